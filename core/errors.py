@@ -1,0 +1,22 @@
+"""The errors that a user can act on."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RecgraphError(Exception):
+    """A problem whose message names its cause and its remedy. The command line prints it without a traceback."""
+
+
+class ModelError(RecgraphError):
+    """A model could not be reached, or refused the call. An unusable reply is no error: it is repaired and noted."""
+
+
+def choices(given: str, known: Iterable[str], most: int = 20) -> str:
+    """The remedy for an unknown name: the nearest known one if there is one, and what else there is."""
+    names = list(known)
+    folded = {name.casefold(): name for name in names}
+    near = get_close_matches(given.casefold(), folded, n=1, cutoff=0.7)
+    guess = f"Did you mean {folded[near[0]]!r}? " if near else ""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return f"{guess}Choose from: {', '.join(names[:most])}{more}."

@@ -1,0 +1,65 @@
+"""Writes that are atomic, and safe between processes."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock
+
+from .errors import RecgraphError
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the lock for `path`, so that one process builds it while the others wait."""
+    lock = FileLock(f"{path}.lock")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise RecgraphError(
+            f"Can't write to {path.parent}: {error.strerror}. Set RECGRAPH_HOME to a folder that you can write to."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` once it is whole."""
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def open_database(path: Path, version: int) -> sqlite3.Connection:
+    """Open a private SQLite file in autocommit mode, refusing one from a later release.
+
+    Deleted rows are overwritten, and there is no write-ahead log to keep a copy, so what a user erases is gone.
+    The caller serialises the threads that share the connection.
+    """
+    with locked(path):
+        path.touch(mode=0o600)
+        connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        try:
+            connection.execute("PRAGMA secure_delete = ON")
+            (found,) = connection.execute("PRAGMA user_version").fetchone()
+        except sqlite3.DatabaseError as error:
+            connection.close()
+            raise RecgraphError(f"{path} is damaged ({error}). Restore it, or move it away to start anew.") from error
+        if found > version:
+            connection.close()
+            raise RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
+        if found == 0:
+            connection.execute(f"PRAGMA user_version = {version}")
+    return connection

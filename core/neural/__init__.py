@@ -1,0 +1,1 @@
+"""Devices, Hub loading, the text encoder and scoring over a shared prompt."""

@@ -1,0 +1,1 @@
+"""Chat models, hosted and local, behind one interface."""

@@ -1,0 +1,1 @@
+"""Per-user memory on LangGraph's Store."""

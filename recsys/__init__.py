@@ -1,0 +1,1 @@
+"""Catalogues, filters, search and rankers. Nothing here knows LangChain."""

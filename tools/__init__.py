@@ -1,0 +1,1 @@
+"""LangChain tools over a catalogue."""
