@@ -1,0 +1,54 @@
+"""Replies kept on disk, so that a call is paid for once."""
+
+import hashlib
+import json
+import sqlite3
+from dataclasses import asdict
+from pathlib import Path
+from threading import Lock
+
+from ..core.errors import RecgraphError
+from ..core.files import open_database
+from .backend import Reply
+
+_FORMAT = 1
+
+
+class ReplyCache:
+    """Prompts and owners are stored as digests only. Safe between threads and between processes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = Lock()
+        self._database = open_database(path, _FORMAT)
+        self._run("CREATE TABLE IF NOT EXISTS replies (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
+
+    def get(self, owner: str, key: object) -> Reply | None:
+        """The owner's reply to `key`, which is any JSON data."""
+        rows = self._run("SELECT reply FROM replies WHERE owner = ? AND key = ?", _digest(owner), _digest(key))
+        return Reply(**json.loads(rows[0][0])) if rows else None
+
+    def put(self, owner: str, key: object, reply: Reply) -> None:
+        row = _digest(owner), _digest(key), json.dumps(asdict(reply))
+        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", *row)
+
+    def forget(self, owner: str) -> int:
+        """Erase the owner's replies, and return how many there were."""
+        return len(self._run("DELETE FROM replies WHERE owner = ? RETURNING key", _digest(owner)))
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def _run(self, statement: str, *values: str) -> list[tuple[str]]:
+        with self._lock:
+            try:
+                return self._database.execute(statement, values).fetchall()
+            except sqlite3.DatabaseError as error:
+                raise RecgraphError(
+                    f"Can't use the reply cache {self._path}: {error}. Check the disk, or delete the file."
+                ) from error
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()

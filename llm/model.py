@@ -1,0 +1,175 @@
+"""The four things that graphs ask of a model: text, a typed answer, tool calls and an ordering."""
+
+import json
+import random
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import asdict, replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from langchain_core.messages import BaseMessage, ToolCall
+from pydantic import BaseModel
+
+from .backend import Backend, Call, Note, Prompt, Reply, Scorer, Usage
+from .cache import ReplyCache
+from .ordering import Ordering, borda, listwise_prompt, listwise_schema, one_line, read_list, read_scores, unreadable
+from .parsing import UnusableReply, json_object, validated
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+__all__ = ["Backend", "Model", "Note", "Ordering", "Prompt", "Usage", "borda"]
+
+T = TypeVar("T", bound=BaseModel)
+R = TypeVar("R")
+
+
+class Model:
+    """A backend as one graph step uses it. Cheap to construct; it accumulates `usage` and `notes`.
+
+    An unusable reply never raises. A model that can't be reached or refuses the call raises `ModelError`.
+    `attempt` numbers the tries of one question: a later try bypasses the cached reply and samples more freely.
+    """
+
+    def __init__(self, backend: Backend, *, seed: int, cache: ReplyCache | None, owner: str) -> None:
+        self.backend = backend
+        self.usage = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
+        self.notes: list[Note] = []
+        self._seed = seed
+        self._cache = cache
+        self._owner = owner
+
+    def text(self, prompt: Prompt, *, max_tokens: int, attempt: int = 0) -> str | None:
+        return self._noting(Call(prompt, max_tokens, self._seed, attempt), _whole_text)
+
+    def typed(self, prompt: Prompt, schema: type[T], *, max_tokens: int, attempt: int = 0) -> T | None:
+        call = Call(prompt, max_tokens, self._seed, attempt, schema.model_json_schema())
+        return self._noting(call, lambda reply: self._fit(json_object(_whole_text(reply)), schema))
+
+    def tool_calls(
+        self, prompt: Prompt, tools: Sequence["BaseTool"], *, turns: Sequence[BaseMessage] = (), max_tokens: int
+    ) -> list[ToolCall]:
+        """The next calls, with checked arguments, or none when the model is finished.
+
+        `turns` holds the earlier `AIMessage`s, each followed by its `ToolMessage`s.
+        """
+        # Imported late: it loads LangChain's tracing, which takes most of a second.
+        from langchain_core.utils.function_calling import convert_to_openai_tool
+
+        if not tools:
+            return []
+        call = Call(prompt, max_tokens, self._seed, tools=[convert_to_openai_tool(t) for t in tools], turns=turns)
+        return self._noting(call, partial(self._valid_calls, {tool.name: tool for tool in tools})) or []
+
+    def order(
+        self,
+        prompt: Prompt,
+        options: Sequence[str],
+        *,
+        query: str = "",
+        explain: bool = False,
+        attempt: int = 0,
+        rounds: int = 1,
+    ) -> Ordering:
+        """Order the options, best first. Repairs go to the result's `faults`, not to `notes`.
+
+        A listwise model sees the options shuffled, `rounds` times, and its lists are merged by `borda`.
+        A local model scores each option apart from the others, so it needs one round and gives no reasons.
+        With `query`, it reads only that and the options; without, it reads `prompt`.
+        """
+        if rounds < 1:
+            raise ValueError(f"rounds is {rounds}; it must be 1 or more.")
+        lines = [one_line(option) for option in options]
+        if len(lines) < (1 if explain else 2):
+            return Ordering(list(range(len(lines))))
+        if not isinstance(self.backend, Scorer):
+            return borda([self._list(prompt, lines, query, explain, attempt, turn) for turn in range(rounds)])
+        score = partial(self.backend.score, prompt, lines, query)
+        try:
+            return self._ask([asdict(prompt), lines, query], score, read_scores)
+        except UnusableReply as fault:
+            return unreadable(len(lines), str(fault))
+
+    def _list(self, prompt: Prompt, lines: list[str], query: str, explain: bool, attempt: int, turn: int) -> Ordering:
+        shown = list(range(len(lines)))
+        # A string seed goes through SHA-512, so the shuffle is the same in every process and differs between cases.
+        random.Random(json.dumps([self._seed, attempt, turn, prompt.user, query, lines])).shuffle(shown)
+        listing = listwise_prompt(prompt, [lines[position] for position in shown], query, explain)
+        max_tokens = 16 + len(lines) * (48 if explain else 4)
+        try:
+            call = Call(listing, max_tokens, self._seed, attempt, listwise_schema(explain))
+            return self._complete(call, partial(read_list, shown=shown))
+        except UnusableReply as fault:
+            return unreadable(len(lines), str(fault))
+
+    def _noting(self, call: Call, read: Callable[[Reply], R]) -> R | None:
+        try:
+            return self._complete(call, read)
+        except UnusableReply as fault:
+            self._note_unusable(fault)
+            return None
+
+    def _complete(self, call: Call, read: Callable[[Reply], R]) -> R:
+        # The ids of messages and tool calls are random, so they stay out of the key.
+        turns = [
+            [turn.type, turn.content, [[c["name"], c["args"]] for c in getattr(turn, "tool_calls", [])]]
+            for turn in call.turns
+        ]
+        return self._ask([asdict(replace(call, turns=())), turns], partial(self.backend.complete, call), read)
+
+    def _ask(self, question: object, send: Callable[[], Reply], read: Callable[[Reply], R]) -> R:
+        """Read the cached reply or a new one. A reply that `read` refuses is not cached, so a rerun asks again."""
+        key = [self.backend.identity, question]
+        if self._cache and (cached := self._cache.get(self._owner, key)):
+            self._add_notes(cached.notes)
+            return read(cached)
+        reply = send()
+        self.usage["calls"] += 1
+        self.usage["input_tokens"] += reply.input_tokens
+        self.usage["output_tokens"] += reply.output_tokens
+        self.usage["cost_usd"] += reply.cost_usd
+        self._add_notes(reply.notes)
+        answer = read(reply)
+        if self._cache:
+            self._cache.put(self._owner, key, reply)
+        return answer
+
+    def _fit(self, data: dict[str, object], schema: type[T]) -> T:
+        answer, clipped = validated(data, schema)
+        if clipped:
+            message = f"{self.backend.name} wrote too much for {', '.join(clipped)}; the rest was dropped."
+            self._add_notes([Note(code="clipped_reply", message=message)])
+        return answer
+
+    def _valid_calls(self, tools: dict[str, "BaseTool"], reply: Reply) -> list[ToolCall]:
+        if not reply.tool_calls:
+            _whole_text(reply)
+        calls, faults = [], [UnusableReply(reply.fault)] if reply.fault else []
+        for call in deepcopy(reply.tool_calls):
+            try:
+                if call["name"] not in tools:
+                    raise UnusableReply(f"called the unknown tool {call['name'][:40]!r}")
+                schema = tools[call["name"]].tool_call_schema
+                if isinstance(schema, type) and issubclass(schema, BaseModel):
+                    self._fit(call["args"], schema)
+                calls.append(call)
+            except UnusableReply as fault:
+                faults.append(fault)
+        if faults and not calls:
+            raise faults[0]
+        for dropped in faults:
+            self._note_unusable(dropped)
+        return calls
+
+    def _note_unusable(self, fault: UnusableReply) -> None:
+        self.notes.append(Note(code="unusable_reply", message=f"The reply of {self.backend.name} {fault}."))
+
+    def _add_notes(self, notes: Sequence[Note]) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+
+def _whole_text(reply: Reply) -> str:
+    if reply.fault or not reply.text:
+        raise UnusableReply(reply.fault or "was blank")
+    return reply.text
