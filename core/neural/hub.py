@@ -97,7 +97,7 @@ def _download(name: str) -> Path:
         raise RecgraphError(
             f"{name} is not downloaded yet, and HF_HUB_OFFLINE is set. Unset it for one run."
         ) from error
-    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.XetDownloadError) as error:
+    except (httpx2.HTTPError, json.JSONDecodeError, errors.LocalEntryNotFoundError, errors.XetDownloadError) as error:
         raise _unreachable(name, type(error).__name__) from error
     except OSError as error:
         raise RecgraphError(

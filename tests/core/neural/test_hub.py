@@ -1,0 +1,99 @@
+import json
+import shutil
+
+import pytest
+from huggingface_hub import constants
+
+from recgraph.core.errors import RecgraphError
+from recgraph.core.neural.hub import fetch
+from tests.model_server import Response
+
+NAME = "owner/model"
+COMMIT = "a" * 40
+NEEDED = {"config.json", "model.safetensors", "tokenizer.json", "1_Pooling/config.json"}
+OTHERS = {"pytorch_model.bin", "modeling.py", "onnx/model.onnx", "onnx/config.json", "runs/log.json", "README.md"}
+
+
+@pytest.fixture
+def hub(model_server, monkeypatch, tmp_path):
+    """An empty cache, with the loopback server in the place of the Hub."""
+    monkeypatch.setattr(constants, "ENDPOINT", model_server.url)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    return model_server
+
+
+@pytest.fixture
+def downloads(hub, monkeypatch, tmp_path):
+    """Offers a model with every kind of file, and lists those that are fetched."""
+    fetched = []
+
+    def download(repo_id, filename, **options):
+        path = tmp_path / "models--owner--model" / "snapshots" / COMMIT / filename
+        if not path.exists():
+            fetched.append(filename)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("{}")
+
+    def respond(_):
+        files = NEEDED | OTHERS
+        if "/tree/" in hub.requests[-1].path:
+            return Response(json.dumps([{"type": "file", "path": file, "size": 2, "oid": COMMIT} for file in files]))
+        return Response({"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": file} for file in files]})
+
+    monkeypatch.setattr("huggingface_hub._snapshot_download.hf_hub_download", download)
+    hub.play(respond)
+    return fetched
+
+
+def test_a_folder_is_used_as_it_is(tmp_path):
+    assert fetch(str(tmp_path)) == tmp_path
+
+
+def test_only_the_needed_files_are_downloaded_and_only_once(hub, downloads):
+    folder = fetch(NAME)
+    hub.requests.clear()
+
+    assert set(downloads) == NEEDED
+    assert (fetch(NAME), hub.requests) == (folder, [])
+
+
+@pytest.mark.parametrize("listing_kept", [True, False])
+def test_an_interrupted_download_is_completed(downloads, listing_kept):
+    folder = fetch(NAME)
+    (folder / "model.safetensors").unlink()
+    if not listing_kept:
+        shutil.rmtree(folder.parents[1] / "trees")
+    downloads.clear()
+
+    assert (fetch(NAME), downloads) == (folder, ["model.safetensors"])
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (Response(status=404), "neither a folder nor a model.*Check the spelling"),
+        (Response(status=401, headers={"X-Error-Code": "RepoNotFound"}), "neither a folder nor a model"),
+        (Response(status=403, headers={"X-Error-Code": "GatedRepo"}), "gated.*HF_TOKEN"),
+        (Response(status=503), "Can't reach.*status 503"),
+        (Response(hang_up=True), "Can't reach.*Check the connection"),
+        (Response("<html>Sign in</html>"), "Can't reach"),
+        (Response({"id": NAME, "siblings": [{"rfilename": "pytorch_model.bin"}]}), "no safetensors"),
+    ],
+)
+def test_a_failed_download_gives_cause_and_remedy_after_one_request(hub, response, message):
+    hub.play(response)
+
+    with pytest.raises(RecgraphError, match=message):
+        fetch(NAME)
+
+    assert len(hub.requests) == 1
+
+
+@pytest.mark.parametrize("name", ["", "./missing", "/no/such/folder", "a/b/c", "two words"])
+def test_a_missing_folder_is_not_looked_for_on_the_hub(hub, name):
+    with pytest.raises(RecgraphError, match="no model folder"):
+        fetch(name)
+
+    assert hub.requests == []
