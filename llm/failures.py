@@ -11,14 +11,14 @@ from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, stop_before_delay
-from tenacity.wait import wait_exponential_jitter
+from tenacity.wait import wait_exponential, wait_random
 
 from ..core.errors import ModelError
 
 R = TypeVar("R")
 
 TRIES = 4
-_BACKOFF = wait_exponential_jitter(initial=0.5, max=8, jitter=0.25)
+_BACKOFF = wait_exponential(multiplier=0.5) + wait_random(0, 0.25)
 _NO_CREDIT = {
     "insufficient_quota",
     "credit_balance_exhausted",
