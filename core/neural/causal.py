@@ -50,10 +50,10 @@ class CausalLM:
         try:
             with quiet_loading():
                 tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-                model: Any
-                model, report = AutoModelForCausalLM.from_pretrained(
+                loaded: Any = AutoModelForCausalLM.from_pretrained(
                     folder, dtype="auto", use_safetensors=True, trust_remote_code=False, output_loading_info=True
                 )
+            model, report = loaded
             if missing := report["missing_keys"]:
                 raise ValueError(f"it has no weights for {min(missing)}")
         except (OSError, ValueError, SafetensorError) as error:
@@ -113,7 +113,8 @@ class CausalLM:
     def forward(self, tokens: Sequence[int], cache: DynamicCache, **options: Any) -> torch.Tensor:
         if time.monotonic() > self._end:
             raise ModelError(
-                f"{self.name} gave no answer within {self._seconds:g} s. Raise RECGRAPH_DEADLINE, or use a smaller model."
+                f"{self.name} gave no answer within {self._seconds:g} s. "
+                "Raise RECGRAPH_DEADLINE, or use a smaller model."
             )
         inputs = torch.tensor([tokens], device=self.model.device)
         try:

@@ -39,7 +39,7 @@ def log_likelihoods(
         raise ValueError("A continuation needs at least one given token and one scored token.")
     lm.check_fits(len(prompt) + max(len(each.inputs) for each in continuations))
     cache = lm.start(prompt, fixed)
-    # Sliding windows, recurrent layers and ALiBi go by a token's place in the input, so those models take one at a time.
+    # Sliding windows, recurrent layers and ALiBi go by a token's place in the input, so they take one at a time.
     if "position_ids" not in lm.arguments or any(type(layer) is not DynamicLayer for layer in cache.layers):
         return [score for each in continuations for score in _score(lm, deepcopy(cache), len(prompt), [each])]
     scores = []

@@ -17,7 +17,11 @@ class PackedLinear(nn.Module):
         self.bias = bias
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return _ONEDNN._linear_pointwise(rows, self.weight, self.bias, "none", [], "")
+        # oneDNN keeps megabytes for every shape that it has seen, so lengths are rounded up to 8 for each doubling.
+        length = rows.shape[-2]
+        if padding := -length % 2 ** max(length.bit_length() - 4, 0):
+            rows = nn.functional.pad(rows, (0, 0, 0, padding))
+        return _ONEDNN._linear_pointwise(rows, self.weight, self.bias, "none", [], "")[..., :length, :]
 
 
 @torch.no_grad()
