@@ -11,7 +11,16 @@ from ..backend import CUT, Call, Note, Prompt, Reply
 from ..parsing import visible
 from .chat import LocalChatModel
 
-_ITEMS = "Each item below is followed by the request that it answers.\n\nItem:"
+# The examples cost nothing after the first call, since they are a fixed prefix.
+_ITEMS = """Each item below is followed by the request that it answers.
+
+Item: Waterproof leather hiking boots
+Request: I need shoes for the mountains that keep my feet dry
+
+Item: A gentle comedy about two retired sisters who open a bookshop
+Request: Something funny to watch, but nothing violent
+
+Item:"""
 _REQUEST = "\nRequest:"
 _NOBODY = "Recommend something."
 _ANSWER = "I recommend:"

@@ -96,7 +96,8 @@ class LocalChatModel(BaseChatModel):
             message = self._reply(messages, **options)
             # The tool grammar has no room for an answer, so that takes a second reply, unless it is not wanted.
             if options.get("tools") and message.text == DONE and options.get("answer", True):
-                spent, message = message.usage_metadata, self._reply(messages, **options | {"tools": ()})
+                del options["tools"]
+                spent, message = message.usage_metadata, self._reply(messages, **options)
                 message.usage_metadata = add_usage(spent, message.usage_metadata)
         for word in stop or []:
             message.content = message.text.partition(word)[0]

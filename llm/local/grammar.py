@@ -11,8 +11,15 @@ from ...core.errors import ModelError
 from ..schemas import Schema
 from .template import DONE
 
-# No optional white space: each such token would cost a pass through the model.
-_COMPACT = {"whitespace_flexible": False, "coerce_one_of": True, "lenient": True}
+# One line, with no optional white space: each such token would cost a pass through the model. The fixed spaces are
+# free, and without them a small model is so far from the JSON it knows that it leaves its strings empty.
+_COMPACT = {
+    "whitespace_flexible": False,
+    "item_separator": ", ",
+    "key_separator": ": ",
+    "coerce_one_of": True,
+    "lenient": True,
+}
 _WHOLE_STRINGS = re.compile(rb'"(?:[^"\\]|\\.)*"')
 
 
@@ -53,7 +60,7 @@ class Guide:
     def closing(self, written: list[int]) -> list[int]:
         """The token that leads most quickly to the end of the JSON, or none if the model has to choose."""
         in_string = b'"' in _WHOLE_STRINGS.sub(b"", self._vocabulary.decode_bytes(written))
-        for text in ['"'] if in_string else ["}", "]", ",", "null"]:
+        for text in ['"'] if in_string else ["}", "]", ",", " null", "null"]:
             tokens = self._vocabulary.greedy_tokenize(text)
             if self._matcher.validate_tokens(tokens) == len(tokens):
                 return tokens

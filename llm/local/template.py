@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any
 
 from jinja2 import TemplateError
@@ -39,8 +38,9 @@ class ChatTemplate:
             else:
                 turns.append({"role": role, "content": _content(message)})
         tokens = self._tokenize(self._render(system, turns))
-        fixed = self._tokenize(commonprefix([self._render(system, [{"role": "user", "content": c}]) for c in "ab"]))
-        return tokens, shared_length([tokens, fixed])
+        # What the prompt shares with two unlike stand-ins can't depend on the user.
+        stand_ins = [self._tokenize(self._render(system, [{"role": "user", "content": text}])) for text in "ab"]
+        return tokens, _shared_length([tokens, *stand_ins])
 
     def encode_text(self, text: str) -> list[int]:
         return self._tokenize(self._defuse(text))
@@ -69,7 +69,7 @@ class ChatTemplate:
         )
 
 
-def shared_length(sequences: Sequence[Sequence[int]]) -> int:
+def _shared_length(sequences: Sequence[Sequence[int]]) -> int:
     """How many tokens all the sequences start with."""
     columns = enumerate(zip(*sequences, strict=False))
     return next((place for place, column in columns if len(set(column)) > 1), min(map(len, sequences)))
@@ -99,7 +99,6 @@ def _content(message: BaseMessage) -> str:
         return f"Result: {message.text}"
     if isinstance(message, AIMessage) and message.tool_calls:
         return "\n".join(
-            f"{call['name']} {json.dumps(call['args'], ensure_ascii=False, separators=(',', ':'))}"
-            for call in message.tool_calls
+            f"{call['name']} {json.dumps(call['args'], ensure_ascii=False)}" for call in message.tool_calls
         )
     return message.text

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -12,6 +13,7 @@ from recgraph.core.errors import ModelError
 from recgraph.core.neural.hub import fetch
 from recgraph.core.settings import Settings
 from recgraph.llm.loading import backend_for, load_backend
+from recgraph.llm.local.grammar import tool_grammar
 from recgraph.llm.model import Model, Prompt
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -113,17 +115,27 @@ def test_structured_output_can_come_with_the_raw_message(backend):
     result = backend.chat.with_structured_output(Genre.model_json_schema(), include_raw=True).invoke(PROMPT.user)
 
     assert (list(result["parsed"]), result["parsing_error"]) == (list(Genre.model_fields), None)
-    assert " " not in result["raw"].text
+    assert result["raw"].text == json.dumps(result["parsed"])
 
 
 def test_the_model_calls_a_tool_with_valid_arguments(model, passes):
     (call,) = model.tool_calls(PROMPT, [search], max_tokens=16)
     turns = [AIMessage("", tool_calls=[call]), search.invoke(call)]
 
+    assert call["args"]["words"]
     assert len(model.tool_calls(PROMPT, [search], turns=turns, max_tokens=8)) <= 1
     assert "search(words): Find films by their description.\nReply" in "".join(passes)
     assert "Result: Night of the Zebra" in "".join(passes)
     assert "unusable_reply" not in [note["code"] for note in model.notes]
+
+
+def test_a_model_that_is_done_calls_nothing_and_answers_only_if_asked(backend, model, monkeypatch):
+    monkeypatch.setattr("recgraph.llm.local.chat.tool_grammar", lambda _, may_finish: tool_grammar([], may_finish))
+
+    reply = backend.chat.bind_tools([search]).invoke(PROMPT.user, max_tokens=4)
+
+    assert (model.tool_calls(PROMPT, [search], max_tokens=8), model.notes) == ([], [])
+    assert (reply.tool_calls, reply.text) == ([], backend.chat.invoke(PROMPT.user, max_tokens=4).text)
 
 
 def test_a_named_tool_is_the_one_called(backend):
