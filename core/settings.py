@@ -1,5 +1,7 @@
 """Settings, read from the environment and from `.env` in the working folder."""
 
+import os
+from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -20,16 +22,16 @@ class Settings(BaseSettings):
     model: str | None = None
     """None selects the local model that suits this machine."""
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    deadline: float = Field(120.0, gt=0)
+    deadline: float = Field(default=120.0, gt=0)
     """Seconds that one model call may take, retries included."""
     base_url: str | None = None
     """The server of `compatible:` models."""
     api_key: SecretStr | None = None
     """That server's key, if it wants one."""
-    openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
-    openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
-    deepseek_api_key: SecretStr | None = Field(None, validation_alias="DEEPSEEK_API_KEY")
-    deepseek_api_base: str | None = Field(None, validation_alias="DEEPSEEK_API_BASE")
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+    openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
+    deepseek_api_key: SecretStr | None = Field(default=None, validation_alias="DEEPSEEK_API_KEY")
+    deepseek_api_base: str | None = Field(default=None, validation_alias="DEEPSEEK_API_BASE")
 
     @field_validator("home")
     @classmethod
@@ -37,9 +39,23 @@ class Settings(BaseSettings):
         return home.expanduser().absolute()
 
 
+_VARIABLES = [
+    str(field.validation_alias or f"RECGRAPH_{name.upper()}") for name, field in Settings.model_fields.items()
+]
+
+
 def read_settings() -> Settings:
+    """The settings as they are now. Every step of a graph asks, so they are parsed again only after a change."""
+    file = Path(".env").absolute()
+    return _parsed(file, file.is_file() and file.stat().st_mtime_ns, *map(os.environ.get, _VARIABLES))
+
+
+@lru_cache(maxsize=1)
+def _parsed(*sources: object) -> Settings:
     try:
         return Settings()
+    except UnicodeDecodeError:
+        raise RecgraphError(".env is not UTF-8 text. Save it as UTF-8.") from None
     except ValidationError as error:
         first = error.errors()[0]
         name = f"RECGRAPH_{first['loc'][0]}".upper()

@@ -1,0 +1,127 @@
+"""A catalogue: items with typed attributes, and the one mapping between ids and row numbers."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from .titles import natural_title
+from .words import affirmed, fold, words
+
+Kind = Literal["category", "categories", "number", "text"]
+DTYPES: dict[Kind, pl.DataType] = {
+    "category": pl.String(),
+    "categories": pl.List(pl.String),
+    "number": pl.Float64(),
+    "text": pl.String(),
+}
+FEW_VALUES = 60
+"""A column with no more values than this is a closed set, such as genres. Larger ones hold names, tags or paths."""
+_ROLES = "director cast actor star author writer creator artist performer composer narrator illustrator producer"
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    title: str
+    attributes: dict[str, Any]
+
+
+class Catalog:
+    """`frame` has the columns `id` and `title`, and one for each attribute in `kinds`."""
+
+    def __init__(self, frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> None:
+        self.frame = frame.select("id", "title", *kinds).rechunk()
+        self.kinds: dict[str, Kind] = {"title": "text", **kinds}
+        self.ids: list[str] = frame["id"].to_list()
+        self.titles: list[str] = frame["title"].to_list()
+        self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def item(self, row: int) -> Item:
+        cells = self.frame.row(int(row), named=True)
+        item_id, title = cells.pop("id"), cells.pop("title")
+        return Item(item_id, title, {name: cell for name, cell in cells.items() if cell not in (None, [])})
+
+    def fields(self, *kinds: Kind) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def alongside(self, items: Sequence[Mapping[str, Any]]) -> "Catalog":
+        """A catalogue of other items, each an id, a title and perhaps a description, with this one's columns."""
+        kinds: dict[str, Kind] = {**self.kinds, "description": "text"}
+        del kinds["title"]
+        schema = {"id": pl.String(), "title": pl.String()} | {name: DTYPES[kind] for name, kind in kinds.items()}
+        return Catalog(pl.DataFrame(items, schema=schema), kinds)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.frame.write_ndjson().encode()).hexdigest()[:16]
+
+    @cached_property
+    def numbers(self) -> dict[str, np.ndarray]:
+        """Each number column, with NaN where it is empty."""
+        return {name: self.frame[name].cast(pl.Float64).to_numpy() for name in self.fields("number")}
+
+    @cached_property
+    def values(self) -> dict[str, dict[str, np.ndarray]]:
+        """For each category column, the rows that have each value; the commonest value first."""
+        found = {}
+        for name in self.fields("category", "categories"):
+            pairs = self.frame.select(value=name).with_row_index("row")
+            pairs = pairs.explode("value") if self.kinds[name] == "categories" else pairs
+            groups = pairs.drop_nulls().group_by("value").agg(pl.col("row").unique().sort())
+            groups = groups.sort(pl.col("row").list.len(), "value", descending=[True, False])
+            found[name] = {value: np.array(rows) for value, rows in groups.iter_rows()}
+        return found
+
+    @cached_property
+    def spellings(self) -> dict[str, dict[str, list[str]]]:
+        """For each category column, the values that differ only in case or accents, under their folded form."""
+        found: dict[str, dict[str, list[str]]] = {name: {} for name in self.values}
+        for name, values in self.values.items():
+            for value in values:
+                found[name].setdefault(fold(value), []).append(value)
+        return found
+
+    @cached_property
+    def people(self) -> list[str]:
+        """The columns that hold people's names."""
+        roles = {form for role in _ROLES.split() for form in (role, role + "s")}
+        return [name for name in self.values if roles & set(words(name))]
+
+    @cached_property
+    def facets(self) -> list[str]:
+        """The columns that hold a closed set of values."""
+        return [name for name, values in self.values.items() if len(values) <= FEW_VALUES and name not in self.people]
+
+    @cached_property
+    def prose(self) -> list[str]:
+        """The text columns, besides the title, that hold sentences rather than codes or links."""
+        return [name for name in self.fields("text")[1:] if self.frame[name].str.contains(" ").any()]
+
+    @cached_property
+    def mentions(self) -> dict[str, dict[str, set[int]]]:
+        """For each text column, the rows that hold each word."""
+        found = {}
+        for name in self.fields("text"):
+            rows = defaultdict(set)
+            for row, text in enumerate(self.frame[name]):
+                for word in affirmed(text or ""):
+                    rows[word].add(row)
+            found[name] = dict(rows)
+        return found
+
+    def passage(self, item: Item, year: bool = False) -> str:
+        """What search reads of an item. People and numbers are left to filters, which match them exactly."""
+        labels = [name for name in self.values if name not in self.people]
+        cells = [item.attributes[name] for name in (*labels, *self.prose) if name in item.attributes]
+        parts = [", ".join(cell) if isinstance(cell, list) else cell for cell in cells]
+        dated = f" ({item.attributes['year']})" if year and "year" in item.attributes else ""
+        return ". ".join([natural_title(item.title, year=False) + dated, *parts])

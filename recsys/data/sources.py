@@ -1,0 +1,64 @@
+"""From what a user gives as `data` to a data set."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ...core.errors import RecgraphError, choices
+from . import movielens
+from .dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
+from .demo import read_demo
+from .tables import read_csv
+
+BUILT_IN = ("demo", *movielens.CHECKSUMS)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """What users' memory is kept under: a data set's name, or a folder's full path."""
+    load: Callable[[], Dataset]
+    revision: object = None
+    """Changes when the data does."""
+
+
+def read_folder(folder: Path) -> Dataset:
+    events = folder / "interactions.csv"
+    items = read_csv(folder / "items.csv", ITEM_COLUMNS)
+    return build_dataset(items, read_csv(events, INTERACTION_COLUMNS) if events.exists() else None)
+
+
+_LAYOUTS = {
+    ("items.csv", "interactions.csv"): read_folder,
+    ("movies.dat", "ratings.dat"): movielens.read_1m,
+    ("u.item", "u.data"): movielens.read_100k,
+    ("movies.csv", "ratings.csv"): movielens.read_latest,
+}
+
+
+def locate(data: str, home: Path) -> Source:
+    """A built-in name, or else a folder. Nothing is read or downloaded until `load` is called."""
+    if data == "demo":
+        return Source(data, read_demo)
+    if data in movielens.CHECKSUMS:
+        return Source(data, lambda: _folder(movielens.download(data, home / "downloads")).load())
+    folder = Path(data).expanduser()
+    if folder.is_dir():
+        return _folder(folder.resolve())
+    if folder.exists():
+        raise RecgraphError(f"{data} is a file. Pass a folder that holds items.csv and, optionally, interactions.csv.")
+    raise RecgraphError(
+        f"There is no data set or folder {data!r}. {choices(data, BUILT_IN)} Or pass a folder that holds items.csv."
+    )
+
+
+def _folder(folder: Path) -> Source:
+    for names, read in _LAYOUTS.items():
+        if (folder / names[0]).exists():
+            files = [(folder / name).stat() for name in names if (folder / name).exists()]
+            return Source(str(folder), partial(read, folder), tuple((f.st_mtime_ns, f.st_size) for f in files))
+    raise RecgraphError(
+        f"{folder} has no items.csv and is no MovieLens folder. Save the catalogue there as items.csv, "
+        "with the columns item_id and title."
+    )

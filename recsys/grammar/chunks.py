@@ -1,0 +1,92 @@
+"""From tokens to phrases. Titles are found first; elsewhere the longest reading wins."""
+
+from ..words import STOP_WORDS, singular
+from .lexicon import ASPECTS, CUES, LEANINGS, SETS, is_content, longest
+from .mentions import find_titles
+from .people import full_name, other_name
+from .phrases import Phrase, Tokens
+from .quantities import quantity
+from .vocabulary import Vocabulary
+
+_MARKS = {"/": "or", "(": ",", ")": ",", ":": ":", "-": ",", ",": ",", ".": "."}
+
+
+def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
+    titles = {phrase.first: phrase for phrase in find_titles(tokens, vocabulary)}
+    respelt = [singular(vocabulary.respelt(word)) for word in tokens.words]
+    phrases: list[Phrase] = []
+    at = 0
+    while at < len(tokens):
+        if at in titles:
+            phrases.append(titles[at])
+        else:
+            limit = min((first for first in titles if first > at), default=len(tokens))
+            readings = [r for r in _readings(tokens, respelt, at, vocabulary) if r[0].end <= limit]
+            phrases += max(readings, key=lambda reading: reading[0].end, default=None) or [
+                _other(tokens, at, limit, vocabulary, phrases)
+            ]
+        at = phrases[-1].end
+    _settle_cues(phrases, tokens)
+    return phrases
+
+
+def _readings(tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabulary) -> list[list[Phrase]]:
+    """What the tokens from a position can be; of two equally long, the earlier is taken."""
+    readings = [[found] for read in (quantity, full_name) if (found := read(tokens, at, vocabulary))]
+    if value := longest(vocabulary.values, respelt, at):
+        meanings, end = value
+        said = " ".join(respelt[at:end])
+        readings.append([Phrase("value", at, end, *m, loose=not vocabulary.reliable(m, said)) for m in meanings])
+    if leaning := longest(LEANINGS, tokens.words, at):
+        describes_item = not is_content(tokens.words, leaning[1]) or tokens.word(leaning[1]) in SETS.genre_nouns
+        if describes_item or longest(vocabulary.values, respelt, leaning[1]) or leaning[0].startswith("price"):
+            readings.append([_leaning(at, leaning[1], *leaning[0].split(), vocabulary)])
+    if aspect := longest(ASPECTS, tokens.words, at):
+        readings.append([Phrase("unchecked", at, aspect[1], values=[aspect[0]])])
+    if cue := longest(CUES, tokens.words, at):
+        overlapped = cue[1] > at + 1 and quantity(tokens, cue[1] - 1, vocabulary)  # "no | more than 90 minutes"
+        kind, end = (longest(CUES, tokens.words[: cue[1] - 1], at) or cue) if overlapped else cue
+        readings.append([Phrase(_like(tokens, at) if tokens.words[at:end] == ["like"] else kind, at, end)])
+    return readings
+
+
+def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
+    """Some words are cues only in the right company, and else mean what they say."""
+    for at, phrase in enumerate(phrases):
+        said = " ".join(tokens.words[phrase.first : phrase.end])
+        before = phrases[at - 1].kind if at else "."
+        after = phrases[at + 1].kind if at + 1 < len(phrases) else "."
+        target = next((p.kind for p in phrases[at + 1 : at + 6] if p.kind not in ("filler", "medium", ":", "want")), "")
+        if phrase.kind == "shun":
+            denies = target in ("value", "person") or (target in ("title", "quantity") and said != "than")
+            phrase.kind = "not" if denies else "filler" if said in STOP_WORDS or target != "word" else "word"
+        elif said in ("to", "over") and before == target == "value":
+            if {"prefer", "rather", "take"} & set(tokens.words[: phrase.first]):
+                phrase.kind = "not"
+        elif said in SETS.also_nouns and phrase.kind != "value":
+            opens = tokens.word(phrase.first - 1) in SETS.determiners or before in (".", "about")
+            if (before == "word" and tokens.word(phrase.end) not in ("of", "in", "on")) or (opens and after == "word"):
+                phrase.kind = "word"
+
+
+def _like(tokens: Tokens, at: int) -> str:
+    """The verb, or the comparison."""
+    before = CUES.get((tokens.word(at - 1),))
+    return "like" if before in ("subject", "dont") or tokens.word(at - 1) in ("do", "really", "also") else "similar"
+
+
+def _leaning(first: int, end: int, dimension: str, direction: str, vocabulary: Vocabulary) -> Phrase:
+    sign = [1 if direction == "high" else -1]
+    if dimension == "popularity":
+        return Phrase("leaning", first, end, values=sign)
+    if column := vocabulary.column(dimension) or (dimension == "duration" and vocabulary.column("pages")):
+        return Phrase("leaning", first, end, (column,), sign)
+    return Phrase("unchecked", first, end, values=[dimension], loose=True)
+
+
+def _other(tokens: Tokens, at: int, limit: int, vocabulary: Vocabulary, earlier: list[Phrase]) -> Phrase:
+    if not tokens[at].is_word:
+        return Phrase(_MARKS.get(tokens.word(at), "filler"), at, at + 1)
+    after_person = [phrase.kind for phrase in earlier[-2:]] in (["person", "and"], ["person", "or"])
+    person = other_name(tokens, at, vocabulary, after_person)
+    return person if person and person.end <= limit else Phrase("word", at, at + 1)

@@ -1,0 +1,157 @@
+"""From phrases with stances to constraints: and, or and not."""
+
+import math
+from collections import defaultdict
+from itertools import pairwise, product
+
+import numpy as np
+
+from ..catalog import Catalog
+from ..filters import BOUNDS, Constraint, Op, constraint_on
+from .phrases import Phrase, Stance, Tokens
+
+_OPPOSITE: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
+TIGHT, OR, AND = range(3)
+"""How two terms are joined, the closest first: "romantic comedy", "comedy or thriller", "a thriller that is funny"."""
+
+
+class Logic:
+    def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
+        self._phrases, self._tokens, self._catalog = phrases, tokens, catalog
+        self._place = {id(phrase): at for at, phrase in enumerate(phrases)}
+
+    def required(self, terms: list[Phrase]) -> list[Constraint]:
+        """Terms of one kind are combined with each other; the kinds must then all hold."""
+        by_kind: dict[object, list[Phrase]] = defaultdict(list)
+        for term in terms:
+            by_kind[kind_of(term)].append(term)
+        for a, b in pairwise(terms):  # "a western, or anything with Clint Eastwood"
+            alone = len(by_kind[kind_of(a)]) == len(by_kind[kind_of(b)]) == 1
+            if alone and self._joint(a, b) == OR and not (a.bounds or b.bounds):
+                by_kind[kind_of(a)] += by_kind.pop(kind_of(b))
+        constraints = []
+        for group in by_kind.values():
+            constraints += self._bounds(group) if group[0].bounds else self._values(group)
+        return constraints
+
+    def rejected(self, term: Phrase) -> list[Constraint]:
+        source = self.source([term])
+        if not term.bounds:
+            return [constraint_on(term.fields, "none", term.values, source)]
+        if len(term.bounds) == 1:
+            return [constraint_on(term.fields, _OPPOSITE[op], edge, source) for op, edge in term.bounds.items()]
+        inside = self._within([term])
+        return [constraint_on(term.fields, "none", inside, source)] if inside else []
+
+    def source(self, terms: list[Phrase]) -> str:
+        """The words of the terms, with the word that rejected them."""
+        cues = [term.cue for term in terms if term.cue and term.stance is Stance.REJECTED]
+        return self._tokens.quote(min(p.first for p in terms + cues), max(p.end for p in terms + cues))
+
+    def _values(self, terms: list[Phrase]) -> list[Constraint]:
+        """An "or" of "and"s is multiplied out into an "and" of "or"s, which is what a list of constraints is."""
+        choices = [[[terms[0]]]]
+        for a, b in pairwise(terms):
+            joint = self._joint(a, b)
+            if joint == AND:
+                choices.append([[b]])
+            elif joint == OR:
+                choices[-1].append([b])
+            else:
+                choices[-1][-1].append(b)
+        needed: list[tuple[tuple[str, ...], list[str], str]] = []
+        for alternatives in choices:
+            if math.prod(map(len, alternatives)) > 64:
+                alternatives = [[term] for compound in alternatives for term in compound]
+            source = self.source([term for compound in alternatives for term in compound])
+            for picked in product(*alternatives):
+                fields = tuple(dict.fromkeys(field for term in picked for field in term.fields))
+                needed.append((fields, list(dict.fromkeys(v for term in picked for v in term.values)), source))
+        constraints: list[Constraint] = []
+        for at, (fields, values, source) in enumerate(needed):
+            if not any(
+                f == fields and (set(v) < set(values) or (v == values and n < at)) for n, (f, v, _) in enumerate(needed)
+            ):
+                constraints.append(constraint_on(fields, "all" if len(values) == 1 else "any", values, source))
+        return constraints
+
+    def _bounds(self, terms: list[Phrase]) -> list[Constraint]:
+        closed = [term for term in terms if len(term.bounds) == 2]
+        if any(self._joint(a, b) == OR for a, b in pairwise(terms)):
+            closed = terms
+        elif len(closed) < 2 or self._within(closed, every=True):
+            closed = []
+        constraints = [
+            constraint_on(term.fields, op, edge, self.source([term]))  # type: ignore[arg-type]
+            for term in terms
+            if not any(term is other for other in closed)
+            for op, edge in term.bounds.items()
+        ]
+        if closed:  # "the 70s or the 90s"
+            first = closed[0]
+            constraints.append(
+                constraint_on(
+                    first.fields, "any", self._within(closed) or [*first.bounds.values()], self.source(closed)
+                )
+            )
+        return constraints
+
+    def _within(self, terms: list[Phrase], every: bool = False) -> list[float]:
+        """The column's values that lie within any of the terms' bounds, or within every one."""
+        column = self._catalog.numbers[terms[0].fields[0]]
+        present = np.unique(column[~np.isnan(column)])
+        inside = np.array([np.all([BOUNDS[op](present, edge) for op, edge in t.bounds.items()], axis=0) for t in terms])
+        return [
+            int(v) if v.is_integer() else v
+            for v in present[inside.all(axis=0) if every else inside.any(axis=0)].tolist()
+        ]
+
+    def _joint(self, a: Phrase, b: Phrase) -> int:
+        phrases = self._phrases
+        start, end = self._place[id(a)], self._place[id(b)]
+        between = [p for p in phrases[start + 1 : end] if p.kind not in ("filler", "medium")]
+        kinds = [phrase.kind for phrase in between]
+        if end == start + 1:
+            return OR if self._exclusive(a, b) and a.first != b.first else TIGHT
+        if kind_of(a) == kind_of(b) and any(phrase.kind == "choice" for phrase in phrases):
+            return OR
+        if "either" in kinds:
+            return AND
+        for at, phrase in enumerate(between):  # an "or" between two terms of another kind is theirs
+            sides = between[max(at - 1, 0) : at] + between[at + 1 : at + 2]
+            if phrase.kind == "or" and not (len(sides) == 2 and kind_of(sides[0]) == kind_of(sides[1]) != kind_of(a)):
+                if not (at and between[at - 1].stance is Stance.REJECTED and at + 1 < len(between)):
+                    return OR
+        if kind_of(a) != kind_of(b) or a.bounds:
+            return AND
+        if self._exclusive(a, b):
+            return OR
+        clause = [phrase for phrase in phrases if phrase.clause in (a.clause, b.clause)]
+        if any(phrase.kind == "both" for phrase in clause) and a.stance is not Stance.LIKED:
+            return AND
+        if kinds and set(kinds) <= {",", "and"}:
+            ahead = next((p.kind for p in phrases[end:] if p.kind not in (a.kind, ",", "filler", "medium")), "")
+            if (kinds == [","] and ahead == "or") or (a.kind == "value" and self._is_plural(a) and self._is_plural(b)):
+                return OR
+        return (
+            OR
+            if a.stance is b.stance is Stance.LIKED and "both" not in (p.kind for p in clause if p.first > b.first)
+            else AND
+        )
+
+    def _exclusive(self, a: Phrase, b: Phrase) -> bool:
+        """No item can have two values of a column that holds one."""
+        return a.fields == b.fields and len(a.fields) == 1 and self._catalog.kinds[a.fields[0]] == "category"
+
+    def _is_plural(self, term: Phrase) -> bool:
+        """ "Comedies and war films" are two kinds of film; "comedy and war" may be one."""
+        word, following = self._tokens.word(term.end - 1), self._tokens.word(term.end)
+        return (word.endswith("s") and word not in ("kids", "childrens", "laughs", "scares")) or following in (
+            "films",
+            "movies",
+            "books",
+        )
+
+
+def kind_of(phrase: Phrase) -> object:
+    return "person" if phrase.kind == "person" else phrase.fields or phrase.kind

@@ -1,0 +1,70 @@
+"""Rankers: from a history to a score for every item."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ..core.progress import progress
+from .interactions import Interactions
+from .stored import Arrays
+
+NEIGHBOURS = 100
+SHRINKAGE = 10.0
+"""Added to the cosine's denominator, so that one fan in common doesn't make two rare items twins."""
+HALF_LIFE = 30
+"""An item counts half as much after this many later ones."""
+
+
+class Ranker(Protocol):
+    def scores(self, history: Sequence[int]) -> np.ndarray:
+        """A finite score for each catalogue row, higher for better, given the rows that a user liked, oldest first."""
+        ...
+
+
+class Popular:
+    """The logarithm of how many users liked an item, scaled to 1 for the most liked."""
+
+    def __init__(self, fans: np.ndarray) -> None:
+        self._scores = np.log1p(fans) / np.log1p(fans.max(initial=1))
+
+    def scores(self, history: Sequence[int]) -> np.ndarray:
+        return self._scores
+
+
+class ItemKnn:
+    """Items liked by the same users as those of the history (Deshpande and Karypis, 2004)."""
+
+    def __init__(self, neighbours: Arrays) -> None:
+        self._rows, self._weights = neighbours["rows"], neighbours["weights"]
+
+    @staticmethod
+    def fit(interactions: Interactions) -> Arrays:
+        size = interactions.items
+        rows, weights = np.zeros((size, NEIGHBOURS), np.int32), np.zeros((size, NEIGHBOURS), np.float32)
+        by_item, norms = sparse.csr_array(interactions.likes.T), np.sqrt(interactions.fans)
+        for start in progress(range(0, size, 256), "Finding items liked together, once") if len(interactions) else ():
+            shared = by_item[start : start + 256] @ interactions.likes
+            for offset in range(shared.shape[0]):
+                row, own = start + offset, slice(shared.indptr[offset], shared.indptr[offset + 1])
+                others = shared.indices[own]
+                cosine = shared.data[own] / (norms[row] * norms[others] + SHRINKAGE) * (others != row)
+                top = np.lexsort((others, -cosine))[:NEIGHBOURS]
+                rows[row, : len(top)], weights[row, : len(top)] = others[top], cosine[top]
+        return {"rows": rows, "weights": weights}
+
+    def scores(self, history: Sequence[int]) -> np.ndarray:
+        past = np.asarray(history, dtype=int)
+        votes = self._weights[past] * _recency(len(past))[:, None]
+        return np.bincount(self._rows[past].ravel(), votes.ravel(), minlength=len(self._rows))
+
+    def closest(self, row: int, history: Sequence[int]) -> int | None:
+        """The item of the history that has this one as its closest neighbour, if any has it as one."""
+        past = np.asarray(history, dtype=int)
+        ties = (self._weights[past] * (self._rows[past] == row)).sum(axis=1)
+        return int(past[ties.argmax()]) if ties.any() else None
+
+
+def _recency(length: int) -> np.ndarray:
+    return 0.5 ** (np.arange(length)[::-1] / HALF_LIFE)

@@ -1,0 +1,75 @@
+"""The two halves of text search: sentence embeddings in FAISS, and BM25."""
+
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import bm25s
+import numpy as np
+
+from ..core.neural.encoder import Encoder
+from ..core.progress import progress
+from .words import terms
+
+USE_FAISS = sys.platform != "darwin"
+"""On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash when both are loaded."""
+
+
+def best(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+    """The k allowed rows that score highest. Ties go to the earlier row, whatever k is."""
+    rows = np.flatnonzero(allowed)
+    if len(rows) > k:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
+    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
+
+
+def embed(passages: Sequence[str], encoder: Encoder) -> np.ndarray:
+    order = np.argsort([-len(passage) for passage in passages], kind="stable")  # like lengths need little padding
+    first = encoder.encode([passages[order[0]]])  # loads the encoder, or fails, before the bar is drawn
+    vectors = np.empty((len(passages), first.shape[1]), dtype=np.float32)
+    for start in progress(range(0, len(passages), 128), f"Embedding {len(passages):,} items, once"):
+        rows = order[start : start + 128]
+        vectors[rows] = encoder.encode([passages[row] for row in rows])
+    return vectors
+
+
+class DenseIndex:
+    """Exact search by cosine, so a filter that allows few items still finds them all."""
+
+    def __init__(self, vectors: np.ndarray) -> None:
+        self.vectors = vectors
+
+    @cached_property
+    def _index(self) -> Any:
+        import faiss
+
+        index = faiss.IndexFlatIP(self.vectors.shape[1])
+        index.add(self.vectors)
+        return index
+
+    def nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+        if not USE_FAISS:
+            return best(self.vectors @ query, allowed, k)
+        import faiss
+
+        bitmap = np.packbits(allowed, bitorder="little")
+        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        scores, rows = self._index.search(query[None], k, params=faiss.SearchParameters(sel=selector))
+        found = rows[0] >= 0
+        return rows[0][found][np.lexsort((rows[0][found], -scores[0][found]))]
+
+
+class LexicalIndex:
+    def __init__(self, passages: Sequence[str]) -> None:
+        self._size = len(passages)
+        self._bm25 = bm25s.BM25(k1=0.9, b=0.4)
+        self._bm25.index([terms(passage) or [""] for passage in passages], show_progress=False)
+
+    def scores(self, query: str) -> np.ndarray:
+        """BM25, as a share of what an item would score that matched each of the query's words best."""
+        wanted = list(dict.fromkeys(terms(query)))
+        each = [self._bm25.get_scores([term]) for term in wanted if term in self._bm25.vocab_dict]
+        if not each:
+            return np.zeros(self._size, dtype=np.float32)
+        return np.sum(each, axis=0) / np.max(each, axis=1).sum() * len(each) / len(wanted)

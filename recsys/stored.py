@@ -1,0 +1,47 @@
+"""Indexes on disk: arrays in one safetensors file that records the recipe they were built by."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from ..core.errors import RecgraphError
+from ..core.files import locked, replacing
+
+FORMAT = "1"
+Arrays = dict[str, np.ndarray]
+Recipe = dict[str, str]
+
+
+def save(path: Path, arrays: Arrays, recipe: Recipe) -> None:
+    with replacing(path) as draft:
+        save_file(arrays, draft, metadata={"format": FORMAT, **recipe})
+
+
+def load(path: Path, recipe: Recipe) -> Arrays:
+    """The arrays, if they were built by this recipe."""
+    remedy = "Delete it, and it will be built again."
+    try:
+        with safe_open(path, framework="np") as file:
+            recorded = file.metadata() or {}
+            for part, wanted in {"format": FORMAT, **recipe}.items():
+                if recorded.get(part) != wanted:
+                    raise RecgraphError(f"{path} was built with {part} {recorded.get(part)}, not {wanted}. {remedy}")
+            return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+    except SafetensorError as error:
+        raise RecgraphError(f"The index {path} is damaged. {remedy}") from error
+
+
+def kept(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays]) -> Arrays:
+    """Build once for each recipe, however many processes ask at the same time."""
+    digest = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:16]
+    path = folder / f"{kind}-{digest}.safetensors"
+    if not path.exists():
+        with locked(path):
+            if not path.exists():
+                save(path, build(), recipe)
+    return load(path, recipe)
