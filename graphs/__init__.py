@@ -1,1 +1,41 @@
-"""Recommender agents as LangGraph graphs."""
+"""Recommender agents as LangGraph graphs. This is the public API; each name is imported at first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import ModelError, RecgraphError
+from .registry import METHODS as _METHODS
+from .registry import method, register_method
+
+if TYPE_CHECKING:
+    from .context import Context
+    from .methods.i2agent import graph as i2agent
+    from .methods.iagent import graph as iagent
+    from .methods.shield import graph as shield
+    from .resources import catalog_tools, register_data, register_model, register_tool
+    from .users import Memory
+
+__all__ = [
+    "Context",
+    "Memory",
+    "ModelError",
+    "RecgraphError",
+    "catalog_tools",
+    "i2agent",
+    "iagent",
+    "method",
+    "register_data",
+    "register_method",
+    "register_model",
+    "register_tool",
+    "shield",
+]
+_MODULES = {"Context": ".context", "Memory": ".users"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _METHODS:
+        return method(name)
+    if name in __all__:
+        return getattr(import_module(_MODULES.get(name, ".resources"), __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,29 @@
+"""The `recgraph` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from ..core.errors import RecgraphError
+from . import memory, recommend
+
+app = typer.Typer(
+    help="Recommender agents that do what their user says.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(recommend.recommend)
+app.command()(recommend.methods)
+app.command()(memory.feedback)
+app.add_typer(memory.app, name="memory")
+
+
+def main() -> None:
+    try:
+        app(prog_name="recgraph")
+    except RecgraphError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

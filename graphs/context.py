@@ -1,0 +1,18 @@
+"""What a run works with. All plain values, so that Studio can show them in a form."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+
+@dataclass(frozen=True)
+class Context:
+    data: Annotated[str | None, Field(description="demo, ml-1m, a registered name or a folder")] = None
+    model: Annotated[
+        str | None, Field(description="none, local:HUB_ID, openai:NAME, deepseek:NAME or compatible:NAME")
+    ] = None
+    seed: int = 0
+    memory: Annotated[str, Field(description="Runs that name the same space share users' memory")] = "default"
+    cache: Annotated[bool, Field(description="Whether a model's replies are kept and used again")] = True
+    profile_rounds: Annotated[int, Field(description="i2agent: how many new interactions to learn from")] = 1

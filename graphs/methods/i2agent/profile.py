@@ -1,0 +1,93 @@
+"""The profile generator and the dynamic extractor."""
+
+import random
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from ....core.errors import RecgraphError
+from ....llm.model import Prompt
+from ....recsys.data.columns import plain_text
+from ....recsys.words import clipped
+from ...run import Run, Update, step
+from ...state import Interaction
+from ...steps.prompting import describe_items, sections
+from ...steps.recall import RECENT, interaction_marks
+from ...steps.rerank import RerankState, static_memory
+from . import prompts
+
+
+class ProfileState(RerankState):
+    profile: str
+
+
+class Revision(BaseModel):
+    profile: str = Field(max_length=300)
+
+
+class Focus(BaseModel):
+    interests: str = Field(max_length=120)
+    profile: str = Field(max_length=120)
+
+
+@step
+def learn_profile(state: ProfileState, run: Run) -> Update:
+    """One round for each new interaction, up to `profile_rounds` of the latest. Only what is on record is stored:
+    a profile learned from a request's `liked` lasts for that request."""
+    rounds, person = run.context.profile_rounds, state["person"]
+    if not 0 <= rounds <= RECENT:
+        raise RecgraphError(f"profile_rounds is {rounds}. Give a number from 0 to {RECENT}.")
+    stored = person["profile"]
+    profile, learned = (stored["text"], stored["learned_from"]) if stored else ("", [])
+    told: list[Interaction] = [{"item": item, "liked": True, "review": ""} for item in state["ask"]["liked"]]
+    past = person["recent"] or told[-RECENT:]
+    marks = interaction_marks(past)
+    new = [at for at, own in enumerate(marks) if own not in learned]
+    lessons = new[-rounds:] if rounds and state["platform"] else []
+    for at in lessons:
+        if not (revised := _learn(profile, past[at], past[:at], state, run)):
+            return {"profile": profile}  # nothing is stored, so the next request tries again
+        profile = revised
+    if lessons and person["recent"] and run.memory:
+        run.memory.set_profile(profile, marks)
+    return {"profile": profile}
+
+
+def _learn(profile: str, lesson: Interaction, earlier: list[Interaction], state: ProfileState, run: Run) -> str | None:
+    """Let the model choose between the true item and a sampled one; then reveal the truth and have it revise."""
+    engine = run.resources.engine
+    unseen = np.flatnonzero(engine.allowed([], [item for ids in state["excluded"].values() for item in ids]))
+    draw = random.Random(f"{run.context.seed} {lesson['item']}")
+    sampled = engine.ids([unseen[draw.randrange(len(unseen))]] if len(unseen) else [])
+    pair = describe_items(run.engine, [lesson["item"], *sampled], 200)
+    known = sections(
+        earlier_likes=describe_items(run.engine, [past["item"] for past in earlier if past["liked"]], 80),
+        earlier_dislikes=describe_items(run.engine, [past["item"] for past in earlier if not past["liked"]], 80),
+        profile_so_far=profile,
+    )
+    guess = run.model.order(Prompt(prompts.CHOOSE, known or "Nothing is known of the user yet."), pair)
+    if guess.faults:
+        run.note("repaired_list", f"The model's choice for the profile was repaired. {' '.join(guess.faults)}")
+    outcome = sections(
+        you_guessed=pair[guess.positions[0]] if guess.usable else "",
+        **{"the_user_chose" if lesson["liked"] else "the_user_disliked": pair[0]},
+        their_review=clipped(plain_text(lesson["review"]), 400),
+    )
+    revision = run.model.typed(Prompt(prompts.REVISE, f"{known}\n{outcome}".strip()), Revision, max_tokens=120)
+    return plain_text(revision.profile) if revision else None
+
+
+@step
+def extract_interests(state: ProfileState, run: Run) -> Update:
+    text = sections(
+        the_user_liked=static_memory(state, run),
+        profile=state["profile"],
+        knowledge=state["knowledge"],
+        instruction=state["ask"]["request"],
+    )
+    focus = (
+        run.model.typed(Prompt(prompts.EXTRACT, text), Focus, max_tokens=100) if text and state["platform"] else None
+    )
+    if focus is None:
+        return {"focus": {"profile": state["profile"]}}
+    return {"focus": {"interests_now": focus.interests, "profile": focus.profile}}

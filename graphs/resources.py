@@ -1,0 +1,147 @@
+"""The one place that turns a Context into live objects, and keeps them between runs."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from langgraph.store.base import BaseStore
+
+from ..core.errors import RecgraphError
+from ..core.neural.encoder import Encoder
+from ..core.settings import read_settings
+from ..llm.cache import ReplyCache
+from ..llm.loading import backend_for, check_name, default_model, load_backend
+from ..llm.model import Model
+from ..memory.store import HomeStore
+from ..memory.user import UserMemory
+from ..recsys.data.dataset import build_dataset
+from ..recsys.data.sources import Source, locate
+from ..recsys.data.tables import from_frame
+from ..recsys.engine import Engine
+from ..tools.catalog import CatalogTools
+from .context import Context
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.tools import BaseTool
+
+T = TypeVar("T")
+
+
+class Kept:
+    """A bounded cache in which each thing is made once, however many threads ask, and none waits for another thing."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._slots: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            lock, made = self._slots.setdefault(key, (Lock(), []))
+        with lock:
+            try:
+                if not made:
+                    made.append(make())
+            finally:
+                self._settle(key, keep=bool(made))
+        return made[0]
+
+    def _settle(self, key: Hashable, keep: bool) -> None:
+        """Only a success pushes the least recently used out, so that a mistyped name unloads nothing."""
+        with self._lock:
+            if keep and key in self._slots:
+                self._slots.move_to_end(key)
+            else:
+                self._slots.pop(key, None)
+            while keep and len(self._slots) > self._size:
+                self._slots.popitem(last=False)
+
+
+_engines, _encoders, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(8)
+_own_data: dict[str, Source] = {}
+_own_models: dict[str, "BaseChatModel"] = {}
+knowledge_tools: dict[str, "BaseTool"] = {}
+
+
+def register_data(name: str, items: Any, interactions: Any = None) -> None:
+    """Make Polars or pandas frames, with the columns of items.csv and interactions.csv, available as `data=name`."""
+    events = None if interactions is None else from_frame("interactions", interactions)
+    dataset = build_dataset(from_frame("items", items), events)
+    _own_data[name] = Source(name, lambda: dataset, revision=object())
+
+
+def register_model(name: str, model: "BaseChatModel") -> None:
+    """Make a LangChain chat model available as `model=name`."""
+    _own_models[name] = model
+
+
+def register_tool(tool: "BaseTool") -> None:
+    """Offer a LangChain tool that takes one text, such as a web search, to iAgent's and i2Agent's parser."""
+    if len(tool.args) != 1 or tool.name in ("none", "search"):
+        raise RecgraphError(f"Can't register {tool.name!r}. Give a tool with one argument, not named none or search.")
+    knowledge_tools[tool.name] = tool
+
+
+def home_store() -> BaseStore:
+    """Memory under home. `langgraph.json` names it too, so Studio and the command line remember the same things."""
+    home = read_settings().home
+    return _databases.get((home, "memory"), lambda: HomeStore(home))
+
+
+class Resources:
+    """Each part is loaded when it is first asked for."""
+
+    def __init__(self, context: Context | None, store: BaseStore | None = None) -> None:
+        self.context = context or Context()
+        self.settings = read_settings()
+        self._store = store
+
+    @cached_property
+    def source(self) -> Source:
+        name = os.fspath(self.context.data or self.settings.data)
+        return _own_data.get(name) or locate(name, self.settings.home)
+
+    @cached_property
+    def engine(self) -> Engine:
+        source, home, name = self.source, self.settings.home, self.settings.encoder
+
+        def load() -> Engine:
+            return Engine(source.load(), _encoders.get(name, lambda: Encoder(name)), home / "indexes")
+
+        return _engines.get((source.name, source.revision, name, home), load)
+
+    @property
+    def has_model(self) -> bool:
+        return (self.context.model or self.settings.model) != "none"
+
+    def check_model(self) -> None:
+        """Refuse a wrong name or a missing key before anything slow is done."""
+        name = self.context.model or self.settings.model
+        if name and name not in _own_models:
+            check_name(name, self.settings)
+
+    def model(self, owner: str) -> Model:
+        settings = self.settings
+        name = self.context.model or settings.model or default_model()
+        if (own := _own_models.get(name)) is not None:
+            backend = backend_for(name, own, settings)
+        else:
+            reached_by = settings.model_dump(exclude={"home", "data", "model", "encoder"}).values()
+            backend = _backends.get((name, *reached_by), lambda: load_backend(name, settings))
+        return Model(backend, seed=self.context.seed, cache=self.replies if self.context.cache else None, owner=owner)
+
+    @property
+    def replies(self) -> ReplyCache:
+        home = self.settings.home
+        return _databases.get((home, "replies"), lambda: ReplyCache(home / "replies.sqlite"))
+
+    def memory(self, user: str, data: str | None = None) -> UserMemory:
+        return UserMemory(self._store or home_store(), self.context.memory, user, data or self.source.name)
+
+
+def catalog_tools(context: Context | None = None) -> list["BaseTool"]:
+    """The five LangChain tools over the context's data, for an agent of your own."""
+    return CatalogTools(Resources(context).engine).all()

@@ -1,0 +1,88 @@
+"""What a step is handed, and the decorator that makes it a node."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from langgraph.runtime import Runtime
+
+from ..core.notes import Note, note
+from ..llm.model import Model
+from ..memory.user import UserMemory
+from ..recsys.engine import Engine
+from .context import Context
+from .resources import Resources
+
+Update = dict[str, Any]
+
+
+class Run:
+    """The catalogue, the model and the user's memory, as they are for one request."""
+
+    def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
+        self.resources = Resources(runtime.context, runtime.store)
+        self.context = self.resources.context
+        self.has_model = self.resources.has_model
+        self._state = state
+        self._notes: list[Note] = []
+        self._model: Model | None = None
+        self._started = time.perf_counter()
+
+    @cached_property
+    def engine(self) -> Engine:
+        ask = self._state["ask"]
+        return self.resources.engine.including(ask["outsiders"], exact=ask["filters"])
+
+    @cached_property
+    def memory(self) -> UserMemory | None:
+        user = self._state["ask"]["user"]
+        return self.resources.memory(user) if user else None
+
+    @property
+    def model(self) -> Model:
+        if self._model is None:
+            self._model = self.resources.model(owner=self.memory.owner if self.memory else "")
+        return self._model
+
+    @cached_property
+    def among(self) -> np.ndarray:
+        """The rows to choose from: the candidates, or else the whole catalogue."""
+        candidates = self._state["ask"]["candidates"]
+        mask = np.full(len(self.engine), candidates is None)
+        mask[self.engine.rows(candidates or [])] = True
+        return mask
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        """Those of them that meet the constraints so far, and are not excluded."""
+        excluded = [item for ids in self._state["excluded"].values() for item in ids]
+        return self.among & self.engine.allowed(self._state["constraints"], excluded)
+
+    def note(self, code: str, message: str) -> None:
+        self._notes.append(note(code, message))
+
+    def add_notes(self, notes: list[Note]) -> None:
+        self._notes += notes
+
+    def report(self) -> Update:
+        spent = self._model.usage if self._model else dict(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
+        return {
+            "notes": [*(self._model.notes if self._model else ()), *self._notes],
+            "usage": {**spent, "seconds": time.perf_counter() - self._started},
+        }
+
+
+def step(function: Callable[[Any, Run], Update]) -> Any:
+    """Turn `function(state, run)` into a node that also reports its notes, tokens, cost and time."""
+
+    def node(state, runtime: Runtime[Context]) -> Update:  # type: ignore[no-untyped-def]
+        # LangGraph would take an annotation on `state` for the only keys that the node may read.
+        run = Run(state, runtime)
+        update, report = function(state, run), run.report()
+        report["notes"] = [new for new in report["notes"] if new not in state["notes"]]
+        return update | report
+
+    node.__name__, node.__doc__ = function.__name__, function.__doc__
+    return node

@@ -1,0 +1,115 @@
+"""What every ranking method takes, works on and returns. All of it is plain JSON data."""
+
+import operator
+from typing import Annotated, Any, NotRequired
+
+from langgraph.channels import EphemeralValue
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from ..core.notes import Note
+from ..memory.user import Entry
+from ..recsys.filters import Constraint
+from ..recsys.grammar.reading import Reading
+
+LONGEST_REQUEST = 2000
+MOST_ITEMS = 1000
+
+
+class Outsider(TypedDict):
+    """A candidate that the catalogue may lack."""
+
+    id: str
+    title: NotRequired[str]
+    description: NotRequired[str | None]
+
+
+class Request(TypedDict, total=False):
+    """Every input is optional. They are ephemeral, so that a thread's next run inherits none of them."""
+
+    request: Annotated[str, Field(description="What the user wants, in their own words"), EphemeralValue]
+    user: Annotated[str, Field(description="Selects that user's memory and history"), EphemeralValue]
+    liked: Annotated[list[str], Field(description="Ids or titles, oldest first"), EphemeralValue]
+    candidates: Annotated[list[str | Outsider], Field(description="A list to re-rank"), EphemeralValue]
+    filters: Annotated[list[Constraint], Field(description="Exact constraints"), EphemeralValue]
+    exclude: Annotated[list[str], Field(description="Ids to leave out"), EphemeralValue]
+    k: Annotated[int, Field(description="How many items; 10 unless given"), EphemeralValue]
+
+
+class Recommendation(TypedDict):
+    id: str
+    title: str
+    score: float
+    reason: str
+    attributes: dict[str, Any]
+
+
+class Usage(TypedDict):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+    seconds: float
+
+
+def add_usage(total: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    return {name: total.get(name, 0) + amount for name, amount in more.items()}
+
+
+class Answer(TypedDict):
+    items: list[Recommendation]
+    constraints: list[Constraint]
+    notes: Annotated[list[Note], operator.add]
+    usage: Annotated[Usage, add_usage]
+
+
+class Ask(TypedDict):
+    """The request, checked, with its titles turned into ids."""
+
+    request: str
+    user: str | None
+    liked: list[str]
+    candidates: list[str] | None
+    outsiders: list[Outsider]
+    filters: list[Constraint]
+    exclude: list[str]
+    k: int
+
+
+class Interaction(TypedDict):
+    item: str
+    liked: bool
+    review: str
+
+
+class Person(TypedDict):
+    """What is known of the user. Items are ids, oldest first."""
+
+    history: list[str]
+    """All that they liked: in the data set, in feedback and in this request."""
+    likes: list[str]
+    """Those of them that they told us of themselves."""
+    dislikes: list[str]
+    recent: list[Interaction]
+    """Their latest likes and dislikes on record, with what they wrote."""
+    rules: list[Reading]
+    statements: list[str]
+    """The rules in their own words."""
+    profile: Entry | None
+
+
+class State(Answer):
+    """The part of the working state that all methods share."""
+
+    ask: Ask
+    person: Person
+    excluded: dict[str, list[str]]
+    """Ids that can't be recommended, under the reason why."""
+    slate: list[str]
+    """The candidates' ids, the best first."""
+    scores: list[float]
+    """Theirs, where the method has more than an order."""
+    reasons: dict[str, str]
+    """A model's own explanations, by id."""
+    reading: Reading | None
+    """What the request was taken to mean, where the method reads it."""

@@ -1,0 +1,46 @@
+"""The last node of every method: enforce what must hold, whatever a model did, and give reasons."""
+
+import numpy as np
+
+from ...recsys.filters import describe
+from ...recsys.reasons import Grounds, reason
+from ...recsys.shortfall import shortfall
+from ...recsys.variety import varied
+from ..run import Run, Update, step
+from ..state import Recommendation, State
+
+
+@step
+def answer(state: State, run: Run) -> Update:
+    ask, engine, reading = state["ask"], run.engine, state["reading"]
+    places = [1 / place for place in range(1, len(state["slate"]) + 1)]
+    scored = dict(zip(engine.rows(state["slate"]), state["scores"] or places, strict=True))
+    rows = [row for row in scored if run.allowed[row]]
+    scores = np.array([scored[row] for row in rows])
+    if reading:
+        picked = varied(engine.titles_of(rows), scores, ask["k"], wanted=reading["query"])
+    else:
+        picked = list(enumerate(scores.tolist()))[: ask["k"]]
+    grounds = Grounds(
+        constraints=state["constraints"] + (reading["preferences"] if reading else []),
+        query=reading["query"] if reading else "",
+        named=engine.rows(reading["liked"] if reading else []),
+        history=engine.rows(state["person"]["history"]),
+    )
+    items: list[Recommendation] = []
+    for position, score in picked:
+        item = engine.item(rows[position])
+        why = state["reasons"].get(item.id) or reason(engine, rows[position], grounds)
+        items.append({"id": item.id, "title": item.title, "score": score, "reason": why, "attributes": item.attributes})
+    _note_gaps(state, run, len(items))
+    return {"items": items}
+
+
+def _note_gaps(state: State, run: Run, found: int) -> None:
+    ask, engine = state["ask"], run.engine
+    if found < min(ask["k"], run.among.sum()) or (found < ask["k"] and not ask["candidates"]):
+        run.note("too_few", shortfall(engine, ask["k"], run.among, state["constraints"], state["excluded"]))
+    for constraint in state["constraints"] if ask["outsiders"] else ():
+        if not engine.can_check_outsiders(constraint):
+            lacking = f"the {len(ask['outsiders'])} candidates that the catalogue lacks"
+            run.note("not_checked", f"“{describe(constraint)}” could not be checked for {lacking}.")

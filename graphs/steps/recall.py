@@ -1,0 +1,67 @@
+"""What is known of the user: their history in the data set, their feedback, their rules and their profile."""
+
+from ...memory.user import Entry, mark
+from ...recsys.engine import Engine
+from ...recsys.grammar.reading import read
+from ..run import Run, Update, step
+from ..state import Interaction, Person, State
+
+RECENT = 15
+
+
+@step
+def recall(state: State, run: Run) -> Update:
+    ask, engine = state["ask"], run.engine
+    entries = run.memory.entries() if run.memory else []
+    opinions, recent = on_record(engine, ask["user"], entries)
+    for item in ask["liked"]:
+        opinions.pop(item, None)
+        opinions[item] = 1
+    feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
+    statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
+    rules = [read(text, engine.vocabulary, standing=True) for text in statements]
+    person: Person = {
+        "history": [item for item, opinion in opinions.items() if opinion > 0],
+        "likes": [item for item in dict.fromkeys(feedback + ask["liked"]) if opinions.get(item, 0) > 0],
+        "dislikes": [item for item in feedback if opinions.get(item, 0) < 0],
+        "recent": recent,
+        "rules": rules,
+        "statements": statements,
+        "profile": next((entry for entry in entries if entry["kind"] == "profile"), None),
+    }
+    standing = [
+        {**constraint, "source": f"standing rule: {text}"}
+        for text, rule in zip(statements, rules, strict=True)
+        for constraint in rule["constraints"]
+    ]
+    run.add_notes([note for rule in rules for note in rule["notes"]])
+    if ask["user"] and not opinions and not entries:
+        run.note("new_user", f"Nothing is known yet of the user {ask['user']!r}.")
+    excluded = {
+        "what the user has seen or judged": list(opinions),
+        "the items in exclude": ask["exclude"],
+        "the items that standing rules name": [item for rule in rules for item in rule["liked"] + rule["disliked"]],
+    }
+    return {"person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
+
+
+def on_record(engine: Engine, user: str | None, entries: list[Entry]) -> tuple[dict[str, int], list[Interaction]]:
+    """The user's last opinion of each item (1, 0 or -1), oldest first, and the latest likes and dislikes in full."""
+    history = engine.dataset.interactions.history(user)
+    events = list(zip(engine.ids(history.rows), history.opinions, history.reviews, strict=True))
+    events += [
+        (entry["item"], 1 if entry["liked"] else -1, entry["text"])
+        for entry in entries
+        if entry["kind"] == "feedback" and engine.rows([entry["item"]])
+    ]
+    latest: dict[str, tuple[int, str | None]] = {}
+    for item, opinion, review in events:
+        latest.pop(item, None)
+        latest[item] = opinion, review
+    judged = [item for item, (opinion, _) in latest.items() if opinion][-RECENT:]
+    recent: list[Interaction] = [{"item": i, "liked": latest[i][0] > 0, "review": latest[i][1] or ""} for i in judged]
+    return {item: opinion for item, (opinion, _) in latest.items()}, recent
+
+
+def interaction_marks(interactions: list[Interaction]) -> list[str]:
+    return [mark(f"{past['item']} {past['liked']} {past['review']}") for past in interactions]

@@ -1,0 +1,84 @@
+"""What a user can do with their memory: add to it, see it, correct it, export it and erase it."""
+
+from functools import cached_property
+from typing import Any
+
+from langgraph.store.base import BaseStore
+
+from ..core.errors import RecgraphError
+from ..memory.user import Entry, UserMemory
+from ..recsys.grammar.reading import read
+from .context import Context
+from .resources import Resources
+from .steps.intake import checked_text
+from .steps.recall import interaction_marks, on_record
+
+EXPORT_FORMAT = 1
+
+
+class Memory:
+    """One user's memory of the context's data set. Pass `store` if your graphs run with a store of their own."""
+
+    def __init__(self, user: str, context: Context | None = None, store: BaseStore | None = None) -> None:
+        self.user = checked_text(str(user), "user's name", empty=False)
+        self._resources = Resources(context, store)
+        self._anywhere = self._resources.memory(self.user, data="*")  # works when a data set's folder is gone
+
+    @cached_property
+    def _memory(self) -> UserMemory:
+        return self._resources.memory(self.user)
+
+    def feedback(self, item: str, liked: bool, note: str = "") -> Entry:
+        """Record a like or a dislike of an item, given by id or title. It won't be recommended again."""
+        engine = self._resources.engine
+        if not (rows := engine.look_up(str(item))):
+            raise RecgraphError(f"{item!r} is not in the catalogue. Check the title, or give the item's id.")
+        found = engine.item(rows[0])
+        return self._memory.add_feedback(found.id, found.title, bool(liked), checked_text(note, "note"))
+
+    def add(self, text: str) -> dict[str, Any]:
+        """Add a standing rule, such as "never show me horror"."""
+        text = checked_text(text, "rule", empty=False)
+        understood = self._understood(text)
+        return {**self._memory.add_rule(text), **understood}
+
+    def correct_profile(self, text: str) -> Entry:
+        """Replace the learned profile with the user's own words. Only later feedback will change it."""
+        marks = interaction_marks(on_record(self._resources.engine, self.user, self._memory.entries())[1])
+        entry = self._memory.set_profile(checked_text(text, "profile", empty=False), marks, corrected=True)
+        self._forget_replies()
+        return entry
+
+    def entries(self) -> list[dict[str, Any]]:
+        """Everything, oldest first. A rule comes with the `constraints` that it sets, and `notes` on its limits."""
+        entries = self._memory.entries()
+        return [{**entry, **(self._understood(entry["text"]) if entry["kind"] == "rule" else {})} for entry in entries]
+
+    def export(self) -> dict[str, Any]:
+        entries = self._memory.entries()
+        return {"format": EXPORT_FORMAT, "user": self.user, "data": self._resources.source.name, "entries": entries}
+
+    def remove(self, entry_id: str) -> None:
+        """Remove one entry, and the cached replies that may hold it."""
+        self._memory.remove(entry_id)
+        self._forget_replies()
+
+    def data_sets(self) -> list[str]:
+        """Every data set for which a user of this name has memory."""
+        return self._anywhere.catalogues()
+
+    def forget(self, everywhere: bool = False) -> dict[str, int]:
+        """Erase the entries, for this data set or for all, and all of the user's cached replies; count both."""
+        memories = (
+            [self._resources.memory(self.user, data) for data in self.data_sets()] if everywhere else [self._memory]
+        )
+        return {"entries": sum(memory.erase() for memory in memories), "replies": self._forget_replies()}
+
+    def _forget_replies(self) -> int:
+        return self._resources.replies.forget(self._anywhere.owner)
+
+    def _understood(self, rule: str) -> dict[str, Any]:
+        engine = self._resources.engine
+        reading = read(rule, engine.vocabulary, standing=True)
+        titles = engine.titles_of(engine.rows(reading["liked"] + reading["disliked"]))
+        return {"constraints": reading["constraints"], "excludes": titles, "notes": reading["notes"]}
