@@ -81,7 +81,8 @@ def step(function: Callable[[Any, Run], Update]) -> Any:
         # LangGraph would take an annotation on `state` for the only keys that the node may read.
         run = Run(state, runtime)
         update, report = function(state, run), run.report()
-        report["notes"] = [new for new in report["notes"] if new not in state["notes"]]
+        notes = report["notes"]
+        report["notes"] = [new for at, new in enumerate(notes) if new not in state["notes"] + notes[:at]]
         return update | report
 
     node.__name__, node.__doc__ = function.__name__, function.__doc__

@@ -6,6 +6,8 @@ from typing import Any, Protocol, TypedDict, runtime_checkable
 
 from langchain_core.messages import BaseMessage, ToolCall
 
+from ..core.notes import Note
+
 CUT = "was cut off at the token limit"
 
 
@@ -14,11 +16,6 @@ class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
     cost_usd: float
-
-
-class Note(TypedDict):
-    code: str
-    message: str
 
 
 @dataclass(frozen=True)

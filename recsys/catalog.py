@@ -31,6 +31,11 @@ class Item:
     title: str
     attributes: dict[str, Any]
 
+    def cell(self, field: str) -> list[str]:
+        """An attribute's values, as text."""
+        cell = self.attributes.get(field, [])
+        return cell if isinstance(cell, list) else [f"{cell:.10g}" if isinstance(cell, float) else str(cell)]
+
 
 class Catalog:
     """`frame` has the columns `id` and `title`, and one for each attribute in `kinds`."""

@@ -116,15 +116,22 @@ class Engine:
         return _top(rows, self.relevance(query, rows), k)
 
     def likeness(self, anchors: Sequence[int], rows: np.ndarray) -> np.ndarray:
-        """Rows by anchors: how alike each pair is, from 0 to 1, in text, in facets and in who liked them."""
+        """Rows by anchors: how alike each pair is, from 0 to 1, in text, facets, people and fans."""
         parts = [(self.vectors(rows) @ self.vectors(anchors).T).clip(min=0)]
         if self.catalog.facets:
             labels = self.with_outsiders(self._labels)
             parts.append(0.6 * labels[rows] @ labels[list(anchors)].T)
+        if self.catalog.people:
+            parts.append(0.3 * np.transpose([self._shares_people(anchor)[rows] for anchor in anchors]))
         if len(self.dataset.interactions):
             fans = [self.ranked(self.item_knn, [anchor])[rows] for anchor in anchors]
             parts.append(0.7 * np.transpose(fans))
-        return np.mean(parts, axis=0)
+        return np.sum(parts, axis=0) / min(len(parts), 3)
+
+    def typicality(self, values: Sequence[str]) -> np.ndarray:
+        """How much of every row's facets these values make up, from 0 to 1."""
+        columns = [value in values for facet in self.catalog.facets for value in self.catalog.values[facet]]
+        return self.with_outsiders(np.linalg.norm(self._labels[:, np.array(columns, dtype=bool)], axis=1))
 
     def similar(self, anchors: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The k allowed catalogue rows that are most like the anchors, and their scores."""
@@ -209,6 +216,13 @@ class Engine:
             return labels / np.linalg.norm(labels, axis=1, keepdims=True).clip(min=1e-9)
 
         return self._once("labels", build)
+
+    def _shares_people(self, row: int) -> np.ndarray:
+        shares = np.zeros(len(self))
+        for field in self.catalog.people:
+            for person in self.item(row).cell(field):
+                shares[self.catalog.values[field][person]] += 0.5
+        return shares.clip(max=1)
 
     def with_outsiders(self, own: np.ndarray) -> np.ndarray:
         """A figure for each catalogue row, and then their mean for each outsider: nothing is known of those."""

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from .engine import Engine
+from .filters import values_of
 from .grammar.reading import Reading
 from .search import best
 
@@ -24,11 +25,14 @@ class Weights:
     named: float = 1.0
     named_with_dislike: float = -0.4
     preferences: float = 0.3
+    moods: float = 0.08
     leanings: float = 0.3
-    history: float = 0.12
+    typicality: float = 0.09
+    """For being mostly what was required: a plain comedy before a crime film with jokes."""
+    history: float = 0.1
     recent_likes: float = 0.3
     recent_dislikes: float = -0.2
-    popularity: float = 0.2
+    popularity: float = 0.15
     rules: float = 0.25
     """The share of all the above that a standing rule's soft wishes get."""
     vote: float = 0.12
@@ -61,7 +65,9 @@ def fuse(engine: Engine, rows: np.ndarray, reading: Reading, taste: Taste, weigh
 
 def wished_for(engine: Engine, readings: Sequence[Reading], allowed: np.ndarray, k: int = 50) -> list[int]:
     """Candidates that no search would bring: the best by preferences and leanings, which are soft filters."""
-    if not any(reading["preferences"] or reading["leanings"] for reading in readings):
+    if not any(
+        reading["preferences"] or reading["moods"] or reading["leanings"] or _typical(reading) for reading in readings
+    ):
         return []
     tilt = np.sum([_tilt(engine, reading, WEIGHTS) for reading in readings], axis=0)
     return best(tilt + WEIGHTS.popularity * engine.ranked(engine.popular, []), allowed, k).tolist()
@@ -79,13 +85,21 @@ def _wishes(engine: Engine, rows: np.ndarray, reading: Reading, weights: Weights
 
 def _tilt(engine: Engine, reading: Reading, weights: Weights) -> np.ndarray:
     scores = np.zeros(len(engine))
-    if reading["preferences"]:
-        scores += weights.preferences * np.mean([engine.meets(liked) for liked in reading["preferences"]], axis=0)
+    for soft, weight in ((reading["preferences"], weights.preferences), (reading["moods"], weights.moods)):
+        scores += weight * np.mean([engine.meets(wish) for wish in soft], axis=0) if soft else 0
+    if typical := _typical(reading):
+        scores += weights.typicality * engine.typicality(typical)
     for leaning in reading["leanings"]:
         column = engine.catalog.numbers[leaning["field"]] if leaning["field"] else engine.dataset.interactions.fans
         standing = pl.Series(leaning["sign"] * column, nan_to_null=True).rank().to_numpy() / len(column)
         scores += weights.leanings * engine.with_outsiders(np.nan_to_num(standing))
     return scores
+
+
+def _typical(reading: Reading) -> list[str]:
+    """The values that stand for the request, unless it says more exactly what it is after."""
+    wanted = [] if reading["query"] or reading["liked"] else reading["constraints"] + reading["moods"]
+    return [value for wish in wanted if wish["op"] in ("any", "all") for value in values_of(wish)]
 
 
 def _likeness(engine: Engine, rows: np.ndarray, ids: Sequence[str]) -> np.ndarray:

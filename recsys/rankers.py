@@ -59,11 +59,11 @@ class ItemKnn:
         votes = self._weights[past] * _recency(len(past))[:, None]
         return np.bincount(self._rows[past].ravel(), votes.ravel(), minlength=len(self._rows))
 
-    def closest(self, row: int, history: Sequence[int]) -> int | None:
-        """The item of the history that has this one as its closest neighbour, if any has it as one."""
-        past = np.asarray(history, dtype=int)
-        ties = (self._weights[past] * (self._rows[past] == row)).sum(axis=1)
-        return int(past[ties.argmax()]) if ties.any() else None
+    def closest(self, rows: Sequence[int], history: Sequence[int]) -> list[int | None]:
+        """For each row, the item of the history that has it as the nearest neighbour, if any has it as one."""
+        neighbours, weights = self._rows[list(history)].ravel(), self._weights[list(history)].ravel()
+        ties = [np.flatnonzero((neighbours == row) & (weights > 0)) for row in rows]
+        return [history[own[weights[own].argmax()] // NEIGHBOURS] if len(own) else None for own in ties]
 
 
 def _recency(length: int) -> np.ndarray:

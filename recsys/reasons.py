@@ -9,10 +9,11 @@ from .catalog import Item
 from .engine import Engine
 from .filters import Constraint, fields_of, values_of
 from .titles import main_title
-from .words import STOP_WORDS, affirmed, clipped, fold, listed, singular, stem, terms, words
+from .words import STOP_WORDS, affirmed, clipped, fold, listed, singular, stem, words
 
 CLOSE = 0.3
-"""The cosine from which a text is called close in meaning."""
+"""A text is called close in meaning from this cosine, if it is also among the catalogue's closest."""
+CLOSEST = 0.01
 
 
 @dataclass(frozen=True)
@@ -25,29 +26,39 @@ class Grounds:
     history: Sequence[int] = ()
 
 
-def reason(engine: Engine, row: int, grounds: Grounds) -> str:
-    item = engine.item(row)
-    sentences = [
-        _facts(engine, item, grounds.constraints),
-        _match(engine, row, item, grounds.query) if grounds.query else "",
-        _likeness(engine, row, item, grounds.named) if grounds.named else "",
-        _history(engine, row, grounds.history),
-    ]
-    if not any(sentences[1:]):
-        sentences.append(_popularity(engine, row))
-    return " ".join(sentence for sentence in sentences if sentence) or "Nothing that you asked for rules it out."
+def reasons(engine: Engine, rows: Sequence[int], grounds: Grounds) -> list[str]:
+    close, query = [False] * len(rows), grounds.query
+    if query and rows:
+        vector = engine.encoder.vector(query)
+        everything = engine.dense.vectors[:: len(engine.catalog) // 2000 + 1] @ vector
+        rank = min(max(10, int(CLOSEST * len(everything))), len(everything))
+        close = (engine.vectors(rows) @ vector >= max(CLOSE, np.partition(everything, -rank)[-rank])).tolist()
+    written = []
+    for row, is_close, liked in zip(rows, close, _because(engine, rows, grounds.history), strict=True):
+        item = engine.item(row)
+        sentences = [
+            _mentions(engine, item, query) or (f"Close in meaning to “{clipped(query, 60)}”." if is_close else ""),
+            _likeness(engine, row, item, grounds.named) if grounds.named else "",
+            liked,
+        ]
+        sentences = [
+            _facts(engine, item, grounds.constraints),
+            *(sentences if any(sentences) else [_fans(engine, row)]),
+        ]
+        written.append(" ".join(filter(None, sentences)) or "Nothing that you asked for rules it out.")
+    return written
 
 
 def _facts(engine: Engine, item: Item, constraints: Sequence[Constraint]) -> str:
     """Its facets, and its own values in the other columns that were asked about."""
-    facts = {field: _cell(item, field) for field in engine.catalog.facets[:2]}
+    facts = {field: item.cell(field) for field in engine.catalog.facets[:2]}
     for constraint in constraints:
         wanted = {fold(str(value)) for value in values_of(constraint)}
         for field in fields_of(constraint):
             if field in engine.catalog.numbers or field in engine.catalog.facets:
-                facts[field] = _cell(item, field)
+                facts[field] = item.cell(field)
             elif field in engine.catalog.values and constraint["op"] != "none":
-                facts[field] = facts.get(field, []) + [own for own in _cell(item, field) if fold(own) in wanted]
+                facts[field] = facts.get(field, []) + [own for own in item.cell(field) if fold(own) in wanted]
     parts = [
         ", ".join(cell)
         if engine.catalog.kinds[field] == "categories" and field in engine.catalog.facets
@@ -59,24 +70,14 @@ def _facts(engine: Engine, item: Item, constraints: Sequence[Constraint]) -> str
     return f"{sentence[0].upper()}{sentence[1:]}." if sentence else ""
 
 
-def _cell(item: Item, field: str) -> list[str]:
-    cell = item.attributes.get(field, [])
-    return cell if isinstance(cell, list) else [f"{cell:.10g}" if isinstance(cell, float) else str(cell)]
-
-
-def _match(engine: Engine, row: int, item: Item, query: str) -> str:
-    labels = {singular(word) for field in engine.catalog.facets for word in words(" ".join(_cell(item, field)))}
-    wanted = set(terms(query))
-    for field in dict.fromkeys([*engine.catalog.prose, "description", "title"]):
+def _mentions(engine: Engine, item: Item, query: str) -> str:
+    """The query's words in its text, leaving out those that only name a facet's value."""
+    wanted = {stem(w) for w in words(query) if w not in STOP_WORDS and singular(w) not in engine.vocabulary.facet_words}
+    for field in dict.fromkeys([*engine.catalog.prose, "description", "title"]) if wanted else ():
         text = item.title if field == "title" else str(item.attributes.get(field, ""))
-        present = set(affirmed(text)) - labels
-        found = {
-            stem(w): w for w in words(text) if stem(w) in wanted and singular(w) in present and w not in STOP_WORDS
-        }
+        found = {stem(word): word for word in words(text) if stem(word) in wanted and singular(word) in affirmed(text)}
         if found:
-            return f"Its {field} has {listed([f'“{word}”' for word in found.values()][:4])}."
-    if engine.vectors([row])[0] @ engine.encoder.vector(query) >= CLOSE:
-        return f"Close in meaning to “{clipped(query, 60)}”."
+            return f"Its {field} mentions {listed([f'“{word}”' for word in found.values()][:4])}."
     return ""
 
 
@@ -84,21 +85,21 @@ def _likeness(engine: Engine, row: int, item: Item, named: Sequence[int]) -> str
     anchor = named[int(engine.likeness(named, np.array([row]))[0].argmax())] if len(named) > 1 else named[0]
     other = engine.item(anchor)
     fields = [*engine.catalog.people, *engine.catalog.facets]
-    shared = list(dict.fromkeys(v for field in fields for v in _cell(item, field) if v in _cell(other, field)))[:4]
-    if max(row, anchor) < len(engine.catalog) and engine.item_knn.closest(row, [anchor]) is not None:
-        shared.append("synthetic fans" if engine.dataset.synthetic else "fans")
-    return f"Shares {listed(shared)} with {_short(other)}." if shared else ""
+    shared = list(dict.fromkeys(v for field in fields for v in item.cell(field) if v in other.cell(field)))[:4]
+    links = [f"shares {listed(shared)} with it"] if shared else []
+    if anchor < len(engine.catalog) and engine.item_knn.closest([row], [anchor]) != [None]:
+        links.append(f"is liked by the same {_users(engine)}")
+    return f"You named {_short(other)}: this {', and '.join(links)}." if links else ""
 
 
-def _history(engine: Engine, row: int, history: Sequence[int]) -> str:
-    known = [past for past in history if past < len(engine.catalog)]
-    closest = engine.item_knn.closest(row, known[-200:]) if known else None
-    if closest is None:
-        return ""
-    return f"You liked {_short(engine.item(closest))}, and {_users(engine)} who did liked this too."
+def _because(engine: Engine, rows: Sequence[int], history: Sequence[int]) -> list[str]:
+    known = [past for past in history[-100:] if past < len(engine.catalog)]
+    closest = engine.item_knn.closest(rows, known) if known else [None] * len(rows)
+    sentence = "You liked {}, and {} who did liked this too."
+    return ["" if past is None else sentence.format(_short(engine.item(past)), _users(engine)) for past in closest]
 
 
-def _popularity(engine: Engine, row: int) -> str:
+def _fans(engine: Engine, row: int) -> str:
     fans = engine.dataset.interactions.fans[row] if row < len(engine.catalog) else 0
     return f"Liked by {fans:,} {_users(engine)}." if fans > 1 else ""
 

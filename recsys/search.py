@@ -66,6 +66,9 @@ class LexicalIndex:
         self._bm25 = bm25s.BM25(k1=0.9, b=0.4)
         self._bm25.index([terms(passage) or [""] for passage in passages], show_progress=False)
 
+    def knows(self, query: str) -> bool:
+        return any(term in self._bm25.vocab_dict for term in terms(query))
+
     def scores(self, query: str) -> np.ndarray:
         """BM25, as a share of what an item would score that matched each of the query's words best."""
         wanted = list(dict.fromkeys(terms(query)))

@@ -33,6 +33,9 @@ def shortfall(
     lead = f"Only {found} of the {k} items asked for fit." if found else "Nothing fits."
     if not masks:
         return f"{lead} There are no more to choose from."
-    tight = max(masks, key=lambda name: (not masks[name][among].any(), fitting(name), -masks[name][among].sum()))
+    tight, *others = sorted(
+        masks, key=lambda name: (masks[name][among].any(), -fitting(name), masks[name][among].sum())
+    )
     freed = f"without it, {fitting(tight):,} would fit" if fitting(tight) > found else "others rule out the rest"
-    return f"{lead} The tight requirement is {tight}: {freed}."
+    second = [f" Without {name}, {fitting(name):,} would." for name in others[:1] if fitting(name) >= k]
+    return f"{lead} The tight requirement is {tight}: {freed}.{''.join(second)}"

@@ -63,12 +63,14 @@ class TitleIndex:
         return self._whole.get(key, [])
 
     def partial(self, key: str) -> list[int]:
-        """Titles that start with these words or, failing that, hold them: "star wars", "shawshank"."""
+        """Titles that start with these words or, failing that, are a good part made of them: "star wars", "shawshank"."""
         parts = key.split()
         if not set(parts) - STOP_WORDS:
             return []
         keys = min((self._keys_with.get(part, set()) for part in parts), key=len)
-        keys = {k for k in keys if k.startswith(f"{key} ")} or {k for k in keys if f" {key} " in f" {k} "}
+        keys = {k for k in keys if k.startswith(f"{key} ")} or {
+            k for k in keys if f" {key} " in f" {k} " and k.count(" ") < 4 * len(parts)
+        }
         return sorted({row for k in keys for row in self._whole[k]}, key=lambda row: (-self._popularity[row], row))
 
     def misspelt(self, key: str) -> list[int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...recsys.filters import describe
-from ...recsys.reasons import Grounds, reason
+from ...recsys.reasons import Grounds, reasons
 from ...recsys.shortfall import shortfall
 from ...recsys.variety import varied
 from ..run import Run, Update, step
@@ -27,10 +27,11 @@ def answer(state: State, run: Run) -> Update:
         named=engine.rows(reading["liked"] if reading else []),
         history=engine.rows(state["person"]["history"]),
     )
+    shown = [rows[position] for position, _ in picked]
     items: list[Recommendation] = []
-    for position, score in picked:
-        item = engine.item(rows[position])
-        why = state["reasons"].get(item.id) or reason(engine, rows[position], grounds)
+    for row, (_, score), written in zip(shown, picked, reasons(engine, shown, grounds), strict=True):
+        item = engine.item(row)
+        why = state["reasons"].get(item.id) or written
         items.append({"id": item.id, "title": item.title, "score": score, "reason": why, "attributes": item.attributes})
     _note_gaps(state, run, len(items))
     return {"items": items}

@@ -17,10 +17,10 @@ from .prompting import describe_items, sections
 PLATFORM_LIST = 20
 RETRIES = 3
 
-PARSER = """You help a person choose from a catalogue. Read their instruction.
-knowledge: in one sentence, say what fitting items would be like. Name no item.
-tool: a tool to look something up with, or "none".
-keywords: a few words to look up.
+PARSER = """You help a person choose from a catalogue. From their instruction, write "knowledge": one sentence on \
+what fitting items would be like, naming none. Then choose a "tool" to look more up with, or "none", and its "keywords".
+For the instruction "boots for the mountains": {"knowledge": "Sturdy waterproof footwear with ankle support and a \
+sole that grips on rock.", "tool": "search", "keywords": "hiking boots"}
 The tools:
 """
 RERANKER = """You work for one user, not for the platform. Order the platform's candidates by how well they follow the \

@@ -4,11 +4,11 @@ from ..words import STOP_WORDS, singular
 from .lexicon import ASPECTS, CUES, LEANINGS, SETS, is_content, longest
 from .mentions import find_titles
 from .people import full_name, other_name
-from .phrases import Phrase, Tokens
-from .quantities import quantity
+from .phrases import Phrase, Stance, Tokens
+from .quantities import quantity, read_number
 from .vocabulary import Vocabulary
 
-_MARKS = {"/": "or", "(": ",", ")": ",", ":": ":", "-": ",", ",": ",", ".": "."}
+_MARKS = {"/": "or", "(": ",", ")": ",", ":": ":", "-": "-", ",": ",", ".": "."}
 
 
 def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
@@ -41,6 +41,12 @@ def _readings(tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabular
         describes_item = not is_content(tokens.words, leaning[1]) or tokens.word(leaning[1]) in SETS.genre_nouns
         if describes_item or longest(vocabulary.values, respelt, leaning[1]) or leaning[0].startswith("price"):
             readings.append([_leaning(at, leaning[1], *leaning[0].split(), vocabulary)])
+    if (mood := longest(vocabulary.moods, tokens.words, at)) and not _is_part_of_a_noun(
+        tokens, at, mood[1], vocabulary
+    ):
+        readings.append([Phrase("mood", at, mood[1], *mood[0])])
+    if child := _young_audience(tokens, at, vocabulary):
+        readings.append([child])
     if aspect := longest(ASPECTS, tokens.words, at):
         readings.append([Phrase("unchecked", at, aspect[1], values=[aspect[0]])])
     if cue := longest(CUES, tokens.words, at):
@@ -48,6 +54,23 @@ def _readings(tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabular
         kind, end = (longest(CUES, tokens.words[: cue[1] - 1], at) or cue) if overlapped else cue
         readings.append([Phrase(_like(tokens, at) if tokens.words[at:end] == ["like"] else kind, at, end)])
     return readings
+
+
+def _is_part_of_a_noun(tokens: Tokens, first: int, end: int, vocabulary: Vocabulary) -> bool:
+    """Tells "deep sea divers" from "a tense courtroom story", which ends in a medium or a genre."""
+    rest = next(at for at in range(end, len(tokens) + 1) if not is_content(tokens.words, at))
+    headed = CUES.get((tokens.word(rest),)) == "medium"
+    headed |= any(longest(vocabulary.values, tokens.singulars, at) for at in range(end, rest))
+    return end == first + 1 and rest > end and not headed
+
+
+def _young_audience(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
+    """In "for my 6 year old", the age asks for what "kids" does."""
+    age = read_number(tokens, at)
+    if not age or age[0] > 12 or ("kid",) not in vocabulary.values or tokens.word(at - 2) not in ("for", "with"):
+        return None
+    aged = tokens.singulars[age[1] : age[1] + 2] in (["year", "old"], ["yr", "old"])
+    return Phrase("value", at, age[1] + 2, *vocabulary.values[("kid",)][0]) if aged else None
 
 
 def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
@@ -59,7 +82,12 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
         target = next((p.kind for p in phrases[at + 1 : at + 6] if p.kind not in ("filler", "medium", ":", "want")), "")
         if phrase.kind == "shun":
             denies = target in ("value", "person") or (target in ("title", "quantity") and said != "than")
+            denies &= before != "word" or said == "than"  # "boot cut jeans"
             phrase.kind = "not" if denies else "filler" if said in STOP_WORDS or target != "word" else "word"
+        elif said == "non" and after == "word":  # what items call themselves: "non-slip"
+            phrase.kind = "word"
+        elif said == "free" and before == "value" and not phrases[at - 1].loose:
+            phrase.kind, phrases[at - 1].stance, phrases[at - 1].cue = "filler", Stance.REJECTED, phrase
         elif said in ("to", "over") and before == target == "value":
             if {"prefer", "rather", "take"} & set(tokens.words[: phrase.first]):
                 phrase.kind = "not"
@@ -71,8 +99,7 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
 
 def _like(tokens: Tokens, at: int) -> str:
     """The verb, or the comparison."""
-    before = CUES.get((tokens.word(at - 1),))
-    return "like" if before in ("subject", "dont") or tokens.word(at - 1) in ("do", "really", "also") else "similar"
+    return "like" if tokens.word(at - 1) in SETS.likers else "similar"
 
 
 def _leaning(first: int, end: int, dimension: str, direction: str, vocabulary: Vocabulary) -> Phrase:
@@ -81,7 +108,7 @@ def _leaning(first: int, end: int, dimension: str, direction: str, vocabulary: V
         return Phrase("leaning", first, end, values=sign)
     if column := vocabulary.column(dimension) or (dimension == "duration" and vocabulary.column("pages")):
         return Phrase("leaning", first, end, (column,), sign)
-    return Phrase("unchecked", first, end, values=[dimension], loose=True)
+    return Phrase("unchecked", first, end, values=[dimension])
 
 
 def _other(tokens: Tokens, at: int, limit: int, vocabulary: Vocabulary, earlier: list[Phrase]) -> Phrase:

@@ -11,12 +11,12 @@ def split_clauses(phrases: list[Phrase], tokens: Tokens) -> list[list[Phrase]]:
     clauses: list[list[Phrase]] = [[]]
     for at, phrase in enumerate(phrases):
         clause = clauses[-1]
-        if tokens.word(phrase.first) == "but" and _means_except(clause, tokens):
+        if tokens.word(phrase.first) == "but" and _means_except(clause, phrases[at + 1 :], tokens):
             phrase.kind = "not"
         if _starts_clause(phrase, clause, phrases[at + 1 : at + 30]):
             clauses.append([])
         phrase.clause = len(clauses) - 1
-        if phrase.kind not in (".", "but"):
+        if phrase.kind not in (".", "-", "but"):
             clauses[-1].append(phrase)
     return [clause for clause in clauses if clause]
 
@@ -25,14 +25,19 @@ def _has(clause: list[Phrase], *kinds: str) -> bool:
     return any(phrase.kind in kinds for phrase in clause)
 
 
-def _means_except(clause: list[Phrase], tokens: Tokens) -> bool:
+def _means_except(clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
     """ "Nothing but westerns", "any genre but horror"."""
     said = {tokens.word(phrase.first) for phrase in clause}
-    return not _has(clause, *_SPOKEN, "fine") and bool(said & {"nothing", "anything", "everything", "any", "all"})
+    follows = next((phrase.kind for phrase in rest if phrase.kind not in SILENT), "") in _SPOKEN
+    return (
+        follows
+        and not _has(clause, *_SPOKEN, "fine")
+        and bool(said & {"nothing", "anything", "everything", "any", "all"})
+    )
 
 
 def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase]) -> bool:
-    if phrase.kind in (".", "but", "retract"):
+    if phrase.kind in (".", "-", "but", "retract"):
         return True
     if phrase.kind == ",":
         leads_in = not _has(clause, *_SPOKEN) and _has(clause, "hedge", "hate")  # "preferably, a western"

@@ -33,6 +33,7 @@ TRAILING_COMPARATORS = _table("trailing_comparators")
 LEANINGS = _table("leanings")
 ASPECTS = _table("aspects")
 SYNONYMS = [(_keys(values), _keys(asking)) for values, asking in _FILE["synonyms"].items()]
+MOODS = [(_keys(values), _keys(moods)) for values, moods in _FILE["moods"].items()]
 BLENDS = {key: parts for entries, parts in _FILE["blends"].items() for key in _keys(entries)}
 DIMENSIONS = {name: _words(entry["columns"]) for name, entry in _FILE["dimensions"].items()}
 UNITS: dict[str, tuple[str, float]] = {

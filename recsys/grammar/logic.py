@@ -8,7 +8,7 @@ import numpy as np
 
 from ..catalog import Catalog
 from ..filters import BOUNDS, Constraint, Op, constraint_on
-from .phrases import Phrase, Stance, Tokens
+from .phrases import SILENT, Phrase, Stance, Tokens
 
 _OPPOSITE: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
 TIGHT, OR, AND = range(3)
@@ -42,6 +42,9 @@ class Logic:
             return [constraint_on(term.fields, _OPPOSITE[op], edge, source) for op, edge in term.bounds.items()]
         inside = self._within([term])
         return [constraint_on(term.fields, "none", inside, source)] if inside else []
+
+    def words_of(self, phrase: Phrase) -> str:
+        return self._tokens.quote(phrase.first, phrase.end)
 
     def source(self, terms: list[Phrase]) -> str:
         """The words of the terms, with the word that rejected them."""
@@ -107,50 +110,51 @@ class Logic:
         ]
 
     def _joint(self, a: Phrase, b: Phrase) -> int:
-        phrases = self._phrases
         start, end = self._place[id(a)], self._place[id(b)]
-        between = [p for p in phrases[start + 1 : end] if p.kind not in ("filler", "medium")]
-        kinds = [phrase.kind for phrase in between]
-        if end == start + 1:
-            return OR if self._exclusive(a, b) and a.first != b.first else TIGHT
-        if kind_of(a) == kind_of(b) and any(phrase.kind == "choice" for phrase in phrases):
-            return OR
-        if "either" in kinds:
-            return AND
-        for at, phrase in enumerate(between):  # an "or" between two terms of another kind is theirs
-            sides = between[max(at - 1, 0) : at] + between[at + 1 : at + 2]
-            if phrase.kind == "or" and not (len(sides) == 2 and kind_of(sides[0]) == kind_of(sides[1]) != kind_of(a)):
-                if not (at and between[at - 1].stance is Stance.REJECTED and at + 1 < len(between)):
-                    return OR
-        if kind_of(a) != kind_of(b) or a.bounds:
-            return AND
+        between = [phrase for phrase in self._phrases[start + 1 : end] if phrase.kind not in SILENT]
         if self._exclusive(a, b):
             return OR
-        clause = [phrase for phrase in phrases if phrase.clause in (a.clause, b.clause)]
-        if any(phrase.kind == "both" for phrase in clause) and a.stance is not Stance.LIKED:
+        if end == start + 1:
+            return TIGHT
+        if any(phrase.kind == "either" for phrase in between):
             return AND
-        if kinds and set(kinds) <= {",", "and"}:
-            ahead = next((p.kind for p in phrases[end:] if p.kind not in (a.kind, ",", "filler", "medium")), "")
-            if (kinds == [","] and ahead == "or") or (a.kind == "value" and self._is_plural(a) and self._is_plural(b)):
-                return OR
-        return (
-            OR
-            if a.stance is b.stance is Stance.LIKED and "both" not in (p.kind for p in clause if p.first > b.first)
-            else AND
-        )
+        if any(_is_theirs(a, between, at) for at, phrase in enumerate(between) if phrase.kind == "or"):
+            return OR
+        return OR if kind_of(a) == kind_of(b) and not a.bounds and self._are_alternatives(a, b, between) else AND
+
+    def _are_alternatives(self, a: Phrase, b: Phrase, between: list[Phrase]) -> bool:
+        """Whether two terms with no "or" between them are still a choice."""
+        nearby = {phrase.kind for phrase in self._phrases if phrase.clause in (a.clause, b.clause)}
+        if any(phrase.kind == "choice" for phrase in self._phrases):
+            return True
+        if "both" in nearby:
+            return False
+        if all(term.cue and term.cue.kind in ("like", "loved") for term in (a, b)):  # "I enjoy comedy and action"
+            return True
+        links = {phrase.kind for phrase in between}
+        ahead = (p.kind for p in self._phrases if p.first > b.first and p.kind not in (a.kind, ",", *SILENT))
+        if links == {","} and next(ahead, "") == "or":  # "comedy, drama or war"
+            return True
+        return bool(links) and links <= {",", "and"} and self._is_plural(a) and self._is_plural(b)
 
     def _exclusive(self, a: Phrase, b: Phrase) -> bool:
         """No item can have two values of a column that holds one."""
-        return a.fields == b.fields and len(a.fields) == 1 and self._catalog.kinds[a.fields[0]] == "category"
+        single = len(a.fields) == 1 and self._catalog.kinds[a.fields[0]] == "category"
+        return single and a.fields == b.fields
 
     def _is_plural(self, term: Phrase) -> bool:
-        """ "Comedies and war films" are two kinds of film; "comedy and war" may be one."""
+        """Comedies and war films are two kinds of film; comedy and war may be one."""
         word, following = self._tokens.word(term.end - 1), self._tokens.word(term.end)
-        return (word.endswith("s") and word not in ("kids", "childrens", "laughs", "scares")) or following in (
-            "films",
-            "movies",
-            "books",
-        )
+        plural = term.kind == "value" and word.endswith("s") and word not in ("kids", "childrens", "laughs", "scares")
+        return plural or following in ("films", "movies", "books")
+
+
+def _is_theirs(term: Phrase, between: list[Phrase], at: int) -> bool:
+    """An "or" belongs to what stands on both its sides, if that is rejected or of another kind than the term."""
+    if at == 0 or at + 1 == len(between):
+        return True
+    left, right = between[at - 1], between[at + 1]
+    return left.stance is not Stance.REJECTED and not kind_of(left) == kind_of(right) != kind_of(term)
 
 
 def kind_of(phrase: Phrase) -> object:

@@ -8,27 +8,16 @@ import re
 from collections.abc import Iterator
 
 from ..titles import ARTICLES, title_key
-from .lexicon import CUES, is_common, is_content, longest
+from .lexicon import CUES, SETS, is_common, is_content, longest
 from .people import full_name
 from .phrases import Phrase, Tokens
 from .vocabulary import Vocabulary
 
 NONE, WEAK, STRONG = range(3)
 LONGEST_TITLE = 16
-_PRONOUNS = {"it", "that", "this", "them", "these", "those", "her", "him", "me", "us", "you", "one", "something"}
-_SKIPPED = {
-    "the movie",
-    "the film",
-    "the book",
-    "the original",
-    "the first",
-    "all the",
-    "all of the",
-    "both",
-    "say",
-    ":",
-}
-_LIKE_AS_VERB = {"i", "we", "id", "wed", "would", "do", "dont", "really", "also", "they", "you", "not", "didnt", "kids"}
+LONGEST_SERIES = 15
+"""Words that more titles than this hold are a topic."""
+_SKIPPED = "the movie,the film,the book,the original,the first,all the,all of the,both,say,:".split(",")
 _AFTERWARDS = re.compile(
     r"(was|were|(is|are) (\w+ )?(my|our|the|a|great|amazing|awesome|brilliant|good|perfect|awful|terrible|boring)"
     r"|like|style|type|ish|esque|vibes?|fans?|but|meets|rocks|blew)\b"
@@ -64,19 +53,20 @@ def _cue(tokens: Tokens, at: int, previous: Phrase | None) -> int:
         if between and between <= {",", "and", "or", "&", "/", "nor", "also", "maybe", "plus"}:
             return WEAK if between == {","} else STRONG
     if tokens.word(at - 1) == "like":
-        return WEAK if tokens.word(at - 2) in _LIKE_AS_VERB - {"not", "didnt"} else STRONG
+        return WEAK if tokens.word(at - 2) in SETS.likers else STRONG
     kinds = {CUES.get(tuple(tokens.words[at - n : at])) for n in range(1, min(at, 5) + 1)}
     if kinds & {"similar", "loved", "seen"} or tokens.word(at - 1) in ("hated", "disliked"):
         return STRONG
     earlier = {CUES.get((word,)) for word in tokens.words[max(at - 4, 0) : at - 1]}
     linked = tokens.word(at - 1) in ("is", "are", "was", "of", "to", "as") and bool(earlier & {"like", "similar"})
     compared = tokens.word(at - 1) in ("than", "after", "as", "watching")
-    return WEAK if kinds & {"like", "hate", "not", "shun"} or linked or compared else NONE
+    denied = kinds & {"not", "shun"} and tokens.word(at - 1) not in ("non", "outside")
+    return WEAK if kinds & {"like", "hate"} or denied or linked or compared else NONE
 
 
 def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phrase | None:
     titles = vocabulary.titles
-    if tokens.word(at - 1) == '"' and tokens.words[:at].count('"') % 2 and '"' in tokens.words[at:]:
+    if _opens_quote(tokens, at - 1) and '"' in tokens.words[at:]:
         end = tokens.words.index('"', at)
         year, after = _year(tokens, end + 1)
         rows = titles.of_year(titles.find(tokens.quote(at, end)), year)
@@ -91,7 +81,7 @@ def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phra
             if tokens.word(end) != "(":
                 return Phrase(kind, at, end, values=rows[:1])
     for end, key in spans:
-        judged = tokens.word(at - 1) in ("", ".", ",") and " " in key and _is_judged(tokens, end)
+        judged = tokens.word(at - 1) in ("", ".", ",", "a", "something") and " " in key and _is_judged(tokens, end)
         if cue == NONE and not judged:
             continue
         year, after = _year(tokens, end)
@@ -101,11 +91,18 @@ def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phra
         if tokens.word(at) in ("a", "an") and not tokens[at].capital:
             break
         several = " " in key and (cue == STRONG or marked or tokens.word(at) == "the")
-        if (several or (tokens[end - 1].capital and cue == STRONG) or (marked and cue == STRONG)) and (
-            rows := titles.of_year(titles.partial(key) or titles.misspelt(key), year)
+        if (
+            (several or (tokens[end - 1].capital and cue == STRONG) or (marked and cue == STRONG))
+            and (rows := titles.of_year(titles.partial(key) or titles.misspelt(key), year))
+            and len(rows) <= LONGEST_SERIES
         ):
-            return Phrase("title", at, after, values=rows[:12])
-    return _unknown(tokens, at, vocabulary) if cue == STRONG else None
+            return Phrase("title", at, after, values=rows)
+    return _unknown(tokens, at, cue, vocabulary)
+
+
+def _opens_quote(tokens: Tokens, at: int) -> bool:
+    """A quote that follows a number means inches."""
+    return tokens.word(at) == '"' and not tokens.text[: tokens[at].start][-1:].strip(" ([")
 
 
 def _spans(tokens: Tokens, at: int) -> Iterator[tuple[int, str]]:
@@ -132,10 +129,12 @@ def _evidence(tokens: Tokens, at: int, end: int, cue: int, vocabulary: Vocabular
     afterwards = _is_judged(tokens, end)
     if _is_vocabulary(tokens, at, end, vocabulary):
         is_value = any((word,) in vocabulary.values for word in tokens.singulars[at:end])
-        if len(core) == 1 and (is_value or (core[0].word in _PRONOUNS and not capitals)):
+        if len(core) == 1 and (is_value or (core[0].word in SETS.pronouns and not capitals)):
             return None
         closed = tokens.word(end) in ("", ".", ",", "but", "and", "or")
-        meant = (cue == STRONG and _ends(tokens, end) and (capitals or closed)) or (cue and capitals and len(core) > 1)
+        meant = (cue == STRONG and _ends(tokens, end) and (capitals or closed)) or (
+            capitals and len(core) > 1 and (cue or afterwards)
+        )
         return "title" if meant else None
     if len(core) == 1 and end < len(tokens) and tokens[end].capital and is_content(tokens.words, end):
         return None
@@ -147,7 +146,7 @@ def _evidence(tokens: Tokens, at: int, end: int, cue: int, vocabulary: Vocabular
             return "title"
         if cue == WEAK and distinct and core[0].word not in vocabulary.plain_words:
             return "title"
-    # With nothing else asked, or as a topic, a title is searched for: "Toy Story", "Star Wars films", "about Pearl Harbor".
+    # Alone, or as a topic, a title is searched for: "Toy Story", "Star Wars films", "about Pearl Harbor".
     alone = all(
         CUES.get((word,)) in ("filler", "want", "subject") or word == "."
         for word in tokens.words[:at] + tokens.words[end:]
@@ -163,8 +162,10 @@ def _is_judged(tokens: Tokens, end: int) -> bool:
     return bool(_AFTERWARDS.match(" ".join(tokens.words[end : end + 4])))
 
 
-def _unknown(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
-    """A run of capitalised words, where a title was announced."""
+def _unknown(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phrase | None:
+    """A run of capitalised words, where a title was announced or a year in brackets follows."""
+    if not tokens[at].capital:
+        return None
     end = at
     for position in range(at, min(len(tokens), at + LONGEST_TITLE)):
         if tokens[position].capital or (end == position > at and re.fullmatch(r"\d{1,2}", tokens.word(position))):
@@ -174,7 +175,10 @@ def _unknown(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
     surname = longest(vocabulary.surnames, tokens.singulars, at)
     if end == at or _is_vocabulary(tokens, at, end, vocabulary) or (surname and surname[1] == end):
         return None
-    if vocabulary.misspelt_name(tuple(tokens.singulars[at:end])):
+    dated = tokens.word(end) == "(" and _year(tokens, end)[0]
+    if not dated and (
+        cue != STRONG or not _ends(tokens, end) or vocabulary.misspelt_name(tuple(tokens.singulars[at:end]))
+    ):
         return None
     return Phrase("title", at, _year(tokens, end)[1])
 
@@ -201,4 +205,4 @@ def _ends(tokens: Tokens, end: int) -> bool:
     """Whether a title could stop here: "like Heat", and not "like heat waves" or "like alien movies"."""
     if tokens.word(end) in ("of", "movies", "films", "stories", "books", "flicks"):
         return tokens.word(end) != "of" and (tokens[end - 1].capital or "the" in tokens.words[max(end - 5, 0) : end])
-    return not is_content(tokens.words, end)
+    return not is_content(tokens.words, end) and not re.fullmatch(r"[2-9]|1\d", tokens.word(end))

@@ -1,5 +1,6 @@
 """People in a request: by full name or surname, misspelt or not, in a role or in any."""
 
+from ..filters import having
 from ..words import singular, words
 from .lexicon import CUES, SETS, is_common, is_content, is_known, longest
 from .phrases import Phrase, Tokens
@@ -24,50 +25,62 @@ def full_name(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
 
 
 def other_name(tokens: Tokens, at: int, vocabulary: Vocabulary, after_person: bool) -> Phrase | None:
-    """A misspelt name, a surname alone, or the name of someone the catalogue doesn't have."""
-    word, before = tokens.word(at), tokens.word(at - 1)
-    cued = before in SETS.person_cues or after_person or CUES.get((tokens.word(at + 1),)) == "medium"
-    for end in (at + 3, at + 2):
+    """A misspelt name, the name of someone that the catalogue doesn't have, or a surname alone."""
+    cued = after_person or tokens.word(at - 1) in SETS.person_cues or CUES.get((tokens.word(at + 1),)) == "medium"
+    return (
+        _misspelt(tokens, at, vocabulary, cued)
+        or _stranger(tokens, at, vocabulary)
+        or _surname(tokens, at, vocabulary, cued, in_role=after_person or tokens.word(at - 1) in SETS.role_cues)
+    )
+
+
+def _misspelt(tokens: Tokens, at: int, vocabulary: Vocabulary, cued: bool) -> Phrase | None:
+    for end in (at + 3, at + 2, at + 1):
         parts = tokens.words[at:end]
-        if all(is_content(tokens.words, position) for position in range(at, end)):
-            odd = tokens[end - 1].capital or not all(map(is_known, parts)) or (cued and not all(map(is_common, parts)))
-            if odd and (people := vocabulary.misspelt_name(tuple(map(singular, parts)))):
-                return _person(tokens, at, end, people, vocabulary)
-    if stranger := _stranger(tokens, at, vocabulary):
-        return stranger
-    if found := longest(vocabulary.surnames, tokens.singulars, at):
-        people, end = found
-        spelt = any(word in (last, last + "s") for last in (_last_word(person) for person in people)) or end > at + 1
-        ordinary = end == at + 1 and (is_common(word) or word in vocabulary.plain_words)
-        if ordinary:
-            named = (
-                (tokens[at].capital and cued and vocabulary.noted(people)) or before in SETS.role_cues or after_person
-            )
+        if not all(is_content(tokens.words, position) for position in range(at, end)):
+            continue
+        slipped = not all(map(is_known, parts))
+        if len(parts) == 1:
+            doubtful = slipped and len(parts[0]) > 5 and (singular(parts[0]),) not in vocabulary.surnames
         else:
-            named = vocabulary.noted(people) and not (
-                at and tokens[at - 1].capital and before.isalpha() and (before,) not in CUES
-            )
-        if spelt and (named or (before in SETS.role_cues and not ordinary)):
+            doubtful = slipped or tokens[end - 1].capital or (cued and not all(map(is_common, parts)))
+        people = vocabulary.misspelt_name(tuple(map(singular, parts))) if doubtful else []
+        if people and (slipped or vocabulary.noted(people)) and not vocabulary.titles.partial(" ".join(parts)):
             return _person(tokens, at, end, people, vocabulary)
-    elif len(word) > 5 and not is_known(word) and (people := vocabulary.misspelt_name((singular(word),))):
-        return _person(tokens, at, at + 1, people, vocabulary)
     return None
 
 
+def _surname(tokens: Tokens, at: int, vocabulary: Vocabulary, cued: bool, in_role: bool) -> Phrase | None:
+    """The more ordinary a word the surname is, the clearer its company must be."""
+    word, before = tokens.word(at), tokens.word(at - 1)
+    people, end = longest(vocabulary.surnames, tokens.singulars, at) or ([], at)
+    if end == at + 1:  # "woods" may be the Woods's or Wood's, but "wood" is never Woods
+        people = [person for person in people if word in (_last_word(person), _last_word(person) + "s")]
+    if not people:
+        return None
+    if end == at + 1 and (is_common(word) or word in vocabulary.plain_words):
+        plain = tokens[at].capital and cued
+    else:
+        plain = not (at and tokens[at - 1].capital and before.isalpha() and (before,) not in CUES)  # a first name
+    return _person(tokens, at, end, people, vocabulary) if in_role or (plain and vocabulary.noted(people)) else None
+
+
 def _stranger(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
-    """A name after "starring" or "directed by", or two capitalised words after "with" or before "film"."""
-    before, end = tokens.word(at - 1), at
-    in_role = before in ("starring", "featuring") or (before == "by" and tokens.word(at - 2) in _ROLES)
-    while end < at + 3 and is_content(tokens.words, end):
-        if (tokens.singulars[end],) in vocabulary.values or not (tokens[end].capital or in_role):
+    """A name after "starring" or "directed by", or capitalised words after "with" or before "film"."""
+    before, catalog, end = tokens.word(at - 1), vocabulary.catalog, at
+    in_role = before == "starring" or (before == "by" and tokens.word(at - 2) in _ROLES)
+    while end < at + 3 and is_content(tokens.words, end) and (tokens.singulars[end],) not in vocabulary.values:
+        if not (tokens[end].capital or in_role):
             break
         end += 1
-    as_name = end > at + 1 and (before in ("with", "by", "without") or tokens.word(end) in ("film", "films", "movie"))
-    if vocabulary.catalog.people:
-        surname = longest(vocabulary.surnames, tokens.singulars, at)
-        if (surname and surname[1] >= end) or (end == at + 1 and vocabulary.misspelt_name((tokens.singulars[at],))):
-            return None
-    if end > at and (in_role or (as_name and (before != "a" or not vocabulary.titles.find(tokens.quote(at, end))))):
+    surname = longest(vocabulary.surnames, tokens.singulars, at)
+    if end == at or (surname and surname[1] >= end):
+        return None
+    placed = before in ("with", "by", "without", "featuring") or (
+        end > at + 1 and tokens.word(end) in ("film", "movie")
+    )
+    like_a_name = end > at + 1 or (bool(catalog.people) and not is_common(tokens.word(at)))
+    if in_role or (placed and like_a_name and not having(catalog, catalog.fields("text"), tokens.quote(at, end)).any()):
         return Phrase("unchecked", at, end, values=["people"])
     return None
 

@@ -98,10 +98,10 @@ class Phrase:
     clause: int = 0
 
 
-TERMS = ("value", "person", "quantity", "leaning", "unchecked")
+TERMS = ("value", "person", "quantity", "leaning", "mood", "unchecked")
 THINGS = (*TERMS, "title")
 NEGATORS = ("not", "dont", "hate")
-SILENT = ("filler", "medium", ":")
+SILENT = ("filler", "medium", "occasion", ":")
 FRAMES = {
     "want": Stance.REQUIRED,
     "only": Stance.REQUIRED,

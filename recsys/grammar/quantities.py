@@ -155,7 +155,7 @@ def _whole_period(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Atom | Non
     if (word, following) == ("this", "decade"):
         return Atom(now // 10 * 10, now, at + 2, "year")
     if word in ("last", "past"):
-        count = _number(tokens, at + 1) or (
+        count = read_number(tokens, at + 1) or (
             (5 if following == "few" else 2, at + 2) if following in ("few", "couple") else None
         )
         if following == "decade" or (count and tokens.word(count[1]) == "years"):
@@ -188,7 +188,7 @@ def _amount(tokens: Tokens, at: int) -> Atom | None:
     if tokens.words[at : at + 3] == ["half", "an", "hour"]:
         return Atom(30, 30, at + 3, "duration")
     one = tokens.word(at) in ("a", "an") and tokens.word(at + 1) in ("hour", "dollar", "euro")
-    if not (found := (1.0, at + 1) if one else _number(tokens, at + priced)):
+    if not (found := (1.0, at + 1) if one else read_number(tokens, at + priced)):
         return None
     number, end = _and_a_half(tokens, *found)
     if tokens.singulars[end : end + 2] in (["year", "old"], ["year", "ago"]):
@@ -204,7 +204,7 @@ def _and_a_half(tokens: Tokens, number: float, end: int) -> tuple[float, int]:
     return (number + 0.5, end + 3) if tokens.words[end : end + 3] == ["and", "a", "half"] else (number, end)
 
 
-def _number(tokens: Tokens, at: int) -> tuple[float, int] | None:
+def read_number(tokens: Tokens, at: int) -> tuple[float, int] | None:
     word, end = tokens.word(at), at + 1
     if re.fullmatch(r"[0-9][0-9,.]*", word):
         number = float(re.sub(r",(?=\d{3})", "", word).replace(",", "."))

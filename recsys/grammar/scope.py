@@ -34,7 +34,7 @@ class Scope:
                 self._reframe(phrase, previous)
             elif phrase.kind == "about":
                 self.in_plot |= not self._is_pending
-            elif phrase.kind in (*THINGS, "word"):
+            elif phrase.kind in (*THINGS, "word") and phrase.stance is not Stance.REJECTED:
                 self._place(phrase, previous, rest)
             if phrase.kind in ("or", "and", ","):  # but "no romance and a happy ending" lists nothing
                 self.listing = phrase.kind != "and" or self.tokens.word(phrase.end) not in (
@@ -98,7 +98,7 @@ class Scope:
         if phrase.kind == "quantity":  # "set in the 60s", but "about a heist, made in the 60s"
             lead = self.tokens.words[max(phrase.first - 3, 0) : phrase.first]
             return len(phrase.bounds) == 2 and not SETS.release_words & set(lead)
-        return phrase.kind in ("value", "leaning") and not (rest and rest[0].kind == "medium")
+        return phrase.kind in ("value", "leaning", "mood") and not (rest and rest[0].kind == "medium")
 
 
 def _describes(rest: list[Phrase]) -> bool:

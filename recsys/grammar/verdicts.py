@@ -21,7 +21,7 @@ def apply_verdict(clause: list[Phrase], before: list[Phrase], tokens: Tokens) ->
     stance = _verdict(tail, said, tokens) if subjects else _afterthought(tail, said, before)
     if stance is None:
         return
-    if stance is Stance.HEDGED or "free" in said:
+    if stance is Stance.HEDGED:
         subjects = subjects[-1:]
     for phrase in subjects or _last_list(before):
         if phrase.stance is not Stance.REJECTED:
@@ -43,7 +43,7 @@ def _last_list(phrases: list[Phrase]) -> list[Phrase]:
 
 def _verdict(tail: list[Phrase], said: set[str], tokens: Tokens) -> Stance | None:
     kinds = [phrase.kind for phrase in tail]
-    bare = not {"word", "leaning", "unchecked"} & set(kinds)
+    bare = not {"word", "leaning", "mood", "unchecked"} & set(kinds)
     if sum(kind in (*NEGATORS, "bad") for kind in kinds[:3]) % 2:
         predicate = kinds[0] in ("is", "bad") or tokens.word(tail[0].first) in _NOT_BE
         return Stance.REJECTED if predicate or (bare and kinds[0] in NEGATORS and "seen" not in kinds) else None
@@ -56,7 +56,9 @@ def _afterthought(tail: list[Phrase], said: set[str], before: list[Phrase]) -> S
     kinds = [phrase.kind for phrase in tail]
     if any(phrase.kind == "want" for phrase in before) and not said & {"again"}:
         return None  # what was asked for outright stands
-    refusal = sum(kind in (*NEGATORS, "bad") for kind in kinds) == 1 and not {"word", "seen", "leaning"} & set(kinds)
+    refusal = sum(kind in (*NEGATORS, "bad") for kind in kinds) == 1 and not {"word", "seen", "leaning", "mood"} & set(
+        kinds
+    )
     if refusal and (
         kinds[0] == "hate" or ("bad" in kinds and "not" not in kinds) or said & _POINTING_BACK or said == {"no"}
     ):

@@ -12,7 +12,7 @@ from ..catalog import Catalog
 from ..filters import having
 from ..titles import TitleIndex
 from ..words import singular, words
-from .lexicon import BLENDS, CUES, DIMENSIONS, SYNONYMS, UNITS, Key, is_known
+from .lexicon import BLENDS, CUES, DIMENSIONS, MOODS, SYNONYMS, UNITS, Key, is_known
 
 _PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
 _SUFFIXES = {"jr", "sr", "ii", "iii"}
@@ -39,6 +39,11 @@ class Vocabulary:
         self.credits: Counter[str] = Counter()
         self.fame: dict[str, float] = defaultdict(float)
         self._add_values()
+        self.facet_words = {
+            w for key, (value, *_) in self.values.items() if value.fields[0] in catalog.facets for w in key
+        }
+        hints = [(hint, moods) for values, moods in MOODS if (hint := self._pooled(values))]
+        self.moods = {key: hint for hint, moods in hints if hint.fields[0] in catalog.facets for key in moods}
         self._add_people(fans)
         self._spellings = sorted({word for key in self.values for word in key if len(word) > 4})
         self._full_names = [" ".join(key) for key in self.names]
@@ -95,16 +100,19 @@ class Vocabulary:
                 if len("".join(key)) > 1 and not "".join(key).isdigit() and tuple(words(name)) not in CUES:
                     self._add(key, field, [name])
         for stored, asking in SYNONYMS:
-            keys = list(dict.fromkeys(tuple(map(singular, key)) for key in stored + asking))
-            present = [self.values[key][0] for key in keys[: len(stored)] if key in self.values]
-            if present:
-                pooled = Value(
-                    present[0].fields, [v for p in present if p.fields == present[0].fields for v in p.values]
-                )
-                self.values.update({key: [pooled] for key in keys if key not in self.values})
+            if pooled := self._pooled(stored):
+                self.values = {tuple(map(singular, key)): [pooled] for key in stored + asking} | self.values
         for key, parts in BLENDS.items():
             if all((part,) in self.values for part in parts):
                 self.values.setdefault(key, [self.values[(part,)][0] for part in parts])
+
+    def _pooled(self, keys: list[Key]) -> Value | None:
+        """Those of the words that are values of the catalogue."""
+        found = [meaning[0] for key in keys if (meaning := self.values.get(tuple(map(singular, key))))]
+        found = [value for value in found if value.fields == found[0].fields]
+        return (
+            Value(found[0].fields, list(dict.fromkeys(v for value in found for v in value.values))) if found else None
+        )
 
     def _add(self, key: Key, field: str, names: list[str]) -> None:
         if names:

@@ -21,8 +21,12 @@ class ProfileState(RerankState):
     profile: str
 
 
-class Revision(BaseModel):
-    profile: str = Field(max_length=300)
+class Likes(BaseModel):
+    likes: str = Field(max_length=160)
+
+
+class LikesAndDislikes(Likes):
+    dislikes: str = Field(max_length=100)
 
 
 class Focus(BaseModel):
@@ -53,7 +57,7 @@ def learn_profile(state: ProfileState, run: Run) -> Update:
     return {"profile": profile}
 
 
-def _learn(profile: str, lesson: Interaction, earlier: list[Interaction], state: ProfileState, run: Run) -> str | None:
+def _learn(profile: str, lesson: Interaction, earlier: list[Interaction], state: ProfileState, run: Run) -> str:
     """Let the model choose between the true item and a sampled one; then reveal the truth and have it revise."""
     engine = run.resources.engine
     unseen = np.flatnonzero(engine.allowed([], [item for ids in state["excluded"].values() for item in ids]))
@@ -73,8 +77,15 @@ def _learn(profile: str, lesson: Interaction, earlier: list[Interaction], state:
         **{"the_user_chose" if lesson["liked"] else "the_user_disliked": pair[0]},
         their_review=clipped(plain_text(lesson["review"]), 400),
     )
-    revision = run.model.typed(Prompt(prompts.REVISE, f"{known}\n{outcome}".strip()), Revision, max_tokens=120)
-    return plain_text(revision.profile) if revision else None
+    # Asked for dislikes that it has no sign of, a model makes some up.
+    schema = (
+        Likes
+        if all(past["liked"] for past in (*earlier, lesson)) and "dislike" not in profile.lower()
+        else LikesAndDislikes
+    )
+    revision = run.model.typed(Prompt(prompts.REVISE, f"{known}\n{outcome}".strip()), schema, max_tokens=100)
+    parts = {name: plain_text(text).rstrip(".") for name, text in revision or ()}
+    return " ".join(f"{name.capitalize()}: {text}." for name, text in parts.items() if text)
 
 
 @step

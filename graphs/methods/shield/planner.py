@@ -7,7 +7,7 @@ from langchain_core.tools import ToolException
 
 from ....llm.model import Prompt
 from ....recsys.titles import main_title
-from ....recsys.words import clipped
+from ....recsys.words import clipped, terms
 from ....tools.catalog import CatalogTools
 from ...run import Run, Update, step
 from ...steps.prompting import sections
@@ -26,23 +26,28 @@ def plan(state: ShieldState, run: Run) -> Update:
         return {"calls": [], "slate": state["ask"]["candidates"]}
     if not state["turns"]:
         return {"calls": _fixed_plan(state)}
-    open_ended = state["reading"] and (state["reading"]["query"] or state["reading"]["liked"])
-    if (
-        not run.has_model
-        or not open_ended
-        or len(state["turns"]) > MODEL_TURNS
-        or len(state["slate"]) == run.allowed.sum()
-    ):
+    reading, (_, *own) = state["reading"], state["turns"]
+    open_ended = reading and (reading["query"] or reading["liked"]) and len(state["slate"]) < run.allowed.sum()
+    if not run.has_model or not open_ended or len(own) == MODEL_TURNS:
         return {"calls": []}
-    first, *own = state["turns"]
-    prompt = Prompt(prompts.PLANNER, sections(request=state["ask"]["request"], found=first["observations"][0]))
+    request = state["ask"]["request"]
     tools = [_tools(state, run).tool(name) for name in MODEL_TOOLS]
-    proposed = run.model.tool_calls(prompt, tools, turns=[m for turn in own for m in _messages(turn)], max_tokens=96)
-    made = [(call["name"], call["args"]) for turn in state["turns"] for call in turn["calls"]]
-    new = [(call["name"], call["args"]) for call in proposed if (call["name"], call["args"]) not in made]
+    turns = [message for turn in own for message in _messages(turn)]
+    proposed = run.model.tool_calls(
+        Prompt(prompts.PLANNER, sections(request=request)), tools, turns=turns, max_tokens=64
+    )
+    new = [(call["name"], call["args"]) for call in proposed if not _is_repeat(call["name"], call["args"], state)]
     if len(new) > CALLS_A_TURN:
         run.note("too_many_calls", f"The model asked for {len(new)} tool calls at once; {CALLS_A_TURN} were made.")
     return {"calls": _numbered(new[:CALLS_A_TURN], len(state["turns"]))}
+
+
+def _is_repeat(name: str, args: dict[str, Any], state: ShieldState) -> bool:
+    """A call that was made before, or a search for the request's own words, would find nothing new."""
+    made = [(call["name"], call["args"]) for turn in state["turns"] for call in turn["calls"]]
+    return (name, args) in made or (
+        name == "search" and set(terms(args["query"])) <= set(terms(state["ask"]["request"]))
+    )
 
 
 def has_calls(state: ShieldState) -> bool:
