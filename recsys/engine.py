@@ -14,7 +14,7 @@ from .data.dataset import Dataset
 from .filters import Constraint, fields_of, meets
 from .grammar.vocabulary import Vocabulary
 from .rankers import HALF_LIFE, NEIGHBOURS, SHRINKAGE, ItemKnn, Popular, Ranker
-from .search import DenseIndex, LexicalIndex, best, embed
+from .search import DenseIndex, LexicalIndex, best, cosines, embed
 from .stored import kept
 from .titles import TitleIndex
 
@@ -95,7 +95,7 @@ class Engine:
 
     def vectors(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         own = self.dense.vectors
-        if max(rows, default=0) < len(own):
+        if not len(self.outsiders):
             return own[rows]
         return np.array([own[row] if row < len(own) else self.encoder.vector(self.passage(row)) for row in rows])
 
@@ -105,7 +105,7 @@ class Engine:
             keywords = self.lexical.scores(query)[rows]
         else:
             keywords = LexicalIndex([self.passage(row) for row in rows]).scores(query)
-        return self.vectors(rows) @ self.encoder.vector(query) + KEYWORD_SHARE * keywords
+        return cosines(self.vectors(rows), self.encoder.vector(query)) + KEYWORD_SHARE * keywords
 
     def search(self, query: str, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The k allowed catalogue rows that fit a text best, and their scores."""
@@ -117,10 +117,10 @@ class Engine:
 
     def likeness(self, anchors: Sequence[int], rows: np.ndarray) -> np.ndarray:
         """Rows by anchors: how alike each pair is, from 0 to 1, in text, facets, people and fans."""
-        parts = [(self.vectors(rows) @ self.vectors(anchors).T).clip(min=0)]
+        parts = [cosines(self.vectors(rows), self.vectors(anchors)).clip(min=0)]
         if self.catalog.facets:
             labels = self.with_outsiders(self._labels)
-            parts.append(0.6 * labels[rows] @ labels[list(anchors)].T)
+            parts.append(0.6 * cosines(labels[rows], labels[list(anchors)]))
         if self.catalog.people:
             parts.append(0.3 * np.transpose([self._shares_people(anchor)[rows] for anchor in anchors]))
         if len(self.dataset.interactions):
@@ -151,7 +151,8 @@ class Engine:
         """How well every row follows a history, from 0 to 1: by the ranker, or by text where nobody shares it."""
         scores = self.ranked(self.ranker, history)
         if len(history) and not scores.any():
-            return (self.vectors(np.arange(len(self))) @ self.vectors(history[-HALF_LIFE:]).mean(axis=0)).clip(min=0)
+            centre = self.vectors(history[-HALF_LIFE:]).mean(axis=0)
+            return cosines(self.vectors(np.arange(len(self))), centre).clip(min=0)
         return scores
 
     def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

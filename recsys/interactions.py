@@ -23,7 +23,6 @@ class History:
     """One user's interactions, oldest first."""
 
     rows: list[int]
-    ratings: list[float | None]
     reviews: list[str | None]
     opinions: list[int]
     """1 for a like, -1 for a dislike, 0 for a middling rating."""
@@ -42,6 +41,7 @@ class Interactions:
         self._row = self.frame["row"].to_numpy()
         self._order = np.lexsort((self.frame["time"].fill_null(0).to_numpy(), self._user))
         self._starts = np.searchsorted(self._user[self._order], np.arange(len(users) + 1))
+        self._texts = self.frame["text"].rechunk()
         self._opinion = _opinions(self.frame["rating"].to_numpy())
 
     def __len__(self) -> int:
@@ -49,11 +49,11 @@ class Interactions:
 
     def history(self, user: str | None) -> History:
         if user not in self._users:
-            return History([], [], [], [])
+            return History([], [], [])
         number = self._users[user]
         own = self._order[self._starts[number] : self._starts[number + 1]]
-        ratings, reviews = (self.frame[name].gather(own).to_list() for name in ("rating", "text"))
-        return History(self._row[own].tolist(), ratings, reviews, self._opinion[own].tolist())
+        reviews = self._texts.gather(own).to_list() if self._texts.count() else [None] * len(own)
+        return History(self._row[own].tolist(), reviews, self._opinion[own].tolist())
 
     @cached_property
     def likes(self) -> sparse.csr_array:

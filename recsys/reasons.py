@@ -8,6 +8,7 @@ import numpy as np
 from .catalog import Item
 from .engine import Engine
 from .filters import Constraint, fields_of, values_of
+from .search import cosines
 from .titles import main_title
 from .words import STOP_WORDS, affirmed, clipped, fold, listed, singular, stem, words
 
@@ -30,9 +31,9 @@ def reasons(engine: Engine, rows: Sequence[int], grounds: Grounds) -> list[str]:
     close, query = [False] * len(rows), grounds.query
     if query and rows:
         vector = engine.encoder.vector(query)
-        everything = engine.dense.vectors[:: len(engine.catalog) // 2000 + 1] @ vector
+        everything = cosines(engine.dense.vectors[:: len(engine.catalog) // 2000 + 1], vector)
         rank = min(max(10, int(CLOSEST * len(everything))), len(everything))
-        close = (engine.vectors(rows) @ vector >= max(CLOSE, np.partition(everything, -rank)[-rank])).tolist()
+        close = (cosines(engine.vectors(rows), vector) >= max(CLOSE, np.partition(everything, -rank)[-rank])).tolist()
     written = []
     for row, is_close, liked in zip(rows, close, _because(engine, rows, grounds.history), strict=True):
         item = engine.item(row)

@@ -24,6 +24,12 @@ def best(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
     return rows[np.argsort(-scores[rows], kind="stable")[:k]]
 
 
+def cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Of unit vectors with one other, or with several. Not `@`: BLAS's threads go on spinning after so small a job,
+    which on two cores halves the speed of the encoder's next call."""
+    return np.einsum("ij,...j->i...", vectors, others)
+
+
 def embed(passages: Sequence[str], encoder: Encoder) -> np.ndarray:
     order = np.argsort([-len(passage) for passage in passages], kind="stable")  # like lengths need little padding
     first = encoder.encode([passages[order[0]]])  # loads the encoder, or fails, before the bar is drawn
@@ -50,7 +56,7 @@ class DenseIndex:
 
     def nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
         if not USE_FAISS:
-            return best(self.vectors @ query, allowed, k)
+            return best(cosines(self.vectors, query), allowed, k)
         import faiss
 
         bitmap = np.packbits(allowed, bitorder="little")

@@ -6,7 +6,7 @@ from .mentions import find_titles
 from .people import full_name, other_name
 from .phrases import Phrase, Stance, Tokens
 from .quantities import quantity, read_number
-from .vocabulary import Vocabulary
+from .vocabulary import Vocabulary, key_of
 
 _MARKS = {"/": "or", "(": ",", ")": ",", ":": ":", "-": "-", ",": ",", ".": "."}
 
@@ -27,6 +27,10 @@ def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
             ]
         at = phrases[-1].end
     _settle_cues(phrases, tokens)
+    measured = {word for phrase in phrases if phrase.kind == "quantity" for word in key_of(phrase.fields[0])}
+    for phrase in phrases:  # the "battery" of "20 hours of battery" has done its work
+        if phrase.kind == "word" and tokens.singulars[phrase.first] in measured:
+            phrase.kind = "filler"
     return phrases
 
 

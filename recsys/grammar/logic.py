@@ -103,6 +103,8 @@ class Logic:
         """The column's values that lie within any of the terms' bounds, or within every one."""
         column = self._catalog.numbers[terms[0].fields[0]]
         present = np.unique(column[~np.isnan(column)])
+        if len(present) and (present % 1 == 0).all() and np.ptp(present) < 500:  # years: name the gaps too
+            present = np.arange(present[0], present[-1] + 1)
         inside = np.array([np.all([BOUNDS[op](present, edge) for op, edge in t.bounds.items()], axis=0) for t in terms])
         return [
             int(v) if v.is_integer() else v

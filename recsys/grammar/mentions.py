@@ -61,6 +61,7 @@ def _cue(tokens: Tokens, at: int, previous: Phrase | None) -> int:
     linked = tokens.word(at - 1) in ("is", "are", "was", "of", "to", "as") and bool(earlier & {"like", "similar"})
     compared = tokens.word(at - 1) in ("than", "after", "as", "watching")
     denied = kinds & {"not", "shun"} and tokens.word(at - 1) not in ("non", "outside")
+    denied = denied or (bool(earlier & {"dont"}) and bool(kinds & {"want"}))
     return WEAK if kinds & {"like", "hate"} or denied or linked or compared else NONE
 
 
@@ -91,12 +92,10 @@ def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phra
         if tokens.word(at) in ("a", "an") and not tokens[at].capital:
             break
         several = " " in key and (cue == STRONG or marked or tokens.word(at) == "the")
-        if (
-            (several or (tokens[end - 1].capital and cue == STRONG) or (marked and cue == STRONG))
-            and (rows := titles.of_year(titles.partial(key) or titles.misspelt(key), year))
-            and len(rows) <= LONGEST_SERIES
-        ):
-            return Phrase("title", at, after, values=rows)
+        if (several or (marked and cue == STRONG)) and CUES.get((tokens.word(end - 1),)) != "medium":
+            rows = titles.of_year(titles.partial(key) or titles.misspelt(key), year)
+            if 0 < len(rows) <= LONGEST_SERIES:
+                return Phrase("title", at, after, values=rows)
     return _unknown(tokens, at, cue, vocabulary)
 
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from ..words import fold, singular
 
 _TOKEN = re.compile(
-    r"""\bw/o\b | (?<!\S)-(?=[^\W\d_]) | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)? | \d+[.,]\d{1,2}(?!\d) | \d+(?:['\u2019]?s|st|nd|rd|th)\b | \d+
+    r"""\bw/(?:o\b)? | (?<!\S)-(?=[^\W\d_]) | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)? | \d+[.,]\d{1,2}(?!\d) | \d+(?:['\u2019]?s|st|nd|rd|th)\b | \d+
       | [^\W\d_](?:[^\W_]|[\u0300-\u036f])*(?:['\u2019`][^\W\d_]+)*
       | [<>]=? | [$€£&+/,;:()"\u201c\u201d\n\u2014] | [.!?\u2026]+
       | (?<=[\ds])\s?[-\u2013]\s?(?=['\u2019$€£]?\d) | \s[-\u2013]+\s""",
@@ -58,7 +58,7 @@ class Tokens(list[Token]):
 
 
 def _word(raw: str) -> str:
-    return "without" if raw.lower() == "w/o" else _MARKS.get(raw.strip()[:1]) or fold(raw) or "."
+    return {"w/": "with", "w/o": "without"}.get(raw.lower()) or _MARKS.get(raw.strip()[:1]) or fold(raw) or "."
 
 
 class Stance(Enum):

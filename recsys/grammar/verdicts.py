@@ -5,7 +5,7 @@ from .phrases import FRAMES, NEGATORS, SILENT, Phrase, Stance, Tokens
 _SUBJECTS = ("value", "person", "quantity", "title")
 _NOT_BE = ("isnt", "arent", "wasnt", "aint")
 _RELATIVES = {"that", "thats", "which", "with", "for", "to"}
-_POINTING_BACK = {"them", "those", "him", "her", "thing", "me", "cup", "fan"}
+_POINTING_BACK = {"them", "those", "thing", "me", "cup", "fan"}
 
 
 def apply_verdict(clause: list[Phrase], before: list[Phrase], tokens: Tokens) -> None:

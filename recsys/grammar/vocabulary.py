@@ -12,7 +12,7 @@ from ..catalog import Catalog
 from ..filters import having
 from ..titles import TitleIndex
 from ..words import singular, words
-from .lexicon import BLENDS, CUES, DIMENSIONS, MOODS, SYNONYMS, UNITS, Key, is_known
+from .lexicon import BLENDS, CUES, DIMENSIONS, MOODS, SYNONYMS, UNITS, Key, is_common, is_known
 
 _PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
 _SUFFIXES = {"jr", "sr", "ii", "iii"}
@@ -99,6 +99,11 @@ class Vocabulary:
                 key = key_of(name)
                 if len("".join(key)) > 1 and not "".join(key).isdigit() and tuple(words(name)) not in CUES:
                     self._add(key, field, [name])
+        firsts = Counter(key[:1] for key in self.values)
+        for key, meaning in list(self.values.items()):  # "Sony" for "Sony Electronics"
+            named = self.catalog.kinds[meaning[0].fields[0]] == "category" and len(key) > 1 and len(key[0]) > 3
+            if named and firsts[key[:1]] == 1 and not is_common(key[0]):
+                self.values[key[:1]] = meaning
         for stored, asking in SYNONYMS:
             if pooled := self._pooled(stored):
                 self.values = {tuple(map(singular, key)): [pooled] for key in stored + asking} | self.values
