@@ -4,7 +4,7 @@ from ..words import STOP_WORDS, singular
 from .lexicon import ASPECTS, CUES, LEANINGS, SETS, is_content, longest
 from .mentions import find_titles
 from .people import full_name, other_name
-from .phrases import Phrase, Stance, Tokens
+from .phrases import SILENT, Phrase, Stance, Tokens
 from .quantities import quantity, read_number
 from .vocabulary import Vocabulary, key_of
 
@@ -83,14 +83,18 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
         said = " ".join(tokens.words[phrase.first : phrase.end])
         before = phrases[at - 1].kind if at else "."
         after = phrases[at + 1].kind if at + 1 < len(phrases) else "."
-        target = next((p.kind for p in phrases[at + 1 : at + 6] if p.kind not in ("filler", "medium", ":", "want")), "")
+        ahead = (p.kind for p in phrases[at + 1 : at + 7] if p.kind not in (*SILENT, "want", "is"))
+        target = next(ahead, "")
         if phrase.kind == "shun":
             denies = target in ("value", "person") or (target in ("title", "quantity") and said != "than")
             denies &= before != "word" or said == "than"  # "boot cut jeans"
             phrase.kind = "not" if denies else "filler" if said in STOP_WORDS or target != "word" else "word"
         elif said == "non" and after == "word":  # what items call themselves: "non-slip"
             phrase.kind = "word"
-        elif said == "free" and before == "value" and not phrases[at - 1].loose:
+        elif said in ("keep", "leave", "count", "rule", "take", "put", "give") and target in ("value", "person"):
+            if any(tokens.word(p.first) in SETS.particles for p in phrases[at + 2 : at + 7]):
+                phrase.kind = "not"
+        elif said == "free" and before in ("value", "person") and not phrases[at - 1].loose:
             phrase.kind, phrases[at - 1].stance, phrases[at - 1].cue = "filler", Stance.REJECTED, phrase
         elif said in ("to", "over") and before == target == "value":
             if {"prefer", "rather", "take"} & set(tokens.words[: phrase.first]):

@@ -46,7 +46,11 @@ def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase]) -> 
         return False
     if phrase.kind == "and":
         return next((p.kind for p in rest if p.kind not in SILENT), "") in ("subject", *FRAMES)
-    return phrase.kind == ":" or (phrase.kind == "subject" and clause[-1].kind != "about" and _has(rest[:6], *THINGS))
+    return phrase.kind == ":" or (
+        phrase.kind == "subject"
+        and clause[-1].kind != "about"
+        and _has(list(takewhile(lambda p: p.kind != ",", rest[:6])), *THINGS)
+    )
 
 
 def _continues_list(clause: list[Phrase], rest: list[Phrase]) -> bool:

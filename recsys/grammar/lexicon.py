@@ -1,5 +1,6 @@
 """The tables of `lexicon.toml`, keyed by tuples of words."""
 
+import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -61,6 +62,11 @@ def is_content(words: Sequence[str], at: int) -> bool:
 def is_common(word: str) -> bool:
     """Whether the word is met about once in 100,000 or more, like "cruise" or "stone" and unlike "Eastwood"."""
     return _frequencies().get(word, 0) >= 1e-5
+
+
+def rarity(word: str) -> float:
+    """0 for "the", about 1 for "heat", 2 for "shutter" and 3 for what is hardly ever written."""
+    return min(max(-math.log10(_frequencies().get(word, 1e-8)) - 3.2, 0) * 0.8, 3)
 
 
 def is_known(word: str) -> bool:

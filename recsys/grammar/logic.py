@@ -7,7 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from ..catalog import Catalog
-from ..filters import BOUNDS, Constraint, Op, constraint_on
+from ..filters import BOUNDS, Constraint, Op, constraint_on, meets
 from .phrases import SILENT, Phrase, Stance, Tokens
 
 _OPPOSITE: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
@@ -26,7 +26,7 @@ class Logic:
         for term in terms:
             by_kind[kind_of(term)].append(term)
         for a, b in pairwise(terms):  # "a western, or anything with Clint Eastwood"
-            alone = len(by_kind[kind_of(a)]) == len(by_kind[kind_of(b)]) == 1
+            alone = len(by_kind.get(kind_of(a), ())) == len(by_kind.get(kind_of(b), ())) == 1
             if alone and self._joint(a, b) == OR and not (a.bounds or b.bounds):
                 by_kind[kind_of(a)] += by_kind.pop(kind_of(b))
         constraints = []
@@ -116,7 +116,9 @@ class Logic:
         between = [phrase for phrase in self._phrases[start + 1 : end] if phrase.kind not in SILENT]
         if self._exclusive(a, b):
             return OR
-        if end == start + 1:
+        slashed = self._tokens.words[a.end : b.first] == ["/"] and a.kind == b.kind == "value"  # "action/comedy"
+        in_a_list = "/" in (self._tokens.word(a.first - 1), self._tokens.word(b.end))
+        if end == start + 1 or (slashed and not in_a_list and not self._never_together(a, b)):
             return TIGHT
         if any(phrase.kind == "either" for phrase in between):
             return AND
@@ -131,13 +133,21 @@ class Logic:
             return True
         if "both" in nearby:
             return False
-        if all(term.cue and term.cue.kind in ("like", "loved") for term in (a, b)):  # "I enjoy comedy and action"
+        if all(
+            term.cue and term.cue.kind in ("like", "loved", "hedge") for term in (a, b)
+        ):  # "I enjoy comedy and action"
             return True
         links = {phrase.kind for phrase in between}
         ahead = (p.kind for p in self._phrases if p.first > b.first and p.kind not in (a.kind, ",", *SILENT))
         if links == {","} and next(ahead, "") == "or":  # "comedy, drama or war"
             return True
-        return bool(links) and links <= {",", "and"} and self._is_plural(a) and self._is_plural(b)
+        if not links or not links <= {",", "and"}:
+            return False
+        return (self._is_plural(a) and self._is_plural(b)) or (a.kind == "value" and self._never_together(a, b))
+
+    def _never_together(self, a: Phrase, b: Phrase) -> bool:
+        first, second = (meets(self._catalog, constraint_on(term.fields, "any", term.values, "")) for term in (a, b))
+        return not (first & second).any()
 
     def _exclusive(self, a: Phrase, b: Phrase) -> bool:
         """No item can have two values of a column that holds one."""

@@ -2,7 +2,7 @@
 
 from ..filters import having
 from ..words import singular, words
-from .lexicon import CUES, SETS, is_common, is_content, is_known, longest
+from .lexicon import CUES, SETS, is_common, is_content, is_known, longest, rarity
 from .phrases import Phrase, Tokens
 from .vocabulary import Vocabulary, key_of
 
@@ -43,7 +43,7 @@ def _misspelt(tokens: Tokens, at: int, vocabulary: Vocabulary, cued: bool) -> Ph
         if len(parts) == 1:
             doubtful = slipped and len(parts[0]) > 5 and (singular(parts[0]),) not in vocabulary.surnames
         else:
-            doubtful = slipped or tokens[end - 1].capital or (cued and not all(map(is_common, parts)))
+            doubtful = slipped or tokens[end - 1].capital or rarity(parts[0]) + rarity(parts[-1]) > 3.5 - cued
         people = vocabulary.misspelt_name(tuple(map(singular, parts))) if doubtful else []
         if people and (slipped or vocabulary.noted(people)) and not vocabulary.titles.partial(" ".join(parts)):
             return _person(tokens, at, end, people, vocabulary)

@@ -66,7 +66,9 @@ class Stance(Enum):
     LIKED = auto()
     """Said to be liked: a requirement, unless the request asks for something else of that kind."""
     MENTIONED = auto()
-    """Part of a sentence that tells rather than asks: a requirement, unless another of its kind follows."""
+    """Part of a sentence that tells rather than asks: a requirement, unless the asking comes later."""
+    ASIDE = auto()
+    """Perhaps meant, perhaps not: a mere preference."""
     HEDGED = auto()
     """"Maybe", "preferably"."""
     ALLOWED = auto()

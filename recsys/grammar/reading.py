@@ -21,6 +21,7 @@ from .vocabulary import Vocabulary
 from .weighing import weigh
 from .wording import Wording
 
+_SOFT = (Stance.LIKED, Stance.HEDGED, Stance.ASIDE)
 _IDLE = (Stance.PLOT, Stance.ALLOWED, Stance.BACKGROUND)
 
 
@@ -71,7 +72,7 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
     live = [phrase for phrase in phrases if phrase.stance not in _IDLE]
     return {
         "constraints": _merged(constraints + exclusions + _relative(titles, live, tokens, catalog)),
-        "preferences": [c for t in terms if t.stance in (Stance.LIKED, Stance.HEDGED) for c in logic.required([t])],
+        "preferences": [c for t in terms if t.stance in _SOFT for c in logic.required([t])],
         "moods": [
             constraint_on(p.fields, "any" if _sign(p) > 0 else "none", p.values, logic.source([p]))
             for p in live

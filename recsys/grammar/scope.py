@@ -55,10 +55,13 @@ class Scope:
             self.negator, self.covered = cue, None
         elif cue.kind == "hate":  # "I don't hate westerns"
             self.negator, self.frame, self.framed_by = None, Stance.HEDGED, cue
-        elif self.tokens.word(cue.first) in SETS.undoing and self.tokens.words[self.negator.first : cue.first] != [
-            "no"
-        ]:
+        elif self.tokens.word(cue.first) in SETS.undoing and not self._stutters(cue):
             self.negator, self.frame = None, Stance.REQUIRED
+
+    def _stutters(self, cue: Phrase) -> bool:
+        """As in "no, not horror" and "except not horror"."""
+        assert self.negator
+        return self.tokens.words[self.negator.first : cue.first] in (["no"], ["except"])
 
     def _reframe(self, cue: Phrase, previous: Phrase) -> None:
         spent = self.negator and self.negator.kind == "dont" and previous.kind == "word"  # "can't sleep give me ..."

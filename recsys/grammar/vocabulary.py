@@ -38,6 +38,7 @@ class Vocabulary:
         self.surnames: dict[Key, list[str]] = defaultdict(list)
         self.credits: Counter[str] = Counter()
         self.fame: dict[str, float] = defaultdict(float)
+        self._fans, self._many_fans = fans, max(np.quantile(fans, 0.6), 1)
         self._add_values()
         self.facet_words = {
             w for key, (value, *_) in self.values.items() if value.fields[0] in catalog.facets for w in key
@@ -51,6 +52,9 @@ class Vocabulary:
         prose = (text or "" for name in catalog.prose for text in catalog.frame[name])
         self.plain_words = {word for text in prose for word in re.findall(r"\b[a-z]+\b", text)}
         """Words that the catalogue itself writes in lower case, which makes them more than names."""
+
+    def is_famous(self, row: int) -> bool:
+        return bool(self._fans[row] >= self._many_fans)
 
     def noted(self, people: list[str]) -> bool:
         """Whether one of them has enough credits to be known by surname alone."""

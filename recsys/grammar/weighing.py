@@ -20,7 +20,8 @@ def weigh(terms: list[Phrase], phrases: list[Phrase], tokens: Tokens, standing: 
         if replaced or (term.stance not in (Stance.REQUIRED, Stance.REJECTED) and _among(term, rejected)):
             term.stance, term.cue = Stance.ALLOWED, None
         elif term.stance is Stance.MENTIONED:
-            term.stance = Stance.REQUIRED
+            outdone = any(other.stance in _POSITIVE and other.clause > term.clause for other in terms)
+            term.stance = Stance.ASIDE if outdone and term.kind != "person" else Stance.REQUIRED
     if standing:
         _soften(terms, phrases)
     else:
