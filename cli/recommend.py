@@ -32,8 +32,8 @@ def recommend(
     from ..graphs.context import Context
     from ..recsys.filters import parse_filter
 
-    given = {"request": request, "user": user, "liked": liked, "exclude": exclude, "k": k}
-    given["filters"] = [parse_filter(expression) for expression in filters or []]  # type: ignore[assignment]
+    exact = [parse_filter(expression) for expression in filters or []]
+    given = {"request": request, "user": user, "liked": liked, "exclude": exclude, "filters": exact, "k": k}
     answer = graph.invoke(given, context=Context(data=data, model=model, seed=seed, cache=cache))
     if as_json:
         print_json(answer)

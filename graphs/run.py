@@ -9,13 +9,14 @@ import numpy as np
 from langgraph.runtime import Runtime
 
 from ..core.notes import Note, note
-from ..llm.model import Model
+from ..llm.model import Model, Usage
 from ..memory.user import UserMemory
 from ..recsys.engine import Engine
 from .context import Context
 from .resources import Resources
 
 Update = dict[str, Any]
+_NOTHING_SPENT = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
 
 
 class Run:
@@ -67,7 +68,7 @@ class Run:
         self._notes += notes
 
     def report(self) -> Update:
-        spent = self._model.usage if self._model else dict(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
+        spent = self._model.usage if self._model else _NOTHING_SPENT
         return {
             "notes": [*(self._model.notes if self._model else ()), *self._notes],
             "usage": {**spent, "seconds": time.perf_counter() - self._started},

@@ -4,6 +4,7 @@ import operator
 from typing import Annotated, Any, NotRequired
 
 from langgraph.channels import EphemeralValue
+from langgraph.graph.state import CompiledStateGraph
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -11,6 +12,7 @@ from ..core.notes import Note
 from ..memory.user import Entry
 from ..recsys.filters import Constraint
 from ..recsys.grammar.reading import Reading
+from .context import Context
 
 LONGEST_REQUEST = 2000
 MOST_ITEMS = 1000
@@ -61,6 +63,9 @@ class Answer(TypedDict):
     constraints: list[Constraint]
     notes: Annotated[list[Note], operator.add]
     usage: Annotated[Usage, add_usage]
+
+
+RankingGraph = CompiledStateGraph[Any, Context, Request, Answer]
 
 
 class Ask(TypedDict):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import Literal, NotRequired
 
 import numpy as np
@@ -125,9 +126,10 @@ def meets(catalog: Catalog, constraint: Constraint) -> np.ndarray:
     """Which items meet the constraint. An empty cell meets `none` and nothing else."""
     fields, op, values = fields_of(constraint), constraint["op"], values_of(constraint)
     if op in BOUNDS:
-        return np.any([BOUNDS[op](catalog.numbers[field], values[0]) for field in fields], axis=0)
-    each = np.array([having(catalog, fields, value) for value in values])
-    return each.all(axis=0) if op == "all" else each.any(axis=0) if op == "any" else ~each.any(axis=0)
+        return reduce(np.logical_or, (BOUNDS[op](catalog.numbers[field], values[0]) for field in fields))
+    each = [having(catalog, fields, value) for value in values]
+    found = reduce(np.logical_and if op == "all" else np.logical_or, each)
+    return ~found if op == "none" else found
 
 
 def describe(constraint: Constraint) -> str:

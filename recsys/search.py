@@ -61,7 +61,9 @@ class DenseIndex:
 
         bitmap = np.packbits(allowed, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        scores, rows = self._index.search(query[None], k, params=faiss.SearchParameters(sel=selector))
+        parameters = faiss.SearchParameters()
+        parameters.sel = selector
+        scores, rows = self._index.search(query[None], k, params=parameters)
         found = rows[0] >= 0
         return rows[0][found][np.lexsort((rows[0][found], -scores[0][found]))]
 

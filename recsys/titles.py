@@ -12,7 +12,7 @@ from .words import STOP_WORDS, words
 
 ARTICLES = ("the", "a", "an")
 _YEAR = re.compile(r"\s*\((\d{4})(?:[-\u2013]\d{0,4})?\)\s*$")
-_MOVED_ARTICLE = re.compile(r"^(.+?), (The|A|An|Les|Le|La|L'|Il|El|Los|Las|Der|Die|Das|Un|Une)(?=$|:| \()")
+_MOVED_ARTICLE = re.compile(r"^(.+?), (The|A|An|Les|Le|La|L'|Il|El|Los|Las|Der|Die|Das|Un|Une)(?=$|:| \()", re.I)
 _ASIDE = re.compile(r"\s+\((?:a\.k\.a\. )?([^()]*)\)")
 _SPELLED = "one two three four five six seven eight nine ten eleven twelve thirteen".split()
 _NUMERALS = {word: str(n) for n, word in enumerate(_SPELLED, 1)} | {
@@ -63,7 +63,7 @@ class TitleIndex:
         return self._whole.get(key, [])
 
     def partial(self, key: str) -> list[int]:
-        """Titles that start with these words or, failing that, are a good part made of them: "star wars", "shawshank"."""
+        """Titles that start with these words ("star wars") or, failing that, short ones that hold them."""
         parts = key.split()
         if not set(parts) - STOP_WORDS:
             return []

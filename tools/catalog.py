@@ -40,7 +40,13 @@ class Rank(BaseModel):
     history: list[Title] = Field([], description="What a user liked, oldest first")
 
 
-_ARGUMENTS = {"look_up": LookUp, "filter": Filter, "search": Search, "similar": Similar, "rank": Rank}
+_ARGUMENTS: dict[str, type[BaseModel]] = {
+    "look_up": LookUp,
+    "filter": Filter,
+    "search": Search,
+    "similar": Similar,
+    "rank": Rank,
+}
 _SCOPED = {name: create_model(own.__name__, __base__=(Scope, own)) for name, own in _ARGUMENTS.items()}
 
 

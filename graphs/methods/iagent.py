@@ -1,10 +1,9 @@
 """iAgent (Xu et al., 2025): an agent that re-ranks the platform's list by its user's instruction."""
 
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 
 from ..context import Context
-from ..state import Answer, Request
+from ..state import Answer, RankingGraph, Request
 from ..steps.answer import answer
 from ..steps.intake import intake
 from ..steps.recall import recall
@@ -19,7 +18,7 @@ from ..steps.rerank import (
 )
 
 
-def build() -> CompiledStateGraph:
+def build() -> RankingGraph:
     graph = StateGraph(RerankState, input_schema=Request, output_schema=Answer, context_schema=Context)
     graph.add_sequence(
         [

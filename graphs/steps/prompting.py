@@ -1,6 +1,7 @@
 """How items and facts are written into a prompt. Ids never are: they could give an answer away."""
 
 from collections.abc import Sequence
+from typing import Any, Literal
 
 from ...recsys.engine import Engine
 from ...recsys.words import clipped
@@ -8,6 +9,11 @@ from ...recsys.words import clipped
 
 def describe_items(engine: Engine, ids: Sequence[str], length: int) -> list[str]:
     return [clipped(engine.passage(row, year=True), length) for row in engine.rows(ids)]
+
+
+def one_of(values: Sequence[str]) -> Any:
+    """The type of a field that a model must fill with one of the values."""
+    return Literal[tuple(values)]
 
 
 def sections(**parts: str | Sequence[str]) -> str:

@@ -1,7 +1,5 @@
 """iAgent's steps (Xu et al., 2025), which i2Agent builds on: parse, gather knowledge, re-rank, reflect."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field, create_model
 
 from ...core.errors import RecgraphError
@@ -12,7 +10,7 @@ from ...tools.catalog import CatalogTools
 from ..resources import knowledge_tools
 from ..run import Run, Update, step
 from ..state import State
-from .prompting import describe_items, sections
+from .prompting import describe_items, one_of, sections
 
 PLATFORM_LIST = 20
 RETRIES = 3
@@ -60,7 +58,7 @@ def parse_instruction(state: RerankState, run: Run) -> Update:
     schema: type[BaseModel] = create_model(
         "Parse",
         knowledge=(str, Field(max_length=200)),
-        tool=(Literal[("none", *tools)], ...),
+        tool=(one_of(["none", *tools]), ...),
         keywords=(str, Field(max_length=50)),
     )
     menu = "\n".join(f"{name}: {clipped(description, 200)}" for name, description in tools.items())

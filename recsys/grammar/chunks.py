@@ -22,9 +22,8 @@ def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
         else:
             limit = min((first for first in titles if first > at), default=len(tokens))
             readings = [r for r in _readings(tokens, respelt, at, vocabulary) if r[0].end <= limit]
-            phrases += max(readings, key=lambda reading: reading[0].end, default=None) or [
-                _other(tokens, at, limit, vocabulary, phrases)
-            ]
+            readings.sort(key=lambda reading: -reading[0].end)
+            phrases += readings[0] if readings else [_other(tokens, at, limit, vocabulary, phrases)]
         at = phrases[-1].end
     _settle_cues(phrases, tokens)
     measured = {word for phrase in phrases if phrase.kind == "quantity" for word in key_of(phrase.fields[0])}
@@ -44,7 +43,7 @@ def _readings(tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabular
     if leaning := longest(LEANINGS, tokens.words, at):
         describes_item = not is_content(tokens.words, leaning[1]) or tokens.word(leaning[1]) in SETS.genre_nouns
         if describes_item or longest(vocabulary.values, respelt, leaning[1]) or leaning[0].startswith("price"):
-            readings.append([_leaning(at, leaning[1], *leaning[0].split(), vocabulary)])
+            readings.append([_leaning(at, leaning[1], leaning[0], vocabulary)])
     if (mood := longest(vocabulary.moods, tokens.words, at)) and not _is_part_of_a_noun(
         tokens, at, mood[1], vocabulary
     ):
@@ -81,7 +80,7 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
     """Some words are cues only in the right company, and else mean what they say."""
     for at, phrase in enumerate(phrases):
         said = " ".join(tokens.words[phrase.first : phrase.end])
-        before = phrases[at - 1].kind if at else "."
+        before = "." if not at else "word" if phrases[at - 1].loose else phrases[at - 1].kind
         after = phrases[at + 1].kind if at + 1 < len(phrases) else "."
         ahead = (p.kind for p in phrases[at + 1 : at + 7] if p.kind not in (*SILENT, "want", "is"))
         target = next(ahead, "")
@@ -94,7 +93,7 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
         elif said in ("keep", "leave", "count", "rule", "take", "put", "give") and target in ("value", "person"):
             if any(tokens.word(p.first) in SETS.particles for p in phrases[at + 2 : at + 7]):
                 phrase.kind = "not"
-        elif said == "free" and before in ("value", "person") and not phrases[at - 1].loose:
+        elif said == "free" and before in ("value", "person"):
             phrase.kind, phrases[at - 1].stance, phrases[at - 1].cue = "filler", Stance.REJECTED, phrase
         elif said in ("to", "over") and before == target == "value":
             if {"prefer", "rather", "take"} & set(tokens.words[: phrase.first]):
@@ -110,7 +109,8 @@ def _like(tokens: Tokens, at: int) -> str:
     return "like" if tokens.word(at - 1) in SETS.likers else "similar"
 
 
-def _leaning(first: int, end: int, dimension: str, direction: str, vocabulary: Vocabulary) -> Phrase:
+def _leaning(first: int, end: int, name: str, vocabulary: Vocabulary) -> Phrase:
+    dimension, direction = name.split()
     sign = [1 if direction == "high" else -1]
     if dimension == "popularity":
         return Phrase("leaning", first, end, values=sign)

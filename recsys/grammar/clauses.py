@@ -26,7 +26,7 @@ def _has(clause: list[Phrase], *kinds: str) -> bool:
 
 
 def _means_except(clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
-    """ "Nothing but westerns", "any genre but horror"."""
+    """As in "nothing but westerns" and "any genre but horror"."""
     said = {tokens.word(phrase.first) for phrase in clause}
     follows = next((phrase.kind for phrase in rest if phrase.kind not in SILENT), "") in _SPOKEN
     return (

@@ -18,7 +18,7 @@ TIGHT, OR, AND = range(3)
 class Logic:
     def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
         self._phrases, self._tokens, self._catalog = phrases, tokens, catalog
-        self._place = {id(phrase): at for at, phrase in enumerate(phrases)}
+        self._place = {phrase: at for at, phrase in enumerate(phrases)}
 
     def required(self, terms: list[Phrase]) -> list[Constraint]:
         """Terms of one kind are combined with each other; the kinds must then all hold."""
@@ -85,18 +85,14 @@ class Logic:
         elif len(closed) < 2 or self._within(closed, every=True):
             closed = []
         constraints = [
-            constraint_on(term.fields, op, edge, self.source([term]))  # type: ignore[arg-type]
+            constraint_on(term.fields, op, edge, self.source([term]))
             for term in terms
-            if not any(term is other for other in closed)
+            if term not in closed
             for op, edge in term.bounds.items()
         ]
         if closed:  # "the 70s or the 90s"
-            first = closed[0]
-            constraints.append(
-                constraint_on(
-                    first.fields, "any", self._within(closed) or [*first.bounds.values()], self.source(closed)
-                )
-            )
+            values = self._within(closed) or list(closed[0].bounds.values())
+            constraints.append(constraint_on(closed[0].fields, "any", values, self.source(closed)))
         return constraints
 
     def _within(self, terms: list[Phrase], every: bool = False) -> list[float]:
@@ -106,13 +102,11 @@ class Logic:
         if len(present) and (present % 1 == 0).all() and np.ptp(present) < 500:  # years: name the gaps too
             present = np.arange(present[0], present[-1] + 1)
         inside = np.array([np.all([BOUNDS[op](present, edge) for op, edge in t.bounds.items()], axis=0) for t in terms])
-        return [
-            int(v) if v.is_integer() else v
-            for v in present[inside.all(axis=0) if every else inside.any(axis=0)].tolist()
-        ]
+        found = present[inside.all(axis=0) if every else inside.any(axis=0)].tolist()
+        return [int(value) if value.is_integer() else value for value in found]
 
     def _joint(self, a: Phrase, b: Phrase) -> int:
-        start, end = self._place[id(a)], self._place[id(b)]
+        start, end = self._place[a], self._place[b]
         between = [phrase for phrase in self._phrases[start + 1 : end] if phrase.kind not in SILENT]
         if self._exclusive(a, b):
             return OR
@@ -133,10 +127,8 @@ class Logic:
             return True
         if "both" in nearby:
             return False
-        if all(
-            term.cue and term.cue.kind in ("like", "loved", "hedge") for term in (a, b)
-        ):  # "I enjoy comedy and action"
-            return True
+        if all(term.cue and term.cue.kind in ("like", "loved", "hedge") for term in (a, b)):
+            return True  # "I enjoy comedy and action"
         links = {phrase.kind for phrase in between}
         ahead = (p.kind for p in self._phrases if p.first > b.first and p.kind not in (a.kind, ",", *SILENT))
         if links == {","} and next(ahead, "") == "or":  # "comedy, drama or war"

@@ -5,10 +5,10 @@ after it, for capitals, for rare words and for being well known. The plainer the
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..titles import ARTICLES, title_key
-from .lexicon import CUES, SETS, is_content, is_known, longest, rarity
+from .lexicon import CUES, SETS, Key, is_content, is_known, longest, rarity
 from .people import full_name
 from .phrases import Phrase, Tokens
 from .vocabulary import Vocabulary
@@ -79,7 +79,7 @@ def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phra
                 return Phrase("word" if _is_topic(tokens, at, end, cue) else "title", at, end, values=rows[:1])
     for end, key in spans:  # a part of a title, or a misspelt one, needs a cue and a point more
         if (
-            not (cue or _is_judged(tokens, end))
+            not (cue or (" " in key and _is_judged(tokens, end)))
             or not _ends(tokens, end)
             or _is_vocabulary(tokens, at, end, vocabulary)
         ):
@@ -129,7 +129,8 @@ def _is_topic(tokens: Tokens, at: int, end: int, cue: int) -> bool:
     alone = all(CUES.get((word,)) in ("filler", "want", "subject") for word in others) and not cue
     alone &= not SETS.wanting_more & set(others) and not _is_judged(tokens, end)
     placed = tokens.word(at - 1) in ("about", "in", "on", "at") or CUES.get((tokens.word(end),)) == "medium"
-    return alone or (placed and not cue)
+    asked = any(CUES.get((word,)) == "want" for word in tokens.words[:at]) and not SETS.wanting_more & set(others)
+    return alone or ((placed or asked) and not cue)
 
 
 def _quoted(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phrase | None:
@@ -190,11 +191,13 @@ def _is_judged(tokens: Tokens, end: int) -> bool:
 
 def _is_vocabulary(tokens: Tokens, at: int, end: int, vocabulary: Vocabulary) -> bool:
     """Whether the words would all have another meaning in a request."""
-    values, words = tokens.singulars[:end], tokens.words[:end]
+    tables: list[tuple[Mapping[Key, object], list[str]]] = [
+        (vocabulary.values, tokens.singulars[:end]),
+        (CUES, tokens.words[:end]),
+        (vocabulary.moods, tokens.words[:end]),
+    ]
     while at < end:
-        found = (
-            longest(vocabulary.values, values, at) or longest(CUES, words, at) or longest(vocabulary.moods, words, at)
-        )
+        found = next(filter(None, (longest(table, words, at) for table, words in tables)), None)
         if not found and tokens[at].is_word and not re.fullmatch(r"\d+s|(19|20)\d\d", tokens.word(at)):
             return False
         at = found[1] if found else at + 1

@@ -4,13 +4,20 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from ..filters import Op
 from ..words import fold, singular
 
 _TOKEN = re.compile(
-    r"""\bw/(?:o\b)? | (?<!\S)-(?=[^\W\d_]) | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)? | \d+[.,]\d{1,2}(?!\d) | \d+(?:['\u2019]?s|st|nd|rd|th)\b | \d+
-      | [^\W\d_](?:[^\W_]|[\u0300-\u036f])*(?:['\u2019`][^\W\d_]+)*
-      | [<>]=? | [$€£&+/,;:()"\u201c\u201d\n\u2014] | [.!?\u2026]+
-      | (?<=[\ds])\s?[-\u2013]\s?(?=['\u2019$€£]?\d) | \s[-\u2013]+\s""",
+    r"""
+      \bw/(?:o\b)?
+    | (?<!\S)-(?=[^\W\d_])                                      # the minus of "-horror"
+    | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)? | \d+[.,]\d{1,2}(?!\d)  # 1,299.50 and 24,99
+    | \d+(?:['\u2019]?s|st|nd|rd|th)\b | \d+                    # 90s, 20th, 1995
+    | [^\W\d_](?:[^\W_]|[\u0300-\u036f])*(?:['\u2019`][^\W\d_]+)*  # a word; hyphens part words
+    | [<>]=? | [$€£&+/,;:()"\u201c\u201d\n\u2014] | [.!?\u2026]+
+    | (?<=[\ds])\s?[-\u2013]\s?(?=['\u2019$€£]?\d)               # the dash of a range
+    | \s[-\u2013]+\s
+    """,
     re.VERBOSE | re.IGNORECASE,
 )
 _MARKS = (
@@ -80,7 +87,7 @@ class Stance(Enum):
     REJECTED = auto()
 
 
-@dataclass
+@dataclass(eq=False)
 class Phrase:
     """A run of tokens. Its kind is a class of cue word, a punctuation mark, "word", or one of TERMS and "title"."""
 
@@ -90,7 +97,7 @@ class Phrase:
     fields: tuple[str, ...] = ()
     values: list = field(default_factory=list)
     """A value's alternatives; a title's rows; a leaning's direction; what an unchecked phrase is about."""
-    bounds: dict[str, float] = field(default_factory=dict)
+    bounds: dict[Op, float] = field(default_factory=dict)
     """A quantity's limits, by operator."""
     loose: bool = False
     """A value that is too unreliable to filter by."""

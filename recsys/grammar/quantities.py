@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
+from ..filters import Op
 from ..words import singular
 from .lexicon import COMPARATORS, CUES, DIMENSIONS, SETS, TRAILING_COMPARATORS, UNITS, is_content, longest
 from .phrases import Phrase, Tokens
@@ -49,9 +50,9 @@ def quantity(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
     op, start = longest(COMPARATORS, tokens.words, at) or (None, at + opened)
     if not (atom := _atom(tokens, start, vocabulary, bare=bool(op or opened))):
         return None
-    if tokens.word(atom.end) in _LINKS or (opened and tokens.word(atom.end) in ("and", "&")):
-        if other := _atom(tokens, atom.end + 1, vocabulary, bare=True):
-            atom, op = _range(atom, other), "range"
+    linked = tokens.word(atom.end) in _LINKS or (opened and tokens.word(atom.end) in ("and", "&"))
+    if linked and (other := _atom(tokens, atom.end + 1, vocabulary, bare=True)):
+        atom, op = _range(atom, other), "range"
     if op is None and (trailing := _trailing(tokens, atom, at, vocabulary)):
         op, atom = trailing[0], replace(atom, end=trailing[1])
         if atom.dimension is None and (unit := UNITS.get(singular(tokens.word(atom.end)))):
@@ -79,8 +80,9 @@ def _phrase(tokens: Tokens, at: int, atom: Atom, op: str, vocabulary: Vocabulary
     if op == "near":
         margin = 3 if atom.dimension == "year" else 0.2 * high
         low, high = low - margin, high + margin
-    edges = {"below": low, "min": low, "above": high, "max": high}
-    return Phrase("quantity", at, end, (column,), bounds={op: edges[op]} if op in edges else {"min": low, "max": high})
+    edges: dict[Op, float] = {"below": low, "min": low, "above": high, "max": high}
+    bounds = {name: edge for name, edge in edges.items() if name == op}
+    return Phrase("quantity", at, end, (column,), bounds=bounds or {"min": low, "max": high})
 
 
 def _column(tokens: Tokens, at: int, atom: Atom, vocabulary: Vocabulary) -> tuple[str | None, int]:
@@ -168,7 +170,7 @@ def _whole_period(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Atom | Non
 
 
 def _may_be_year(vocabulary: Vocabulary, tokens: Tokens, at: int) -> bool:
-    """ "Under 2000" is a price where there are prices."""
+    """Where there are prices, "under 2000" is one."""
     return not (tokens.word(at - 1) in ("under", "below", "over", "above") and vocabulary.column("price"))
 
 

@@ -8,48 +8,42 @@ from .phrases import Phrase, Stance, Tokens
 def settle_senses(clause: list[Phrase], tokens: Tokens) -> None:
     told = 0  # how many plain words have gone before
     for at, phrase in enumerate(clause):
+        asked = phrase.stance is Stance.REQUIRED
         if phrase.kind == "value" and phrase.stance is not Stance.REJECTED and _is_plot_word(clause, at, told, tokens):
-            # With little else said, "a western town" or "a war veteran" still leans towards its genre.
-            terse = sum(p.kind == "word" for p in clause) <= 2
-            leans = (
-                terse and phrase.stance is Stance.REQUIRED and at + 1 < len(clause) and clause[at + 1].kind == "word"
-            )
-            phrase.stance = (
-                Stance.ASIDE if leans and singular(tokens.word(phrase.first)) not in SETS.audiences else Stance.PLOT
-            )
-        elif phrase.kind == "quantity" and phrase.stance is Stance.REQUIRED and _is_setting(clause, at, told, tokens):
+            phrase.stance = Stance.ASIDE if asked and _still_leans(clause, at, tokens) else Stance.PLOT
+        elif asked and phrase.kind == "quantity" and told >= 3 and _is_setting(clause, at, tokens):
             phrase.stance = Stance.PLOT
-        elif phrase.stance is Stance.REQUIRED and phrase.kind != "word" and _is_told(clause, at, tokens):
+        elif asked and phrase.kind != "word" and _is_told(clause, at, tokens):
             phrase.stance = Stance.MENTIONED
         told += phrase.kind == "word"
 
 
-def _is_setting(clause: list[Phrase], at: int, told: int, tokens: Tokens) -> bool:
+def _still_leans(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
+    """With little else said, "a western town" or "a war veteran" leans towards its genre."""
+    kinds = [phrase.kind for phrase in clause]
+    is_audience = tokens.singulars[clause[at].first] in SETS.audiences
+    return kinds.count("word") <= 2 and kinds[at + 1 : at + 2] == ["word"] and not is_audience
+
+
+def _is_setting(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
     """Whether a period is when a plot happens: "a teenager drives back to the fifties"."""
-    lead = set(tokens.words[max(clause[at].first - 2, 0) : clause[at].first])
-    of_an_item = any(phrase.kind in ("value", "medium", "person") for phrase in clause[:at])
-    return (
-        told >= 3
-        and len(clause[at].bounds) == 2
-        and bool(lead & {"to", "in", "of"})
-        and not of_an_item
-        and not (SETS.release_words & set(tokens.words[max(clause[at].first - 3, 0) : clause[at].first]))
-    )
+    lead = tokens.words[max(clause[at].first - 3, 0) : clause[at].first]
+    of_an_item = any(p.kind in ("value", "medium", "person") for p in clause[:at]) or SETS.release_words & set(lead)
+    return len(clause[at].bounds) == 2 and bool({"to", "in", "of"} & set(lead[-2:])) and not of_an_item
 
 
 def _is_told(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
     """Whether it is part of a statement, with a subject or a tense of its own and nothing that asks."""
-    phrase, before = clause[at], clause[:at]
-    if phrase.cue is not None:
-        return phrase.cue.kind == "only" and any(p.kind == "word" for p in before)
+    phrase, before, after = clause[at], clause[:at], tokens.words[clause[at].end : clause[at].end + 2]
     told = [tokens.word(p.first) for p in before if p.kind == "word"]
+    if phrase.cue is not None:
+        return phrase.cue.kind == "only" and bool(told)  # "he always picks westerns"
+    if not before:
+        return tokens.word(phrase.end - 1).endswith("s") and "my" in after  # "musicals hurt my ears"
+    if phrase.kind == "quantity" and any(word.endswith("ed") for word in told):  # "graduated in 2017"
+        return True
     stated = any(p.kind == "is" or tokens.word(p.first) in ("my", "our", "been", "after") for p in before)
-    dated = phrase.kind == "quantity" and any(word.endswith("ed") for word in told)  # "graduated in 2017"
-    idiom = tokens.words[phrase.end : phrase.end + 2] == ["to", "me"]
-    is_subject = (
-        not before and tokens.word(phrase.end - 1).endswith("s") and "my" in tokens.words[phrase.end : phrase.end + 2]
-    )
-    return any(p.kind == "subject" for p in before) or (stated and (bool(told) or idiom)) or dated or is_subject
+    return any(p.kind == "subject" for p in before) or (stated and (bool(told) or after == ["to", "me"]))
 
 
 def _is_plot_word(clause: list[Phrase], at: int, told: int, tokens: Tokens) -> bool:

@@ -58,9 +58,9 @@ def _promote(terms: list[Phrase], phrases: list[Phrase]) -> None:
     asked = {kind_of(term) for term in terms if term.stance is Stance.REQUIRED}
     offered = {phrase.clause for phrase in phrases if phrase.kind == "or"}
     for term in terms:
-        if term.stance is Stance.LIKED and kind_of(term) not in asked:
-            term.stance = Stance.REQUIRED
-        elif term.stance is Stance.HEDGED and (not asked or (kind_of(term) in asked and term.clause in offered)):
+        unrivalled = term.stance is Stance.LIKED and kind_of(term) not in asked
+        alternative = kind_of(term) in asked and term.clause in offered  # "a comedy, or maybe a western"
+        if unrivalled or (term.stance is Stance.HEDGED and (not asked or alternative)):
             term.stance = Stance.REQUIRED
         elif term.stance in (Stance.ALLOWED, Stance.BACKGROUND) and not asked and term.kind != "quantity":
             term.stance = Stance.HEDGED if term.cue and term.cue.kind != "allow" else term.stance

@@ -1,10 +1,9 @@
 """i2Agent (Xu et al., 2025): iAgent with a profile learned from one user's feedback."""
 
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 
 from ...context import Context
-from ...state import Answer, Request
+from ...state import Answer, RankingGraph, Request
 from ...steps.answer import answer
 from ...steps.intake import intake
 from ...steps.recall import recall
@@ -12,7 +11,7 @@ from ...steps.rerank import gather_knowledge, needs_another_try, parse_instructi
 from .profile import ProfileState, extract_interests, learn_profile
 
 
-def build() -> CompiledStateGraph:
+def build() -> RankingGraph:
     graph = StateGraph(ProfileState, input_schema=Request, output_schema=Answer, context_schema=Context)
     graph.add_sequence(
         [

@@ -1,10 +1,9 @@
 """shield: tools carry the quality, a model adds to it, and code has the last word."""
 
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 
 from ...context import Context
-from ...state import Answer, Request
+from ...state import Answer, RankingGraph, Request
 from ...steps.answer import answer
 from ...steps.intake import intake
 from ...steps.recall import recall
@@ -14,7 +13,7 @@ from .profile import understand
 from .state import ShieldState
 
 
-def build() -> CompiledStateGraph:
+def build() -> RankingGraph:
     graph = StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context)
     graph.add_sequence([("intake", intake), ("memory", recall), ("profile", understand), ("planner", plan)])
     graph.add_node("tools", call_tools)

@@ -1,7 +1,5 @@
 """What the request requires, likes and names: the grammar's reading, and what a model can prove besides."""
 
-from typing import Literal
-
 import numpy as np
 from pydantic import Field, create_model
 
@@ -11,6 +9,7 @@ from ....recsys.filters import Constraint, constraint_on, fields_of
 from ....recsys.grammar.reading import Reading, read
 from ....recsys.words import words
 from ...run import Run, Update, step
+from ...steps.prompting import one_of
 from . import prompts
 from .state import ShieldState
 
@@ -50,7 +49,7 @@ def _proposed(request: str, reading: Reading, run: Run) -> list[Constraint]:
     values = sorted(facets)
     if not (support := _support(reading["free"], values, run.engine.encoder)):
         return []
-    demand = create_model("Demand", words=(str, Field(max_length=30)), category=(Literal[tuple(values)], ...))
+    demand = create_model("Demand", words=(str, Field(max_length=30)), category=(one_of(values), ...))
     schema = create_model("Demands", demands=(list[demand], Field(max_length=2)))  # type: ignore[valid-type]
     reply = run.model.typed(
         Prompt(prompts.REQUIREMENTS.format(values=", ".join(values)), request), schema, max_tokens=48

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+REQUEST ?= a tense courtroom story, nothing before 1980
+
+.PHONY: demo test lint format studio
+
+demo: .venv/product
+	$(BIN)/recgraph recommend "$$REQUEST" --data demo --liked "The Fugitive" -k 5
+demo: export REQUEST := $(REQUEST)
+
+test: .venv/dev
+	$(BIN)/pytest
+
+# mypy needs the folders under the name of their package, so it sees the checkout through a link.
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	linked=$$(mktemp -d) && trap 'rm -r "$$linked"' EXIT && ln -s "$(CURDIR)" "$$linked/recgraph" && cd "$$linked" && \
+	recgraph/$(BIN)/mypy --config-file recgraph/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \
+		--explicit-package-bases $$(dirname recgraph/*/py.typed)
+
+format: .venv/dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+studio: .venv/studio
+	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev --no-reload $(STUDIO_FLAGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "recgraph needs Python 3.11 or later. Run make with PYTHON=python3.11.")'
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -c constraints.txt -e .
+	touch $@
+
+.venv/dev .venv/studio: .venv/%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -c constraints.txt -e ".[$*]"
+	touch $@ .venv/product

@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+
+from recgraph.graphs import Context
+from recgraph.graphs.resources import Resources
+
+pytest_plugins = ["tests.model_server"]
+
+HEADPHONES = str(Path(__file__).parent / "samples" / "headphones")
+SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """One home for all tests, so that each index is built once, and none of the developer's own settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ:
+            if name.startswith(("RECGRAPH_", "OPENAI_", "DEEPSEEK_", "LANGSMITH_")) and name != "RECGRAPH_TEST_DATA":
+                patch.delenv(name)
+        if data := os.environ.get("RECGRAPH_TEST_DATA"):
+            patch.setenv("RECGRAPH_TEST_DATA", str(Path(data).resolve()))
+        patch.chdir(tmp_path_factory.mktemp("work"))
+        patch.setenv("RECGRAPH_HOME", str(folder := tmp_path_factory.mktemp("home")))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def real_data(home):
+    if not (folder := os.environ.get("RECGRAPH_TEST_DATA")):
+        pytest.skip("needs real data: set RECGRAPH_TEST_DATA (see docs/development.md)")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def demo(home):
+    return Resources(Context(data="demo")).engine
+
+
+@pytest.fixture(scope="session")
+def headphones(home):
+    return Resources(Context(data=HEADPHONES)).engine
+
+
+@pytest.fixture
+def context():
+    """The demo, no model, and a memory of this test's own."""
+    return Context(data="demo", model="none", memory=uuid4().hex, cache=False)

@@ -1,0 +1,147 @@
+"""What every ranking method promises."""
+
+import asyncio
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+
+from recgraph import graphs
+from recgraph.graphs import Memory, ModelError, RecgraphError
+from recgraph.graphs.registry import METHODS
+from tests.conftest import SMALL_MODEL
+from tests.model_server import failure
+from tests.scripted import KINDS, codes, ids, scripted
+
+ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
+
+
+@pytest.fixture(params=METHODS)
+def graph(request):
+    return getattr(graphs, request.param)
+
+
+@pytest.fixture
+def modelled(context):
+    return scripted(context)[1]
+
+
+def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled, demo):
+    fifty = demo.catalog.ids[:50]
+    answer = graph.invoke({"request": "a chase", "candidates": fifty}, context=modelled)
+    scores = [item["score"] for item in answer["items"]]
+    assert len(set(ids(answer)) & set(fifty)) == len(scores) == 10
+    assert scores == sorted(scores, reverse=True)
+    assert all(item["reason"] for item in answer["items"])
+    assert json.loads(json.dumps(answer, allow_nan=False)) == answer
+    assert set(answer) == {"items", "constraints", "notes", "usage"}
+    assert set(answer["items"][0]) == {"id", "title", "score", "reason", "attributes"}
+    assert set(answer["usage"]) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
+
+
+def test_every_input_is_optional(graph, modelled):
+    assert len(graph.invoke({}, context=modelled)["items"]) == 10
+
+
+def test_filters_rules_dislikes_and_seen_items_hold(graph, modelled, demo):
+    memory = Memory("7", modelled)
+    memory.add("never show me crime")
+    first = graph.invoke(ASK, context=modelled)
+    memory.feedback(ids(first)[0], liked=False)
+    old = [{"field": "year", "op": "below", "value": 2000}]
+    ask = ASK | {"filters": old, "exclude": ids(first)[1:2], "liked": ids(first)[2:3], "k": 400}
+    answer = graph.invoke(ask, context=modelled)
+    barred = {*ids(first)[:3], *demo.ids(demo.dataset.interactions.history("7").rows)}
+    items = map(demo.item, range(len(demo)))
+    fit = {item.id for item in items if item.attributes["year"] < 2000 and "Crime" not in item.attributes["genres"]}
+    assert sorted(ids(answer)) == sorted(fit - barred)
+    assert "too_few" in codes(answer)
+
+
+def test_invoke_ainvoke_batch_and_stream_agree(graph, modelled):
+    graph.invoke(ASK, context=modelled)
+    expected = graph.invoke(ASK, context=modelled)["items"]
+    assert asyncio.run(graph.ainvoke(ASK, context=modelled))["items"] == expected
+    assert [answer["items"] for answer in graph.batch([ASK] * 3, context=modelled)] == [expected] * 3
+    updates = list(graph.stream(ASK, context=modelled))
+    assert json.loads(json.dumps(updates))[-1]["answer"]["items"] == expected
+
+
+@pytest.mark.parametrize("reply", ["", "I can't help with that.", '{"ranking": [1, 1, 99', '{"ranking": [2, 2]}'])
+def test_nonsense_ends_within_the_recursion_limit_of_batch_and_is_noted(graph, context, reply):
+    model, context = scripted(context, **dict.fromkeys(KINDS, reply))
+    (answer,) = graph.batch([ASK], context=context)
+    assert len(set(ids(answer))) == 5
+    assert "repaired_list" in codes(answer)
+    assert answer["usage"]["calls"] == len(model.prompts())
+
+
+def test_a_thread_carries_nothing_over_and_a_given_store_is_used(graph, modelled):
+    store, thread = InMemoryStore(), {"configurable": {"thread_id": "1"}}
+    Memory("new", modelled, store).add("only westerns")
+    threaded = graph.builder.compile(checkpointer=InMemorySaver(), store=store)
+    first = threaded.invoke(
+        {"request": "a duel", "user": "new", "liked": ["Zorblat"], "k": 2}, thread, context=modelled
+    )
+    assert all("Western" in item["attributes"]["genres"] for item in first["items"])
+    second, alone = threaded.invoke({}, thread, context=modelled), graph.invoke({}, context=modelled)
+    second["usage"]["seconds"] = alone["usage"]["seconds"]
+    assert second == alone
+
+
+def test_candidates_that_the_catalogue_lacks_are_ranked_too(graph, modelled):
+    new = {"id": "new", "title": "The Last Juror", "description": "<b>A trial</b> for murder."}
+    answer = graph.invoke({"request": "a trial", "candidates": ["up-2009", new, "up-2009", "gone"]}, context=modelled)
+    assert sorted(ids(answer)) == ["new", "up-2009"]
+    assert {"duplicate_candidate", "unknown_item"} <= set(codes(answer))
+    assert answer["items"][ids(answer).index("new")]["attributes"] == {"description": "A trial for murder."}
+
+
+def test_no_id_and_nothing_of_another_user_reaches_a_prompt(graph, context):
+    model, context = scripted(context)
+    Memory("ann", context).feedback("Jaws", True, "xylophone")
+    Memory("ann", context).add("I am fond of marzipan")
+    graph.invoke(ASK | {"user": "ann"}, context=context)
+    assert "marzipan" in "".join(model.prompts())
+    model.asked.clear()
+    answer = graph.invoke(ASK | {"user": "bob", "liked": ["Up"]}, context=context)
+    prompts = "".join(model.prompts())
+    assert not [word for word in ("xylophone", "marzipan", "up-2009", *ids(answer)) if word in prompts]
+    assert Memory("bob", context).entries() == []
+
+
+def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, model_server):
+    model_server.play(failure(400, "this model has retired"))
+    with pytest.raises(ModelError, match=r"400.*this model has retired"):
+        graph.invoke(ASK, context=replace(context, model="deepseek:deepseek-flash"))
+
+
+def test_it_answers_on_a_real_local_model(graph, context):
+    answer = graph.invoke(ASK, context=replace(context, model=SMALL_MODEL))
+    assert len(set(ids(answer))) == 5
+    assert answer["usage"]["output_tokens"] > 0
+    assert not {"unusable_reply", "repaired_list"} & set(codes(answer))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"k": 0}, "k is 0. Ask for between 1 and"),
+        ({"k": "many"}, "input k is malformed.*whole number"),
+        ({"request": "x" * 2001}, "2,001 characters. Shorten it to 2,000"),
+        ({"liked": "Jaws"}, "input liked is malformed.*a list"),
+        ({"filters": [{"field": "year", "value": 1}]}, "op is missing"),
+        ({"filters": [{"field": "colour", "op": "any", "value": ["red"]}]}, "no column 'colour'"),
+    ],
+)
+def test_bad_input_gets_one_message(graph, modelled, given, message):
+    with pytest.raises(RecgraphError, match=message):
+        graph.invoke(given, context=modelled)
+
+
+def test_studio_lists_exactly_the_registry():
+    listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
+    assert listed == {name: f"{method.module}:graph" for name, method in METHODS.items()}

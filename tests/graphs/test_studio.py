@@ -1,0 +1,78 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from recgraph.graphs import Memory
+from recgraph.graphs.registry import METHODS
+from tests.conftest import SMALL_MODEL
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory, pytestconfig, home):
+    """`langgraph dev` with the project's langgraph.json, in a folder of its own."""
+    folder = tmp_path_factory.mktemp("studio")
+    shutil.copy(pytestconfig.rootpath / "langgraph.json", folder)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    quiet = {"LANGGRAPH_NO_VERSION_CHECK": "true", "LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGSMITH_TRACING": "false"}
+    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=os.environ | quiet, stdout=log, stderr=log) as server,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=180, trust_env=False) as client,
+    ):
+        try:
+            for _ in range(600):
+                assert server.poll() is None, (folder / "log").read_text()
+                with suppress(httpx2.TransportError):
+                    client.get("/ok")
+                    break
+                time.sleep(0.2)
+            yield client
+        finally:
+            server.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(20)
+            server.kill()
+
+
+@pytest.fixture(scope="module")
+def assistants(studio):
+    return {found["graph_id"]: found["assistant_id"] for found in studio.post("/assistants/search", json={}).json()}
+
+
+def test_it_lists_every_method(assistants):
+    assert set(assistants) == set(METHODS)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_form_shows_only_real_inputs(studio, assistants, name):
+    schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
+    inputs = schemas["input_schema"]
+    assert set(inputs["properties"]) == {"request", "user", "liked", "candidates", "filters", "exclude", "k"}
+    assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
+    assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage"}
+    assert {"data", "model"} <= set(schemas["context_schema"]["properties"])
+    assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, name):
+    Memory("ann", context).add("only westerns")
+    run = {
+        "assistant_id": name,
+        "input": {"request": "a duel at noon", "user": "ann", "liked": ["Unforgiven"], "k": 3},
+        "context": {"model": SMALL_MODEL, "memory": context.memory},
+    }
+    answer = studio.post("/runs/wait", json=run).json()
+    assert ["Western" in item["attributes"]["genres"] for item in answer.get("items", ())] == [True] * 3, answer
+    assert answer["usage"]["calls"] > 0

@@ -1,0 +1,34 @@
+from dataclasses import replace
+
+from recgraph.graphs import Memory, i2agent
+from tests.conftest import HEADPHONES
+from tests.scripted import scripted
+
+
+def test_forgetting_leaves_no_trace_on_disk_and_spares_other_users(context, home):
+    _, context = scripted(
+        replace(context, cache=True), revise=lambda prompt: {"likes": prompt.split("review: ")[1][:9]}
+    )
+    for user, secret in (("ann", "zugzwangs"), ("bob", "quagmires")):
+        Memory(user, context).feedback("Jaws", True, secret)
+        i2agent.invoke({"request": "a trial", "user": user}, context=context)
+
+    def holding(secret):
+        return sorted(file.name for file in home.iterdir() if file.is_file() and secret.encode() in file.read_bytes())
+
+    assert holding("zugzwangs") == ["memory.sqlite", "replies.sqlite"]
+    assert Memory("ann", context).forget() == {"entries": 2, "replies": 5}
+    assert holding("zugzwangs") == []
+    assert i2agent.invoke({"request": "a trial", "user": "bob"}, context=context)["usage"]["calls"] == 0
+
+
+def test_memory_is_per_catalogue_unless_all_is_forgotten(context):
+    films, shop = Memory("ann", context), Memory("ann", replace(context, data=HEADPHONES))
+    films.add("no horror")
+    shop.add("never Larkwell")
+    assert [entry["text"] for entry in shop.export()["entries"]] == ["never Larkwell"]
+    assert shop.entries()[0]["constraints"][0]["value"] == ["Larkwell"]
+    assert films.forget()["entries"] == 1
+    assert films.data_sets() == [HEADPHONES]
+    assert films.forget(everywhere=True)["entries"] == 1
+    assert shop.entries() == []

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from langchain_core.tools import ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import ValidationError
+
+from recgraph.graphs import Context, catalog_tools
+from tests.conftest import HEADPHONES
+
+WESTERNS = [{"field": "genres", "op": "all", "value": ["Western"]}]
+
+
+def call(name, data="demo", **arguments):
+    tool = next(tool for tool in catalog_tools(Context(data=data)) if tool.name == name)
+    return [found["id"] for found in tool.invoke(arguments)]
+
+
+def test_look_up_forgives():
+    assert call("look_up", title="matrix, the") == ["the-matrix-1999"]
+
+
+def test_filter_lists_what_fits():
+    assert call("filter", HEADPHONES, filters=[{"field": "price", "op": "below", "value": 20}]) == ["007", "h6"]
+
+
+def test_search_finds_by_meaning_and_by_rare_words():
+    assert call("search", HEADPHONES, query="swimming", k=1) == ["h10"]
+    assert call("search", HEADPHONES, query="Quenby Commuter", k=1) == ["h5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("search", {"query": "robots in space"}), ("similar", {"items": ["Alien"]}), ("rank", {"history": ["Alien"]})],
+)
+def test_a_narrow_filter_still_fills_the_list(demo, name, arguments):
+    found = call(name, filters=WESTERNS, k=8, **arguments)
+    assert len(set(found)) == 8
+    assert all("Western" in demo.item(row).attributes["genres"] for row in demo.rows(found))
+
+
+def test_similar_and_rank_leave_out_what_they_were_given():
+    assert call("similar", items=["Alien"], k=1) == ["aliens-1986"]
+    assert not {"alien-1979", "aliens-1986"} & set(call("rank", history=["Alien"], exclude=["aliens-1986"], k=400))
+
+
+def test_with_no_interactions_rank_goes_by_text():
+    assert call("rank", HEADPHONES, history=["007"], k=1) == ["7"]
+
+
+def test_bad_arguments_are_refused():
+    with pytest.raises(ValidationError, match="greater than or equal to 1"):
+        call("search", query="sharks", k=0)
+    with pytest.raises(ToolException, match="'Zorblat' is not in the catalogue"):
+        call("similar", items=["Zorblat"])
+
+
+def test_a_model_can_be_bound_to_them_and_read_their_results():
+    tools = {tool.name: tool for tool in catalog_tools()}
+    assert convert_to_openai_tool(tools["search"])["function"]["parameters"]["required"] == ["query"]
+    message = tools["look_up"].invoke({"type": "tool_call", "id": "1", "name": "look_up", "args": {"title": "jaws"}})
+    assert json.loads(message.content) == [{"id": "jaws-1975", "title": "Jaws", "score": 1.0}]
