@@ -1,5 +1,6 @@
 """The `recgraph` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
@@ -22,6 +23,8 @@ app.add_typer(memory.app, name="memory")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a title may have letters that the terminal hasn't
     try:
         app(prog_name="recgraph")
     except RecgraphError as error:

@@ -15,7 +15,7 @@ _COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
 _CODES = {"id", "isbn", "isbn13", "ean", "upc", "sku", "asin", "url", "link"}
 _PROSE = {"description", "summary", "plot", "overview", "synopsis", "text", "blurb", "details", "notes", "tagline"}
 _LISTS = {"genres", "genre", "categories", "tags", "cast", "actors", "authors", "directors", "keywords", "features"}
-_MARKUP = re.compile(r"<(script|style)\b.*?</\1\s*>|</?[a-zA-Z][^<>]*>", re.DOTALL)
+_MARKUP = re.compile(r"<(script|style)\b.*?</\1\s*>|</?[a-zA-Z][^<>]*>|\x1b\[[\d;]*[a-zA-Z]", re.DOTALL)
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y")
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z")
 

@@ -1,6 +1,6 @@
 """A data set: a catalogue and its interactions, built from tables of text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -33,10 +33,11 @@ class Dataset:
 
 def build_dataset(items: Table, interactions: Table | None) -> Dataset:
     items = items.named(ITEM_COLUMNS).filled("id")
-    catalog, notes = _catalog(items), []
+    titled = items.frame.drop_nulls("title")
+    catalog, notes = _catalog(replace(items, frame=titled)), []
     if untitled := items.frame.filter(pl.col("title").is_null())[ROW].to_list():
-        rows_named = f"{len(untitled):,} of the items in {items.name}, the first in row {untitled[0]}"
-        notes.append(note("untitled_items", f"The id stands in for the missing title of {rows_named}."))
+        left_out = f"Rows of {items.name} with no title are left out: {len(untitled):,}, from row {untitled[0]} on."
+        notes.append(note("untitled_items", left_out))
     if interactions is None:
         return Dataset(catalog, Interactions(pl.DataFrame(schema=["user", "row"]), len(catalog)), notes)
     table = interactions.named(INTERACTION_COLUMNS, _OPTIONAL).filled("user", "id")
@@ -56,14 +57,14 @@ def build_dataset(items: Table, interactions: Table | None) -> Dataset:
 def _catalog(table: Table) -> Catalog:
     names = [name for name in table.frame.columns if name not in ("id", "title", ROW)]
     kinds: dict[str, Kind] = {}
-    frame = table.frame.with_columns(title=pl.col("title").fill_null(pl.col("id")).map_elements(plain_text, pl.String))
+    frame = table.frame.with_columns(title=pl.col("title").map_elements(plain_text, pl.String))
     for name in names:
         if frame[name].null_count() < frame.height:
             kinds[name], column = attribute(table, name)
             frame = frame.with_columns(column)
     frame = frame.unique(["id", "title", *kinds], keep="first", maintain_order=True)
     if frame.is_empty():
-        raise RecgraphError(f"{table.name} has no items. Add a row for each under the header.")
+        raise RecgraphError(f"{table.name} has no items. Add a row with an id and a title for each.")
     twice = frame.filter(pl.col("id").is_duplicated()).sort("id", ROW)
     if twice.height:
         raise RecgraphError(

@@ -80,10 +80,10 @@ def test_a_bad_file_names_the_place_and_the_cause(tmp_path, items, events, messa
         load(tmp_path, items, events)
 
 
-def test_what_is_left_out_or_filled_in_is_noted(tmp_path):
+def test_what_is_left_out_is_noted(tmp_path):
     dataset = load(tmp_path, ITEMS + "y,,,,,\n", EVENTS + "ann,gone,5,300,\n")
     assert [note["code"] for note in dataset.notes] == ["untitled_items", "unknown_interactions"]
-    assert (dataset.catalog.titles[-1], len(dataset.interactions)) == ("y", 2)
+    assert (dataset.catalog.titles[-1], len(dataset.interactions)) == ("Jus d'été", 2)
 
 
 def test_the_demo_is_whole_repeatable_and_labelled(demo):
