@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-REQUEST ?= a tense courtroom story, nothing before 1980
+REQUEST ?= a tense courtroom story from after 1980, no comedies
 
 .PHONY: demo test lint format studio
 

@@ -1,5 +1,6 @@
 """The `recgraph` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 
@@ -25,8 +26,11 @@ app.add_typer(memory.app, name="memory")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a title may have letters that the terminal hasn't
+    gc.set_threshold(200_000)  # importing torch and transformers makes millions of objects that all stay
     try:
         app(prog_name="recgraph")
     except RecgraphError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()  # and there is no need to go through them once more on the way out

@@ -11,6 +11,21 @@ from typing import Any
 import typer
 
 
+def run_showing_steps(graph: Any, given: Mapping[str, Any], context: object) -> dict[str, Any]:
+    """Invoke a graph. A terminal is shown which step is running, since loading a model takes a while."""
+    if not sys.stderr.isatty():
+        return graph.invoke(given, context=context)
+    try:
+        for mode, chunk in graph.stream(given, context=context, stream_mode=["tasks", "values"]):
+            if mode == "values":
+                state = chunk
+            elif "input" in chunk:
+                typer.echo(f"\x1b[K{chunk['name']}...\r", err=True, nl=False)
+    finally:
+        typer.echo("\x1b[K", err=True, nl=False)
+    return {key: state[key] for key in graph.output_channels}
+
+
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8"))
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..graphs import registry
 from .options import Data, Json, Model, Seed
-from .printing import print_answer, print_json, print_notes, say
+from .printing import print_answer, print_json, print_notes, run_showing_steps, say
 
 
 def recommend(
@@ -34,7 +34,7 @@ def recommend(
 
     exact = [parse_filter(expression) for expression in filters or []]
     given = {"request": request, "user": user, "liked": liked, "exclude": exclude, "filters": exact, "k": k}
-    answer = graph.invoke(given, context=Context(data=data, model=model, seed=seed, cache=cache))
+    answer = run_showing_steps(graph, given, Context(data=data, model=model, seed=seed, cache=cache))
     if as_json:
         print_json(answer)
         print_notes(answer["notes"])

@@ -25,7 +25,9 @@ class Weights:
     named: float = 1.0
     named_with_dislike: float = -0.4
     preferences: float = 0.3
-    moods: float = 0.08
+    moods: float = 0.05
+    against_moods: float = 0.1
+    """For not being what a mood rules against: a comedy is seldom tense."""
     leanings: float = 0.3
     typicality: float = 0.09
     """For being mostly what was required: a plain comedy before a crime film with jokes."""
@@ -85,8 +87,10 @@ def _wishes(engine: Engine, rows: np.ndarray, reading: Reading, weights: Weights
 
 def _tilt(engine: Engine, reading: Reading, weights: Weights) -> np.ndarray:
     scores = np.zeros(len(engine))
-    for soft, weight in ((reading["preferences"], weights.preferences), (reading["moods"], weights.moods)):
-        scores += weight * np.mean([engine.meets(wish) for wish in soft], axis=0) if soft else 0
+    for wish in reading["preferences"]:
+        scores += weights.preferences * engine.meets(wish) / len(reading["preferences"])
+    for hint in reading["moods"]:
+        scores += (weights.against_moods if hint["op"] == "none" else weights.moods) * engine.meets(hint)
     if typical := _typical(reading):
         scores += weights.typicality * engine.typicality(typical)
     for leaning in reading["leanings"]:

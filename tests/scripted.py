@@ -37,7 +37,7 @@ def ranked(key):
 SENSIBLE = {
     "parse": {"knowledge": "Trials and juries.", "tool": "none", "keywords": ""},
     "choose": ranked(str),
-    "revise": {"likes": "slow dramas", "dislikes": "noise"},
+    "revise": {"liked_kinds": ["slow dramas"], "disliked_kinds": ["noise"]},
     "extract": {"interests": "legal duels", "profile": "likes dialogue"},
     "require": {"demands": []},
     "plan": "done",

@@ -47,7 +47,7 @@ def _readings(tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabular
     if (mood := longest(vocabulary.moods, tokens.words, at)) and not _is_part_of_a_noun(
         tokens, at, mood[1], vocabulary
     ):
-        readings.append([Phrase("mood", at, mood[1], *mood[0])])
+        readings.append([Phrase("mood", at, mood[1])])
     if child := _young_audience(tokens, at, vocabulary):
         readings.append([child])
     if aspect := longest(ASPECTS, tokens.words, at):

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from ...core.notes import Note, note
 from ..catalog import Catalog
-from ..filters import Constraint, constraint_on, values_of
+from ..filters import Constraint, Op, constraint_on, values_of
 from ..words import listed
 from .chunks import chunk
 from .clauses import split_clauses
@@ -17,7 +17,7 @@ from .phrases import Phrase, Stance, Tokens
 from .scope import Scope
 from .senses import settle_senses
 from .verdicts import apply_verdict
-from .vocabulary import Vocabulary
+from .vocabulary import Value, Vocabulary
 from .weighing import weigh
 from .wording import Wording
 
@@ -73,11 +73,7 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
     return {
         "constraints": _merged(constraints + exclusions + _relative(titles, live, tokens, catalog)),
         "preferences": [c for t in terms if t.stance in _SOFT for c in logic.required([t])],
-        "moods": [
-            constraint_on(p.fields, "any" if _sign(p) > 0 else "none", p.values, logic.source([p]))
-            for p in live
-            if p.kind == "mood"
-        ],
+        "moods": [hint for p in live if p.kind == "mood" for hint in _hints(p, tokens, vocabulary)],
         "leanings": [
             {"field": next(iter(p.fields), None), "sign": p.values[0] * _sign(p)} for p in live if p.kind == "leaning"
         ],
@@ -92,6 +88,13 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
 
 def _sign(phrase: Phrase) -> int:
     return -1 if phrase.stance is Stance.REJECTED else 1
+
+
+def _hints(mood: Phrase, tokens: Tokens, vocabulary: Vocabulary) -> list[Constraint]:
+    towards, away = vocabulary.moods[tuple(tokens.words[mood.first : mood.end])]
+    hints: dict[Op, Value | None] = {"any": towards, "none": away} if _sign(mood) > 0 else {"none": towards}
+    source = tokens.quote(mood.first, mood.end)
+    return [constraint_on(hint.fields, op, hint.values, source) for op, hint in hints.items() if hint]
 
 
 def _relative(titles: list[Phrase], phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> list[Constraint]:

@@ -43,8 +43,13 @@ class Vocabulary:
         self.facet_words = {
             w for key, (value, *_) in self.values.items() if value.fields[0] in catalog.facets for w in key
         }
-        hints = [(hint, moods) for values, moods in MOODS if (hint := self._pooled(values))]
-        self.moods = {key: hint for hint, moods in hints if hint.fields[0] in catalog.facets for key in moods}
+        self.moods: dict[Key, tuple[Value, Value | None]] = {
+            key: (hint, self._pooled(against))
+            for keys, values, against in MOODS
+            if (hint := self._pooled(values)) and hint.fields[0] in catalog.facets
+            for key in keys
+        }
+        """What each mood hints at, and what it hints away from."""
         self._add_people(fans)
         self._spellings = sorted({word for key in self.values for word in key if len(word) > 4})
         self._full_names = [" ".join(key) for key in self.names]

@@ -7,7 +7,7 @@ from tests.scripted import scripted
 
 def test_forgetting_leaves_no_trace_on_disk_and_spares_other_users(context, home):
     _, context = scripted(
-        replace(context, cache=True), revise=lambda prompt: {"likes": prompt.split("review: ")[1][:9]}
+        replace(context, cache=True), revise=lambda prompt: {"liked_kinds": [prompt.split("review: ")[1][:9]]}
     )
     for user, secret in (("ann", "zugzwangs"), ("bob", "quagmires")):
         Memory(user, context).feedback("Jaws", True, secret)

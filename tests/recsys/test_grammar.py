@@ -112,7 +112,7 @@ def test_a_hedge_is_a_preference_and_a_mood_is_not_searched_for(demo):
     reading = read("a tense courtroom drama for a rainy sunday, preferably with Paul Newman", demo.vocabulary)
     assert [describe(c) for c in reading["constraints"]] == ["genres: Drama"]
     assert [describe(c) for c in reading["preferences"]] == ["director or cast: Paul Newman"]
-    assert [describe(c) for c in reading["moods"]] == ["genres: Thriller"]
+    assert [describe(c) for c in reading["moods"]] == ["genres: Thriller", "genres: not Comedy"]
     assert reading["query"] == "courtroom drama"
 
 

@@ -1,6 +1,7 @@
 """The profile generator and the dynamic extractor."""
 
 import random
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -21,12 +22,15 @@ class ProfileState(RerankState):
     profile: str
 
 
+Theme = Annotated[str, Field(max_length=40)]
+
+
 class Likes(BaseModel):
-    likes: str = Field(max_length=160)
+    liked_kinds: list[Theme] = Field(min_length=1, max_length=4)
 
 
 class LikesAndDislikes(Likes):
-    dislikes: str = Field(max_length=100)
+    disliked_kinds: list[Theme] = Field(max_length=2)
 
 
 class Focus(BaseModel):
@@ -84,8 +88,8 @@ def _learn(profile: str, lesson: Interaction, earlier: list[Interaction], state:
         else LikesAndDislikes
     )
     revision = run.model.typed(Prompt(prompts.REVISE, f"{known}\n{outcome}".strip()), schema, max_tokens=100)
-    parts = {name: plain_text(text).rstrip(".") for name, text in revision or ()}
-    return " ".join(f"{name.capitalize()}: {text}." for name, text in parts.items() if text)
+    themes = [", ".join(dict.fromkeys(map(plain_text, kinds))) for _, kinds in revision or ()]
+    return " ".join(f"{verb}: {text}." for verb, text in zip(("Likes", "Dislikes"), themes, strict=False) if text)
 
 
 @step
