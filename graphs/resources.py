@@ -75,6 +75,8 @@ def register_data(name: str, items: Any, interactions: Any = None) -> None:
 
 def register_model(name: str, model: "BaseChatModel") -> None:
     """Make a LangChain chat model available as `model=name`."""
+    if not hasattr(model, "_llm_type"):
+        raise RecgraphError(f"Can't register a {type(model).__name__} as a model. Give a LangChain chat model.")
     _own_models[name] = model
 
 

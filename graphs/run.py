@@ -10,7 +10,7 @@ from langgraph.runtime import Runtime
 
 from ..core.notes import Note, note
 from ..llm.model import Model, Usage
-from ..memory.user import UserMemory
+from ..memory.user import PROFILE, UserMemory
 from ..recsys.engine import Engine
 from .context import Context
 from .resources import Resources
@@ -61,6 +61,17 @@ class Run:
         excluded = [item for ids in self._state["excluded"].values() for item in ids]
         return self.among & self.engine.allowed(self._state["constraints"], excluded)
 
+    def withdrawn(self) -> set[str]:
+        """The entries that the user has erased or rewritten since this run recalled them, or a new profile."""
+        recalled = {PROFILE: None, **self._state["person"]["recalled"]}
+        now = {entry["id"]: entry["time"] for entry in self.memory.entries()} if self.memory else {}
+        return {entry for entry, written in recalled.items() if now.get(entry) != written}
+
+    def honour_erasure(self) -> None:
+        """A reply that arrives after the user erased what it was made from must not stay in the cache."""
+        if self._model and self.memory and self.withdrawn() - {PROFILE}:
+            self.resources.replies.forget(self.memory.owner)
+
     def note(self, code: str, message: str) -> None:
         self._notes.append(note(code, message))
 
@@ -81,7 +92,10 @@ def step(function: Callable[[Any, Run], Update]) -> Any:
     def node(state, runtime: Runtime[Context]) -> Update:  # type: ignore[no-untyped-def]
         # LangGraph would take an annotation on `state` for the only keys that the node may read.
         run = Run(state, runtime)
-        update, report = function(state, run), run.report()
+        try:
+            update, report = function(state, run), run.report()
+        finally:
+            run.honour_erasure()
         notes = report["notes"]
         report["notes"] = [new for at, new in enumerate(notes) if new not in state["notes"] + notes[:at]]
         return update | report

@@ -22,7 +22,7 @@ class Outsider(TypedDict):
     """A candidate that the catalogue may lack."""
 
     id: str
-    title: NotRequired[str]
+    title: NotRequired[str | None]
     description: NotRequired[str | None]
 
 
@@ -101,6 +101,8 @@ class Person(TypedDict):
     statements: list[str]
     """The rules in their own words."""
     profile: Entry | None
+    recalled: dict[str, str]
+    """When each entry was written, by id, to tell whether the user changes one while the run is under way."""
 
 
 class State(Answer):

@@ -28,13 +28,13 @@ class Memory:
     def _memory(self) -> UserMemory:
         return self._resources.memory(self.user)
 
-    def feedback(self, item: str, liked: bool, note: str = "") -> Entry:
+    def feedback(self, item: str, liked: bool, note: str | None = None) -> Entry:
         """Record a like or a dislike of an item, given by id or title. It won't be recommended again."""
         engine = self._resources.engine
         if not (rows := engine.look_up(str(item))):
             raise RecgraphError(f"{item!r} is not in the catalogue. Check the title, or give the item's id.")
         found = engine.item(rows[0])
-        return self._memory.add_feedback(found.id, found.title, bool(liked), checked_text(note, "note"))
+        return self._memory.add_feedback(found.id, found.title, bool(liked), checked_text(note or "", "note"))
 
     def add(self, text: str) -> dict[str, Any]:
         """Add a standing rule, such as "never show me horror"."""
@@ -80,5 +80,5 @@ class Memory:
     def _understood(self, rule: str) -> dict[str, Any]:
         engine = self._resources.engine
         reading = read(rule, engine.vocabulary, standing=True)
-        titles = engine.titles_of(engine.rows(reading["liked"] + reading["disliked"]))
+        titles = engine.titles_of(engine.rows(reading["known"]))
         return {"constraints": reading["constraints"], "excludes": titles, "notes": reading["notes"]}

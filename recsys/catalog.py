@@ -22,6 +22,7 @@ DTYPES: dict[Kind, pl.DataType] = {
 }
 FEW_VALUES = 60
 """A column with no more values than this is a closed set, such as genres. Larger ones hold names, tags or paths."""
+YES, NO = ("yes", "true"), ("no", "false")
 _ROLES = "director cast actor star author writer creator artist performer composer narrator illustrator producer"
 
 

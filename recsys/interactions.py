@@ -43,6 +43,7 @@ class Interactions:
         self._starts = np.searchsorted(self._user[self._order], np.arange(len(users) + 1))
         self._texts = self.frame["text"].rechunk()
         self._opinion = _opinions(self.frame["rating"].to_numpy())
+        self._opinion[self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
 
     def __len__(self) -> int:
         return self.frame.height

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .catalog import Item
+from .catalog import NO, YES, Item
 from .engine import Engine
 from .filters import Constraint, fields_of, values_of
 from .search import cosines
@@ -24,6 +24,8 @@ class Grounds:
     constraints: Sequence[Constraint] = ()
     query: str = ""
     named: Sequence[int] = ()
+    leanings: Sequence[str] = ()
+    """The number columns that were leaned on."""
     history: Sequence[int] = ()
 
 
@@ -43,32 +45,40 @@ def reasons(engine: Engine, rows: Sequence[int], grounds: Grounds) -> list[str]:
             liked,
         ]
         sentences = [
-            _facts(engine, item, grounds.constraints),
+            _facts(engine, item, grounds),
             *(sentences if any(sentences) else [_fans(engine, row)]),
         ]
         written.append(" ".join(filter(None, sentences)) or "Nothing that you asked for rules it out.")
     return written
 
 
-def _facts(engine: Engine, item: Item, constraints: Sequence[Constraint]) -> str:
-    """Its facets, and its own values in the other columns that were asked about."""
-    facts = {field: item.cell(field) for field in engine.catalog.facets[:2]}
-    for constraint in constraints:
+def _facts(engine: Engine, item: Item, grounds: Grounds) -> str:
+    """Its telling facets, and its own values in the columns that were asked about."""
+    catalog = engine.catalog
+    facts = {field: item.cell(field) for field in catalog.facets[:2] if _telling(engine, item, field)}
+    facts |= {field: item.cell(field) for field in grounds.leanings}
+    for constraint in grounds.constraints:
         wanted = {fold(str(value)) for value in values_of(constraint)}
         for field in fields_of(constraint):
-            if field in engine.catalog.numbers or field in engine.catalog.facets:
+            if field in catalog.numbers or field in catalog.facets:
                 facts[field] = item.cell(field)
-            elif field in engine.catalog.values and constraint["op"] != "none":
+            elif field in catalog.values and constraint["op"] != "none":
                 facts[field] = facts.get(field, []) + [own for own in item.cell(field) if fold(own) in wanted]
-    parts = [
-        ", ".join(cell)
-        if engine.catalog.kinds[field] == "categories" and field in engine.catalog.facets
-        else f"{field.replace('_', ' ')} {listed(list(dict.fromkeys(cell)))}"
-        for field, cell in facts.items()
-        if cell
-    ]
+    parts = []
+    for field, cell in facts.items():
+        labels = catalog.kinds[field] == "categories" and field in catalog.facets
+        if cell:
+            parts.append(
+                ", ".join(cell) if labels else f"{field.replace('_', ' ')} {listed(list(dict.fromkeys(cell)))}"
+            )
     sentence = "; ".join(parts)
     return f"{sentence[0].upper()}{sentence[1:]}." if sentence else ""
+
+
+def _telling(engine: Engine, item: Item, field: str) -> list[str]:
+    """Its values that say something by themselves: not a yes or no, nor what most items have."""
+    rows, most = engine.catalog.values[field], 0.6 * len(engine.catalog)
+    return [own for own in item.cell(field) if len(rows[own]) <= most and fold(own) not in YES + NO]
 
 
 def _mentions(engine: Engine, item: Item, query: str) -> str:
@@ -86,7 +96,9 @@ def _likeness(engine: Engine, row: int, item: Item, named: Sequence[int]) -> str
     anchor = named[int(engine.likeness(named, np.array([row]))[0].argmax())] if len(named) > 1 else named[0]
     other = engine.item(anchor)
     fields = [*engine.catalog.people, *engine.catalog.facets]
-    shared = list(dict.fromkeys(v for field in fields for v in item.cell(field) if v in other.cell(field)))[:4]
+    shared = list(
+        dict.fromkeys(v for field in fields for v in _telling(engine, item, field) if v in other.cell(field))
+    )[:4]
     links = [f"shares {listed(shared)} with it"] if shared else []
     if anchor < len(engine.catalog) and engine.item_knn.closest([row], [anchor]) != [None]:
         links.append(f"is liked by the same {_users(engine)}")

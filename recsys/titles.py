@@ -38,6 +38,7 @@ def main_title(title: str) -> str:
 
 def title_key(parts: Sequence[str]) -> str:
     """What two spellings of one title share: no leading article, no "and" or "part", and digits for numerals."""
+    parts = re.sub(r"\b([^\W\d]) (?=[^\W\d]\b)", r"\1", " ".join(parts)).split()  # "E.T." is "ET"
     parts = parts[1:] if len(parts) > 1 and parts[0] in ARTICLES else parts
     return " ".join(_NUMERALS.get(part, part) for part in parts if part not in ("and", "part") or len(parts) == 1)
 

@@ -10,7 +10,7 @@ from Stemmer import Stemmer
 STOP_WORDS = frozenset(word.replace("'", "") for word in STOPWORDS_EN_PLUS) - {"shell", "well", "wed", "won", "don"}
 _MARKS = re.compile("[\u0300-\u036f'\u2018\u2019`]")
 _WORD = re.compile(r"[^\W_]+")
-_ABSENT = re.compile(r"\b(?:no|non|not|without|zero|free (?:of|from))[ -](?:added )?\w+|\b\w+[ -]free\b")
+_ABSENT = re.compile(r"\b(?:no|non|not|without|zero|free (?:of|from))[ -](?:added |an? )?\w+|\b\w+[ -]free\b")
 
 
 def fold(text: str) -> str:

@@ -25,6 +25,7 @@ def answer(state: State, run: Run) -> Update:
         constraints=state["constraints"] + (reading["preferences"] if reading else []),
         query=reading["query"] if reading else "",
         named=engine.rows(reading["liked"] if reading else []),
+        leanings=[leaning["field"] for leaning in reading["leanings"] if leaning["field"]] if reading else [],
         history=engine.rows(state["person"]["history"]),
     )
     shown = [rows[position] for position, _ in picked]
@@ -43,5 +44,6 @@ def _note_gaps(state: State, run: Run, found: int) -> None:
         run.note("too_few", shortfall(engine, ask["k"], run.among, state["constraints"], state["excluded"]))
     for constraint in state["constraints"] if ask["outsiders"] else ():
         if not engine.can_check_outsiders(constraint):
-            lacking = f"the {len(ask['outsiders'])} candidates that the catalogue lacks"
-            run.note("not_checked", f"“{describe(constraint)}” could not be checked for {lacking}.")
+            run.note(
+                "not_checked", f"“{describe(constraint)}” could not be checked for candidates that the catalogue lacks."
+            )

@@ -9,7 +9,7 @@ from ...core.errors import RecgraphError
 from ...recsys.data.columns import plain_text
 from ...recsys.engine import Engine
 from ...recsys.filters import Constraint, checked, fields_of, having, values_of
-from ...recsys.titles import title_key
+from ...recsys.titles import main_title, title_key
 from ...recsys.words import listed, words
 from ..context import Context
 from ..run import Run, Update
@@ -88,11 +88,15 @@ def _items(names: list[str], what: str, engine: Engine, run: Run) -> list[str]:
             run.note("unknown_item", f"{name!r}, in {what}, is not in the catalogue, and is ignored.")
             continue
         rows.append(found[0])
-        if not engine.rows([name]) and (len(found) > 1 or not engine.titles.exact(title_key(words(name)))):
-            item = engine.item(found[0])
-            if name != item.title:
-                run.note("guessed_item", f"{name!r}, in {what}, was taken for {item.title} (id {item.id}).")
+        item, titled = engine.item(found[0]), engine.titles.exact(title_key(words(main_title(name))))
+        rivals = set(titled if item.id == name else found) - {found[0]}
+        if rivals or not (titled or item.id == name):
+            run.note("guessed_item", f"{name!r}, in {what}, was taken for {item.title} (id {item.id}).")
     return engine.ids(rows)
+
+
+def _text(given: str | None) -> str:
+    return plain_text((given or "").encode(errors="replace").decode())
 
 
 def _candidates(given: list[Any], engine: Engine, run: Run) -> tuple[list[str], list[Outsider]]:
@@ -104,13 +108,14 @@ def _candidates(given: list[Any], engine: Engine, run: Run) -> tuple[list[str], 
         own = {"id": candidate} if isinstance(candidate, str) else candidate
         if own["id"] in ids:
             run.note("duplicate_candidate", f"The candidate {own['id']!r} is listed more than once.")
-        elif own["id"] in engine.catalog.rows:
+        elif (row := engine.catalog.rows.get(own["id"])) is not None:
+            ids[own["id"]], title = None, _text(own.get("title"))
+            if title and row not in engine.titles.find(title):
+                known = engine.catalog.titles[row]
+                run.note("guessed_item", f"The candidate {title!r} has the id of {known}, and was taken for it.")
+        elif title := _text(own.get("title")):
             ids[own["id"]] = None
-        elif title := plain_text(own.get("title", "")):
-            ids[own["id"]] = None
-            outsiders.append(
-                {"id": own["id"], "title": title, "description": plain_text(own.get("description") or "") or None}
-            )
+            outsiders.append({"id": own["id"], "title": title, "description": _text(own.get("description")) or None})
         else:
             run.note("unknown_item", f"The candidate {own['id']!r} is not in the catalogue. Give its title to rank it.")
     return list(ids), outsiders

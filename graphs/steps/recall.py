@@ -27,6 +27,7 @@ def recall(state: State, run: Run) -> Update:
         "recent": recent,
         "rules": rules,
         "statements": statements,
+        "recalled": {entry["id"]: entry["time"] for entry in entries},
         "profile": next((entry for entry in entries if entry["kind"] == "profile"), None),
     }
     standing = [
@@ -40,7 +41,7 @@ def recall(state: State, run: Run) -> Update:
     excluded = {
         "what the user has seen or judged": list(opinions),
         "the items in exclude": ask["exclude"],
-        "the items that standing rules name": [item for rule in rules for item in rule["liked"] + rule["disliked"]],
+        "the items that standing rules name": [item for rule in rules for item in rule["known"]],
     }
     return {"person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
 

@@ -77,6 +77,8 @@ def from_frame(name: str, data: Any) -> Table:
     frame = pl.DataFrame(
         data.astype(object).where(data.notna(), None).to_dict("list") if hasattr(data, "iloc") else data
     )
+    whole = [column.name for column in frame.select(cs.float()) if (column % 1 == 0).all() and column.is_finite().all()]
+    frame = frame.with_columns(pl.col(whole).cast(pl.Int64, strict=False))  # pandas makes ids 1.0 when one is missing
     frame = frame.with_columns(cs.list().cast(pl.List(pl.String)).list.join("|")).cast(pl.String)
     return Table(name, _trimmed(frame.rename(_tidy), 1))
 

@@ -95,6 +95,10 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
                 phrase.kind = "not"
         elif said == "free" and before in ("value", "person"):
             phrase.kind, phrases[at - 1].stance, phrases[at - 1].cue = "filler", Stance.REJECTED, phrase
+        elif said in ("scares me", "terrify me", "frighten me", "scare me") and before in ("value", "medium"):
+            phrase.kind = "bad"
+        elif phrase.kind == "bad" and said.endswith(" too") and after in ("value", "mood", "leaning"):
+            phrases[at + 1].kind = "filler"  # "horror is too scary" judges horror
         elif said in ("to", "over") and before == target == "value":
             if {"prefer", "rather", "take"} & set(tokens.words[: phrase.first]):
                 phrase.kind = "not"

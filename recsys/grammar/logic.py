@@ -34,6 +34,18 @@ class Logic:
             constraints += self._bounds(group) if group[0].bounds else self._values(group)
         return constraints
 
+    def branches(self, terms: list[Phrase]) -> list[list[Phrase]]:
+        """The sides of an "or" that no list of constraints can express: "an 80s comedy or a 90s thriller"."""
+        for clause in dict.fromkeys(term.clause for term in terms):
+            first, *others = [term for term in terms if term.clause == clause]
+            sides = [[first]]
+            for a, b in pairwise([first, *others]):
+                sides += [[]] if kind_of(a) != kind_of(b) and self._joint(a, b) == OR else []
+                sides[-1].append(b)
+            if len(sides) > 1 and any(len(side) > 1 or side[0].bounds for side in sides):
+                return sides
+        return []
+
     def rejected(self, term: Phrase) -> list[Constraint]:
         source = self.source([term])
         if not term.bounds:

@@ -19,7 +19,18 @@ ENOUGH = 5
 LONGEST_TITLE = 16
 LONGEST_SERIES = 15
 """Words that more titles than this hold are a topic."""
-_SKIPPED = ("the movie", "the film", "the book", "the original", "the first", "all the", "all of the", "both", ":")
+_SKIPPED = (
+    "the movie",
+    "the film",
+    "the book",
+    "the original",
+    "the first",
+    "all the",
+    "all of the",
+    "all of",
+    "both",
+    ":",
+)
 _LISTING = {",", "and", "or", "&", "/", "nor", "also", "maybe", "plus"}
 _JUDGED = re.compile(
     r"(was|were|(is|are) (\w+ )?(my|our|the|a|great|amazing|awesome|brilliant|good|perfect|awful|terrible|boring)"
@@ -60,7 +71,9 @@ def _cue(tokens: Tokens, at: int, previous: Phrase | None) -> int:
         return STRONG
     earlier = {CUES.get((word,)) for word in tokens.words[max(at - 4, 0) : at - 1]}
     linked = before in ("is", "are", "was", "of", "to", "as") and earlier & {"like", "similar", "loved"}
-    denied = (kinds & {"not", "shun"} and before not in ("non", "outside")) or ("dont" in earlier and "want" in kinds)
+    denied = (kinds & {"not", "shun"} and before not in ("non", "outside")) or (
+        "dont" in earlier and "want" in kinds | earlier
+    )
     return WEAK if kinds & {"like", "hate"} or denied or linked or before in ("after", "as", "watching") else NONE
 
 
@@ -93,7 +106,17 @@ def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phra
         rows = titles.of_year(titles.partial(key) or (titles.misspelt(key) if slipped else []), year)
         if 0 < len(rows) <= LONGEST_SERIES and _points(tokens, at, end, cue, rows, vocabulary) >= ENOUGH + 1.5:
             return Phrase("title", at, after, values=rows)
-    return _unknown(tokens, at, cue, vocabulary)
+    return _unknown(tokens, at, cue, vocabulary) or _series(tokens, at, spans, vocabulary)
+
+
+def _series(tokens: Tokens, at: int, spans: list[tuple[int, str]], vocabulary: Vocabulary) -> Phrase | None:
+    """The start of a known title is searched for whole: "a Star Wars film" asks for no war film."""
+    for end, key in spans:
+        if " " in key and is_content(tokens.words, at) and is_content(tokens.words, end - 1):
+            rows = vocabulary.titles.partial(key)
+            if rows and vocabulary.is_famous(rows[0]) and not _is_vocabulary(tokens, at, end, vocabulary):
+                return Phrase("word", at, end)
+    return None
 
 
 def _points(tokens: Tokens, at: int, end: int, cue: int, rows: list[int], vocabulary: Vocabulary) -> float:
@@ -120,6 +143,7 @@ def _points(tokens: Tokens, at: int, end: int, cue: int, rows: list[int], vocabu
     if len(core) == 1 and (is_value or (core[0].word in SETS.pronouns and not (capitals or opens))):
         return 0
     closed = tokens.word(end) in ("", ".", ",", "but", "and", "or")
+    points += cue == STRONG and closed
     return points - (0 if capitals or closed or opens else 3) - (is_value and cue < STRONG)
 
 

@@ -52,17 +52,18 @@ def _misspelt(tokens: Tokens, at: int, vocabulary: Vocabulary, cued: bool) -> Ph
 
 def _surname(tokens: Tokens, at: int, vocabulary: Vocabulary, cued: bool, in_role: bool) -> Phrase | None:
     """The more ordinary a word the surname is, the clearer its company must be."""
-    word, before = tokens.word(at), tokens.word(at - 1)
+    word = tokens.word(at)
     people, end = longest(vocabulary.surnames, tokens.singulars, at) or ([], at)
     if end == at + 1:  # "woods" may be the Woods's or Wood's, but "wood" is never Woods
         people = [person for person in people if word in (_last_word(person), _last_word(person) + "s")]
     if not people:
         return None
-    if end == at + 1 and (is_common(word) or word in vocabulary.plain_words):
-        plain = tokens[at].capital and cued
-    else:
-        plain = not (at and tokens[at - 1].capital and before.isalpha() and (before,) not in CUES)  # a first name
-    return _person(tokens, at, end, people, vocabulary) if in_role or (plain and vocabulary.noted(people)) else None
+    beside = [p for p in (at - 1, end) if 0 <= p < len(tokens) and tokens[p].capital and is_content(tokens.words, p)]
+    if any((tokens.singulars[p],) not in vocabulary.values for p in beside):  # part of another name: "Indiana Jones"
+        return None
+    ordinary = end == at + 1 and (is_common(word) or word in vocabulary.plain_words)
+    plain = vocabulary.noted(people) and (not ordinary or (tokens[at].capital and cued))
+    return _person(tokens, at, end, people, vocabulary) if in_role or plain else None
 
 
 def _stranger(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:

@@ -71,7 +71,7 @@ def _phrase(tokens: Tokens, at: int, atom: Atom, op: str, vocabulary: Vocabulary
         unasked = op == "range" and tokens.word(at - 1) not in ("from", "in", "the") and tokens.word(at) != "between"
         if unasked or (atom.dimension is None and not tokens.word(atom.end - 1)[0].isdigit()):
             return None
-        return Phrase("unchecked", at, end, values=[atom.dimension or "that number"])
+        return Phrase("unchecked", at, end, values=[atom.dimension or "it"])
     scale = atom.size / vocabulary.unit(column) if atom.dimension else 1
     low, high = round(atom.low * scale, 6), round(atom.high * scale, 6)
     if atom.is_age:
@@ -90,6 +90,8 @@ def _column(tokens: Tokens, at: int, atom: Atom, vocabulary: Vocabulary) -> tupl
     if atom.dimension == "year":
         return vocabulary.column("year"), atom.end
     before, after = tokens.singulars[max(at - 3, 0) : at], tokens.singulars[atom.end : atom.end + 3]
+    if counted := [name for name in vocabulary.catalog.numbers if name == f"{tokens.word(atom.end)}_count"]:
+        return counted[0], atom.end + 1
     for word in [*after[:1], *reversed(before), *after[1:], tokens.singulars[atom.end - 1]]:
         dimension = next((name for name, named in DIMENSIONS.items() if word in named), None)
         columns = [name for name in vocabulary.catalog.numbers if word in key_of(name) and (word,) not in CUES]

@@ -12,7 +12,7 @@ from ..words import listed
 from .chunks import chunk
 from .clauses import split_clauses
 from .lexicon import SETS
-from .logic import Logic
+from .logic import Logic, kind_of
 from .phrases import Phrase, Stance, Tokens
 from .scope import Scope
 from .senses import settle_senses
@@ -22,6 +22,7 @@ from .weighing import weigh
 from .wording import Wording
 
 _SOFT = (Stance.LIKED, Stance.HEDGED, Stance.ASIDE)
+_DONE = (Stance.REJECTED, Stance.BACKGROUND)
 _IDLE = (Stance.PLOT, Stance.ALLOWED, Stance.BACKGROUND)
 
 
@@ -34,6 +35,8 @@ class Leaning(TypedDict):
 class Reading(TypedDict):
     constraints: list[Constraint]
     """What it requires."""
+    alternatives: list[list[Constraint]]
+    """If there are any, all of one of these must hold too."""
     preferences: list[Constraint]
     """What it merely likes, where a column can tell."""
     moods: list[Constraint]
@@ -49,6 +52,8 @@ class Reading(TypedDict):
     """The ids of the items that it names."""
     disliked: list[str]
     """The ids of those that it names with dislike."""
+    known: list[str]
+    """Those not to recommend: all that a request names, and those that a rule refuses or has seen."""
     notes: list[Note]
 
 
@@ -66,12 +71,18 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
 
     logic, wording = Logic(phrases, tokens, catalog), Wording(phrases, tokens, catalog)
     exclusions, unchecked = wording.exclusions()
-    constraints = logic.required([term for term in terms if term.stance is Stance.REQUIRED])
+    required = [term for term in terms if term.stance is Stance.REQUIRED]
+    branches = [] if standing else logic.branches(required)
+    loose_ends = [
+        t for side in branches for t in side if not all(kind_of(t) in map(kind_of, other) for other in branches)
+    ]
+    constraints = logic.required([term for term in required if term not in loose_ends])
     constraints += [c for term in terms if term.stance is Stance.REJECTED for c in logic.rejected(term)]
     titles = [phrase for phrase in phrases if phrase.kind == "title"]
     live = [phrase for phrase in phrases if phrase.stance not in _IDLE]
     return {
         "constraints": _merged(constraints + exclusions + _relative(titles, live, tokens, catalog)),
+        "alternatives": [logic.required(side) for side in branches],
         "preferences": [c for t in terms if t.stance in _SOFT for c in logic.required([t])],
         "moods": [hint for p in live if p.kind == "mood" for hint in _hints(p, tokens, vocabulary)],
         "leanings": [
@@ -82,6 +93,9 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
         "avoid": wording.avoided(),
         "liked": [catalog.ids[row] for title in titles if _sign(title) > 0 for row in title.values],
         "disliked": [catalog.ids[row] for title in titles if _sign(title) < 0 for row in title.values],
+        "known": [
+            catalog.ids[row] for title in titles if not standing or title.stance in _DONE for row in title.values
+        ],
         "notes": _notes(titles, live, logic, catalog) + unchecked,
     }
 
@@ -131,7 +145,9 @@ def _notes(titles: list[Phrase], phrases: list[Phrase], logic: Logic, catalog: C
     notes = [note("unknown_item", f"“{title}” is not in the catalogue, so it guides nothing.") for title in unknown]
     for phrase in phrases:
         if phrase.kind == "unchecked":
-            people = catalog.people if phrase.values == ["people"] else []
-            lack = f"nobody of that name in {listed(people, 'or')}" if people else f"no column for {phrase.values[0]}"
-            notes.append(note("not_checked", f"“{logic.source([phrase])}” was not checked: the catalogue has {lack}."))
+            if phrase.values == ["people"] and catalog.people:
+                why = f"nobody of that name is in {listed(catalog.people, 'or')}"
+            else:
+                why = f"no column was recognised for {phrase.values[0]}"
+            notes.append(note("not_checked", f"“{logic.source([phrase])}” was not checked: {why}."))
     return notes

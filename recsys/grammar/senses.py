@@ -9,7 +9,9 @@ def settle_senses(clause: list[Phrase], tokens: Tokens) -> None:
     told = 0  # how many plain words have gone before
     for at, phrase in enumerate(clause):
         asked = phrase.stance is Stance.REQUIRED
-        if phrase.kind == "value" and phrase.stance is not Stance.REJECTED and _is_plot_word(clause, at, told, tokens):
+        if phrase.kind == "value" and phrase.stance is Stance.REJECTED:
+            phrase.loose |= tokens.singulars[phrase.end - 1] in SETS.narrower  # "no slashers" leaves other horror
+        elif phrase.kind == "value" and _is_plot_word(clause, at, told, tokens):
             phrase.stance = Stance.ASIDE if asked and _still_leans(clause, at, tokens) else Stance.PLOT
         elif asked and phrase.kind == "quantity" and told >= 3 and _is_setting(clause, at, tokens):
             phrase.stance = Stance.PLOT
@@ -37,7 +39,7 @@ def _is_told(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
     phrase, before, after = clause[at], clause[:at], tokens.words[clause[at].end : clause[at].end + 2]
     told = [tokens.word(p.first) for p in before if p.kind == "word"]
     if phrase.cue is not None:
-        return phrase.cue.kind == "only" and bool(told)  # "he always picks westerns"
+        return phrase.cue.kind == "only" and "my" in tokens.words[clause[0].first : phrase.first]  # "my son always"
     if not before:
         return tokens.word(phrase.end - 1).endswith("s") and "my" in after  # "musicals hurt my ears"
     if phrase.kind == "quantity" and any(word.endswith("ed") for word in told):  # "graduated in 2017"

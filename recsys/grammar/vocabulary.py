@@ -8,7 +8,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ..catalog import Catalog
+from ..catalog import NO, YES, Catalog
 from ..filters import having
 from ..titles import TitleIndex
 from ..words import singular, words
@@ -101,17 +101,20 @@ class Vocabulary:
         for field, values in self.catalog.values.items():
             if field in self.catalog.people:
                 continue
-            if {name.casefold() for name in values} <= {"yes", "no", "true", "false"}:  # a flag is asked for by name
-                self._add(key_of(field), field, [name for name in values if name.casefold() in ("yes", "true")])
+            if {name.casefold() for name in values} <= {*YES, *NO}:  # a flag is asked for by name
+                self._add(key_of(field), field, [name for name in values if name.casefold() in YES])
                 continue
             for name in values:
                 key = key_of(name)
-                if len("".join(key)) > 1 and not "".join(key).isdigit() and tuple(words(name)) not in CUES:
-                    self._add(key, field, [name])
+                if len("".join(key)) == 1 or "".join(key).isdigit():
+                    self._add(key_of(field) + key, field, [name])  # "size M", "size 8"
+                elif key and tuple(words(name)) not in CUES:
+                    self._add(key[1:] if key[0] == "the" and len(key) > 2 else key, field, [name])
         firsts = Counter(key[:1] for key in self.values)
         for key, meaning in list(self.values.items()):  # "Sony" for "Sony Electronics"
-            named = self.catalog.kinds[meaning[0].fields[0]] == "category" and len(key) > 1 and len(key[0]) > 3
-            if named and firsts[key[:1]] == 1 and not is_common(key[0]):
+            field = meaning[0].fields[0]
+            named = self.catalog.kinds[field] == "category" and len(key) > 1 and key[0] not in key_of(field)
+            if named and len(key[0]) > 3 and firsts[key[:1]] == 1 and not is_common(key[0]):
                 self.values[key[:1]] = meaning
         for stored, asking in SYNONYMS:
             if pooled := self._pooled(stored):

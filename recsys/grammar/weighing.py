@@ -63,7 +63,8 @@ def _promote(terms: list[Phrase], phrases: list[Phrase]) -> None:
         if unrivalled or (term.stance is Stance.HEDGED and (not asked or alternative)):
             term.stance = Stance.REQUIRED
         elif term.stance in (Stance.ALLOWED, Stance.BACKGROUND) and not asked and term.kind != "quantity":
-            term.stance = Stance.HEDGED if term.cue and term.cue.kind != "allow" else term.stance
+            moved_on = any(p.kind in ("mood", "word") and p.cue and p.cue.kind == "want" for p in phrases)
+            term.stance = Stance.HEDGED if term.cue and term.cue.kind != "allow" and not moved_on else term.stance
 
 
 def _soften(terms: list[Phrase], phrases: list[Phrase]) -> None:

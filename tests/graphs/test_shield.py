@@ -166,3 +166,20 @@ def test_requirements_hold_on_real_data(context, real_data, data, pytestconfig):
         case for case, answer in answers if any(breaches(case, answer)) or not (answer["items"] or "empty" in case)
     ]
     assert len(broken) <= 0.05 * len(lines), broken
+
+
+def test_an_or_of_two_whole_wishes_is_enforced(context):
+    answer = shield.invoke({"request": "an 80s comedy or a 90s thriller", "k": 400}, context=context)
+    wishes = {(198, "Comedy"), (199, "Thriller")}
+    kinds = [
+        {(item["attributes"]["year"] // 10, genre) for genre in item["attributes"]["genres"]}
+        for item in answer["items"]
+    ]
+    assert all(own & wishes for own in kinds) and wishes <= set().union(*kinds)
+
+
+def test_a_rule_leaves_out_what_it_refuses_and_not_what_it_likes(context):
+    Memory("ann", context).add("I love Alien, but never show me Star Wars")
+    answer = shield.invoke({"user": "ann", "k": 400}, context=context)
+    assert "alien-1979" in ids(answer) and answer["constraints"] == []
+    assert "Star Wars" not in [item["title"] for item in answer["items"]]

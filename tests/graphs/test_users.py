@@ -32,3 +32,22 @@ def test_memory_is_per_catalogue_unless_all_is_forgotten(context):
     assert films.data_sets() == [HEADPHONES]
     assert films.forget(everywhere=True)["entries"] == 1
     assert shop.entries() == []
+
+
+def test_a_run_under_way_does_not_undo_erasing(context):
+    memory = Memory("ann", context)
+    memory.feedback("Jaws", True, "a secret")
+    _, context = scripted(
+        replace(context, cache=True), revise=lambda _: memory.forget() and {"liked_kinds": ["secret"]}
+    )
+    i2agent.invoke({"request": "a trial", "user": "ann"}, context=context)
+    assert memory.forget() == {"entries": 0, "replies": 0}
+
+
+def test_a_run_under_way_does_not_undo_a_correction(context):
+    memory = Memory("7", context)
+    _, context = scripted(
+        context, revise=lambda _: memory.correct_profile("My words.") and {"liked_kinds": ["a guess"]}
+    )
+    i2agent.invoke({"user": "7"}, context=context)
+    assert [entry["text"] for entry in memory.entries()] == ["My words."]

@@ -56,7 +56,7 @@ def learn_profile(state: ProfileState, run: Run) -> Update:
         if not (revised := _learn(profile, past[at], past[:at], state, run)):
             return {"profile": profile}  # nothing is stored, so the next request tries again
         profile = revised
-    if lessons and person["recent"] and run.memory:
+    if lessons and person["recent"] and run.memory and not run.withdrawn():
         run.memory.set_profile(profile, marks)
     return {"profile": profile}
 

@@ -5,7 +5,7 @@ from pydantic import Field, create_model
 
 from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
-from ....recsys.filters import Constraint, constraint_on, fields_of
+from ....recsys.filters import Constraint, constraint_on, describe, fields_of
 from ....recsys.grammar.reading import Reading, read
 from ....recsys.words import words
 from ...run import Run, Update, step
@@ -31,10 +31,16 @@ def understand(state: ShieldState, run: Run) -> Update:
     ):
         run.note("weak_match", f"No item mentions “{reading['query']}”, so the list goes by nearness in meaning.")
     added = _proposed(request, reading, run) if run.has_model else []
+    excluded = {**state["excluded"], "the items that the request names": reading["known"]}
+    if sides := reading["alternatives"]:
+        either = " or ".join(f"({'; '.join(map(describe, side))})" for side in sides)
+        run.note("alternatives", f"Each item also meets one of these: {either}.")
+        fits = np.any([run.engine.allowed(side) for side in sides], axis=0)
+        excluded[f"what is neither {either}"] = run.engine.ids(np.flatnonzero(run.allowed & ~fits).tolist())
     return {
         "reading": reading,
         "constraints": [*reading["constraints"], *added, *state["constraints"]],
-        "excluded": {**state["excluded"], "the items that the request names": reading["liked"] + reading["disliked"]},
+        "excluded": excluded,
         "turns": [],
         "suggested": [],
     }
