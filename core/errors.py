@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class RecgraphError(Exception):
-    """A problem whose message names its cause and its remedy. The command line prints it without a traceback."""
+class RecgraphError(RuntimeError):
+    """A problem whose message names its cause and its remedy. The command line prints it without a traceback.
+
+    It is a RuntimeError because LangGraph's server hides the message of an error of any class that it doesn't know.
+    """
 
 
 class ModelError(RecgraphError):

@@ -102,6 +102,8 @@ def _text(given: str | None) -> str:
 def _candidates(given: list[Any], engine: Engine, run: Run) -> tuple[list[str], list[Outsider]]:
     if len(given) > MOST_ITEMS:
         raise RecgraphError(f"There are {len(given):,} candidates. Pass the best {MOST_ITEMS:,} or fewer.")
+    if not given:
+        run.note("no_candidates", "The list of candidates is empty. Leave it out to search the whole catalogue.")
     ids: dict[str, None] = {}
     outsiders: list[Outsider] = []
     for candidate in given:

@@ -76,3 +76,8 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     answer = studio.post("/runs/wait", json=run).json()
     assert ["Western" in item["attributes"]["genres"] for item in answer.get("items", ())] == [True] * 3, answer
     assert answer["usage"]["calls"] > 0
+
+
+def test_a_mistake_shows_its_message(studio):
+    answer = studio.post("/runs/wait", json={"assistant_id": "shield", "input": {"k": 0}}).json()
+    assert answer["__error__"]["message"].startswith("k is 0.")
