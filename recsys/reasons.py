@@ -99,10 +99,10 @@ def _likeness(engine: Engine, row: int, item: Item, named: Sequence[int]) -> str
     shared = list(
         dict.fromkeys(v for field in fields for v in _telling(engine, item, field) if v in other.cell(field))
     )[:4]
-    links = [f"shares {listed(shared)} with it"] if shared else []
+    links = [f"shares {listed(shared)}"] if shared else []
     if anchor < len(engine.catalog) and engine.item_knn.closest([row], [anchor]) != [None]:
         links.append(f"is liked by the same {_users(engine)}")
-    return f"You named {_short(other)}: this {', and '.join(links)}." if links else ""
+    return f"Like {_short(other)}: it {', and '.join(links)}." if links else ""
 
 
 def _because(engine: Engine, rows: Sequence[int], history: Sequence[int]) -> list[str]:

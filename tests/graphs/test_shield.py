@@ -25,7 +25,7 @@ def test_relevance_leads_and_reasons_cite_the_item(context):
 def test_a_named_item_guides_the_list_and_is_not_on_it(context):
     answer = shield.invoke({"request": "something like Alien", "k": 3}, context=context)
     assert ids(answer)[0] == "aliens-1986" and "alien-1979" not in ids(answer)
-    assert "You named Alien: this shares Sigourney Weaver" in answer["items"][0]["reason"]
+    assert "Like Alien: it shares Sigourney Weaver" in answer["items"][0]["reason"]
 
 
 def test_history_moves_the_list_and_is_cited(context):
