@@ -14,7 +14,8 @@ from langchain_core.runnables import Runnable
 from pydantic import SecretStr
 
 from ..core.errors import ModelError
-from .backend import CUT, Call, Note, Reply
+from ..core.notes import note
+from .backend import CUT, Call, Reply
 from .failures import Failure, persist
 from .parsing import UnusableReply, json_object, visible
 from .schemas import json_instruction, tool_instruction
@@ -88,7 +89,7 @@ class ChatBackend:
         usage = message.usage_metadata
         if not usage:
             text = f"{self.name} reported no token counts, so tokens and cost leave its calls out."
-            reply.notes.append(Note(code="missing_usage", message=text))
+            reply.notes.append(note("missing_usage", text))
             return
         reply.input_tokens, reply.output_tokens = usage["input_tokens"], usage["output_tokens"]
         tokens = genai_prices.Usage(
@@ -104,7 +105,7 @@ class ChatBackend:
                     reply.cost_usd = float(genai_prices.calc_price(tokens, model, **seller).total_price)
                     return
         text = f"The price of {self.name} is not known, so the cost leaves its calls out."
-        reply.notes.append(Note(code="unknown_price", message=text))
+        reply.notes.append(note("unknown_price", text))
 
 
 def _fault(message: AIMessage) -> str:

@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage
 from langchain_deepseek import ChatDeepSeek
 from langchain_openai import ChatOpenAI
 
-from .backend import Call, Note, Reply
+from ..core.notes import note
+from .backend import Call, Reply
 from .chat import ChatBackend
 from .failures import Failure
 from .schemas import Schema, strict
@@ -76,7 +77,7 @@ class CompatibleBackend(HostedBackend):
         reply = super().complete(call)
         if call.schema and not self._takes_schemas:
             text = f"The server of {self.name} refuses JSON schemas, so the format is asked for in the prompt only."
-            reply.notes.append(Note(code="schema_refused", message=text))
+            reply.notes.append(note("schema_refused", text))
         return reply
 
     def _send(self, call: Call) -> AIMessage:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 from langchain_core.messages import BaseMessage, ToolCall
 from pydantic import BaseModel
 
-from .backend import Backend, Call, Note, Prompt, Reply, Scorer, Usage
+from ..core.notes import Note, note
+from .backend import Backend, Call, Prompt, Reply, Scorer, Usage
 from .cache import ReplyCache
 from .ordering import Ordering, borda, listwise_prompt, listwise_schema, one_line, read_list, read_scores, unreadable
 from .parsing import UnusableReply, json_object, validated
@@ -139,7 +140,7 @@ class Model:
         answer, clipped = validated(data, schema)
         if clipped:
             message = f"{self.backend.name} wrote too much for {', '.join(clipped)}; the rest was dropped."
-            self._add_notes([Note(code="clipped_reply", message=message)])
+            self._add_notes([note("clipped_reply", message)])
         return answer
 
     def _valid_calls(self, tools: dict[str, "BaseTool"], reply: Reply) -> list[ToolCall]:
@@ -163,10 +164,10 @@ class Model:
         return calls
 
     def _note_unusable(self, fault: UnusableReply) -> None:
-        self.notes.append(Note(code="unusable_reply", message=f"The reply of {self.backend.name} {fault}."))
+        self.notes.append(note("unusable_reply", f"The reply of {self.backend.name} {fault}."))
 
     def _add_notes(self, notes: Sequence[Note]) -> None:
-        self.notes += [note for note in notes if note not in self.notes]
+        self.notes += [new for new in notes if new not in self.notes]
 
 
 def _whole_text(reply: Reply) -> str:

@@ -43,6 +43,11 @@ def title_key(parts: Sequence[str]) -> str:
     return " ".join(_NUMERALS.get(part, part) for part in parts if part not in ("and", "part") or len(parts) == 1)
 
 
+def typed_key(text: str) -> str:
+    """The key of a title as it is typed or stored, with any year, aside or moved article."""
+    return title_key(words(main_title(text)))
+
+
 class TitleIndex:
     """Finds rows by title. Where several fit equally, the most popular comes first."""
 
@@ -97,6 +102,6 @@ class TitleIndex:
             readings.append((bare[1], int(bare[2])))
         for search in (self.exact, self.partial, self.misspelt):
             for title, of_year in readings:
-                if rows := self.of_year(search(title_key(words(main_title(title)))), of_year):
+                if rows := self.of_year(search(typed_key(title)), of_year):
                     return rows
         return []

@@ -17,17 +17,19 @@ def answer(state: State, run: Run) -> Update:
     scored = dict(zip(engine.rows(state["slate"]), state["scores"] or places, strict=True))
     rows = [row for row in scored if run.allowed[row]]
     scores = np.array([scored[row] for row in rows])
+    history = engine.rows(state["person"]["history"])
     if reading:
         picked = varied(engine.titles_of(rows), scores, ask["k"], wanted=reading["query"])
+        grounds = Grounds(
+            constraints=state["constraints"] + reading["preferences"],
+            query=reading["query"],
+            named=engine.rows(reading["liked"]),
+            leanings=[leaning["field"] for leaning in reading["leanings"] if leaning["field"]],
+            history=history,
+        )
     else:
         picked = list(enumerate(scores.tolist()))[: ask["k"]]
-    grounds = Grounds(
-        constraints=state["constraints"] + (reading["preferences"] if reading else []),
-        query=reading["query"] if reading else "",
-        named=engine.rows(reading["liked"] if reading else []),
-        leanings=[leaning["field"] for leaning in reading["leanings"] if leaning["field"]] if reading else [],
-        history=engine.rows(state["person"]["history"]),
-    )
+        grounds = Grounds(constraints=state["constraints"], history=history)
     shown = [rows[position] for position, _ in picked]
     items: list[Recommendation] = []
     for row, (_, score), written in zip(shown, picked, reasons(engine, shown, grounds), strict=True):

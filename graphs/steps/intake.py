@@ -9,8 +9,8 @@ from ...core.errors import RecgraphError
 from ...recsys.data.columns import plain_text
 from ...recsys.engine import Engine
 from ...recsys.filters import Constraint, checked, fields_of, having, values_of
-from ...recsys.titles import main_title, title_key
-from ...recsys.words import listed, words
+from ...recsys.titles import typed_key
+from ...recsys.words import listed
 from ..context import Context
 from ..run import Run, Update
 from ..state import LONGEST_REQUEST, MOST_ITEMS, Ask, Outsider, Request
@@ -88,7 +88,7 @@ def _items(names: list[str], what: str, engine: Engine, run: Run) -> list[str]:
             run.note("unknown_item", f"{name!r}, in {what}, is not in the catalogue, and is ignored.")
             continue
         rows.append(found[0])
-        item, titled = engine.item(found[0]), engine.titles.exact(title_key(words(main_title(name))))
+        item, titled = engine.item(found[0]), engine.titles.exact(typed_key(name))
         rivals = set(titled if item.id == name else found) - {found[0]}
         if rivals or not (titled or item.id == name):
             run.note("guessed_item", f"{name!r}, in {what}, was taken for {item.title} (id {item.id}).")

@@ -11,6 +11,7 @@ from ..resources import knowledge_tools
 from ..run import Run, Update, step
 from ..state import State
 from .prompting import describe_items, one_of, sections
+from .recall import RECENT
 
 PLATFORM_LIST = 20
 RETRIES = 3
@@ -86,7 +87,7 @@ def gather_knowledge(state: RerankState, run: Run) -> Update:
 
 def static_memory(state: RerankState, run: Run) -> list[str]:
     """The titles and descriptions of the user's latest likes, about 200 characters of each."""
-    return describe_items(run.engine, state["person"]["history"][-15:], 200)
+    return describe_items(run.engine, state["person"]["history"][-RECENT:], 200)
 
 
 @step

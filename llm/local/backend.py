@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...core.neural.scoring import Continuation, log_likelihoods
-from ..backend import CUT, Call, Note, Prompt, Reply
+from ...core.notes import note
+from ..backend import CUT, Call, Prompt, Reply
 from ..parsing import visible
 from .chat import LocalChatModel
 
@@ -62,7 +63,7 @@ class LocalBackend:
                 reply.fault = CUT
         if shortened:
             text = f"{self.name} reached its limit of {call.max_tokens} tokens, so its reply was ended early."
-            reply.notes.append(Note(code="clipped_reply", message=text))
+            reply.notes.append(note("clipped_reply", text))
         return reply
 
     def score(self, prompt: Prompt, options: Sequence[str], query: str) -> Reply:
@@ -71,7 +72,7 @@ class LocalBackend:
             tokens = [self.chat.template.encode_text(f" {option}") for option in options]
             if long := sum(len(option) > _OPTION_TOKENS for option in tokens):
                 text = f"{self.name} read only the first {_OPTION_TOKENS} tokens of {long} of the options."
-                reply.notes.append(Note(code="clipped_option", message=text))
+                reply.notes.append(note("clipped_option", text))
             tokens = [option[:_OPTION_TOKENS] for option in tokens]
             if query.strip():
                 reply.scores = self._of_query(query, tokens, reply)

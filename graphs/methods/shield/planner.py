@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.tools import ToolException
 
 from ....llm.model import Prompt
+from ....recsys.fusion import RECENT
 from ....recsys.titles import main_title
 from ....recsys.words import clipped, terms
 from ....tools.catalog import CatalogTools
@@ -78,7 +79,7 @@ def _fixed_plan(state: ShieldState) -> list[Call]:
     for wish in (reading, *person["rules"]):
         calls += [("search", {"query": wish["query"]})] if wish["query"] else []
         calls += [("similar", {"items": wish["liked"]})] if wish["liked"] else []
-    calls += [("similar", {"items": person["likes"][-5:]})] if person["likes"] else []
+    calls += [("similar", {"items": person["likes"][-RECENT:]})] if person["likes"] else []
     return _numbered([*calls, ("rank", {})], 0)
 
 

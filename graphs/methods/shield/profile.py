@@ -7,6 +7,7 @@ from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
 from ....recsys.filters import Constraint, constraint_on, describe, fields_of
 from ....recsys.grammar.reading import Reading, read
+from ....recsys.search import cosines
 from ....recsys.words import words
 from ...run import Run, Update, step
 from ...steps.prompting import one_of
@@ -76,5 +77,5 @@ def _support(free: list[str], values: list[str], encoder: Encoder) -> dict[str, 
     """For each word that is close enough to a value, that value."""
     if not values or not 0 < len(free) <= MOST_FREE_WORDS:
         return {}
-    cosines = encoder.encode(free) @ np.transpose([encoder.vector(value) for value in values])
-    return {word: values[row.argmax()] for word, row in zip(free, cosines, strict=True) if row.max() >= SUPPORT}
+    nearness = cosines(encoder.encode(free), np.array([encoder.vector(value) for value in values]))
+    return {word: values[row.argmax()] for word, row in zip(free, nearness, strict=True) if row.max() >= SUPPORT}
