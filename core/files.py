@@ -1,10 +1,12 @@
 """Writes that are atomic, and safe between processes."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from filelock import FileLock
@@ -40,6 +42,18 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    """A JSON object of ours that states its `format`. One from a later release is refused."""
+    try:
+        content = json.loads(path.read_bytes())
+        found = int(content["format"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise RecgraphError(f"{path} is damaged, or is not recgraph's. Restore it, or move it away.") from error
+    if found > version:
+        raise RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
+    return content
 
 
 def open_database(path: Path, version: int) -> sqlite3.Connection:

@@ -1,13 +1,16 @@
 """The one place that turns a Context into live objects, and keeps them between runs."""
 
+import hashlib
 import os
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 
 from ..core.errors import RecgraphError
 from ..core.neural.encoder import Encoder
@@ -63,6 +66,7 @@ class Kept:
 _engines, _encoders, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(8)
 _own_data: dict[str, Source] = {}
 _own_models: dict[str, "BaseChatModel"] = {}
+_private: dict[str, tuple[BaseStore, ReplyCache]] = {}
 knowledge_tools: dict[str, "BaseTool"] = {}
 
 
@@ -93,13 +97,24 @@ def home_store() -> BaseStore:
     return _databases.get((home, "memory"), lambda: HomeStore(home))
 
 
+@contextmanager
+def private_space(name: str, replies: ReplyCache) -> Iterator[None]:
+    """While this lasts, runs whose `Context.memory` is `name` start with an empty memory that nothing else sees, and
+    keep their replies in `replies`, with `name` as the owner."""
+    _private[name] = InMemoryStore(), replies
+    try:
+        yield
+    finally:
+        del _private[name]
+
+
 class Resources:
     """Each part is loaded when it is first asked for."""
 
     def __init__(self, context: Context | None, store: BaseStore | None = None) -> None:
         self.context = context or Context()
         self.settings = read_settings()
-        self._store = store
+        self._store, self._replies = _private.get(self.context.memory, (store, None))
 
     @cached_property
     def source(self) -> Source:
@@ -111,7 +126,8 @@ class Resources:
         source, home, name = self.source, self.settings.home, self.settings.encoder
 
         def load() -> Engine:
-            return Engine(source.load(), _encoders.get(name, lambda: Encoder(name)), home / "indexes")
+            models = home / "models" / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
+            return Engine(source.load(), _encoders.get(name, lambda: Encoder(name)), home / "indexes", models)
 
         return _engines.get((source.name, source.revision, name, home), load)
 
@@ -125,9 +141,13 @@ class Resources:
         if name and name not in _own_models:
             check_name(name, self.settings)
 
+    @property
+    def model_name(self) -> str:
+        return self.context.model or self.settings.model or default_model()
+
     def model(self, owner: str) -> Model:
-        settings = self.settings
-        name = self.context.model or settings.model or default_model()
+        settings, name = self.settings, self.model_name
+        owner = self.context.memory if self._replies else owner
         if (own := _own_models.get(name)) is not None:
             backend = backend_for(name, own, settings)
         else:
@@ -138,7 +158,7 @@ class Resources:
     @property
     def replies(self) -> ReplyCache:
         home = self.settings.home
-        return _databases.get((home, "replies"), lambda: ReplyCache(home / "replies.sqlite"))
+        return self._replies or _databases.get((home, "replies"), lambda: ReplyCache(home / "replies.sqlite"))
 
     def memory(self, user: str, data: str | None = None) -> UserMemory:
         return UserMemory(self._store or home_store(), self.context.memory, user, data or self.source.name)

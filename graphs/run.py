@@ -61,6 +61,12 @@ class Run:
         excluded = [item for ids in self._state["excluded"].values() for item in ids]
         return self.among & self.engine.allowed(self._state["constraints"], excluded)
 
+    @cached_property
+    def trail(self) -> list[int]:
+        """The history as the data set's ranker was trained to read it: SASRec reads more than likes."""
+        person = self._state["person"]
+        return self.engine.rows(person["trail" if self.engine.rankers.sasrec else "history"])
+
     def withdrawn(self) -> set[str]:
         """The entries that the user has erased or rewritten since this run recalled them, or a new profile."""
         recalled = {PROFILE: None, **self._state["person"]["recalled"]}

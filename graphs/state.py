@@ -92,8 +92,10 @@ class Person(TypedDict):
 
     history: list[str]
     """All that they liked: in the data set, in feedback and in this request."""
+    trail: list[str]
+    """All that they met in the data set, whatever they thought of it, and then their other likes."""
     likes: list[str]
-    """Those of them that they told us of themselves."""
+    """The likes that they told us of themselves."""
     dislikes: list[str]
     recent: list[Interaction]
     """Their latest likes and dislikes on record, with what they wrote."""

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
-from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..core.neural.encoder import Encoder
+from ..core.once import Once
 from .catalog import Item
 from .data.dataset import Dataset
 from .filters import Constraint, fields_of, meets
+from .fitted import Rankers
 from .grammar.vocabulary import Vocabulary
-from .rankers import HALF_LIFE, NEIGHBOURS, SHRINKAGE, ItemKnn, Popular, Ranker
+from .rankers import HALF_LIFE, ItemKnn, Popular, Ranker
 from .search import DenseIndex, LexicalIndex, best, cosines, embed
 from .stored import kept
 from .titles import TitleIndex
 
-T = TypeVar("T")
 KEYWORD_SHARE = 0.3
 """BM25's weight beside the cosine's 1. Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
 
@@ -29,13 +29,15 @@ class Engine:
     Rows past the catalogue's end are outsiders: candidates that one request brought, and the catalogue lacks.
     """
 
-    def __init__(self, dataset: Dataset, encoder: Encoder, folder: Path) -> None:
+    def __init__(self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path) -> None:
         self.dataset, self.catalog, self.encoder = dataset, dataset.catalog, encoder
         self.outsiders = self.catalog.alongside([])
         self._exact: Sequence[Constraint] = ()
         self._folder = folder
-        self._parts: dict[str, Any] = {}
-        self._lock = RLock()
+        self.models = models
+        """The folder of what has been trained for this data set."""
+        self.rankers = Rankers(dataset, folder, models)
+        self._once = Once()
 
     def including(self, outsiders: Sequence[Mapping[str, Any]], exact: Sequence[Constraint] = ()) -> "Engine":
         """A view that shares this engine's indexes. An outsider has only text, so it gets the benefit of the doubt
@@ -156,28 +158,26 @@ class Engine:
         return scores
 
     def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The platform's list for a history. Popularity breaks ties, and stands in where there is no history."""
-        scores = self.taste(history) + 0.01 * self.ranked(self.popular, [])
+        """The platform's list for a history. Popularity stands in where there is none, and breaks item-kNN's ties."""
+        if len(history) and self.rankers.sasrec:
+            scores = self.taste(history)
+        else:
+            scores = (self.taste(history) if len(history) else 0) + 0.01 * self.ranked(self.popular, [])
         rows = best(scores, allowed, k)
         return rows, scores[rows]
 
     @property
     def ranker(self) -> Ranker:
         """The best ranker that this data set has."""
-        return self.item_knn
+        return self.rankers.sasrec or self.item_knn
 
     @property
     def popular(self) -> Popular:
-        return self._once("popular", lambda: Popular(self.dataset.interactions.fans))
+        return self.rankers.popular
 
     @property
     def item_knn(self) -> ItemKnn:
-        def build() -> ItemKnn:
-            events = self.dataset.interactions
-            recipe = {"interactions": events.fingerprint, "settings": f"{NEIGHBOURS} neighbours, shrunk {SHRINKAGE}"}
-            return ItemKnn(kept(self._folder, "itemknn", recipe, lambda: ItemKnn.fit(events)))
-
-        return self._once("itemknn", build)
+        return self.rankers.item_knn
 
     @property
     def dense(self) -> DenseIndex:
@@ -230,13 +230,6 @@ class Engine:
         if not len(self.outsiders):
             return own
         return np.concatenate([own, np.repeat(own.mean(axis=0)[None], len(self.outsiders), axis=0)])
-
-    def _once(self, name: str, build: Callable[[], T]) -> T:
-        if name not in self._parts:
-            with self._lock:
-                if name not in self._parts:
-                    self._parts[name] = build()
-        return self._parts[name]
 
 
 def _top(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -56,6 +56,14 @@ class Interactions:
         reviews = self._texts.gather(own).to_list() if self._texts.count() else [None] * len(own)
         return History(self._row[own].tolist(), reviews, self._opinion[own].tolist())
 
+    @property
+    def users(self) -> list[str]:
+        return list(self._users)
+
+    def sequences(self) -> list[np.ndarray]:
+        """Each user's rows, oldest first, whatever they thought of them."""
+        return np.split(self._row[self._order].astype(np.int64), self._starts[1:-1]) if self._users else []
+
     @cached_property
     def likes(self) -> sparse.csr_array:
         """Users by items: 1 where the user liked the item."""

@@ -1,5 +1,6 @@
 """The first node of every method: check the request, and turn its titles into ids."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from langgraph.runtime import Runtime
@@ -27,24 +28,21 @@ _SHAPES = {
 
 def intake(state: Request, runtime: Runtime[Context]) -> Update:
     run = Run(state, runtime)
-    given = _validated(state)
-    request, k = checked_text(given.get("request", ""), "request"), given.get("k", 10)
-    if not 1 <= k <= MOST_ITEMS:
-        raise RecgraphError(f"k is {k}. Ask for between 1 and {MOST_ITEMS:,} items.")
+    given = checked_request(state)
     run.resources.check_model()
     engine = run.resources.engine
-    run.add_notes(engine.dataset.notes)
+    run.add_notes(engine.dataset.notes + engine.rankers.notes)
     candidates, outsiders = _candidates(given["candidates"], engine, run) if "candidates" in given else (None, [])
     engine = engine.including(outsiders)
     ask: Ask = {
-        "request": request,
-        "user": checked_text(given.get("user", ""), "user's name") or None,
+        "request": given.get("request", "").strip(),
+        "user": given.get("user", "").strip() or None,
         "liked": _items(given.get("liked", []), "liked", engine, run),
         "candidates": candidates,
         "outsiders": outsiders,
         "filters": [_filter(constraint, engine, run) for constraint in given.get("filters", [])],
         "exclude": _items(given.get("exclude", []), "exclude", engine, run),
-        "k": k,
+        "k": given.get("k", 10),
     }
     # On a thread, the last run's notes and usage are still there: start them anew.
     anew = {name: {"__overwrite__": value} for name, value in run.report().items()}
@@ -61,14 +59,22 @@ def checked_text(text: str, what: str, empty: bool = True) -> str:
     return text.strip()
 
 
-def _validated(state: Request) -> Request:
+def checked_request(state: Mapping[str, Any]) -> Request:
+    """All that can be checked without the catalogue."""
     try:
-        return _REQUEST.validate_python([{name: value for name, value in state.items() if value is not None}])[0]
+        given = _REQUEST.validate_python([{name: value for name, value in state.items() if value is not None}])[0]
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][1])
         problem = f"{first['loc'][-1]} is missing" if first["type"] == "missing" else first["msg"]
         raise RecgraphError(f"The input {name} is malformed ({problem}). Give {_SHAPES.get(name, 'text')}.") from None
+    checked_text(given.get("request", ""), "request")
+    checked_text(given.get("user", ""), "user's name")
+    if not 1 <= given.get("k", 1) <= MOST_ITEMS:
+        raise RecgraphError(f"k is {given['k']}. Ask for between 1 and {MOST_ITEMS:,} items.")
+    if (candidates := len(given.get("candidates", []))) > MOST_ITEMS:
+        raise RecgraphError(f"There are {candidates:,} candidates. Pass the best {MOST_ITEMS:,} or fewer.")
+    return given
 
 
 def _filter(given: Constraint, engine: Engine, run: Run) -> Constraint:
@@ -100,8 +106,6 @@ def _text(given: str | None) -> str:
 
 
 def _candidates(given: list[Any], engine: Engine, run: Run) -> tuple[list[str], list[Outsider]]:
-    if len(given) > MOST_ITEMS:
-        raise RecgraphError(f"There are {len(given):,} candidates. Pass the best {MOST_ITEMS:,} or fewer.")
     if not given:
         run.note("no_candidates", "The list of candidates is empty. Leave it out to search the whole catalogue.")
     ids: dict[str, None] = {}

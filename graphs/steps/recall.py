@@ -20,10 +20,12 @@ def recall(state: State, run: Run) -> Update:
     feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
     rules = [read(text, engine.vocabulary, standing=True) for text in statements]
+    dislikes = [item for item in feedback if opinions.get(item, 0) < 0]
     person: Person = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
+        "trail": [item for item in opinions if item not in dislikes],
         "likes": [item for item in dict.fromkeys(feedback + ask["liked"]) if opinions.get(item, 0) > 0],
-        "dislikes": [item for item in feedback if opinions.get(item, 0) < 0],
+        "dislikes": dislikes,
         "recent": recent,
         "rules": rules,
         "statements": statements,

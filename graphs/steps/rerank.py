@@ -44,7 +44,7 @@ def take_platform_list(state: RerankState, run: Run) -> Update:
     if not run.has_model:
         raise RecgraphError("This method needs a model, and the model is 'none'. Name one, or use the method shield.")
     if ask["candidates"] is None:
-        tools = CatalogTools(engine, run.allowed, max(ask["k"], PLATFORM_LIST), engine.rows(state["person"]["history"]))
+        tools = CatalogTools(engine, run.allowed, max(ask["k"], PLATFORM_LIST), run.trail)
         ids = [found["id"] for found in tools.tool("rank").invoke({})]
     else:
         ids = engine.ids(row for row in engine.rows(ask["candidates"]) if run.allowed[row])

@@ -29,6 +29,8 @@ class Dataset:
     notes: list[Note] = field(default_factory=list)
     """What every answer from this data should say of it."""
     synthetic: bool = False
+    training_seed: int | None = None
+    """Set for a benchmark's split, which trains its own SASRec at first use."""
 
 
 def build_dataset(items: Table, interactions: Table | None) -> Dataset:

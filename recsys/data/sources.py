@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import RecgraphError, choices
-from . import movielens
+from . import movielens, stored
 from .dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
 from .demo import read_demo
 from .tables import read_csv
@@ -34,6 +34,7 @@ _LAYOUTS = {
     ("movies.dat", "ratings.dat"): movielens.read_1m,
     ("u.item", "u.data"): movielens.read_100k,
     ("movies.csv", "ratings.csv"): movielens.read_latest,
+    stored.FILES: stored.read_stored,
 }
 
 

@@ -1,0 +1,71 @@
+"""What an evaluation is asked to do."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from ..core.errors import RecgraphError
+from ..graphs.state import MOST_ITEMS
+
+Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+
+    benchmark: Literal["next-item", "instructrec", "requests"]
+    methods: list[str] = Field(min_length=1, description="Names, or module:object")
+    cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
+    limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
+    k: list[Count] | None = Field(None, min_length=1, description="The cut-offs of the metrics")
+    split: Literal["leave-one-out", "time"] | None = Field(None, description="next-item: how targets are held out")
+    test_share: float | None = Field(None, gt=0, lt=0.5, description="The time split's latest share; 0.1 unless given")
+    validation: bool = Field(False, description="next-item: drop the test targets, and hold out the ones before")
+    negatives: int | None = Field(None, ge=1, lt=MOST_ITEMS, description="Rank the target among this many other items")
+    sampler: Literal["uniform", "popularity"] | None = Field(None, description="How negatives are drawn")
+    retriever: str | None = Field(None, description="A baseline whose list the methods re-rank")
+    depth: Count | None = Field(None, description="The length of the retriever's list; 20 unless given")
+    keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
+    training_seed: int = Field(0, ge=0, description="Seeds the SASRec that the benchmark trains")
+    baseline: str | None = Field(None, description="The method that the others are compared with")
+    concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
+    max_cost: float | None = Field(None, ge=0, description="Stop before the run has cost this many US dollars")
+    out: str | None = Field(None, description="The run's folder; one under home unless given")
+
+    @field_validator("methods")
+    @classmethod
+    def _each_once(cls, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(name.strip() for name in names))
+
+    @field_validator("cases", "out", mode="before")
+    @classmethod
+    def _path(cls, path: Any) -> Any:
+        return path.__fspath__() if hasattr(path, "__fspath__") else path
+
+
+_NEEDS = {"sampler": "negatives", "depth": "retriever"}
+_ONLY_NEXT_ITEM = ("split", "test_share", "validation")
+
+
+def checked_plan(given: Any) -> Plan:
+    try:
+        plan = Plan.model_validate({name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        found = "missing" if first["type"] == "missing" else repr(first["input"])
+        raise RecgraphError(f"{flag(str(first['loc'][0]))} is {found}. {first['msg']}.") from None
+    for name, needed in _NEEDS.items():
+        if getattr(plan, name) and not getattr(plan, needed):
+            raise RecgraphError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
+    for name in _ONLY_NEXT_ITEM:
+        if getattr(plan, name) and (plan.benchmark != "next-item" or plan.cases):
+            raise RecgraphError(f"{flag(name)} is for next-item when it makes the split itself. Leave it out.")
+    if plan.test_share and plan.split != "time":
+        raise RecgraphError("--test-share needs --split time. Add that, or leave it out.")
+    if plan.negatives and plan.retriever:
+        raise RecgraphError("--negatives and --retriever each choose the candidates. Give only one.")
+    return plan
+
+
+def flag(name: str) -> str:
+    return "The benchmark" if name == "benchmark" else f"--{name.replace('_', '-')}"
