@@ -1,0 +1,113 @@
+"""The network: pre-norm blocks of causal self-attention, with one table of item vectors for input and output."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..stored import Arrays
+from .sequences import by_length, padded
+from .settings import SasRecSettings
+
+Dropout = Callable[[Tensor], Tensor]
+BATCH_POSITIONS = 4096
+
+
+def no_dropout(states: Tensor) -> Tensor:
+    return states
+
+
+def seeded_dropout(rate: float, generator: torch.Generator) -> Dropout:
+    """torch's own dropout draws from the global generator, which other threads share."""
+
+    def drop(states: Tensor) -> Tensor:
+        draws = torch.rand(states.shape, generator=generator, device=states.device)
+        return states * draws.ge_(rate).div_(1 - rate)
+
+    return drop if rate else no_dropout
+
+
+def _zeros(*shape: int) -> nn.Parameter:
+    return nn.Parameter(torch.zeros(shape))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, distances: Tensor) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.qkv, self.merge = _zeros(3 * width, width), _zeros(width, width)
+        self.expand, self.contract = _zeros(4 * width, width), _zeros(width, 4 * width)
+        # At first each head's attention falls off as its own power of the distance.
+        self.distance_bias = nn.Parameter(-torch.linspace(0.5, 1.5, heads)[:, None] * distances)
+
+    def forward(self, states: Tensor, buckets: Tensor, future: Tensor, drop: Dropout) -> Tensor:
+        users, length, width = states.shape
+        projected = functional.linear(self.attention_norm(states), self.qkv)
+        queries, keys, values = projected.view(users, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
+        bias = self.distance_bias.gather(1, buckets.expand(self.heads, -1)).view(-1, length, length) + future
+        # Written out, since the fused CPU kernel has no gradient for a bias and its fallback is slower than this.
+        attention = ((queries / math.sqrt(width // self.heads)) @ keys.mT).add_(bias).softmax(-1)
+        gathered = (attention @ values).transpose(1, 2).reshape(users, length, width)
+        states = states + drop(functional.linear(gathered, self.merge))
+        inner = functional.gelu(functional.linear(self.feed_norm(states), self.expand))
+        return states + drop(functional.linear(inner, self.contract))
+
+
+class Network(nn.Module):
+    """Histories are padded on the right. No position attends to a later one, so padding needs no mask and no id."""
+
+    buckets: Tensor
+
+    def __init__(self, items: int, settings: SasRecSettings) -> None:
+        super().__init__()
+        self.length = settings.length
+        # Three buckets each time that the distance doubles.
+        buckets = torch.from_numpy(np.round(3 * np.log2(1 + np.arange(self.length))).astype(np.int64))
+        self.register_buffer("buckets", buckets, persistent=False)
+        log_distances = torch.arange(int(buckets[-1]) + 1) * math.log(2) / 3
+        self.vectors, self.bias = _zeros(items, settings.width), _zeros(items)
+        self.blocks = nn.ModuleList(
+            Block(settings.width, settings.heads, log_distances) for _ in range(settings.blocks)
+        )
+        self.norm = nn.LayerNorm(settings.width)
+
+    @torch.no_grad()
+    def initialise(self, counts: np.ndarray, generator: torch.Generator) -> None:
+        """The blocks start as the identity, and the scores near popularity."""
+        self.vectors.normal_(std=0.02, generator=generator)
+        self.bias.copy_(torch.from_numpy(np.log((counts + 1) / (counts + 1).mean())))
+        for name, weight in self.blocks.named_parameters():
+            if name.endswith(("qkv", "expand")):
+                weight.normal_(std=0.5 / math.sqrt(weight.shape[1]), generator=generator)
+
+    def weights(self) -> Arrays:
+        return {name: weight.cpu().numpy().copy() for name, weight in self.state_dict().items()}
+
+    def restore(self, weights: Arrays) -> None:
+        self.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
+
+    def forward(self, items: Tensor, drop: Dropout = no_dropout) -> Tensor:
+        """Users by positions by width: the user's state after each item."""
+        positions = torch.arange(items.shape[1], device=items.device)
+        distances = positions[:, None] - positions
+        buckets = self.buckets.index_select(0, distances.abs().flatten())
+        future = torch.where(distances < 0, -torch.inf, 0.0)
+        states = drop(functional.embedding(items, self.vectors) * math.sqrt(self.vectors.shape[1]))
+        for block in self.blocks:
+            states = block(states, buckets, future, drop)
+        return self.norm(states)
+
+    @torch.inference_mode()
+    def logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
+        """Users by items: the scores for what follows each history, none of which may be empty."""
+        latest = [history[-self.length :] for history in histories]
+        lengths, device = np.array([len(history) for history in latest]), self.vectors.device
+        states = self.vectors.new_empty(len(latest), self.vectors.shape[1])
+        for users in by_length(lengths, BATCH_POSITIONS):
+            after = self(torch.from_numpy(padded([latest[user] for user in users])).to(device))
+            states[torch.from_numpy(users)] = after[torch.arange(len(users)), torch.from_numpy(lengths[users] - 1)]
+        return functional.linear(states, self.vectors, self.bias).cpu().numpy()

@@ -1,0 +1,81 @@
+"""What a user can choose about a model and its training."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, ValidationError, model_validator
+
+from ...core.errors import RecgraphError
+
+LARGE_CATALOGUE = 8192
+"""With more items than this, the softmax is sampled."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings that depend on the data, worked out."""
+
+    epochs: int
+    batch_size: int
+    dropout: float
+    negatives: int
+
+
+class SasRecSettings(BaseModel):
+    """A setting left at None is derived from the data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    width: int = Field(64, ge=1)
+    """The size of an item's vector."""
+    blocks: int = Field(2, ge=1)
+    """How many self-attention blocks."""
+    heads: int = Field(2, ge=1)
+    """Attention heads in a block. They must divide the width."""
+    length: int = Field(200, ge=1, le=4096)
+    """How many of a user's latest items the model reads."""
+    epochs: int | None = Field(None, ge=1)
+    """The most passes over the data. The learning rate falls to zero at the last."""
+    patience: int = Field(3, ge=1)
+    """Stop after this many epochs in a row that are clearly worse than the best."""
+    batch_size: int | None = Field(None, ge=1)
+    """Interactions in one step."""
+    learning_rate: float = Field(0.01, gt=0)
+    """The peak rate of AdamW. Muon's is twice this."""
+    dropout: float | None = Field(None, ge=0, lt=1)
+    """The share of the inputs, and of each layer's output, that a training step drops."""
+    negatives: int | None = Field(None, ge=0)
+    """Random items that join a step's own targets in a sampled softmax. 0 is the full softmax."""
+    seed: int = 0
+    """Seeds the weights, the batches, dropout and the choice of validation users."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _explained(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            settings = validate(given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = fault["loc"][0] if fault["loc"] else "settings"
+            remedy = f"The settings are {', '.join(cls.model_fields)}" if fault["type"] == "extra_forbidden" else ""
+            raise RecgraphError(f"SASRec can't take {name}={fault['input']!r}. {remedy or fault['msg']}.") from error
+        if settings.width % settings.heads:
+            raise RecgraphError(
+                f"SASRec can't share a width of {settings.width} among {settings.heads} heads. "
+                "Make the width a multiple of the heads."
+            )
+        return settings
+
+    def plan(self, targets: int, items: int) -> Plan:
+        """Little data takes smaller steps and more epochs; few interactions for each item take more dropout."""
+        batch_size = self.batch_size or min(max(targets // 50, 128), 2048)
+        epochs = self.epochs or min(max(math.ceil(100 * batch_size / targets), 10), 50)
+        dropout = round(min(max(0.8 / math.sqrt(targets / items), 0.05), 0.5), 2)
+        negatives = 2048 if items > LARGE_CATALOGUE else 0
+        return Plan(
+            epochs,
+            batch_size,
+            dropout if self.dropout is None else self.dropout,
+            negatives if self.negatives is None else self.negatives,
+        )
