@@ -1,12 +1,12 @@
 """From what a user gives as `data` to a data set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ...core.errors import RecgraphError, choices
-from . import movielens, stored
+from . import amazon, movielens, stored
 from .dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
 from .demo import read_demo
 from .tables import read_csv
@@ -39,7 +39,7 @@ _LAYOUTS = {
 
 
 def locate(data: str, home: Path) -> Source:
-    """A built-in name, or else a folder. Nothing is read or downloaded until `load` is called."""
+    """A built-in name, a folder or an Amazon category. Nothing is read or downloaded until `load` is called."""
     if data == "demo":
         return Source(data, read_demo)
     if data in movielens.CHECKSUMS:
@@ -47,6 +47,8 @@ def locate(data: str, home: Path) -> Source:
     folder = Path(data).expanduser()
     if folder.is_dir():
         return _folder(folder.resolve())
+    if source := _amazon(folder.resolve()):
+        return source
     if folder.exists():
         raise RecgraphError(f"{data} is a file. Pass a folder that holds items.csv and, optionally, interactions.csv.")
     raise RecgraphError(
@@ -57,9 +59,21 @@ def locate(data: str, home: Path) -> Source:
 def _folder(folder: Path) -> Source:
     for names, read in _LAYOUTS.items():
         if (folder / names[0]).exists():
-            files = [(folder / name).stat() for name in names if (folder / name).exists()]
-            return Source(str(folder), partial(read, folder), tuple((f.st_mtime_ns, f.st_size) for f in files))
+            return Source(str(folder), partial(read, folder), _revision(folder / name for name in names))
+    if source := _amazon(folder):
+        return source
     raise RecgraphError(
-        f"{folder} has no items.csv and is no MovieLens folder. Save the catalogue there as items.csv, "
+        f"{folder} has no items.csv and is no MovieLens or Amazon folder. Save the catalogue there as items.csv, "
         "with the columns item_id and title."
     )
+
+
+def _amazon(path: Path) -> Source | None:
+    """It is named for its reviews, so that every way to write a category means the same users."""
+    if not (files := amazon.find_files(path)):
+        return None
+    return Source(str(files[0]).removesuffix(".gz"), partial(amazon.read_amazon, *files), _revision(files))
+
+
+def _revision(files: Iterable[Path]) -> object:
+    return tuple((stat.st_mtime_ns, stat.st_size) for stat in (file.stat() for file in files if file.exists()))

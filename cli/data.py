@@ -1,0 +1,42 @@
+"""`recgraph data`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from .options import Data, Json, Model, Seed
+from .printing import print_json, print_notes, say
+
+app = typer.Typer(help="Make data sets.", no_args_is_help=True)
+
+
+@app.command()
+def instruct(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the set.")],
+    limit: Annotated[int | None, Option(min=1, help="Stop once this many users are kept. [default: all]")] = None,
+    adverts: Annotated[str | None, Option(metavar="DATA", help="Another domain, to draw adverts from.")] = None,
+    data: Data = None,
+    model: Model = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Have a model write an instruction for each user's last item, for `recgraph eval instructrec`.
+
+    Replies are cached, so a run that was stopped goes on when it is started again.
+    """
+    from ..eval.benchmarks.instructrec.generator import REASONS
+    from ..eval.benchmarks.instructrec.making import make_set
+    from ..graphs.context import Context
+
+    about = make_set(Context(data=data, model=model, seed=seed), out, limit, adverts)
+    if as_json:
+        print_json({"out": str(out), **about.model_dump()})
+    else:
+        say(f"{out} holds {about.kept:,} instructions, written by {about.recipe.model}.")
+        say(f"Tried {about.tried:,} of {about.users:,} users, and dropped {about.tried - about.kept:,}.")
+        for reason, count in about.dropped.items():
+            if count:
+                say(f"{count:,}: {REASONS[reason]}", indent=4)
+    print_notes(about.notes)

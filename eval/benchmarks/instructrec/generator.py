@@ -1,0 +1,86 @@
+"""The paper's instruction generator and cleaner, for one user."""
+
+import random
+import re
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from ....graphs.steps.prompting import sections
+from ....llm.model import Model, Prompt
+from ....recsys.catalog import Catalog
+from ....recsys.data.columns import plain_text
+from ....recsys.words import clipped
+from . import prompts
+from .leaks import Titles
+
+TELLING_REVIEW = 15
+"""A review of fewer words, like "Great gift!", is joined by the item's description."""
+_SHORTEST = 4
+_UNFINISHED = re.compile(r"(?<=[.!?]) [^.!?]*$")
+"""What follows the last whole sentence of a reply that reached its limit."""
+
+
+class Written(BaseModel):
+    request: str = Field(max_length=300)
+
+
+class Guess(BaseModel):
+    title: str = Field(max_length=60)
+
+
+@dataclass(frozen=True)
+class Draft:
+    instruction: str = ""
+    persona: str = ""
+    dropped: str | None = None
+    """Why the instruction can't be used: a key of `REASONS`."""
+
+
+REASONS = {
+    "no_text": "the last item has neither a review nor a description",
+    "unusable": "the model's reply was unusable",
+    "title_leaked": "the instruction gives the title away",
+    "guessed": "the model named the item from the instruction",
+}
+
+
+class Generator:
+    def __init__(self, catalog: Catalog, seed: int) -> None:
+        self._catalog, self._titles, self._seed = catalog, Titles(catalog.titles), seed
+
+    def draft(self, model: Model, user: str, row: int, review: str | None) -> Draft:
+        if not (known := self._known(row, plain_text(review or ""))):
+            return Draft(dropped="no_text")
+        persona = random.Random(f"persona {self._seed} {user}").choice(prompts.PERSONAS)
+        written = model.typed(Prompt(prompts.GENERATE, f"Person: {persona}\n{known}"), Written, max_tokens=48)
+        instruction = _UNFINISHED.sub("", plain_text(written.request)) if written else ""
+        return Draft(instruction, persona, self._fault(model, instruction, row))
+
+    def _known(self, row: int, review: str) -> str:
+        """What the generator is told of the item. The title is no part of it."""
+        catalog, item = self._catalog, self._catalog.item(row)
+        prose = sorted(catalog.prose, key=lambda name: name != "description")
+        description = " ".join(text for name in prose for text in item.cell(name))
+        if not (review or description):
+            return ""
+        kind = ", ".join(
+            value for name in catalog.fields("categories") if name not in catalog.people for value in item.cell(name)
+        )
+        parts = {
+            "kind": clipped(kind, 80),
+            "review": clipped(review, 400),
+            "description": clipped(description, 250) if len(review.split()) < TELLING_REVIEW else "",
+        }
+        return sections(**{name: self._titles.masked(text, row, prompts.BLANK) for name, text in parts.items()})
+
+    def _fault(self, model: Model, instruction: str, row: int) -> str | None:
+        """The model must name the item unaided. Were it to pick from a list, the cleaner would drop exactly the
+        instructions that help, and leave a set on which that model does worse than chance."""
+        if len(instruction.split()) < _SHORTEST or "__" in instruction or instruction in prompts.GENERATE:
+            return "unusable"
+        if self._titles.leaked(instruction, row):
+            return "title_leaked"
+        if not (guess := model.typed(Prompt(prompts.GUESS, sections(request=instruction)), Guess, max_tokens=24)):
+            return "unusable"
+        return "guessed" if self._titles.guessed(guess.title, row) else None
