@@ -1,0 +1,48 @@
+"""`recgraph report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..core.errors import RecgraphError
+from .options import Json
+from .printing import print_json, say
+
+
+def report(
+    paths: Annotated[list[Path], Argument(metavar="DIR...", help="Folders that `recgraph eval` wrote.")],
+    baseline: Annotated[str | None, Option(metavar="METHOD", help="Compare the others with this method.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the files here. [default: a single run's own folder]")
+    ] = None,
+    case: Annotated[str | None, Option(metavar="ID", help="Print this one case whole, as JSON.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Report on a run again, or compare runs on the same cases."""
+    if case is not None and (out is not None or baseline is not None):
+        raise RecgraphError("--case only prints one case. Leave out --out and --baseline.")
+    from ..eval.folder import RUN, RunFolder
+    from ..eval.reports.answers import whole_case
+    from ..eval.reports.files import PAGE, write_reports
+    from ..eval.reports.runs import comparable_runs
+    from ..eval.reports.terminal import print_summary
+    from ..eval.summary import summarize
+
+    runs = comparable_runs([RunFolder(path.expanduser()) for path in paths])
+    if case is not None:
+        print_json(whole_case(runs, case))
+        return
+    folders = [run.folder for run in runs]
+    own = folders[0].path if len(folders) == 1 else None
+    out = own if out is None else out.expanduser()
+    if out is not None and (out / RUN).exists() and not (own and own.samefile(out)):
+        raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
+    summary = summarize(folders, baseline)
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary)
+    if out is not None:
+        write_reports(folders, summary, out)
+        say(f"Report: {out / PAGE}", err=True)

@@ -1,0 +1,98 @@
+"""Each case with every method's row for it."""
+
+import marshal
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.errors import RecgraphError
+from ..cases import Case
+from ..folder import Row
+from .figures import in_order
+from .runs import Run, catalogue_titles
+
+Answers = dict[str, Row]
+"""By label, in the order of the methods. A method that hasn't finished the case is absent."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    metrics: list[str]
+    """Every metric that some row has."""
+    cases: Iterator[tuple[Case, Answers]]
+    """In the order of the case file."""
+
+
+@contextmanager
+def answered(runs: Sequence[Run]) -> Iterator[Answered]:
+    """Rows come in the order in which they finished. SQLite regroups them on disk, so that memory stays flat."""
+    labels = [label for run in runs for label in run.labels.values()]
+    places = {label: place for place, label in enumerate(labels)}
+    metrics: set[str] = set()
+
+    def records() -> Iterator[tuple[bytes, int, bytes]]:
+        for run in runs:
+            for row in run.folder.rows():
+                if row["method"] in run.labels:
+                    metrics.update(row["metrics"])
+                    yield _key(row["case"]), places[run.labels[row["method"]]], marshal.dumps(row)
+
+    with closing(sqlite3.connect("")) as database:
+
+        def rows_of(case: Case) -> Answers:
+            found = database.execute("SELECT place, row FROM rows WHERE id = ? ORDER BY place", [_key(case.id)])
+            return {labels[place]: marshal.loads(row) for place, row in found}
+
+        database.execute("CREATE TABLE rows (id, place, row, UNIQUE (id, place))")
+        database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?, ?)", records())
+        yield Answered(in_order(metrics), ((case, rows_of(case)) for case in runs[0].folder.cases()))
+
+
+def target_rank(case: Case, row: Row) -> int | None:
+    """The place of the first target in the list, from 1."""
+    return min((row["items"].index(target) + 1 for target in case.targets if target in row["items"]), default=None)
+
+
+def candidate_ids(case: Case) -> list[str]:
+    return [str(item["id"] if isinstance(item, dict) else item) for item in case.ask.get("candidates") or ()]
+
+
+def own_titles(case: Case) -> dict[str, str]:
+    """Of the items that the case itself describes."""
+    described = [item for item in [*(case.ask.get("candidates") or ()), case.advert] if isinstance(item, dict)]
+    return {str(item["id"]): item["title"] for item in described if item.get("title")}
+
+
+def whole_case(runs: Sequence[Run], case_id: str) -> dict[str, Any]:
+    """All that was shown and answered in one case, and how its candidates were drawn."""
+    first = runs[0]
+    case = next((case for case in first.folder.cases() if case.id == case_id), None)
+    if case is None:
+        some = ", ".join(repr(case.id) for case, _ in zip(first.folder.cases(), range(5), strict=False))
+        raise RecgraphError(f"{first.folder.path} has no case {case_id!r}. Give an id from cases.csv, such as {some}.")
+    rows = {}
+    for run in runs:
+        own = {row["method"]: row for row in run.folder.rows() if row["case"] == case.id}
+        rows |= {label: own[method] for method, label in run.labels.items() if method in own}
+    titles = catalogue_titles(runs) | own_titles(case)
+    named = [*case.history, *case.targets, *candidate_ids(case), *(i for row in rows.values() for i in row["items"])]
+    extras = {name: value for name in ("group", "weight", "advert") if (value := getattr(case, name)) is not None}
+    return {
+        "id": case.id,
+        **case.ask,
+        "history": case.history,
+        "targets": case.targets,
+        "candidates": case.ask.get("candidates"),
+        **extras,
+        "sampler": first.protocol.get("sampler") or first.protocol["candidates"],
+        "seed": first.protocol["seed"],
+        "protocol": {key: first.protocol[key] for key in ("benchmark", "data", "split", "candidates", "seen_items")},
+        "methods": rows,
+        "titles": {item: titles[item] for item in named if item in titles},
+    }
+
+
+def _key(case: str) -> bytes:
+    return case.encode(errors="surrogatepass")

@@ -1,0 +1,131 @@
+"""A summary's figures as text, in the rows and columns that every report's tables share."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..intervals import Estimate
+
+Summary = Mapping[str, Any]
+
+_NAMES = {"hr": "HR", "recall": "Recall", "precision": "Precision", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR"}
+_NAMES |= {"p-hr": "P-HR", "p-mrr": "P-MRR", "fr": "FR", "invalid_before": "Invalid before"}
+_NAMES |= {"invalid_after": "Invalid after", "popularity": "Popularity", "coverage": "Coverage", "gini": "Gini"}
+_PLACES = {"": 0, "first": 1, "middle": 2, "last": 3}
+_NOT_QUALITY = ("popularity", "coverage", "gini", "invalid_before", "invalid_after")
+
+
+@dataclass(frozen=True)
+class Cell:
+    mean: str = "-"
+    interval: str = ""
+    sign: int = 0
+    """1 or -1 where the paired difference from the baseline excludes 0."""
+    best: bool = False
+
+
+Rows = dict[str, list[Cell]]
+
+
+def in_order(metrics: Iterable[str]) -> list[str]:
+    """Each once: by measure, then cut-off. Measures of the user's own come last."""
+    known = list(_NAMES)
+
+    def place(name: str) -> tuple[int, str, int, int, str]:
+        measure, _, rest = name.partition("@")
+        k, _, part = rest.partition("/")
+        family = known.index(measure) if measure in known else len(known)
+        return family, measure, int(k) if k.isdecimal() else 0, _PLACES.get(part, len(_PLACES)), rest
+
+    return sorted(set(metrics), key=place)
+
+
+def heading(metric: str) -> str:
+    measure, at, rest = metric.partition("@")
+    return _NAMES.get(measure, measure) + at + rest
+
+
+def is_quality(metric: str) -> bool:
+    """Whether more is plainly better."""
+    measure = metric.partition("@")[0]
+    return measure in _NAMES and measure not in _NOT_QUALITY
+
+
+def all_metrics(summary: Summary) -> list[str]:
+    return in_order(name for result in summary["results"].values() for name in result["metrics"])
+
+
+def headline(summary: Summary) -> list[str]:
+    measured = all_metrics(summary)
+    return [name for name in summary["protocol"].get("headline", ()) if name in measured] or measured[:4]
+
+
+def decimal(summary: Summary, value: float, sign: str = "") -> str:
+    """A fourth decimal place means something only from a thousand cases."""
+    return f"{value:{sign}.{4 if summary['protocol']['scored_cases'] >= 1000 else 3}f}"
+
+
+def score_rows(summary: Summary, metrics: Sequence[str], group: str | None = None) -> Rows:
+    results = summary["results"]
+    if group is not None:
+        results = {label: result.get("groups", {}).get(group, {"metrics": {}}) for label, result in results.items()}
+    rows: Rows = {label: [] for label in results}
+    for name in metrics:
+        means = {result["metrics"][name]["mean"] for result in results.values() if name in result["metrics"]}
+        best = max(means) if len(means) > 1 and is_quality(name) else None
+        for label, result in results.items():
+            rows[label].append(
+                _cell(summary, result["metrics"].get(name), result.get("differences", {}).get(name), best)
+            )
+    return rows
+
+
+def difference_rows(summary: Summary, metrics: Sequence[str]) -> Rows:
+    return {
+        label: [_cell(summary, found, found, sign="+") for found in map(result["differences"].get, metrics)]
+        for label, result in summary["results"].items()
+        if "differences" in result
+    }
+
+
+def chance_row(summary: Summary, metrics: Sequence[str]) -> list[Cell]:
+    """Empty if chance is known for none of the metrics."""
+    chance = summary["protocol"].get("chance") or {}
+    cells = [Cell(decimal(summary, chance[name])) if name in chance else Cell() for name in metrics]
+    return cells if chance.keys() & set(metrics) else []
+
+
+def per_case(result: Mapping[str, Any]) -> dict[str, float]:
+    usage = dict(result["usage"], tokens=result["usage"]["input_tokens"] + result["usage"]["output_tokens"])
+    return {name: total / max(result["cases"], 1) for name, total in usage.items()}
+
+
+def cost_table(summary: Summary) -> tuple[list[str], Rows]:
+    """Headings and rows. The model's columns are left out if no method called one."""
+    called = any(result["usage"]["calls"] or per_case(result)["tokens"] for result in summary["results"].values())
+    rows = {}
+    for label, result in summary["results"].items():
+        each = per_case(result)
+        model = [amount(each["calls"]), amount(each["tokens"]), amount(result["usage"]["cost_usd"])] if called else []
+        rows[label] = [Cell(text) for text in (f"{result['failures']:,}", *model, amount(each["seconds"]))]
+    return ["Failures", *(["Calls/case", "Tokens/case", "Total USD"] if called else []), "Seconds/case"], rows
+
+
+def amount(value: float) -> str:
+    """Three significant digits, and no exponent."""
+    if value <= 0:
+        return "0"
+    text = f"{value:,.{max(0, 2 - math.floor(math.log10(value)))}f}"
+    return re.sub(r"\.?0+$", "", text) if "." in text else text
+
+
+def _cell(
+    summary: Summary, found: Estimate | None, difference: Estimate | None, best: float | None = None, sign: str = ""
+) -> Cell:
+    if found is None:
+        return Cell()
+    mean, low, high = (decimal(summary, found[part], sign) for part in ("mean", "low", "high"))
+    side = (difference["low"] > 0) - (difference["high"] < 0) if difference else 0
+    return Cell(mean, f"[{low}, {high}]", side, found["mean"] == best)

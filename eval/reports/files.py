@@ -1,0 +1,51 @@
+"""The files that report on a run."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from ...core.errors import RecgraphError
+from ...core.files import replacing
+from ..folder import RunFolder
+from .answers import answered
+from .figures import Summary
+from .page import page
+from .runs import catalogue_titles, comparable_runs
+from .sample import Sample
+from .spreadsheet import Spreadsheet
+from .tables import latex, markdown
+
+SUMMARY, SPREADSHEET, MARKDOWN, LATEX, PAGE = "summary.json", "cases.csv", "table.md", "table.tex", "report.html"
+
+
+def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> None:
+    """`summary` is that of `folders`. Each file is replaced whole or not at all."""
+    runs = comparable_runs(folders)
+    titles = catalogue_titles(runs)
+    sample = Sample(summary, titles, runs[0].protocol["seed"])
+    with _writing(out / SUMMARY) as file:
+        file.write(json.dumps(summary, indent=2) + "\n")
+    with answered(runs) as found, _writing(out / SPREADSHEET) as file:
+        spreadsheet = Spreadsheet(file, found.metrics, titles)
+        for case, answers in found.cases:
+            scored = len(answers) == len(summary["results"])
+            spreadsheet.add(case, answers, scored)
+            if scored:
+                sample.add(case, answers)
+    for name, text in (MARKDOWN, markdown(summary)), (LATEX, latex(summary)), (PAGE, page(summary, sample.content())):
+        with _writing(out / name) as file:
+            file.write(text)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[TextIO]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
+    except OSError as error:
+        raise RecgraphError(
+            f"Can't write {path}: {error.strerror}. Give --out a folder that you can write to."
+        ) from error

@@ -1,0 +1,113 @@
+"""Where each mark goes in a plot of quality against cost. The page's template draws them as SVG.
+
+A plotting library would take longer to import than the whole report takes to write.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from .figures import Summary, amount, decimal, heading, per_case
+
+WIDTH, LEFT, RIGHT, TOP = 470, 52, 322, 14
+COSTS = {"cost_usd": "US dollars a case", "tokens": "tokens a case", "seconds": "seconds a case"}
+_LINE, _DODGE, _LONGEST_NAME = 15, 8, 20
+
+
+@dataclass
+class Point:
+    method: int
+    name: str
+    description: str
+    x: float
+    y: float
+    low: float
+    high: float
+    name_y: float = 0.0
+
+
+@dataclass(frozen=True)
+class Plot:
+    metric: str
+    cost: str
+    bottom: float
+    points: list[Point]
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    zero_edge: float | None
+    """A logarithmic axis has no 0, so free methods stand in a lane of their own, which ends here."""
+    chance: float | None
+
+
+def plot(summary: Summary, metric: str, cost: str) -> Plot | None:
+    """None if no method has any of this cost."""
+    results = [
+        (number, label, result["metrics"][metric], per_case(result)[cost])
+        for number, (label, result) in enumerate(summary["results"].items())
+        if metric in result["metrics"]
+    ]
+    paid = [spent for *_, spent in results if spent > 0]
+    if not paid:
+        return None
+    bottom = TOP + max(230, _LINE * len(results))
+    free = [number for number, *_, spent in results if spent <= 0]
+    lane = min(_DODGE * len(free) + 16, 100) if free else 0
+    across, x_ticks = _log_axis(min(paid), max(paid), LEFT + lane + 20, RIGHT - 12)
+    chance = (summary["protocol"].get("chance") or {}).get(metric)
+    up, y_ticks = _linear_axis(max(chance or 0, *(found["high"] for _, _, found, _ in results)), bottom)
+    points = []
+    for number, label, found, spent in results:
+        x = across(spent) if spent > 0 else LEFT + lane * (free.index(number) + 1) / (len(free) + 1)
+        mean, low, high = (decimal(summary, found[part]) for part in ("mean", "low", "high"))
+        description = f"{label}: {heading(metric)} {mean} [{low}, {high}], {amount(spent)} {COSTS[cost]}"
+        points.append(Point(number, _short(label), description, x, *(up(found[p]) for p in ("mean", "low", "high"))))
+    _place_names(points, bottom)
+    x_ticks = [(LEFT + lane / 2, "0"), *x_ticks] if free else x_ticks
+    edge = LEFT + lane if free else None
+    return Plot(heading(metric), COSTS[cost], bottom, points, x_ticks, y_ticks, edge, up(chance) if chance else None)
+
+
+Axis = tuple[Callable[[float], float], list[tuple[float, str]]]
+
+
+def _log_axis(least: float, most: float, left: float, right: float) -> Axis:
+    first = math.floor(math.log10(least))
+    last = max(math.ceil(math.log10(most)), first + 1)
+
+    def across(value: float) -> float:
+        return left + (right - left) * (math.log10(value) - first) / (last - first)
+
+    values = [10.0**power for power in range(first, last + 1)]
+    if len(values) == 2:
+        values.insert(1, 3 * values[0])
+    room = 7 * max(len(amount(value)) for value in values) + 8
+    every = math.ceil(room * (len(values) - 1) / (right - left))
+    return across, [(across(value), amount(value)) for value in values[::every]]
+
+
+def _linear_axis(most: float, bottom: float) -> Axis:
+    most = most or 1.0
+    unit = 10.0 ** math.floor(math.log10(most / 5))
+    step = next(unit * times for times in (1, 2, 5, 10) if most / (unit * times) <= 5.000001)
+    steps = math.ceil(most / step - 1e-9)
+
+    def up(value: float) -> float:
+        return bottom - (bottom - TOP) * value / (steps * step)
+
+    return up, [(up(step * number), amount(step * number)) for number in range(steps + 1)]
+
+
+def _place_names(points: Sequence[Point], bottom: float) -> None:
+    """Names stand in a column, each as near its point's height as the others allow."""
+    ordered = sorted(points, key=lambda point: point.y)
+    floor = TOP - _LINE
+    for point in ordered:
+        point.name_y = floor = max(point.y, floor + _LINE)
+    ceiling = bottom + _LINE
+    for point in reversed(ordered):
+        point.name_y = ceiling = min(point.name_y, ceiling - _LINE)
+
+
+def _short(label: str) -> str:
+    """Labels of one method differ at their ends, so the middle goes."""
+    return label if len(label) <= _LONGEST_NAME else f"{label[:7]}…{label[8 - _LONGEST_NAME :]}"

@@ -1,0 +1,110 @@
+"""The cases that the page holds: all of a small run, and a bounded sample of a large one."""
+
+import heapq
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..cases import Case
+from ..folder import Row
+from .answers import Answers, candidate_ids, own_titles, target_rank
+from .columns import case_key
+from .figures import Summary, heading, headline
+from .statements import count
+
+MOST_CASES, MOST_FAILED, MOST_BYTES = 500, 50, 3_000_000
+_HISTORY, _CANDIDATES, _LIST, _TARGETS = 20, 120, 20, 20
+
+
+class Sample:
+    """Keeps the first cases of a seeded shuffle, and the first failed ones, which a sample could otherwise miss."""
+
+    def __init__(self, summary: Summary, titles: Mapping[str, str], seed: int) -> None:
+        self._summary, self._titles, self._seed = summary, titles, seed
+        self._chief = next(iter(headline(summary)), "")
+        self._drawn: list[tuple[int, int, Case, Answers]] = []
+        self._failed: list[tuple[int, int, Case, Answers]] = []
+        self._seen = 0
+
+    def add(self, case: Case, answers: Answers) -> None:
+        self._seen += 1
+        entry = (-case_key(case.id, self._seed), self._seen, case, answers)
+        _keep(self._drawn, entry, MOST_CASES)
+        if any(row["error"] is not None for row in answers.values()):
+            _keep(self._failed, entry, MOST_FAILED)
+
+    def content(self) -> dict[str, Any]:
+        """What the page's script shows. Items are numbers in `items`, so that each title is held once."""
+        kept: dict[int, dict[str, Any]] = {}
+        items: dict[tuple[str, str], int] = {}
+        size = drawn = 0
+        for entries, room in (self._failed, MOST_BYTES // 5), (self._drawn, MOST_BYTES):
+            drawn = 0
+            for _, place, case, answers in sorted(entries, reverse=True):
+                if place not in kept:
+                    if size > room:
+                        break
+                    new: list[tuple[str, str]] = []
+                    kept[place] = self._shown(case, answers, items, new)
+                    size += len(json.dumps([kept[place], new]))
+                drawn += 1
+        statement = f"All {count(self._seen, 'scored case')}."
+        if len(kept) < self._seen:
+            failed = f", and {len(kept) - drawn:,} more in which a method failed" if len(kept) > drawn else ""
+            statement = f"A seeded random sample of {drawn:,} of the {self._seen:,} scored cases{failed}."
+        return {
+            "statement": statement,
+            "methods": list(self._summary["results"]),
+            "baseline": self._summary["protocol"]["baseline"],
+            "metric": heading(self._chief),
+            "items": list(items),
+            "cases": [kept[place] for place in sorted(kept)],
+        }
+
+    def _shown(
+        self, case: Case, answers: Answers, items: dict[tuple[str, str], int], new: list[tuple[str, str]]
+    ) -> dict[str, Any]:
+        own = own_titles(case)
+
+        def number(item: str) -> int:
+            named = (item, _cut(own.get(item) or self._titles.get(item, ""), 160))
+            if named not in items:
+                items[named] = len(items)
+                new.append(named)
+            return items[named]
+
+        def some(ids: list[str], part: slice) -> dict[str, Any]:
+            return {"items": [number(str(item)) for item in ids[part]], "count": len(ids)}
+
+        def answer(row: Row) -> dict[str, Any]:
+            return some(row["items"], slice(_LIST)) | {
+                "hits": [place for place, item in enumerate(row["items"][:_LIST]) if item in case.targets],
+                "rank": target_rank(case, row),
+                "score": row["metrics"].get(self._chief),
+                "reasons": [_cut(reason, 300) for reason in row.get("reasons", [])[:_LIST]],
+                "notes": row["notes"],
+                "error": None if row["error"] is None else _cut(row["error"], 1000),
+            }
+
+        return {
+            "id": case.id,
+            "group": case.group,
+            "user": case.ask.get("user"),
+            "request": _cut(case.ask.get("request") or "", 3000),
+            "filters": _cut(json.dumps(case.ask["filters"], ensure_ascii=False), 1000)
+            if case.ask.get("filters")
+            else "",
+            "history": some(case.history, slice(-_HISTORY, None)),
+            "liked": some(case.ask.get("liked") or [], slice(-_HISTORY, None)),
+            "targets": some(case.targets, slice(_TARGETS)),
+            "candidates": some(candidate_ids(case), slice(_CANDIDATES)),
+            "answers": [answer(row) for row in answers.values()],
+        }
+
+
+def _keep(heap: list, entry: tuple, most: int) -> None:
+    (heapq.heappush if len(heap) < most else heapq.heappushpop)(heap, entry)
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,104 @@
+"""What every report says in words: how the figures were made, and what a reader must know to trust them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .figures import Summary, amount, decimal, heading, headline
+
+FALLBACKS = {
+    "repaired_list": "the model's list was repaired",
+    "model_ignored": "the model's order was ignored",
+    "no_history": "a fallback order was used for want of a history",
+    "no_query": "a fallback order was used for want of a query",
+    "invalid_answer": "the answer was invalid",
+}
+_STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()
+_STATED += "chance ceiling missing_targets caveats headline baseline items".split()
+# Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def title(summary: Summary) -> str:
+    protocol = summary["protocol"]
+    scored = "" if protocol["complete"] else f"{protocol['scored_cases']:,} of "
+    return f"{_words(protocol['benchmark'])} on {_words(protocol['data'])}: {scored}{count(protocol['cases'], 'case')}"
+
+
+def conditions(summary: Summary) -> dict[str, str]:
+    """Without these, a figure can't be compared with any other."""
+    protocol = summary["protocol"]
+    catalogue = f"{count(protocol['items'], 'item')} in the catalogue"
+    size = f"{_words(protocol['candidate_count'])} a case; {catalogue}" if protocol["candidate_count"] else catalogue
+    stated = {
+        "Split": _words(protocol["split"]),
+        "Candidates": f"{_words(protocol['candidates'])} ({size})",
+        "Seen items": _words(protocol["seen_items"]),
+    }
+    if chance := protocol.get("chance"):
+        names = [name for name in headline(summary) if name in chance] or list(chance)
+        stated["Chance"] = ", ".join(f"{heading(name)} {_small(summary, chance[name])}" for name in names)
+    return stated | {"Model": _words(protocol.get("model")), "Seed": _words(protocol["seed"]).replace(",", "")}
+
+
+def details(summary: Summary) -> dict[str, str]:
+    """The rest of the protocol, whatever a benchmark has put there."""
+    rest = {key: value for key, value in summary["protocol"].items() if key not in _STATED and value is not None}
+    return {key.replace("_", " ").capitalize(): _words(value) for key, value in rest.items()}
+
+
+def cautions(summary: Summary) -> list[str]:
+    protocol, results = summary["protocol"], summary["results"]
+    said = []
+    if not protocol["complete"]:
+        spent = sum(result["finished"]["cost_usd"] for result in results.values())
+        said.append(
+            f"The run is unfinished: every method has finished {protocol['scored_cases']:,} of "
+            f"{count(protocol['cases'], 'case')}, and only those are scored."
+            + (f" All its answers so far have cost {amount(spent)} USD." if spent else "")
+        )
+    if (ceiling := protocol.get("ceiling")) is not None and ceiling < 1:
+        shown = decimal(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
+        said.append(f"The ceiling is {shown}: only in that share of the cases can a target be reached at all.")
+    if missing := protocol.get("missing_targets"):
+        said.append(f"The catalogue lacks {count(missing, 'target')}.")
+    for label, result in results.items():
+        if faults := _faults(result):
+            said.append(f"{label}, of {count(result['cases'], 'case')}: {'; '.join(faults)}.")
+    return said + list(protocol["caveats"])
+
+
+def _faults(result: Mapping[str, Any]) -> list[str]:
+    failed = [f"{result['failures']:,} failed (scored as misses)"] if result["failures"] else []
+    notes = result["notes"]
+    return failed + [f"in {notes[code]:,} {words} ({code})" for code, words in FALLBACKS.items() if code in notes]
+
+
+def _small(summary: Summary, value: float) -> str:
+    """Chance in a large catalogue would round to nothing."""
+    return decimal(summary, value) if value >= 0.001 else amount(value)
+
+
+def _words(value: object) -> str:
+    match value:
+        case None:
+            return "none"
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4g}"
+        case list() | tuple():
+            return "; ".join(map(_words, value))
+        case dict():
+            return "; ".join(f"{key}: {_words(part)}" for key, part in value.items())
+    return str(value)

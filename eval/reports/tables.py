@@ -1,0 +1,90 @@
+"""A summary as Markdown and as LaTeX, each with the words that must travel with the figures."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from .figures import Cell, Rows, Summary, chance_row, cost_table, difference_rows, heading, headline, score_rows
+from .statements import cautions, conditions, printable, title
+
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # at the start of a row, \\ would take them as its own
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+)
+
+
+def markdown(summary: Summary) -> str:
+    stated = [f"- {name}: {_markdown(text)}" for name, text in conditions(summary).items()]
+    parts = [f"**{_markdown(title(summary))}**", "\n".join(stated)]
+    if summary["protocol"]["scored_cases"]:
+        metrics, baseline = headline(summary), _markdown(summary["protocol"]["baseline"])
+        headings = [heading(name) for name in metrics]
+        parts += [_markdown_table(headings, _scores(summary, metrics)), _key(summary, "↑", "↓", _markdown)]
+        if differences := difference_rows(summary, metrics):
+            parts += [f"Paired differences from {baseline}:", _markdown_table(headings, differences)]
+        parts.append(_markdown_table(*cost_table(summary)))
+    if said := cautions(summary):
+        parts += ["Notes:", "\n".join(f"- {_markdown(caution)}" for caution in said)]
+    return "\n\n".join(parts) + "\n"
+
+
+def latex(summary: Summary) -> str:
+    """One `table`, which needs booktabs. Each interval is under its mean, so that it fits a page."""
+    metrics = headline(summary)
+    lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[t]", r"\centering", r"\footnotesize"]
+    lines += [r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{_latex(title(summary))}.}}"]
+    lines += [rf"\begin{{tabular}}{{l{'c' * len(metrics)}}}", r"\toprule"]
+    lines += [_latex_row("Method", [_latex(heading(name)) for name in metrics]), r"\midrule"]
+    for label, cells in _scores(summary, metrics).items():
+        lines.append(_latex_row(_latex(label), [_latex_mean(cell) for cell in cells]))
+        if any(cell.interval for cell in cells):
+            lines.append(_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
+    lines += [r"\bottomrule", r"\end{tabular}", r"\par\smallskip", r"\begin{minipage}{\linewidth}\footnotesize"]
+    lines.append(_key(summary, r"$\uparrow$", r"$\downarrow$", _latex))
+    lines += [_latex(f"{name}: {text.rstrip('.')}.") for name, text in conditions(summary).items()]
+    lines += map(_latex, cautions(summary))
+    return "\n".join([*lines, r"\end{minipage}", r"\end{table}", ""])
+
+
+def _scores(summary: Summary, metrics: Sequence[str]) -> Rows:
+    chance = chance_row(summary, metrics)
+    return score_rows(summary, metrics) | ({"(chance)": chance} if chance else {})
+
+
+def _key(summary: Summary, up: str, down: str, escaped: Callable[[str], str]) -> str:
+    key = escaped("Means, with 95% bootstrap intervals.")
+    if len(summary["results"]) > 1:
+        baseline = escaped(summary["protocol"]["baseline"])
+        key += f" The highest is in bold. {up} and {down}: the paired difference from {baseline} excludes 0."
+    if not any(result["failures"] for result in summary["results"].values()):
+        key += " No case failed."
+    return key
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def _markdown_table(headings: Sequence[str], rows: Rows) -> str:
+    lines = [["Method", *map(_markdown, headings)], ["---", *["---:"] * len(headings)]]
+    lines += [[_markdown(label), *map(_markdown_cell, cells)] for label, cells in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _markdown_cell(cell: Cell) -> str:
+    parts = f"**{cell.mean}**" if cell.best else cell.mean, ("", "↑", "↓")[cell.sign], cell.interval
+    return " ".join(filter(None, parts))
+
+
+def _latex(text: str) -> str:
+    return printable(text).translate(_LATEX)
+
+
+def _latex_row(label: str, cells: Sequence[str]) -> str:
+    return " & ".join([label, *cells]) + r" \\"
+
+
+def _latex_mean(cell: Cell) -> str:
+    mean = rf"\textbf{{{cell.mean}}}" if cell.best else cell.mean
+    return mean + ("", r"\rlap{$^\uparrow$}", r"\rlap{$^\downarrow$}")[cell.sign]

@@ -1,0 +1,120 @@
+"""From the rows of one or more runs to each method's scores, intervals and paired differences."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .folder import TITLES, RunFolder
+from .intervals import Estimate, interval, paired_difference
+from .reports.columns import USAGE, Columns
+from .reports.exposure import Jackknife, exposure
+from .reports.figures import in_order
+from .reports.runs import Run, baseline_label, catalogue_titles, comparable_runs, merged_protocol
+
+
+def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict[str, Any]:
+    """The content of summary.json. Only the cases that every method has finished are scored."""
+    runs = comparable_runs(folders)
+    baseline = baseline_label(runs, baseline)
+    protocol, seed = merged_protocol(runs), runs[0].protocol["seed"]
+    methods = _read(runs, max(protocol["cutoffs"]), seed)
+    scored = reduce(np.intersect1d, (np.unique(columns.keys()) for columns in methods.values()))
+    for columns in methods.values():
+        columns.select(scored)
+    protocol |= {"baseline": baseline, "complete": len(scored) >= protocol["cases"], "scored_cases": len(scored)}
+
+    spread: dict[str, dict[str, Jackknife]] = {label: {} for label in methods}
+    if len(scored) and all((run.folder.path / TITLES).exists() for run in runs):
+        spread = {label: _exposure(columns, protocol) for label, columns in methods.items()}
+    elif len(scored):
+        protocol["caveats"].append("Coverage and Gini are left out: the run was stopped before it listed its items.")
+
+    results = {}
+    for run in runs:
+        for label in run.labels.values():
+            columns = methods[label]
+            result = results[label] = {"model": run.protocol.get("model")} | _result(columns, len(scored), seed)
+            result["metrics"] |= {name: spread[label][name].estimate() for name in in_order(spread[label])}
+            if label != baseline:
+                result["differences"] = _differences(columns, methods[baseline], seed) | {
+                    name: spread[label][name].difference(spread[baseline][name])
+                    for name in in_order(spread[label].keys() & spread[baseline].keys())
+                }
+            if not protocol["complete"]:
+                spent = math.fsum(np.nan_to_num(columns.usage.column("cost_usd")))
+                result["finished"] = {"cases": len(columns.keys()), "cost_usd": spent}
+    return {"protocol": protocol, "results": results}
+
+
+def _read(runs: Sequence[Run], depth: int, seed: int) -> dict[str, Columns]:
+    catalogue = {item: number for number, item in enumerate(catalogue_titles(runs))}
+    methods = {}
+    for run in runs:
+        own = {method: Columns(catalogue, depth, seed) for method in run.labels}
+        for row in run.folder.rows():
+            if row["method"] in own:  # the folder keeps the rows of a method that a later command left out
+                own[row["method"]].add(row)
+        for method, columns in own.items():
+            columns.flush()
+            methods[run.labels[method]] = columns
+    return methods
+
+
+def _result(columns: Columns, cases: int, seed: int) -> dict[str, Any]:
+    usage, medians = {}, {}
+    for name in USAGE:
+        values = np.nan_to_num(columns.of(columns.usage, name))
+        usage[name] = math.fsum(values) if name in ("cost_usd", "seconds") else int(values.sum())
+        medians[name] = float(np.median(values)) if cases else 0.0
+    result: dict[str, Any] = {
+        "cases": cases,
+        "failures": columns.counts(columns.failures).get("failed", 0),
+        "usage": usage,
+        "medians": medians,
+        "notes": columns.counts(columns.notes),
+        "metrics": _means(columns, slice(None), seed),
+    }
+    if fewer := {name: count for name, count in columns.counts(columns.metrics).items() if count < cases}:
+        result["metric_cases"] = fewer
+    for group, count in columns.counts(columns.groups).items():
+        members = np.isfinite(columns.of(columns.groups, group))
+        result.setdefault("groups", {})[group] = {"cases": count, "metrics": _means(columns, members, seed)}
+    return result
+
+
+def _means(columns: Columns, members: NDArray | slice, seed: int) -> dict[str, Estimate]:
+    means = {}
+    for name in in_order(columns.metrics.names()):
+        values = columns.of(columns.metrics, name)[members]
+        if len(values := values[np.isfinite(values)]):
+            means[name] = interval(values, seed, (0.0, _greatest(name, values)))
+    return means
+
+
+def _differences(columns: Columns, baseline: Columns, seed: int) -> dict[str, Estimate]:
+    differences = {}
+    for name in in_order(columns.metrics.names()):
+        ours, theirs = columns.of(columns.metrics, name), baseline.of(baseline.metrics, name)
+        if (both := np.isfinite(ours) & np.isfinite(theirs)).any():
+            greatest = max(_greatest(name, ours[both]), _greatest(name, theirs[both]))
+            differences[name] = paired_difference(ours[both], theirs[both], seed, greatest)
+    return differences
+
+
+def _greatest(name: str, values: NDArray) -> float:
+    """The best score that one more case could have. Taking 1 would swamp a metric that never comes near it."""
+    measure, _, k = name.partition("@")
+    if measure == "precision" and k.isdigit():
+        return max(1 / int(k), float(values.max()))
+    if measure == "popularity" and values.any():
+        return min(1.0, float(values.max()) * (1 + 1 / len(values)))  # the unbiased estimate of a uniform's maximum
+    return 1.0
+
+
+def _exposure(columns: Columns, protocol: dict[str, Any]) -> dict[str, Jackknife]:
+    shown = columns.shown()
+    return {name: found for k in protocol["cutoffs"] for name, found in exposure(shown, k, protocol["items"]).items()}
