@@ -47,7 +47,7 @@ def locate(data: str, home: Path) -> Source:
     folder = Path(data).expanduser()
     if folder.is_dir():
         return _folder(folder.resolve())
-    if source := _amazon(folder.resolve()):
+    if source := _amazon(folder.parent.resolve() / folder.name):
         return source
     if folder.exists():
         raise RecgraphError(f"{data} is a file. Pass a folder that holds items.csv and, optionally, interactions.csv.")
@@ -72,7 +72,7 @@ def _amazon(path: Path) -> Source | None:
     """It is named for its reviews, so that every way to write a category means the same users."""
     if not (files := amazon.find_files(path)):
         return None
-    return Source(str(files[0]).removesuffix(".gz"), partial(amazon.read_amazon, *files), _revision(files))
+    return Source(str(files[0]), partial(amazon.read_amazon, *files), _revision(files))
 
 
 def _revision(files: Iterable[Path]) -> object:

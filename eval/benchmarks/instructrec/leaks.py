@@ -53,11 +53,13 @@ class Titles:
     def _is_name(self, word: str, row: int) -> bool:
         """A word that few titles share with this one, and that has a capital or is rare; or the title's first
         two words run together, as in a link."""
-        if fold(word) == "".join(words(self._titles[row])[:2]):
-            return zipf_frequency(word, "en") < _RARE
-        if not any(term in self._terms[row] and self._holders[term] <= self._few for term in terms(word)):
-            return False
-        return word[0].isupper() or (word.isalpha() and zipf_frequency(word, "en") < _RARE)
+        if any(term in self._terms[row] and self._holders[term] <= self._few for term in terms(word)):
+            return word[0].isupper() or _is_rare(word)
+        return fold(word) == "".join(words(self._titles[row])[:2]) and _is_rare(word)
+
+
+def _is_rare(word: str) -> bool:
+    return word.isalpha() and zipf_frequency(word, "en") < _RARE
 
 
 def _runs(parts: list[str], length: int) -> set[str]:

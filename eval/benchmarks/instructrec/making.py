@@ -73,8 +73,11 @@ def _last_interactions(dataset: Dataset, source: Source) -> pl.DataFrame:
 
 
 def _training(dataset: Dataset, lasts: pl.DataFrame) -> Dataset:
-    """Earlier meetings with the target go too: they would hold its review, and bar it as an item already seen."""
+    """Earlier meetings with the target go too: they would hold its review, and bar it as an item already seen.
+    So do copies of that review, which Amazon files under each variant of a product."""
     frame = dataset.interactions.frame.join(lasts, on=["user", "row"], how="anti", maintain_order="left")
+    frame = frame.join(lasts.select("user", held_out="text"), on="user", how="left", maintain_order="left")
+    frame = frame.with_columns(pl.when(pl.col("text").ne_missing(pl.col("held_out"))).then("text"))
     interactions = Interactions(frame.drop("rating"), len(dataset.catalog))
     return Dataset(dataset.catalog, interactions, synthetic=dataset.synthetic)
 

@@ -20,7 +20,8 @@ _ALLOWED = {
     "numpy": "ndarray dtype",
     "numpy.core.multiarray": "_reconstruct scalar",
     "numpy.core.numeric": "_frombuffer",
-    "pandas": "DataFrame Index RangeIndex MultiIndex DatetimeIndex Categorical CategoricalDtype StringDtype",
+    "pandas": "DataFrame Index RangeIndex MultiIndex DatetimeIndex CategoricalIndex Categorical CategoricalDtype "
+    "StringDtype",
     "pandas.arrays": "StringArray DatetimeArray",
     "pandas.core.frame": "DataFrame",
     "pandas.core.internals.managers": "BlockManager",
@@ -30,6 +31,7 @@ _ALLOWED = {
     "pandas.core.indexes.base": "_new_Index Index",
     "pandas.core.indexes.range": "RangeIndex",
     "pandas.core.indexes.numeric": "Int64Index UInt64Index Float64Index",
+    "pandas.core.indexes.category": "CategoricalIndex",
     "pandas.core.indexes.multi": "MultiIndex",
     "pandas.core.indexes.datetimes": "_new_DatetimeIndex DatetimeIndex",
     "pandas.core.arrays.datetimes": "DatetimeArray",

@@ -50,12 +50,7 @@ def read_published(path: Path) -> InstructionSet:
     entries = [
         _entry(user, own, f"{path}, row {at}") for at, (user, own) in enumerate(zip(users, _ids(users), strict=True))
     ]
-    events = [
-        (entry.user, str(item), _text(review) or None)
-        for user, entry in zip(users, entries, strict=True)
-        for item, review in zip(user.asin, user.reviews, strict=True)
-        if item != user.asin[-1]
-    ]
+    events = [(entry.user, *past) for user, entry in zip(users, entries, strict=True) for past in _history(user)]
     named = {item for _, item, _ in events} | {item for entry in entries for item in entry.candidates or ()}
     catalog, untitled = _catalog(path.with_name(f"combined_{name['domain']}_asin_mapping.csv"), named)
     rows = [(user, catalog.rows[item], review) for user, item, review in events]
@@ -111,6 +106,13 @@ def _entry(user: _User, name: str, where: str) -> Entry:
     if (target := str(user.asin[-1])) not in candidates:
         raise RecgraphError(f"{where}: the candidates lack the target, {target}. {_RENEW}")
     return Entry(name, target, _text(user.instruction), candidates=candidates, advert=advert)
+
+
+def _history(user: _User) -> list[tuple[str, str | None]]:
+    """Items and reviews, with no trace of the target. Amazon files one review under each variant of a product."""
+    pairs = [(item, _text(review) or None) for item, review in zip(user.asin, user.reviews, strict=True)]
+    target, held_out = pairs[-1]
+    return [(str(item), None if review == held_out else review) for item, review in pairs if item != target]
 
 
 def _catalog(path: Path, named: set[str]) -> tuple[Catalog, int]:
