@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..core.errors import RecgraphError
-from . import memory, recommend
+from . import data, evaluate, memory, recommend, report, train_sasrec
 
 app = typer.Typer(
     help="Recommender agents that do what their user says.",
@@ -21,6 +21,12 @@ app.command()(recommend.recommend)
 app.command()(recommend.methods)
 app.command()(memory.feedback)
 app.add_typer(memory.app, name="memory")
+app.add_typer(data.app, name="data")
+train = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
+train.command()(train_sasrec.sasrec)
+app.add_typer(train, name="train")
+app.command("eval")(evaluate.evaluate)
+app.command()(report.report)
 
 
 def main() -> None:

@@ -49,6 +49,7 @@ def methods(as_json: Json = False) -> None:
         return
     for method in registry.METHODS.values():
         say(f"{method.name} ({method.kind})", bold=True)
-        say(method.paper or "recgraph's own method, and the default.", indent=4)
+        if method.paper or not method.differences:
+            say(method.paper or "recgraph's own method, and the default.", indent=4)
         for difference in method.differences:
             say(f"- {difference}", indent=4)

@@ -14,6 +14,9 @@ class RecgraphError(RuntimeError):
 class ModelError(RecgraphError):
     """A model could not be reached, or refused the call. An unusable reply is no error: it is repaired and noted."""
 
+    lasting = False
+    """Whether every other call would fail too, as with a wrong key or no credit."""
+
 
 def choices(given: str, known: Iterable[str], most: int = 20) -> str:
     """The remedy for an unknown name: the nearest known one if there is one, and what else there is."""

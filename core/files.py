@@ -15,16 +15,14 @@ from .errors import RecgraphError
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.") -> Iterator[None]:
     """Hold the lock for `path`, so that one process builds it while the others wait."""
     lock = FileLock(f"{path}.lock")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except OSError as error:
-        raise RecgraphError(
-            f"Can't write to {path.parent}: {error.strerror}. Set RECGRAPH_HOME to a folder that you can write to."
-        ) from error
+        raise RecgraphError(f"Can't write to {path.parent}: {error.strerror}. {remedy}") from error
     try:
         yield
     finally:

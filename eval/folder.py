@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NotRequired
 
+from filelock import FileLock, Timeout
 from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError
@@ -14,6 +16,8 @@ from .cases import Case
 
 FORMAT = 1
 RUN, CASES, ROWS, TITLES = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
+PENDING = "pending.sqlite"
+"""The model's replies for cases that are not finished."""
 
 
 class Row(TypedDict):
@@ -54,6 +58,20 @@ class RunFolder:
     def titles(self) -> dict[str, str]:
         """Of the items that the cases and rows name, once the run has been scored."""
         return json.loads((self.path / TITLES).read_bytes()) if (self.path / TITLES).exists() else {}
+
+    def is_finished(self) -> bool:
+        answered = sum(not row["error"] for row in self.rows())
+        return answered == self.about["protocol"]["cases"] * len(self.about["methods"])
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Only one process at a time may add rows."""
+        try:
+            lock = FileLock(self.path / f".{ROWS}.lock").acquire(blocking=False)
+        except Timeout:
+            raise RecgraphError(f"Another run is at work in {self.path}. Wait for it, or name another --out.") from None
+        with lock:
+            yield
 
     def write(self, name: str, values: Iterable[object]) -> None:
         with replacing(self.path / name) as draft, draft.open("w", encoding="utf-8") as file:

@@ -29,7 +29,7 @@ class Plan(BaseModel):
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec that the benchmark trains")
     baseline: str | None = Field(None, description="The method that the others are compared with")
     concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
-    max_cost: float | None = Field(None, ge=0, description="Stop before the run has cost this many US dollars")
+    max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
     out: str | None = Field(None, description="The run's folder; one under home unless given")
 
     @field_validator("methods")

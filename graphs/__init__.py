@@ -9,6 +9,7 @@ from .registry import method, register_method
 
 if TYPE_CHECKING:
     from .context import Context
+    from .methods.baselines import bm25, dense, ease, itemknn, popular, random, sasrec
     from .methods.i2agent import graph as i2agent
     from .methods.iagent import graph as iagent
     from .methods.shield import graph as shield
@@ -20,14 +21,21 @@ __all__ = [
     "Memory",
     "ModelError",
     "RecgraphError",
+    "bm25",
     "catalog_tools",
+    "dense",
+    "ease",
     "i2agent",
     "iagent",
+    "itemknn",
     "method",
+    "popular",
+    "random",
     "register_data",
     "register_method",
     "register_model",
     "register_tool",
+    "sasrec",
     "shield",
 ]
 _MODULES = {"Context": ".context", "Memory": ".users"}

@@ -1,7 +1,9 @@
 """The table of methods. Nothing is imported until a graph is asked for."""
 
+import pkgutil
+import sys
 from dataclasses import dataclass
-from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import RecgraphError, choices
@@ -23,10 +25,47 @@ class Method:
     differences: tuple[str, ...] = ()
 
     @property
-    def module(self) -> str:
-        return f"{__package__}.methods.{self.name}"
+    def address(self) -> str:
+        """Its graph, as module:object."""
+        return f"{__package__}.methods.{f'baselines:{self.name}' if self.name in BASELINES else f'{self.name}:graph'}"
 
 
+_BASELINES = (
+    Method("random", "ranking", None, ("A baseline: a seeded shuffle.",)),
+    Method("popular", "ranking", None, ("A baseline: the most liked first.",)),
+    Method(
+        "itemknn",
+        "ranking",
+        "Deshpande and Karypis, Item-based top-N recommendation algorithms, TOIS 2004",
+        ("The cosine is shrunk, and recent likes count more.",),
+    ),
+    Method(
+        "ease",
+        "ranking",
+        "Steck, Embarrassingly Shallow Autoencoders for Sparse Data, WWW 2019",
+        ("Only the 10,000 most liked items take part. The penalty is chosen on users' latest likes.",),
+    ),
+    Method(
+        "bm25",
+        "ranking",
+        "Robertson and Zaragoza, The Probabilistic Relevance Framework: BM25 and Beyond, 2009",
+        ("With no request, the query is the text of the last five likes.",),
+    ),
+    Method(
+        "dense",
+        "ranking",
+        "Reimers and Gurevych, Sentence-BERT, EMNLP 2019",
+        ("With no request, the query is the mean embedding of the last five likes.",),
+    ),
+    Method(
+        "sasrec",
+        "ranking",
+        "Kang and McAuley, Self-Attentive Sequential Recommendation, ICDM 2018",
+        ("The loss is a softmax over all items, or over a sample of them, in place of one negative for each step.",),
+    ),
+)
+BASELINES = tuple(baseline.name for baseline in _BASELINES)
+NEED_A_MODEL = ("iagent", "i2agent")
 METHODS = {
     method.name: method
     for method in (
@@ -38,6 +77,7 @@ METHODS = {
             _IAGENT,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
+        *_BASELINES,
     )
 }
 _own: dict[str, Any] = {}
@@ -45,15 +85,29 @@ _own: dict[str, Any] = {}
 
 def register_method(name: str, graph: Any) -> None:
     """Make a graph that takes and returns the ranking shape available by name."""
-    if name in METHODS:
+    if name in METHODS and name not in BASELINES:  # a program may have had a "popular" of its own before we did
         raise RecgraphError(f"{name!r} is a built-in method. Register yours under another name.")
     _own[name] = graph
 
 
 def method(name: str) -> Any:
-    """The compiled graph of a built-in or registered method."""
+    """The compiled graph of a built-in or registered method, or what `module:object` names."""
     if name in _own:
         return _own[name]
-    if name not in METHODS:
+    if name in METHODS:
+        return pkgutil.resolve_name(METHODS[name].address)
+    if ":" not in name:
         raise RecgraphError(f"There is no method {name!r}. {choices(name, [*METHODS, *_own])}")
-    return import_module(METHODS[name].module).graph
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        return pkgutil.resolve_name(name.replace(".py:", ":"))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise RecgraphError(
+            f"Can't load the method {name!r}: {error}. Give module:object, for a module that is installed or in the "
+            "working folder."
+        ) from error
+
+
+def is_baseline(name: str) -> bool:
+    return name in BASELINES and name not in _own

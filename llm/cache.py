@@ -9,7 +9,7 @@ from threading import Lock
 
 from ..core.errors import RecgraphError
 from ..core.files import open_database
-from .backend import Reply
+from .backend import Reply, Usage
 
 _FORMAT = 1
 
@@ -17,10 +17,13 @@ _FORMAT = 1
 class ReplyCache:
     """Prompts and owners are stored as digests only. Safe between threads and between processes."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, durable: bool = True) -> None:
+        """One that is not `durable` never waits for the disk. It outlasts a killed process, but not a power cut."""
         self._path = path
         self._lock = Lock()
         self._database = open_database(path, _FORMAT)
+        if not durable:
+            self._run("PRAGMA synchronous = OFF")
         self._run("CREATE TABLE IF NOT EXISTS replies (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
 
     def get(self, owner: str, key: object) -> Reply | None:
@@ -31,6 +34,18 @@ class ReplyCache:
     def put(self, owner: str, key: object, reply: Reply) -> None:
         row = _digest(owner), _digest(key), json.dumps(asdict(reply))
         self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", *row)
+
+    def spent(self, owner: str) -> Usage:
+        """What the owner's replies cost when they were made."""
+        replies = [
+            json.loads(text) for (text,) in self._run("SELECT reply FROM replies WHERE owner = ?", _digest(owner))
+        ]
+        return Usage(
+            calls=len(replies),
+            input_tokens=sum(reply["input_tokens"] for reply in replies),
+            output_tokens=sum(reply["output_tokens"] for reply in replies),
+            cost_usd=sum(reply["cost_usd"] for reply in replies),
+        )
 
     def forget(self, owner: str) -> int:
         """Erase the owner's replies, and return how many there were."""

@@ -41,8 +41,9 @@ class ChatBackend:
         try:
             message = persist(lambda: self._send(call), self.deadline, self.name)
         except Failure as failure:
-            # Not chained: the client's exception can quote the key.
-            raise ModelError(self._explain(failure)) from None
+            error = ModelError(self._explain(failure))
+            error.lasting = failure.no_credit or failure.status in (401, 403, 404)
+            raise error from None  # not chained: the client's exception can quote the key
         reply = Reply(visible(message.text), fault=_fault(message))
         if call.tools:
             reply.tool_calls = _tool_calls(message, reply.text)

@@ -86,9 +86,11 @@ class Model:
             return Ordering(list(range(len(lines))))
         if not isinstance(self.backend, Scorer):
             return borda([self._list(prompt, lines, query, explain, attempt, turn) for turn in range(rounds)])
-        score = partial(self.backend.score, prompt, lines, query)
+        distinct = sorted(set(lines))  # so that the same options in another order are the same question
+        score = partial(self.backend.score, prompt, distinct, query)
         try:
-            return self._ask([asdict(prompt), lines, query], score, read_scores)
+            read = partial(read_scores, places=[distinct.index(line) for line in lines])
+            return self._ask([asdict(prompt), distinct, query], score, read)
         except UnusableReply as fault:
             return unreadable(len(lines), str(fault))
 

@@ -26,6 +26,8 @@ class Ordering:
     """What had to be repaired, in plain sentences. Empty when the reply was clean."""
     usable: bool = True
     """False when nothing of the reply could be used, so that `positions` is the caller's order."""
+    scores: list[float] = field(default_factory=list, compare=False)
+    """Each option's log-likelihood, by position, from a model that orders by likelihood."""
 
 
 def one_line(text: str) -> str:
@@ -75,10 +77,12 @@ def read_list(reply: Reply, shown: Sequence[int]) -> Ordering:
     return Ordering(ranked + omitted, _reasons(reply.text, shown), faults)
 
 
-def read_scores(reply: Reply) -> Ordering:
+def read_scores(reply: Reply, places: Sequence[int]) -> Ordering:
+    """`places` says which of the reply's scores each option has."""
     if not all(map(math.isfinite, reply.scores)):
         raise UnusableReply("held scores that are not finite")
-    return Ordering(sorted(range(len(reply.scores)), key=lambda position: -reply.scores[position]))
+    scores = [reply.scores[place] for place in places]
+    return Ordering(sorted(range(len(scores)), key=lambda position: -scores[position]), scores=scores)
 
 
 def unreadable(count: int, cause: str) -> Ordering:

@@ -1,5 +1,8 @@
 """What is known of the user: their history in the data set, their feedback, their rules and their profile."""
 
+from collections.abc import Iterable
+from typing import TypeVar
+
 from ...memory.user import Entry, mark
 from ...recsys.engine import Engine
 from ...recsys.grammar.reading import read
@@ -7,6 +10,8 @@ from ..run import Run, Update, step
 from ..state import Interaction, Person, State
 
 RECENT = 15
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 @step
@@ -14,9 +19,7 @@ def recall(state: State, run: Run) -> Update:
     ask, engine = state["ask"], run.engine
     entries = run.memory.entries() if run.memory else []
     opinions, recent = on_record(engine, ask["user"], entries)
-    for item in ask["liked"]:
-        opinions.pop(item, None)
-        opinions[item] = 1
+    opinions = last_of([*opinions.items(), *((item, 1) for item in ask["liked"])])
     feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
     rules = [read(text, engine.vocabulary, standing=True) for text in statements]
@@ -57,13 +60,19 @@ def on_record(engine: Engine, user: str | None, entries: list[Entry]) -> tuple[d
         for entry in entries
         if entry["kind"] == "feedback" and engine.rows([entry["item"]])
     ]
-    latest: dict[str, tuple[int, str | None]] = {}
-    for item, opinion, review in events:
-        latest.pop(item, None)
-        latest[item] = opinion, review
+    latest = last_of((item, (opinion, review)) for item, opinion, review in events)
     judged = [item for item, (opinion, _) in latest.items() if opinion][-RECENT:]
     recent: list[Interaction] = [{"item": i, "liked": latest[i][0] > 0, "review": latest[i][1] or ""} for i in judged]
     return {item: opinion for item, (opinion, _) in latest.items()}, recent
+
+
+def last_of(events: Iterable[tuple[K, V]]) -> dict[K, V]:
+    """What was said last of each item, in the order of those last times."""
+    latest: dict[K, V] = {}
+    for item, said in events:
+        latest.pop(item, None)
+        latest[item] = said
+    return latest
 
 
 def interaction_marks(interactions: list[Interaction]) -> list[str]:

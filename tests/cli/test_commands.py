@@ -1,26 +1,13 @@
 import json
 import re
-import shlex
 import subprocess
 import sys
 from uuid import uuid4
 
 import pytest
 
-from recgraph.cli.app import main
 from tests.conftest import SMALL_MODEL
 from tests.model_server import failure
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["recgraph", *shlex.split(command)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_results_go_to_standard_output_and_notes_to_standard_error(run):
@@ -60,7 +47,7 @@ def test_memory_can_be_added_to_seen_corrected_exported_and_erased(run):
 
 def test_methods_are_listed_with_their_papers(run):
     listed = json.loads(run("methods --json")[1])
-    assert [method["name"] for method in listed] == ["shield", "iagent", "i2agent"]
+    assert [method["name"] for method in listed][:5] == ["shield", "iagent", "i2agent", "random", "popular"]
     assert all(set(method) == {"name", "kind", "paper", "differences"} for method in listed)
 
 

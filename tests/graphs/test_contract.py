@@ -10,13 +10,15 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from recgraph import graphs
+from recgraph.eval.benchmarks.trial import derived
 from recgraph.graphs import Memory, ModelError, RecgraphError
-from recgraph.graphs.registry import METHODS
+from recgraph.graphs.registry import BASELINES, METHODS
 from tests.conftest import SMALL_MODEL
 from tests.model_server import failure
 from tests.scripted import KINDS, codes, ids, scripted
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
+agents = pytest.mark.parametrize("graph", [name for name in METHODS if name not in BASELINES], indirect=True)
 
 
 @pytest.fixture(params=METHODS)
@@ -25,8 +27,9 @@ def graph(request):
 
 
 @pytest.fixture
-def modelled(context):
-    return scripted(context)[1]
+def modelled(context, graph, demo, home):
+    """sasrec gets a copy of the demo that trains its own model, so that the other tests' demo has none."""
+    return replace(scripted(context)[1], data=derived(demo.dataset, home, 0) if graph.name == "sasrec" else "demo")
 
 
 def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled, demo):
@@ -70,6 +73,7 @@ def test_invoke_ainvoke_batch_and_stream_agree(graph, modelled):
     assert json.loads(json.dumps(updates))[-1]["answer"]["items"] == expected
 
 
+@agents
 @pytest.mark.parametrize("reply", ["", "I can't help with that.", '{"ranking": [1, 1, 99', '{"ranking": [2, 2]}'])
 def test_nonsense_ends_within_the_recursion_limit_of_batch_and_is_noted(graph, context, reply):
     model, context = scripted(context, **dict.fromkeys(KINDS, reply))
@@ -100,6 +104,7 @@ def test_candidates_that_the_catalogue_lacks_are_ranked_too(graph, modelled):
     assert answer["items"][ids(answer).index("new")]["attributes"] == {"description": "A trial for murder."}
 
 
+@agents
 def test_no_id_and_nothing_of_another_user_reaches_a_prompt(graph, context):
     model, context = scripted(context)
     Memory("ann", context).feedback("Jaws", True, "xylophone")
@@ -113,12 +118,14 @@ def test_no_id_and_nothing_of_another_user_reaches_a_prompt(graph, context):
     assert Memory("bob", context).entries() == []
 
 
+@agents
 def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, model_server):
     model_server.play(failure(400, "this model has retired"))
     with pytest.raises(ModelError, match=r"400.*this model has retired"):
         graph.invoke(ASK, context=replace(context, model="deepseek:deepseek-flash"))
 
 
+@agents
 def test_it_answers_on_a_real_local_model(graph, context):
     answer = graph.invoke(ASK, context=replace(context, model=SMALL_MODEL))
     assert len(set(ids(answer))) == 5
@@ -144,4 +151,4 @@ def test_bad_input_gets_one_message(graph, modelled, given, message):
 
 def test_studio_lists_exactly_the_registry():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
-    assert listed == {name: f"{method.module}:graph" for name, method in METHODS.items()}
+    assert listed == {name: own.address for name, own in METHODS.items()} | {"evaluation": "recgraph.eval.graph:graph"}

@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recgraph.graphs import Memory
-from recgraph.graphs.registry import METHODS
+from recgraph.graphs.registry import BASELINES, METHODS
 from tests.conftest import SMALL_MODEL
 
 
@@ -47,11 +47,14 @@ def studio(tmp_path_factory, pytestconfig, home):
 
 @pytest.fixture(scope="module")
 def assistants(studio):
-    return {found["graph_id"]: found["assistant_id"] for found in studio.post("/assistants/search", json={}).json()}
+    return {
+        found["graph_id"]: found["assistant_id"]
+        for found in studio.post("/assistants/search", json={"limit": 100}).json()
+    }
 
 
 def test_it_lists_every_method(assistants):
-    assert set(assistants) == set(METHODS)
+    assert set(assistants) == {*METHODS, "evaluation"}
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -65,7 +68,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in BASELINES])
 def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, name):
     Memory("ann", context).add("only westerns")
     run = {
@@ -76,6 +79,14 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     answer = studio.post("/runs/wait", json=run).json()
     assert ["Western" in item["attributes"]["genres"] for item in answer.get("items", ())] == [True] * 3, answer
     assert answer["usage"]["calls"] > 0
+
+
+def test_an_evaluation_runs_from_its_form(studio, assistants):
+    form = studio.get(f"/assistants/{assistants['evaluation']}/schemas").json()["input_schema"]["properties"]
+    assert {"benchmark", "methods", "negatives", "max_cost"} <= set(form)
+    plan = {"benchmark": "next-item", "methods": ["popular", "itemknn"], "limit": 20}
+    result = studio.post("/runs/wait", json={"assistant_id": "evaluation", "input": plan}).json()
+    assert [own["cases"] for own in result["summary"]["results"].values()] == [20, 20]
 
 
 def test_a_mistake_shows_its_message(studio):

@@ -1,0 +1,60 @@
+"""`recgraph eval`."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from .options import Data, Json, Model, Seed
+from .printing import print_json, print_notes, say
+
+
+def evaluate(
+    benchmark: Annotated[str, Argument(help="next-item, instructrec or requests.", show_default=False)],
+    methods: Annotated[str, Option(metavar="A,B", help="Methods to compare: names, or module:object.")],
+    cases: Annotated[
+        str | None, Option(metavar="FILE", help="JSON Lines cases; for next-item, also a CSV of held-out interactions.")
+    ] = None,
+    limit: Annotated[int | None, Option(help="Take a seeded sample of this many cases.")] = None,
+    k: Annotated[str | None, Option("-k", "--k", metavar="K,K", help="Cut-offs. [default: 1,5,10]")] = None,
+    split: Annotated[str | None, Option(help="next-item: leave-one-out or time. [default: leave-one-out]")] = None,
+    test_share: Annotated[
+        float | None, Option(help="The latest share that a time split holds out. [default: 0.1]")
+    ] = None,
+    validation: Annotated[
+        bool, Option("--validation", help="next-item: drop the test targets and hold out those before, for tuning.")
+    ] = False,
+    negatives: Annotated[int | None, Option(help="Rank the target among this many other items.")] = None,
+    sampler: Annotated[str | None, Option(help="Negatives are uniform, or by popularity. [default: uniform]")] = None,
+    retriever: Annotated[str | None, Option(metavar="BASELINE", help="Re-rank this baseline's list.")] = None,
+    depth: Annotated[int | None, Option(help="The length of the retriever's list. [default: 20]")] = None,
+    keep_order: Annotated[bool, Option("--keep-order", help="Don't shuffle the candidates that a file gives.")] = False,
+    baseline: Annotated[
+        str | None, Option(metavar="METHOD", help="What the others are compared with. [default: the first]")
+    ] = None,
+    concurrency: Annotated[int | None, Option(help="Cases at a time. [default: 8 with a hosted model, or 1]")] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before the run has cost this much.")] = None,
+    out: Annotated[str | None, Option(metavar="DIR", help="The run's folder. [default: one under home]")] = None,
+    data: Data = None,
+    model: Model = None,
+    seed: Seed = 0,
+    training_seed: Annotated[int, Option(help="Seeds the SASRec that the benchmark trains.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Compare methods on the same cases. Run it again to resume."""
+    plan = locals() | {"methods": _listed(methods), "k": None if k is None else _listed(k)}
+    from ..eval.graph import graph
+    from ..eval.reports.terminal import print_summary
+    from ..graphs.context import Context
+
+    try:
+        result = graph.invoke(plan, context=Context(data=data, model=model, seed=seed))
+    except KeyboardInterrupt:
+        say("Stopped. The finished cases are saved: run the same command to go on.", err=True)
+        raise Exit(130) from None
+    (print_json if as_json else print_summary)(result["summary"])
+    print_notes(result["notes"])
+    say(f"The report is report.html in {result['folder']}", err=True)
+
+
+def _listed(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]

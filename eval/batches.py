@@ -1,0 +1,42 @@
+"""Baselines on many cases at once. The lists are their graphs' own, without the steps that plain cases skip."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..graphs.steps.recall import last_of
+from ..recsys.baselines import Query, Ranking, rank
+from ..recsys.engine import Engine
+
+T = TypeVar("T")
+_CELLS = 2**21
+"""How many scores a batch may hold."""
+
+
+def batches(cases: Iterable[T], engine: Engine) -> Iterator[list[T]]:
+    rest = iter(cases)
+    while batch := list(islice(rest, max(1, min(512, _CELLS // len(engine))))):
+        yield batch
+
+
+def is_plain(ask: Mapping[str, Any], engine: Engine) -> bool:
+    """It names items by catalogue id alone, and has no filters."""
+    named = [item for key in ("liked", "exclude", "candidates") for item in ask.get(key, ())]
+    return not ask.get("filters") and all(isinstance(item, str) and item in engine.catalog.rows for item in named)
+
+
+def rank_plain(name: str, engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
+    return rank(name, engine, [_query(ask, engine) for ask in asks], k, seed)
+
+
+def _query(ask: Mapping[str, Any], engine: Engine) -> Query:
+    user, liked = ask.get("user", "").strip(), engine.rows(ask.get("liked", ()))
+    history = engine.dataset.interactions.history(user)
+    opinions = last_of([*zip(history.rows, history.opinions, strict=True), *((row, 1) for row in liked)])
+    trail = list(opinions)
+    allowed = np.full(len(engine), "candidates" not in ask)
+    allowed[engine.rows(ask.get("candidates", ()))] = True
+    allowed[trail + engine.rows(ask.get("exclude", ()))] = False
+    return Query(ask.get("request", "").strip(), user, [row for row in trail if opinions[row] > 0], trail, allowed)

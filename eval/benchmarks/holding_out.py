@@ -1,0 +1,43 @@
+"""Taking the cases' answers out of the data."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from ...recsys.data.dataset import Dataset
+from ...recsys.interactions import Interactions
+from ..cases import Case, read_cases
+
+Cases = Callable[[], Iterable[Case]]
+
+
+def written_cases(path: Path, dataset: Dataset) -> Cases:
+    return partial(read_cases, path.expanduser(), dataset.catalog)
+
+
+def pairs_of(cases: Iterable[Case], dataset: Dataset) -> pl.DataFrame:
+    """Each case's user with each of its targets."""
+    rows = dataset.catalog.rows
+    pairs = [(c.ask["user"].strip(), rows[t]) for c in cases if "user" in c.ask for t in c.targets if t in rows]
+    return pl.DataFrame(pairs, schema={"user": pl.String, "row": pl.UInt32}, orient="row")
+
+
+def keeping(dataset: Dataset, frame: pl.DataFrame) -> Dataset:
+    return replace(dataset, interactions=Interactions(frame, len(dataset.catalog)))
+
+
+def without(dataset: Dataset, pairs: pl.DataFrame) -> Dataset:
+    frame = dataset.interactions.frame
+    return keeping(dataset, frame.join(pairs, on=["user", "row"], how="anti", maintain_order="left"))
+
+
+def with_histories(cases: Cases, training: Dataset) -> Cases:
+    def each() -> Iterator[Case]:
+        for case in cases():
+            rows = training.interactions.history(case.ask.get("user", "").strip()).rows
+            yield replace(case, history=[training.catalog.ids[row] for row in rows])
+
+    return each

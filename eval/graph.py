@@ -1,0 +1,98 @@
+"""The evaluation graph. Cases and rows stay in the run's folder, so its state is small whatever their number."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+from langgraph.channels import EphemeralValue
+from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from ..core.errors import ModelError, RecgraphError
+from ..core.notes import Note, note
+from ..graphs.context import Context
+from ..graphs.resources import Resources
+from .folder import TITLES, RunFolder
+from .loading import concurrency, open_run
+from .plan import Plan, checked_plan
+from .readying import ready_contexts
+from .reports.files import write_reports
+from .runner import Runner, Stop
+from .scoring import candidate_ids
+from .summary import summarize
+
+_FIELDS = {
+    name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
+    for name, field in Plan.model_fields.items()
+}
+Evaluation = TypedDict("Evaluation", _FIELDS, total=False)  # type: ignore[misc]
+"""A plan's fields, left to `load` to check, so that a mistake gets a message of ours."""
+
+
+class Result(TypedDict):
+    summary: dict[str, Any]
+    folder: str
+    notes: list[Note]
+
+
+class State(Result):
+    plan: dict[str, Any]
+    stop: Stop | None
+
+
+def load(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
+    plan = checked_plan(state)
+    return {"plan": plan.model_dump(), "folder": str(open_run(plan, Resources(runtime.context)).path)}
+
+
+def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
+    plan, folder = Plan(**state["plan"]), RunFolder(Path(state["folder"]))
+    with folder.claimed():
+        saved = sum(not row["error"] for row in folder.rows())
+        notes = [note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept.")] if saved else []
+        if folder.is_finished():
+            return {"stop": None, "notes": notes}
+        runner = Runner(folder, ready_contexts(folder, runtime.context or Context()), plan.max_cost)
+        return {"stop": runner.run(concurrency(plan, folder.about["protocol"]["model"])), "notes": notes}
+
+
+def score(state: State) -> dict[str, Any]:
+    folder = RunFolder(Path(state["folder"]))
+    catalog = Resources(Context(data=folder.about["data"])).engine.catalog
+    named = (chain(c.history, c.targets, c.ask.get("liked", ()), candidate_ids(c.ask)) for c in folder.cases())
+    ids = set(chain.from_iterable(chain(named, (row["items"] for row in folder.rows()))))
+    folder.write(TITLES, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}])
+    errors = {row["method"]: row for row in folder.rows() if row["error"]}
+    failed = [
+        note(
+            "failed_cases",
+            f"{name} failed on some cases, which count as misses. The case {row['case']}: {row['error']}",
+        )
+        for name, row in errors.items()
+    ]
+    return {"summary": summarize([folder], None), "notes": state["notes"] + failed}
+
+
+def report(state: State) -> dict[str, Any]:
+    folder, stop = RunFolder(Path(state["folder"])), state["stop"]
+    write_reports([folder], state["summary"], folder.path)
+    if not stop:
+        return {}
+    message = f"The run has stopped. {stop['reason']} Its finished cases are in {folder.path}; run it again to go on."
+    if stop["cause"] != "budget":
+        raise (ModelError if stop["cause"] == "model" else RecgraphError)(message)
+    return {"notes": [*state["notes"], note("max_cost", message)]}
+
+
+def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+    graph = StateGraph(State, input_schema=Evaluation, output_schema=Result, context_schema=Context)
+    graph.add_sequence([load, fan_out, score, report])
+    graph.add_edge(START, "load")
+    graph.set_finish_point("report")
+    return graph.compile(name="evaluation")
+
+
+graph = build()

@@ -1,0 +1,37 @@
+"""The baselines as graphs: the shared first and last nodes around one scorer."""
+
+from langgraph.graph import START, StateGraph
+
+from ...recsys.baselines import Query, rank
+from ..context import Context
+from ..run import Run, Update, step
+from ..state import Answer, RankingGraph, Request, State
+from ..steps.answer import answer
+from ..steps.intake import intake
+from ..steps.recall import recall
+
+
+def build(name: str) -> RankingGraph:
+    @step
+    def score(state: State, run: Run) -> Update:
+        ask, person, engine = state["ask"], state["person"], run.engine
+        likes, trail = engine.rows(person["history"]), engine.rows(person["trail"])
+        query = Query(ask["request"], ask["user"] or "", likes, trail, run.allowed)
+        (ranking,) = rank(name, engine, [query], ask["k"], run.context.seed)
+        run.add_notes(ranking.notes)
+        return {"slate": engine.ids(ranking.rows), "scores": ranking.scores}
+
+    graph = StateGraph(State, input_schema=Request, output_schema=Answer, context_schema=Context)
+    graph.add_sequence([("intake", intake), ("memory", recall), ("actor", score), ("answer", answer)])
+    graph.add_edge(START, "intake")
+    graph.set_finish_point("answer")
+    return graph.compile(name=name)
+
+
+random = build("random")
+popular = build("popular")
+itemknn = build("itemknn")
+ease = build("ease")
+bm25 = build("bm25")
+dense = build("dense")
+sasrec = build("sasrec")
