@@ -39,10 +39,11 @@ def report(
     if out is not None and (out / RUN).exists() and not (own and own.samefile(out)):
         raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
     summary = summarize(folders, baseline)
+    if out is not None:
+        write_reports(folders, summary, out)
     if as_json:
         print_json(summary)
     else:
         print_summary(summary)
     if out is not None:
-        write_reports(folders, summary, out)
         say(f"Report: {out / PAGE}", err=True)

@@ -51,8 +51,12 @@ def answered(runs: Sequence[Run]) -> Iterator[Answered]:
 
 
 def target_rank(case: Case, row: Row) -> int | None:
-    """The place of the first target in the list, from 1."""
-    return min((row["items"].index(target) + 1 for target in case.targets if target in row["items"]), default=None)
+    """The place of the first target in the list, from 1. A target that was not on offer is no hit, and has none."""
+    rank = min((row["items"].index(target) + 1 for target in case.targets if target in row["items"]), default=None)
+    if rank and "invalid_answer" in row["notes"]:
+        hits = {int(name[3:]): hit for name, hit in row["metrics"].items() if name.startswith("hr@")}
+        return None if any(k >= rank and not hit for k, hit in hits.items()) else rank
+    return rank
 
 
 def candidate_ids(case: Case) -> list[str]:

@@ -90,10 +90,27 @@ def difference_rows(summary: Summary, metrics: Sequence[str]) -> Rows:
     }
 
 
+def group_table(summary: Summary) -> tuple[list[str], Rows]:
+    """Headings and rows of the chief metric in each group. There are no rows if there are no groups."""
+    groups = summary["results"][summary["protocol"]["baseline"]].get("groups", {})
+    chief = headline(summary)[:1]
+    rows: Rows = {}
+    for group in groups:
+        for label, cells in score_rows(summary, chief, group).items():
+            rows.setdefault(label, []).extend(cells)
+    return [f"{group} (n={found['cases']:,})" for group, found in groups.items()], rows
+
+
+def chance_figure(summary: Summary, metric: str) -> str:
+    """In a large catalogue, the usual decimal places would round it to nothing."""
+    chance = summary["protocol"]["chance"][metric]
+    return decimal(summary, chance) if chance >= 0.001 else amount(chance)
+
+
 def chance_row(summary: Summary, metrics: Sequence[str]) -> list[Cell]:
     """Empty if chance is known for none of the metrics."""
     chance = summary["protocol"].get("chance") or {}
-    cells = [Cell(decimal(summary, chance[name])) if name in chance else Cell() for name in metrics]
+    cells = [Cell(chance_figure(summary, name)) if name in chance else Cell() for name in metrics]
     return cells if chance.keys() & set(metrics) else []
 
 

@@ -12,7 +12,7 @@ function element(tag, className, ...children) {
 }
 
 const title = (number) => sample.items[number][1] || sample.items[number][0];
-const place = (answer) => (answer.error !== null ? "failed" : answer.rank ? `target at ${answer.rank}` : "no target");
+const place = (answer) => (answer.error !== null ? "failed" : answer.rank ? `target at ${answer.rank}` : "missed");
 const lead = (found, method) => found.answers[method].score - found.answers[baseline].score;
 
 const outcomes = {
@@ -37,11 +37,13 @@ function itemList(list, isTarget, reasons = []) {
   const lines = list.items.map((number, at) => {
     const [id, name] = sample.items[number];
     const target = isTarget(number, at);
-    return element(
+    const line = element(
       "li", target && "target",
-      name || id, " ", name && element("span", "id", id), " ", target && element("span", "tag", "target"),
+      name || id, " ", target && element("span", "tag", "target"),
       reasons[at] && element("small", "", reasons[at]),
     );
+    line.title = `id ${id}`;
+    return line;
   });
   return element("ol", "", ...lines);
 }
@@ -52,7 +54,7 @@ function folded(list, order, end, isTarget) {
   const items = itemList(list, isTarget);
   if (end === "last") items.start = list.count - list.items.length + 1;
   const details = element("details", "", element("summary", "", `${list.count} ${order}${part}`), items);
-  details.open = list.count <= 5;
+  details.open = list.count <= 10;
   return details;
 }
 
@@ -86,11 +88,12 @@ function show(found, button) {
     Liked: folded(found.liked, "in all, oldest first", "last", isTarget),
     Candidates: folded(found.candidates, "in all, in the order shown", "first", isTarget),
   };
+  const order = new Set([byId("method").selectedIndex, baseline, ...sample.methods.keys()]);
   const stated = Object.entries(facts).filter(([, value]) => value);
   byId("case").replaceChildren(
     element("h3", "", `Case ${found.id}`),
     element("dl", "facts", ...stated.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)])),
-    element("div", "answers", ...found.answers.map(answerCard)),
+    element("div", "answers", ...[...order].map((method) => answerCard(found.answers[method], method))),
   );
 }
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from .figures import Summary, amount, decimal, heading, per_case
 
-WIDTH, LEFT, RIGHT, TOP = 470, 52, 322, 14
+LEFT, RIGHT, TOP = 52, 312, 14
 COSTS = {"cost_usd": "US dollars a case", "tokens": "tokens a case", "seconds": "seconds a case"}
 _LINE, _DODGE, _LONGEST_NAME = 15, 8, 20
 
@@ -30,6 +30,7 @@ class Point:
 class Plot:
     metric: str
     cost: str
+    width: float
     bottom: float
     points: list[Point]
     x_ticks: list[tuple[float, str]]
@@ -64,7 +65,9 @@ def plot(summary: Summary, metric: str, cost: str) -> Plot | None:
     _place_names(points, bottom)
     x_ticks = [(LEFT + lane / 2, "0"), *x_ticks] if free else x_ticks
     edge = LEFT + lane if free else None
-    return Plot(heading(metric), COSTS[cost], bottom, points, x_ticks, y_ticks, edge, up(chance) if chance else None)
+    width = RIGHT + 20 + 7 * max(8, *(len(point.name) for point in points))
+    chance_y = up(chance) if chance else None
+    return Plot(heading(metric), COSTS[cost], width, bottom, points, x_ticks, y_ticks, edge, chance_y)
 
 
 Axis = tuple[Callable[[float], float], list[tuple[float, str]]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .figures import Summary, amount, decimal, heading, headline
+from .figures import Summary, amount, chance_figure, decimal, heading, headline
 
 FALLBACKS = {
     "repaired_list": "the model's list was repaired",
@@ -14,7 +14,7 @@ FALLBACKS = {
     "invalid_answer": "the answer was invalid",
 }
 _STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()
-_STATED += "chance ceiling missing_targets caveats headline baseline items".split()
+_STATED += "chance ceiling caveats headline baseline items".split()
 # Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -36,17 +36,16 @@ def title(summary: Summary) -> str:
 def conditions(summary: Summary) -> dict[str, str]:
     """Without these, a figure can't be compared with any other."""
     protocol = summary["protocol"]
-    catalogue = f"{count(protocol['items'], 'item')} in the catalogue"
-    size = f"{_words(protocol['candidate_count'])} a case; {catalogue}" if protocol["candidate_count"] else catalogue
+    size = f"{_words(protocol['candidate_count'])} a case, of " if protocol["candidate_count"] else ""
     stated = {
         "Split": _words(protocol["split"]),
-        "Candidates": f"{_words(protocol['candidates'])} ({size})",
+        "Candidates": f"{_words(protocol['candidates'])} ({size}{count(protocol['items'], 'catalogue item')})",
         "Seen items": _words(protocol["seen_items"]),
     }
     if chance := protocol.get("chance"):
         names = [name for name in headline(summary) if name in chance] or list(chance)
-        stated["Chance"] = ", ".join(f"{heading(name)} {_small(summary, chance[name])}" for name in names)
-    return stated | {"Model": _words(protocol.get("model")), "Seed": _words(protocol["seed"]).replace(",", "")}
+        stated["Chance"] = ", ".join(f"{heading(name)} {chance_figure(summary, name)}" for name in names)
+    return stated | {"Model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
 
 
 def details(summary: Summary) -> dict[str, str]:
@@ -68,8 +67,6 @@ def cautions(summary: Summary) -> list[str]:
     if (ceiling := protocol.get("ceiling")) is not None and ceiling < 1:
         shown = decimal(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
         said.append(f"The ceiling is {shown}: only in that share of the cases can a target be reached at all.")
-    if missing := protocol.get("missing_targets"):
-        said.append(f"The catalogue lacks {count(missing, 'target')}.")
     for label, result in results.items():
         if faults := _faults(result):
             said.append(f"{label}, of {count(result['cases'], 'case')}: {'; '.join(faults)}.")
@@ -82,9 +79,13 @@ def _faults(result: Mapping[str, Any]) -> list[str]:
     return failed + [f"in {notes[code]:,} {words} ({code})" for code, words in FALLBACKS.items() if code in notes]
 
 
-def _small(summary: Summary, value: float) -> str:
-    """Chance in a large catalogue would round to nothing."""
-    return decimal(summary, value) if value >= 0.001 else amount(value)
+def _models(summary: Summary) -> str:
+    labels: dict[str, list[str]] = {}
+    for label, result in summary["results"].items():
+        labels.setdefault(_words(result["model"]), []).append(label)
+    if len(labels) == 1:
+        return next(iter(labels))
+    return "; ".join(f"{model} for {', '.join(own)}" for model, own in labels.items())
 
 
 def _words(value: object) -> str:

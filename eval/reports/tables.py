@@ -3,7 +3,18 @@
 import re
 from collections.abc import Callable, Sequence
 
-from .figures import Cell, Rows, Summary, chance_row, cost_table, difference_rows, heading, headline, score_rows
+from .figures import (
+    Cell,
+    Rows,
+    Summary,
+    chance_row,
+    cost_table,
+    difference_rows,
+    group_table,
+    heading,
+    headline,
+    score_rows,
+)
 from .statements import cautions, conditions, printable, title
 
 _LATEX = str.maketrans(
@@ -23,6 +34,9 @@ def markdown(summary: Summary) -> str:
         parts += [_markdown_table(headings, _scores(summary, metrics)), _key(summary, "↑", "↓", _markdown)]
         if differences := difference_rows(summary, metrics):
             parts += [f"Paired differences from {baseline}:", _markdown_table(headings, differences)]
+        groups, rows = group_table(summary)
+        if groups:
+            parts += [f"{_markdown(headings[0])} in each group:", _markdown_table(groups, rows)]
         parts.append(_markdown_table(*cost_table(summary)))
     if said := cautions(summary):
         parts += ["Notes:", "\n".join(f"- {_markdown(caution)}" for caution in said)]

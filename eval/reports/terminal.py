@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .figures import Cell, Rows, Summary, cost_table, difference_rows, heading, headline, score_rows
+from .figures import Cell, Rows, Summary, cost_table, difference_rows, group_table, heading, headline, score_rows
 from .statements import cautions, conditions, printable, title
 
 _GAP = 2
@@ -37,8 +37,7 @@ def print_summary(summary: Summary) -> None:
         headings = [heading(name) for name in metrics]
         scores = {label: [_unsigned(cell) for cell in row] for label, row in score_rows(summary, metrics).items()}
         show("Scores, with 95% intervals", headings, scores)
-        for group, result in summary["results"][baseline].get("groups", {}).items():
-            show(f"Group {group} ({result['cases']:,} of the cases)", headings, score_rows(summary, metrics, group))
+        show(f"{headings[0]} in each group", *group_table(summary))
         show(
             f"Paired differences from {baseline} (* the interval excludes 0)",
             headings,
