@@ -33,11 +33,12 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
     elif len(scored):
         protocol["caveats"].append("Coverage and Gini are left out: the run was stopped before it listed its items.")
 
-    results = {}
+    results: dict[str, dict[str, Any]] = {}
     for run in runs:
         for label in run.labels.values():
             columns = methods[label]
-            result = results[label] = {"model": run.protocol.get("model")} | _result(columns, len(scored), seed)
+            results[label] = {"model": run.protocol.get("model"), **_result(columns, len(scored), seed)}
+            result = results[label]
             result["metrics"] |= {name: spread[label][name].estimate() for name in in_order(spread[label])}
             if label != baseline:
                 result["differences"] = _differences(columns, methods[baseline], seed) | {

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from ...core.errors import RecgraphError
 from ..cases import Case
@@ -37,7 +37,7 @@ def answered(runs: Sequence[Run]) -> Iterator[Answered]:
             for row in run.folder.rows():
                 if row["method"] in run.labels:
                     metrics.update(row["metrics"])
-                    yield _key(row["case"]), places[run.labels[row["method"]]], marshal.dumps(row)
+                    yield _key(row["case"]), places[run.labels[row["method"]]], marshal.dumps(cast(dict, row))
 
     with closing(sqlite3.connect("")) as database:
 
@@ -76,7 +76,7 @@ def whole_case(runs: Sequence[Run], case_id: str) -> dict[str, Any]:
     if case is None:
         some = ", ".join(repr(case.id) for case, _ in zip(first.folder.cases(), range(5), strict=False))
         raise RecgraphError(f"{first.folder.path} has no case {case_id!r}. Give an id from cases.csv, such as {some}.")
-    rows = {}
+    rows: Answers = {}
     for run in runs:
         own = {row["method"]: row for row in run.folder.rows() if row["case"] == case.id}
         rows |= {label: own[method] for method, label in run.labels.items() if method in own}

@@ -54,7 +54,7 @@ function folded(list, order, end, isTarget) {
   const items = itemList(list, isTarget);
   if (end === "last") items.start = list.count - list.items.length + 1;
   const details = element("details", "", element("summary", "", `${list.count} ${order}${part}`), items);
-  details.open = list.count <= 10;
+  details.open = list.count <= (end === "last" ? 5 : 10);
   return details;
 }
 
@@ -63,7 +63,7 @@ function answerCard(answer, method) {
   return element(
     "div", "answer",
     element("h4", "", element("span", `method m${method % 10}`, sample.methods[method])),
-    element("p", answer.rank ? "good" : "muted", place(answer),
+    element("p", answer.score > 0 ? "good" : "muted", place(answer),
       answer.score !== null && ` · ${sample.metric} ${answer.score.toFixed(3)}`),
     answer.error && element("p", "bad", answer.error),
     answer.notes.length && element("p", "", ...answer.notes.flatMap((code) => [element("span", "tag", code), " "])),

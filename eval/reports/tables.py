@@ -17,6 +17,7 @@ from .figures import (
 )
 from .statements import cautions, conditions, printable, title
 
+_LATEX_COLUMNS = 4
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # at the start of a row, \\ would take them as its own
@@ -44,16 +45,19 @@ def markdown(summary: Summary) -> str:
 
 
 def latex(summary: Summary) -> str:
-    """One `table`, which needs booktabs. Each interval is under its mean, so that it fits a page."""
+    """One `table`, which needs booktabs. To fit a page, intervals go under means, and many metrics go in blocks."""
     metrics = headline(summary)
+    blocks = [metrics[start : start + _LATEX_COLUMNS] for start in range(0, len(metrics) or 1, _LATEX_COLUMNS)]
     lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[t]", r"\centering", r"\footnotesize"]
-    lines += [r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{_latex(title(summary))}.}}"]
-    lines += [rf"\begin{{tabular}}{{l{'c' * len(metrics)}}}", r"\toprule"]
-    lines += [_latex_row("Method", [_latex(heading(name)) for name in metrics]), r"\midrule"]
-    for label, cells in _scores(summary, metrics).items():
-        lines.append(_latex_row(_latex(label), [_latex_mean(cell) for cell in cells]))
-        if any(cell.interval for cell in cells):
-            lines.append(_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
+    lines += [r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{_latex(title(summary))}.}}", r"\smallskip"]
+    lines.append(rf"\begin{{tabular}}{{l{'c' * len(blocks[0])}}}")
+    for block in blocks:
+        lines.append(r"\toprule" if block is blocks[0] else r"\midrule")
+        lines += [_latex_row("Method", [_latex(heading(name)) for name in block]), r"\midrule"]
+        for label, cells in _scores(summary, block).items():
+            lines.append(_latex_row(_latex(label), [_latex_mean(cell) for cell in cells]))
+            if any(cell.interval for cell in cells):
+                lines.append(_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
     lines += [r"\bottomrule", r"\end{tabular}", r"\par\smallskip", r"\begin{minipage}{\linewidth}\footnotesize"]
     lines.append(_key(summary, r"$\uparrow$", r"$\downarrow$", _latex))
     lines += [_latex(f"{name}: {text.rstrip('.')}.") for name, text in conditions(summary).items()]
