@@ -103,7 +103,7 @@ def _linear_axis(most: float, bottom: float) -> Axis:
 def _place_names(points: Sequence[Point], bottom: float) -> None:
     """Names stand in a column, each as near its point's height as the others allow."""
     ordered = sorted(points, key=lambda point: point.y)
-    floor = TOP - _LINE
+    floor: float = TOP - _LINE
     for point in ordered:
         point.name_y = floor = max(point.y, floor + _LINE)
     ceiling = bottom + _LINE
