@@ -100,7 +100,7 @@ def _records(path: Path, *required: str) -> Iterator[tuple[int, dict[str, Any]]]
 def _reviews(path: Path) -> pl.DataFrame:
     def review(number: int, record: dict[str, Any]) -> tuple[object, ...]:
         for key in ("overall", "unixReviewTime"):
-            if type(record.get(key)) not in (int, float):
+            if type(record.get(key)) not in (int, float) or not abs(record[key]) < 2**53:  # NaN fails this too
                 raise RecgraphError(f"{path}, line {number}: {key} is not a number. Give the published file of 2018.")
         who, what = record["reviewerID"].strip(), record["asin"].strip()
         return who, what, record["overall"], record["unixReviewTime"], _text(record.get("reviewText"))

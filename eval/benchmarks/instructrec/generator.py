@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
@@ -10,7 +11,7 @@ from ....graphs.steps.prompting import sections
 from ....llm.model import Model, Prompt
 from ....recsys.catalog import Catalog
 from ....recsys.data.columns import plain_text
-from ....recsys.words import clipped
+from ....recsys.words import clipped, words
 from . import prompts
 from .leaks import Titles
 
@@ -77,10 +78,18 @@ class Generator:
     def _fault(self, model: Model, instruction: str, row: int) -> str | None:
         """The model must name the item unaided. Were it to pick from a list, the cleaner would drop exactly the
         instructions that help, and leave a set on which that model does worse than chance."""
-        if len(instruction.split()) < _SHORTEST or "__" in instruction or instruction in prompts.GENERATE:
+        if _is_garbled(instruction):
             return "unusable"
         if self._titles.leaked(instruction, row):
             return "title_leaked"
         if not (guess := model.typed(Prompt(prompts.GUESS, sections(request=instruction)), Guess, max_tokens=24)):
             return "unusable"
         return "guessed" if self._titles.guessed(guess.title, row) else None
+
+
+def _is_garbled(instruction: str) -> bool:
+    """A small model may copy a blank or an example, or fall into a loop that says five words again and again."""
+    said = words(instruction)
+    runs = Counter(tuple(said[start : start + 5]) for start in range(len(said) - 4))
+    looped = max(runs.values(), default=0) >= 3
+    return len(said) < _SHORTEST or looped or "__" in instruction or instruction in prompts.GENERATE

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 from ....core.errors import RecgraphError
 from ....core.notes import note
@@ -106,6 +106,7 @@ def _instruct(
     entries: list[Entry] = []
     dropped: list[dict[str, str]] = []
     reasons, notes, usage = Counter[str](), list(dataset.notes), dict[str, float]()
+    # Unlike rich, tqdm draws into a log file too, and a run can take hours.
     with tqdm(total=wanted, desc="Writing instructions", unit="user") as bar:
         for user, row, review in queue:
             model, target = resources.model(resources.memory(user).owner), dataset.catalog.ids[row]

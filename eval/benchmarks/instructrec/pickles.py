@@ -104,7 +104,8 @@ def read_columns(path: Path, wanted: Collection[str]) -> dict[str, list[Any]]:
 def _columns(manager: _StandIn, wanted: Collection[str]) -> dict[str, list[Any]]:
     """pandas keeps the columns of one type together in a block, with their places among all the columns."""
     blocks, axes = manager.arguments[:2]
-    names, columns = _plain(axes[0].arguments[1]["data"]), {}
+    names = _plain(axes[0].arguments[1]["data"])
+    columns: dict[str, list[Any]] = {}
     for block in blocks:
         values, placed = block.arguments[:2]
         own = names[slice(*placed.arguments)] if placed.name == "slice" else [names[at] for at in _plain(placed)]

@@ -90,7 +90,12 @@ def test_a_users_case_depends_on_the_seed_and_not_on_the_limit(shop, tmp_path):
 
 
 def test_the_cleaner_says_why_it_dropped_each(shop, tmp_path):
-    special = {0: "I want the Zorax for 0 cups.", 1: "", 2: "I want the ___ kettle for 2 cups."}
+    special = {
+        0: "I want the Zorax for 0 cups.",
+        1: "",
+        2: "I want the ___ kettle for 2 cups.",
+        5: "I want" + " hot" * 9,
+    }
     _, context = writer(
         shop,
         request=lambda user: special.get(user, f"I want a quiet kettle for {user} cups. And it sho"),
@@ -98,11 +103,9 @@ def test_the_cleaner_says_why_it_dropped_each(shop, tmp_path):
     )
     options = ["--data", str(shop), "--model", context.model, "--out", str(tmp_path / "set"), "--limit", "5", "--json"]
     printed = json.loads(CliRunner().invoke(app, options).stdout)
-    assert printed["dropped"] == {"no_text": 0, "unusable": 2, "title_leaked": 1, "guessed": 1}
+    assert printed["dropped"] == {"no_text": 0, "unusable": 3, "title_leaked": 1, "guessed": 1}
     assert printed["notes"][-1]["code"] == "few_users"
-    assert {case.ask["request"] for case in prepared(tmp_path / "set")[1].values()} == {
-        f"I want a quiet kettle for {n} cups." for n in (4, 5)
-    }
+    assert prepared(tmp_path / "set")[1]["u4"].ask["request"] == "I want a quiet kettle for 4 cups."
 
 
 def test_a_stopped_run_leaves_nothing_and_pays_for_nothing_twice(shop, tmp_path):

@@ -88,6 +88,7 @@ def test_a_category_that_is_unclear_or_incomplete_is_refused(tmp_path):
     [
         ([REVIEWS[0], {"user_id": "u", "parent_asin": "001"}], "line 2, has no reviewerID"),
         ([REVIEWS[0] | {"overall": "five"}], "line 1: overall is not a number"),
+        ([REVIEWS[0] | {"overall": float("nan")}], "line 1: overall is not a number"),
         ([review("v", "9", 5)], "two files of one category"),
         ([], "has no reviews"),
     ],
