@@ -6,7 +6,10 @@ from typer import Option
 
 Data = Annotated[
     str | None,
-    Option("--data", help="demo, ml-100k, ml-1m, ml-latest-small, or a folder. [default: RECGRAPH_DATA, or demo]"),
+    Option(
+        "--data",
+        help="demo, ml-100k, ml-1m, ml-latest-small, a folder, or Amazon files. [default: RECGRAPH_DATA, or demo]",
+    ),
 ]
 Model = Annotated[
     str | None,

@@ -22,7 +22,7 @@ def answer_case(
 ) -> tuple[Outcome, Exception | None]:
     """The case gets a memory and a reply cache of its own, named by `context.memory`. So nothing that it learns or
     pays for helps another case, and what an interrupted try paid for is used again, and counted."""
-    usage: dict[str, float] = dict(replies.spent(context.memory))
+    usage: dict[str, Any] = dict(replies.spent(context.memory))
     started = time.perf_counter()
 
     def ask(given: Mapping[str, Any]) -> Outcome:
@@ -37,7 +37,7 @@ def answer_case(
             outcome.with_advert = {place: ask(given).items for place, given in with_advert(case).items()}
     except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)
         message = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
-        spent = {**replies.spent(context.memory), "seconds": time.perf_counter() - started}
+        spent: dict[str, Any] = {**replies.spent(context.memory), "seconds": time.perf_counter() - started}
         return Outcome(spent, error=clipped(message, 600)), error
     return replace(outcome, usage={**usage, "seconds": time.perf_counter() - started}), None
 

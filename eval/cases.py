@@ -75,8 +75,9 @@ def _case(line: str, number: str, catalog: Catalog | None) -> Case:
     ask: Any = checked_request(given)
     if ask.get("candidates") == []:
         raise RecgraphError("The list of candidates is empty. Leave it out to rank the whole catalogue.")
-    for constraint in ask.get("filters", []) if catalog is not None else ():
-        checked(constraint, catalog)
+    if catalog is not None:
+        for constraint in ask.get("filters", []):
+            checked(constraint, catalog)
     return Case(number if own_id is None else _id(own_id, "id"), ask, list(dict.fromkeys(targets)))
 
 

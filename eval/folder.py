@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NotRequired
 
+import orjson
 from filelock import FileLock, Timeout
 from typing_extensions import TypedDict
 
@@ -83,7 +84,7 @@ class RunFolder:
             with (self.path / name).open("rb") as file:
                 for number, text in enumerate(file, 1):  # noqa: B007 (the error names it)
                     if text.endswith(b"\n"):  # a kill can cut the last line short
-                        yield json.loads(text)
+                        yield (json if b"\\ud" in text else orjson).loads(text)  # orjson refuses half a surrogate pair
         except (OSError, ValueError) as error:
             raise RecgraphError(
                 f"{self.path / name} is damaged or missing, at line {number or 1}. Run again into a new folder."

@@ -48,7 +48,7 @@ def open_run(plan: Plan, resources: Resources) -> RunFolder:
             "seed": context.seed,
             **trial.protocol,
             "candidates": in_words(trial, plan, census.has_candidates),
-            "seen_items": "never recommended, and never drawn as negatives",
+            "seen_items": "never recommended",
             "ties": "equal times keep the file's order; a baseline's equal scores are shuffled",
             **census.protocol(),
             "cutoffs": cutoffs,

@@ -22,7 +22,7 @@ from .answering import SPENT, answer_case, ends_the_run
 from .batches import batches, is_plain, rank_plain
 from .budget import Budget
 from .cases import Case
-from .folder import PENDING, ROWS, Row, RunFolder, line
+from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
 from .scoring import Outcome, Scorer
 
 PATIENCE = 10
@@ -47,6 +47,7 @@ class Runner:
         self._lock = Lock()
 
     def run(self, concurrency: int) -> Stop | None:
+        (self._folder.path / TITLES).unlink(missing_ok=True)  # it won't cover the new rows
         self._folder.write(ROWS, self._earlier_rows())
         replies = ReplyCache(self._folder.path / PENDING, durable=False)
         with (self._folder.path / ROWS).open("a", encoding="utf-8") as journal, closing(replies):

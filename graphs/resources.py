@@ -114,7 +114,9 @@ class Resources:
     def __init__(self, context: Context | None, store: BaseStore | None = None) -> None:
         self.context = context or Context()
         self.settings = read_settings()
-        self._store, self._replies = _private.get(self.context.memory, (store, None))
+        private = _private.get(self.context.memory)
+        self._store = private[0] if private else store
+        self._replies = private[1] if private else None
 
     @cached_property
     def source(self) -> Source:

@@ -18,12 +18,14 @@ class ReplyCache:
     """Prompts and owners are stored as digests only. Safe between threads and between processes."""
 
     def __init__(self, path: Path, durable: bool = True) -> None:
-        """One that is not `durable` never waits for the disk. It outlasts a killed process, but not a power cut."""
+        """One that is not `durable` is one process's scratch: it never waits for the disk, so it outlasts a kill but
+        not a power cut, and what it forgets is gone only once it is closed."""
         self._path = path
         self._lock = Lock()
         self._database = open_database(path, _FORMAT)
         if not durable:
-            self._run("PRAGMA synchronous = OFF")
+            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = OFF"):
+                self._run(f"PRAGMA {setting}")
         self._run("CREATE TABLE IF NOT EXISTS replies (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
 
     def get(self, owner: str, key: object) -> Reply | None:

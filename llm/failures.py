@@ -1,13 +1,13 @@
 """The one retry policy, the deadline, and what a user is told when a call fails."""
 
 import math
-import multiprocessing
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from email.utils import parsedate_to_datetime
-from multiprocessing.pool import ThreadPool
+from threading import Thread
 from typing import Any, TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, stop_before_delay
@@ -73,15 +73,26 @@ def persist(send: Callable[[], R], deadline: float, name: str) -> R:
         stop=stop_after_attempt(TRIES) | stop_before_delay(deadline),
         reraise=True,
     )
-    # A read timeout never fires while a server sends blank lines, so each request is awaited from outside.
-    # This pool's threads are daemons, unlike an executor's: an abandoned request can't keep the process alive.
-    with ThreadPool(1) as pool:
-        try:
-            return retrying(lambda: pool.apply_async(copy_context().run, (send,)).get(end - time.monotonic()))
-        except multiprocessing.TimeoutError:
+
+    def attempt() -> R:
+        # A read timeout never fires while a server sends blank lines, so each request is awaited from outside.
+        # The thread is a daemon, unlike an executor's: an abandoned request can't keep the process alive.
+        reply: Future[R] = Future()
+        Thread(target=copy_context().run, args=(_fulfil, reply, send), daemon=True).start()
+        if not wait([reply], end - time.monotonic()).done:
             raise ModelError(
                 f"{name} gave no answer within {deadline:g} s. Try again later, or raise RECGRAPH_DEADLINE."
-            ) from None
+            )
+        return reply.result()
+
+    return retrying(attempt)
+
+
+def _fulfil(reply: Future[R], send: Callable[[], R]) -> None:
+    try:
+        reply.set_result(send())
+    except Exception as error:  # noqa: BLE001 (the waiting thread raises it)
+        reply.set_exception(error)
 
 
 def _pause(state: RetryCallState) -> float:

@@ -4,8 +4,8 @@ import json
 import random
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import asdict
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from langchain_core.messages import BaseMessage, ToolCall
@@ -45,7 +45,7 @@ class Model:
         return self._noting(Call(prompt, max_tokens, self._seed, attempt), _whole_text)
 
     def typed(self, prompt: Prompt, schema: type[T], *, max_tokens: int, attempt: int = 0) -> T | None:
-        call = Call(prompt, max_tokens, self._seed, attempt, schema.model_json_schema())
+        call = Call(prompt, max_tokens, self._seed, attempt, json.loads(_json_schema(schema)))
         return self._noting(call, lambda reply: self._fit(json_object(_whole_text(reply)), schema))
 
     def tool_calls(
@@ -119,7 +119,9 @@ class Model:
             [turn.type, turn.content, [[c["name"], c["args"]] for c in getattr(turn, "tool_calls", [])]]
             for turn in call.turns
         ]
-        return self._ask([asdict(replace(call, turns=())), turns], partial(self.backend.complete, call), read)
+        return self._ask(
+            [vars(call) | {"prompt": vars(call.prompt), "turns": ()}, turns], partial(self.backend.complete, call), read
+        )
 
     def _ask(self, question: object, send: Callable[[], Reply], read: Callable[[Reply], R]) -> R:
         """Read the cached reply or a new one. A reply that `read` refuses is not cached, so a rerun asks again."""
@@ -170,6 +172,11 @@ class Model:
 
     def _add_notes(self, notes: Sequence[Note]) -> None:
         self.notes += [new for new in notes if new not in self.notes]
+
+
+@lru_cache(maxsize=64)
+def _json_schema(schema: type[BaseModel]) -> str:
+    return json.dumps(schema.model_json_schema())
 
 
 def _whole_text(reply: Reply) -> str:

@@ -10,6 +10,14 @@ from ..steps.answer import answer
 from ..steps.intake import intake
 from ..steps.recall import recall
 
+_REASONS = {
+    "random": "Drawn at random.",
+    "popular": "Ranked by its number of likes.",
+    "bm25": "Ranked by keywords.",
+    "dense": "Ranked by nearness in meaning.",
+}
+"""The others go by a history, so the usual reasons, which name a liked item, are theirs."""
+
 
 def build(name: str) -> RankingGraph:
     @step
@@ -19,7 +27,8 @@ def build(name: str) -> RankingGraph:
         query = Query(ask["request"], ask["user"] or "", likes, trail, run.allowed)
         (ranking,) = rank(name, engine, [query], ask["k"], run.context.seed)
         run.add_notes(ranking.notes)
-        return {"slate": engine.ids(ranking.rows), "scores": ranking.scores}
+        slate, why = engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
+        return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, why)}
 
     graph = StateGraph(State, input_schema=Request, output_schema=Answer, context_schema=Context)
     graph.add_sequence([("intake", intake), ("memory", recall), ("actor", score), ("answer", answer)])

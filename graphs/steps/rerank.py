@@ -1,5 +1,7 @@
 """iAgent's steps (Xu et al., 2025), which i2Agent builds on: parse, gather knowledge, re-rank, reflect."""
 
+from functools import cache
+
 from pydantic import BaseModel, Field, create_model
 
 from ...core.errors import RecgraphError
@@ -56,21 +58,25 @@ def parse_instruction(state: RerankState, run: Run) -> Update:
     if not state["ask"]["request"] or not state["platform"]:
         return {}
     tools = {"search": "Search the catalogue.", **{name: tool.description for name, tool in knowledge_tools.items()}}
-    schema: type[BaseModel] = create_model(
-        "Parse",
-        knowledge=(str, Field(max_length=200)),
-        tool=(one_of(["none", *tools]), ...),
-        keywords=(str, Field(max_length=50)),
-    )
     menu = "\n".join(f"{name}: {clipped(description, 200)}" for name, description in tools.items())
     parsed = run.model.typed(
-        Prompt(PARSER + menu, sections(instruction=state["ask"]["request"])), schema, max_tokens=120
+        Prompt(PARSER + menu, sections(instruction=state["ask"]["request"])), _parse(*tools), max_tokens=120
     )
     if parsed is None:
         return {}
     reply = parsed.model_dump()
     wanted = reply["tool"] != "none" and reply["keywords"].strip()
     return {"knowledge": reply["knowledge"], "lookup": {"tool": reply["tool"], "keywords": wanted} if wanted else None}
+
+
+@cache
+def _parse(*tools: str) -> type[BaseModel]:
+    return create_model(
+        "Parse",
+        knowledge=(str, Field(max_length=200)),
+        tool=(one_of(["none", *tools]), ...),
+        keywords=(str, Field(max_length=50)),
+    )
 
 
 @step
