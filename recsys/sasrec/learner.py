@@ -9,13 +9,12 @@ from ...core.errors import RecgraphError
 from ..stored import Arrays
 from .loss import NextItemLoss
 from .muon import Muon
-from .network import Network, seeded_dropout
+from .network import Dropout, Network
 from .sequences import Sequences, by_length
 from .settings import SasRecSettings
 
 WARM_UP = 0.03
 COOL_DOWN = 0.6
-WEIGHT_DECAY = 0.1
 MUON_DECAY = 0.1
 MATRICES = ("qkv", "merge", "expand", "contract")
 
@@ -36,7 +35,7 @@ class Learner:
         self._loss = NextItemLoss(self.network, sequences, self.plan.negatives)
         named = dict(self.network.named_parameters())
         matrices = [named.pop(name) for name in list(named) if name.endswith(MATRICES)]
-        decayed = {"params": [named.pop("vectors")], "weight_decay": WEIGHT_DECAY}
+        decayed = {"params": [named.pop("vectors")], "weight_decay": self.plan.weight_decay}
         self._optimisers: dict[str, torch.optim.Optimizer] = {
             "muon": Muon(matrices, 2 * settings.learning_rate, MUON_DECAY),
             "adamw": torch.optim.AdamW(
@@ -52,7 +51,7 @@ class Learner:
     def epoch(self, done: int, track: Callable[[Sequence[np.ndarray]], Iterable[np.ndarray]] = iter) -> float:
         """Run the epoch that follows `done` others, and return its mean loss. `track` may show the steps go by."""
         random = seeded(self._settings.seed, 2 + done)
-        drop = seeded_dropout(self.plan.dropout, _generator(random, self._device))
+        drop = Dropout(self.plan.dropout, _generator(random, self._device))
         windows = random.permutation(self._sequences.windows(self._settings.length, random))
         groups = by_length(windows[:, 2] - windows[:, 1], self.plan.batch_size)
         total = 0.0

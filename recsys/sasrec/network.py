@@ -1,7 +1,8 @@
 """The network: pre-norm blocks of causal self-attention, with one table of item vectors for input and output."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -12,22 +13,28 @@ from ..stored import Arrays
 from .sequences import by_length, padded
 from .settings import SasRecSettings
 
-Dropout = Callable[[Tensor], Tensor]
 BATCH_POSITIONS = 4096
+SHORTCUT = 0.375
+"""The length of the history's own vectors in the output, as a share of the length of the blocks' part."""
+FADING = 0.9
+"""Among those, each item counts this much of the next."""
 
 
-def no_dropout(states: Tensor) -> Tensor:
-    return states
+@dataclass(frozen=True)
+class Dropout:
+    """torch's own draws from the global generator, which other threads share."""
 
+    rate: float = 0.0
+    generator: torch.Generator | None = None
 
-def seeded_dropout(rate: float, generator: torch.Generator) -> Dropout:
-    """torch's own dropout draws from the global generator, which other threads share."""
-
-    def drop(states: Tensor) -> Tensor:
-        draws = torch.rand(states.shape, generator=generator, device=states.device)
+    def __call__(self, states: Tensor, strength: float = 1.0) -> Tensor:
+        if not (rate := strength * self.rate):
+            return states
+        draws = torch.rand(states.shape, generator=self.generator, device=states.device)
         return states * draws.ge_(rate).div_(1 - rate)
 
-    return drop if rate else no_dropout
+
+NO_DROPOUT = Dropout()
 
 
 def _zeros(*shape: int) -> nn.Parameter:
@@ -43,6 +50,14 @@ class Block(nn.Module):
         self.expand, self.contract = _zeros(4 * width, width), _zeros(width, 4 * width)
         # At first each head's attention falls off as its own power of the distance.
         self.distance_bias = nn.Parameter(-torch.linspace(0.5, 1.5, heads)[:, None] * distances)
+
+    def initialise(self, generator: torch.Generator) -> None:
+        """At first the block adds to each state an average of the earlier ones, and nothing else."""
+        width = len(self.merge)
+        for weight in (self.qkv, self.expand):
+            weight.normal_(std=0.5 / math.sqrt(width), generator=generator)
+        for weight in (self.qkv[2 * width :], self.merge):
+            weight.copy_(torch.eye(width))
 
     def forward(self, states: Tensor, buckets: Tensor, future: Tensor, drop: Dropout) -> Tensor:
         users, length, width = states.shape
@@ -77,12 +92,11 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def initialise(self, counts: np.ndarray, generator: torch.Generator) -> None:
-        """The blocks start as the identity, and the scores near popularity."""
         self.vectors.normal_(std=0.02, generator=generator)
         self.bias.copy_(torch.from_numpy(np.log((counts + 1) / (counts + 1).mean())))
-        for name, weight in self.blocks.named_parameters():
-            if name.endswith(("qkv", "expand")):
-                weight.normal_(std=0.5 / math.sqrt(weight.shape[1]), generator=generator)
+        for block in self.modules():
+            if isinstance(block, Block):
+                block.initialise(generator)
 
     def weights(self) -> Arrays:
         return {name: weight.cpu().numpy().copy() for name, weight in self.state_dict().items()}
@@ -90,16 +104,20 @@ class Network(nn.Module):
     def restore(self, weights: Arrays) -> None:
         self.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
 
-    def forward(self, items: Tensor, drop: Dropout = no_dropout) -> Tensor:
+    def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT) -> Tensor:
         """Users by positions by width: the user's state after each item."""
         positions = torch.arange(items.shape[1], device=items.device)
         distances = positions[:, None] - positions
         buckets = self.buckets.index_select(0, distances.abs().flatten())
         future = torch.where(distances < 0, -torch.inf, 0.0)
-        states = drop(functional.embedding(items, self.vectors) * math.sqrt(self.vectors.shape[1]))
+        vectors, scale = functional.embedding(items, self.vectors), math.sqrt(self.vectors.shape[1])
+        states = drop(vectors * scale)
         for block in self.blocks:
             states = block(states, buckets, future, drop)
-        return self.norm(states)
+        # The history's vectors also go straight to the output. That favours the items nearest to them, as item-kNN
+        # does, which sparse data is too little to teach the blocks.
+        recency = functional.normalize((FADING ** distances.clamp(0, 200)).tril())  # subnormal floats are slow
+        return drop(self.norm(states), 0.5) + SHORTCUT * scale * recency @ functional.normalize(vectors, dim=-1)
 
     @torch.inference_mode()
     def logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:

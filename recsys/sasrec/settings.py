@@ -10,6 +10,7 @@ from ...core.errors import RecgraphError
 
 LARGE_CATALOGUE = 8192
 """With more items than this, the softmax is sampled."""
+FEWEST_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Plan:
     epochs: int
     batch_size: int
     dropout: float
+    weight_decay: float
     negatives: int
 
 
@@ -68,14 +70,15 @@ class SasRecSettings(BaseModel):
         return settings
 
     def plan(self, targets: int, items: int) -> Plan:
-        """Little data takes smaller steps and more epochs; few interactions for each item take more dropout."""
+        """The fewer targets there are for each item, the more regularisation, and the more epochs to make up for it."""
+        sparsity = min(10 * items / targets, 1) ** 0.7
         batch_size = self.batch_size or min(max(targets // 50, 128), 2048)
-        epochs = self.epochs or min(max(math.ceil(100 * batch_size / targets), 10), 50)
-        dropout = round(min(max(0.8 / math.sqrt(targets / items), 0.05), 0.5), 2)
+        for_enough_steps = min(math.ceil(FEWEST_STEPS * batch_size / targets), 50)
         negatives = 2048 if items > LARGE_CATALOGUE else 0
         return Plan(
-            epochs,
-            batch_size,
-            dropout if self.dropout is None else self.dropout,
-            negatives if self.negatives is None else self.negatives,
+            epochs=self.epochs or max(round(20 * sparsity), 6, for_enough_steps),
+            batch_size=batch_size,
+            dropout=round(0.6 * sparsity, 2) if self.dropout is None else self.dropout,
+            weight_decay=round(max(0.3 * sparsity, 0.1), 2),
+            negatives=negatives if self.negatives is None else self.negatives,
         )
