@@ -1,6 +1,6 @@
 """A data set with its indexes: everything that the tools compute, in row numbers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.neural.encoder import Encoder
+from ..core.neural.verifier import Verifier
 from ..core.once import Once
 from .catalog import Item
 from .data.dataset import Dataset
@@ -15,12 +16,13 @@ from .filters import Constraint, fields_of, meets
 from .fitted import Rankers
 from .grammar.vocabulary import Vocabulary
 from .rankers import HALF_LIFE, ItemKnn, Popular, Ranker
-from .search import DenseIndex, LexicalIndex, best, cosines, embed
-from .stored import kept
+from .search import DenseIndex, LexicalIndex, best, cosines
+from .texts import TextIndexes
 from .titles import TitleIndex
 
 KEYWORD_SHARE = 0.3
 """BM25's weight beside the cosine's 1. Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
+_VERIFIER = Verifier()
 
 
 class Engine:
@@ -29,11 +31,14 @@ class Engine:
     Rows past the catalogue's end are outsiders: candidates that one request brought, and the catalogue lacks.
     """
 
-    def __init__(self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path) -> None:
+    def __init__(
+        self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path, verifier: Verifier = _VERIFIER
+    ) -> None:
         self.dataset, self.catalog, self.encoder = dataset, dataset.catalog, encoder
         self.outsiders = self.catalog.alongside([])
         self._exact: Sequence[Constraint] = ()
-        self._folder = folder
+        self.verifier = verifier
+        self.text = TextIndexes(self.catalog, encoder, folder)
         self.models = models
         """The folder of what has been trained for this data set."""
         self.rankers = Rankers(dataset, folder, models)
@@ -71,6 +76,10 @@ class Engine:
     def passage(self, row: int, year: bool = False) -> str:
         return (self.catalog if row < len(self.catalog) else self.outsiders).passage(self.item(row), year)
 
+    def passages(self, rows: Iterable[int]) -> list[str]:
+        own = self.text.passages
+        return [own[row] if row < len(own) else self.passage(row) for row in rows]
+
     def look_up(self, text: str) -> list[int]:
         """The rows that an id or a typed title may mean, the likeliest first."""
         return self.rows([text]) or self.titles.find(text)
@@ -106,7 +115,7 @@ class Engine:
         if rows.max(initial=0) < len(self.catalog):
             keywords = self.lexical.scores(query)[rows]
         else:
-            keywords = LexicalIndex([self.passage(row) for row in rows]).scores(query)
+            keywords = LexicalIndex(self.passages(rows)).scores(query)
         return cosines(self.vectors(rows), self.encoder.vector(query)) + KEYWORD_SHARE * keywords
 
     def search(self, query: str, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -157,12 +166,14 @@ class Engine:
             return cosines(self.vectors(np.arange(len(self))), centre).clip(min=0)
         return scores
 
-    def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The platform's list for a history. Popularity stands in where there is none, and breaks item-kNN's ties."""
+    def following(self, history: Sequence[int]) -> np.ndarray:
+        """The platform's scores. Popularity stands in where there is no history, and breaks item-kNN's ties."""
         if len(history) and self.rankers.sasrec:
-            scores = self.taste(history)
-        else:
-            scores = (self.taste(history) if len(history) else 0) + 0.01 * self.ranked(self.popular, [])
+            return self.taste(history)
+        return (self.taste(history) if len(history) else 0) + 0.01 * self.ranked(self.popular, [])
+
+    def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        scores = self.following(history)
         rows = best(scores, allowed, k)
         return rows, scores[rows]
 
@@ -181,16 +192,11 @@ class Engine:
 
     @property
     def dense(self) -> DenseIndex:
-        def build() -> DenseIndex:
-            recipe = {"catalogue": self.catalog.fingerprint, "encoder": self.encoder.identity}
-            arrays = kept(self._folder, "dense", recipe, lambda: {"vectors": embed(self._passages, self.encoder)})
-            return DenseIndex(arrays["vectors"])
-
-        return self._once("dense", build)
+        return self.text.dense
 
     @property
     def lexical(self) -> LexicalIndex:
-        return self._once("lexical", lambda: LexicalIndex(self._passages))
+        return self.text.lexical
 
     @property
     def titles(self) -> TitleIndex:
@@ -200,10 +206,6 @@ class Engine:
     @property
     def vocabulary(self) -> Vocabulary:
         return self._once("vocabulary", lambda: Vocabulary(self.catalog, self.titles, self.dataset.interactions.fans))
-
-    @property
-    def _passages(self) -> list[str]:
-        return self._once("passages", lambda: [self.passage(row) for row in range(len(self.catalog))])
 
     @property
     def _labels(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """One score for each candidate, from everything that is known of what the user wants."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,95 +9,126 @@ import polars as pl
 from .engine import Engine
 from .filters import values_of
 from .grammar.reading import Reading
+from .relevance import Signals, avoided, described
 from .search import best
+from .variety import varied
+from .weights import Weights
 
 RECENT = 5
 """How many of the user's latest likes, and of their dislikes, are compared with each candidate."""
-
-
-@dataclass(frozen=True)
-class Weights:
-    """Each signal runs from 0 to 1 on a fixed scale, not one stretched over the candidates. So a close match to the
-    request outweighs popularity, and where nothing matches closely, popularity and history decide."""
-
-    relevance: float = 1.0
-    avoided: float = -0.4
-    named: float = 1.0
-    named_with_dislike: float = -0.4
-    preferences: float = 0.3
-    moods: float = 0.05
-    against_moods: float = 0.1
-    """For not being what a mood rules against: a comedy is seldom tense."""
-    leanings: float = 0.3
-    typicality: float = 0.09
-    """For being mostly what was required: a plain comedy before a crime film with jokes."""
-    history: float = 0.1
-    recent_likes: float = 0.3
-    recent_dislikes: float = -0.2
-    popularity: float = 0.15
-    rules: float = 0.25
-    """The share of all the above that a standing rule's soft wishes get."""
-    vote: float = 0.12
-    """The most that a model's order can add."""
-
-
-WEIGHTS = Weights()
+RULE_SHARE = 0.25
+"""What a standing rule's soft wishes count for, beside the request's."""
 
 
 @dataclass(frozen=True)
 class Taste:
-    """What is known of a user, as ids, oldest first."""
+    """What is known of a user. Items are rows, oldest first."""
 
-    history: Sequence[str] = ()
-    likes: Sequence[str] = ()
+    trail: Sequence[int] = ()
+    """Their history, as the ranker reads it."""
+    likes: Sequence[int] = ()
     """Those that they told us of themselves."""
-    dislikes: Sequence[str] = ()
+    dislikes: Sequence[int] = ()
     rules: Sequence[Reading] = ()
 
 
-def fuse(engine: Engine, rows: np.ndarray, reading: Reading, taste: Taste, weights: Weights = WEIGHTS) -> np.ndarray:
-    scores = _wishes(engine, rows, reading, weights)
-    for rule in taste.rules:
-        scores += weights.rules * _wishes(engine, rows, rule, weights)
-    scores += weights.history * np.sqrt(engine.taste(engine.rows(taste.history))[rows])
-    scores += weights.recent_likes * _likeness(engine, rows, taste.likes[-RECENT:])
-    scores += weights.recent_dislikes * _likeness(engine, rows, taste.dislikes[-RECENT:])
-    return scores + weights.popularity * engine.ranked(engine.popular, [])[rows]
+@dataclass(frozen=True)
+class Evidence:
+    """The candidates, and all that speaks for and against each. Only the weights are missing."""
+
+    rows: np.ndarray
+    titles: list[str]
+    signals: Signals
+    query: str
+    deferring: bool
+    """Whether the ranker's order is to stand."""
+    lift: np.ndarray
+    """Added whatever the weights are."""
+
+    def scores(self, weights: Weights) -> np.ndarray:
+        return self.lift + fuse(self.signals, weights)
+
+    def head(self, weights: Weights, size: int) -> np.ndarray:
+        return best(self.scores(weights), np.ones(len(self.rows), dtype=bool), size)
+
+    def adding(self, signals: Signals, positions: np.ndarray) -> "Evidence":
+        """With signals that were taken for some candidates only, and are 0 for the others."""
+        spread = {name: np.bincount(positions, own, len(self.rows)) for name, own in signals.items()}
+        return replace(self, signals=self.signals | spread)
+
+    def slate(self, weights: Weights, k: int) -> list[tuple[int, float]]:
+        """The best k rows, and their scores."""
+        scores = self.scores(weights)
+        if self.deferring:
+            picked = [(at, float(scores[at])) for at in self.head(weights, k).tolist()]
+        else:
+            picked = varied(self.titles, scores, k, wanted=self.query)
+        return [(int(self.rows[at]), score) for at, score in picked]
 
 
-def wished_for(engine: Engine, readings: Sequence[Reading], allowed: np.ndarray, k: int = 50) -> list[int]:
+def fuse(signals: Signals, weights: Weights) -> np.ndarray:
+    return np.sum([getattr(weights, name) * signal for name, signal in signals.items()], axis=0)
+
+
+def gather(engine: Engine, rows: np.ndarray, reading: Reading, taste: Taste, given: bool = False) -> Evidence:
+    """`given` says that the rows are the caller's candidates."""
+    parts = [(1.0, _wishes(engine, rows, reading, given))]
+    # item-kNN knows little from a few likes, so what the user tells us is then compared with each candidate too.
+    deferring = bool(not parts[0][1] and taste.trail and (engine.rankers.sasrec or not taste.likes))
+    parts += [(RULE_SHARE, _wishes(engine, rows, rule, given)) for rule in taste.rules]
+    signals = _likeness("recent_dislikes", engine, rows, taste.dislikes[-RECENT:])
+    if taste.trail:
+        signals["history"] = _standing(engine.following(taste.trail), rows)
+    if not deferring:
+        signals |= _likeness("recent_likes", engine, rows, taste.likes[-RECENT:])
+        signals["popularity"] = _popularity(engine)[rows]
+    for share, wishes in parts:
+        signals |= {name: signals.get(name, 0) + share * own for name, own in wishes.items()}
+    return Evidence(rows, engine.titles_of(rows), signals, reading["query"], deferring, np.zeros(len(rows)))
+
+
+def wished_for(
+    engine: Engine, readings: Sequence[Reading], allowed: np.ndarray, weights: Weights, k: int = 50
+) -> list[int]:
     """Candidates that no search would bring: the best by preferences and leanings, which are soft filters."""
-    if not any(
-        reading["preferences"] or reading["moods"] or reading["leanings"] or _typical(reading) for reading in readings
-    ):
-        return []
-    tilt = np.sum([_tilt(engine, reading, WEIGHTS) for reading in readings], axis=0)
-    return best(tilt + WEIGHTS.popularity * engine.ranked(engine.popular, []), allowed, k).tolist()
+    tilts = [fuse(tilt, weights) for reading in readings if (tilt := _tilt(engine, reading))]
+    return best(np.sum(tilts, axis=0) + weights.popularity * _popularity(engine), allowed, k).tolist() if tilts else []
 
 
-def _wishes(engine: Engine, rows: np.ndarray, reading: Reading, weights: Weights) -> np.ndarray:
-    scores = weights.named * _likeness(engine, rows, reading["liked"])
-    scores += weights.named_with_dislike * _likeness(engine, rows, reading["disliked"])
-    if reading["query"]:
-        scores += weights.relevance * engine.relevance(reading["query"], rows)
-    if reading["avoid"]:
-        scores += weights.avoided * engine.relevance(", ".join(reading["avoid"]), rows).clip(min=0)
-    return scores + _tilt(engine, reading, weights)[rows]
+def _wishes(engine: Engine, rows: np.ndarray, reading: Reading, given: bool) -> Signals:
+    signals = _likeness("named", engine, rows, engine.rows(reading["liked"]))
+    signals |= _likeness("named_with_dislike", engine, rows, engine.rows(reading["disliked"]))
+    signals |= described(engine, rows, reading["query"], given) if reading["query"] else {}
+    signals |= avoided(engine, rows, reading["avoid"]) if reading["avoid"] else {}
+    return signals | {name: own[rows] for name, own in _tilt(engine, reading).items()}
 
 
-def _tilt(engine: Engine, reading: Reading, weights: Weights) -> np.ndarray:
-    scores = np.zeros(len(engine))
-    for wish in reading["preferences"]:
-        scores += weights.preferences * engine.meets(wish) / len(reading["preferences"])
-    for hint in reading["moods"]:
-        scores += (weights.against_moods if hint["op"] == "none" else weights.moods) * engine.meets(hint)
-    if typical := _typical(reading):
-        scores += weights.typicality * engine.typicality(typical)
-    for leaning in reading["leanings"]:
-        column = engine.catalog.numbers[leaning["field"]] if leaning["field"] else engine.dataset.interactions.fans
-        standing = pl.Series(leaning["sign"] * column, nan_to_null=True).rank().to_numpy() / len(column)
-        scores += weights.leanings * engine.with_outsiders(np.nan_to_num(standing))
-    return scores
+def _tilt(engine: Engine, reading: Reading) -> Signals:
+    """The soft filters, for every row."""
+    each = {
+        "preferences": [engine.meets(wish) / len(reading["preferences"]) for wish in reading["preferences"]],
+        "moods": [engine.meets(hint) for hint in reading["moods"] if hint["op"] != "none"],
+        "against_moods": [engine.meets(hint) for hint in reading["moods"] if hint["op"] == "none"],
+        "typicality": [engine.typicality(typical)] if (typical := _typical(reading)) else [],
+        "leanings": [_leaning(engine, leaning["field"], leaning["sign"]) for leaning in reading["leanings"]],
+    }
+    return {name: np.sum(parts, axis=0, dtype=float) for name, parts in each.items() if parts}
+
+
+def _popularity(engine: Engine) -> np.ndarray:
+    return engine.ranked(engine.popular, [])
+
+
+def _leaning(engine: Engine, field: str | None, sign: int) -> np.ndarray:
+    column = engine.catalog.numbers[field] if field else engine.dataset.interactions.fans
+    standing = pl.Series(sign * column, nan_to_null=True).rank().to_numpy() / len(column)
+    return engine.with_outsiders(np.nan_to_num(standing))
+
+
+def _standing(scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """From 1 for the best to 0 for the worst, by the logarithm of the rank, which has one shape for every ranker."""
+    ranks = len(scores) - np.searchsorted(np.sort(scores), scores[rows])
+    return 1 - np.log(ranks) / np.log(max(len(scores), 2))
 
 
 def _typical(reading: Reading) -> list[str]:
@@ -106,9 +137,9 @@ def _typical(reading: Reading) -> list[str]:
     return [value for wish in wanted if wish["op"] in ("any", "all") for value in values_of(wish)]
 
 
-def _likeness(engine: Engine, rows: np.ndarray, ids: Sequence[str]) -> np.ndarray:
-    """Halfway between being like the closest of the items and being like them all."""
-    if not (anchors := engine.rows(ids)):
-        return np.zeros(len(rows))
+def _likeness(name: str, engine: Engine, rows: np.ndarray, anchors: Sequence[int]) -> Signals:
+    """Halfway between being like the closest of the anchors and being like them all."""
+    if not anchors:
+        return {}
     each = engine.likeness(anchors, rows)
-    return (each.max(axis=1) + each.mean(axis=1)) / 2
+    return {name: (each.max(axis=1) + each.mean(axis=1)) / 2}

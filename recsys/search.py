@@ -14,6 +14,8 @@ from .words import terms
 
 USE_FAISS = sys.platform != "darwin"
 """On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash when both are loaded."""
+CROWD = 10
+SAMPLE = 4096
 
 
 def best(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
@@ -38,6 +40,21 @@ def embed(passages: Sequence[str], encoder: Encoder) -> np.ndarray:
         rows = order[start : start + 128]
         vectors[rows] = encoder.encode([passages[row] for row in rows])
     return vectors
+
+
+def crowding(vectors: np.ndarray) -> np.ndarray:
+    """Each vector's mean cosine with its nearest others, as in CSLS (Conneau et al., 2018). In a large catalogue they
+    are sought in a sample."""
+    stride = -(-len(vectors) // SAMPLE)
+    sample = vectors[::stride]
+    crowd = min(CROWD, len(sample) - 1)
+    means = np.zeros(len(vectors), dtype=np.float32)
+    for start in range(0, len(vectors), 1024) if crowd else ():
+        rows = np.arange(start, min(start + 1024, len(vectors)))
+        nearness, sampled = vectors[rows] @ sample.T, rows[rows % stride == 0]
+        nearness[sampled - start, sampled // stride] = -1
+        means[rows] = np.partition(nearness, -crowd, axis=1)[:, -crowd:].mean(axis=1)
+    return means
 
 
 class DenseIndex:

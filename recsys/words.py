@@ -48,6 +48,11 @@ def affirmed(text: str) -> list[str]:
     return [singular(word) for word in _WORD.findall(_ABSENT.sub(" ", fold(text)))]
 
 
+def denied(text: str) -> list[str]:
+    """The words with which a text says what is absent."""
+    return [singular(word) for said in _ABSENT.findall(fold(text)) for word in _WORD.findall(said)]
+
+
 def listed(parts: list[str], conjunction: str = "and") -> str:
     return f"{', '.join(parts[:-1])} {conjunction} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 

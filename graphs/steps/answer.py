@@ -1,11 +1,8 @@
 """The last node of every method: enforce what must hold, whatever a model did, and give reasons."""
 
-import numpy as np
-
 from ...recsys.filters import describe
 from ...recsys.reasons import Grounds, reasons
 from ...recsys.shortfall import shortfall
-from ...recsys.variety import varied
 from ..run import Run, Update, step
 from ..state import Recommendation, State
 
@@ -15,11 +12,9 @@ def answer(state: State, run: Run) -> Update:
     ask, engine, reading = state["ask"], run.engine, state["reading"]
     places = [1 / place for place in range(1, len(state["slate"]) + 1)]
     scored = dict(zip(engine.rows(state["slate"]), state["scores"] or places, strict=True))
-    rows = [row for row in scored if run.allowed[row]]
-    scores = np.array([scored[row] for row in rows])
+    shown = [row for row in scored if run.allowed[row]][: ask["k"]]
     history = engine.rows(state["person"]["history"])
     if reading:
-        picked = varied(engine.titles_of(rows), scores, ask["k"], wanted=reading["query"])
         grounds = Grounds(
             constraints=state["constraints"] + reading["preferences"],
             query=reading["query"],
@@ -28,12 +23,10 @@ def answer(state: State, run: Run) -> Update:
             history=history,
         )
     else:
-        picked = list(enumerate(scores.tolist()))[: ask["k"]]
         grounds = Grounds(constraints=state["constraints"], history=history)
-    shown = [rows[position] for position, _ in picked]
     items: list[Recommendation] = []
-    for row, (_, score), written in zip(shown, picked, reasons(engine, shown, grounds), strict=True):
-        item = engine.item(row)
+    for row, written in zip(shown, reasons(engine, shown, grounds), strict=True):
+        item, score = engine.item(row), float(scored[row])
         why = state["reasons"].get(item.id) or written
         items.append({"id": item.id, "title": item.title, "score": score, "reason": why, "attributes": item.attributes})
     _note_gaps(state, run, len(items))

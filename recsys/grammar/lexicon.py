@@ -33,6 +33,7 @@ COMPARATORS = _table("comparators")
 TRAILING_COMPARATORS = _table("trailing_comparators")
 LEANINGS = _table("leanings")
 ASPECTS = _table("aspects")
+SPELLINGS = {key[0]: word for key, word in _table("spellings").items()}
 SYNONYMS = [(_keys(values), _keys(asking)) for values, asking in _FILE["synonyms"].items()]
 MOODS = [[_keys(mood.get(part, "")) for part in ("words", "for", "against")] for mood in _FILE["moods"]]
 BLENDS = {key: parts for entries, parts in _FILE["blends"].items() for key in _keys(entries)}

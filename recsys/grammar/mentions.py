@@ -202,7 +202,7 @@ def _spans(tokens: Tokens, at: int) -> Iterator[tuple[int, str]]:
 def _year(tokens: Tokens, at: int) -> tuple[int | None, int]:
     """The year that follows a title, and where it ends: "(2010)", "2010" or ", the 2010 one"."""
     found = re.match(
-        r"\( (\d{4}) \)|((?:19|20)\d\d)\b|(?:, )?the (\d{4}) (?:one|version|remake)",
+        r"(?:\. )?\( (\d{4}) \)|((?:19|20)\d\d)\b|(?:, )?the (\d{4}) (?:one|version|remake)",
         " ".join(tokens.words[at : at + 4]),
     )
     return (int(found[found.lastindex or 0]), at + found[0].count(" ") + 1) if found else (None, at)

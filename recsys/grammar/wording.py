@@ -1,6 +1,6 @@
 """The words that no column has a meaning for: what to search for, and what to steer clear of."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ...core.notes import Note, note
 from ..catalog import Catalog
@@ -26,13 +26,15 @@ class Wording:
         """Each clause from its first descriptive word to its last, less the people, years and titles in between."""
         if not in_full and not any(map(self._tells, self._wanted)):
             return ""
-        spans = []
+        searched: list[Phrase] = []
         for _, members in groupby(self._wanted, lambda phrase: phrase.clause):
             clause = list(members)
-            telling = [at for at, phrase in enumerate(clause) if phrase.kind == "value" or self._tells(phrase)]
+            # The "long" of "long sleeves" is no running time, but a part of the name.
+            names = [p for p, after in pairwise(clause) if p.kind == "unchecked" and after.loose]
+            telling = [at for at, p in enumerate(clause) if p.kind == "value" or self._tells(p) or p in names]
             kept = clause[telling[0] : telling[-1] + 1] if telling else []
-            spans += [(p.first, p.end) for p in kept if p.kind not in _NOT_SEARCHED or p.stance is Stance.PLOT]
-        return " ".join(self._tokens.quote(*span) for span in dict.fromkeys(spans)).replace(" ,", ",")
+            searched += [p for p in kept if p.kind not in _NOT_SEARCHED or p.stance is Stance.PLOT or p in names]
+        return self._as_written(searched)
 
     def free(self) -> list[str]:
         """Plain words that might still ask for a value. Those of a title don't, nor any where a plot is told."""
@@ -56,6 +58,16 @@ class Wording:
             else:
                 notes.append(note("not_checked", f"“{source}” was not checked. Items that sound like it rank lower."))
         return constraints, notes
+
+    def _as_written(self, phrases: list[Phrase]) -> str:
+        """Neighbours are quoted together, so that "1080p" and "clip-in" stay whole."""
+        spans: list[list[int]] = []
+        for phrase in phrases:
+            if spans and phrase.first <= spans[-1][1]:
+                spans[-1][1] = phrase.end
+            else:
+                spans.append([phrase.first, phrase.end])
+        return " ".join(word for span in spans for word in self._tokens.quote(*span).split()).replace(" ,", ",")
 
     def _is_plain_refusal(self, cue: Phrase, run: list[Phrase]) -> bool:
         """True of "no clowns" and "I don't like olives"; "not too salty" and "doesn't take effort" are vaguer."""

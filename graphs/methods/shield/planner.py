@@ -89,7 +89,7 @@ def _numbered(calls: list[tuple[str, dict[str, Any]]], turn: int) -> list[Call]:
 
 def _tools(state: ShieldState, run: Run) -> CatalogTools:
     depth = max(DEPTH, 2 * state["ask"]["k"])
-    return CatalogTools(run.engine, run.allowed, depth, run.engine.rows(state["person"]["history"]))
+    return CatalogTools(run.engine, run.allowed, depth, run.trail)
 
 
 def _messages(turn: Turn) -> list[BaseMessage]:

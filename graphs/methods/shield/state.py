@@ -2,7 +2,8 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ...state import State
+from ....recsys.fusion import Evidence
+from ...state import Answer, Ask, State
 
 
 class Call(TypedDict):
@@ -26,3 +27,10 @@ class ShieldState(State):
     """The first is the fixed plan; the others are the model's."""
     suggested: list[str]
     """The best finds of the model's own calls."""
+
+
+class Gathered(Answer):
+    """What fitting takes from a run. It is never stored, and so need not be JSON."""
+
+    ask: Ask
+    evidence: Evidence | None

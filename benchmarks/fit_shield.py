@@ -1,0 +1,93 @@
+"""Fit shield's shipped weights to three sets of real requests at once, and cross-validate them.
+
+    python benchmarks/fit_shield.py DATA            every weight but the vote, with no model
+    python benchmarks/fit_shield.py DATA --vote     the default model's vote, on `recipes`, beside the shipped weights
+
+DATA holds ml-latest-small/, redial/, shop/ and recipes/. The weights printed are the defaults in recsys/weights.py.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from recgraph.eval.cases import Case, read_cases
+from recgraph.eval.fitting.examples import Example, examples_of
+from recgraph.eval.fitting.likelihood import fit
+from recgraph.eval.fitting.validation import K, Scores, cross_validated, scored
+from recgraph.eval.intervals import interval, paired_difference
+from recgraph.eval.metrics import ranking_metrics
+from recgraph.graphs import Context, method
+from recgraph.recsys.weights import SHIPPED, Weights
+
+SETS = {
+    "redial": ("ml-latest-small", "hr@10", ("bm25", "dense", "popular", "itemknn", "ease")),
+    "shop": ("shop", "hr@1", ("bm25", "dense")),
+    "recipes": ("recipes", "hr@1", ("bm25", "dense")),
+}
+GUESSES = {
+    "crowding": -1.0,
+    "keywords": 2.0,
+    "rare_words": 0.3,
+    "phrases": 0.5,
+    "kind_words": 1.0,
+    "category": 0.2,
+    "consistent": 1.0,
+    "entailed": 0.5,
+    "popularity": 0.15,
+}
+"""Where the fit starts. These requests say too little about the other weights, which are set by hand."""
+SPREAD = 1.0
+
+
+def fit_shipped(sets: Sequence[Sequence[Example]]) -> Weights:
+    """Popularity is fitted, so that the small talk in ReDial's requests isn't blamed on the other signals, and then put
+    back: the weight that suits those chats would make a list of hits out of any description."""
+    fitted = fit(sets, SHIPPED.model_copy(update=GUESSES), list(GUESSES), SPREAD)
+    return fitted.model_copy(update={"popularity": GUESSES["popularity"]})
+
+
+def fit_vote(sets: Sequence[Sequence[Example]]) -> Weights:
+    return fit(sets, SHIPPED.model_copy(update={"vote": 0.5}), ["vote"], SPREAD)
+
+
+def baseline(name: str, cases: Sequence[Case], context: Context) -> Scores:
+    answers = (method(name).invoke({**case.ask, "k": K}, context=context) for case in cases)
+    shown = ([item["id"] for item in answer["items"]] for answer in answers)
+    return [ranking_metrics(ids, case.targets, (1, K)) for ids, case in zip(shown, cases, strict=True)]
+
+
+def compare(title: str, metric: str, ours: Scores, others: dict[str, Scores], seed: int) -> None:
+    own = [scores[metric] for scores in ours]
+    print(
+        f"{title}, {len(own):,} cases: {metric}", "{mean:.3f} ({low:.3f} to {high:.3f})".format(**interval(own, seed))
+    )
+    for name, other in others.items():
+        theirs = [scores[metric] for scores in other]
+        lead = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**paired_difference(own, theirs, seed))
+        print(f"  {name:9} {sum(theirs) / len(theirs):.3f}   shield's lead {lead}", flush=True)
+
+
+def without_model(folder: Path, seed: int) -> None:
+    cases = {name: list(read_cases(folder / name / "requests.jsonl")) for name in SETS}
+    contexts = {name: Context(data=str(folder / data), model="none", seed=seed) for name, (data, _, _) in SETS.items()}
+    sets = [examples_of(cases[name], contexts[name]) for name in SETS]
+    for (name, (_, metric, rivals)), ours in zip(SETS.items(), cross_validated(sets, fit_shipped, seed), strict=True):
+        compare(name, metric, ours, {rival: baseline(rival, cases[name], contexts[name]) for rival in rivals}, seed)
+    print(fit_shipped(sets).model_dump_json(indent=2, exclude={"vote"}))
+
+
+def with_model(folder: Path, seed: int) -> None:
+    cases = list(read_cases(folder / "recipes" / "requests.jsonl"))
+    examples = examples_of(cases, Context(data=str(folder / "recipes"), seed=seed))
+    silent = [scored(example, SHIPPED.model_copy(update={"vote": 0.0, "vote_on_taste": 0.0})) for example in examples]
+    compare("recipes", "hr@1", cross_validated([examples], fit_vote, seed)[0], {"no model": silent}, seed)
+    print(fit_vote([examples]).model_dump_json(indent=2, include={"vote"}))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--vote", action="store_true")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    (with_model if options.vote else without_model)(options.data, options.seed)

@@ -1,0 +1,61 @@
+"""`recgraph train shield`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..core.errors import RecgraphError
+from .options import Data, Json, Model, Seed
+from .printing import print_json, print_notes, say
+
+
+def shield(
+    cases: Annotated[Path | None, Option(help="JSON Lines: a request and its target on each line.")] = None,
+    reset: Annotated[bool, Option("--reset", help="Go back to the shipped weights.")] = False,
+    data: Data = None,
+    model: Model = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Fit shield's weights to your own cases. They then serve this data set, if they beat the shipped ones."""
+    if reset == (cases is not None):
+        raise RecgraphError("Give either --cases FILE, to fit the weights, or --reset, to go back to the shipped ones.")
+
+    from ..graphs.context import Context
+    from ..graphs.resources import Resources
+    from ..recsys.weights import uninstall
+
+    context = Context(data=data, model=model, seed=seed)
+    if cases is None:
+        removed = uninstall(Resources(context).engine)
+        if as_json:
+            print_json({"removed": removed})
+        else:
+            say("The shipped weights serve again." if removed else "The shipped weights serve already.")
+        return
+
+    from ..eval.fitting.training import train
+
+    report = train(cases, context)
+    print_notes(report["notes"])
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
+
+
+def _print_report(report: Mapping[str, Any]) -> None:
+    say(f"{report['cases']:,} cases, {report['folds']}-fold cross-validation, model {report['model']}")
+    say(f"{'':8} shipped  fitted  difference (95% interval)", bold=True)
+    for metric, own in report["metrics"].items():
+        gain = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**own["difference"])
+        say(f"{metric:8} {own['shipped']['mean']:7.3f} {own['fitted']['mean']:7.3f}  {gain}")
+    if not report["installed"]:
+        say("The fitted weights are no better than the shipped ones, so nothing was changed.")
+        return
+    for name, weight in report["weights"].items():
+        if weight != report["shipped_weights"][name]:
+            say(f"{name:18} {report['shipped_weights'][name]:6g} -> {weight:g}", indent=2)
+    say(f"Installed at {report['path']}. `recgraph train shield --reset`, with the same --data, removes them.")

@@ -1,0 +1,74 @@
+"""The indexes over a catalogue's text. Each is built or loaded at first use."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..core.neural.encoder import Encoder
+from ..core.once import Once
+from .catalog import Catalog
+from .keywords import KeywordIndex
+from .search import CROWD, SAMPLE, DenseIndex, LexicalIndex, crowding, embed
+from .stored import kept
+
+
+class TextIndexes:
+    def __init__(self, catalog: Catalog, encoder: Encoder, folder: Path) -> None:
+        self._catalog, self._encoder, self._folder = catalog, encoder, folder
+        self._once = Once()
+
+    @property
+    def passages(self) -> list[str]:
+        catalog = self._catalog
+        return self._once("passages", lambda: [catalog.passage(catalog.item(row)) for row in range(len(catalog))])
+
+    @property
+    def dense(self) -> DenseIndex:
+        def build() -> DenseIndex:
+            arrays = kept(self._folder, "dense", self._recipe, lambda: {"vectors": embed(self.passages, self._encoder)})
+            return DenseIndex(arrays["vectors"])
+
+        return self._once("dense", build)
+
+    @property
+    def crowding(self) -> np.ndarray:
+        def build() -> np.ndarray:
+            recipe = self._recipe | {"settings": f"{CROWD} neighbours of {SAMPLE}"}
+            return kept(self._folder, "crowding", recipe, lambda: {"cosines": crowding(self.dense.vectors)})["cosines"]
+
+        return self._once("crowding", build)
+
+    @property
+    def lexical(self) -> LexicalIndex:
+        return self._once("lexical", lambda: LexicalIndex(self.passages))
+
+    @property
+    def keywords(self) -> KeywordIndex:
+        return self._once("keywords", lambda: KeywordIndex(self.passages, self._kinds))
+
+    def keywords_of(self, ids: Sequence[str], passages: Sequence[str]) -> KeywordIndex:
+        """An index of these items alone, which need not be in the catalogue."""
+        rows = self._catalog.rows
+        return KeywordIndex(passages, [self._kinds[rows[i]] if i in rows else [] for i in ids])
+
+    @property
+    def _kinds(self) -> list[list[str]]:
+        """Each item's values in the open columns, such as a tree of categories, the rarest last. Facets and people are
+        left to the grammar, which knows when a word asks for one."""
+
+        def build() -> list[list[str]]:
+            catalog = self._catalog
+            fields = [field for field in catalog.fields("categories") if field not in catalog.facets + catalog.people]
+            kinds: list[list[str]] = [[] for _ in catalog.ids]
+            groups = [group for field in fields for group in catalog.values[field].items()]
+            for value, rows in sorted(groups, key=lambda group: -len(group[1])):
+                for row in rows.tolist():
+                    kinds[row].append(value)
+            return kinds
+
+        return self._once("kinds", build)
+
+    @property
+    def _recipe(self) -> dict[str, str]:
+        return {"catalogue": self._catalog.fingerprint, "encoder": self._encoder.identity}

@@ -1,0 +1,153 @@
+"""What each of shield's signals counts for: the shipped weights, and those fitted to one data set."""
+
+import hashlib
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ..core.errors import RecgraphError
+from ..core.files import locked, replacing
+from .engine import Engine
+
+FORMAT = 1
+_REMEDY = "Fit it again with `recgraph train shield --cases FILE`, or remove it with `recgraph train shield --reset`."
+
+
+class Weights(BaseModel):
+    """Each signal has a fixed scale, not one stretched over the candidates. So a close match to the request outweighs
+    popularity, and where nothing matches closely, popularity and history decide.
+
+    The defaults are what `benchmarks/fit_shield.py` prints.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
+
+    meaning: float = 1.0
+    """The cosine with the query, and the unit of all the others."""
+    crowding: float = -0.77
+    """The cosine with an item's own nearest neighbours: what is close to everything is less likely the one meant."""
+    keywords: float = 2.1
+    """TF-IDF, as a share of the item's text."""
+    rare_words: float = 0.22
+    """Shared words that are rare in English, as "choose" and "colour" are not."""
+    phrases: float = 0.43
+    """Shared pairs of neighbouring words."""
+    kind_words: float = 1.8
+    """Shared words that the catalogue files items under: they say what the thing is."""
+    category: float = 0.16
+    """How much of the item's narrowest category the query names."""
+    avoided: float = -0.4
+    consistent: float = 1.3
+    """For not contradicting the request, by the verifier."""
+    entailed: float = 0.78
+    """For bearing it out."""
+    named: float = 1.0
+    named_with_dislike: float = -0.4
+    preferences: float = 0.3
+    moods: float = 0.05
+    against_moods: float = 0.1
+    """For not being what a mood rules against: a comedy is seldom tense."""
+    leanings: float = 0.3
+    typicality: float = 0.09
+    """For being mostly what was required: a plain comedy before a crime film with jokes."""
+    history: float = 0.1
+    recent_likes: float = 0.3
+    recent_dislikes: float = -0.2
+    popularity: float = 0.15
+    vote: float = 0.3
+    """The most that a model can add, where the request describes something."""
+    vote_on_taste: float = 0.12
+    """The same, where there is only taste to go by."""
+
+
+SHIPPED = Weights()
+
+
+class Fitted(BaseModel):
+    """Weights, and what they were fitted with."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: int = FORMAT
+    weights: Weights
+    encoder: str
+    model: str
+    """The votes' weights are for this model. With any other, the shipped ones serve."""
+    cases: str
+    """The SHA-256 of the file of cases."""
+    seed: int
+
+
+def path_of(engine: Engine) -> Path:
+    return engine.models / "shield.json"
+
+
+def fingerprint(cases: Path) -> str:
+    with cases.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def install(engine: Engine, fitted: Fitted) -> None:
+    path = path_of(engine)
+    with locked(path), replacing(path) as draft:
+        draft.write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def uninstall(engine: Engine) -> bool:
+    """Go back to the shipped weights. False if they served already."""
+    existed = path_of(engine).exists()
+    path_of(engine).unlink(missing_ok=True)
+    return existed
+
+
+def installed(engine: Engine) -> Fitted | None:
+    path = path_of(engine)
+    try:
+        fitted = _parsed(path, path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise RecgraphError(f"Can't read {path}: {error.strerror}. Make it readable, or remove it.") from error
+    if fitted.encoder != engine.encoder.identity:
+        raise RecgraphError(
+            f"{path} was fitted with the encoder {fitted.encoder}, not {engine.encoder.identity}. {_REMEDY}"
+        )
+    return fitted
+
+
+def serving(engine: Engine, model: str) -> Weights:
+    """The weights that shield uses on this data set with this model."""
+    if not (fitted := installed(engine)):
+        return SHIPPED
+    votes = {} if fitted.model == model else SHIPPED.model_dump(include={"vote", "vote_on_taste"})
+    return fitted.weights.model_copy(update=votes)
+
+
+def provenance(engine: Engine, model: str, cases: Path | None = None) -> dict[str, Any]:
+    """For a benchmark's record: which weights serve, and whether they were fitted on the cases being scored."""
+    fitted = installed(engine)
+    return {
+        "source": "fitted" if fitted else "shipped",
+        "weights": serving(engine, model).model_dump(),
+        "cases": fitted and fitted.cases,
+        "fitted_on_these_cases": bool(fitted and cases and fitted.cases == fingerprint(cases)),
+    }
+
+
+@lru_cache(maxsize=8)
+def _parsed(path: Path, content: bytes) -> Fitted:
+    try:
+        written = json.loads(content)
+    except ValueError:
+        raise RecgraphError(f"{path} is damaged: it is not JSON. {_REMEDY}") from None
+    if isinstance(written, dict) and isinstance(found := written.get("format"), int) and found > FORMAT:
+        raise RecgraphError(f"{path} has format {found} and this release reads {FORMAT}. Upgrade recgraph.")
+    try:
+        return Fitted.model_validate(written)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the whole"
+        raise RecgraphError(f"{path} is damaged ({where}: {first['msg'].lower()}). {_REMEDY}") from None
