@@ -36,7 +36,9 @@ class ChunkedCrossEntropy(torch.autograd.Function):
             chunk = slice(start, start + rows)
             own, wanted = states[chunk], targets[chunk, None]
             logits = torch.mm(own, table.T, out=buffer[: len(own)]).scatter_(1, seen(chunk), NEVER)
-            chances = torch.softmax(logits, 1, out=logits)
+            chances = torch.softmax(
+                logits, 1, out=logits if logits.is_cpu else None
+            )  # accelerators reuse memory anyway
             right = chances.gather(1, wanted)
             total -= right.clamp(min=torch.finfo(right.dtype).tiny).log().sum()
             gradient = chances.scatter_(1, wanted, right - 1)

@@ -59,16 +59,20 @@ class Block(nn.Module):
         for weight in (self.qkv[2 * width :], self.merge):
             weight.copy_(torch.eye(width))
 
-    def forward(self, states: Tensor, buckets: Tensor, future: Tensor, drop: Dropout) -> Tensor:
-        users, length, width = states.shape
+    def forward(self, states: Tensor, buckets: Tensor, drop: Dropout) -> Tensor:
+        """New states for the last positions: as many as `buckets`, of each one's distance to all, has rows."""
+        (users, length, width), wanted = states.shape, len(buckets)
         projected = functional.linear(self.attention_norm(states), self.qkv)
         queries, keys, values = projected.view(users, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        bias = self.distance_bias.gather(1, buckets.expand(self.heads, -1)).view(-1, length, length) + future
+        queries = queries[:, :, -wanted:] / math.sqrt(width // self.heads)
+        with_future = functional.pad(self.distance_bias, (1, 0), value=-torch.inf)
+        bias = with_future.gather(1, buckets.flatten().expand(self.heads, -1)).view(-1, wanted, length)
         # Written out, since the fused CPU kernel has no gradient for a bias and its fallback is slower than this.
-        attention = ((queries / math.sqrt(width // self.heads)) @ keys.mT).add_(bias).softmax(-1)
-        gathered = (attention @ values).transpose(1, 2).reshape(users, length, width)
-        states = states + drop(functional.linear(gathered, self.merge))
-        inner = functional.gelu(functional.linear(self.feed_norm(states), self.expand))
+        attention = (queries @ keys.mT).add_(bias).softmax(-1)
+        gathered = (attention @ values).transpose(1, 2).reshape(users, wanted, width)
+        states = states[:, -wanted:] + drop(functional.linear(gathered, self.merge))
+        # The exact GELU goes through oneDNN, which keeps a kernel for each shape: hundreds of megabytes over a run.
+        inner = functional.gelu(functional.linear(self.feed_norm(states), self.expand), approximate="tanh")
         return states + drop(functional.linear(inner, self.contract))
 
 
@@ -76,14 +80,19 @@ class Network(nn.Module):
     """Histories are padded on the right. No position attends to a later one, so padding needs no mask and no id."""
 
     buckets: Tensor
+    recency: Tensor
 
     def __init__(self, items: int, settings: SasRecSettings) -> None:
         super().__init__()
         self.length = settings.length
-        # Three buckets each time that the distance doubles.
-        buckets = torch.from_numpy(np.round(3 * np.log2(1 + np.arange(self.length))).astype(np.int64))
+        distances = torch.arange(self.length)[:, None] - torch.arange(self.length)
+        # Three buckets each time that the distance doubles, from 1. Bucket 0 is the future.
+        buckets = (1 + torch.round(3 * torch.log2(1 + distances.abs())).long()).tril()
+        # Fading stops short of subnormal floats, which are slow.
+        recency = functional.normalize((FADING ** distances.clamp(0, 200)).tril())
         self.register_buffer("buckets", buckets, persistent=False)
-        log_distances = torch.arange(int(buckets[-1]) + 1) * math.log(2) / 3
+        self.register_buffer("recency", recency, persistent=False)
+        log_distances = torch.arange(int(buckets.max())) * math.log(2) / 3
         self.vectors, self.bias = _zeros(items, settings.width), _zeros(items)
         self.blocks = nn.ModuleList(
             Block(settings.width, settings.heads, log_distances) for _ in range(settings.blocks)
@@ -104,20 +113,17 @@ class Network(nn.Module):
     def restore(self, weights: Arrays) -> None:
         self.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
 
-    def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT) -> Tensor:
-        """Users by positions by width: the user's state after each item."""
-        positions = torch.arange(items.shape[1], device=items.device)
-        distances = positions[:, None] - positions
-        buckets = self.buckets.index_select(0, distances.abs().flatten())
-        future = torch.where(distances < 0, -torch.inf, 0.0)
-        vectors, scale = functional.embedding(items, self.vectors), math.sqrt(self.vectors.shape[1])
+    def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT, first: int = 0) -> Tensor:
+        """Users by positions by width: the user's state after each item, from position `first` on."""
+        length, scale = items.shape[1], math.sqrt(self.vectors.shape[1])
+        vectors, buckets = functional.embedding(items, self.vectors), self.buckets[:length, :length].contiguous()
         states = drop(vectors * scale)
-        for block in self.blocks:
-            states = block(states, buckets, future, drop)
+        for depth, block in enumerate(self.blocks, 1):
+            states = block(states, buckets[first:] if depth == len(self.blocks) else buckets, drop)
         # The history's vectors also go straight to the output. That favours the items nearest to them, as item-kNN
         # does, which sparse data is too little to teach the blocks.
-        recency = functional.normalize((FADING ** distances.clamp(0, 200)).tril())  # subnormal floats are slow
-        return drop(self.norm(states), 0.5) + SHORTCUT * scale * recency @ functional.normalize(vectors, dim=-1)
+        shortcut = self.recency[first:length, :length] @ functional.normalize(vectors, dim=-1)
+        return drop(self.norm(states), 0.5) + SHORTCUT * scale * shortcut
 
     @torch.inference_mode()
     def logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
@@ -126,6 +132,7 @@ class Network(nn.Module):
         lengths, device = np.array([len(history) for history in latest]), self.vectors.device
         states = self.vectors.new_empty(len(latest), self.vectors.shape[1])
         for users in by_length(lengths, BATCH_POSITIONS):
-            after = self(torch.from_numpy(padded([latest[user] for user in users])).to(device))
-            states[torch.from_numpy(users)] = after[torch.arange(len(users)), torch.from_numpy(lengths[users] - 1)]
+            items, ends = padded([latest[user] for user in users]), lengths[users] - 1
+            after = self(torch.from_numpy(items).to(device), first=int(ends.min()))
+            states[torch.from_numpy(users)] = after[torch.arange(len(users)), torch.from_numpy(ends - ends.min())]
         return functional.linear(states, self.vectors, self.bias).cpu().numpy()

@@ -90,8 +90,11 @@ class SasRec:
                 notes.append(note("untrained_item", f"Item {item!r} had no interactions to learn from."))
         if not (self._numbers[history] >= 0).any():
             notes.append(note("popular_fallback", "There is no history to go by, so these are the most popular items."))
-        order = np.argsort(-self.scores(history), kind="stable")
-        best = order[~np.isin(order, history)][:k]
+        scores = self.scores(history)
+        scores[history] = -np.inf
+        least = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
+        near = np.flatnonzero((scores >= least) & np.isfinite(scores))
+        best = near[np.argsort(-scores[near], kind="stable")[:k]]
         if len(best) < k:
             notes.append(note("few_items", f"Only {len(best)} items are not in the history."))
         return [self.ids[row] for row in best], notes

@@ -107,6 +107,8 @@ def _fit(
         _say(f"{label}: loss {loss:.3f}, {Quality.of(ranks[-1])}, {training.seconds:.0f} s")
     if training.epochs < planned:
         _say(f"Stopped early: validation has been worse since epoch {training.best_epoch}.")
+    if training.validation.ndcg <= popularity.ndcg:
+        _say("The model did no better than popularity on validation. It may need more data, or other settings.")
     return training, kept
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .sequences import Split
 
-SCORE_CELLS = 2**22
+SCORE_CELLS = 2**21
 """How many scores exist at a time."""
 FEWEST_USERS = 30
 """Fewer validation users than this can't tell two epochs apart, and the latest is kept."""
