@@ -17,6 +17,8 @@ SCALE = 9
 """Brings a sum of IDFs to the size of a cosine."""
 PIVOT = 10
 """Added to each text's norm, or one shared word would be all of a short title (Singhal et al., 1996)."""
+BREADTH = 0.2
+"""Like BM25's b, for a text that is long in common words, and so matches many queries by chance."""
 NEAREST = 20
 
 
@@ -62,6 +64,8 @@ class KeywordIndex:
         self._frequency = np.bincount(terms, minlength=self._width)
         weights = (1 + np.log(times)) * self._idf(self._frequency)[terms]
         self._norms = np.sqrt(np.bincount(rows, weights**2, minlength=self._size)) + PIVOT
+        breadth = 1 + np.bincount(rows, np.log(self._frequency[terms]), minlength=self._size)
+        self._breadth = 1 - BREADTH + BREADTH * breadth / breadth.mean()
         self._spellings = [term for term in self._ids if len(term) > 3]
 
     def signals(self, query: str, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,7 +79,7 @@ class KeywordIndex:
         for at, (term, word) in enumerate(forms.items()):
             holders, times[at] = self._tally([self._holding(term), *compounds[word]], rows)
             idf[at] = self._idf(holders)
-        held, scale = times > 0, SCALE * np.sqrt(len(forms) + 2)
+        held, scale = times > 0, SCALE * np.sqrt(len(forms) + 2) * self._breadth[rows]
         rare = np.array([rarity(word) if word.isalpha() else 0 for word in forms.values()])
         phrases = np.zeros(len(rows))
         for pair in dict.fromkeys(pairwise(stems)):

@@ -27,22 +27,22 @@ class Weights(BaseModel):
 
     meaning: float = 1.0
     """The cosine with the query, and the unit of all the others."""
-    crowding: float = -0.77
+    crowding: float = -0.57
     """The cosine with an item's own nearest neighbours: what is close to everything is less likely the one meant."""
-    keywords: float = 2.1
+    keywords: float = 1.8
     """TF-IDF, as a share of the item's text."""
-    rare_words: float = 0.22
+    rare_words: float = 0.3
     """Shared words that are rare in English, as "choose" and "colour" are not."""
-    phrases: float = 0.43
+    phrases: float = 0.44
     """Shared pairs of neighbouring words."""
-    kind_words: float = 1.8
+    kind_words: float = 1.9
     """Shared words that the catalogue files items under: they say what the thing is."""
     category: float = 0.16
     """How much of the item's narrowest category the query names."""
     avoided: float = -0.4
-    consistent: float = 1.3
+    consistent: float = 1.4
     """For not contradicting the request, by the verifier."""
-    entailed: float = 0.78
+    entailed: float = 0.82
     """For bearing it out."""
     named: float = 1.0
     named_with_dislike: float = -0.4

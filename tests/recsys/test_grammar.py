@@ -124,6 +124,22 @@ def test_a_hedge_is_a_preference_and_a_mood_is_not_searched_for(demo):
     assert reading["query"] == "courtroom drama"
 
 
+@pytest.mark.parametrize(
+    ("request_", "query"),
+    [
+        ("I need a clip-on 1080p camera", "clip-on 1080p camera"),
+        ("Hey, how's it going? I'm currently looking for a comedy, help me choose", ""),
+    ],
+)
+def test_the_query_keeps_the_users_spelling_and_drops_small_talk(demo, request_, query):
+    assert read(request_, demo.vocabulary)["query"] == query
+
+
+def test_the_year_after_a_title_that_ends_in_a_mark_is_no_requirement(demo):
+    reading = read("something like Airplane! (1980)", demo.vocabulary)
+    assert (reading["liked"], reading["constraints"]) == (["airplane-1980"], [])
+
+
 def test_a_constraint_quotes_its_words(demo):
     constraints = read("A comedy from the 90s, no romance", demo.vocabulary)["constraints"]
     assert constraints[-1] == {"field": "genres", "op": "none", "value": ["Romance"], "source": "no romance"}

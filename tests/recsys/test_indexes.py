@@ -56,6 +56,15 @@ def test_a_narrow_filter_finds_its_true_nearest_and_no_others(monkeypatch, use_f
     assert found.tolist() == sorted(chosen, key=lambda row: -vectors[row] @ vectors[0])
 
 
+@pytest.mark.parametrize(("sample", "expected"), [(4096, [0.6, 0.8, 0.8, 0.0]), (2, [0.0, 0.8, 0.0, 0.0])])
+def test_crowding_is_the_cosine_with_the_nearest_others(monkeypatch, sample, expected):
+    monkeypatch.setattr(search, "CROWD", 1)
+    monkeypatch.setattr(search, "SAMPLE", sample)
+    vectors = np.array([[1, 0], [0.6, 0.8], [0, 1], [-1, 0]], dtype=np.float32)
+    assert search.crowding(vectors) == pytest.approx(expected)
+    assert search.crowding(vectors[:1]).tolist() == [0]
+
+
 def test_ties_go_to_the_earlier_row_at_every_k():
     assert [search.best(np.ones(3), np.ones(3, bool), k).tolist() for k in (1, 2, 5)] == [[0], [0, 1], [0, 1, 2]]
 

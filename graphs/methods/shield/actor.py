@@ -33,7 +33,8 @@ def evidence_of(state: ShieldState, run: Run, weights: Weights) -> Evidence | No
     if not len(rows):
         return None
     given = ask["candidates"] is not None
-    taste = Taste(run.trail, engine.rows(person["likes"]), engine.rows(person["dislikes"]), person["rules"])
+    likes = [item for item in person["likes"] if item not in reading["disliked"]]
+    taste = Taste(run.trail, engine.rows(likes), engine.rows(person["dislikes"]), person["rules"])
     evidence = gather(engine, rows, reading, taste, given)
     if evidence.deferring or len(rows) == 1:
         return evidence
