@@ -27,6 +27,7 @@ Recommend = Callable[[int], object]
 
 def ours(sequences: list[list[int]], folder: Path) -> tuple[float, Recommend]:
     import polars as pl
+    import torch._dynamo  # noqa: F401 (the first optimiser would import it on the clock; Lightning imports it before)
 
     from recgraph.recsys.catalog import Catalog
     from recgraph.recsys.data.dataset import Dataset

@@ -1,6 +1,7 @@
 """A network with its optimisers: one epoch at a time, and a state that can be saved between two."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,7 +36,7 @@ class Learner:
         self._loss = NextItemLoss(self.network, sequences, self.plan.negatives)
         named = dict(self.network.named_parameters())
         matrices = [named.pop(name) for name in list(named) if name.endswith(MATRICES)]
-        decayed = {"params": [named.pop("vectors")], "weight_decay": self.plan.weight_decay}
+        decayed: dict[str, Any] = {"params": [named.pop("vectors")], "weight_decay": self.plan.weight_decay}
         self._optimisers: dict[str, torch.optim.Optimizer] = {
             "muon": Muon(matrices, 2 * settings.learning_rate, MUON_DECAY),
             "adamw": torch.optim.AdamW(

@@ -56,8 +56,8 @@ class Block(nn.Module):
         width = len(self.merge)
         for weight in (self.qkv, self.expand):
             weight.normal_(std=0.5 / math.sqrt(width), generator=generator)
-        for weight in (self.qkv[2 * width :], self.merge):
-            weight.copy_(torch.eye(width))
+        self.qkv[2 * width :].copy_(torch.eye(width))
+        self.merge.copy_(torch.eye(width))
 
     def forward(self, states: Tensor, buckets: Tensor, drop: Dropout) -> Tensor:
         """New states for the last positions: as many as `buckets`, of each one's distance to all, has rows."""

@@ -29,25 +29,25 @@ class SasRecSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
-    width: int = Field(64, ge=1, le=4096)
+    width: int = Field(default=64, ge=1, le=4096)
     """The size of an item's vector."""
-    blocks: int = Field(2, ge=1, le=64)
+    blocks: int = Field(default=2, ge=1, le=64)
     """How many self-attention blocks."""
-    heads: int = Field(2, ge=1)
+    heads: int = Field(default=2, ge=1)
     """Attention heads in a block. They must divide the width."""
-    length: int = Field(200, ge=1, le=2048)
+    length: int = Field(default=200, ge=1, le=2048)
     """How many of a user's latest items the model reads."""
-    epochs: int | None = Field(None, ge=1)
+    epochs: int | None = Field(default=None, ge=1)
     """The most passes over the data. The learning rate falls to zero at the last."""
-    patience: int = Field(3, ge=1)
+    patience: int = Field(default=3, ge=1)
     """Stop after this many epochs in a row that are clearly worse than the best."""
-    batch_size: int | None = Field(None, ge=1)
+    batch_size: int | None = Field(default=None, ge=1)
     """Interactions in one step."""
-    learning_rate: float = Field(0.01, gt=0, le=1)
+    learning_rate: float = Field(default=0.01, gt=0, le=1)
     """The peak rate of AdamW. Muon's is twice this."""
-    dropout: float | None = Field(None, ge=0, lt=1)
+    dropout: float | None = Field(default=None, ge=0, lt=1)
     """The share of the inputs, and of each layer's output, that a training step drops."""
-    negatives: int | None = Field(None, ge=0)
+    negatives: int | None = Field(default=None, ge=0)
     """Random items that join a step's own targets in a sampled softmax. 0 is the full softmax."""
     seed: int = 0
     """Seeds the weights, the batches, dropout and the choice of validation users."""
