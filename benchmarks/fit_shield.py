@@ -37,6 +37,7 @@ GUESSES = {
 }
 """Where the fit starts. These requests say too little about the other weights, which are set by hand."""
 SPREAD = 1.0
+VOTE = "vote_on_candidates"
 
 
 def fit_shipped(sets: Sequence[Sequence[Example]]) -> Weights:
@@ -47,7 +48,7 @@ def fit_shipped(sets: Sequence[Sequence[Example]]) -> Weights:
 
 
 def fit_vote(sets: Sequence[Sequence[Example]]) -> Weights:
-    return fit(sets, SHIPPED.model_copy(update={"vote": 0.5}), ["vote"], SPREAD)
+    return fit(sets, SHIPPED.model_copy(update={VOTE: 0.5}), [VOTE], SPREAD)
 
 
 def baseline(name: str, cases: Sequence[Case], context: Context) -> Scores:
@@ -73,15 +74,15 @@ def without_model(folder: Path, seed: int) -> None:
     sets = [examples_of(cases[name], contexts[name]) for name in SETS]
     for (name, (_, metric, rivals)), ours in zip(SETS.items(), cross_validated(sets, fit_shipped, seed), strict=True):
         compare(name, metric, ours, {rival: baseline(rival, cases[name], contexts[name]) for rival in rivals}, seed)
-    print(fit_shipped(sets).model_dump_json(indent=2, exclude={"vote"}))
+    print(fit_shipped(sets).model_dump_json(indent=2, exclude={VOTE}))
 
 
 def with_model(folder: Path, seed: int) -> None:
     cases = list(read_cases(folder / "recipes" / "requests.jsonl"))
     examples = examples_of(cases, Context(data=str(folder / "recipes"), seed=seed))
-    silent = [scored(example, SHIPPED.model_copy(update={"vote": 0.0, "vote_on_taste": 0.0})) for example in examples]
+    silent = [scored(example, SHIPPED.model_copy(update={"vote": 0.0, VOTE: 0.0})) for example in examples]
     compare("recipes", "hr@1", cross_validated([examples], fit_vote, seed)[0], {"no model": silent}, seed)
-    print(fit_vote([examples]).model_dump_json(indent=2, include={"vote"}))
+    print(fit_vote([examples]).model_dump_json(indent=2, include={VOTE}))
 
 
 if __name__ == "__main__":

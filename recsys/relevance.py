@@ -15,11 +15,13 @@ LOG_ODDS = 10
 
 def described(engine: Engine, rows: np.ndarray, query: str, given: bool) -> Signals:
     """`given` says that the rows are the caller's candidates, so that the rest of the catalogue is no rival."""
-    meaning = {"meaning": cosines(engine.vectors(rows), engine.encoder.vector(query))}
     if given:
         among_them = engine.text.keywords_of(engine.ids(rows), engine.passages(rows))
-        return meaning | among_them.signals(query, np.arange(len(rows)))
-    return meaning | engine.text.keywords.signals(query, rows) | {"crowding": engine.text.crowding[rows]}
+        details = among_them.signals(query, np.arange(len(rows)))
+    else:
+        details = engine.text.keywords.signals(query, rows) | {"crowding": engine.text.crowding[rows]}
+    meaning = cosines(engine.vectors(rows), engine.encoder.vector(query))
+    return {"meaning": meaning} | {name: engine.text.literalness * own for name, own in details.items()}
 
 
 def avoided(engine: Engine, rows: np.ndarray, unwanted: list[str]) -> Signals:

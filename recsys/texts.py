@@ -12,6 +12,9 @@ from .keywords import KeywordIndex
 from .search import CROWD, SAMPLE, DenseIndex, LexicalIndex, crowding, embed
 from .stored import kept
 
+FULL_TITLE = 15
+"""The number of words from which a title is a description."""
+
 
 class TextIndexes:
     def __init__(self, catalog: Catalog, encoder: Encoder, folder: Path) -> None:
@@ -46,6 +49,17 @@ class TextIndexes:
     @property
     def keywords(self) -> KeywordIndex:
         return self._once("keywords", lambda: KeywordIndex(self.passages, self._kinds))
+
+    @property
+    def literalness(self) -> float:
+        """How far to trust shared words, from a quarter to 1. Where titles list features, as products' do, requests
+        repeat them. Where they are names, as films' are, a request paraphrases, and a shared word is often chance."""
+
+        def measure() -> float:
+            length = np.mean([len(title.split()) for title in self._catalog.titles])
+            return float(np.clip(length / FULL_TITLE, 0.25, 1))
+
+        return self._once("literalness", measure)
 
     def keywords_of(self, ids: Sequence[str], passages: Sequence[str]) -> KeywordIndex:
         """An index of these items alone, which need not be in the catalogue."""

@@ -27,22 +27,22 @@ class Weights(BaseModel):
 
     meaning: float = 1.0
     """The cosine with the query, and the unit of all the others."""
-    crowding: float = -0.57
+    crowding: float = -0.61
     """The cosine with an item's own nearest neighbours: what is close to everything is less likely the one meant."""
-    keywords: float = 1.8
+    keywords: float = 2.3
     """TF-IDF, as a share of the item's text."""
-    rare_words: float = 0.3
+    rare_words: float = 0.32
     """Shared words that are rare in English, as "choose" and "colour" are not."""
-    phrases: float = 0.44
+    phrases: float = 0.46
     """Shared pairs of neighbouring words."""
-    kind_words: float = 1.9
+    kind_words: float = 2.0
     """Shared words that the catalogue files items under: they say what the thing is."""
-    category: float = 0.16
+    category: float = 0.17
     """How much of the item's narrowest category the query names."""
     avoided: float = -0.4
-    consistent: float = 1.4
+    consistent: float = 1.2
     """For not contradicting the request, by the verifier."""
-    entailed: float = 0.82
+    entailed: float = 0.74
     """For bearing it out."""
     named: float = 1.0
     named_with_dislike: float = -0.4
@@ -57,10 +57,10 @@ class Weights(BaseModel):
     recent_likes: float = 0.3
     recent_dislikes: float = -0.2
     popularity: float = 0.15
-    vote: float = 0.3
-    """The most that a model can add, where the request describes something."""
-    vote_on_taste: float = 0.12
-    """The same, where there is only taste to go by."""
+    vote: float = 0.12
+    """The most that a model's order can add."""
+    vote_on_candidates: float = 0.7
+    """The same where the caller's candidates are held against a description, and the verifier widens the scores."""
 
 
 SHIPPED = Weights()
@@ -122,7 +122,7 @@ def serving(engine: Engine, model: str) -> Weights:
     """The weights that shield uses on this data set with this model."""
     if not (fitted := installed(engine)):
         return SHIPPED
-    votes = {} if fitted.model == model else SHIPPED.model_dump(include={"vote", "vote_on_taste"})
+    votes = {} if fitted.model == model else SHIPPED.model_dump(include={"vote", "vote_on_candidates"})
     return fitted.weights.model_copy(update=votes)
 
 

@@ -62,4 +62,5 @@ class Verifier:
 
 
 def _columns(model: "CrossEncoder") -> dict[str, int]:
-    return {label.lower(): column for column, label in model.model.config.id2label.items()}
+    assert model.model is not None
+    return {label.lower(): int(column) for column, label in (model.model.config.id2label or {}).items()}

@@ -44,6 +44,12 @@ def test_an_item_that_says_it_lacks_what_is_avoided_is_not_held_to_it(context):
     assert ids(answer) == ["b", "a"]
 
 
+@pytest.mark.parametrize(("length", "trust"), [(2, 0.25), (9, 0.6), (30, 1)])
+def test_shared_words_count_as_far_as_titles_describe(context, length, trust):
+    register_data(name := uuid4().hex, pl.DataFrame({"item_id": ["a"], "title": [" ".join(["tea"] * length)]}))
+    assert Resources(replace(context, data=name)).engine.text.literalness == pytest.approx(trust)
+
+
 def test_a_like_that_the_request_takes_back_attracts_nothing(context):
     answer = shield.invoke({"request": "I hated Alien", "liked": ["Alien"]}, context=context)
     assert "aliens-1986" not in ids(answer)

@@ -22,7 +22,7 @@ NATS = 10
 
 def with_vote(evidence: Evidence, weights: Weights, state: ShieldState, run: Run) -> Evidence:
     """The model orders the head, its own best finds, and a few decoys drawn at random. Its order counts as far as it
-    puts the decoys last, and never for more than the vote's weight: a clear leader stays first."""
+    puts the decoys last, and never for more than the vote's weight."""
     engine, person = run.engine, state["person"]
     rows, scores, head = evidence.rows, evidence.scores(weights), evidence.head(weights, HEAD)
     floor = scores[head[-1]]
@@ -42,7 +42,8 @@ def with_vote(evidence: Evidence, weights: Weights, state: ShieldState, run: Run
     trust = _trust(places[: len(head)], places[len(head) :]) if ordering.usable else 0.0
     if trust == 0:
         run.note("model_ignored", "The model's order was ignored: it could not tell good candidates from random items.")
-    vote = {"vote" if evidence.query else "vote_on_taste": trust * _standing(ordering, len(head))}
+    described = state["ask"]["candidates"] is not None and evidence.query
+    vote = {"vote_on_candidates" if described else "vote": trust * _standing(ordering, len(head))}
     lift = np.bincount(head, trust * (floor - scores[head]).clip(min=0), len(rows))  # its finds join the head
     return replace(evidence.adding(vote, head), lift=lift)
 
