@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     model: str | None = None
     """None selects the local model that suits this machine."""
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    verifier: str = "cross-encoder/nli-MiniLM2-L6-H768"
     deadline: float = Field(default=120.0, gt=0)
     """Seconds that one model call may take, retries included."""
     base_url: str | None = None

@@ -48,6 +48,7 @@ class Census:
             "seen_targets": counts["seen"],
             "ceiling": counts["reachable"] / cases,
             "chance": {f"hr@{k}": total / cases for k, total in self._chance.items()},
+            "cutoffs": list(self._cutoffs),
             "fingerprint": self._digest.hexdigest()[:16],
         }
 

@@ -14,6 +14,7 @@ from langgraph.store.memory import InMemoryStore
 
 from ..core.errors import RecgraphError
 from ..core.neural.encoder import Encoder
+from ..core.neural.verifier import Verifier
 from ..core.settings import read_settings
 from ..llm.cache import ReplyCache
 from ..llm.loading import backend_for, check_name, default_model, load_backend
@@ -63,7 +64,7 @@ class Kept:
                 self._slots.popitem(last=False)
 
 
-_engines, _encoders, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(8)
+_engines, _encoders, _verifiers, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(2), Kept(8)
 _own_data: dict[str, Source] = {}
 _own_models: dict[str, "BaseChatModel"] = {}
 _private: dict[str, tuple[BaseStore, ReplyCache]] = {}
@@ -125,13 +126,14 @@ class Resources:
 
     @cached_property
     def engine(self) -> Engine:
-        source, home, name = self.source, self.settings.home, self.settings.encoder
+        source, home, name, nli = self.source, self.settings.home, self.settings.encoder, self.settings.verifier
 
         def load() -> Engine:
             models = home / "models" / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
-            return Engine(source.load(), _encoders.get(name, lambda: Encoder(name)), home / "indexes", models)
+            encoder, verifier = _encoders.get(name, lambda: Encoder(name)), _verifiers.get(nli, lambda: Verifier(nli))
+            return Engine(source.load(), encoder, home / "indexes", models, verifier)
 
-        return _engines.get((source.name, source.revision, name, home), load)
+        return _engines.get((source.name, source.revision, name, nli, home), load)
 
     @property
     def has_model(self) -> bool:
@@ -153,7 +155,7 @@ class Resources:
         if (own := _own_models.get(name)) is not None:
             backend = backend_for(name, own, settings)
         else:
-            reached_by = settings.model_dump(exclude={"home", "data", "model", "encoder"}).values()
+            reached_by = settings.model_dump(exclude={"home", "data", "model", "encoder", "verifier"}).values()
             backend = _backends.get((name, *reached_by), lambda: load_backend(name, settings))
         return Model(backend, seed=self.context.seed, cache=self.replies if self.context.cache else None, owner=owner)
 

@@ -22,7 +22,6 @@ from .titles import TitleIndex
 
 KEYWORD_SHARE = 0.3
 """BM25's weight beside the cosine's 1. Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
-_VERIFIER = Verifier()
 
 
 class Engine:
@@ -31,9 +30,7 @@ class Engine:
     Rows past the catalogue's end are outsiders: candidates that one request brought, and the catalogue lacks.
     """
 
-    def __init__(
-        self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path, verifier: Verifier = _VERIFIER
-    ) -> None:
+    def __init__(self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path, verifier: Verifier) -> None:
         self.dataset, self.catalog, self.encoder = dataset, dataset.catalog, encoder
         self.outsiders = self.catalog.alongside([])
         self._exact: Sequence[Constraint] = ()

@@ -4,7 +4,6 @@ import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -124,17 +123,6 @@ def serving(engine: Engine, model: str) -> Weights:
         return SHIPPED
     votes = {} if fitted.model == model else SHIPPED.model_dump(include={"vote", "vote_on_candidates"})
     return fitted.weights.model_copy(update=votes)
-
-
-def provenance(engine: Engine, model: str, cases: Path | None = None) -> dict[str, Any]:
-    """For a benchmark's record: which weights serve, and whether they were fitted on the cases being scored."""
-    fitted = installed(engine)
-    return {
-        "source": "fitted" if fitted else "shipped",
-        "weights": serving(engine, model).model_dump(),
-        "cases": fitted and fitted.cases,
-        "fitted_on_these_cases": bool(fitted and cases and fitted.cases == fingerprint(cases)),
-    }
 
 
 @lru_cache(maxsize=8)

@@ -11,7 +11,6 @@ from ..errors import RecgraphError
 if TYPE_CHECKING:
     from sentence_transformers import CrossEncoder
 
-DEFAULT = "cross-encoder/nli-MiniLM2-L6-H768"
 MOST_TOKENS = 128
 _LABELS = ("contradiction", "entailment", "neutral")
 
@@ -19,7 +18,7 @@ _LABELS = ("contradiction", "entailment", "neutral")
 class Verifier:
     """It loads at first use. One that could not be loaded raises the same error again, without another wait."""
 
-    def __init__(self, name: str = DEFAULT) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
         self._model: CrossEncoder | None = None
         self._failure = ""

@@ -15,7 +15,7 @@ Cases = Callable[[], Iterable[Case]]
 
 
 def written_cases(path: Path, dataset: Dataset) -> Cases:
-    return partial(read_cases, path.expanduser(), dataset.catalog)
+    return partial(read_cases, path, dataset.catalog)
 
 
 def pairs_of(cases: Iterable[Case], dataset: Dataset) -> pl.DataFrame:

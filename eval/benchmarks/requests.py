@@ -11,14 +11,16 @@ from .trial import Trial, derived
 
 def prepare(plan: Plan, resources: Resources) -> Trial:
     """The data serves as it does in use, with whatever was trained for it, unless it gives an answer away."""
-    path, dataset = Path(plan.cases or Path(resources.source.name, "requests.jsonl")), resources.engine.dataset
+    path = Path(plan.cases or Path(resources.source.name, "requests.jsonl")).expanduser()
+    dataset = resources.engine.dataset
     if not plan.cases and not path.is_file():
         raise RecgraphError("The requests benchmark needs its cases. Name a JSON Lines file with --cases.")
     cases = written_cases(path, dataset)
     training = without(dataset, pairs_of(cases(), dataset))
     if not (held := len(dataset.interactions) - len(training.interactions)):
         split = "none: the data holds no case's user with its target"
-        return Trial(resources.source.name, with_histories(cases, dataset), {"split": split, "file": path.name})
+        protocol = {"split": split, "file": path.name}
+        return Trial(resources.source.name, with_histories(cases, dataset), protocol, file=path)
     data = derived(training, resources.settings.home, plan.training_seed)
     split = f"the {held:,} interactions of a case's user with its target are held out"
     return Trial(data, with_histories(cases, training), {"split": split, "file": path.name})

@@ -25,6 +25,8 @@ class Trial:
     cutoffs: tuple[int, ...] = (1, 5, 10)
     headline: tuple[str, ...] = ()
     """The metrics that tables show, the chief one first, if they are not the usual ones."""
+    file: Path | None = None
+    """The user's file of cases, if their fitted weights serve."""
 
 
 def derived(training: Dataset, home: Path, training_seed: int) -> str:

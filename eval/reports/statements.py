@@ -11,6 +11,8 @@ FALLBACKS = {
     "model_ignored": "the model's order was ignored",
     "no_history": "a fallback order was used for want of a history",
     "no_query": "a fallback order was used for want of a query",
+    "not_verified": "the verifier could not be loaded",
+    "stale_model": "item-kNN stood in for a stale SASRec",
     "invalid_answer": "the answer was invalid",
 }
 _STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()

@@ -1,4 +1,3 @@
-import hashlib
 import json
 from dataclasses import replace
 
@@ -19,6 +18,7 @@ from recgraph.graphs.resources import Resources
 from recgraph.recsys import weights
 from recgraph.recsys.fusion import Evidence
 from recgraph.recsys.weights import SHIPPED, Fitted
+from tests.evaluations import evaluate
 from tests.scripted import ids, ranked, scripted
 
 
@@ -84,9 +84,10 @@ def test_better_weights_are_installed_used_and_removed(shop, tmp_path):
     assert report["installed"] and report["metrics"]["hr@1"]["difference"]["mean"] == pytest.approx(30 / 31)
     assert [own["code"] for own in report["notes"]] == ["unknown_target"]
     assert ids(shield.invoke(ask, context=shop)) == ["2"]
-    served = weights.provenance(engine, "none", cases)
-    assert served["fitted_on_these_cases"] and served["cases"] == hashlib.sha256(cases.read_bytes()).hexdigest()
-    assert not weights.provenance(engine, "none", tmp_path / "items.csv")["fitted_on_these_cases"]
+    protocol = evaluate(shop.data, ["shield"], "requests", cases=cases)[0]["protocol"]
+    assert protocol["your_trained_models"] == ["shield.json"] and "these very cases" in protocol["caveats"][-1]
+    others = write(tmp_path / "others.jsonl", LIKED_ONE)
+    assert evaluate(shop.data, ["shield"], "requests", cases=others)[0]["protocol"]["caveats"] == []
     assert weights.uninstall(engine) and not weights.uninstall(engine)
     assert ids(shield.invoke(ask, context=shop)) == ["1"]
 

@@ -43,7 +43,9 @@ def test_an_index_is_built_once_for_each_recipe(tmp_path):
 def test_another_process_finds_the_embeddings_kept(demo, home):
     vectors = demo.dense.vectors
     unloaded = type(demo.encoder)(demo.encoder.name)
-    assert np.array_equal(Engine(demo.dataset, unloaded, home / "indexes", home / "models").dense.vectors, vectors)
+    assert np.array_equal(
+        Engine(demo.dataset, unloaded, home / "indexes", home / "models", demo.verifier).dense.vectors, vectors
+    )
     assert unloaded._model is None
 
 
