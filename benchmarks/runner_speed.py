@@ -93,13 +93,12 @@ def main(data: str, scratch: Path) -> None:
     ports = spawn.Queue()
     spawn.Process(target=serve, args=(ports,), daemon=True).start()
     os.environ["RECGRAPH_BASE_URL"] = f"http://127.0.0.1:{ports.get()}/v1"
-    plan = {"model": "compatible:slow", "benchmark": "requests", "cases": write_cases(scratch / "few.jsonl", 960)}
-    timed(data, "iagent", limit=1, **plan)
-    one = timed(data, "iagent", limit=96, concurrency=1, **plan) / 96
-    many = timed(data, "iagent", concurrency=32, **plan) / 960
-    print(
-        f"iagent: {1000 * one:.0f} ms a case alone, {1000 * many:.1f} ms at 32 a time: {one / many:.1f} times as fast"
-    )
+    two_calls = {"benchmark": "requests", "cases": write_cases(scratch / "few.jsonl", 960)}
+    for name, plan in (("a request, two calls", two_calls), ("no request, one call", {"negatives": 9})):
+        timed(data, "iagent", "compatible:slow", limit=1, **plan)
+        one = timed(data, "iagent", "compatible:slow", limit=96, concurrency=1, **plan) / 96
+        many = timed(data, "iagent", "compatible:slow", limit=960, concurrency=32, **plan) / 960
+        print(f"iagent, {name}: {1000 * one:.0f} ms a case, {1000 * many:.1f} at 32 a time: {one / many:.1f} times")
 
     for name in ("idle", *BATCHABLE):
         timed(data, name, limit=1)

@@ -32,7 +32,7 @@ def answer_case(
         return outcome
 
     try:
-        with private_space(context.memory, replies):
+        with private_space(context, replies):
             outcome = ask(case.ask)
             outcome.with_advert = {place: ask(given).items for place, given in with_advert(case).items()}
     except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)

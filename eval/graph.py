@@ -89,7 +89,8 @@ def report(state: State) -> dict[str, Any]:
 
 def build() -> CompiledStateGraph[Any, Context, Any, Result]:
     graph = StateGraph(State, input_schema=Evaluation, output_schema=Result, context_schema=Context)
-    graph.add_sequence([("load", load), ("fan_out", fan_out), ("score", score), ("report", report)])
+    nodes: list[Any] = [load, fan_out, score, report]
+    graph.add_sequence(nodes)
     graph.add_edge(START, "load")
     graph.set_finish_point("report")
     return graph.compile(name="evaluation")

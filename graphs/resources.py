@@ -67,7 +67,7 @@ class Kept:
 _engines, _encoders, _verifiers, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(2), Kept(8)
 _own_data: dict[str, Source] = {}
 _own_models: dict[str, "BaseChatModel"] = {}
-_private: dict[str, tuple[BaseStore, ReplyCache]] = {}
+_private: dict[str, "Resources"] = {}
 knowledge_tools: dict[str, "BaseTool"] = {}
 
 
@@ -99,25 +99,33 @@ def home_store() -> BaseStore:
 
 
 @contextmanager
-def private_space(name: str, replies: ReplyCache) -> Iterator[None]:
-    """While this lasts, runs whose `Context.memory` is `name` start with an empty memory that nothing else sees, and
-    keep their replies in `replies`, with `name` as the owner."""
-    _private[name] = InMemoryStore(), replies
+def private_space(context: Context, replies: ReplyCache) -> Iterator[None]:
+    """While this lasts, runs that name the context's memory start with an empty one that nothing else sees, and keep
+    their replies in `replies`, under its name."""
+    _private[context.memory] = Resources(context, InMemoryStore(), replies)
     try:
         yield
     finally:
-        del _private[name]
+        del _private[context.memory]
+
+
+def resources_for(context: Context | None, store: BaseStore | None) -> "Resources":
+    """The steps of a private space share one, which spares each a look at the settings and the data's files."""
+    private = _private.get(context.memory) if context else None
+    return private if private and private.context == context else Resources(context, store)
 
 
 class Resources:
     """Each part is loaded when it is first asked for."""
 
-    def __init__(self, context: Context | None, store: BaseStore | None = None) -> None:
+    def __init__(
+        self, context: Context | None, store: BaseStore | None = None, replies: ReplyCache | None = None
+    ) -> None:
         self.context = context or Context()
         self.settings = read_settings()
         private = _private.get(self.context.memory)
-        self._store = private[0] if private else store
-        self._replies = private[1] if private else None
+        self._store: BaseStore | None = private._store if private else store
+        self._replies: ReplyCache | None = private._replies if private else replies
 
     @cached_property
     def source(self) -> Source:

@@ -13,7 +13,7 @@ from ..llm.model import Model, Usage
 from ..memory.user import PROFILE, UserMemory
 from ..recsys.engine import Engine
 from .context import Context
-from .resources import Resources
+from .resources import resources_for
 
 Update = dict[str, Any]
 _NOTHING_SPENT = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
@@ -23,7 +23,7 @@ class Run:
     """The catalogue, the model and the user's memory, as they are for one request."""
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
-        self.resources = Resources(runtime.context, runtime.store)
+        self.resources = resources_for(runtime.context, runtime.store)
         self.context = self.resources.context
         self.has_model = self.resources.has_model
         self._state = state

@@ -91,11 +91,12 @@ class CompatibleBackend(HostedBackend):
         return super()._send(call)
 
     def _options(self, call: Call) -> dict[str, Any]:
-        # In the body, because ChatOpenAI would rename max_tokens to a field that these servers may ignore.
-        options: dict[str, Any] = {"extra_body": {"max_tokens": _limit(call)}, "temperature": _temperature(call)}
+        # In the body, because ChatOpenAI would rename max_tokens to a field that these servers may ignore, and would
+        # parse a typed reply that we parse anyway.
+        body: dict[str, Any] = {"max_tokens": _limit(call)}
         if call.schema and self._takes_schemas:
-            options["response_format"] = _schema_format(call.schema)
-        return options
+            body["response_format"] = _schema_format(call.schema)
+        return {"extra_body": body, "temperature": _temperature(call)}
 
 
 def _client(spec: str, url: str, key: str, deadline: float) -> dict[str, Any]:

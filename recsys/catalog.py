@@ -3,8 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -47,14 +48,15 @@ class Catalog:
         self.ids: list[str] = frame["id"].to_list()
         self.titles: list[str] = frame["title"].to_list()
         self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
+        self._cells = lru_cache(maxsize=4096)(self.frame.row)  # Polars lets go of the GIL, which is dear among threads
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def item(self, row: int) -> Item:
-        cells = self.frame.row(int(row), named=True)
-        item_id, title = cells.pop("id"), cells.pop("title")
-        return Item(item_id, title, {name: cell for name, cell in cells.items() if cell not in (None, [])})
+        item_id, *cells = self._cells(int(row))
+        title, *attributes = zip(self.kinds, cells, strict=True)
+        return Item(item_id, title[1], {name: copy(cell) for name, cell in attributes if cell not in (None, [])})
 
     def fields(self, *kinds: Kind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
