@@ -30,8 +30,18 @@ def keeping(dataset: Dataset, frame: pl.DataFrame) -> Dataset:
 
 
 def without(dataset: Dataset, pairs: pl.DataFrame) -> Dataset:
+    """Every meeting of those users with those items goes, and every copy of what they wrote then."""
     frame = dataset.interactions.frame
-    return keeping(dataset, frame.join(pairs, on=["user", "row"], how="anti", maintain_order="left"))
+    held = frame.join(pairs, on=["user", "row"], how="semi")
+    kept = frame.join(pairs, on=["user", "row"], how="anti", maintain_order="left")
+    return keeping(dataset, unquoting(kept, held))
+
+
+def unquoting(training: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """Blank the copies of held-out reviews: a shop such as Amazon files one under each variant of a product."""
+    quoted = held.select("user", "text", copied=pl.lit(True)).drop_nulls().unique()
+    marked = training.join(quoted, on=["user", "text"], how="left", maintain_order="left")
+    return marked.with_columns(pl.when(pl.col("copied").is_null()).then("text")).drop("copied")
 
 
 def with_histories(cases: Cases, training: Dataset) -> Cases:

@@ -12,7 +12,7 @@ from ...recsys.data.dataset import INTERACTION_COLUMNS, Dataset
 from ...recsys.data.tables import read_csv
 from ..cases import Case
 from ..plan import Plan
-from .holding_out import Cases, keeping, pairs_of, with_histories, without, written_cases
+from .holding_out import Cases, keeping, pairs_of, unquoting, with_histories, without, written_cases
 from .trial import Trial, derived
 
 TEST_SHARE = 0.1
@@ -35,7 +35,7 @@ def prepare(plan: Plan, resources: Resources) -> Trial:
         protocol["targets_removed_from_training"] = events.height - len(training.interactions)
     else:
         rows, targets, protocol["split"] = _split(events, plan)
-        training, cases = keeping(dataset, rows), _cases(targets, dataset)
+        training, cases = keeping(dataset, unquoting(rows, targets)), _cases(targets, dataset)
         protocol["users_without_a_case"] = events["user"].n_unique() - targets.height
     data = derived(training, resources.settings.home, plan.training_seed)
     return Trial(data, with_histories(cases, training), protocol | {"training_seed": plan.training_seed})

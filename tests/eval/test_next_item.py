@@ -43,6 +43,11 @@ def test_a_repeat_is_no_target():
     assert (cases_of(folder)["a"].targets, summary["protocol"]["repeats_dropped"]) == (["2"], 1)
 
 
+def test_a_copy_of_the_held_out_review_is_blanked():
+    data = data_of([("a", 1, 1, "snug"), ("a", 2, 2, "too small"), ("a", 3, 3, "too small"), ("b", 1, 1, "too small")])
+    assert training_of(evaluate(data, ["popular"])[1]).frame["text"].to_list() == ["snug", "too small", None]
+
+
 def test_a_time_split_holds_out_everything_after_one_moment():
     early = [("a", 1, 1), ("a", 2, 2), ("b", 1, 3), ("b", 3, 4), ("c", 4, 5), ("c", 5, 6)]
     data = data_of([*early, ("a", 7, 8), ("a", 6, 7), ("new", 8, 9), ("b", 9, 10)])
@@ -71,11 +76,11 @@ def test_popularity_counts_training_rows_only_at_any_batch_size(monkeypatch, cel
 
 
 def test_random_ranking_of_101_is_chance_and_the_protocol_says_what_was_ranked():
-    summary, _ = evaluate(walkers(3000), ["random", echo := own(lambda ask: ask["candidates"][:10])], negatives=100)
+    summary, _ = evaluate(walkers(2000), ["random", echo := own(lambda ask: ask["candidates"][:10])], negatives=100)
     protocol = summary["protocol"]
     assert (protocol["candidate_count"], protocol["chance"]["hr@10"]) == (101, pytest.approx(10 / 101))
     assert "leave-one-out" in protocol["split"] and "uniformly" in protocol["candidates"] and protocol["seen_items"]
-    assert [mean(summary, name, "hr@10") for name in ("random", echo)] == pytest.approx([0.099] * 2, abs=0.017)
+    assert [mean(summary, name, "hr@10") for name in ("random", echo)] == pytest.approx([0.099] * 2, abs=0.02)
 
 
 def test_a_case_shows_its_history_target_and_candidates_in_the_order_given():

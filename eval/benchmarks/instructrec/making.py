@@ -18,6 +18,7 @@ from ....recsys.catalog import Catalog
 from ....recsys.data.dataset import Dataset
 from ....recsys.data.sources import Source
 from ....recsys.interactions import Interactions
+from ..holding_out import without
 from .adverts import advert_from
 from .generator import REASONS, Generator
 from .sets import INSTRUCTIONS, About, Contents, Entry, Recipe, check_vacant, read_about, write_set
@@ -73,11 +74,7 @@ def _last_interactions(dataset: Dataset, source: Source) -> pl.DataFrame:
 
 
 def _training(dataset: Dataset, lasts: pl.DataFrame) -> Dataset:
-    """Earlier meetings with the target go too: they would hold its review, and bar it as an item already seen.
-    So do copies of that review, which Amazon files under each variant of a product."""
-    frame = dataset.interactions.frame.join(lasts, on=["user", "row"], how="anti", maintain_order="left")
-    frame = frame.join(lasts.select("user", held_out="text"), on="user", how="left", maintain_order="left")
-    frame = frame.with_columns(pl.when(pl.col("text").ne_missing(pl.col("held_out"))).then("text"))
+    frame = without(dataset, lasts.select("user", "row")).interactions.frame
     interactions = Interactions(frame.drop("rating"), len(dataset.catalog))
     return Dataset(dataset.catalog, interactions, synthetic=dataset.synthetic)
 
