@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ..graphs.context import Context
-from ..graphs.registry import METHODS, NEED_A_MODEL, is_baseline, method
+from ..graphs.registry import BASELINES, METHODS, NEED_A_MODEL, is_baseline, method
 from ..graphs.resources import Resources
 from .benchmarks.trial import derived
 from .folder import RunFolder
@@ -15,18 +15,16 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     context = replace(given, data=about["data"], model=about["protocol"]["model"], memory=f"run {about['id']}")
     contexts = dict.fromkeys(about["methods"], context)
     resources = Resources(context)
-    engine, fullest = (
-        resources.engine,
-        max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values()))),
-    )
-    if "sasrec" in contexts and not engine.rankers.sasrec:
+    engine, agents = resources.engine, [name for name in contexts if name in METHODS and name not in BASELINES]
+    fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
+    if "sasrec" in contexts and is_baseline("sasrec") and not engine.rankers.sasrec:
         # In a copy of the data, or the other methods would rank by it too, and differ from a run without it.
         copy = derived(engine.dataset, resources.settings.home, about["settings"]["training_seed"])
         contexts["sasrec"] = replace(context, data=copy)
     for name, own in contexts.items():
-        if name in METHODS and not (name in NEED_A_MODEL and "candidates" in fullest.ask):
+        if (name in agents or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in fullest.ask):
             # shield works the same ranker and indexes as the agents that can't run without a model.
             method("shield" if name in NEED_A_MODEL else name).invoke(fullest.ask, context=replace(own, model="none"))
-    if resources.has_model and any(name in METHODS and not is_baseline(name) for name in contexts):
+    if resources.has_model and agents:
         resources.model(owner="")
     return contexts

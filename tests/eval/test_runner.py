@@ -12,7 +12,7 @@ import pytest
 
 from recgraph.eval import evaluation
 from recgraph.eval.folder import RunFolder
-from recgraph.graphs import Context, ModelError, RecgraphError, register_method
+from recgraph.graphs import Context, ModelError, RecgraphError, register_method, registry
 from tests.evaluations import evaluate, lists, mean, own, walkers, written
 from tests.model_server import Response, answer, failure
 from tests.scripted import options, scripted
@@ -55,6 +55,12 @@ def test_an_item_that_was_not_on_offer_keeps_its_place_and_is_noted():
     summary, _ = evaluate(walkers(1), [name := own(lambda ask: ["nonsense", {"id": 4}])])
     assert mean(summary, name, "mrr@10") == 0.5
     assert summary["results"][name]["notes"] == {"invalid_answer": 1}
+
+
+def test_a_program_may_keep_its_own_method_under_a_baselines_name(monkeypatch):
+    monkeypatch.setattr(registry, "_own", {})
+    register_method("popular", lambda ask, context: {"items": ["4"]})
+    assert mean(evaluate(walkers(1), ["popular"])[0], "popular", "hr@1") == 1
 
 
 def test_an_answer_of_another_shape_ends_the_run():
