@@ -18,11 +18,16 @@ class ModelError(RecgraphError):
     """Whether every other call would fail too, as with a wrong key or no credit."""
 
 
+def nearest(given: str, known: Iterable[str]) -> str | None:
+    """The known name that `given` is likely a slip for."""
+    folded = {name.casefold(): name for name in known}
+    near = get_close_matches(given.casefold(), folded, n=1, cutoff=0.7)
+    return folded[near[0]] if near else None
+
+
 def choices(given: str, known: Iterable[str], most: int = 20) -> str:
     """The remedy for an unknown name: the nearest known one if there is one, and what else there is."""
     names = list(known)
-    folded = {name.casefold(): name for name in names}
-    near = get_close_matches(given.casefold(), folded, n=1, cutoff=0.7)
-    guess = f"Did you mean {folded[near[0]]!r}? " if near else ""
+    guess = "" if (meant := nearest(given, names)) is None else f"Did you mean {meant!r}? "
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return f"{guess}Choose from: {', '.join(names[:most])}{more}."

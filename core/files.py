@@ -42,6 +42,10 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def later_format(path: Path, found: int, version: int) -> RecgraphError:
+    return RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
+
+
 def read_versioned(path: Path, version: int) -> dict[str, Any]:
     """A JSON object of ours that states its `format`. One from a later release is refused."""
     try:
@@ -50,7 +54,7 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RecgraphError(f"{path} is damaged, or is not recgraph's. Restore it, or move it away.") from error
     if found > version:
-        raise RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
+        raise later_format(path, found, version)
     return content
 
 
@@ -71,7 +75,7 @@ def open_database(path: Path, version: int) -> sqlite3.Connection:
             raise RecgraphError(f"{path} is damaged ({error}). Restore it, or move it away to start anew.") from error
         if found > version:
             connection.close()
-            raise RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
+            raise later_format(path, found, version)
         if found == 0:
             connection.execute(f"PRAGMA user_version = {version}")
     return connection

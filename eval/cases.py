@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import RecgraphError, choices
+from ..core.errors import RecgraphError, choices, nearest
 from ..graphs.state import Request
 from ..graphs.steps.intake import checked_request
 from ..recsys.catalog import Catalog
@@ -63,10 +63,8 @@ def _case(line: str, number: str, catalog: Catalog | None) -> Case:
     given = {_KEYS[key]: value for name, value in written.items() if (key := name.strip().lower()) in _KEYS}
     for name in written:
         # Other keys are the user's own business, unless one is a slip that would change the case without a word.
-        if name.strip().lower() not in _KEYS and (remedy := choices(name, _KEYS)).startswith("Did you mean"):
-            meant = _KEYS[remedy.split("'")[1]]
-            if meant not in given:
-                raise RecgraphError(f"The key {name!r} is unknown. {remedy}")
+        if name.strip().lower() not in _KEYS and (meant := nearest(name, _KEYS)) and _KEYS[meant] not in given:
+            raise RecgraphError(f"The key {name!r} is unknown. {choices(name, _KEYS)}")
     targets = given.pop("target", None)
     targets = [_id(target, "target") for target in (targets if isinstance(targets, list) else [targets])]
     if not targets:

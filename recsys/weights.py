@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..core.errors import RecgraphError
-from ..core.files import locked, replacing
+from ..core.files import later_format, locked, replacing
 from .engine import Engine
 
 FORMAT = 1
@@ -132,7 +132,7 @@ def _parsed(path: Path, content: bytes) -> Fitted:
     except ValueError:
         raise RecgraphError(f"{path} is damaged: it is not JSON. {_REMEDY}") from None
     if isinstance(written, dict) and isinstance(found := written.get("format"), int) and found > FORMAT:
-        raise RecgraphError(f"{path} has format {found} and this release reads {FORMAT}. Upgrade recgraph.")
+        raise later_format(path, found, FORMAT)
     try:
         return Fitted.model_validate(written)
     except ValidationError as error:
