@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import RecgraphError, choices
-from . import amazon, movielens, stored
+from . import amazon, d3, movielens, stored
 from .dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
 from .demo import read_demo
 from .tables import read_csv
@@ -47,7 +47,7 @@ def locate(data: str, home: Path) -> Source:
     folder = Path(data).expanduser()
     if folder.is_dir():
         return _folder(folder.resolve())
-    if source := _amazon(folder.parent.resolve() / folder.name):
+    if source := _category(folder.parent.resolve() / folder.name):
         return source
     if folder.exists():
         raise RecgraphError(f"{data} is a file. Pass a folder that holds items.csv and, optionally, interactions.csv.")
@@ -60,12 +60,23 @@ def _folder(folder: Path) -> Source:
     for names, read in _LAYOUTS.items():
         if (folder / names[0]).exists():
             return Source(str(folder), partial(read, folder), _revision(folder / name for name in names))
-    if source := _amazon(folder):
+    if source := _category(folder):
         return source
     raise RecgraphError(
         f"{folder} has no items.csv and is no MovieLens or Amazon folder. Save the catalogue there as items.csv, "
         "with the columns item_id and title."
     )
+
+
+def _category(path: Path) -> Source | None:
+    """Where raw files lie beside a split of them, the raw ones are meant: a split is also named by any of its files."""
+    return _amazon(path) or _split(path)
+
+
+def _split(path: Path) -> Source | None:
+    if not (files := d3.find_split(path)):
+        return None
+    return Source(str(files.info), partial(d3.read_split, files), _revision([files.info, files.part("train")]))
 
 
 def _amazon(path: Path) -> Source | None:

@@ -1,7 +1,9 @@
 """Tables of text, from a CSV file as people save it or from a data frame."""
 
 import csv
+import gzip
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -53,6 +55,11 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise RecgraphError(f"Can't read {path}: {error.strerror}. Check that the file is there.") from error
+    if path.suffix == ".gz":
+        try:
+            data = gzip.decompress(data)
+        except (OSError, EOFError, zlib.error) as error:
+            raise RecgraphError(f"Can't unpack {path} ({error}). Copy or download it again.") from error
     # Left to choose among all code pages, the detector takes MovieLens's Latin-1 for Central European.
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
