@@ -1,10 +1,11 @@
 """`recgraph data`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from .options import Data, Json, Model, Seed
 from .printing import print_json, print_notes, say
@@ -40,3 +41,28 @@ def instruct(
             if count:
                 say(f"{count:,}: {REASONS[reason]}", indent=4)
     print_notes(about.notes)
+
+
+@app.command()
+def prepare(
+    category: Annotated[Path, Argument(metavar="CATEGORY_PATH", help="Amazon files of 2018, as FOLDER/CATEGORY.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder that gets info/, train/, valid/ and test/.")],
+    items: Annotated[int, Option(min=1, help="Start a year earlier until this many items remain.")] = 10_000,
+    start: Annotated[str, Option(metavar="YYYY-MM", help="The window starts on this month's first day.")] = "2017-10",
+    end: Annotated[str, Option(metavar="YYYY-MM", help="The window ends on this month's first day.")] = "2018-11",
+    as_json: Json = False,
+) -> None:
+    """Split an Amazon category as the D3 and IGD papers do, for `recgraph eval d3` and for their code."""
+    from ..recsys.data import preparing
+
+    made = preparing.prepare(category, out, items, start, end)
+    if as_json:
+        print_json(asdict(made))
+    else:
+        say(f"{made.data} holds {made.items:,} items and {made.users:,} users, from {made.start} to {made.end}.")
+        say(f"Rows: {', '.join(f'{count:,} {part}' for part, count in made.rows.items())}.")
+        say(f"Dropped {sum(made.dropped.values()):,} of {made.reviews:,} reviews.")
+        for reason, count in made.dropped.items():
+            if count:
+                say(f"{count:,}: {preparing.REASONS[reason]}", indent=4)
+    print_notes(made.notes)

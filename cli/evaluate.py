@@ -9,19 +9,19 @@ from .printing import print_json, print_notes, say
 
 
 def evaluate(
-    benchmark: Annotated[str, Argument(help="next-item, instructrec or requests.", show_default=False)],
+    benchmark: Annotated[str, Argument(help="next-item, d3, instructrec or requests.", show_default=False)],
     methods: Annotated[str, Option(metavar="A,B", help="Methods to compare: names, or module:object.")],
     cases: Annotated[
         str | None, Option(metavar="FILE", help="JSON Lines cases; for next-item, also a CSV of held-out interactions.")
     ] = None,
     limit: Annotated[int | None, Option(help="Take a seeded sample of this many cases.")] = None,
-    k: Annotated[str | None, Option("-k", "--k", metavar="K,K", help="Cut-offs. [default: 1,5,10]")] = None,
+    k: Annotated[str | None, Option("-k", "--k", metavar="K,K", help="Cut-offs. [default: 1,5,10; d3: 5,10]")] = None,
     split: Annotated[str | None, Option(help="next-item: leave-one-out or time. [default: leave-one-out]")] = None,
     test_share: Annotated[
         float | None, Option(help="The latest share that a time split holds out. [default: 0.1]")
     ] = None,
     validation: Annotated[
-        bool, Option("--validation", help="next-item: drop the test targets and hold out those before, for tuning.")
+        bool, Option("--validation", help="next-item and d3: score the targets before the test ones, for tuning.")
     ] = False,
     negatives: Annotated[int | None, Option(help="Rank the target among this many other items.")] = None,
     sampler: Annotated[str | None, Option(help="Negatives are uniform, or by popularity. [default: uniform]")] = None,

@@ -13,14 +13,14 @@ Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
-    benchmark: Literal["next-item", "instructrec", "requests"]
+    benchmark: Literal["next-item", "d3", "instructrec", "requests"]
     methods: list[str] = Field(min_length=1, description="Names, or module:object")
     cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
     limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
     k: list[Count] | None = Field(None, min_length=1, description="The cut-offs of the metrics")
     split: Literal["leave-one-out", "time"] | None = Field(None, description="next-item: how targets are held out")
     test_share: float | None = Field(None, gt=0, lt=0.5, description="The time split's latest share; 0.1 unless given")
-    validation: bool = Field(False, description="next-item: drop the test targets, and hold out the ones before")
+    validation: bool = Field(False, description="next-item and d3: score the targets before the test ones")
     negatives: int | None = Field(None, ge=1, lt=MOST_ITEMS, description="Rank the target among this many other items")
     sampler: Literal["uniform", "popularity"] | None = Field(None, description="How negatives are drawn")
     retriever: str | None = Field(None, description="A baseline whose list the methods re-rank")
@@ -44,7 +44,7 @@ class Plan(BaseModel):
 
 
 _NEEDS = {"sampler": "negatives", "depth": "retriever"}
-_ONLY_NEXT_ITEM = ("split", "test_share", "validation")
+_ONLY_NEXT_ITEM = ("split", "test_share")
 
 
 def checked_plan(given: Any) -> Plan:
@@ -60,6 +60,10 @@ def checked_plan(given: Any) -> Plan:
     for name in _ONLY_NEXT_ITEM:
         if getattr(plan, name) and (plan.benchmark != "next-item" or plan.cases):
             raise RecgraphError(f"{flag(name)} is for next-item when it makes the split itself. Leave it out.")
+    if plan.benchmark == "d3" and plan.cases:
+        raise RecgraphError("d3 takes its cases from --data. Leave out --cases, or use the next-item benchmark.")
+    if plan.validation and (plan.benchmark not in ("next-item", "d3") or plan.cases):
+        raise RecgraphError("--validation is for next-item when it makes the split itself, and for d3. Leave it out.")
     if plan.test_share and plan.split != "time":
         raise RecgraphError("--test-share needs --split time. Add that, or leave it out.")
     if plan.negatives and plan.retriever:

@@ -53,9 +53,13 @@ def find_files(path: Path) -> tuple[Path, Path] | None:
     return _one_of(folder, f"{category}_5", category), _one_of(folder, f"meta_{category}")
 
 
+def category_of(metadata: Path) -> str:
+    return metadata.name.removeprefix("meta_").removesuffix(".gz").removesuffix(".json")
+
+
 def read_amazon(reviews: Path, metadata: Path) -> Dataset:
     """The catalogue holds the reviewed items only, as in the papers that use this data."""
-    written = _reviews(reviews)
+    written = pl.concat(review_batches(reviews))
     frame = written.sort("time", maintain_order=True).unique(["user", "id"], keep="last", maintain_order=True)
     catalog, notes = _catalog(metadata, set(frame["id"]))
     if not len(catalog):
@@ -67,6 +71,25 @@ def read_amazon(reviews: Path, metadata: Path) -> Dataset:
         left_out = f"Reviews whose item {metadata.name} lacks are left out: {len(strays):,}, such as of {strays[0]}."
         notes.append(note("unknown_interactions", left_out))
     return Dataset(catalog, Interactions(frame.drop_nulls("row"), len(catalog)), notes)
+
+
+def review_batches(path: Path, texts: bool = True) -> Iterator[pl.DataFrame]:
+    def review(number: int, record: dict[str, Any]) -> tuple[object, ...]:
+        for key in ("overall", "unixReviewTime"):
+            if type(record.get(key)) not in (int, float) or not abs(record[key]) < 2**53:  # NaN fails this too
+                raise RecgraphError(f"{path}, line {number}: {key} is not a number. Give the published file of 2018.")
+        who, what = record["reviewerID"].strip(), record["asin"].strip()
+        text = _text(record.get("reviewText")) if texts else None
+        return who, what, record["overall"], record["unixReviewTime"], text
+
+    rows = (review(*numbered) for numbered in _records(path, "reviewerID", "asin"))
+    return _batches(path, "reviews", rows, _REVIEWS)
+
+
+def title_batches(path: Path) -> Iterator[pl.DataFrame]:
+    """The `id` and `title` of each row of the metadata. A title that is empty or broken HTML is null."""
+    rows = ((record["asin"].strip(), _title(record)) for _, record in _records(path, "asin"))
+    return _batches(path, "items", rows, {"id": pl.String, "title": pl.String})
 
 
 def _one_of(folder: Path, *stems: str) -> Path:
@@ -97,19 +120,12 @@ def _records(path: Path, *required: str) -> Iterator[tuple[int, dict[str, Any]]]
         ) from error
 
 
-def _reviews(path: Path) -> pl.DataFrame:
-    def review(number: int, record: dict[str, Any]) -> tuple[object, ...]:
-        for key in ("overall", "unixReviewTime"):
-            if type(record.get(key)) not in (int, float) or not abs(record[key]) < 2**53:  # NaN fails this too
-                raise RecgraphError(f"{path}, line {number}: {key} is not a number. Give the published file of 2018.")
-        who, what = record["reviewerID"].strip(), record["asin"].strip()
-        return who, what, record["overall"], record["unixReviewTime"], _text(record.get("reviewText"))
-
-    rows = (review(*numbered) for numbered in _records(path, "reviewerID", "asin"))
-    batches = [pl.DataFrame(batch, _REVIEWS, orient="row") for batch in iter(lambda: list(islice(rows, _BATCH)), [])]
-    if not batches:
-        raise RecgraphError(f"{path} has no reviews. Download it again.")
-    return pl.concat(batches)
+def _batches(path: Path, what: str, rows: Iterator[tuple[object, ...]], schema: Any) -> Iterator[pl.DataFrame]:
+    if not (batch := list(islice(rows, _BATCH))):
+        raise RecgraphError(f"{path} has no {what}. Download it again.")
+    while batch:
+        yield pl.DataFrame(batch, schema, orient="row")
+        batch = list(islice(rows, _BATCH))
 
 
 def _catalog(path: Path, reviewed: set[str]) -> tuple[Catalog, list[Note]]:
@@ -137,18 +153,22 @@ def _catalog(path: Path, reviewed: set[str]) -> tuple[Catalog, list[Note]]:
 
 
 def _item(asin: str, record: dict[str, Any]) -> dict[str, Any]:
-    title = str(record.get("title") or "")
     price = _PRICE.fullmatch(str(record.get("price")).strip())  # many hold a piece of the page's style sheet instead
     path = record.get("category")
     categories = [name for part in (path if isinstance(path, list) else [path]) if (name := _text(part))]
     return {
         "id": asin,
-        "title": None if _SCRAPED.search(title) else _text(title),
+        "title": _title(record),
         "description": _text(record.get("description")) or _text(record.get("feature")),
         "brand": _text(record.get("brand")),
         "categories": list(dict.fromkeys(categories)) or None,
         "price": float(price[1].replace(",", "")) if price else None,
     }
+
+
+def _title(record: dict[str, Any]) -> str | None:
+    title = str(record.get("title") or "")
+    return None if _SCRAPED.search(title) else _text(title)
 
 
 def _text(cell: object) -> str | None:

@@ -4,6 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import polars as pl
+
 HISTORY = 10
 """A row keeps this many earlier items."""
 
@@ -12,6 +14,22 @@ class Row(NamedTuple):
     user: str | None
     history: tuple[str, ...]
     target: str
+
+
+def split_by_time(interactions: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, pl.Series]]:
+    """Each user's interactions together, oldest first; and where among them each part's targets are, split 8:1:1.
+
+    The column `earlier` says how many of the interactions before one are its history. As in the authors' files, equal
+    times keep their order within a user, and users keep the order in which they first appear.
+    """
+    position = pl.int_range(pl.len(), dtype=pl.UInt32)
+    events = interactions.with_columns(first=position).with_columns(pl.col("first").min().over("user"))
+    events = events.sort("first", "time", maintain_order=True)
+    events = events.with_columns(earlier=position.over("first").clip(upper_bound=HISTORY)).drop("first")
+    rows = events.select("time", "earlier", at=position).filter(pl.col("earlier") > 0)
+    targets = rows.sort("time", maintain_order=True)["at"]
+    valid, test = len(targets) * 8 // 10, len(targets) * 9 // 10
+    return events, {"train": targets[:valid], "valid": targets[valid:test], "test": targets[test:]}
 
 
 def joined(rows: Iterable[Row]) -> tuple[list[tuple[str | None, list[str]]], int]:

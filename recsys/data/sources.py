@@ -21,6 +21,8 @@ class Source:
     load: Callable[[], Dataset]
     revision: object = None
     """Changes when the data does."""
+    split: d3.SplitFiles | None = None
+    """The files, if the data is the training part of a ready split."""
 
 
 def read_folder(folder: Path) -> Dataset:
@@ -76,7 +78,8 @@ def _category(path: Path) -> Source | None:
 def _split(path: Path) -> Source | None:
     if not (files := d3.find_split(path)):
         return None
-    return Source(str(files.info), partial(d3.read_split, files), _revision([files.info, files.part("train")]))
+    revision = _revision([files.info, files.part("train")])
+    return Source(str(files.info), partial(d3.read_split, files), revision, files)
 
 
 def _amazon(path: Path) -> Source | None:
