@@ -23,6 +23,7 @@ from .tables import ROW, read_csv, read_text
 PARTS = ("train", "valid", "test")
 _WINDOW = re.compile(r"_\d+_\d{4}-\d\d?-\d{4}-\d\d?$")
 _COLUMNS = {"history_item_id": ("history_item_id",), "item_id": ("item_id",)}
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _USER = {"user_id": ("user_id",)}
 
 
@@ -92,7 +93,7 @@ def read_rows(path: Path, catalog: Catalog) -> Iterator[Row]:
                 "Correct the row, or remove it."
             )
         try:
-            yield Row(user, tuple(ids[cell] for cell in cells), ids[target])
+            yield Row(user, tuple(ids[cell] for cell in cells), ids[target.removesuffix(".0")])
         except KeyError as error:
             raise RecgraphError(
                 f"{name}, row {number}: the file in info/ has no item {error}. Use the files of one preparation."
@@ -104,7 +105,7 @@ def _catalog(path: Path) -> tuple[Catalog, list[Note]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if not line.strip():
             continue
-        title, tab, item = (part.strip(" ") for part in line.rstrip().rpartition("\t"))
+        title, tab, item = (_unquoted(part.strip(" ")) for part in line.rstrip().rpartition("\t"))
         if not tab or not item.isdecimal():
             raise RecgraphError(f"{path}, line {number}, is not a title, a tab and an item's number. Correct it.")
         if item in titles:
@@ -116,3 +117,8 @@ def _catalog(path: Path) -> tuple[Catalog, list[Note]]:
     untitled = sum(not title for title in titles.values())
     named = note("untitled_items", f"Items of {path.name} with no title are named for their id: {untitled:,}.")
     return Catalog(frame, {}), [named] if untitled else []
+
+
+def _unquoted(cell: str) -> str:
+    """Only a spreadsheet puts quotes around a title: the preparation strips them."""
+    return quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(cell)) else cell

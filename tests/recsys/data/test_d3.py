@@ -72,6 +72,12 @@ def test_titles_may_hold_tabs_or_be_empty(tmp_path):
     assert [own["code"] for own in dataset.notes] == ["untitled_items"]
 
 
+def test_files_that_went_through_a_spreadsheet_read_the_same(tmp_path):
+    info = '"A 12"" Doll"\t"7"\nKite\t3\n'
+    dataset = load(split_in(tmp_path, ["[7];3.0", "[7, 3];7.0"], "History Item ID;Item ID", info))
+    assert (dataset.catalog.titles, sequences_of(dataset)) == (['A 12" Doll', "Kite"], {"1": [0, 1, 0]})
+
+
 def test_every_way_to_name_a_split_means_the_same_data(tmp_path):
     split_in(tmp_path, ["[1],2"])
     ways = ["", "Toys", STEM, f"train/{STEM}.csv", f"info/{STEM}.txt"]
