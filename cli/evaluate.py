@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import Data, Json, Model, Seed
+from .options import Data, Json, Model, Seed, igd_options
 from .printing import print_json, print_notes, say
 
 
@@ -28,6 +28,14 @@ def evaluate(
     retriever: Annotated[str | None, Option(metavar="BASELINE", help="Re-rank this baseline's list.")] = None,
     depth: Annotated[int | None, Option(help="The length of the retriever's list. [default: 20]")] = None,
     keep_order: Annotated[bool, Option("--keep-order", help="Don't shuffle the candidates that a file gives.")] = False,
+    igd: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=VALUE",
+            help="How igd is tuned or decoded, as in steps=400. Repeatable. "
+            "Of several values, as in alpha=0.1,0.2, the best on validation is taken.",
+        ),
+    ] = None,
     baseline: Annotated[
         str | None, Option(metavar="METHOD", help="What the others are compared with. [default: the first]")
     ] = None,
@@ -42,6 +50,7 @@ def evaluate(
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""
     plan = locals() | {"methods": _listed(methods), "k": None if k is None else _listed(k)}
+    plan["igd"] = {key: _listed(values) for key, values in (igd_options(igd) or {}).items()} or None
     from ..eval.graph import graph
     from ..eval.reports.terminal import print_summary
     from ..graphs.context import Context

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
+from ..core.errors import RecgraphError
+
 Data = Annotated[
     str | None,
     Option(
@@ -19,6 +21,24 @@ Model = Annotated[
         "[default: RECGRAPH_MODEL, or a small local model]",
     ),
 ]
+Igd = Annotated[
+    list[str] | None,
+    Option("--igd", metavar="KEY=VALUE", help="How IGD decodes, as in decoder=beam, alpha=0 or tuned=DIR. Repeatable."),
+]
 Seed = Annotated[int, Option("--seed", help="Seeds every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 User = Annotated[str, Option("--user", help="Whose memory.")]
+
+
+def igd_options(given: list[str] | None) -> dict[str, str] | None:
+    options: dict[str, str] = {}
+    for text in given or ():
+        key, _, value = (part.strip() for part in text.partition("="))
+        key = key.replace("-", "_")
+        if not key or not value:
+            raise RecgraphError(f"--igd is {text!r}. Write a key and its value, as in --igd decoder=beam.")
+        if options.setdefault(key, value) != value:
+            raise RecgraphError(
+                f"--igd gives {key} twice. Give it once; `recgraph eval` takes a list, as in {key}=A,B."
+            )
+    return options or None

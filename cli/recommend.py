@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..graphs import registry
-from .options import Data, Json, Model, Seed
+from .options import Data, Igd, Json, Model, Seed, igd_options
 from .printing import print_answer, print_json, print_notes, run_showing_steps, say
 
 
@@ -23,6 +23,7 @@ def recommend(
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
     data: Data = None,
     model: Model = None,
+    igd: Igd = None,
     seed: Seed = 0,
     cache: Annotated[bool, Option(help="Keep the model's replies, and use them again.")] = True,
     as_json: Json = False,
@@ -34,7 +35,8 @@ def recommend(
 
     exact = [parse_filter(expression) for expression in filters or []]
     given = {"request": request, "user": user, "liked": liked, "exclude": exclude, "filters": exact, "k": k}
-    answer = run_showing_steps(graph, given, Context(data=data, model=model, seed=seed, cache=cache))
+    context = Context(data=data, model=model, seed=seed, cache=cache, igd=igd_options(igd))
+    answer = run_showing_steps(graph, given, context)
     if as_json:
         print_json(answer)
         print_notes(answer["notes"])

@@ -1,4 +1,4 @@
-"""Baselines on many cases at once. The lists are their graphs' own, without the steps that plain cases skip."""
+"""Baselines and IGD on many cases at once. The lists are their graphs' own, without the steps that plain cases skip."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -9,15 +9,17 @@ import numpy as np
 from ..graphs.steps.recall import last_of
 from ..recsys.baselines import Query, Ranking, rank
 from ..recsys.engine import Engine
+from ..recsys.igd import ranking as igd
+from ..recsys.igd.settings import Decoding
 
 T = TypeVar("T")
 _CELLS = 2**21
 """How many scores a batch may hold."""
 
 
-def batches(cases: Iterable[T], engine: Engine) -> Iterator[list[T]]:
+def batches(cases: Iterable[T], engine: Engine, most: int = 512) -> Iterator[list[T]]:
     rest = iter(cases)
-    while batch := list(islice(rest, max(1, min(512, _CELLS // len(engine))))):
+    while batch := list(islice(rest, max(1, min(most, _CELLS // len(engine))))):
         yield batch
 
 
@@ -29,6 +31,20 @@ def is_plain(ask: Mapping[str, Any], engine: Engine) -> bool:
 
 def rank_plain(name: str, engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
     return rank(name, engine, [_query(ask, engine) for ask in asks], k, seed)
+
+
+def decode_plain(
+    engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, each: Sequence[Decoding], seed: int
+) -> list[list[Ranking]]:
+    return igd.rank(engine, [_query(ask, engine) for ask in asks], k, each, seed)
+
+
+def alike(arms: Mapping[str, Decoding]) -> Iterable[list[str]]:
+    """The arms that differ only in alpha, whose searches read much the same nodes."""
+    groups: dict[Decoding, list[str]] = {}
+    for name, settings in arms.items():
+        groups.setdefault(settings.model_copy(update={"alpha": 0}), []).append(name)
+    return groups.values()
 
 
 def _query(ask: Mapping[str, Any], engine: Engine) -> Query:

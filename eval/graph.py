@@ -1,5 +1,6 @@
 """The evaluation graph. Cases and rows stay in the run's folder, so its state is small whatever their number."""
 
+from contextvars import Context as BareVariables
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,9 +15,11 @@ from typing_extensions import TypedDict
 from ..core.errors import ModelError, RecgraphError
 from ..core.notes import Note, note
 from ..graphs.context import Context
+from ..graphs.registry import is_built_in
 from ..graphs.resources import Resources
+from .arms import Arms, grid, two_by_two
 from .folder import TITLES, RunFolder
-from .loading import concurrency, open_run
+from .loading import check_methods, concurrency, open_run
 from .plan import Plan, checked_plan
 from .readying import ready_contexts
 from .reports.files import write_reports
@@ -29,7 +32,7 @@ _FIELDS = {
     for name, field in Plan.model_fields.items()
 }
 Evaluation = TypedDict("Evaluation", _FIELDS, total=False)  # type: ignore[misc]
-"""A plan's fields, left to `load` to check, so that a mistake gets a message of ours."""
+"""A plan's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
 
 
 class Result(TypedDict):
@@ -40,12 +43,37 @@ class Result(TypedDict):
 
 class State(Result):
     plan: dict[str, Any]
+    arms: Arms
+    choice: str | None
+    """How validation chose among them, in words."""
     stop: Stop | None
 
 
-def load(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
-    plan = checked_plan(state)
-    return {"plan": plan.model_dump(), "folder": str(open_run(plan, Resources(runtime.context)).path)}
+def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
+    """Where `igd` has several settings, a run of its own on the validation cases chooses the one to test."""
+    plan, context = checked_plan(state), runtime.context or Context()
+    arms = grid((context.igd or {}) | (plan.igd or {})) if "igd" in plan.methods and is_built_in("igd") else {}
+    if len(arms) < 2 or plan.validation:
+        return {"plan": plan.model_dump(), "arms": arms, "choice": None}
+    if not plan.can_validate:
+        raise RecgraphError(
+            "Several values for --igd need validation cases to choose by, which only d3 and next-item's own splits "
+            "have. Give one value for each setting."
+        )
+    check_methods(plan, Resources(context), arms)
+    out = plan.out and f"{Path(plan.out).expanduser().absolute()}-validation"
+    trial = plan.model_dump() | {"methods": ["igd"], "baseline": None, "validation": True, "out": out}
+    result = BareVariables().run(graph.invoke, trial, context=context)
+    protocol, results = result["summary"]["protocol"], result["summary"]["results"]
+    metric = protocol["headline"][0]
+    chosen = max(arms, key=lambda name: results[name]["metrics"][metric]["mean"])
+    choice = f"{chosen} had the best {metric} of {len(arms)} settings, on {protocol['cases']:,} validation cases"
+    return {"plan": plan.model_dump(), "arms": two_by_two(arms[chosen]), "choice": choice}
+
+
+def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
+    folder = open_run(Plan(**state["plan"]), Resources(runtime.context), state["arms"], state["choice"])
+    return {"folder": str(folder.path)}
 
 
 def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
@@ -89,9 +117,9 @@ def report(state: State) -> dict[str, Any]:
 
 def build() -> CompiledStateGraph[Any, Context, Any, Result]:
     graph = StateGraph(State, input_schema=Evaluation, output_schema=Result, context_schema=Context)
-    nodes: list[Any] = [load, fan_out, score, report]
+    nodes: list[Any] = [sweep, load, fan_out, score, report]
     graph.add_sequence(nodes)
-    graph.add_edge(START, "load")
+    graph.add_edge(START, "sweep")
     graph.set_finish_point("report")
     return graph.compile(name="evaluation")
 

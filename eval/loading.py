@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import RecgraphError, choices
-from ..graphs.registry import NEED_A_MODEL, is_baseline, method
+from ..graphs.registry import AGENTS, NEED_A_MODEL, is_built_in, method
 from ..graphs.resources import Resources
 from ..recsys.engine import Engine
 from ..recsys.weights import fingerprint, installed, path_of
+from .arms import Arms, identities, in_common, with_model
 from .benchmarks.trial import Trial
 from .candidates import chosen_cases, in_words
 from .folder import CASES, RunFolder
@@ -24,27 +25,32 @@ _FREE = {"baseline", "concurrency", "max_cost", "out", "cases"}
 _HOSTED_CONCURRENCY = 8
 
 
-def open_run(plan: Plan, resources: Resources) -> RunFolder:
-    methods = list(dict.fromkeys([*plan.methods, *filter(None, [plan.retriever])]))
-    model, context = _checked_model(methods, plan, resources), resources.context
+def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -> RunFolder:
+    """The arms take the place of `igd`."""
+    model, context = check_methods(plan, resources, arms), resources.context
+    methods = _methods(plan, arms)
     benchmark = import_module(f".benchmarks.{plan.benchmark.replace('-', '_')}", __package__)
     trial: Trial = benchmark.prepare(plan, resources)
     engine = Resources(replace(context, data=trial.data)).engine
+    arms = {name: with_model(options, engine, trial.data, resources.engine) for name, options in arms.items()}
     census = Census(engine, sorted(set(plan.k or trial.cutoffs)))
     with TemporaryDirectory() as scratch:
         with (cases := Path(scratch, CASES)).open("w", encoding="utf-8") as file:
             file.writelines(census.lines(chosen_cases(trial, plan, engine, context.seed)))
         protocol = _protocol(plan, resources, model, trial, census, engine)
-        settings = plan.model_dump(exclude=_FREE) | {
+        protocol |= {"igd": in_common(arms), "igd_sweep": choice} if arms else {}
+        settings = plan.model_dump(exclude=_FREE | {"igd"}) | {
             "model": model,
             "seed": context.seed,
             "profile_rounds": context.profile_rounds,
             "encoder": engine.encoder.identity,
             "data or cases": protocol["fingerprint"],
             "trained models": _trained(engine),
+            "IGD's settings and models": identities(arms, engine) or None,
         }
         baseline = plan.baseline or plan.retriever or methods[0]
-        about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data}
+        baseline = next(iter(arms)) if arms and baseline == "igd" else baseline
+        about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data, "arms": arms}
         return settled(place(plan, settings, resources.settings.home), about | {"protocol": protocol}, cases)
 
 
@@ -79,19 +85,25 @@ def concurrency(plan: Plan, model: str) -> int:
     return plan.concurrency or (1 if model == "none" or model.startswith("local:") else _HOSTED_CONCURRENCY)
 
 
-def _checked_model(methods: list[str], plan: Plan, resources: Resources) -> str:
-    """Refuse what would fail later, before anything slow is done."""
+def _methods(plan: Plan, arms: Arms) -> list[str]:
+    named = dict.fromkeys([*plan.methods, *filter(None, [plan.retriever])])
+    return [own for name in named for own in (arms if arms and name == "igd" else [name])]
+
+
+def check_methods(plan: Plan, resources: Resources, arms: Arms) -> str:
+    """Refuse what would fail later, before anything slow is done, and say which chat model the run needs."""
+    methods = _methods(plan, {})
     for name in methods:
         graph = method(name)
         if not hasattr(graph, "invoke") and not callable(graph):
             raise RecgraphError(f"{name} is a {type(graph).__name__}. Name a compiled graph or a function.")
         if name in NEED_A_MODEL and not resources.has_model:
             raise RecgraphError(f"{name} needs a model, and the model is 'none'. Name one, or leave {name} out.")
-    if plan.baseline and plan.baseline not in methods:
+    if plan.baseline and plan.baseline not in [*methods, *arms]:
         raise RecgraphError(
             f"The baseline {plan.baseline!r} is not among the methods. {choices(plan.baseline, methods)}"
         )
-    if all(is_baseline(name) for name in methods):
+    if all(is_built_in(name) and name not in AGENTS for name in methods):
         return "none"
     resources.check_model()
     return resources.model_name
@@ -108,5 +120,7 @@ def _headline(trial: Trial, cutoffs: list[int], candidates: int | None) -> list[
 
 def _trained(engine: Engine) -> dict[str, str]:
     """What the user has trained for the data. A split has only what the benchmark trains."""
-    files = [engine.rankers.sasrec_path, path_of(engine)] if engine.dataset.training_seed is None else []
-    return {path.name: fingerprint(path)[:16] for path in files if path.exists()}
+    files = [engine.rankers.sasrec_path, path_of(engine), engine.generators.installed.record_path]
+    return {
+        path.name: fingerprint(path)[:16] for path in files if path.exists() and engine.dataset.training_seed is None
+    }

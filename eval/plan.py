@@ -27,10 +27,15 @@ class Plan(BaseModel):
     depth: Count | None = Field(None, description="The length of the retriever's list; 20 unless given")
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec that the benchmark trains")
+    igd: dict[str, Any] | None = Field(None, description="igd's settings; of a list, validation chooses one")
     baseline: str | None = Field(None, description="The method that the others are compared with")
     concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
     max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
     out: str | None = Field(None, description="The run's folder; one under home unless given")
+
+    @property
+    def can_validate(self) -> bool:
+        return self.benchmark in ("next-item", "d3") and not self.cases
 
     @field_validator("methods")
     @classmethod
@@ -62,8 +67,10 @@ def checked_plan(given: Any) -> Plan:
             raise RecgraphError(f"{flag(name)} is for next-item when it makes the split itself. Leave it out.")
     if plan.benchmark == "d3" and plan.cases:
         raise RecgraphError("d3 takes its cases from --data. Leave out --cases, or use the next-item benchmark.")
-    if plan.validation and (plan.benchmark not in ("next-item", "d3") or plan.cases):
+    if plan.validation and not plan.can_validate:
         raise RecgraphError("--validation is for next-item when it makes the split itself, and for d3. Leave it out.")
+    if plan.igd and "igd" not in plan.methods:
+        raise RecgraphError("--igd is for the method igd. Add that to --methods, or leave it out.")
     if plan.test_share and plan.split != "time":
         raise RecgraphError("--test-share needs --split time. Add that, or leave it out.")
     if plan.negatives and plan.retriever:

@@ -1,14 +1,15 @@
 """Putting every case to every method, and saving each row as soon as it is there."""
 
+import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from contextvars import Context as BareVariables
 from dataclasses import replace
 from threading import Lock
-from typing import Literal, TextIO
+from typing import Any, Literal, TextIO
 
 from typing_extensions import TypedDict
 
@@ -18,8 +19,9 @@ from ..graphs.context import Context
 from ..graphs.registry import is_baseline, method
 from ..graphs.resources import Resources
 from ..llm.cache import ReplyCache
+from ..recsys.baselines import Ranking
 from .answering import SPENT, answer_case, ends_the_run
-from .batches import batches, is_plain, rank_plain
+from .batches import alike, batches, decode_plain, is_plain, rank_plain
 from .budget import Budget
 from .cases import Case
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
@@ -27,6 +29,8 @@ from .scoring import Outcome, Scorer
 
 PATIENCE = 10
 """A run ends when a method's model has failed this many cases in a row."""
+_Rank = Callable[[list[dict[str, Any]], int], Sequence[Sequence[Ranking]]]
+"""From some cases' inputs and k to each case's ranking by each method."""
 
 
 class Stop(TypedDict):
@@ -38,9 +42,10 @@ class Runner:
     def __init__(self, folder: RunFolder, contexts: dict[str, Context], max_cost: float | None) -> None:
         """`contexts` has one for each method, and its `memory` is this run's own."""
         self._folder, self._contexts = folder, contexts
-        self._graphs = {name: method(name) for name in contexts}
+        self._arms = {name: Resources(contexts[name]).decoding for name in folder.about.get("arms", ())}
+        self._graphs = {name: method("igd" if name in self._arms else name) for name in contexts}
         self._scorer = Scorer(Resources(next(iter(contexts.values()))).engine, folder.about["protocol"]["cutoffs"])
-        self._budget = Budget(max_cost, [name for name in contexts if not is_baseline(name)])
+        self._budget = Budget(max_cost, [name for name in contexts if not is_baseline(name) and name not in self._arms])
         self._done: dict[str, set[str]] = {name: set() for name in contexts}
         self._streaks: Counter[str] = Counter()
         self._stop: Stop | None = None
@@ -53,7 +58,9 @@ class Runner:
         with (self._folder.path / ROWS).open("a", encoding="utf-8") as journal, closing(replies):
             for name in self._contexts:
                 if is_baseline(name):
-                    self._in_batches(name, journal)
+                    self._baseline(name, journal)
+            for names in alike(self._arms):
+                self._decode(names, journal)
             self._one_by_one(concurrency, journal, replies)
         if not self._left:
             for name in (PENDING, f"{PENDING}.lock"):
@@ -71,18 +78,41 @@ class Runner:
                 self._count(row)
                 yield row
 
-    def _in_batches(self, name: str, journal: TextIO) -> None:
-        context, done = self._contexts[name], self._done[name]
+    def _baseline(self, name: str, journal: TextIO) -> None:
+        context = self._contexts[name]
         engine = Resources(context).engine
-        cases = (c for c in self._folder.cases() if c.id not in done and not c.advert and is_plain(c.ask, engine))
-        for batch in batches(cases, engine):
-            asks, k = [case.ask for case in batch], max(map(self._scorer.length, batch))
+
+        def rank(asks: list[dict[str, Any]], k: int) -> list[list[Ranking]]:
+            return [[own] for own in rank_plain(name, engine, asks, k, context.seed)]
+
+        self._in_batches([name], batches(self._plain_cases([name]), engine), rank, journal)
+
+    def _decode(self, names: list[str], journal: TextIO) -> None:
+        """The arms share what the model has read for a case, and its time."""
+        context, each = self._contexts[names[0]], [self._arms[name] for name in names]
+        engine = Resources(context).engine
+        if not (left := sum(1 for _ in self._plain_cases(names))):
+            return
+        size = engine.generators.decoder(each[0]).users_at_once(max(self._folder.about["protocol"]["cutoffs"]), each)
+        shown = progress(batches(self._plain_cases(names), engine, size), "Decoding", math.ceil(left / size))
+        self._in_batches(names, shown, lambda asks, k: decode_plain(engine, asks, k, each, context.seed), journal)
+
+    def _plain_cases(self, names: list[str]) -> Iterator[Case]:
+        engine = Resources(self._contexts[names[0]]).engine
+        left = (case for case in self._folder.cases() if any(case.id not in self._done[name] for name in names))
+        return (case for case in left if not case.advert and is_plain(case.ask, engine))
+
+    def _in_batches(self, names: list[str], each: Iterable[list[Case]], rank: _Rank, journal: TextIO) -> None:
+        engine = Resources(self._contexts[names[0]]).engine
+        for batch in each:
             started = time.perf_counter()
-            rankings = rank_plain(name, engine, asks, k, context.seed)
-            usage = dict.fromkeys(SPENT, 0) | {"seconds": (time.perf_counter() - started) / len(batch)}
-            for case, ranking in zip(batch, rankings, strict=True):
-                outcome = Outcome(usage, engine.ids(ranking.rows[: self._scorer.length(case)]), notes=ranking.notes)
-                self._save(self._scorer.row(case, name, outcome), journal)
+            rankings = rank([case.ask for case in batch], max(map(self._scorer.length, batch)))
+            usage = dict.fromkeys(SPENT, 0) | {"seconds": (time.perf_counter() - started) / len(batch) / len(names)}
+            for case, own in zip(batch, rankings, strict=True):
+                for name, ranking in zip(names, own, strict=True):
+                    outcome = Outcome(usage, engine.ids(ranking.rows[: self._scorer.length(case)]), notes=ranking.notes)
+                    if case.id not in self._done[name]:
+                        self._save(self._scorer.row(case, name, outcome), journal)
 
     def _one_by_one(self, concurrency: int, journal: TextIO, replies: ReplyCache) -> None:
         """Case by case rather than method by method, so that a run that stops early still compares the methods."""

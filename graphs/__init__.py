@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .methods.baselines import bm25, dense, ease, itemknn, popular, random, sasrec
     from .methods.i2agent import graph as i2agent
     from .methods.iagent import graph as iagent
+    from .methods.igd import graph as igd
     from .methods.shield import graph as shield
     from .resources import catalog_tools, register_data, register_model, register_tool
     from .users import Memory
@@ -27,6 +28,7 @@ __all__ = [
     "ease",
     "i2agent",
     "iagent",
+    "igd",
     "itemknn",
     "method",
     "popular",

@@ -1,7 +1,7 @@
 """What a run works with. All plain values, so that Studio can show them in a form."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -16,3 +16,6 @@ class Context:
     memory: Annotated[str, Field(description="Runs that name the same space share users' memory")] = "default"
     cache: Annotated[bool, Field(description="Whether a model's replies are kept and used again")] = True
     profile_rounds: Annotated[int, Field(description="i2agent: how many new interactions to learn from")] = 1
+    igd: Annotated[
+        dict[str, Any] | None, Field(description="IGD's decoder, alpha, penalty, beams, budget, device or tuned folder")
+    ] = field(default=None, hash=False)

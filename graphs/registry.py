@@ -65,6 +65,8 @@ _BASELINES = (
     ),
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
+AGENTS = ("shield", "iagent", "i2agent")
+"""Those that can use a chat model."""
 NEED_A_MODEL = ("iagent", "i2agent")
 METHODS = {
     method.name: method
@@ -77,6 +79,18 @@ METHODS = {
             _IAGENT,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
+        Method(
+            "igd",
+            "ranking",
+            "Lin et al., IGD: Token Decisiveness Modeling via Information Gain in LLMs for Personalized "
+            "Recommendation, NeurIPS 2025",
+            (
+                "The default decoder is best-first under a budget; decoder=beam is the paper's.",
+                "Tuning packs a user's titles into one sequence, under a short header; layout=rows gives one a target.",
+                "Counts are smoothed, so that every item is in the trie; smoothing=0 is the paper's way.",
+                "Filters, standing rules, dislikes and seen items prune the trie.",
+            ),
+        ),
         *_BASELINES,
     )
 }
@@ -85,7 +99,7 @@ _own: dict[str, Any] = {}
 
 def register_method(name: str, graph: Any) -> None:
     """Make a graph that takes and returns the ranking shape available by name."""
-    if name in METHODS and name not in BASELINES:  # a program may have had a "popular" of its own before we did
+    if name in AGENTS:  # a program may have had a "popular" or an "igd" of its own before we did
         raise RecgraphError(f"{name!r} is a built-in method. Register yours under another name.")
     _own[name] = graph
 
@@ -109,5 +123,9 @@ def method(name: str) -> Any:
         ) from error
 
 
+def is_built_in(name: str) -> bool:
+    return name in METHODS and name not in _own
+
+
 def is_baseline(name: str) -> bool:
-    return name in BASELINES and name not in _own
+    return name in BASELINES and is_built_in(name)

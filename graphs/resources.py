@@ -25,6 +25,7 @@ from ..recsys.data.dataset import build_dataset
 from ..recsys.data.sources import Source, locate
 from ..recsys.data.tables import from_frame
 from ..recsys.engine import Engine
+from ..recsys.igd.settings import Decoding
 from ..tools.catalog import CatalogTools
 from .context import Context
 
@@ -143,6 +144,10 @@ class Resources:
 
         return _engines.get((source.name, source.revision, name, nli, home), load)
 
+    @cached_property
+    def decoding(self) -> Decoding:
+        return Decoding.model_validate(self.context.igd or {})
+
     @property
     def has_model(self) -> bool:
         return (self.context.model or self.settings.model) != "none"
@@ -177,5 +182,6 @@ class Resources:
 
 
 def catalog_tools(context: Context | None = None) -> list["BaseTool"]:
-    """The five LangChain tools over the context's data, for an agent of your own."""
-    return CatalogTools(Resources(context).engine).all()
+    """The LangChain tools over the context's data, for an agent of your own."""
+    resources = Resources(context)
+    return CatalogTools(resources.engine, decoding=resources.decoding).all()

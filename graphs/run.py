@@ -11,6 +11,7 @@ from langgraph.runtime import Runtime
 from ..core.notes import Note, note
 from ..llm.model import Model, Usage
 from ..memory.user import PROFILE, UserMemory
+from ..recsys.baselines import Query
 from ..recsys.engine import Engine
 from .context import Context
 from .resources import resources_for
@@ -66,6 +67,12 @@ class Run:
         """The history as the data set's ranker was trained to read it: SASRec reads more than likes."""
         person = self._state["person"]
         return self.engine.rows(person["trail" if self.engine.rankers.sasrec else "history"])
+
+    @property
+    def query(self) -> Query:
+        """The request as a method that only ranks takes it."""
+        ask, person, rows = self._state["ask"], self._state["person"], self.engine.rows
+        return Query(ask["request"], ask["user"] or "", rows(person["history"]), rows(person["trail"]), self.allowed)
 
     def withdrawn(self) -> set[str]:
         """The entries that the user has erased or rewritten since this run recalled them, or a new profile."""

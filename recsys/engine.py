@@ -15,6 +15,7 @@ from .data.dataset import Dataset
 from .filters import Constraint, fields_of, meets
 from .fitted import Rankers
 from .grammar.vocabulary import Vocabulary
+from .igd.generators import Generators
 from .rankers import HALF_LIFE, ItemKnn, Popular, Ranker
 from .search import DenseIndex, LexicalIndex, best, cosines
 from .texts import TextIndexes
@@ -39,6 +40,7 @@ class Engine:
         self.models = models
         """The folder of what has been trained for this data set."""
         self.rankers = Rankers(dataset, folder, models)
+        self.generators = Generators(dataset, folder, models)
         self._once = Once()
 
     def including(self, outsiders: Sequence[Mapping[str, Any]], exact: Sequence[Constraint] = ()) -> "Engine":

@@ -16,6 +16,8 @@ from .weights import Weights
 
 RECENT = 5
 """How many of the user's latest likes, and of their dislikes, are compared with each candidate."""
+GENERATED = 10
+"""How many titles a tuned language model is asked for."""
 RULE_SHARE = 0.25
 """What a standing rule's soft wishes count for, beside the request's."""
 
@@ -30,6 +32,8 @@ class Taste:
     """Those that they told us of themselves."""
     dislikes: Sequence[int] = ()
     rules: Sequence[Reading] = ()
+    generated: Sequence[int] = ()
+    """What a tuned language model expects of them next, the likeliest first."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,9 @@ def gather(engine: Engine, rows: np.ndarray, reading: Reading, taste: Taste, giv
     signals = _likeness("recent_dislikes", engine, rows, taste.dislikes[-RECENT:])
     if taste.trail:
         signals["history"] = _standing(engine.following(taste.trail), rows)
+    if taste.generated:
+        standing = {row: 1 - np.log(rank) / np.log(GENERATED + 1) for rank, row in enumerate(taste.generated, 1)}
+        signals["generated"] = np.array([standing.get(row, 0.0) for row in rows.tolist()])
     if not deferring:
         signals |= _likeness("recent_likes", engine, rows, taste.likes[-RECENT:])
         signals["popularity"] = _popularity(engine)[rows]

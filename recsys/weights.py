@@ -53,6 +53,8 @@ class Weights(BaseModel):
     typicality: float = 0.09
     """For being mostly what was required: a plain comedy before a crime film with jokes."""
     history: float = 0.1
+    generated: float = 0.02
+    """For being among a tuned language model's titles, by the logarithm of the rank."""
     recent_likes: float = 0.3
     recent_dislikes: float = -0.2
     popularity: float = 0.15

@@ -1,4 +1,4 @@
-"""Look-up, filter, search, similar and rank. Each returns a list of `{"id", "title", "score"}`, the best first."""
+"""Look-up, filter, search, similar, rank and generate. Each lists `{"id", "title", "score"}`, best first."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, create_model
 
 from ..recsys.engine import Engine
 from ..recsys.filters import Constraint, checked
+from ..recsys.igd.settings import Decoding
 
 Found = list[dict[str, Any]]
 Title = Annotated[str, Field(min_length=1, description="A title or an id")]
@@ -40,24 +41,35 @@ class Rank(BaseModel):
     history: list[Title] = Field([], description="What a user liked, oldest first")
 
 
+class Generate(Rank):
+    pass
+
+
 _ARGUMENTS: dict[str, type[BaseModel]] = {
     "look_up": LookUp,
     "filter": Filter,
     "search": Search,
     "similar": Similar,
     "rank": Rank,
+    "generate": Generate,
 }
 _SCOPED = {name: create_model(own.__name__, __base__=(Scope, own)) for name, own in _ARGUMENTS.items()}
 
 
 class CatalogTools:
     """With `within`, the tools see only those rows, return `depth` of them, and take no filters of their own: that is
-    how an agent hands them to a model. `history` then stands before whatever `rank` is given."""
+    how an agent hands them to a model. `history` then stands before whatever `rank` and `generate` are given."""
 
     def __init__(
-        self, engine: Engine, within: np.ndarray | None = None, depth: int = 10, history: Sequence[int] = ()
+        self,
+        engine: Engine,
+        within: np.ndarray | None = None,
+        depth: int = 10,
+        history: Sequence[int] = (),
+        decoding: Decoding | None = None,
     ) -> None:
         self._engine, self._within, self._depth, self._history = engine, within, depth, list(history)
+        self._decoding = decoding or Decoding()
 
     def tool(self, name: str) -> BaseTool:
         function = getattr(self, name)
@@ -65,7 +77,8 @@ class CatalogTools:
         return StructuredTool(name=name, description=function.__doc__, func=function, args_schema=schema)
 
     def all(self) -> list[BaseTool]:
-        return [self.tool(name) for name in _ARGUMENTS]
+        can_generate = self._engine.generators.has_model(self._decoding)
+        return [self.tool(name) for name in _ARGUMENTS if name != "generate" or can_generate]
 
     def look_up(self, title: str, **scope: Any) -> Found:
         """Find an item by its title."""
@@ -87,11 +100,24 @@ class CatalogTools:
 
     def rank(self, history: Sequence[str] = (), **scope: Any) -> Found:
         """Rank new items for a user's history."""
+        return self._found(*self._engine.rank(*self._after(history, scope)))
+
+    def generate(self, history: Sequence[str] = (), **scope: Any) -> Found:
+        """Ask a language model that was tuned on this catalogue what follows a user's history."""
+        rows, allowed, k = self._after(history, scope)
+        size = len(self._engine.catalog)
+        if not (rows := [row for row in rows if row < size]):
+            raise ToolException("generate needs a history. Give a title or more, or use rank.")
+        (found,) = self._engine.generators.decoder(self._decoding).decode([(rows, allowed[:size])], k, self._decoding)
+        return self._found([row for row, _ in found], np.array([score for _, score in found]))
+
+    def _after(self, history: Sequence[str], scope: dict[str, Any]) -> tuple[list[int], np.ndarray, int]:
+        """The whole history, the rows that may follow it, and how many."""
         rows = self._history + self._rows(history)
         allowed, k = self._scope(**scope)
         allowed = allowed.copy()
         allowed[rows] = False
-        return self._found(*self._engine.rank(rows, allowed, k))
+        return rows, allowed, k
 
     def _scope(
         self, filters: Sequence[Constraint] = (), exclude: Sequence[str] = (), k: int = 10

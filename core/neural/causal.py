@@ -11,13 +11,12 @@ from threading import Lock
 from typing import Any, Self
 
 import torch
-from safetensors import SafetensorError
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import DynamicCache
 
 from ..errors import ModelError, RecgraphError
 from .devices import best_device
-from .hub import fetch, quiet_loading
-from .widening import widen
+from .hub import fetch
+from .loading import for_inference, load_causal
 
 KEPT_TOKENS = 1024
 """The most tokens of fixed prefixes whose cache is kept: 84 MB for SmolLM2-360M."""
@@ -45,33 +44,12 @@ class CausalLM:
 
     @classmethod
     def load(cls, name: str, device: str | None = None) -> Self:
-        """Load a Hub id or a folder for inference. Neither pickles nor a repository's own code are accepted."""
+        """Load a Hub id or a folder for inference."""
         folder, device = fetch(name), device or best_device()
-        try:
-            with quiet_loading():
-                tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-                loaded: Any = AutoModelForCausalLM.from_pretrained(
-                    folder, dtype="auto", use_safetensors=True, trust_remote_code=False, output_loading_info=True
-                )
-            model, report = loaded
-            if missing := report["missing_keys"]:
-                raise ValueError(f"it has no weights for {min(missing)}")
-        except (OSError, ValueError, SafetensorError) as error:
-            raise RecgraphError(
-                f"Can't load {name} as a language model: {str(error).strip().splitlines()[0][:200].rstrip('.')}. "
-                "Give a chat model with a tokenizer and safetensors weights, or download it again."
-            ) from error
-        if device == "cpu":
-            widen(model)
-        else:
-            native = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
-            try:
-                model.to(device, torch.bfloat16 if native else torch.float16)
-            except torch.OutOfMemoryError as error:
-                raise RecgraphError(f"{name} does not fit in the memory of {device}. Use a smaller model.") from error
+        model, tokenizer = load_causal(name, folder)
         files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
         version = [(path.name, stat.st_size, stat.st_mtime_ns) for path, stat in files]
-        return cls(name, model.eval(), tokenizer, f"{device} {version}")
+        return cls(name, for_inference(name, model, device), tokenizer, f"{device} {version}")
 
     @contextmanager
     def turn(self, seconds: float = math.inf) -> Iterator[None]:

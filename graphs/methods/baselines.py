@@ -2,7 +2,7 @@
 
 from langgraph.graph import START, StateGraph
 
-from ...recsys.baselines import Query, rank
+from ...recsys.baselines import rank
 from ..context import Context
 from ..run import Run, Update, step
 from ..state import Answer, RankingGraph, Request, State
@@ -22,12 +22,9 @@ _REASONS = {
 def build(name: str) -> RankingGraph:
     @step
     def score(state: State, run: Run) -> Update:
-        ask, person, engine = state["ask"], state["person"], run.engine
-        likes, trail = engine.rows(person["history"]), engine.rows(person["trail"])
-        query = Query(ask["request"], ask["user"] or "", likes, trail, run.allowed)
-        (ranking,) = rank(name, engine, [query], ask["k"], run.context.seed)
+        (ranking,) = rank(name, run.engine, [run.query], state["ask"]["k"], run.context.seed)
         run.add_notes(ranking.notes)
-        slate, why = engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
+        slate, why = run.engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
         return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, why)}
 
     graph = StateGraph(State, input_schema=Request, output_schema=Answer, context_schema=Context)

@@ -12,7 +12,7 @@ from rich.progress import track
 
 from ...core.errors import RecgraphError
 from ...core.files import locked
-from ...core.neural.devices import best_device
+from ...core.neural.devices import chosen_device, is_out_of_memory
 from ..data.dataset import Dataset
 from ..stored import Arrays
 from . import storage
@@ -31,7 +31,7 @@ def train(dataset: Dataset, path: Path, settings: SasRecSettings = DEFAULTS, dev
     """See that `path` holds the model of this data and these settings, and say how it was trained."""
     if not len(dataset.interactions):
         raise RecgraphError("SASRec learns from interactions, and this data set has none. Add an interactions file.")
-    chosen, fingerprint = _device(device or best_device()), trained_on(dataset)
+    chosen, fingerprint = torch.device(chosen_device(device)), trained_on(dataset)
     with locked(path):
         if finished := _matching(path, fingerprint, settings, "It will be replaced when training ends."):
             return finished[0]
@@ -48,7 +48,7 @@ def train(dataset: Dataset, path: Path, settings: SasRecSettings = DEFAULTS, dev
         try:
             training, weights = _fit(split, int(numbers.max()) + 1, settings, chosen, fingerprint, checkpoint_of(path))
         except (MemoryError, RuntimeError) as error:
-            if not _out_of_memory(error):
+            if not is_out_of_memory(error):
                 raise
             raise RecgraphError(
                 f"SASRec's training ran out of memory on {chosen}. Use a smaller batch size, length or width."
@@ -127,23 +127,6 @@ def _matching(
         return training, parts
     _say(f"{path} is from other {'data' if training.fingerprint != fingerprint else 'settings'}. {otherwise}")
     return None
-
-
-def _device(name: str) -> torch.device:
-    present = ["cpu"]
-    if torch.cuda.is_available():
-        present += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
-    if torch.backends.mps.is_available():
-        present.append("mps")
-    if name not in present:
-        raise RecgraphError(f"PyTorch finds no device {name!r} on this machine. Choose from: {', '.join(present)}.")
-    return torch.device(name)
-
-
-def _out_of_memory(error: Exception) -> bool:
-    """Only CUDA has a class for it. The CPU's and MPS's allocators raise a plain RuntimeError."""
-    phrases = ("out of memory", "can't allocate memory", "not enough memory", "Invalid buffer size")
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(phrase in str(error) for phrase in phrases)
 
 
 def _say(message: str) -> None:

@@ -12,13 +12,13 @@ from langgraph.store.memory import InMemoryStore
 from recgraph import graphs
 from recgraph.eval.benchmarks.trial import derived
 from recgraph.graphs import Memory, ModelError, RecgraphError
-from recgraph.graphs.registry import BASELINES, METHODS
+from recgraph.graphs.registry import AGENTS, METHODS
 from tests.conftest import SMALL_MODEL
 from tests.model_server import failure
 from tests.scripted import KINDS, codes, ids, scripted
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
-agents = pytest.mark.parametrize("graph", [name for name in METHODS if name not in BASELINES], indirect=True)
+agents = pytest.mark.parametrize("graph", AGENTS, indirect=True)
 
 
 @pytest.fixture(params=METHODS)
@@ -27,8 +27,10 @@ def graph(request):
 
 
 @pytest.fixture
-def modelled(context, graph, demo, home):
+def modelled(context, graph, demo, home, request):
     """sasrec gets a copy of the demo that trains its own model, so that the other tests' demo has none."""
+    if graph.name == "igd":
+        return replace(context, igd={"tuned": request.getfixturevalue("tuned_for_demo")})
     return replace(scripted(context)[1], data=derived(demo.dataset, home, 0) if graph.name == "sasrec" else "demo")
 
 

@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recgraph.graphs import Memory
-from recgraph.graphs.registry import BASELINES, METHODS
+from recgraph.graphs.registry import AGENTS, METHODS
 from tests.conftest import SMALL_MODEL
 
 
@@ -68,7 +68,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name not in BASELINES])
+@pytest.mark.parametrize("name", AGENTS)
 def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, name):
     Memory("ann", context).add("only westerns")
     run = {
@@ -79,6 +79,12 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     answer = studio.post("/runs/wait", json=run).json()
     assert ["Western" in item["attributes"]["genres"] for item in answer.get("items", ())] == [True] * 3, answer
     assert answer["usage"]["calls"] > 0
+
+
+def test_igd_runs_with_the_model_that_its_context_names(studio, tuned_for_demo):
+    run = {"assistant_id": "igd", "input": {"liked": ["Jaws"], "k": 3}, "context": {"igd": {"tuned": tuned_for_demo}}}
+    answer = studio.post("/runs/wait", json=run).json()
+    assert [item["score"] < 0 for item in answer.get("items", ())] == [True] * 3, answer
 
 
 def test_an_evaluation_runs_from_its_form(studio, assistants):

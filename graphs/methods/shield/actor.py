@@ -34,7 +34,8 @@ def evidence_of(state: ShieldState, run: Run, weights: Weights) -> Evidence | No
         return None
     given = ask["candidates"] is not None
     likes = [item for item in person["likes"] if item not in reading["disliked"]]
-    taste = Taste(run.trail, engine.rows(likes), engine.rows(person["dislikes"]), person["rules"])
+    dislikes, generated = engine.rows(person["dislikes"]), engine.rows(state["generated"])
+    taste = Taste(run.trail, engine.rows(likes), dislikes, person["rules"], generated)
     evidence = gather(engine, rows, reading, taste, given)
     if evidence.deferring or len(rows) == 1:
         return evidence

@@ -3,10 +3,10 @@
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
-from langchain_core.tools import ToolException
+from langchain_core.tools import BaseTool, ToolException
 
 from ....llm.model import Prompt
-from ....recsys.fusion import RECENT
+from ....recsys.fusion import GENERATED, RECENT
 from ....recsys.titles import main_title
 from ....recsys.words import clipped, terms
 from ....tools.catalog import CatalogTools
@@ -19,20 +19,22 @@ DEPTH = 100
 MODEL_TURNS = 2
 CALLS_A_TURN = 4
 MODEL_TOOLS = ("search", "similar", "look_up")
+Calls = list[tuple[str, dict[str, Any]]]
 
 
 @step
 def plan(state: ShieldState, run: Run) -> Update:
     if state["ask"]["candidates"] is not None:
-        return {"calls": [], "slate": state["ask"]["candidates"]}
+        calls = [] if state["turns"] else _generation(state, run)
+        return {"calls": _numbered(calls, 0), "slate": state["ask"]["candidates"]}
     if not state["turns"]:
-        return {"calls": _fixed_plan(state)}
+        return {"calls": _numbered(_fixed_plan(state) + _generation(state, run), 0)}
     reading, (_, *own) = state["reading"], state["turns"]
     open_ended = reading and (reading["query"] or reading["liked"]) and len(state["slate"]) < run.allowed.sum()
     if not run.has_model or not open_ended or len(own) == MODEL_TURNS:
         return {"calls": []}
     request = state["ask"]["request"]
-    tools = [_tools(state, run).tool(name) for name in MODEL_TOOLS]
+    tools = [_tool(name, state, run) for name in MODEL_TOOLS]
     turns = [message for turn in own for message in _messages(turn)]
     proposed = run.model.tool_calls(
         Prompt(prompts.PLANNER, sections(request=request)), tools, turns=turns, max_tokens=64
@@ -57,39 +59,50 @@ def has_calls(state: ShieldState) -> bool:
 
 @step
 def call_tools(state: ShieldState, run: Run) -> Update:
-    tools, slate, suggested, observations = _tools(state, run), list(state["slate"]), list(state["suggested"]), []
+    slate, suggested, generated, observations = list(state["slate"]), list(state["suggested"]), state["generated"], []
     for call in state["calls"]:
         try:
-            found = tools.tool(call["name"]).invoke(call["args"])
+            found = _tool(call["name"], state, run).invoke(call["args"])
         except ToolException as error:
             run.note("failed_tool_call", f"The model's call of {call['name']} failed: {clipped(str(error), 160)}")
             observations.append(str(error))
             continue
         slate += [item["id"] for item in found]
         suggested += [item["id"] for item in found[:2]] if state["turns"] else []
+        generated = [item["id"] for item in found] if call["name"] == "generate" else generated
         observations.append("; ".join(clipped(main_title(item["title"]), 50) for item in found[:3]) or "Nothing.")
     turn: Turn = {"calls": state["calls"], "observations": observations}
-    return {"slate": list(dict.fromkeys(slate)), "suggested": suggested, "turns": [*state["turns"], turn], "calls": []}
+    finds = {"slate": list(dict.fromkeys(slate)), "suggested": suggested, "generated": generated}
+    return finds | {"turns": [*state["turns"], turn], "calls": []}
 
 
-def _fixed_plan(state: ShieldState) -> list[Call]:
+def _fixed_plan(state: ShieldState) -> Calls:
     reading, person = state["reading"], state["person"]
     assert reading
-    calls: list[tuple[str, dict[str, Any]]] = []
+    calls: Calls = []
     for wish in (reading, *person["rules"]):
         calls += [("search", {"query": wish["query"]})] if wish["query"] else []
         calls += [("similar", {"items": wish["liked"]})] if wish["liked"] else []
     calls += [("similar", {"items": person["likes"][-RECENT:]})] if person["likes"] else []
-    return _numbered([*calls, ("rank", {})], 0)
+    return [*calls, ("rank", {})]
 
 
-def _numbered(calls: list[tuple[str, dict[str, Any]]], turn: int) -> list[Call]:
+def _generation(state: ShieldState, run: Run) -> Calls:
+    generators, decoding = run.engine.generators, run.resources.decoding
+    if not generators.has_model(decoding) or not any(row < len(run.engine.catalog) for row in run.query.trail):
+        return []
+    run.add_notes(generators.notes(decoding))
+    return [("generate", {})]
+
+
+def _numbered(calls: Calls, turn: int) -> list[Call]:
     return [{"id": f"call_{turn}_{n}", "name": name, "args": args} for n, (name, args) in enumerate(calls)]
 
 
-def _tools(state: ShieldState, run: Run) -> CatalogTools:
-    depth = max(DEPTH, 2 * state["ask"]["k"])
-    return CatalogTools(run.engine, run.allowed, depth, run.trail)
+def _tool(name: str, state: ShieldState, run: Run) -> BaseTool:
+    if name == "generate":
+        return CatalogTools(run.engine, run.allowed, GENERATED, run.query.trail, run.resources.decoding).tool(name)
+    return CatalogTools(run.engine, run.allowed, max(DEPTH, 2 * state["ask"]["k"]), run.trail).tool(name)
 
 
 def _messages(turn: Turn) -> list[BaseMessage]:

@@ -44,6 +44,7 @@ def understand(state: ShieldState, run: Run) -> Update:
         "excluded": excluded,
         "turns": [],
         "suggested": [],
+        "generated": [],
     }
 
 

@@ -27,6 +27,8 @@ class ShieldState(State):
     """The first is the fixed plan; the others are the model's."""
     suggested: list[str]
     """The best finds of the model's own calls."""
+    generated: list[str]
+    """What a tuned language model expects next, the likeliest first."""
 
 
 class Gathered(Answer):

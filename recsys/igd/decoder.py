@@ -1,0 +1,97 @@
+"""A tuned model with a trie: from histories to the best allowed items."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...core.errors import RecgraphError
+from ...core.neural.devices import is_out_of_memory
+from ...core.neural.forest import CachedForest, quickest_forest
+from .beam import beam
+from .best_first import best_first
+from .reading import Found, Reading, Search, conduct
+from .settings import Decoding
+from .spelling import Speller
+from .trie import Trie
+
+TOKEN_COST = 1.0
+Ask = tuple[Sequence[int], np.ndarray]
+"""A history, as catalogue rows, oldest first; and whether each row is allowed."""
+
+
+class Decoder:
+    """Threads may share one, and take turns."""
+
+    def __init__(self, model: Any, speller: Speller, trie: Trie, history: int) -> None:
+        if trie.tokenizer != speller.fingerprint:
+            raise RecgraphError(
+                "The trie was built with another tokenizer than the model's. Build it with the model's own."
+            )
+        self.model, self.trie = model, trie
+        self._speller, self._history, self._lock = speller, history, Lock()
+        context = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
+        self._room = context - len(speller.header) - trie.lengths.max()
+        self._forest = quickest_forest(model)
+        self._guide = lru_cache(maxsize=8)(self._new_guide)
+
+    @property
+    def is_cached(self) -> bool:
+        return self._forest is CachedForest
+
+    def prompt(self, history: Sequence[int]) -> list[int]:
+        """The latest titles, as many as tuning showed the model, if they fit."""
+        latest = np.asarray(history[-self._history :], int)
+        latest = latest[np.cumsum(self.trie.lengths[latest][::-1])[::-1] <= self._room]
+        return [*self._speller.header, *(token for row in latest for token in self.trie.spelled(row).tolist())]
+
+    def decode(self, asks: Sequence[Ask], k: int, settings: Decoding) -> list[Found]:
+        """Each user's k best items, or all the allowed ones if they are fewer."""
+        return [own for (own,) in self.decode_each(asks, k, [settings])]
+
+    def decode_each(self, asks: Sequence[Ask], k: int, each: Sequence[Decoding]) -> list[list[Found]]:
+        """For each user, a list for each of the settings. What one search has read, the others needn't."""
+        size, found = self.users_at_once(k, each), []
+        for start in range(0, len(asks), size):
+            readings = [Reading(self.trie, self.prompt(past), allowed) for past, allowed in asks[start : start + size]]
+            searches = [(own, self._search(own, k, settings)) for own in readings for settings in each]
+            found += self._conducted(searches)
+        return [found[start : start + len(each)] for start in range(0, len(found), len(each))]
+
+    def score_titles(self, history: Sequence[int], titles: Sequence[str], penalty: float) -> list[float]:
+        """For titles that the trie lacks. They have no gain, so alpha waives nothing."""
+        trie, settings = Trie.build(self._speller, titles, np.ones(len(titles))), Decoding(alpha=0, penalty=penalty)
+        reading = Reading(trie, self.prompt(history), np.ones(len(titles), bool))
+        (found,) = self._conducted([(reading, best_first(reading, len(titles), settings, np.zeros(len(trie.token))))])
+        return [score for _, score in sorted(found)]
+
+    def users_at_once(self, k: int, each: Sequence[Decoding]) -> int:
+        """Enough to keep the device busy. `exact` has wide passes by itself, and holds the most in memory."""
+        users = (64 if self.model.device.type == "cuda" else 16) * 10 // max(k, 10)
+        return max(users // (8 if any(settings.decoder == "exact" for settings in each) else 1), 1)
+
+    def _search(self, reading: Reading, k: int, settings: Decoding) -> Search:
+        if not len(reading.rows):
+            return []
+        if settings.decoder == "beam" and k < len(reading.rows):
+            return (yield from beam(reading, k, settings))
+        return (yield from best_first(reading, k, settings, self._guide(settings.alpha)))
+
+    def _conducted(self, searches: list[tuple[Reading, Search]]) -> list[Found]:
+        try:
+            with self._lock, torch.inference_mode():
+                return conduct(self._forest(self.model), searches)
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise RecgraphError(
+                f"Decoding ran out of memory on {self.model.device}. "
+                "Use the best-first decoder with a lower budget, ask for fewer items, or tune a smaller model."
+            ) from error
+
+    def _new_guide(self, alpha: float) -> np.ndarray:
+        trie = self.trie
+        return trie.summed((1 - alpha * trie.scale) * (np.log(trie.mass / trie.mass[trie.parent]) - TOKEN_COST))
