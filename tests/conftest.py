@@ -6,10 +6,8 @@ import pytest
 
 from recgraph.graphs import Context
 from recgraph.graphs.resources import Resources
-from recgraph.recsys.igd.settings import Tuning
-from tests.tiny import cycle_folder, saved
 
-pytest_plugins = ["tests.model_server"]
+pytest_plugins = ["tests.model_server", "tests.tiny"]
 
 HEADPHONES = str(Path(__file__).parent / "samples" / "headphones")
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -50,23 +48,3 @@ def headphones(home):
 def context():
     """The demo, no model, and a memory of this test's own."""
     return Context(data="demo", model="none", memory=uuid4().hex, cache=False)
-
-
-@pytest.fixture(scope="session")
-def tiny_model(tmp_path_factory):
-    """The folder of an untuned language model."""
-    return saved(tmp_path_factory.mktemp("tiny"))
-
-
-@pytest.fixture(scope="session")
-def cycle_data(home, tmp_path_factory):
-    return cycle_folder(tmp_path_factory.mktemp("cycle"))
-
-
-@pytest.fixture(scope="session")
-def tuned_for_demo(demo, tmp_path_factory):
-    """The folder of a tiny model that knows the demo's words. It is not installed, so other tests don't meet it."""
-    words = [word for title in demo.catalog.titles for word in title.split()]
-    settings = Tuning(model=saved(tmp_path_factory.mktemp("tiny"), words), steps=2)
-    demo.generators.tune(settings, path := tmp_path_factory.mktemp("tuned"))
-    return str(path)

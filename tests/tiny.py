@@ -1,8 +1,11 @@
 """Language models small enough to tune in a test, with a tokenizer that has one token for each word."""
 
+import pytest
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from recgraph.recsys.igd.settings import Tuning
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 SHAPE = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
@@ -46,3 +49,23 @@ def cycle_folder(folder, items=12, users=60):
     events = [f"u{user},i{(user + step) % items},{step * users + user}\n" for user in range(users) for step in range(5)]
     (folder / "interactions.csv").write_text("user_id,item_id,timestamp\n" + "".join(events))
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of an untuned language model."""
+    return saved(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def cycle_data(home, tmp_path_factory):
+    return cycle_folder(tmp_path_factory.mktemp("cycle"))
+
+
+@pytest.fixture(scope="session")
+def tuned_for_demo(demo, tmp_path_factory):
+    """The folder of a tiny model that knows the demo's words. It is not installed, so other tests don't meet it."""
+    words = [word for title in demo.catalog.titles for word in title.split()]
+    settings = Tuning(model=saved(tmp_path_factory.mktemp("tiny"), words), steps=2)
+    demo.generators.tune(settings, path := tmp_path_factory.mktemp("tuned"))
+    return str(path)

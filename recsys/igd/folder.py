@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from ...core.errors import RecgraphError
-from ...core.files import read_versioned, replacing
+from ...core.files import later_format, read_versioned, replacing
 from ...core.neural.hub import quiet_loading
 from .record import FORMAT, Record
 
@@ -58,11 +58,14 @@ class TunedFolder:
         parts: dict[str, Tensors] = {}
         try:
             with safe_open(self.checkpoint, framework="pt") as file:
-                record = Record.model_validate_json((file.metadata() or {}).get("igd", ""))
+                metadata = file.metadata() or {}
+                if (found := int(metadata["format"])) > FORMAT:
+                    raise later_format(self.checkpoint, found, FORMAT)
+                record = Record.model_validate_json(metadata["igd"])
                 for key in file.keys():  # noqa: SIM118 (it is no dict)
                     part, name = key.split("/")
                     parts.setdefault(part, {})[name] = file.get_tensor(key)
-        except (OSError, SafetensorError, ValidationError) as error:
+        except (OSError, SafetensorError, KeyError, ValueError) as error:
             raise RecgraphError(f"{self.checkpoint} is damaged. Delete it, and tuning starts again.") from error
         return record, parts
 
