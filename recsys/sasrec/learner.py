@@ -10,14 +10,13 @@ from ...core.errors import RecgraphError
 from ..stored import Arrays
 from .loss import NextItemLoss
 from .muon import Muon
-from .network import Dropout, Network
+from .scoring import Dropout
 from .sequences import Sequences, by_length
-from .settings import SasRecSettings
+from .settings import SequenceSettings
 
 WARM_UP = 0.03
 COOL_DOWN = 0.6
 MUON_DECAY = 0.1
-MATRICES = ("qkv", "merge", "expand", "contract")
 
 
 def seeded(seed: int, stream: int) -> np.random.Generator:
@@ -26,16 +25,16 @@ def seeded(seed: int, stream: int) -> np.random.Generator:
 
 
 class Learner:
-    def __init__(self, sequences: Sequences, items: int, settings: SasRecSettings, device: torch.device) -> None:
+    def __init__(self, sequences: Sequences, items: int, settings: SequenceSettings, device: torch.device) -> None:
         self._sequences, self._settings, self._device = sequences, settings, device
         self.plan = settings.plan(sequences.targets, items)
-        self.network = Network(items, settings)
+        self.network = settings.network(items)
         counts = np.bincount(sequences.items, minlength=items)
         self.network.initialise(counts, _generator(seeded(settings.seed, 1), torch.device("cpu")))
         self.network.to(device)
         self._loss = NextItemLoss(self.network, sequences, self.plan.negatives)
         named = dict(self.network.named_parameters())
-        matrices = [named.pop(name) for name in list(named) if name.endswith(MATRICES)]
+        matrices = [named.pop(name) for name in list(named) if name.endswith(self.network.MATRICES)]
         decayed: dict[str, Any] = {"params": [named.pop("vectors")], "weight_decay": self.plan.weight_decay}
         self._optimisers: dict[str, torch.optim.Optimizer] = {
             "muon": Muon(matrices, 2 * settings.learning_rate, MUON_DECAY),
@@ -95,9 +94,9 @@ class Learner:
             optimiser.load_state_dict(optimiser.state_dict() | {"state": states[kind]})
 
 
-def diverged(settings: SasRecSettings) -> RecgraphError:
+def diverged(settings: SequenceSettings) -> RecgraphError:
     return RecgraphError(
-        f"SASRec's training diverged: its scores are no longer finite. "
+        f"{settings.title}'s training diverged: its scores are no longer finite. "
         f"Use a learning rate below {settings.learning_rate:g}."
     )
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .network import Network
+from .scoring import SequenceNetwork
 from .sequences import Batch, Sequences
 
 CHUNK_CELLS = {"cpu": 2**20, "accelerator": 2**26}
@@ -56,7 +56,7 @@ class ChunkedCrossEntropy(torch.autograd.Function):
 class NextItemLoss:
     """A seen item is never recommended, so the model spends nothing on learning to push it down."""
 
-    def __init__(self, network: Network, sequences: Sequences, negatives: int) -> None:
+    def __init__(self, network: SequenceNetwork, sequences: Sequences, negatives: int) -> None:
         self._network, self._items, self._negatives = network, sequences.items, negatives
         counts = np.bincount(sequences.items[sequences.is_target], minlength=len(network.bias))
         self._shares = counts / counts.sum()

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from ...core.notes import Note, note
 from ..data.dataset import Dataset
 from ..stored import Arrays
 from . import storage
+from .settings import SasRecSettings, SequenceSettings
 from .validation import SCORE_CELLS
 
 if TYPE_CHECKING:
-    from .network import Network
+    from .scoring import SequenceNetwork
 
 
 def trained_on(dataset: Dataset) -> str:
@@ -39,8 +40,10 @@ def vocabulary(counts: np.ndarray) -> np.ndarray:
     return np.where(counts > 0, np.cumsum(counts > 0) - 1, -1)
 
 
-class SasRec:
+class SequenceRanker:
     """It runs on the CPU, and any number of threads may share it. torch is loaded for the first history."""
+
+    kind: ClassVar[type[SequenceSettings]]
 
     def __init__(self, training: storage.Training, weights: Arrays, catalogue: Arrays) -> None:
         self.training, self.fingerprint = training, training.fingerprint
@@ -50,8 +53,8 @@ class SasRec:
         self._popularity = np.log(catalogue["counts"][self._known]).astype(np.float32)
 
     @classmethod
-    def load(cls, path: Path | str) -> "SasRec":
-        training, parts = storage.load(Path(path))
+    def load(cls, path: Path | str) -> Self:
+        training, parts = storage.load(Path(path), cls.kind)
         if "catalogue" not in parts:
             raise RecgraphError(f"{path} is the checkpoint of an unfinished run. Train again to finish it.")
         return cls(training, parts["weights"], parts["catalogue"])
@@ -114,9 +117,11 @@ class SasRec:
         return {item: row for row, item in enumerate(self.ids)}
 
     @cached_property
-    def _network(self) -> "Network":
-        from .network import Network
-
-        network = Network(len(self._known), self.training.settings)
+    def _network(self) -> "SequenceNetwork":
+        network = self.training.settings.network(len(self._known))
         network.restore(self._weights)
         return network
+
+
+class SasRec(SequenceRanker):
+    kind = SasRecSettings

@@ -1,12 +1,16 @@
 """What a user can choose about a model and its training."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, ValidationError, model_validator
 
 from ...core.errors import RecgraphError
+
+if TYPE_CHECKING:
+    from .scoring import SequenceNetwork
 
 LARGE_CATALOGUE = 8192
 """With more items than this, the softmax is sampled."""
@@ -24,17 +28,19 @@ class Plan:
     negatives: int
 
 
-class SasRecSettings(BaseModel):
+class SequenceSettings(BaseModel):
     """A setting left at None is derived from the data."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
+    method: ClassVar[str]
+    """The model's name in commands and files."""
+    title: ClassVar[str]
+    """Its name in messages."""
+    fewest_epochs: ClassVar[int] = 6
+
     width: int = Field(default=64, ge=1, le=4096)
     """The size of an item's vector."""
-    blocks: int = Field(default=2, ge=1, le=64)
-    """How many self-attention blocks."""
-    heads: int = Field(default=2, ge=1)
-    """Attention heads in a block. They must divide the width."""
     length: int = Field(default=200, ge=1, le=2048)
     """How many of a user's latest items the model reads."""
     epochs: int | None = Field(default=None, ge=1)
@@ -56,18 +62,18 @@ class SasRecSettings(BaseModel):
     @classmethod
     def _explained(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         try:
-            settings = validate(given)
+            return validate(given)
         except ValidationError as error:
             fault = error.errors()[0]
             name = fault["loc"][0] if fault["loc"] else "settings"
             remedy = f"The settings are {', '.join(cls.model_fields)}" if fault["type"] == "extra_forbidden" else ""
-            raise RecgraphError(f"SASRec can't take {name}={fault['input']!r}. {remedy or fault['msg']}.") from error
-        if settings.width % settings.heads:
             raise RecgraphError(
-                f"SASRec can't share a width of {settings.width} among {settings.heads} heads. "
-                "Make the width a multiple of the heads."
-            )
-        return settings
+                f"{cls.title} can't take {name}={fault['input']!r}. {remedy or fault['msg']}."
+            ) from error
+
+    @abstractmethod
+    def network(self, items: int) -> "SequenceNetwork":
+        """A network of this size, with no weights yet. This loads torch."""
 
     def plan(self, targets: int, items: int) -> Plan:
         """The fewer targets there are for each item, the more regularisation, and the more epochs to make up for it."""
@@ -76,9 +82,33 @@ class SasRecSettings(BaseModel):
         for_enough_steps = min(math.ceil(FEWEST_STEPS * batch_size / targets), 50)
         negatives = 2048 if items > LARGE_CATALOGUE else 0
         return Plan(
-            epochs=self.epochs or max(round(20 * sparsity), 6, for_enough_steps),
+            epochs=self.epochs or max(round(20 * sparsity), self.fewest_epochs, for_enough_steps),
             batch_size=batch_size,
             dropout=round(0.6 * sparsity, 2) if self.dropout is None else self.dropout,
             weight_decay=round(max(0.3 * sparsity, 0.1), 2),
             negatives=negatives if self.negatives is None else self.negatives,
         )
+
+
+class SasRecSettings(SequenceSettings):
+    method = "sasrec"
+    title = "SASRec"
+
+    blocks: int = Field(default=2, ge=1, le=64)
+    """How many self-attention blocks."""
+    heads: int = Field(default=2, ge=1)
+    """Attention heads in a block. They must divide the width."""
+
+    @model_validator(mode="after")
+    def _heads_divide_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise RecgraphError(
+                f"SASRec can't share a width of {self.width} among {self.heads} heads. "
+                "Make the width a multiple of the heads."
+            )
+        return self
+
+    def network(self, items: int) -> "SequenceNetwork":
+        from .network import Network
+
+        return Network(items, self)

@@ -19,7 +19,7 @@ from . import storage
 from .learner import Learner, diverged, seeded
 from .ranker import catalogue_arrays, trained_on, vocabulary
 from .sequences import Split, hold_out
-from .settings import SasRecSettings
+from .settings import SasRecSettings, SequenceSettings
 from .storage import Training
 from .validation import Quality, kept_epoch, target_ranks
 
@@ -27,10 +27,12 @@ DEFAULTS = SasRecSettings()
 FEWEST_TARGETS = 10
 
 
-def train(dataset: Dataset, path: Path, settings: SasRecSettings = DEFAULTS, device: str | None = None) -> Training:
+def train(dataset: Dataset, path: Path, settings: SequenceSettings = DEFAULTS, device: str | None = None) -> Training:
     """See that `path` holds the model of this data and these settings, and say how it was trained."""
     if not len(dataset.interactions):
-        raise RecgraphError("SASRec learns from interactions, and this data set has none. Add an interactions file.")
+        raise RecgraphError(
+            f"{settings.title} learns from interactions, and this data set has none. Add an interactions file."
+        )
     chosen, fingerprint = torch.device(chosen_device(device)), trained_on(dataset)
     with locked(path):
         if finished := _matching(path, fingerprint, settings, "It will be replaced when training ends."):
@@ -42,8 +44,8 @@ def train(dataset: Dataset, path: Path, settings: SasRecSettings = DEFAULTS, dev
         del sequences
         if (targets := split.training.targets + len(split.targets)) < FEWEST_TARGETS:
             raise RecgraphError(
-                f"SASRec needs at least {FEWEST_TARGETS} cases of a user going on to a new item, and this data set "
-                f"has {targets}. Add interactions, with two or more items for each user."
+                f"{settings.title} needs at least {FEWEST_TARGETS} cases of a user going on to a new item, and this "
+                f"data set has {targets}. Add interactions, with two or more items for each user."
             )
         try:
             training, weights = _fit(split, int(numbers.max()) + 1, settings, chosen, fingerprint, checkpoint_of(path))
@@ -51,7 +53,7 @@ def train(dataset: Dataset, path: Path, settings: SasRecSettings = DEFAULTS, dev
             if not is_out_of_memory(error):
                 raise
             raise RecgraphError(
-                f"SASRec's training ran out of memory on {chosen}. Use a smaller batch size, length or width."
+                f"{settings.title}'s training ran out of memory on {chosen}. Use a smaller batch size, length or width."
             ) from error
         storage.save(path, training, {"weights": weights, "catalogue": catalogue_arrays(dataset.catalog.ids, counts)})
         checkpoint_of(path).unlink()
@@ -63,14 +65,14 @@ def checkpoint_of(path: Path) -> Path:
 
 
 def _fit(
-    split: Split, items: int, settings: SasRecSettings, device: torch.device, fingerprint: str, checkpoint: Path
+    split: Split, items: int, settings: SequenceSettings, device: torch.device, fingerprint: str, checkpoint: Path
 ) -> tuple[Training, Arrays]:
     started = time.perf_counter()
     learner = Learner(split.training, items, settings, device)
     counts, planned = np.bincount(split.training.items, minlength=items), learner.plan.epochs
     popularity = Quality.of(target_ranks(lambda users: np.tile(counts, (len(users), 1)), split, items))
     _say(
-        f"Training SASRec on {device}: {len(split.training.items):,} interactions with {items:,} items. "
+        f"Training {settings.title} on {device}: {len(split.training.items):,} interactions with {items:,} items. "
         f"On {len(split.targets):,} validation users, popularity has {popularity}."
     )
     ranks: list[np.ndarray] = []
@@ -113,13 +115,13 @@ def _fit(
 
 
 def _matching(
-    path: Path, fingerprint: str, settings: SasRecSettings, otherwise: str
+    path: Path, fingerprint: str, settings: SequenceSettings, otherwise: str
 ) -> tuple[Training, dict[str, Arrays]] | None:
     """The file's contents, if it is of this data and these settings. If it is not, say why, and what follows."""
     if not path.exists():
         return None
     try:
-        training, parts = storage.load(path)
+        training, parts = storage.load(path, type(settings))
     except storage.UnusableError as error:
         _say(f"{error.fault} {otherwise}")
         return None
