@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..core.errors import RecgraphError
-from . import data, evaluate, memory, recommend, report, train_igd, train_sasrec, train_shield
+from . import data, evaluate, memory, recommend, report, train_igd, train_narm, train_sasrec, train_shield
 
 app = typer.Typer(
     help="Recommender agents that do what their user says.",
@@ -24,6 +24,7 @@ app.add_typer(memory.app, name="memory")
 app.add_typer(data.app, name="data")
 train = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
 train.command()(train_sasrec.sasrec)
+train.command()(train_narm.narm)
 train.command()(train_igd.igd)
 train.command()(train_shield.shield)
 app.add_typer(train, name="train")

@@ -1,29 +1,37 @@
-"""`recgraph train sasrec`."""
+"""`recgraph train sasrec`, and what the commands of other sequence models share with it."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from .options import Data, Json, Seed
 from .printing import print_json, print_notes, say
 
+if TYPE_CHECKING:
+    from ..recsys.sasrec.settings import SequenceSettings
+
 DERIVED = "[default: from the data]"
+Epochs = Annotated[int | None, Option(help=f"The most passes over the data. {DERIVED}")]
+BatchSize = Annotated[int | None, Option(help=f"Interactions in one step. {DERIVED}")]
+LearningRate = Annotated[float | None, Option(help="The peak learning rate. [default: 0.01]")]
+DropoutRate = Annotated[float | None, Option(help=f"From 0 to below 1. {DERIVED}")]
+Negatives = Annotated[int | None, Option(help=f"Random items in a sampled softmax; 0 for the full softmax. {DERIVED}")]
+Device = Annotated[str | None, Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]")]
+Width = Annotated[int | None, Option(help="The size of an item's vector. [default: 64]")]
 
 
 def sasrec(
     data: Data = None,
-    epochs: Annotated[int | None, Option(help=f"The most passes over the data. {DERIVED}")] = None,
-    width: Annotated[int | None, Option(help="The size of an item's vector. [default: 64]")] = None,
+    epochs: Epochs = None,
+    width: Width = None,
     blocks: Annotated[int | None, Option(help="Self-attention blocks. [default: 2]")] = None,
     heads: Annotated[int | None, Option(help="Attention heads in a block. [default: 2]")] = None,
     length: Annotated[int | None, Option(help="How many of a user's latest items it reads. [default: 200]")] = None,
-    batch_size: Annotated[int | None, Option(help=f"Interactions in one step. {DERIVED}")] = None,
-    learning_rate: Annotated[float | None, Option(help="The peak learning rate. [default: 0.01]")] = None,
-    dropout: Annotated[float | None, Option(help=f"From 0 to below 1. {DERIVED}")] = None,
-    negatives: Annotated[
-        int | None, Option(help=f"Random items in a sampled softmax; 0 for the full softmax. {DERIVED}")
-    ] = None,
-    device: Annotated[str | None, Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]")] = None,
+    batch_size: BatchSize = None,
+    learning_rate: LearningRate = None,
+    dropout: DropoutRate = None,
+    negatives: Negatives = None,
+    device: Device = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -32,8 +40,13 @@ def sasrec(
 
     size = {"width": width, "blocks": blocks, "heads": heads, "length": length}
     steps = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "dropout": dropout}
-    given = size | steps | {"negatives": negatives, "seed": seed}
-    settings = SasRecSettings.model_validate({name: value for name, value in given.items() if value is not None})
+    train_and_print(SasRecSettings, size | steps | {"negatives": negatives, "seed": seed}, data, device, as_json)
+
+
+def train_and_print(
+    kind: "type[SequenceSettings]", given: dict[str, Any], data: str | None, device: str | None, as_json: bool
+) -> None:
+    settings = kind.model_validate({name: value for name, value in given.items() if value is not None})
 
     from ..graphs.context import Context
     from ..graphs.resources import Resources
@@ -43,12 +56,12 @@ def sasrec(
 
     from ..recsys.sasrec.training import train
 
-    path = engine.rankers.sasrec_path
+    path = engine.rankers.path_of(kind.method)
     training = train(engine.dataset, path, settings, device)
     if as_json:
         print_json(training.as_json() | {"path": str(path)})
         return
     say(f"Kept epoch {training.best_epoch} of {training.epochs}, trained in {training.seconds:.0f} s: {path}")
     say(f"On the last item of {training.validation_users:,} validation users:")
-    say(f"sasrec   {training.validation}", indent=4)
+    say(f"{kind.method:9}{training.validation}", indent=4)
     say(f"popular  {training.popularity}", indent=4)

@@ -45,7 +45,7 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
             "profile_rounds": context.profile_rounds,
             "encoder": engine.encoder.identity,
             "data or cases": protocol["fingerprint"],
-            "trained models": _trained(engine),
+            "trained models": _trained(engine, plan),
             "IGD's settings and models": identities(arms, engine) or None,
         }
         baseline = plan.baseline or plan.retriever or methods[0]
@@ -74,7 +74,7 @@ def _protocol(
         "ties": "equal times keep the file's order; a baseline's equal scores are shuffled",
         **counted,
         "headline": _headline(trial, counted["cutoffs"], counted["candidate_count"]),
-        "your_trained_models": list(_trained(engine)) or None,
+        "your_trained_models": list(_trained(engine, plan)) or None,
         "concurrency": concurrency(plan, model),
         "version": version("recgraph"),
         "caveats": caveats,
@@ -118,9 +118,11 @@ def _headline(trial: Trial, cutoffs: list[int], candidates: int | None) -> list[
     return own or list(dict.fromkeys([f"ndcg@{last}", f"hr@{last}", f"hr@{first}"]))
 
 
-def _trained(engine: Engine) -> dict[str, str]:
+def _trained(engine: Engine, plan: Plan) -> dict[str, str]:
     """What the user has trained for the data. A split has only what the benchmark trains."""
     files = [engine.rankers.sasrec_path, path_of(engine), engine.generators.installed.record_path]
+    if "narm" in _methods(plan, {}) and is_built_in("narm"):  # no other method reads it
+        files.append(engine.rankers.path_of("narm"))
     return {
         path.name: fingerprint(path)[:16] for path in files if path.exists() and engine.dataset.training_seed is None
     }

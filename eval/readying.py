@@ -6,6 +6,7 @@ from itertools import islice
 from ..graphs.context import Context
 from ..graphs.registry import AGENTS, NEED_A_MODEL, is_baseline, method
 from ..graphs.resources import Resources
+from ..recsys.fitted import SEQUENCE_MODELS
 from .arms import ready
 from .benchmarks.trial import derived
 from .folder import RunFolder
@@ -20,10 +21,7 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     engine, agents = resources.engine, [name for name in contexts if name in AGENTS]
     contexts |= {name: replace(context, igd=ready(own, engine)) for name, own in about.get("arms", {}).items()}
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
-    if "sasrec" in contexts and is_baseline("sasrec") and not engine.rankers.sasrec:
-        # In a copy of the data, or the other methods would rank by it too, and differ from a run without it.
-        copy = derived(engine.dataset, resources.settings.home, about["settings"]["training_seed"])
-        contexts["sasrec"] = replace(context, data=copy)
+    contexts = {name: trained_for(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()}
     for name, own in contexts.items():
         if (name in agents or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in fullest.ask):
             # shield works the same ranker and indexes as the agents that can't run without a model.
@@ -31,3 +29,17 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     if resources.has_model and agents:
         resources.model(owner="")
     return contexts
+
+
+def trained_for(name: str, context: Context, training_seed: int) -> Context:
+    """A context on which this baseline is trained: the given one, if it already is or has nothing to train."""
+    if name not in SEQUENCE_MODELS or not is_baseline(name):
+        return context
+    resources = Resources(context)
+    engine = resources.engine
+    if not len(engine.dataset.interactions) or engine.rankers.trained(name):
+        return context
+    # In a copy of the data, or the model would count as the user's own and change what later methods and runs do.
+    own = replace(context, data=derived(engine.dataset, resources.settings.home, training_seed))
+    Resources(own).engine.rankers.required(name)
+    return own

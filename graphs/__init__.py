@@ -9,7 +9,7 @@ from .registry import method, register_method
 
 if TYPE_CHECKING:
     from .context import Context
-    from .methods.baselines import bm25, dense, ease, itemknn, popular, random, sasrec
+    from .methods.baselines import bm25, dense, ease, itemknn, narm, popular, random, sasrec
     from .methods.i2agent import graph as i2agent
     from .methods.iagent import graph as iagent
     from .methods.igd import graph as igd
@@ -31,6 +31,7 @@ __all__ = [
     "igd",
     "itemknn",
     "method",
+    "narm",
     "popular",
     "random",
     "register_data",

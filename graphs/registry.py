@@ -63,6 +63,17 @@ _BASELINES = (
         "Kang and McAuley, Self-Attentive Sequential Recommendation, ICDM 2018",
         ("The loss is a softmax over all items, or over a sample of them, in place of one negative for each step.",),
     ),
+    Method(
+        "narm",
+        "ranking",
+        "Li et al., Neural Attentive Session-based Recommendation, CIKM 2017",
+        (
+            "A user's whole history is the session. It reads the last 30 items, where the paper reads 19.",
+            "The attention is narrower than the GRU, and a softmax normalises its weights.",
+            "It trains as sasrec does: all positions of a window at once, with a softmax over unseen items.",
+            "Each item has a bias that starts at its popularity.",
+        ),
+    ),
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
 AGENTS = ("shield", "iagent", "i2agent")

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..core.errors import RecgraphError
 from ..core.notes import Note, note
 from .engine import Engine
+from .fitted import SEQUENCE_MODELS
 from .search import LexicalIndex, best, cosines
 
 LATEST = 5
@@ -36,9 +37,8 @@ class Ranking:
 def rank(name: str, engine: Engine, queries: Sequence[Query], k: int, seed: int) -> list[Ranking]:
     """Ties are broken by a seeded shuffle of the catalogue, so that a scorer that knows nothing gets chance."""
     gaps = [_gap(name, engine, query) for query in queries]
-    if name == "sasrec" and len(engine.dataset.interactions) and not engine.rankers.sasrec:
-        stale = "".join(own["message"] for own in engine.rankers.notes)
-        raise RecgraphError(stale or "No SASRec is trained for this data. Run `recgraph train sasrec` with its --data.")
+    if name in SEQUENCE_MODELS and len(engine.dataset.interactions):
+        engine.rankers.required(name)
     able = [query for query, gap in zip(queries, gaps, strict=True) if not gap]
     scored = iter(_SCORERS[name](engine, able, seed) if able else ())
     popularity, shuffle = _popular(engine, queries[:1], seed)[0], generator(seed).permutation(len(engine))
@@ -64,7 +64,7 @@ def _gap(name: str, engine: Engine, query: Query) -> Note | None:
         return note("no_query", "There is no request or history, so the list goes by popularity.") if lacking else None
     if not len(engine.dataset.interactions):
         return note("no_history", f"The data has no interactions for {name} to learn from, so the order is random.")
-    if name != "popular" and not _own(engine, query.trail if name == "sasrec" else query.likes):
+    if name != "popular" and not _own(engine, query.trail if name in SEQUENCE_MODELS else query.likes):
         return note("no_history", "There is no history, so the list goes by popularity.")
     return None
 
@@ -90,9 +90,8 @@ def _ease(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarra
     return [engine.with_outsiders(each) for each in scores]
 
 
-def _sasrec(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    model = engine.rankers.sasrec
-    assert model
+def _sequential(name: str, engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
+    model = engine.rankers.required(name)
     return [engine.with_outsiders(each) for each in model.batch_scores([_own(engine, q.trail) for q in queries])]
 
 
@@ -124,5 +123,5 @@ _SCORERS: dict[str, Callable[[Engine, Sequence[Query], int], list[np.ndarray]]] 
     "ease": _ease,
     "bm25": _bm25,
     "dense": _dense,
-    "sasrec": _sasrec,
+    **{name: partial(_sequential, name) for name in SEQUENCE_MODELS},
 }

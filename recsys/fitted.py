@@ -1,8 +1,10 @@
 """The rankers of one data set, each fitted or loaded at first use."""
 
+import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..core.errors import RecgraphError
 from ..core.notes import Note, note
 from ..core.once import Once
 from . import ease
@@ -11,15 +13,17 @@ from .rankers import NEIGHBOURS, SHRINKAGE, ItemKnn, Popular
 from .stored import kept
 
 if TYPE_CHECKING:
-    from .sasrec.ranker import SasRec
+    from .sasrec.ranker import SequenceRanker
+
+SEQUENCE_MODELS = {"sasrec": ".sasrec.ranker:SasRec", "narm": ".narm.ranker:Narm"}
+"""The rankers that `recgraph train` makes, each imported at first use."""
 
 
 class Rankers:
     def __init__(self, dataset: Dataset, indexes: Path, models: Path) -> None:
-        self.sasrec_path = models / "sasrec.safetensors"
-        self._dataset, self._events, self._indexes = dataset, dataset.interactions, indexes
+        self._dataset, self._events, self._indexes, self._models = dataset, dataset.interactions, indexes, models
         self._once = Once()
-        self._loaded: tuple[int, SasRec | None] = (0, None)
+        self._loaded: dict[str, tuple[int, SequenceRanker | None]] = {}
 
     @property
     def popular(self) -> Popular:
@@ -42,18 +46,42 @@ class Rankers:
         return self._once("ease", build)
 
     @property
-    def sasrec(self) -> "SasRec | None":
-        """The model that was trained on this very data, if there is one. A split trains its own."""
-        if self._dataset.training_seed is not None and len(self._events):
-            self._once("training", self._train)
-        if not self.sasrec_path.exists():
-            return None
-        if (written := self.sasrec_path.stat().st_mtime_ns) != self._loaded[0]:
-            from .sasrec.ranker import SasRec, trained_on
+    def sasrec(self) -> "SequenceRanker | None":
+        return self.trained("sasrec")
 
-            model = SasRec.load(self.sasrec_path)
-            self._loaded = written, model if model.fingerprint == trained_on(self._dataset) else None
-        return self._loaded[1]
+    @property
+    def narm(self) -> "SequenceRanker | None":
+        return self.trained("narm")
+
+    @property
+    def sasrec_path(self) -> Path:
+        return self.path_of("sasrec")
+
+    def path_of(self, name: str) -> Path:
+        return self._models / f"{name}.safetensors"
+
+    def trained(self, name: str) -> "SequenceRanker | None":
+        """The sequence model that was trained on this very data, if there is one. A split trains its own."""
+        if self._dataset.training_seed is not None and len(self._events):
+            self._once(("training", name), lambda: self._train(name))
+        if not (path := self.path_of(name)).exists():
+            return None
+        written = path.stat().st_mtime_ns
+        if name not in self._loaded or written != self._loaded[name][0]:
+            from .sasrec.ranker import trained_on
+
+            model = _ranker(name).load(path)
+            self._loaded[name] = written, model if model.fingerprint == trained_on(self._dataset) else None
+        return self._loaded[name][1]
+
+    def required(self, name: str) -> "SequenceRanker":
+        """The same, for a method that has nothing else to rank by."""
+        if model := self.trained(name):
+            return model
+        title, command = _ranker(name).kind.title, f"`recgraph train {name}`"
+        if self.path_of(name).exists():
+            raise RecgraphError(f"The data has changed since {title} was trained. Run {command} again.")
+        raise RecgraphError(f"No {title} is trained for this data. Run {command} with its --data.")
 
     @property
     def notes(self) -> list[Note]:
@@ -62,12 +90,15 @@ class Rankers:
         text = "The data has changed since SASRec was trained, so item-kNN ranks. Run `recgraph train sasrec` again."
         return [note("stale_model", text)]
 
-    def _train(self) -> None:
-        from .sasrec.settings import SasRecSettings
+    def _train(self, name: str) -> None:
         from .sasrec.training import train
 
         assert self._dataset.training_seed is not None
-        train(self._dataset, self.sasrec_path, SasRecSettings(seed=self._dataset.training_seed))
+        train(self._dataset, self.path_of(name), _ranker(name).kind(seed=self._dataset.training_seed))
 
     def _recipe(self, settings: str) -> dict[str, str]:
         return {"interactions": self._events.fingerprint, "settings": settings}
+
+
+def _ranker(name: str) -> "type[SequenceRanker]":
+    return pkgutil.resolve_name(f"{__package__}{SEQUENCE_MODELS[name]}")

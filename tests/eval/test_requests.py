@@ -67,7 +67,7 @@ def test_batches_give_the_lists_of_the_baselines_graphs(tmp_path, demo):
         {"liked": ["The Matrix"], "filters": [{"field": "year", "op": "min", "value": 2000}]},
     ]
     cases = written(tmp_path / "cases.jsonl", [ask | {"target": "not-seen" if ask else ids[40]} for ask in asks])
-    names = [name for name in BASELINES if name != "sasrec"]
+    names = [name for name in BASELINES if name not in ("sasrec", "narm")]
     summary, folder = evaluate("demo", names, "requests", cases=cases)
     graphs = {
         (name, str(line)): [item["id"] for item in method(name).invoke(ask, context=Context(data="demo"))["items"]]

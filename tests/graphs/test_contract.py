@@ -10,7 +10,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from recgraph import graphs
-from recgraph.eval.benchmarks.trial import derived
+from recgraph.eval.readying import trained_for
 from recgraph.graphs import Memory, ModelError, RecgraphError
 from recgraph.graphs.registry import AGENTS, METHODS
 from tests.conftest import SMALL_MODEL
@@ -27,11 +27,11 @@ def graph(request):
 
 
 @pytest.fixture
-def modelled(context, graph, demo, home, request):
-    """sasrec gets a copy of the demo that trains its own model, so that the other tests' demo has none."""
+def modelled(context, graph, request):
+    """sasrec and narm are trained in a copy of the demo, so that the other tests' demo has none."""
     if graph.name == "igd":
         return replace(context, igd={"tuned": request.getfixturevalue("tuned_for_demo")})
-    return replace(scripted(context)[1], data=derived(demo.dataset, home, 0) if graph.name == "sasrec" else "demo")
+    return trained_for(graph.name, replace(scripted(context)[1], data="demo"), 0)
 
 
 def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled, demo):

@@ -1,0 +1,46 @@
+"""NARM's network: one GRU gives a global and a local state, and a bilinear decoder scores the items by both."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..sasrec.scoring import NO_DROPOUT, Dropout, SequenceNetwork, zeros
+from .settings import NarmSettings
+
+
+class Network(SequenceNetwork):
+    MATRICES = ("weight_ih_l0", "weight_hh_l0", "query", "key", "decoder")
+
+    def __init__(self, items: int, settings: NarmSettings) -> None:
+        super().__init__(items, settings.width, settings.length)
+        # Attention has a vector for each pair of positions, so it is kept narrow.
+        hidden, attention = 2 * settings.width, math.ceil(settings.width / 2)
+        # Made on no device, since a GRU would draw its first weights from the global generator.
+        self.gru = nn.GRU(settings.width, hidden, batch_first=True, device="meta").to_empty(device="cpu")
+        self.query, self.key, self.energy = zeros(attention, hidden), zeros(attention, hidden), zeros(attention)
+        self.decoder = zeros(settings.width, 2 * hidden)
+
+    @torch.no_grad()
+    def initialise(self, counts: np.ndarray, generator: torch.Generator) -> None:
+        super().initialise(counts, generator)
+        for name, weight in self.named_parameters():
+            if name.endswith(self.MATRICES):
+                weight.normal_(std=1 / math.sqrt(weight.shape[1]), generator=generator)
+            elif name.startswith("gru.bias"):
+                weight.zero_()
+
+    def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT, first: int = 0) -> Tensor:
+        """B [global; local]. Its product with an item's vector is the paper's bilinear score."""
+        states, _ = self.gru(drop(functional.embedding(items, self.vectors) * math.sqrt(self.vectors.shape[1])))
+        both = torch.cat([states[:, first:], self.local(states, first)], dim=-1)
+        return functional.linear(drop(both), self.decoder)
+
+    def local(self, states: Tensor, first: int = 0) -> Tensor:
+        """At each t from `first` on, the states h_j up to t, weighted by a softmax of v . sigmoid(A1 h_t + A2 h_j)."""
+        queries, keys = functional.linear(states[:, first:], self.query), functional.linear(states, self.key)
+        energies = (queries[:, :, None] + keys[:, None]).sigmoid_() @ self.energy
+        future = states.new_full(energies.shape[1:], -torch.inf).triu(first + 1)
+        return (energies + future).softmax(-1) @ states

@@ -1,0 +1,8 @@
+"""A trained NARM, as a ranker for any history."""
+
+from ..sasrec.ranker import SequenceRanker
+from .settings import NarmSettings
+
+
+class Narm(SequenceRanker):
+    kind = NarmSettings

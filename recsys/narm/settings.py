@@ -1,0 +1,26 @@
+"""What a user can choose about NARM and its training."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from ..sasrec.settings import SequenceSettings
+
+if TYPE_CHECKING:
+    from .network import Network
+
+
+class NarmSettings(SequenceSettings):
+    method = "narm"
+    title = "NARM"
+    fewest_epochs = 4
+
+    width: int = Field(default=64, ge=1, le=4096)
+    """The size of an item's vector. The GRU's state is twice this."""
+    length: int = Field(default=30, ge=1, le=512)
+    """How many of a user's latest items the model reads. Attention's time and memory grow with its square."""
+
+    def network(self, items: int) -> "Network":
+        from .network import Network
+
+        return Network(items, self)
