@@ -1,6 +1,6 @@
 """IGD's decoders beside transformers' `generate` with 10 beams, in one run, on the same tuned model and users.
 
-python benchmarks/decode.py [--json] [--data D] [--users 50] [--batch 1] [--igd KEY=VALUE]...
+python benchmarks/decode.py [--json] [--data D] [--users 50] [--batch 8] [--no-exact] [--igd KEY=VALUE]...
 
 The users are test rows of the d3 benchmark, with seen items left out. The first run tunes the model by RECIPE on that
 benchmark's training rows, and keeps it under home. `recall` is the share of `exact`'s top 10 that a decoder finds.
@@ -55,12 +55,14 @@ def decoders(engine: Engine, settings: Decoding) -> dict[str, Decode]:
     return {"generate": theirs} | {name: partial(ours.decode, k=K, settings=own) for name, own in each.items()}
 
 
-def measure(data: str, users: int, batch: int, options: dict[str, str]) -> dict[str, Any]:
+def measure(data: str, users: int, batch: int, exact: bool, options: dict[str, str]) -> dict[str, Any]:
     trial = d3.prepare(Plan(benchmark="d3", methods=["igd"]), Resources(Context(data=data)))
     engine, cases = Resources(Context(data=trial.data)).engine, random.Random(0).sample(list(trial.cases()), users + 1)
     settings = Decoding(**ready(options if "tuned" in options else RECIPE | options, engine))
     asks = [(engine.rows(case.ask["liked"]), engine.allowed([], case.ask["liked"])) for case in cases]
     each, seconds, lists = decoders(engine, settings), defaultdict(float), defaultdict(list)
+    if not exact:
+        del each["exact"]
     for name in ("generate", "default"):
         each[name](asks[users:])  # to warm up
     # The decoders take turns, so that a slow spell of the machine falls on them all.
@@ -74,11 +76,12 @@ def measure(data: str, users: int, batch: int, options: dict[str, str]) -> dict[
         name: {
             "seconds_a_user": seconds[name] / users,
             "speedup": seconds["generate"] / seconds[name],
-            "recall": fmean(np.isin(true, own).mean() for own, true in zip(found, lists["exact"], strict=True)),
             "hr@10": fmean(case.targets[0] in own for own, case in zip(found, cases, strict=False)),
         }
         for name, found in lists.items()
     }
+    for name in results if exact else ():
+        results[name]["recall"] = fmean(np.isin(*pair).mean() for pair in zip(lists["exact"], lists[name], strict=True))
     results["beam"]["same_lists"] = fmean(a == b for a, b in zip(lists["beam"], lists["generate"], strict=True))
     setup = {"titles": len(engine), "users": users, "batch": batch, "threads": torch.get_num_threads()}
     return results | {"setup": setup | settings.model_dump(include={"alpha", "penalty", "beams", "budget"})}
@@ -88,11 +91,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", default=ml_1m())
     parser.add_argument("--users", type=int, default=50)
-    parser.add_argument("--batch", type=int, default=1, help="users in one call, for every decoder")
+    parser.add_argument("--batch", type=int, default=8, help="users in one call, for every decoder")
     parser.add_argument("--igd", action="append", metavar="KEY=VALUE", help="as for `recgraph eval`")
+    parser.add_argument("--no-exact", action="store_true", help="leave out `exact`, which is slow, and so recall")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
-    measured = measure(given.data, given.users, given.batch, igd_options(given.igd) or {})
+    measured = measure(given.data, given.users, given.batch, not given.no_exact, igd_options(given.igd) or {})
     if given.json:
         print(json.dumps(measured, indent=2))
     else:

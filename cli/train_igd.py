@@ -48,7 +48,7 @@ def igd(
 ) -> None:
     """Tune a language model to write the title that a user takes next. A run that was stopped resumes."""
     given = locals()
-    from ..recsys.igd.settings import Tuning
+    from ..recsys.igd.settings import Decoding, Tuning
 
     settings = Tuning.model_validate({name: given[name] for name in Tuning.model_fields if given[name] is not None})
 
@@ -66,6 +66,7 @@ def igd(
         raise Exit(130) from None
     if os.environ.get("RANK", "0") != "0":  # one of the other processes of `accelerate launch`
         return
+    engine.generators.warm_up(Decoding(tuned=str(path), device=device))
     if as_json:
         print_json(record.model_dump() | {"best_step": record.best.step, "path": str(path)})
         return

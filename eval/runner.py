@@ -93,6 +93,7 @@ class Runner:
         engine = Resources(context).engine
         if not (left := sum(1 for _ in self._plain_cases(names))):
             return
+        engine.generators.warm_up(each[0])
         size = engine.generators.decoder(each[0]).users_at_once(max(self._folder.about["protocol"]["cutoffs"]), each)
         shown = progress(batches(self._plain_cases(names), engine, size), "Decoding", math.ceil(left / size))
         self._in_batches(names, shown, lambda asks, k: decode_plain(engine, asks, k, each, context.seed), journal)

@@ -32,10 +32,10 @@ def load_causal(name: str, folder: Path, dtype: torch.dtype | str = "auto") -> t
     return model, tokenizer
 
 
-def for_inference(name: str, model: Any, device: str) -> Any:
+def for_inference(name: str, model: Any, device: str, untie: bool = False) -> Any:
     """On the device, in the form that is quickest there. It can't be trained or saved afterwards."""
     if device == "cpu":
-        widen(model)
+        widen(model, untie)
     else:
         try:
             model.to(device, torch.bfloat16 if has_bfloat16(device) else torch.float16)

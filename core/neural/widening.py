@@ -25,8 +25,11 @@ class PackedLinear(nn.Module):
 
 
 @torch.no_grad()
-def widen(model: nn.Module) -> None:
-    """Convert `model` in place. It can't be trained or saved afterwards."""
+def widen(model: nn.Module, untie: bool = False) -> None:
+    """Convert `model` in place. It can't be trained or saved afterwards.
+
+    An output layer that is tied to the embeddings goes on sharing their memory, unless `untie` gives it a quicker copy.
+    """
     _leave_file(model)
     embeddings = [module.float().weight for module in model.modules() if isinstance(module, nn.Embedding)]
     if _can_pack():
@@ -35,8 +38,7 @@ def widen(model: nn.Module) -> None:
         for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
             layer = model.get_submodule(name)
             weight = layer.get_parameter("weight").data
-            # An output layer that is tied to the embeddings goes on sharing their memory.
-            if not any(layer.weight is tied for tied in embeddings):
+            if untie or not any(layer.weight is tied for tied in embeddings):
                 weight = _ONEDNN._reorder_linear_weight(buffer.resize_(weight.shape).copy_(weight), None)
             bias = None if layer.bias is None else layer.get_parameter("bias").float()
             model.set_submodule(name, PackedLinear(weight, bias))

@@ -8,17 +8,16 @@ from .reading import Reading, Search
 from .settings import Decoding
 from .trie import ROOT
 
-LOOK_AHEAD = 2
-"""How much of a run is read with its first node. More saves passes, and is wasted on a beam that is then dropped."""
 
-
-def beam(reading: Reading, k: int, settings: Decoding) -> Search:
+def beam(reading: Reading, k: int, settings: Decoding, ahead: int) -> Search:
+    """`ahead` is how much of each beam's run a pass reads. More saves passes, and is wasted on a beam that is then
+    dropped. It changes no result."""
     trie, beams = reading.trie, max(settings.beams, k)
     running: dict[int, float] = {ROOT: 0.0}
     finished: list[tuple[int, float]] = []
     for length in count(1):
-        unread = [node for node in running if node not in reading.log_probs]
-        yield [own for node in unread for own in ([ROOT] if node == ROOT else reading.run(node, LOOK_AHEAD))]
+        if not running.keys() <= reading.log_probs.keys():
+            yield [own for node in running for own in ([ROOT] if node == ROOT else reading.run(node, ahead))]
         nodes = np.concatenate([np.arange(trie.first_child[node], trie.first_child[node + 1]) for node in running])
         scores = np.concatenate([score + reading.steps(node, settings.alpha) for node, score in running.items()])
         order = np.flatnonzero(reading.sizes(nodes))

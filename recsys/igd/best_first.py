@@ -5,6 +5,7 @@ the search reads on where the prefix's score plus a guess at the rest is highest
 """
 
 import math
+from itertools import chain, islice
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .trie import ROOT
 
 WIDTH = 32
 """Tokens in one round, for ten items."""
+MOST_AT_ONCE = 512
 RUN = 4
 """The most of one run of only children in a round: the rest is wasted if the model doubts the title by then."""
 
@@ -22,16 +24,23 @@ RUN = 4
 def best_first(reading: Reading, k: int, settings: Decoding, guide: np.ndarray) -> Search:
     """`guide` is a guess at each node's score. It orders the work, and is no part of any result."""
     items = _Items(reading, settings, guide)
-    budget = math.inf if settings.decoder == "exact" else settings.budget
-    width = max(WIDTH, min(3 * k, 512)) * (2 if settings.decoder == "exact" else 1)
-    nodes, spent = [ROOT], 0
+    budget = math.inf if settings.decoder == "exact" else settings.budget * max(k, 10) / 10
+    width = max(WIDTH, min(3 * k, MOST_AT_ONCE // 2)) * (2 if settings.decoder == "exact" else 1)
+    nodes, spent = [ROOT] if len(reading.rows) else [], 0
     while nodes:
         yield nodes
         for node in nodes:
             items.advance(node)
         spent += len(nodes)
-        nodes = items.next_nodes(k, width, finishing=spent >= budget or k >= len(reading.rows))
+        if spent >= budget or k >= len(reading.rows):
+            items.settle(k)
+        nodes = items.next_nodes(k, width)
     return items.found(k)
+
+
+def every_title(reading: Reading, settings: Decoding) -> Search:
+    """All the allowed items, which needs no guess."""
+    return best_first(reading, len(reading.rows), settings, np.broadcast_to(0.0, len(reading.trie.token)))
 
 
 class _Items:
@@ -43,6 +52,7 @@ class _Items:
         self._leaves, self._divisors = trie.leaves[rows], trie.lengths[rows] ** settings.penalty
         self._whole = guide[self._leaves]
         self._nodes, self._scores = np.full(len(rows), ROOT), np.zeros(len(rows))
+        self._open, self._settled = np.ones(len(rows), bool), False
 
     def advance(self, node: int) -> None:
         reading = self._reading
@@ -51,25 +61,28 @@ class _Items:
         self._scores[under] += np.repeat(reading.steps(node, self._alpha), sizes)
         self._nodes[under] = np.repeat(np.arange(children.start, children.stop), sizes)
 
-    def next_nodes(self, k: int, width: int, finishing: bool) -> list[int]:
-        """Once the search is finishing, only the k items that look best go on."""
+    def settle(self, k: int) -> None:
+        """From now on only the k items that look best are read, and to their ends."""
+        if not self._settled:
+            self._open = np.isin(np.arange(len(self._open)), best(self._guesses(), self._open, k))
+            self._settled = True
+
+    def next_nodes(self, k: int, width: int) -> list[int]:
         bounds, finished = self._scores / self._divisors, self._nodes == self._leaves
-        floor = np.partition(bounds[finished], -k)[-k] if finished.sum() >= k else -np.inf
-        guesses = (self._scores + self._whole - self._guide[self._nodes]) / self._divisors
-        hopeful = ~finished & (bounds >= floor)
-        if finishing:
-            hopeful &= np.isin(np.arange(len(hopeful)), best(guesses, hopeful | finished, k))
-        if not len(places := np.flatnonzero(hopeful)):
+        self._open &= bounds >= (np.partition(bounds[finished], -k)[-k] if finished.sum() >= k else -np.inf)
+        if not len(places := np.flatnonzero(self._open & ~finished)):
             return []
-        frontier, starts = np.unique(self._nodes[places], return_index=True)
-        order = np.argsort(starts)
-        promise = np.maximum.reduceat(guesses[places], starts[order])
-        nodes: list[int] = []
-        for node in frontier[order][best(promise, np.ones(len(promise), bool), width)].tolist():
-            nodes += self._reading.run(node, RUN)
-            if len(nodes) >= width:
-                break
-        return nodes[:width]
+        if self._settled:
+            paths = (self._reading.trie.path(row)[:-1] for row in self._reading.rows[places])
+            rests = (path[path >= node].tolist() for path, node in zip(paths, self._nodes[places], strict=True))
+            return list(dict.fromkeys(chain.from_iterable(rests)))[:MOST_AT_ONCE]
+        starts = np.flatnonzero(np.diff(self._nodes[places], prepend=-1))  # a node's items are neighbours
+        promise = np.maximum.reduceat(self._guesses()[places], starts)
+        frontier = self._nodes[places[starts[best(promise, np.ones(len(promise), bool), width)]]]
+        return list(islice(chain.from_iterable(self._reading.run(node, RUN) for node in frontier.tolist()), width))
+
+    def _guesses(self) -> np.ndarray:
+        return (self._scores + self._whole - self._guide[self._nodes]) / self._divisors
 
     def found(self, k: int) -> Found:
         scores = self._scores / self._divisors

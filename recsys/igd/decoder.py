@@ -1,6 +1,6 @@
 """A tuned model with a trie: from histories to the best allowed items."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -11,16 +11,19 @@ import torch
 from ...core.errors import RecgraphError
 from ...core.neural.devices import is_out_of_memory
 from ...core.neural.forest import CachedForest, quickest_forest
+from ..stored import Arrays
 from .beam import beam
-from .best_first import best_first
+from .best_first import best_first, every_title
+from .guide import NO_SURVEY, guessed, surveyed
 from .reading import Found, Reading, Search, conduct
 from .settings import Decoding
 from .spelling import Speller
 from .trie import Trie
 
-TOKEN_COST = 1.0
 Ask = tuple[Sequence[int], np.ndarray]
 """A history, as catalogue rows, oldest first; and whether each row is allowed."""
+_CELLS = 2**22
+"""A search keeps some figures for every item. This bounds the items of all the users at once."""
 
 
 class Decoder:
@@ -36,7 +39,9 @@ class Decoder:
         context = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
         self._room = context - len(speller.header) - trie.lengths.max()
         self._forest = quickest_forest(model)
-        self._guide = lru_cache(maxsize=8)(self._new_guide)
+        self.survey_for: Callable[[float], Arrays] = lambda penalty: NO_SURVEY
+        """Where the guide finds the model's survey, which is made for a length penalty."""
+        self.guide = lru_cache(maxsize=8)(lambda alpha, penalty: guessed(trie, self.survey_for(penalty), alpha))
 
     @property
     def is_cached(self) -> bool:
@@ -57,7 +62,7 @@ class Decoder:
         size, found = self.users_at_once(k, each), []
         for start in range(0, len(asks), size):
             readings = [Reading(self.trie, self.prompt(past), allowed) for past, allowed in asks[start : start + size]]
-            searches = [(own, self._search(own, k, settings)) for own in readings for settings in each]
+            searches = [(own, self._search(own, k, settings, len(readings))) for own in readings for settings in each]
             found += self._conducted(searches)
         return [found[start : start + len(each)] for start in range(0, len(found), len(each))]
 
@@ -65,20 +70,27 @@ class Decoder:
         """For titles that the trie lacks. They have no gain, so alpha waives nothing."""
         trie, settings = Trie.build(self._speller, titles, np.ones(len(titles))), Decoding(alpha=0, penalty=penalty)
         reading = Reading(trie, self.prompt(history), np.ones(len(titles), bool))
-        (found,) = self._conducted([(reading, best_first(reading, len(titles), settings, np.zeros(len(trie.token))))])
+        (found,) = self._conducted([(reading, every_title(reading, settings))])
         return [score for _, score in sorted(found)]
 
     def users_at_once(self, k: int, each: Sequence[Decoding]) -> int:
         """Enough to keep the device busy. `exact` has wide passes by itself, and holds the most in memory."""
-        users = (64 if self.model.device.type == "cuda" else 16) * 10 // max(k, 10)
-        return max(users // (8 if any(settings.decoder == "exact" for settings in each) else 1), 1)
+        users = (64 if self.model.device.type == "cuda" else 8) * 10 // max(k, 10)
+        users //= 4 if any(settings.decoder == "exact" for settings in each) else 1
+        return max(min(users, _CELLS // len(self.trie.rows)), 1)
 
-    def _search(self, reading: Reading, k: int, settings: Decoding) -> Search:
-        if not len(reading.rows):
-            return []
-        if settings.decoder == "beam" and k < len(reading.rows):
-            return (yield from beam(reading, k, settings))
-        return (yield from best_first(reading, k, settings, self._guide(settings.alpha)))
+    def survey(self, histories: Sequence[Any], penalty: float) -> Arrays:
+        if not self.is_cached:  # it would take hours
+            return NO_SURVEY
+        return surveyed(self.trie, [self.prompt(history) for history in histories], penalty, self._conducted)
+
+    def _search(self, reading: Reading, k: int, settings: Decoding, users: int) -> Search:
+        if k >= len(reading.rows):
+            return every_title(reading, settings)
+        if settings.decoder == "beam":
+            is_busy = self.model.device.type == "cpu" and users >= 4  # so a token costs more than a pass
+            return beam(reading, k, settings, ahead=2 if is_busy else 6)
+        return best_first(reading, k, settings, self.guide(settings.alpha, settings.penalty))
 
     def _conducted(self, searches: list[tuple[Reading, Search]]) -> list[Found]:
         try:
@@ -91,7 +103,3 @@ class Decoder:
                 f"Decoding ran out of memory on {self.model.device}. "
                 "Use the best-first decoder with a lower budget, ask for fewer items, or tune a smaller model."
             ) from error
-
-    def _new_guide(self, alpha: float) -> np.ndarray:
-        trie = self.trie
-        return trie.summed((1 - alpha * trie.scale) * (np.log(trie.mass / trie.mass[trie.parent]) - TOKEN_COST))

@@ -1,5 +1,6 @@
 """The tuned models of one data set, each loaded at first use."""
 
+import hashlib
 from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ..data.dataset import Dataset
+from ..stored import Arrays, kept
 from .folder import TunedFolder
 from .record import Record, tuned_on
 from .settings import Decoding, Tuning
@@ -47,6 +49,12 @@ class Generators:
         with self._lock:
             return self._loaded(folder.path, folder.record().weights, settings.device)
 
+    def warm_up(self, settings: Decoding) -> None:
+        """Load the model, and build what its first request would wait for."""
+        decoder = self.decoder(settings)
+        if settings.decoder != "beam":
+            decoder.guide(settings.alpha, settings.penalty)
+
     def notes(self, settings: Decoding) -> list[Note]:
         notes = []
         if self.folder(settings).record().data != self.fingerprint:
@@ -66,6 +74,7 @@ class Generators:
         from ...core.neural.devices import chosen_device
         from ...core.neural.loading import for_inference, load_causal
         from .decoder import Decoder
+        from .guide import sampled
         from .spelling import Speller
         from .trie import Trie, target_counts
 
@@ -78,6 +87,16 @@ class Generators:
                 f"The tokenizer in {path / weights} is not the one that the model and its trie were made with. "
                 "Put that one back, or tune a new model with `recgraph train igd`."
             )
-        counts = target_counts(self._dataset.interactions.sequences(), len(catalog), record.settings.smoothing)
-        trie = Trie.kept(self._indexes, speller, catalog.titles, counts)
-        return Decoder(for_inference(str(path), model, device), speller, trie, record.settings.history)
+        sequences = self._dataset.interactions.sequences()
+        counts = target_counts(sequences, len(catalog), record.settings.smoothing)
+        trie, histories = Trie.kept(self._indexes, speller, catalog.titles, counts), sampled(sequences)
+        decoder = Decoder(for_inference(str(path), model, device, untie=True), speller, trie, record.settings.history)
+
+        def survey_for(penalty: float) -> Arrays:
+            """New interactions leave the trie's shape, and so the survey, as they are."""
+            shape = hashlib.sha256(trie.token.tobytes() + trie.parent.tobytes()).hexdigest()[:16]
+            recipe = {"model": weights, "trie": shape, "penalty": str(penalty)}
+            return kept(self._indexes, "survey", recipe, lambda: decoder.survey(histories, penalty))
+
+        decoder.survey_for = survey_for
+        return decoder

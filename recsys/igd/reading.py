@@ -75,7 +75,9 @@ def _read(forest: Forest, needed: dict[Reading, list[int]]) -> None:
     children = [reading.trie.token[reading.trie.children(node)] for reading, node in each]
     sizes = [len(tokens) for tokens in children]
     cells = torch.from_numpy(np.stack([np.repeat(np.arange(len(each)), sizes), np.concatenate(children)]))
-    log_probs = logits.log_softmax(1)[tuple(cells.to(logits.device))].cpu().numpy()
+    logits -= logits.amax(1, keepdim=True)  # in place: a second table this large costs more than the arithmetic
+    rows, columns = cells.to(logits.device)
+    log_probs = (logits[rows, columns] - logits.exp_().sum(1).log()[rows]).cpu().numpy()
     if not np.isfinite(log_probs).all():
         raise RecgraphError(
             "The tuned model gives some titles a score that is not finite, so its weights are damaged or overflow. "

@@ -106,8 +106,8 @@ class Decoding(_Settings):
     """A title's score is divided by its length to this power: 0 is D3, and 1 is BIGRec."""
     beams: int = Field(default=10, ge=1, le=1000)
     """For `beam`. There are never fewer than the items asked for."""
-    budget: int = Field(default=256, ge=1)
-    """For `best-first`: the tokens that it may read before it finishes the titles that look best."""
+    budget: int = Field(default=96, ge=1)
+    """For `best-first`: the tokens that it may read for ten items, before it finishes those that look best."""
 
     @field_validator("tuned", mode="before")
     @classmethod

@@ -138,6 +138,15 @@ def test_cached_equals_uncached_or_is_not_used(config, cached):
     assert len(found) == 4
 
 
+def test_a_survey_lets_a_small_budget_find_more(alone):
+    blind, informed = decoder_of(), decoder_of()
+    informed.survey_for = lambda penalty: informed.survey([ASKS[0][0]], penalty)
+    best = rows(scored(alone[0], ALL, 0.2, 1)[:10])
+    lists = [rows(own.decode(ASKS[:1], 10, Decoding(budget=1, penalty=1))[0]) for own in (blind, informed)]
+    assert len(set(lists[0]) & set(best)) < 8
+    assert lists[1] == best
+
+
 def test_a_title_from_outside_scores_as_it_would_inside(decoder, alone):
     assert decoder.score_titles(ASKS[0][0], [TITLES[8], TITLES[2]], 1) == pytest.approx(
         [alone[0][8].mean(), alone[0][2].mean()], abs=1e-4
