@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..core.errors import RecgraphError
-from . import data, evaluate, memory, recommend, report, train_igd, train_narm, train_sasrec, train_shield
+from . import audit, data, evaluate, memory, recommend, report, train_igd, train_narm, train_sasrec, train_shield
 
 app = typer.Typer(
     help="Recommender agents that do what their user says.",
@@ -29,6 +29,7 @@ train.command()(train_igd.igd)
 train.command()(train_shield.shield)
 app.add_typer(train, name="train")
 app.command("eval")(evaluate.evaluate)
+app.command()(audit.audit)
 app.command()(report.report)
 
 

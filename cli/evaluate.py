@@ -45,7 +45,7 @@ def evaluate(
     data: Data = None,
     model: Model = None,
     seed: Seed = 0,
-    training_seed: Annotated[int, Option(help="Seeds the SASRec that the benchmark trains.")] = 0,
+    training_seed: Annotated[int, Option(help="Seeds the SASRec and NARM that the benchmark trains.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""

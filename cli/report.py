@@ -11,7 +11,7 @@ from .printing import print_json, say
 
 
 def report(
-    paths: Annotated[list[Path], Argument(metavar="DIR...", help="Folders that `recgraph eval` wrote.")],
+    paths: Annotated[list[Path], Argument(metavar="DIR...", help="Folders that `recgraph eval` or `audit` wrote.")],
     baseline: Annotated[str | None, Option(metavar="METHOD", help="Compare the others with this method.")] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write the files here. [default: a single run's own folder]")
@@ -19,9 +19,14 @@ def report(
     case: Annotated[str | None, Option(metavar="ID", help="Print this one case whole, as JSON.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Report on a run again, or compare runs on the same cases."""
+    """Report on a run again, or compare runs on the same cases, or audits with the same target."""
     if case is not None and (out is not None or baseline is not None):
         raise RecgraphError("--case only prints one case. Leave out --out and --baseline.")
+    if any((path.expanduser() / "audit.json").exists() for path in paths):
+        if case is not None or baseline is not None:
+            raise RecgraphError("An audit has no cases or baseline. Leave out --case and --baseline.")
+        _report_audits([path.expanduser() for path in paths], out and out.expanduser(), as_json)
+        return
     from ..eval.folder import RUN, RunFolder
     from ..eval.reports.answers import whole_case
     from ..eval.reports.files import PAGE, write_reports
@@ -46,4 +51,19 @@ def report(
     else:
         print_summary(summary)
     if out is not None:
+        say(f"Report: {out / PAGE}", err=True)
+
+
+def _report_audits(paths: list[Path], out: Path | None, as_json: bool) -> None:
+    from ..eval.auditing.folder import ABOUT
+    from ..eval.auditing.reports.comparison import compared
+    from ..eval.auditing.reports.files import PAGE, print_summary, write_reports
+    from ..eval.folder import RUN
+
+    summary = compared(paths)
+    if out is not None and any((out / name).exists() for name in (ABOUT, RUN)):
+        raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
+    (print_json if as_json else print_summary)(summary)
+    if out is not None:
+        write_reports(summary, out)
         say(f"Report: {out / PAGE}", err=True)

@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     """The server of `compatible:` models."""
     api_key: SecretStr | None = None
     """That server's key, if it wants one."""
+    recommender_header: SecretStr | None = None
+    """Sent with each call to a server that is audited."""
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
     openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
     deepseek_api_key: SecretStr | None = Field(default=None, validation_alias="DEEPSEEK_API_KEY")

@@ -1,15 +1,17 @@
-"""Benchmarks. Only this package knows a case's answer. Its one public name is imported at first use."""
+"""Benchmarks. Only this package knows a case's answer. Its public names are imported at first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .auditing.graph import graph as audit
     from .graph import graph as evaluation
 
-__all__ = ["evaluation"]
+__all__ = ["audit", "evaluation"]
+_MODULES = {"audit": ".auditing.graph", "evaluation": ".graph"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "evaluation":
-        return import_module(".graph", __name__).graph
+    if name in _MODULES:
+        return import_module(_MODULES[name], __name__).graph
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

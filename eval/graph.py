@@ -60,7 +60,7 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
             "Several values for --igd need validation cases to choose by, which only d3 and next-item's own splits "
             "have. Give one value for each setting."
         )
-    check_methods(plan, Resources(context), arms)
+    check_methods(plan.model_copy(update={"baseline": None}), Resources(context), arms)
     out = plan.out and f"{Path(plan.out).expanduser().absolute()}-validation"
     trial = plan.model_dump() | {"methods": ["igd"], "baseline": None, "validation": True, "out": out}
     result = BareVariables().run(graph.invoke, trial, context=context)

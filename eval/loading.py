@@ -101,7 +101,7 @@ def check_methods(plan: Plan, resources: Resources, arms: Arms) -> str:
             raise RecgraphError(f"{name} needs a model, and the model is 'none'. Name one, or leave {name} out.")
     if plan.baseline and plan.baseline not in [*methods, *arms]:
         raise RecgraphError(
-            f"The baseline {plan.baseline!r} is not among the methods. {choices(plan.baseline, methods)}"
+            f"The baseline {plan.baseline!r} is not among the methods. {choices(plan.baseline, _methods(plan, arms))}"
         )
     if all(is_built_in(name) and name not in AGENTS for name in methods):
         return "none"

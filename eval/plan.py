@@ -1,12 +1,13 @@
 """What an evaluation is asked to do."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ..core.errors import RecgraphError
 from ..graphs.state import MOST_ITEMS
 
+P = TypeVar("P", bound=BaseModel)
 Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 
 
@@ -26,7 +27,7 @@ class Plan(BaseModel):
     retriever: str | None = Field(None, description="A baseline whose list the methods re-rank")
     depth: Count | None = Field(None, description="The length of the retriever's list; 20 unless given")
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
-    training_seed: int = Field(0, ge=0, description="Seeds the SASRec that the benchmark trains")
+    training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the benchmark trains")
     igd: dict[str, Any] | None = Field(None, description="igd's settings; of a list, validation chooses one")
     baseline: str | None = Field(None, description="The method that the others are compared with")
     concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
@@ -52,13 +53,17 @@ _NEEDS = {"sampler": "negatives", "depth": "retriever"}
 _ONLY_NEXT_ITEM = ("split", "test_share")
 
 
-def checked_plan(given: Any) -> Plan:
+def validated(kind: type[P], given: Any) -> P:
     try:
-        plan = Plan.model_validate({name: value for name, value in given.items() if value is not None})
+        return kind.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         found = "missing" if first["type"] == "missing" else repr(first["input"])
         raise RecgraphError(f"{flag(str(first['loc'][0]))} is {found}. {first['msg']}.") from None
+
+
+def checked_plan(given: Any) -> Plan:
+    plan = validated(Plan, given)
     for name, needed in _NEEDS.items():
         if getattr(plan, name) and not getattr(plan, needed):
             raise RecgraphError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")

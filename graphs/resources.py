@@ -135,7 +135,11 @@ class Resources:
 
     @cached_property
     def engine(self) -> Engine:
-        source, home, name, nli = self.source, self.settings.home, self.settings.encoder, self.settings.verifier
+        return self.engine_with(self.settings.encoder)
+
+    def engine_with(self, name: str) -> Engine:
+        """With the text encoder of that name."""
+        source, home, nli = self.source, self.settings.home, self.settings.verifier
 
         def load() -> Engine:
             models = home / "models" / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]

@@ -45,17 +45,17 @@ def exposure(shown: NDArray, k: int, items: int) -> dict[str, Jackknife]:
 
     blocks = np.array_split(shown, min(_BLOCKS, len(shown)))
     counts = sum((counted(block) for block in blocks), np.zeros(size, np.int64))
-    coverage, gini = _spread(counts, items)
-    replicates = np.array([_spread(counts - counted(block), items) for block in blocks])
+    coverage, gini = spread(counts, items)
+    replicates = np.array([spread(counts - counted(block), items) for block in blocks])
     measures = {f"coverage@{k}": Jackknife(coverage, replicates[:, 0], min(k / items, 1.0))}
     if counts.any():
         widened = np.sort(np.concatenate([counts, np.zeros(min(k, items - size), counts.dtype)]))
         widened[:k] += 1
-        measures[f"gini@{k}"] = Jackknife(gini, replicates[:, 1], abs(gini - _spread(widened, items)[1]))
+        measures[f"gini@{k}"] = Jackknife(gini, replicates[:, 1], abs(gini - spread(widened, items)[1]))
     return measures
 
 
-def _spread(counts: NDArray, items: int) -> tuple[float, float]:
+def spread(counts: NDArray, items: int) -> tuple[float, float]:
     """Coverage, and Gini = sum((2i - n - 1) x_i) / (n sum(x)) over all n items in rising order of their counts x."""
     counts = np.sort(counts[counts > 0])
     if not len(counts):

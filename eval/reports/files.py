@@ -25,9 +25,9 @@ def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> 
     runs = comparable_runs(folders)
     titles = catalogue_titles(runs)
     sample = Sample(summary, titles, runs[0].protocol["seed"])
-    with _writing(out / SUMMARY) as file:
+    with writing(out / SUMMARY) as file:
         file.write(json.dumps(summary, indent=2) + "\n")
-    with answered(runs) as found, _writing(out / SPREADSHEET) as file:
+    with answered(runs) as found, writing(out / SPREADSHEET) as file:
         spreadsheet = Spreadsheet(file, found.metrics, titles)
         for case, answers in found.cases:
             scored = len(answers) == len(summary["results"])
@@ -35,12 +35,12 @@ def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> 
             if scored:
                 sample.add(case, answers)
     for name, text in (MARKDOWN, markdown(summary)), (LATEX, latex(summary)), (PAGE, page(summary, sample.content())):
-        with _writing(out / name) as file:
+        with writing(out / name) as file:
             file.write(text)
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[TextIO]:
+def writing(path: Path) -> Iterator[TextIO]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:

@@ -10,19 +10,19 @@ from . import figures, plots, statements
 from .figures import Summary
 
 
+def environment(loader: FileSystemLoader) -> Environment:
+    """Users' text stays text in it."""
+    own = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    own.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return own
+
+
 def page(summary: Summary, sample: dict[str, Any]) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    template = environment(FileSystemLoader(Path(__file__).parent)).get_template("page.jinja")
     metrics = figures.headline(summary)
     plotted = [name for name in metrics if figures.is_quality(name)] or metrics
     measures = groupby(figures.all_metrics(summary), lambda name: name.partition("@")[0])
-    return environment.get_template("page.jinja").render(
+    return template.render(
         summary=summary,
         protocol=summary["protocol"],
         results=summary["results"],

@@ -15,20 +15,26 @@ _GAP = 2
 _WIDEST_LABEL = 28
 
 
-def print_summary(summary: Summary) -> None:
-    console = Console(highlight=False)
-    console.width = min(max(console.width, 60), 120)
+class Terminal:
+    def __init__(self, label: str) -> None:
+        """`label` heads the first column of its tables."""
+        self._console, self._label = Console(highlight=False), label
+        self._console.width = min(max(self._console.width, 60), 120)
 
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), soft_wrap=True)
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(Text(printable(text), style), soft_wrap=True)
 
-    def show(caption: str, headings: Sequence[str], rows: Rows) -> None:
+    def show(self, caption: str, headings: Sequence[str], rows: Rows) -> None:
         if rows:
-            console.print()
-            say(caption, "bold")
-            for number, table in enumerate(_tables(headings, rows, console.width)):
-                console.print(*([""] if number else []), table)
+            self.say("")
+            self.say(caption, "bold")
+            for number, table in enumerate(_tables(self._label, headings, rows, self._console.width)):
+                self._console.print(*([""] if number else []), table)
 
+
+def print_summary(summary: Summary) -> None:
+    terminal = Terminal("Method")
+    say, show = terminal.say, terminal.show
     say(title(summary), "bold")
     for name, text in conditions(summary).items():
         say(f"{name}: {text}")
@@ -46,13 +52,13 @@ def print_summary(summary: Summary) -> None:
         show("Failures and cost", *cost_table(summary))
     for number, caution in enumerate(cautions(summary)):
         if not number:
-            console.print()
+            say("")
         say(f"Note: {caution}", "yellow")
 
 
-def _tables(headings: Sequence[str], rows: Rows, width: int) -> Iterator[Table]:
+def _tables(first: str, headings: Sequence[str], rows: Rows, width: int) -> Iterator[Table]:
     """As many columns as fit, then another table for the rest: rich itself would cut the figures short."""
-    label_width = min(max(cell_len(label) for label in ["Method", *rows]), _WIDEST_LABEL)
+    label_width = min(max(cell_len(label) for label in [first, *rows]), _WIDEST_LABEL)
     texts = {label: [_text(cell) for cell in row] for label, row in rows.items()}
     parts: list[list[int]] = []
     room = 0
@@ -66,7 +72,7 @@ def _tables(headings: Sequence[str], rows: Rows, width: int) -> Iterator[Table]:
         room -= needed
     for part in parts:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
-        table.add_column("Method", overflow="fold", width=label_width)
+        table.add_column(first, overflow="fold", width=label_width)
         for column in part:
             table.add_column(Text(printable(headings[column])), overflow="fold")
         for label, row in texts.items():

@@ -153,4 +153,7 @@ def test_bad_input_gets_one_message(graph, modelled, given, message):
 
 def test_studio_lists_exactly_the_registry():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
-    assert listed == {name: own.address for name, own in METHODS.items()} | {"evaluation": "recgraph.eval.graph:graph"}
+    assert listed == {name: own.address for name, own in METHODS.items()} | {
+        "evaluation": "recgraph.eval.graph:graph",
+        "audit": "recgraph.eval.auditing.graph:graph",
+    }

@@ -54,7 +54,7 @@ def assistants(studio):
 
 
 def test_it_lists_every_method(assistants):
-    assert set(assistants) == {*METHODS, "evaluation"}
+    assert set(assistants) == {*METHODS, "evaluation", "audit"}
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -93,6 +93,18 @@ def test_an_evaluation_runs_from_its_form(studio, assistants):
     plan = {"benchmark": "next-item", "methods": ["popular", "itemknn"], "limit": 20}
     result = studio.post("/runs/wait", json={"assistant_id": "evaluation", "input": plan}).json()
     assert [own["cases"] for own in result["summary"]["results"].values()] == [20, 20]
+
+
+def test_an_audit_shows_its_subgraphs_and_runs_from_its_form(studio, assistants):
+    drawn = studio.get(f"/assistants/{assistants['audit']}/graph", params={"xray": "true"}).json()
+    inner = {"initialise:profile_expert", "interact:decide", "fuse:discuss", "fuse:fusion_expert", "evaluate:show"}
+    assert inner <= {node["id"] for node in drawn["nodes"]}
+    run = {
+        "assistant_id": "audit",
+        "input": {"recommender": "itemknn", "target": ["genres=Horror"], "agents": 6, "rounds": 2},
+    }
+    result = studio.post("/runs/wait", json=run | {"context": {"model": "none"}}).json()
+    assert result["summary"]["results"]["base"]["cases"] == 6, result
 
 
 def test_a_mistake_shows_its_message(studio):

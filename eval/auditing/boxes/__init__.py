@@ -1,0 +1,1 @@
+"""Recommenders that can only be called."""

@@ -1,0 +1,92 @@
+"""Our methods, and a chat model, as black boxes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ....core.errors import ModelError, RecgraphError
+from ....graphs.context import Context
+from ....graphs.resources import Resources, private_space
+from ....graphs.steps.prompting import sections
+from ....llm.cache import ReplyCache
+from ....llm.model import Prompt
+from ....recsys.baselines import Ranking
+from ....recsys.titles import natural_title
+from ....recsys.words import clipped
+from ...batches import batches, decode_plain, rank_plain
+from .. import prompts
+from .answers import Answer, Ask, Box, listed_ids
+from .calling import called
+
+
+def batch_box(name: str, context: Context) -> Box:
+    """A baseline or `igd`, which score many agents at once."""
+    resources = Resources(context)
+    engine = resources.engine
+
+    def ranked(asks: list[Ask]) -> list[Ranking]:
+        inputs, k = [_input(ask) for ask in asks], asks[0].k
+        if name == "igd":
+            return [own for (own,) in decode_plain(engine, inputs, k, [resources.decoding], context.seed)]
+        return rank_plain(name, engine, inputs, k, context.seed)
+
+    def box(asks: Sequence[Ask], _: ReplyCache) -> list[Answer]:
+        return [Answer(engine.ids(own.rows)) for batch in batches(asks, engine) for own in ranked(batch)]
+
+    return box
+
+
+def graph_box(name: str, graph: Any, context: Context, concurrency: int) -> Box:
+    def items(ask: Ask, own: Context) -> list[str]:
+        return listed_ids(graph.invoke(_input(ask), context=own))
+
+    return _paying(items, name, context, concurrency)
+
+
+def chat_box(context: Context, concurrency: int) -> Box:
+    """The model names titles from its own knowledge. One that the catalogue lacks counts as unknown."""
+    engine = Resources(context).engine
+
+    def titles(ids: Sequence[str]) -> list[str]:
+        return [clipped(natural_title(title), 80) for title in engine.titles_of(engine.rows(ids))]
+
+    def items(ask: Ask, own: Context) -> list[str]:
+        class Recommendations(BaseModel):
+            titles: list[str] = Field(min_length=1, max_length=ask.k)
+
+        text = sections(liked=titles(ask.history[-10:]), shown_already=titles(ask.shown[-60:]), how_many=str(ask.k))
+        reply = (
+            Resources(own).model("").typed(Prompt(prompts.RECOMMEND, text), Recommendations, max_tokens=16 + 24 * ask.k)
+        )
+        named = reply.titles if reply else []
+        return [next(iter(engine.ids(engine.titles.find(title))), "") for title in named]
+
+    return _paying(items, "the chat model", context, concurrency)
+
+
+def _paying(items: Callable[[Ask, Context], list[str]], name: str, context: Context, concurrency: int) -> Box:
+    """Each call has a memory and replies of its own, so that users' are neither read nor changed."""
+
+    def box(asks: Sequence[Ask], replies: ReplyCache) -> list[Answer]:
+        numbers = {id(ask): number for number, ask in enumerate(asks)}
+
+        def call(ask: Ask, _: ReplyCache) -> Answer:
+            own = replace(context, memory=f"{context.memory} {numbers[id(ask)]}", cache=True)
+            try:
+                with private_space(own, replies):
+                    answer = Answer(items(ask, own))
+            except RecgraphError as error:
+                if not isinstance(error, ModelError) or error.lasting:
+                    raise
+                answer = Answer(fault="failed", reason=str(error).rstrip("."))
+            return replace(answer, usage=dict(replies.spent(own.memory)))  # type: ignore[arg-type]
+
+        return called(call, name, concurrency)(asks, replies)
+
+    return box
+
+
+def _input(ask: Ask) -> dict[str, Any]:
+    return {"liked": list(ask.history), "exclude": list(ask.shown), "k": ask.k}

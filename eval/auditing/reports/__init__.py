@@ -1,0 +1,1 @@
+"""What an audit found, as figures, sentences and a page."""
