@@ -3,13 +3,11 @@
 from contextvars import Context as BareVariables
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from langgraph.channels import EphemeralValue
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from ..core.errors import ModelError, RecgraphError
@@ -20,18 +18,14 @@ from ..graphs.resources import Resources
 from .arms import Arms, grid, two_by_two
 from .folder import TITLES, RunFolder
 from .loading import check_methods, concurrency, open_run
-from .plan import Plan, checked_plan
+from .plan import Plan, checked_plan, form_fields
 from .readying import ready_contexts
 from .reports.files import write_reports
 from .runner import Runner, Stop
 from .scoring import candidate_ids
 from .summary import summarize
 
-_FIELDS = {
-    name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
-    for name, field in Plan.model_fields.items()
-}
-Evaluation = TypedDict("Evaluation", _FIELDS, total=False)  # type: ignore[misc]
+Evaluation = TypedDict("Evaluation", form_fields(Plan), total=False)  # type: ignore[misc]
 """A plan's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
 
 

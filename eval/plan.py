@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
+from langgraph.channels import EphemeralValue
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ..core.errors import RecgraphError
@@ -51,6 +52,14 @@ class Plan(BaseModel):
 
 _NEEDS = {"sampler": "negatives", "depth": "retriever"}
 _ONLY_NEXT_ITEM = ("split", "test_share")
+
+
+def form_fields(kind: type[BaseModel]) -> dict[str, Any]:
+    """A plan's fields as a graph's inputs, which a thread's next run doesn't inherit."""
+    return {
+        name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
+        for name, field in kind.model_fields.items()
+    }
 
 
 def validated(kind: type[P], given: Any) -> P:

@@ -1,18 +1,17 @@
 """The audit graph. Every step is kept in the audit's folder, so a second run replays what the first one finished."""
 
-from typing import Annotated, Any
+from typing import Any
 from uuid import uuid4
 
-from langgraph.channels import EphemeralValue
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
 from ...graphs.context import Context
 from ...graphs.resources import Resources
+from ..plan import form_fields
 from .agents import restarted
 from .bench import bench_of
 from .folder import PROBES
@@ -27,11 +26,7 @@ from .steps.gathering import gathered
 from .steps.initialise import graph as initialising
 from .steps.interact import graph as interacting
 
-_FIELDS = {
-    name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
-    for name, field in AuditPlan.model_fields.items()
-}
-Audit = TypedDict("Audit", _FIELDS, total=False)  # type: ignore[misc]
+Audit = TypedDict("Audit", form_fields(AuditPlan), total=False)  # type: ignore[misc]
 """A plan's fields, left to `prepare` to check, so that a mistake gets a message of ours."""
 
 

@@ -68,9 +68,10 @@ class Decoder:
 
     def score_titles(self, history: Sequence[int], titles: Sequence[str], penalty: float) -> list[float]:
         """For titles that the trie lacks. They have no gain, so alpha waives nothing."""
-        trie, settings = Trie.build(self._speller, titles, np.ones(len(titles))), Decoding(alpha=0, penalty=penalty)
+        with self._lock:  # a fast tokenizer can't be shared between threads
+            trie = Trie.build(self._speller, titles, np.ones(len(titles)))
         reading = Reading(trie, self.prompt(history), np.ones(len(titles), bool))
-        (found,) = self._conducted([(reading, every_title(reading, settings))])
+        (found,) = self._conducted([(reading, every_title(reading, Decoding(alpha=0, penalty=penalty)))])
         return [score for _, score in sorted(found)]
 
     def users_at_once(self, k: int, each: Sequence[Decoding]) -> int:

@@ -3,17 +3,10 @@
 import os
 from typing import Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ModelWrapValidatorHandler,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
-from ...core.errors import RecgraphError, choices
+from ...core.errors import RecgraphError
+from ..model_settings import ModelSettings
 
 BETAS = {"plain": 1.0, "igd": 0.1, "pos": 0.5, "cft": 0.5}
 CFT_ALPHA = 0.1
@@ -22,23 +15,10 @@ STEPS_WITHOUT_CUDA = 500
 """Three epochs of a real data set would take a CPU days."""
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _explained(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        try:
-            return validate(given)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = str(fault["loc"][0]) if fault["loc"] else "settings"
-            remedy = choices(name, cls.model_fields) if fault["type"] == "extra_forbidden" else f"{fault['msg']}."
-            raise RecgraphError(f"IGD can't take {name}={fault['input']!r}. {remedy}") from error
-
-
-class Tuning(_Settings):
+class Tuning(ModelSettings):
     """A setting left at None goes by the loss or the device."""
+
+    title = "IGD"
 
     model: str = Field(default="HuggingFaceTB/SmolLM2-135M", min_length=1)
     """A causal language model: a Hub id or a folder."""
@@ -95,7 +75,9 @@ class Tuning(_Settings):
         return self.model_copy(update={"loss": loss, "beta": beta, "cft_alpha": cft_alpha})
 
 
-class Decoding(_Settings):
+class Decoding(ModelSettings):
+    title = "IGD"
+
     tuned: str | None = None
     """A tuned model's folder, if not the one that serves the data set."""
     device: str | None = None

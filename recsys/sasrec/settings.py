@@ -3,11 +3,12 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from ...core.errors import RecgraphError
+from ..model_settings import ModelSettings
 
 if TYPE_CHECKING:
     from .scoring import SequenceNetwork
@@ -28,15 +29,11 @@ class Plan:
     negatives: int
 
 
-class SequenceSettings(BaseModel):
+class SequenceSettings(ModelSettings):
     """A setting left at None is derived from the data."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     method: ClassVar[str]
     """The model's name in commands and files."""
-    title: ClassVar[str]
-    """Its name in messages."""
     fewest_epochs: ClassVar[int] = 6
 
     width: int = Field(default=64, ge=1, le=4096)
@@ -57,19 +54,6 @@ class SequenceSettings(BaseModel):
     """Random items that join a step's own targets in a sampled softmax. 0 is the full softmax."""
     seed: int = 0
     """Seeds the weights, the batches, dropout and the choice of validation users."""
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _explained(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        try:
-            return validate(given)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = fault["loc"][0] if fault["loc"] else "settings"
-            remedy = f"The settings are {', '.join(cls.model_fields)}" if fault["type"] == "extra_forbidden" else ""
-            raise RecgraphError(
-                f"{cls.title} can't take {name}={fault['input']!r}. {remedy or fault['msg']}."
-            ) from error
 
     @abstractmethod
     def network(self, items: int) -> "SequenceNetwork":

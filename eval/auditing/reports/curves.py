@@ -32,6 +32,7 @@ def chart(series: Mapping[str, Sequence[Mapping[str, Any]]], name: str) -> Chart
         return None
     last, margin = max(map(len, series.values())), (max(means) - min(means)) * 0.15 or 0.05
     least, most = max(min(means) - margin, 0 if min(means) >= 0 else -1), max(means) + margin
+    most = min(most, 1.0) if max(means) <= 1 and least < 1 else most
     step = _round_step((most - least) / 5)
     ticks = [step * at for at in range(math.floor(least / step), math.ceil(most / step) + 1)]
 
