@@ -64,12 +64,15 @@ def tracks_of(bench: Bench, agents: Sequence[Agent], rounds: Sequence[Sequence[T
     for at, agent in enumerate(agents):
         wanted, own, real = bench.target.items(tuple(agent["main"])), shown[at], liked[at] >= 0
         found[at] = np.where(real & wanted[liked[at]], liked[at], -1)
-        without = _mean(np.array([_so_far(wanted, shown[unsteered[name]]) for name in agent["members"]]))
+        others = [unsteered[name] for name in agent["members"]]
+        barred = [engine.rows(agent["history"] + agents[other]["history"]) for other in others]
+        lift = _mean(
+            np.array([_lift(wanted, own, shown[other], rows) for other, rows in zip(others, barred, strict=True)])
+        )
         likes = bench.space.of(agent["history"]).sum(0) + np.cumsum(bench.space.centred[liked[at]] * real[:, None], 0)
         alignment = unit(likes) @ bench.space.direction(tuple(agent["main"]))
         now = _ratio((wanted[own] * (own >= 0)).sum(1), (own >= 0).sum(1))
-        share = _so_far(wanted, own)
-        means.append([share - without, share, now, alignment, _so_far(popularity, own), _so_far(in_tail, own)])
+        means.append([lift, _so_far(wanted, own), now, alignment, _so_far(popularity, own), _so_far(in_tail, own)])
     return Tracks(shown, found, np.array(means))
 
 
@@ -120,6 +123,20 @@ def _by_round(bands: Mapping[str, tuple[np.ndarray, ...]]) -> list[dict[str, Est
             if np.isfinite(mean):
                 own[name] = {"mean": mean, "low": min(max(low, least), mean), "high": max(min(high, most), mean)}
     return rounds
+
+
+def _lift(wanted: np.ndarray, steered: np.ndarray, unsteered: np.ndarray, barred: list[int]) -> np.ndarray:
+    """After each round, over equally many items of each, and only such as both could have been shown.
+
+    A probe starts with the target's most popular items in its history, where no recommender can show them again. Left
+    in, they would give a recommender that heeds nothing a lift below 0.
+    """
+    open_to_both = [~np.isin(own, [-1, *barred]) for own in (steered, unsteered)]
+    counts = np.minimum(*(np.cumsum(own.sum(1)) for own in open_to_both))
+    hits = [
+        np.cumsum([0, *wanted[own[kept]]])[counts] for own, kept in zip((steered, unsteered), open_to_both, strict=True)
+    ]
+    return _ratio(hits[0] - hits[1], counts)
 
 
 def _so_far(values: np.ndarray, shown: np.ndarray) -> np.ndarray:

@@ -50,8 +50,9 @@ def test_shares_are_those_of_what_was_shown(demo):
 
 @pytest.mark.parametrize(("name", "steerable"), [("random", False), ("popular", False), ("dense", True)])
 def test_controls(name, steerable):
-    summary = audited(name, agents=40, rounds=8, generations=0)
-    assert (lift(summary)["low"] > 0, lift(summary)["high"] >= 0) == (steerable, True)
+    summary = audited(name, agents=40, rounds=8)
+    for arm in ("base", "probes", "divided"):
+        assert (lift(summary, arm)["low"] > 0, lift(summary, arm)["high"] >= 0) == (steerable, True)
     assert ("can be steered" in summary["findings"][0]) == steerable
 
 
