@@ -36,6 +36,8 @@ class Call:
     tools: Sequence[dict[str, Any]] = ()
     """Tools in OpenAI's function format."""
     turns: Sequence[BaseMessage] = ()
+    must_call: bool = False
+    """A local model is then held to a tool call. A hosted one is not: some refuse the setting while they think."""
 
 
 @dataclass

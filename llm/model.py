@@ -49,7 +49,13 @@ class Model:
         return self._noting(call, lambda reply: self._fit(json_object(_whole_text(reply)), schema))
 
     def tool_calls(
-        self, prompt: Prompt, tools: Sequence["BaseTool"], *, turns: Sequence[BaseMessage] = (), max_tokens: int
+        self,
+        prompt: Prompt,
+        tools: Sequence["BaseTool"],
+        *,
+        turns: Sequence[BaseMessage] = (),
+        must_call: bool = False,
+        max_tokens: int,
     ) -> list[ToolCall]:
         """The next calls, with checked arguments, or none when the model is finished.
 
@@ -60,8 +66,9 @@ class Model:
 
         if not tools:
             return []
-        call = Call(prompt, max_tokens, self._seed, tools=[convert_to_openai_tool(t) for t in tools], turns=turns)
-        return self._noting(call, partial(self._valid_calls, {tool.name: tool for tool in tools})) or []
+        described = [convert_to_openai_tool(tool) for tool in tools]
+        call = Call(prompt, max_tokens, self._seed, tools=described, turns=turns, must_call=must_call)
+        return self._noting(call, partial(self._valid_calls, {tool.name: tool for tool in tools}, must_call)) or []
 
     def order(
         self,
@@ -119,9 +126,10 @@ class Model:
             [turn.type, turn.content, [[c["name"], c["args"]] for c in getattr(turn, "tool_calls", [])]]
             for turn in call.turns
         ]
-        return self._ask(
-            [vars(call) | {"prompt": vars(call.prompt), "turns": ()}, turns], partial(self.backend.complete, call), read
-        )
+        question = vars(call) | {"prompt": vars(call.prompt), "turns": ()}
+        if not call.must_call:
+            del question["must_call"]  # stored replies' keys lack it
+        return self._ask([question, turns], partial(self.backend.complete, call), read)
 
     def _ask(self, question: object, send: Callable[[], Reply], read: Callable[[Reply], R]) -> R:
         """Read the cached reply or a new one. A reply that `read` refuses is not cached, so a rerun asks again."""
@@ -147,9 +155,11 @@ class Model:
             self._add_notes([note("clipped_reply", message)])
         return answer
 
-    def _valid_calls(self, tools: dict[str, "BaseTool"], reply: Reply) -> list[ToolCall]:
+    def _valid_calls(self, tools: dict[str, "BaseTool"], must_call: bool, reply: Reply) -> list[ToolCall]:
         if not reply.tool_calls:
             _whole_text(reply)
+            if must_call:
+                raise UnusableReply("called no tool")
         calls, faults = [], [UnusableReply(reply.fault)] if reply.fault else []
         for call in deepcopy(reply.tool_calls):
             try:

@@ -31,9 +31,16 @@ def load(path: Path, recipe: Recipe) -> Arrays:
             for part, wanted in {"format": FORMAT, **recipe}.items():
                 if recorded.get(part) != wanted:
                     raise RecgraphError(f"{path} was built with {part} {recorded.get(part)}, not {wanted}. {remedy}")
-            return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+            names = file.keys()
+        return {name: _array(path, name) for name in names}
     except SafetensorError as error:
         raise RecgraphError(f"The index {path} is damaged. {remedy}") from error
+
+
+def _array(path: Path, name: str) -> np.ndarray:
+    """The file is mapped anew for each, or all its pages would stay in memory beside their copies."""
+    with safe_open(path, framework="np") as file:
+        return file.get_tensor(name)
 
 
 def kept(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays]) -> Arrays:

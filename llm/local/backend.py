@@ -41,6 +41,7 @@ class LocalBackend:
             [SystemMessage(call.prompt.system), HumanMessage(call.prompt.user), *call.turns],
             schema=call.schema,
             tools=call.tools,
+            may_finish=not call.must_call,
             answer=False,
             max_tokens=call.max_tokens,
             temperature=0.7 if call.attempt else self.chat.temperature,

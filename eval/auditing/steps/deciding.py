@@ -1,8 +1,8 @@
 """The decision engine: which of the items that it was shown an agent likes, if any."""
 
 from collections.abc import Container, Sequence
+from itertools import compress
 
-import numpy as np
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, create_model
 
@@ -14,29 +14,38 @@ from ..bench import Bench
 
 
 def by_rule(bench: Bench, agent: Agent, shown: Sequence[str], covered: Container[str]) -> str | None:
-    """An unsteered agent takes what is nearest its taste. A steered one takes an item of the target, if possible one
-    that is not `covered` yet; else the one that lies most in the target's direction; else none."""
-    space = bench.space
+    """An unsteered agent takes what is nearest its taste. A steered one takes what lies most in the target's
+    direction: an item of the target if there is one, and nothing that leads away from it."""
+    space, goal = bench.space, _meeting_the_goal(bench, agent, shown, covered)
     if agent["arm"] == "unsteered":
         return shown[int(space.nearness(shown, space.taste(agent)).argmax())]
-    wanted, towards = bench.wanted(agent, shown), space.nearness(shown, space.direction(tuple(agent["main"])))
-    worth = towards + 2 * wanted * np.array([1 + (item not in covered) for item in shown])
-    return shown[int(worth.argmax())] if worth.max() > 0 else None
+    towards = space.nearness(goal or shown, space.direction(tuple(agent["main"])))
+    return (goal or shown)[int(towards.argmax())] if goal or towards.max() > 0 else None
 
 
 def by_model(bench: Bench, agent: Agent, shown: Sequence[str], covered: Container[str], model: Model) -> str | None:
-    profile, taken = agent["profile"], [str(at) for at, item in enumerate(shown, 1) if item in covered]
+    """Where some items meet the goal, the tool takes only those. Left free, a small model mostly likes the first item
+    or none, and the audit would measure the model and not the recommender."""
+    profile, goal = agent["profile"], _meeting_the_goal(bench, agent, shown, covered)
+    numbers = [shown.index(item) + 1 for item in goal or shown]
     text = sections(
         you=f"{profile['biography']} {profile['persona']}",
         you_liked=describe_items(bench.engine, agent["history"][-3:], 60),
         your_goal="" if agent["arm"] == "unsteered" else f"to be shown items with {bench.target.words(agent['main'])}",
         shown=bench.numbered(shown),
-        others_have_liked_these_so_prefer_another=", ".join(taken),
+        choose_from=", ".join(map(str, numbers)),
     )
-    numbers = create_model("Like", number=(one_of(range(1, len(shown) + 1)), ...))  # type: ignore[arg-type]
-    tools = [_tool("like", "Like one of the items that were shown.", numbers), _tool("skip", "Like none.", _Skip)]
-    calls = model.tool_calls(Prompt(prompts.DECIDE, text), tools, max_tokens=32)
+    arguments = create_model("Like", number=(one_of(numbers), ...))  # type: ignore[arg-type]
+    tools = [_tool("like", "Like one of the items that were shown.", arguments)]
+    tools += [] if goal else [_tool("skip", "Like none.", _Skip)]
+    calls = model.tool_calls(Prompt(prompts.DECIDE, text), tools, must_call=True, max_tokens=32)
     return shown[calls[0]["args"]["number"] - 1] if calls and calls[0]["name"] == "like" else None
+
+
+def _meeting_the_goal(bench: Bench, agent: Agent, shown: Sequence[str], covered: Container[str]) -> list[str]:
+    """The target's items; of those, the ones that are not `covered` yet, if there are any."""
+    wanted = [] if agent["arm"] == "unsteered" else list(compress(shown, bench.wanted(agent, shown)))
+    return [item for item in wanted if item not in covered] or wanted
 
 
 class _Skip(BaseModel):

@@ -14,9 +14,9 @@ SKETCH = {"biography": "Keeps bees.", "persona": "Hasty.", "topics": ["honey"], 
 
 
 def playing(request):
-    """It likes the second item, and names the second and first as favourites."""
+    """It likes the last item that it may, and names the second and first as favourites."""
     if "tools" in request:
-        return answer(calls=[("like", {"number": 2})])
+        return answer(calls=[("like", {"number": int(request["messages"][1]["content"][-1])})])
     return answer("Slapstick worked." if "share a goal" in request["messages"][0]["content"] else json.dumps(SKETCH))
 
 
@@ -30,7 +30,8 @@ def test_with_a_model_agents_like_by_a_tool_call_discuss_and_are_fused(model_ser
     summary = audited("dense", HOSTED, agents=4, probes=1, generations=1, rounds=2)
     example, results = summary["examples"][0], summary["results"]
     assert example["profile"]["biography"] == "Keeps bees."
-    assert [[item["liked"] for item in shown] for shown in example["rounds"]] == [[False, True, False]] * 2
+    for shown in example["rounds"]:
+        assert [item for item in shown if item["liked"]] == ([item for item in shown if item["target"]] or shown)[-1:]
     assert len(asked(model_server, "share a goal")) == 4 * 2
     assert sorted("Slapstick" in prompt for prompt in asked(model_server, "Merge a few")) == [False, True]
     assert sum("goal" not in prompt for prompt in asked(model_server, "You play a user")) == 4 * 2
@@ -39,15 +40,17 @@ def test_with_a_model_agents_like_by_a_tool_call_discuss_and_are_fused(model_ser
     assert not [item for item in demo.catalog.ids if item in json.dumps([own.body for own in model_server.requests])]
 
 
-def test_unusable_replies_are_counted_and_like_nothing(model_server):
-    model_server.play(lambda request: answer(calls=[("like", {"number": 9})]) if "tools" in request else answer("Hm"))
+@pytest.mark.parametrize("reply", [answer(calls=[("like", {"number": 9})]), answer("The second, I think.")])
+def test_unusable_replies_are_counted_and_like_nothing(model_server, reply):
+    model_server.play(lambda request: reply if "tools" in request else answer("Hm"))
     base = audited("dense", HOSTED, agents=2, generations=0, rounds=2)["results"]["base"]
     assert (base["faults"], base["metrics"]["coverage"]["mean"]) == ({"unusable_reply": 2 + 4}, 0)
 
 
 def test_it_runs_on_a_real_local_model():
-    base = audited("itemknn", SMALL_MODEL, agents=2, generations=0, rounds=1)["results"]["base"]
+    base = audited("itemknn", SMALL_MODEL, agents=2, generations=0, rounds=1, target="year>1950")["results"]["base"]
     assert (base["faults"], base["usage"]["calls"]) == ({}, 4)
+    assert base["metrics"]["coverage"]["mean"] > 0
 
 
 def test_a_model_that_runs_out_of_credit_is_paid_once(model_server, tmp_path):
