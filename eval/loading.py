@@ -46,7 +46,7 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
             "encoder": engine.encoder.identity,
             "data or cases": protocol["fingerprint"],
             "trained models": _trained(engine, plan),
-            "IGD's settings and models": identities(arms, engine) or None,
+            **({"IGD's settings and models": identities(arms, engine)} if arms else {}),
         }
         baseline = plan.baseline or plan.retriever or methods[0]
         baseline = next(iter(arms)) if arms and baseline == "igd" else baseline
