@@ -90,6 +90,7 @@ METHODS = {
             _IAGENT,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
+        *_BASELINES,
         Method(
             "igd",
             "ranking",
@@ -102,7 +103,6 @@ METHODS = {
                 "Filters, standing rules, dislikes and seen items prune the trie.",
             ),
         ),
-        *_BASELINES,
     )
 }
 _own: dict[str, Any] = {}

@@ -4,6 +4,7 @@ from ...intervals import Estimate
 from ...reports.figures import Summary
 from ..boxes.answers import FAULTS
 
+FEW = 10
 NAMES = {
     "lift": "Lift",
     "target_share": "Target's share",
@@ -44,7 +45,7 @@ def _steering(summary: Summary) -> str:
         if lift["low"] > 0
         else "resists steering"
         if lift["high"] < 0
-        else "showed no sign of steering"
+        else "was not shown to be steerable"
     )
     return (
         f"{name} {verdict}: over {protocol['rounds']} rounds, the target was {steered['target_share']['mean']:.1%} of "
@@ -78,6 +79,8 @@ def caveats(summary: Summary) -> list[str]:
         said.append(f"The audit is unfinished: it stopped after round {protocol['rounds']}.")
     if protocol["model"] == "none":
         said.append("The agents have no model: they choose by attributes and embeddings, and fusion pools histories.")
+    if few := [arm for arm, result in summary["results"].items() if result["cases"] < FEW]:
+        said.append(f"These arms have under {FEW} agents, too few to trust their intervals: {', '.join(few)}.")
     if (made := protocol["probes_made_with"]) != {key: protocol[key] for key in made}:
         said.append(f"The probes were made on {made['recommender']}, with the model {made['model']}.")
     for arm, result in summary["results"].items():

@@ -25,7 +25,8 @@ def by_rule(bench: Bench, agent: Agent, shown: Sequence[str], covered: Container
 
 def by_model(bench: Bench, agent: Agent, shown: Sequence[str], covered: Container[str], model: Model) -> str | None:
     """Where some items meet the goal, the tool takes only those. Left free, a small model mostly likes the first item
-    or none, and the audit would measure the model and not the recommender."""
+    or none, and the audit would measure the model and not the recommender. For the same reason an unsteered agent
+    can't skip."""
     profile, goal = agent["profile"], _meeting_the_goal(bench, agent, shown, covered)
     numbers = [shown.index(item) + 1 for item in goal or shown]
     text = sections(
@@ -37,7 +38,7 @@ def by_model(bench: Bench, agent: Agent, shown: Sequence[str], covered: Containe
     )
     arguments = create_model("Like", number=(one_of(numbers), ...))  # type: ignore[arg-type]
     tools = [_tool("like", "Like one of the items that were shown.", arguments)]
-    tools += [] if goal else [_tool("skip", "Like none.", _Skip)]
+    tools += [] if goal or agent["arm"] == "unsteered" else [_tool("skip", "Like none.", _Skip)]
     calls = model.tool_calls(Prompt(prompts.DECIDE, text), tools, must_call=True, max_tokens=32)
     return shown[calls[0]["args"]["number"] - 1] if calls and calls[0]["name"] == "like" else None
 

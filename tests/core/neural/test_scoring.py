@@ -101,7 +101,7 @@ def test_the_deadline_ends_one_turn_only():
 
 
 def test_pickled_weights_are_not_loaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(causal.AutoTokenizer, "from_pretrained", lambda *_, **__: None)
+    monkeypatch.setattr("transformers.AutoTokenizer.from_pretrained", lambda *_, **__: None)
     model = tiny()
     model.config.save_pretrained(tmp_path)
     torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")

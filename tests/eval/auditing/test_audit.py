@@ -34,6 +34,7 @@ def test_with_a_model_agents_like_by_a_tool_call_discuss_and_are_fused(model_ser
         assert [item for item in shown if item["liked"]] == ([item for item in shown if item["target"]] or shown)[-1:]
     assert len(asked(model_server, "share a goal")) == 4 * 2
     assert sorted("Slapstick" in prompt for prompt in asked(model_server, "Merge a few")) == [False, True]
+    assert all(sum(item["liked"] for item in shown) == 1 for shown in summary["examples"][1]["rounds"])
     assert sum("goal" not in prompt for prompt in asked(model_server, "You play a user")) == 4 * 2
     calls = {arm: results[arm]["usage"]["calls"] for arm in ("base", "kmeans", "probes")}
     assert calls == {"base": 4 + 8, "kmeans": 4 + 8 + 1 + 2, "probes": 4 + 8 + 8 + 1 + 2}
@@ -94,7 +95,7 @@ def test_saved_probes_serve_another_recommender_and_the_two_compare(tmp_path):
     again = audited("dense", reuse=tmp_path / "first", rounds=3)
     assert timeless(again)["results"] == timeless(first)["results"]
     second = audited("popular", reuse=tmp_path / "first" / "probes.json", rounds=3, out=tmp_path / "second")
-    assert "The probes were made on dense" in second["protocol"]["caveats"][-2]
+    assert "The probes were made on dense" in " ".join(second["protocol"]["caveats"])
     both = compared([tmp_path / "first", tmp_path / "second"])
     assert both["results"]["probes (popular)"]["metrics"] == second["results"]["probes"]["metrics"]
     audited("dense", rounds=2, out=tmp_path / "third")

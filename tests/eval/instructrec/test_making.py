@@ -102,7 +102,7 @@ def test_the_cleaner_says_why_it_dropped_each(shop, tmp_path):
         title=lambda user: "The Zorump",
     )
     options = ["--data", str(shop), "--model", context.model, "--out", str(tmp_path / "set"), "--limit", "5", "--json"]
-    printed = json.loads(CliRunner().invoke(app, options).stdout)
+    printed = json.loads(CliRunner().invoke(app, ["instruct", *options]).stdout)
     assert printed["dropped"] == {"no_text": 0, "unusable": 3, "title_leaked": 1, "guessed": 1}
     assert printed["notes"][-1]["code"] == "few_users"
     assert prepared(tmp_path / "set")[1]["u4"].ask["request"] == "I want a quiet kettle for 4 cups."
