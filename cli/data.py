@@ -1,5 +1,6 @@
 """`recgraph data`."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -37,9 +38,7 @@ def instruct(
     else:
         say(f"{out} holds {about.kept:,} instructions, written by {about.recipe.model}.")
         say(f"Tried {about.tried:,} of {about.users:,} users, and dropped {about.tried - about.kept:,}.")
-        for reason, count in about.dropped.items():
-            if count:
-                say(f"{count:,}: {REASONS[reason]}", indent=4)
+        _print_dropped(about.dropped, REASONS)
     print_notes(about.notes)
 
 
@@ -62,7 +61,11 @@ def prepare(
         say(f"{made.data} holds {made.items:,} items and {made.users:,} users, from {made.start} to {made.end}.")
         say(f"Rows: {', '.join(f'{count:,} {part}' for part, count in made.rows.items())}.")
         say(f"Dropped {sum(made.dropped.values()):,} of {made.reviews:,} reviews.")
-        for reason, count in made.dropped.items():
-            if count:
-                say(f"{count:,}: {preparing.REASONS[reason]}", indent=4)
+        _print_dropped(made.dropped, preparing.REASONS)
     print_notes(made.notes)
+
+
+def _print_dropped(counts: Mapping[str, int], reasons: Mapping[str, str]) -> None:
+    for reason, count in counts.items():
+        if count:
+            say(f"{count:,}: {reasons[reason]}", indent=4)

@@ -55,6 +55,10 @@ def generator(*key: object) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(hashlib.sha256(ascii(key).encode()).digest()))
 
 
+def no_history() -> Note:
+    return note("no_history", "There is no history, so the list goes by popularity.")
+
+
 def _gap(name: str, engine: Engine, query: Query) -> Note | None:
     """What the baseline needs and hasn't got. Popularity then stands in."""
     if name == "random":
@@ -65,7 +69,7 @@ def _gap(name: str, engine: Engine, query: Query) -> Note | None:
     if not len(engine.dataset.interactions):
         return note("no_history", f"The data has no interactions for {name} to learn from, so the order is random.")
     if name != "popular" and not _own(engine, query.trail if name in SEQUENCE_MODELS else query.likes):
-        return note("no_history", "There is no history, so the list goes by popularity.")
+        return no_history()
     return None
 
 

@@ -21,8 +21,7 @@ def rank(engine: Engine, queries: Sequence[Query], k: int, each: Sequence[Decodi
     for history, query in zip(histories, queries, strict=True):
         if not history:
             (popular,) = baselines.rank("popular", engine, [query], k, seed)
-            gap = note("no_history", "There is no history, so the list goes by popularity.")
-            rankings.append([Ranking(popular.rows, popular.scores, [gap])] * len(each))
+            rankings.append([Ranking(popular.rows, popular.scores, [baselines.no_history()])] * len(each))
             continue
         outsiders, own = (size + np.flatnonzero(query.allowed[size:])).tolist(), []
         for settings, found in zip(each, next(decoded), strict=True):
