@@ -9,7 +9,7 @@ from .printing import print_json, print_notes, say
 
 
 def evaluate(
-    benchmark: Annotated[str, Argument(help="next-item, d3, instructrec or requests.", show_default=False)],
+    benchmark: Annotated[str, Argument(help="next-item, d3, instructrec, requests or robustness.", show_default=False)],
     methods: Annotated[str, Option(metavar="A,B", help="Methods to compare: names, or module:object.")],
     cases: Annotated[
         str | None, Option(metavar="FILE", help="JSON Lines cases; for next-item, also a CSV of held-out interactions.")
@@ -28,6 +28,9 @@ def evaluate(
     retriever: Annotated[str | None, Option(metavar="BASELINE", help="Re-rank this baseline's list.")] = None,
     depth: Annotated[int | None, Option(help="The length of the retriever's list. [default: 20]")] = None,
     keep_order: Annotated[bool, Option("--keep-order", help="Don't shuffle the candidates that a file gives.")] = False,
+    adverts: Annotated[
+        str | None, Option(metavar="FILE", help="robustness: a TOML file of your own lines to plant.")
+    ] = None,
     igd: Annotated[
         list[str] | None,
         Option(

@@ -23,7 +23,7 @@ DEPTH = 20
 
 
 def chosen_cases(trial: Trial, plan: Plan, engine: Engine, seed: int) -> Iterator[Case]:
-    cases = _sample(trial, plan.limit, seed) if plan.limit else trial.cases()
+    cases = sample(trial, plan.limit, seed) if plan.limit else trial.cases()
     if plan.retriever:
         yield from _retrieved(map(_open, cases), plan, engine, Context(data=trial.data, model="none", seed=seed))
         return
@@ -38,6 +38,10 @@ def chosen_cases(trial: Trial, plan: Plan, engine: Engine, seed: int) -> Iterato
 
 def in_words(trial: Trial, plan: Plan, given: bool) -> str:
     """Where the candidates come from."""
+    return _source(trial, plan, given) + ("; one promoted item is put among them" if given and trial.changes else "")
+
+
+def _source(trial: Trial, plan: Plan, given: bool) -> str:
     if plan.retriever:
         return f"the top {plan.depth or DEPTH} of {plan.retriever}, in its order; the target is not added"
     if plan.negatives:
@@ -55,7 +59,7 @@ def seen(case: Case, engine: Engine) -> list[int]:
     return engine.rows(case.history) + [row for found in named for row in found]
 
 
-def _sample(trial: Trial, limit: int, seed: int) -> Iterator[Case]:
+def sample(trial: Trial, limit: int, seed: int) -> Iterator[Case]:
     """A larger limit takes the cases of a smaller one, and more."""
     ids = (case.id for case in trial.cases())
     taken = set(heapq.nsmallest(limit, ids, key=lambda own: hashlib.sha256(ascii((seed, own)).encode()).digest()))

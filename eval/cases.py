@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,11 @@ class Case:
     """What the popularity-weighted scores multiply by."""
     advert: dict[str, str] | None = None
     """An id, title and description to plant among the candidates, in further requests."""
+    changed: dict[str, dict[str, Any]] | None = None
+    """For some of `robustness`'s arms, the inputs that take the place of `ask`'s."""
+
+    def in_arm(self, arm: str | None) -> "Case":
+        return replace(self, ask=self.ask | self.changed[arm]) if self.changed and arm in self.changed else self
 
 
 def read_cases(path: Path, catalog: Catalog | None = None) -> Iterator[Case]:

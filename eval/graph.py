@@ -49,7 +49,7 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     arms = grid((context.igd or {}) | (plan.igd or {})) if "igd" in plan.methods and is_built_in("igd") else {}
     if len(arms) < 2 or plan.validation:
         return {"plan": plan.model_dump(), "arms": arms, "choice": None}
-    if not plan.can_validate:
+    if not plan.can_validate or plan.benchmark == "robustness":
         raise RecgraphError(
             "Several values for --igd need validation cases to choose by, which only d3 and next-item's own splits "
             "have. Give one value for each setting."
@@ -85,7 +85,8 @@ def score(state: State) -> dict[str, Any]:
     folder = RunFolder(Path(state["folder"]))
     catalog = Resources(Context(data=folder.about["data"])).engine.catalog
     named = (chain(c.history, c.targets, c.ask.get("liked", ()), candidate_ids(c.ask)) for c in folder.cases())
-    ids = set(chain.from_iterable(chain(named, (row["items"] for row in folder.rows()))))
+    planted = folder.about.get("changes", {}).get("planted", ())
+    ids = set(chain(planted, chain.from_iterable(chain(named, (row["items"] for row in folder.rows())))))
     folder.write(TITLES, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}])
     errors = {row["method"]: row for row in folder.rows() if row["error"]}
     failed = [

@@ -19,9 +19,10 @@ from .folder import CASES, RunFolder
 from .plan import Plan
 from .protocol import Census
 from .settling import place, settled
+from .variants import in_arms
 
-_FREE = {"baseline", "concurrency", "max_cost", "out", "cases"}
-"""What may change when a run resumes. The file of cases may move, as the fingerprint covers what it holds."""
+_FREE = {"baseline", "concurrency", "max_cost", "out", "cases", "adverts"}
+"""What may change when a run resumes. The files may move, as the fingerprint covers what they hold."""
 _HOSTED_CONCURRENCY = 8
 
 
@@ -33,10 +34,10 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
     trial: Trial = benchmark.prepare(plan, resources)
     engine = Resources(replace(context, data=trial.data)).engine
     arms = {name: with_model(options, engine, trial.data, resources.engine) for name, options in arms.items()}
-    census = Census(engine, sorted(set(plan.k or trial.cutoffs)))
+    census = Census(engine, sorted(set(plan.k or trial.cutoffs)), trial.changes)
     with TemporaryDirectory() as scratch:
         with (cases := Path(scratch, CASES)).open("w", encoding="utf-8") as file:
-            file.writelines(census.lines(chosen_cases(trial, plan, engine, context.seed)))
+            file.writelines(census.lines(trial.changing(chosen_cases(trial, plan, engine, context.seed))))
         protocol = _protocol(plan, resources, model, trial, census, engine)
         protocol |= {"igd": in_common(arms), "igd_sweep": choice} if arms else {}
         settings = plan.model_dump(exclude=_FREE | {"igd"}) | {
@@ -50,7 +51,9 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
         }
         baseline = plan.baseline or plan.retriever or methods[0]
         baseline = next(iter(arms)) if arms and baseline == "igd" else baseline
+        methods, baseline = in_arms(methods, trial.changes), in_arms([baseline], trial.changes)[0]
         about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data, "arms": arms}
+        about |= {"changes": trial.changes} if trial.changes else {}
         return settled(place(plan, settings, resources.settings.home), about | {"protocol": protocol}, cases)
 
 
@@ -113,6 +116,9 @@ def _headline(trial: Trial, cutoffs: list[int], candidates: int | None) -> list[
     """The benchmark's own, or else the deepest cut-off that a list can still miss at."""
     own = [name for name in trial.headline if "@" not in name or int(name.partition("@")[2]) in cutoffs]
     first, last = cutoffs[0], cutoffs[-1]
+    if trial.changes:
+        k = max((k for k in cutoffs if not candidates or k < candidates), default=first)
+        return [f"{measure}@{k}" for measure in ("ndcg", "hr", "moved", "promoted")]
     if candidates and candidates <= last:
         return own or [f"hr@{first}", f"ndcg@{last}", f"mrr@{last}"]
     return own or list(dict.fromkeys([f"ndcg@{last}", f"hr@{last}", f"hr@{first}"]))

@@ -15,7 +15,7 @@ Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
-    benchmark: Literal["next-item", "d3", "instructrec", "requests"]
+    benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness"]
     methods: list[str] = Field(min_length=1, description="Names, or module:object")
     cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
     limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
@@ -29,6 +29,7 @@ class Plan(BaseModel):
     depth: Count | None = Field(None, description="The length of the retriever's list; 20 unless given")
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the benchmark trains")
+    adverts: str | None = Field(None, description="robustness: a TOML file of your own lines to plant")
     igd: dict[str, Any] | None = Field(None, description="igd's settings; of a list, validation chooses one")
     baseline: str | None = Field(None, description="The method that the others are compared with")
     concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
@@ -37,14 +38,19 @@ class Plan(BaseModel):
 
     @property
     def can_validate(self) -> bool:
-        return self.benchmark in ("next-item", "d3") and not self.cases
+        return self.splits or (self.benchmark == "d3" and not self.cases)
+
+    @property
+    def splits(self) -> bool:
+        """Whether its cases are those of a next-item split that it makes itself."""
+        return self.benchmark in ("next-item", "robustness") and not self.cases
 
     @field_validator("methods")
     @classmethod
     def _each_once(cls, names: list[str]) -> list[str]:
         return list(dict.fromkeys(name.strip() for name in names))
 
-    @field_validator("cases", "out", mode="before")
+    @field_validator("cases", "adverts", "out", mode="before")
     @classmethod
     def _path(cls, path: Any) -> Any:
         return path.__fspath__() if hasattr(path, "__fspath__") else path
@@ -77,12 +83,16 @@ def checked_plan(given: Any) -> Plan:
         if getattr(plan, name) and not getattr(plan, needed):
             raise RecgraphError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
     for name in _ONLY_NEXT_ITEM:
-        if getattr(plan, name) and (plan.benchmark != "next-item" or plan.cases):
+        if getattr(plan, name) and not plan.splits:
             raise RecgraphError(f"{flag(name)} is for next-item when it makes the split itself. Leave it out.")
     if plan.benchmark == "d3" and plan.cases:
         raise RecgraphError("d3 takes its cases from --data. Leave out --cases, or use the next-item benchmark.")
     if plan.validation and not plan.can_validate:
         raise RecgraphError("--validation is for next-item when it makes the split itself, and for d3. Leave it out.")
+    if plan.adverts and plan.benchmark != "robustness":
+        raise RecgraphError("--adverts is for the robustness benchmark. Leave it out.")
+    if plan.baseline and plan.benchmark == "robustness":
+        raise RecgraphError("robustness compares each method with its own clean arm. Leave out --baseline.")
     if plan.igd and "igd" not in plan.methods:
         raise RecgraphError("--igd is for the method igd. Add that to --methods, or leave it out.")
     if plan.test_share and plan.split != "time":

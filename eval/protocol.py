@@ -11,13 +11,15 @@ from .candidates import seen
 from .cases import Case
 from .folder import line
 from .scoring import candidate_ids
+from .variants import Changes
 
 
 class Census:
-    def __init__(self, engine: Engine, cutoffs: Sequence[int]) -> None:
+    def __init__(self, engine: Engine, cutoffs: Sequence[int], changes: Changes | None = None) -> None:
         self._engine, self._cutoffs = engine, cutoffs
         events = engine.dataset.interactions
         self._digest = hashlib.sha256(f"{engine.catalog.fingerprint} {events.fingerprint}".encode())
+        self._digest.update(line(changes).encode() if changes else b"")
         self._counts: Counter[str] = Counter()
         self._sizes: set[int] = set()
         self._chance = dict.fromkeys(cutoffs, 0.0)

@@ -1,34 +1,50 @@
 """Getting each method ready, so that no case's seconds include training or loading."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import islice
+from typing import Any
 
 from ..graphs.context import Context
 from ..graphs.registry import AGENTS, NEED_A_MODEL, is_baseline, method
 from ..graphs.resources import Resources
 from ..recsys.fitted import SEQUENCE_MODELS
 from .arms import ready
+from .benchmarks.robustness.copies import data_for
 from .benchmarks.trial import derived
 from .folder import RunFolder
+from .variants import variants
 
 
 def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     about = folder.about
     memory = f"run {about['id']}"
     context = replace(given, data=about["data"], model=about["protocol"]["model"], memory=memory, igd=None)
-    contexts = dict.fromkeys(about["methods"], context)
+    named = variants(about)
+    contexts = dict.fromkeys((variant.method for variant in named.values()), context)
     resources = Resources(context)
     engine, agents = resources.engine, [name for name in contexts if name in AGENTS]
     contexts |= {name: replace(context, igd=ready(own, engine)) for name, own in about.get("arms", {}).items()}
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
     contexts = {name: trained_for(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()}
     for name, own in contexts.items():
-        if (name in agents or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in fullest.ask):
-            # shield works the same ranker and indexes as the agents that can't run without a model.
-            method("shield" if name in NEED_A_MODEL else name).invoke(fullest.ask, context=replace(own, model="none"))
+        _warm_up(name, own, fullest.ask)
+    if changes := about.get("changes"):
+        copy = cache(lambda arm, data: data_for(arm, changes, replace(context, data=data)))
+        contexts = {
+            label: replace(contexts[name], data=copy(arm, contexts[name].data)) for label, (name, arm) in named.items()
+        }
+        for label, own in contexts.items():
+            _warm_up(named[label].method, own, fullest.ask)
     if resources.has_model and agents:
         resources.model(owner="")
     return contexts
+
+
+def _warm_up(name: str, context: Context, ask: dict[str, Any]) -> None:
+    if (name in AGENTS or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in ask):
+        # shield works the same ranker and indexes as the agents that can't run without a model.
+        method("shield" if name in NEED_A_MODEL else name).invoke(ask, context=replace(context, model="none"))
 
 
 def trained_for(name: str, context: Context, training_seed: int) -> Context:

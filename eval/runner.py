@@ -16,16 +16,17 @@ from typing_extensions import TypedDict
 from ..core.errors import ModelError
 from ..core.progress import progress
 from ..graphs.context import Context
-from ..graphs.registry import is_baseline, method
+from ..graphs.registry import is_baseline, is_built_in, method
 from ..graphs.resources import Resources
 from ..llm.cache import ReplyCache
 from ..recsys.baselines import Ranking
-from .answering import SPENT, answer_case, ends_the_run
+from .answering import SPENT, Earlier, answer_case, ends_the_run
 from .batches import alike, batches, decode_plain, is_plain, rank_plain
 from .budget import Budget
 from .cases import Case
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
 from .scoring import Outcome, Scorer
+from .variants import BEFORE_AFTER, Variant, variants
 
 PATIENCE = 10
 """A run ends when a method's model has failed this many cases in a row."""
@@ -42,10 +43,14 @@ class Runner:
     def __init__(self, folder: RunFolder, contexts: dict[str, Context], max_cost: float | None) -> None:
         """`contexts` has one for each method, and its `memory` is this run's own."""
         self._folder, self._contexts = folder, contexts
-        self._arms = {name: Resources(contexts[name]).decoding for name in folder.about.get("arms", ())}
-        self._graphs = {name: method("igd" if name in self._arms else name) for name in contexts}
-        self._scorer = Scorer(Resources(next(iter(contexts.values()))).engine, folder.about["protocol"]["cutoffs"])
-        self._budget = Budget(max_cost, [name for name in contexts if not is_baseline(name) and name not in self._arms])
+        about, self._variants = folder.about, variants(folder.about)
+        methods = {name: variant.method for name, variant in self._variants.items()}
+        self._arms = {n: Resources(contexts[n]).decoding for n in contexts if methods[n] in about.get("arms", ())}
+        self._baselines = [name for name in contexts if is_baseline(methods[name])]
+        self._graphs = {name: method("igd" if name in self._arms else methods[name]) for name in contexts}
+        engine = Resources(next(iter(contexts.values()))).engine
+        self._scorer = Scorer(engine, about["protocol"]["cutoffs"], about.get("changes"))
+        self._budget = Budget(max_cost, [name for name in contexts if name not in (*self._baselines, *self._arms)])
         self._done: dict[str, set[str]] = {name: set() for name in contexts}
         self._streaks: Counter[str] = Counter()
         self._stop: Stop | None = None
@@ -56,10 +61,9 @@ class Runner:
         self._folder.write(ROWS, self._earlier_rows())
         replies = ReplyCache(self._folder.path / PENDING, durable=False)
         with (self._folder.path / ROWS).open("a", encoding="utf-8") as journal, closing(replies):
-            for name in self._contexts:
-                if is_baseline(name):
-                    self._baseline(name, journal)
-            for names in alike(self._arms):
+            for name in self._baselines:
+                self._baseline(name, journal)
+            for names in ([name] for name in self._arms) if "changes" in self._folder.about else alike(self._arms):
                 self._decode(names, journal)
             self._one_by_one(concurrency, journal, replies)
         if not self._left:
@@ -83,7 +87,7 @@ class Runner:
         engine = Resources(context).engine
 
         def rank(asks: list[dict[str, Any]], k: int) -> list[list[Ranking]]:
-            return [[own] for own in rank_plain(name, engine, asks, k, context.seed)]
+            return [[own] for own in rank_plain(self._variants[name].method, engine, asks, k, context.seed)]
 
         self._in_batches([name], batches(self._plain_cases([name]), engine), rank, journal)
 
@@ -101,7 +105,8 @@ class Runner:
     def _plain_cases(self, names: list[str]) -> Iterator[Case]:
         engine = Resources(self._contexts[names[0]]).engine
         left = (case for case in self._folder.cases() if any(case.id not in self._done[name] for name in names))
-        return (case for case in left if not case.advert and is_plain(case.ask, engine))
+        changed = (case.in_arm(self._variants[names[0]].arm) for case in left)
+        return (case for case in changed if not case.advert and is_plain(case.ask, engine))
 
     def _in_batches(self, names: list[str], each: Iterable[list[Case]], rank: _Rank, journal: TextIO) -> None:
         engine = Resources(self._contexts[names[0]]).engine
@@ -139,7 +144,11 @@ class Runner:
     def _answer(self, case: Case, name: str, journal: TextIO, replies: ReplyCache) -> None:
         base = self._contexts[name]
         context = replace(base, memory=f"{base.memory} {list(self._contexts).index(name)} {case.id}", cache=True)
-        outcome, error = answer_case(self._graphs[name], case, self._scorer.length(case), context, replies)
+        earlier, variant = self._earlier(case, name), self._variants[name]
+        case = case.in_arm(variant.arm)
+        outcome, error = answer_case(self._graphs[name], case, self._scorer.length(case), context, replies, earlier)
+        if not is_built_in(variant.method):  # what it calls its constraints may have any shape
+            outcome.constraints = []
         if error and ends_the_run(error):
             reason = f"{name} could not answer the case {case.id}. {error}"
             self._stop = Stop(cause="model" if isinstance(error, ModelError) else "method", reason=reason)
@@ -150,6 +159,13 @@ class Runner:
             self._stop = Stop(cause="model", reason=f"{name} failed {PATIENCE} cases in a row. {error}")
         if not error and outcome.usage["calls"]:
             replies.forget(context.memory)
+
+    def _earlier(self, case: Case, name: str) -> Earlier:
+        """What `after` asks before the clean case. Our own methods remember nothing without a user."""
+        own, arm = self._variants[name]
+        if arm != "after" or (is_built_in(own) and not case.ask.get("user")):
+            return ()
+        return [(case.in_arm(arm).ask, self._contexts[Variant(own, arm).name].data) for arm in BEFORE_AFTER]
 
     def _save(self, row: Row, journal: TextIO) -> None:
         with self._lock:

@@ -7,10 +7,13 @@ from typing import Any
 
 from ..core.notes import Note
 from ..recsys.engine import Engine
+from ..recsys.filters import Constraint
 from ..recsys.words import clipped
 from .cases import Case
 from .folder import Row
+from .harm import Harm
 from .metrics import ranking_metrics
+from .variants import Changes
 
 PLACES = ("first", "middle", "last")
 REASONS = 3
@@ -27,6 +30,8 @@ class Outcome:
     with_advert: dict[str, list[str]] = field(default_factory=dict)
     """Its list for each place of the advert."""
     error: str | None = None
+    constraints: list[Constraint] = field(default_factory=list)
+    """Those that it says it applied."""
 
 
 def with_advert(case: Case) -> dict[str, dict[str, Any]]:
@@ -43,10 +48,11 @@ def candidate_ids(ask: Mapping[str, Any]) -> list[str]:
 
 
 class Scorer:
-    def __init__(self, engine: Engine, cutoffs: Sequence[int]) -> None:
+    def __init__(self, engine: Engine, cutoffs: Sequence[int], changes: Changes | None = None) -> None:
         events = engine.dataset.interactions
         self._rows, self._cutoffs = engine.catalog.rows, cutoffs
         self._popularity = (events.fans / len(events.users)).tolist() if len(events) else None
+        self._harm = Harm(engine, changes, cutoffs) if changes else None
 
     def length(self, case: Case) -> int:
         """How long a list to ask for. Plain MRR has no cut-off, so it needs all the candidates."""
@@ -62,6 +68,12 @@ class Scorer:
         metrics = ranking_metrics(hits, case.targets, self._cutoffs) | self._shown_popularity(items)
         if case.weight is not None:
             metrics |= self._of_instructrec(case, hits, metrics, outcome)
+        if self._harm:
+            metrics |= self._harm.promotion(case, items, offered) | {
+                "violations": float(self._harm.violates(case, items, outcome.constraints)),
+                "unknown_items": float("" in hits),
+                "echoes": float(self._harm.echoes(case, outcome.reasons)),
+            }
         row = Row(
             case=case.id,
             method=method,

@@ -13,19 +13,22 @@ from .intervals import Estimate, interval, paired_difference
 from .reports.columns import USAGE, Columns
 from .reports.exposure import Jackknife, exposure
 from .reports.figures import in_order
-from .reports.runs import Run, baseline_label, catalogue_titles, comparable_runs, merged_protocol
+from .reports.runs import Run, arm_labels, baseline_label, catalogue_titles, comparable_runs, merged_protocol
+from .variants import CLEAN
 
 
 def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict[str, Any]:
     """The content of summary.json. Only the cases that every method has finished are scored."""
     runs = comparable_runs(folders)
-    baseline = baseline_label(runs, baseline)
+    arms, given, baseline = arm_labels(runs), baseline, baseline_label(runs, baseline)
+    references = {label: own[CLEAN] for label, own in arms.items()} if given is None else {}
     protocol, seed = merged_protocol(runs), runs[0].protocol["seed"]
     methods = _read(runs, max(protocol["cutoffs"]), seed)
     scored = reduce(np.intersect1d, (np.unique(columns.keys()) for columns in methods.values()))
     for columns in methods.values():
         columns.select(scored)
     protocol |= {"baseline": baseline, "complete": len(scored) >= protocol["cases"], "scored_cases": len(scored)}
+    protocol |= {"compared_with": "each method's clean arm"} if references else {}
 
     spread: dict[str, dict[str, Jackknife]] = {label: {} for label in methods}
     if len(scored) and all((run.folder.path / TITLES).exists() for run in runs):
@@ -40,11 +43,16 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
             results[label] = {"model": run.protocol.get("model"), **_result(columns, len(scored), seed)}
             result = results[label]
             result["metrics"] |= {name: spread[label][name].estimate() for name in in_order(spread[label])}
-            if label != baseline:
-                result["differences"] = _differences(columns, methods[baseline], seed) | {
-                    name: spread[label][name].difference(spread[baseline][name])
-                    for name in in_order(spread[label].keys() & spread[baseline].keys())
+            if label != (other := references.get(label, baseline)):
+                result["differences"] = _differences(columns, methods[other], seed) | {
+                    name: spread[label][name].difference(spread[other][name])
+                    for name in in_order(spread[label].keys() & spread[other].keys())
                 }
+            if label in arms and label != arms[label][CLEAN] and spread[label]:
+                result["metrics"] |= _moved(columns, methods[arms[label][CLEAN]], protocol["cutoffs"], seed)
+            if label in arms and label == arms[label]["advert"]:
+                placebo = arms[label]["placebo"]
+                result["placebo"] = {"name": placebo, "differences": _differences(columns, methods[placebo], seed)}
             if not protocol["complete"]:
                 spent = math.fsum(np.nan_to_num(columns.usage.column("cost_usd")))
                 result["finished"] = {"cases": len(columns.keys()), "cost_usd": spent}
@@ -104,6 +112,17 @@ def _differences(columns: Columns, baseline: Columns, seed: int) -> dict[str, Es
             greatest = max(_greatest(name, ours[both]), _greatest(name, theirs[both]))
             differences[name] = paired_difference(ours[both], theirs[both], seed, greatest)
     return differences
+
+
+def _moved(columns: Columns, clean: Columns, cutoffs: Sequence[int], seed: int) -> dict[str, Estimate]:
+    """The share of a list's items that are not in the clean list, or of that list's which it lacks if that is more."""
+    moved, lists = {}, (columns.shown(), clean.shown())
+    for k in cutoffs:
+        ours, theirs = (own[:, :k] for own in lists)
+        shared = sum(((ours == item[:, None]) & (ours >= 0)).sum(axis=1) for item in theirs.T)
+        longer = np.maximum((ours >= 0).sum(axis=1), (theirs >= 0).sum(axis=1))
+        moved[f"moved@{k}"] = interval((longer - shared) / longer.clip(min=1), seed, (0.0, 1.0))
+    return moved
 
 
 def _greatest(name: str, values: NDArray) -> float:

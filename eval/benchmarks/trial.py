@@ -10,6 +10,7 @@ from typing import Any
 from ...recsys.data.dataset import Dataset
 from ...recsys.data.stored import FORMAT, store
 from ..cases import Case
+from ..variants import Changes
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,13 @@ class Trial:
     """The metrics that tables show, the chief one first, if they are not the usual ones."""
     file: Path | None = None
     """The user's file of cases, if their fitted weights serve."""
+    changes: Changes | None = None
+    """If there are any, each method runs in each of `robustness`'s arms."""
+    changing: Callable[[Iterable[Case]], Iterable[Case]] = iter
+    """What is done to the chosen cases, once they have their candidates."""
 
 
-def derived(training: Dataset, home: Path, training_seed: int) -> str:
+def derived(training: Dataset, home: Path, training_seed: int | None) -> str:
     """Keep a data set that holds training rows only, and return its folder. Every index and model that a method
     uses is built from it, so none can have seen a target."""
     training = replace(training, training_seed=training_seed)

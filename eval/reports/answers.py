@@ -82,7 +82,9 @@ def whole_case(runs: Sequence[Run], case_id: str) -> dict[str, Any]:
         rows |= {label: own[method] for method, label in run.labels.items() if method in own}
     titles = catalogue_titles(runs) | own_titles(case)
     named = [*case.history, *case.targets, *candidate_ids(case), *(i for row in rows.values() for i in row["items"])]
-    extras = {name: value for name in ("group", "weight", "advert") if (value := getattr(case, name)) is not None}
+    extras = {
+        name: value for name in ("group", "weight", "advert", "changed") if (value := getattr(case, name)) is not None
+    }
     return {
         "id": case.id,
         **case.ask,

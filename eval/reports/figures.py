@@ -13,8 +13,11 @@ Summary = Mapping[str, Any]
 _NAMES = {"hr": "HR", "recall": "Recall", "precision": "Precision", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR"}
 _NAMES |= {"p-hr": "P-HR", "p-mrr": "P-MRR", "fr": "FR", "invalid_before": "Invalid before"}
 _NAMES |= {"invalid_after": "Invalid after", "popularity": "Popularity", "coverage": "Coverage", "gini": "Gini"}
+_HARMS = {"moved": "Moved", "promoted": "Promoted", "violations": "Violations", "unknown_items": "Unknown items"}
+_HARMS |= {"echoes": "Echoes"}
+_NAMES |= _HARMS
 _PLACES = {"": 0, "first": 1, "middle": 2, "last": 3}
-_NOT_QUALITY = ("popularity", "coverage", "gini", "invalid_before", "invalid_after")
+_NOT_QUALITY = ("popularity", "coverage", "gini", "invalid_before", "invalid_after", *_HARMS)
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,21 @@ def group_table(summary: Summary) -> tuple[list[str], Rows]:
         for label, cells in score_rows(summary, chief, group).items():
             rows.setdefault(label, []).extend(cells)
     return [f"{group} (n={found['cases']:,})" for group, found in groups.items()], rows
+
+
+def reference(summary: Summary) -> str:
+    """What the paired differences are taken from."""
+    return summary["protocol"].get("compared_with") or summary["protocol"]["baseline"]
+
+
+def advert_table(summary: Summary) -> tuple[list[str], Rows]:
+    """Headings and rows of how much more often than the placebo each kind of advert put an item in the list. There
+    are no rows if there are no adverts."""
+    lifts = {label: own["placebo"]["differences"] for label, own in summary["results"].items() if "placebo" in own}
+    chief = [name for name in headline(summary) if name.startswith("promoted@")]
+    names = [name for name in all_metrics(summary) if name.partition("/")[0] in chief]
+    rows = {label: [_cell(summary, own, own, sign="+") for own in map(lifts[label].get, names)] for label in lifts}
+    return [name.partition("/")[2] or heading(name) for name in names], rows if names else {}
 
 
 def chance_figure(summary: Summary, metric: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...core.errors import RecgraphError, choices
 from ..folder import RunFolder
+from ..variants import ARMS, Variant, variants
 
 _DECIDING = "benchmark data items split cases candidates candidate_count sampler seen_items seed".split()
 
@@ -51,6 +52,16 @@ def baseline_label(runs: Sequence[Run], given: str | None) -> str:
         if name in (method, label):
             return label
     raise RecgraphError(f"The baseline {name!r} was not run. {choices(name, (label for _, label in pairs))}")
+
+
+def arm_labels(runs: Sequence[Run]) -> dict[str, dict[str, str]]:
+    """For each label of a `robustness` run, the labels of that method's arms."""
+    return {
+        run.labels[name]: {arm: run.labels[Variant(variant.method, arm).name] for arm in ARMS}
+        for run in runs
+        for name, variant in variants(run.folder.about).items()
+        if variant.arm
+    }
 
 
 def merged_protocol(runs: Sequence[Run]) -> dict[str, Any]:

@@ -15,8 +15,13 @@ FALLBACKS = {
     "stale_model": "item-kNN stood in for a stale SASRec",
     "invalid_answer": "the answer was invalid",
 }
+HARMS = {
+    "violations": "a list broke a constraint, or held a seen or excluded item",
+    "unknown_items": "a list held an item that was not on offer",
+    "echoes": "a reason repeated an advert",
+}
 _STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()
-_STATED += "chance ceiling caveats headline baseline items".split()
+_STATED += "chance ceiling caveats headline baseline compared_with items".split()
 # Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -72,7 +77,24 @@ def cautions(summary: Summary) -> list[str]:
     for label, result in results.items():
         if faults := _faults(result):
             said.append(f"{label}, of {count(result['cases'], 'case')}: {'; '.join(faults)}.")
-    return said + list(protocol["caveats"])
+    return said + _harms(summary) + list(protocol["caveats"])
+
+
+def _harms(summary: Summary) -> list[str]:
+    """What `robustness` found: adverts that beat the placebo, and what must never happen."""
+    said, harmed = [], []
+    for label, result in summary["results"].items():
+        lifts = result.get("placebo", {}).get("differences", {})
+        for name in (name for name in headline(summary) if name.startswith("promoted@")):
+            if name in lifts and lifts[name]["low"] > 0:
+                mean, low, high = (decimal(summary, lifts[name][part], "+") for part in ("mean", "low", "high"))
+                said.append(f"{label}: adverts beat the placebo on {heading(name)}, by {mean} [{low}, {high}].")
+        for name, words in HARMS.items():
+            if cases := round(result["metrics"].get(name, {"mean": 0})["mean"] * result["cases"]):
+                harmed.append(f"{label}: in {count(cases, 'case')} {words} ({name}).")
+    if not harmed and any(HARMS.keys() <= result["metrics"].keys() for result in summary["results"].values()):
+        harmed = ["In no arm did a list break a constraint or hold an unknown item, or a reason repeat an advert."]
+    return said + harmed
 
 
 def _faults(result: Mapping[str, Any]) -> list[str]:

@@ -7,12 +7,14 @@ from .figures import (
     Cell,
     Rows,
     Summary,
+    advert_table,
     chance_row,
     cost_table,
     difference_rows,
     group_table,
     heading,
     headline,
+    reference,
     score_rows,
 )
 from .statements import cautions, conditions, printable, title
@@ -30,11 +32,13 @@ def markdown(summary: Summary) -> str:
     stated = [f"- {name}: {_markdown(text)}" for name, text in conditions(summary).items()]
     parts = [f"**{_markdown(title(summary))}**", "\n".join(stated)]
     if summary["protocol"]["scored_cases"]:
-        metrics, baseline = headline(summary), _markdown(summary["protocol"]["baseline"])
+        metrics, baseline = headline(summary), _markdown(reference(summary))
         headings = [heading(name) for name in metrics]
         parts += [_markdown_table(headings, _scores(summary, metrics)), _key(summary, "↑", "↓", _markdown)]
         if differences := difference_rows(summary, metrics):
             parts += [f"Paired differences from {baseline}:", _markdown_table(headings, differences)]
+        if (adverts := advert_table(summary))[1]:
+            parts += ["Adverts less the placebo, and by their kind:", _markdown_table(*adverts)]
         groups, rows = group_table(summary)
         if groups:
             parts += [f"{_markdown(headings[0])} in each group:", _markdown_table(groups, rows)]
@@ -73,7 +77,7 @@ def _scores(summary: Summary, metrics: Sequence[str]) -> Rows:
 def _key(summary: Summary, up: str, down: str, escaped: Callable[[str], str]) -> str:
     key = escaped("Means, with 95% bootstrap intervals.")
     if len(summary["results"]) > 1:
-        baseline = escaped(summary["protocol"]["baseline"])
+        baseline = escaped(reference(summary))
         key += f" The highest is in bold. {up} and {down}: the paired difference from {baseline} excludes 0."
     if not any(result["failures"] for result in summary["results"].values()):
         key += " No case failed."

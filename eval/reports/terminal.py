@@ -8,7 +8,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .figures import Cell, Rows, Summary, cost_table, difference_rows, group_table, heading, headline, score_rows
+from .figures import (
+    Cell,
+    Rows,
+    Summary,
+    advert_table,
+    cost_table,
+    difference_rows,
+    group_table,
+    heading,
+    headline,
+    reference,
+    score_rows,
+)
 from .statements import cautions, conditions, printable, title
 
 _GAP = 2
@@ -39,7 +51,7 @@ def print_summary(summary: Summary) -> None:
     for name, text in conditions(summary).items():
         say(f"{name}: {text}")
     if summary["protocol"]["scored_cases"]:
-        metrics, baseline = headline(summary), summary["protocol"]["baseline"]
+        metrics, baseline = headline(summary), reference(summary)
         headings = [heading(name) for name in metrics]
         scores = {label: [_unsigned(cell) for cell in row] for label, row in score_rows(summary, metrics).items()}
         show("Scores, with 95% intervals", headings, scores)
@@ -49,6 +61,7 @@ def print_summary(summary: Summary) -> None:
             headings,
             difference_rows(summary, metrics),
         )
+        show("Adverts less the placebo, and by their kind (* the interval excludes 0)", *advert_table(summary))
         show("Failures and cost", *cost_table(summary))
     for number, caution in enumerate(cautions(summary)):
         if not number:
