@@ -22,8 +22,8 @@ from ..llm.model import Model
 from ..memory.store import HomeStore
 from ..memory.user import UserMemory
 from ..recsys.data.dataset import build_dataset
+from ..recsys.data.formats import from_frame
 from ..recsys.data.sources import Source, locate
-from ..recsys.data.tables import from_frame
 from ..recsys.engine import Engine
 from ..recsys.igd.settings import Decoding
 from ..tools.catalog import CatalogTools

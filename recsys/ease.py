@@ -43,7 +43,7 @@ def fit(interactions: Interactions) -> Arrays:
     for user in judges:
         own = columns[sequences[user]]
         latest[user] = [own[np.isin(own, likes[[user]].indices)][-1]]
-    earlier = likes - _matrix(latest, len(rows))
+    earlier = likes - likes.multiply(_matrix(latest, len(rows)))
     gram, targets = (earlier.T @ earlier).toarray(), [latest[user][0] for user in judges]
     gains = [
         _gain(earlier[judges], _weights(gram, penalty), targets)

@@ -15,7 +15,10 @@ SCHEMA = {
     "time": pl.Float64,
     "event": pl.String,
     "text": pl.String,
+    "weight": pl.Float32,
 }
+STRONG = 0.5
+"""A user's events are likes from this share of their heaviest on: views count only for one who did nothing more."""
 
 
 @dataclass(frozen=True)
@@ -25,28 +28,64 @@ class History:
     rows: list[int]
     reviews: list[str | None]
     opinions: list[int]
-    """1 for a like, -1 for a dislike, 0 for a middling rating."""
+    """1 for a like, -1 for a dislike, 0 for a middling rating or a slight event."""
 
 
 class Interactions:
-    """`frame` has `user` and `row`, and any of the other columns of SCHEMA. Equal times keep their order in it."""
+    """`frame` has `user` and `row`, and any of the other columns of SCHEMA. Equal times keep their order in it.
+
+    Its indexes are made at first use, so that storing it costs none.
+    """
 
     def __init__(self, frame: pl.DataFrame, items: int) -> None:
-        absent = [pl.lit(None, dtype).alias(name) for name, dtype in SCHEMA.items() if name not in frame.columns]
-        self.frame = frame.with_columns(absent).select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items())
+        self.given = frame.select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items() if name in frame.columns)
         self.items = items
-        users = self.frame["user"].unique(maintain_order=True)
-        self._users = {user: number for number, user in enumerate(users)}
-        self._user = self.frame["user"].cast(pl.Enum(users)).to_physical().cast(pl.Int32).to_numpy()
-        self._row = self.frame["row"].to_numpy()
-        self._order = np.lexsort((self.frame["time"].fill_null(0).to_numpy(), self._user))
-        self._starts = np.searchsorted(self._user[self._order], np.arange(len(users) + 1))
-        self._texts = self.frame["text"].rechunk()
-        self._opinion = _opinions(self.frame["rating"].to_numpy())
-        self._opinion[self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """With every column of SCHEMA."""
+        absent = [pl.lit(None, dtype).alias(name) for name, dtype in SCHEMA.items() if name not in self.given]
+        return self.given.with_columns(absent).select(*SCHEMA)
+
+    @cached_property
+    def _users(self) -> dict[str, int]:
+        return {user: number for number, user in enumerate(self.given["user"].unique(maintain_order=True))}
+
+    @cached_property
+    def _user(self) -> np.ndarray:
+        return self.given["user"].cast(pl.Enum(self.users)).to_physical().cast(pl.Int32).to_numpy()
+
+    @cached_property
+    def _row(self) -> np.ndarray:
+        return self.given["row"].to_numpy()
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.lexsort((self.frame["time"].fill_null(0).to_numpy(), self._user))
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.concatenate([[0], np.bincount(self._user).cumsum()])
+
+    @cached_property
+    def _texts(self) -> pl.Series:
+        return self.frame["text"].rechunk()
+
+    @cached_property
+    def _weight(self) -> np.ndarray | None:
+        """None where all that is liked is liked equally."""
+        weight = self.frame["weight"].fill_null(1)
+        return weight.to_numpy() if weight.is_between(0, 1, closed="none").any() else None
+
+    @cached_property
+    def _opinion(self) -> np.ndarray:
+        opinion, weight = _opinions(self.frame["rating"].to_numpy()), self.frame["weight"].to_numpy()
+        opinion[weight == 0] = 0
+        opinion[(weight < 0) | self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
+        return opinion
 
     def __len__(self) -> int:
-        return self.frame.height
+        return self.given.height
 
     def history(self, user: str | None) -> History:
         if user not in self._users:
@@ -54,7 +93,11 @@ class Interactions:
         number = self._users[user]
         own = self._order[self._starts[number] : self._starts[number + 1]]
         reviews = self._texts.gather(own).to_list() if self._texts.count() else [None] * len(own)
-        return History(self._row[own].tolist(), reviews, self._opinion[own].tolist())
+        rows, opinions = self._row[own], self._opinion[own]
+        if self._weight is not None:
+            strength = self._weight[own] * (opinions > 0)
+            opinions[(opinions > 0) & ~np.isin(rows, rows[strength >= STRONG * strength.max()])] = 0
+        return History(rows.tolist(), reviews, opinions.tolist())
 
     @property
     def users(self) -> list[str]:
@@ -66,20 +109,29 @@ class Interactions:
 
     @cached_property
     def likes(self) -> sparse.csr_array:
-        """Users by items: 1 where the user liked the item."""
+        """Users by items: 1 where the user liked the item, or the weight of their heaviest event with it."""
         liked = self._opinion > 0
-        cells = (np.ones(liked.sum(), np.float32), (self._user[liked], self._row[liked]))
+        if self._weight is None:
+            return self._matrix(liked)
+        heaviest = self._matrix(np.zeros_like(liked))
+        for weight in np.unique(self._weight[liked]):
+            heaviest = heaviest.maximum(weight * self._matrix(liked & (self._weight == weight)))
+        return heaviest
+
+    def _matrix(self, chosen: np.ndarray) -> sparse.csr_array:
+        cells = (np.ones(chosen.sum(), np.float32), (self._user[chosen], self._row[chosen]))
         return sparse.coo_array(cells, shape=(len(self._users), self.items)).tocsr().sign()
 
     @cached_property
     def fans(self) -> np.ndarray:
-        """How many users liked each item."""
-        return np.asarray(self.likes.sum(axis=0), dtype=np.int64)
+        """How many users liked each item. A slight event counts by its weight."""
+        sums = np.bincount(self.likes.indices, self.likes.data, minlength=self.items)
+        return sums.astype(np.int64) if self._weight is None else sums
 
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(str(self.items).encode())
-        for column in (self._user, self._row, self._opinion):
+        for column in (self._user, self._row, self._opinion, *([] if self._weight is None else [self._weight])):
             digest.update(column[self._order].tobytes())
         return digest.hexdigest()[:16]
 

@@ -1,25 +1,23 @@
-"""A data set: a catalogue and its interactions, built from tables of text."""
+"""A data set: a catalogue and its interactions, built from their tables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ...core.errors import RecgraphError
+from ...core.errors import RecgraphError, choices
 from ...core.notes import Note, note
 from ..catalog import Catalog, Kind
 from ..interactions import Interactions
-from .columns import attribute, numbers, plain_text, times
+from .attributes import Type, typed
+from .columns import numbers, times
+from .events import weigh
+from .headers import tidy
+from .markup import plain_texts
+from .roles import DETAILS, INTERACTION_COLUMNS, ITEM_COLUMNS, Roles
 from .tables import ROW, Table
 
-ITEM_ID = ("item_id", "id", "item", "movie_id", "product_id", "book_id", "sku", "asin")
-ITEM_COLUMNS = {"id": ITEM_ID, "title": ("title", "name")}
-INTERACTION_COLUMNS = {"user": ("user_id", "user", "customer_id"), "id": tuple(n for n in ITEM_ID if n != "id")}
-_OPTIONAL = {
-    "rating": ("rating", "stars"),
-    "time": ("timestamp", "time", "date"),
-    "event": ("event", "event_type"),
-    "text": ("review", "text", "review_text"),
-}
+__all__ = ["INTERACTION_COLUMNS", "ITEM_COLUMNS", "Dataset", "build_dataset"]
 
 
 @dataclass(frozen=True)
@@ -34,43 +32,128 @@ class Dataset:
 
 
 def build_dataset(items: Table, interactions: Table | None) -> Dataset:
-    items = items.named(ITEM_COLUMNS).filled("id")
-    titled = items.frame.drop_nulls("title")
-    catalog, notes = _catalog(replace(items, frame=titled)), []
-    if untitled := items.frame.filter(pl.col("title").is_null())[ROW].to_list():
-        left_out = f"Rows of {items.name} with no title are left out: {len(untitled):,}, from row {untitled[0]} on."
-        notes.append(note("untitled_items", left_out))
+    """With the usual names and weights. An import takes the same steps with its user's options."""
+    roles = Roles()
+    items = roles.items(items)
+    catalog, notes = build_catalog(items)
     if interactions is None:
-        return Dataset(catalog, Interactions(pl.DataFrame(schema=["user", "row"]), len(catalog)), notes)
-    table = interactions.named(INTERACTION_COLUMNS, _OPTIONAL).filled("user", "id")
-    parsed = [read(table, name) for name, read in (("rating", numbers), ("time", times)) if name in table.frame]
-    rows = pl.col("id").replace_strict(catalog.ids, range(len(catalog)), default=None, return_dtype=pl.UInt32)
-    frame = table.frame.with_columns(*parsed, row=rows)
-    strays = frame.filter(pl.col("row").is_null())
-    if strays.height:
-        example = f"row {strays[ROW][0]} has the id {strays['id'][0]!r}"
-        if strays.height == frame.height:
-            raise RecgraphError(f"No item of {table.name} is in {items.name}: {example}. Use the same ids in both.")
-        left_out = f"{strays.height:,} rows of {table.name} are left out, as {items.name} lacks their item: {example}."
-        notes.append(note("unknown_interactions", left_out))
-    return Dataset(catalog, Interactions(frame.drop_nulls("row"), len(catalog)), notes)
+        return Dataset(catalog, placed(no_events(), catalog)[0], notes)
+    events, read = build_events(roles.interactions(interactions, items))
+    found, strays = placed(events, catalog)
+    return Dataset(catalog, found, [*notes, *read, *stray_notes(strays, len(found), interactions.name, items.name)])
 
 
-def _catalog(table: Table) -> Catalog:
-    names = [name for name in table.frame.columns if name not in ("id", "title", ROW)]
+def build_catalog(table: Table, types: Mapping[str, Type] | None = None) -> tuple[Catalog, list[Note]]:
+    """From a table whose columns have been given their roles."""
+    table, notes = _titled(table)
+    given = _types(table, types or {})
+    names = [name for name in table.columns if name not in ("id", "title") and given.get(name) != "skip"]
     kinds: dict[str, Kind] = {}
-    frame = table.frame.with_columns(title=pl.col("title").map_elements(plain_text, pl.String))
-    for name in names:
-        if frame[name].null_count() < frame.height:
-            kinds[name], column = attribute(table, name)
-            frame = frame.with_columns(column)
-    frame = frame.unique(["id", "title", *kinds], keep="first", maintain_order=True)
+    columns = []
+    for name in (name for name in names if table.frame[name].count()):
+        found = typed(table, name, given.get(name))
+        notes += found.notes
+        for kind, cells in found.columns:
+            if cells.count() and (cells.name == name or not _has(cells.name, [*names, *kinds])):
+                kinds[cells.name] = kind
+                columns.append(cells)
+    frame = table.frame.select(ROW, "id", "title").with_columns(columns)
+    if frame["id"].n_unique() < len(frame):
+        frame = _merged(frame, table)
+        merged = f"Rows of {table.name} that repeat another are merged into it: {len(table.frame) - len(frame):,}."
+        notes.append(note("repeated_items", merged))
+    return Catalog(frame, kinds), notes
+
+
+def build_events(table: Table, weights: Mapping[str, float] | None = None) -> tuple[pl.DataFrame, list[Note]]:
+    """Interactions with their items' ids, from a table whose columns have been given their roles."""
+    table = replace(table, frame=table.frame.with_columns(table.texts("user"), table.texts("id")))
+    notes = []
+    if table.frame["user"].has_nulls() or table.frame["id"].has_nulls():
+        gaps = table.frame.filter(pl.col("user").is_null() | pl.col("id").is_null())[ROW]
+        left_out = f"Rows of {table.name} with no user or no item are left out: {len(gaps):,}, from row {gaps[0]} on."
+        notes.append(note("incomplete_interactions", left_out))
+        table = replace(table, frame=table.frame.drop_nulls(["user", "id"]))
+    readers = {"rating": numbers, "time": times, "event": Table.texts, "text": Table.texts}
+    frame = table.frame.select(ROW, "user", "id")
+    frame = frame.with_columns(readers[name](table, name) for name in DETAILS if name in table.frame)
+    weight, unknown = weigh(frame.get_column("event", default=pl.Series(dtype=pl.String)), weights or {})
+    if weight:
+        frame = frame.with_columns(weight=pl.col("event").replace_strict(weight, return_dtype=pl.Float32))
+    return frame, notes + unknown
+
+
+def no_events() -> pl.DataFrame:
+    return pl.DataFrame(schema={"user": pl.String, "id": pl.String})
+
+
+def placed(events: pl.DataFrame, catalog: Catalog) -> tuple[Interactions, pl.DataFrame]:
+    """The interactions with the catalogue's items, and the rest."""
+    rows = events["id"].cast(pl.Enum(catalog.frame["id"]), strict=False).to_physical().alias("row")
+    if not rows.has_nulls():
+        return Interactions(events.with_columns(rows), len(catalog)), events.clear()
+    return Interactions(events.with_columns(rows).drop_nulls("row"), len(catalog)), events.filter(rows.is_null())
+
+
+def stray_notes(strays: pl.DataFrame, kept: int, interactions: str, items: str) -> list[Note]:
+    if strays.is_empty():
+        return []
+    example = f"row {strays[ROW][0]} has the id {strays['id'][0]!r}"
+    if not kept:
+        raise RecgraphError(
+            f"No item of {interactions} is in {items}: {example}. Use the same ids in both, or import them with "
+            "--map id=COLUMN for each."
+        )
+    left_out = f"{strays.height:,} rows of {interactions} are left out, as {items} lacks their item: {example}."
+    return [note("unknown_interactions", left_out)]
+
+
+def _titled(table: Table) -> tuple[Table, list[Note]]:
+    """The rows that have a title. Where there are no ids, titles serve."""
+    titles, notes = plain_texts(table.texts("title", " ")), []
+    if "id" not in table.frame:
+        notes.append(note("no_ids", f"{table.name} has no column of ids, so its titles serve as ids."))
+    frame = table.frame.with_columns(titles, id=table.texts("id") if "id" in table.frame else titles)
+    if titles.has_nulls():
+        untitled = frame.filter(titles.is_null())[ROW]
+        left_out = f"Rows of {table.name} with no title are left out: {len(untitled):,}, from row {untitled[0]} on."
+        broken = titles.null_count() - table.frame["title"].null_count()
+        notes += [note("untitled_items", left_out), *unusable_titles(broken, len(titles), table.name)]
+        frame = frame.drop_nulls("title")
     if frame.is_empty():
-        raise RecgraphError(f"{table.name} has no items. Add a row with an id and a title for each.")
+        only = " Its titles hold only markup." if table.frame["title"].count() else ""
+        raise RecgraphError(f"{table.name} has no items.{only} Add a row with an id and a title for each.")
+    return replace(table, frame=frame).filled("id"), notes
+
+
+def unusable_titles(unusable: int, items: int, file: str) -> list[Note]:
+    if unusable <= items / 2:
+        return []
+    text = f"Most titles in {file} are unusable: {unusable:,} of {items:,} are empty or broken markup."
+    return [note("unusable_titles", f"{text} Mend them, or items will be hard to find and to recognise.")]
+
+
+def _types(table: Table, given: Mapping[str, Type]) -> dict[str, Type]:
+    names = {tidy(table.heading(name)): name for name in table.columns} | {name: name for name in table.columns}
+    for column in given:
+        if names.get(tidy(column), "id") in ("id", "title"):
+            others = [table.heading(name) for name in table.columns if name not in ("id", "title")]
+            raise RecgraphError(
+                f"--type names {column!r}, which is no attribute in {table.name}. {choices(column, others)}"
+            )
+    return {names[tidy(column)]: kind for column, kind in given.items()}
+
+
+def _has(derived: str, names: list[str]) -> bool:
+    return derived in names or (derived == "year" and any("year" in name.split("_") for name in names))
+
+
+def _merged(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
+    frame = frame.unique(pl.exclude(ROW), keep="first", maintain_order=True)
     twice = frame.filter(pl.col("id").is_duplicated()).sort("id", ROW)
     if twice.height:
         raise RecgraphError(
             f"{table.name}, rows {twice[ROW][0]} and {twice[ROW][1]}: two different items have the id "
-            f"{twice['id'][0]!r}. Give each its own id."
+            f"{twice['id'][0]!r}. Give each its own id, or import the file with --map id=COLUMN."
         )
-    return Catalog(frame, kinds)
+    return frame

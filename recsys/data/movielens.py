@@ -38,7 +38,7 @@ def read_100k(folder: Path) -> Dataset:
 
 
 def read_latest(folder: Path) -> Dataset:
-    movies = read_csv(folder / "movies.csv", ITEM_COLUMNS | {"genres": ("genres",)}).named(ITEM_COLUMNS)
+    movies = read_csv(folder / "movies.csv", ITEM_COLUMNS).named(ITEM_COLUMNS | {"genres": ("genres",)})
     return _dataset(movies, read_csv(folder / "ratings.csv", INTERACTION_COLUMNS))
 
 

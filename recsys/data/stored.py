@@ -21,7 +21,7 @@ def store(dataset: Dataset, folder: Path) -> None:
     with locked(about):
         if about.exists():
             return
-        for path, frame in ((items, dataset.catalog.frame), (events, dataset.interactions.frame)):
+        for path, frame in ((items, dataset.catalog.frame), (events, dataset.interactions.given)):
             with replacing(path) as draft:
                 frame.write_parquet(draft)
         kinds = {name: kind for name, kind in dataset.catalog.kinds.items() if name != "title"}

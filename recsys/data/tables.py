@@ -1,42 +1,68 @@
-"""Tables of text, from a CSV file as people save it or from a data frame."""
+"""A table as its user gave it, and the reader of those that are saved as text."""
 
+import codecs
 import csv
-import gzip
+import io
 import re
-import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Literal, NoReturn
 
 import polars as pl
 import polars.selectors as cs
 from charset_normalizer import from_bytes
 
 from ...core.errors import RecgraphError
+from . import limits
+from .headers import HEADER_WITHIN, Aliases, column_for, header_row, tidy
 
 ROW = "#row"
 """The column that holds each row's number, as a spreadsheet shows it."""
-Aliases = Mapping[str, tuple[str, ...]]
+SEPARATORS = ",;\t|"
+Dates = Literal["day-first", "month-first"]
+Decimal = Literal["point", "comma"]
 
 
 @dataclass(frozen=True)
 class Table:
+    """Cells are trimmed text, or null. A format that has types may leave numbers, times and lists as they are."""
+
     name: str
     frame: pl.DataFrame
     separator: str = ","
+    dates: Dates | None = None
+    decimal: Decimal | None = None
+    """These two settle what the cells leave open."""
+    written: Mapping[str, str] = field(default_factory=dict)
+    """Each column's name as the file spells it."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.frame.columns if name != ROW]
+
+    def heading(self, column: str) -> str:
+        return self.written.get(column, column)
 
     def named(self, required: Aliases, optional: Aliases | None = None) -> "Table":
         """The table with each known column under our name for it. The required ones must be there."""
-        renames = {}
+        renames: dict[str, str] = {}
         for name, aliases in {**required, **(optional or {})}.items():
-            if found := _column(self.frame.columns, aliases):
+            if found := column_for([column for column in self.columns if column not in renames], aliases):
                 renames[found] = name
             elif name in required:
-                raise RecgraphError(f"{self.name} has no {aliases[0]} column. Name one {' or '.join(aliases[:2])}.")
-        shadowed = {name: f"other_{name}" for name in renames.values() if name in self.frame and name not in renames}
-        return replace(self, frame=self.frame.rename(renames | shadowed))
+                self.refuse_header(aliases[0])
+        return self.renamed(renames)
+
+    def renamed(self, renames: Mapping[str, str]) -> "Table":
+        """A column whose name another takes is kept, as `other_` and that name."""
+        names = dict(renames)
+        for name in renames.values():
+            if name in self.frame and name not in renames:
+                names[name] = _free(f"other_{name}", self.columns)
+        written = {names.get(name, name): self.heading(name) for name in self.columns}
+        return replace(self, frame=self.frame.rename(names), written=written)
 
     def filled(self, *columns: str) -> "Table":
         for name in columns:
@@ -45,77 +71,124 @@ class Table:
                 raise RecgraphError(f"{self.name}, row {row}: the {name} is empty. Fill it in, or remove the row.")
         return self
 
+    def texts(self, name: str, between: str = "|") -> pl.Series:
+        """The column as it would be saved in a CSV file."""
+        return _as_text(self.frame[name], between)
+
     def refuse(self, column: str, bad: pl.Series, problem: str) -> NoReturn:
         first = self.frame.filter(bad).row(0, named=True)
-        raise RecgraphError(f"{self.name}, row {first[ROW]}: {column} is {first[column]!r}, {problem}")
+        cell = str(first[column])
+        shown = cell if len(cell) <= 80 else f"{cell[:80]}..."
+        raise RecgraphError(f"{self.name}, row {first[ROW]}: {self.heading(column)} is {shown!r}, {problem}")
+
+    def refuse_header(self, wanted: str) -> NoReturn:
+        found = ", ".join(repr(self.heading(name)[:40]) for name in self.columns[:12])
+        raise RecgraphError(
+            f"{self.name} has no {wanted} column; its header has {found or 'no names'}. Name one {wanted}, "
+            f"or import the file with --map {wanted}=COLUMN."
+        )
+
+
+def table_of(
+    name: str, body: pl.DataFrame, header: Sequence[str | None], first_row: int, separator: str = ","
+) -> Table:
+    """The rows under a header. Columns with no name and rows with no cell go."""
+    names = [tidy(cell or "") or f"#{position}" for position, cell in enumerate(header)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise RecgraphError(f"{name} has two columns named {twice[0]!r}. Rename one.")
+    written = {new: (old or "").strip() for new, old in zip(names, header, strict=True) if not new.startswith("#")}
+    frame = body.rename(dict(zip(body.columns, names, strict=True))).select(pl.col(name) for name in written)
+    frame = frame.with_columns(cs.string().str.strip_chars().replace("", None)).with_row_index(ROW, first_row)
+    if written and all(frame[name].has_nulls() for name in written):
+        frame = frame.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
+    table = Table(name, frame, separator, written=written)
+    for column in frame.select(cs.string()):
+        if (long := column.str.len_bytes() > limits.LONGEST_CELL).any():
+            limit = f"{limits.LONGEST_CELL // limits.MB} MB"
+            table.refuse(
+                column.name, long, f"which is over the limit of {limit} a cell. Shorten it, or close its quote."
+            )
+    return table
 
 
 def read_text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise RecgraphError(f"Can't read {path}: {error.strerror}. Check that the file is there.") from error
-    if path.suffix == ".gz":
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error) as error:
-            raise RecgraphError(f"Can't unpack {path} ({error}). Copy or download it again.") from error
+    return read_utf8(path).decode()
+
+
+def read_utf8(path: Path) -> bytes:
+    """A text file's content in UTF-8, with plain line ends."""
     # Left to choose among all code pages, the detector takes MovieLens's Latin-1 for Central European.
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = from_bytes(limits.read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
         raise RecgraphError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    data = str(text).encode().removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def read_csv(path: Path, required: Aliases) -> Table:
     """The header is the first line that names the required columns; lines above it are a title."""
-    text = read_text(path)
-    for above, line in enumerate(islice(re.finditer(".*\n?", text), 20)):
-        for separator in ",;\t|":
-            header = [_tidy(cell) for cell in next(csv.reader([line[0][:10_000]], delimiter=separator), [])]
-            if all(_column(header, aliases) for aliases in required.values()):
-                return Table(path.name, _body(path, text[line.start() :], header, separator, above), separator)
-    names = " and ".join(aliases[0] for aliases in required.values())
-    raise RecgraphError(f"{path} has no header row that names {names}. Add one as its first line.")
-
-
-def from_frame(name: str, data: Any) -> Table:
-    """A Polars or pandas frame, or anything that Polars makes one from, as if it had been saved as CSV."""
-    frame = pl.DataFrame(
-        data.astype(object).where(data.notna(), None).to_dict("list") if hasattr(data, "iloc") else data
-    )
-    whole = [column.name for column in frame.select(cs.float()) if (column % 1 == 0).all() and column.is_finite().all()]
-    frame = frame.with_columns(pl.col(whole).cast(pl.Int64, strict=False))  # pandas makes ids 1.0 when one is missing
-    frame = frame.with_columns(cs.list().cast(pl.List(pl.String)).list.join("|")).cast(pl.String)
-    return Table(name, _trimmed(frame.rename(_tidy), 1))
-
-
-def _body(path: Path, text: str, header: list[str], separator: str, above: int) -> pl.DataFrame:
-    names = [name or f"#{position}" for position, name in enumerate(header)]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise RecgraphError(f"{path} has two columns named {twice[0]!r}. Rename one.")
+    data = read_utf8(path)
+    limits.check_lines(path, data)
+    lines = [line.decode() for line in islice(io.BytesIO(data), HEADER_WITHIN)]
+    if not any(line.strip() for line in lines):
+        raise RecgraphError(f"{path} is empty. Give it a header row, and a row for each entry.")
+    above = header_row([re.split(f"[{SEPARATORS}]", line[:100_000]) for line in lines], required)
+    separator = _separator(lines[above])
     try:
-        frame = pl.read_csv(text.encode(), separator=separator, infer_schema=False, new_columns=names)
+        header = pl.read_csv(data, has_header=False, n_rows=1, **(how := _options(separator, above))).row(0)
+        limits.check_shape(path, 0, len(header))
+        body = pl.read_csv(data, has_header=False, **how).slice(1)
     except pl.exceptions.PolarsError as error:
-        rows = enumerate(csv.reader(text.splitlines(keepends=True), delimiter=separator), above + 1)
-        wide = next((f", row {number}," for number, cells in rows if len(cells) > len(names)), "")
         raise RecgraphError(
-            f"{path}{wide} has more cells than its header, or a stray quote. "
+            f"{path}{_uneven_row(data, separator, above)} has more cells than its header, or a stray quote. "
             f'Put quotes around a cell that holds {separator!r}, and write a quote inside it as "".'
         ) from error
-    return _trimmed(frame.drop(name for name in names if name.startswith("#")), above + 2)
+    return table_of(path.name, body, header, above + 2, separator)
 
 
-def _trimmed(frame: pl.DataFrame, first_row: int) -> pl.DataFrame:
-    frame = frame.with_columns(pl.all().str.strip_chars().replace("", None)).with_row_index(ROW, first_row)
-    return frame.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
+def _options(separator: str, above: int) -> dict:
+    return {"separator": separator, "skip_lines": above, "infer_schema": False}
 
 
-def _tidy(name: str) -> str:
-    """`Item ID`, `itemId` and `item-id` are all `item_id`."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+def _separator(header: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = []  # so that the commonest wins, as in `Name;Price, net;Brand`
+    try:
+        return sniffer.sniff(header[:10_000], SEPARATORS).delimiter
+    except csv.Error:  # there is one column
+        return ","
 
 
-def _column(columns: list[str], aliases: tuple[str, ...]) -> str | None:
-    bare = {name.replace("_", ""): name for name in columns}
-    return next((bare[key] for alias in aliases if (key := alias.replace("_", "")) in bare), None)
+def _uneven_row(data: bytes, separator: str, above: int) -> str:
+    rows = csv.reader(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), above, None), delimiter=separator)
+    try:
+        width = len(next(rows))
+        return next((f", row {number}," for number, cells in enumerate(rows, above + 2) if len(cells) > width), "")
+    except csv.Error:
+        return ""
+
+
+def _as_text(cells: pl.Series, between: str) -> pl.Series:
+    if cells.dtype == pl.String:
+        return cells
+    if isinstance(cells.dtype, pl.List | pl.Array) and not cells.dtype.inner.is_nested():
+        cells = cells.cast(pl.List(pl.String)).list.join(between)
+    elif cells.dtype.is_nested():
+        parts = [between.join(_leaves(cell)) for cell in cells.to_list()]
+        cells = pl.Series(cells.name, parts, pl.String)
+    elif cells.dtype.is_float():
+        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")  # pandas makes ids 1.0 when one is missing
+    return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def _leaves(cell: object) -> list[str]:
+    """The texts and numbers in a nested cell. Of an object that has a `name`, only that."""
+    if isinstance(cell, dict):
+        cell = cell.get("name") or list(cell.values())
+    if isinstance(cell, list):
+        return [leaf for part in cell for leaf in _leaves(part)]
+    return [] if cell is None else [str(cell)]
+
+
+def _free(name: str, taken: Sequence[str]) -> str:
+    return _free(f"other_{name}", taken) if name in taken else name

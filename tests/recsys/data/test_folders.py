@@ -63,7 +63,8 @@ def test_dates_order_a_history(tmp_path, dates):
 @pytest.mark.parametrize(
     ("items", "events", "message"),
     [
-        ("", None, "no header row that names item_id and title"),
+        ("", None, "is empty"),
+        ("item_id,what\n1,A\n", None, "has no title column; its header has 'item_id', 'what'"),
         ("item_id,title\n", None, "has no items"),
         ("item_id,title,title\n1,A,B\n", None, "two columns named 'title'"),
         ("item_id,title\n1,A\n1,B\n", None, "rows 2 and 3: two different items have the id '1'"),
