@@ -8,10 +8,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from . import data_sets
 from .options import Data, Json, Model, Seed
 from .printing import print_json, print_notes, say
 
-app = typer.Typer(help="Make data sets.", no_args_is_help=True)
+app = typer.Typer(help="Import, inspect and make data sets.", no_args_is_help=True)
+app.command("import")(data_sets.import_)
+app.command()(data_sets.info)
+app.command("list")(data_sets.list_)
+app.command()(data_sets.remove)
 
 
 @app.command()
@@ -44,7 +49,7 @@ def instruct(
 
 @app.command()
 def prepare(
-    category: Annotated[Path, Argument(metavar="CATEGORY_PATH", help="Amazon files of 2018, as FOLDER/CATEGORY.")],
+    category: Annotated[Path, Argument(metavar="CATEGORY_PATH", help="Amazon files, as FOLDER/CATEGORY.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder that gets info/, train/, valid/ and test/.")],
     items: Annotated[int, Option(min=1, help="Start a year earlier until this many items remain.")] = 10_000,
     start: Annotated[str, Option(metavar="YYYY-MM", help="The window starts on this month's first day.")] = "2017-10",

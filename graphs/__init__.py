@@ -8,6 +8,8 @@ from .registry import METHODS as _METHODS
 from .registry import method, register_method
 
 if TYPE_CHECKING:
+    from ..recsys.data.importing import import_data
+    from ..recsys.data.overview import data_info
     from .context import Context
     from .methods.baselines import bm25, dense, ease, itemknn, narm, popular, random, sasrec
     from .methods.i2agent import graph as i2agent
@@ -24,11 +26,13 @@ __all__ = [
     "RecgraphError",
     "bm25",
     "catalog_tools",
+    "data_info",
     "dense",
     "ease",
     "i2agent",
     "iagent",
     "igd",
+    "import_data",
     "itemknn",
     "method",
     "narm",
@@ -41,7 +45,12 @@ __all__ = [
     "sasrec",
     "shield",
 ]
-_MODULES = {"Context": ".context", "Memory": ".users"}
+_MODULES = {
+    "Context": ".context",
+    "Memory": ".users",
+    "data_info": "..recsys.data.overview",
+    "import_data": "..recsys.data.importing",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -22,8 +22,8 @@ def save(path: Path, arrays: Arrays, recipe: Recipe) -> None:
         save_file(arrays, draft, metadata={"format": FORMAT, **recipe})
 
 
-def load(path: Path, recipe: Recipe) -> Arrays:
-    """The arrays, if they were built by this recipe."""
+def load(path: Path, recipe: Recipe, only: str | None = None) -> Arrays:
+    """The arrays, or the one named, if they were built by this recipe."""
     remedy = "Delete it, and it will be built again."
     try:
         with safe_open(path, framework="np") as file:
@@ -31,7 +31,7 @@ def load(path: Path, recipe: Recipe) -> Arrays:
             for part, wanted in {"format": FORMAT, **recipe}.items():
                 if recorded.get(part) != wanted:
                     raise RecgraphError(f"{path} was built with {part} {recorded.get(part)}, not {wanted}. {remedy}")
-            names = file.keys()
+            names = [only] if only else file.keys()
         return {name: _array(path, name) for name in names}
     except SafetensorError as error:
         raise RecgraphError(f"The index {path} is damaged. {remedy}") from error
@@ -43,10 +43,14 @@ def _array(path: Path, name: str) -> np.ndarray:
         return file.get_tensor(name)
 
 
+def path_of(folder: Path, kind: str, recipe: Recipe) -> Path:
+    digest = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:16]
+    return folder / f"{kind}-{digest}.safetensors"
+
+
 def kept(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays]) -> Arrays:
     """Build once for each recipe, however many processes ask at the same time."""
-    digest = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:16]
-    path = folder / f"{kind}-{digest}.safetensors"
+    path = path_of(folder, kind, recipe)
     if not path.exists():
         with locked(path):
             if not path.exists():

@@ -8,8 +8,9 @@ import numpy as np
 from ..core.neural.encoder import Encoder
 from ..core.once import Once
 from .catalog import Catalog
+from .embeddings import Embeddings
 from .keywords import KeywordIndex
-from .search import CROWD, SAMPLE, DenseIndex, LexicalIndex, crowding, embed
+from .search import CROWD, SAMPLE, DenseIndex, LexicalIndex, crowding
 from .stored import kept
 
 FULL_TITLE = 15
@@ -27,17 +28,17 @@ class TextIndexes:
         return self._once("passages", lambda: [catalog.passage(catalog.item(row)) for row in range(len(catalog))])
 
     @property
-    def dense(self) -> DenseIndex:
-        def build() -> DenseIndex:
-            arrays = kept(self._folder, "dense", self._recipe, lambda: {"vectors": embed(self.passages, self._encoder)})
-            return DenseIndex(arrays["vectors"])
+    def embeddings(self) -> Embeddings:
+        return self._once("embeddings", lambda: Embeddings(self.passages, self._encoder, self._folder))
 
-        return self._once("dense", build)
+    @property
+    def dense(self) -> DenseIndex:
+        return self._once("dense", lambda: DenseIndex(self.embeddings.vectors()))
 
     @property
     def crowding(self) -> np.ndarray:
         def build() -> np.ndarray:
-            recipe = self._recipe | {"settings": f"{CROWD} neighbours of {SAMPLE}"}
+            recipe = self.embeddings.recipe | {"settings": f"{CROWD} neighbours of {SAMPLE}"}
             return kept(self._folder, "crowding", recipe, lambda: {"cosines": crowding(self.dense.vectors)})["cosines"]
 
         return self._once("crowding", build)
@@ -82,7 +83,3 @@ class TextIndexes:
             return kinds
 
         return self._once("kinds", build)
-
-    @property
-    def _recipe(self) -> dict[str, str]:
-        return {"catalogue": self._catalog.fingerprint, "encoder": self._encoder.identity}

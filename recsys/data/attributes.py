@@ -18,7 +18,7 @@ Type = Literal["number", "date", "category", "list", "text", "skip"]
 
 _CODES = set("id isbn isbn10 isbn13 ean upc gtin sku asin url link barcode phone zip postcode".split())
 _PROSE = set("description summary plot overview synopsis text blurb details notes tagline body beschreibung".split())
-_LISTS = set(
+LISTS = set(
     "genres genre categories tags cast actors authors directors keywords features colours colors sizes materials "
     "ingredients allergens platforms languages artists topics subjects themes amenities".split()
 )
@@ -58,7 +58,7 @@ def typed(table: Table, name: str, given: Type | None = None) -> Typed:
         return measured
     if given == "text" or (given is None and named & _PROSE):
         return Typed([("text", cells)])
-    if given != "category" and (parts := _parts(cells, sample, given == "list" or bool(named & _LISTS))) is not None:
+    if given != "category" and (parts := _parts(cells, sample, given == "list" or bool(named & LISTS))) is not None:
         return Typed([("categories", parts)])
     sentences = given is None and (filled.str.count_matches(" ", literal=True) >= 5).sum() > len(filled) / 2
     return Typed([("text" if sentences else "category", cells)])

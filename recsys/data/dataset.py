@@ -37,10 +37,14 @@ def build_dataset(items: Table, interactions: Table | None) -> Dataset:
     items = roles.items(items)
     catalog, notes = build_catalog(items)
     if interactions is None:
-        return Dataset(catalog, placed(no_events(), catalog)[0], notes)
+        return joined(catalog, None, notes, "", items.name)
     events, read = build_events(roles.interactions(interactions, items))
-    found, strays = placed(events, catalog)
-    return Dataset(catalog, found, [*notes, *read, *stray_notes(strays, len(found), interactions.name, items.name)])
+    return joined(catalog, events, notes + read, interactions.name, items.name)
+
+
+def joined(catalog: Catalog, events: pl.DataFrame | None, notes: list[Note], events_in: str, items_in: str) -> Dataset:
+    found, strays = placed(no_events() if events is None else events, catalog)
+    return Dataset(catalog, found, notes + stray_notes(strays, len(found), events_in, items_in))
 
 
 def build_catalog(table: Table, types: Mapping[str, Type] | None = None) -> tuple[Catalog, list[Note]]:

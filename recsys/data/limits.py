@@ -47,11 +47,11 @@ def check_unpacked(path: Path, size: int) -> None:
         )
 
 
-def check_lines(path: Path, data: bytes) -> None:
+def check_lines(path: Path, data: bytes, first_line: int = 1) -> None:
     start = 0
     while len(data) - start > LONGEST_ROW:
         if (end := data.rfind(b"\n", start, start + LONGEST_ROW + 1)) < 0:
-            line = data.count(b"\n", 0, start) + 1
+            line = data.count(b"\n", 0, start) + first_line
             raise RecgraphError(
                 f"{path}, line {line:,}, is longer than the limit of {LONGEST_ROW // MB} MB. Put one row on each line."
             )

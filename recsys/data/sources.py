@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import RecgraphError, choices
-from . import amazon, d3, movielens, stored
-from .dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
+from . import amazon, d3, movielens, recbole, stored
+from .bringing import Options, bring, catalogue_of
+from .dataset import Dataset, joined
 from .demo import read_demo
-from .tables import read_csv
+from .formats import EXTENSIONS
+from .imported import Imported
 
 BUILT_IN = ("demo", *movielens.CHECKSUMS)
 
@@ -23,16 +25,11 @@ class Source:
     """Changes when the data does."""
     split: d3.SplitFiles | None = None
     """The files, if the data is the training part of a ready split."""
-
-
-def read_folder(folder: Path) -> Dataset:
-    events = folder / "interactions.csv"
-    items = read_csv(folder / "items.csv", ITEM_COLUMNS)
-    return build_dataset(items, read_csv(events, INTERACTION_COLUMNS) if events.exists() else None)
+    tables: tuple[Path | None, Path | None] | None = None
+    """The items' file and the interactions', if they are tables whose columns a user may map."""
 
 
 _LAYOUTS = {
-    ("items.csv", "interactions.csv"): read_folder,
     ("movies.dat", "ratings.dat"): movielens.read_1m,
     ("u.item", "u.data"): movielens.read_100k,
     ("movies.csv", "ratings.csv"): movielens.read_latest,
@@ -41,38 +38,63 @@ _LAYOUTS = {
 
 
 def locate(data: str, home: Path) -> Source:
-    """A built-in name, a folder or an Amazon category. Nothing is read or downloaded until `load` is called."""
+    """A name, a folder or a public set's files. Nothing is read or downloaded until `load` is called."""
     if data == "demo":
         return Source(data, read_demo)
+    if imported := Imported.find(home, data):
+        return Source(data, lambda: imported.read().dataset, _revision([imported.record]))
     if data in movielens.CHECKSUMS:
         return Source(data, lambda: _folder(movielens.download(data, home / "downloads")).load())
-    folder = Path(data).expanduser()
-    if folder.is_dir():
-        return _folder(folder.resolve())
-    if source := _category(folder.parent.resolve() / folder.name):
+    if source := layout(path := Path(data).expanduser()):
         return source
-    if folder.exists():
-        raise RecgraphError(f"{data} is a file. Pass a folder that holds items.csv and, optionally, interactions.csv.")
-    raise RecgraphError(
-        f"There is no data set or folder {data!r}. {choices(data, BUILT_IN)} Or pass a folder that holds items.csv."
-    )
+    if path.exists():
+        raise RecgraphError(f"{data} is a file. Import it first: recgraph data import --items {data} --name NAME")
+    known = choices(data, [*BUILT_IN, *Imported.names(home)])
+    raise RecgraphError(f"There is no data set or folder {data!r}. {known} Or run `recgraph data import`.")
+
+
+def layout(path: Path) -> Source | None:
+    """A folder, which must be in a known layout, or the files of a public set."""
+    return _folder(path.resolve()) if path.is_dir() else _category(path.parent.resolve() / path.name)
+
+
+def read_folder(folder: Path) -> Dataset:
+    return _folder(folder).load()
 
 
 def _folder(folder: Path) -> Source:
-    for names, read in _LAYOUTS.items():
-        if (folder / names[0]).exists():
-            return Source(str(folder), partial(read, folder), _revision(folder / name for name in names))
-    if source := _category(folder):
-        return source
+    if not (folder / "items.csv").exists():
+        for names, read in _LAYOUTS.items():
+            if (folder / names[0]).exists():
+                return Source(str(folder), partial(read, folder), _revision(folder / name for name in names))
+        if source := _category(folder):
+            return source
+    if items := _table(folder, "items"):
+        return _tables(str(folder), items, _table(folder, "interactions"))
     raise RecgraphError(
-        f"{folder} has no items.csv and is no MovieLens or Amazon folder. Save the catalogue there as items.csv, "
-        "with the columns item_id and title."
+        f"{folder} has no items.csv and is no MovieLens, Amazon or RecBole folder. Name its files: "
+        "recgraph data import --items FILE --interactions FILE --name NAME"
     )
+
+
+def _table(folder: Path, stem: str) -> Path | None:
+    files = (folder / f"{stem}{extension}{packed}" for extension in EXTENSIONS for packed in ("", ".gz"))
+    return next((file for file in files if file.exists()), None)
+
+
+def _tables(name: str, items: Path | None, interactions: Path | None) -> Source:
+    def load() -> Dataset:
+        brought = bring(items, interactions, Options())
+        catalog, notes = (brought.catalog, []) if brought.catalog else catalogue_of(brought.tables["interactions"])
+        names = [file.name if file else "" for file in (interactions, items)]
+        return joined(catalog, brought.events, brought.notes + notes, *names)
+
+    return Source(name, load, _revision(filter(None, (items, interactions))), tables=(items, interactions))
 
 
 def _category(path: Path) -> Source | None:
     """Where raw files lie beside a split of them, the raw ones are meant: a split is also named by any of its files."""
-    return _amazon(path) or _split(path)
+    return _amazon(path) or _split(path) or _recbole(path)
 
 
 def _split(path: Path) -> Source | None:
@@ -89,5 +111,10 @@ def _amazon(path: Path) -> Source | None:
     return Source(str(files[0]), partial(amazon.read_amazon, *files), _revision(files))
 
 
+def _recbole(path: Path) -> Source | None:
+    return _tables(str(files[1]), *files) if (files := recbole.find_files(path)) else None
+
+
 def _revision(files: Iterable[Path]) -> object:
-    return tuple((stat.st_mtime_ns, stat.st_size) for stat in (file.stat() for file in files if file.exists()))
+    stats = (file.stat() for file in files if file.exists())
+    return tuple((stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats)

@@ -22,8 +22,7 @@ def store(dataset: Dataset, folder: Path) -> None:
         if about.exists():
             return
         for path, frame in ((items, dataset.catalog.frame), (events, dataset.interactions.given)):
-            with replacing(path) as draft:
-                frame.write_parquet(draft)
+            write_frame(frame, path)
         kinds = {name: kind for name, kind in dataset.catalog.kinds.items() if name != "title"}
         rest = {"notes": dataset.notes, "synthetic": dataset.synthetic, "training_seed": dataset.training_seed}
         with replacing(about) as draft:
@@ -32,10 +31,19 @@ def store(dataset: Dataset, folder: Path) -> None:
 
 def read_stored(folder: Path) -> Dataset:
     about = read_versioned(folder / FILES[0], FORMAT)
-    try:
-        items, events = (pl.read_parquet(folder / name, glob=False) for name in FILES[1:])
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise RecgraphError(f"The data set in {folder} is damaged. Delete the folder, and make it again.") from error
+    items, events = (read_frame(folder / name) for name in FILES[1:])
     catalog = Catalog(items, about["kinds"])
     interactions = Interactions(events, len(catalog))
     return Dataset(catalog, interactions, about["notes"], about["synthetic"], about["training_seed"])
+
+
+def write_frame(frame: pl.DataFrame, path: Path) -> None:
+    with replacing(path) as draft:
+        frame.write_parquet(draft, compression="lz4", statistics=False)
+
+
+def read_frame(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(path, glob=False)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise RecgraphError(f"The data set in {path.parent} is damaged. Import or make it again.") from error
