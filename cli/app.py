@@ -7,7 +7,20 @@ import sys
 import typer
 
 from ..core.errors import RecgraphError
-from . import audit, data, evaluate, memory, recommend, report, train_igd, train_narm, train_sasrec, train_shield
+from ..graphs.registry import LEARNERS
+from . import (
+    audit,
+    data,
+    evaluate,
+    memory,
+    recommend,
+    report,
+    train_agents,
+    train_igd,
+    train_narm,
+    train_sasrec,
+    train_shield,
+)
 
 app = typer.Typer(
     help="Recommender agents that do what their user says.",
@@ -27,6 +40,8 @@ train.command()(train_sasrec.sasrec)
 train.command()(train_narm.narm)
 train.command()(train_igd.igd)
 train.command()(train_shield.shield)
+for learner in LEARNERS:
+    train.command(learner)(train_agents.command(learner))
 app.add_typer(train, name="train")
 app.command("eval")(evaluate.evaluate)
 app.command()(audit.audit)

@@ -1,6 +1,6 @@
 """Options that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -25,20 +25,33 @@ Igd = Annotated[
     list[str] | None,
     Option("--igd", metavar="KEY=VALUE", help="How IGD decodes, as in decoder=beam, alpha=0 or tuned=DIR. Repeatable."),
 ]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="METHOD.KEY=VALUE", help="A method's option, as in llmrank.prompt=recency. Repeatable."),
+]
 Seed = Annotated[int, Option("--seed", help="Seeds every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 User = Annotated[str, Option("--user", help="Whose memory.")]
 
 
-def igd_options(given: list[str] | None) -> dict[str, str] | None:
+def igd_options(given: list[str] | None) -> dict[str, Any] | None:
+    return _pairs(given, "--igd", "decoder=beam")
+
+
+def method_options(given: list[str] | None) -> dict[str, Any] | None:
+    return _pairs(given, "--set", "llmrank.prompt=recency")
+
+
+def _pairs(given: list[str] | None, flag: str, example: str) -> dict[str, Any] | None:
     options: dict[str, str] = {}
     for text in given or ():
         key, _, value = (part.strip() for part in text.partition("="))
-        key = key.replace("-", "_")
+        owner, dot, name = key.rpartition(".")
+        key = owner + dot + name.replace("-", "_")
         if not key or not value:
-            raise RecgraphError(f"--igd is {text!r}. Write a key and its value, as in --igd decoder=beam.")
+            raise RecgraphError(f"{flag} is {text!r}. Write a key and its value, as in {flag} {example}.")
         if options.setdefault(key, value) != value:
             raise RecgraphError(
-                f"--igd gives {key} twice. Give it once; `recgraph eval` takes a list, as in {key}=A,B."
+                f"{flag} gives {key} twice. Give it once; `recgraph eval` takes a list, as in {key}=A,B."
             )
     return options or None

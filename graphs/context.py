@@ -19,3 +19,6 @@ class Context:
     igd: Annotated[
         dict[str, Any] | None, Field(description="IGD's decoder, alpha, penalty, beams, budget, device or tuned folder")
     ] = field(default=None, hash=False)
+    options: Annotated[
+        dict[str, Any] | None, Field(description='Options of methods, such as {"llmrank.prompt": "recency"}')
+    ] = field(default=None, hash=False)

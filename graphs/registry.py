@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import RecgraphError, choices
+from .surveyed import COMMON, SURVEYED
 
 _IAGENT = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
 _IAGENT_DIFFERENCES = (
@@ -25,9 +26,13 @@ class Method:
     differences: tuple[str, ...] = ()
 
     @property
+    def module(self) -> str:
+        return f"{__package__}.methods.{'baselines' if self.name in BASELINES else self.name}"
+
+    @property
     def address(self) -> str:
         """Its graph, as module:object."""
-        return f"{__package__}.methods.{f'baselines:{self.name}' if self.name in BASELINES else f'{self.name}:graph'}"
+        return f"{self.module}:{self.name if self.name in BASELINES else 'graph'}"
 
 
 _BASELINES = (
@@ -76,9 +81,12 @@ _BASELINES = (
     ),
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
-AGENTS = ("shield", "iagent", "i2agent")
+NEED_A_MODEL = ("iagent", "i2agent", *SURVEYED)
+AGENTS = ("shield", *NEED_A_MODEL)
 """Those that can use a chat model."""
-NEED_A_MODEL = ("iagent", "i2agent")
+LEARNERS = ("rah", "agentcf", "kgla")
+"""Those that learn in words. The module of each also exports a graph named `lesson`."""
+_RESERVED = ("shield", "iagent", "i2agent")
 METHODS = {
     method.name: method
     for method in (
@@ -90,6 +98,7 @@ METHODS = {
             _IAGENT,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
+        *(Method(name, "ranking", paper, (*own, *COMMON)) for name, (paper, own) in SURVEYED.items()),
         *_BASELINES,
         Method(
             "igd",
@@ -110,7 +119,7 @@ _own: dict[str, Any] = {}
 
 def register_method(name: str, graph: Any) -> None:
     """Make a graph that takes and returns the ranking shape available by name."""
-    if name in AGENTS:  # a program may have had a "popular" or an "igd" of its own before we did
+    if name in _RESERVED:  # a program may have had a "popular" or an "igd" of its own before we did
         raise RecgraphError(f"{name!r} is a built-in method. Register yours under another name.")
     _own[name] = graph
 
@@ -122,7 +131,7 @@ def method(name: str) -> Any:
     if name in METHODS:
         return pkgutil.resolve_name(METHODS[name].address)
     if ":" not in name:
-        raise RecgraphError(f"There is no method {name!r}. {choices(name, [*METHODS, *_own])}")
+        raise RecgraphError(f"There is no method {name!r}. {choices(name, names())}")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
@@ -132,6 +141,10 @@ def method(name: str) -> Any:
             f"Can't load the method {name!r}: {error}. Give module:object, for a module that is installed or in the "
             "working folder."
         ) from error
+
+
+def names() -> list[str]:
+    return [*METHODS, *_own]
 
 
 def is_built_in(name: str) -> bool:

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from langgraph.runtime import Runtime
 
+from ..core.errors import RecgraphError
 from ..core.notes import Note, note
 from ..llm.model import Model, Usage
 from ..memory.user import PROFILE, UserMemory
 from ..recsys.baselines import Query
 from ..recsys.engine import Engine
 from .context import Context
+from .options import Limits, S, check_options, chosen, limits_for
 from .resources import resources_for
 
 Update = dict[str, Any]
@@ -26,6 +28,7 @@ class Run:
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
         self.resources = resources_for(runtime.context, runtime.store)
         self.context = self.resources.context
+        check_options(self.context.options)
         self.has_model = self.resources.has_model
         self._state = state
         self._notes: list[Note] = []
@@ -47,6 +50,20 @@ class Run:
         if self._model is None:
             self._model = self.resources.model(owner=self.memory.owner if self.memory else "")
         return self._model
+
+    def require_model(self) -> None:
+        if not self.has_model:
+            raise RecgraphError(
+                "This method needs a model, and the model is 'none'. Name one, or use the method shield."
+            )
+
+    def options(self, kind: type[S]) -> S:
+        """What the context has chosen of a method's options."""
+        return chosen(self.context.options, kind())
+
+    @cached_property
+    def limits(self) -> Limits:
+        return limits_for(self.context.options, self.model)
 
     @cached_property
     def among(self) -> np.ndarray:

@@ -41,6 +41,10 @@ class Model:
         self._cache = cache
         self._owner = owner
 
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.backend, Scorer)
+
     def text(self, prompt: Prompt, *, max_tokens: int, attempt: int = 0) -> str | None:
         return self._noting(Call(prompt, max_tokens, self._seed, attempt), _whole_text)
 

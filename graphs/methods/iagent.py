@@ -2,6 +2,7 @@
 
 from langgraph.graph import START, StateGraph
 
+from ..blocks.revising import add_retry
 from ..context import Context
 from ..state import Answer, RankingGraph, Request
 from ..steps.answer import answer
@@ -10,7 +11,6 @@ from ..steps.recall import recall
 from ..steps.rerank import (
     RerankState,
     gather_knowledge,
-    needs_another_try,
     parse_instruction,
     reflect,
     rerank,
@@ -33,7 +33,7 @@ def build() -> RankingGraph:
     )
     graph.add_node("answer", answer)
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("reflection", needs_another_try, {True: "reranker", False: "answer"})
+    add_retry(graph, "reflection", again="reranker", then="answer")
     graph.set_finish_point("answer")
     return graph.compile(name="iagent")
 

@@ -2,12 +2,13 @@
 
 from langgraph.graph import START, StateGraph
 
+from ...blocks.revising import add_retry
 from ...context import Context
 from ...state import Answer, RankingGraph, Request
 from ...steps.answer import answer
 from ...steps.intake import intake
 from ...steps.recall import recall
-from ...steps.rerank import gather_knowledge, needs_another_try, parse_instruction, reflect, rerank, take_platform_list
+from ...steps.rerank import gather_knowledge, parse_instruction, reflect, rerank, take_platform_list
 from .profile import ProfileState, extract_interests, learn_profile
 
 
@@ -28,7 +29,7 @@ def build() -> RankingGraph:
     )
     graph.add_node("answer", answer)
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("reflection", needs_another_try, {True: "reranker", False: "answer"})
+    add_retry(graph, "reflection", again="reranker", then="answer")
     graph.set_finish_point("answer")
     return graph.compile(name="i2agent")
 

@@ -5,13 +5,14 @@ from typing import Any, TypeVar
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from ...blocks.loop import add_loop
 from ...context import Context
 from ...state import Answer, RankingGraph, Request
 from ...steps.answer import answer
 from ...steps.intake import intake
 from ...steps.recall import recall
 from .actor import rank_candidates, show_evidence
-from .planner import call_tools, has_calls, plan
+from .planner import call_tools, plan
 from .profile import understand
 from .state import Gathered, ShieldState
 
@@ -37,8 +38,7 @@ def _up_to_actor(graph: Builder) -> Builder:
     graph.add_sequence([("intake", intake), ("memory", recall), ("profile", understand), ("planner", plan)])
     graph.add_node("tools", call_tools)
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("planner", has_calls, {True: "tools", False: "actor"})
-    graph.add_edge("tools", "planner")
+    add_loop(graph, "planner", "tools", then="actor")
     return graph
 
 

@@ -3,17 +3,19 @@
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool
 
 from ....llm.model import Prompt
 from ....recsys.fusion import GENERATED, RECENT
 from ....recsys.titles import main_title
 from ....recsys.words import clipped, terms
 from ....tools.catalog import CatalogTools
+from ...blocks.bus import joined
+from ...blocks.loop import Call, Result, Turn, made, make_calls, numbered
 from ...run import Run, Update, step
 from ...steps.prompting import sections
 from . import prompts
-from .state import Call, ShieldState, Turn
+from .state import ShieldState
 
 DEPTH = 100
 MODEL_TURNS = 2
@@ -26,9 +28,9 @@ Calls = list[tuple[str, dict[str, Any]]]
 def plan(state: ShieldState, run: Run) -> Update:
     if state["ask"]["candidates"] is not None:
         calls = [] if state["turns"] else _generation(state, run)
-        return {"calls": _numbered(calls, 0), "slate": state["ask"]["candidates"]}
+        return {"calls": numbered(calls, 0), "slate": state["ask"]["candidates"]}
     if not state["turns"]:
-        return {"calls": _numbered(_fixed_plan(state) + _generation(state, run), 0)}
+        return {"calls": numbered(_fixed_plan(state) + _generation(state, run), 0)}
     reading, (_, *own) = state["reading"], state["turns"]
     open_ended = reading and (reading["query"] or reading["liked"]) and len(state["slate"]) < run.allowed.sum()
     if not run.has_model or not open_ended or len(own) == MODEL_TURNS:
@@ -42,38 +44,31 @@ def plan(state: ShieldState, run: Run) -> Update:
     new = [(call["name"], call["args"]) for call in proposed if not _is_repeat(call["name"], call["args"], state)]
     if len(new) > CALLS_A_TURN:
         run.note("too_many_calls", f"The model asked for {len(new)} tool calls at once; {CALLS_A_TURN} were made.")
-    return {"calls": _numbered(new[:CALLS_A_TURN], len(state["turns"]))}
+    return {"calls": numbered(new[:CALLS_A_TURN], len(state["turns"]))}
 
 
 def _is_repeat(name: str, args: dict[str, Any], state: ShieldState) -> bool:
     """A call that was made before, or a search for the request's own words, would find nothing new."""
-    made = [(call["name"], call["args"]) for turn in state["turns"] for call in turn["calls"]]
-    return (name, args) in made or (
+    before = [(call["name"], call["args"]) for call in made(state)]
+    return (name, args) in before or (
         name == "search" and set(terms(args["query"])) <= set(terms(state["ask"]["request"]))
     )
 
 
-def has_calls(state: ShieldState) -> bool:
-    return bool(state["calls"])
-
-
 @step
 def call_tools(state: ShieldState, run: Run) -> Update:
-    slate, suggested, generated, observations = list(state["slate"]), list(state["suggested"]), state["generated"], []
-    for call in state["calls"]:
-        try:
-            found = _tool(call["name"], state, run).invoke(call["args"])
-        except ToolException as error:
-            run.note("failed_tool_call", f"The model's call of {call['name']} failed: {clipped(str(error), 160)}")
-            observations.append(str(error))
-            continue
-        slate += [item["id"] for item in found]
-        suggested += [item["id"] for item in found[:2]] if state["turns"] else []
-        generated = [item["id"] for item in found] if call["name"] == "generate" else generated
-        observations.append("; ".join(clipped(main_title(item["title"]), 50) for item in found[:3]) or "Nothing.")
-    turn: Turn = {"calls": state["calls"], "observations": observations}
-    finds = {"slate": list(dict.fromkeys(slate)), "suggested": suggested, "generated": generated}
-    return finds | {"turns": [*state["turns"], turn], "calls": []}
+    return make_calls(state, run, _gather)
+
+
+def _gather(call: Call, state: ShieldState, run: Run) -> Result:
+    found = _tool(call["name"], state, run).invoke(call["args"])
+    ids = [item["id"] for item in found]
+    finds = {
+        "slate": joined(state["slate"], ids),
+        "suggested": state["suggested"] + (ids[:2] if state["turns"] else []),
+        "generated": ids if call["name"] == "generate" else state["generated"],
+    }
+    return "; ".join(clipped(main_title(item["title"]), 50) for item in found[:3]) or "Nothing.", finds
 
 
 def _fixed_plan(state: ShieldState) -> Calls:
@@ -93,10 +88,6 @@ def _generation(state: ShieldState, run: Run) -> Calls:
         return []
     run.add_notes(generators.notes(decoding))
     return [("generate", {})]
-
-
-def _numbered(calls: Calls, turn: int) -> list[Call]:
-    return [{"id": f"call_{turn}_{n}", "name": name, "args": args} for n, (name, args) in enumerate(calls)]
 
 
 def _tool(name: str, state: ShieldState, run: Run) -> BaseTool:

@@ -1,30 +1,11 @@
-from typing import Any
-
-from typing_extensions import TypedDict
-
 from ....recsys.fusion import Evidence
-from ...state import Answer, Ask, State
+from ...blocks.loop import LoopState
+from ...state import Answer, Ask
 
 
-class Call(TypedDict):
-    id: str
-    name: str
-    args: dict[str, Any]
+class ShieldState(LoopState):
+    """The first of its turns is the fixed plan; the others are the model's."""
 
-
-class Turn(TypedDict):
-    """One round of tool calls."""
-
-    calls: list[Call]
-    observations: list[str]
-    """What a model is told of each call's result."""
-
-
-class ShieldState(State):
-    calls: list[Call]
-    """The calls to make next."""
-    turns: list[Turn]
-    """The first is the fixed plan; the others are the model's."""
     suggested: list[str]
     """The best finds of the model's own calls."""
     generated: list[str]

@@ -1,0 +1,14 @@
+"""Which notes mean that code had to mend or replace something that a model wrote."""
+
+REPAIRS = frozenset(
+    {
+        "repaired_list",
+        "unusable_reply",
+        "failed_tool_call",
+        "repeated_call",
+        "too_many_calls",
+        "unsupported_constraint",
+        "refused_merge",
+    }
+)
+"""A limit that was reached is none of them, nor is a list that was right when it was asked for again."""

@@ -1,0 +1,99 @@
+"""The surveyed methods' sources, and how ours differ from them. `registry.py` lists them with the rest."""
+
+COMMON = (
+    "The prompts are our own, for any catalogue, and also hold the request and the user's standing rules.",
+    "Without candidates, it starts from the top 20 of the data set's ranker and of a search for the request.",
+    "Items are chosen by number and repaired in code, never matched by title. Filters and seen items are enforced.",
+    "A local model orders by likelihood, under tighter limits: 8 items of history, titles alone, texts of 48 "
+    "characters, 2 steps and 2 attempts.",
+)
+_LESSONS = "It learns from each user's latest 5 interactions (2 with a local model), not from all of them."
+_AGENTCF = (
+    _LESSONS,
+    "The pair is shown in a seeded order, and only a wrong choice is explained.",
+    "Only the chosen item's text is rewritten. An item's title always stays before its learned text.",
+    "Lessons run in batches of up to 8 that share no user and no item.",
+)
+SURVEYED = {
+    "llmrank": (
+        "LLMRank (code: RUCAIBox/LLMRank)",
+        (
+            "It never asks again. The authors' code does when the test target is missing from the answer.",
+            "A local model scores each candidate apart from the others, so bootstrapping changes nothing there.",
+        ),
+    ),
+    "interecagent": (
+        "InteRecAgent (code: microsoft/RecAI)",
+        (
+            "It answers one request: there is no dialogue, no profile from it, and no second call to word a reply.",
+            "No SQL: a filter is a condition in words, read by the request grammar, and look-up is by title.",
+            "A text search is added to the tools. The example plans are nine of our own.",
+            "Similarity is to one title a call, by text and attributes as well as by fans.",
+            "A tool that would empty the bus is skipped, and a list of fewer than k is topped up by the ranker.",
+            "A tool may be used twice in a plan, which has 6 steps at most. The critic is always on.",
+            "The ranker is SASRec where one is trained, or else item-kNN.",
+        ),
+    ),
+    "toolrec": (
+        "ToolRec (code: Go0day/ToolRec-Code)",
+        (
+            "An attribute's retriever is the ranker's score plus the history's affinity, not a fine-tuned encoder.",
+            "The ranker is SASRec where one is trained, or else item-kNN. The request is one more attribute.",
+            "Each retrieval takes 10 items, or k. Only the catalogue's attributes can be named, each once a tool.",
+            "A faulty list is repaired, not asked for up to 10 times, and no user is dropped for one.",
+        ),
+    ),
+    "recmind": (
+        "RecMind, arXiv 2308.14296",
+        (
+            "It is built from the abstract and from summaries. The limits of 8 steps and 2 further paths are ours.",
+            "Typed look-ups and catalogue search stand for SQL and web search. There is no summariser.",
+            "It only ranks, with no examples. Of the planners it has Self-Inspiring and the single chain.",
+        ),
+    ),
+    "macrec": (
+        "MACRec (code: wzf2000/MACRec)",
+        (
+            "It only ranks, always with the whole team. Its searcher reads the catalogue, not Wikipedia.",
+            "The item analyst sees what an item's fans also liked, not its last users. A member has 4 steps.",
+            "To finish is a call of its own that orders the candidates, so no answer comes back as invalid.",
+            "With a local model, the manager and each member have 1 step an attempt.",
+        ),
+    ),
+    "drdt": (
+        "DRDT, arXiv 2312.11336",
+        (
+            "It is built from the abstract and from summaries. Reflecting on the last 3 likes is our choice.",
+            "Each prediction is among the true item and 4 that the user never had, drawn by popularity.",
+            "The demonstration is 5 items of another user and their next, and serves the last call only.",
+        ),
+    ),
+    "afl": (
+        "AFL, first named FLOW, arXiv 2410.20027 (code: Lanyu0303/AFL)",
+        (
+            "The recommender agent orders all the candidates, and then gives the reason for its first.",
+            "A refused item can't be picked again, and goes last. The user agent simulates no labels.",
+            "An unusable verdict ends the loop and is noted; the authors' code asks again without limit.",
+            "The trained model is SASRec where there is one, or else item-kNN.",
+        ),
+    ),
+    "rah": (
+        "RAH (code: TheRepoForRAH/RAH)",
+        (
+            _LESSONS,
+            "The assistant orders the candidates by the profile. Its reactions train no other recommender.",
+            "Only the items of lessons are perceived. A profile keeps 10 likes and 10 dislikes (3 with a local model).",
+            "Data without ratings, such as next-item's split, gives it no dislike to learn from.",
+        ),
+    ),
+    "agentcf": ("AgentCF (code: RUCAIBox/AgentCF)", _AGENTCF),
+    "kgla": (
+        "KGLA, arXiv 2410.19627",
+        (
+            "It is built from the abstract and from summaries.",
+            "The graph is the catalogue's attributes and item-kNN's links; no features are mined from reviews.",
+            "The paths to the 20 best linked items are told (6 with a local model), as counts.",
+            *_AGENTCF,
+        ),
+    ),
+}
