@@ -23,8 +23,10 @@ DTYPES: dict[Kind, pl.DataType] = {
 }
 FEW_VALUES = 60
 """A column with no more values than this is a closed set, such as genres. Larger ones hold names, tags or paths."""
-YES, NO = ("yes", "true"), ("no", "false")
+_YES, _NO = ("yes", "true", "y", "ja", "oui", "si"), ("no", "false", "n", "nein", "non")
+_CODES = {"id", "code", "sku", "isbn", "url", "link"}
 _ROLES = "director cast actor star author writer creator artist performer composer narrator illustrator producer"
+_ROLES += " designer editor translator"
 
 
 @dataclass(frozen=True)
@@ -105,14 +107,39 @@ class Catalog:
         return [name for name in self.values if roles & set(words(name))]
 
     @cached_property
+    def flags(self) -> dict[str, tuple[list, list]]:
+        """For each column of yes and no, or of 1 and 0, how it writes the one and the other."""
+        found: dict[str, tuple[list, list]] = {}
+        for name, values in self.values.items():
+            if set(self.spellings[name]) <= {*_YES, *_NO}:
+                yes, no = ([value for value in values if fold(value) in side] for side in (_YES, _NO))
+                found[name] = (yes or ["yes"], no or ["no"])
+        ones = [name for name, cells in self.numbers.items() if set(np.unique(cells[~np.isnan(cells)])) == {0, 1}]
+        return found | {name: ([1], [0]) for name in ones}
+
+    @cached_property
+    def _worded(self) -> list[str]:
+        """The category columns that don't hold people, flags or codes."""
+        others = [*self.people, *self.flags]
+        return [name for name in self.values if name not in others and not _CODES & set(words(name))]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Those of them whose values sort items into kinds. In a second title, nearly every item has its own."""
+        most = {name: max(FEW_VALUES, 0.9 * self.frame[name].count()) for name in self.fields("category")}
+        return [name for name in self._worded if len(self.values[name]) <= most.get(name, np.inf)]
+
+    @cached_property
     def facets(self) -> list[str]:
         """The columns that hold a closed set of values."""
-        return [name for name, values in self.values.items() if len(values) <= FEW_VALUES and name not in self.people]
+        closed = [name for name, values in self.values.items() if len(values) <= FEW_VALUES]
+        return [name for name in closed if name in self.labels or name in self.flags]
 
     @cached_property
     def prose(self) -> list[str]:
         """The text columns, besides the title, that hold sentences rather than codes or links."""
-        return [name for name in self.fields("text")[1:] if self.frame[name].str.contains(" ").any()]
+        worded = [name for name in self.fields("text")[1:] if not _CODES & set(words(name))]
+        return [name for name in worded if self.frame[name].str.contains(" ").any()]
 
     @cached_property
     def mentions(self) -> dict[str, dict[str, set[int]]]:
@@ -128,8 +155,8 @@ class Catalog:
 
     def passage(self, item: Item, year: bool = False) -> str:
         """What search reads of an item. People and numbers are left to filters, which match them exactly."""
-        labels = [name for name in self.values if name not in self.people]
-        cells = [item.attributes[name] for name in (*labels, *self.prose) if name in item.attributes]
-        parts = [", ".join(cell) if isinstance(cell, list) else cell for cell in cells]
+        cells = {name: ", ".join(item.cell(name)) for name in (*self._worded, *self.prose) if name in item.attributes}
+        parts = [cell for name, cell in cells.items() if name in self.labels + self.prose or cell not in item.title]
+        parts += [name.replace("_", " ") for name, (yes, _) in self.flags.items() if item.attributes.get(name) in yes]
         dated = f" ({item.attributes['year']})" if year and "year" in item.attributes else ""
         return ". ".join([natural_title(item.title, year=False) + dated, *parts])

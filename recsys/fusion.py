@@ -117,7 +117,7 @@ def _tilt(engine: Engine, reading: Reading) -> Signals:
         "moods": [engine.meets(hint) for hint in reading["moods"] if hint["op"] != "none"],
         "against_moods": [engine.meets(hint) for hint in reading["moods"] if hint["op"] == "none"],
         "typicality": [engine.typicality(typical)] if (typical := _typical(reading)) else [],
-        "leanings": [_leaning(engine, leaning["field"], leaning["sign"]) for leaning in reading["leanings"]],
+        "leanings": [own["weight"] * _leaning(engine, own["field"], own["sign"]) for own in reading["leanings"]],
     }
     return {name: np.sum(parts, axis=0, dtype=float) for name, parts in each.items() if parts}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .catalog import NO, YES, Item
+from .catalog import Item
 from .engine import Engine
 from .filters import Constraint, fields_of, values_of
 from .search import cosines
@@ -55,7 +55,10 @@ def reasons(engine: Engine, rows: Sequence[int], grounds: Grounds) -> list[str]:
 def _facts(engine: Engine, item: Item, grounds: Grounds) -> str:
     """Its telling facets, and its own values in the columns that were asked about."""
     catalog = engine.catalog
-    facts = {field: item.cell(field) for field in catalog.facets[:2] if _telling(engine, item, field)}
+    shared = [
+        field for field in catalog.facets if field in catalog.labels and len(catalog.values[field]) < len(catalog)
+    ]
+    facts = {field: item.cell(field) for field in shared[:2] if _telling(engine, item, field)}
     facts |= {field: item.cell(field) for field in grounds.leanings}
     for constraint in grounds.constraints:
         wanted = {fold(str(value)) for value in values_of(constraint)}
@@ -64,21 +67,26 @@ def _facts(engine: Engine, item: Item, grounds: Grounds) -> str:
                 facts[field] = item.cell(field)
             elif field in catalog.values and constraint["op"] != "none":
                 facts[field] = facts.get(field, []) + [own for own in item.cell(field) if fold(own) in wanted]
-    parts = []
-    for field, cell in facts.items():
-        labels = catalog.kinds[field] == "categories" and field in catalog.facets
-        if cell:
-            parts.append(
-                ", ".join(cell) if labels else f"{field.replace('_', ' ')} {listed(list(dict.fromkeys(cell)))}"
-            )
-    sentence = "; ".join(parts)
+    sentence = "; ".join(_fact(engine, item, field, cell) for field, cell in facts.items() if cell)
     return f"{sentence[0].upper()}{sentence[1:]}." if sentence else ""
+
+
+def _fact(engine: Engine, item: Item, field: str, cell: list[str]) -> str:
+    catalog, name, cell = engine.catalog, field.replace("_", " "), list(dict.fromkeys(cell))
+    if field in catalog.flags:
+        name = name.removeprefix("is ")
+        return name if item.attributes[field] in catalog.flags[field][0] else f"{name}: no"
+    if measure := next((measure for measure in engine.vocabulary.measures if measure.name == field), None):
+        return measure.told(item.attributes[field])
+    if catalog.kinds[field] == "categories" and field in catalog.facets and any(len(value) > 2 for value in cell):
+        return ", ".join(cell)
+    return f"by {listed(cell)}" if singular(name) == "author" else f"{name} {listed(cell)}"
 
 
 def _telling(engine: Engine, item: Item, field: str) -> list[str]:
     """Its values that say something by themselves: not a yes or no, nor what most items have."""
-    rows, most = engine.catalog.values[field], 0.6 * len(engine.catalog)
-    return [own for own in item.cell(field) if len(rows[own]) <= most and fold(own) not in YES + NO]
+    rows, most = engine.catalog.values[field], 0 if field in engine.catalog.flags else 0.6 * len(engine.catalog)
+    return [own for own in item.cell(field) if len(rows[own]) <= most]
 
 
 def _mentions(engine: Engine, item: Item, query: str) -> str:
@@ -114,6 +122,8 @@ def _because(engine: Engine, rows: Sequence[int], history: Sequence[int]) -> lis
 
 def _fans(engine: Engine, row: int) -> str:
     fans = engine.dataset.interactions.fans[row] if row < len(engine.catalog) else 0
+    if isinstance(fans, np.floating):  # a sum of events' weights counts nobody
+        return f"Popular with {_users(engine)}." if fans > np.median(engine.dataset.interactions.fans) else ""
     return f"Liked by {fans:,} {_users(engine)}." if fans > 1 else ""
 
 

@@ -8,6 +8,8 @@ from bm25s.stopwords import STOPWORDS_EN_PLUS
 from Stemmer import Stemmer
 
 STOP_WORDS = frozenset(word.replace("'", "") for word in STOPWORDS_EN_PLUS) - {"shell", "well", "wed", "won", "don"}
+_IRREGULAR = {"scarves": "scarf", "knives": "knife", "shelves": "shelf", "loaves": "loaf", "mice": "mouse"}
+_IRREGULAR |= {"quiches": "quiche", "buses": "bus"}
 _MARKS = re.compile("[\u0300-\u036f'\u2018\u2019`]")
 _WORD = re.compile(r"[^\W_]+")
 _ABSENT = re.compile(r"\b(?:no|non|not|without|zero|free (?:of|from))[ -](?:added |an? )?\w+|\b\w+[ -]free\b")
@@ -26,7 +28,9 @@ def singular(word: str) -> str:
     """Drop a plural or possessive ending and no more: a stemmer would confuse "animal" with "animation"."""
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
-    if word.endswith("ie"):  # so that "movie" meets "movies"
+    if word in _IRREGULAR:
+        return _IRREGULAR[word]
+    if word.endswith("ie") and len(word) > 3:  # so that "movie" meets "movies"
         return word[:-2] + "y"
     if word.endswith(("sses", "ches", "shes", "xes", "oes")) and len(word) > 5:
         return word[:-2]

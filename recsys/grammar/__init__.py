@@ -1,12 +1,13 @@
 """The request grammar: what a request requires, what it merely likes, and which items it names.
 
     phrases    cuts the text into tokens
-    chunks     groups them: titles (mentions), people, quantities, values and cue words
+    chunks     groups them: titles (mentions), people, quantities, leanings, values and cue words
     clauses    finds the clauses
     scope, verdicts, senses    give each phrase a stance within its clause
     weighing   settles the stances over the whole request
     logic      turns them into constraints
     reading    runs it all
 
-What a phrase can be comes from the catalogue (vocabulary); what English does with it, from lexicon.toml.
+What a phrase can be comes from the catalogue (vocabulary, with its value_tables and measures); what English does with
+it, from lexicon.toml and measures.toml.
 """

@@ -1,19 +1,23 @@
 """From tokens to phrases. Titles are found first; elsewhere the longest reading wins."""
 
-from ..words import STOP_WORDS, singular
-from .lexicon import ASPECTS, CUES, LEANINGS, SETS, is_content, longest
+from ..words import STOP_WORDS
+from .atoms import read_number
+from .leanings import read_leaning
+from .lexicon import ASPECTS, CUES, SETS, is_content, key_of, longest
+from .measures import senses
 from .mentions import find_titles
 from .people import full_name, other_name
-from .phrases import SILENT, Phrase, Stance, Tokens
-from .quantities import quantity, read_number
-from .vocabulary import Vocabulary, key_of
+from .phrases import SILENT, Phrase, Stance, Tokens, unchecked
+from .quantities import quantity
+from .values import read_stock, read_value
+from .vocabulary import Vocabulary
 
 _MARKS = {"/": "or", "(": ",", ")": ",", ":": ":", "-": "-", ",": ",", ".": "."}
 
 
 def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
     titles = {phrase.first: phrase for phrase in find_titles(tokens, vocabulary)}
-    respelt = [singular(vocabulary.respelt(word)) for word in tokens.words]
+    respelt = [vocabulary.respelt(word) for word in tokens.words]
     phrases: list[Phrase] = []
     at = 0
     while at < len(tokens):
@@ -21,37 +25,42 @@ def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
             phrases.append(titles[at])
         else:
             limit = min((first for first in titles if first > at), default=len(tokens))
-            readings = [r for r in _readings(tokens, respelt, at, vocabulary) if r[0].end <= limit]
+            readings = [r for r in _readings(tokens, respelt, at, vocabulary, phrases) if r[0].end <= limit]
             readings.sort(key=lambda reading: -reading[0].end)
             phrases += readings[0] if readings else [_other(tokens, at, limit, vocabulary, phrases)]
         at = phrases[-1].end
-    _settle_cues(phrases, tokens)
-    measured = {word for phrase in phrases if phrase.kind == "quantity" for word in key_of(phrase.fields[0])}
-    for phrase in phrases:  # the "battery" of "20 hours of battery" has done its work
-        if phrase.kind == "word" and tokens.singulars[phrase.first] in measured:
-            phrase.kind = "filler"
+    _settle_cues(phrases, tokens, sells=vocabulary.measures.main("price") is not None)
+    _silence_column_names(phrases, tokens, vocabulary)
     return phrases
 
 
-def _readings(tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabulary) -> list[list[Phrase]]:
+def _silence_column_names(phrases: list[Phrase], tokens: Tokens, vocabulary: Vocabulary) -> None:
+    """The "battery" of "battery over 20 hours" and the "size" of "size M" have done their work."""
+    used = {field for phrase in phrases if phrase.kind != "person" and not phrase.loose for field in phrase.fields}
+    names = {sense for field in used for word in key_of(field) for sense in senses(word)}
+    names |= {"brand"} if used & set(vocabulary.makers) else set()
+    for phrase in phrases:
+        if phrase.kind == "word" and phrase.end == phrase.first + 1 and senses(tokens.singulars[phrase.first]) & names:
+            phrase.kind = "filler"
+
+
+def _readings(
+    tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabulary, earlier: list[Phrase]
+) -> list[list[Phrase]]:
     """What the tokens from a position can be; of two equally long, the earlier is taken."""
-    readings = [[found] for read in (quantity, full_name) if (found := read(tokens, at, vocabulary))]
-    if value := longest(vocabulary.values, respelt, at):
-        meanings, end = value
-        said = " ".join(respelt[at:end])
-        readings.append([Phrase("value", at, end, *m, loose=not vocabulary.reliable(m, said)) for m in meanings])
-    if leaning := longest(LEANINGS, tokens.words, at):
-        describes_item = not is_content(tokens.words, leaning[1]) or tokens.word(leaning[1]) in SETS.genre_nouns
-        if describes_item or longest(vocabulary.values, respelt, leaning[1]) or leaning[0].startswith("price"):
-            readings.append([_leaning(at, leaning[1], leaning[0], vocabulary)])
+    since = max((phrase.end for phrase in earlier if phrase.fields or phrase.kind == "title"), default=0)
+    value = read_value(tokens, respelt, at, vocabulary, earlier)
+    person, stock, leaning = (read(tokens, at, vocabulary) for read in (full_name, read_stock, read_leaning))
+    each = [quantity(tokens, at, vocabulary, since), [person], [stock], value, [leaning]]
+    readings = [reading for phrases in each if (reading := [phrase for phrase in phrases if phrase])]
     if (mood := longest(vocabulary.moods, tokens.words, at)) and not _is_part_of_a_noun(
         tokens, at, mood[1], vocabulary
     ):
         readings.append([Phrase("mood", at, mood[1])])
     if child := _young_audience(tokens, at, vocabulary):
         readings.append([child])
-    if aspect := longest(ASPECTS, tokens.words, at):
-        readings.append([Phrase("unchecked", at, aspect[1], values=[aspect[0]])])
+    if (aspect := longest(ASPECTS, tokens.words, at)) and not any(not phrase.loose for phrase in value):
+        readings.append([unchecked(at, aspect[1], aspect[0])])
     if cue := longest(CUES, tokens.words, at):
         overlapped = cue[1] > at + 1 and quantity(tokens, cue[1] - 1, vocabulary)  # "no | more than 90 minutes"
         kind, end = (longest(CUES, tokens.words[: cue[1] - 1], at) or cue) if overlapped else cue
@@ -76,7 +85,7 @@ def _young_audience(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase |
     return Phrase("value", at, age[1] + 2, *vocabulary.values[("kid",)][0]) if aged else None
 
 
-def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
+def _settle_cues(phrases: list[Phrase], tokens: Tokens, sells: bool) -> None:
     """Some words are cues only in the right company, and else mean what they say."""
     for at, phrase in enumerate(phrases):
         said = " ".join(tokens.words[phrase.first : phrase.end])
@@ -104,23 +113,15 @@ def _settle_cues(phrases: list[Phrase], tokens: Tokens) -> None:
                 phrase.kind = "not"
         elif said in SETS.also_nouns and phrase.kind != "value":
             opens = tokens.word(phrase.first - 1) in SETS.determiners or before in (".", "about")
-            if (before == "word" and tokens.word(phrase.end) not in ("of", "in", "on")) or (opens and after == "word"):
+            is_goods = sells and tokens.word(phrase.first - 1) in ("a", "an") and said in SETS.goods
+            named = (before == "word" or is_goods) and tokens.word(phrase.end) not in ("of", "in", "on")
+            if named or (opens and after == "word"):
                 phrase.kind = "word"
 
 
 def _like(tokens: Tokens, at: int) -> str:
     """The verb, or the comparison."""
     return "like" if tokens.word(at - 1) in SETS.likers else "similar"
-
-
-def _leaning(first: int, end: int, name: str, vocabulary: Vocabulary) -> Phrase:
-    dimension, direction = name.split()
-    sign = [1 if direction == "high" else -1]
-    if dimension == "popularity":
-        return Phrase("leaning", first, end, values=sign)
-    if column := vocabulary.column(dimension) or (dimension == "duration" and vocabulary.column("pages")):
-        return Phrase("leaning", first, end, (column,), sign)
-    return Phrase("unchecked", first, end, values=[dimension])
 
 
 def _other(tokens: Tokens, at: int, limit: int, vocabulary: Vocabulary, earlier: list[Phrase]) -> Phrase:

@@ -97,10 +97,10 @@ class Logic:
         elif len(closed) < 2 or self._within(closed, every=True):
             closed = []
         constraints = [
-            constraint_on(term.fields, op, edge, self.source([term]))
+            constraint_on(term.fields, op, value, self.source([term]))
             for term in terms
             if term not in closed
-            for op, edge in term.bounds.items()
+            for op, value in _conditions(term)
         ]
         if closed:  # "the 70s or the 90s"
             values = self._within(closed) or list(closed[0].bounds.values())
@@ -163,6 +163,14 @@ class Logic:
         word, following = self._tokens.word(term.end - 1), self._tokens.word(term.end)
         plural = term.kind == "value" and word.endswith("s") and word not in ("kids", "childrens", "laughs", "scares")
         return plural or following in ("films", "movies", "books")
+
+
+def _conditions(term: Phrase) -> list[tuple[Op, float | list[float]]]:
+    """A quantity's bounds, or the one value that they leave."""
+    least = term.bounds.get("min")
+    if least is not None and least == term.bounds.get("max"):
+        return [("any", [int(least) if least % 1 == 0 else least])]
+    return list(term.bounds.items())
 
 
 def _is_theirs(term: Phrase, between: list[Phrase], at: int) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ..titles import ARTICLES, title_key
+from .leanings import read_leaning
 from .lexicon import CUES, SETS, Key, is_content, is_known, longest, rarity
 from .people import full_name
 from .phrases import Phrase, Tokens
@@ -46,7 +47,7 @@ def find_titles(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
     while at < len(tokens):
         phrase = None
         if tokens[at].is_word:
-            phrase = _title_at(tokens, at, _cue(tokens, at, found[-1] if found else None), vocabulary)
+            phrase = _title_at(tokens, at, _cue(tokens, at, found[-1] if found else None, vocabulary), vocabulary)
         person = full_name(tokens, at, vocabulary)
         if person and (not phrase or phrase.end <= person.end):
             at = person.end
@@ -58,12 +59,17 @@ def find_titles(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
     return found
 
 
-def _cue(tokens: Tokens, at: int, previous: Phrase | None) -> int:
+def _cue(tokens: Tokens, at: int, previous: Phrase | None, vocabulary: Vocabulary) -> int:
     at -= next((n for n in (3, 2, 1) if n <= at and " ".join(tokens.words[at - n : at]) in _SKIPPED), 0)
     at -= tokens.word(at - 1) == '"'
     before = tokens.word(at - 1)
     if previous and previous.kind == "title" and set() < set(tokens.words[previous.end : at]) <= _LISTING:
         return WEAK + 1 if before == "," else STRONG
+    if before == "than" and any(
+        (leaning := read_leaning(tokens, start, vocabulary)) and leaning.end == at - 1
+        for start in range(max(at - 5, 0), at)
+    ):
+        return STRONG
     if before == "like":
         return WEAK if tokens.word(at - 2) in SETS.likers else STRONG
     kinds = {CUES.get(tuple(tokens.words[at - n : at])) for n in range(1, min(at, 5) + 1)}
@@ -217,6 +223,7 @@ def _is_vocabulary(tokens: Tokens, at: int, end: int, vocabulary: Vocabulary) ->
     """Whether the words would all have another meaning in a request."""
     tables: list[tuple[Mapping[Key, object], list[str]]] = [
         (vocabulary.values, tokens.singulars[:end]),
+        (vocabulary.guarded, tokens.singulars[:end]),
         (CUES, tokens.words[:end]),
         (vocabulary.moods, tokens.words[:end]),
     ]

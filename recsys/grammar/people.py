@@ -1,10 +1,10 @@
 """People in a request: by full name or surname, misspelt or not, in a role or in any."""
 
 from ..filters import having
-from ..words import singular, words
-from .lexicon import CUES, SETS, is_common, is_content, is_known, longest, rarity
-from .phrases import Phrase, Tokens
-from .vocabulary import Vocabulary, key_of
+from ..words import listed, singular, words
+from .lexicon import CUES, SETS, is_common, is_content, is_known, key_of, longest, rarity
+from .phrases import Phrase, Tokens, unchecked
+from .vocabulary import Vocabulary
 
 _ROLES = {
     "directed": {"director"},
@@ -70,6 +70,8 @@ def _stranger(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
     """A name after "starring" or "directed by", or capitalised words after "with" or before "film"."""
     before, catalog, end = tokens.word(at - 1), vocabulary.catalog, at
     in_role = before == "starring" or (before == "by" and tokens.word(at - 2) in _ROLES)
+    if before == "by" and catalog.people and not is_content(tokens.words, at - 2):  # but "raised by wolves"
+        in_role |= is_content(tokens.words, at + 1) and tokens.singulars[at] not in vocabulary.plain_words
     while end < at + 3 and is_content(tokens.words, end) and (tokens.singulars[end],) not in vocabulary.values:
         if not (tokens[end].capital or in_role):
             break
@@ -82,7 +84,9 @@ def _stranger(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
     )
     like_a_name = end > at + 1 or (bool(catalog.people) and not is_common(tokens.word(at)))
     if in_role or (placed and like_a_name and not having(catalog, catalog.fields("text"), tokens.quote(at, end)).any()):
-        return Phrase("unchecked", at, end, values=["people"])
+        if not catalog.people:
+            return unchecked(at, end, "people")
+        return Phrase("unchecked", at, end, remark=f"nobody of that name is in {listed(catalog.people, 'or')}")
     return None
 
 

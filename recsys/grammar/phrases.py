@@ -11,11 +11,14 @@ _TOKEN = re.compile(
     r"""
       \bw/(?:o\b)?
     | (?<!\S)-(?=[^\W\d_])                                      # the minus of "-horror"
-    | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)? | \d+[.,]\d{1,2}(?!\d)  # 1,299.50 and 24,99
+    | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?                        # 1,299.50
+    | \d{1,3}(?:\.\d{3})+(?!\d)(?:,\d{1,2}(?!\d))?              # 1.299,50
+    | \d{1,3}(?:\s\d{3})+(?:,\d\d)?(?=\s*€)                     # 1 299 €
+    | \d+[.,]\d{1,2}(?!\d)                                      # 24,99
     | \d+(?:['\u2019]?s|st|nd|rd|th)\b | \d+                    # 90s, 20th, 1995
     | [^\W\d_](?:[^\W_]|[\u0300-\u036f])*(?:['\u2019`][^\W\d_]+)*  # a word; hyphens part words
-    | [<>]=? | [$€£&+/,;:()"\u201c\u201d\n\u2014] | [.!?\u2026]+
-    | (?<=[\ds])\s?[-\u2013]\s?(?=['\u2019$€£]?\d)               # the dash of a range
+    | [<>]=? | [$€£¥₹%~&+/,;:()"\u201c\u201d\n\u2014] | [.!?\u2026]+
+    | (?<=[\ds€%])\s?[-\u2013]\s?(?=['\u2019$€£¥₹]?\d)           # the dash of a range
     | \s[-\u2013]+\s
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -96,15 +99,21 @@ class Phrase:
     end: int
     fields: tuple[str, ...] = ()
     values: list = field(default_factory=list)
-    """A value's alternatives; a title's rows; a leaning's direction; what an unchecked phrase is about."""
+    """A value's alternatives; a title's rows; a leaning's direction."""
     bounds: dict[Op, float] = field(default_factory=dict)
     """A quantity's limits, by operator."""
+    remark: str = ""
+    """What had to be assumed to read a quantity, or why an unchecked phrase could not be checked."""
     loose: bool = False
     """A value that is too unreliable to filter by."""
     stance: Stance = Stance.REQUIRED
     cue: "Phrase | None" = None
     """The word that gave it its stance."""
     clause: int = 0
+
+
+def unchecked(first: int, end: int, topic: str) -> Phrase:
+    return Phrase("unchecked", first, end, remark=f"no column was recognised for {topic}")
 
 
 TERMS = ("value", "person", "quantity", "leaning", "mood", "unchecked")

@@ -1,223 +1,262 @@
-"""Periods and amounts: "the late 80s", "between 1970 and 1985", "under $25", "4 stars and up".
+"""Periods and amounts: "the late 80s", "between 1970 and 1985", "under $25", "at least 16GB of RAM".
 
-quantity = comparator atom | atom trailing-comparator | ["between"] atom link atom | atom
-atom     = year | decade | century | recent years | amount
+    quantity = [name] (comparator atom | ["between"] atom link atom | atom) [trailing] [name] [trailing]
+
+A name is some words of a column's. atoms.py reads the numbers, and placing.py chooses among columns.
 """
 
-import math
-import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from ..filters import Op
-from ..words import singular
-from .lexicon import COMPARATORS, CUES, DIMENSIONS, SETS, TRAILING_COMPARATORS, UNITS, is_content, longest
-from .phrases import Phrase, Tokens
-from .vocabulary import Vocabulary, key_of
+from ..filters import Op, having
+from .atoms import Atom, read_atom, span, unit_at
+from .leanings import dimensions_of
+from .lexicon import ALONE, COMPARATORS, CUES, DIMENSIONS, SETS, TRAILING_COMPARATORS, is_content, longest
+from .measures import Measure, Measures, senses
+from .phrases import Phrase, Tokens, unchecked
+from .placing import FAR, Placing, among, by_size, by_unit, can_hold
+from .vocabulary import Vocabulary
 
-_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_NUMBERS = {word: n for n, word in enumerate(_COUNTS)} | {word: 10 * n for n, word in enumerate(_TENS, 2)}
-_DECADES = {word[:-1] + "ies": 10 * n for n, word in enumerate(_TENS, 2)} | {"noughties": 0, "aughts": 0}
-_CENTURIES = {"19th": 1800, "nineteenth": 1800, "20th": 1900, "twentieth": 1900, "last": 1900, "previous": 1900}
-_CENTURIES |= {"21st": 2000, "this": 2000, "current": 2000, "new": 2000}
-_PARTS = {"early": (0.0, 0.4), "mid": (0.3, 0.7), "middle": (0.3, 0.7), "late": (0.6, 1.0), "end": (0.7, 1.0)}
-_PARTS |= {
-    "beginning": (0.0, 0.3),
-    "start": (0.0, 0.3),
-    "first": (0.0, 0.5),
-    "second": (0.5, 1.0),
-    "latter": (0.5, 1.0),
-}
 _LINKS = ("to", "-", "through", "thru", "until", "till")
-_CURRENCIES = ("$", "€", "£")
+_FLIPPED = {"above": "below", "below": "above", "min": "max", "max": "min"}
 
 
 @dataclass(frozen=True)
-class Atom:
-    low: float
-    high: float
+class Said:
+    """A quantity as it was put."""
+
+    first: int
     end: int
-    dimension: str | None = None
-    size: float = 1
-    """Of its unit."""
-    is_age: bool = False
-    """"30 years old": more of it is an earlier year."""
+    atom: Atom
+    op: str | None
+    """A comparator's class, or "range"."""
+    before: list[str]
+    after: list[str]
+    """The words on each side that may name a column."""
 
 
-def quantity(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
+def quantity(tokens: Tokens, at: int, vocabulary: Vocabulary, since: int = 0) -> list[Phrase]:
+    """The quantity that starts at a position, as a phrase for each column that it bounds. The words before `since`
+    are spoken for."""
+    measures = vocabulary.measures
+    if not (said := _parse(tokens, at, measures, since)):
+        return []
+    if said.atom.is_age and (age := measures.main("age")):
+        return _bounded(said, among([age], said.atom), measures)
+    if said.atom.is_period and not _is_amount(said, tokens, measures):
+        return _period(said, tokens, measures)
+    if _is_model_name(said, tokens, vocabulary):
+        return []
+    if placing := _place(said, tokens, vocabulary):
+        return _bounded(said, placing, measures)
+    return _unplaced(said, tokens)
+
+
+def _parse(tokens: Tokens, at: int, measures: Measures, since: int) -> Said | None:
     opened = tokens.word(at) == "between"
     op, start = longest(COMPARATORS, tokens.words, at) or (None, at + opened)
-    if not (atom := _atom(tokens, start, vocabulary, bare=bool(op or opened))):
+    if tokens.word(at) == "past" and read_atom(tokens, at, measures, bare=False):  # "past ten years"
+        op, start = None, at
+    if not (atom := read_atom(tokens, start, measures, bare=bool(op or opened))):
         return None
-    linked = tokens.word(atom.end) in _LINKS or (opened and tokens.word(atom.end) in ("and", "&"))
-    if linked and (other := _atom(tokens, atom.end + 1, vocabulary, bare=True)):
-        atom, op = _range(atom, other), "range"
-    if op is None and (trailing := _trailing(tokens, atom, at, vocabulary)):
-        op, atom = trailing[0], replace(atom, end=trailing[1])
-        if atom.dimension is None and (unit := UNITS.get(singular(tokens.word(atom.end)))):
-            atom = replace(atom, end=atom.end + 1, dimension=unit[0], size=unit[1])
-    if op is None:
-        if atom.dimension == "year" and not atom.is_age:
-            op = "max" if tokens.word(at - 1) == "by" and atom.low == atom.high else "range"
-        elif not (op := {"price": "max", "rating": "min"}.get(atom.dimension or "")):
-            return None
-    return _phrase(tokens, at, atom, op, vocabulary)
-
-
-def _phrase(tokens: Tokens, at: int, atom: Atom, op: str, vocabulary: Vocabulary) -> Phrase | None:
-    column, end = _column(tokens, at, atom, vocabulary)
-    if column is None:
-        unasked = op == "range" and tokens.word(at - 1) not in ("from", "in", "the") and tokens.word(at) != "between"
-        if unasked or (atom.dimension is None and not tokens.word(atom.end - 1)[0].isdigit()):
-            return None
-        return Phrase("unchecked", at, end, values=[atom.dimension or "it"])
-    scale = atom.size / vocabulary.unit(column) if atom.dimension else 1
-    low, high = round(atom.low * scale, 6), round(atom.high * scale, 6)
-    if atom.is_age:
-        op = {"above": "below", "below": "above", "min": "max", "max": "min"}.get(op, op)
-        op = "below" if tokens.word(at) == "older" else "above" if tokens.word(at) == "newer" else op
-    if op == "near":
-        margin = 3 if atom.dimension == "year" else 0.2 * high
-        low, high = low - margin, high + margin
-    edges: dict[Op, float] = {"below": low, "min": low, "above": high, "max": high}
-    bounds = {name: edge for name, edge in edges.items() if name == op}
-    return Phrase("quantity", at, end, (column,), bounds=bounds or {"min": low, "max": high})
-
-
-def _column(tokens: Tokens, at: int, atom: Atom, vocabulary: Vocabulary) -> tuple[str | None, int]:
-    """The column that the words beside a number name, or else the one for its unit; a bare number is a price."""
-    if atom.dimension == "year":
-        return vocabulary.column("year"), atom.end
-    before, after = tokens.singulars[max(at - 3, 0) : at], tokens.singulars[atom.end : atom.end + 3]
-    if counted := [name for name in vocabulary.catalog.numbers if name == f"{tokens.word(atom.end)}_count"]:
-        return counted[0], atom.end + 1
-    for word in [*after[:1], *reversed(before), *after[1:], tokens.singulars[atom.end - 1]]:
-        dimension = next((name for name, named in DIMENSIONS.items() if word in named), None)
-        columns = [name for name in vocabulary.catalog.numbers if word in key_of(name) and (word,) not in CUES]
-        column = (dimension and vocabulary.column(dimension)) or next(iter(columns), None)
-        if column and _can_hold(column, atom.dimension, vocabulary):
-            return column, atom.end + (word in after[:1])
-    if atom.dimension:
-        return vocabulary.column(atom.dimension), atom.end
-    if is_content(tokens.words, atom.end):
-        return None, atom.end + 1
-    return None if set(before[-1:]) & SETS.audiences else vocabulary.column("price"), atom.end
-
-
-def _can_hold(column: str, dimension: str | None, vocabulary: Vocabulary) -> bool:
-    units = {UNITS[word][0] for word in key_of(column) if word in UNITS}
-    return dimension is None or dimension in units or column == vocabulary.column(dimension)
-
-
-def _trailing(tokens: Tokens, atom: Atom, at: int, vocabulary: Vocabulary) -> tuple[str, int] | None:
-    if tokens.word(atom.end) == "on" and "from" in tokens.words[max(at - 2, 0) : at]:
-        return None if is_content(tokens.words, atom.end + 1) else ("min", atom.end + 1)
-    found = longest(TRAILING_COMPARATORS, tokens.words, atom.end)
-    return None if found and _atom(tokens, found[1], vocabulary, bare=False) else found  # "pre 1960 or after 2000"
-
-
-def _range(first: Atom, last: Atom) -> Atom:
-    if first.dimension == "year" and last.dimension is None and last.high < 100:  # 1990-95
-        year = first.low // 100 * 100 + last.high
-        last = replace(last, low=year, high=year + 100 * (year < first.low), dimension="year")
-    unit = last if last.dimension else first
-    scale = first.size / unit.size if first.dimension else 1
-    return replace(unit, low=min(first.low * scale, last.low), high=max(first.high * scale, last.high), end=last.end)
-
-
-def _atom(tokens: Tokens, at: int, vocabulary: Vocabulary, bare: bool) -> Atom | None:
-    while bare and tokens.word(at) in ("the", "year", "about", "like"):
-        at += 1
-    return _period(tokens, at, vocabulary) or _amount(tokens, at)
-
-
-def _period(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Atom | None:
-    shares: list[float] = []
-    while tokens.word(at) in _PARTS or (shares and tokens.word(at) in ("to", "or", "/", "half", "part", "of", "the")):
-        shares += _PARTS.get(tokens.word(at), ())
-        at += 1
-    if not (atom := _whole_period(tokens, at, vocabulary)):
-        return None
-    if shares and (length := atom.high - atom.low + 1) > 1:
-        low, high = (atom.low + round(share * length) for share in (min(shares), max(shares)))
-        return replace(atom, low=low, high=high - 1)
-    return atom
-
-
-def _whole_period(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Atom | None:
-    word, following, now = tokens.word(at), tokens.word(at + 1), date.today().year
-    if word == "nineteen" and following in _DECADES:
-        return Atom(1900 + _DECADES[following], 1909 + _DECADES[following], at + 2, "year")
-    if word in _DECADES or re.fullmatch(r"(18|19|20)?\d0s", word):
-        if {"my", "his", "her", "their", "our", "your"} & set(tokens.words[max(at - 2, 0) : at]):  # an age
-            return None
-        first = _in_full(_DECADES[word] if word in _DECADES else int(word[:-1]), vocabulary)
-        return Atom(first, first + (99 if word in ("1800s", "1900s") else 9), at + 1, "year")
-    if word in _CENTURIES and following in ("century", "millennium"):
-        return Atom(_CENTURIES[word], _CENTURIES[word] + 99, at + 2, "year")
-    if (word, following) == ("this", "decade"):
-        return Atom(now // 10 * 10, now, at + 2, "year")
-    if word in ("last", "past"):
-        count = read_number(tokens, at + 1) or (
-            (5 if following == "few" else 2, at + 2) if following in ("few", "couple") else None
-        )
-        if following == "decade" or (count and tokens.word(count[1]) == "years"):
-            return Atom(now - (count[0] if count else 10), now, count[1] + 1 if count else at + 2, "year")
-    if word.isdecimal() and tokens.word(at - 1) not in _CURRENCIES and singular(following) not in UNITS:
-        shortened = len(word) == 2 and tokens.text[tokens[at].start - 1] in "'\u2019\u2018"
-        if shortened or (len(word) == 4 and 1850 <= int(word) <= 2100 and _may_be_year(vocabulary, tokens, at)):
-            return Atom(year := _in_full(int(word), vocabulary), year, at + 1, "year")
-    return None
-
-
-def _may_be_year(vocabulary: Vocabulary, tokens: Tokens, at: int) -> bool:
-    """Where there are prices, "under 2000" is one."""
-    return not (tokens.word(at - 1) in ("under", "below", "over", "above") and vocabulary.column("price"))
-
-
-def _in_full(year: int, vocabulary: Vocabulary) -> int:
-    """A two-digit year in the century in which the catalogue has more items of that decade."""
-    if year >= 100:
-        return year
-    column = vocabulary.column("year")
-    if year >= 30 or year < 20 or column is None:
-        return year + (1900 if year >= 30 else 2000)
-    decades = vocabulary.catalog.numbers[column] // 10
-    return year + (1900 if (decades == 192).sum() > (decades == 202).sum() else 2000)
-
-
-def _amount(tokens: Tokens, at: int) -> Atom | None:
-    priced = tokens.word(at) in _CURRENCIES
-    if tokens.words[at : at + 3] == ["half", "an", "hour"]:
-        return Atom(30, 30, at + 3, "duration")
-    one = tokens.word(at) in ("a", "an") and tokens.word(at + 1) in ("hour", "dollar", "euro")
-    if not (found := (1.0, at + 1) if one else read_number(tokens, at + priced)):
-        return None
-    number, end = _and_a_half(tokens, *found)
-    if tokens.singulars[end : end + 2] in (["year", "old"], ["year", "ago"]):
-        year = date.today().year - number
-        return Atom(year, year, end + 2, "year", is_age=True)
-    if unit := UNITS.get(singular(tokens.word(end))):
-        number, end = _and_a_half(tokens, number, end + 1)
-        return Atom(number, number, end + (tokens.word(end) == "long"), *unit)
-    return Atom(number, number, end, "price" if priced else None)
-
-
-def _and_a_half(tokens: Tokens, number: float, end: int) -> tuple[float, int]:
-    return (number + 0.5, end + 3) if tokens.words[end : end + 3] == ["and", "a", "half"] else (number, end)
-
-
-def read_number(tokens: Tokens, at: int) -> tuple[float, int] | None:
-    word, end = tokens.word(at), at + 1
-    if re.fullmatch(r"[0-9][0-9,.]*", word):
-        number = float(re.sub(r",(?=\d{3})", "", word).replace(",", "."))
-    elif word in _NUMBERS or (word == "a" and tokens.word(end) in ("hundred", "thousand")):
-        number = _NUMBERS.get(word, 1)
-        if number >= 20 and 0 < _NUMBERS.get(tokens.word(end), 0) < 10:
-            number, end = number + _NUMBERS[tokens.word(end)], end + 1
+    link = tokens.word(atom.end)
+    if link in (*_LINKS, "or", "and", "&") and (other := read_atom(tokens, atom.end + 1, measures, bare=True)):
+        neighbours = link == "or" and not (atom.is_period or atom.units or op) and other.low == atom.low + 1
+        if link in _LINKS or neighbours or (opened and link != "or"):
+            atom, op = span(atom, other), "range"
+    end = atom.end
+    if op is None and (trailing := _trailing(tokens, end, at, measures)):
+        op, end = trailing
+        if not (atom.units or atom.is_period) and (unit := unit_at(tokens, end))[0]:  # "10+ hours"
+            atom, end = replace(atom, units=unit[0]), unit[1]
+    before = _name_before(tokens, at, since)
+    after, named_end = _name_after(tokens, end, atom, measures)
+    if after and not (any(map(measures.names, before)) and _opens_quantity(tokens, named_end, measures)):
+        end = named_end
+        op, end = (op is None and _trailing(tokens, end, at, measures)) or (op, end)
     else:
+        after = []
+    return Said(at, end, atom, op, before, after)
+
+
+def _opens_quantity(tokens: Tokens, at: int, measures: Measures) -> bool:
+    _, start = longest(COMPARATORS, tokens.words, at) or (None, at)
+    return read_atom(tokens, start, measures, bare=False) is not None
+
+
+def _trailing(tokens: Tokens, end: int, at: int, measures: Measures) -> tuple[str, int] | None:
+    if tokens.word(end) == "on" and "from" in tokens.words[max(at - 2, 0) : at]:
+        return None if is_content(tokens.words, end + 1) else ("min", end + 1)
+    found = longest(TRAILING_COMPARATORS, tokens.words, end)
+    if not found or (tokens.word(end) == "+" and tokens[end - 1].end == tokens[end].start):
+        return found
+    leads_on = any(_opens_quantity(tokens, start, measures) for start in range(end, found[1]))
+    return None if leads_on else found  # "pre 1960 or after 2000"
+
+
+def _name_before(tokens: Tokens, at: int, since: int) -> list[str]:
+    """The last words before a quantity, past any such as "should not be"."""
+    while at > since and (tokens.word(at - 1) == ":" or _is_link(tokens, at - 1)):
+        at -= 1
+    start = at
+    while start > max(since, at - 3) and tokens.word(start - 1).isalpha():
+        start -= 1
+    return tokens.singulars[start:at]
+
+
+def _is_link(tokens: Tokens, at: int) -> bool:
+    linking = CUES.get((tokens.word(at),)) in ("is", "not", "dont", "want", "hedge")
+    return linking or tokens.word(at) in ("of", "at", "that", "a", "must", "to", "from", "in")
+
+
+def _name_after(tokens: Tokens, at: int, atom: Atom, measures: Measures) -> tuple[list[str], int]:
+    """The words of a column's name that follow an amount, perhaps after one other: "3 USB ports"."""
+    if atom.is_period and not atom.may_be_amount:
+        return [], at
+    at += tokens.word(at) == "of"
+    for start in (at, at + 1) if is_content(tokens.words, at) else (at,):
+        # Of "ratings" there are many, but "a rating" is how good.
+        ahead = ["review" if word == "ratings" and not atom.units else word for word in tokens.words[start : start + 3]]
+        ahead = [word if word == "review" else tokens.singulars[start + n] for n, word in enumerate(ahead)]
+        for count in range(len(ahead), 0, -1):
+            fitting = [m for m in measures.named(ahead[:count]) if can_hold(m, atom)]
+            if fitting and all(senses(word) & fitting[0].words for word in ahead[:count]):
+                return ahead[:count], start + count
+    return [], at
+
+
+def _named_before(said: Said, measures: Measures) -> list[Measure]:
+    last = measures.named(said.before[-1:])
+    named = [measure for measure in measures.named(said.before) if measure in last] or last
+    return [m for m in named if can_hold(m, said.atom) and (said.atom.units or said.atom.low <= FAR / 10 * m.high)]
+
+
+def _is_amount(said: Said, tokens: Tokens, measures: Measures) -> bool:
+    """Whether "2000" is no year."""
+    atom, words = said.atom, set(tokens.words[said.first : said.end])
+    if not atom.may_be_amount:
+        return False
+    if said.after or _named_before(said, measures):
+        return True
+    if words & SETS.time_words or set(said.before[-1:]) & (DIMENSIONS["year"] | SETS.release_words):
+        return False
+    year, price = measures.main("year"), measures.main("price")
+    if price and words & SETS.amount_words:
+        return True
+    is_among_years = year is not None and year.low - 5 <= atom.low and atom.high <= year.high + 5
+    if atom.low < 1850:
+        return not is_among_years or said.op != "range"
+    return bool(said.op and price and price.high >= atom.high / 4 and not is_among_years)
+
+
+def _is_model_name(said: Said, tokens: Tokens, vocabulary: Vocabulary) -> bool:
+    """As in "iPhone 12 Max" and "8 + 256 GB"."""
+    if said.atom.units or said.after or tokens.word(said.atom.end) not in ("max", "plus", "+"):
+        return False
+    if tokens.word(said.end)[:1].isdigit():
+        return True
+    named = is_content(tokens.words, said.first - 1) and tokens.quote(said.first - 1, said.first + 1)
+    return bool(named and having(vocabulary.catalog, ["title"], named).any())
+
+
+def _period(said: Said, tokens: Tokens, measures: Measures) -> list[Phrase]:
+    atom, op, opener = said.atom, said.op, tokens.word(said.first)
+    if atom.is_age:
+        if op is None:
+            return []
+        atom = replace(atom, low=date.today().year - atom.high, high=date.today().year - atom.low)
+        op = {"older": "below", "newer": "above"}.get(opener) or _FLIPPED.get(op, op)
+    op = op or ("max" if tokens.word(said.first - 1) == "by" and atom.low == atom.high else "range")
+    if not (year := measures.main("year")):
+        return [] if _is_unasked(replace(said, op=op), tokens) else [unchecked(said.first, said.end, "year")]
+    return [Phrase("quantity", said.first, said.end, (year.name,), bounds=_bounds(op, atom.low, atom.high, margin=3))]
+
+
+def _place(said: Said, tokens: Tokens, vocabulary: Vocabulary) -> Placing | None:
+    atom, measures = said.atom, vocabulary.measures
+    named = [m for m in measures.named(said.after) if can_hold(m, atom)] or _named_before(said, measures)
+    if named:
+        return among(named, atom)
+    follows = said.end + (tokens.word(said.end) == "of")
+    unknown = is_content(tokens.words, follows) and not longest(vocabulary.values, tokens.singulars, follows)
+    if atom.units:
+        placing = by_unit(atom, measures, plain_only=unknown)
+        if not placing or placing.measure.dimensions & {"price", "rating"}:
+            return placing
+        of_something_else = unknown and follows > said.end  # "10 g of fat"
+        return None if of_something_else or not (said.op or placing.measure.holds(placing.high, 1.1)) else placing
+    if said.op is None or unknown or set(said.before[-1:]) & SETS.audiences:
         return None
-    if factor := {"hundred": 100, "thousand": 1000, "k": 1000}.get(tokens.word(end)):
-        number, end = number * factor, end + 1
-    return (number, end) if math.isfinite(number) and number < 1e15 else None
+    if dimensions := _implied(said, tokens):
+        return among([measure], atom) if (measure := measures.main(*dimensions)) and can_hold(measure, atom) else None
+    return by_size(atom, measures, is_floor=said.op in ("min", "above"))
+
+
+def _implied(said: Said, tokens: Tokens) -> list[str]:
+    """The dimensions that the words around a bare number speak of: "lighter than 2", "pages under 300"."""
+    words = tokens.words[said.first : said.end]
+    if set(words) & SETS.time_words:
+        return ["year"]
+    meant = senses(said.before[-1]) if said.before else set()
+    return [name for word in words for name in dimensions_of(word)] or [d for d in DIMENSIONS if DIMENSIONS[d] & meant]
+
+
+def _unplaced(said: Said, tokens: Tokens) -> list[Phrase]:
+    """A limit that no column can check is reported. A mere amount, as in "12 oz tin", is left to be searched for."""
+    atom, end = said.atom, said.end
+    dimensions = [unit.dimension for unit in atom.units] or _implied(said, tokens)
+    asks = said.op or (atom.units and dimensions[0] in ("price", "rating") and len(dimensions) == 1)
+    if not asks or _is_unasked(said, tokens) or not (atom.units or tokens.word(atom.end - 1)[0].isdigit()):
+        return []
+    of = tokens.word(end) == "of"
+    if (of or not atom.units) and is_content(tokens.words, end + of):
+        last = end + of + 1 + (not tokens.word(end + of).endswith("s") and tokens.word(end + of + 1).endswith("s"))
+        last -= not is_content(tokens.words, last - 1)  # "3 USB ports"
+        return [unchecked(said.first, last, f"“{tokens.quote(end + of, last)}”")]
+    return [unchecked(said.first, end, " or ".join(dimensions) if atom.units else [*dimensions, "that number"][0])]
+
+
+def _is_unasked(said: Said, tokens: Tokens) -> bool:
+    opened = tokens.word(said.first - 1) in ("from", "in", "the") or tokens.word(said.first) == "between"
+    priced = [unit.dimension for unit in said.atom.units] == ["price"]
+    return said.op == "range" and not opened and not priced
+
+
+def _bounded(said: Said, placing: Placing, measures: Measures) -> list[Phrase]:
+    measure, low, high, remarks, op = placing.measure, placing.low, placing.high, placing.remarks, said.op
+    ends = {m.end: m for m in measures if measure.end and m.end and m.words == measure.words}
+    if ends and op in (None, "range"):  # "for 5 players" must lie between an item's least and most
+        limits = [(m, _bounds("max" if end == "min" else "min", high, low)) for end, m in ends.items()]
+    elif op:
+        measure = ends.get("max" if op in ("min", "above") else "min", measure)
+        limits = [(measure, _bounds(op, low, high, margin=0.2 * high))]
+    elif op := _alone(measure):
+        limits = [(measure, _bounds(op, low, high))]
+        if not measure.dimensions & {"price", "rating"}:
+            remarks.append(f"it was read as at {'least' if op == 'min' else 'most'} {high:g}")
+    else:
+        limits = [(measure, _just(measure, high, is_converted=high != said.atom.high))]
+    remark = "; ".join(remarks)
+    return [Phrase("quantity", said.first, said.end, (m.name,), bounds=bounds, remark=remark) for m, bounds in limits]
+
+
+def _alone(measure: Measure) -> str | None:
+    if measure.words & SETS.more_is_better:
+        return "min"
+    return next((op for dimension, op in ALONE.items() if dimension in measure.dimensions), None)
+
+
+def _just(measure: Measure, number: float, is_converted: bool) -> dict[Op, float]:
+    """The amount itself, as people round it: a 15 inch screen may have 15.6."""
+    if is_converted and number not in measure.cells:
+        return {"min": round(0.95 * number, 6), "max": round(1.05 * number, 6)}
+    if number % 1 == 0 and ((number < measure.cells) & (measure.cells < number + 1)).any():
+        return {"min": number, "below": number + 1}
+    return {"min": number, "max": number}
+
+
+def _bounds(op: str, low: float, high: float, margin: float = 0) -> dict[Op, float]:
+    if op == "near":
+        return {"min": round(low - margin, 6), "max": round(high + margin, 6)}
+    edges: dict[Op, float] = {"below": low, "min": low, "above": high, "max": high}
+    return {name: edge for name, edge in edges.items() if name == op} or {"min": low, "max": high}

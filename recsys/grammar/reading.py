@@ -1,35 +1,27 @@
 """What a request means."""
 
-import math
 from itertools import pairwise
 
 from typing_extensions import TypedDict
 
 from ...core.notes import Note, note
-from ..catalog import Catalog
 from ..filters import Constraint, Op, constraint_on, values_of
-from ..words import listed
 from .chunks import chunk
 from .clauses import split_clauses
-from .lexicon import SETS
+from .leanings import Leaning, compared, weighed
 from .logic import Logic, kind_of
 from .phrases import Phrase, Stance, Tokens
 from .scope import Scope
 from .senses import settle_senses
+from .value_tables import Value
 from .verdicts import apply_verdict
-from .vocabulary import Value, Vocabulary
+from .vocabulary import Vocabulary
 from .weighing import weigh
 from .wording import Wording
 
 _SOFT = (Stance.LIKED, Stance.HEDGED, Stance.ASIDE)
 _DONE = (Stance.REJECTED, Stance.BACKGROUND)
 _IDLE = (Stance.PLOT, Stance.ALLOWED, Stance.BACKGROUND)
-
-
-class Leaning(TypedDict):
-    field: str | None
-    """A number column, or None for popularity."""
-    sign: int
 
 
 class Reading(TypedDict):
@@ -80,15 +72,15 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
     constraints += [c for term in terms if term.stance is Stance.REJECTED for c in logic.rejected(term)]
     titles = [phrase for phrase in phrases if phrase.kind == "title"]
     live = [phrase for phrase in phrases if phrase.stance not in _IDLE]
+    leanings, query = [phrase for phrase in live if phrase.kind == "leaning"], wording.query(in_full)
+    relative, incomparable = compared(leanings, titles, tokens, catalog)
     return {
-        "constraints": _merged(constraints + exclusions + _relative(titles, live, tokens, catalog)),
+        "constraints": _merged(constraints + exclusions + relative),
         "alternatives": [logic.required(side) for side in branches],
         "preferences": [c for t in terms if t.stance in _SOFT for c in logic.required([t])],
         "moods": [hint for p in live if p.kind == "mood" for hint in _hints(p, tokens, vocabulary)],
-        "leanings": [
-            {"field": next(iter(p.fields), None), "sign": p.values[0] * _sign(p)} for p in live if p.kind == "leaning"
-        ],
-        "query": wording.query(in_full),
+        "leanings": [weighed(leaning, tokens, vocabulary, query) for leaning in leanings],
+        "query": query,
         "free": wording.free(),
         "avoid": wording.avoided(),
         "liked": [catalog.ids[row] for title in titles if _sign(title) > 0 for row in title.values],
@@ -96,7 +88,7 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
         "known": [
             catalog.ids[row] for title in titles if not standing or title.stance in _DONE for row in title.values
         ],
-        "notes": _notes(titles, live, logic, catalog) + unchecked,
+        "notes": _notes(titles, live, logic) + incomparable + unchecked,
     }
 
 
@@ -109,22 +101,6 @@ def _hints(mood: Phrase, tokens: Tokens, vocabulary: Vocabulary) -> list[Constra
     hints: dict[Op, Value | None] = {"any": towards, "none": away} if _sign(mood) > 0 else {"none": towards}
     source = tokens.quote(mood.first, mood.end)
     return [constraint_on(hint.fields, op, hint.values, source) for op, hint in hints.items() if hint]
-
-
-def _relative(titles: list[Phrase], phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> list[Constraint]:
-    """In "like Alien but newer", Alien's year is a bound."""
-    rows = [title.values[0] for title in titles if title.values]
-    constraints = []
-    for phrase in phrases:
-        compares = phrase.kind == "leaning" and phrase.fields and tokens.word(phrase.first) in SETS.comparatives
-        if compares and phrase.stance is Stance.REQUIRED:
-            known = [value for value in catalog.numbers[phrase.fields[0]][rows].tolist() if not math.isnan(value)]
-            source = tokens.quote(phrase.first, phrase.end)
-            if known and phrase.values[0] > 0:
-                constraints.append(constraint_on(phrase.fields, "above", max(known), source))
-            elif known:
-                constraints.append(constraint_on(phrase.fields, "below", min(known), source))
-    return constraints
 
 
 def _merged(constraints: list[Constraint]) -> list[Constraint]:
@@ -140,14 +116,13 @@ def _merged(constraints: list[Constraint]) -> list[Constraint]:
     return merged
 
 
-def _notes(titles: list[Phrase], phrases: list[Phrase], logic: Logic, catalog: Catalog) -> list[Note]:
+def _notes(titles: list[Phrase], phrases: list[Phrase], logic: Logic) -> list[Note]:
     unknown = [logic.words_of(title) for title in titles if not title.values]
     notes = [note("unknown_item", f"“{title}” is not in the catalogue, so it guides nothing.") for title in unknown]
     for phrase in phrases:
         if phrase.kind == "unchecked":
-            if phrase.values == ["people"] and catalog.people:
-                why = f"nobody of that name is in {listed(catalog.people, 'or')}"
-            else:
-                why = f"no column was recognised for {phrase.values[0]}"
-            notes.append(note("not_checked", f"“{logic.source([phrase])}” was not checked: {why}."))
+            notes.append(note("not_checked", f"“{logic.source([phrase])}” was not checked: {phrase.remark}."))
+        elif phrase.remark:
+            applied = f"“{logic.source([phrase])}” was applied to {phrase.fields[0]}"
+            notes.append(note("assumed", f"{applied}: {phrase.remark}."))
     return notes

@@ -2,51 +2,46 @@
 
 import re
 from collections import Counter, defaultdict
-from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ..catalog import NO, YES, Catalog
+from ..catalog import Catalog
 from ..filters import having
 from ..titles import TitleIndex
-from ..words import singular, words
-from .lexicon import BLENDS, CUES, DIMENSIONS, MOODS, SYNONYMS, UNITS, Key, is_common, is_known
+from ..words import STOP_WORDS, singular, words
+from .lexicon import MOODS, Key, is_known, key_of
+from .measures import Measures
+from .value_tables import Value, ValueTables
 
 _PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
 _SUFFIXES = {"jr", "sr", "ii", "iii"}
 
 
-class Value(NamedTuple):
-    """What a word stands for: any of these values, in any of these fields."""
-
-    fields: tuple[str, ...]
-    values: list[str]
-
-
-def key_of(text: str) -> Key:
-    return tuple(singular(word) for word in words(text))
-
-
 class Vocabulary:
     def __init__(self, catalog: Catalog, titles: TitleIndex, fans: np.ndarray) -> None:
         self.catalog, self.titles = catalog, titles
-        self.values: dict[Key, list[Value]] = {}
-        """A key stands for all the Values of its list: "romcom" has two."""
+        prose = (text or "" for name in catalog.prose for text in catalog.frame[name])
+        self.plain_words = {word for text in prose for word in re.findall(r"\b[a-z]+\b", text)}
+        """Words that the catalogue itself writes in lower case, which makes them more than names."""
+        self.measures, tables = Measures(catalog), ValueTables(catalog, self.plain_words)
+        self.values, self.guarded, self.makers = tables.plain, tables.guarded, tables.makers
+        self.has_fans = bool(fans.any())
+        if not self.has_fans and (reviews := self.measures.main("reviews")):
+            fans = np.nan_to_num(reviews.cells).clip(min=0)
         self.names: dict[Key, list[str]] = defaultdict(list)
         self.surnames: dict[Key, list[str]] = defaultdict(list)
         self.credits: Counter[str] = Counter()
         self.fame: dict[str, float] = defaultdict(float)
         self._fans, self._many_fans = fans, max(np.quantile(fans, 0.6), 1)
-        self._add_values()
         self.facet_words = {
             w for key, (value, *_) in self.values.items() if value.fields[0] in catalog.facets for w in key
         }
         self.moods: dict[Key, tuple[Value, Value | None]] = {
-            key: (hint, self._pooled(against))
+            key: (hint, tables.pooled(against))
             for keys, values, against in MOODS
-            if (hint := self._pooled(values)) and hint.fields[0] in catalog.facets
+            if (hint := tables.pooled(values)) and hint.fields[0] in catalog.facets
             for key in keys
         }
         """What each mood hints at, and what it hints away from."""
@@ -54,9 +49,6 @@ class Vocabulary:
         self._spellings = sorted({word for key in self.values for word in key if len(word) > 4})
         self._full_names = [" ".join(key) for key in self.names]
         self._known_surnames = [key[0] for key, people in self.surnames.items() if len(key) == 1 and self.noted(people)]
-        prose = (text or "" for name in catalog.prose for text in catalog.frame[name])
-        self.plain_words = {word for text in prose for word in re.findall(r"\b[a-z]+\b", text)}
-        """Words that the catalogue itself writes in lower case, which makes them more than names."""
 
     def is_famous(self, row: int) -> bool:
         return bool(self._fans[row] >= self._many_fans)
@@ -66,10 +58,10 @@ class Vocabulary:
         return any(self.credits[person] >= 3 for person in people)
 
     def respelt(self, word: str) -> str:
-        """The value word that an unknown word is a slip for, or else the word itself."""
+        """The value word that an unknown word is a slip for, or else the word itself, in the singular."""
         if len(word) < 5 or not word.isalpha() or is_known(word) or (word,) in self.surnames:
-            return word
-        return _nearest(word, self._spellings) or _nearest(singular(word), self._spellings) or word
+            return singular(word)
+        return singular(_nearest(word, self._spellings) or _nearest(singular(word), self._spellings) or word)
 
     def misspelt_name(self, key: Key) -> list[str]:
         if len(key) == 1:
@@ -79,7 +71,7 @@ class Vocabulary:
     def reliable(self, value: Value, said: str) -> bool:
         """Whether filtering by a value keeps what the word means. In a large tree of categories it often doesn't:
         most titles that say "tea" may be filed under something else."""
-        if all(field in self.catalog.facets for field in value.fields):
+        if all(field in self.catalog.facets or field not in self.catalog.labels for field in value.fields):
             return True
         filed = np.any([having(self.catalog, value.fields, name) for name in value.values], axis=0)
         titled = having(self.catalog, ["title"], said)
@@ -87,54 +79,11 @@ class Vocabulary:
             return bool(titled.sum() >= 10 and filed[titled].mean() >= 0.9)
         return bool(filed[titled].mean() >= 0.8) if titled.any() else True
 
-    def column(self, dimension: str) -> str | None:
-        """The number column that measures a dimension: the one whose name says least else."""
-        named = [name for name in self.catalog.numbers if DIMENSIONS[dimension] & set(key_of(name))]
-        named = [name for name in named if not {"count", "number", "num"} & set(key_of(name)) or dimension == "pages"]
-        return min(named, key=lambda name: len(key_of(name)), default=None)
-
-    def unit(self, column: str) -> float:
-        """The size of the unit that a column's name gives."""
-        return next((UNITS[word][1] for word in key_of(column) if word in UNITS), 1)
-
-    def _add_values(self) -> None:
-        for field, values in self.catalog.values.items():
-            if field in self.catalog.people:
-                continue
-            if {name.casefold() for name in values} <= {*YES, *NO}:  # a flag is asked for by name
-                self._add(key_of(field), field, [name for name in values if name.casefold() in YES])
-                continue
-            for name in values:
-                key = key_of(name)
-                if len("".join(key)) == 1 or "".join(key).isdigit():
-                    self._add(key_of(field) + key, field, [name])  # "size M", "size 8"
-                elif key and tuple(words(name)) not in CUES:
-                    self._add(key[1:] if key[0] == "the" and len(key) > 2 else key, field, [name])
-        firsts = Counter(key[:1] for key in self.values)
-        for key, meaning in list(self.values.items()):  # "Sony" for "Sony Electronics"
-            field = meaning[0].fields[0]
-            named = self.catalog.kinds[field] == "category" and len(key) > 1 and key[0] not in key_of(field)
-            if named and len(key[0]) > 3 and firsts[key[:1]] == 1 and not is_common(key[0]):
-                self.values[key[:1]] = meaning
-        for stored, asking in SYNONYMS:
-            if pooled := self._pooled(stored):
-                self.values = {tuple(map(singular, key)): [pooled] for key in stored + asking} | self.values
-        for key, parts in BLENDS.items():
-            if all((part,) in self.values for part in parts):
-                self.values.setdefault(key, [self.values[(part,)][0] for part in parts])
-
-    def _pooled(self, keys: list[Key]) -> Value | None:
-        """Those of the words that are values of the catalogue."""
-        found = [meaning[0] for key in keys if (meaning := self.values.get(tuple(map(singular, key))))]
-        found = [value for value in found if value.fields == found[0].fields]
-        return (
-            Value(found[0].fields, list(dict.fromkeys(v for value in found for v in value.values))) if found else None
-        )
-
-    def _add(self, key: Key, field: str, names: list[str]) -> None:
-        if names:
-            fields, known = self.values.get(key, [Value((), [])])[0]
-            self.values[key] = [Value(tuple(dict.fromkeys([*fields, field])), list(dict.fromkeys(known + names)))]
+    def is_selective(self, query: str) -> bool:
+        """Whether one of its words picks out some items, and not most."""
+        fields = ["title", *self.catalog.prose]
+        said = [word for word in words(query) if word not in STOP_WORDS]
+        return any(0 < having(self.catalog, fields, word).mean() <= 0.5 for word in said)
 
     def _add_people(self, fans: np.ndarray) -> None:
         for field in self.catalog.people:
@@ -142,9 +91,11 @@ class Vocabulary:
                 self.credits[person] += len(rows)
                 self.fame[person] += len(rows) + float(np.log1p(fans[rows]).sum())
         for person in self.credits:
-            key = key_of(person)
+            surname, _, given = person.partition(", ")
+            key = key_of(person if set(key_of(given)) <= _SUFFIXES else f"{given} {surname}")  # "King, Stephen"
             short = tuple(word for word in key if word not in _SUFFIXES)
-            for name in {key, short, tuple(word for word in short if len(word) > 1)}:
+            joined = tuple(re.sub(r"\b(\w) (?=\w\b)", r"\1", " ".join(short)).split())  # "JK Rowling"
+            for name in {key, short, joined, tuple(word for word in short if len(word) > 1)}:
                 if len(name) > 1:
                     self.names[name].append(person)
             surnames = {short[-1:]} | (
