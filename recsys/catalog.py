@@ -47,13 +47,23 @@ class Catalog:
     def __init__(self, frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> None:
         self.frame = frame.select("id", "title", *kinds).rechunk()
         self.kinds: dict[str, Kind] = {"title": "text", **kinds}
-        self.ids: list[str] = frame["id"].to_list()
-        self.titles: list[str] = frame["title"].to_list()
-        self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
+        self._size = frame.height
         self._cells = lru_cache(maxsize=4096)(self.frame.row)  # Polars lets go of the GIL, which is dear among threads
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return self._size
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self.frame["id"].to_list()
+
+    @cached_property
+    def titles(self) -> list[str]:
+        return self.frame["title"].to_list()
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {item_id: row for row, item_id in enumerate(self.ids)}
 
     def item(self, row: int) -> Item:
         item_id, *cells = self._cells(int(row))
