@@ -93,7 +93,8 @@ def no_events() -> pl.DataFrame:
 
 def placed(events: pl.DataFrame, catalog: Catalog) -> tuple[Interactions, pl.DataFrame]:
     """The interactions with the catalogue's items, and the rest."""
-    rows = events["id"].cast(pl.Enum(catalog.frame["id"]), strict=False).to_physical().alias("row")
+    ids = catalog.frame["id"] if len(events) else []
+    rows = events["id"].cast(pl.Enum(ids), strict=False).to_physical().alias("row")
     if not rows.has_nulls():
         return Interactions(events.with_columns(rows), len(catalog)), events.clear()
     return Interactions(events.with_columns(rows).drop_nulls("row"), len(catalog)), events.filter(rows.is_null())

@@ -12,7 +12,7 @@ import polars.selectors as cs
 from ...core.errors import RecgraphError, choices
 from . import limits
 from .headers import HEADER_WITHIN, Aliases, header_row, names_all
-from .tables import Table, read_csv, read_utf8, table_of
+from .tables import Table, read_csv, read_utf8, table_of, trimmed
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".jsonl", ".ndjson", ".json")
@@ -66,7 +66,7 @@ def _typed(name: str, frame: pl.DataFrame) -> Table:
         frame = frame.unnest(nested, separator=" ")
     frame = frame.drop(cs.binary(), cs.object())
     frame = frame.with_columns(cs.float().fill_nan(None), cs.duration().dt.total_minutes(fractional=True))
-    return table_of(name, frame, frame.columns, 1)
+    return table_of(name, trimmed(frame.lazy()), frame.columns, 1)
 
 
 def _json(path: Path) -> pl.DataFrame:
@@ -115,7 +115,9 @@ def _sheet(path: Path, required: Aliases, named: Sequence[str]) -> Table:
         if not names:
             raise RecgraphError(f"{path} has no sheet {named[0]!r}. {choices(named[0], book.sheet_names)}")
         sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
-        cells = {sheet.name: sheet.to_polars() for sheet in sheets if named or sheet.visible == "visible"}
+        cells = {
+            sheet.name: trimmed(sheet.to_polars().lazy()) for sheet in sheets if named or sheet.visible == "visible"
+        }
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise RecgraphError(f"{path} can't be read as a workbook. Save it again, with no password.") from error
     above = {

@@ -8,7 +8,7 @@ from ...core.errors import RecgraphError
 from .attributes import LISTS
 from .headers import tidy
 from .roles import ITEM_ID, TITLE
-from .tables import Table, read_utf8, table_of
+from .tables import Table, read_utf8, table_of, trimmed
 
 _SUFFIXES = (".item", ".inter")
 _OUR_NAMES = {"class": "genres"}
@@ -34,10 +34,11 @@ def is_atomic(path: Path) -> bool:
 def read_atomic(path: Path) -> Table:
     """Its cells are never quoted: a quote belongs to the title."""
     try:
-        cells = pl.read_csv(read_utf8(path), separator="\t", quote_char=None, infer_schema=False, has_header=False)
+        rows = pl.scan_csv(read_utf8(path), separator="\t", quote_char=None, infer_schema=False, has_header=False)
+        cells = trimmed(rows)
     except pl.exceptions.PolarsError as error:
         raise RecgraphError(f"{path} is empty, or has a row with more tabs than its header. Mend the row.") from error
-    fields = [(cell or "").strip().rpartition(":") for cell in cells.row(0)]
+    fields = [(cell or "").rpartition(":") for cell in cells.row(0)]
     if not all(name for name, _, _ in fields):
         raise RecgraphError(
             f"{path} has no header of RecBole's. Start it like user_id:token, with tabs between fields."

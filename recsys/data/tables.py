@@ -89,16 +89,21 @@ class Table:
         )
 
 
+def trimmed(rows: pl.LazyFrame) -> pl.DataFrame:
+    """With no space around a cell's text, and no empty text."""
+    return rows.with_columns(cs.string().str.strip_chars().replace("", None)).collect(engine="streaming")
+
+
 def table_of(
     name: str, body: pl.DataFrame, header: Sequence[str | None], first_row: int, separator: str = ","
 ) -> Table:
-    """The rows under a header. Columns with no name and rows with no cell go."""
+    """The trimmed rows under a header. Columns with no name and rows with no cell go."""
     names = [tidy(cell or "") or f"#{position}" for position, cell in enumerate(header)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise RecgraphError(f"{name} has two columns named {twice[0]!r}. Rename one.")
-    written = {new: (old or "").strip() for new, old in zip(names, header, strict=True) if not new.startswith("#")}
+    written = {new: old or "" for new, old in zip(names, header, strict=True) if not new.startswith("#")}
     frame = body.rename(dict(zip(body.columns, names, strict=True))).select(pl.col(name) for name in written)
-    frame = frame.with_columns(cs.string().str.strip_chars().replace("", None)).with_row_index(ROW, first_row)
+    frame = frame.with_row_index(ROW, first_row)
     if written and all(frame[name].has_nulls() for name in written):
         frame = frame.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
     table = Table(name, frame, separator, written=written)
@@ -121,7 +126,7 @@ def read_utf8(path: Path) -> bytes:
     text = from_bytes(limits.read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
         raise RecgraphError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    data = str(text).encode().removeprefix(codecs.BOM_UTF8)
+    data = bytes(text.raw if text.encoding == "utf_8" else str(text).encode()).removeprefix(codecs.BOM_UTF8)
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
@@ -135,19 +140,15 @@ def read_csv(path: Path, required: Aliases) -> Table:
     above = header_row([re.split(f"[{SEPARATORS}]", line[:100_000]) for line in lines], required)
     separator = _separator(lines[above])
     try:
-        header = pl.read_csv(data, has_header=False, n_rows=1, **(how := _options(separator, above))).row(0)
-        limits.check_shape(path, 0, len(header))
-        body = pl.read_csv(data, has_header=False, **how).slice(1)
+        rows = pl.scan_csv(data, has_header=False, separator=separator, skip_lines=above, infer_schema=False)
+        limits.check_shape(path, 0, rows.collect_schema().len())
+        cells = trimmed(rows)
     except pl.exceptions.PolarsError as error:
         raise RecgraphError(
             f"{path}{_uneven_row(data, separator, above)} has more cells than its header, or a stray quote. "
             f'Put quotes around a cell that holds {separator!r}, and write a quote inside it as "".'
         ) from error
-    return table_of(path.name, body, header, above + 2, separator)
-
-
-def _options(separator: str, above: int) -> dict:
-    return {"separator": separator, "skip_lines": above, "infer_schema": False}
+    return table_of(path.name, cells.slice(1), cells.row(0), above + 2, separator)
 
 
 def _separator(header: str) -> str:
