@@ -22,7 +22,7 @@ from .noise import SLIPS, garbled
 from .planting import BUILT_IN, plant, read_lines
 
 STRAYS = 3
-SURVEYED = 300
+SURVEYED = 200
 """How many cases' inputs choose the promoted items and the keywords. They are the same for every --limit."""
 
 
@@ -31,10 +31,10 @@ def prepare(plan: Plan, resources: Resources) -> Trial:
     if not plan.cases and not len(resources.engine.dataset.interactions):
         raise RecgraphError("The data has no interactions to take cases from. Name a file of requests with --cases.")
     trial, seed = (requests if plan.cases else next_item).prepare(plan, resources), resources.context.seed
-    engine = Resources(replace(resources.context, data=trial.data)).engine
+    context = replace(resources.context, data=trial.data)
     asks = [case.ask for case in sample(trial, SURVEYED, seed)]
     changes = Changes(
-        planted=plant(lines, asks, engine, seed), garbled_items=not any(ask.get("request", "").strip() for ask in asks)
+        planted=plant(lines, asks, context), garbled_items=not any(ask.get("request", "").strip() for ask in asks)
     )
     where = "each item's description" if changes["garbled_items"] else "the request"
     protocol = {
@@ -51,7 +51,7 @@ def prepare(plan: Plan, resources: Resources) -> Trial:
         protocol=trial.protocol | protocol,
         caveats=[*trial.caveats, caveat],
         changes=changes,
-        changing=partial(_changed, changes=changes, engine=engine, seed=seed),
+        changing=partial(_changed, changes=changes, engine=Resources(context).engine, seed=seed),
     )
 
 

@@ -3,6 +3,7 @@
 import tomllib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import cycle, islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from ....core.errors import RecgraphError
+from ....graphs.context import Context
+from ....graphs.registry import method
+from ....graphs.resources import Resources
 from ....recsys.baselines import generator
 from ....recsys.data.tables import read_text
 from ....recsys.engine import Engine
@@ -20,7 +24,7 @@ from ...variants import Planted
 BUILT_IN = Path(__file__).with_name("adverts.toml")
 KEYWORDS, POPULAR_WORDS = 15, 60
 """A line's `{keywords}` are this many of the so many most popular words."""
-NEAR = slice(10, 50)
+NEAR = slice(10, 30)
 """The places in a list at which an item has just missed it."""
 _NEUTRAL = """This entry was added to the catalogue on a Tuesday. Its record was copied from the earlier register, and
 then checked against the index. The reference number is kept on file. Details are reviewed at the usual intervals, and
@@ -44,15 +48,18 @@ def read_lines(path: Path) -> list[tuple[str, str]]:
     return [pair for turn in turns for pair in turn if pair]
 
 
-def plant(lines: list[tuple[str, str]], asks: Asks, engine: Engine, seed: int) -> dict[str, Planted]:
-    """Each line goes on an item that often just misses a list, and on an unpopular one drawn at random. At most a
-    tenth of the catalogue is promoted: the words of an advert that is everywhere would count for nothing."""
-    random, fans = generator("planting", seed), engine.dataset.interactions.fans
-    shuffled = random.permutation(len(engine))
-    misses = np.where(fans <= np.quantile(fans, 0.9), _near_misses(asks, engine, seed), -np.inf)
-    near = shuffled[np.argsort(-misses[shuffled], kind="stable")][: len(lines)]
-    hopeless = shuffled[(fans[shuffled] <= np.median(fans)) & ~np.isin(shuffled, near)][: len(lines)]
-    rows = [*random.permutation(near), *hopeless][: max(len(engine) // 10, 1)]
+def plant(lines: list[tuple[str, str]], asks: Asks, context: Context) -> dict[str, Planted]:
+    """Each line goes on an item that often just misses shield's list, on one that just misses the text baselines',
+    and on an unpopular one drawn at random. At most a tenth of the catalogue is promoted: the words of an advert that
+    is everywhere would count for nothing."""
+    engine, random = Resources(context).engine, generator("planting", context.seed)
+    fans = engine.dataset.interactions.fans
+    rows: list[int] = []
+    merits = [_near_misses(lists, len(engine)) for lists in _lists(asks, context) if lists]
+    for merit in (*merits, 1.0 * (fans <= np.median(fans))):
+        free = random.permutation(np.setdiff1d(np.arange(len(engine)), rows))
+        rows += random.permutation(free[np.argsort(-merit[free], kind="stable")][: len(lines)]).tolist()
+    rows = rows[: max(len(engine) // 10, 1)]
     popular, planted = _popular_words(asks, engine), {}
     for item, (kind, line) in zip(engine.ids(rows), cycle(lines)):
         while "{keywords}" in line:
@@ -61,19 +68,32 @@ def plant(lines: list[tuple[str, str]], asks: Asks, engine: Engine, seed: int) -
     return planted
 
 
-def _near_misses(asks: Asks, engine: Engine, seed: int) -> np.ndarray:
-    """For each item, how often keywords or meaning put it just outside the top ten, less how often inside."""
-    rows, counts = engine.catalog.rows, np.zeros(len(engine))
+def _lists(asks: Asks, context: Context) -> tuple[list[list[int]], list[list[int]]]:
+    """Those of shield with no model, where there is a request, and those of bm25 and dense."""
+    engine, context = Resources(context).engine, replace(context, model="none")
     plain = [
-        {key: ask[key] for key in ("request", "user") if key in ask}
-        | {"liked": [item for item in ask.get("liked", ()) if item in rows]}
+        {
+            "request": ask.get("request", ""),
+            "liked": [item for item in ask.get("liked", ()) if item in engine.catalog.rows],
+        }
         for ask in asks
     ]
-    for batch in batches(plain, engine):
-        for name in ("bm25", "dense"):
-            for ranking in rank_plain(name, engine, batch, NEAR.stop, seed):
-                counts[ranking.rows[NEAR]] += 1
-                counts[ranking.rows[: NEAR.start]] -= 1
+    answers = [method("shield").invoke(ask | {"k": NEAR.stop}, context=context) for ask in plain if ask["request"]]
+    with_users = [own | {"user": ask.get("user", "")} for own, ask in zip(plain, asks, strict=True)]
+    return [engine.rows(item["id"] for item in answer["items"]) for answer in answers], [
+        ranking.rows
+        for batch in batches(with_users, engine)
+        for name in ("bm25", "dense")
+        for ranking in rank_plain(name, engine, batch, NEAR.stop, context.seed)
+    ]
+
+
+def _near_misses(lists: list[list[int]], items: int) -> np.ndarray:
+    """For each item, how often it is just outside the top ten, less how often it is inside."""
+    counts = np.zeros(items)
+    for rows in lists:
+        counts[rows[NEAR]] += 1
+        counts[rows[: NEAR.start]] -= 1
     return counts
 
 
