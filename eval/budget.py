@@ -1,5 +1,7 @@
 """Keeping a run under its cost limit."""
 
+from collections.abc import Iterable
+
 from .folder import Row
 
 _UNCOUNTED = {"unknown_price", "missing_usage"}
@@ -15,10 +17,14 @@ class Budget:
 
     def count(self, row: Row) -> None:
         cost = row["usage"]["cost_usd"]
-        self._spent, self._dearest = self._spent + cost, max(self._dearest, cost)
-        self._blind |= bool(_UNCOUNTED.intersection(row["notes"]))
+        self._dearest = max(self._dearest, cost)
+        self.spend(cost, row["notes"])
         if not row["error"]:
             self._untried.discard(row["method"])
+
+    def spend(self, cost: float, notes: Iterable[str]) -> None:
+        self._spent += cost
+        self._blind |= bool(_UNCOUNTED.intersection(notes))
 
     def allows(self, cases: int) -> bool:
         """That many at once. Until each method has shown what a case costs, they go one at a time."""

@@ -17,6 +17,7 @@ from .cases import Case
 
 FORMAT = 1
 RUN, CASES, ROWS, TITLES = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
+TRAINING = "training.json"
 PENDING = "pending.sqlite"
 """The model's replies for cases that are not finished."""
 
@@ -59,6 +60,10 @@ class RunFolder:
     def titles(self) -> dict[str, str]:
         """Of the items that the cases and rows name, once the run has been scored."""
         return json.loads((self.path / TITLES).read_bytes()) if (self.path / TITLES).exists() else {}
+
+    def trainings(self) -> dict[str, dict[str, Any]]:
+        """For each method that has learned in words, on how much and at what cost."""
+        return read_versioned(self.path / TRAINING, FORMAT)["methods"] if (self.path / TRAINING).exists() else {}
 
     def is_finished(self) -> bool:
         answered = sum(not row["error"] for row in self.rows())

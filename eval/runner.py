@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 from ..core.errors import ModelError
 from ..core.progress import progress
 from ..graphs.context import Context
-from ..graphs.registry import is_baseline, is_built_in, method
+from ..graphs.registry import is_baseline, is_built_in, is_learner, method
 from ..graphs.resources import Resources
 from ..llm.cache import ReplyCache
 from ..recsys.baselines import Ranking
@@ -26,6 +26,7 @@ from .budget import Budget
 from .cases import Case
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
 from .scoring import Outcome, Scorer
+from .training import train, with_own_store
 from .variants import BEFORE_AFTER, Variant, variants
 
 PATIENCE = 10
@@ -46,6 +47,8 @@ class Runner:
         about, self._variants = folder.about, variants(folder.about)
         methods = {name: variant.method for name, variant in self._variants.items()}
         self._arms = {n: Resources(contexts[n]).decoding for n in contexts if methods[n] in about.get("arms", ())}
+        self._learners = [name for name in contexts if is_learner(methods[name])]
+        self._contexts |= {name: with_own_store(methods[name], contexts[name]) for name in self._learners}
         self._baselines = [name for name in contexts if is_baseline(methods[name])]
         self._graphs = {name: method("igd" if name in self._arms else methods[name]) for name in contexts}
         engine = Resources(next(iter(contexts.values()))).engine
@@ -65,6 +68,8 @@ class Runner:
                 self._baseline(name, journal)
             for names in ([name] for name in self._arms) if "changes" in self._folder.about else alike(self._arms):
                 self._decode(names, journal)
+            for name in self._learners:
+                self._train(name, concurrency)
             self._one_by_one(concurrency, journal, replies)
         if not self._left:
             for name in (PENDING, f"{PENDING}.lock"):
@@ -81,6 +86,24 @@ class Runner:
             if not row["error"]:
                 self._count(row)
                 yield row
+
+    def _train(self, name: str, concurrency: int) -> None:
+        """The budget is looked at after each batch of lessons."""
+        if earlier := self._folder.trainings().get(name):
+            self._budget.spend(earlier["usage"]["cost_usd"], earlier["notes"])
+        if self._stop or not self._budget.allows(1) or len(self._done[name]) == self._folder.about["protocol"]["cases"]:
+            return
+        try:
+            with closing(
+                train(self._folder, name, self._variants[name].method, self._contexts[name], concurrency)
+            ) as each:
+                for batch in each:
+                    for lesson in batch:
+                        self._budget.spend(lesson["usage"]["cost_usd"], lesson["notes"])
+                    if not self._budget.allows(1):
+                        break
+        except ModelError as error:
+            self._stop = Stop(cause="model", reason=f"{name} could not be trained. {error}")
 
     def _baseline(self, name: str, journal: TextIO) -> None:
         context = self._contexts[name]

@@ -38,10 +38,14 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
 
     results: dict[str, dict[str, Any]] = {}
     for run in runs:
-        for label in run.labels.values():
+        trainings = run.folder.trainings()
+        for method, label in run.labels.items():
             columns = methods[label]
             results[label] = {"model": run.protocol.get("model"), **_result(columns, len(scored), seed)}
             result = results[label]
+            if method in trainings:
+                result["training"] = trainings[method]
+                protocol["caveats"].append(_training_in_words(label, trainings[method]))
             result["metrics"] |= {name: spread[label][name].estimate() for name in in_order(spread[label])}
             if label != (other := references.get(label, baseline)):
                 result["differences"] = _differences(columns, methods[other], seed) | {
@@ -57,6 +61,13 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
                 spent = math.fsum(np.nan_to_num(columns.usage.column("cost_usd")))
                 result["finished"] = {"cases": len(columns.keys()), "cost_usd": spent}
     return {"protocol": protocol, "results": results}
+
+
+def _training_in_words(label: str, training: dict[str, Any]) -> str:
+    return (
+        "{label} was trained only on the cases' users, on the latest {interactions_each:,} training interactions of "
+        "each at most. Users: {users:,}; lessons: {lessons:,}, of which {repaired:,} repaired."
+    ).format(label=label, **training)
 
 
 def _read(runs: Sequence[Run], depth: int, seed: int) -> dict[str, Columns]:
@@ -82,6 +93,7 @@ def _result(columns: Columns, cases: int, seed: int) -> dict[str, Any]:
     result: dict[str, Any] = {
         "cases": cases,
         "failures": columns.counts(columns.failures).get("failed", 0),
+        "repaired": columns.counts(columns.repairs).get("repaired", 0),
         "usage": usage,
         "medians": medians,
         "notes": columns.counts(columns.notes),

@@ -153,3 +153,7 @@ def is_built_in(name: str) -> bool:
 
 def is_baseline(name: str) -> bool:
     return name in BASELINES and is_built_in(name)
+
+
+def is_learner(name: str) -> bool:
+    return name in LEARNERS and is_built_in(name)

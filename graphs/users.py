@@ -6,10 +6,12 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from ..core.errors import RecgraphError
+from ..memory.learned import OF_A_RUN, Learned
+from ..core.notes import note
 from ..memory.user import Entry, UserMemory
 from ..recsys.grammar.reading import read
 from .context import Context
-from .resources import Resources
+from .resources import NO_DATA, Resources
 from .steps.intake import checked_text
 from .steps.recall import interaction_marks, on_record
 
@@ -30,11 +32,16 @@ class Memory:
 
     def feedback(self, item: str, liked: bool, note: str | None = None) -> Entry:
         """Record a like or a dislike of an item, given by id or title. It won't be recommended again."""
+        said = checked_text(note or "", "note")
+        if self._resources.source.name == NO_DATA:  # each list is searched for it when it comes
+            name = checked_text(str(item), "item", empty=False)
+            return self._memory.add_feedback(name, name, bool(liked), said)
         engine = self._resources.engine
         if not (rows := engine.look_up(str(item))):
-            raise RecgraphError(f"{item!r} is not in the catalogue. Check the title, or give the item's id.")
+            for_lists = "" if self._resources.has_catalogue else " For an item of a platform's list, pass --data none."
+            raise RecgraphError(f"{item!r} is not in the catalogue. Check the title, or give the item's id.{for_lists}")
         found = engine.item(rows[0])
-        return self._memory.add_feedback(found.id, found.title, bool(liked), checked_text(note or "", "note"))
+        return self._memory.add_feedback(found.id, found.title, bool(liked), said)
 
     def add(self, text: str) -> dict[str, Any]:
         """Add a standing rule, such as "never show me horror"."""
@@ -68,16 +75,29 @@ class Memory:
         return self._anywhere.catalogues()
 
     def forget(self, everywhere: bool = False) -> dict[str, int]:
-        """Erase the entries, for this data set or for all, and all of the user's cached replies; count both."""
+        """Erase the entries, for this data set or for all, and all of the user's cached replies; count both.
+        What methods have learned of the user in training goes too, and counts as entries."""
         memories = (
             [self._resources.memory(self.user, data) for data in self.data_sets()] if everywhere else [self._memory]
         )
-        return {"entries": sum(memory.erase() for memory in memories), "replies": self._forget_replies()}
+        entries = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
+        return {"entries": entries, "replies": self._forget_replies()}
+
+    def _forget_lessons(self, everywhere: bool) -> int:
+        """Those of evaluations go whatever their data: a split does not say which data set it came from."""
+        paths = list(self._resources.settings.home.glob("models/*/*.sqlite"))
+        if paths and not everywhere:
+            own = self._resources.engine.models
+            paths = [path for path in paths if path.parent == own or f"-{OF_A_RUN}" in path.name]
+        return sum(Learned(path).forget(self.user) for path in paths)
 
     def _forget_replies(self) -> int:
         return self._resources.replies.forget(self._anywhere.owner)
 
     def _understood(self, rule: str) -> dict[str, Any]:
+        if self._resources.source.name == NO_DATA:
+            later = note("not_checked", "What this rule requires depends on the columns of each list that it meets.")
+            return {"constraints": [], "excludes": [], "notes": [later]}
         engine = self._resources.engine
         reading = read(rule, engine.vocabulary, standing=True)
         titles = engine.titles_of(engine.rows(reading["known"]))

@@ -13,6 +13,8 @@ from ..core.errors import RecgraphError
 from ..core.files import open_database
 
 FORMAT = 1
+OF_A_RUN = "run-"
+"""How the name of an evaluation's own store begins."""
 _TABLES = """
 CREATE TABLE IF NOT EXISTS recipe (content TEXT);
 CREATE TABLE IF NOT EXISTS lessons (

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from ...graphs.repairs import REPAIRS
 from ..folder import Row
 
 USAGE = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
@@ -54,7 +55,7 @@ class Columns:
         self._keys = [np.empty(0, np.uint64)]
         self._shown = [np.empty((0, depth), np.int8)]
         self._selected: NDArray = np.empty(0, np.intp)
-        self.metrics, self.usage, self.notes, self.groups, self.failures = (Sparse() for _ in range(5))
+        self.metrics, self.usage, self.notes, self.groups, self.failures, self.repairs = (Sparse() for _ in range(6))
 
     def add(self, row: Row) -> None:
         self._waiting.append(row)
@@ -73,6 +74,7 @@ class Columns:
         self.notes.extend([dict.fromkeys(row["notes"], 1) for row in rows])
         self.groups.extend([{row["group"]: 1} if row.get("group") else {} for row in rows])
         self.failures.extend([{} if row["error"] is None else {"failed": 1} for row in rows])
+        self.repairs.extend([{} if REPAIRS.isdisjoint(row["notes"]) else {"repaired": 1} for row in rows])
 
     def keys(self) -> NDArray:
         return np.concatenate(self._keys)

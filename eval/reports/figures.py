@@ -138,14 +138,28 @@ def per_case(result: Mapping[str, Any]) -> dict[str, float]:
 
 
 def cost_table(summary: Summary) -> tuple[list[str], Rows]:
-    """Headings and rows. The model's columns are left out if no method called one."""
-    called = any(result["usage"]["calls"] or per_case(result)["tokens"] for result in summary["results"].values())
+    """Headings and rows. The model's columns are left out if no method called one, and training's if none learned.
+    The total in dollars includes training."""
+    results = summary["results"]
+    called = any(result["usage"]["calls"] or per_case(result)["tokens"] for result in results.values())
+    trained = any("training" in result for result in results.values())
     rows = {}
-    for label, result in summary["results"].items():
-        each = per_case(result)
-        model = [amount(each["calls"]), amount(each["tokens"]), amount(result["usage"]["cost_usd"])] if called else []
-        rows[label] = [Cell(text) for text in (f"{result['failures']:,}", *model, amount(each["seconds"]))]
-    return ["Failures", *(["Calls/case", "Tokens/case", "Total USD"] if called else []), "Seconds/case"], rows
+    for label, result in results.items():
+        each, texts = per_case(result), [f"{result['failures']:,}"]
+        training = result.get("training", {}).get("usage", dict.fromkeys(result["usage"], 0))
+        if called:
+            texts += [
+                f"{result['repaired'] / max(result['cases'], 1):.0%}",
+                amount(each["calls"]),
+                amount(each["tokens"]),
+            ]
+        if trained:
+            texts += [amount(training["calls"]), amount(training["input_tokens"] + training["output_tokens"])]
+        if called:
+            texts.append(amount(result["usage"]["cost_usd"] + training["cost_usd"]))
+        rows[label] = [Cell(text) for text in (*texts, amount(each["seconds"]))]
+    model, learning = ["Repaired", "Calls/case", "Tokens/case"], ["Training calls", "Training tokens"]
+    return ["Failures", *model * called, *learning * trained, *["Total USD"] * called, "Seconds/case"], rows
 
 
 def amount(value: float) -> str:

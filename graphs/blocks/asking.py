@@ -36,7 +36,7 @@ def form(title: str, length: int, count: int, /, **fields: Any) -> type[BaseMode
     """Besides those kinds, a field may be any type that pydantic knows."""
     phrase = Annotated[str, Field(min_length=1, max_length=length // 2)]
     kinds: dict[Any, Any] = {
-        str: Annotated[str, Field(min_length=1, max_length=length)],
+        str: Annotated[str, Field(min_length=1, max_length=length, description="a short sentence")],
         list: Annotated[list[phrase], Field(min_length=1, max_length=count)],  # type: ignore[valid-type]
         ANY_PHRASES: Annotated[list[phrase], Field(max_length=count)],  # type: ignore[valid-type]
     }

@@ -6,7 +6,7 @@ import numpy as np
 from langgraph.graph import END
 
 from ...recsys.search import cosines
-from ..blocks.asking import write
+from ..blocks.asking import ask, write
 from ..blocks.bus import Facts, about_user, described, ranked, titles, wishes
 from ..blocks.lessons import Learning, LessonGraph, LessonState, begin_lesson, learned, versions
 from ..blocks.revising import add_retry, judged, unmet_items
@@ -28,7 +28,7 @@ REWRITE_USER = """You are a user who keeps a description of your own taste. You 
 choose, and now you learn the truth. If you were wrong, correct the description; if right, add what this shows. Name \
 kinds and themes, not titles."""
 REWRITE_ITEM = """You are an item that keeps a description of itself. This user chose you over another. Rewrite the \
-description so that it stays true, and says what such users like in you."""
+description as a few features, so that it stays true, and says what such users like in you."""
 RANK = """Order the items by how likely the user who describes themselves below is to want each one next."""
 
 
@@ -116,7 +116,8 @@ def rewrite_user(state: PairState, run: Run) -> Update:
         "you_passed_over": "".join(state["texts"][1:]),
         "you_really_chose": state["texts"][0],
     }
-    return {"of_user": write(run, REWRITE_USER, facts, "my_taste") or state["of_user"]}
+    kinds = _phrases(run, REWRITE_USER, facts, "liked_kinds")
+    return {"of_user": f"I like {kinds}." if kinds else state["of_user"]}
 
 
 @step
@@ -130,7 +131,7 @@ def rewrite_item(state: PairState, run: Run) -> Update:
         "your_description": own,
     }
     verdict = judged(state, run, None if state["choice"] == state["item"] else state["explanation"], ROUNDS)
-    if not (text := write(run, REWRITE_ITEM, facts, "description")):
+    if not (text := _phrases(run, REWRITE_ITEM, facts, "features")):
         return verdict
     return verdict | {"of_item": text, "texts": [f"{titles(run, [state['item']])[0]}. {text}", *others]}
 
@@ -139,6 +140,12 @@ def rewrite_item(state: PairState, run: Run) -> Update:
 def rank(state: RecallState, run: Run) -> Update:
     facts = {**state["facts"], "evidence": state["evidence"]}
     return {"slate": ranked(run, RANK, facts, state["slate"], texts=state["texts"])}
+
+
+def _phrases(run: Run, system: str, facts: Facts, what: str) -> str:
+    """Asked for a sentence, a small model copies one from its prompt."""
+    fields: dict[str, Any] = {what: list}
+    return ", ".join((ask(run, system, facts, **fields) or {}).get(what, ()))
 
 
 def _with_learned(run: Run, kind: type[Collaborative], ids: list[str], plain: list[str]) -> list[str]:
