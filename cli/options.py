@@ -10,7 +10,8 @@ Data = Annotated[
     str | None,
     Option(
         "--data",
-        help="demo, ml-100k, ml-1m, ml-latest-small, a folder, or Amazon files. [default: RECGRAPH_DATA, or demo]",
+        help="demo, ml-100k, ml-1m, ml-latest-small, an imported name, a folder, Amazon files, or none for a "
+        "platform's lists alone. [default: RECGRAPH_DATA, or demo]",
     ),
 ]
 Model = Annotated[

@@ -5,10 +5,14 @@ import re
 import shutil
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import typer
+
+ROWS_SHOWN = 10
+_ROW_NOTES = {"unmatched_row": "were not matched", "guessed_row": "were matched by a guess"}
 
 
 def run_showing_steps(graph: Any, given: Mapping[str, Any], context: object) -> dict[str, Any]:
@@ -39,8 +43,15 @@ def say(text: str, indent: int = 0, err: bool = False, bold: bool = False) -> No
 
 
 def print_notes(notes: Iterable[Mapping[str, Any]]) -> None:
+    """Of those on the rows of a file, which may be thousands, only the first few."""
+    rows: Counter[str] = Counter()
     for note in notes:
-        say(f"Note: {note['message']}", err=True)
+        rows[note["code"]] += note["code"] in _ROW_NOTES
+        if rows[note["code"]] <= ROWS_SHOWN:
+            say(f"Note: {note['message']}", err=True)
+    for code, count in rows.items():
+        if count > ROWS_SHOWN:
+            say(f"Note: {count - ROWS_SHOWN:,} more rows {_ROW_NOTES[code]}; --json lists them all.", err=True)
 
 
 def print_answer(answer: Mapping[str, Any]) -> None:
@@ -51,10 +62,22 @@ def print_answer(answer: Mapping[str, Any]) -> None:
         say(f"Required: {'; '.join(describe(constraint) for constraint in answer['constraints'])}", err=True)
     for place, item in enumerate(answer["items"], 1):
         year = item["attributes"].get("year") if split_year(item["title"])[1] is None else None
-        say(f"{place:>2}. {item['title']}{f' ({year})' if year else ''}  [{item['id']}]", bold=True)
+        known_as = "" if item["id"] == item["title"] else f"  [{item['id']}]"
+        say(f"{place:>2}. {item['title']}{f' ({year})' if year else ''}{known_as}", bold=True)
         say(item["reason"], indent=4)
     print_notes(answer["notes"])
-    usage = answer["usage"]
+    _print_usage(answer["usage"])
+
+
+def print_batch(result: Mapping[str, Any]) -> None:
+    print_notes(result["notes"])
+    failed = f"; {result['failed']:,} failed" if result["failed"] else ""
+    say(f"{result['answered']:,} of {result['requests']:,} requests are answered in {result['out']}{failed}.")
+    _print_usage(result["usage"])
+
+
+def _print_usage(usage: Mapping[str, Any]) -> None:
     if usage["calls"]:
         tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
-        say(f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}; {usage['seconds']:.1f} s", err=True)
+        seconds = f"; {usage['seconds']:.1f} s" if "seconds" in usage else ""
+        say(f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}{seconds}", err=True)

@@ -1,24 +1,49 @@
 """`recgraph recommend` and `recgraph methods`."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from ..core.errors import RecgraphError
 from ..graphs import registry
 from .options import Data, Igd, Json, Model, Seed, igd_options
-from .printing import print_answer, print_json, print_notes, run_showing_steps, say
+from .printing import print_answer, print_batch, print_json, print_notes, run_showing_steps, say
 
 
 def recommend(
     request: Annotated[str, Argument(help="What you want, in your own words.", show_default=False)] = "",
     user: Annotated[str | None, Option(help="Use this user's history and memory.")] = None,
     liked: Annotated[list[str] | None, Option(metavar="ITEM", help="A title or id that you liked. Repeatable.")] = None,
+    disliked: Annotated[list[str] | None, Option(metavar="ITEM", help="One that you didn't. Repeatable.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="A title or id to leave out. Repeatable.")] = None,
     filters: Annotated[
         list[str] | None,
         Option("--filter", metavar="EXPR", help="genres=Comedy,Drama, genres!=Horror or 'year>=1990'. Repeatable."),
     ] = None,
+    history: Annotated[
+        Path | None, Option(metavar="FILE", help="A Letterboxd or Goodreads export, a table, or a list of titles.")
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, Option(help="How to read 03/04/2024 in the history.")
+    ] = None,
+    candidates: Annotated[
+        Path | None, Option(metavar="FILE", help="A platform's list to re-rank. It needs no --data.")
+    ] = None,
+    requests: Annotated[
+        Path | None, Option(metavar="FILE", help="Answer each row of this table. Other options give the defaults.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="For --requests: a .jsonl, .csv or .parquet file. Run again to resume."),
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out, and keep none of its answers.")] = False,
+    concurrency: Annotated[
+        int | None, Option(help="Requests at a time. [default: 8 with a hosted model, or 1]")
+    ] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before --requests has cost this much.")] = None,
     method: Annotated[str, Option(help=f"One of {', '.join(registry.METHODS)}.")] = "shield",
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
     data: Data = None,
@@ -28,20 +53,48 @@ def recommend(
     cache: Annotated[bool, Option(help="Keep the model's replies, and use them again.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Recommend items for a request, with reasons."""
+    """Recommend items for a request, or for a file of them, with reasons."""
+    batch: dict[str, Any] = {"out": out, "overwrite": overwrite, "concurrency": concurrency, "max_cost": max_cost}
+    _check_batch(requests, batch)
     graph = registry.method(method)
+    from ..graphs.candidates import read_candidates
     from ..graphs.context import Context
+    from ..recsys.data.history import read_history
     from ..recsys.filters import parse_filter
 
-    exact = [parse_filter(expression) for expression in filters or []]
-    given = {"request": request, "user": user, "liked": liked, "exclude": exclude, "filters": exact, "k": k}
     context = Context(data=data, model=model, seed=seed, cache=cache, igd=igd_options(igd))
-    answer = run_showing_steps(graph, given, context)
-    if as_json:
-        print_json(answer)
-        print_notes(answer["notes"])
+    given = {
+        "request": request or None,
+        "user": user,
+        "liked": liked,
+        "disliked": disliked,
+        "exclude": exclude,
+        "filters": [parse_filter(expression) for expression in filters or []],
+        "history": history and read_history(history, dates),
+        "candidates": candidates and read_candidates(candidates, context),
+        "k": k,
+    }
+    if requests:
+        from ..eval import recommend_many
+
+        result = recommend_many(requests, method=method, context=context, defaults=given, **batch)
     else:
-        print_answer(answer)
+        result = run_showing_steps(graph, given, context)
+    if as_json:
+        print_json(result)
+        print_notes(result["notes"])
+    else:
+        (print_batch if requests else print_answer)(result)
+
+
+def _check_batch(requests: Path | None, batch: Mapping[str, Any]) -> None:
+    if requests and not batch["out"]:
+        raise RecgraphError("--requests needs a file for its answers. Add --out, as in --out answers.csv.")
+    for name, value in batch.items():
+        if not requests and value is not None and value is not False:
+            raise RecgraphError(
+                f"--{name.replace('_', '-')} is for a file of requests. Add --requests, or leave it out."
+            )
 
 
 def methods(as_json: Json = False) -> None:

@@ -1,6 +1,6 @@
 """Progress bars, on standard error."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import TypeVar
 
 from rich.console import Console
@@ -12,4 +12,7 @@ _CONSOLE = Console(stderr=True)
 
 
 def progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """A single step gets no bar."""
+    if (len(steps) if isinstance(steps, Sized) else total) == 1:
+        return steps
     return track(steps, description, total, console=_CONSOLE)

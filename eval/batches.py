@@ -24,9 +24,10 @@ def batches(cases: Iterable[T], engine: Engine, most: int = 512) -> Iterator[lis
 
 
 def is_plain(ask: Mapping[str, Any], engine: Engine) -> bool:
-    """It names items by catalogue id alone, and has no filters."""
+    """It names items by catalogue id alone, and has no filters, dislikes or history of its own."""
     named = [item for key in ("liked", "exclude", "candidates") for item in ask.get(key, ())]
-    return not ask.get("filters") and all(isinstance(item, str) and item in engine.catalog.rows for item in named)
+    more = any(ask.get(key) for key in ("filters", "disliked", "history"))
+    return not more and all(isinstance(item, str) and item in engine.catalog.rows for item in named)
 
 
 def rank_plain(name: str, engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:

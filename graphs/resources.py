@@ -1,11 +1,12 @@
 """The one place that turns a Context into live objects, and keeps them between runs."""
 
 import hashlib
+import json
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,12 +21,13 @@ from ..llm.cache import ReplyCache
 from ..llm.loading import backend_for, check_name, default_model, load_backend
 from ..llm.model import Model
 from ..memory.store import HomeStore
-from ..memory.user import UserMemory
+from ..memory.user import Entry, UserMemory
 from ..recsys.data.dataset import build_dataset
 from ..recsys.data.formats import from_frame
 from ..recsys.data.sources import Source, locate
 from ..recsys.engine import Engine
 from ..recsys.igd.settings import Decoding
+from ..recsys.listed import ListEngine, Listing, list_dataset
 from ..tools.catalog import CatalogTools
 from .context import Context
 
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
 T = TypeVar("T")
+NO_DATA = "none"
+"""The name of the data where a request's candidates are its only catalogue."""
 
 
 class Kept:
@@ -66,6 +70,7 @@ class Kept:
 
 
 _engines, _encoders, _verifiers, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(2), Kept(8)
+_lists = Kept(32)
 _own_data: dict[str, Source] = {}
 _own_models: dict[str, "BaseChatModel"] = {}
 _private: dict[str, "Resources"] = {}
@@ -127,10 +132,28 @@ class Resources:
         private = _private.get(self.context.memory)
         self._store: BaseStore | None = private._store if private else store
         self._replies: ReplyCache | None = private._replies if private else replies
+        self._listing: Listing = ()
+
+    def of_list(self, listing: Listing) -> "Resources":
+        """With a platform's list in the place of the data."""
+        own = Resources(self.context, self._store, self._replies)
+        own._listing = listing
+        return own
+
+    @property
+    def has_catalogue(self) -> bool:
+        """Whether one is named, by the context or the settings."""
+        return self._names_data and self.source.name != NO_DATA
+
+    @property
+    def _names_data(self) -> bool:
+        return bool(self.context.data) or "data" in self.settings.model_fields_set
 
     @cached_property
     def source(self) -> Source:
         name = os.fspath(self.context.data or self.settings.data)
+        if self._listing or name == NO_DATA:
+            return Source(NO_DATA, partial(list_dataset, self._listing), revision=json.dumps(self._listing))
         return _own_data.get(name) or locate(name, self.settings.home)
 
     @cached_property
@@ -144,9 +167,12 @@ class Resources:
         def load() -> Engine:
             models = home / "models" / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
             encoder, verifier = _encoders.get(name, lambda: Encoder(name)), _verifiers.get(nli, lambda: Verifier(nli))
+            if source.name == NO_DATA:
+                return ListEngine(source.load(), encoder, verifier)
             return Engine(source.load(), encoder, home / "indexes", models, verifier)
 
-        return _engines.get((source.name, source.revision, name, nli, home), load)
+        kept = _lists if source.name == NO_DATA else _engines
+        return kept.get((source.name, source.revision, name, nli, home), load)
 
     @cached_property
     def decoding(self) -> Decoding:
@@ -183,6 +209,10 @@ class Resources:
 
     def memory(self, user: str, data: str | None = None) -> UserMemory:
         return UserMemory(self._store or home_store(), self.context.memory, user, data or self.source.name)
+
+    def unnamed_memory(self, user: str) -> list[Entry]:
+        """What the user has said with no data named, if this run names none either."""
+        return [] if self._names_data else self.memory(user, self.settings.data).entries()
 
 
 def catalog_tools(context: Context | None = None) -> list["BaseTool"]:

@@ -27,6 +27,8 @@ class Run:
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
         self.resources = resources_for(runtime.context, runtime.store)
+        if listing := state.get("ask", {}).get("listing"):
+            self.resources = self.resources.of_list(listing)
         self.context = self.resources.context
         check_options(self.context.options)
         self.has_model = self.resources.has_model

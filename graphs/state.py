@@ -5,11 +5,12 @@ from typing import Annotated, Any, NotRequired
 
 from langgraph.channels import EphemeralValue
 from langgraph.graph.state import CompiledStateGraph
-from pydantic import Field
+from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from ..core.notes import Note
 from ..memory.user import Entry
+from ..recsys.data.history import Past
 from ..recsys.filters import Constraint
 from ..recsys.grammar.reading import Reading
 from .context import Context
@@ -18,8 +19,17 @@ LONGEST_REQUEST = 2000
 MOST_ITEMS = 1000
 
 
+@with_config(ConfigDict(extra="allow", coerce_numbers_to_str=True))
+class Candidate(TypedDict, total=False):
+    """An item to re-rank, which the catalogue may lack. Where there is no catalogue, other keys are its columns."""
+
+    id: str | None
+    title: str | None
+    description: str | None
+
+
 class Outsider(TypedDict):
-    """A candidate that the catalogue may lack."""
+    """An item that the catalogue lacks."""
 
     id: str
     title: NotRequired[str | None]
@@ -32,7 +42,9 @@ class Request(TypedDict, total=False):
     request: Annotated[str, Field(description="What the user wants, in their own words"), EphemeralValue]
     user: Annotated[str, Field(description="Selects that user's memory and history"), EphemeralValue]
     liked: Annotated[list[str], Field(description="Ids or titles, oldest first"), EphemeralValue]
-    candidates: Annotated[list[str | Outsider], Field(description="A list to re-rank"), EphemeralValue]
+    disliked: Annotated[list[str], Field(description="Ids or titles, oldest first"), EphemeralValue]
+    history: Annotated[list[Past], Field(description="What the user has seen or read, oldest first"), EphemeralValue]
+    candidates: Annotated[list[str | Candidate], Field(description="A list to re-rank"), EphemeralValue]
     filters: Annotated[list[Constraint], Field(description="Exact constraints"), EphemeralValue]
     exclude: Annotated[list[str], Field(description="Ids to leave out"), EphemeralValue]
     k: Annotated[int, Field(description="How many items; 10 unless given"), EphemeralValue]
@@ -74,7 +86,12 @@ class Ask(TypedDict):
     request: str
     user: str | None
     liked: list[str]
+    disliked: list[str]
+    seen: list[str]
+    """Neither liked nor disliked."""
     candidates: list[str] | None
+    listing: list[dict[str, str]]
+    """The candidates' cells, where they are the only catalogue."""
     outsiders: list[Outsider]
     filters: list[Constraint]
     exclude: list[str]

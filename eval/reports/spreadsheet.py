@@ -16,25 +16,25 @@ class Spreadsheet:
     def __init__(self, file: TextIO, metrics: Sequence[str], titles: Mapping[str, str]) -> None:
         self._writer, self._metrics, self._titles = csv.writer(file), metrics, titles
         first = ["case", "method", "group", "user", "request", "target", "target_title", "rank", "items"]
-        self._writer.writerow([*first, *map(_text, metrics), *USAGE, "notes", "error", "scored"])
+        self._writer.writerow([*first, *map(as_text, metrics), *USAGE, "notes", "error", "scored"])
 
     def add(self, case: Case, answers: Answers, scored: bool) -> None:
         own = own_titles(case)
         titles = "; ".join(filter(None, (own.get(target) or self._titles.get(target) for target in case.targets)))
         shared = case.group, case.ask.get("user"), case.ask.get("request"), _ids(case.targets), titles
-        case_id, about = _text(case.id), [_text(text) for text in shared]
+        case_id, about = as_text(case.id), [as_text(text) for text in shared]
         self._writer.writerows(
             [
-                *(case_id, _text(label), *about, target_rank(case, row), _ids(row["items"])),
+                *(case_id, as_text(label), *about, target_rank(case, row), _ids(row["items"])),
                 *map(row["metrics"].get, self._metrics),
                 *map(row["usage"].get, USAGE),
-                *(_text(" ".join(row["notes"])), _text(row["error"]), int(scored)),
+                *(as_text(" ".join(row["notes"])), as_text(row["error"]), int(scored)),
             ]
             for label, row in answers.items()
         )
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
     if value is None:
         return ""

@@ -27,7 +27,9 @@ def answer(state: State, run: Run) -> Update:
     items: list[Recommendation] = []
     for row, written in zip(shown, reasons(engine, shown, grounds), strict=True):
         item, score = engine.item(row), float(scored[row])
-        why = state["reasons"].get(item.id) or written
+        why = state["reasons"].get(item.id) or (
+            f"{written} It was number {row + 1} on the list." if ask["listing"] else written
+        )
         items.append({"id": item.id, "title": item.title, "score": score, "reason": why, "attributes": item.attributes})
     _note_gaps(state, run, len(items))
     return {"items": items}
@@ -37,7 +39,7 @@ def _note_gaps(state: State, run: Run, found: int) -> None:
     ask, engine = state["ask"], run.engine
     if found < min(ask["k"], run.among.sum()) or (found < ask["k"] and not ask["candidates"]):
         run.note("too_few", shortfall(engine, ask["k"], run.among, state["constraints"], state["excluded"]))
-    for constraint in state["constraints"] if ask["outsiders"] else ():
+    for constraint in state["constraints"] if ask["outsiders"] and not ask["listing"] else ():
         if not engine.can_check_outsiders(constraint):
             run.note(
                 "not_checked", f"“{describe(constraint)}” could not be checked for candidates that the catalogue lacks."

@@ -1,20 +1,24 @@
 """The first node of every method: check the request, and turn its titles into ids."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 from langgraph.runtime import Runtime
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ...core.errors import RecgraphError
-from ...recsys.data.columns import plain_text
-from ...recsys.engine import Engine
+from ...core.notes import Note, note
+from ...recsys.catalog import Catalog
+from ...recsys.data.history import LONGEST_HISTORY
 from ...recsys.filters import Constraint, checked, fields_of, having, values_of
-from ...recsys.titles import typed_key
 from ...recsys.words import listed
 from ..context import Context
+from ..resources import NO_DATA, Resources
 from ..run import Run, Update
-from ..state import LONGEST_REQUEST, MOST_ITEMS, Ask, Outsider, Request
+from ..state import LONGEST_REQUEST, MOST_ITEMS, Ask, Request
+from .naming import Names, listing_of
+from .recall import last_of
 
 _REQUEST = TypeAdapter(list[Request], config=ConfigDict(coerce_numbers_to_str=True))
 _SHAPES = {
@@ -22,6 +26,8 @@ _SHAPES = {
     "filters": 'a list like [{"field": "year", "op": "min", "value": 1990}]',
     "k": "a whole number",
     "liked": "a list of ids or titles",
+    "disliked": "a list of ids or titles",
+    "history": 'what read_history returns, or a list like [{"title": "Heat", "year": 1995, "opinion": "liked"}]',
     "exclude": "a list of ids",
 }
 
@@ -30,23 +36,48 @@ def intake(state: Request, runtime: Runtime[Context]) -> Update:
     run = Run(state, runtime)
     given = checked_request(state)
     run.resources.check_model()
-    engine = run.resources.engine
-    run.add_notes(engine.dataset.notes + engine.rankers.notes)
-    candidates, outsiders = _candidates(given["candidates"], engine, run) if "candidates" in given else (None, [])
-    engine = engine.including(outsiders)
-    ask: Ask = {
-        "request": given.get("request", "").strip(),
-        "user": given.get("user", "").strip() or None,
-        "liked": _items(given.get("liked", []), "liked", engine, run),
-        "candidates": candidates,
-        "outsiders": outsiders,
-        "filters": [_filter(constraint, engine, run) for constraint in given.get("filters", [])],
-        "exclude": _items(given.get("exclude", []), "exclude", engine, run),
-        "k": given.get("k", 10),
-    }
+    ask, notes = taken_in(given, run.resources)
+    run.add_notes(notes)
     # On a thread, the last run's notes and usage are still there: start them anew.
     anew = {name: {"__overwrite__": value} for name, value in run.report().items()}
     return {"ask": ask, "items": [], "slate": [], "scores": [], "reasons": {}, "reading": None, **anew}
+
+
+def taken_in(given: Request, resources: Resources) -> tuple[Ask, list[Note]]:
+    listing, notes = listing_of(given.get("candidates", [])) if _stands_alone(given, resources) else ([], [])
+    if not listing and resources.source.name == NO_DATA:
+        raise RecgraphError(f"The data is {NO_DATA!r}, and no candidate has a title. Pass --candidates, or other data.")
+    engine = (resources.of_list(listing) if listing else resources).engine
+    names = Names(engine)
+    if listing:
+        candidates: list[str] | None = list(engine.catalog.ids)
+    else:
+        candidates = names.candidates(given["candidates"]) if "candidates" in given else None
+    said = list(names.history(given.get("history", [])).items())
+    said += [(item, "liked") for item in names.typed(given.get("liked", []), "liked")]
+    said += [(item, "disliked") for item in names.typed(given.get("disliked", []), "disliked")]
+    opinions, exclude = last_of(said), names.typed(given.get("exclude", []), "exclude")
+    filters = [_filter(own, engine.catalog, bool(listing), names.notes) for own in given.get("filters", [])]
+    ask: Ask = {
+        "request": given.get("request", "").strip(),
+        "user": given.get("user", "").strip() or None,
+        "liked": [item for item, opinion in opinions.items() if opinion == "liked"],
+        "disliked": [item for item, opinion in opinions.items() if opinion == "disliked"],
+        "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
+        "candidates": candidates,
+        "listing": listing,
+        "outsiders": list(names.outsiders.values()),
+        "filters": filters,
+        "exclude": exclude,
+        "k": given.get("k", 10),
+    }
+    return ask, engine.dataset.notes + engine.rankers.notes + notes + names.notes
+
+
+def _stands_alone(given: Request, resources: Resources) -> bool:
+    """Where no data is named, a list whose items all have titles needs none. One with bare ids means the demo."""
+    titled = [not isinstance(own, str) and bool(own.get("title")) for own in given.get("candidates", [])]
+    return not resources.has_catalogue and (resources.source.name == NO_DATA or (bool(titled) and all(titled)))
 
 
 def checked_text(text: str, what: str, empty: bool = True) -> str:
@@ -74,54 +105,23 @@ def checked_request(state: Mapping[str, Any]) -> Request:
         raise RecgraphError(f"k is {given['k']}. Ask for between 1 and {MOST_ITEMS:,} items.")
     if (candidates := len(given.get("candidates", []))) > MOST_ITEMS:
         raise RecgraphError(f"There are {candidates:,} candidates. Pass the best {MOST_ITEMS:,} or fewer.")
+    if (entries := len(given.get("history", []))) > LONGEST_HISTORY:
+        raise RecgraphError(f"The history has {entries:,} entries. Pass the latest {LONGEST_HISTORY:,} or fewer.")
+    if any(not isinstance(own, str) and not (own.get("id") or own.get("title")) for own in given.get("candidates", [])):
+        raise RecgraphError(f"A candidate has neither id nor title. Give {_SHAPES['candidates']}.")
     return given
 
 
-def _filter(given: Constraint, engine: Engine, run: Run) -> Constraint:
-    constraint = checked(given, engine.catalog)
+def _filter(given: Constraint, catalog: Catalog, is_list: bool, notes: list[Note]) -> Constraint:
+    if is_list:  # a value that is on the next list may be missing from this one, so no column is a closed set
+        catalog = copy(catalog)
+        catalog.facets = []
+    constraint = checked(given, catalog)
     fields = fields_of(constraint)
-    if all(field in engine.catalog.values for field in fields):
+    if all(field in catalog.values for field in fields):
         for value in values_of(constraint):
-            if not having(engine.catalog, fields, value).any():
-                run.note("unknown_value", f"No item has {value!r} in {listed(fields, 'or')}. Check its spelling.")
+            if not having(catalog, fields, value).any():
+                notes.append(
+                    note("unknown_value", f"No item has {value!r} in {listed(fields, 'or')}. Check its spelling.")
+                )
     return constraint
-
-
-def _items(names: list[str], what: str, engine: Engine, run: Run) -> list[str]:
-    rows = []
-    for name in names:
-        if not (found := engine.look_up(name)):
-            run.note("unknown_item", f"{name!r}, in {what}, is not in the catalogue, and is ignored.")
-            continue
-        rows.append(found[0])
-        item, titled = engine.item(found[0]), engine.titles.exact(typed_key(name))
-        rivals = set(titled if item.id == name else found) - {found[0]}
-        if rivals or not (titled or item.id == name):
-            run.note("guessed_item", f"{name!r}, in {what}, was taken for {item.title} (id {item.id}).")
-    return engine.ids(rows)
-
-
-def _text(given: str | None) -> str:
-    return plain_text((given or "").encode(errors="replace").decode())
-
-
-def _candidates(given: list[Any], engine: Engine, run: Run) -> tuple[list[str], list[Outsider]]:
-    if not given:
-        run.note("no_candidates", "The list of candidates is empty. Leave it out to search the whole catalogue.")
-    ids: dict[str, None] = {}
-    outsiders: list[Outsider] = []
-    for candidate in given:
-        own = {"id": candidate} if isinstance(candidate, str) else candidate
-        if own["id"] in ids:
-            run.note("duplicate_candidate", f"The candidate {own['id']!r} is listed more than once.")
-        elif (row := engine.catalog.rows.get(own["id"])) is not None:
-            ids[own["id"]], title = None, _text(own.get("title"))
-            if title and row not in engine.titles.find(title):
-                known = engine.catalog.titles[row]
-                run.note("guessed_item", f"The candidate {title!r} has the id of {known}, and was taken for it.")
-        elif title := _text(own.get("title")):
-            ids[own["id"]] = None
-            outsiders.append({"id": own["id"], "title": title, "description": _text(own.get("description")) or None})
-        else:
-            run.note("unknown_item", f"The candidate {own['id']!r} is not in the catalogue. Give its title to rank it.")
-    return list(ids), outsiders

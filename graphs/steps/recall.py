@@ -8,6 +8,7 @@ from ...recsys.engine import Engine
 from ...recsys.grammar.reading import read
 from ..run import Run, Update, step
 from ..state import Interaction, Person, State
+from .naming import AS_TEXT, Names
 
 RECENT = 15
 K = TypeVar("K")
@@ -18,12 +19,18 @@ V = TypeVar("V")
 def recall(state: State, run: Run) -> Update:
     ask, engine = state["ask"], run.engine
     entries = run.memory.entries() if run.memory else []
+    recalled = {entry["id"]: entry["time"] for entry in entries}
+    if ask["listing"] and ask["user"]:
+        names = Names(run.resources.engine, ask["outsiders"])
+        entries = _for_list(entries, run.resources.unnamed_memory(ask["user"]), names)
+        ask, engine = {**ask, "outsiders": list(names.outsiders.values())}, names.engine
     opinions, recent = on_record(engine, ask["user"], entries)
-    opinions = last_of([*opinions.items(), *((item, 1) for item in ask["liked"])])
+    told = [*((item, 1) for item in ask["liked"]), *((item, -1) for item in ask["disliked"])]
+    opinions = last_of([*((item, 0) for item in ask["seen"]), *opinions.items(), *told])
     feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
     rules = [read(text, engine.vocabulary, standing=True) for text in statements]
-    dislikes = [item for item in feedback if opinions.get(item, 0) < 0]
+    dislikes = [item for item in dict.fromkeys(feedback + ask["disliked"]) if opinions.get(item, 0) < 0]
     person: Person = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
         "trail": [item for item in opinions if item not in dislikes],
@@ -32,7 +39,7 @@ def recall(state: State, run: Run) -> Update:
         "recent": recent,
         "rules": rules,
         "statements": statements,
-        "recalled": {entry["id"]: entry["time"] for entry in entries},
+        "recalled": recalled,
         "profile": next((entry for entry in entries if entry["kind"] == "profile"), None),
     }
     standing = [
@@ -48,7 +55,22 @@ def recall(state: State, run: Run) -> Update:
         "the items in exclude": ask["exclude"],
         "the items that standing rules name": [item for rule in rules for item in rule["known"]],
     }
-    return {"person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
+    return {"ask": ask, "person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
+
+
+def _for_list(own: list[Entry], unnamed: list[Entry], names: Names) -> list[Entry]:
+    """Rules and feedback hold from one list to the next, as do those given with no data named. The ids of the latter
+    are the demo's, so only their titles count."""
+    told = {entry["id"]: entry for entry in [*(entry for entry in unnamed if entry["kind"] != "profile"), *own]}
+    entries = sorted(told.values(), key=lambda entry: entry["time"])
+    feedback = [entry for entry in entries if entry["kind"] == "feedback"]
+    items = {
+        entry["id"]: names.on_list(
+            entry["title"], entry["item"] if entry in own else None, entry in feedback[-AS_TEXT:]
+        )
+        for entry in feedback
+    }
+    return [{**entry, "item": items[entry["id"]]} if entry["id"] in items else entry for entry in entries]
 
 
 def on_record(engine: Engine, user: str | None, entries: list[Entry]) -> tuple[dict[str, int], list[Interaction]]:

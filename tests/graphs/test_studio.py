@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recgraph.graphs import Memory
-from recgraph.graphs.registry import AGENTS, METHODS
+from recgraph.graphs.registry import LEARNERS, METHODS
 from tests.conftest import SMALL_MODEL
 
 
@@ -54,21 +54,31 @@ def assistants(studio):
 
 
 def test_it_lists_every_method(assistants):
-    assert set(assistants) == {*METHODS, "evaluation", "audit"}
+    assert set(assistants) == {*METHODS, *(f"{name}_lesson" for name in LEARNERS), "evaluation", "audit"}
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_the_form_shows_only_real_inputs(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     inputs = schemas["input_schema"]
-    assert set(inputs["properties"]) == {"request", "user", "liked", "candidates", "filters", "exclude", "k"}
+    assert set(inputs["properties"]) == {
+        "request",
+        "user",
+        "liked",
+        "disliked",
+        "history",
+        "candidates",
+        "filters",
+        "exclude",
+        "k",
+    }
     assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
     assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage"}
     assert {"data", "model"} <= set(schemas["context_schema"]["properties"])
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ["shield", "iagent", "i2agent", "llmrank"])
 def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, name):
     Memory("ann", context).add("only westerns")
     run = {
@@ -79,6 +89,14 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     answer = studio.post("/runs/wait", json=run).json()
     assert ["Western" in item["attributes"]["genres"] for item in answer.get("items", ())] == [True] * 3, answer
     assert answer["usage"]["calls"] > 0
+
+
+def test_a_lesson_shows_its_agents_and_asks_for_one_interaction(studio, assistants):
+    lesson = f"/assistants/{assistants['kgla_lesson']}"
+    assert {"paths", "user_agent", "item_agent"} <= {
+        node["id"] for node in studio.get(f"{lesson}/graph").json()["nodes"]
+    }
+    assert set(studio.get(f"{lesson}/schemas").json()["input_schema"]["properties"]) == {"user", "item"}
 
 
 def test_igd_runs_with_the_model_that_its_context_names(studio, tuned_for_demo):

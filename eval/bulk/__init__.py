@@ -1,0 +1,1 @@
+"""Answering a file of requests into a file of answers."""
