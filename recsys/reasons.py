@@ -44,21 +44,20 @@ def reasons(engine: Engine, rows: Sequence[int], grounds: Grounds) -> list[str]:
             _likeness(engine, row, item, grounds.named) if grounds.named else "",
             liked,
         ]
-        sentences = [
-            _facts(engine, item, grounds),
-            *(sentences if any(sentences) else [_fans(engine, row)]),
-        ]
+        sentences = sentences if any(sentences) else [_fans(engine, row)]
+        sentences.insert(0, _facts(engine, item, grounds, with_rating=not any(sentences)))
         written.append(" ".join(filter(None, sentences)) or "Nothing that you asked for rules it out.")
     return written
 
 
-def _facts(engine: Engine, item: Item, grounds: Grounds) -> str:
-    """Its telling facets, and its own values in the columns that were asked about."""
+def _facts(engine: Engine, item: Item, grounds: Grounds, with_rating: bool) -> str:
+    """Its telling facets, its author, and its own values in the columns that were asked about."""
     catalog = engine.catalog
     shared = [
         field for field in catalog.facets if field in catalog.labels and len(catalog.values[field]) < len(catalog)
     ]
     facts = {field: item.cell(field) for field in shared[:2] if _telling(engine, item, field)}
+    facts |= {field: item.cell(field)[:2] for field in catalog.people if singular(field) == "author"}
     facts |= {field: item.cell(field) for field in grounds.leanings}
     for constraint in grounds.constraints:
         wanted = {fold(str(value)) for value in values_of(constraint)}
@@ -67,6 +66,8 @@ def _facts(engine: Engine, item: Item, grounds: Grounds) -> str:
                 facts[field] = item.cell(field)
             elif field in catalog.values and constraint["op"] != "none":
                 facts[field] = facts.get(field, []) + [own for own in item.cell(field) if fold(own) in wanted]
+    if with_rating and (rating := engine.vocabulary.measures.main("rating")):
+        facts[rating.name] = item.cell(rating.name)
     sentence = "; ".join(_fact(engine, item, field, cell) for field, cell in facts.items() if cell)
     return f"{sentence[0].upper()}{sentence[1:]}." if sentence else ""
 
@@ -103,11 +104,15 @@ def _mentions(engine: Engine, item: Item, query: str) -> str:
 def _likeness(engine: Engine, row: int, item: Item, named: Sequence[int]) -> str:
     anchor = named[int(engine.likeness(named, np.array([row]))[0].argmax())] if len(named) > 1 else named[0]
     other = engine.item(anchor)
-    fields = [*engine.catalog.people, *engine.catalog.facets]
-    shared = list(
-        dict.fromkeys(v for field in fields for v in _telling(engine, item, field) if v in other.cell(field))
-    )[:4]
-    links = [f"shares {listed(shared)}"] if shared else []
+    catalog = engine.catalog
+    common = {
+        field: [value for value in _telling(engine, item, field) if value in other.cell(field)]
+        for field in (*catalog.people, *catalog.facets)
+    }
+    same = [field for field in catalog.facets if common[field] and catalog.kinds[field] == "category"]
+    shared = list(dict.fromkeys(value for field in common if field not in same for value in common[field]))[:4]
+    links = [f"has the same {listed([field.replace('_', ' ') for field in same[:3]])}"] if same else []
+    links += [f"shares {listed(shared)}"] if shared else []
     if anchor < len(engine.catalog) and engine.item_knn.closest([row], [anchor]) != [None]:
         links.append(f"is liked by the same {_users(engine)}")
     return f"Like {_short(other)}: it {', and '.join(links)}." if links else ""

@@ -2,6 +2,7 @@
 
     phrases    cuts the text into tokens
     chunks     groups them: titles (mentions), people, quantities, leanings, values and cue words
+               (a quantity goes through atoms, comparisons and placing)
     clauses    finds the clauses
     scope, verdicts, senses    give each phrase a stance within its clause
     weighing   settles the stances over the whole request

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from .lexicon import UNITS, Unit, longest
+from .lexicon import SETS, UNITS, Unit, longest
 from .measures import Measures
 from .phrases import Tokens
 
@@ -93,7 +93,7 @@ def _whole_period(tokens: Tokens, at: int, measures: Measures) -> Atom | None:
     if word == "nineteen" and following in _DECADES:
         return Atom(1900 + _DECADES[following], 1909 + _DECADES[following], at + 2, is_period=True)
     if word in _DECADES or re.fullmatch(r"(18|19|20)?\d0s", word):
-        if {"my", "his", "her", "their", "our", "your"} & set(tokens.words[max(at - 2, 0) : at]):  # an age
+        if SETS.possessives & set(tokens.words[max(at - 2, 0) : at]):  # an age
             return None
         first = _in_full(_DECADES[word] if word in _DECADES else int(word[:-1]), measures)
         return Atom(first, first + (99 if word in ("1800s", "1900s") else 9), at + 1, is_period=True)

@@ -1,9 +1,11 @@
 """From tokens to phrases. Titles are found first; elsewhere the longest reading wins."""
 
+import re
+
 from ..words import STOP_WORDS
 from .atoms import read_number
 from .leanings import read_leaning
-from .lexicon import ASPECTS, CUES, SETS, is_content, key_of, longest
+from .lexicon import ASPECTS, CUES, IDIOMS, SETS, is_content, key_of, longest
 from .measures import senses
 from .mentions import find_titles
 from .people import full_name, other_name
@@ -29,7 +31,7 @@ def chunk(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
             readings.sort(key=lambda reading: -reading[0].end)
             phrases += readings[0] if readings else [_other(tokens, at, limit, vocabulary, phrases)]
         at = phrases[-1].end
-    _settle_cues(phrases, tokens, sells=vocabulary.measures.main("price") is not None)
+    _settle_cues(phrases, tokens, vocabulary.sells)
     _silence_column_names(phrases, tokens, vocabulary)
     return phrases
 
@@ -51,21 +53,30 @@ def _readings(
     since = max((phrase.end for phrase in earlier if phrase.fields or phrase.kind == "title"), default=0)
     value = read_value(tokens, respelt, at, vocabulary, earlier)
     person, stock, leaning = (read(tokens, at, vocabulary) for read in (full_name, read_stock, read_leaning))
-    each = [quantity(tokens, at, vocabulary, since), [person], [stock], value, [leaning]]
+    child, amount = _young_audience(tokens, at, vocabulary), quantity(tokens, at, vocabulary, since)
+    each = [[child], [person], [stock], value, amount, [leaning]]
     readings = [reading for phrases in each if (reading := [phrase for phrase in phrases if phrase])]
     if (mood := longest(vocabulary.moods, tokens.words, at)) and not _is_part_of_a_noun(
         tokens, at, mood[1], vocabulary
     ):
         readings.append([Phrase("mood", at, mood[1])])
-    if child := _young_audience(tokens, at, vocabulary):
-        readings.append([child])
+    if idiom := longest(IDIOMS, tokens.singulars, at):
+        readings.append([Phrase("word", at, idiom[1])])
+    if re.fullmatch(r"[0-9]{1,2}", tokens.word(at)) and tokens.word(at + 1) in SETS.countable:
+        readings.append([Phrase("medium", at, at + 2)])
     if (aspect := longest(ASPECTS, tokens.words, at)) and not any(not phrase.loose for phrase in value):
         readings.append([unchecked(at, aspect[1], aspect[0])])
     if cue := longest(CUES, tokens.words, at):
-        overlapped = cue[1] > at + 1 and quantity(tokens, cue[1] - 1, vocabulary)  # "no | more than 90 minutes"
+        overlapped = cue[1] > at + 1 and _compares(tokens, cue[1] - 1, vocabulary)
         kind, end = (longest(CUES, tokens.words[: cue[1] - 1], at) or cue) if overlapped else cue
         readings.append([Phrase(_like(tokens, at) if tokens.words[at:end] == ["like"] else kind, at, end)])
     return readings
+
+
+def _compares(tokens: Tokens, at: int, vocabulary: Vocabulary) -> bool:
+    """As in "no | more than 90 minutes" and "no | more expensive than"."""
+    leaning = read_leaning(tokens, at, vocabulary)
+    return bool(quantity(tokens, at, vocabulary) or (leaning and tokens.word(leaning.end) == "than"))
 
 
 def _is_part_of_a_noun(tokens: Tokens, first: int, end: int, vocabulary: Vocabulary) -> bool:
@@ -81,7 +92,10 @@ def _young_audience(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase |
     age = read_number(tokens, at)
     if not age or age[0] > 12 or ("kid",) not in vocabulary.values or tokens.word(at - 2) not in ("for", "with"):
         return None
-    aged = tokens.singulars[age[1] : age[1] + 2] in (["year", "old"], ["yr", "old"])
+    aged = not vocabulary.measures.main("age") and tokens.singulars[age[1] : age[1] + 2] in (
+        ["year", "old"],
+        ["yr", "old"],
+    )
     return Phrase("value", at, age[1] + 2, *vocabulary.values[("kid",)][0]) if aged else None
 
 

@@ -56,10 +56,10 @@ def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase]) -> 
 def _continues_list(clause: list[Phrase], rest: list[Phrase]) -> bool:
     """Whether a comma parts the members of a list. After a negation it takes a conjunction or a third member to tell
     "no horror, war or westerns" from "no horror, comedy please"."""
-    kind = next((phrase.kind for phrase in reversed(clause) if phrase.kind not in SILENT), "")
-    if kind not in _SPOKEN:
+    last = next((phrase for phrase in reversed(clause) if phrase.kind not in SILENT), None)
+    if not last or last.kind not in _SPOKEN:
         return False
-    negated = _has(clause, *NEGATORS)
+    kind, negated = last.kind, _has(clause, *NEGATORS)
     inside = (kind, ",", "or", "and", "medium") if negated else (kind, ",", "or", "and", "medium", "filler")
     ahead = [phrase.kind for phrase in takewhile(lambda phrase: phrase.kind in inside, rest)]
     joined = any(a in ("or", "and") and b == kind for a, b in pairwise(k for k in ahead if k not in SILENT))
@@ -67,5 +67,9 @@ def _continues_list(clause: list[Phrase], rest: list[Phrase]) -> bool:
         return joined and ahead.count(kind) <= 4
     if _has(rest[len(ahead) :][:1], "is", "fine", "bad", *NEGATORS) and ahead[-1:] != [","]:
         return joined and not _has(clause, *FRAMES, *NEGATORS)  # "a comedy, horror is out"
+    if negated and kind in ("value", "quantity") and "or" not in ahead:  # "no Sony, wireless, black"
+        following = next((phrase for phrase in rest if phrase.kind == kind), last)
+        if following.fields != last.fields:
+            return False
     third = ahead.count(kind) > 1 or _has(clause[1:], ",", ":")
     return kind in ahead and (joined or third or not negated)

@@ -45,7 +45,7 @@ def _by_word(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
         return None
     if dimensions == ["reviews"] and (vocabulary.has_fans or not measure):
         return Phrase("leaning", at, end, values=sign)
-    return Phrase("leaning", at, end, (measure.name,), sign) if measure else unchecked(at, end, dimensions[0])
+    return Phrase("leaning", at, end, (measure.name,), sign) if measure else unchecked(at, end, *dimensions)
 
 
 def _is_about_items(tokens: Tokens, at: int, end: int, measured: bool, vocabulary: Vocabulary) -> bool:
@@ -54,9 +54,9 @@ def _is_about_items(tokens: Tokens, at: int, end: int, measured: bool, vocabular
         return True
     value = longest(vocabulary.values, [vocabulary.respelt(word) for word in tokens.words[end : end + LONGEST]], 0)
     before_value = value is not None and (measured or value[0][0].fields[0] in vocabulary.catalog.facets)
-    if vocabulary.measures.main("price"):  # goods have no plots
+    if vocabulary.sells:
         return measured and (before_value or tokens.word(at) not in SETS.part_of_names)
-    owned = tokens.word(at - 1) in ("his", "her", "their", "my", "our")
+    owned = tokens.word(at - 1) in SETS.possessives
     always = _is_superlative(tokens.word(at)) or (tokens.word(at),) in MEASURED_LEANINGS
     return before_value or (measured and always and not owned and tokens.word(at) not in SETS.part_of_names)
 
@@ -109,7 +109,7 @@ def compared(
         own = [
             title for title in titles if title.first > phrase.first and "than" in tokens.words[phrase.end : title.first]
         ]
-        if not (rows := [title.values[0] for title in own[:1] or titles if title.values]):
+        if not (rows := [title.values[0] for title in own[:1] or ([] if denied else titles) if title.values]):
             continue
         source = tokens.quote(phrase.first, own[0].end if own else phrase.end)
         known = [value for value in catalog.numbers[phrase.fields[0]][rows].tolist() if not math.isnan(value)]

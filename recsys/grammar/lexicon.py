@@ -65,6 +65,10 @@ SIZES = _table("sizes")
 LANGUAGES = {name: _words(codes) for name, codes in _FILE["languages"].items()}
 SPELLINGS = {key[0]: word for key, word in _table("spellings").items()}
 SYNONYMS = [(_keys(values), _keys(asking)) for values, asking in _FILE["synonyms"].items()]
+IDIOMS = {
+    tuple(map(singular, key)): "word" for _, asking in SYNONYMS for key in asking if key[-1] in ("story", "flick")
+}
+"""What to search for whole, where a catalogue has no such value: "a love story" has only cue words."""
 MOODS = [[_keys(mood.get(part, "")) for part in ("words", "for", "against")] for mood in _FILE["moods"]]
 BLENDS = {key: parts for entries, parts in _FILE["blends"].items() for key in _keys(entries)}
 DIMENSIONS = {name: frozenset(key_of(entry["columns"])) for name, entry in _FILE["dimensions"].items()}

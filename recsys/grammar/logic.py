@@ -27,7 +27,7 @@ class Logic:
             by_kind[kind_of(term)].append(term)
         for a, b in pairwise(terms):  # "a western, or anything with Clint Eastwood"
             alone = len(by_kind.get(kind_of(a), ())) == len(by_kind.get(kind_of(b), ())) == 1
-            if alone and self._joint(a, b) == OR and not (a.bounds or b.bounds):
+            if alone and self._joint(a, b) == OR and not (self._is_numeric(a) or self._is_numeric(b)):
                 by_kind[kind_of(a)] += by_kind.pop(kind_of(b))
         constraints = []
         for group in by_kind.values():
@@ -42,7 +42,7 @@ class Logic:
             for a, b in pairwise([first, *others]):
                 sides += [[]] if kind_of(a) != kind_of(b) and self._joint(a, b) == OR else []
                 sides[-1].append(b)
-            if len(sides) > 1 and any(len(side) > 1 or side[0].bounds for side in sides):
+            if len(sides) > 1 and any(len(side) > 1 or self._is_numeric(side[0]) for side in sides):
                 return sides
         return []
 
@@ -148,6 +148,10 @@ class Logic:
         if not links or not links <= {",", "and"}:
             return False
         return (self._is_plural(a) and self._is_plural(b)) or (a.kind == "value" and self._never_together(a, b))
+
+    def _is_numeric(self, term: Phrase) -> bool:
+        """No constraint pools a number column with another."""
+        return term.fields[0] in self._catalog.numbers
 
     def _never_together(self, a: Phrase, b: Phrase) -> bool:
         first, second = (meets(self._catalog, constraint_on(term.fields, "any", term.values, "")) for term in (a, b))

@@ -83,7 +83,7 @@ def _measure(name: str, cells: np.ndarray) -> Measure:
     key, low, high = key_of(name), float(np.nanmin(cells)), float(np.nanmax(cells))
     words = {sense for word in key for sense in senses(word) if CUES.get((word,)) != "medium"} - SETS.generic
     if "rating" in words and (SETS.counts & set(key) or high > 100):  # how many ratings, not how good
-        words = words - {"rating"} | {"review"}
+        words = set() if key[-1].isdigit() else words - {"rating"} | {"review"}  # ratings_1 counts only some
     elif "review" in words and "rating" in words:
         words -= {"review"}
     named = {dimension for dimension, columns in DIMENSIONS.items() if columns & words}

@@ -190,6 +190,8 @@ def _unknown(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phras
         name = tuple(tokens.singulars[at:end])
         if cue < STRONG or not _ends(tokens, end) or name in vocabulary.surnames or vocabulary.misspelt_name(name):
             return None
+        if end > at + 1 and len(rows := vocabulary.titles.partial(title_key(tokens.words[at:end]))) > LONGEST_SERIES:
+            return Phrase("title", at, after, values=rows[:LONGEST_SERIES])
     return None if _is_vocabulary(tokens, at, end, vocabulary) else Phrase("title", at, after)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ..filters import Op
-from ..words import fold, singular
+from ..words import fold, listed, singular
 
 _TOKEN = re.compile(
     r"""
@@ -112,8 +112,8 @@ class Phrase:
     clause: int = 0
 
 
-def unchecked(first: int, end: int, topic: str) -> Phrase:
-    return Phrase("unchecked", first, end, remark=f"no column was recognised for {topic}")
+def unchecked(first: int, end: int, *topics: str) -> Phrase:
+    return Phrase("unchecked", first, end, remark=f"no column was recognised for {listed(list(topics), 'or')}")
 
 
 TERMS = ("value", "person", "quantity", "leaning", "mood", "unchecked")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..words import listed
 from .atoms import Atom
-from .lexicon import Unit
+from .lexicon import UNITS, Unit
 from .measures import Measure, Measures
 
 FAR = 100
@@ -56,7 +56,7 @@ def by_size(atom: Atom, measures: Measures, is_floor: bool) -> Placing | None:
     "above 4.5", is rather a rating."""
     usual = [m for m in measures if not m.dimensions & {"year", "reviews", "stock"} and m.words and m.holds(atom.high)]
     price, rating = measures.main("price"), measures.main("rating")
-    if price and not (is_floor and atom.high < price.low and rating in usual):
+    if price and not (is_floor and atom.high < price.low / (1 if rating in usual else 10)):
         prices = [measure for measure in measures if "price" in measure.dimensions]
         placing = among([price], atom)
         if rivals := [m.name for m in dict.fromkeys(prices + usual) if m is not price]:
@@ -78,6 +78,15 @@ def _is_within_reach(measure: Measure, atom: Atom) -> bool:
     return measure.holds(_converted(measure, atom).high, FAR if measure.unit else 10)
 
 
+def _kin(unit: Unit) -> list[Unit]:
+    """The unit, and those that a number with none is often in: kilograms for grams, hours for minutes."""
+    alike = [other for units in UNITS.values() for other in units if other.dimension == unit.dimension]
+    return [
+        unit,
+        *(other for other in alike if round(max(other.size / unit.size, unit.size / other.size), 6) in (1000, 60)),
+    ]
+
+
 def _converted(measure: Measure, atom: Atom) -> Placing:
     unit, factor, remarks = _unit(measure, atom), 1.0, []
     if "rating" in measure.dimensions:
@@ -91,7 +100,15 @@ def _converted(measure: Measure, atom: Atom) -> Placing:
     elif unit and measure.unit:
         factor = unit.size / measure.unit.size
     elif atom.units:
-        remarks.append(f"its name gives no unit, so {(unit or atom.units[-1]).name} was assumed")
+        unit = unit or atom.units[-1]
+        own = next((other for other in _kin(unit) if measure.holds(atom.high * unit.size / other.size, 10)), unit)
+        factor = unit.size / own.size
+        remarks.append(f"its name gives no unit, so {own.name} was assumed")
+    elif (own_unit := measure.unit) and not measure.holds(atom.high, 10):
+        likely = [other for other in _kin(own_unit) if measure.holds(atom.high * other.size / own_unit.size, 1.5)]
+        if likely:
+            factor = likely[0].size / own_unit.size
+            remarks.append(f"it gives no unit, so {likely[0].name} was assumed")
     if atom.may_be_decimal and atom.high * factor > FAR * measure.high:
         factor /= 1000
     return Placing(measure, round(atom.low * factor, 6), round(atom.high * factor, 6), remarks)

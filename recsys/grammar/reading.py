@@ -57,7 +57,7 @@ def read(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: 
     for before, clause in pairwise([[], *split_clauses(phrases, tokens)]):
         Scope(tokens).read(clause)
         apply_verdict(clause, before, tokens)
-        settle_senses(clause, tokens)
+        settle_senses(clause, tokens, vocabulary.sells)
     terms = [phrase for phrase in phrases if phrase.kind in ("value", "person", "quantity") and not phrase.loose]
     weigh(terms, phrases, tokens, standing)
 
@@ -122,7 +122,7 @@ def _notes(titles: list[Phrase], phrases: list[Phrase], logic: Logic) -> list[No
     for phrase in phrases:
         if phrase.kind == "unchecked":
             notes.append(note("not_checked", f"“{logic.source([phrase])}” was not checked: {phrase.remark}."))
-        elif phrase.remark:
+        elif phrase.kind == "quantity" and phrase.remark:
             applied = f"“{logic.source([phrase])}” was applied to {phrase.fields[0]}"
             notes.append(note("assumed", f"{applied}: {phrase.remark}."))
     return notes

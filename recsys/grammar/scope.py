@@ -84,6 +84,8 @@ class Scope:
 
     def _reaches(self, phrase: Phrase, previous: Phrase) -> bool:
         assert self.negator and self.covered
+        if self.listing and self._stands_apart(phrase):
+            return False
         if self.listing:
             return (phrase.kind == "quantity") == (self.covered.kind == "quantity") or self._after_or(phrase)
         # "Non-violent western" and "not too scary thriller" deny the adjective alone.
@@ -92,6 +94,14 @@ class Scope:
         if previous is not self.covered or (adjective and previous.first != phrase.first):
             return False
         return not (previous.kind == "value" and phrase.kind == "quantity")
+
+    def _stands_apart(self, phrase: Phrase) -> bool:
+        """As the last part does in "no more than 2 kg and under $500", or in "not Sony and in stock"."""
+        assert self.covered
+        alike = phrase.kind == self.covered.kind and phrase.kind in ("value", "quantity")
+        if not alike or "and" not in self.tokens.words[self.covered.end : phrase.first]:
+            return False
+        return phrase.fields != self.covered.fields or len(phrase.bounds) == 1
 
     def _after_or(self, phrase: Phrase) -> bool:
         assert self.covered

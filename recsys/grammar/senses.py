@@ -5,13 +5,14 @@ from .lexicon import SETS
 from .phrases import Phrase, Stance, Tokens
 
 
-def settle_senses(clause: list[Phrase], tokens: Tokens) -> None:
+def settle_senses(clause: list[Phrase], tokens: Tokens, sells: bool) -> None:
     told = 0  # how many plain words have gone before
     for at, phrase in enumerate(clause):
         asked = phrase.stance is Stance.REQUIRED
+        of_plots = phrase.kind == "value" and (not sells or "genre" in phrase.fields[0])
         if phrase.kind == "value" and phrase.stance is Stance.REJECTED:
             phrase.loose |= tokens.singulars[phrase.end - 1] in SETS.narrower  # "no slashers" leaves other horror
-        elif phrase.kind == "value" and _is_plot_word(clause, at, told, tokens):
+        elif of_plots and _is_plot_word(clause, at, told, tokens):
             phrase.stance = Stance.ASIDE if asked and _still_leans(clause, at, tokens) else Stance.PLOT
         elif asked and phrase.kind == "quantity" and told >= 3 and _is_setting(clause, at, tokens):
             phrase.stance = Stance.PLOT

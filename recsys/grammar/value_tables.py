@@ -7,6 +7,7 @@ from ..catalog import Catalog
 from ..filters import having
 from ..words import singular, words
 from .lexicon import BLENDS, CUES, LANGUAGES, LEANINGS, SETS, SIZES, SYNONYMS, Key, is_common, key_of
+from .phrases import Tokens
 
 
 class Value(NamedTuple):
@@ -74,10 +75,8 @@ class ValueTables:
             _add(self.guarded if ordinary else self.plain, key, field, [name])
 
     def _keys(self, field: str, name: str) -> list[Key]:
-        keys = [key_of(name)]
-        if "&" in name:
-            sides = [key_of(side) for side in name.split("&", 1)]
-            keys += [(*sides[0], link, *sides[1]) for link in ("&", "and")]
+        typed = tuple(word for word in Tokens(name).singulars if word not in ".,:")  # "3M" and "H&M" are cut up
+        keys = [key_of(name), typed, tuple("and" if word == "&" else word for word in typed)]
         if field in self.makers:
             parts = words(name)
             while len(parts) > 1 and parts[-1] in SETS.company_words:

@@ -12,12 +12,14 @@ def read_value(
 ) -> list[Phrase]:
     """A phrase for each thing that the words from a position stand for."""
     plain, guarded = longest(vocabulary.values, respelt, at), longest(vocabulary.guarded, respelt, at)
+    if not plain and (joined := vocabulary.values.get(("".join(respelt[at : at + 2]),))):  # "touch screen"
+        plain = (joined, at + 2) if joined[0].fields[0] in vocabulary.catalog.flags else None
     if not (found := max(filter(None, (plain, guarded)), key=lambda found: found[1], default=None)):
         return []
     meanings, end = found
     announced = _is_announced(tokens, at, end, meanings[0], vocabulary, earlier)
     meant = found is plain or _stands_out(tokens, at, end, vocabulary)
-    if not announced and (not meant or _is_adjective(tokens, at, end, meanings[0], vocabulary)):
+    if not announced and (not meant or _is_plain_word(tokens, at, end, meanings[0], vocabulary)):
         return []
     said = " ".join(respelt[at:end])
     return [Phrase("value", at, end, *m, loose=not (announced or vocabulary.reliable(m, said))) for m in meanings]
@@ -46,18 +48,20 @@ def _stands_out(tokens: Tokens, at: int, end: int, vocabulary: Vocabulary) -> bo
     if tokens[at].capital:
         return True
     if len(word) == 1 or tuple(tokens.words[at:end]) in CUES:
-        return len(word) == 1 and tokens.word(at - 1) == "in"
+        return tokens.word(at - 1) in (("in",) if len(word) == 1 else ("a", "an") if word in SETS.goods else ())
     return not is_content(tokens.words, end) or bool(longest(vocabulary.values, tokens.singulars, end))
 
 
-def _is_adjective(tokens: Tokens, at: int, end: int, value: Value, vocabulary: Vocabulary) -> bool:
-    """A short dress is no pair of shorts, and a sharp screen need not be Sharp's."""
-    word = tokens.word(at)
-    if end > at + 1 or tokens[at].capital or not is_content(tokens.words, end):
+def _is_plain_word(tokens: Tokens, at: int, end: int, value: Value, vocabulary: Vocabulary) -> bool:
+    """A short dress is no pair of shorts, a sharp screen need not be Sharp's, and my boss is not the brand."""
+    word, modifies = tokens.word(at), is_content(tokens.words, end)
+    if end > at + 1 or tokens[at].capital:
         return False
     if (word,) in LEANINGS:
-        return all(str(name).casefold() == f"{word}s" for name in value.values)
-    return value.fields[0] in vocabulary.makers and is_common(word) and vocabulary.measures.names(tokens.singulars[end])
+        return modifies and all(str(name).casefold() == f"{word}s" for name in value.values)
+    if value.fields[0] not in vocabulary.makers or not is_common(word):
+        return False
+    return vocabulary.measures.names(tokens.singulars[end]) if modifies else tokens.word(at - 1) in SETS.possessives
 
 
 def read_stock(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
@@ -67,9 +71,9 @@ def read_stock(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None
     state, end = found
     catalog = vocabulary.catalog
     for field in catalog.kinds:
-        named = "stock" in set().union(*map(senses, key_of(field)))
-        if field in catalog.flags and named:
-            is_reversed = "out" in key_of(field)
+        key = key_of(field)
+        if field in catalog.flags and (key[-2:] in STOCK or any("stock" in senses(word) for word in key)):
+            is_reversed = "out" in key
             return Phrase("value", at, end, (field,), catalog.flags[field][(state == "out") != is_reversed])
         if field in catalog.facets:
             states = {name: STOCK.get(key_of(name)) for name in catalog.values[field]}

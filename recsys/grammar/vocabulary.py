@@ -27,6 +27,8 @@ class Vocabulary:
         """Words that the catalogue itself writes in lower case, which makes them more than names."""
         self.measures, tables = Measures(catalog), ValueTables(catalog, self.plain_words)
         self.values, self.guarded, self.makers = tables.plain, tables.guarded, tables.makers
+        self.sells = self.measures.main("price") is not None
+        """Whether the items are goods, of which requests name features and tell no plots."""
         self.has_fans = bool(fans.any())
         if not self.has_fans and (reviews := self.measures.main("reviews")):
             fans = np.nan_to_num(reviews.cells).clip(min=0)
@@ -71,8 +73,11 @@ class Vocabulary:
     def reliable(self, value: Value, said: str) -> bool:
         """Whether filtering by a value keeps what the word means. In a large tree of categories it often doesn't:
         most titles that say "tea" may be filed under something else."""
-        if all(field in self.catalog.facets or field not in self.catalog.labels for field in value.fields):
+        if value.fields[0] not in self.catalog.labels:
             return True
+        if all(field in self.catalog.facets for field in value.fields):
+            first, *others = self.catalog.values[value.fields[0]].values()
+            return bool(others) or not 0.9 <= len(first) / len(self.catalog) < 1  # else the rest are only unfiled
         filed = np.any([having(self.catalog, value.fields, name) for name in value.values], axis=0)
         titled = having(self.catalog, ["title"], said)
         if any(self.catalog.kinds[field] == "categories" for field in value.fields):

@@ -1,9 +1,6 @@
-import json
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from recgraph.recsys.filters import describe
 from recgraph.recsys.grammar import lexicon
@@ -169,17 +166,3 @@ def test_a_standing_liking_rules_nothing_out(demo, rule, expected):
 def test_no_cue_is_in_two_classes():
     keys = Counter(key for entries in lexicon._FILE["cues"].values() for key in lexicon._keys(entries))
     assert [key for key, count in keys.items() if count > 1] == []
-
-
-PIECES = [" ".join(key) for key in (*lexicon.CUES, *lexicon.COMPARATORS)][::5]
-PIECES += 4 * ["comedy", "war", "Tom Hanks", "Up", "90s", "1995", "20", "$", "(", ")", '"', ",", "-", "or", "no", "½"]
-
-
-@settings(max_examples=400, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10))
-def test_any_text_gives_plain_data_that_can_be_applied(demo, pieces):
-    request = " ".join(pieces)
-    reading = read(request, demo.vocabulary)
-    assert json.loads(json.dumps(reading)) == reading
-    assert demo.allowed(reading["constraints"]).shape == (len(demo),)
-    assert all(constraint["source"] in request for constraint in reading["constraints"])

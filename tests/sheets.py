@@ -1,0 +1,22 @@
+"""The small shops' sheets of the benchmark of requirements."""
+
+from pathlib import Path
+
+from recgraph.graphs import Context
+from recgraph.graphs.resources import Resources
+
+CASES = Path(__file__).parents[1] / "benchmarks" / "cases"
+SHEETS = ("laptops", "clothes", "flats", "meals", "games")
+
+
+def folder(sheet):
+    return str(CASES / "sheets" / sheet)
+
+
+def vocabulary_of(sheet):
+    return Resources(Context(data=folder(sheet))).engine.vocabulary
+
+
+def vocabulary_from(text, tmp_path):
+    (tmp_path / "items.csv").write_text(text, encoding="utf-8")
+    return Resources(Context(data=str(tmp_path))).engine.vocabulary
