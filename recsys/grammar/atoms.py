@@ -48,6 +48,9 @@ def read_atom(tokens: Tokens, at: int, measures: Measures, bare: bool) -> Atom |
     """`bare` says that a comparator or a link has gone before."""
     while bare and tokens.word(at) in ("the", "year", "about", "like", "around", ":"):
         at += 1
+    ordinal = re.fullmatch(r"([0-9]{1,3})(st|nd|rd|th)", tokens.word(at))
+    if ordinal and measures.names(tokens.word(at + 1)):  # "3rd floor"
+        return Atom(int(ordinal[1]), int(ordinal[1]), at + 1)
     return _period(tokens, at, measures) or _amount(tokens, at)
 
 
@@ -145,6 +148,10 @@ def _amount(tokens: Tokens, at: int) -> Atom | None:
     units, after = unit_at(tokens, end)
     if units and (not signs or units[0].dimension == "price"):
         number, end = _and_a_half(tokens, number, after)
+        if units[0].dimension == "duration" and (rest := read_number(tokens, end)):  # "1 hour 30 minutes"
+            smaller, after = unit_at(tokens, rest[1])
+            if smaller and smaller[0].dimension == units[0].dimension and smaller[0].size < units[0].size:
+                number, end = number + rest[0] * smaller[0].size / units[0].size, after
     decimal = bool(re.fullmatch(r"\d{1,3}[.,]\d{3}", tokens.word(at + bool(signs))))
     return Atom(number, number, end, signs or units, may_be_decimal=decimal)
 

@@ -1,6 +1,7 @@
 """From tokens to phrases. Titles are found first; elsewhere the longest reading wins."""
 
 import re
+from collections.abc import Sequence
 
 from ..words import STOP_WORDS
 from .atoms import read_number
@@ -54,7 +55,7 @@ def _readings(
     value = read_value(tokens, respelt, at, vocabulary, earlier)
     person, stock, leaning = (read(tokens, at, vocabulary) for read in (full_name, read_stock, read_leaning))
     child, amount = _young_audience(tokens, at, vocabulary), quantity(tokens, at, vocabulary, since)
-    each = [[child], [person], [stock], value, amount, [leaning]]
+    each: list[Sequence[Phrase | None]] = [[child], [person], [stock], value, amount, [leaning]]
     readings = [reading for phrases in each if (reading := [phrase for phrase in phrases if phrase])]
     if (mood := longest(vocabulary.moods, tokens.words, at)) and not _is_part_of_a_noun(
         tokens, at, mood[1], vocabulary
@@ -92,10 +93,8 @@ def _young_audience(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase |
     age = read_number(tokens, at)
     if not age or age[0] > 12 or ("kid",) not in vocabulary.values or tokens.word(at - 2) not in ("for", "with"):
         return None
-    aged = not vocabulary.measures.main("age") and tokens.singulars[age[1] : age[1] + 2] in (
-        ["year", "old"],
-        ["yr", "old"],
-    )
+    aged = tokens.singulars[age[1] : age[1] + 2] in (["year", "old"], ["yr", "old"])
+    aged &= not vocabulary.measures.main("age")
     return Phrase("value", at, age[1] + 2, *vocabulary.values[("kid",)][0]) if aged else None
 
 

@@ -48,12 +48,16 @@ def parse(tokens: Tokens, at: int, measures: Measures, since: int) -> Said | Non
         if not (atom.units or atom.is_period) and (unit := unit_at(tokens, end))[0]:  # "10+ hours"
             atom, end = replace(atom, units=unit[0]), unit[1]
     before = _name_before(tokens, at, since)
-    after, named_end = _name_after(tokens, end, atom, measures)
+    after, named_end = _name_after(tokens, at, end, atom, measures)
     if after and not (any(map(measures.names, before)) and _opens_quantity(tokens, named_end, measures)):
         end = named_end
         op, end = (op is None and _trailing(tokens, end, at, measures)) or (op, end)
     else:
         after = []
+    if (
+        op is None and tokens.word(at - 1) == "from" and [unit.dimension for unit in atom.units] == ["price"]
+    ):  # "from 20 euros"
+        op = "min"
     return Said(at, end, atom, op, before, after)
 
 
@@ -87,17 +91,24 @@ def _is_link(tokens: Tokens, at: int) -> bool:
     return linking or tokens.word(at) in ("of", "at", "that", "a", "must", "to", "from", "in")
 
 
-def _name_after(tokens: Tokens, at: int, atom: Atom, measures: Measures) -> tuple[list[str], int]:
+def _name_after(tokens: Tokens, first: int, at: int, atom: Atom, measures: Measures) -> tuple[list[str], int]:
     """The words of a column's name that follow an amount, perhaps after one other: "3 USB ports"."""
     if atom.is_period and not atom.may_be_amount:
         return [], at
-    linked = tokens.word(at) == "of" or tokens.words[at : at + 2] in (["to", "spend"], ["to", "pay"])
-    for start in range(at + linked, at + linked + 1 + is_content(tokens.words, at + linked)):
-        # Of "ratings" there are many, but "a rating" is how good.
-        ahead = ["review" if word == "ratings" and not atom.units else word for word in tokens.words[start : start + 3]]
-        ahead = [word if word == "review" else tokens.singulars[start + n] for n, word in enumerate(ahead)]
+    if (
+        tokens.word(first - 1) == "for"
+        and not (atom.units or is_content(tokens.words, at))
+        and measures.names("people")
+    ):
+        return ["people"], at  # "dinner for two"
+    at += tokens.word(at) == "of" or " ".join(tokens.words[at : at + 2]) in ("to spend", "to pay", "in stock")
+    for start in (at, at + 1) if is_content(tokens.words, at) else (at,):
+        ahead = tokens.singulars[start : start + 3]
+        if tokens.word(start) == "ratings" and not atom.units:  # how many, where "a rating" is how good
+            ahead[0] = "review"
         for count in range(len(ahead), 0, -1):
             fitting = [m for m in measures.named(ahead[:count]) if can_hold(m, atom)]
+            fitting = [m for m in fitting if m.dimensions or start == at or not atom.units]  # "500 kcal per serving"
             if fitting and all(senses(word) & fitting[0].words for word in ahead[:count]):
                 return ahead[:count], start + count
     return [], at

@@ -34,9 +34,8 @@ class Measure:
         if self.unit and len(name) > 1 and UNITS.get(key_of(name[-1])) and name[-2] not in SETS.generic:
             unit = name.pop()
             unit = {"percent": "%", "usd": " USD", "eur": " EUR", "gbp": " GBP", "gb": " GB"}.get(unit, f" {unit}")
-        shape = (
-            ".10g" if "year" in self.dimensions else ",.2f" if "price" in self.dimensions and number % 1 else ",.10g"
-        )
+        shape = ",.2f" if "price" in self.dimensions and number % 1 else ",.10g"
+        shape = ".10g" if "year" in self.dimensions else shape
         scale = f" out of {self.scale}" if "rating" in self.dimensions else ""
         return f"{' '.join(name)} {number:{shape}}{unit}{scale}"
 
@@ -76,26 +75,28 @@ def senses(word: str) -> set[str]:
 
 def _precedence(name: str) -> tuple[bool, bool, int]:
     key = key_of(name)
-    return bool(SETS.side & set(key)) or key[-1:] < ("a",), not SETS.main & set(key), len(key)
+    return bool(SETS.side & set(key)), not SETS.main & set(key), len(key)
 
 
 def _measure(name: str, cells: np.ndarray) -> Measure:
     key, low, high = key_of(name), float(np.nanmin(cells)), float(np.nanmax(cells))
     words = {sense for word in key for sense in senses(word) if CUES.get((word,)) != "medium"} - SETS.generic
-    if "rating" in words and (SETS.counts & set(key) or high > 100):  # how many ratings, not how good
+    if "rating" in words and (own := _unit(key, None)) and own.dimension != "rating":  # power_rating_w
+        words -= {"rating"}
+    elif "rating" in words and (SETS.counts & set(key) or high > 100):  # how many ratings, not how good
         words = set() if key[-1].isdigit() else words - {"rating"} | {"review"}  # ratings_1 counts only some
     elif "review" in words and "rating" in words:
         words -= {"review"}
     named = {dimension for dimension, columns in DIMENSIONS.items() if columns & words}
     if not 1000 <= np.nanmedian(cells) <= 2200:
         named -= {"year"}
-    leading = next((dimension for dimension in ("price", "year", "rating", "age") if dimension in named), None)
+    leading = next((dimension for dimension in ("price", "year", "age", "rating") if dimension in named), None)
     unit = _unit(key, leading) or next((USUAL_UNITS[word] for word in sorted(words) if word in USUAL_UNITS), None)
     if leading:
         dimensions, unit = {leading}, unit if unit and unit.dimension == leading == "price" else None
     else:
         dimensions = {unit.dimension} if unit else named
-    if unit and not DIMENSIONS[unit.dimension] & set(key[-1:]):
+    if unit:
         words -= {word for word in key if unit in UNITS.get((word,), ())} - DIMENSIONS[unit.dimension]
     end = next((_ENDS[word] for word in key if word in _ENDS and not (unit and word == key[-1])), None)
     is_plain = bool(dimensions & named) or not words - SETS.main - {"size"}

@@ -73,7 +73,7 @@ def _period(said: Said, tokens: Tokens, measures: Measures) -> list[Phrase]:
     atom, op, opener = said.atom, said.op, tokens.word(said.first)
     if atom.is_age:
         if op is None:
-            asks = tokens.word(said.first - 2) == "for"
+            asks = tokens.word(said.first - 2) == "for" and not is_content(tokens.words, said.end)
             return [unchecked(said.first, said.end, "age") if asks else Phrase("word", said.first, said.end)]
         atom = replace(atom, low=date.today().year - atom.high, high=date.today().year - atom.low)
         op = {"older": "below", "newer": "above"}.get(opener) or _FLIPPED.get(op, op)
@@ -88,8 +88,8 @@ def _place(said: Said, tokens: Tokens, vocabulary: Vocabulary) -> Placing | None
     named = [m for m in measures.named(said.after) if can_hold(m, atom)] or _named_before(said, measures)
     if named:  # "ratings" are those of ratings_count, though "reviews" could be
         typed = {*said.before[-2:], *tokens.singulars[said.first : said.end]}
-        placing = among([m for m in named if typed & set(key_of(m.name)) & SETS.tallies] or named, atom)
-        return placing if said.op or placing.high <= 10 * placing.measure.high else None  # "a 4k screen"
+        chosen = among([m for m in named if typed & set(key_of(m.name)) & SETS.tallies] or named, atom)
+        return chosen if said.op or chosen.high <= 10 * chosen.measure.high else None  # "a 4k screen"
     follows = said.end + (tokens.word(said.end) == "of")
     unknown = is_content(tokens.words, follows) and not longest(vocabulary.values, tokens.singulars, follows)
     if atom.units:
@@ -121,7 +121,7 @@ def _unplaced(said: Said, tokens: Tokens) -> list[Phrase]:
     atom, end = said.atom, said.end
     dimensions = [unit.dimension for unit in atom.units] or _implied(said, tokens)
     counted = any(tokens.singulars[atom.end - 1] in DIMENSIONS[unit.dimension] for unit in atom.units)  # "200 pages"
-    asks = said.op or counted or (atom.units and dimensions in (["price"], ["rating"]))
+    asks = said.op or (counted and atom.high) or (atom.units and dimensions in (["price"], ["rating"]))
     if not asks or _is_unasked(said, tokens) or not (atom.units or tokens.word(atom.end - 1)[0].isdigit()):
         return []
     of = tokens.word(end) == "of"

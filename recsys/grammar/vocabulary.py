@@ -96,8 +96,8 @@ class Vocabulary:
                 self.credits[person] += len(rows)
                 self.fame[person] += len(rows) + float(np.log1p(fans[rows]).sum())
         for person in self.credits:
-            surname, _, given = person.partition(", ")
-            key = key_of(person if set(key_of(given)) <= _SUFFIXES else f"{given} {surname}")  # "King, Stephen"
+            family, _, given = person.partition(", ")
+            key = key_of(person if set(key_of(given)) <= _SUFFIXES else f"{given} {family}")  # "King, Stephen"
             short = tuple(word for word in key if word not in _SUFFIXES)
             joined = tuple(re.sub(r"\b(\w) (?=\w\b)", r"\1", " ".join(short)).split())  # "JK Rowling"
             for name in {key, short, joined, tuple(word for word in short if len(word) > 1)}:

@@ -96,6 +96,12 @@ def test_columns_of_a_general_store(tmp_path):
     assert {request: understood(request, vocabulary)[0] for request in expected} == expected
 
 
+def test_not_every_rating_is_a_mark(tmp_path):
+    vocabulary = vocabulary_from("id,name,Age rating,Power rating (W)\n1,Alpha,3,40\n2,Beta,7,900\n", tmp_path)
+    assert understood("4 stars and up", vocabulary)[0] == ""
+    assert understood("over 0.5 kW", vocabulary)[0] == "power_rating_w: above 500"
+
+
 def test_counts_codes_and_second_titles_are_not_taken_for_what_was_asked(tmp_path):
     vocabulary = vocabulary_from(LIBRARY, tmp_path)
     expected = {
