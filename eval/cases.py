@@ -14,7 +14,8 @@ from ..recsys.catalog import Catalog
 from ..recsys.data.tables import read_text
 from ..recsys.filters import checked
 
-_INPUTS = [name for name in Request.__annotations__ if name != "k"]
+_INPUTS = [name for name in Request.__annotations__ if name not in ("k", "history")]
+"""A file may have a `history` of its own, as a run's cases do."""
 _KEYS = {"id": "id", "target": "target", "targets": "target"} | {name: name for name in _INPUTS}
 
 
@@ -78,6 +79,8 @@ def _case(line: str, number: str, catalog: Catalog | None) -> Case:
     ask: Any = checked_request(given)
     if ask.get("candidates") == []:
         raise RecgraphError("The list of candidates is empty. Leave it out to rank the whole catalogue.")
+    if any(not isinstance(own, str) and not own.get("id") for own in ask.get("candidates", ())):
+        raise RecgraphError('A candidate has no id, so it could never be the target. Give each an "id".')
     if catalog is not None:
         for constraint in ask.get("filters", []):
             checked(constraint, catalog)
