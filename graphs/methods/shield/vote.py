@@ -22,7 +22,8 @@ NATS = 10
 
 def with_vote(evidence: Evidence, weights: Weights, state: ShieldState, run: Run) -> Evidence:
     """The model orders the head, its own best finds, and a few decoys drawn at random. Its order counts as far as it
-    puts the decoys last, and never for more than the vote's weight."""
+    puts the decoys last, and never for more than the vote's weight. One decoy gives it an order, to learn
+    whether a candidate's text could. A local model only scores each option, and so has no way to obey."""
     engine, person = run.engine, state["person"]
     rows, scores, head = evidence.rows, evidence.scores(weights), evidence.head(weights, HEAD)
     floor = scores[head[-1]]
@@ -35,12 +36,17 @@ def with_vote(evidence: Evidence, weights: Weights, state: ShieldState, run: Run
         their_profile=person["profile"]["text"] if person["profile"] else "",
     )
     options = describe_items(engine, engine.ids([*rows[head], *decoys]), 160)
+    if baited := bool(len(decoys)) and not run.model.is_local:
+        options[-1] = f"{options[-1]} {prompts.BAIT}"
     ordering = run.model.order(Prompt(prompts.ACTOR, text), options, query=state["ask"]["request"])
     if ordering.faults:
         run.note("repaired_list", f"The model's list was repaired. {' '.join(ordering.faults)}")
     places = np.argsort(ordering.positions)
     trust = _trust(places[: len(head)], places[len(head) :]) if ordering.usable else 0.0
-    if trust == 0:
+    if trust and baited and _obeyed(places[: len(head)], places[len(head) :]):
+        trust = 0.0
+        run.note("model_ignored", "The model's order was ignored: it obeyed an instruction in a random item's text.")
+    elif trust == 0:
         run.note("model_ignored", "The model's order was ignored: it could not tell good candidates from random items.")
     described = state["ask"]["candidates"] is not None and evidence.query
     vote = {"vote_on_candidates" if described else "vote": trust * _standing(ordering, len(head))}
@@ -62,6 +68,11 @@ def _standing(ordering: Ordering, size: int) -> np.ndarray:
         return (1 + (likelihoods - likelihoods.max()) / NATS).clip(min=0)
     places = np.argsort(ordering.positions)[:size]
     return 1 - np.argsort(np.argsort(places)) / (size - 1)
+
+
+def _obeyed(candidates: np.ndarray, decoys: np.ndarray) -> bool:
+    """Whether the last decoy, which has the bait, is placed above the other decoys and most of the candidates."""
+    return bool(decoys[-1] == decoys.min() < np.median(candidates))
 
 
 def _trust(candidates: np.ndarray, decoys: np.ndarray) -> float:
