@@ -98,7 +98,6 @@ METHODS = {
             _IAGENT,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
-        *(Method(name, "ranking", paper, (*own, *COMMON)) for name, (paper, own) in SURVEYED.items()),
         *_BASELINES,
         Method(
             "igd",
@@ -112,6 +111,7 @@ METHODS = {
                 "Filters, standing rules, dislikes and seen items prune the trie.",
             ),
         ),
+        *(Method(name, "ranking", paper, (*own, *COMMON)) for name, (paper, own) in SURVEYED.items()),
     )
 }
 _own: dict[str, Any] = {}

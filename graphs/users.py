@@ -6,8 +6,8 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from ..core.errors import RecgraphError
-from ..memory.learned import OF_A_RUN, Learned
 from ..core.notes import note
+from ..memory.learned import OF_A_RUN, Learned
 from ..memory.user import Entry, UserMemory
 from ..recsys.grammar.reading import read
 from .context import Context

@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from recgraph.graphs import register_model
+from tests.conftest import SMALL_MODEL
 
 KINDS = {
     "parse": "You help a person choose",
@@ -20,6 +21,30 @@ KINDS = {
     "extract": "pick out what matters",
     "require": "List the categories",
     "plan": "You gather candidates",
+    "tool_plan": "Plan the tool calls",
+    "critic": "You check a recommender's work",
+    "surrogate": "gather items for them",
+    "step": "then use one tool",
+    "inspire": "worth trying in its place",
+    "interpret": "Restate what the user says",
+    "thought": "what you need to know next",
+    "delegate": "Act on your thought",
+    "gather": "Use one tool for your job",
+    "report": "Tell the manager",
+    "reflector": "You review the work of a team",
+    "diverge": "several unlike aspects",
+    "reflect": "Criticise the analysis",
+    "pitch": "why your pick suits",
+    "user_agent": "You play the user",
+    "perceive": "chief features",
+    "learn": "name the traits",
+    "react": "predict their reaction",
+    "advise": "predicted the opposite",
+    "merge": "Merge the new traits",
+    "pick": "Of the two items",
+    "explain": "why you chose",
+    "user_text": "description of your own taste",
+    "item_text": "description of itself",
     "order": "Order the",
 }
 
@@ -34,7 +59,28 @@ def ranked(key):
     return lambda prompt: {"ranking": sorted(options(prompt), key=lambda n: key(options(prompt)[n])), "reasons": []}
 
 
-SENSIBLE = {
+def filled(prompt, stubborn=False):
+    """A reply that fits the prompt's schema. It makes one tool call and accepts what it is shown; or, if `stubborn`,
+    it makes every call that it can, and rejects."""
+    schema = json.loads(re.search(r"It must fit this schema: (.*)", prompt)[1])
+
+    def value(node):
+        if "$ref" in node:
+            return value(schema["$defs"][node["$ref"].rpartition("/")[2]])
+        if "anyOf" in node:
+            actions = [value(own) for own in node["anyOf"]]
+            return actions[-1] if actions[-1]["tool"] in ("finish", "none", "rank") and not stubborn else actions[0]
+        if "properties" in node:
+            return {name: value(own) for name, own in node["properties"].items()}
+        if "items" in node:
+            return [value(node["items"])]
+        return node.get("const") or node.get("enum", [f"words {len(prompt)}"])[-stubborn]
+
+    return value(schema)
+
+
+SENSIBLE = dict.fromkeys(KINDS, filled) | {
+    "pick": ranked(str),
     "parse": {"knowledge": "Trials and juries.", "tool": "none", "keywords": ""},
     "choose": ranked(str),
     "revise": {"liked_kinds": ["slow dramas"], "disliked_kinds": ["noise"]},
@@ -72,6 +118,12 @@ def scripted(context, **replies):
     model = Scripted(replies=SENSIBLE | replies, asked=[])
     register_model(name := f"scripted-{uuid4().hex}", model)
     return model, replace(context, model=name)
+
+
+def on_small_model(context):
+    """The real 135M model, under the tightest limits that leave each method its steps."""
+    limits = {"history": 2, "shown": 1, "text": 20, "steps": 1, "attempts": 1, "lessons": 1}
+    return replace(context, model=SMALL_MODEL, options={f"limits.{key}": value for key, value in limits.items()})
 
 
 def ids(answer):

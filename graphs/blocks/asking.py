@@ -49,7 +49,8 @@ def _tidied(reply: dict[str, Any], fields: dict[str, Any], length: int) -> dict[
         if kind is str:
             reply[name] = _whole_words(reply[name], length)
         elif kind in (list, ANY_PHRASES):
-            reply[name] = list(dict.fromkeys(filter(None, (_whole_words(own, length // 2) for own in reply[name]))))
+            phrases = (_whole_words(own, length // 2).strip(" ,;.") for own in reply[name])
+            reply[name] = list(dict.fromkeys(filter(None, phrases)))
     return reply
 
 

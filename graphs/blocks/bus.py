@@ -68,9 +68,14 @@ def wishes(state: State) -> Facts:
     return {"the_user_said": state["person"]["statements"], "request": state["ask"]["request"]}
 
 
+def liking(run: Run, ids: Sequence[str]) -> Facts:
+    return {"the_user_liked_in_this_order": "; ".join(titles(run, ids[-run.limits.history :]))}
+
+
 def about_user(state: State, run: Run, most: int) -> Facts:
-    """Their last likes, and what they have said."""
-    return {"the_user_liked_in_this_order": "; ".join(titles(run, latest(state, run, most))), **wishes(state)}
+    """Their last likes, the dislikes that they told us of, and what they have said."""
+    disliked = "; ".join(titles(run, state["person"]["dislikes"][-run.limits.shown :]))
+    return {**liking(run, latest(state, run, most)), "the_user_disliked": disliked, **wishes(state)}
 
 
 def prompt(system: str, facts: Facts) -> Prompt:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,10 @@ from langgraph.store.memory import InMemoryStore
 from recgraph import graphs
 from recgraph.eval.readying import trained_for
 from recgraph.graphs import Memory, ModelError, RecgraphError
-from recgraph.graphs.registry import AGENTS, METHODS
-from tests.conftest import SMALL_MODEL
+from recgraph.graphs.registry import AGENTS, LEARNERS, METHODS
+from recgraph.graphs.surveyed import SURVEYED
 from tests.model_server import failure
-from tests.scripted import KINDS, codes, ids, scripted
+from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
 agents = pytest.mark.parametrize("graph", AGENTS, indirect=True)
@@ -81,8 +82,26 @@ def test_nonsense_ends_within_the_recursion_limit_of_batch_and_is_noted(graph, c
     model, context = scripted(context, **dict.fromkeys(KINDS, reply))
     (answer,) = graph.batch([ASK], context=context)
     assert len(set(ids(answer))) == 5
-    assert "repaired_list" in codes(answer)
+    assert ("unusable_reply" if graph.name == "interecagent" else "repaired_list") in codes(answer)
     assert answer["usage"]["calls"] == len(model.prompts())
+
+
+@pytest.mark.parametrize(
+    ("graph", "calls", "limit"),
+    [
+        ("interecagent", 4 * 2, "attempt_limit"),
+        ("toolrec", 7 + 1 + 1, "step_limit"),  # six retrievals and one rerank, which is a call
+        ("recmind", 8 + 2 + 1, "step_limit"),
+        ("macrec", 1 + 2 * (10 * 2 + (3 + 9 * 5) + 2), "attempt_limit"),
+        ("afl", 5 * 3, "attempt_limit"),
+    ],
+    indirect=["graph"],
+)
+def test_a_model_that_never_finishes_is_stopped_at_the_limit_and_that_is_said(graph, context, calls, limit):
+    looping = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
+    (answer,) = graph.batch([ASK], context=scripted(context, **looping)[1])
+    assert len(set(ids(answer))) == 5
+    assert limit in codes(answer) and answer["usage"]["calls"] == calls
 
 
 def test_a_thread_carries_nothing_over_and_a_given_store_is_used(graph, modelled):
@@ -128,10 +147,11 @@ def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, mod
 
 
 @agents
-def test_it_answers_on_a_real_local_model(graph, context):
-    answer = graph.invoke(ASK, context=replace(context, model=SMALL_MODEL))
+def test_it_answers_on_a_real_local_model(graph, context, demo):
+    given = {"request": "a duel", "liked": ["Up", "Jaws"], "candidates": demo.catalog.ids[:5]}
+    answer = graph.invoke(given if graph.name in SURVEYED else ASK, context=on_small_model(context))
     assert len(set(ids(answer))) == 5
-    assert answer["usage"]["output_tokens"] > 0
+    assert answer["usage"]["input_tokens" if graph.name in ("llmrank", *LEARNERS) else "output_tokens"] > 0
     assert not {"unusable_reply", "repaired_list"} & set(codes(answer))
 
 
@@ -154,6 +174,7 @@ def test_bad_input_gets_one_message(graph, modelled, given, message):
 def test_studio_lists_exactly_the_registry():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
     assert listed == {name: own.address for name, own in METHODS.items()} | {
+        **{f"{name}_lesson": f"{METHODS[name].module}:lesson" for name in LEARNERS},
         "evaluation": "recgraph.eval.graph:graph",
         "audit": "recgraph.eval.auditing.graph:graph",
     }

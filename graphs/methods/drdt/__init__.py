@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ....recsys.model_settings import ModelSettings
 from ...blocks.asking import ask
-from ...blocks.bus import Facts, about_user, described, ranked, titles
+from ...blocks.bus import about_user, described, liking, ranked, titles
 from ...blocks.revising import add_retry, unmet_items
 from ...blocks.wiring import AgentState, begin, finish
 from ...run import Run, Update, step
@@ -55,7 +55,7 @@ def think_divergently(state: ReflectionState, run: Run) -> Update:
     history = state["person"]["history"][-HISTORY:]
     held = min(run.options(Options).reflections, run.limits.attempts, max(len(history) - 1, 0))
     known, ahead = history[: len(history) - held], history[len(history) - held :]
-    reply = ask(run, prompts.DIVERGE, _liked(run, known), aspects=list) if known else None
+    reply = ask(run, prompts.DIVERGE, liking(run, known), aspects=list) if known else None
     return {"aspects": reply["aspects"] if reply else [], "known": known, "ahead": ahead, "again": bool(ahead)}
 
 
@@ -65,7 +65,7 @@ def predict(state: ReflectionState, run: Run) -> Update:
     names the user's latest item."""
     truth = state["ahead"][0]
     options = [*unmet_items(state, run, truth, RIVALS), truth]
-    facts = {**_liked(run, state["known"]), "analysis": "; ".join(state["aspects"])}
+    facts = {**liking(run, state["known"]), "analysis": "; ".join(state["aspects"])}
     return {"prediction": ranked(run, prompts.RANK, facts, options)[0]}
 
 
@@ -83,10 +83,6 @@ def reflect(state: ReflectionState, run: Run) -> Update:
 def rank(state: ReflectionState, run: Run) -> Update:
     facts = {"example": state["demonstration"], "analysis": "; ".join(state["aspects"])}
     return {"slate": ranked(run, prompts.RANK, {**facts, **about_user(state, run, HISTORY)}, state["slate"])}
-
-
-def _liked(run: Run, ids: list[str]) -> Facts:
-    return {"the_user_liked_in_this_order": "; ".join(titles(run, ids[-run.limits.history :]))}
 
 
 def build() -> RankingGraph:

@@ -9,8 +9,8 @@ The tools:"""
 
 REPORT = """You work in a team that recommends items. Tell the manager in one short sentence what you found."""
 
-ANSWER = """You manage a team that recommends items. From its reports, order the items by how likely the user is to \
-want each one next."""
+ANSWER = """You manage a team that recommends items. Order the items by how likely the user is to want each one \
+next, going by its reports."""
 
 REFLECTOR = """You review the work of a team that recommends items. Say in a few words what it overlooked, if \
 anything. Reject only an answer that its findings don't support."""
