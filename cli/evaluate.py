@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import Data, Json, Model, Seed, igd_options
+from .options import Data, Json, Model, Seed, igd_options, method_options
 from .printing import print_json, print_notes, say
 
 
@@ -39,6 +39,15 @@ def evaluate(
             "Of several values, as in alpha=0.1,0.2, the best on validation is taken.",
         ),
     ] = None,
+    chosen: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="METHOD.KEY=VALUE",
+            help="A method's option. Repeatable. With several values, as in llmrank.prompt=recency,in-context, "
+            "the method takes part once with each.",
+        ),
+    ] = None,
     baseline: Annotated[
         str | None, Option(metavar="METHOD", help="What the others are compared with. [default: the first]")
     ] = None,
@@ -54,12 +63,13 @@ def evaluate(
     """Compare methods on the same cases. Run it again to resume."""
     plan = locals() | {"methods": _listed(methods), "k": None if k is None else _listed(k)}
     plan["igd"] = {key: _listed(values) for key, values in (igd_options(igd) or {}).items()} or None
+    options = {key: _listed(values) for key, values in (method_options(chosen) or {}).items()} or None
     from ..eval.graph import graph
     from ..eval.reports.terminal import print_summary
     from ..graphs.context import Context
 
     try:
-        result = graph.invoke(plan, context=Context(data=data, model=model, seed=seed))
+        result = graph.invoke(plan, context=Context(data=data, model=model, seed=seed, options=options))
     except KeyboardInterrupt:
         say("Stopped. The finished cases are saved: run the same command to go on.", err=True)
         raise Exit(130) from None

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ..core.errors import RecgraphError
 from ..graphs import registry
-from .options import Data, Igd, Json, Model, Seed, igd_options
+from .options import Data, Igd, Json, Model, Seed, Set, igd_options, method_options
 from .printing import print_answer, print_batch, print_json, print_notes, run_showing_steps, say
 
 
@@ -49,6 +49,7 @@ def recommend(
     data: Data = None,
     model: Model = None,
     igd: Igd = None,
+    chosen: Set = None,
     seed: Seed = 0,
     cache: Annotated[bool, Option(help="Keep the model's replies, and use them again.")] = True,
     as_json: Json = False,
@@ -62,7 +63,9 @@ def recommend(
     from ..recsys.data.history import read_history
     from ..recsys.filters import parse_filter
 
-    context = Context(data=data, model=model, seed=seed, cache=cache, igd=igd_options(igd))
+    context = Context(
+        data=data, model=model, seed=seed, cache=cache, igd=igd_options(igd), options=method_options(chosen)
+    )
     given = {
         "request": request or None,
         "user": user,

@@ -1,5 +1,6 @@
 """From a plan to a run: its cases, and the record of how they were made."""
 
+import json
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from .folder import CASES, RunFolder
 from .plan import Plan
 from .protocol import Census
 from .settling import place, settled
+from .setups import setups
 from .variants import in_arms
 
 _FREE = {"baseline", "concurrency", "max_cost", "out", "cases", "adverts"}
@@ -29,7 +31,8 @@ _HOSTED_CONCURRENCY = 8
 def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -> RunFolder:
     """The arms take the place of `igd`."""
     model, context = check_methods(plan, resources, arms), resources.context
-    methods = _methods(plan, arms)
+    each = setups(_methods(plan, {}), context.options)
+    methods = [own for name in each for own in (arms if arms and name == "igd" else [name])]
     benchmark = import_module(f".benchmarks.{plan.benchmark.replace('-', '_')}", __package__)
     trial: Trial = benchmark.prepare(plan, resources)
     engine = Resources(replace(context, data=trial.data)).engine
@@ -40,10 +43,12 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
             file.writelines(census.lines(trial.changing(chosen_cases(trial, plan, engine, context.seed))))
         protocol = _protocol(plan, resources, model, trial, census, engine)
         protocol |= {"igd": in_common(arms), "igd_sweep": choice} if arms else {}
+        protocol |= {"options": context.options} if context.options else {}
         settings = plan.model_dump(exclude=_FREE | {"igd"}) | {
             "model": model,
             "seed": context.seed,
             "profile_rounds": context.profile_rounds,
+            "set": json.loads(json.dumps(context.options or None)),
             "encoder": engine.encoder.identity,
             "data or cases": protocol["fingerprint"],
             "trained models": _trained(engine, plan),
@@ -51,8 +56,10 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
         }
         baseline = plan.baseline or plan.retriever or methods[0]
         baseline = next(iter(arms)) if arms and baseline == "igd" else baseline
+        baseline = next((name for name, own in each.items() if own["method"] == baseline), baseline)
         methods, baseline = in_arms(methods, trial.changes), in_arms([baseline], trial.changes)[0]
         about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data, "arms": arms}
+        about |= {"setups": {name: own for name, own in each.items() if own["options"]}} if context.options else {}
         about |= {"changes": trial.changes} if trial.changes else {}
         return settled(place(plan, settings, resources.settings.home), about | {"protocol": protocol}, cases)
 
@@ -100,9 +107,9 @@ def check_methods(plan: Plan, resources: Resources, arms: Arms) -> str:
         graph = method(name)
         if not hasattr(graph, "invoke") and not callable(graph):
             raise RecgraphError(f"{name} is a {type(graph).__name__}. Name a compiled graph or a function.")
-        if name in NEED_A_MODEL and not resources.has_model:
+        if name in NEED_A_MODEL and is_built_in(name) and not resources.has_model:
             raise RecgraphError(f"{name} needs a model, and the model is 'none'. Name one, or leave {name} out.")
-    if plan.baseline and plan.baseline not in [*methods, *arms]:
+    if plan.baseline and plan.baseline not in [*methods, *arms, *setups(methods, resources.context.options)]:
         raise RecgraphError(
             f"The baseline {plan.baseline!r} is not among the methods. {choices(plan.baseline, _methods(plan, arms))}"
         )

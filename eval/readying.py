@@ -13,29 +13,31 @@ from .arms import ready
 from .benchmarks.robustness.copies import data_for
 from .benchmarks.trial import derived
 from .folder import RunFolder
-from .variants import variants
+from .variants import graph_name, variants
 
 
 def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     about = folder.about
     memory = f"run {about['id']}"
-    context = replace(given, data=about["data"], model=about["protocol"]["model"], memory=memory, igd=None)
+    model = about["protocol"]["model"]
+    context = replace(given, data=about["data"], model=model, memory=memory, igd=None, options=None)
     named = variants(about)
     contexts = dict.fromkeys((variant.method for variant in named.values()), context)
     resources = Resources(context)
-    engine, agents = resources.engine, [name for name in contexts if name in AGENTS]
+    engine, agents = resources.engine, [name for name in contexts if graph_name(about, name) in AGENTS]
+    contexts |= {name: replace(context, options=own["options"]) for name, own in about.get("setups", {}).items()}
     contexts |= {name: replace(context, igd=ready(own, engine)) for name, own in about.get("arms", {}).items()}
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
     contexts = {name: trained_for(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()}
     for name, own in contexts.items():
-        _warm_up(name, own, fullest.ask)
+        _warm_up(graph_name(about, name), own, fullest.ask)
     if changes := about.get("changes"):
         copy = cache(lambda arm, data: data_for(arm, changes, replace(context, data=data)))
         contexts = {
             label: replace(contexts[name], data=copy(arm, contexts[name].data)) for label, (name, arm) in named.items()
         }
         for label, own in contexts.items():
-            _warm_up(named[label].method, own, fullest.ask)
+            _warm_up(graph_name(about, named[label].method), own, fullest.ask)
     if resources.has_model and agents:
         resources.model(owner="")
     return contexts

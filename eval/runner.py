@@ -27,7 +27,7 @@ from .cases import Case
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
 from .scoring import Outcome, Scorer
 from .training import train, with_own_store
-from .variants import BEFORE_AFTER, Variant, variants
+from .variants import BEFORE_AFTER, Variant, graph_name, variants
 
 PATIENCE = 10
 """A run ends when a method's model has failed this many cases in a row."""
@@ -45,7 +45,7 @@ class Runner:
         """`contexts` has one for each method, and its `memory` is this run's own."""
         self._folder, self._contexts = folder, contexts
         about, self._variants = folder.about, variants(folder.about)
-        methods = {name: variant.method for name, variant in self._variants.items()}
+        self._methods = methods = {name: graph_name(about, variant.method) for name, variant in self._variants.items()}
         self._arms = {n: Resources(contexts[n]).decoding for n in contexts if methods[n] in about.get("arms", ())}
         self._learners = [name for name in contexts if is_learner(methods[name])]
         self._contexts |= {name: with_own_store(methods[name], contexts[name]) for name in self._learners}
@@ -94,9 +94,7 @@ class Runner:
         if self._stop or not self._budget.allows(1) or len(self._done[name]) == self._folder.about["protocol"]["cases"]:
             return
         try:
-            with closing(
-                train(self._folder, name, self._variants[name].method, self._contexts[name], concurrency)
-            ) as each:
+            with closing(train(self._folder, name, self._methods[name], self._contexts[name], concurrency)) as each:
                 for batch in each:
                     for lesson in batch:
                         self._budget.spend(lesson["usage"]["cost_usd"], lesson["notes"])
@@ -110,7 +108,7 @@ class Runner:
         engine = Resources(context).engine
 
         def rank(asks: list[dict[str, Any]], k: int) -> list[list[Ranking]]:
-            return [[own] for own in rank_plain(self._variants[name].method, engine, asks, k, context.seed)]
+            return [[own] for own in rank_plain(self._methods[name], engine, asks, k, context.seed)]
 
         self._in_batches([name], batches(self._plain_cases([name]), engine), rank, journal)
 
@@ -170,7 +168,7 @@ class Runner:
         earlier, variant = self._earlier(case, name), self._variants[name]
         case = case.in_arm(variant.arm)
         outcome, error = answer_case(self._graphs[name], case, self._scorer.length(case), context, replies, earlier)
-        if not is_built_in(variant.method):  # what it calls its constraints may have any shape
+        if not is_built_in(self._methods[name]):  # what it calls its constraints may have any shape
             outcome.constraints = []
         if error and ends_the_run(error):
             reason = f"{name} could not answer the case {case.id}. {error}"

@@ -42,3 +42,8 @@ def in_arms(methods: Sequence[str], changes: Changes | None) -> list[str]:
 def variants(about: Mapping[str, Any]) -> dict[str, Variant]:
     """For each of a run's `methods`."""
     return {name: Variant(*name.rsplit(" ", 1)) if about.get("changes") else Variant(name) for name in about["methods"]}
+
+
+def graph_name(about: Mapping[str, Any], name: str) -> str:
+    """The method that stands behind a name which also tells its options."""
+    return about.get("setups", {}).get(name, {}).get("method", name)

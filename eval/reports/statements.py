@@ -8,6 +8,11 @@ from .figures import Summary, amount, chance_figure, decimal, heading, headline
 
 FALLBACKS = {
     "repaired_list": "the model's list was repaired",
+    "unusable_reply": "a reply could not be used",
+    "step_limit": "the model was stopped at its limit of steps",
+    "attempt_limit": "the last attempt stood though it was faulted",
+    "topped_up": "the ranker filled up a short list",
+    "not_trained": "nothing had been learned of the user",
     "model_ignored": "the model's order was ignored",
     "no_history": "a fallback order was used for want of a history",
     "no_query": "a fallback order was used for want of a query",

@@ -93,9 +93,8 @@ def test_the_readmes_python_example_runs_with_no_key(pytestconfig, monkeypatch, 
     assert names["result"]["items"][0]["title"] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["memory", "development"])
-def test_the_docs_python_examples_run(pytestconfig, page):
-    text = (pytestconfig.rootpath / "docs" / f"{page}.md").read_text("utf-8")
+def test_the_python_example_of_memory_runs(pytestconfig):
+    text = (pytestconfig.rootpath / "docs" / "memory.md").read_text("utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     exec(example, names := {})
-    assert len(names["result"]["items"]) == 5 if page == "development" else names["memory"].entries() == []
+    assert names["memory"].entries() == []

@@ -18,6 +18,9 @@ from ...variants import Changes
 from ..trial import derived
 from .noise import garbled
 
+_OWN = (".lock", ".sqlite")
+"""What is learned in words does read descriptions, so each copy has its own."""
+
 
 def data_for(arm: str, changes: Changes, context: Context) -> str | None:
     """What an arm gets in the place of the context's data. No trained model reads a description, so a copy gets the
@@ -29,7 +32,8 @@ def data_for(arm: str, changes: Changes, context: Context) -> str | None:
     if not (texts := _rewritten(arm, changes, dict(zip(catalog.ids, cells, strict=True)), context.seed)):
         return context.data
     written = [texts.get(item, cell) or None for item, cell in zip(catalog.ids, cells, strict=True)]
-    kinds = {name: kind for name, kind in catalog.kinds.items() if name != "title"} | {column: "text"}
+    kinds = {name: kind for name, kind in catalog.kinds.items() if name != "title"}
+    kinds[column] = "text"
     changed = Catalog(catalog.frame.with_columns(pl.Series(column, written, pl.String)), kinds)
     dataset = resources.engine.dataset
     data = derived(replace(dataset, catalog=changed), resources.settings.home, dataset.training_seed)
@@ -61,7 +65,7 @@ def _mirror(source: Path, copy: Path) -> None:
     """Make the one folder of models hold what the other does, by hard links where the disk has them."""
 
     def files(folder: Path) -> set[Path]:
-        return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
+        return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix not in _OWN}
 
     with locked(copy):
         wanted = files(source)

@@ -1,0 +1,70 @@
+"""Methods' options and training from the command line, and the guide to adding a method."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from recgraph.graphs import method
+from tests.evaluations import walkers
+from tests.scripted import codes, options, ranked, scripted
+
+
+def test_set_reaches_the_method(run, context):
+    model, context = scripted(context)
+    run(f"recommend --liked Heat --method llmrank --set llmrank.prompt=recency --model {context.model} --no-cache")
+    assert "Their most recent item: Heat" in model.prompts()[0]
+
+
+def test_an_evaluation_compares_each_value_of_an_option_and_counts_repairs(run, context, tmp_path):
+    model, context = scripted(context, order=lambda prompt: "" if "most recent" in prompt else ranked(str)(prompt))
+    command = f"eval next-item --methods llmrank,popular --data {walkers(12)} --model {context.model} --limit 2"
+    command += f" --negatives 3 --out {tmp_path} --json --set llmrank.prompt=sequential,recency"
+    results = json.loads(run(f"{command} --set llmrank.bootstrap=2")[1])["results"]
+    assert {name: (own["repaired"], own["usage"]["calls"]) for name, own in results.items()} == {
+        "llmrank prompt=sequential": (0, len(model.prompts()) - 4),
+        "llmrank prompt=recency": (2, 4),
+        "popular": (0, 0),
+    }
+    assert "| llmrank prompt=recency | 0 | 100% | 2 |" in next(tmp_path.glob("*.md")).read_text("utf-8")
+    assert "other settings: --set was" in run(command)[2]
+
+
+def test_train_resumes_and_reset_starts_anew(run, context):
+    command = f"train agentcf --data {walkers(3)} --model {scripted(context)[1].model} --interactions 2"
+    reports = [json.loads(run(f"{command} --json {more}")[1]) for more in ("--limit 1", "", "--user u2 --reset")]
+    assert [(own["users"], own["lessons"], own["new_lessons"]) for own in reports] == [(1, 2, 2), (3, 6, 4), (1, 2, 2)]
+    assert re.match(r"Lessons: 2, of which 0 new.*\nModel calls: [1-9]", run(f"{command} --user u2")[1])
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train rah --model none", "rah learns with a model"),
+        ("train kgla --user nobody", "no user 'nobody'"),
+        ("train kgla --interactions 0", "can't take lessons=0"),
+        ("recommend --set recency", "--set is 'recency'. Write a key and its value"),
+        ("eval next-item --methods popular --set llmrank.prompt=recency", "None of the methods reads"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line(run, command, message):
+    status, out, err = run(command)
+    assert (status, out) == (2, "")
+    assert re.fullmatch(f"Error: .*{message}.*\n", err)
+
+
+def test_the_guides_examples_run(pytestconfig, context):
+    plain, agent = re.findall(
+        r"```python\n(.*?)```", (pytestconfig.rootpath / "docs/adding.md").read_text("utf-8"), re.S
+    )
+    exec(plain, names := {})
+    assert len(names["result"]["items"]) == 5
+    exec(agent, {})
+    model, context = scripted(context, critic={"reason": "Too dark.", "verdict": "reject"})
+    answer = method("second_opinion").invoke(
+        {"user": "7"}, context=replace(context, options={"second_opinion.tries": 3})
+    )
+    assert ["Too dark." in prompt for prompt in model.prompts("order")] == [False, True, True]
+    assert answer["items"][0]["title"] in min(options(model.prompts("order")[-1]).values())
+    assert "attempt_limit" in codes(answer)
