@@ -19,6 +19,8 @@ from .steps.naming import named
 def read_candidates(path: str | Path, context: Context | None = None) -> list[str | Candidate]:
     """The input `candidates`, in the file's order. Where the context names a catalogue, rows that it has become ids."""
     table, resources = read_list(Path(path).expanduser()), Resources(context)
+    if table.frame.is_empty():
+        raise RecgraphError(f"{path} has a header and no rows. Add a row for each item.")
     if table.frame.height > MOST_ITEMS:
         raise RecgraphError(f"{path} has {table.frame.height:,} items. Keep the first {MOST_ITEMS:,} or fewer.")
     if resources.has_catalogue:

@@ -12,12 +12,13 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from .engine import Engine
-from .titles import main_title, natural_title, split_year, typed_key
+from .titles import ARTICLES, main_title, natural_title, split_year, typed_key
 from .words import words
 
 OUTSHINES = 5
 """Of namesakes that nothing tells apart, one is taken if it has this many times the fans of any other."""
 _SUBTITLE = re.compile(r": | [-\u2013\u2014] ")
+_VOLUME = re.compile(r"#(\d[\d.-]*)")
 _YEAR_LAST = re.compile(r"(.+?)(?:,| [-\u2013\u2014])?\s+\[?((?:1[89]|20)\d\d)\]?")
 _AUTHOR_LAST = re.compile(r"(.+),?\s(?:by|[-\u2013\u2014])\s(.+)")
 
@@ -71,9 +72,9 @@ class Matcher:
         if not title:
             return Match(None)
         for name, year, author in self._readings(title, entry.get("year"), entry.get("author")):
-            if rows := self._fitting(self._titled(typed_key(name)), year, author):
+            if rows := self._fitting(name, year, author):
                 return Match(own) if own in rows else self._one_of(rows, name, year, author)
-            if len(rows := self._by_part(name, year, author)) == 1:
+            if len(rows := self._akin(name, year, author)) == 1:
                 return Match(rows[0], guessed=rows[0] != own)
         return Match(own if own is not None and own in self._engine.titles.find(title) else None)
 
@@ -88,17 +89,17 @@ class Matcher:
         if not author and self._catalog.people and (parts := _AUTHOR_LAST.fullmatch(name)):
             yield parts[1], year, parts[2]
 
-    def _titled(self, key: str) -> list[int]:
-        return self._engine.titles.exact(key) or self._originals.get(key, [])
-
-    def _fitting(self, rows: Sequence[int], year: int | None, author: str | None) -> list[int]:
+    def _fitting(self, name: str, year: int | None, author: str | None) -> list[int]:
         """An author outranks a year, which may be an edition's. Sources differ by one on a release's year."""
+        rows, titles = self._engine.titles.exact(key := typed_key(name)), self._catalog.titles
         if author and (credited := [row for row in rows if self._people(row)]):
-            return [row for row in credited if self._is_by(row, author)]
+            # What a film has in brackets is another name for it, but what a book has there is its series.
+            return [row for row in credited if self._is_by(row, author) and typed_key(titles[row]) == key]
         if not year:
-            return list(rows)
-        gaps = {row: abs((self._year(row) or year + 1) - year) for row in rows}
-        return [row for row in rows if gaps[row] == 0] or [row for row in rows if gaps[row] == 1]
+            return rows
+        gaps = {row: abs((self._year(row) or year) - year) for row in rows}
+        near = [row for row in rows if gaps[row] == 1 and _has_article(titles[row]) == _has_article(name)]
+        return [row for row in rows if gaps[row] == 0] or near
 
     def _one_of(self, rows: list[int], name: str, year: int | None, author: str | None) -> Match:
         """Namesakes that are spelt as the file spells them come first: "Heat" is not "The Heat"."""
@@ -112,13 +113,19 @@ class Matcher:
             return Match(rows[0], guessed=True)
         return Match(None, namesakes=rows)
 
-    def _by_part(self, name: str, year: int | None, author: str | None) -> list[int]:
-        """Where only one side has the subtitle or the series, and the very year or the author bears the match out."""
-        rows = list(self._parts.get(typed_key(name), [])) if year or author else []
-        if (year or author) and len(parts := _SUBTITLE.split(main_title(name))) > 1:
-            rows += [row for part in (parts[0], parts[-1]) for row in self._titled(typed_key(part))]
+    def _akin(self, name: str, year: int | None, author: str | None) -> list[int]:
+        """Those with this original title; or where only one side has a subtitle, and the very year or the author
+        bears the match out. Volumes of a series with different numbers are different books."""
+        rows = list(self._originals.get(key := typed_key(name), []))
+        if not year and not author:
+            return rows
+        rows += self._parts.get(key, [])
+        if len(parts := _SUBTITLE.split(main_title(name))) > 1:
+            rows += [row for part in (parts[0], parts[-1]) for row in self._engine.titles.exact(typed_key(part))]
 
         def borne_out(row: int) -> bool:
+            if len({*_VOLUME.findall(name)[:1], *_VOLUME.findall(self._catalog.titles[row])[:1]}) > 1:
+                return False
             if author and self._people(row):
                 return self._is_by(row, author) and (not year or self._year(row) in (year, None))
             return bool(year) and self._year(row) == year
@@ -131,10 +138,12 @@ class Matcher:
     def _is_by(self, row: int, author: str) -> bool:
         """By surname and one initial, so that "J. K. Rowling" is "Rowling, Joanne" and Brian Herbert is not Frank."""
         name = [word for word in words(author.partition(", ")[2] + " " + author.partition(", ")[0]) if word != "jr"]
-        return any(
-            name[-1] in credit and any(word[0] == name[0][0] for word in credit if word != name[-1] or len(name) == 1)
-            for credit in (map(words, self._people(row)) if name else ())
-        )
+        for credit in map(words, self._people(row)) if name else ():
+            if name[-1] in credit:
+                credit.remove(name[-1])
+                if len(name) == 1 or any(word[0] == name[0][0] for word in credit):
+                    return True
+        return False
 
     def _year(self, row: int) -> int | None:
         if self._years is None or np.isnan(self._years[row]):
@@ -180,10 +189,14 @@ class Matcher:
         return ((row, cell) for row, cell in enumerate(column) if cell)
 
 
+def _has_article(title: str) -> bool:
+    return not set(words(main_title(title))[:1]).isdisjoint(ARTICLES)
+
+
 def _isbn(text: str | None) -> str:
     """What a book's ISBN-10 and ISBN-13 share, or nothing. A spreadsheet drops an ISBN-10's leading zeros, and rounds
     an ISBN-13 to 9.78044E+12, which names no one book."""
-    digits = re.sub(r'[-\s="]', "", text or "")
+    digits = re.sub(r'[-\s="]|\.0$', "", text or "")
     if re.fullmatch(r"97[89]\d{10}", digits):
         return digits[:12]
     return f"978{digits.zfill(10)[:9]}" if re.fullmatch(r"\d{6,9}[\dxX]", digits) else ""

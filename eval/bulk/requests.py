@@ -102,7 +102,8 @@ def _inputs(cells: Any) -> dict[str, Any]:
 
 def _value(name: str, cell: Any) -> Any:
     if name not in _LISTS:
-        return _text(cell) if isinstance(cell, float) else cell
+        saved_as_float = isinstance(cell, float) or (name == "user" and re.fullmatch(r"\d+\.0", str(cell)))
+        return _text(cell).removesuffix(".0") if saved_as_float else cell
     if isinstance(cell, str):
         cell = _parsed(cell) if re.match(r'\{|\[\s*(["{\]]|\d+\s*[,\]])', cell) else _split(cell, name)
     parts = cell if isinstance(cell, list) else [cell]

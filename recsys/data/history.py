@@ -119,6 +119,6 @@ def _opinions(table: Table, zero_is_unrated: bool, fixed_scale: bool) -> pl.Expr
     top = next((scale for scale in scales if scale >= max(given, default=0)), None)
     if top is None:
         table.refuse("rating", ratings > scales[-1], f"which is above {scales[-1]}. Correct it, or leave it empty.")
-    share = pl.lit(ratings) / top
-    liked = pl.when(share > 0.6).then(pl.lit("liked"))
-    return liked.when(share > 0.4).then(pl.lit("seen")).when(share <= 0.4).then(pl.lit("disliked"))
+    fifths = pl.lit(ratings * 5)  # Polars makes 3 / 5 a little more than 0.6
+    liked = pl.when(fifths > 3 * top).then(pl.lit("liked"))
+    return liked.when(fifths > 2 * top).then(pl.lit("seen")).when(fifths <= 2 * top).then(pl.lit("disliked"))

@@ -38,8 +38,8 @@ def read_list(path: Path) -> Table:
             found = ", ".join(repr(table.heading(name)[:40]) for name in table.columns[:12])
             raise RecgraphError(f"{path} has no column of titles or ids; its header has {found}. Name one title or id.")
         table = replace(table, frame=table.frame.with_columns(id=isbn))
-    if table.frame.is_empty():
-        raise RecgraphError(f"{path} has a header and no rows. Add a row for each item.")
+    if "id" in table.frame and (ids := table.texts("id")).str.contains(r"^\d+\.0$").all():  # as pandas saves them
+        table = replace(table, frame=table.frame.with_columns(ids.str.strip_suffix(".0")))
     return table
 
 
