@@ -46,7 +46,7 @@ def read_requests(path: Path) -> Iterator[Asked]:
             ask: Any = checked_request({name: _value(name, cell) for name, cell in given.items() if name != "id"})
             yield Asked(row, _text(given.get("id", row)), ask)
         except RecgraphError as error:
-            shown = {name: _text(given[name])[:200] for name in ("user", "request") if name in given}
+            shown: dict[str, Any] = {name: _text(given[name])[:200] for name in ("user", "request") if name in given}
             yield Asked(row, _text(given.get("id", row)), shown, str(error))
 
 

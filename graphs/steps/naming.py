@@ -46,7 +46,7 @@ class Names:
     def typed(self, names: Sequence[str], what: str) -> list[str]:
         """Ids, or titles as people type them. Few of those are on a list, so nothing is guessed there."""
         if self._is_list:
-            return [item for name in names if name.strip() and (item := self.on_list(name, name, what != "exclude"))]
+            return [own for name in names if name.strip() and (own := self.on_list(name, name, what != "exclude"))]
         engine, rows = self.engine if names else self._own, []
         for name in names:
             if not (found := engine.look_up(name)):

@@ -94,7 +94,7 @@ def _events(path: Path, dates: Dates | None) -> pl.DataFrame:
     isbns = [texts(name).str.strip_chars('="').replace("", None) for name in ("isbn", "isbn13")]
     moments = [times(table, name) for name in ("finished", "added") if name in table.frame]
     frame = pl.select(
-        **{"goodreads_id" if goodreads else "id": texts("id")},
+        texts("id").alias("goodreads_id" if goodreads else "id"),
         title=plain_texts(texts("title")),
         year=texts("year").str.extract(r"^(-?\d{1,4})\b", 1).cast(pl.Int64),
         author=texts("author").str.split("|").list.first(),
