@@ -29,6 +29,8 @@ _NO_UNITS = set("a b c d e p s x th st nd rd k".split())
 """After a number these make a name: 2D, 1080p, 1990s, 4K."""
 _WRITTEN_LIST = r"^\[\s*(['\"].*['\"])?\s*\]$"
 _WRITTEN_PART = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+_AMOUNTS = {"price", "cost"}
+_DAYS_TO_1970 = 25_569
 _SAMPLE = 2000
 _MOST = 0.8
 
@@ -49,6 +51,9 @@ def typed(table: Table, name: str, given: Type | None = None) -> Typed:
     sample = emptied(filled.gather_every(len(filled) // _SAMPLE + 1)).drop_nulls()
     if given is None and (named & _CODES or _mostly(sample, "^https?://")):
         return Typed([("text", plain_texts(cells))])
+    if given in (None, "date") and named & {"date", *_RELEASES} and _are_serial_days(filled):
+        days = pl.from_epoch(cells.cast(pl.Float64).cast(pl.Int64) - _DAYS_TO_1970, "d")
+        return _date(replace(table, frame=table.frame.with_columns(days)), name, insist=True)
     if given == "number" or (given is None and _are_numbers(sample) and not filled.str.contains(r"^0\d").any()):
         return _number(table, name)
     if given == "date" or (given is None and _mostly(sample, MAY_BE_A_DATE)):
@@ -61,7 +66,18 @@ def typed(table: Table, name: str, given: Type | None = None) -> Typed:
     if given != "category" and (parts := _parts(cells, sample, given == "list" or bool(named & LISTS))) is not None:
         return Typed([("categories", parts)])
     sentences = given is None and (filled.str.count_matches(" ", literal=True) >= 5).sum() > len(filled) / 2
-    return Typed([("text" if sentences else "category", cells)])
+    found = Typed([("text" if sentences else "category", cells)])
+    if given is None and named & _AMOUNTS and sample.str.contains(r"\d").any():
+        text = f"{table.heading(name)} is not read as numbers, so nothing can bound it."
+        found.notes.append(
+            note("unread_cells", f"{text} Import it with --type {name}=number to see the cell at fault.")
+        )
+    return found
+
+
+def _are_serial_days(cells: pl.Series) -> bool:
+    """As a spreadsheet saves dates that have lost their format: 44269 is in March 2021."""
+    return cells.str.contains(r"^[1-6]\d{4}(\.\d+)?$").all() and not cells.is_empty()
 
 
 def _mostly(sample: pl.Series, pattern: str) -> bool:
@@ -70,7 +86,7 @@ def _mostly(sample: pl.Series, pattern: str) -> bool:
 
 def _are_numbers(sample: pl.Series) -> bool:
     """A price list may say "on request" of many items, so there the cells with no digit have no say."""
-    priced = "price" in sample.name.split("_")
+    priced = _AMOUNTS & set(sample.name.split("_"))
     return _mostly(digits(sample.filter(sample.str.contains(r"\d")) if priced else sample), f"{POINT}|{COMMA}")
 
 
@@ -127,8 +143,9 @@ def _measure(table: Table, name: str, sample: pl.Series) -> Typed | None:
 
 
 def _parts(cells: pl.Series, sample: pl.Series, is_list: bool) -> pl.Series | None:
-    if _mostly(sample, _WRITTEN_LIST):  # as pandas saves a list
-        parts = cells.str.extract_all(_WRITTEN_PART)
+    if sample.str.contains(_WRITTEN_LIST).any():  # as pandas saves a list
+        written = pl.when(cells.str.contains(_WRITTEN_LIST)).then(cells).otherwise(pl.format('"{}"', cells))
+        parts = pl.select(written.str.extract_all(_WRITTEN_PART).alias(cells.name)).to_series()
         parts = parts.list.eval(pl.element().str.slice(1).str.head(-1).str.replace_all(r"\\(['\"])", "$1"))
     else:
         marks = ("|", ";", ",") if is_list else ("|", " > ") if "categor" in cells.name else ("|",)

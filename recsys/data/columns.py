@@ -8,7 +8,7 @@ from .tables import Table
 
 __all__ = ["numbers", "plain_text", "times"]
 
-EMPTY = ["n/a", "na", "nan", "null", "none", "-", "?", "unknown", "#n/a", "\u2013", "\u2014", "\\n"]
+EMPTY = "n/a na nan null none - ? unknown \u2013 \u2014 \\n #n/a #div/0! #value! #ref! #name? #num! #null!".split()
 POINT = r"^[-+]?((\d+|[1-9]\d{0,2}(,\d\d)*(,\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
 CURRENCY = (
@@ -68,7 +68,9 @@ def times(table: Table, name: str) -> pl.Series:
 
 def digits(cells: pl.Series) -> pl.Series:
     """The cells with no currency, spaces or Swiss thousands marks."""
-    bare = emptied(cells).str.replace_all(f"^({CURRENCY})|({CURRENCY})$|\\p{{Sc}}|[\\s'\u2019]", "")
+    bare = (
+        emptied(cells).str.normalize("NFKC").str.replace_all(f"^({CURRENCY})|({CURRENCY})$|\\p{{Sc}}|[\\s'\u2019]", "")
+    )
     return bare.str.replace("\u2212", "-").str.replace("[.,][-\u2013]$", "").replace(["", "-"], None)
 
 

@@ -75,6 +75,8 @@ def build_events(table: Table, weights: Mapping[str, float] | None = None) -> tu
     notes = []
     if table.frame["user"].has_nulls() or table.frame["id"].has_nulls():
         gaps = table.frame.filter(pl.col("user").is_null() | pl.col("id").is_null())[ROW]
+        if len(gaps) == len(table.frame):
+            raise RecgraphError(f"No row of {table.name} has both a user and an item. Check those columns, or --map.")
         left_out = f"Rows of {table.name} with no user or no item are left out: {len(gaps):,}, from row {gaps[0]} on."
         notes.append(note("incomplete_interactions", left_out))
         table = replace(table, frame=table.frame.drop_nulls(["user", "id"]))

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import orjson
 import polars as pl
 import polars.selectors as cs
 
 from ...core.errors import RecgraphError, choices
 from . import limits
 from .headers import HEADER_WITHIN, Aliases, header_row, names_all
-from .tables import Table, read_csv, read_utf8, table_of, trimmed
+from .tables import Table, not_empty, read_csv, read_utf8, table_of, trimmed
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".jsonl", ".ndjson", ".json")
@@ -49,7 +50,9 @@ def from_frame(name: str, data: Any) -> Table:
 
 def _from_pandas(cells: Any) -> pl.Series:
     """Polars's own conversion needs pyarrow."""
-    if cells.dtype.kind in "iufM" and not hasattr(cells.dtype, "na_value"):
+    if cells.dtype.kind == "M":
+        return pl.Series(cells.to_numpy("datetime64[us]"))
+    if cells.dtype.kind in "iuf" and not hasattr(cells.dtype, "na_value"):
         return pl.Series(cells.to_numpy())
     values = [
         None if gap else cell.tolist() if hasattr(cell, "tolist") else cell
@@ -70,7 +73,7 @@ def _typed(name: str, frame: pl.DataFrame) -> Table:
 
 
 def _json(path: Path) -> pl.DataFrame:
-    data = read_utf8(path)
+    data = not_empty(path, read_utf8(path)).replace(b'": NaN', b'": null')  # as Python writes a missing number
     try:
         if data[:1000].lstrip().startswith(b"["):
             return pl.read_json(data, infer_schema_length=None)
@@ -83,8 +86,6 @@ def _json(path: Path) -> pl.DataFrame:
 
 
 def _broken_line(data: bytes) -> str:
-    import orjson
-
     for number, line in enumerate(io.BytesIO(data), 1) if not data[:1000].lstrip().startswith(b"[") else ():
         try:
             if line.strip() and not isinstance(orjson.loads(line), dict):

@@ -116,6 +116,8 @@ def _earlier(target: Imported, needed: bool) -> Version | None:
 def _joined(brought: Brought, old: Version | None, name: str) -> tuple[Dataset, pl.DataFrame, list[Note]]:
     """The new parts with those that stay, the interactions that have no item, and the notes on it all."""
     catalog, events, notes = brought.catalog or (old and old.dataset.catalog), brought.events, list(brought.notes)
+    if events is not None and events.is_empty() and (not catalog or (old and len(old.dataset.interactions))):
+        raise RecgraphError("The interactions have no rows. Leave them out, or give the whole file.")
     if not catalog:
         catalog, made = catalogue_of(brought.tables["interactions"])
         notes += made

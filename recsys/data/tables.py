@@ -130,13 +130,17 @@ def read_utf8(path: Path) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
+def not_empty(path: Path, data: bytes) -> bytes:
+    if not data or data.isspace():
+        raise RecgraphError(f"{path} is empty. Check that it was saved or copied whole.")
+    return data
+
+
 def read_csv(path: Path, required: Aliases) -> Table:
     """The header is the first line that names the required columns; lines above it are a title."""
-    data = read_utf8(path)
+    data = not_empty(path, read_utf8(path))
     limits.check_lines(path, data)
     lines = [line.decode() for line in islice(io.BytesIO(data), HEADER_WITHIN)]
-    if not any(line.strip() for line in lines):
-        raise RecgraphError(f"{path} is empty. Give it a header row, and a row for each entry.")
     above = header_row([re.split(f"[{SEPARATORS}]", line[:100_000]) for line in lines], required)
     separator = _separator(lines[above])
     try:

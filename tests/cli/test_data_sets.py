@@ -1,0 +1,25 @@
+import json
+
+from tests.recsys.data.sheets import EVENTS, ITEMS, saved
+
+
+def listed(run):
+    return {each["name"]: each for each in json.loads(run("data list --json")[1])}
+
+
+def test_a_sheet_is_imported_shown_used_and_removed(run, tmp_path):
+    items, events = saved(ITEMS.rename({"Price": "Brutto"}), tmp_path / "a.xlsx"), saved(EVENTS, tmp_path / "b.csv")
+    status, out, _ = run(f"data import --items {items} --interactions {events} --name my-shop --map price=Brutto")
+    assert status == 0 and "my-shop: 3 items, 2 users, 3 interactions" in out and "user from 'Customer ID'" in out
+    assert "19.99 to 1249.5" in run("data info --data my-shop")[1]
+    assert listed(run)["my-shop"]["items"] == 3
+    out = run("recommend 'below 25, anything but Sony' --data my-shop --model none --json")[1]
+    assert [item["id"] for item in json.loads(out)["items"]] == ["A-12"]
+    assert run("data remove my-shop")[0] == 0 and "my-shop" not in listed(run)
+
+
+def test_a_wrong_option_names_its_flag(run, tmp_path):
+    items = saved(ITEMS, tmp_path / "a.csv")
+    for wrong in ("--map title", "--type price=money", "--weight view=lots", "--dates dmy"):
+        status, _, error = run(f"data import {items} --name x {wrong}")
+        assert status == 2 and error.startswith(f"Error: {wrong.split()[0]} ")
