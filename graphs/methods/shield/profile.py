@@ -8,6 +8,7 @@ from ....llm.model import Prompt
 from ....recsys.filters import Constraint, constraint_on, describe, fields_of
 from ....recsys.grammar.reading import Reading, read
 from ....recsys.search import cosines
+from ....recsys.typos import respelt
 from ....recsys.words import words
 from ...run import Run, Update, step
 from ...steps.prompting import one_of
@@ -23,6 +24,10 @@ MOST_FREE_WORDS = 3
 @step
 def understand(state: ShieldState, run: Run) -> Update:
     request, outsiders = state["ask"]["request"], state["ask"]["outsiders"]
+    if not outsiders:  # a word that the catalogue lacks may be theirs
+        request, mended = respelt(request, run.engine)
+        for slip, meant in mended.items():
+            run.note("assumed", f"“{slip}” was read as “{meant}”.")
     reading = read(request, run.engine.vocabulary, in_full=bool(outsiders))
     run.add_notes(reading["notes"])
     if (
