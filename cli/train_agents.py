@@ -1,13 +1,16 @@
 """`recgraph train rah`, `agentcf` and `kgla`."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
 from ..core.errors import RecgraphError
 from .options import Data, Json, Model, Seed, Set, method_options
 from .printing import print_json, say
+
+_LEARNED = "Lessons: {lessons:,}, of which {new_lessons:,} new and {repaired:,} repaired. Users: {users:,}."
+_SPENT = "Model calls: {calls:,}; {input_tokens:,} tokens in, {output_tokens:,} out; ${cost_usd:.4f}."
 
 
 def command(name: str) -> Callable[..., None]:
@@ -32,8 +35,8 @@ def command(name: str) -> Callable[..., None]:
 
         # Without the reply cache, every token that a lesson took is counted.
         context = Context(data=data, model=model, seed=seed, cache=False, options=options)
-        teacher = Teacher(name, context)
         users = _users(Resources(context).engine.dataset.interactions.users, user)[:limit]
+        teacher = Teacher(name, context)
         if reset:
             teacher.store.path.unlink(missing_ok=True)
         try:
@@ -41,21 +44,12 @@ def command(name: str) -> Callable[..., None]:
         except KeyboardInterrupt:
             say("Stopped. The finished lessons are saved: run the command again, without --reset, to go on.", err=True)
             raise Exit(130) from None
-        report = teacher.report() | {"new_lessons": new, "path": str(teacher.store.path)}
+        report: dict[str, Any] = teacher.report() | {"new_lessons": new, "path": str(teacher.store.path)}
         if as_json:
             print_json(report)
             return
-        usage = report["usage"]
-        say(
-            "Lessons: {lessons:,}, of which {new_lessons:,} new and {repaired:,} repaired. Users: {users:,}.".format(
-                **report
-            )
-        )
-        say(
-            "Model calls: {calls:,}; {input_tokens:,} tokens in, {output_tokens:,} out; ${cost_usd:.4f}.".format(
-                **usage
-            )
-        )
+        say(_LEARNED.format(**report))
+        say(_SPENT.format(**report["usage"]))
         say(f"Saved to {report['path']}")
 
     train.__doc__ = f"Let {name} learn in words from users' latest interactions. Run it again to resume."

@@ -30,8 +30,8 @@ def setups(methods: Sequence[str], given: Mapping[str, Any] | None) -> dict[str,
     found = {}
     for name in methods:
         own = {key: values for key, values in lists.items() if _reads(name, key)}
-        for values in product(*own.values()):
-            options = dict(zip(own, values, strict=True))
+        for chosen in product(*own.values()):
+            options = dict(zip(own, chosen, strict=True))
             apart = [f"{key.removeprefix(f'{name}.')}={options[key]}" for key in own if len(own[key]) > 1]
             found[" ".join([name, *apart])] = Setup(method=name, options=options)
     return found

@@ -20,21 +20,21 @@ class Limits(ModelSettings):
 
     title = "limits"
 
-    history: int = Field(50, ge=1, le=200)
+    history: int = Field(default=50, ge=1, le=200)
     """The items of a history."""
-    item_text: int = Field(200, ge=0, le=2000)
+    item_text: int = Field(default=200, ge=0, le=2000)
     """The characters of a candidate. With 0 it is shown by its title alone."""
-    shown: int = Field(10, ge=1, le=50)
+    shown: int = Field(default=10, ge=1, le=50)
     """The titles, facts or examples in a tool's result."""
-    text: int = Field(400, ge=20, le=2000)
+    text: int = Field(default=400, ge=20, le=2000)
     """The characters of a thought, a reason or a description that the model writes."""
-    steps: int = Field(10, ge=1, le=20)
+    steps: int = Field(default=10, ge=1, le=20)
     """Of a plan or a tool loop."""
-    nested_steps: int = Field(10, ge=1, le=20)
+    nested_steps: int = Field(default=10, ge=1, le=20)
     """Of a loop whose tools are agents, and of each of those."""
-    attempts: int = Field(5, ge=1, le=20)
+    attempts: int = Field(default=5, ge=1, le=20)
     """The rounds of attempt, judge and revise."""
-    lessons: int = Field(5, ge=1, le=1000)
+    lessons: int = Field(default=5, ge=1, le=1000)
     """The latest interactions of each user that training replays."""
 
 

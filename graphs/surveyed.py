@@ -2,7 +2,7 @@
 
 COMMON = (
     "The prompts are our own, for any catalogue, and also hold the request and the user's standing rules.",
-    "Without candidates, it starts from the top 20 of the data set's ranker and of a search for the request.",
+    "Where it needs candidates and is given none, 20 come from the data set's ranker and a search for the request.",
     "Items are chosen by number and repaired in code, never matched by title. Filters and seen items are enforced.",
     "A local model orders by likelihood, under tighter limits: 8 items of history, titles alone, texts of 48 "
     "characters, 2 steps and 2 attempts.",

@@ -37,8 +37,8 @@ def form(title: str, length: int, count: int, /, **fields: Any) -> type[BaseMode
     phrase = Annotated[str, Field(min_length=1, max_length=length // 2)]
     kinds: dict[Any, Any] = {
         str: Annotated[str, Field(min_length=1, max_length=length, description="a short sentence")],
-        list: Annotated[list[phrase], Field(min_length=1, max_length=count)],  # type: ignore[valid-type]
-        ANY_PHRASES: Annotated[list[phrase], Field(max_length=count)],  # type: ignore[valid-type]
+        list: Annotated[list[phrase], Field(min_length=1, max_length=count)],
+        ANY_PHRASES: Annotated[list[phrase], Field(max_length=count)],
     }
     types = {name: one_of(own) if isinstance(own, tuple) else kinds.get(own, own) for name, own in fields.items()}
     return create_model(title, **types)

@@ -49,6 +49,16 @@ def topped_up(ids: Sequence[str], state: State, run: Run) -> list[str]:
     return filled
 
 
+def by_ranker(run: Run, ids: Iterable[str]) -> list[str]:
+    """In the order of the data set's ranker."""
+    scores = run.engine.following(run.trail)
+    return run.engine.ids(sorted(run.engine.rows(ids), key=lambda row: -scores[row]))
+
+
+def by_title(run: Run, ids: Sequence[str]) -> dict[str, str]:
+    return dict(zip(titles(run, ids), ids, strict=True))
+
+
 def titles(run: Run, ids: Iterable[str]) -> list[str]:
     return [clipped(main_title(title), _TITLE) for title in run.engine.titles_of(run.engine.rows(ids))]
 

@@ -8,7 +8,7 @@ from ...recsys.words import clipped
 from ..run import Run
 from ..state import State
 from ..steps.prompting import describe_items
-from .bus import joined, latest, titles
+from .bus import by_ranker, by_title, joined, latest, titles
 from .loop import Result
 from .planning import Tool
 
@@ -22,15 +22,12 @@ def listing(run: Run, ids: Iterable[str]) -> str:
 
 def leading(state: State, run: Run) -> dict[str, str]:
     """The candidates that the data set's ranker puts first, by their titles."""
-    engine = run.engine
-    scores = engine.following(run.trail)
-    ids = engine.ids(sorted(engine.rows(state["slate"]), key=lambda row: -scores[row])[: run.limits.shown])
-    return _by_title(run, ids)
+    return by_title(run, by_ranker(run, state["slate"])[: run.limits.shown])
 
 
 def known_items(state: State, run: Run) -> dict[str, str]:
     """Those that a model may ask about: the leading candidates and the user's last likes."""
-    return leading(state, run) | _by_title(run, latest(state, run, run.limits.shown))
+    return leading(state, run) | by_title(run, latest(state, run, run.limits.shown))
 
 
 def history(state: State, run: Run) -> Tool:
@@ -88,7 +85,3 @@ def search(state: State, run: Run) -> Tool:
         return listing(run, found), {"slate": joined(state["slate"], found)}
 
     return Tool("Find items by a description.", use, str)
-
-
-def _by_title(run: Run, ids: list[str]) -> dict[str, str]:
-    return dict(zip(titles(run, ids), ids, strict=True))

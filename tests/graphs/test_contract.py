@@ -15,6 +15,7 @@ from recgraph.eval.readying import trained_for
 from recgraph.graphs import Memory, ModelError, RecgraphError
 from recgraph.graphs.registry import AGENTS, LEARNERS, METHODS
 from recgraph.graphs.surveyed import SURVEYED
+from tests.conftest import HEADPHONES
 from tests.model_server import failure
 from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
 
@@ -50,6 +51,15 @@ def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled
 
 def test_every_input_is_optional(graph, modelled):
     assert len(graph.invoke({}, context=modelled)["items"]) == 10
+
+
+@pytest.mark.parametrize("graph", SURVEYED, indirect=True)
+@pytest.mark.parametrize("data", [HEADPHONES, "none"])
+def test_it_needs_no_films_no_interactions_and_no_catalogue(graph, context, data):
+    listed = [{"title": title} for title in ("Green tea", "Black tea", "Cocoa")] if data == "none" else None
+    ask = {"request": "something light", "liked": ["Oolong"], "candidates": listed, "k": 3}
+    answer = graph.invoke(ask, context=replace(scripted(context)[1], data=data))
+    assert len(set(ids(answer))) == 3 and answer["usage"]["calls"]
 
 
 def test_filters_rules_dislikes_and_seen_items_hold(graph, modelled, demo):
@@ -92,7 +102,7 @@ def test_nonsense_ends_within_the_recursion_limit_of_batch_and_is_noted(graph, c
         ("interecagent", 4 * 2, "attempt_limit"),
         ("toolrec", 7 + 1 + 1, "step_limit"),  # six retrievals and one rerank, which is a call
         ("recmind", 8 + 2 + 1, "step_limit"),
-        ("macrec", 1 + 2 * (10 * 2 + (3 + 9 * 5) + 2), "attempt_limit"),
+        ("macrec", 1 + 2 * (10 * (2 + 4 + 1) + 2), "attempt_limit"),  # a step: thought, action, look-ups, report
         ("afl", 5 * 3, "attempt_limit"),
     ],
     indirect=["graph"],

@@ -10,8 +10,9 @@ import pytest
 from recgraph.eval.reports.tables import markdown
 from recgraph.graphs import Memory, ModelError, RecgraphError, method, register_data
 from recgraph.graphs.registry import LEARNERS
-from recgraph.graphs.teaching import Teacher
-from tests.evaluations import data_of, evaluate, spelled
+from recgraph.graphs.teaching import BATCH, Teacher
+from tests.evaluations import data_of, evaluate, spelled, walkers
+from tests.model_server import answer
 from tests.scripted import KINDS, codes, on_small_model, ranked, scripted
 
 TITLES = ["Assam", "Bancha", "Ceylon", "Darjeeling", "Earl", "Fukamushi"]
@@ -88,9 +89,9 @@ def test_agentcf_carries_one_users_taste_to_another_through_an_item(teas):
     model, context = scripted(teas, **texts())
     teacher = train("agentcf", context, "cy")
     learned = teacher.store.of_items(["Ceylon"])["Ceylon"]
-    answer = method("agentcf").invoke({"user": "ann"}, context=context)
+    result = method("agentcf").invoke({"user": "ann"}, context=context)
     assert f"Ceylon. {learned}" in model.prompts("order")[0] and "taste" not in model.prompts("order")[0]
-    assert "not_trained" in codes(answer)
+    assert "not_trained" in codes(result)
 
 
 @pytest.mark.parametrize(("recall", "shown"), [("none", []), ("retrieval", ["once said"]), ("history", ["Assam"])])
@@ -182,3 +183,11 @@ def test_an_evaluation_trains_on_its_split_and_its_users_and_reports_the_cost(co
     assert f"| rah | 0 | 0% | 1 | 11 | {len(taught)} | {11 * len(taught)} |" in markdown(summary)
     assert Teacher("rah", context).store.taught() == set()
     assert Memory(cases[0].id, context).forget()["entries"] >= 2
+
+
+def test_training_counts_towards_the_cost_limit(model_server):
+    model_server.play(answer("nonsense"))
+    summary, folder = evaluate(walkers(30), ["rah"], model="deepseek:deepseek-flash", negatives=3, max_cost=1e-6)
+    training = summary["results"]["rah"]["training"]
+    assert (training["lessons"], training["usage"]["calls"]) == (BATCH, len(model_server.requests))
+    assert training["usage"]["cost_usd"] > 1e-6 and list(folder.rows()) == []

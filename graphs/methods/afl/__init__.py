@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from ...blocks.asking import write
-from ...blocks.bus import about_user, described, joined, ranked, titles
+from ...blocks.bus import about_user, by_ranker, described, joined, ranked, titles
 from ...blocks.lookups import listing
 from ...blocks.revising import add_retry, judged, objection
 from ...blocks.wiring import AgentState, begin, finish
@@ -29,11 +29,7 @@ class FeedbackState(AgentState):
 
 @step
 def consult_ranker(state: FeedbackState, run: Run) -> Update:
-    scores = run.engine.following(run.trail)
-    return {
-        "expected": run.engine.ids(sorted(run.engine.rows(state["slate"]), key=lambda row: -scores[row])),
-        "log": [],
-    }
+    return {"expected": by_ranker(run, state["slate"]), "log": []}
 
 
 @step

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ....recsys.model_settings import ModelSettings
 from ...blocks.asking import ask
-from ...blocks.bus import about_user, described, liking, ranked, titles
+from ...blocks.bus import Facts, about_user, described, liking, ranked, titles
 from ...blocks.revising import add_retry, unmet_items
 from ...blocks.wiring import AgentState, begin, finish
 from ...run import Run, Update, step
@@ -73,7 +73,7 @@ def predict(state: ReflectionState, run: Run) -> Update:
 def reflect(state: ReflectionState, run: Run) -> Update:
     truth, *ahead = state["ahead"]
     predicted, came = described(run, [state["prediction"], truth])
-    facts = {"analysis": "; ".join(state["aspects"]), "you_predicted": predicted, "what_came": came}
+    facts: Facts = {"analysis": "; ".join(state["aspects"]), "you_predicted": predicted, "what_came": came}
     reply = ask(run, prompts.REVISE, facts, critique=str, aspects=list)
     aspects = (reply and reply["aspects"]) or state["aspects"]
     return {"aspects": aspects, "known": [*state["known"], truth], "ahead": ahead, "again": bool(ahead)}

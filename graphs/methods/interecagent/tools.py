@@ -4,7 +4,7 @@ import numpy as np
 from langchain_core.tools import ToolException
 
 from ....recsys.grammar.reading import read
-from ...blocks.bus import latest, titles
+from ...blocks.bus import by_title, latest
 from ...blocks.loop import Result
 from ...blocks.planning import Tool, Tools
 from ...run import Run
@@ -54,8 +54,7 @@ def _rank(state: State, run: Run, _: str) -> Result:
 
 
 def _likes(state: State, run: Run) -> dict[str, str]:
-    ids = latest(state, run, run.limits.shown)
-    return dict(zip(titles(run, ids), ids, strict=True))
+    return by_title(run, latest(state, run, run.limits.shown))
 
 
 def _row(state: State, run: Run, title: str) -> int:
