@@ -8,8 +8,10 @@ from .registry import METHODS as _METHODS
 from .registry import method, register_method
 
 if TYPE_CHECKING:
+    from ..recsys.data.history import read_history
     from ..recsys.data.importing import import_data
     from ..recsys.data.overview import data_info
+    from .candidates import read_candidates
     from .context import Context
     from .methods.baselines import bm25, dense, ease, itemknn, narm, popular, random, sasrec
     from .methods.i2agent import graph as i2agent
@@ -38,6 +40,8 @@ __all__ = [
     "narm",
     "popular",
     "random",
+    "read_candidates",
+    "read_history",
     "register_data",
     "register_method",
     "register_model",
@@ -50,6 +54,8 @@ _MODULES = {
     "Memory": ".users",
     "data_info": "..recsys.data.overview",
     "import_data": "..recsys.data.importing",
+    "read_candidates": ".candidates",
+    "read_history": "..recsys.data.history",
 }
 
 

@@ -90,6 +90,12 @@ class Catalog:
         return {name: self.frame[name].cast(pl.Float64).to_numpy() for name in self.fields("number")}
 
     @cached_property
+    def dates(self) -> list[str]:
+        """The text columns that hold days, as 2024-04-03."""
+        texts = (self.frame[name] for name in self.fields("text")[1:])
+        return [cells.name for cells in texts if cells.count() and cells.str.contains(r"^\d{4}-\d\d-\d\d$").all()]
+
+    @cached_property
     def values(self) -> dict[str, dict[str, np.ndarray]]:
         """For each category column, the rows that have each value; the commonest value first."""
         found = {}

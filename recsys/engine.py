@@ -94,7 +94,8 @@ class Engine:
         return np.concatenate([own, np.full(len(self.outsiders), constraint not in self._exact)])
 
     def can_check_outsiders(self, constraint: Constraint) -> bool:
-        return all(self.catalog.kinds[field] == "text" for field in fields_of(constraint))
+        catalog = self.catalog
+        return all(catalog.kinds[field] == "text" and field not in catalog.dates for field in fields_of(constraint))
 
     def allowed(self, constraints: Iterable[Constraint], excluded: Iterable[str] = ()) -> np.ndarray:
         mask = np.ones(len(self), dtype=bool)

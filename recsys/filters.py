@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from datetime import date
 from functools import reduce
 from typing import Literal, NotRequired
 
@@ -11,6 +12,7 @@ from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError, choices
 from .catalog import Catalog
+from .data.headers import column_for, tidy
 from .words import fold, listed, singular, words
 
 Op = Literal["any", "all", "none", "min", "max", "above", "below"]
@@ -26,7 +28,7 @@ class Constraint(TypedDict):
     """A column, or several whose values are pooled."""
     op: Op
     value: str | int | float | list[str | int | float]
-    """A number for the four bounds, else a list."""
+    """A number or a day for the four bounds, else a list."""
     source: NotRequired[str]
     """The words that it came from."""
 
@@ -67,11 +69,7 @@ def parse_filter(expression: str) -> Constraint:
 def checked(constraint: Constraint, catalog: Catalog) -> Constraint:
     """The constraint in the catalogue's own spelling, or an error that says why it can't apply."""
     op, values = constraint["op"], values_of(constraint)
-    columns = {fold(name): name for name in catalog.kinds}
-    for field in fields_of(constraint) or [""]:
-        if fold(field) not in columns:
-            raise RecgraphError(f"The catalogue has no column {field!r} to filter on. {choices(field, catalog.kinds)}")
-    fields = [columns[fold(field)] for field in fields_of(constraint)]
+    fields = [_column(field, catalog) for field in fields_of(constraint) or [""]]
     named = listed(fields, "or")
     source = constraint.get("source", "filter")
     numeric = [catalog.kinds[field] == "number" for field in fields]
@@ -80,12 +78,29 @@ def checked(constraint: Constraint, catalog: Catalog) -> Constraint:
     if all(numeric):
         numbers = [_number(value, named) for value in values]
         return constraint_on(fields, op, numbers[0] if op in BOUNDS else numbers, source)
+    if op in BOUNDS and set(fields) <= set(catalog.dates):
+        return {**constraint_on(fields, op, values, source), "value": _day(values[0], named)}
     if op in BOUNDS:
         remedy = f"Number columns: {', '.join(catalog.numbers)}." if catalog.numbers else "Use = or != instead."
         raise RecgraphError(f"{named} doesn't hold numbers, so a filter can't bound it. {remedy}")
     if any(numeric):
         raise RecgraphError(f"The filter on {named} pools numbers with text. Give a filter for each.")
     return constraint_on(fields, op, [_spelled(str(value), fields, catalog) for value in values], source)
+
+
+def _column(field: str, catalog: Catalog) -> str:
+    """By our name for it, or as its file's header spells it."""
+    columns = {fold(name): name for name in catalog.kinds}
+    if not (found := columns.get(fold(field)) or column_for(list(catalog.kinds), [tidy(field)])):
+        raise RecgraphError(f"The catalogue has no column {field!r} to filter on. {choices(field, catalog.kinds)}")
+    return found
+
+
+def _day(value: object, field: str) -> str:
+    try:
+        return date.fromisoformat(str(value)).isoformat()
+    except ValueError:
+        raise RecgraphError(f"{field} holds dates, and {value!r} is not one. Write it like 2024-04-03.") from None
 
 
 def _number(value: object, field: str) -> float:
@@ -114,6 +129,8 @@ def having(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.nd
     for field in fields:
         if field in catalog.numbers:
             found |= catalog.numbers[field] == value
+        elif field in catalog.dates:
+            found |= (catalog.frame[field] == str(value)).fill_null(False).to_numpy()
         elif field in catalog.values:
             for spelling in catalog.spellings[field].get(fold(str(value)), []):
                 found[catalog.values[field][spelling]] = True
@@ -125,6 +142,9 @@ def having(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.nd
 def meets(catalog: Catalog, constraint: Constraint) -> np.ndarray:
     """Which items meet the constraint. An empty cell meets `none` and nothing else."""
     fields, op, values = fields_of(constraint), constraint["op"], values_of(constraint)
+    if op in BOUNDS and isinstance(values[0], str):
+        days = (catalog.frame[field].str.to_date().to_numpy() for field in fields)
+        return reduce(np.logical_or, (BOUNDS[op](own, np.datetime64(values[0])) for own in days))
     if op in BOUNDS:
         return reduce(np.logical_or, (BOUNDS[op](catalog.numbers[field], values[0]) for field in fields))
     each = [having(catalog, fields, value) for value in values]

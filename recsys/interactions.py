@@ -43,9 +43,9 @@ class Interactions:
 
     @cached_property
     def frame(self) -> pl.DataFrame:
-        """With every column of SCHEMA."""
-        absent = [pl.lit(None, dtype).alias(name) for name, dtype in SCHEMA.items() if name not in self.given]
-        return self.given.with_columns(absent).select(*SCHEMA)
+        """With every column of SCHEMA but an absent `weight`, which is no part of stored splits' fingerprints."""
+        names = [name for name in SCHEMA if name != "weight" or name in self.given]
+        return self.given.with_columns(pl.lit(None, SCHEMA[n]).alias(n) for n in names if n not in self.given)[names]
 
     @cached_property
     def _users(self) -> dict[str, int]:
@@ -74,14 +74,16 @@ class Interactions:
     @cached_property
     def _weight(self) -> np.ndarray | None:
         """None where all that is liked is liked equally."""
-        weight = self.frame["weight"].fill_null(1)
+        weight = self.given.get_column("weight", default=pl.Series([1.0])).fill_null(1)
         return weight.to_numpy() if weight.is_between(0, 1, closed="none").any() else None
 
     @cached_property
     def _opinion(self) -> np.ndarray:
-        opinion, weight = _opinions(self.frame["rating"].to_numpy()), self.frame["weight"].to_numpy()
-        opinion[weight == 0] = 0
-        opinion[(weight < 0) | self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
+        opinion = _opinions(self.frame["rating"].to_numpy())
+        if "weight" in self.given:
+            weight = self.given["weight"].to_numpy()
+            opinion[weight <= 0] = np.sign(weight[weight <= 0])
+        opinion[self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
         return opinion
 
     def __len__(self) -> int:

@@ -75,9 +75,15 @@ def taken_in(given: Request, resources: Resources) -> tuple[Ask, list[Note]]:
 
 
 def _stands_alone(given: Request, resources: Resources) -> bool:
-    """Where no data is named, a list whose items all have titles needs none. One with bare ids means the demo."""
-    titled = [not isinstance(own, str) and bool(own.get("title")) for own in given.get("candidates", [])]
-    return not resources.has_catalogue and (resources.source.name == NO_DATA or (bool(titled) and all(titled)))
+    """Where no data is named, a list whose items all have titles needs none. Bare ids mean the demo, and so
+    does a filter on a column that only the demo has."""
+    if resources.has_catalogue or resources.source.name == NO_DATA:
+        return not resources.has_catalogue
+    rows = [{} if isinstance(own, str) else own for own in given.get("candidates", [])]
+    if not rows or not all(row.get("title") for row in rows):
+        return False
+    lacking = {field for own in given.get("filters", []) for field in fields_of(own)}.difference(*rows)
+    return not (lacking and lacking <= set(resources.engine.catalog.kinds))
 
 
 def checked_text(text: str, what: str, empty: bool = True) -> str:

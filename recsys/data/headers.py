@@ -11,7 +11,8 @@ HEADER_WITHIN = 30
 
 
 def tidy(name: str) -> str:
-    """`Item ID`, `itemId` and `item-id` are all `item_id`."""
+    """`Item ID`, `itemId` and `item-id` are all `item_id`. A unit in brackets, such as mAh, stays one word."""
+    name = re.sub(r"\(\w+\)", lambda unit: unit[0].lower(), name)
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 

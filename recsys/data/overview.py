@@ -93,9 +93,9 @@ def _interaction_warnings(dataset: Dataset) -> list[Note]:
 
 
 def _column(catalog: Catalog, name: str) -> dict[str, Any]:
-    cells, kind = catalog.frame[name], catalog.kinds[name]
+    cells, kind = catalog.frame[name], "date" if name in catalog.dates else catalog.kinds[name]
     about = {"name": name, "kind": kind, "filled": cells.count() / len(cells)}
-    if kind == "number":
+    if kind in ("number", "date"):
         return about | {"range": _range(catalog.frame, name)}
     first = cells.drop_nulls().head(1).to_list()
     return about | {"example": first[0] if first else None}

@@ -158,3 +158,9 @@ def test_a_list_with_no_titles_needs_a_catalogue(bare, tmp_path):
         read_candidates(path)
     with pytest.raises(RecgraphError, match="Pass --candidates"):
         shield.invoke({}, context=replace(bare, data="none"))
+
+
+def test_a_filter_on_a_column_of_the_demo_alone_still_means_the_demo(bare):
+    candidates = [{"id": "x", "title": "A Quiet Harbour"}]
+    filters = [{"field": "genres", "op": "none", "value": ["Horror"]}]
+    assert ids(shield.invoke({"candidates": candidates, "filters": filters}, context=bare)) == ["x"]

@@ -219,3 +219,18 @@ def test_real_sets(real_data, name, load):
     assert import_data(f"{name}-books", real_data / "books" / "books.csv", embed=False)["items"] == 10_000
     assert "unusable_titles" in codes(import_data(name, real_data / "amazon-2018/Magazine_Subscriptions", embed=False))
     assert [note["code"] for note in load().notes] == ["unusable_titles"]
+
+
+def test_dates_can_be_bounded_under_the_files_own_heading(name, context):
+    items = ITEMS.with_columns(pl.Series("Added On", ["14.03.2024", "02.03.2024", None]))
+    column = import_data(name, items, embed=False)["columns"][-1]
+    assert (column["kind"], column["range"]) == ("date", ["2024-03-02", "2024-03-14"])
+
+    def found(op, day):
+        filters = [{"field": "Added On", "op": op, "value": day}]
+        return ids(popular.invoke({"filters": filters}, context=replace(context, data=name)))
+
+    assert [found("min", "2024-03-14"), found("below", "2024-03-14")] == [["007"], ["7"]]
+    assert [found("any", ["2024-03-02"]), found("any", ["2024-02-03"])] == [["7"], []]
+    with pytest.raises(RecgraphError, match="added_on holds dates, and 'May' is not one"):
+        found("min", "May")
