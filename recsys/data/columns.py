@@ -4,7 +4,7 @@ import polars as pl
 
 from . import dates
 from .markup import plain_text
-from .tables import Table
+from .tables import Table, cast
 
 __all__ = ["numbers", "plain_text", "times"]
 
@@ -24,7 +24,7 @@ def numbers(table: Table, name: str) -> pl.Series:
             table.refuse(name, plain.is_infinite(), "which is not a finite number. Correct it, or leave it empty.")
         return plain
     cells = table.texts(name)
-    plain = cells.cast(pl.Float64, strict=False)
+    plain = cast(cells, pl.Float64)
     may_group = table.decimal == "comma" or (table.separator == ";" and not table.decimal)
     if plain.is_finite().sum() == cells.count() and not (may_group and cells.str.contains(".", literal=True).any()):
         return plain

@@ -15,7 +15,7 @@ from .events import weigh
 from .headers import tidy
 from .markup import plain_texts
 from .roles import DETAILS, INTERACTION_COLUMNS, ITEM_COLUMNS, Roles
-from .tables import ROW, Table
+from .tables import ROW, Table, cast
 
 __all__ = ["INTERACTION_COLUMNS", "ITEM_COLUMNS", "Dataset", "build_dataset"]
 
@@ -96,7 +96,7 @@ def no_events() -> pl.DataFrame:
 def placed(events: pl.DataFrame, catalog: Catalog) -> tuple[Interactions, pl.DataFrame]:
     """The interactions with the catalogue's items, and the rest."""
     ids = catalog.frame["id"] if len(events) else []
-    rows = events["id"].cast(pl.Enum(ids), strict=False).to_physical().alias("row")
+    rows = cast(events["id"], pl.Enum(ids)).to_physical().alias("row")
     if not rows.has_nulls():
         return Interactions(events.with_columns(rows), len(catalog)), events.clear()
     return Interactions(events.with_columns(rows).drop_nulls("row"), len(catalog)), events.filter(rows.is_null())

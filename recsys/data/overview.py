@@ -43,7 +43,7 @@ def data_sets() -> list[dict[str, Any]]:
 
 def overview(dataset: Dataset) -> dict[str, Any]:
     catalog, events = dataset.catalog, dataset.interactions.given
-    users = events["user"].hash().n_unique()  # a quarter of the time of comparing texts
+    users = events.select(pl.col("user").hash().n_unique()).item()  # hashes compare in a quarter of the time
     weights = events.group_by("event").agg(pl.len(), pl.max("weight")).drop_nulls() if "weight" in events else None
     return {
         "items": len(catalog),

@@ -94,6 +94,11 @@ def trimmed(rows: pl.LazyFrame) -> pl.DataFrame:
     return rows.with_columns(cs.string().str.strip_chars().replace("", None)).collect(engine="streaming")
 
 
+def cast(cells: pl.Series, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
+    """Null where a cell is not of the type. Unlike a series's own cast, it uses every core."""
+    return cells.to_frame().lazy().cast(dtype, strict=False).collect(engine="streaming").to_series()
+
+
 def table_of(
     name: str, body: pl.DataFrame, header: Sequence[str | None], first_row: int, separator: str = ","
 ) -> Table:
@@ -146,13 +151,18 @@ def read_csv(path: Path, required: Aliases) -> Table:
     try:
         rows = pl.scan_csv(data, has_header=False, separator=separator, skip_lines=above, infer_schema=False)
         limits.check_shape(path, 0, rows.collect_schema().len())
-        cells = trimmed(rows)
+        cells = trimmed(rows) if _may_be_padded(data, separator) else rows.collect()
     except pl.exceptions.PolarsError as error:
         raise RecgraphError(
             f"{path}{_uneven_row(data, separator, above)} has more cells than its header, or a stray quote. "
             f'Put quotes around a cell that holds {separator!r}, and write a quote inside it as "".'
         ) from error
     return table_of(path.name, cells.slice(1), cells.row(0), above + 2, separator)
+
+
+def _may_be_padded(data: bytes, separator: str) -> bool:
+    """A log of ids and numbers has no space or quote at all, and trimming it would take as long as parsing it."""
+    return any(mark.encode() in data for mark in ' "\t\v\f'.replace(separator, "")) or not data.isascii()
 
 
 def _separator(header: str) -> str:
