@@ -31,7 +31,8 @@ class Embeddings:
         return stored.kept(self._folder, "dense", self.recipe, self._build)["vectors"]
 
     def _build(self) -> stored.Arrays:
-        lacking, parts = np.arange(len(self._keys)), []
+        lacking: np.ndarray = np.arange(len(self._keys))
+        parts = []
         for path in self._latest():
             if not len(lacking):
                 break

@@ -234,3 +234,9 @@ def test_dates_can_be_bounded_under_the_files_own_heading(name, context):
     assert [found("any", ["2024-03-02"]), found("any", ["2024-02-03"])] == [["7"], []]
     with pytest.raises(RecgraphError, match="added_on holds dates, and 'May' is not one"):
         found("min", "May")
+
+
+def test_the_python_example_of_the_docs_runs(pytestconfig):
+    text = (pytestconfig.rootpath / "docs" / "importing.md").read_text("utf-8")
+    exec(text.split("```python\n")[1].split("```")[0], names := {})
+    assert ids(names["result"]) == ["007"]
