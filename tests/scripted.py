@@ -45,6 +45,10 @@ KINDS = {
     "explain": "why you chose",
     "user_text": "description of your own taste",
     "item_text": "description of itself",
+    "rewrite": "You prepare a search",
+    "decompose": "which separate things",
+    "execute": "Take one action",
+    "synthesise": "Compare the items",
     "order": "Order the",
 }
 

@@ -44,7 +44,8 @@ def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled
     assert scores == sorted(scores, reverse=True)
     assert all(item["reason"] for item in answer["items"])
     assert json.loads(json.dumps(answer, allow_nan=False)) == answer
-    assert set(answer) == {"items", "constraints", "notes", "usage"}
+    own = {"parts", "answer"} if graph.name == "search" else set()
+    assert set(answer) == {"items", "constraints", "notes", "usage", *own}
     assert set(answer["items"][0]) == {"id", "title", "score", "reason", "attributes"}
     assert set(answer["usage"]) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
 
@@ -53,7 +54,7 @@ def test_every_input_is_optional(graph, modelled):
     assert len(graph.invoke({}, context=modelled)["items"]) == 10
 
 
-@pytest.mark.parametrize("graph", SURVEYED, indirect=True)
+@pytest.mark.parametrize("graph", [*SURVEYED, "search"], indirect=True)
 @pytest.mark.parametrize("data", [HEADPHONES, "none"])
 def test_it_needs_no_films_no_interactions_and_no_catalogue(graph, context, data):
     listed = [{"title": title} for title in ("Green tea", "Black tea", "Cocoa")] if data == "none" else None

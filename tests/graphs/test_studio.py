@@ -71,9 +71,11 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
         "filters",
         "exclude",
         "k",
+        *(["messages"] if name == "search" else []),
     }
     assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
-    assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage"}
+    own = ["parts", "answer"] if name == "search" else []
+    assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage", *own}
     assert {"data", "model"} <= set(schemas["context_schema"]["properties"])
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 

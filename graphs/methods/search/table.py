@@ -1,0 +1,86 @@
+"""The item-by-field table: what code says of it, and whether it bears a claim out."""
+
+import re
+from collections.abc import Sequence
+
+from ....recsys.engine import Engine
+from ....recsys.words import clipped, fold, listed, words
+from .state import Claim
+
+Table = dict[str, dict[str, list[str]]]
+FIELDS = 6
+_VALUES = 4
+_TEXT = 160
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+def table_of(engine: Engine, ids: Sequence[str], first: Sequence[str]) -> Table:
+    """The fields in `first` lead, then those in which the items differ. Links and codes are left out."""
+    catalog, items = engine.catalog, [engine.item(row) for row in engine.rows(ids)]
+    usable = [*catalog.numbers, *catalog.labels, *catalog.flags, *catalog.people, *catalog.prose]
+    cells = {field: {tuple(item.cell(field)) for item in items} for field in usable}
+    fields = sorted((f for f in cells if any(cells[f])), key=lambda f: (f not in first, len(cells[f]) == 1))[:FIELDS]
+    return {
+        item.id: {field: [clipped(value, _TEXT) for value in cell] for field in fields if (cell := item.cell(field))}
+        for item in items
+    }
+
+
+def contrasts(engine: Engine, table: Table, names: dict[str, str]) -> list[Claim]:
+    """The lowest and highest of each number, and for each category what sets an item apart from the others."""
+    claims: list[Claim] = []
+
+    def claim(item: str, field: str, values: list[str], text: str) -> None:
+        claims.append({"text": f"{names[item]} {text}.", "item": item, "field": field, "value": ", ".join(values)})
+
+    for field in dict.fromkeys(field for row in table.values() for field in row):
+        cells, called = {item: row[field] for item, row in table.items() if field in row}, field.replace("_", " ")
+        if field in engine.catalog.numbers and field not in engine.catalog.flags and len(table) > 1:
+            numbers = {item: float(cell[0]) for item, cell in cells.items()}
+            for word, end in (("lowest", min(numbers.values())), ("highest", max(numbers.values()))):
+                holders = [item for item in numbers if numbers[item] == end]
+                for item in holders if len(holders) < len(numbers) else ():
+                    verb = "has" if len(holders) == 1 else "shares"
+                    claim(item, field, cells[item], f"{verb} the {word} {called}, {cells[item][0]}")
+        elif engine.catalog.kinds[field] != "text":
+            for item, cell in cells.items():
+                others = {value for other in cells if other != item for value in cells[other]}
+                if own := [value for value in cell if value not in others][:_VALUES]:
+                    verb = "alone has" if len(table) > 1 else "has"
+                    claim(item, field, own, f"{verb} {called}: {listed(own)}")
+    return claims
+
+
+def fault_of(claim: Claim, engine: Engine, table: Table, names: dict[str, str]) -> str | None:
+    """Why the table doesn't bear the claim out. Its sentence may hold no figure or value that the item lacks."""
+    item, field, value, text = claim["item"], claim["field"], claim["value"], claim["text"]
+    if item not in table:
+        return f"{clipped(item, 60)!r} is not in the table"
+    row, name = table[item], names[item]
+    if field not in row:
+        return f"{name} has no {clipped(field, 40)}"
+    if not _quotes(value, row[field], engine.catalog.kinds[field]):
+        return f"the {field} of {name} is not {value!r}"
+    if not set(words(value)) <= set(words(text)):
+        return f"the sentence on the {field} of {name} leaves its value out"
+    known = " ".join([name, *row, *(value for cell in row.values() for value in cell)])
+    stray = [number for number in _NUMBER.findall(text) if float(number) not in map(float, _NUMBER.findall(known))]
+    rivals = [own for other in table.values() for own in other.get(field, [])]
+    stray += [own for own in [*rivals, *names.values()] if _holds(text, own) and not _holds(known, own)]
+    return f"the sentence on the {field} of {name} also says {stray[0]!r}" if stray else None
+
+
+def _quotes(value: str, cell: list[str], kind: str) -> bool:
+    """A number, some of a category's values, or a run of a text's words."""
+    if kind == "number":
+        return [float(number) for number in re.findall(f"-?{_NUMBER.pattern}", value)] == [float(cell[0])]
+    if kind == "text":
+        return _holds(cell[0], value)
+    rest = fold(value)
+    for own in sorted(cell, key=len, reverse=True):
+        rest = rest.replace(fold(own), " ")
+    return rest != fold(value) and set(words(rest)) <= {"and"}
+
+
+def _holds(text: str, phrase: str) -> bool:
+    return bool(words(phrase)) and f" {' '.join(words(phrase))} " in f" {' '.join(words(text))} "
