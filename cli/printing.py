@@ -65,6 +65,10 @@ def print_answer(answer: Mapping[str, Any]) -> None:
         known_as = "" if item["id"] == item["title"] else f"  [{item['id']}]"
         say(f"{place:>2}. {item['title']}{f' ({year})' if year else ''}{known_as}", bold=True)
         say(item["reason"], indent=4)
+    if isinstance(comparison := answer.get("answer"), Mapping):
+        say("Comparison", bold=True)
+        for line in comparison.get("text", "").splitlines():
+            say(line, indent=4)
     print_notes(answer["notes"])
     _print_usage(answer["usage"])
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .methods.i2agent import graph as i2agent
     from .methods.iagent import graph as iagent
     from .methods.igd import graph as igd
+    from .methods.search import graph as search
     from .methods.shield import graph as shield
     from .resources import catalog_tools, register_data, register_model, register_tool
     from .users import Memory
@@ -47,6 +48,7 @@ __all__ = [
     "register_model",
     "register_tool",
     "sasrec",
+    "search",
     "shield",
 ]
 _MODULES = {

@@ -82,7 +82,7 @@ _BASELINES = (
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
 NEED_A_MODEL = ("iagent", "i2agent", *SURVEYED)
-AGENTS = ("shield", *NEED_A_MODEL)
+AGENTS = ("shield", "search", *NEED_A_MODEL)
 """Those that can use a chat model."""
 LEARNERS = ("rah", "agentcf", "kgla")
 """Those that learn in words. The module of each also exports a graph named `lesson`."""
@@ -112,6 +112,18 @@ METHODS = {
             ),
         ),
         *(Method(name, "ranking", paper, (*own, *COMMON)) for name, (paper, own) in SURVEYED.items()),
+        Method(
+            "search",
+            "ranking",
+            "Search agents: CoSearchAgent, LASER, PaSa and ChatCite",
+            (
+                "It borrows mechanisms and reproduces none of these systems. The wiring is ours.",
+                "It searches a catalogue: similar items stand for citations, and nothing is trained or tuned.",
+                "It asks no clarifying question. The user's own words are always searched, and lists fused by rank.",
+                "Code checks each claim of the comparison against the catalogue.",
+                "With no model it is one hybrid search, and code writes the comparison.",
+            ),
+        ),
     )
 }
 _own: dict[str, Any] = {}
