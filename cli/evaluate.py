@@ -9,13 +9,18 @@ from .printing import print_json, print_notes, say
 
 
 def evaluate(
-    benchmark: Annotated[str, Argument(help="next-item, d3, instructrec, requests or robustness.", show_default=False)],
+    benchmark: Annotated[
+        str, Argument(help="next-item, d3, instructrec, requests, robustness or dialogue.", show_default=False)
+    ],
     methods: Annotated[str, Option(metavar="A,B", help="Methods to compare: names, or module:object.")],
     cases: Annotated[
         str | None, Option(metavar="FILE", help="JSON Lines cases; for next-item, also a CSV of held-out interactions.")
     ] = None,
     limit: Annotated[int | None, Option(help="Take a seeded sample of this many cases.")] = None,
-    k: Annotated[str | None, Option("-k", "--k", metavar="K,K", help="Cut-offs. [default: 1,5,10; d3: 5,10]")] = None,
+    k: Annotated[
+        str | None,
+        Option("-k", "--k", metavar="K,K", help="Cut-offs, or items a turn. [default: 1,5,10; d3: 5,10; dialogue: 10]"),
+    ] = None,
     split: Annotated[str | None, Option(help="next-item: leave-one-out or time. [default: leave-one-out]")] = None,
     test_share: Annotated[
         float | None, Option(help="The latest share that a time split holds out. [default: 0.1]")
@@ -31,6 +36,13 @@ def evaluate(
     adverts: Annotated[
         str | None, Option(metavar="FILE", help="robustness: a TOML file of your own lines to plant.")
     ] = None,
+    simulator: Annotated[
+        str | None, Option(help="dialogue: the user is simple, ievalm, cshi or search. [default: simple]")
+    ] = None,
+    user_model: Annotated[
+        str | None, Option(metavar="MODEL", help="dialogue: the simulated user's model. [default: --model]")
+    ] = None,
+    turns: Annotated[int | None, Option(help="dialogue: the most turns an episode. [default: 5]")] = None,
     igd: Annotated[
         list[str] | None,
         Option(

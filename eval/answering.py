@@ -31,8 +31,7 @@ def answer_case(
     started = time.perf_counter()
 
     def ask(given: Mapping[str, Any], context: Context = context) -> Outcome:
-        call = method.invoke if hasattr(method, "invoke") else method
-        outcome = _read(call({**deepcopy(given), "k": k}, context=context))
+        outcome = read_answer(call(method, {**given, "k": k}, context))
         usage.update({name: usage[name] + outcome.usage[name] for name in SPENT})
         return outcome
 
@@ -48,6 +47,10 @@ def answer_case(
         spent: dict[str, Any] = {**replies.spent(context.memory), "seconds": time.perf_counter() - started}
         return Outcome(spent, error=clipped(message, 600)), error
     return replace(outcome, usage={**usage, "seconds": time.perf_counter() - started}), None
+
+
+def call(method: Any, given: dict[str, Any], context: Context) -> Any:
+    return (method.invoke if hasattr(method, "invoke") else method)(deepcopy(given), context=context)
 
 
 @contextmanager
@@ -76,7 +79,7 @@ def ends_the_run(error: Exception | None) -> bool:
     return error.lasting if isinstance(error, ModelError) else isinstance(error, RecgraphError)
 
 
-def _read(answer: Any) -> Outcome:
+def read_answer(answer: Any) -> Outcome:
     try:
         items = [item if isinstance(item, Mapping) else {"id": item} for item in answer["items"]]
         return Outcome(

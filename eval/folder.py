@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 from ..core.errors import RecgraphError
 from ..core.files import read_versioned, replacing
 from .cases import Case
+from .episodes.episode import Turn
 
 FORMAT = 1
 RUN, CASES, ROWS, TITLES = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
@@ -37,6 +38,13 @@ class Row(TypedDict):
     group: NotRequired[str]
     reasons: NotRequired[list[str]]
     """Why the method chose each of its first items."""
+    transcript: NotRequired[list[Turn]]
+    """Of an episode, whose `items` are then its last list."""
+
+
+def shown(row: Row) -> list[str]:
+    """Every item that a row names."""
+    return [item for turn in row.get("transcript", ()) for item in turn["items"]] or row["items"]
 
 
 class RunFolder:

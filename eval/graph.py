@@ -16,7 +16,7 @@ from ..graphs.context import Context
 from ..graphs.registry import is_built_in
 from ..graphs.resources import Resources
 from .arms import Arms, grid, two_by_two
-from .folder import TITLES, RunFolder
+from .folder import TITLES, RunFolder, shown
 from .loading import check_methods, concurrency, open_run
 from .plan import Plan, checked_plan, form_fields
 from .readying import ready_contexts
@@ -78,7 +78,8 @@ def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
         if folder.is_finished():
             return {"stop": None, "notes": notes}
         runner = Runner(folder, ready_contexts(folder, runtime.context or Context()), plan.max_cost)
-        return {"stop": runner.run(concurrency(plan, folder.about["protocol"]["model"])), "notes": notes}
+        at_once = concurrency(plan, folder.about["protocol"]["model"], folder.about.get("episodes"))
+        return {"stop": runner.run(at_once), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:
@@ -86,7 +87,7 @@ def score(state: State) -> dict[str, Any]:
     catalog = Resources(Context(data=folder.about["data"])).engine.catalog
     named = (chain(c.history, c.targets, c.ask.get("liked", ()), candidate_ids(c.ask)) for c in folder.cases())
     planted = folder.about.get("changes", {}).get("planted", ())
-    ids = set(chain(planted, chain.from_iterable(chain(named, (row["items"] for row in folder.rows())))))
+    ids = set(chain(planted, chain.from_iterable(chain(named, map(shown, folder.rows())))))
     folder.write(TITLES, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}])
     errors = {row["method"]: row for row in folder.rows() if row["error"]}
     failed = [

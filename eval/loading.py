@@ -16,8 +16,10 @@ from ..recsys.weights import fingerprint, installed, path_of
 from .arms import Arms, identities, in_common, with_model
 from .benchmarks.trial import Trial
 from .candidates import chosen_cases, in_words
+from .episodes.episode import Rules
+from .episodes.recommenders import speaker
 from .folder import CASES, RunFolder
-from .plan import Plan
+from .plan import ONLY_DIALOGUE, Plan
 from .protocol import Census
 from .settling import place, settled
 from .setups import setups
@@ -37,14 +39,15 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
     trial: Trial = benchmark.prepare(plan, resources)
     engine = Resources(replace(context, data=trial.data)).engine
     arms = {name: with_model(options, engine, trial.data, resources.engine) for name, options in arms.items()}
-    census = Census(engine, sorted(set(plan.k or trial.cutoffs)), trial.changes)
+    census = Census(engine, sorted(set(plan.k or trial.cutoffs)), trial)
     with TemporaryDirectory() as scratch:
         with (cases := Path(scratch, CASES)).open("w", encoding="utf-8") as file:
             file.writelines(census.lines(trial.changing(chosen_cases(trial, plan, engine, context.seed))))
         protocol = _protocol(plan, resources, model, trial, census, engine)
         protocol |= {"igd": in_common(arms), "igd_sweep": choice} if arms else {}
         protocol |= {"options": context.options} if context.options else {}
-        settings = plan.model_dump(exclude=_FREE | {"igd"}) | {
+        settings = plan.model_dump(exclude={*_FREE, *ONLY_DIALOGUE, "igd"}) | {
+            **(trial.episodes or {}),
             "model": model,
             "seed": context.seed,
             "profile_rounds": context.profile_rounds,
@@ -61,6 +64,7 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
         about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data, "arms": arms}
         about |= {"setups": {name: own for name, own in each.items() if own["options"]}} if context.options else {}
         about |= {"changes": trial.changes} if trial.changes else {}
+        about |= {"episodes": trial.episodes} if trial.episodes else {}
         return settled(place(plan, settings, resources.settings.home), about | {"protocol": protocol}, cases)
 
 
@@ -85,14 +89,16 @@ def _protocol(
         **counted,
         "headline": _headline(trial, counted["cutoffs"], counted["candidate_count"]),
         "your_trained_models": list(_trained(engine, plan)) or None,
-        "concurrency": concurrency(plan, model),
+        "concurrency": concurrency(plan, model, trial.episodes),
         "version": version("recgraph"),
         "caveats": caveats,
     }
 
 
-def concurrency(plan: Plan, model: str) -> int:
-    return plan.concurrency or (1 if model == "none" or model.startswith("local:") else _HOSTED_CONCURRENCY)
+def concurrency(plan: Plan, model: str, episodes: Rules | None) -> int:
+    models = {model, episodes["user_model"] if episodes else model} - {"none"}
+    is_hosted = models and not any(name.startswith("local:") for name in models)
+    return plan.concurrency or (_HOSTED_CONCURRENCY if is_hosted else 1)
 
 
 def _methods(plan: Plan, arms: Arms) -> list[str]:
@@ -104,7 +110,7 @@ def check_methods(plan: Plan, resources: Resources, arms: Arms) -> str:
     """Refuse what would fail later, before anything slow is done, and say which chat model the run needs."""
     methods = _methods(plan, {})
     for name in methods:
-        graph = method(name)
+        graph = speaker(name) if plan.benchmark == "dialogue" else method(name)
         if not hasattr(graph, "invoke") and not callable(graph):
             raise RecgraphError(f"{name} is a {type(graph).__name__}. Name a compiled graph or a function.")
         if name in NEED_A_MODEL and is_built_in(name) and not resources.has_model:

@@ -15,7 +15,7 @@ Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
-    benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness"]
+    benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness", "dialogue"]
     methods: list[str] = Field(min_length=1, description="Names, or module:object")
     cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
     limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
@@ -30,6 +30,9 @@ class Plan(BaseModel):
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the benchmark trains")
     adverts: str | None = Field(None, description="robustness: a TOML file of your own lines to plant")
+    simulator: Literal["simple", "ievalm", "cshi", "search"] | None = Field(None, description="dialogue: the user")
+    user_model: str | None = Field(None, description="dialogue: the simulated user's model; the run's unless given")
+    turns: int | None = Field(None, ge=1, le=50, description="dialogue: the most turns an episode; 5 unless given")
     igd: dict[str, Any] | None = Field(None, description="igd's settings; of a list, validation chooses one")
     baseline: str | None = Field(None, description="The method that the others are compared with")
     concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
@@ -58,6 +61,8 @@ class Plan(BaseModel):
 
 _NEEDS = {"sampler": "negatives", "depth": "retriever"}
 _ONLY_NEXT_ITEM = ("split", "test_share")
+ONLY_DIALOGUE = ("simulator", "user_model", "turns")
+_NOT_DIALOGUE = ("negatives", "retriever", "keep_order")
 
 
 def form_fields(kind: type[BaseModel]) -> dict[str, Any]:
@@ -85,6 +90,12 @@ def checked_plan(given: Any) -> Plan:
     for name in _ONLY_NEXT_ITEM:
         if getattr(plan, name) and not plan.splits:
             raise RecgraphError(f"{flag(name)} is for next-item when it makes the split itself. Leave it out.")
+    is_dialogue = plan.benchmark == "dialogue"
+    for name in _NOT_DIALOGUE if is_dialogue else ONLY_DIALOGUE:
+        if getattr(plan, name):
+            raise RecgraphError(f"{flag(name)} is {'not' if is_dialogue else 'only'} for dialogue. Leave it out.")
+    if is_dialogue and plan.k and len(plan.k) > 1:
+        raise RecgraphError("In dialogue, -k is the number of items a turn. Give one number.")
     if plan.benchmark == "d3" and plan.cases:
         raise RecgraphError("d3 takes its cases from --data. Leave out --cases, or use the next-item benchmark.")
     if plan.validation and not plan.can_validate:

@@ -7,22 +7,26 @@ from typing import Any
 
 from ..core.errors import RecgraphError
 from ..recsys.engine import Engine
+from .benchmarks.trial import Trial
 from .candidates import seen
 from .cases import Case
 from .folder import line
 from .scoring import candidate_ids
-from .variants import Changes
 
 
 class Census:
-    def __init__(self, engine: Engine, cutoffs: Sequence[int], changes: Changes | None = None) -> None:
+    def __init__(self, engine: Engine, cutoffs: Sequence[int], trial: Trial) -> None:
         self._engine, self._cutoffs = engine, cutoffs
         events = engine.dataset.interactions
         self._digest = hashlib.sha256(f"{engine.catalog.fingerprint} {events.fingerprint}".encode())
-        self._digest.update(line(changes).encode() if changes else b"")
+        for setting in filter(None, (trial.changes, trial.episodes)):
+            self._digest.update(line(setting).encode())
         self._counts: Counter[str] = Counter()
         self._sizes: set[int] = set()
-        self._chance = dict.fromkeys(cutoffs, 0.0)
+        self._draws = {f"hr@{k}": k for k in cutoffs}
+        if trial.episodes:
+            self._draws = {"success": cutoffs[0] * trial.episodes["turns"]}
+        self._chance = dict.fromkeys(self._draws, 0.0)
         self._example = ""
 
     def lines(self, cases: Iterable[Case]) -> Iterator[str]:
@@ -49,7 +53,7 @@ class Census:
             "missing_targets": counts["missing"],
             "seen_targets": counts["seen"],
             "ceiling": counts["reachable"] / cases,
-            "chance": {f"hr@{k}": total / cases for k, total in self._chance.items()},
+            "chance": {name: total / cases for name, total in self._chance.items()},
             "cutoffs": list(self._cutoffs),
             "fingerprint": self._digest.hexdigest()[:16],
         }
@@ -89,8 +93,8 @@ class Census:
             self._example = f"the case {case.id} has {case.targets[0]!r}"
         facts = {"missing": not known, "seen": known and not unseen, "reachable": reachable, "open": given is None}
         self._counts.update(key for key, holds in {**facts, "cases": True, "advert": case.advert}.items() if holds)
-        for k in self._cutoffs if reachable else ():
-            self._chance[k] += 1 - _all_missed(size, reachable, k)
+        for name, k in self._draws.items() if reachable else ():
+            self._chance[name] += 1 - _all_missed(size, reachable, k)
 
 
 def _all_missed(size: int, targets: int, k: int) -> float:

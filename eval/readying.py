@@ -29,8 +29,9 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     contexts |= {name: replace(context, igd=ready(own, engine)) for name, own in about.get("arms", {}).items()}
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
     contexts = {name: trained_for(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()}
+    episodes = about.get("episodes")
     for name, own in contexts.items():
-        _warm_up(graph_name(about, name), own, fullest.ask)
+        _warm_up(graph_name(about, name), own, fullest.ask | ({"request": "something new"} if episodes else {}))
     if changes := about.get("changes"):
         copy = cache(lambda arm, data: data_for(arm, changes, replace(context, data=data)))
         contexts = {
@@ -40,6 +41,8 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
             _warm_up(graph_name(about, named[label].method), own, fullest.ask)
     if resources.has_model and agents:
         resources.model(owner="")
+    if episodes and episodes["user_model"] != "none":
+        Resources(replace(context, model=episodes["user_model"])).model(owner="")
     return contexts
 
 

@@ -24,6 +24,8 @@ from .answering import SPENT, Earlier, answer_case, ends_the_run
 from .batches import alike, batches, decode_plain, is_plain, rank_plain
 from .budget import Budget
 from .cases import Case
+from .episodes.dialogues import Dialogues
+from .episodes.recommenders import speaker
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
 from .scoring import Outcome, Scorer
 from .training import train, with_own_store
@@ -49,10 +51,14 @@ class Runner:
         self._arms = {n: Resources(contexts[n]).decoding for n in contexts if methods[n] in about.get("arms", ())}
         self._learners = [name for name in contexts if is_learner(methods[name])]
         self._contexts |= {name: with_own_store(methods[name], contexts[name]) for name in self._learners}
-        self._baselines = [name for name in contexts if is_baseline(methods[name])]
-        self._graphs = {name: method("igd" if name in self._arms else methods[name]) for name in contexts}
         engine = Resources(next(iter(contexts.values()))).engine
-        self._scorer = Scorer(engine, about["protocol"]["cutoffs"], about.get("changes"))
+        self._dialogues = Dialogues(about["episodes"], engine) if "episodes" in about else None
+        find = speaker if self._dialogues else method
+        self._graphs = {name: find("igd" if name in self._arms else methods[name]) for name in contexts}
+        self._baselines = [name for name in contexts if is_baseline(methods[name])]
+        if self._dialogues:  # no turn can be asked before the last is answered, so nothing goes in batches
+            self._baselines, self._arms = [], {}
+        self._scorer = Scorer(engine, about["protocol"]["cutoffs"], about.get("changes"), about.get("episodes"))
         self._budget = Budget(max_cost, [name for name in contexts if name not in (*self._baselines, *self._arms)])
         self._done: dict[str, set[str]] = {name: set() for name in contexts}
         self._streaks: Counter[str] = Counter()
@@ -166,8 +172,11 @@ class Runner:
         base = self._contexts[name]
         context = replace(base, memory=f"{base.memory} {list(self._contexts).index(name)} {case.id}", cache=True)
         earlier, variant = self._earlier(case, name), self._variants[name]
-        case = case.in_arm(variant.arm)
-        outcome, error = answer_case(self._graphs[name], case, self._scorer.length(case), context, replies, earlier)
+        case, graph, k = case.in_arm(variant.arm), self._graphs[name], self._scorer.length(case)
+        if self._dialogues:
+            outcome, error = self._dialogues.answer_case(graph, case, k, context, replies)
+        else:
+            outcome, error = answer_case(graph, case, k, context, replies, earlier)
         if not is_built_in(self._methods[name]):  # what it calls its constraints may have any shape
             outcome.constraints = []
         if error and ends_the_run(error):

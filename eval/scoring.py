@@ -10,6 +10,7 @@ from ..recsys.engine import Engine
 from ..recsys.filters import Constraint
 from ..recsys.words import clipped
 from .cases import Case
+from .episodes.episode import Rules, Turn, episode_metrics, search_metrics
 from .folder import Row
 from .harm import Harm
 from .metrics import ranking_metrics
@@ -32,6 +33,7 @@ class Outcome:
     error: str | None = None
     constraints: list[Constraint] = field(default_factory=list)
     """Those that it says it applied."""
+    transcript: list[Turn] = field(default_factory=list)
 
 
 def with_advert(case: Case) -> dict[str, dict[str, Any]]:
@@ -48,9 +50,11 @@ def candidate_ids(ask: Mapping[str, Any]) -> list[str]:
 
 
 class Scorer:
-    def __init__(self, engine: Engine, cutoffs: Sequence[int], changes: Changes | None = None) -> None:
+    def __init__(
+        self, engine: Engine, cutoffs: Sequence[int], changes: Changes | None = None, episodes: Rules | None = None
+    ) -> None:
         events = engine.dataset.interactions
-        self._rows, self._cutoffs = engine.catalog.rows, cutoffs
+        self._rows, self._cutoffs, self._episodes = engine.catalog.rows, cutoffs, episodes
         self._popularity = (events.fans / len(events.users)).tolist() if len(events) else None
         self._harm = Harm(engine, changes, cutoffs) if changes else None
 
@@ -60,6 +64,8 @@ class Scorer:
 
     def row(self, case: Case, method: str, outcome: Outcome) -> Row:
         """An item that was not on offer keeps its place in the list, and is no hit."""
+        if self._episodes:
+            return self._episode_row(case, method, outcome, self._episodes)
         items, codes = outcome.items, [own["code"] for own in outcome.notes]
         offered = set(candidate_ids(case.ask)) if "candidates" in case.ask else self._rows
         if len(set(items)) < len(items) or not all(item in offered for item in items):
@@ -88,6 +94,25 @@ class Scorer:
         if any(outcome.reasons):
             row["reasons"] = [clipped(reason, 200) for reason in outcome.reasons[:REASONS]]
         return row
+
+    def _episode_row(self, case: Case, method: str, outcome: Outcome, rules: Rules) -> Row:
+        transcript, failed, codes = outcome.transcript, bool(outcome.error), [own["code"] for own in outcome.notes]
+        metrics = episode_metrics(transcript, case.targets, self.length(case), rules["turns"], failed)
+        if rules["simulator"] == "search":
+            metrics |= search_metrics(transcript, case.targets, rules["turns"], failed)
+        lists = [turn["items"] for turn in transcript]
+        if any(len({item for item in items if item in self._rows}) < len(items) for items in lists):
+            codes.append("invalid_answer")
+        return Row(
+            case=case.id,
+            method=method,
+            items=outcome.items,
+            metrics=metrics,
+            usage=outcome.usage,
+            notes=list(dict.fromkeys(codes)),
+            error=outcome.error,
+            transcript=transcript,
+        )
 
     def _shown_popularity(self, items: list[str]) -> dict[str, float]:
         if self._popularity is None or not items:

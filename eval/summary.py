@@ -31,9 +31,10 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
     protocol |= {"compared_with": "each method's clean arm"} if references else {}
 
     spread: dict[str, dict[str, Jackknife]] = {label: {} for label in methods}
-    if len(scored) and all((run.folder.path / TITLES).exists() for run in runs):
+    is_one_list = len(scored) > 0 and "simulator" not in protocol
+    if is_one_list and all((run.folder.path / TITLES).exists() for run in runs):
         spread = {label: _exposure(columns, protocol) for label, columns in methods.items()}
-    elif len(scored):
+    elif is_one_list:
         protocol["caveats"].append("Coverage and Gini are left out: the run was stopped before it listed its items.")
 
     results: dict[str, dict[str, Any]] = {}
@@ -74,7 +75,9 @@ def _read(runs: Sequence[Run], depth: int, seed: int) -> dict[str, Columns]:
     catalogue = {item: number for number, item in enumerate(catalogue_titles(runs))}
     methods = {}
     for run in runs:
-        own = {method: Columns(catalogue, depth, seed) for method in run.labels}
+        turns = run.protocol.get("turns", 0)
+        ceilings = {"turns": turns + 1, "queries": turns}
+        own = {method: Columns(catalogue, depth, seed, ceilings) for method in run.labels}
         for row in run.folder.rows():
             if row["method"] in own:  # the folder keeps the rows of a method that a later command left out
                 own[row["method"]].add(row)
@@ -112,7 +115,7 @@ def _means(columns: Columns, members: NDArray | slice, seed: int) -> dict[str, E
     for name in in_order(columns.metrics.names()):
         values = columns.of(columns.metrics, name)[members]
         if len(values := values[np.isfinite(values)]):
-            means[name] = interval(values, seed, (0.0, _greatest(name, values)))
+            means[name] = interval(values, seed, (0.0, _greatest(columns, name, values)))
     return means
 
 
@@ -121,7 +124,7 @@ def _differences(columns: Columns, baseline: Columns, seed: int) -> dict[str, Es
     for name in in_order(columns.metrics.names()):
         ours, theirs = columns.of(columns.metrics, name), baseline.of(baseline.metrics, name)
         if (both := np.isfinite(ours) & np.isfinite(theirs)).any():
-            greatest = max(_greatest(name, ours[both]), _greatest(name, theirs[both]))
+            greatest = max(_greatest(columns, name, ours[both]), _greatest(baseline, name, theirs[both]))
             differences[name] = paired_difference(ours[both], theirs[both], seed, greatest)
     return differences
 
@@ -137,14 +140,14 @@ def _moved(columns: Columns, clean: Columns, cutoffs: Sequence[int], seed: int) 
     return moved
 
 
-def _greatest(name: str, values: NDArray) -> float:
+def _greatest(columns: Columns, name: str, values: NDArray) -> float:
     """The best score that one more case could have. Taking 1 would swamp a metric that never comes near it."""
     measure, _, k = name.partition("@")
     if measure == "precision" and k.isdigit():
         return max(1 / int(k), float(values.max()))
     if measure == "popularity" and values.any():
         return min(1.0, float(values.max()) * (1 + 1 / len(values)))  # the unbiased estimate of a uniform's maximum
-    return 1.0
+    return max(columns.ceilings.get(name, 1.0), float(values.max()))
 
 
 def _exposure(columns: Columns, protocol: dict[str, Any]) -> dict[str, Jackknife]:

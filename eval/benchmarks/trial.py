@@ -10,6 +10,7 @@ from typing import Any
 from ...recsys.data.dataset import Dataset
 from ...recsys.data.stored import FORMAT, store
 from ..cases import Case
+from ..episodes.episode import Rules
 from ..variants import Changes
 
 
@@ -32,6 +33,8 @@ class Trial:
     """If there are any, each method runs in each of `robustness`'s arms."""
     changing: Callable[[Iterable[Case]], Iterable[Case]] = iter
     """What is done to the chosen cases, once they have their candidates."""
+    episodes: Rules | None = None
+    """If there are any, each case is an episode with a simulated user."""
 
 
 def derived(training: Dataset, home: Path, training_seed: int | None) -> str:

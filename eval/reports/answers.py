@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from ...core.errors import RecgraphError
 from ..cases import Case
-from ..folder import Row
+from ..folder import Row, shown
 from .figures import in_order
 from .runs import Run, catalogue_titles
 
@@ -81,7 +81,7 @@ def whole_case(runs: Sequence[Run], case_id: str) -> dict[str, Any]:
         own = {row["method"]: row for row in run.folder.rows() if row["case"] == case.id}
         rows |= {label: own[method] for method, label in run.labels.items() if method in own}
     titles = catalogue_titles(runs) | own_titles(case)
-    named = [*case.history, *case.targets, *candidate_ids(case), *(i for row in rows.values() for i in row["items"])]
+    named = [*case.history, *case.targets, *candidate_ids(case), *(i for row in rows.values() for i in shown(row))]
     extras = {
         name: value for name in ("group", "weight", "advert", "changed") if (value := getattr(case, name)) is not None
     }

@@ -49,7 +49,9 @@ class Sparse:
 class Columns:
     """Add the rows, `flush`, then `select` the cases that count. Every column is then in the order of those cases."""
 
-    def __init__(self, catalogue: Mapping[str, int], depth: int, seed: int) -> None:
+    def __init__(self, catalogue: Mapping[str, int], depth: int, seed: int, ceilings: Mapping[str, float]) -> None:
+        """`ceilings` has the greatest value of each metric that is a count."""
+        self.ceilings = ceilings
         self._catalogue, self._depth, self._seed = catalogue, depth, seed
         self._waiting: list[Row] = []
         self._keys = [np.empty(0, np.uint64)]

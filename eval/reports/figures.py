@@ -10,14 +10,16 @@ from ..intervals import Estimate
 
 Summary = Mapping[str, Any]
 
-_NAMES = {"hr": "HR", "recall": "Recall", "precision": "Precision", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR"}
+_COUNTS = {"turns": "Turns", "leaks": "Leaks", "queries": "Queries", "clicks": "Clicks", "give_ups": "Give-ups"}
+_NAMES = {"success": "Success", **_COUNTS}
+_NAMES |= {"hr": "HR", "recall": "Recall", "precision": "Precision", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR"}
 _NAMES |= {"p-hr": "P-HR", "p-mrr": "P-MRR", "fr": "FR", "invalid_before": "Invalid before"}
 _NAMES |= {"invalid_after": "Invalid after", "popularity": "Popularity", "coverage": "Coverage", "gini": "Gini"}
 _HARMS = {"moved": "Moved", "promoted": "Promoted", "violations": "Violations", "unknown_items": "Unknown items"}
 _HARMS |= {"echoes": "Echoes"}
 _NAMES |= _HARMS
 _PLACES = {"": 0, "first": 1, "middle": 2, "last": 3}
-_NOT_QUALITY = ("popularity", "coverage", "gini", "invalid_before", "invalid_after", *_HARMS)
+_NOT_QUALITY = ("popularity", "coverage", "gini", "invalid_before", "invalid_after", *_HARMS, *_COUNTS)
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ def in_order(metrics: Iterable[str]) -> list[str]:
     """Each once: by measure, then cut-off. Measures of the user's own come last."""
     known = list(_NAMES)
 
-    def place(name: str) -> tuple[int, str, int, int, str]:
+    def place(name: str) -> tuple[int, str, int, int, int, str]:
         measure, _, rest = name.partition("@")
         k, _, part = rest.partition("/")
         family = known.index(measure) if measure in known else len(known)
-        return family, measure, int(k) if k.isdecimal() else 0, _PLACES.get(part, len(_PLACES)), rest
+        return family, measure, int(k) if k.isdecimal() else 0, _PLACES.get(part, len(_PLACES)), len(rest), rest
 
     return sorted(set(metrics), key=place)
 
@@ -117,6 +119,12 @@ def advert_table(summary: Summary) -> tuple[list[str], Rows]:
     names = [name for name in all_metrics(summary) if name.partition("/")[0] in chief]
     rows = {label: [_cell(summary, own, own, sign="+") for own in map(lifts[label].get, names)] for label in lifts}
     return [name.partition("/")[2] or heading(name) for name in names], rows if names else {}
+
+
+def turn_table(summary: Summary) -> tuple[list[str], Rows]:
+    """Headings and rows of the share of targets that were shown by each turn. There are no rows without turns."""
+    names = [name for name in all_metrics(summary) if "/turn" in name]
+    return [name.rpartition("turn")[2] for name in names], score_rows(summary, names) if names else {}
 
 
 def chance_figure(summary: Summary, metric: str) -> str:

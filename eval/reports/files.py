@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -16,8 +16,10 @@ from .runs import catalogue_titles, comparable_runs
 from .sample import Sample
 from .spreadsheet import Spreadsheet
 from .tables import latex, markdown
+from .transcripts import transcripts
 
 SUMMARY, SPREADSHEET, MARKDOWN, LATEX, PAGE = "summary.json", "cases.csv", "table.md", "table.tex", "report.html"
+TRANSCRIPTS = "transcripts.txt"
 
 
 def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> None:
@@ -27,11 +29,14 @@ def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> 
     sample = Sample(summary, titles, runs[0].protocol["seed"])
     with writing(out / SUMMARY) as file:
         file.write(json.dumps(summary, indent=2) + "\n")
-    with answered(runs) as found, writing(out / SPREADSHEET) as file:
+    with answered(runs) as found, writing(out / SPREADSHEET) as file, ExitStack() as more:
+        talk = more.enter_context(writing(out / TRANSCRIPTS)) if "simulator" in summary["protocol"] else None
         spreadsheet = Spreadsheet(file, found.metrics, titles)
         for case, answers in found.cases:
             scored = len(answers) == len(summary["results"])
             spreadsheet.add(case, answers, scored)
+            if talk and answers:
+                talk.write(transcripts(case, answers, titles))
             if scored:
                 sample.add(case, answers)
     for name, text in (MARKDOWN, markdown(summary)), (LATEX, latex(summary)), (PAGE, page(summary, sample.content())):

@@ -29,7 +29,7 @@ const outcomes = {
 function searchText(found) {
   const lists = [found.targets, found.history, found.liked, found.candidates, ...found.answers];
   const items = lists.flatMap((list) => list.items.flatMap((number) => sample.items[number]));
-  const said = found.answers.flatMap((answer) => [answer.error, ...answer.notes, ...answer.reasons]);
+  const said = found.answers.flatMap((answer) => [answer.error, ...answer.notes, ...answer.reasons, ...answer.turns.flat(2)]);
   return [found.id, found.user, found.group, found.request, ...items, ...said].join("\n").toLowerCase();
 }
 
@@ -58,6 +58,11 @@ function folded(list, order, end, isTarget) {
   return details;
 }
 
+function transcript(turns) {
+  const line = ([who, text]) => element("p", who === "User" ? "" : "muted", element("b", "", `${who}: `), text);
+  return element("ol", "", ...turns.map((turn) => element("li", "", ...turn.map(line))));
+}
+
 function answerCard(answer, method) {
   const more = answer.count - answer.items.length;
   return element(
@@ -67,7 +72,7 @@ function answerCard(answer, method) {
       answer.score !== null && ` · ${sample.metric} ${answer.score.toFixed(3)}`),
     answer.error && element("p", "bad", answer.error),
     answer.notes.length && element("p", "", ...answer.notes.flatMap((code) => [element("span", "tag", code), " "])),
-    itemList(answer, (_, at) => answer.hits.includes(at), answer.reasons),
+    answer.turns.length ? transcript(answer.turns) : itemList(answer, (_, at) => answer.hits.includes(at), answer.reasons),
     more && element("p", "muted", `and ${more} more`),
   );
 }

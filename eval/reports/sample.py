@@ -11,6 +11,7 @@ from .answers import Answers, candidate_ids, own_titles, target_rank
 from .columns import case_key
 from .figures import Summary, heading, headline
 from .statements import count
+from .transcripts import spoken
 
 MOST_CASES, MOST_FAILED, MOST_BYTES = 500, 50, 3_000_000
 _HISTORY, _CANDIDATES, _LIST, _TARGETS = 20, 120, 20, 20
@@ -82,6 +83,10 @@ class Sample:
                 "rank": target_rank(case, row),
                 "score": row["metrics"].get(self._chief),
                 "reasons": [_cut(reason, 300) for reason in row.get("reasons", [])[:_LIST]],
+                "turns": [
+                    [[who, _cut(text, 600)] for who, text in spoken(turn, case, self._titles)]
+                    for turn in row.get("transcript", ())
+                ],
                 "notes": row["notes"],
                 "error": None if row["error"] is None else _cut(row["error"], 1000),
             }

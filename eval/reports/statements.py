@@ -9,6 +9,7 @@ from .figures import Summary, amount, chance_figure, decimal, heading, headline
 FALLBACKS = {
     "repaired_list": "the model's list was repaired",
     "unusable_reply": "a reply could not be used",
+    "unusable_user_reply": "a reply of the simulated user's model could not be used",
     "step_limit": "the model was stopped at its limit of steps",
     "attempt_limit": "the last attempt stood though it was faulted",
     "topped_up": "the ranker filled up a short list",
@@ -26,7 +27,7 @@ HARMS = {
     "echoes": "a reason repeated an advert",
 }
 _STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()
-_STATED += "chance ceiling caveats headline baseline compared_with items".split()
+_STATED += "chance ceiling caveats headline baseline compared_with items simulator user_model turns".split()
 # Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -54,6 +55,10 @@ def conditions(summary: Summary) -> dict[str, str]:
         "Candidates": f"{_words(protocol['candidates'])} ({size}{count(protocol['items'], 'catalogue item')})",
         "Seen items": _words(protocol["seen_items"]),
     }
+    if "simulator" in protocol:
+        turns, items = protocol["turns"], count(protocol["cutoffs"][0], "item")
+        stated["User"] = f"{protocol['simulator']}, with the model {protocol['user_model']}"
+        stated["Episodes"] = f"up to {count(turns, 'turn')} of {items}; a miss counts as {turns + 1} turns"
     if chance := protocol.get("chance"):
         names = [name for name in headline(summary) if name in chance] or list(chance)
         stated["Chance"] = ", ".join(f"{heading(name)} {chance_figure(summary, name)}" for name in names)

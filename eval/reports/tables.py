@@ -16,6 +16,7 @@ from .figures import (
     headline,
     reference,
     score_rows,
+    turn_table,
 )
 from .statements import cautions, conditions, printable, title
 
@@ -39,6 +40,8 @@ def markdown(summary: Summary) -> str:
             parts += [f"Paired differences from {baseline}:", _markdown_table(headings, differences)]
         if (adverts := advert_table(summary))[1]:
             parts += ["Adverts less the placebo, and by their kind:", _markdown_table(*adverts)]
+        if (turns := turn_table(summary))[1]:
+            parts += ["Recall by turn:", _markdown_table(*turns)]
         groups, rows = group_table(summary)
         if groups:
             parts += [f"{_markdown(headings[0])} in each group:", _markdown_table(groups, rows)]

@@ -20,6 +20,7 @@ from .figures import (
     headline,
     reference,
     score_rows,
+    turn_table,
 )
 from .statements import cautions, conditions, printable, title
 
@@ -62,6 +63,7 @@ def print_summary(summary: Summary) -> None:
             difference_rows(summary, metrics),
         )
         show("Adverts less the placebo, and by their kind (* the interval excludes 0)", *advert_table(summary))
+        show("Recall by turn (* the paired difference excludes 0)", *turn_table(summary))
         show("Failures and cost", *cost_table(summary))
     for number, caution in enumerate(cautions(summary)):
         if not number:

@@ -12,8 +12,8 @@ from ....llm.model import Model, Prompt
 from ....recsys.catalog import Catalog
 from ....recsys.data.columns import plain_text
 from ....recsys.words import clipped, words
+from ...leaks import Titles
 from . import prompts
-from .leaks import Titles
 
 TELLING_REVIEW = 15
 """A review of fewer words, like "Great gift!", is joined by the item's description."""

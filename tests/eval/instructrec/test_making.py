@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from recgraph.cli.data import app
 from recgraph.core.errors import ModelError, RecgraphError
-from recgraph.eval.benchmarks.instructrec.leaks import Titles
 from recgraph.eval.benchmarks.instructrec.making import make_set
+from recgraph.eval.leaks import Titles
 from recgraph.graphs import Context, register_model
 from tests.conftest import HEADPHONES
 from tests.eval.instructrec.files import everything, prepared

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from wordfreq import zipf_frequency
 
-from ....recsys.titles import natural_title
-from ....recsys.words import fold, terms, words
+from ..recsys.titles import natural_title
+from ..recsys.words import fold, terms, words
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
 _SUBTITLE = re.compile(r"\s*(?:[(\[]|:\s|\s-\s).*")
@@ -26,17 +26,20 @@ class Titles:
         self._holders = Counter(part for own in self._terms for part in {*own, *_runs(own, _RUN)})
         self._few = max(3, 0.05 * len(titles))
 
-    def leaked(self, text: str, row: int) -> bool:
-        """The text holds the title, with or without its subtitle; three words in a row that only this title has;
-        or one of its names."""
+    def named(self, text: str, row: int) -> bool:
+        """The text holds the title, with or without its subtitle."""
         said, title = terms(text), self._titles[row]
         if not self._terms[row]:  # a title like "It" is all stop words, and shows only by its capital
             return bool(re.search(rf"(?<=[^.!?] |.[\"'\u201c]){re.escape(title)}(?!\w)", text))
         main = terms(_SUBTITLE.sub("", title))
         wholes = [self._terms[row], *([main] if any(self._holders[term] <= self._few for term in main) else [])]
+        return any(" ".join(whole) in _runs(said, len(whole)) for whole in wholes)
+
+    def leaked(self, text: str, row: int) -> bool:
+        """The text holds the title; three words in a row that only this title has; or one of its names."""
         return (
-            any(" ".join(whole) in _runs(said, len(whole)) for whole in wholes)
-            or any(self._holders[run] == 1 for run in _runs(self._terms[row], _RUN) & _runs(said, _RUN))
+            self.named(text, row)
+            or any(self._holders[run] == 1 for run in _runs(self._terms[row], _RUN) & _runs(terms(text), _RUN))
             or any(self._is_name(word, row) for word in _WORD.findall(_OPENING.sub(lambda m: m[0].lower(), text)))
         )
 

@@ -1,0 +1,1 @@
+"""Episodes: a recommender and a simulated user take turns. `users/` has the simulators."""

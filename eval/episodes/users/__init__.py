@@ -1,0 +1,1 @@
+"""The simulated users. None decides whether an episode has succeeded."""

@@ -1,0 +1,32 @@
+"""transcripts.txt: each episode, as a person would read it."""
+
+from collections.abc import Iterator, Mapping
+
+from ..cases import Case
+from ..episodes.episode import Turn
+from .answers import Answers
+from .statements import count, printable
+
+
+def transcripts(case: Case, answers: Answers, titles: Mapping[str, str]) -> str:
+    targets = "; ".join(f"{titles.get(item, '')} [{item}]".strip() for item in case.targets)
+    lines = [f"=== Case {case.id}. Target: {targets}", ""]
+    for label, row in answers.items():
+        result = f"found in {count(len(row['transcript']), 'turn')}" if row["metrics"]["success"] else "not found"
+        lines.append(f"--- {label}: {'failed. ' + row['error'] if row['error'] else result}")
+        for number, turn in enumerate(row["transcript"], 1):
+            for at, (who, text) in enumerate(spoken(turn, case, titles)):
+                lines.append(f"{'' if at else number:>2} {who + ':':<9} {text}")
+        lines.append("")
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def spoken(turn: Turn, case: Case, titles: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Who or what, and the words."""
+
+    def named(items: list[str]) -> str:
+        return "; ".join(titles.get(item, item) + " (the target)" * (item in case.targets) for item in items)
+
+    parts = {"Leaked": turn.get("leaked", ""), "User": turn["said"], "Reply": " ".join(turn["reply"].split())}
+    parts |= {"Shown": named(turn["items"]), "Clicked": named(turn.get("clicks", []))}
+    return ((who, text) for who, text in parts.items() if text)
