@@ -8,8 +8,9 @@ demo: .venv/product
 	$(BIN)/recgraph recommend "$$REQUEST" --data demo --liked "The Fugitive" -k 5
 demo: export REQUEST := $(REQUEST)
 
+# Two processes of one thread each are quicker than one of two.
 test: .venv/dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 # mypy needs the folders under the name of their package, so it sees the checkout through a link.
 lint: .venv/dev

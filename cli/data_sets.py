@@ -101,7 +101,7 @@ def list_(as_json: Json = False) -> None:
 
 
 def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None:
-    """Remove an imported data set. Its users' memory stays, for `recgraph memory forget`."""
+    """Remove an imported data set. Its users' memory stays until `recgraph memory forget --all`."""
     from ..core.settings import read_settings
     from ..recsys.data.imported import Imported
 
