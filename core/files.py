@@ -17,7 +17,7 @@ from .errors import RecgraphError
 @contextmanager
 def locked(path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.") -> Iterator[None]:
     """Hold the lock for `path`, so that one process builds it while the others wait."""
-    lock = FileLock(f"{path}.lock")
+    lock = FileLock(f"{path}.lock", thread_local=False)  # a generator that holds it may end on another thread
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -79,3 +79,14 @@ def open_database(path: Path, version: int) -> sqlite3.Connection:
         if found == 0:
             connection.execute(f"PRAGMA user_version = {version}")
     return connection
+
+
+@contextmanager
+def transacting(connection: sqlite3.Connection, path: Path, writing: bool) -> Iterator[None]:
+    """All of it or none. A writer takes its lock first: one who read first would fail instead of waiting."""
+    try:
+        with connection:
+            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield
+    except sqlite3.DatabaseError as error:
+        raise RecgraphError(f"Can't use {path}: {error}. Check the disk, or restore the file.") from error

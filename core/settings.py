@@ -31,6 +31,10 @@ class Settings(BaseSettings):
     """That server's key, if it wants one."""
     recommender_header: SecretStr | None = None
     """Sent with each call to a server that is audited."""
+    token: SecretStr | None = None
+    """The bearer token that `recgraph serve` asks of its callers."""
+    database_url: SecretStr | None = None
+    """The PostgreSQL database that holds memory and threads. None keeps them in SQLite under home."""
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
     openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
     deepseek_api_key: SecretStr | None = Field(default=None, validation_alias="DEEPSEEK_API_KEY")

@@ -5,22 +5,23 @@ import json
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from ..core.errors import RecgraphError
 from ..core.neural.encoder import Encoder
 from ..core.neural.verifier import Verifier
-from ..core.settings import read_settings
+from ..core.settings import Settings, read_settings
 from ..llm.cache import ReplyCache
 from ..llm.loading import backend_for, check_name, default_model, load_backend
 from ..llm.model import Model
-from ..memory.store import HomeStore
+from ..memory.database import Database, HomeDatabase
 from ..memory.user import Entry, UserMemory
 from ..recsys.data.dataset import build_dataset
 from ..recsys.data.formats import from_frame
@@ -100,8 +101,11 @@ def register_tool(tool: "BaseTool") -> None:
 
 def home_store() -> BaseStore:
     """Memory under home. `langgraph.json` names it too, so Studio and the command line remember the same things."""
-    home = read_settings().home
-    return _databases.get((home, "memory"), lambda: HomeStore(home))
+    return _database(read_settings()).store
+
+
+def _database(settings: Settings) -> Database:
+    return _databases.get((settings.home, "memory"), lambda: HomeDatabase(settings.home))
 
 
 @contextmanager
@@ -206,6 +210,15 @@ class Resources:
     def replies(self) -> ReplyCache:
         home = self.settings.home
         return self._replies or _databases.get((home, "replies"), lambda: ReplyCache(home / "replies.sqlite"))
+
+    @property
+    def saver(self) -> BaseCheckpointSaver[str]:
+        """Where conversations' threads are kept."""
+        return _database(self.settings).saver
+
+    def holding(self, name: str) -> AbstractContextManager[None]:
+        """Wait until nobody who shares the database holds this name, and hold it. A holder must not ask again."""
+        return _database(self.settings).holding(name)
 
     def memory(self, user: str, data: str | None = None) -> UserMemory:
         return UserMemory(self._store or home_store(), self.context.memory, user, data or self.source.name)
