@@ -9,6 +9,12 @@ from ..state import Recommendation, State
 
 @step
 def answer(state: State, run: Run) -> Update:
+    items = recommendations(state, run)
+    note_gaps(state, run, len(items))
+    return {"items": items}
+
+
+def recommendations(state: State, run: Run) -> list[Recommendation]:
     ask, engine, reading = state["ask"], run.engine, state["reading"]
     places = [1 / place for place in range(1, len(state["slate"]) + 1)]
     scored = dict(zip(engine.rows(state["slate"]), state["scores"] or places, strict=True))
@@ -31,11 +37,10 @@ def answer(state: State, run: Run) -> Update:
             f"{written} It was number {row + 1} on the list." if ask["listing"] else written
         )
         items.append({"id": item.id, "title": item.title, "score": score, "reason": why, "attributes": item.attributes})
-    _note_gaps(state, run, len(items))
-    return {"items": items}
+    return items
 
 
-def _note_gaps(state: State, run: Run, found: int) -> None:
+def note_gaps(state: State, run: Run, found: int) -> None:
     ask, engine = state["ask"], run.engine
     if found < min(ask["k"], run.among.sum()) or (found < ask["k"] and not ask["candidates"]):
         run.note("too_few", shortfall(engine, ask["k"], run.among, state["constraints"], state["excluded"]))

@@ -34,7 +34,11 @@ _SHAPES = {
 
 def intake(state: Request, runtime: Runtime[Context]) -> Update:
     run = Run(state, runtime)
-    given = checked_request(state)
+    return opened(checked_request(state), run)
+
+
+def opened(given: Request, run: Run) -> Update:
+    """The working state as a run starts with it."""
     run.resources.check_model()
     ask, notes = taken_in(given, run.resources)
     run.add_notes(notes)

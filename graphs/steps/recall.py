@@ -7,7 +7,7 @@ from ...memory.user import Entry, mark
 from ...recsys.engine import Engine
 from ...recsys.grammar.reading import read
 from ..run import Run, Update, step
-from ..state import Interaction, Person, State
+from ..state import Ask, Interaction, Person, State
 from .naming import AS_TEXT, Names
 
 RECENT = 15
@@ -17,7 +17,11 @@ V = TypeVar("V")
 
 @step
 def recall(state: State, run: Run) -> Update:
-    ask, engine = state["ask"], run.engine
+    return remembered(state["ask"], run)
+
+
+def remembered(ask: Ask, run: Run) -> Update:
+    engine = run.engine
     entries = run.memory.entries() if run.memory else []
     recalled = {entry["id"]: entry["time"] for entry in entries}
     if ask["listing"] and ask["user"]:

@@ -1,12 +1,11 @@
 """Gathering the evidence on each candidate, and weighing it."""
 
-import numpy as np
-
 from ....core.errors import RecgraphError
-from ....recsys.fusion import Evidence, Taste, gather, wished_for
+from ....recsys.fusion import Evidence
 from ....recsys.relevance import verified
 from ....recsys.weights import SHIPPED, Weights, serving
 from ...run import Run, Update, step
+from ...steps.evidence import evidence_on
 from .state import ShieldState
 from .vote import HEAD, with_vote
 
@@ -14,7 +13,10 @@ from .vote import HEAD, with_vote
 @step
 def rank_candidates(state: ShieldState, run: Run) -> Update:
     weights = serving(run.engine, run.resources.model_name)
-    evidence = evidence_of(state, run, weights)
+    return slate_of(evidence_of(state, run, weights), weights, state, run)
+
+
+def slate_of(evidence: Evidence | None, weights: Weights, state: ShieldState, run: Run) -> Update:
     slate = evidence.slate(weights, state["ask"]["k"]) if evidence else []
     return {"slate": run.engine.ids(row for row, _ in slate), "scores": [score for _, score in slate]}
 
@@ -28,15 +30,9 @@ def evidence_of(state: ShieldState, run: Run, weights: Weights) -> Evidence | No
     """The weights choose only whom the costly judges look at. None if there is no candidate."""
     ask, reading, person, engine = state["ask"], state["reading"], state["person"], run.engine
     assert reading
-    found = engine.rows(state["slate"]) + wished_for(engine, [reading, *person["rules"]], run.allowed, weights)
-    rows = np.array([row for row in dict.fromkeys(found) if run.allowed[row]], dtype=int)
-    if not len(rows):
+    if not (evidence := evidence_on(state["slate"], state, run, weights, state["generated"])):
         return None
-    given = ask["candidates"] is not None
-    likes = [item for item in person["likes"] if item not in reading["disliked"]]
-    dislikes, generated = engine.rows(person["dislikes"]), engine.rows(state["generated"])
-    taste = Taste(run.trail, engine.rows(likes), dislikes, person["rules"], generated)
-    evidence = gather(engine, rows, reading, taste, given)
+    rows, given = evidence.rows, ask["candidates"] is not None
     if evidence.deferring or len(rows) == 1:
         return evidence
     if given and (reading["query"] or reading["avoid"]):

@@ -6,22 +6,21 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
 from ....llm.model import Prompt
-from ....recsys.fusion import GENERATED, RECENT
+from ....recsys.fusion import GENERATED
 from ....recsys.titles import main_title
 from ....recsys.words import clipped, terms
 from ....tools.catalog import CatalogTools
 from ...blocks.bus import joined
 from ...blocks.loop import Call, Result, Turn, made, make_calls, numbered
 from ...run import Run, Update, step
+from ...steps.evidence import Calls, fixed_plan, gathering_tools
 from ...steps.prompting import sections
 from . import prompts
 from .state import ShieldState
 
-DEPTH = 100
 MODEL_TURNS = 2
 CALLS_A_TURN = 4
 MODEL_TOOLS = ("search", "similar", "look_up")
-Calls = list[tuple[str, dict[str, Any]]]
 
 
 @step
@@ -30,7 +29,7 @@ def plan(state: ShieldState, run: Run) -> Update:
         calls = [] if state["turns"] else _generation(state, run)
         return {"calls": numbered(calls, 0), "slate": state["ask"]["candidates"]}
     if not state["turns"]:
-        return {"calls": numbered(_fixed_plan(state) + _generation(state, run), 0)}
+        return {"calls": numbered(fixed_plan(state) + _generation(state, run), 0)}
     reading, (_, *own) = state["reading"], state["turns"]
     open_ended = reading and (reading["query"] or reading["liked"]) and len(state["slate"]) < run.allowed.sum()
     if not run.has_model or not open_ended or len(own) == MODEL_TURNS:
@@ -71,17 +70,6 @@ def _gather(call: Call, state: ShieldState, run: Run) -> Result:
     return "; ".join(clipped(main_title(item["title"]), 50) for item in found[:3]) or "Nothing.", finds
 
 
-def _fixed_plan(state: ShieldState) -> Calls:
-    reading, person = state["reading"], state["person"]
-    assert reading
-    calls: Calls = []
-    for wish in (reading, *person["rules"]):
-        calls += [("search", {"query": wish["query"]})] if wish["query"] else []
-        calls += [("similar", {"items": wish["liked"]})] if wish["liked"] else []
-    calls += [("similar", {"items": person["likes"][-RECENT:]})] if person["likes"] else []
-    return [*calls, ("rank", {})]
-
-
 def _generation(state: ShieldState, run: Run) -> Calls:
     generators, decoding = run.engine.generators, run.resources.decoding
     if not generators.has_model(decoding) or not any(row < len(run.engine.catalog) for row in run.query.trail):
@@ -93,7 +81,7 @@ def _generation(state: ShieldState, run: Run) -> Calls:
 def _tool(name: str, state: ShieldState, run: Run) -> BaseTool:
     if name == "generate":
         return CatalogTools(run.engine, run.allowed, GENERATED, run.query.trail, run.resources.decoding).tool(name)
-    return CatalogTools(run.engine, run.allowed, max(DEPTH, 2 * state["ask"]["k"]), run.trail).tool(name)
+    return gathering_tools(state, run).tool(name)
 
 
 def _messages(turn: Turn) -> list[BaseMessage]:

@@ -5,15 +5,15 @@ from pydantic import Field, create_model
 
 from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
-from ....recsys.filters import Constraint, constraint_on, describe, fields_of
-from ....recsys.grammar.reading import Reading, read
+from ....recsys.filters import Constraint, constraint_on, fields_of
+from ....recsys.grammar.reading import Reading
 from ....recsys.search import cosines
-from ....recsys.typos import respelt
 from ....recsys.words import words
 from ...run import Run, Update, step
 from ...steps.prompting import one_of
+from ...steps.reading import read_request, ruled_out
 from . import prompts
-from .state import ShieldState
+from .state import ShieldState, nothing_gathered
 
 SUPPORT = 0.5
 """The cosine that a word must have with a value, its nearest, to support it."""
@@ -23,33 +23,13 @@ MOST_FREE_WORDS = 3
 
 @step
 def understand(state: ShieldState, run: Run) -> Update:
-    request, outsiders = state["ask"]["request"], state["ask"]["outsiders"]
-    if not outsiders:  # a word that the catalogue lacks may be theirs
-        request, mended = respelt(request, run.engine)
-        for slip, meant in mended.items():
-            run.note("assumed", f"“{slip}” was read as “{meant}”.")
-    reading = read(request, run.engine.vocabulary, in_full=bool(outsiders))
-    run.add_notes(reading["notes"])
-    if (
-        reading["query"]
-        and not outsiders
-        and not run.engine.lexical.knows(" ".join(reading["free"]) or reading["query"])
-    ):
-        run.note("weak_match", f"No item mentions “{reading['query']}”, so the list goes by nearness in meaning.")
+    request, reading = read_request(state["ask"]["request"], run, bool(state["ask"]["outsiders"]))
     added = _proposed(request, reading, run) if run.has_model else []
-    excluded = {**state["excluded"], "the items that the request names": reading["known"]}
-    if sides := reading["alternatives"]:
-        either = " or ".join(f"({'; '.join(map(describe, side))})" for side in sides)
-        run.note("alternatives", f"Each item also meets one of these: {either}.")
-        fits = np.any([run.engine.allowed(side) for side in sides], axis=0)
-        excluded[f"what is neither {either}"] = run.engine.ids(np.flatnonzero(run.allowed & ~fits).tolist())
     return {
         "reading": reading,
         "constraints": [*reading["constraints"], *added, *state["constraints"]],
-        "excluded": excluded,
-        "turns": [],
-        "suggested": [],
-        "generated": [],
+        "excluded": state["excluded"] | ruled_out(reading, run.allowed, run),
+        **nothing_gathered(),
     }
 
 

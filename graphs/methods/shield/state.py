@@ -12,6 +12,10 @@ class ShieldState(LoopState):
     """What a tuned language model expects next, the likeliest first."""
 
 
+def nothing_gathered() -> dict[str, list[str]]:
+    return {"turns": [], "suggested": [], "generated": []}
+
+
 class Gathered(Answer):
     """What fitting takes from a run. It is never stored, and so need not be JSON."""
 

@@ -1,0 +1,24 @@
+"""What the parts of the listening step share."""
+
+from dataclasses import dataclass, field
+
+from ...recsys.engine import Engine
+from ..run import Run
+from .state import Conversation
+
+
+@dataclass
+class Hearer:
+    draft: Conversation
+    run: Run
+    said: list[str] = field(default_factory=list)
+    wants_list: bool = False
+    repeats: bool = False
+    """Whether the user has asked for what may have been shown already."""
+
+    @property
+    def engine(self) -> Engine:
+        return self.run.engine
+
+    def say(self, *lines: str) -> None:
+        self.said += filter(None, lines)

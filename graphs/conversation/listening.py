@@ -1,0 +1,186 @@
+"""Reading a message against the conversation so far, and turning the whole into a request."""
+
+from copy import deepcopy
+
+from langgraph.config import get_stream_writer
+
+from ...recsys.filters import fields_of
+from ...recsys.grammar.acts import Heard, hear
+from ...recsys.grammar.leanings import FIRM
+from ...recsys.grammar.reading import read
+from ...recsys.questions import Question, answered
+from ...recsys.wishes import allowing, as_reading, no_wishes
+from ...recsys.words import listed, words
+from ..run import Run, Update, step
+from ..state import Ask
+from ..steps.reading import ruled_out
+from ..steps.recall import remembered
+from .hearer import Hearer
+from .state import TurnState, new_conversation
+from .verdicts import compare, note_seen, take_verdicts
+from .wishing import lift, read_wish, take_wish
+from .wording import measure_of, summary
+
+SHOWN = "what was shown before"
+_SMALL_TALK = {
+    "bye": "Goodbye!",
+    "help": "I recommend things from this catalogue. Tell me what you're after, or name something you liked. Then you "
+    "can say “more”, “the second one, but …”, “why that one?”, “I've seen that”, “undo” or “start over”.",
+    "wellbeing": "Very well, thank you. {invitation}",
+    "chat": "Recommendations are all I'm good for, I'm afraid. {invitation}",
+    "thanks": "Glad to help. {invitation}",
+    "greeting": "Hello! {invitation}",
+}
+
+
+@step
+def listen(state: TurnState, run: Run) -> Update:
+    hearer = Hearer(deepcopy(state["draft"]), run)
+    message, before = state["message"], state["draft"]["wishes"]
+    heard = hear(message, [] if _is_amount(message, hearer) else list(hearer.draft["listed"]), run.engine.vocabulary)
+    _follow(heard, hearer)
+    draft, wishes = hearer.draft, hearer.draft["wishes"]
+    if wishes != before:
+        draft["before"] = None if "undo" in heard.acts else before
+    as_before = list(draft["listed"]) if "again" in heard.acts and not hearer.wants_list else []
+    if not (hearer.wants_list or hearer.said or as_before):
+        _make_small_talk(heard, hearer)
+    for line in hearer.said:
+        get_stream_writer()({"text": line})
+    ask: Ask = {
+        **state["ask"],
+        "request": summary(wishes, run.engine),
+        "liked": [item for item, opinion in draft["opinions"].items() if opinion == "liked"],
+        "disliked": [item for item, opinion in draft["opinions"].items() if opinion == "disliked"],
+        "seen": [item for item, opinion in draft["opinions"].items() if opinion == "seen"],
+        "filters": wishes["constraints"],
+        "exclude": [] if hearer.repeats or as_before else draft["shown"],
+        "k": len(as_before) or heard.count or draft["k"],
+    }
+    return {
+        "ask": ask,
+        "draft": draft,
+        "said": hearer.said,
+        "wants_list": hearer.wants_list,
+        "slate": as_before,
+        "reasons": draft["listed"] if as_before else {},
+    }
+
+
+@step
+def recall_for_turn(state: TurnState, run: Run) -> Update:
+    """What is known of the user, and all that rules items out."""
+    wishes = state["draft"]["wishes"]
+    known, reading = remembered(state["ask"], run), as_reading(wishes)
+    standing = allowing(known["constraints"][len(wishes["constraints"]) :], wishes["waived"])
+    constraints, excluded = wishes["constraints"] + standing, known["excluded"]
+    excluded[SHOWN] = excluded.pop("the items in exclude")
+    excluded = {} if state["slate"] else excluded | ruled_out(reading, run.engine.allowed(constraints), run)
+    return known | {"reading": reading, "constraints": constraints, "excluded": excluded}
+
+
+def _follow(heard: Heard, hearer: Hearer) -> None:
+    if "restart" in heard.acts:
+        _start_over(heard, hearer)
+    draft = hearer.draft
+    question, offer = draft["question"], draft["offer"] or {}
+    if not (heard.acts - {"chat", "greeting", "wellbeing"} or heard.verdicts or heard.subjects or heard.wish):
+        return  # what was asked stays open
+    draft["offer"] = None
+    if "undo" in heard.acts:
+        draft["wishes"], hearer.wants_list = draft["before"] or draft["wishes"], draft["before"] is not None
+        hearer.say("OK, back to where we were." if hearer.wants_list else "There's nothing to undo.")
+    if offer and not heard.wish:
+        _take_up(offer, heard, hearer)
+    like, unlike = take_verdicts(heard, offer.get("which"), hearer)
+    for kind, subject, clause in heard.subjects:
+        _take_subject(kind, subject, clause, heard, hearer)
+    reading = read_wish(heard.wish, like, question, hearer)
+    reading["liked"], reading["disliked"] = like + reading["liked"], unlike + reading["disliked"]
+    note_seen([i for i in reading["known"] if i not in draft["shown"] and i not in draft["opinions"]], "seen", hearer)
+    if question and len(question["values"]) == 1 and len(yes_or_no := heard.acts & {"yes", "no"}) == 1:
+        is_flag = question["field"] in hearer.engine.catalog.flags  # it isn't a must, which doesn't forbid it
+        if not (is_flag and "no" in yes_or_no):
+            reading["constraints"] += answered(question, "yes" in yes_or_no, hearer.engine.catalog)
+    if reading | {"notes": [], "free": []} != read("", hearer.engine.vocabulary):
+        take_wish(reading, heard, hearer)
+        hearer.wants_list = True
+        hearer.repeats |= "again" in heard.acts or any(own["weight"] > FIRM for own in reading["leanings"])
+    is_bare_request = bool(heard.wish) and not (hearer.said or heard.acts & _SMALL_TALK.keys())  # "a film, please"
+    passes_on = heard.acts & {"indifferent", "no"} and not (offer or "thanks" in heard.acts)
+    hearer.wants_list |= bool(heard.acts & {"more", "rejection"} or passes_on or is_bare_request)
+    if "recap" in heard.acts:
+        asked = summary(draft["wishes"], hearer.engine)
+        hearer.say(f"So far: {asked}." if asked else "You haven't asked for anything yet.")
+    if question and hearer.wants_list:
+        _close(question, heard, hearer)
+
+
+def _start_over(heard: Heard, hearer: Hearer) -> None:
+    """What the user has seen or judged is no wish, and stays."""
+    old = hearer.draft
+    hearer.draft = new_conversation(old["user"], old["data"])
+    hearer.draft.update({"k": old["k"], "turn": old["turn"], "opinions": old["opinions"], "lines": old["lines"][-1:]})
+    hearer.say("OK, starting over." + " What are you looking for?" * (not heard.wish and not heard.verdicts))
+
+
+def _take_up(offer: dict[str, object], heard: Heard, hearer: Hearer) -> None:
+    wishes = hearer.draft["wishes"]
+    if "again" in offer and heard.acts & {"yes", "again"}:
+        hearer.wants_list = hearer.repeats = True
+    elif "drop" in offer and heard.acts & {"yes", "indifferent"}:
+        wishes["constraints"] = [c for c in wishes["constraints"] if c["source"] != offer["drop"]]
+        hearer.wants_list = True
+
+
+def _take_subject(kind: str, subject: str, clause: str, heard: Heard, hearer: Hearer) -> None:
+    """Where there is nothing to lift, "comedy is fine" asks for one, unless it would narrow other wishes unasked."""
+    draft = hearer.draft
+    if kind == "which":
+        heard.wish += "" if compare(subject, hearer) else f" {subject}"
+    elif lift(kind, subject, hearer):
+        hearer.wants_list = True
+    elif draft["question"] and set(words(subject)) & set(words(draft["question"]["field"])):
+        heard.acts.add("indifferent")
+    elif clause.lower().startswith("any ") or (kind == "allowed" and _is_awaited(subject, hearer)):
+        heard.wish += f" {subject}"
+    elif (
+        clause.lower().startswith(("forget ", "drop ", "remove "))
+        and read(subject, hearer.engine.vocabulary)["constraints"]
+    ):
+        heard.wish += f" no {subject}"
+    else:
+        hearer.say("OK. Nothing you've said rules that out." if kind == "allowed" else "OK, I won't insist on that.")
+        hearer.wants_list = True
+
+
+def _is_awaited(subject: str, hearer: Hearer) -> bool:
+    question, wanted = hearer.draft["question"], read(subject, hearer.engine.vocabulary)["constraints"]
+    fields = [field for constraint in wanted for field in fields_of(constraint)]
+    return hearer.draft["wishes"] == no_wishes() or bool(question and question["field"] in fields)
+
+
+def _close(question: Question, heard: Heard, hearer: Hearer) -> None:
+    draft = hearer.draft
+    settled = any(question["field"] in fields_of(constraint) for constraint in draft["wishes"]["constraints"])
+    draft["unanswered"] = 0 if settled else draft["unanswered"] + 1
+    if "indifferent" in heard.acts and question["values"]:  # nor do they care for the column's other values
+        draft["asked"].append({"field": question["field"], "values": []})
+
+
+def _is_amount(message: str, hearer: Hearer) -> bool:
+    """After "What's your budget?", "5" is no place in the list if something costs that little."""
+    question = hearer.draft["question"]
+    measure = measure_of(question["field"], hearer.engine) if question else None
+    return bool(measure and message.isdecimal() and len(message) < 9 and measure.holds(int(message)))
+
+
+def _make_small_talk(heard: Heard, hearer: Hearer) -> None:
+    draft = hearer.draft
+    invitation = "Say “more”, or tell me what to change." if draft["listed"] else "What are you looking for?"
+    if line := next((line for act, line in _SMALL_TALK.items() if act in heard.acts), None):
+        hearer.say(line.format(invitation=invitation))
+    elif "yes" in heard.acts and draft["question"]:
+        hearer.say(f"Go ahead and name {listed(draft['question']['values'], 'or') or 'one'}, or say “more”.")
+    else:
+        hearer.say(f"OK. {invitation}" if heard.acts else f"I'm listening. {invitation}")

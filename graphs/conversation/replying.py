@@ -1,0 +1,159 @@
+"""The last step of every conversing method: enforce what must hold, word the reply, and keep the conversation."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from langchain_core.messages import AIMessage
+from langgraph.config import get_stream_writer
+
+from ...recsys.engine import Engine
+from ...recsys.filters import Constraint
+from ...recsys.grammar.lexicon import is_common
+from ...recsys.grammar.mentions import find_titles
+from ...recsys.grammar.phrases import Tokens
+from ...recsys.titles import main_title, natural_title
+from ...recsys.words import clipped, listed, words
+from ..run import Run, Update, step
+from ..state import Recommendation
+from ..steps.answer import note_gaps, recommendations
+from .listening import SHOWN
+from .state import KEPT_LINES, KEPT_QUESTIONS, KEPT_SHOWN, LINE_LENGTH, Conversation, TurnState
+from .wording import blurb, headline, names, phrases, worded
+
+LONGEST_WORDS = 800
+Offer = dict[str, Any] | None
+
+
+@step
+def reply(state: TurnState, run: Run) -> Update:
+    engine, question = run.engine, state["question"]
+    items = recommendations(state, run) if state["slate"] else []
+    lines = _checked_words(state, run, items)
+    if items:
+        lines += [] if lines else [_lead(state)]
+        lines += [line for place, item in enumerate(items, 1) for line in _entry(place, item, engine)]
+    offer = state["draft"]["offer"]
+    if state["wants_list"] and run.allowed.sum() < state["ask"]["k"] and (items or not run.allowed.any()):
+        note_gaps(state, run, len(items))
+        remark, offer = _on_running_out(state, run, len(items))
+        lines.append(remark)
+    question = None if offer else question
+    if question:
+        lines.append(worded(question, state["examples"], engine))
+    elif not lines and not state["said"]:
+        lines.append("Tell me more about what you'd like.")
+    for line in lines:
+        get_stream_writer()({"text": line})
+    text = "\n".join([*state["said"], *lines])
+    return {
+        "messages": [AIMessage(text)],
+        "items": items,
+        "question": question,
+        "conversation": _kept({**state, "question": question}, items, offer, text),
+    }
+
+
+def grounded(text: str, ids: Sequence[str], engine: Engine) -> bool:
+    """Whether a model's text names no item but these. A name that nothing accounts for may be an invented title."""
+    items = [engine.item(row) for row in engine.rows(ids)]
+    titles = {form(item.title) for item in items for form in (str, natural_title, main_title)}
+    for title in sorted(filter(None, titles), key=len, reverse=True):
+        text = re.sub(rf"[\"“*]*(?<!\w){re.escape(title)}(?!\w)[\"”*]*(?: \(\d{{4}}\))?", "it", text, flags=re.I)
+    tokens, vocabulary = Tokens(text), engine.vocabulary
+    if re.search(r"[\"“*]|\(\d{4}\)|\bit:? \d\b", text) or find_titles(tokens, vocabulary):
+        return False
+    own = {word for item in items for field in item.attributes for word in words(" ".join(item.cell(field)))}
+    return all(
+        token.word in own
+        or (tokens.singulars[at],) in vocabulary.values
+        or (not token.capital and is_common(re.sub("['\u2019].*", "", text[token.start : token.end]).lower()))
+        or token.word in ("ill", "ive", "id", "im", "i")
+        for at, token in enumerate(tokens)
+        if text[token.start].isupper()
+    )
+
+
+def _checked_words(state: TurnState, run: Run, items: list[Recommendation]) -> list[str]:
+    draft = state["draft"]
+    known = [*(item["id"] for item in items), *draft["listed"], *draft["wishes"]["liked"], *draft["wishes"]["disliked"]]
+    text = clipped(state["words"], LONGEST_WORDS)
+    if not text or grounded(text, known, run.engine):
+        return [text] if text else []
+    run.note("ungrounded_reply", "Some of the model's words were left out: they named something not on the list.")
+    kept = [own for own in re.split(r"(?<=[.!?]) ", text) if grounded(own, known, run.engine)]
+    return [" ".join(kept)] if kept else []
+
+
+def _has_changed(state: TurnState) -> bool:
+    return state["draft"]["wishes"] != (state.get("conversation") or {}).get("wishes")
+
+
+def _lead(state: TurnState) -> str:
+    asked = state["ask"]["request"]
+    if not state["wants_list"]:
+        return "Here they are again:"
+    if not _has_changed(state) and state["ask"]["exclude"]:
+        return f"More for {asked}:" if asked else "Here are some more:"
+    return f"Here's what I have for {asked}:" if asked else "Here are some to start with:"
+
+
+def _entry(place: int, item: Recommendation, engine: Engine) -> list[str]:
+    own = engine.item(engine.rows([item["id"]])[0])
+    below = [blurb(own, engine, 110), clipped(item["reason"], LINE_LENGTH)]
+    return [f"{place}. {headline(own)}", *(f"   {line}" for line in below if line)]
+
+
+def _on_running_out(state: TurnState, run: Run, found: int) -> tuple[str, Offer]:
+    """Say so, and offer a way on: to see again what was shown and fits the new wish, or to give up a requirement."""
+    engine, constraints, asked = run.engine, state["constraints"], state["ask"]["request"]
+    others = engine.allowed([], [item for why, ids in state["excluded"].items() if why != SHOWN for item in ids])
+    unseen = others & engine.allowed([], state["excluded"][SHOWN])
+    earlier = engine.ids(np.flatnonzero(others & ~unseen & engine.allowed(constraints)).tolist())
+    if earlier and _has_changed(state):
+        lead = "Nothing else is new" if found else f"Nothing new fits {asked}".strip()
+        fit = "fits" if len(earlier) == 1 else "fit"
+        return f"{lead}, but from before, {names(earlier, engine)} {fit}. Want to see that list?", {"again": True}
+    lead = "That's all that fits." if found else "You've seen all that fits." if earlier else f"Nothing fits {asked}."
+    lead = lead.replace(" .", ".")
+
+    def freed(source: str) -> int:
+        return int((unseen & engine.allowed([c for c in constraints if c["source"] != source])).sum()) - found
+
+    own: list[Constraint] = state["draft"]["wishes"]["constraints"]
+    sources = list(dict.fromkeys(constraint["source"] for constraint in own))
+    if rule := next((c["source"] for c in constraints[len(own) :] if not found and freed(c["source"])), None):
+        return f"{lead} Your {rule.replace(': ', ' “', 1)}” rules out some. Tell me if that's fine for now.", None
+    helpful = [source for source in sources[:-1] if freed(source)] or [own for own in sources[-1:] if freed(own)]
+    if not helpful:
+        return f"{lead} Say “{'undo' if _has_changed(state) else 'start over'}” to go back.", None
+    tight = max(helpful, key=freed)
+    name = listed(phrases([constraint for constraint in own if constraint["source"] == tight], engine))
+    return f"{lead} Without “{name}” there would be {freed(tight):,}{' more' * bool(found or earlier)}. Drop it?", {
+        "drop": tight
+    }
+
+
+def _kept(state: TurnState, items: list[Recommendation], offer: Offer, text: str) -> Conversation:
+    draft, question, ids = state["draft"], state["question"], [item["id"] for item in items]
+    kept: Conversation = {
+        **draft,
+        "turn": draft["turn"] + 1,
+        "offer": offer,
+        "question": question or (None if state["wants_list"] or offer else draft["question"]),
+        "asked": [*draft["asked"], *filter(None, [question])][-KEPT_QUESTIONS:],
+        "lines": [*draft["lines"], {"role": "assistant", "text": _gist(text)}][-KEPT_LINES:],  # type: ignore[list-item]
+    }
+    if items:
+        kept["shown"] = list(dict.fromkeys([*draft["shown"], *ids]))[-KEPT_SHOWN:]
+        kept["listed"] = {item["id"]: clipped(item["reason"], LINE_LENGTH) for item in items}
+        kept["focus"] = None
+    return kept
+
+
+def _gist(text: str) -> str:
+    """Without what stands below each item, and with the last line, which may be a question."""
+    *first, last = [line for line in text.splitlines() if not line.startswith("   ")]
+    last = clipped(last, LINE_LENGTH // 2)
+    return f"{clipped(' '.join(first), LINE_LENGTH - len(last) - 1)} {last}".strip()

@@ -1,0 +1,74 @@
+"""Where conversations are kept between turns: one checkpoint a thread, with its last messages and its conversation."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
+from typing_extensions import TypedDict
+
+from ..resources import Resources
+
+
+class Thread(TypedDict):
+    thread: str
+    data: str
+    method: str
+    time: str
+    turns: int
+    opening: str
+    """The start of its first message that asked for something."""
+
+
+class Threads:
+    """A user's threads in one memory space. Those of no user are the user None's."""
+
+    def __init__(self, resources: Resources, user: str | None) -> None:
+        self._resources = resources
+        self._space = resources.memory("", data="*").owner
+        self.owner = resources.memory(user or "", data="*").owner
+
+    def holding(self, name: str) -> AbstractContextManager[Any]:
+        return self._resources.holding(self._key(name))
+
+    def load(self, name: str) -> CheckpointTuple | None:
+        """Whoever's it is."""
+        return self._resources.saver.get_tuple(self._config(name))
+
+    def keep(self, name: str, values: dict[str, Any], last: CheckpointTuple | None, **labels: str) -> None:
+        """A turn's working state stays out, so that a turn is kept whole or not at all."""
+        saver, checkpoint = self._resources.saver, empty_checkpoint()
+        version = saver.get_next_version(last.checkpoint["channel_versions"]["messages"] if last else None, None)
+        checkpoint["channel_values"], checkpoint["channel_versions"] = values, dict.fromkeys(values, version)
+        metadata: Any = {"source": "update", "step": values["conversation"]["turn"], "owner": self.owner, "name": name}
+        saver.put(self._config(name), checkpoint, metadata | labels, checkpoint["channel_versions"])
+        saver.prune([self._key(name)])
+
+    def all(self, data: str | None = None) -> list[Thread]:
+        """The latest first; of one data set, or of all."""
+        found = {own["thread"]: own for own in sorted(self._summaries(), key=lambda own: own["time"])}
+        return [own for own in reversed(found.values()) if data in (None, own["data"])]
+
+    def erase(self, name: str) -> None:
+        """It waits for a turn that is under way, which would bring the thread back."""
+        with self.holding(name):
+            self._resources.saver.delete_thread(self._key(name))
+
+    def _summaries(self) -> Iterator[Thread]:
+        for kept in self._resources.saver.list(None, filter={"owner": self.owner}):
+            labels: Any = kept.metadata
+            yield {
+                "thread": labels["name"],
+                "data": labels["data"],
+                "method": labels["method"],
+                "time": kept.checkpoint["ts"],
+                "turns": labels["step"],
+                "opening": labels["opening"],
+            }
+
+    def _key(self, name: str) -> str:
+        return f"{self._space}/{name}"
+
+    def _config(self, name: str) -> RunnableConfig:
+        return {"configurable": {"thread_id": self._key(name), "checkpoint_ns": ""}}
