@@ -9,6 +9,10 @@ REPAIRS = frozenset(
         "too_many_calls",
         "unsupported_constraint",
         "refused_merge",
+        "refused_rewrite",
+        "refused_split",
+        "dropped_claim",
+        "ungrounded_reply",
     }
 )
 """A limit that was reached is none of them, nor is a list that was right when it was asked for again."""

@@ -33,11 +33,11 @@ def claim(item="Quenby Basic", field="price", value="9.99", text="It costs 9.99.
     return {"item": item, "field": field, "value": value, "text": text}
 
 
-def test_with_no_model_or_with_every_step_off_it_is_one_hybrid_search(context, headphones):
+def test_with_no_model_or_with_every_step_off_it_is_one_search(context):
     given = {"request": "for long flights", "k": 5}
-    expected = headphones.ids(headphones.search(given["request"], headphones.allowed([]), 5)[0])
     off, model = search(given, context)
-    assert ids(graph.invoke(given, context=context)) == ids(off) == expected
+    assert ids(graph.invoke(given, context=context)) == ids(off) and ids(off)[0] == "h3"
+    assert [(part["queries"], part["steps"]) for part in off["parts"]] == [(["for long flights"], [])]
     assert off["answer"] is None and not model.prompts()
 
 

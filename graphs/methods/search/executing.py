@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 from langgraph.types import Send
 
-from ....recsys.grammar.reading import read
-from ....recsys.search import best
+from ....recsys.fusion import fuse
+from ....recsys.relevance import described
+from ....recsys.weights import SHIPPED
 from ...blocks.bus import by_title, joined, ranked, wishes
 from ...blocks.lookups import listing
 from ...blocks.loop import Result, made, scratchpad
 from ...blocks.planning import Tool, Tools, react, use_tools
 from ...run import Run, Update, step
+from ...state import Ask
 from ...steps.prompting import describe_items
 from . import prompts
+from .preparing import reading_of
 from .state import Options, PartState, SearchState
 
 STEPS = 6
-DEPTH = 50
+DEPTH = 100
 SELECTED = 10
 DAMPING = 60
 """The constant of reciprocal rank fusion (Cormack et al., 2009)."""
@@ -41,9 +44,9 @@ def send_parts(state: SearchState) -> list[Send]:
 def execute(state: PartState, run: Run) -> Update:
     part, options, engine = state["part"], run.options(Options), run.engine
     allowed = run.allowed & engine.allowed(part["constraints"])
-    if sides := read(part["request"], engine.vocabulary)["alternatives"]:
+    if sides := reading_of(part["request"], state["ask"], run)["alternatives"]:
         allowed &= np.any([engine.allowed(side) for side in sides], axis=0)
-    finder = _Finder(run, allowed, max(DEPTH, state["ask"]["k"]))
+    finder = _Finder(run, allowed, state["ask"])
     own_words, *others = [finder.search(query) for query in part["queries"] or [""]]
     found, steps = _fused(own_words, others), []
     if run.has_model and len(found) > 1:
@@ -58,22 +61,24 @@ def execute(state: PartState, run: Run) -> Update:
 
 
 class _Finder:
-    """Searches within what one part allows. Candidates from outside the catalogue are in no index."""
+    """Searches within what one part allows."""
 
-    def __init__(self, run: Run, allowed: np.ndarray, depth: int) -> None:
-        self._run, self._allowed, self._depth = run, allowed, depth
+    def __init__(self, run: Run, allowed: np.ndarray, ask: Ask) -> None:
+        self._run, self._allowed, self._depth = run, allowed, max(DEPTH, ask["k"])
+        self._ask, self._given = ask, ask["candidates"] is not None
 
-    def search(self, query: str) -> list[str]:
-        engine = self._run.engine
-        if not query:
-            return engine.ids(engine.rank(self._run.trail, self._allowed, self._depth)[0])
-        if not self._allowed.any():
-            return []
-        if len(engine.outsiders):
-            scores = np.zeros(len(engine))
-            scores[self._allowed] = engine.relevance(query, np.flatnonzero(self._allowed))
-            return engine.ids(best(scores, self._allowed, self._depth))
-        return engine.ids(engine.search(query, self._allowed, self._depth)[0])
+    def search(self, text: str) -> list[str]:
+        """By meaning and by keywords, for what the text wants: "no romance" must not find romances."""
+        engine, allowed, depth = self._run.engine, self._allowed, self._depth
+        if not text or not allowed.any():
+            return engine.ids(engine.rank(self._run.trail, allowed, depth)[0])
+        reading = reading_of(text, self._ask, self._run)
+        if reading["liked"] and not reading["query"] and not self._given:
+            return engine.ids(engine.similar(engine.rows(reading["liked"]), allowed, depth)[0])
+        query = reading["query"] or text
+        rows = np.flatnonzero(allowed) if self._given else engine.search(query, allowed, depth)[0]
+        scores = fuse(described(engine, rows, query, self._given), SHIPPED)
+        return engine.ids(rows[np.argsort(-scores, kind="stable")])
 
     def similar(self, item: str) -> list[str]:
         """The item leads its neighbours, which would otherwise all pass it."""

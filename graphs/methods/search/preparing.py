@@ -11,12 +11,14 @@ from pydantic import Field
 
 from ....core.errors import RecgraphError
 from ....recsys.filters import Constraint, fields_of, values_of
-from ....recsys.grammar.reading import read
+from ....recsys.grammar.reading import Reading, read
+from ....recsys.ignoring import ignoring
 from ....recsys.words import clipped
 from ...blocks.asking import ask
 from ...blocks.bus import joined, wishes
 from ...context import Context
 from ...run import Run, Update, step
+from ...state import Ask
 from ...steps.intake import intake
 from . import prompts
 from .state import Options, Part, SearchRequest, SearchState
@@ -85,10 +87,10 @@ def _is_faithful(restated: str, request: str, earlier: list[str], run: Run) -> b
 @step
 def decompose(state: SearchState, run: Run) -> Update:
     """What every part requires, and all that the request refuses, holds for the whole answer."""
-    request, vocabulary = state["standalone"], run.engine.vocabulary
-    whole, texts = read(request, vocabulary), _cut(request, run)
+    request = state["standalone"]
+    whole, texts = reading_of(request, state["ask"], run), _cut(request, run)
     run.add_notes(whole["notes"])
-    own = [read(text, vocabulary)["constraints"] for text in texts]
+    own = [reading_of(text, state["ask"], run)["constraints"] for text in texts]
     shared = [constraint for constraint in own[0] if all(constraint in other for other in own)]
     shared += _without([constraint for constraint in whole["constraints"] if constraint["op"] == "none"], shared)
     parts: list[Part] = [
@@ -103,6 +105,10 @@ def decompose(state: SearchState, run: Run) -> Update:
     ]
     excluded = {**state["excluded"], "the items that the request names": whole["known"]}
     return {"parts": parts, "constraints": [*shared, *state["constraints"]], "excluded": excluded, "reading": whole}
+
+
+def reading_of(text: str, ask: Ask, run: Run) -> Reading:
+    return ignoring(read(text, run.engine.vocabulary), ask.get("ignore", []))
 
 
 def _without(constraints: Iterable[Constraint], others: list[Constraint]) -> list[Constraint]:
