@@ -9,7 +9,7 @@ from pydantic import Field
 from ..core.errors import RecgraphError, choices
 from ..llm.model import Model
 from ..recsys.model_settings import ModelSettings
-from .registry import METHODS, is_built_in, names
+from .registry import built_in, names
 
 S = TypeVar("S", bound=ModelSettings)
 
@@ -61,8 +61,8 @@ def check_options(options: Mapping[str, Any] | None) -> None:
             raise RecgraphError(f"The option {key!r} names no method. Write METHOD.KEY, as in llmrank.prompt.")
         if owner == Limits.title:
             chosen(options, Limits())
-        elif is_built_in(owner):
-            module = import_module(METHODS[owner].module)
+        elif method := built_in(owner):
+            module = import_module(method.module)
             if not hasattr(module, "Options"):
                 raise RecgraphError(f"{owner} takes no options. Leave out {key}.")
             chosen(options, module.Options())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import RecgraphError, choices
-from .surveyed import COMMON, SURVEYED
+from .surveyed import COMMON, IN_CONVERSATION, SIMULATORS, SURVEYED, TALKING
 
 _IAGENT = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
 _IAGENT_DIFFERENCES = (
@@ -27,7 +27,7 @@ class Method:
 
     @property
     def module(self) -> str:
-        return f"{__package__}.methods.{'baselines' if self.name in BASELINES else self.name}"
+        return f"{__package__}.{_MODULES.get(self.name, f'methods.{self.name}')}"
 
     @property
     def address(self) -> str:
@@ -81,6 +81,10 @@ _BASELINES = (
     ),
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
+_MODULES = dict.fromkeys(BASELINES, "methods.baselines") | {
+    "chat": "conversation.shield",
+    "interecagent_chat": "methods.interecagent.conversing",
+}
 NEED_A_MODEL = ("iagent", "i2agent", *SURVEYED)
 AGENTS = ("shield", "search", *NEED_A_MODEL)
 """Those that can use a chat model."""
@@ -126,11 +130,23 @@ METHODS = {
         ),
     )
 }
+CONVERSING = {
+    "shield": Method("chat", "conversing", None, ("shield in conversation, and the default of `recgraph chat`.",)),
+    **{
+        name: Method(f"{name}_chat" if name in METHODS else name, "conversing", paper, (*own, *IN_CONVERSATION))
+        for name, (paper, own) in TALKING.items()
+    },
+}
+"""By the method's name. Where it also ranks, its conversing graph has a name of its own, for Studio and for Python."""
+GRAPHS = METHODS | {own.name: own for own in CONVERSING.values()}
+_TALKERS = CONVERSING | {own.name: own for own in CONVERSING.values()}
+LISTED = (*GRAPHS.values(), *(Method(name, *about) for name, about in SIMULATORS.items()))
+"""All that `recgraph methods` tells of. No two share a name."""
 _own: dict[str, Any] = {}
 
 
 def register_method(name: str, graph: Any) -> None:
-    """Make a graph that takes and returns the ranking shape available by name."""
+    """Make a graph that ranks, or one that converses, available by name."""
     if name in _RESERVED:  # a program may have had a "popular" or an "igd" of its own before we did
         raise RecgraphError(f"{name!r} is a built-in method. Register yours under another name.")
     _own[name] = graph
@@ -142,8 +158,10 @@ def method(name: str) -> Any:
         return _own[name]
     if name in METHODS:
         return pkgutil.resolve_name(METHODS[name].address)
+    if name in _TALKERS:
+        raise RecgraphError(f"{name} only converses. Use it with `recgraph chat` or `recgraph eval dialogue`.")
     if ":" not in name:
-        raise RecgraphError(f"There is no method {name!r}. {choices(name, names())}")
+        raise RecgraphError(f"There is no method {name!r}. {choices(name, [*METHODS, *_own])}")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
@@ -155,11 +173,45 @@ def method(name: str) -> Any:
         ) from error
 
 
+def conversing(name: str) -> Any:
+    """The graph of a built-in or registered method that holds a conversation, or what `module:object` names."""
+    if name not in names() and ":" not in name:
+        known = [*CONVERSING, *(own for own, graph in _own.items() if converses(graph))]
+        raise RecgraphError(f"There is no conversing method {name!r}. {choices(name, known)}")
+    if not converses(graph := speaker(name)):
+        raise RecgraphError(f"{name} does not converse. Use one of {', '.join(CONVERSING)}.")
+    return graph
+
+
+def speaker(name: str) -> Any:
+    """The method's conversing graph if it has one, or else its ranking graph."""
+    if name in _TALKERS and name not in _own:
+        return pkgutil.resolve_name(_TALKERS[name].address)
+    if name not in names() and ":" not in name:
+        raise RecgraphError(f"There is no method {name!r}. {choices(name, [*(METHODS | CONVERSING), *_own])}")
+    return method(name)
+
+
+def exported(name: str) -> Any:
+    """The graph that `recgraph.graphs` has under one of the names in `GRAPHS`."""
+    return method(name) if name in METHODS else speaker(name)
+
+
+def converses(graph: Any) -> bool:
+    return "conversation" in getattr(graph, "channels", ())
+
+
 def names() -> list[str]:
-    return [*METHODS, *_own]
+    return [*(GRAPHS | _own)]
+
+
+def built_in(name: str) -> Method | None:
+    """Whether it ranks or converses."""
+    return None if name in _own else GRAPHS.get(name)
 
 
 def is_built_in(name: str) -> bool:
+    """Of the methods that rank."""
     return name in METHODS and name not in _own
 
 

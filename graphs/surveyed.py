@@ -25,7 +25,7 @@ SURVEYED = {
     "interecagent": (
         "InteRecAgent (code: microsoft/RecAI)",
         (
-            "It answers one request: there is no dialogue, no profile from it, and no second call to word a reply.",
+            "It answers one request, with no dialogue and no worded reply. `interecagent_chat` has both.",
             "No SQL: a filter is a condition in words, read by the request grammar, and look-up is by title.",
             "A text search is added to the tools. The example plans are nine of our own.",
             "Similarity is to one title a call, by text and attributes as well as by fans.",
@@ -97,3 +97,76 @@ SURVEYED = {
         ),
     ),
 }
+IN_CONVERSATION = (
+    "A grammar reads each message first. Code enforces its requirements, and answers small talk and “why that one?”.",
+    "Code words the questions and the list. A model's sentence is dropped if it names an item that is not listed.",
+)
+TALKING = {
+    "interecagent": (
+        "InteRecAgent (code: microsoft/RecAI)",
+        (
+            "The tools and their differences are those of `interecagent`. Every fifth turn must end in a list.",
+            "The liked, unwanted and seen items are kept by code at every turn, not extracted by a model at intervals.",
+            "The critic reads the trace and the items before the reply is worded, not after.",
+        ),
+    ),
+    "macrs": (
+        "MACRS, as Peng et al.'s survey describes it",
+        (
+            "It is built from the survey and from summaries. That every fifth turn must end in a list is our choice.",
+            "The recommending responder orders 20 catalogue items; the paper's names items from its own knowledge.",
+            "The asking responder chooses one of the catalogue's columns.",
+        ),
+    ),
+    "core": (
+        "CORE, arXiv 2310.04230",
+        (
+            "It is built from the abstract. The formulas of the expected drop in uncertainty are ours.",
+            "The scores are shield's with no model, and are taken anew at each turn, so free text counts too.",
+            "To ask about items is to show k at once. It does so every fifth turn, and after an empty answer.",
+        ),
+    ),
+    "autoconcierge": (
+        "AutoConcierge, as Peng et al.'s survey describes it",
+        (
+            "It is built from the survey. Filters over the catalogue stand for the logic program.",
+            "A model adds predicates only for open slots, from words that the grammar left, and must quote them.",
+            "The required slots are the catalogue's first category and its price or year, unless you name others.",
+            "What meets the query is ordered by any free text or named items, or else by popularity.",
+        ),
+    ),
+}
+"""The conversing methods."""
+SIMULATORS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
+    "simple": (
+        "simulator",
+        "SimpleUserSim, as the surveys describe it",
+        ("It needs no model: rules tell one vague fact a turn, and it never learns the title.",),
+    ),
+    "ievalm": (
+        "simulator",
+        "iEvaLM (code: RUCAIBox/iEvaLM-CRS)",
+        (
+            "It has the free chat only, and no judge of persuasiveness. A real dialogue gives only its opening.",
+            "Sentences that give the title away are counted and never delivered. The authors' code delivers them.",
+        ),
+    ),
+    "cshi": (
+        "simulator",
+        "CSHI (code: zlxxlz1026/CSHI)",
+        (
+            "Rules class each message and choose what to say; a model only words it. No person steps in.",
+            "Success is decided by id. The authors' code shows the target's title to the call that accepts or refuses.",
+            "The profile is the user's last 3 likes, and the latent wants are the item's people.",
+        ),
+    ),
+    "search_user": (
+        "simulator",
+        "After USimAgent, BASES and ChatShop",
+        (
+            "It is `--simulator search`. It borrows mechanisms, and was never compared with real search logs.",
+            "It knows the item's attributes and not its name. With no model, rules query, click and stop.",
+        ),
+    ),
+}
+"""Simulated users, and the agents that only they can run: the kind, the source and the differences of each."""

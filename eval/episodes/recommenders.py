@@ -6,20 +6,13 @@ from langchain_core.messages import convert_to_messages
 
 from ...core.errors import RecgraphError
 from ...graphs.context import Context
-from ...graphs.registry import method
+from ...graphs.registry import converses, speaker
 from ...graphs.state import LONGEST_REQUEST
 from ..answering import call, read_answer
 from ..scoring import Outcome
 from .episode import Offer
 
-
-def speaker(name: str) -> Any:
-    """Of a method that has both, the graph that converses."""
-    return method(name)
-
-
-def converses(graph: Any) -> bool:
-    return "conversation" in getattr(graph, "channels", ())
+__all__ = ["Session", "speaker"]
 
 
 class Session:

@@ -71,7 +71,7 @@ def fans(state: State, run: Run) -> Tool:
             return "Nobody has had it.", {}
         together = engine.item_knn.scores([row])
         others = [other for other in (-together).argsort(kind="stable")[: run.limits.shown] if together[other] > 0]
-        count = engine.dataset.interactions.fans[row]
+        count = round(engine.dataset.interactions.fans[row])
         return f"{count} users liked it. They also liked: {listing(run, engine.ids(others))}", {}
 
     return Tool("How many users liked an item, and what else they liked.", use, tuple(items))

@@ -47,7 +47,11 @@ def finish(graph: Builder, name: str, last: str | None = None) -> RankingGraph:
 @step
 def open_bus(state: AgentState, run: Run) -> Update:
     """The candidates given, or else the best of the catalogue. A thread's last run leaves nothing behind."""
-    return {"slate": opening_list(state, run), "calls": [], "turns": [], "attempts": 0, "faults": [], "again": False}
+    return {"slate": opening_list(state, run), **nothing_tried()}
+
+
+def nothing_tried() -> Update:
+    return {"calls": [], "turns": [], "attempts": 0, "faults": [], "again": False}
 
 
 def _has_candidates(state: State) -> bool:

@@ -13,7 +13,7 @@ from langgraph.store.memory import InMemoryStore
 from recgraph import graphs
 from recgraph.eval.readying import trained_for
 from recgraph.graphs import Memory, ModelError, RecgraphError
-from recgraph.graphs.registry import AGENTS, LEARNERS, METHODS
+from recgraph.graphs.registry import AGENTS, GRAPHS, LEARNERS, METHODS
 from recgraph.graphs.surveyed import SURVEYED
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
@@ -184,7 +184,7 @@ def test_bad_input_gets_one_message(graph, modelled, given, message):
 
 def test_studio_lists_exactly_the_registry():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
-    assert listed == {name: own.address for name, own in METHODS.items()} | {
+    assert listed == {name: own.address for name, own in GRAPHS.items()} | {
         **{f"{name}_lesson": f"{METHODS[name].module}:lesson" for name in LEARNERS},
         "evaluation": "recgraph.eval.graph:graph",
         "audit": "recgraph.eval.auditing.graph:graph",

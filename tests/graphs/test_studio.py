@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recgraph.graphs import Memory
-from recgraph.graphs.registry import LEARNERS, METHODS
+from recgraph.graphs.registry import GRAPHS, LEARNERS, METHODS
 from tests.conftest import SMALL_MODEL
 
 
@@ -54,7 +54,7 @@ def assistants(studio):
 
 
 def test_it_lists_every_method(assistants):
-    assert set(assistants) == {*METHODS, *(f"{name}_lesson" for name in LEARNERS), "evaluation", "audit"}
+    assert set(assistants) == {*GRAPHS, *(f"{name}_lesson" for name in LEARNERS), "evaluation", "audit"}
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -70,6 +70,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
         "candidates",
         "filters",
         "exclude",
+        "ignore",
         "k",
         *(["messages"] if name == "search" else []),
     }
