@@ -47,6 +47,7 @@ class Request(TypedDict, total=False):
     candidates: Annotated[list[str | Candidate], Field(description="A list to re-rank"), EphemeralValue]
     filters: Annotated[list[Constraint], Field(description="Exact constraints"), EphemeralValue]
     exclude: Annotated[list[str], Field(description="Ids to leave out"), EphemeralValue]
+    ignore: Annotated[list[str], Field(description="Parts of the request to disregard, by source"), EphemeralValue]
     k: Annotated[int, Field(description="How many items; 10 unless given"), EphemeralValue]
 
 
@@ -95,6 +96,7 @@ class Ask(TypedDict):
     outsiders: list[Outsider]
     filters: list[Constraint]
     exclude: list[str]
+    ignore: NotRequired[list[str]]
     k: int
 
 

@@ -29,6 +29,7 @@ _SHAPES = {
     "disliked": "a list of ids or titles",
     "history": 'what read_history returns, or a list like [{"title": "Heat", "year": 1995, "opinion": "liked"}]',
     "exclude": "a list of ids",
+    "ignore": "a list of constraints' sources",
 }
 
 
@@ -73,6 +74,7 @@ def taken_in(given: Request, resources: Resources) -> tuple[Ask, list[Note]]:
         "outsiders": list(names.outsiders.values()),
         "filters": filters,
         "exclude": exclude,
+        "ignore": given.get("ignore", []),
         "k": given.get("k", 10),
     }
     return ask, engine.dataset.notes + engine.rankers.notes + notes + names.notes

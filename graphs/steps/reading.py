@@ -6,18 +6,19 @@ import numpy as np
 
 from ...recsys.filters import Constraint, describe
 from ...recsys.grammar.reading import Reading, read
+from ...recsys.ignoring import ignoring
 from ...recsys.typos import respelt
 from ..run import Run
 
 
-def read_request(request: str, run: Run, outsiders: bool = False) -> tuple[str, Reading]:
+def read_request(request: str, run: Run, outsiders: bool = False, ignore: Sequence[str] = ()) -> tuple[str, Reading]:
     """The request with its slips mended, and its reading. With outsiders, a word that the catalogue lacks may be
     theirs."""
     if not outsiders:
         request, mended = respelt(request, run.engine)
         for slip, meant in mended.items():
             run.note("assumed", f"“{slip}” was read as “{meant}”.")
-    reading = read(request, run.engine.vocabulary, in_full=outsiders)
+    reading = ignoring(read(request, run.engine.vocabulary, in_full=outsiders), ignore)
     run.add_notes(reading["notes"])
     if (
         reading["query"]

@@ -7,6 +7,7 @@ from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
 from ....recsys.filters import Constraint, constraint_on, fields_of
 from ....recsys.grammar.reading import Reading
+from ....recsys.ignoring import unsaid
 from ....recsys.search import cosines
 from ....recsys.words import words
 from ...run import Run, Update, step
@@ -23,9 +24,11 @@ MOST_FREE_WORDS = 3
 
 @step
 def understand(state: ShieldState, run: Run) -> Update:
-    request, reading = read_request(state["ask"]["request"], run, bool(state["ask"]["outsiders"]))
+    ask = state["ask"]
+    request, reading = read_request(ask["request"], run, bool(ask["outsiders"]), ask.get("ignore", []))
     added = _proposed(request, reading, run) if run.has_model else []
     return {
+        "ask": ask | {"request": unsaid(ask["request"], ask.get("ignore", []))},
         "reading": reading,
         "constraints": [*reading["constraints"], *added, *state["constraints"]],
         "excluded": state["excluded"] | ruled_out(reading, run.allowed, run),
