@@ -1,0 +1,72 @@
+"""`recgraph serve` and `recgraph mcp`."""
+
+import gc
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
+
+from ..core.errors import RecgraphError
+from .options import Data, Igd, Model, Seed, Set, igd_options, method_options
+from .printing import say
+
+_REPEATABLE = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."
+Cache = Annotated[bool, Option(help="Keep the model's replies, and use them again.")]
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[str, Option(help="Any but a loopback address needs RECGRAPH_TOKEN.")] = "127.0.0.1",
+    data: Annotated[
+        list[str] | None, Option(help=f"A data set to offer. {_REPEATABLE} [default: RECGRAPH_DATA, or demo]")
+    ] = None,
+    method: Annotated[list[str] | None, Option(help=f"A method to offer. {_REPEATABLE} [default: shield]")] = None,
+    model: Annotated[
+        list[str] | None,
+        Option(help=f"A model to offer, or none. {_REPEATABLE} [default: RECGRAPH_MODEL, or a small local model]"),
+    ] = None,
+    concurrency: Annotated[
+        int | None, Option(min=1, help="Requests at a time. [default: 16 with a hosted model, or 2]")
+    ] = None,
+    queue: Annotated[int, Option(min=0, help="How many more may wait. The next gets 429.")] = 64,
+    max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger body gets 413.")] = 2**21,
+    igd: Igd = None,
+    chosen: Set = None,
+    seed: Seed = 0,
+    cache: Cache = True,
+) -> None:
+    """Serve recommendations, chat and memory over HTTP, with a web page."""
+    _require("serve", "fastapi", "uvicorn")
+    from ..graphs.context import Context
+    from ..serve.listening import Server, bound, token_for
+    from ..serve.offer import Offer
+    from ..serve.routing import Service
+
+    token = token_for(host)
+    with bound(host, port) as listener:
+        context = Context(seed=seed, cache=cache, igd=igd_options(igd), options=method_options(chosen))
+        offer = Offer(context, data or (), method or (), model or ())
+        offer.load(lambda news: say(news, err=True))
+        server = Server(Service.of(offer, concurrency, queue), listener, token, max_body)
+        gc.freeze()  # all that was loaded stays, so no request need wait for the collector to go through it
+        say(f"Serving on {server.url}")
+        server.run_until_signalled()
+
+
+def mcp(
+    data: Data = None, model: Model = None, igd: Igd = None, chosen: Set = None, seed: Seed = 0, cache: Cache = True
+) -> None:
+    """Offer the catalogue's tools and shield to an assistant, over MCP on standard input and output."""
+    _require("mcp", "mcp")
+    import anyio
+
+    from ..graphs.context import Context
+    from ..serve.assistant import serve_stdio, server
+
+    context = Context(data, model, seed, cache=cache, igd=igd_options(igd), options=method_options(chosen))
+    anyio.run(serve_stdio, server(context))
+
+
+def _require(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise RecgraphError(f"`recgraph {extra}` needs {' and '.join(missing)}. Run: pip install 'recgraph[{extra}]'")

@@ -1,0 +1,1 @@
+"""HTTP routes, the web page and MCP."""

@@ -1,0 +1,79 @@
+"""The HTTP application: its routes, its page and its guard."""
+
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from ..core.errors import RecgraphError
+from . import chatting, ranking, remembering
+from .guard import Guard
+from .replies import as_http, refusal, reply
+from .routing import Service
+from .shapes import Choices, Health
+
+_PAGE = {
+    "/": ("page.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/page-memory.js": ("page-memory.js", "text/javascript"),
+    "/page-parts.js": ("page-parts.js", "text/javascript"),
+}
+
+
+def application(service: Service, token: str | None, largest: int) -> ASGIApp:
+    """`largest` is the most bytes that a body may have."""
+    offer = service.offer
+    app = FastAPI(
+        title="recgraph",
+        summary="Recommender agents that do what their user says",
+        version=version("recgraph"),
+        docs_url=None,  # both load their scripts from another site
+        redoc_url=None,
+        redirect_slashes=False,  # or removing an entry with an empty id would be sent on to erase them all
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for part in (ranking, chatting, remembering):
+        app.include_router(part.routes(service))
+
+    @app.get("/choices", response_model=Choices)
+    async def choices() -> Response:
+        """The names that a request may give as `data`, `method` and `model`."""
+        tables = {
+            "data": offer.data,
+            "methods": offer.ranking,
+            "chat_methods": offer.conversing,
+            "models": offer.models,
+        }
+        return reply({name: list(table) for name, table in tables.items()})
+
+    @app.get("/health", response_model=Health, openapi_extra={"security": []})
+    async def health() -> Response:
+        """It never queues, and needs no token."""
+        return reply({"status": "ok", "running": service.graphs.running, "waiting": service.graphs.waiting})
+
+    async def failed(request: Request, error: Exception) -> Response:
+        return refusal(as_http(error, offer))
+
+    for kind in (HTTPException, RequestValidationError, RecgraphError, Exception):
+        app.add_exception_handler(kind, failed)
+    for path, (name, kind_of_text) in _PAGE.items():
+        app.add_route(path, _file(name, kind_of_text), include_in_schema=False)
+    if token:
+        schema = app.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+    return Guard(app, token, {*_PAGE, "/health"}, largest)
+
+
+def _file(name: str, kind: str) -> Any:
+    content = (files(__package__) / name).read_bytes()
+
+    async def send(request: Request) -> Response:
+        return Response(content, media_type=kind)
+
+    return send

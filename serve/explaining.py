@@ -1,0 +1,121 @@
+"""A run of a ranking graph, with what it understood and the steps that it took."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from ..graphs.context import Context
+from ..graphs.conversation.wording import leaning_of, names, phrases
+from ..graphs.resources import Resources
+from ..recsys.engine import Engine
+from ..recsys.filters import Constraint, describe
+from ..recsys.grammar.reading import Reading
+from ..recsys.ignoring import name_of
+from ..recsys.words import STOP_WORDS, clipped, words
+from .shapes import Part, Step
+
+_RULE = "standing rule: "
+
+
+def explained(graph: Any, given: Mapping[str, Any], context: Context) -> dict[str, Any]:
+    state: dict[str, Any] = {}
+    steps: list[Step] = []
+    last = time.perf_counter()
+    for mode, chunk in graph.stream(given, context=context, stream_mode=["updates", "values"]):
+        if mode == "values":
+            state = chunk
+            continue
+        now = time.perf_counter()
+        for name, update in chunk.items():
+            details = list(_details(update, state)) if isinstance(update, Mapping) else []
+            steps.append({"name": name, "seconds": now - last, "details": details})
+        last = now
+    resources = Resources(context)
+    listing = state.get("ask", {}).get("listing")
+    engine = (resources.of_list(listing) if listing else resources).engine
+    answer = {key: state[key] for key in graph.output_channels if key in state}
+    return answer | {"understood": understood(state, engine), "steps": steps}
+
+
+def understood(state: Mapping[str, Any], engine: Engine) -> list[Part]:
+    reading, parts = state.get("reading"), []
+    for source, group in _by_source(state.get("constraints", [])):
+        text = ", ".join(phrases(group, engine))
+        if source.startswith(_RULE):
+            parts.append(Part(kind="rule", text=text, source=source.removeprefix(_RULE), ignore=[]))
+        elif not reading or group[0] in state["ask"]["filters"]:
+            parts.append(Part(kind="filter", text=text, source=source, ignore=[]))
+        else:
+            parts.append(Part(kind="required", text=text, source=source, ignore=[source]))
+    if not reading:
+        return parts
+    if sides := reading["alternatives"]:
+        sources = list(dict.fromkeys(own["source"] for side in sides for own in side))
+        text = " or ".join(", ".join(phrases(side, engine)) for side in sides)
+        parts.append(Part(kind="required", text=text, source=", ".join(sources), ignore=sources))
+    return parts + [
+        Part(kind="preferred", text=text, source=source, ignore=[key])
+        for text, source, key in _likings(reading, engine)
+    ]
+
+
+def _likings(reading: Reading, engine: Engine) -> Iterator[tuple[str, str, str]]:
+    """Each in words, with its source and its name in `ignore`."""
+    required = {word for own in reading["constraints"] for word in words(own["source"])}
+    if topic := _less(reading["query"], required):
+        yield f"“{clipped(topic, 60)}”", reading["query"], reading["query"]
+    for source, group in _by_source(reading["preferences"]):
+        yield f"ideally {', '.join(phrases(group, engine))}", source, source
+    for source, group in _by_source(reading["moods"]):
+        yield "not " * all(own["op"] == "none" for own in group) + source, source, source
+    for leaning in reading["leanings"]:
+        yield leaning_of(leaning, engine), "", name_of(leaning)
+    for text in reading["avoid"]:
+        if not set(words(text)) <= required:
+            yield f"not “{clipped(text, 60)}”", text, text
+    for lead, items in (("like", reading["liked"]), ("unlike", reading["disliked"])):
+        yield from ((f"{lead} {names([item], engine)}", "", item) for item in items)
+
+
+def _less(query: str, required: set[str]) -> str:
+    """Without the words at its ends that another part shows."""
+    pieces = query.split()
+    telling = [at for at, piece in enumerate(pieces) if set(words(piece)) - required - STOP_WORDS]
+    return " ".join(pieces[telling[0] : telling[-1] + 1]) if telling else ""
+
+
+def _by_source(constraints: Sequence[Constraint]) -> list[tuple[str, list[Constraint]]]:
+    """ "The 90s" is two constraints and one wish."""
+    order = [own.get("source", "filter") for own in constraints]
+    ordered = sorted(constraints, key=lambda own: order.index(own.get("source", "filter")))
+    return [(source, list(group)) for source, group in groupby(ordered, lambda own: own.get("source", "filter"))]
+
+
+def _details(update: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[str]:
+    """What a step changed, in the keys that methods share."""
+    if person := update.get("person"):
+        counts = {"like": person["history"], "dislike": person["dislikes"], "rule": person["rules"]}
+        yield f"Knows of {', '.join(_counted(len(own), name) for name, own in counts.items())}."
+    if new := [own for own in update.get("constraints", []) if own not in before.get("constraints", [])]:
+        yield f"Requires {'; '.join(map(describe, new))}."
+    if calls := update.get("calls"):
+        yield f"Chose the tools: {', '.join(call['name'] for call in calls)}."
+    turns = update.get("turns", [])[len(before.get("turns", [])) :]
+    for turn in turns:
+        for call, seen in zip(turn["calls"], turn["observations"], strict=True):
+            yield f"{call['name']}({clipped(', '.join(map(_plain, call['args'].values())), 80)}): {clipped(seen, 200)}"
+    if slate := update.get("slate"):
+        yield f"{'Has' if turns else 'Put in order'} {_counted(len(slate), 'candidate')}."
+    if items := update.get("items"):
+        yield f"Checked {_counted(len(items), 'item')} against all requirements."
+    if calls := update.get("usage", {}).get("calls"):
+        yield f"Called the model {_counted(calls, 'time')}."
+
+
+def _plain(argument: object) -> str:
+    return ", ".join(map(str, argument)) if isinstance(argument, list) else str(argument)
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
