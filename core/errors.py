@@ -18,6 +18,10 @@ class ModelError(RecgraphError):
     """Whether every other call would fail too, as with a wrong key or no credit."""
 
 
+class DatabaseError(RecgraphError):
+    """The shared database could not be used. The request was not at fault, and may succeed later."""
+
+
 def nearest(given: str, known: Iterable[str]) -> str | None:
     """The known name that `given` is likely a slip for."""
     folded = {name.casefold(): name for name in known}

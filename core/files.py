@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,8 +15,11 @@ from .errors import RecgraphError
 
 
 @contextmanager
-def locked(path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.") -> Iterator[None]:
-    """Hold the lock for `path`, so that one process builds it while the others wait."""
+def locked(
+    path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.", passing: bool = False
+) -> Iterator[None]:
+    """Hold the lock for `path`, so that one process builds it while the others wait. A `passing` lock leaves no file:
+    filelock starts again if the one that it has locked is gone."""
     lock = FileLock(f"{path}.lock", thread_local=False)  # a generator that holds it may end on another thread
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -26,6 +29,9 @@ def locked(path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can
     try:
         yield
     finally:
+        if passing:
+            with suppress(OSError):  # Windows removes no open file, and there filelock does so afterwards
+                Path(lock.lock_file).unlink()
         lock.release()
 
 
@@ -42,7 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def later_format(path: Path, found: int, version: int) -> RecgraphError:
+def later_format(path: Path | str, found: int, version: int) -> RecgraphError:
     return RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
 
 

@@ -3,25 +3,24 @@
 import hashlib
 import json
 import os
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
-from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from ..core.errors import RecgraphError
+from ..core.kept import Kept
 from ..core.neural.encoder import Encoder
 from ..core.neural.verifier import Verifier
 from ..core.settings import Settings, read_settings
-from ..llm.cache import ReplyCache
+from ..llm.cache import Replies, ReplyCache
 from ..llm.loading import backend_for, check_name, default_model, load_backend
 from ..llm.model import Model
-from ..memory.database import Database, HomeDatabase
+from ..memory.database import HomeDatabase
 from ..memory.user import Entry, UserMemory
 from ..recsys.data.dataset import build_dataset
 from ..recsys.data.formats import from_frame
@@ -31,44 +30,15 @@ from ..recsys.igd.settings import Decoding
 from ..recsys.listed import ListEngine, Listing, list_dataset
 from ..tools.catalog import CatalogTools
 from .context import Context
+from .databases import REPLIES, open_shared, shared_replies
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.tools import BaseTool
 
-T = TypeVar("T")
 NO_DATA = "none"
 """The name of the data where a request's candidates are its only catalogue."""
-
-
-class Kept:
-    """A bounded cache in which each thing is made once, however many threads ask, and none waits for another thing."""
-
-    def __init__(self, size: int) -> None:
-        self._size, self._lock = size, Lock()
-        self._slots: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        with self._lock:
-            lock, made = self._slots.setdefault(key, (Lock(), []))
-        with lock:
-            try:
-                if not made:
-                    made.append(make())
-            finally:
-                self._settle(key, keep=bool(made))
-        return made[0]
-
-    def _settle(self, key: Hashable, keep: bool) -> None:
-        """Only a success pushes the least recently used out, so that a mistyped name unloads nothing."""
-        with self._lock:
-            if keep and key in self._slots:
-                self._slots.move_to_end(key)
-            else:
-                self._slots.pop(key, None)
-            while keep and len(self._slots) > self._size:
-                self._slots.popitem(last=False)
-
+_NOT_OF_MODELS = {"home", "data", "model", "encoder", "verifier", "token", "database_url"}
 
 _engines, _encoders, _verifiers, _backends, _databases = Kept(4), Kept(2), Kept(2), Kept(2), Kept(8)
 _lists = Kept(32)
@@ -100,12 +70,22 @@ def register_tool(tool: "BaseTool") -> None:
 
 
 def home_store() -> BaseStore:
-    """Memory under home. `langgraph.json` names it too, so Studio and the command line remember the same things."""
+    """The memory that the settings name. `langgraph.json` names it too, so Studio and the command line remember the
+    same things."""
     return _database(read_settings()).store
 
 
-def _database(settings: Settings) -> Database:
-    return _databases.get((settings.home, "memory"), lambda: HomeDatabase(settings.home))
+def _database(settings: Settings) -> Any:
+    """A forked process must not use its parent's connections."""
+    home, url = settings.home, settings.database_url
+    make = partial(open_shared, url.get_secret_value(), home) if url else partial(HomeDatabase, home)
+    return _databases.get((home, url, os.getpid()), make)
+
+
+def make_room(data_sets: int, models: int) -> None:
+    """Keep at least so many loaded at once."""
+    _engines.grow(data_sets)
+    _backends.grow(models)
 
 
 @contextmanager
@@ -202,14 +182,19 @@ class Resources:
         if (own := _own_models.get(name)) is not None:
             backend = backend_for(name, own, settings)
         else:
-            reached_by = settings.model_dump(exclude={"home", "data", "model", "encoder", "verifier"}).values()
+            reached_by = settings.model_dump(exclude=_NOT_OF_MODELS).values()
             backend = _backends.get((name, *reached_by), lambda: load_backend(name, settings))
         return Model(backend, seed=self.context.seed, cache=self.replies if self.context.cache else None, owner=owner)
 
     @property
-    def replies(self) -> ReplyCache:
-        home = self.settings.home
-        return self._replies or _databases.get((home, "replies"), lambda: ReplyCache(home / "replies.sqlite"))
+    def replies(self) -> Replies:
+        if self._replies:
+            return self._replies
+        home, url = self.settings.home, self.settings.database_url
+        return _databases.get(
+            (home, url, os.getpid(), "replies"),
+            lambda: shared_replies(_database(self.settings)) if url else ReplyCache(home / REPLIES),
+        )
 
     @property
     def saver(self) -> BaseCheckpointSaver[str]:

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import sqlite3
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from ..core.errors import RecgraphError
 from ..core.files import open_database
@@ -14,34 +17,26 @@ from .backend import Reply, Usage
 _FORMAT = 1
 
 
-class ReplyCache:
-    """Prompts and owners are stored as digests only. Safe between threads and between processes."""
+class Replies:
+    """Prompts and owners are stored as digests only. The statements suit both SQLite and PostgreSQL."""
 
-    def __init__(self, path: Path, durable: bool = True) -> None:
-        """One that is not `durable` is one process's scratch: it never waits for the disk, so it outlasts a kill but
-        not a power cut, and what it forgets is gone only once it is closed."""
-        self._path = path
-        self._lock = Lock()
-        self._database = open_database(path, _FORMAT)
-        if not durable:
-            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = OFF"):
-                self._run(f"PRAGMA {setting}")
-        self._run("CREATE TABLE IF NOT EXISTS replies (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
+    def __init__(self, run: Callable[..., list[Any]], table: str = "recgraph_replies") -> None:
+        """`run` takes a statement and its values, and returns the rows."""
+        self._run, self._table = run, table
+        run(f"CREATE TABLE IF NOT EXISTS {table} (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
 
     def get(self, owner: str, key: object) -> Reply | None:
         """The owner's reply to `key`, which is any JSON data."""
-        rows = self._run("SELECT reply FROM replies WHERE owner = ? AND key = ?", _digest(owner), _digest(key))
+        rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ? AND key = ?", _digest(owner), _digest(key))
         return Reply(**json.loads(rows[0][0])) if rows else None
 
     def put(self, owner: str, key: object, reply: Reply) -> None:
-        row = _digest(owner), _digest(key), json.dumps(asdict(reply))
-        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", *row)
+        self._put([(_digest(owner), _digest(key), json.dumps(asdict(reply)))])
 
     def spent(self, owner: str) -> Usage:
         """What the owner's replies cost when they were made."""
-        replies = [
-            json.loads(text) for (text,) in self._run("SELECT reply FROM replies WHERE owner = ?", _digest(owner))
-        ]
+        rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ?", _digest(owner))
+        replies = [json.loads(text) for (text,) in rows]
         return Usage(
             calls=len(replies),
             input_tokens=sum(reply["input_tokens"] for reply in replies),
@@ -51,13 +46,44 @@ class ReplyCache:
 
     def forget(self, owner: str) -> int:
         """Erase the owner's replies, and return how many there were."""
-        return len(self._run("DELETE FROM replies WHERE owner = ? RETURNING key", _digest(owner)))
+        return len(self._run(f"DELETE FROM {self._table} WHERE owner = ? RETURNING key", _digest(owner)))
+
+    def _put(self, rows: Sequence[tuple[str, ...]]) -> None:
+        self._run(
+            f"INSERT INTO {self._table} VALUES {', '.join(['(?, ?, ?)'] * len(rows))} "
+            "ON CONFLICT (owner, key) DO UPDATE SET reply = excluded.reply",
+            *chain.from_iterable(rows),
+        )
+
+
+class ReplyCache(Replies):
+    """In a SQLite file. Safe between threads and between processes."""
+
+    def __init__(self, path: Path, durable: bool = True) -> None:
+        """One that is not `durable` is one process's scratch: it never waits for the disk, so it outlasts a kill but
+        not a power cut, and what it forgets is gone only once it is closed."""
+        self._path = path
+        self._lock = Lock()
+        self._database = open_database(path, _FORMAT)
+        if not durable:
+            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = OFF"):
+                self._execute(f"PRAGMA {setting}")
+        super().__init__(self._execute, "replies")
+
+    def move_to(self, other: Replies) -> int:
+        """Hand every reply over, and count them."""
+        moved = 0
+        while rows := self._run("SELECT rowid, owner, key, reply FROM replies ORDER BY rowid LIMIT 500"):
+            other._put([row[1:] for row in rows])
+            self._run("DELETE FROM replies WHERE rowid <= ?", rows[-1][0])
+            moved += len(rows)
+        return moved
 
     def close(self) -> None:
         with self._lock:
             self._database.close()
 
-    def _run(self, statement: str, *values: str) -> list[tuple[str]]:
+    def _execute(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             try:
                 return self._database.execute(statement, values).fetchall()

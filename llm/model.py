@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from ..core.notes import Note, note
 from .backend import Backend, Call, Prompt, Reply, Scorer, Usage
-from .cache import ReplyCache
+from .cache import Replies
 from .ordering import Ordering, borda, listwise_prompt, listwise_schema, one_line, read_list, read_scores, unreadable
 from .parsing import UnusableReply, json_object, validated
 
@@ -33,7 +33,7 @@ class Model:
     `attempt` numbers the tries of one question: a later try bypasses the cached reply and samples more freely.
     """
 
-    def __init__(self, backend: Backend, *, seed: int, cache: ReplyCache | None, owner: str) -> None:
+    def __init__(self, backend: Backend, *, seed: int, cache: Replies | None, owner: str) -> None:
         self.backend = backend
         self.usage = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
         self.notes: list[Note] = []

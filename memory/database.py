@@ -43,5 +43,11 @@ class HomeDatabase:
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
-        with locked(self._home / "locks" / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:32]):
+        path = self._home / "locks" / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:32]
+        with locked(path, passing=True):
             yield
+
+    def holds_anything(self) -> bool:
+        """It makes no file."""
+        memory, threads = ((self._home / name).exists() for name in (HomeStore.FILE, HomeSaver.FILE))
+        return bool(memory and self.store.search((), limit=1)) or (threads and any(self.saver.list(None, limit=1)))

@@ -41,8 +41,10 @@ class Awaitable(BaseCheckpointSaver[str]):
 
 
 class HomeSaver(Awaitable, SqliteSaver):
+    FILE = "threads.sqlite"
+
     def __init__(self, home: Path) -> None:
-        self._path = home / "threads.sqlite"
+        self._path = home / self.FILE
         super().__init__(open_database(self._path, FORMAT))
         with locked(self._path):  # two processes must not both create the tables
             # LangGraph would turn the write-ahead log on, and that keeps a copy of what a user erases.

@@ -7,7 +7,7 @@ import pytest
 from recgraph.graphs import Context
 from recgraph.graphs.resources import Resources
 
-pytest_plugins = ["tests.model_server", "tests.tiny"]
+pytest_plugins = ["tests.databases", "tests.model_server", "tests.tiny"]
 
 HEADPHONES = str(Path(__file__).parent / "samples" / "headphones")
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -18,7 +18,7 @@ def home(tmp_path_factory):
     """One home for all tests, so that each index is built once, and none of the developer's own settings."""
     with pytest.MonkeyPatch.context() as patch:
         for name in os.environ:
-            if name.startswith(("RECGRAPH_", "OPENAI_", "DEEPSEEK_", "LANGSMITH_")) and name != "RECGRAPH_TEST_DATA":
+            if name.startswith(("RECGRAPH_", "OPENAI_", "DEEPSEEK_", "LANGSMITH_")) and "_TEST_DATA" not in name:
                 patch.delenv(name)
         if data := os.environ.get("RECGRAPH_TEST_DATA"):
             patch.setenv("RECGRAPH_TEST_DATA", str(Path(data).resolve()))

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from recgraph.core.kept import Kept
 from recgraph.graphs import RecgraphError, method, register_method, shield
-from recgraph.graphs.resources import Kept
 from tests.scripted import ids
 
 

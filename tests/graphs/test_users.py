@@ -22,7 +22,7 @@ def test_forgetting_leaves_no_trace_on_disk_and_spares_other_users(context, home
     assert i2agent.invoke({"request": "a trial", "user": "bob"}, context=context)["usage"]["calls"] == 0
 
 
-def test_memory_is_per_catalogue_unless_all_is_forgotten(context):
+def test_memory_is_per_catalogue_unless_all_is_forgotten(context, database):
     films, shop = Memory("ann", context), Memory("ann", replace(context, data=HEADPHONES))
     films.add("no horror")
     shop.add("never Larkwell")
@@ -34,7 +34,7 @@ def test_memory_is_per_catalogue_unless_all_is_forgotten(context):
     assert shop.entries() == []
 
 
-def test_a_run_under_way_does_not_undo_erasing(context):
+def test_a_run_under_way_does_not_undo_erasing(context, database):
     memory = Memory("ann", context)
     memory.feedback("Jaws", True, "a secret")
     _, context = scripted(
@@ -44,7 +44,7 @@ def test_a_run_under_way_does_not_undo_erasing(context):
     assert memory.forget() == {"entries": 0, "replies": 0}
 
 
-def test_a_run_under_way_does_not_undo_a_correction(context):
+def test_a_run_under_way_does_not_undo_a_correction(context, database):
     memory = Memory("7", context)
     _, context = scripted(
         context, revise=lambda _: memory.correct_profile("My words.") and {"liked_kinds": ["a guess"]}

@@ -1,17 +1,21 @@
+import random
 import sqlite3
-import subprocess
-import sys
 
 import pytest
 from langgraph.store.memory import InMemoryStore
 
+from benchmarks.durability import trial
 from recgraph.graphs import RecgraphError
+from recgraph.graphs.resources import home_store
 from recgraph.memory.store import HomeStore
 from recgraph.memory.user import UserMemory
 
 
-@pytest.fixture(params=["sqlite", "in memory"])
+@pytest.fixture(params=["sqlite", "postgres", "in memory"])
 def store(request, tmp_path):
+    if request.param == "postgres":
+        request.getfixturevalue("postgres")
+        return home_store()
     return HomeStore(tmp_path) if request.param == "sqlite" else InMemoryStore()
 
 
@@ -48,20 +52,21 @@ def test_removing_feedback_removes_a_profile_learned_from_it(store, corrected, l
         memory.remove(entry["id"])
 
 
-WRITER = """
-import pathlib, sys
-from recgraph.memory.store import HomeStore
-from recgraph.memory.user import UserMemory
-memory = UserMemory(HomeStore(pathlib.Path(sys.argv[1])), "s", "u", "d")
-for number in range(20):
-    memory.add_rule(f"{sys.argv[2]} {number}")
-"""
+def test_any_text_comes_back_as_it_was_and_the_longest_names_work(store):
+    said = ["a\0b", "\\u0000 \\\0", "\ufdd00 \ufdd01 \ufdd0\0" + "0", "'); DROP TABLE store; -- %s 🎬"]
+    name = "".join(map(chr, random.Random(0).sample(range(0x4E00, 0x9FFF), 2000)))
+    for user in ("a\0", name, name[:-1]):
+        memory = UserMemory(store, "s", user, "d")
+        for text in said:
+            memory.add_rule(text)
+        assert (texts(memory), memory.catalogues()) == (said, ["d"])
+    assert UserMemory(store, "s", name, "d").erase() == len(said) == len(texts(memory))
 
 
-def test_processes_that_write_at_once_lose_nothing(tmp_path):
-    writers = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path, name]) for name in "abc"]
-    assert [writer.wait(120) for writer in writers] == [0, 0, 0]
-    assert len(texts(UserMemory(HomeStore(tmp_path), "s", "u", "d"))) == 60
+def test_nothing_acknowledged_is_lost_when_writers_are_killed(database, tmp_path):
+    found = trial(tmp_path, seconds=0, kills=6)
+    assert (found["killed"], found["failed"], found["lost"]) == (6, 0, 0)
+    assert found["acknowledged"] >= 6
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):

@@ -1,0 +1,1 @@
+"""Memory, threads and locks in a PostgreSQL database that several servers share."""

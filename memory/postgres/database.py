@@ -1,0 +1,96 @@
+"""LangGraph's Postgres store and saver, and the set-up of their tables."""
+
+import asyncio
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.store.base import GetOp, ListNamespacesOp, Op, PutOp, Result, SearchOp
+from langgraph.store.postgres import PostgresStore
+
+from ...core.errors import RecgraphError
+from ...core.files import later_format
+from ..threads import Awaitable
+from .connections import Connections
+from .locks import Locks
+
+FORMAT = 1
+LONGEST_LABEL = 600
+"""PostgreSQL indexes a row's key only up to 2,704 bytes, so a longer label of a namespace is stored as its digest."""
+
+
+class SharedStore(PostgresStore):
+    def __init__(self, connections: Connections) -> None:
+        super().__init__(connections)  # type: ignore[arg-type]
+        self._cursor = connections.cursor  # type: ignore[method-assign]
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return super().batch(map(_fitting, ops))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+
+class SharedSaver(Awaitable, PostgresSaver):
+    def __init__(self, connections: Connections) -> None:
+        super().__init__(connections)  # type: ignore[arg-type]
+        self._cursor = connections.cursor  # type: ignore[method-assign]
+
+    def list(self, *args: Any, **named: Any) -> Iterator[CheckpointTuple]:
+        """Read at once, or a caller who stops halfway would keep a connection."""
+        return iter([*super().list(*args, **named)])
+
+
+class SharedDatabase:
+    def __init__(self, url: str) -> None:
+        self._connections = Connections(url)
+        self._locks = Locks(self._connections)
+        self.store, self.saver = SharedStore(self._connections), SharedSaver(self._connections)
+        with self.holding("set-up"):  # two servers must not both create the tables
+            self._set_up()
+
+    def holding(self, name: str) -> AbstractContextManager[None]:
+        return self._locks.holding(name)
+
+    def run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
+        """A statement of ours, with ? for each value."""
+        with self._connections.cursor() as cursor:
+            cursor.execute(statement.replace("?", "%s"), values)
+            return [tuple(row.values()) for row in cursor] if cursor.description else []
+
+    def _set_up(self) -> None:
+        if (encoding := self.run("SHOW server_encoding")[0][0]) != "UTF8":
+            raise RecgraphError(
+                f"The database of RECGRAPH_DATABASE_URL is in {encoding}, which can't hold all text. "
+                "Create one with `createdb --encoding UTF8 --template template0`."
+            )
+        self.run("CREATE TABLE IF NOT EXISTS recgraph_format (version integer NOT NULL)")
+        ((found,),) = self.run("SELECT coalesce(max(version), 0) FROM recgraph_format")
+        if found > FORMAT:
+            raise later_format("The database of RECGRAPH_DATABASE_URL", found, FORMAT)
+        self.store.setup()
+        self.saver.setup()
+        if not found:
+            self.run("CREATE INDEX IF NOT EXISTS recgraph_threads ON checkpoints USING gin (metadata jsonb_path_ops)")
+            self.run("INSERT INTO recgraph_format VALUES (?)", FORMAT)
+
+
+def _fitting(op: Op) -> Op:
+    match op:
+        case GetOp() | PutOp():
+            return op._replace(namespace=_shortened(op.namespace))
+        case SearchOp():
+            return op._replace(namespace_prefix=_shortened(op.namespace_prefix))
+        case ListNamespacesOp():
+            conditions = tuple(own._replace(path=_shortened(own.path)) for own in op.match_conditions or ())
+            return op._replace(match_conditions=conditions)
+
+
+def _shortened(namespace: Iterable[str]) -> tuple[str, ...]:
+    return tuple(
+        label if len(label) <= LONGEST_LABEL else f"={hashlib.sha256(label.encode()).hexdigest()}"
+        for label in namespace
+    )

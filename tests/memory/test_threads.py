@@ -1,0 +1,93 @@
+import asyncio
+import operator
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, TypedDict
+from uuid import uuid4
+
+import pytest
+from langgraph.graph import START, StateGraph
+
+from recgraph.graphs.resources import Resources
+
+
+class Said(TypedDict):
+    last: str
+    everything: Annotated[list[str], operator.add]
+
+
+def echo(saver):
+    graph = StateGraph(Said).add_node("echo", lambda state: {"everything": [state["last"]]})
+    return graph.add_edge(START, "echo").compile(saver)
+
+
+def on(thread):
+    return {"configurable": {"thread_id": thread}}
+
+
+def test_a_thread_goes_on_in_either_manner_and_after_pruning(database):
+    saver, own, other = Resources(None).saver, uuid4().hex, uuid4().hex
+    graph = echo(saver)
+    graph.invoke({"last": "other"}, on(other))
+    graph.invoke({"last": "a\0"}, on(own))
+    asyncio.run(graph.ainvoke({"last": "b"}, on(own)))
+    saver.prune([own])
+    assert [len(list(saver.list(on(thread)))) for thread in (own, other)] == [1, 3]
+    assert graph.invoke({"last": "c"}, on(own))["everything"] == ["a\0", "b", "c"]
+    saver.delete_thread(own)
+    assert [graph.get_state(on(thread)).values.get("everything") for thread in (own, other)] == [None, ["other"]]
+
+
+def test_an_erased_thread_leaves_no_trace_in_a_private_file(home):
+    saver, secret = Resources(None).saver, uuid4().hex
+    echo(saver).invoke({"last": secret}, on(thread := uuid4().hex))
+
+    def holding():
+        return [file.name for file in home.glob("threads.*") if secret.encode() in file.read_bytes()]
+
+    assert (holding(), (home / "threads.sqlite").stat().st_mode & 0o077) == (["threads.sqlite"], 0)
+    saver.delete_thread(thread)
+    assert holding() == []
+
+
+def test_a_name_has_one_holder_and_holders_never_use_the_connections_up(database, home):
+    resources, name, inside = Resources(None), uuid4().hex, []
+
+    def hold(number):
+        with resources.holding(f"{name} {number}"), resources.holding(name):
+            inside.append(number)
+            resources.saver.get_tuple(on(name))
+            time.sleep(0.002)
+            return inside.pop() == number and not inside
+
+    with ThreadPoolExecutor(20) as pool:
+        assert all(pool.map(hold, range(20)))
+    assert not list(home.glob("locks/*"))
+
+
+HOLDER = """
+import sys
+from recgraph.core.settings import read_settings
+from recgraph.memory.database import HomeDatabase
+if url := read_settings().database_url:
+    from recgraph.memory.postgres.database import SharedDatabase
+with (SharedDatabase(url.get_secret_value()) if url else HomeDatabase(read_settings().home)).holding(sys.argv[1]):
+    input("held\\n")
+"""
+
+
+def test_another_process_waits_until_the_holder_is_killed(database):
+    def take():
+        with Resources(None).holding(name):
+            return True
+
+    command = [sys.executable, "-c", HOLDER, name := uuid4().hex]
+    with ThreadPoolExecutor() as pool, subprocess.Popen(command, stdin=-1, stdout=-1, text=True) as holder:
+        assert holder.stdout.readline() == "held\n"
+        taking = pool.submit(take)
+        with pytest.raises(TimeoutError):
+            taking.result(0.4)
+        holder.kill()
+        assert taking.result(60)
