@@ -69,6 +69,13 @@ def register_tool(tool: "BaseTool") -> None:
     knowledge_tools[tool.name] = tool
 
 
+def registered(context: Context) -> list[str]:
+    """What a run would use that only this process has."""
+    settings = read_settings()
+    data, model = os.fspath(context.data or settings.data), context.model or settings.model or ""
+    return [*[data] * (data in _own_data), *[model] * (model in _own_models), *knowledge_tools]
+
+
 def home_store() -> BaseStore:
     """The memory that the settings name. `langgraph.json` names it too, so Studio and the command line remember the
     same things."""

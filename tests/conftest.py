@@ -7,7 +7,7 @@ import pytest
 from recgraph.graphs import Context
 from recgraph.graphs.resources import Resources
 
-pytest_plugins = ["tests.databases", "tests.model_server", "tests.tiny"]
+pytest_plugins = ["tests.databases", "tests.model_server", "tests.ray_cluster", "tests.tiny"]
 
 HEADPHONES = str(Path(__file__).parent / "samples" / "headphones")
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
