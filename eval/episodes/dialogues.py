@@ -15,7 +15,7 @@ from ..cases import Case
 from ..leaks import Titles
 from ..scoring import Outcome
 from .episode import Rules, Turn, play
-from .facts import Describer
+from .facts import Describer, performs
 from .recommenders import Session
 from .users.cshi import Cshi
 from .users.ievalm import IEvaLM
@@ -30,7 +30,6 @@ class Dialogues:
     def __init__(self, rules: Rules, engine: Engine) -> None:
         self._rules, self._engine, self._catalog = rules, engine, engine.catalog
         self._describer, self._titles = Describer(engine.catalog), Titles(engine.catalog.titles)
-        self._sole_people = [name for name in self._catalog.people if self._catalog.kinds[name] == "category"]
 
     def answer_case(
         self, method: Any, case: Case, k: int, context: Context, replies: ReplyCache
@@ -63,6 +62,9 @@ class Dialogues:
         rules, rows = self._rules, self._engine.rows(case.targets)
         random = generator("user", context.seed, case.id)
         facts = self._describer.facts(rows[0], random) if rows else []
+        if rules["simulator"] == "simple":  # it remembers one person: an actor, where the catalogue has those
+            known = max(self._catalog.people, key=performs, default=None)
+            facts = [fact for fact in facts if fact.kind != "person" or fact.field == known]
         history = self._engine.dataset.interactions.history(case.ask.get("user", "").strip())
         likes = [row for row, opinion in zip(history.rows, history.opinions, strict=True) if opinion > 0]
         speaks = rules["user_model"] != "none"
@@ -70,7 +72,7 @@ class Dialogues:
             facts=[fact for fact in facts if not self._titles.leaked(fact.keywords, rows[0])],
             is_true=lambda fact: bool(rows) and self._describer.holds(fact, rows[0]),
             describer=self._describer,
-            wording=Wording(random, " ".join(self._engine.titles_of(rows)), self._sole_people),
+            wording=Wording(random, " ".join(self._engine.titles_of(rows))),
             random=random,
             opening=case.ask.get("request", "").strip(),
             likes=[own for own in likes if speaks and not self._leaks(self._catalog.titles[own], rows, loosely=True)],

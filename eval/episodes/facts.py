@@ -11,13 +11,14 @@ from wordfreq import zipf_frequency
 
 from ...recsys.catalog import Catalog, Item
 from ...recsys.filters import having
-from ...recsys.words import STOP_WORDS, affirmed, fold, singular, stem, terms
+from ...recsys.words import STOP_WORDS, affirmed, fold, singular, stem, terms, words
 
 Kind = Literal["label", "flag", "decade", "range", "words", "person"]
 _YEARS = 1500, 2100
 _MEMORABLE = 2.5, 5.3
 """On the Zipf scale. Rarer words are as good as a name, and commoner ones say nothing."""
 _BANDS = 4
+_PERFORMERS = {"cast", "actor", "star", "performer"}
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,11 @@ class Describer:
             inner = [float(f"{edge:.2g}") for edge in np.quantile(own, np.arange(1, _BANDS) / _BANDS)]
             edges[name] = np.unique(np.clip([own.min(), *inner, own.max()], own.min(), own.max())).tolist()
         return edges
+
+
+def performs(field: str) -> bool:
+    """Whether a column's people appear in an item, rather than make it."""
+    return not _PERFORMERS.isdisjoint(map(singular, words(field)))
 
 
 def _is_memorable(word: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ...recsys.words import singular, terms
-from .facts import Fact
+from .facts import Fact, performs
 
 _WAYS = {
     "label": ("I'm looking for {0}.", "I'm in the mood for {0}.", "I'd like {0}.", "The {field} should be {0}."),
@@ -25,15 +25,14 @@ _WAYS = {
     "nothing": ("Not those. Show me more.", "That's all I know. What else is there?", "More, please."),
     "opening": ("Can you recommend something?", "What do you suggest?", "I'd like a recommendation."),
 }
-_ONE_PERSON = ("It's by {0}.", "The {field} is {0}.", "I think the {field} is {0}.")
+_OF_A_MAKER = ("It's by {0}.", "The {field} is {0}.", "I think the {field} is {0}.")
 
 
 class Wording:
     """A way of saying that shares a word with the title is passed over, where there is another."""
 
-    def __init__(self, random: np.random.Generator, title: str, sole_people: Collection[str]) -> None:
-        """`sole_people` are the columns that hold one person an item."""
-        self._random, self._title, self._sole_people = random, set(terms(title)), sole_people
+    def __init__(self, random: np.random.Generator, title: str) -> None:
+        self._random, self._title = random, set(terms(title))
 
     def phrase(self, what: str) -> str:
         return self._one_of(_WAYS[what])
@@ -44,8 +43,8 @@ class Wording:
         if fact.kind == "label":
             values = (values[0].lower() if values[0].istitle() else values[0],)
             ways = _WAYS["another label"] if any(own.field == fact.field for own in told) else ways
-        elif fact.kind == "person" and fact.field in self._sole_people:
-            ways = _ONE_PERSON
+        elif fact.kind == "person" and not performs(fact.field):
+            ways = _OF_A_MAKER
         return self._one_of([way.format(*values, field=singular(fact.field.replace("_", " "))) for way in ways])
 
     def _one_of(self, texts: Sequence[str]) -> str:

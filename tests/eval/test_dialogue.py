@@ -28,6 +28,7 @@ FIRST = {
     "title": "Winter War",
     "kinds": "War|Comedy|Western",
     "made": 1994,
+    "director": "Eva Strand",
     "actors": "Ada Lund|Bo Berg",
     "description": "In winter, Olga hides a trumpet from the smugglers, with no money.",
 }
@@ -41,6 +42,7 @@ def catalogue(events=None):
             "title": f"Thing {spelled(str(n))}",
             "kinds": ("Drama|Horror", "Comedy|Drama", "Western")[n % 3],
             "made": 1950 + n,
+            "director": "Flo Dahl",
             "actors": f"Cy {spelled(str(n)).title()}|Di Holm",
             "description": f"A story of the {NOUNS[n % 10]} and the {NOUNS[n // 10]}, at some length and in words.",
         }
@@ -138,8 +140,8 @@ def test_the_simple_user_tells_one_vague_fact_a_turn_and_no_word_of_the_title(da
 
 def test_the_simple_user_answers_questions_truthfully(data, first):
     questions = [("kinds", "War"), ("kinds", "Drama"), ("made", "1990s"), ("made", "1980s"), ("actors", "Bo Berg")]
-    questions += [("actors",), ("made",), ("title",), ("actors",)]
-    _, *answers = said(evaluate(data, [asking(*questions)], **first, turns=10)[1])
+    questions += [("actors",), ("made",), ("title",), ("actors",), ("director",)]
+    _, *answers = said(evaluate(data, [asking(*questions)], **first, turns=11)[1])
     assert [text[:2] for text in answers[:5]] == ["Ye", "No", "Ye", "No", "Ye"] and "Ada Lund" in answers[5]
     assert all(re.match("I don't know|I'm not sure|I can't say", text) for text in answers[6:])
 
