@@ -205,6 +205,10 @@ def names() -> list[str]:
     return [*(GRAPHS | _own)]
 
 
+def is_registered(name: str) -> bool:
+    return name in _own
+
+
 def built_in(name: str) -> Method | None:
     """Whether it ranks or converses."""
     return None if name in _own else GRAPHS.get(name)

@@ -49,6 +49,13 @@ KINDS = {
     "decompose": "which separate things",
     "execute": "Take one action",
     "synthesise": "Compare the items",
+    "introduce": "have found a list for the user",
+    "predicates": "into predicates",
+    "wants": "You keep notes on a user",
+    "strategy": "Diagnose what went wrong",
+    "asker": "the responder who asks",
+    "chatter": "the responder who chats",
+    "act": "You plan a recommender's next reply",
     "order": "Order the",
 }
 
@@ -91,6 +98,9 @@ SENSIBLE = dict.fromkeys(KINDS, filled) | {
     "extract": {"interests": "legal duels", "profile": "likes dialogue"},
     "require": {"demands": []},
     "plan": "done",
+    "introduce": lambda prompt: {"you_say": f"Try {re.search('Found: ([^;]*)', prompt)[1].splitlines()[0]}."},
+    "predicates": {"predicates": []},
+    "chatter": {"you_say": "What did you last enjoy?"},
     "order": ranked(str),
 }
 

@@ -1,18 +1,22 @@
 """What conversing methods share beyond the frame of a turn."""
 
+import re
 from typing import Any
 
 from ...recsys.engine import Engine
 from ...recsys.filters import fields_of
+from ...recsys.words import terms
 from ..conversation.state import Conversation, TurnState
 from ..conversation.turn import transcript
 from ..run import Run, Update, step
-from .asking import write
-from .bus import Facts, titles
+from .asking import form
+from .bus import Facts, prompt, titles
 
 TURNS = 5
-INTRODUCE = """You are a recommender, talking to a user. Tell them in one short, friendly sentence why the list that \
-follows suits them. Name no item that is not on it."""
+INTRODUCE = """You are a recommender, and have found a list for the user. Lead into it with one short, friendly \
+sentence that names what they wanted."""
+_SENTENCE = 100
+"""The characters that even a small model is given for one."""
 
 
 def dialogue(state: TurnState) -> Facts:
@@ -46,13 +50,32 @@ def keeping(state: TurnState, **own: Any) -> Update:
     return {"draft": {**state["draft"], "own": state["draft"]["own"] | own}}
 
 
-@step
-def introduce(state: TurnState, run: Run) -> Update:
-    """A model's sentence to go before a list. With no model, code writes one."""
+def remark(run: Run, system: str, facts: Facts) -> str:
+    """A model's words for the user, up to the end of its last whole sentence."""
+    length = max(run.limits.text, _SENTENCE)
+    reply = run.model.typed(prompt(system, facts), form("Reply", length, 0, you_say=str), max_tokens=length)
+    if not reply:
+        return ""
+    if not (whole := re.match(r".*[.!?](?!\S)", " ".join(reply.model_dump()["you_say"].split()))):
+        run.note("unusable_reply", "The model's words for the user held no whole sentence.")
+    return whole[0] if whole else ""
+
+
+def introduction(state: TurnState, run: Run, facts: Facts) -> Update:
+    """A model's sentence to go before a list. Where there is none, code writes one."""
     if not (state["slate"] and run.has_model):
         return {}
-    shown = titles(run, state["slate"][: run.limits.shown])
-    return {"words": write(run, INTRODUCE, {**dialogue(state), "the_list": shown}, "to_the_user")}
+    told = {"found": "; ".join(titles(run, state["slate"][: run.limits.shown])), "wanted": state["ask"]["request"]}
+    words = remark(run, INTRODUCE, {**facts, **told})
+    if words and told["wanted"] and set(terms(words)).isdisjoint(terms(" ".join(told.values()))):
+        run.note("unusable_reply", "The model's words for the user were neither about their wishes nor the list.")
+        return {}
+    return {"words": words}
+
+
+@step
+def introduce(state: TurnState, run: Run) -> Update:
+    return introduction(state, run, {})
 
 
 def asks(state: TurnState) -> bool:

@@ -1,10 +1,10 @@
 """InteRecAgent in conversation: the planner reads the dialogue, and either answers at once or plans all its tool calls.
 A second call words what they found."""
 
-from ...blocks.loop import Result, made
+from ...blocks.loop import Result, made, scratchpad
 from ...blocks.planning import Tool, Tools, tools_node
 from ...blocks.revising import add_retry
-from ...blocks.talking import dialogue, introduce, list_is_due
+from ...blocks.talking import dialogue, introduction, list_is_due
 from ...blocks.wiring import nothing_tried
 from ...conversation.state import ConversingGraph, TurnState
 from ...conversation.turn import turn_graph
@@ -33,6 +33,11 @@ def plan(state: ConversingState, run: Run) -> Update:
 @step
 def criticise(state: ConversingState, run: Run) -> Update:
     return criticised(state, run, dialogue(state))
+
+
+@step
+def respond(state: ConversingState, run: Run) -> Update:
+    return introduction(state, run, {"your_tool_calls": scratchpad(state), "the_user_said": state["message"]})
 
 
 def _toolbox(state: ConversingState, run: Run) -> Tools:
@@ -64,7 +69,7 @@ def build() -> ConversingGraph:
     graph.add_sequence([("mapper", map_to_items), ("critic", criticise)])
     graph.add_conditional_edges("tools", _answers_directly, {True: "answer", False: "mapper"})
     add_retry(graph, "critic", again="planner", then="responder")
-    graph.add_node("responder", introduce).add_edge("responder", "answer")
+    graph.add_node("responder", respond).add_edge("responder", "answer")
     return graph.compile(name="interecagent_chat")
 
 

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from ....recsys.model_settings import ModelSettings
 from ....recsys.questions import Question
-from ...blocks.asking import ANY_PHRASES, ask, write
+from ...blocks.asking import ANY_PHRASES, ask
 from ...blocks.bus import Facts, about_user, opening_list, ranked, titles
-from ...blocks.talking import TURNS, dialogue, introduce, keeping, list_is_due, main_amounts, still_open
+from ...blocks.talking import TURNS, dialogue, introduce, keeping, list_is_due, main_amounts, remark, still_open
 from ...conversation.state import ConversingGraph, TurnState
 from ...conversation.turn import turn_graph
 from ...conversation.wording import worded
@@ -66,7 +66,7 @@ def draft_list(state: MacrsState, run: Run) -> Update:
 @step
 def draft_chat(state: MacrsState, run: Run) -> Update:
     is_wanted = not _must_recommend(state, run)
-    return {"to_chat": write(run, prompts.CHATTER, _briefing(state), "to_the_user") if is_wanted else ""}
+    return {"to_chat": remark(run, prompts.CHATTER, _briefing(state)) if is_wanted else ""}
 
 
 @step
