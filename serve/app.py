@@ -63,11 +63,20 @@ def application(service: Service, token: str | None, largest: int) -> ASGIApp:
         app.add_exception_handler(kind, failed)
     for path, (name, kind_of_text) in _PAGE.items():
         app.add_route(path, _file(name, kind_of_text), include_in_schema=False)
-    if token:
-        schema = app.openapi()
+    _complete(app.openapi(), bool(token))
+    return Guard(app, token, {*_PAGE, "/health"}, largest)
+
+
+def _complete(schema: dict[str, Any], has_token: bool) -> None:
+    """FastAPI takes all of a stream's replies for text, its refusals too, and does not see the guard."""
+    for status, response in schema["paths"]["/chat"]["post"]["responses"].items():
+        (content,) = response["content"].values()
+        content["schema"].pop("type", None)
+        if status != "200":
+            response["content"] = {"application/json": content}
+    if has_token:
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
-    return Guard(app, token, {*_PAGE, "/health"}, largest)
 
 
 def _file(name: str, kind: str) -> Any:

@@ -6,12 +6,12 @@ from importlib.metadata import version
 from typing import Any
 
 import anyio
-import orjson
 from langchain_core.tools import BaseTool, ToolException
 from langchain_core.utils.json_schema import dereference_refs
 from mcp import stdio_server, types
 from mcp.server.lowlevel import Server
 from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
+from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError, choices
@@ -109,8 +109,8 @@ def server(context: Context) -> Server[Any]:
             result = await anyio.to_thread.run_sync(tool.call, arguments, abandon_on_cancel=True)
         except (RecgraphError, ToolException) as error:
             return _failed(str(error))
-        text = orjson.dumps(result).decode()
-        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=orjson.loads(text))
+        text = to_json(result, inf_nan_mode="null").decode()
+        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=from_json(text))
 
     return Server(
         "recgraph",

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.sse import EventSourceResponse
+from fastapi.responses import StreamingResponse
 
 from ..graphs.conversation.chat import Chat
 from .offer import Offer
@@ -19,12 +19,18 @@ QUIET = 15
 Events = asyncio.Queue[dict[str, Any] | None]
 
 
+class _EventStream(StreamingResponse):
+    """FastAPI's own sends its status before the turn has begun, and so could refuse none."""
+
+    media_type = "text/event-stream"
+
+
 def routes(service: Service) -> APIRouter:
     api, offer = router(), service.offer
 
     @api.post(
         "/chat",
-        response_class=EventSourceResponse,
+        response_class=_EventStream,
         responses={200: {"model": Event, "description": "Each event's data is one of these"}},
     )
     async def chat(body: Turn, request: Request) -> Response:
@@ -45,7 +51,7 @@ def routes(service: Service) -> APIRouter:
         if (opening := first.result()) is None:  # it failed before it began, so the status can still say so
             turn.result()
         stream = _stream([{"event": "start", "thread": talk.thread}, opening], events, turn, offer)
-        return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
+        return _EventStream(stream, headers={"X-Accel-Buffering": "no"})
 
     def thread_of(which: OfThread) -> Chat:
         return Chat(offer.context(which.data), user=which.user, thread=which.thread)

@@ -1,8 +1,8 @@
 """A run of a ranking graph, with what it understood and the steps that it took."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..graphs.context import Context
@@ -12,6 +12,7 @@ from ..recsys.engine import Engine
 from ..recsys.filters import Constraint, describe
 from ..recsys.grammar.reading import Reading
 from ..recsys.ignoring import name_of
+from ..recsys.wishes import overlap
 from ..recsys.words import STOP_WORDS, clipped, words
 from .shapes import Part, Step
 
@@ -39,25 +40,41 @@ def explained(graph: Any, given: Mapping[str, Any], context: Context) -> dict[st
 
 
 def understood(state: Mapping[str, Any], engine: Engine) -> list[Part]:
-    reading, parts = state.get("reading"), []
-    for source, group in _by_source(state.get("constraints", [])):
-        text = ", ".join(phrases(group, engine))
-        if source.startswith(_RULE):
-            parts.append(Part(kind="rule", text=text, source=source.removeprefix(_RULE), ignore=[]))
-        elif not reading or group[0] in state["ask"]["filters"]:
-            parts.append(Part(kind="filter", text=text, source=source, ignore=[]))
-        else:
-            parts.append(Part(kind="required", text=text, source=source, ignore=[source]))
-    if not reading:
-        return parts
-    if sides := reading["alternatives"]:
-        sources = list(dict.fromkeys(own["source"] for side in sides for own in side))
-        text = " or ".join(", ".join(phrases(side, engine)) for side in sides)
-        parts.append(Part(kind="required", text=text, source=", ".join(sources), ignore=sources))
-    return parts + [
-        Part(kind="preferred", text=text, source=source, ignore=[key])
-        for text, source, key in _likings(reading, engine)
+    reading, constraints = state.get("reading"), state.get("constraints", [])
+    asked = [own for own in constraints if reading and own not in state["ask"]["filters"] and not _rule_of(own)]
+    parts = list(_requirements(asked, reading, engine)) if reading else []
+    named = {key for part in parts for key in part["ignore"]}
+    for text, source, key in _likings(reading, engine) if reading else ():
+        if key not in named:
+            parts.append(Part(kind="preferred", text=text, source=source, ignore=[key]))
+    for source, group in _by_source([own for own in constraints if own not in asked]):
+        text, rule = ", ".join(phrases(group, engine)), _rule_of(group[0])
+        parts.append(Part(kind="rule" if rule else "filter", text=text, source=rule or source, ignore=[]))
+    return parts
+
+
+def _requirements(constraints: list[Constraint], reading: Reading, engine: Engine) -> Iterator[Part]:
+    """One wish is one part: an "or" with the constraints that it implies, and "newer" with the bound that it sets."""
+    sides = reading["alternatives"]
+    either = [own for side in sides for own in side]
+    implied = [
+        own
+        for own in constraints
+        if any(overlap(own, one) and one["source"] in own["source"] and own["op"] != "none" for one in either)
     ]
+    if sides:
+        sources = list(dict.fromkeys(own["source"] for own in either + implied))
+        text = ", or ".join(" ".join(phrases(side, engine)) for side in sides)
+        yield Part(kind="required", text=text, source=max(sources, key=len), ignore=sources)
+    for source, group in _by_source([own for own in constraints if own not in implied]):
+        is_relative = not any(map(str.isdigit, source))
+        leanings = [name_of(own) for own in reading["leanings"] if is_relative and own["field"] == group[0]["field"]]
+        yield Part(kind="required", text=", ".join(phrases(group, engine)), source=source, ignore=[source, *leanings])
+
+
+def _rule_of(constraint: Constraint) -> str:
+    source = constraint.get("source", "")
+    return source.removeprefix(_RULE) if source.startswith(_RULE) else ""
 
 
 def _likings(reading: Reading, engine: Engine) -> Iterator[tuple[str, str, str]]:
@@ -85,11 +102,12 @@ def _less(query: str, required: set[str]) -> str:
     return " ".join(pieces[telling[0] : telling[-1] + 1]) if telling else ""
 
 
-def _by_source(constraints: Sequence[Constraint]) -> list[tuple[str, list[Constraint]]]:
-    """ "The 90s" is two constraints and one wish."""
-    order = [own.get("source", "filter") for own in constraints]
-    ordered = sorted(constraints, key=lambda own: order.index(own.get("source", "filter")))
-    return [(source, list(group)) for source, group in groupby(ordered, lambda own: own.get("source", "filter"))]
+def _by_source(constraints: Sequence[Constraint]) -> Iterable[tuple[str, list[Constraint]]]:
+    """A decade is two constraints and one wish."""
+    groups = defaultdict(list)
+    for own in constraints:
+        groups[own.get("source", "filter")].append(own)
+    return groups.items()
 
 
 def _details(update: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[str]:

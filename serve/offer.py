@@ -12,7 +12,7 @@ from ..core.neural.hub import find_folder
 from ..graphs import registry
 from ..graphs.context import Context
 from ..graphs.options import check_options
-from ..graphs.resources import NO_DATA, Resources, make_room
+from ..graphs.resources import NO_DATA, Resources, home_store, make_room
 from ..recsys.words import clipped
 
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
@@ -58,8 +58,14 @@ class Offer:
     def load(self, tell: Callable[[str], None]) -> None:
         """Load every data set, index and model, and run each of our methods that can run for nothing."""
         make_room(len(self.data), len(self.models))
+        _ = self._resources.saver, home_store()
         for name in self.data:
             tell(f"Loading the data {name}...")
+            if self._resources.settings.database_url and Path(Resources(self.context(name)).source.name).is_absolute():
+                tell(
+                    f"Note: memory for {name} is kept under its full path. Other servers share it only if they have "
+                    "the folder at the same path; or import it under one name on each."
+                )
             self._try_methods(name)
         for name in self.models:
             if (resources := Resources(self.context(model=name))).has_model:

@@ -3,21 +3,20 @@
 import logging
 from typing import Any
 
-import orjson
 from fastapi.exceptions import RequestValidationError
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from ..core.errors import ModelError, RecgraphError
+from ..core.errors import DatabaseError, ModelError, RecgraphError
 from .offer import Offer
-from .shapes import complaint
+from .shapes import TOO_LONG, complaint
 
 log = logging.getLogger("uvicorn.error")
-_TOO_LONG = ("too_long", "string_too_long")
 
 
 def as_json(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+    return to_json(value, inf_nan_mode="null")
 
 
 def reply(value: object) -> Response:
@@ -42,13 +41,16 @@ def as_http(error: BaseException, offer: Offer) -> HTTPException:
         errors = [{**own, "loc": own["loc"][1:]} for own in error.errors()]
         if errors[0]["type"] == "json_invalid":
             return HTTPException(400, f"The body is not JSON in UTF-8: {errors[0]['ctx']['error']}.")
-        too_long = [own for own in errors if own["type"] in _TOO_LONG]
+        too_long = [own for own in errors if own["type"] in TOO_LONG]
         return HTTPException(413 if too_long else 422, complaint(too_long or errors))
     if isinstance(error, ModelError):
         log.warning("%s", error)
         return HTTPException(502, offer.public(str(error), urls=True))
+    if isinstance(error, DatabaseError):
+        log.warning("%s", error)
+        return HTTPException(503, "The server can't use its database. Try again later; its log has the cause.")
     if isinstance(error, RecgraphError):
         if (message := offer.public(str(error))) != str(error):
             log.warning("%s", error)
         return HTTPException(400, message)
-    return HTTPException(500, "The server failed. Its log has the cause.")
+    return HTTPException(500, "The server failed. Its log has the cause.", {"Connection": "close"})

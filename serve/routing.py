@@ -13,6 +13,8 @@ from .replies import reply
 from .shapes import Refusal
 from .workers import Workers
 
+THREADS = 2
+HOSTED_THREADS = 16
 _REFUSALS = {
     400: "A mistake that the library found, with its remedy",
     401: "The token is missing or wrong",
@@ -22,7 +24,7 @@ _REFUSALS = {
     422: "A key is unknown, missing or malformed",
     429: "The queue is full; see Retry-After",
     502: "The model failed",
-    503: "The server is stopping",
+    503: "The server is stopping, or can't use its database",
 }
 
 
@@ -37,7 +39,7 @@ class Service:
     def of(cls, offer: Offer, concurrency: int | None, queue: int) -> "Service":
         """Work on this machine's cores gains nothing from more threads; waiting for a hosted model does."""
         is_hosted = any(model != "none" and not model.startswith("local:") for model in offer.models.values())
-        return cls(offer, Workers(concurrency or (16 if is_hosted else 2), queue), Workers(4, queue))
+        return cls(offer, Workers(concurrency or (HOSTED_THREADS if is_hosted else THREADS), queue), Workers(4, queue))
 
 
 async def answered(workers: Workers, work: Callable[[], object], request: Request) -> Response:
@@ -58,4 +60,8 @@ class _StrictRequest(Request):
 class _StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        return lambda request: handle(_StrictRequest(request.scope, request.receive))
+
+        async def strictly(request: Request) -> Response:
+            return await handle(_StrictRequest(request.scope, request.receive))
+
+        return strictly

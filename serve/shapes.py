@@ -1,5 +1,6 @@
 """What the routes and the assistant's tools take and return. The library's own shapes, closed to unknown keys."""
 
+import re
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
@@ -14,6 +15,9 @@ from ..recsys.questions import Question
 
 MOST_NAMED = 5000
 MOST_FILTERS = 100
+TOO_LONG = ("too_long", "string_too_long")
+_BRANCH = re.compile(r"str|int|float|Candidate|list\[.*")
+"""How pydantic tells which member of a union it tried."""
 Text = Annotated[str, Field(max_length=LONGEST_REQUEST)]
 Items = Annotated[list[Text], Field(max_length=MOST_NAMED)]
 Count = Annotated[StrictInt, Field(ge=1, le=MOST_ITEMS)]
@@ -216,8 +220,12 @@ class Health(TypedDict):
 def complaint(errors: list[Any]) -> str:
     """Pydantic's errors in one sentence, which never repeats the input."""
     first = max(errors, key=lambda error: (error["type"] == "extra_forbidden", len(error["loc"])))
-    where = ".".join(str(part)[:40] for part in first["loc"])
-    if first["type"] == "extra_forbidden":
+    is_unknown = first["type"] == "extra_forbidden"
+    where = ".".join(str(part)[:40] for part in first["loc"] if is_unknown or not _BRANCH.fullmatch(str(part)))
+    if first["type"] in TOO_LONG:
+        units = "characters" if first["type"] == "string_too_long" else "entries"
+        return f"{where} is too long. Give at most {first['ctx']['max_length']:,} {units}."
+    if is_unknown:
         return f"There is no key {where!r}. Check its spelling, or leave it out."
     if first["type"] == "missing":
         return f"{where or 'The body'} is missing. Add it."
