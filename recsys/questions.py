@@ -18,6 +18,7 @@ from .filters import Constraint, constraint_on
 BANDS = 4
 """A budget is taken to tell in which of so many equal bands of price the wanted item lies."""
 EXAMPLES = 3
+PERFORMERS = {"cast", "actor", "star", "performer"}
 
 
 class Question(TypedDict):

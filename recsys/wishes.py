@@ -1,24 +1,24 @@
 """What a user wants, as it builds up over a conversation. A wish lasts until a later one changes it."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any, Literal
 
-import numpy as np
 from typing_extensions import TypedDict
 
 from .engine import Engine
 from .filters import BOUNDS, Constraint, constraint_on, fields_of, values_of
 from .grammar.leanings import Leaning
 from .grammar.reading import Reading
+from .topics import joined_topics, names_a_thing
 from .words import clipped, terms
 
 MOST_CONSTRAINTS = 40
 MOST_SOFT = 8
-MOST_TOPICS = 5
-TOPIC_LENGTH = 500
 SOURCE_LENGTH = 80
-Manner = Literal["adding", "replacing", "unsaid"]
-"""Whether a message says that it adds to the earlier ones ("also") or takes their place ("instead")."""
+Manner = Literal["adding", "correcting", "replacing", "unsaid"]
+"""Whether a message adds to the earlier ones ("also"), changes a detail ("in blue instead"), or asks for another
+thing ("now a western")."""
 _UPWARD = ("min", "above")
 
 
@@ -65,7 +65,10 @@ def joined(old: Wishes, new: Reading, manner: Manner, engine: Engine) -> Wishes:
     """Where the two can't both hold, the new wins. Wishes on different columns are all kept even if nothing meets
     them, since only the user can say which should give way."""
     wanted = [c for c in new["constraints"] if c["op"] != "none" and c["op"] not in BOUNDS]
-    retold = manner == "replacing" and bool(wanted or new["query"] or new["liked"] or new["moods"])
+    is_another = (
+        wanted or new["liked"] or new["moods"] or (new["query"] and names_a_thing(new["query"], old["topics"], engine))
+    )
+    retold = manner == "replacing" and bool(is_another)
     kept = without(old["constraints"], new["constraints"])
     kept = [c for c in kept if not any(_superseded(c, own, manner, engine) for own in new["constraints"])]
     fresh = [c | {"source": clipped(c["source"], SOURCE_LENGTH)} for c in new["constraints"]]
@@ -79,7 +82,7 @@ def joined(old: Wishes, new: Reading, manner: Manner, engine: Engine) -> Wishes:
         "preferences": _latest([] if retold else without(old["preferences"], fresh), new["preferences"]),
         "moods": _latest([] if retold else without(old["moods"], fresh + new["moods"]), new["moods"]),
         "leanings": _latest([own for own in old["leanings"] if own["field"] not in fields], new["leanings"]),
-        "topics": _topics([] if retold else old["topics"], new, manner, constraints, engine),
+        "topics": joined_topics([] if retold else old["topics"], new, manner == "unsaid", constraints, engine),
         "avoid": _latest([own for own in old["avoid"] if own not in new["query"]], new["avoid"]),
         "liked": _latest([item for item in anchors if item not in new["disliked"]], new["liked"]),
         "disliked": _latest([item for item in old["disliked"] if item not in new["liked"]], new["disliked"]),
@@ -144,6 +147,22 @@ def allowing(constraints: Sequence[Constraint], fine: Sequence[Constraint]) -> l
     return [old for old in without(constraints, fine) if not any(_blocks(old, new) for new in fine)]
 
 
+def at_odds(constraints: Sequence[Constraint]) -> list[Constraint]:
+    """Two that no item could meet together, whatever the catalogue held; or none."""
+    for a, b in permutations(constraints, 2):
+        if not overlap(a, b):
+            continue
+        if a["op"] in _UPWARD and b["op"] in BOUNDS and b["op"] not in _UPWARD:
+            (low,), (high,) = values_of(a), values_of(b)
+            if not (BOUNDS[a["op"]](high, low) and BOUNDS[b["op"]](low, high)):
+                return [a, b]
+        elif a["op"] in ("all", "any") and b["op"] == "none":
+            refused = [value in values_of(b) for value in values_of(a)]
+            if any(refused) if a["op"] == "all" else all(refused):
+                return [a, b]
+    return []
+
+
 def overlap(a: Constraint, b: Constraint) -> bool:
     return bool(set(fields_of(a)) & set(fields_of(b)))
 
@@ -161,11 +180,13 @@ def _superseded(old: Constraint, new: Constraint, manner: Manner, engine: Engine
         return False
     if (old["op"], old["value"]) == (new["op"], new["value"]):
         return True
-    if "none" in (old["op"], new["op"]):
-        return False
+    if "none" in (old["op"], new["op"]):  # "not the 1990s" has nothing to add to "after 2005"
+        return old["op"] == "none" and new["op"] in BOUNDS and not (engine.meets(new) & ~engine.meets(old)).any()
     if old["op"] in BOUNDS and new["op"] in BOUNDS:
         return (old["op"] in _UPWARD) == (new["op"] in _UPWARD)
-    return manner == "replacing" or (new["op"] not in BOUNDS and fields_of(new)[0] in engine.catalog.numbers)
+    return manner in ("correcting", "replacing") or (
+        new["op"] not in BOUNDS and fields_of(new)[0] in engine.catalog.numbers
+    )
 
 
 def _compatible(old: list[Constraint], new: list[Constraint], engine: Engine) -> list[Constraint]:
@@ -177,18 +198,6 @@ def _compatible(old: list[Constraint], new: list[Constraint], engine: Engine) ->
         if is_refusal or not rivals or engine.allowed([constraint, *rivals]).any() or not engine.allowed(rivals).any():
             kept.insert(0, constraint)
     return kept
-
-
-def _topics(old: list[str], new: Reading, manner: Manner, constraints: list[Constraint], engine: Engine) -> list[str]:
-    """A kettle after headphones is a change of subject: no item has a word of both."""
-    refused = [engine.lexical.scores(text) > 0 for text in new["avoid"]]
-    old = [topic for topic in old if not any(np.array_equal(engine.lexical.scores(topic) > 0, own) for own in refused)]
-    if not new["query"]:
-        return old
-    if manner == "unsaid" and old and (fitting := engine.lexical.scores(new["query"]) > 0).any():
-        fitting &= engine.allowed(constraints)
-        old = [topic for topic in old if engine.lexical.scores(topic)[fitting].any()]
-    return _latest(old, [clipped(new["query"], TOPIC_LENGTH)])[-MOST_TOPICS:]
 
 
 def _latest(old: Sequence[Any], new: Sequence[Any]) -> list[Any]:

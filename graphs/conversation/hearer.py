@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...recsys.engine import Engine
+from ...recsys.filters import Constraint
 from ..run import Run
 from .state import Conversation
 
@@ -15,10 +16,12 @@ class Hearer:
     wants_list: bool = False
     repeats: bool = False
     """Whether the user has asked for what may have been shown already."""
+    refusals: list[Constraint] = field(default_factory=list)
+    """What "someone else" or "another brand" rules out."""
 
     @property
     def engine(self) -> Engine:
         return self.run.engine
 
     def say(self, *lines: str) -> None:
-        self.said += filter(None, lines)
+        self.said += [line.replace("….", "…") for line in lines if line]

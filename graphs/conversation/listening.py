@@ -1,27 +1,32 @@
 """Reading a message against the conversation so far, and turning the whole into a request."""
 
 from copy import deepcopy
+from typing import Any
 
 from langgraph.config import get_stream_writer
 
-from ...recsys.filters import fields_of
+from ...recsys.filters import Constraint, fields_of
 from ...recsys.grammar.acts import Heard, hear
+from ...recsys.grammar.columns import columns_named
 from ...recsys.grammar.leanings import FIRM
 from ...recsys.grammar.reading import read
 from ...recsys.questions import Question, answered
 from ...recsys.wishes import allowing, as_reading, no_wishes
-from ...recsys.words import listed, words
+from ...recsys.words import listed
 from ..run import Run, Update, step
 from ..state import Ask
 from ..steps.reading import ruled_out
 from ..steps.recall import remembered
 from .hearer import Hearer
 from .state import TurnState, new_conversation
-from .verdicts import compare, note_seen, take_verdicts
-from .wishing import lift, read_wish, take_wish
-from .wording import measure_of, summary
+from .telling import describe, single_out, tell_memory
+from .verdicts import note_seen, take_verdicts
+from .wishing import ask_for_others, keep_rule, lift, read_wish, take_wish
+from .wording import measure_of, names, summary
 
 SHOWN = "what was shown before"
+_WISHED = ("constraints", "alternatives", "preferences", "moods", "leanings", "query", "avoid", "liked", "disliked")
+_IDLE = {"chat", "remark", "greeting", "wellbeing", "help", "replacing", "passing"}
 _SMALL_TALK = {
     "bye": "Goodbye!",
     "help": "I recommend things from this catalogue. Tell me what you're after, or name something you liked. Then you "
@@ -30,6 +35,7 @@ _SMALL_TALK = {
     "chat": "Recommendations are all I'm good for, I'm afraid. {invitation}",
     "thanks": "Glad to help. {invitation}",
     "greeting": "Hello! {invitation}",
+    "remark": "OK. {invitation}",
 }
 
 
@@ -84,36 +90,63 @@ def _follow(heard: Heard, hearer: Hearer) -> None:
         _start_over(heard, hearer)
     draft = hearer.draft
     question, offer = draft["question"], draft["offer"] or {}
-    if not (heard.acts - {"chat", "greeting", "wellbeing"} or heard.verdicts or heard.subjects or heard.wish):
+    if not (heard.acts - _IDLE or heard.verdicts or heard.subjects or heard.wish):
         return  # what was asked stays open
     draft["offer"] = None
     if "undo" in heard.acts:
-        draft["wishes"], hearer.wants_list = draft["before"] or draft["wishes"], draft["before"] is not None
+        hearer.wants_list = draft["before"] is not None
+        draft["wishes"] = draft["before"] or draft["wishes"]
         hearer.say("OK, back to where we were." if hearer.wants_list else "There's nothing to undo.")
-    if offer and not heard.wish:
+    if not heard.wish:
         _take_up(offer, heard, hearer)
+    answers = _answer_to(question, heard, hearer)
     like, unlike = take_verdicts(heard, offer.get("which"), hearer)
     for kind, subject, clause in heard.subjects:
         _take_subject(kind, subject, clause, heard, hearer)
     reading = read_wish(heard.wish, like, question, hearer)
     reading["liked"], reading["disliked"] = like + reading["liked"], unlike + reading["disliked"]
+    reading["constraints"] += answers + hearer.refusals
     note_seen([i for i in reading["known"] if i not in draft["shown"] and i not in draft["opinions"]], "seen", hearer)
-    if question and len(question["values"]) == 1 and len(yes_or_no := heard.acts & {"yes", "no"}) == 1:
-        is_flag = question["field"] in hearer.engine.catalog.flags  # it isn't a must, which doesn't forbid it
-        if not (is_flag and "no" in yes_or_no):
-            reading["constraints"] += answered(question, "yes" in yes_or_no, hearer.engine.catalog)
-    if reading | {"notes": [], "free": []} != read("", hearer.engine.vocabulary):
+    if is_wish := any(reading[part] for part in _WISHED):  # type: ignore[literal-required]
         take_wish(reading, heard, hearer)
-        hearer.wants_list = True
         hearer.repeats |= "again" in heard.acts or any(own["weight"] > FIRM for own in reading["leanings"])
-    is_bare_request = bool(heard.wish) and not (hearer.said or heard.acts & _SMALL_TALK.keys())  # "a film, please"
-    passes_on = heard.acts & {"indifferent", "no"} and not (offer or "thanks" in heard.acts)
-    hearer.wants_list |= bool(heard.acts & {"more", "rejection"} or passes_on or is_bare_request)
+    _answer_questions(heard, hearer)
+    is_bare_request = bool(heard.wish) and not (
+        hearer.said or heard.acts & {"thanks", "chat", "help"}
+    )  # "a film, please"
+    is_passed_on = heard.acts & {"indifferent", "no"} and not (offer or hearer.said or "thanks" in heard.acts)
+    hearer.wants_list |= bool(is_wish or heard.acts & {"more", "rejection"} or is_passed_on or is_bare_request)
+    if "bye" in heard.acts and not (heard.wish and is_wish) and "more" not in heard.acts:
+        hearer.wants_list = False
+        hearer.say(_SMALL_TALK["bye"])
+    if question and hearer.wants_list:
+        _close(question, heard, hearer)
+
+
+def _answer_to(question: Question | None, heard: Heard, hearer: Hearer) -> list[Constraint]:
+    """What a yes or a no requires. That of "no, I haven't seen it" is no answer, and "not that" is one."""
+    yes_or_no = heard.acts & {"yes", "no"}
+    if not question or len(question["values"]) != 1 or len(yes_or_no) != 1:
+        return []
+    heard.verdicts = [own for own in heard.verdicts if own.kind != "refused" or own.mention.items]
+    if heard.verdicts or ("no" in yes_or_no and question["field"] in hearer.engine.catalog.flags):
+        return []  # what isn't a must is not forbidden
+    return answered(question, "yes" in yes_or_no, hearer.engine.catalog)
+
+
+def _answer_questions(heard: Heard, hearer: Hearer) -> None:
+    draft = hearer.draft
     if "recap" in heard.acts:
         asked = summary(draft["wishes"], hearer.engine)
         hearer.say(f"So far: {asked}." if asked else "You haven't asked for anything yet.")
-    if question and hearer.wants_list:
-        _close(question, heard, hearer)
+    if "recall" in heard.acts:
+        tell_memory(hearer)
+    if "pick" in heard.acts and draft["listed"] and not heard.wish:
+        draft["focus"] = next(iter(draft["listed"]))
+        hearer.say(f"I'd go for {names([draft['focus']], hearer.engine)}, which fits best.")
+        describe(draft["focus"], "", hearer)
+    elif "pick" in heard.acts:
+        heard.acts.add("more")
 
 
 def _start_over(heard: Heard, hearer: Hearer) -> None:
@@ -124,30 +157,45 @@ def _start_over(heard: Heard, hearer: Hearer) -> None:
     hearer.say("OK, starting over." + " What are you looking for?" * (not heard.wish and not heard.verdicts))
 
 
-def _take_up(offer: dict[str, object], heard: Heard, hearer: Hearer) -> None:
+def _take_up(offer: dict[str, Any], heard: Heard, hearer: Hearer) -> None:
     wishes = hearer.draft["wishes"]
     if "again" in offer and heard.acts & {"yes", "again"}:
         hearer.wants_list = hearer.repeats = True
     elif "drop" in offer and heard.acts & {"yes", "indifferent"}:
-        wishes["constraints"] = [c for c in wishes["constraints"] if c["source"] != offer["drop"]]
+        wishes["constraints"] = [c for c in wishes["constraints"] if c["source"] not in offer["drop"]]
         hearer.wants_list = True
+    elif "remember" in heard.acts and "remember" in offer:
+        keep_rule(offer["remember"], hearer)
+    elif "remember" in heard.acts:
+        hearer.say("Tell me what to remember, as in “remember that I like …” or “never show me …”.")
+    elif (
+        offer.keys() & {"again", "drop"}
+        and {"no"} == heard.acts - {"thanks"}
+        and not (heard.verdicts or heard.subjects)
+    ):
+        hearer.say("OK. Tell me what to change, or say “undo” or “start over”.")
 
 
 def _take_subject(kind: str, subject: str, clause: str, heard: Heard, hearer: Hearer) -> None:
     """Where there is nothing to lift, "comedy is fine" asks for one, unless it would narrow other wishes unasked."""
-    draft = hearer.draft
+    draft, vocabulary = hearer.draft, hearer.engine.vocabulary
+    asked_about = draft["question"] and draft["question"]["field"]
     if kind == "which":
-        heard.wish += "" if compare(subject, hearer) else f" {subject}"
+        heard.wish += "" if single_out(subject, hearer) else f" {subject}"
+    elif kind == "other":
+        heard.wish += "" if ask_for_others(subject, hearer) else f" {clause}"
+    elif clause.rstrip().lower().startswith("any ") and not columns_named(subject, vocabulary) and subject[-1] == "s":
+        heard.wish += f" any {subject}"  # "any westerns?"
     elif lift(kind, subject, hearer):
         hearer.wants_list = True
-    elif draft["question"] and set(words(subject)) & set(words(draft["question"]["field"])):
+    elif asked_about in columns_named(subject, vocabulary):
         heard.acts.add("indifferent")
+    elif columns_named(subject, vocabulary):
+        hearer.say("OK. Nothing you've said limits that.")
+        hearer.wants_list = True
     elif clause.lower().startswith("any ") or (kind == "allowed" and _is_awaited(subject, hearer)):
         heard.wish += f" {subject}"
-    elif (
-        clause.lower().startswith(("forget ", "drop ", "remove "))
-        and read(subject, hearer.engine.vocabulary)["constraints"]
-    ):
+    elif clause.lower().startswith(("forget ", "drop ", "remove ")) and read(subject, vocabulary)["constraints"]:
         heard.wish += f" no {subject}"
     else:
         hearer.say("OK. Nothing you've said rules that out." if kind == "allowed" else "OK, I won't insist on that.")
@@ -183,4 +231,4 @@ def _make_small_talk(heard: Heard, hearer: Hearer) -> None:
     elif "yes" in heard.acts and draft["question"]:
         hearer.say(f"Go ahead and name {listed(draft['question']['values'], 'or') or 'one'}, or say “more”.")
     else:
-        hearer.say(f"OK. {invitation}" if heard.acts else f"I'm listening. {invitation}")
+        hearer.say(f"OK. {invitation}" if heard.acts or heard.verdicts else f"I'm listening. {invitation}")

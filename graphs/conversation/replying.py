@@ -2,28 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
 from langchain_core.messages import AIMessage
 from langgraph.config import get_stream_writer
 
 from ...recsys.engine import Engine
-from ...recsys.filters import Constraint
 from ...recsys.grammar.lexicon import is_common
 from ...recsys.grammar.mentions import find_titles
 from ...recsys.grammar.phrases import Tokens
 from ...recsys.titles import main_title, natural_title
-from ...recsys.words import clipped, listed, words
+from ...recsys.words import clipped, words
 from ..run import Run, Update, step
 from ..state import Recommendation
 from ..steps.answer import note_gaps, recommendations
-from .listening import SHOWN
+from .running_out import Offer, has_changed, on_running_out
 from .state import KEPT_LINES, KEPT_QUESTIONS, KEPT_SHOWN, LINE_LENGTH, Conversation, TurnState
-from .wording import blurb, headline, names, phrases, worded
+from .wording import blurb, headline, worded
 
 LONGEST_WORDS = 800
-Offer = dict[str, Any] | None
 
 
 @step
@@ -37,9 +33,9 @@ def reply(state: TurnState, run: Run) -> Update:
     offer = state["draft"]["offer"]
     if state["wants_list"] and run.allowed.sum() < state["ask"]["k"] and (items or not run.allowed.any()):
         note_gaps(state, run, len(items))
-        remark, offer = _on_running_out(state, run, len(items))
+        remark, offer = on_running_out(state, run, len(items))
         lines.append(remark)
-    question = None if offer else question
+    question = None if offer and "remember" not in offer else question
     if question:
         lines.append(worded(question, state["examples"], engine))
     elif not lines and not state["said"]:
@@ -86,53 +82,19 @@ def _checked_words(state: TurnState, run: Run, items: list[Recommendation]) -> l
     return [" ".join(kept)] if kept else []
 
 
-def _has_changed(state: TurnState) -> bool:
-    return state["draft"]["wishes"] != (state.get("conversation") or {}).get("wishes")
-
-
 def _lead(state: TurnState) -> str:
     asked = state["ask"]["request"]
     if not state["wants_list"]:
         return "Here they are again:"
-    if not _has_changed(state) and state["ask"]["exclude"]:
-        return f"More for {asked}:" if asked else "Here are some more:"
-    return f"Here's what I have for {asked}:" if asked else "Here are some to start with:"
+    if not has_changed(state) and state["ask"]["exclude"]:
+        return f"Here are some more ({asked}):" if asked else "Here are some more:"
+    return f"Here's what I have ({asked}):" if asked else "Here are some to start with:"
 
 
 def _entry(place: int, item: Recommendation, engine: Engine) -> list[str]:
     own = engine.item(engine.rows([item["id"]])[0])
     below = [blurb(own, engine, 110), clipped(item["reason"], LINE_LENGTH)]
     return [f"{place}. {headline(own)}", *(f"   {line}" for line in below if line)]
-
-
-def _on_running_out(state: TurnState, run: Run, found: int) -> tuple[str, Offer]:
-    """Say so, and offer a way on: to see again what was shown and fits the new wish, or to give up a requirement."""
-    engine, constraints, asked = run.engine, state["constraints"], state["ask"]["request"]
-    others = engine.allowed([], [item for why, ids in state["excluded"].items() if why != SHOWN for item in ids])
-    unseen = others & engine.allowed([], state["excluded"][SHOWN])
-    earlier = engine.ids(np.flatnonzero(others & ~unseen & engine.allowed(constraints)).tolist())
-    if earlier and _has_changed(state):
-        lead = "Nothing else is new" if found else f"Nothing new fits {asked}".strip()
-        fit = "fits" if len(earlier) == 1 else "fit"
-        return f"{lead}, but from before, {names(earlier, engine)} {fit}. Want to see that list?", {"again": True}
-    lead = "That's all that fits." if found else "You've seen all that fits." if earlier else f"Nothing fits {asked}."
-    lead = lead.replace(" .", ".")
-
-    def freed(source: str) -> int:
-        return int((unseen & engine.allowed([c for c in constraints if c["source"] != source])).sum()) - found
-
-    own: list[Constraint] = state["draft"]["wishes"]["constraints"]
-    sources = list(dict.fromkeys(constraint["source"] for constraint in own))
-    if rule := next((c["source"] for c in constraints[len(own) :] if not found and freed(c["source"])), None):
-        return f"{lead} Your {rule.replace(': ', ' “', 1)}” rules out some. Tell me if that's fine for now.", None
-    helpful = [source for source in sources[:-1] if freed(source)] or [own for own in sources[-1:] if freed(own)]
-    if not helpful:
-        return f"{lead} Say “{'undo' if _has_changed(state) else 'start over'}” to go back.", None
-    tight = max(helpful, key=freed)
-    name = listed(phrases([constraint for constraint in own if constraint["source"] == tight], engine))
-    return f"{lead} Without “{name}” there would be {freed(tight):,}{' more' * bool(found or earlier)}. Drop it?", {
-        "drop": tight
-    }
 
 
 def _kept(state: TurnState, items: list[Recommendation], offer: Offer, text: str) -> Conversation:

@@ -54,7 +54,8 @@ class Conversation(TypedDict):
     unanswered: int
     """How many questions in a row brought nothing."""
     offer: dict[str, Any] | None
-    """What else the last reply left open: {"drop": a requirement's source}, {"again": True} or {"which": a verdict}."""
+    """What else the last reply left open: {"drop": requirements' sources}, {"again": True}, {"which": a verdict} or
+    {"remember": a taste}."""
     lines: list[Line]
     """The last few messages, clipped, for prompts. During a turn, the last is the user's."""
     own: dict[str, Any]

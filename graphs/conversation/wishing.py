@@ -5,47 +5,80 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...recsys.engine import Engine
 from ...recsys.filters import BOUNDS, Constraint, constraint_on, fields_of, values_of
-from ...recsys.grammar.acts import Heard, columns_named
+from ...recsys.grammar.acts import Heard
+from ...recsys.grammar.columns import columns_named
 from ...recsys.grammar.lexicon import SETS, is_known
 from ...recsys.grammar.reading import Reading, read
 from ...recsys.questions import Question
-from ...recsys.wishes import Manner, Wishes, allowing, joined, lifted, overlap
-from ...recsys.words import fold, listed, words
+from ...recsys.wishes import Manner, Wishes, allowing, at_odds, joined, lifted, overlap
+from ...recsys.words import clipped, fold, listed, terms, words
 from ..steps.reading import read_request
 from .hearer import Hearer
-from .state import KEPT_QUESTIONS
+from .state import KEPT_QUESTIONS, LINE_LENGTH
 from .wording import leaning_of, phrases
+
+_SOMEONE = ("someone", "somebody", "anyone", "him", "her")
 
 
 def read_wish(text: str, like: list[str], question: Question | None, hearer: Hearer) -> Reading:
-    """`like` holds the items that the message points at."""
+    """`like` holds the items that the message points at. What can't be followed is said in the reply, since a chat
+    window shows no notes."""
     engine = hearer.engine
     if question and (answer := _bare_answer(text, question["field"], hearer)):
         return read("", engine.vocabulary) | {"constraints": [answer]}
-    text, reading = read_request(text, hearer.run)
+    text, reading = read_request(_with_plain_moods(text, hearer), hearer.run)
+    hearer.say(*(note["message"] for note in reading["notes"] if note["code"] in ("not_checked", "unknown_item")))
     if reading["query"] and not engine.lexical.knows(text) and not any(map(is_known, words(reading["query"]))):
         hearer.say("I didn't catch that. Could you put it another way?")
         reading["query"] = ""
-    if SETS.comparatives & set(words(text)) and not reading["known"]:
+    if clash := at_odds(reading["constraints"]):
+        hearer.say(f"It can't be both {_quoted(phrases(clash[:1], engine) + phrases(clash[1:], engine))}. Which is it?")
+        return read("", engine.vocabulary)
+    if (SETS.comparatives & set(words(text))) and not reading["known"]:
         focus = hearer.draft["focus"]
         reading["constraints"] += _relative(reading, like or ([focus] if focus else []), hearer)
     return reading
 
 
 def take_wish(reading: Reading, heard: Heard, hearer: Hearer) -> None:
-    engine, old = hearer.engine, hearer.draft["wishes"]
-    manner: Manner = "replacing" if "replacing" in heard.acts else "adding" if "adding" in heard.acts else "unsaid"
+    engine, old, manner = hearer.engine, hearer.draft["wishes"], _manner(heard, reading, hearer.draft["question"])
     new = hearer.draft["wishes"] = joined(old, reading, manner, engine)
-    topics = [f"“{topic}”" for topic in old["topics"] if topic not in new["topics"]]
-    if gone := [*(f"“{own}”" for own in phrases(_gone(old["constraints"], new["constraints"]), engine)), *topics]:
-        hearer.say(f"That replaces {listed(gone)}.")
-    elif manner == "unsaid":
+    topics = [topic for topic in old["topics"] if set(terms(topic)).isdisjoint(terms(" ".join(new["topics"])))]
+    loosened = [own for own in _gone(old["constraints"], new["constraints"]) if not _is_implied(own, new, engine)]
+    if gone := [*phrases(loosened, engine), *topics]:
+        hearer.say(f"That replaces {_quoted(gone)}.")
+    elif manner == "unsaid" and "refining" not in heard.acts:
         _offer_one_kind(old, reading, hearer)
-    if {"standing"} == heard.acts & {"standing", "passing"} and reading["constraints"]:
-        if memory := hearer.run.memory:
-            memory.add_rule(heard.wish)
-        hearer.say("I'll keep that as a standing rule." if memory else "With no user named, that lasts for this chat.")
+    if heard.rule:
+        keep_rule(heard.rule, hearer)
+    elif heard.taste and hearer.run.memory and not reading["known"]:
+        hearer.say("That's for this chat; say “remember that” to keep it for the next.")
+        hearer.draft["offer"] = {"remember": clipped(heard.taste, LINE_LENGTH)}
+
+
+def keep_rule(rule: str, hearer: Hearer) -> None:
+    if memory := hearer.run.memory:
+        memory.add_rule(rule)
+    hearer.say(f"I'll remember: “{rule}”." if memory else "With no user named, that lasts for this chat only.")
+
+
+def ask_for_others(subject: str, hearer: Hearer) -> bool:
+    """Follow "someone else" or "another brand": refuse those that were asked for, or else the last item's. False if
+    the subject is no column."""
+    engine, draft = hearer.engine, hearer.draft
+    catalog = engine.catalog
+    columns = catalog.people if subject in _SOMEONE else columns_named(subject, engine.vocabulary)
+    if not (columns := [name for name in columns if name in catalog.values]):
+        return False
+    wanted = [c for c in draft["wishes"]["constraints"] if c["op"] != "none" and set(fields_of(c)) & set(columns)]
+    refused = [(fields_of(own), values_of(own)) for own in wanted[-1:]]
+    for row in engine.rows([draft["focus"]] if draft["focus"] else draft["listed"])[: not wanted]:
+        refused += [([name], engine.item(row).cell(name)[:1]) for name in columns[-1:] if engine.item(row).cell(name)]
+    hearer.refusals += [constraint_on(fields, "none", own, f"not {listed(own, 'or')}") for fields, own in refused]
+    hearer.wants_list = True
+    return True
 
 
 def lift(kind: str, subject: str, hearer: Hearer) -> bool:
@@ -63,9 +96,44 @@ def lift(kind: str, subject: str, hearer: Hearer) -> bool:
         *(topic for topic in old["topics"] if topic not in new["topics"]),
     ] or [leaning_of(own, engine) for own in old["leanings"] if own not in new["leanings"]]
     if gone:
-        hearer.say(f"OK, I've dropped {listed([f'“{own}”' for own in gone])}.")
+        hearer.say(f"OK, I've dropped {_quoted(gone)}.")
     hearer.draft["wishes"] = new
     return new != old
+
+
+def _manner(heard: Heard, reading: Reading, question: Question | None) -> Manner:
+    """A new request for a kind of thing ("a western") replaces the last, unless it answers a question."""
+    acts = heard.acts
+    is_answer = question and any(question["field"] in fields_of(own) for own in reading["constraints"])
+    if "adding" in acts and "replacing" not in acts:
+        return "adding"
+    if "replacing" in acts:
+        return "correcting" if "refining" in acts else "replacing"
+    return "replacing" if "anew" in acts and "refining" not in acts and not is_answer else "unsaid"
+
+
+def _with_plain_moods(text: str, hearer: Hearer) -> str:
+    """ "Sadder" is "sad", and so is "lighter" "light" where nothing has a weight."""
+    vocabulary = hearer.engine.vocabulary
+
+    def plain(found: re.Match[str]) -> str:
+        stem = found[0].lower()[:-2]
+        forms = (stem, f"{stem}e", stem[:-1], f"{stem[:-1]}y")
+        mood = next((form for form in forms if (form,) in vocabulary.moods), None)
+        return mood if mood and not read(found[0], vocabulary)["leanings"] else found[0]
+
+    return re.sub(r"\b(?:light|sadd|happi|creepi|silli|gentl|cut|sweet|deep|tens|slow|cosi|cozi)er\b", plain, text)
+
+
+def _is_implied(old: Constraint, wishes: Wishes, engine: Engine) -> bool:
+    """A tighter bound needs no word on the looser one."""
+    is_number = fields_of(old)[0] in engine.catalog.numbers
+    same_column = [own for own in wishes["constraints"] if overlap(old, own)]
+    return is_number and not (engine.allowed(same_column) & ~engine.meets(old)).any()
+
+
+def _quoted(parts: list[str]) -> str:
+    return listed([f"“{clipped(part, 60)}”" for part in parts])
 
 
 def _rules_against(fine: list[Constraint], hearer: Hearer) -> list[str]:

@@ -8,7 +8,7 @@ from ...recsys.engine import Engine
 from ...recsys.filters import BOUNDS, Constraint, describe, fields_of, values_of
 from ...recsys.grammar.leanings import Leaning
 from ...recsys.grammar.measures import Measure
-from ...recsys.questions import Question
+from ...recsys.questions import PERFORMERS, Question
 from ...recsys.titles import main_title, natural_title, split_year
 from ...recsys.wishes import Wishes
 from ...recsys.words import clipped, listed, singular
@@ -16,17 +16,17 @@ from ...recsys.words import clipped, listed, singular
 MOST_NAMED = 5
 _OF_YEARS = {"min": "{} or later", "max": "{} or earlier", "above": "after {}", "below": "before {}"}
 _OF_AMOUNTS = {"min": "at least {}", "max": "at most {}", "above": "over {}", "below": "under {}"}
-_PERFORMERS = {"cast", "actor", "star", "performer"}
 
 
 def summary(wishes: Wishes, engine: Engine) -> str:
-    """ "Comedy, 1990 to 1999, like Groundhog Day". Empty if nothing is wished for."""
+    """ "Comedy, 1990s, like Groundhog Day". Empty if nothing is wished for."""
     bounded = {field for constraint in wishes["constraints"] for field in fields_of(constraint)}
+    wanted = {mood["source"] for mood in wishes["moods"] if mood["op"] != "none"}
     parts = [
+        *(f"“{clipped(topic, 60)}”" for topic in wishes["topics"]),
         *phrases(wishes["constraints"], engine),
         " or ".join(" ".join(phrases(side, engine)) for side in wishes["alternatives"]),
-        *(f"“{clipped(topic, 60)}”" for topic in wishes["topics"]),
-        *dict.fromkeys(mood["source"] for mood in wishes["moods"] if mood["op"] != "none"),
+        *dict.fromkeys("not too " * (mood["source"] not in wanted) + mood["source"] for mood in wishes["moods"]),
         *(f"ideally {phrase}" for phrase in phrases(wishes["preferences"], engine)),
         *(leaning_of(own, engine) for own in wishes["leanings"] if own["field"] not in bounded),
         f"like {names(wishes['liked'], engine)}" if wishes["liked"] else "",
@@ -36,17 +36,13 @@ def summary(wishes: Wishes, engine: Engine) -> str:
 
 def phrases(constraints: Sequence[Constraint], engine: Engine) -> list[str]:
     """One for each constraint, and one for both ends of a range."""
-    ends = {(str(c["field"]), c["op"]): c["value"] for c in constraints}
     written = []
     for constraint in constraints:
-        low, high = (ends.get((str(constraint["field"]), op)) for op in ("min", "max"))
-        is_range = constraint["op"] in ("min", "max") and low is not None and high is not None
-        measure = measure_of(fields_of(constraint)[0], engine)
-        if measure and is_range:
-            name = _amount(measure, low)[0]
-            written.append(f"{name} {_amount(measure, low)[1]} to {_amount(measure, high)[1]}".strip())
-        else:
-            written.append(_bound(constraint, measure) if measure else _values(constraint, engine))
+        if not (measure := measure_of(fields_of(constraint)[0], engine)):
+            written.append(_values(constraint, engine))
+            continue
+        ends = [own for own in constraints if own["field"] == constraint["field"]] * (constraint["op"] in BOUNDS)
+        written.append(_range(ends, measure) or _bound(constraint, measure))
     return list(dict.fromkeys(written))
 
 
@@ -75,19 +71,24 @@ def blurb(item: Item, engine: Engine, length: int) -> str:
 
 
 def facts(item: Item, engine: Engine) -> str:
-    """All that the catalogue holds on it but its prose."""
+    """All that the catalogue holds on it but its prose, its codes and its counts."""
+    catalog, measures = engine.catalog, engine.vocabulary.measures
+    mains = {measure.name for kind in ("year", "rating") if (measure := measures.main(kind))}
+    amounts = [own.name for own in measures if own.unit or own.dimensions & {"price", "pages"} or len(measures) <= 5]
+    telling = {*catalog.labels, *catalog.people, *catalog.flags, *catalog.dates, *mains, *amounts}
     told = [
         fact(item, field, engine)
         for field in item.attributes
-        if field not in engine.catalog.prose and (field != "year" or "(" not in headline(item))
+        if field in telling and (field != "year" or "(" not in headline(item))
     ]
-    return clipped("; ".join(told), 600)
+    text = clipped("; ".join(told), 600)
+    return text[:1].upper() + text[1:]
 
 
 def fact(item: Item, field: str, engine: Engine) -> str:
     if measure := measure_of(field, engine):
         return measure.told(item.attributes[field])
-    return f"{_name(field)}: {', '.join(item.cell(field)[:8])}"
+    return f"{_name(field)} {', '.join(item.cell(field)[:8])}"
 
 
 def worded(question: Question, examples: Sequence[str], engine: Engine) -> str:
@@ -99,6 +100,7 @@ def worded(question: Question, examples: Sequence[str], engine: Engine) -> str:
         values, examples, name = [f"the {v}" for v in values], [f"the {v}" for v in examples], "decade"
     elif measure:
         return "What's your budget?" if "price" in measure.dimensions else f"What {_name(field)} would suit you?"
+    values, examples = ([f"“{own}”" if "," in own else own for own in part] for part in (values, examples))
     if values:
         lead = "from" if measure else _preposition([field]) if field in catalog.people else f"with the {name}"
         return f"Would you like something {lead} {listed(values, 'or')}?"
@@ -114,6 +116,19 @@ def _amount(measure: Measure, number: object) -> tuple[str, str]:
     """The column's name, which a year does without, and the number with its unit."""
     name, amount = re.split(r" (?=-?\d[^ ]*(?: \D+| out of \d+)?$)", measure.told(float(str(number))), maxsplit=1)
     return "" if "year" in measure.dimensions else name, amount
+
+
+def _range(bounds: Sequence[Constraint], measure: Measure) -> str:
+    """Empty unless both ends are given, and are in the range. Years are whole, so before 1999 is up to 1998."""
+    is_year = "year" in measure.dimensions
+    steps = {"min": 0, "max": 0} | ({"above": 1, "below": -1} if is_year else {})
+    ends = {own["op"] in ("min", "above"): values_of(own)[0] + steps[own["op"]] for own in bounds if own["op"] in steps}
+    if len(ends) < 2 or ends[True] > ends[False]:
+        return ""
+    (name, low), (_, high) = _amount(measure, ends[True]), _amount(measure, ends[False])
+    if is_year and ends[True] % 10 == 0 and ends[False] == ends[True] + 9:
+        return f"{low}s"
+    return f"{name} {low if low == high else f'{low} to {high}'}".strip()
 
 
 def _bound(constraint: Constraint, measure: Measure) -> str:
@@ -138,7 +153,7 @@ def _values(constraint: Constraint, engine: Engine) -> str:
 
 
 def _preposition(people: Sequence[str]) -> str:
-    return "with" if any(singular(field) in _PERFORMERS for field in people) else "by"
+    return "with" if any(singular(field) in PERFORMERS for field in people) else "by"
 
 
 def _name(field: str) -> str:

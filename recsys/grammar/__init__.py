@@ -9,6 +9,9 @@
     logic      turns them into constraints
     reading    runs it all
 
+In a conversation, `acts` first takes out what is no wish: acts and verdicts (acts.toml, by `patterns`), mere talk
+(`remarks`, remarks.toml), and the items and columns that a message points at (`references`, `columns`).
+
 What a phrase can be comes from the catalogue (vocabulary, with its value_tables and measures); what English does with
 it, from lexicon.toml and measures.toml.
 """

@@ -1,43 +1,54 @@
 """What a message in a conversation does, clause by clause. What is left over is a wish, for the request grammar."""
 
 import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 
-from ..words import fold, singular, words
+from ..words import singular, words
+from .patterns import OPPOSITES, anywhere, plain, whole
 from .references import Mention, References, number_of
+from .remarks import remark
 from .vocabulary import Vocabulary
 
-LONGEST_CLAUSE = 120
-"""A longer one is a description, and is not held against the patterns."""
-_FILE = tomllib.loads(Path(__file__).with_name("acts.toml").read_text(encoding="utf-8"))
-_PARTS = {name: part.replace("\n", "") for name, part in _FILE["parts"].items()}
-_ACTS, _VERDICTS, _SUBJECTS, _MARKS, _DIMENSIONS = (
-    {name: re.compile(entry.replace("\n", "").format(**_PARTS)) for name, entry in _FILE[table].items()}
-    for table in ("acts", "verdicts", "subjects", "marks", "dimensions")
-)
-_OPENING, _CLOSING = re.compile(f"^(?:{_PARTS['opening']}) "), re.compile(f" (?:{_PARTS['closing']})$")
 _BREAK = re.compile(
-    r"((?:[;!?\n]|[.,](?!\d)|\s[-\u2013\u2014]\s)+\s*(?:but\s)?|\s(?:but|because|(?:since|so)(?= I\b|\s(?:give|show))"
-    r"|and(?=\s(?:I|then|now|give|show|find|want|loved|liked|hated|didn.?t)\b))\s)",
+    r"((?:[;!?\n]|[.,](?!\d)|:\)|\s[-\u2013\u2014]\s)+\s*(?:but\s)?|"
+    r"\s(?:but|because|(?:since|so)(?= I\b|\s(?:give|show))"
+    r"|and(?=\s(?:I|then|now|give|show|find|want|never|loved?|liked|enjoyed|hated|didn.?t|it was|have a|thank\w*)\b)"
+    r")\s|(?<=thanks)\s(?=(?:any|can|what|now|more)\b))",
     re.IGNORECASE,
 )
 _COUNT = re.compile(
     r"^(?:(?:give|show|find|suggest|recommend)(?: me)? (?:just |only )?|(?:the )?top )(\d{1,2}|[a-z]+)\b(?=$| [a-z])",
     re.IGNORECASE,
 )
+_RULE_LEAD = re.compile(
+    r"^(?:please )?remember,? (?:that )?|,? ?\b(?:from now on|in (?:the )?future|ever again)\b,? ?", re.IGNORECASE
+)
+_NEW_WISH = re.compile(r"(?:I|now|tonight|today|give|show|find|an?|something)\b", re.IGNORECASE)
+_CHATTY = {"thanks", "bye", "remark", "chat", "wellbeing"}
+_RETRACTIONS = ("no", "undo", "indifferent")
+
+
+class Verdict(NamedTuple):
+    kind: str
+    mention: Mention
+    clause: str
+    """With "@" for the mention."""
 
 
 @dataclass
 class Heard:
     acts: set[str] = field(default_factory=set)
     """The names in acts.toml, of acts and of marks."""
-    verdicts: list[tuple[str, Mention]] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
     subjects: list[tuple[str, str, str]] = field(default_factory=list)
     """The kind of clause, its subject, and its whole text."""
     wish: str = ""
+    rule: str = ""
+    """The part of the wish that is meant to last: "never show me horror"."""
+    taste: str = ""
+    """The part that may be: "I hate horror"."""
     count: int | None = None
     """How many items it asks for."""
 
@@ -45,52 +56,106 @@ class Heard:
 def hear(message: str, listed: Sequence[str], vocabulary: Vocabulary) -> Heard:
     """`listed` holds the ids of the last list."""
     message = message.replace("\x00", " ").replace("\u2019", "'")
-    references = References(message, listed, vocabulary)
-    heard = Heard({name for name, mark in _MARKS.items() if mark.search(_plain(message))})
-    parts, left = _BREAK.split(references.marked), ""
-    for clause, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):
-        if not words(clause):
-            continue
-        if (about := _match(_SUBJECTS, references.as_said(clause))) and _goes_on(left, about):
-            clause, left = left + clause, ""
-        if _act(clause, references, heard, follows_wish=bool(left)):
-            left += ". " * bool(left)
-            continue
-        heard.verdicts += [(_stance(clause), own) for own in references.within(clause) if not own.by_title]
-        left += references.titles_only(clause) + gap
-    heard.wish = _less_count(left.strip(" ,."), heard, vocabulary)
+    references, heard = References(message, listed, vocabulary), Heard()
+    parts = _BREAK.split(references.marked)
+    clauses = [(own, gap) for own, gap in zip(parts[::2], [*parts[1::2], ""], strict=True) if words(own)]
+    left: list[str] = []
+    for clause, gap in clauses:
+        if (about := whole("subjects", references.as_said(clause))) and _goes_on("".join(left), about):
+            clause, left = "".join(left) + clause, []
+        chatty = bool(heard.acts & _CHATTY or heard.verdicts or anywhere("courtesies", message[-200:])) and not left
+        if _is_act(clause, references, heard, bool(left)) or _is_remark(clause, references, heard, chatty, bool(left)):
+            left[-1:] = [f"{own.rstrip(' ,')}. " for own in left[-1:]]
+        elif opposite := _opposite(clause, references, heard):
+            left.append(f"{opposite}. ")
+        else:
+            pointed = [own for own in references.within(clause) if not own.by_title]
+            heard.verdicts += [Verdict(_stance(clause), own, "@") for own in pointed]
+            left.append(references.titles_only(clause) + gap)
+    heard.wish = _less_count("".join(left).strip(" ,."), heard, vocabulary)
+    heard.acts |= {*anywhere("marks", heard.wish), *{"replacing", "passing"}.intersection(anywhere("marks", message))}
+    if "passing" not in heard.acts or "standing" in heard.acts:
+        heard.rule, heard.taste = _RULE_LEAD.sub(" ", _marked("standing", left)).strip(), _marked("taste", left)
     return heard
 
 
-def columns_named(subject: str, vocabulary: Vocabulary) -> list[str]:
-    """Those that "the price" or "genre" stands for."""
-    said = [word for word in words(subject) if word not in ("the", "a", "my", "any", "limit")]
-    key = [singular(word) for word in said]
-    catalog = vocabulary.catalog
-    found = [name for name in catalog.kinds if key and set(key) <= set(map(singular, words(name)))]
-    found += catalog.people if key in (["actor"], ["actress"], ["people"]) else []
-    dimensions = [name for name, called in _DIMENSIONS.items() if called.fullmatch(" ".join(said))]
-    return found + [measure.name for measure in vocabulary.measures if measure.dimensions & set(dimensions)]
-
-
-def _act(clause: str, references: References, heard: Heard, follows_wish: bool) -> bool:
-    """Whether the clause was one. After a wish, a "no" is a verdict on that: "horror? no thanks"."""
-    said, mentions = references.as_said(clause), references.within(clause)
-    if (act := _match(_ACTS, said)) and not (follows_wish and act[0] == "no"):
+def _is_act(clause: str, references: References, heard: Heard, follows_wish: bool) -> bool:
+    """After a wish, a "no" or a "scratch that" is for the request grammar: "horror? no thanks"."""
+    said, signs, mentions = references.as_said(clause), references.as_signs(clause), references.within(clause)
+    if (act := whole("acts", said)) and not any(own.by_title and own.is_listed for own in mentions):
         count = act[1].groupdict().get("count")
+        if follows_wish and act[0] in _RETRACTIONS:
+            return False
         if not count or number_of(count):
-            heard.acts.add(act[0])
+            heard.acts.add("more" if act[0] == "fewer" else act[0])
             heard.count = number_of(count) if count else heard.count
             return True
-    if verdict := _match(_VERDICTS, references.as_signs(clause)):
+    if verdict := whole("verdicts", signs):
         if verdict[0] == "picked" and not mentions[0].is_listed:
-            return False
-        earlier = [own for _, own in heard.verdicts[-1:]]  # "I've seen Heat and loved it"
-        heard.verdicts.append((verdict[0], [*mentions, *earlier, Mention(verdict[1][0], [])][0]))
+            return _joins_list(mentions[0], heard) and not follows_wish
+        _add_verdict(verdict[0], signs, mentions, heard)
         return True
-    if about := _match(_SUBJECTS, said):
+    if (about := whole("subjects", said)) and not (about[0] == "allowed" and mentions):
         heard.subjects.append((about[0], next(filter(None, about[1].groups())), said.strip()))
-    return bool(about)
+        return True
+    return False
+
+
+def _is_remark(clause: str, references: References, heard: Heard, chatty: bool, follows_wish: bool) -> bool:
+    signs = references.as_signs(clause)
+    acts, verdict = remark(signs, references.vocabulary, chatty)
+    if acts == {"remark"} and follows_wish and not verdict:
+        return False
+    heard.acts |= acts
+    if verdict:
+        _add_verdict(verdict, signs, references.within(clause), heard)
+    return bool(acts or verdict)
+
+
+def _add_verdict(kind: str, signs: str, mentions: list[Mention], heard: Heard) -> None:
+    """In "I've seen Heat and loved it", "it" is what the last verdict was on."""
+    named = [own for own in mentions if own.items or own.missing]
+    bare = Mention(mentions[0].text if mentions else plain(signs), [])
+    meant = named or [own.mention for own in heard.verdicts[-1:]] or [bare]
+    if kind == "compared" and len(meant) > 1:
+        meant = [Mention(signs, [item for own in meant for item in own.items])]
+    heard.verdicts.append(Verdict(kind, meant[0], signs))
+
+
+def _joins_list(mention: Mention, heard: Heard) -> bool:
+    """ "I loved Alien. And Heat." """
+    if heard.verdicts and (last := heard.verdicts[-1]).kind in ("liked", "disliked", "seen") and last.mention.by_title:
+        heard.verdicts.append(last._replace(mention=mention))
+        return True
+    return False
+
+
+def _opposite(clause: str, references: References, heard: Heard) -> str:
+    """The wish in a complaint: "too old" asks for newer ones. An item that it names is what to go by."""
+    if not (found := whole("complaints", references.as_signs(clause))):
+        return ""
+    quality, vocabulary = found[1]["what"] or found[1]["less"], references.vocabulary
+    if quality not in OPPOSITES and not (found[1]["what"] or (quality,) in vocabulary.moods):
+        return ""
+    heard.verdicts += [Verdict("picked", own, "@") for own in references.within(clause) if quality in OPPOSITES]
+    return OPPOSITES.get(quality, f"not too {quality}") if quality not in ("many", "much") else ""
+
+
+def _marked(mark: str, clauses: list[str]) -> str:
+    """The clause that bears the mark, and the rest of its list: "never show me horror, war or crime"."""
+    at = next((at for at, clause in enumerate(clauses) if mark in anywhere("marks", clause)), None)
+    if at is None:
+        return ""
+    text = clauses[at]
+    if not words(_RULE_LEAD.sub("", text)) and at and at == len(clauses) - 1:  # "no horror, from now on"
+        text = clauses[at - 1] + text
+    for clause in clauses[at + 1 :]:
+        is_lead = not words(_RULE_LEAD.sub("", text))
+        if not is_lead and (not text.endswith(", ") or _NEW_WISH.match(clause)):
+            break
+        text += clause
+    text = re.sub(r"(?:\W|\b(?:but|and|because|since|so)\b)+$", "", text.strip())
+    return "" if "passing" in anywhere("marks", text) else re.sub(r"^(?:and|but) ", "", text)
 
 
 def _goes_on(left: str, about: tuple[str, re.Match[str]]) -> bool:
@@ -114,25 +179,3 @@ def _less_count(wish: str, heard: Heard, vocabulary: Vocabulary) -> str:
     heard.count = count
     heard.acts.add("more")
     return wish[found.end() :].strip()
-
-
-def _match(table: Mapping[str, re.Pattern[str]], clause: str) -> tuple[str, re.Match[str]] | None:
-    forms = _forms(_plain(clause)) if len(clause) <= LONGEST_CLAUSE else ()
-    return next(
-        ((name, found) for form in forms for name, entry in table.items() if (found := entry.fullmatch(form))), None
-    )
-
-
-def _forms(clause: str) -> Iterator[str]:
-    """The clause, and then with fewer and fewer of its opening and closing words."""
-    while True:
-        yield (form := clause)
-        while (shorter := _CLOSING.sub("", form)) != form:
-            yield (form := shorter)
-        if (shorter := _OPENING.sub("", clause)) == clause:
-            return
-        clause = shorter
-
-
-def _plain(text: str) -> str:
-    return " ".join(re.findall(r"[@$€£]?\w+(?:[.,]\d+)*|[@$€£]", fold(text)))

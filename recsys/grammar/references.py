@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..titles import main_title
-from ..words import STOP_WORDS
+from ..titles import main_title, typed_key
+from ..words import STOP_WORDS, words
 from .mentions import find_titles
 from .phrases import Tokens
 from .vocabulary import Vocabulary
@@ -27,6 +27,12 @@ _POINTING = re.compile(
 |\b(?P<this>th(?:at|is) (?:one|film|movie|book|item))\b(?! (?:where|with|about|in which))""".replace("\n", ""),
     re.IGNORECASE,
 )
+_ASKED_ABOUT = re.compile(
+    r"\b(?P<lead>who(?:'s| is| was| stars) in|who (?:directed|wrote|made)|tell me (?:more )?about|what(?:'s| is)"
+    r"|when (?:was|did)|how (?:long|much|old) is|why(?: not)?) (?P<title>[^?.!,\x00]{2,80}?)"
+    r"(?=(?: about| made| released| come out)?\s*(?:$|[?.!,]))",
+    re.IGNORECASE,
+)
 _MARK = re.compile("\x00(\\d+)\x00")
 _RUN = re.compile(f"\x00\\d+\x00(?:{_AND}\x00\\d+\x00)*")
 
@@ -46,7 +52,7 @@ class References:
     """`marked` is the message with a mark in the place of each mention, so that no title is read as anything else."""
 
     def __init__(self, message: str, listed: Sequence[str], vocabulary: Vocabulary) -> None:
-        self._listed, self._catalog = list(listed), vocabulary.catalog
+        self._listed, self._catalog, self.vocabulary = list(listed), vocabulary.catalog, vocabulary
         self._mentions: list[Mention] = []
         text, tokens = message, Tokens(message)
         for phrase in reversed(find_titles(tokens, vocabulary)):
@@ -55,6 +61,7 @@ class References:
                 ids = self._namesakes(said) or [self._catalog.ids[row] for row in phrase.values]
                 mention = Mention(said, ids, True, bool(set(ids) & set(listed)), missing=not ids)
                 text = text[:start] + self._mark(mention) + text[end:]
+        text = _ASKED_ABOUT.sub(self._titled, text)
         for item in sorted(listed, key=lambda item: -len(self._title(item))):
             if (title := self._title(item)) and title.casefold() not in STOP_WORDS and not title.isdecimal():
                 named = re.compile(rf"(?<![\w\x00]){re.escape(title)}(?: \(\d{{4}}\))?(?![\w\x00])", re.IGNORECASE)
@@ -85,6 +92,15 @@ class References:
     def _namesakes(self, said: str) -> list[str]:
         """Of several items with one title, the one on the list is meant."""
         return [item for item in self._listed if self._title(item).casefold() == said.casefold()][:1]
+
+    def _titled(self, found: re.Match[str]) -> str:
+        """In a question about one item, a whole title is one however plain its words are."""
+        said = found["title"]
+        is_other = _POINTING.fullmatch(said) or STOP_WORDS.issuperset(words(said))
+        if is_other or not (rows := self.vocabulary.titles.exact(typed_key(said))):
+            return found[0]
+        ids = self._namesakes(said) or [self._catalog.ids[rows[0]]]
+        return f"{found['lead']} {self._mark(Mention(said, ids, True, ids[0] in self._listed))}"
 
     def _pointed(self, found: re.Match[str]) -> str:
         if found["this"]:

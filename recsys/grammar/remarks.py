@@ -1,0 +1,40 @@
+"""Talk that is no wish. People thank, reminisce and digress in more ways than a pattern for a whole clause can list,
+and whatever is not set aside would be searched for in every later turn."""
+
+from ..words import STOP_WORDS
+from .patterns import LONGEST_CLAUSE, WORDS, anywhere, plain
+from .reading import read
+from .vocabulary import Vocabulary
+
+_VERDICTS = {"asked": "details", **{name: name for name in ("unseen", "chosen", "disliked", "liked", "seen")}}
+_TALK = STOP_WORDS | WORDS["talk"] | WORDS["interjections"] | {"@"}
+
+
+def remark(clause: str, vocabulary: Vocabulary, chatty: bool) -> tuple[set[str], str | None]:
+    """The acts of a clause, and its verdict on an item. With neither, it is a wish. Items stand in it as "@".
+    `chatty` says that the message is known to hold talk, so that less is needed to take this clause for more."""
+    if len(clause) > LONGEST_CLAUSE:
+        return set(), None
+    said, signs = plain(clause).split(), set(anywhere("signs", clause))
+    acts, opinion = set(anywhere("courtesies", clause)), next(iter(anywhere("opinions", clause)), "")
+    is_idle = _TALK.issuperset(said)
+    is_of_an_item = said.count("@") == 1 or ("@" not in said and "pointing" in signs and (is_idle or chatty))
+    verdict = _VERDICTS.get(opinion) if is_of_an_item else None
+    if "wanting" in signs and not (verdict in ("details", "unseen", "chosen") and is_idle):
+        return set(), None
+    if "@" in said and not verdict:
+        return ({"remark"} if opinion == "hearsay" and is_idle and "like" not in said else set()), None
+    if not acts and not verdict:
+        tells = "telling" in signs and chatty and opinion not in ("liked", "disliked")
+        if "question" in signs:
+            acts = {"chat"}
+        elif tells or (is_idle and "personal" in signs) or WORDS["interjections"].issuperset(said):
+            acts = {"remark"}
+    if (acts or verdict) and not is_idle and "@" not in said and _requires(clause, vocabulary):
+        return set(), None
+    return acts, verdict
+
+
+def _requires(clause: str, vocabulary: Vocabulary) -> bool:
+    reading = read(clause, vocabulary)
+    return bool(reading["constraints"] or reading["preferences"] or reading["leanings"] or reading["moods"])
