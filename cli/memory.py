@@ -86,10 +86,11 @@ def forget(
     data: Data = None,
     as_json: Json = False,
 ) -> None:
-    """Erase the user's memory, and the cached model replies made for them."""
+    """Erase the user's memory, their chat threads, and the cached model replies made for them."""
     memory = _memory(user, data)
     erased = memory.forget(everywhere)
-    print_json(erased) if as_json else say(f"Erased: entries {erased['entries']}, cached replies {erased['replies']}.")
+    counts = f"entries {erased['entries']}, cached replies {erased['replies']}, chat threads {erased['threads']}"
+    print_json(erased) if as_json else say(f"Erased: {counts}.")
     _point_elsewhere(memory)
 
 

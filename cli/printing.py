@@ -6,7 +6,8 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -19,26 +20,40 @@ def run_showing_steps(graph: Any, given: Mapping[str, Any], context: object) -> 
     """Invoke a graph. A terminal is shown which step is running, since loading a model takes a while."""
     if not sys.stderr.isatty():
         return graph.invoke(given, context=context)
-    try:
+    with show_status("") as status:
         for mode, chunk in graph.stream(given, context=context, stream_mode=["tasks", "values"]):
             if mode == "values":
                 state = chunk
             elif "input" in chunk:
-                typer.echo(f"\x1b[K{chunk['name']}...\r", err=True, nl=False)
-    finally:
-        typer.echo("\x1b[K", err=True, nl=False)
+                status(chunk["name"])
     return {key: state[key] for key in graph.output_channels}
+
+
+@contextmanager
+def show_status(first: str) -> Iterator[Callable[[str], None]]:
+    """A line on a terminal that says what is going on. An empty text clears it, as does the end."""
+
+    def status(text: str) -> None:
+        if sys.stderr.isatty():
+            typer.echo(f"\r\x1b[K{text}{'...' * bool(text)}\r", err=True, nl=False)
+
+    status(first)
+    try:
+        yield status
+    finally:
+        status("")
 
 
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8"))
 
 
-def say(text: str, indent: int = 0, err: bool = False, bold: bool = False) -> None:
+def say(text: str, indent: int = 0, err: bool = False, bold: bool = False, hanging: int = 4, wrap: bool = True) -> None:
     """Print one paragraph. Control characters in users' or models' text never reach the terminal."""
     text = " " * indent + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-    if (sys.stderr if err else sys.stdout).isatty():
-        text = textwrap.fill(text, min(shutil.get_terminal_size().columns, 120), subsequent_indent=" " * (indent or 4))
+    if wrap and (sys.stderr if err else sys.stdout).isatty():
+        width = min(shutil.get_terminal_size().columns, 120)
+        text = textwrap.fill(text, width, subsequent_indent=" " * (indent or hanging))
     typer.secho(text, err=err, bold=bold)
 
 

@@ -11,6 +11,7 @@ from ..memory.learned import OF_A_RUN, Learned
 from ..memory.user import Entry, UserMemory
 from ..recsys.grammar.reading import read
 from .context import Context
+from .conversation.threads import Threads
 from .resources import NO_DATA, Resources
 from .steps.intake import checked_text
 from .steps.recall import interaction_marks, on_record
@@ -25,6 +26,7 @@ class Memory:
         self.user = checked_text(str(user), "user's name", empty=False)
         self._resources = Resources(context, store)
         self._anywhere = self._resources.memory(self.user, data="*")  # works when a data set's folder is gone
+        self._threads = Threads(self._resources, self.user)
 
     @cached_property
     def _memory(self) -> UserMemory:
@@ -71,17 +73,20 @@ class Memory:
         self._forget_replies()
 
     def data_sets(self) -> list[str]:
-        """Every data set for which a user of this name has memory."""
-        return self._anywhere.catalogues()
+        """Every data set for which a user of this name has memory or a thread."""
+        return list(dict.fromkeys([*self._anywhere.catalogues(), *(own["data"] for own in self._threads.all())]))
 
     def forget(self, everywhere: bool = False) -> dict[str, int]:
-        """Erase the entries, for this data set or for all, and all of the user's cached replies; count both.
-        What methods have learned of the user in training goes too, and counts as entries."""
+        """Erase the entries and the threads, for this data set or for all, and all of the user's cached replies; count
+        each. What methods have learned of the user in training goes too, and counts as entries."""
+        threads = self._threads.all(None if everywhere else self._resources.source.name)
+        for own in threads:  # first, since a turn that is under way may still write to memory
+            self._threads.erase(own["thread"])
         memories = (
             [self._resources.memory(self.user, data) for data in self.data_sets()] if everywhere else [self._memory]
         )
         entries = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
-        return {"entries": entries, "replies": self._forget_replies()}
+        return {"entries": entries, "replies": self._forget_replies(), "threads": len(threads)}
 
     def _forget_lessons(self, everywhere: bool) -> int:
         """Those of evaluations go whatever their data: a split does not say which data set it came from."""

@@ -11,6 +11,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 from ...core.errors import RecgraphError
 from ...recsys.words import clipped
 from ..context import Context
+from ..options import check_options
 from ..registry import conversing
 from ..resources import Resources
 from ..steps.intake import checked_request, checked_text
@@ -60,6 +61,12 @@ class Chat:
                 yield done | {key: result[key] for key in _REPORTED}
             else:
                 yield event
+
+    def prepare(self) -> None:
+        """Check the model's name and load the data now, so that a mistake in them shows before the first message."""
+        self._resources.check_model()
+        check_options(self.context.options)
+        _ = self._resources.engine.vocabulary
 
     def messages(self) -> list[dict[str, str]]:
         """The thread's last messages, as {"role": "user" or "assistant", "content"}. Empty if it is new."""

@@ -11,6 +11,7 @@ from ...recsys.grammar.acts import Heard
 from ...recsys.grammar.columns import columns_named
 from ...recsys.grammar.lexicon import SETS, is_known
 from ...recsys.grammar.reading import Reading, read
+from ...recsys.grammar.remarks import is_idle
 from ...recsys.questions import Question
 from ...recsys.wishes import Manner, Wishes, allowing, at_odds, joined, lifted, overlap
 from ...recsys.words import clipped, fold, listed, terms, words
@@ -19,6 +20,8 @@ from .hearer import Hearer
 from .state import KEPT_QUESTIONS, LINE_LENGTH
 from .wording import leaning_of, phrases
 
+_NAMING = re.compile(r"\b(?:about|involving|with|an?|called)\b|^\W*\w+\W*$", re.IGNORECASE)
+"""After these, or alone, even a word of talk is a wish: "about time", "a watch"."""
 _SOMEONE = ("someone", "somebody", "anyone", "him", "her")
 
 
@@ -32,6 +35,8 @@ def read_wish(text: str, like: list[str], question: Question | None, hearer: Hea
     hearer.say(*(note["message"] for note in reading["notes"] if note["code"] in ("not_checked", "unknown_item")))
     if reading["query"] and not engine.lexical.knows(text) and not any(map(is_known, words(reading["query"]))):
         hearer.say("I didn't catch that. Could you put it another way?")
+        reading["query"] = ""
+    if hearer.draft["listed"] and is_idle(reading["query"]) and not _NAMING.search(text):
         reading["query"] = ""
     if clash := at_odds(reading["constraints"]):
         hearer.say(f"It can't be both {_quoted(phrases(clash[:1], engine) + phrases(clash[1:], engine))}. Which is it?")

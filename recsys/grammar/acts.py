@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..words import singular, words
-from .patterns import OPPOSITES, anywhere, plain, whole
+from .patterns import LONGEST_CLAUSE, OPPOSITES, anywhere, plain, whole
 from .references import Mention, References, number_of
 from .remarks import remark
 from .vocabulary import Vocabulary
@@ -25,6 +25,7 @@ _COUNT = re.compile(
 _RULE_LEAD = re.compile(
     r"^(?:please )?remember,? (?:that )?|,? ?\b(?:from now on|in (?:the )?future|ever again)\b,? ?", re.IGNORECASE
 )
+_SENTENCE_END = re.compile(r"[.!?\n]\s*(?:but\s)?$")
 _NEW_WISH = re.compile(r"(?:I|now|tonight|today|give|show|find|an?|something)\b", re.IGNORECASE)
 _CHATTY = {"thanks", "bye", "remark", "chat", "wellbeing"}
 _RETRACTIONS = ("no", "undo", "indifferent")
@@ -60,11 +61,13 @@ def hear(message: str, listed: Sequence[str], vocabulary: Vocabulary) -> Heard:
     parts = _BREAK.split(references.marked)
     clauses = [(own, gap) for own, gap in zip(parts[::2], [*parts[1::2], ""], strict=True) if words(own)]
     left: list[str] = []
+    is_courteous = bool(anywhere("courtesies", message[-LONGEST_CLAUSE:]))
     for clause, gap in clauses:
         if (about := whole("subjects", references.as_said(clause))) and _goes_on("".join(left), about):
             clause, left = "".join(left) + clause, []
-        chatty = bool(heard.acts & _CHATTY or heard.verdicts or anywhere("courtesies", message[-200:])) and not left
-        if _is_act(clause, references, heard, bool(left)) or _is_remark(clause, references, heard, chatty, bool(left)):
+        goes_on = bool(left) and not _SENTENCE_END.search(left[-1])
+        chatty = bool(heard.acts & _CHATTY or heard.verdicts or is_courteous) and not goes_on
+        if _is_act(clause, references, heard, bool(left)) or _is_remark(clause, references, heard, chatty, goes_on):
             left[-1:] = [f"{own.rstrip(' ,')}. " for own in left[-1:]]
         elif opposite := _opposite(clause, references, heard):
             left.append(f"{opposite}. ")
@@ -101,10 +104,10 @@ def _is_act(clause: str, references: References, heard: Heard, follows_wish: boo
     return False
 
 
-def _is_remark(clause: str, references: References, heard: Heard, chatty: bool, follows_wish: bool) -> bool:
+def _is_remark(clause: str, references: References, heard: Heard, chatty: bool, goes_on: bool) -> bool:
     signs = references.as_signs(clause)
     acts, verdict = remark(signs, references.vocabulary, chatty)
-    if acts == {"remark"} and follows_wish and not verdict:
+    if acts == {"remark"} and goes_on and not verdict:  # "a comedy, or no, a western"
         return False
     heard.acts |= acts
     if verdict:

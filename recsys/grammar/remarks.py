@@ -17,22 +17,29 @@ def remark(clause: str, vocabulary: Vocabulary, chatty: bool) -> tuple[set[str],
         return set(), None
     said, signs = plain(clause).split(), set(anywhere("signs", clause))
     acts, opinion = set(anywhere("courtesies", clause)), next(iter(anywhere("opinions", clause)), "")
-    is_idle = _TALK.issuperset(said)
-    is_of_an_item = said.count("@") == 1 or ("@" not in said and "pointing" in signs and (is_idle or chatty))
+    idle = is_idle(clause)
+    is_of_an_item = said.count("@") == 1 or (
+        "@" not in said and "pointing" in signs and (idle or chatty or opinion == "chosen")
+    )
     verdict = _VERDICTS.get(opinion) if is_of_an_item else None
-    if "wanting" in signs and not (verdict in ("details", "unseen", "chosen") and is_idle):
+    if "wanting" in signs and not (verdict in ("details", "unseen", "chosen") and idle):
         return set(), None
     if "@" in said and not verdict:
-        return ({"remark"} if opinion == "hearsay" and is_idle and "like" not in said else set()), None
+        return ({"remark"} if opinion == "hearsay" and idle and "like" not in said else set()), None
     if not acts and not verdict:
-        tells = "telling" in signs and chatty and opinion not in ("liked", "disliked")
+        tells = ("telling" in signs and chatty and opinion not in ("liked", "disliked")) or "digressing" in signs
         if "question" in signs:
             acts = {"chat"}
-        elif tells or (is_idle and "personal" in signs) or WORDS["interjections"].issuperset(said):
+        elif tells or (idle and "personal" in signs) or WORDS["interjections"].issuperset(said):
             acts = {"remark"}
-    if (acts or verdict) and not is_idle and "@" not in said and _requires(clause, vocabulary):
+    if (acts or verdict) and not idle and "@" not in said and _requires(clause, vocabulary):
         return set(), None
     return acts, verdict
+
+
+def is_idle(text: str) -> bool:
+    """Whether all its words are those of talk."""
+    return _TALK.issuperset(plain(text).split())
 
 
 def _requires(clause: str, vocabulary: Vocabulary) -> bool:
