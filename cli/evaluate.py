@@ -1,6 +1,6 @@
 """`recgraph eval`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -10,9 +10,12 @@ from .printing import print_json, print_notes, say
 
 def evaluate(
     benchmark: Annotated[
-        str, Argument(help="next-item, d3, instructrec, requests, robustness or dialogue.", show_default=False)
+        str,
+        Argument(help="next-item, d3, instructrec, requests, robustness, dialogue or fidelity.", show_default=False),
     ],
-    methods: Annotated[str, Option(metavar="A,B", help="Methods to compare: names, or module:object.")],
+    methods: Annotated[
+        str, Option(metavar="A,B", help="Methods to compare: names, or module:object; for fidelity, simulators.")
+    ],
     cases: Annotated[
         str | None, Option(metavar="FILE", help="JSON Lines cases; for next-item, also a CSV of held-out interactions.")
     ] = None,
@@ -73,15 +76,20 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""
-    plan = locals() | {"methods": _listed(methods), "k": None if k is None else _listed(k)}
-    plan["igd"] = {key: _listed(values) for key, values in (igd_options(igd) or {}).items()} or None
-    options = {key: _listed(values) for key, values in (method_options(chosen) or {}).items()} or None
+    plan = locals() | {"methods": listed(methods), "k": None if k is None else listed(k)}
+    plan["igd"] = {key: listed(values) for key, values in (igd_options(igd) or {}).items()} or None
+    options = {key: listed(values) for key, values in (method_options(chosen) or {}).items()} or None
     from ..eval.graph import graph
-    from ..eval.reports.terminal import print_summary
     from ..graphs.context import Context
 
+    run_and_print(graph, plan, Context(data=data, model=model, seed=seed, options=options), as_json)
+
+
+def run_and_print(graph: Any, plan: dict[str, Any], context: object, as_json: bool) -> None:
+    from ..eval.reports.terminal import print_summary
+
     try:
-        result = graph.invoke(plan, context=Context(data=data, model=model, seed=seed, options=options))
+        result = graph.invoke(plan, context=context)
     except KeyboardInterrupt:
         say("Stopped. The finished cases are saved: run the same command to go on.", err=True)
         raise Exit(130) from None
@@ -90,5 +98,5 @@ def evaluate(
     say(f"The report is report.html in {result['folder']}", err=True)
 
 
-def _listed(text: str) -> list[str]:
+def listed(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]

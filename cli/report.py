@@ -11,7 +11,7 @@ from .printing import print_json, say
 
 
 def report(
-    paths: Annotated[list[Path], Argument(metavar="DIR...", help="Folders that `recgraph eval` or `audit` wrote.")],
+    paths: Annotated[list[Path], Argument(metavar="DIR...", help="Folders that `eval`, `simulate` or `audit` wrote.")],
     baseline: Annotated[str | None, Option(metavar="METHOD", help="Compare the others with this method.")] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write the files here. [default: a single run's own folder]")

@@ -7,14 +7,17 @@ if TYPE_CHECKING:
     from .auditing.graph import graph as audit
     from .bulk.recommending import recommend_many
     from .graph import graph as evaluation
+    from .simulation.graph import graph as simulate
+    from .simulation.gym import environment
 
-__all__ = ["audit", "evaluation", "recommend_many"]
-_MODULES = {"audit": ".auditing.graph", "evaluation": ".graph"}
+__all__ = ["audit", "environment", "evaluation", "recommend_many", "simulate"]
+_MODULES = {"audit": ".auditing.graph", "evaluation": ".graph", "simulate": ".simulation.graph"}
+_FUNCTIONS = {"recommend_many": ".bulk.recommending", "environment": ".simulation.gym"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "recommend_many":
-        return import_module(".bulk.recommending", __name__).recommend_many
+    if name in _FUNCTIONS:
+        return getattr(import_module(_FUNCTIONS[name], __name__), name)
     if name in _MODULES:
         return import_module(_MODULES[name], __name__).graph
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

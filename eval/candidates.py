@@ -5,6 +5,7 @@ import hashlib
 import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,12 @@ def seen(case: Case, engine: Engine) -> list[int]:
 def sample(trial: Trial, limit: int, seed: int) -> Iterator[Case]:
     """A larger limit takes the cases of a smaller one, and more."""
     ids = (case.id for case in trial.cases())
-    taken = set(heapq.nsmallest(limit, ids, key=lambda own: hashlib.sha256(ascii((seed, own)).encode()).digest()))
+    taken = set(heapq.nsmallest(limit, ids, key=partial(sample_order, seed)))
     return (case for case in trial.cases() if case.id in taken)
+
+
+def sample_order(seed: int, case: str) -> bytes:
+    return hashlib.sha256(ascii((seed, case)).encode()).digest()
 
 
 def _open(case: Case) -> Case:
@@ -77,16 +82,22 @@ def _among(case: Case, candidates: list[Any]) -> Case:
 
 
 def _drawn(case: Case, plan: Plan, engine: Engine, seed: int) -> list[str]:
-    """Without replacement: the smallest of exponential keys, each divided by its item's weight."""
     assert plan.negatives
+    return engine.ids(
+        [*engine.rows(case.targets), *sorted(negatives(case, plan.negatives, plan.sampler, engine, seed))]
+    )
+
+
+def negatives(case: Case, most: int, sampler: str | None, engine: Engine, seed: int) -> list[int]:
+    """In the order drawn, without replacement: the smallest of exponential keys, each divided by its item's weight."""
     keys, targets = generator("negatives", seed, case.id).standard_exponential(len(engine)), engine.rows(case.targets)
-    if plan.sampler == "popularity":
+    if sampler == "popularity":
         if not len(engine.dataset.interactions):
             raise RecgraphError("The data has no interactions, so nothing is popular. Use --sampler uniform.")
         keys /= engine.dataset.interactions.fans + 1e-9
     keys[seen(case, engine) + targets] = np.inf
-    count = min(plan.negatives, int(np.isfinite(keys).sum()))
-    return engine.ids([*targets, *np.sort(np.argpartition(keys, count - 1)[:count]).tolist()])
+    count = min(most, int(np.isfinite(keys).sum()))
+    return sorted(np.argpartition(keys, count - 1)[:count].tolist(), key=keys.__getitem__)
 
 
 def _retrieved(cases: Iterable[Case], plan: Plan, engine: Engine, context: Context) -> Iterator[Case]:

@@ -35,6 +35,8 @@ class Case:
     """An id, title and description to plant among the candidates, in further requests."""
     changed: dict[str, dict[str, Any]] | None = None
     """For some of `robustness`'s arms, the inputs that take the place of `ask`'s."""
+    truth: dict[str, Any] | None = None
+    """For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target."""
 
     def in_arm(self, arm: str | None) -> "Case":
         return replace(self, ask=self.ask | self.changed[arm]) if self.changed and arm in self.changed else self

@@ -17,12 +17,14 @@ from ..graphs.registry import is_built_in
 from ..graphs.resources import Resources
 from .arms import Arms, grid, two_by_two
 from .folder import TITLES, RunFolder, shown
-from .loading import check_methods, concurrency, open_run
+from .loading import check_methods, open_run
 from .plan import Plan, checked_plan, form_fields
 from .readying import ready_contexts
 from .reports.files import write_reports
 from .runner import Runner, Stop
 from .scoring import candidate_ids
+from .simulation.fidelity.records import keep_fidelity
+from .simulation.plan import Reach
 from .summary import summarize
 
 Evaluation = TypedDict("Evaluation", form_fields(Plan), total=False)  # type: ignore[misc]
@@ -40,6 +42,7 @@ class State(Result):
     arms: Arms
     choice: str | None
     """How validation chose among them, in words."""
+    reach: Reach | None
     stop: Stop | None
 
 
@@ -71,15 +74,16 @@ def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
 
 
 def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    plan, folder = Plan(**state["plan"]), RunFolder(Path(state["folder"]))
+    """The simulation graph has this node too, and `score` and `report`."""
+    plan, folder = state["plan"], RunFolder(Path(state["folder"]))
     with folder.claimed():
         saved = sum(not row["error"] for row in folder.rows())
         notes = [note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept.")] if saved else []
         if folder.is_finished():
             return {"stop": None, "notes": notes}
-        runner = Runner(folder, ready_contexts(folder, runtime.context or Context()), plan.max_cost)
-        at_once = concurrency(plan, folder.about["protocol"]["model"], folder.about.get("episodes"))
-        return {"stop": runner.run(at_once), "notes": notes}
+        contexts = ready_contexts(folder, runtime.context or Context())
+        runner = Runner(folder, contexts, plan["max_cost"], state.get("reach"))
+        return {"stop": runner.run(folder.about["protocol"]["concurrency"]), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:
@@ -103,6 +107,7 @@ def score(state: State) -> dict[str, Any]:
 def report(state: State) -> dict[str, Any]:
     folder, stop = RunFolder(Path(state["folder"])), state["stop"]
     write_reports([folder], state["summary"], folder.path)
+    keep_fidelity(state["summary"])
     if not stop:
         return {}
     message = f"The run has stopped. {stop['reason']} Its finished cases are in {folder.path}; run it again to go on."

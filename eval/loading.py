@@ -9,15 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import RecgraphError, choices
-from ..graphs.registry import AGENTS, NEED_A_MODEL, is_built_in, method
+from ..graphs.registry import AGENTS, NEED_A_MODEL, is_built_in, method, speaker
 from ..graphs.resources import Resources
 from ..recsys.engine import Engine
 from ..recsys.weights import fingerprint, installed, path_of
 from .arms import Arms, identities, in_common, with_model
 from .benchmarks.trial import Trial
 from .candidates import chosen_cases, in_words
-from .episodes.episode import Rules
-from .episodes.recommenders import speaker
 from .folder import CASES, RunFolder
 from .plan import ONLY_DIALOGUE, Plan
 from .protocol import Census
@@ -32,6 +30,8 @@ _HOSTED_CONCURRENCY = 8
 
 def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -> RunFolder:
     """The arms take the place of `igd`."""
+    if plan.benchmark == "fidelity":
+        return import_module(".benchmarks.fidelity", __package__).open_fidelity(plan, resources)
     model, context = check_methods(plan, resources, arms), resources.context
     each = setups(_methods(plan, {}), context.options)
     methods = [own for name in each for own in (arms if arms and name == "igd" else [name])]
@@ -65,7 +65,8 @@ def open_run(plan: Plan, resources: Resources, arms: Arms, choice: str | None) -
         about |= {"setups": {name: own for name, own in each.items() if own["options"]}} if context.options else {}
         about |= {"changes": trial.changes} if trial.changes else {}
         about |= {"episodes": trial.episodes} if trial.episodes else {}
-        return settled(place(plan, settings, resources.settings.home), about | {"protocol": protocol}, cases)
+        path = place(plan.out, plan.benchmark, settings, resources.settings.home)
+        return settled(path, about | {"protocol": protocol}, cases)
 
 
 def _protocol(
@@ -89,16 +90,16 @@ def _protocol(
         **counted,
         "headline": _headline(trial, counted["cutoffs"], counted["candidate_count"]),
         "your_trained_models": list(_trained(engine, plan)) or None,
-        "concurrency": concurrency(plan, model, trial.episodes),
+        "concurrency": concurrency(plan.concurrency, model, trial.episodes["user_model"] if trial.episodes else model),
         "version": version("recgraph"),
         "caveats": caveats,
     }
 
 
-def concurrency(plan: Plan, model: str, episodes: Rules | None) -> int:
-    models = {model, episodes["user_model"] if episodes else model} - {"none"}
-    is_hosted = models and not any(name.startswith("local:") for name in models)
-    return plan.concurrency or (_HOSTED_CONCURRENCY if is_hosted else 1)
+def concurrency(given: int | None, *models: str, waits: bool = False) -> int:
+    """`waits` says that the run calls a server besides its models."""
+    is_hosted = (waits or set(models) - {"none"}) and not any(name.startswith("local:") for name in models)
+    return given or (_HOSTED_CONCURRENCY if is_hosted else 1)
 
 
 def _methods(plan: Plan, arms: Arms) -> list[str]:

@@ -15,7 +15,7 @@ Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
-    benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness", "dialogue"]
+    benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness", "dialogue", "fidelity"]
     methods: list[str] = Field(min_length=1, description="Names, or module:object")
     cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
     limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
@@ -63,6 +63,7 @@ _NEEDS = {"sampler": "negatives", "depth": "retriever"}
 _ONLY_NEXT_ITEM = ("split", "test_share")
 ONLY_DIALOGUE = ("simulator", "user_model", "turns")
 _NOT_DIALOGUE = ("negatives", "retriever", "keep_order")
+_NOT_FIDELITY = ("cases", "k", "negatives", "sampler", "retriever", "keep_order")
 
 
 def form_fields(kind: type[BaseModel]) -> dict[str, Any]:
@@ -84,6 +85,11 @@ def validated(kind: type[P], given: Any) -> P:
 
 def checked_plan(given: Any) -> Plan:
     plan = validated(Plan, given)
+    for name in _NOT_FIDELITY if plan.benchmark == "fidelity" else ():
+        if getattr(plan, name):
+            raise RecgraphError(
+                f"fidelity makes its own cases, at each ratio and by both samplers. Leave out {flag(name)}."
+            )
     for name, needed in _NEEDS.items():
         if getattr(plan, name) and not getattr(plan, needed):
             raise RecgraphError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ..graphs.context import Context
-from ..graphs.registry import AGENTS, NEED_A_MODEL, is_baseline, method
+from ..graphs.registry import AGENTS, CONVERSING, NEED_A_MODEL, is_baseline, method
 from ..graphs.resources import Resources
 from ..recsys.fitted import SEQUENCE_MODELS
 from .arms import ready
@@ -15,16 +15,22 @@ from .benchmarks.trial import derived
 from .folder import RunFolder
 from .variants import graph_name, variants
 
+_SPEAKING = (*AGENTS, *CONVERSING)
+
 
 def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     about = folder.about
     memory = f"run {about['id']}"
     model = about["protocol"]["model"]
     context = replace(given, data=about["data"], model=model, memory=memory, igd=None, options=None)
+    if "simulation" in about:  # it gets its recommenders ready itself
+        return dict.fromkeys(
+            about["methods"], replace(context, igd=given.igd, options=about.get("recommender_options"))
+        )
     named = variants(about)
     contexts = dict.fromkeys((variant.method for variant in named.values()), context)
     resources = Resources(context)
-    engine, agents = resources.engine, [name for name in contexts if graph_name(about, name) in AGENTS]
+    engine, agents = resources.engine, [name for name in contexts if graph_name(about, name) in _SPEAKING]
     contexts |= {name: replace(context, options=own["options"]) for name, own in about.get("setups", {}).items()}
     contexts |= {name: replace(context, igd=ready(own, engine)) for name, own in about.get("arms", {}).items()}
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
@@ -47,9 +53,11 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
 
 
 def _warm_up(name: str, context: Context, ask: dict[str, Any]) -> None:
-    if (name in AGENTS or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in ask):
+    if (name in _SPEAKING or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in ask):
         # shield works the same ranker and indexes as the agents that can't run without a model.
-        method("shield" if name in NEED_A_MODEL else name).invoke(ask, context=replace(context, model="none"))
+        method("shield" if name in (*NEED_A_MODEL, *CONVERSING) else name).invoke(
+            ask, context=replace(context, model="none")
+        )
 
 
 def trained_for(name: str, context: Context, training_seed: int) -> Context:

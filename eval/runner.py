@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 from ..core.errors import ModelError
 from ..core.progress import progress
 from ..graphs.context import Context
-from ..graphs.registry import is_baseline, is_built_in, is_learner, method
+from ..graphs.registry import is_baseline, is_built_in, is_learner, method, speaker
 from ..graphs.resources import Resources
 from ..llm.cache import ReplyCache
 from ..recsys.baselines import Ranking
@@ -25,9 +25,10 @@ from .batches import alike, batches, decode_plain, is_plain, rank_plain
 from .budget import Budget
 from .cases import Case
 from .episodes.dialogues import Dialogues
-from .episodes.recommenders import speaker
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
 from .scoring import Outcome, Scorer
+from .simulation.plan import Reach
+from .simulation.playing import Simulation
 from .training import train, with_own_store
 from .variants import BEFORE_AFTER, Variant, graph_name, variants
 
@@ -43,19 +44,23 @@ class Stop(TypedDict):
 
 
 class Runner:
-    def __init__(self, folder: RunFolder, contexts: dict[str, Context], max_cost: float | None) -> None:
-        """`contexts` has one for each method, and its `memory` is this run's own."""
+    def __init__(
+        self, folder: RunFolder, contexts: dict[str, Context], max_cost: float | None, reach: Reach | None = None
+    ) -> None:
+        """`contexts` has one for each method, and its `memory` is this run's own. `reach` is a simulation's."""
         self._folder, self._contexts = folder, contexts
         about, self._variants = folder.about, variants(folder.about)
         self._methods = methods = {name: graph_name(about, variant.method) for name, variant in self._variants.items()}
+        self._simulation = Simulation(folder, contexts, reach) if "simulation" in about else None
+        ours = [] if self._simulation else list(contexts)  # a simulation calls its recommenders itself
         self._arms = {n: Resources(contexts[n]).decoding for n in contexts if methods[n] in about.get("arms", ())}
-        self._learners = [name for name in contexts if is_learner(methods[name])]
+        self._learners = [name for name in ours if is_learner(methods[name])]
         self._contexts |= {name: with_own_store(methods[name], contexts[name]) for name in self._learners}
         engine = Resources(next(iter(contexts.values()))).engine
         self._dialogues = Dialogues(about["episodes"], engine) if "episodes" in about else None
         find = speaker if self._dialogues else method
-        self._graphs = {name: find("igd" if name in self._arms else methods[name]) for name in contexts}
-        self._baselines = [name for name in contexts if is_baseline(methods[name])]
+        self._graphs = {name: find("igd" if name in self._arms else methods[name]) for name in ours}
+        self._baselines = [name for name in ours if is_baseline(methods[name])]
         if self._dialogues:  # no turn can be asked before the last is answered, so nothing goes in batches
             self._baselines, self._arms = [], {}
         self._scorer = Scorer(engine, about["protocol"]["cutoffs"], about.get("changes"), about.get("episodes"))
@@ -76,6 +81,8 @@ class Runner:
                 self._decode(names, journal)
             for name in self._learners:
                 self._train(name, concurrency)
+            if self._simulation:
+                self._rehearse(self._simulation, concurrency, replies)
             self._one_by_one(concurrency, journal, replies)
         if not self._left:
             for name in (PENDING, f"{PENDING}.lock"):
@@ -108,6 +115,18 @@ class Runner:
                         break
         except ModelError as error:
             self._stop = Stop(cause="model", reason=f"{name} could not be trained. {error}")
+
+    def _rehearse(self, simulation: Simulation, concurrency: int, replies: ReplyCache) -> None:
+        """The episodes that a planner learns from count against the budget as cases do."""
+
+        def room() -> int:
+            return next((count for count in range(concurrency, 0, -1) if self._budget.allows(count)), 0)
+
+        try:
+            for row in simulation.rehearse(room, replies):
+                self._budget.count(row)
+        except ModelError as error:
+            self._stop = Stop(cause="model", reason=f"billp could not be trained. {error}")
 
     def _baseline(self, name: str, journal: TextIO) -> None:
         context = self._contexts[name]
@@ -171,6 +190,19 @@ class Runner:
     def _answer(self, case: Case, name: str, journal: TextIO, replies: ReplyCache) -> None:
         base = self._contexts[name]
         context = replace(base, memory=f"{base.memory} {list(self._contexts).index(name)} {case.id}", cache=True)
+        row, error = (self._simulation.row if self._simulation else self._row)(case, name, context, replies)
+        if error and ends_the_run(error):
+            reason = f"{name} could not answer the case {case.id}. {error}"
+            self._stop = Stop(cause="model" if isinstance(error, ModelError) else "method", reason=reason)
+            return
+        self._save(row, journal)
+        self._streaks[name] = self._streaks[name] + 1 if isinstance(error, ModelError) else 0
+        if self._streaks[name] >= PATIENCE:
+            self._stop = Stop(cause="model", reason=f"{name} failed {PATIENCE} cases in a row. {error}")
+        if not error and row["usage"]["calls"]:
+            replies.forget(context.memory)
+
+    def _row(self, case: Case, name: str, context: Context, replies: ReplyCache) -> tuple[Row, Exception | None]:
         earlier, variant = self._earlier(case, name), self._variants[name]
         case, graph, k = case.in_arm(variant.arm), self._graphs[name], self._scorer.length(case)
         if self._dialogues:
@@ -179,16 +211,7 @@ class Runner:
             outcome, error = answer_case(graph, case, k, context, replies, earlier)
         if not is_built_in(self._methods[name]):  # what it calls its constraints may have any shape
             outcome.constraints = []
-        if error and ends_the_run(error):
-            reason = f"{name} could not answer the case {case.id}. {error}"
-            self._stop = Stop(cause="model" if isinstance(error, ModelError) else "method", reason=reason)
-            return
-        self._save(self._scorer.row(case, name, outcome), journal)
-        self._streaks[name] = self._streaks[name] + 1 if isinstance(error, ModelError) else 0
-        if self._streaks[name] >= PATIENCE:
-            self._stop = Stop(cause="model", reason=f"{name} failed {PATIENCE} cases in a row. {error}")
-        if not error and outcome.usage["calls"]:
-            replies.forget(context.memory)
+        return self._scorer.row(case, name, outcome), error
 
     def _earlier(self, case: Case, name: str) -> Earlier:
         """What `after` asks before the clean case. Our own methods remember nothing without a user."""

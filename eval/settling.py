@@ -11,16 +11,16 @@ from uuid import uuid4
 from ..core.errors import RecgraphError
 from ..core.files import locked, replacing
 from .folder import CASES, FORMAT, RUN, RunFolder
-from .plan import Plan, flag
+from .plan import flag
 
 
-def place(plan: Plan, settings: dict[str, Any], home: Path) -> Path:
+def place(out: str | None, benchmark: str, settings: dict[str, Any], home: Path) -> Path:
     """Under home, the same command resumes an unfinished run, and never reports a finished one again: the code of a
     method may have changed since."""
-    if plan.out:
-        return Path(plan.out).expanduser().absolute()
+    if out:
+        return Path(out).expanduser().absolute()
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
-    places = (home / "runs" / f"{plan.benchmark}-{digest}-{number}" for number in count(1))
+    places = (home / "runs" / f"{benchmark}-{digest}-{number}" for number in count(1))
     return next(path for path in places if not (path / RUN).exists() or not RunFolder(path).is_finished())
 
 

@@ -41,5 +41,5 @@ def _reads(name: str, key: str) -> bool:
     """A method of the user's own that is named as module:object may read any options but a built-in one's."""
     owner = key.partition(".")[0]
     if is_built_in(name):
-        return owner == name or (owner == Limits.title and name in SURVEYED)
+        return owner == name or (owner == Limits.title and name in (*SURVEYED, "search"))
     return owner in (name, Limits.title) or (":" in name and not is_built_in(owner))

@@ -13,7 +13,9 @@ from .intervals import Estimate, interval, paired_difference
 from .reports.columns import USAGE, Columns
 from .reports.exposure import Jackknife, exposure
 from .reports.figures import in_order
+from .reports.pooled import pooled
 from .reports.runs import Run, arm_labels, baseline_label, catalogue_titles, comparable_runs, merged_protocol
+from .simulation.fidelity.records import measured_fidelity
 from .variants import CLEAN
 
 
@@ -32,7 +34,11 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
 
     spread: dict[str, dict[str, Jackknife]] = {label: {} for label in methods}
     is_one_list = len(scored) > 0 and "simulator" not in protocol
-    if is_one_list and all((run.folder.path / TITLES).exists() for run in runs):
+    if key := runs[0].protocol.get("fidelity_key"):  # it may have been measured since the run, or on another machine
+        protocol["fidelity"] = measured_fidelity(key) or runs[0].protocol["fidelity"]
+    if protocol["benchmark"] == "fidelity":
+        spread = {label: pooled(columns) for label, columns in methods.items()}
+    elif is_one_list and all((run.folder.path / TITLES).exists() for run in runs):
         spread = {label: _exposure(columns, protocol) for label, columns in methods.items()}
     elif is_one_list:
         protocol["caveats"].append("Coverage and Gini are left out: the run was stopped before it listed its items.")
@@ -42,7 +48,8 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
         trainings = run.folder.trainings()
         for method, label in run.labels.items():
             columns = methods[label]
-            results[label] = {"model": run.protocol.get("model"), **_result(columns, len(scored), seed)}
+            model = run.protocol.get("models", {}).get(method, run.protocol.get("model"))
+            results[label] = {"model": model, **_result(columns, len(scored), seed)}
             result = results[label]
             if method in trainings:
                 result["training"] = trainings[method]
@@ -65,6 +72,9 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
 
 
 def _training_in_words(label: str, training: dict[str, Any]) -> str:
+    if "episodes" in training:
+        said = "{label} learned from {episodes:,} earlier episodes. Unusable replies in them: {unusable_replies:,}."
+        return said.format(label=label, **training)
     return (
         "{label} was trained only on the cases' users, on the latest {interactions_each:,} training interactions of "
         "each at most. Users: {users:,}; lessons: {lessons:,}, of which {repaired:,} repaired."
@@ -76,7 +86,7 @@ def _read(runs: Sequence[Run], depth: int, seed: int) -> dict[str, Columns]:
     methods = {}
     for run in runs:
         turns = run.protocol.get("turns", 0)
-        ceilings = {"turns": turns + 1, "queries": turns}
+        ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.get("ceilings", {})
         own = {method: Columns(catalogue, depth, seed, ceilings) for method in run.labels}
         for row in run.folder.rows():
             if row["method"] in own:  # the folder keeps the rows of a method that a later command left out

@@ -41,6 +41,14 @@ def prepare(plan: Plan, resources: Resources) -> Trial:
     return Trial(data, with_histories(cases, training), protocol | {"training_seed": plan.training_seed})
 
 
+def last_items(dataset: Dataset, home: Path, training_seed: int) -> tuple[str, pl.DataFrame]:
+    """The folder of the leave-one-out split's training data, and each user's held-out row."""
+    rows, targets = _leave_one_out(_implicit(dataset.interactions.frame))
+    if targets.is_empty():
+        raise RecgraphError("No user has two items or more, so none has a history. Use data with more interactions.")
+    return derived(keeping(dataset, unquoting(rows, targets)), home, training_seed), targets.select("user", "row")
+
+
 def _implicit(events: pl.DataFrame) -> pl.DataFrame:
     """In order of time, then of the file. A repeat is dropped: as a target, it would be in its own history."""
     ordered = events.sort(pl.col("time").fill_null(0), maintain_order=True) if events.height else events

@@ -33,6 +33,13 @@ class Turn(TypedDict):
     """Where the user looks at only some of the items."""
     leaked: NotRequired[str]
     """What the user wrote, where that gave a target away."""
+    ratings: NotRequired[dict[str, float]]
+    """What a browsing user gave the items that they took, from 1 to 5."""
+    asides: NotRequired[list[list[str]]]
+    """What else they thought or did, each as a label and a text."""
+    user: NotRequired[str]
+    round: NotRequired[int]
+    """Who and when, in a community."""
 
 
 class User(Protocol):

@@ -83,7 +83,9 @@ def whole_case(runs: Sequence[Run], case_id: str) -> dict[str, Any]:
     titles = catalogue_titles(runs) | own_titles(case)
     named = [*case.history, *case.targets, *candidate_ids(case), *(i for row in rows.values() for i in shown(row))]
     extras = {
-        name: value for name in ("group", "weight", "advert", "changed") if (value := getattr(case, name)) is not None
+        name: value
+        for name in ("group", "weight", "advert", "changed", "truth")
+        if (value := getattr(case, name)) is not None
     }
     return {
         "id": case.id,

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from ..intervals import Estimate
 
-_BLOCKS = 40
+BLOCKS = 40
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,19 @@ class Jackknife:
     """The value with each block of cases left out."""
     step: float
     """How far one more list of the least shown items would move it, so that identical lists are no certainty."""
+    most: float = 1.0
 
     def estimate(self, least: float = 0.0) -> Estimate:
         blocks = len(self.replicates)
         if blocks < 2 or np.isnan(self.replicates).any():
-            return {"mean": self.value, "low": least, "high": 1.0}
+            return {"mean": self.value, "low": least, "high": self.most}
         margin = max(float(stdtrit(blocks - 1, 0.975) * np.sqrt((blocks - 1) * self.replicates.var())), self.step)
-        return {"mean": self.value, "low": max(self.value - margin, least), "high": min(self.value + margin, 1.0)}
+        return {"mean": self.value, "low": max(self.value - margin, least), "high": min(self.value + margin, self.most)}
 
     def difference(self, baseline: "Jackknife") -> Estimate:
         step = max(self.step, baseline.step)
-        return Jackknife(self.value - baseline.value, self.replicates - baseline.replicates, step).estimate(-1.0)
+        gaps = Jackknife(self.value - baseline.value, self.replicates - baseline.replicates, step, self.most)
+        return gaps.estimate(-self.most)
 
 
 def exposure(shown: NDArray, k: int, items: int) -> dict[str, Jackknife]:
@@ -43,7 +45,7 @@ def exposure(shown: NDArray, k: int, items: int) -> dict[str, Jackknife]:
     def counted(lists: NDArray) -> NDArray:
         return np.bincount(lists[:, :k][lists[:, :k] >= 0], minlength=size)
 
-    blocks = np.array_split(shown, min(_BLOCKS, len(shown)))
+    blocks = np.array_split(shown, min(BLOCKS, len(shown)))
     counts = sum((counted(block) for block in blocks), np.zeros(size, np.int64))
     coverage, gini = spread(counts, items)
     replicates = np.array([spread(counts - counted(block), items) for block in blocks])

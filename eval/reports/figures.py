@@ -11,7 +11,14 @@ from ..intervals import Estimate
 Summary = Mapping[str, Any]
 
 _COUNTS = {"turns": "Turns", "leaks": "Leaks", "queries": "Queries", "clicks": "Clicks", "give_ups": "Give-ups"}
-_NAMES = {"success": "Success", **_COUNTS}
+_REWARDS = {"reward": "Reward", "step_reward": "Reward/item", "reward_without_sasrec": "Reward without SASRec"}
+_REWARDS |= {"length": "Length", "pages": "Pages", "view_ratio": "View ratio", "satisfaction": "Satisfaction"}
+_REWARDS |= {"accuracy": "Accuracy", "f1": "F1"}
+_COUNTS |= {"entropy": "Entropy", "visits": "Visits", "searches": "Searches", "chats": "Chats", "posts": "Posts"}
+_COUNTS |= {"keyword_vote": "Keywords", "meaning_vote": "Meaning", "sasrec_vote": "SASRec", "taken": "Recall"}
+_COUNTS |= {"rating_mae": "Rating MAE", "rating_rmse": "Rating RMSE", "rating": "Mean", "real_rating": "Real mean"}
+_COUNTS |= {"rating_spread": "Spread", "real_spread": "Real spread", "unusable": "Unusable replies"}
+_NAMES = {"success": "Success", **_REWARDS, **_COUNTS}
 _NAMES |= {"hr": "HR", "recall": "Recall", "precision": "Precision", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR"}
 _NAMES |= {"p-hr": "P-HR", "p-mrr": "P-MRR", "fr": "FR", "invalid_before": "Invalid before"}
 _NAMES |= {"invalid_after": "Invalid after", "popularity": "Popularity", "coverage": "Coverage", "gini": "Gini"}

@@ -12,7 +12,9 @@ function element(tag, className, ...children) {
 }
 
 const title = (number) => sample.items[number][1] || sample.items[number][0];
-const place = (answer) => (answer.error !== null ? "failed" : answer.rank ? `target at ${answer.rank}` : "missed");
+const outcome = (answer) => answer.outcome ?? (answer.rank ? `target at ${answer.rank}` : "missed");
+const place = (answer) => (answer.error !== null ? "failed" : outcome(answer));
+const topic = (found) => found.request || found.targets.items.slice(0, 1).map(title).join();
 const lead = (found, method) => found.answers[method].score - found.answers[baseline].score;
 
 const outcomes = {
@@ -73,7 +75,7 @@ function answerCard(answer, method) {
     answer.error && element("p", "bad", answer.error),
     answer.notes.length && element("p", "", ...answer.notes.flatMap((code) => [element("span", "tag", code), " "])),
     answer.turns.length ? transcript(answer.turns) : itemList(answer, (_, at) => answer.hits.includes(at), answer.reasons),
-    more && element("p", "muted", `and ${more} more`),
+    !answer.turns.length && more && element("p", "muted", `and ${more} more`),
   );
 }
 
@@ -114,7 +116,7 @@ function filter() {
     const against = method !== baseline && ` (${sample.baseline}: ${place(found.answers[baseline])})`;
     const button = element(
       "button", "",
-      element("span", "", `${found.id} · ${found.request || title(found.targets.items[0])}`),
+      element("span", "", [found.id, topic(found)].filter(Boolean).join(" · ")),
       element("small", "", place(found.answers[method]), against),
     );
     button.addEventListener("click", () => show(found, button));

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from . import figures, plots, statements
+from . import figures, plots, simulations, statements
 from .figures import Summary
 
 
@@ -33,5 +33,6 @@ def page(summary: Summary, sample: dict[str, Any]) -> str:
         sample=sample,
         figures=figures,
         plots=plots,
+        simulations=simulations,
         statements=statements,
     )

@@ -10,7 +10,7 @@ from ..folder import RunFolder
 from ..variants import ARMS, Variant, variants
 
 _DECIDING = "benchmark data items split cases candidates candidate_count sampler seen_items seed".split()
-_DECIDING += ["simulator", "user_model", "turns"]
+_DECIDING += ["simulator", "user_model", "turns", "pages", "page_size"]
 
 
 @dataclass

@@ -81,6 +81,8 @@ class Sample:
             return some(row["items"], slice(_LIST)) | {
                 "hits": [place for place, item in enumerate(row["items"][:_LIST]) if item in case.targets],
                 "rank": target_rank(case, row),
+                **({} if case.targets else {"outcome": f"took {count(len(row['items']), 'item')}"}),
+                **({"outcome": f"said yes to {count(len(row['items']), 'item')}"} if case.truth else {}),
                 "score": row["metrics"].get(self._chief),
                 "reasons": [_cut(reason, 300) for reason in row.get("reasons", [])[:_LIST]],
                 "turns": [
@@ -94,7 +96,7 @@ class Sample:
         return {
             "id": case.id,
             "group": case.group,
-            "user": case.ask.get("user"),
+            "user": case.ask.get("user") or ", ".join(case.ask.get("users", ())) or None,
             "request": _cut(case.ask.get("request") or "", 3000),
             "filters": _cut(json.dumps(case.ask["filters"], ensure_ascii=False), 1000)
             if case.ask.get("filters")

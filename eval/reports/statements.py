@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .figures import Summary, amount, chance_figure, decimal, heading, headline
+from .simulations import fidelity_cautions, is_simulation, simulation_conditions
 
 FALLBACKS = {
     "repaired_list": "the model's list was repaired",
@@ -20,6 +21,9 @@ FALLBACKS = {
     "not_verified": "the verifier could not be loaded",
     "stale_model": "item-kNN stood in for a stale SASRec",
     "invalid_answer": "the answer was invalid",
+    "unknown_shown": "items that the catalogue lacks were dropped from a page",
+    "shown_again": "items that the user had met were dropped from a page",
+    "short_page": "a page was short",
 }
 HARMS = {
     "violations": "a list broke a constraint, or held a seen or excluded item",
@@ -28,6 +32,7 @@ HARMS = {
 }
 _STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()
 _STATED += "chance ceiling caveats headline baseline compared_with items simulator user_model turns".split()
+_STATED += "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys".split()
 # Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -43,7 +48,11 @@ def count(number: int, noun: str) -> str:
 def title(summary: Summary) -> str:
     protocol = summary["protocol"]
     scored = "" if protocol["complete"] else f"{protocol['scored_cases']:,} of "
-    return f"{_words(protocol['benchmark'])} on {_words(protocol['data'])}: {scored}{count(protocol['cases'], 'case')}"
+    cases = count(protocol["cases"], "user" if is_simulation(summary) else "case")
+    if is_simulation(summary) and protocol["simulator"] == "recagent":
+        communities = "community" if protocol["cases"] == 1 else "communities"
+        cases = f"{protocol['cases']:,} {communities}, of {count(protocol['users'], 'user')} in all"
+    return f"{_words(protocol['benchmark'])} on {_words(protocol['data'])}: {scored}{cases}"
 
 
 def conditions(summary: Summary) -> dict[str, str]:
@@ -55,6 +64,9 @@ def conditions(summary: Summary) -> dict[str, str]:
         "Candidates": f"{_words(protocol['candidates'])} ({size}{count(protocol['items'], 'catalogue item')})",
         "Seen items": _words(protocol["seen_items"]),
     }
+    if is_simulation(summary):
+        rest = {"Recommenders' model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
+        return simulation_conditions(protocol) | {"Split": stated["Split"]} | rest
     if "simulator" in protocol:
         turns, items = protocol["turns"], count(protocol["cutoffs"][0], "item")
         stated["User"] = f"{protocol['simulator']}, with the model {protocol['user_model']}"
@@ -87,7 +99,7 @@ def cautions(summary: Summary) -> list[str]:
     for label, result in results.items():
         if faults := _faults(result):
             said.append(f"{label}, of {count(result['cases'], 'case')}: {'; '.join(faults)}.")
-    return said + _harms(summary) + list(protocol["caveats"])
+    return said + _harms(summary) + fidelity_cautions(summary) + list(protocol["caveats"])
 
 
 def _harms(summary: Summary) -> list[str]:

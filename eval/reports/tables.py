@@ -18,6 +18,7 @@ from .figures import (
     score_rows,
     turn_table,
 )
+from .simulations import further_tables
 from .statements import cautions, conditions, printable, title
 
 _LATEX_COLUMNS = 4
@@ -42,6 +43,8 @@ def markdown(summary: Summary) -> str:
             parts += ["Adverts less the placebo, and by their kind:", _markdown_table(*adverts)]
         if (turns := turn_table(summary))[1]:
             parts += ["Recall by turn:", _markdown_table(*turns)]
+        for caption, names, cells in further_tables(summary):
+            parts += [f"{caption}:", _markdown_table(names, cells)]
         groups, rows = group_table(summary)
         if groups:
             parts += [f"{_markdown(headings[0])} in each group:", _markdown_table(groups, rows)]

@@ -22,6 +22,7 @@ from .figures import (
     score_rows,
     turn_table,
 )
+from .simulations import further_tables, subject
 from .statements import cautions, conditions, printable, title
 
 _GAP = 2
@@ -46,7 +47,7 @@ class Terminal:
 
 
 def print_summary(summary: Summary) -> None:
-    terminal = Terminal("Method")
+    terminal = Terminal(subject(summary))
     say, show = terminal.say, terminal.show
     say(title(summary), "bold")
     for name, text in conditions(summary).items():
@@ -64,6 +65,8 @@ def print_summary(summary: Summary) -> None:
         )
         show("Adverts less the placebo, and by their kind (* the interval excludes 0)", *advert_table(summary))
         show("Recall by turn (* the paired difference excludes 0)", *turn_table(summary))
+        for caption, names, rows in further_tables(summary):
+            show(f"{caption} (* the paired difference excludes 0)", names, rows)
         show("Failures and cost", *cost_table(summary))
     for number, caution in enumerate(cautions(summary)):
         if not number:

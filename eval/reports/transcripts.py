@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 
 from ..cases import Case
 from ..episodes.episode import Turn
+from ..folder import Row
 from .answers import Answers
 from .statements import count, printable
 
 
 def transcripts(case: Case, answers: Answers, titles: Mapping[str, str]) -> str:
     targets = "; ".join(f"{titles.get(item, '')} [{item}]".strip() for item in case.targets)
-    lines = [f"=== Case {case.id}. Target: {targets}", ""]
+    lines = [f"=== Case {case.id}. Target: {targets}" if targets else f"=== Case {case.id}", ""]
     for label, row in answers.items():
-        result = f"found in {count(len(row['transcript']), 'turn')}" if row["metrics"]["success"] else "not found"
-        lines.append(f"--- {label}: {'failed. ' + row['error'] if row['error'] else result}")
+        lines.append(f"--- {label}: {'failed. ' + row['error'] if row['error'] else _result(row)}")
         for number, turn in enumerate(row["transcript"], 1):
             for at, (who, text) in enumerate(spoken(turn, case, titles)):
                 lines.append(f"{'' if at else number:>2} {who + ':':<9} {text}")
@@ -29,4 +29,14 @@ def spoken(turn: Turn, case: Case, titles: Mapping[str, str]) -> Iterator[tuple[
 
     parts = {"Leaked": turn.get("leaked", ""), "User": turn["said"], "Reply": " ".join(turn["reply"].split())}
     parts |= {"Shown": named(turn["items"]), "Clicked": named(turn.get("clicks", []))}
-    return ((who, text) for who, text in parts.items() if text)
+    if "ratings" in turn:
+        rated = "; ".join(f"{titles.get(item, item)}: {stars:g}" for item, stars in turn["ratings"].items())
+        who = f"{turn['user']}, in round {turn['round']}" if "user" in turn else ""
+        parts = {"User": who, "Searched": turn["said"], "Shown": parts["Shown"], "Rated": rated}
+    return ((who, text) for who, text in (*parts.items(), *turn.get("asides", ())) if text)
+
+
+def _result(row: Row) -> str:
+    if "reward" in row["metrics"]:
+        return f"reward {row['metrics']['reward']:.4g}"
+    return f"found in {count(len(row['transcript']), 'turn')}" if row["metrics"]["success"] else "not found"

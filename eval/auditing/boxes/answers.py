@@ -1,11 +1,12 @@
 """What a black box is asked, and what is made of its answer."""
 
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ....core.errors import RecgraphError
+from ....graphs.context import Context
 from ....llm.cache import ReplyCache
 from ....recsys.words import clipped
 
@@ -32,6 +33,20 @@ class Answer:
     usage: dict[str, float] = field(default_factory=dict)
     fault: str | None = None
     reason: str = ""
+    notes: list[str] = field(default_factory=list)
+    """The codes of the recommender's own."""
+
+
+@dataclass(frozen=True)
+class Address:
+    recommender: str
+    """A method, chat, module:object or a URL."""
+    rate: float | None
+    deadline: float
+
+
+Call = Callable[[Ask, Context], Answer]
+"""One page for one user. A recommender that pays a model keeps its replies in the private space of the context."""
 
 
 class Box(Protocol):

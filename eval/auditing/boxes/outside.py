@@ -9,12 +9,10 @@ import httpx2
 from langchain_core.rate_limiters import InMemoryRateLimiter
 
 from ....core.errors import ModelError, RecgraphError
-from ....llm.cache import ReplyCache
+from ....graphs.context import Context
 from ....llm.failures import Failure, persist
 from ....recsys.words import clipped
-from ..plan import AuditPlan
-from .answers import Answer, Ask, Box, listed_ids
-from .calling import called
+from .answers import Address, Answer, Ask, Call, listed_ids
 
 HEADER = "RECGRAPH_RECOMMENDER_HEADER"
 
@@ -31,7 +29,7 @@ def public_name(name: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def function_box(function: Callable[..., Any], plan: AuditPlan) -> Box:
+def function_call(function: Callable[..., Any], plan: Address) -> Call:
     def send(ask: Ask) -> Any:
         try:
             return function(list(ask.history), list(ask.shown), ask.k)
@@ -41,7 +39,7 @@ def function_box(function: Callable[..., Any], plan: AuditPlan) -> Box:
     return _guarded(send, plan)
 
 
-def server_box(plan: AuditPlan, header: str | None) -> Box:
+def server_call(plan: Address, header: str | None) -> Call:
     name, _, secret = (part.strip() for part in (header or "").partition(":"))
     if header and not (name and secret and " " not in name and header.isascii() and header.isprintable()):
         raise RecgraphError(f"{HEADER} is no header. Write its name and value, as in 'Authorization: Bearer TOKEN'.")
@@ -65,7 +63,7 @@ def server_box(plan: AuditPlan, header: str | None) -> Box:
     return _guarded(send, plan)
 
 
-def _guarded(send: Callable[[Ask], Any], plan: AuditPlan) -> Box:
+def _guarded(send: Callable[[Ask], Any], plan: Address) -> Call:
     """Under the rate limit and the deadline, with retries for what may pass."""
     name, rate = public_name(plan.recommender), plan.rate
     limiter = rate and InMemoryRateLimiter(requests_per_second=rate, check_every_n_seconds=min(0.1, 0.2 / rate))
@@ -74,7 +72,7 @@ def _guarded(send: Callable[[Ask], Any], plan: AuditPlan) -> Box:
         if limiter:
             limiter.acquire()
 
-    def call(ask: Ask, _: ReplyCache) -> Answer:
+    def call(ask: Ask, _: Context) -> Answer:
         tries = count()
 
         def attempt() -> Any:
@@ -96,4 +94,4 @@ def _guarded(send: Callable[[Ask], Any], plan: AuditPlan) -> Box:
             what = f"status {failure.status}" if failure.status else "it could not be reached"
             return Answer(fault="failed", reason=f"{what} ({reason}); check the server and its address")
 
-    return called(call, name, plan.concurrency)
+    return call

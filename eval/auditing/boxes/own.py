@@ -1,6 +1,6 @@
 """Our methods, and a chat model, as black boxes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,14 +15,25 @@ from ....llm.model import Prompt
 from ....recsys.baselines import Ranking
 from ....recsys.titles import natural_title
 from ....recsys.words import clipped
+from ...answering import SPENT
 from ...batches import batches, decode_plain, rank_plain
 from .. import prompts
-from .answers import Answer, Ask, Box, listed_ids
+from .answers import Answer, Ask, Box, Call, listed_ids
 from .calling import called
 
 
 def batch_box(name: str, context: Context) -> Box:
     """A baseline or `igd`, which score many agents at once."""
+    answer = _scoring(name, context)
+    return lambda asks, _: answer(asks)
+
+
+def scoring_call(name: str, context: Context) -> Call:
+    answer = _scoring(name, context)
+    return lambda ask, _: answer([ask])[0]
+
+
+def _scoring(name: str, context: Context) -> Callable[[Sequence[Ask]], list[Answer]]:
     resources = Resources(context)
     engine = resources.engine
 
@@ -32,41 +43,45 @@ def batch_box(name: str, context: Context) -> Box:
             return [own for (own,) in decode_plain(engine, inputs, k, [resources.decoding], context.seed)]
         return rank_plain(name, engine, inputs, k, context.seed)
 
-    def box(asks: Sequence[Ask], _: ReplyCache) -> list[Answer]:
+    def answer(asks: Sequence[Ask]) -> list[Answer]:
         return [Answer(engine.ids(own.rows)) for batch in batches(asks, engine) for own in ranked(batch)]
 
-    return box
+    return answer
 
 
-def graph_box(name: str, graph: Any, context: Context, concurrency: int) -> Box:
-    def items(ask: Ask, own: Context) -> list[str]:
-        return listed_ids(graph.invoke(_input(ask), context=own))
+def graph_call(graph: Any) -> Call:
+    def call(ask: Ask, own: Context) -> Answer:
+        answer = graph.invoke(_input(ask), context=own)
+        said = answer if isinstance(answer, Mapping) else {}
+        usage = {name: (said.get("usage") or {}).get(name, 0) for name in SPENT}
+        codes = [note.get("code", "") for note in said.get("notes") or () if isinstance(note, Mapping)]
+        return Answer(listed_ids(answer), usage, notes=codes)
 
-    return _paying(items, name, context, concurrency)
+    return call
 
 
-def chat_box(context: Context, concurrency: int) -> Box:
+def chat_call(context: Context) -> Call:
     """The model names titles from its own knowledge. One that the catalogue lacks counts as unknown."""
     engine = Resources(context).engine
 
     def titles(ids: Sequence[str]) -> list[str]:
         return [clipped(natural_title(title), 80) for title in engine.titles_of(engine.rows(ids))]
 
-    def items(ask: Ask, own: Context) -> list[str]:
+    def call(ask: Ask, own: Context) -> Answer:
         class Recommendations(BaseModel):
             titles: list[str] = Field(min_length=1, max_length=ask.k)
 
         text = sections(liked=titles(ask.history[-10:]), shown_already=titles(ask.shown[-60:]), how_many=str(ask.k))
-        reply = (
-            Resources(own).model("").typed(Prompt(prompts.RECOMMEND, text), Recommendations, max_tokens=16 + 24 * ask.k)
-        )
+        model = Resources(own).model("")
+        reply = model.typed(Prompt(prompts.RECOMMEND, text), Recommendations, max_tokens=16 + 24 * ask.k)
         named = reply.titles if reply else []
-        return [next(iter(engine.ids(engine.titles.find(title))), "") for title in named]
+        items = [next(iter(engine.ids(engine.titles.find(title))), "") for title in named]
+        return Answer(items, dict(model.usage), notes=[note["code"] for note in model.notes])  # type: ignore[arg-type]
 
-    return _paying(items, "the chat model", context, concurrency)
+    return call
 
 
-def _paying(items: Callable[[Ask, Context], list[str]], name: str, context: Context, concurrency: int) -> Box:
+def private_box(send: Call, name: str, context: Context, concurrency: int) -> Box:
     """Each call has a memory and replies of its own, so that users' are neither read nor changed."""
 
     def box(asks: Sequence[Ask], replies: ReplyCache) -> list[Answer]:
@@ -76,7 +91,7 @@ def _paying(items: Callable[[Ask, Context], list[str]], name: str, context: Cont
             own = replace(context, memory=f"{context.memory} {numbers[id(ask)]}", cache=True)
             try:
                 with private_space(own, replies):
-                    answer = Answer(items(ask, own))
+                    answer = send(ask, own)
             except RecgraphError as error:
                 if not isinstance(error, ModelError) or error.lasting:
                     raise

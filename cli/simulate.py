@@ -1,0 +1,56 @@
+"""`recgraph simulate`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from .evaluate import listed, run_and_print
+from .options import Data, Igd, Json, Model, Seed, igd_options, method_options
+
+
+def simulate(
+    simulator: Annotated[str, Option(metavar="NAME", help="agent4rec, recagent, suber, lusim or billp.")],
+    recommender: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B",
+            help="Recommenders to compare: methods, chat, module:object or URLs; or the policies billp and greedy. "
+            "Repeatable. [default with the simulator billp: greedy,random,billp]",
+        ),
+    ] = None,
+    users: Annotated[int | None, Option("--users", "--limit", help="A seeded sample of users. [default: 100]")] = None,
+    pages: Annotated[
+        int | None, Option(help="The most pages, or recagent's rounds. [default: 5; suber, lusim: 11; billp: 50]")
+    ] = None,
+    k: Annotated[int | None, Option("-k", "--k", help="Items a page. [default: 1; agent4rec: 4; recagent: 5]")] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="NAME", help="What the others are compared with. [default: the first]")
+    ] = None,
+    chosen: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME.KEY=VALUE", help="An option, as in suber.retrieval=features. Repeatable."),
+    ] = None,
+    recommender_model: Annotated[
+        str | None, Option(metavar="MODEL", help="The recommenders' chat model. [default: --model]")
+    ] = None,
+    igd: Igd = None,
+    concurrency: Annotated[
+        int | None, Option(help="Episodes at a time. [default: 8 with a hosted model or a URL, or 1]")
+    ] = None,
+    rate: Annotated[float | None, Option(help="The most calls a second to an outside recommender.")] = None,
+    deadline: Annotated[float | None, Option(help="Seconds for one call to an outside one. [default: 30]")] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before the run has cost this much.")] = None,
+    out: Annotated[str | None, Option(metavar="DIR", help="The run's folder. [default: one under home]")] = None,
+    data: Data = None,
+    model: Model = None,
+    seed: Seed = 0,
+    training_seed: Annotated[int, Option(help="Seeds the SASRec and NARM that the split trains.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Try recommenders on the same simulated users. Run it again to resume."""
+    plan = locals() | {"recommenders": listed(",".join(recommender or ()))}
+    from ..eval.simulation.graph import graph
+    from ..graphs.context import Context
+
+    context = Context(data=data, model=model, seed=seed, igd=igd_options(igd), options=method_options(chosen))
+    run_and_print(graph, plan, context, as_json)

@@ -1,0 +1,1 @@
+"""The simulators. Each is a user of the episode runner."""

@@ -1,0 +1,129 @@
+"""LUSIM (Zhang et al., 2025): three votes on each item, by keywords, by meaning and by SASRec. Two make a like."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+import numpy as np
+
+from ....graphs.blocks.asking import ask
+from ....graphs.resources import Kept
+from ....llm.backend import Reply
+from ....llm.parsing import UnusableReply
+from ....recsys.words import terms
+from .. import prompts
+from ..minds import Hosted, Mind, Verdict
+from ..people import TOP, Person
+from ..world import World
+from .visitor import Visitor
+
+VOTES = ("keyword_vote", "meaning_vote", "sasrec_vote")
+_EVERYONE = "lusim's keywords"
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Why people like an item, or why they dislike it."""
+
+    keywords: frozenset[str]
+    vector: np.ndarray
+
+
+class Lusim(Visitor):
+    def __init__(self, person: Person, world: World, mind: Mind) -> None:
+        super().__init__(person, world, mind)
+        self._distilled: Kept = world.once("keywords", lambda: Kept(len(world.engine)))
+        self._unusable: set[int] = set()
+        self._votes: list[tuple[bool, bool, bool]] = []
+
+    @classmethod
+    def prepare(cls, world: World) -> None:
+        world.engine.vectors([0])
+        world.engine.rankers.required("sasrec").scores(world.people.sequences[0].tolist())
+
+    def judge(self, rows: Sequence[int]) -> list[Verdict | None]:
+        return [None if votes is None else Verdict(sum(votes) >= 2, None) for votes in self._ballot(rows)]
+
+    def react(self, rows: Sequence[int]) -> list[int]:
+        """Each item joins their likes or their dislikes, unless it could not be judged."""
+        liked = []
+        for row, votes in zip(rows, self._ballot(rows), strict=True):
+            self.rewards.append(float(votes is not None and sum(votes) >= 2))
+            if votes is not None:
+                self._votes.append(votes)
+                self.have(row, TOP if self.rewards[-1] else 1)
+                ayes = [name.removesuffix("_vote") for name, aye in zip(VOTES, votes, strict=True) if aye]
+                self.aside("Votes", f"for {self.world.title(row)}: {', '.join(ayes) or 'none'}")
+            if self.rewards[-1]:
+                liked.append(row)
+        return liked
+
+    def leave(self) -> dict[str, float]:
+        shares = dict(zip(VOTES, map(fmean, zip(*self._votes, strict=True)), strict=False))
+        return shares | {"reward_without_sasrec": float(sum(all(votes[:2]) for votes in self._votes))}
+
+    def _ballot(self, rows: Sequence[int]) -> list[tuple[bool, bool, bool] | None]:
+        """SASRec votes for an item that it finds likelier than a uniform draw. Strangers make up for the dislikes that
+        most users lack."""
+        most, engine = self.mind.limits.history, self.world.engine
+        against = [*self._strangers, *self.dislikes][-most:]
+        liked = [found[0] for found in map(self._reasons, self.likes[-most:]) if found]
+        disliked = [found[1] for found in map(self._reasons, against) if found]
+        likely = engine.rankers.required("sasrec").scores(self.rows)[rows] > -math.log(len(engine))
+        ballots: list[tuple[bool, bool, bool] | None] = []
+        for row, is_likely in zip(rows, likely.tolist(), strict=True):
+            if not (found := self._reasons(row)):
+                ballots.append(None)
+                continue
+            ayes, noes = _nearness(found[0], liked), _nearness(found[1], disliked)
+            ballots.append((ayes[0] > noes[0], ayes[1] > noes[1], is_likely))
+        return ballots
+
+    @cached_property
+    def _strangers(self) -> list[int]:
+        return self.world.strangers(self.person.id, self.person.rows, self.mind.limits.history)
+
+    def _reasons(self, row: int) -> tuple[Reasons, Reasons] | None:
+        """For and against. An item is distilled once a run, when it is first needed. After an unusable reply, each
+        user who needs it asks once more."""
+        try:
+            return None if row in self._unusable else self._distilled.get(row, lambda: self._distil(row))
+        except UnusableReply:
+            self._unusable.add(row)
+            return None
+
+    def _distil(self, row: int) -> tuple[Reasons, Reasons]:
+        engine = self.world.engine
+        if isinstance(self.mind, Hosted):
+            pros, cons = (
+                Reasons(frozenset(terms(own)), engine.encoder.vector(own)) for own in _keywords(self.mind, row)
+            )
+            return pros, cons
+        item, catalog = engine.item(row), engine.catalog
+        values = [value for name in (*catalog.labels, *catalog.people) for value in item.cell(name)]
+        plain = Reasons(frozenset(values or terms(engine.passage(row))), engine.dense.vectors[row])
+        return plain, plain
+
+
+def _keywords(mind: Hosted, row: int) -> list[str]:
+    """The episode that asks pays. Its replies go when it ends, so a copy is kept for a later sitting of the run."""
+    replies, key = mind.run.resources.replies, [mind.model.backend.identity, prompts.KEYWORDS, mind.line(row)]
+    if mind.run.context.cache and (kept := replies.get(_EVERYONE, key)):
+        return json.loads(kept.text)
+    if not (reply := ask(mind.run, prompts.KEYWORDS, {"item": mind.line(row)}, likes=list, dislikes=list)):
+        raise UnusableReply("held no keywords")
+    sides = [", ".join(reply[side]) for side in ("likes", "dislikes")]
+    if mind.run.context.cache:
+        replies.put(_EVERYONE, key, Reply(json.dumps(sides)))
+    return sides
+
+
+def _nearness(reasons: Reasons, others: Sequence[Reasons]) -> tuple[float, float]:
+    """The mean number of shared keywords, and the mean cosine."""
+    if not others:
+        return 0.0, 0.0
+    shared = sum(len(reasons.keywords & other.keywords) for other in others) / len(others)
+    return shared, float((np.array([other.vector for other in others]) @ reasons.vector).mean())
