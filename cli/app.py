@@ -10,11 +10,15 @@ from ..core.errors import RecgraphError
 from ..graphs.registry import LEARNERS
 from . import (
     audit,
+    chat,
     data,
     evaluate,
     memory,
+    move,
     recommend,
     report,
+    serve,
+    simulate,
     train_agents,
     train_igd,
     train_narm,
@@ -31,8 +35,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(recommend.recommend)
+app.command()(chat.chat)
 app.command()(recommend.methods)
 app.command()(memory.feedback)
+memory.app.command()(move.move)
 app.add_typer(memory.app, name="memory")
 app.add_typer(data.app, name="data")
 train = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
@@ -45,7 +51,10 @@ for learner in LEARNERS:
 app.add_typer(train, name="train")
 app.command("eval")(evaluate.evaluate)
 app.command()(audit.audit)
+app.command()(simulate.simulate)
 app.command()(report.report)
+app.command()(serve.serve)
+app.command()(serve.mcp)
 
 
 def main() -> None:

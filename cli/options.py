@@ -30,6 +30,9 @@ Set = Annotated[
     list[str] | None,
     Option("--set", metavar="METHOD.KEY=VALUE", help="A method's option, as in llmrank.prompt=recency. Repeatable."),
 ]
+Ray = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Do the work on the Ray cluster at HOST:PORT, or auto.")
+]
 Seed = Annotated[int, Option("--seed", help="Seeds every random choice.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 User = Annotated[str, Option("--user", help="Whose memory.")]

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ..core.errors import RecgraphError
 from ..graphs import registry
-from .options import Data, Igd, Json, Model, Seed, Set, igd_options, method_options
+from .options import Data, Igd, Json, Model, Ray, Seed, Set, igd_options, method_options
 from .printing import print_answer, print_batch, print_json, print_notes, run_showing_steps, say
 
 
@@ -44,6 +44,7 @@ def recommend(
         int | None, Option(help="Requests at a time. [default: 8 with a hosted model, or 1]")
     ] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before --requests has cost this much.")] = None,
+    ray: Ray = None,
     method: Annotated[str, Option(help=f"One of {', '.join(registry.METHODS)}.")] = "shield",
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
     data: Data = None,
@@ -56,6 +57,7 @@ def recommend(
 ) -> None:
     """Recommend items for a request, or for a file of them, with reasons."""
     batch: dict[str, Any] = {"out": out, "overwrite": overwrite, "concurrency": concurrency, "max_cost": max_cost}
+    batch |= {"ray": ray}
     _check_batch(requests, batch)
     graph = registry.method(method)
     from ..graphs.candidates import read_candidates
@@ -103,9 +105,9 @@ def _check_batch(requests: Path | None, batch: Mapping[str, Any]) -> None:
 def methods(as_json: Json = False) -> None:
     """List the methods, with their papers and how they differ from them."""
     if as_json:
-        print_json([asdict(method) for method in registry.METHODS.values()])
+        print_json([asdict(method) for method in registry.LISTED])
         return
-    for method in registry.METHODS.values():
+    for method in registry.LISTED:
         say(f"{method.name} ({method.kind})", bold=True)
         if method.paper or not method.differences:
             say(method.paper or "recgraph's own method, and the default.", indent=4)

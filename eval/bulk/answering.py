@@ -1,33 +1,73 @@
 """Putting the requests to the method, several at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import Context as BareVariables
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ...core.errors import ModelError, RecgraphError
 from ...core.progress import progress
 from ...graphs.context import Context
+from ...graphs.registry import method
 from ...graphs.resources import Resources
 from ...graphs.steps.intake import checked_request, taken_in
 from ...recsys.words import clipped
 from ..answering import SPENT, ends_the_run
 from ..budget import Budget
+from ..cluster import ClusterError
 from ..runner import PATIENCE, Stop
 from .journal import Journal
 
 _METHOD = "the method"
 
 
-class Answering:
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    cause: Literal["request", "model", "method"]
+    lasting: bool
+    """Whether every other request would fail too."""
+
+
+Answer = Callable[[Mapping[str, Any]], dict[str, Any] | Failure]
+
+
+class Answerer:
     """Unlike a benchmark's cases, these requests use their users' real memory, as a single request does."""
 
-    def __init__(
-        self, graph: Any, context: Context, defaults: Mapping[str, Any], journal: Journal, max_cost: float | None
-    ) -> None:
-        self._graph, self._context, self._defaults, self._journal = graph, context, defaults, journal
+    def __init__(self, name: str, context: Context) -> None:
+        self._graph, self._context = method(name), context
+
+    def answer(self, ask: Mapping[str, Any]) -> dict[str, Any] | Failure:
+        try:
+            answer = self._graph.invoke(ask, context=self._context)
+            usage = {name: (answer.get("usage") or {}).get(name, 0) for name in SPENT}
+            return {name: list(answer.get(name) or ()) for name in ("items", "constraints", "notes")} | {"usage": usage}
+        except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)
+            message = clipped(
+                str(error) if isinstance(error, RecgraphError) else f"{type(error).__name__}: {error}", 600
+            )
+            if isinstance(error, ModelError):
+                return Failure(message, "model", error.lasting)
+            if self._is_refused(ask):
+                return Failure(message, "request", lasting=False)
+            return Failure(message, "method", ends_the_run(error))
+
+    def _is_refused(self, ask: Mapping[str, Any]) -> bool:
+        """Whether the fault is this request's own, such as a filter on a column that the catalogue lacks."""
+        try:
+            taken_in(checked_request(ask), Resources(self._context))
+        except RecgraphError:
+            return True
+        return False
+
+
+class Answering:
+    def __init__(self, defaults: Mapping[str, Any], journal: Journal, max_cost: float | None) -> None:
+        self._defaults, self._journal = defaults, journal
         self._budget = Budget(max_cost, [_METHOD])
-        self._running: dict[Future[dict[str, Any]], tuple[str, dict[str, Any]]] = {}
+        self._running: dict[Future[dict[str, Any] | Failure], tuple[str, dict[str, Any]]] = {}
         self._streak = 0
         self._stop: Stop | None = None
         self.usage: dict[str, Any] = dict.fromkeys(SPENT, 0)
@@ -35,7 +75,7 @@ class Answering:
         for answer in journal.answers():
             self._count(answer)
 
-    def run(self, concurrency: int) -> Stop | None:
+    def run(self, answer: Answer, concurrency: int) -> Stop | None:
         left = self._journal.left
         with ThreadPoolExecutor(concurrency) as pool:
             try:
@@ -49,7 +89,7 @@ class Answering:
                         self._stop = Stop(cause="budget", reason=self._budget.reason)
                     if self._stop:
                         break
-                    self._running[pool.submit(BareVariables().run, self._answer, ask)] = key, ask
+                    self._running[pool.submit(BareVariables().run, answer, ask)] = key, ask
             finally:  # what is under way has been paid for, even if the user pressed Ctrl-C
                 while self._running:
                     self._collect()
@@ -61,42 +101,30 @@ class Answering:
         clashes = any(key == other or (user and user == theirs.get("user")) for other, theirs in running)
         return not clashes and len(running) < concurrency and self._budget.allows(len(running) + 1)
 
-    def _answer(self, ask: Mapping[str, Any]) -> dict[str, Any]:
-        answer = self._graph.invoke(ask, context=self._context)
-        usage = {name: (answer.get("usage") or {}).get(name, 0) for name in SPENT}
-        return {name: list(answer.get(name) or ()) for name in ("items", "constraints", "notes")} | {"usage": usage}
-
     def _collect(self) -> None:
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-            key, ask = self._running.pop(future)
-            if error := future.exception():
-                self._failed(key, ask, error)
+            key, _ = self._running.pop(future)
+            try:
+                answer = future.result()
+            except ClusterError as error:
+                answer = Failure(str(error), "method", lasting=True)
+            if isinstance(answer, Failure):
+                self._failed(key, answer)
             else:
-                self._journal.save(key, answer := future.result())
+                self._journal.save(key, answer)
                 self._count(answer)
                 self._streak = 0
 
-    def _failed(self, key: str, ask: Mapping[str, Any], error: BaseException) -> None:
-        is_ours = isinstance(error, RecgraphError)
-        message = clipped(str(error) if is_ours else f"{type(error).__name__}: {error}", 600)
-        cause: Any = "model" if isinstance(error, ModelError) else "method"
-        if cause == "method" and self._is_refused(ask):
-            self._journal.fail(key, message)
-        elif isinstance(error, Exception) and ends_the_run(error):
-            self._stop = Stop(cause=cause, reason=message)
+    def _failed(self, key: str, failure: Failure) -> None:
+        if failure.cause == "request":
+            self._journal.fail(key, failure.message)
+        elif failure.lasting:
+            self._stop = Stop(cause=failure.cause, reason=failure.message)
         else:
-            self._journal.fail(key, message)
+            self._journal.fail(key, failure.message)
             self._streak += 1
             if self._streak >= PATIENCE:
-                self._stop = Stop(cause=cause, reason=f"{PATIENCE} requests in a row failed. {message}")
-
-    def _is_refused(self, ask: Mapping[str, Any]) -> bool:
-        """Whether the fault is this request's own, such as a filter on a column that the catalogue lacks."""
-        try:
-            taken_in(checked_request(ask), Resources(self._context))
-        except RecgraphError:
-            return True
-        return False
+                self._stop = Stop(cause=failure.cause, reason=f"{PATIENCE} requests in a row failed. {failure.message}")
 
     def _count(self, answer: Mapping[str, Any]) -> None:
         self.usage = {name: self.usage[name] + answer["usage"][name] for name in SPENT}

@@ -1,7 +1,8 @@
 """`recommend_many`: from a file of requests to a file of answers."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,14 @@ from typing import Any
 from ...core.errors import ModelError, RecgraphError
 from ...core.files import replacing
 from ...core.notes import Note, note
-from ...graphs import registry
 from ...graphs.context import Context
 from ...graphs.resources import Resources
 from ...graphs.state import Request
 from ...graphs.steps.intake import checked_request, taken_in
+from ..cluster import check_portable, joined, needs_gpu
 from ..loading import concurrency as concurrency_for
 from ..plan import checked_plan
-from .answering import Answering
+from .answering import Answerer, Answering
 from .journal import Journal, digest, journal_of
 from .output import Record, writer_for
 from .requests import read_requests
@@ -36,14 +37,17 @@ def recommend_many(
     concurrency: int | None = None,
     max_cost: float | None = None,
     overwrite: bool = False,
+    ray: str | None = None,
 ) -> dict[str, Any]:
     """Answer each row of `requests` into `out`, going on from where an earlier call stopped.
 
-    `defaults` holds inputs for the rows that lack them. Returns `out`, the numbers of `requests`, `answered` and
-    `failed`, the `usage` of all the answers, and `notes`.
+    `defaults` holds inputs for the rows that lack them, and `ray` is a cluster's address. Returns `out`, the numbers of
+    `requests`, `answered` and `failed`, the `usage` of all the answers, and `notes`.
     """
     source, out, resources = Path(requests).expanduser(), Path(out).expanduser(), Resources(context)
-    graph, write = registry.method(method), writer_for(out)
+    here, write = Answerer(method, resources.context), writer_for(out)
+    if ray:
+        check_portable([method], resources.context)
     if out.resolve() == source.resolve():
         raise RecgraphError(f"{out} is the file of requests. Name another --out.")
     plan = checked_plan(
@@ -57,8 +61,13 @@ def recommend_many(
         journal.start(read_requests(source), _settings(method, resources, given), overwrite)
         kept = journal.answered
         notes = [note("resumed", f"{kept:,} requests were answered already, and are kept.")] if kept else []
-        answering = Answering(graph, resources.context, given, journal, max_cost)
-        stop = answering.run(concurrency_for(plan, resources.model_name))
+        answering, model = Answering(given, journal, max_cost), resources.model_name
+        if ray and journal.left:
+            there = replace(resources.context, model=model)  # the default model depends on the machine
+            with joined(ray, partial(Answerer, method, there), needs_gpu(model)) as cluster:
+                stop = answering.run(partial(cluster.call, "answer"), concurrency or cluster.width)
+        else:
+            stop = answering.run(here.answer, concurrency_for(plan.concurrency, model))
         answered, total = journal.answered, journal.requests
         failed, bad_rows = _failures(journal, source)
         if answered:
