@@ -24,11 +24,15 @@ class AgentState(LoopState, RevisingState):
     """The working state of all the blocks."""
 
 
+def in_sequence(state: type[State], *steps: tuple[str, Any]) -> Builder:
+    """intake → memory → the steps, one after another."""
+    graph = StateGraph(state, input_schema=Request, output_schema=Answer, context_schema=Context)
+    return graph.add_sequence([("intake", intake), ("memory", recall), *steps]).add_edge(START, "intake")
+
+
 def begin(state: type[AgentState], first: str) -> Builder:
     """intake → memory → candidates → `first`. With nothing to choose from, the model is not troubled."""
-    graph = StateGraph(state, input_schema=Request, output_schema=Answer, context_schema=Context)
-    graph.add_sequence([("intake", intake), ("memory", recall), ("candidates", open_bus)])
-    graph.add_edge(START, "intake")
+    graph = in_sequence(state, ("candidates", open_bus))
     graph.add_conditional_edges("candidates", _has_candidates, {True: first, False: "answer"})
     return graph
 

@@ -1,14 +1,9 @@
 """The baselines as graphs: the shared first and last nodes around one scorer."""
 
-from langgraph.graph import START, StateGraph
-
 from ...recsys.baselines import rank
-from ..context import Context
+from ..blocks.wiring import finish, in_sequence
 from ..run import Run, Update, step
-from ..state import Answer, RankingGraph, Request, State
-from ..steps.answer import answer
-from ..steps.intake import intake
-from ..steps.recall import recall
+from ..state import RankingGraph, State
 
 _REASONS = {
     "random": "Drawn at random.",
@@ -27,11 +22,7 @@ def build(name: str) -> RankingGraph:
         slate, why = run.engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
         return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, why)}
 
-    graph = StateGraph(State, input_schema=Request, output_schema=Answer, context_schema=Context)
-    graph.add_sequence([("intake", intake), ("memory", recall), ("actor", score), ("answer", answer)])
-    graph.add_edge(START, "intake")
-    graph.set_finish_point("answer")
-    return graph.compile(name=name)
+    return finish(in_sequence(State, ("actor", score)), name, "actor")
 
 
 random = build("random")

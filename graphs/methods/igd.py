@@ -1,14 +1,9 @@
 """IGD (Lin et al., 2025): a tuned language model reads the user's last titles, and writes the next."""
 
-from langgraph.graph import START, StateGraph
-
 from ...recsys.igd.ranking import rank
-from ..context import Context
+from ..blocks.wiring import finish, in_sequence
 from ..run import Run, Update, step
-from ..state import Answer, RankingGraph, Request, State
-from ..steps.answer import answer
-from ..steps.intake import intake
-from ..steps.recall import recall
+from ..state import State
 
 
 @step
@@ -18,12 +13,4 @@ def generate(state: State, run: Run) -> Update:
     return {"slate": run.engine.ids(ranking.rows), "scores": ranking.scores}
 
 
-def build() -> RankingGraph:
-    graph = StateGraph(State, input_schema=Request, output_schema=Answer, context_schema=Context)
-    graph.add_sequence([("intake", intake), ("memory", recall), ("actor", generate), ("answer", answer)])
-    graph.add_edge(START, "intake")
-    graph.set_finish_point("answer")
-    return graph.compile(name="igd")
-
-
-graph = build()
+graph = finish(in_sequence(State, ("actor", generate)), "igd", "actor")
