@@ -8,7 +8,6 @@ from pydantic import Field
 
 from ...recsys.model_settings import ModelSettings
 from ...recsys.questions import best_question
-from ...recsys.search import best
 from ..blocks.talking import TURNS, asks, introduce, list_is_due, settled
 from ..conversation.state import ConversingGraph, TurnState
 from ..conversation.turn import turn_graph
@@ -36,7 +35,7 @@ class CoreState(TurnState):
 def score_items(state: CoreState, run: Run) -> Update:
     """What an answer or a refused list has ruled out is no longer allowed, and so has no score."""
     shares = tool_scores(state, run)
-    rows = best(shares, shares > 0, np.count_nonzero(shares))
+    rows = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     return {"unchecked": dict(zip(run.engine.ids(rows), shares[rows].tolist(), strict=True))}
 
 

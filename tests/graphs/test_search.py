@@ -72,6 +72,18 @@ def test_a_split_that_is_not_at_the_requests_own_joints_is_refused(context, thin
     assert sorted(ids(answer)) == ["007", "7"] and "refused_split" in codes(answer)
 
 
+def test_a_model_that_misquotes_several_things_gets_the_cut_before_each_article(context):
+    given = {"request": "a pair of earbuds under 10 and some on-ear headphones over 50"}
+    answer, _ = search(given, context, "decompose", decompose={"things": ["pair", "a"]})
+    assert [part["items"] for part in answer["parts"]] == [["h6"], ["h5"]] and "refused_split" in codes(answer)
+    assert not search(given, context, "decompose", decompose={"things": ["a pair"]})[0]["items"]
+
+
+def test_a_slip_is_mended_before_the_search(context):
+    answer = graph.invoke({"request": "for the pooll", "k": 1}, context=context)
+    assert answer["parts"][0]["queries"] == ["for the pool"] and ids(answer) == ["h10"]
+
+
 @pytest.mark.parametrize(
     ("restated", "used"),
     [("earbuds under 20", True), ("earbuds", False), ("white earbuds under 20", False)],

@@ -9,6 +9,7 @@ from ....recsys.filters import Constraint, constraint_on
 from ....recsys.search import cosines
 from ....recsys.words import terms
 from ...blocks.asking import ask, form
+from ...blocks.bus import Facts
 from ...blocks.talking import settled
 from ...conversation.state import TurnState
 from ...run import Run
@@ -26,7 +27,7 @@ def proposed(state: TurnState, run: Run, slots: list[str]) -> list[Constraint]:
     if not (unread and (columns := {value: field for field in fields for value in catalog.values[field]})):
         return []
     predicate = form("Predicate", run.limits.text, 0, words=str, category=tuple(columns))
-    facts = {"categories": ", ".join(columns), "message": draft["lines"][-1]["text"]}
+    facts: Facts = {"categories": ", ".join(columns), "message": draft["lines"][-1]["text"]}
     some = Annotated[list[predicate], Field(max_length=len(fields))]  # type: ignore[valid-type]
     added: dict[str, Constraint] = {}
     for own in (ask(run, prompts.PREDICATES, facts, predicates=some) or {"predicates": []})["predicates"]:

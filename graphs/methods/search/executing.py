@@ -11,7 +11,7 @@ from langgraph.types import Send
 from ....recsys.fusion import fuse
 from ....recsys.relevance import described
 from ....recsys.weights import SHIPPED
-from ...blocks.bus import by_title, joined, ranked, wishes
+from ...blocks.bus import Facts, by_title, joined, ranked, wishes
 from ...blocks.lookups import listing
 from ...blocks.loop import Result, made, scratchpad
 from ...blocks.planning import Tool, Tools, react, use_tools
@@ -25,6 +25,7 @@ from .state import Options, PartState, SearchState
 STEPS = 6
 DEPTH = 100
 SELECTED = 10
+_OPENED = 160
 DAMPING = 60
 """The constant of reciprocal rank fusion (Cormack et al., 2009)."""
 NEXT_ACTIONS = {
@@ -48,7 +49,7 @@ def execute(state: PartState, run: Run) -> Update:
         allowed &= np.any([engine.allowed(side) for side in sides], axis=0)
     finder = _Finder(run, allowed, state["ask"])
     own_words, *others = [finder.search(query) for query in part["queries"] or [""]]
-    found, steps = _fused(own_words, others), []
+    found, steps = _fused(own_words, others), list[str]()
     if run.has_model and len(found) > 1:
         if options.execute and part["queries"]:
             more, steps = _search_on(state, run, finder, found)
@@ -89,7 +90,7 @@ class _Finder:
 def _search_on(state: PartState, run: Run, finder: _Finder, first: list[str]) -> tuple[list[list[str]], list[str]]:
     """The further lists that the model's actions find, and its trace."""
     own: Any = {**state, "turns": [], "lists": [first], "opened": ""}
-    facts = {"request": state["part"]["request"], "first_results": listing(run, first)}
+    facts: Facts = {"request": state["part"]["request"], "first_results": listing(run, first)}
     most = min(STEPS, run.limits.steps)
     while calls := react(own, run, prompts.EXECUTE, facts, tools := _on_offer(own, run, finder), most, think=False):
         own |= use_tools(own | {"calls": calls}, run, tools)
@@ -103,7 +104,9 @@ def _on_offer(own: Any, run: Run, finder: _Finder) -> Tools:
         return listing(run, found), {"lists": [*own["lists"], found]}
 
     def open_item(_: Any, run: Run, title: str) -> Result:
-        return describe_items(run.engine, [results[title]], run.limits.item_text or 80)[0], {"opened": results[title]}
+        return describe_items(run.engine, [results[title]], run.limits.item_text or _OPENED)[0], {
+            "opened": results[title]
+        }
 
     here = tuple(by_title(run, [opened])) if opened else ()
     tools = {

@@ -20,6 +20,7 @@ from ...context import Context
 from ...run import Run, Update, step
 from ...state import Ask
 from ...steps.intake import intake
+from ...steps.reading import read_request
 from . import prompts
 from .state import Options, Part, SearchRequest, SearchState
 
@@ -27,6 +28,7 @@ MESSAGES = 6
 MESSAGE_LENGTH = 300
 MOST_PARTS = 4
 _JOINT = re.compile(r"[,;]?\s*\b(?:and also|and|or|plus|also|as well as|versus|vs)\b|;", re.IGNORECASE)
+_NEXT_THING = re.compile(r",?\s+(?:and also|and|plus|as well as)\s+(?=(?:an?|some)\s)", re.IGNORECASE)
 _QUOTES = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1, max_length=MOST_PARTS)]
 
 
@@ -37,7 +39,7 @@ def take_in(state: SearchRequest, runtime: Runtime[Context]) -> Update:
         if speaker != "user":
             raise RecgraphError("The last of the messages is not the user's. End with theirs, or give a request.")
     recent = [(speaker, clipped(text, MESSAGE_LENGTH)) for speaker, text in dialogue[-MESSAGES:]]
-    anew = {"searched": {"__overwrite__": []}, "answer": None, "attempts": 0, "faults": [], "turns": []}
+    anew: Update = {"searched": {"__overwrite__": []}, "answer": None, "attempts": 0, "faults": [], "turns": []}
     return intake(given, runtime) | {"dialogue": recent, **anew}
 
 
@@ -55,7 +57,8 @@ def _dialogue(messages: Any) -> list[tuple[str, str]]:
 @step
 def rewrite(state: SearchState, run: Run) -> Update:
     """The user's own words are searched whatever the model makes of them."""
-    request = state["ask"]["request"]
+    given = state["ask"]
+    request, _ = read_request(given["request"], run, bool(given["outsiders"]), given.get("ignore", []))
     earlier = [text for speaker, text in state["dialogue"] if speaker == "user"]
     standalone, queries = request, [" ".join([*earlier, request]).strip()]
     if request and run.has_model and run.options(Options).rewrite:
@@ -125,8 +128,10 @@ def _cut(request: str, run: Run) -> list[str]:
         return [request]
     if parts := _at_joints(request, quotes):
         return parts
-    run.note("refused_split", "The model's parts were not separate things in the request's words, so it stayed whole.")
-    return [request]
+    parts = [part.strip() for part in _NEXT_THING.split(request, MOST_PARTS - 1) if part.strip()]
+    instead = "so it stayed whole" if len(parts) < 2 else "so it was cut where a new thing is named"
+    run.note("refused_split", f"The model's parts were not separate things in the request's words, {instead}.")
+    return parts if len(parts) > 1 else [request]
 
 
 def _at_joints(request: str, quotes: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, create_model
 
 from ....recsys.filters import fields_of
-from ....recsys.words import listed
+from ....recsys.words import clipped, listed
 from ...blocks.bus import joined, prompt, titles, wishes
 from ...run import Run, Update, step
 from . import prompts
@@ -17,6 +17,7 @@ COMPARED = 4
 """The items of a request with one part. With more, each has two."""
 CLAIMS = 8
 ATTEMPTS = 2
+_NAME = 40
 _TOKENS_A_CLAIM = 96
 
 
@@ -64,7 +65,7 @@ def check_claims(state: SearchState, run: Run) -> Update:
     valid = list({(c["item"], c["field"], c["value"]): c for c, fault in verdicts if not fault}.values())
     if last and last["writer"] == "model" and len(last["claims"]) > len(valid):
         valid = last["claims"]
-    claims = valid or [claim for own in tables for claim in contrasts(run.engine, own, names)]
+    claims = valid or [claim for own in tables for claim in contrasts(run.engine, own, names, CLAIMS // len(tables))]
     proposed = len(verdicts) + (last["proposed"] if last else 0)
     dropped = len(faults) + (last["dropped"] if last else 0)
     attempts = state["attempts"] + 1
@@ -110,7 +111,7 @@ def _names(run: Run, table: Table) -> dict[str, str]:
     """Items that share a title are told apart by a letter."""
     seen: Counter[str] = Counter()
     names = {}
-    for item, title in zip(table, titles(run, table), strict=True):
+    for item, title in zip(table, (clipped(own, _NAME) for own in titles(run, table)), strict=True):
         names[item] = f"{title} ({chr(ord('a') + seen[title])})" if seen[title] else title
         seen[title] += 1
     return names

@@ -1,7 +1,7 @@
 """The item-by-field table: what code says of it, and whether it bears a claim out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ....recsys.engine import Engine
 from ....recsys.words import clipped, fold, listed, words
@@ -26,29 +26,38 @@ def table_of(engine: Engine, ids: Sequence[str], first: Sequence[str]) -> Table:
     }
 
 
-def contrasts(engine: Engine, table: Table, names: dict[str, str]) -> list[Claim]:
-    """The lowest and highest of each number, and for each category what sets an item apart from the others."""
+def contrasts(engine: Engine, table: Table, names: dict[str, str], most: int) -> list[Claim]:
+    """The lowest and highest of each number, and for each category what sets an item apart from the others. A field
+    is told in full or not at all, and none is begun after `most` claims."""
     claims: list[Claim] = []
-
-    def claim(item: str, field: str, values: list[str], text: str) -> None:
-        claims.append({"text": f"{names[item]} {text}.", "item": item, "field": field, "value": ", ".join(values)})
-
     for field in dict.fromkeys(field for row in table.values() for field in row):
-        cells, called = {item: row[field] for item, row in table.items() if field in row}, field.replace("_", " ")
-        if field in engine.catalog.numbers and field not in engine.catalog.flags and len(table) > 1:
-            numbers = {item: float(cell[0]) for item, cell in cells.items()}
-            for word, end in (("lowest", min(numbers.values())), ("highest", max(numbers.values()))):
-                holders = [item for item in numbers if numbers[item] == end]
-                for item in holders if len(holders) < len(numbers) else ():
-                    verb = "has" if len(holders) == 1 else "shares"
-                    claim(item, field, cells[item], f"{verb} the {word} {called}, {cells[item][0]}")
-        elif engine.catalog.kinds[field] != "text":
-            for item, cell in cells.items():
-                others = {value for other in cells if other != item for value in cells[other]}
-                if own := [value for value in cell if value not in others][:_VALUES]:
-                    verb = "alone has" if len(table) > 1 else "has"
-                    claim(item, field, own, f"{verb} {called}: {listed(own)}")
+        if len(claims) < most and engine.catalog.kinds[field] != "text":
+            is_amount = field in engine.catalog.numbers and field not in engine.catalog.flags and len(table) > 1
+            cells = {item: row[field] for item, row in table.items() if field in row}
+            claims += [
+                {"text": f"{names[item]} {text}.", "item": item, "field": field, "value": ", ".join(values)}
+                for item, values, text in (_ends if is_amount else _differences)(engine, field, cells)
+            ]
     return claims
+
+
+def _ends(engine: Engine, field: str, cells: dict[str, list[str]]) -> Iterator[tuple[str, list[str], str]]:
+    numbers, year = {item: float(cell[0]) for item, cell in cells.items()}, engine.vocabulary.measures.main("year")
+    names = ("earliest", "latest") if year and year.name == field else ("lowest", "highest")
+    for name, end in zip(names, (min(numbers.values()), max(numbers.values())), strict=True):
+        holders = [item for item in numbers if numbers[item] == end]
+        for item in holders if len(holders) < len(numbers) else ():
+            verb = "has" if len(holders) == 1 else "shares"
+            yield item, cells[item], f"{verb} the {name} {field.replace('_', ' ')}, {cells[item][0]}"
+
+
+def _differences(engine: Engine, field: str, cells: dict[str, list[str]]) -> Iterator[tuple[str, list[str], str]]:
+    """That people differ goes without saying."""
+    verb = "alone has" if len(cells) > 1 and field not in engine.catalog.people else "has"
+    for item, cell in cells.items():
+        others = {value for other in cells if other != item for value in cells[other]}
+        if own := [value for value in cell if value not in others][:_VALUES]:
+            yield item, own, f"{verb} {field.replace('_', ' ')}: {listed(own)}"
 
 
 def fault_of(claim: Claim, engine: Engine, table: Table, names: dict[str, str]) -> str | None:
