@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...core.notes import Note
 from ...graphs.context import Context
 from ...graphs.resources import Resources
 from ...llm.cache import ReplyCache
@@ -95,6 +96,6 @@ class Dialogues:
         return any((self._titles.leaked if loosely else self._titles.named)(text, row) for row in rows)
 
 
-def _as_users(note: Any) -> dict[str, str]:
+def _as_users(note: Note) -> Note:
     """So that the method is not blamed for it."""
     return {**note, "code": "unusable_user_reply"} if note["code"] == "unusable_reply" else note

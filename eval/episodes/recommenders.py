@@ -6,13 +6,11 @@ from langchain_core.messages import convert_to_messages
 
 from ...core.errors import RecgraphError
 from ...graphs.context import Context
-from ...graphs.registry import converses, speaker
+from ...graphs.registry import converses
 from ...graphs.state import LONGEST_REQUEST
 from ..answering import call, read_answer
 from ..scoring import Outcome
 from .episode import Offer
-
-__all__ = ["Session", "speaker"]
 
 
 class Session:

@@ -49,4 +49,4 @@ class Wording:
 
     def _one_of(self, texts: Sequence[str]) -> str:
         safe = [text for text in texts if self._title.isdisjoint(terms(text))] or texts
-        return safe[self._random.integers(len(safe))]
+        return safe[int(self._random.integers(len(safe)))]

@@ -15,10 +15,12 @@ from recgraph.eval.episodes.facts import Describer, Fact
 from recgraph.eval.folder import RunFolder
 from recgraph.eval.summary import summarize
 from recgraph.graphs import Context, ModelError, RecgraphError, register_data, register_method
+from recgraph.graphs.registry import CONVERSING
 from recgraph.graphs.resources import Resources
 from recgraph.recsys.words import terms
 from tests.evaluations import evaluate, mean, own, spelled, written
 from tests.model_server import answer, failure
+from tests.scripted import scripted
 
 HOSTED = "deepseek:deepseek-flash"
 SIZE = 60
@@ -236,15 +238,17 @@ def test_the_runner_serves_a_user_with_no_target_until_it_leaves():
 
 
 def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed_others(data):
-    plan = {"benchmark": "dialogue", "methods": ["bm25", asking(("kinds",), ("made", "1990s"))], "limit": 12}
+    plan = {"benchmark": "dialogue", "methods": ["bm25", *CONVERSING], "limit": 4, "turns": 2, "k": [3]}
+    model = scripted(Context())[1].model
 
     def run(seed=0, is_async=False, **more):
-        given, context = plan | more, Context(data=data, model="none", seed=seed)
+        given, context = plan | more, Context(data=data, model=model, seed=seed)
         result = (
             asyncio.run(evaluation.ainvoke(given, context=context))
             if is_async
             else evaluation.invoke(given, context=context)
         )
+        assert not any(own["failures"] for own in result["summary"]["results"].values())
         return (Path(result["folder"]) / "transcripts.txt").read_text()
 
     assert run() == run(is_async=True) == run(concurrency=8) != run(seed=1)
