@@ -1,13 +1,13 @@
 """Eight processes write feedback while some are killed: is all that was acknowledged there afterwards?
 
-.ci/postgres python benchmarks/durability.py [SECONDS]
+.ci/postgres python benchmarks/durability.py
 
 It runs on SQLite, and on the server of RECGRAPH_TEST_DATABASE_URL if that is set.
 """
 
+import argparse
 import os
 import random
-import sys
 import time
 from itertools import count
 from multiprocessing import get_context
@@ -62,7 +62,7 @@ def trial(folder: Path, seconds: float, kills: int) -> dict[str, int]:
     return {"killed": killed, "failed": failed, "acknowledged": len(acknowledged), "lost": len(acknowledged - stored)}
 
 
-def main(seconds: float = 20) -> None:
+def main(seconds: float) -> None:
     server = os.environ.get("RECGRAPH_TEST_DATABASE_URL")
     for name, url in {"SQLite": "", **({"PostgreSQL": server} if server else {})}.items():
         with TemporaryDirectory() as folder:
@@ -73,4 +73,6 @@ def main(seconds: float = 20) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seconds", type=float, default=20, help="for each store")
+    main(parser.parse_args().seconds)

@@ -27,6 +27,7 @@ from ..recsys.data.formats import from_frame
 from ..recsys.data.sources import Source, locate
 from ..recsys.engine import Engine
 from ..recsys.igd.settings import Decoding
+from ..recsys.large import LargeEngine
 from ..recsys.listed import ListEngine, Listing, list_dataset
 from ..tools.catalog import CatalogTools
 from .context import Context
@@ -158,9 +159,12 @@ class Resources:
         def load() -> Engine:
             models = home / "models" / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
             encoder, verifier = _encoders.get(name, lambda: Encoder(name)), _verifiers.get(nli, lambda: Verifier(nli))
+            dataset = source.load()
             if source.name == NO_DATA:
-                return ListEngine(source.load(), encoder, verifier)
-            return Engine(source.load(), encoder, home / "indexes", models, verifier)
+                return ListEngine(dataset, encoder, verifier)
+            return (LargeEngine if dataset.catalog.is_large else Engine)(
+                dataset, encoder, home / "indexes", models, verifier
+            )
 
         kept = _lists if source.name == NO_DATA else _engines
         return kept.get((source.name, source.revision, name, nli, home), load)

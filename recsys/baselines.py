@@ -107,7 +107,7 @@ def _bm25(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarra
     scores = [np.zeros(len(engine)) for _ in queries]
     for own, query, text in zip(scores, queries, texts, strict=True):
         if len(rows := np.flatnonzero(query.allowed)):
-            own[rows] = LexicalIndex([engine.passage(row) for row in rows.tolist()]).scores(text)
+            own[rows] = LexicalIndex(LexicalIndex.build(map(engine.passage, rows.tolist()))).scores(text)
     return scores
 
 

@@ -1,19 +1,26 @@
 """A catalogue: items with typed attributes, and the one mapping between ids and row numbers."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, Literal
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
 
+from ..core.once import Once
+from ..core.progress import progress
+from . import stored
+from .postings import WordIndex, packed, unpacked
 from .titles import natural_title
 from .words import affirmed, fold, words
 
+T = TypeVar("T")
 Kind = Literal["category", "categories", "number", "text"]
 DTYPES: dict[Kind, pl.DataType] = {
     "category": pl.String(),
@@ -23,6 +30,11 @@ DTYPES: dict[Kind, pl.DataType] = {
 }
 FEW_VALUES = 60
 """A column with no more values than this is a closed set, such as genres. Larger ones hold names, tags or paths."""
+LARGE = 50_000
+"""With more items than this, a catalogue's indexes are all stored, and search by meaning is approximate."""
+RULES = "1"
+"""Changes when passages, words or stems are made in another way, so that those indexes are built again."""
+_SLICE = 50_000
 _YES, _NO = ("yes", "true", "y", "ja", "oui", "si"), ("no", "false", "n", "nein", "non")
 _CODES = {"id", "code", "sku", "isbn", "url", "link"}
 _ROLES = "director cast actor star author writer creator artist performer composer narrator illustrator producer"
@@ -47,7 +59,10 @@ class Catalog:
     def __init__(self, frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> None:
         self.frame = frame.select("id", "title", *kinds).rechunk()
         self.kinds: dict[str, Kind] = {"title": "text", **kinds}
-        self._size = frame.height
+        self.is_large = frame.height > LARGE
+        self.indexes: Path | None = None
+        """The folder of its stored indexes, once an engine has named one."""
+        self._size, self._once = frame.height, Once()
         self._cells = lru_cache(maxsize=4096)(self.frame.row)  # Polars lets go of the GIL, which is dear among threads
 
     def __len__(self) -> int:
@@ -82,7 +97,19 @@ class Catalog:
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.frame.write_ndjson().encode()).hexdigest()[:16]
+        return _digest(self.frame)
+
+    def kept(self, kind: str, columns: Iterable[str], build: Callable[[], stored.Arrays]) -> stored.Arrays:
+        """An index over these columns. A large catalogue's is built once, for as long as they stay the same."""
+        if not (self.is_large and self.indexes):
+            return build()
+        digests = [self._once(name, partial(_digest, self.frame.select(name))) for name in columns]
+        recipe = {"columns": " ".join(digests), "items": str(self._size), "rules": RULES}
+        return stored.kept(self.indexes, kind, recipe, build, mapped=True)
+
+    def shown(self, steps: Iterable[T], what: str) -> Iterable[T]:
+        """One step for each item, under a progress bar if they are many."""
+        return progress(steps, f"Indexing {what}, once", self._size) if self.is_large else steps
 
     @cached_property
     def numbers(self) -> dict[str, np.ndarray]:
@@ -104,7 +131,9 @@ class Catalog:
             pairs = pairs.explode("value") if self.kinds[name] == "categories" else pairs
             groups = pairs.drop_nulls().group_by("value").agg(pl.col("row").unique().sort())
             groups = groups.sort(pl.col("row").list.len(), "value", descending=[True, False])
-            found[name] = {value: np.array(rows) for value, rows in groups.iter_rows()}
+            rows = groups["row"].explode().drop_nulls().cast(pl.Int64).to_numpy()
+            bounds = pairwise([0, *groups["row"].list.len().cum_sum()])
+            found[name] = dict(zip(groups["value"], (rows[first:end] for first, end in bounds), strict=True))
         return found
 
     @cached_property
@@ -157,17 +186,33 @@ class Catalog:
         worded = [name for name in self.fields("text")[1:] if not _CODES & set(words(name))]
         return [name for name in worded if self.frame[name].str.contains(" ").any()]
 
+    def mentions(self, field: str) -> WordIndex:
+        """The rows that hold each word in a text column."""
+
+        def build() -> stored.Arrays:
+            return WordIndex.build(affirmed(text or "") for text in self.shown(self.frame[field], f"the column {field}"))
+
+        return self._once(("mentions", field), lambda: WordIndex(self.kept("mentions", [field], build)))
+
     @cached_property
-    def mentions(self) -> dict[str, dict[str, set[int]]]:
-        """For each text column, the rows that hold each word."""
-        found = {}
-        for name in self.fields("text"):
-            rows = defaultdict(set)
-            for row, text in enumerate(self.frame[name]):
-                for word in affirmed(text or ""):
-                    rows[word].add(row)
-            found[name] = dict(rows)
-        return found
+    def plain_words(self) -> set[str]:
+        """Words that its prose writes in lower case, which makes them more than names."""
+
+        def build() -> stored.Arrays:
+            prose = (text or "" for name in self.prose for text in self.frame[name])
+            return {"words": packed(sorted({word for text in prose for word in re.findall(r"\b[a-z]+\b", text)}))}
+
+        return set(unpacked(self.kept("plain", self.prose, build)["words"]))
+
+    @cached_property
+    def name_words(self) -> set[str]:
+        """The words of its people's names, folded."""
+        return {word for field in self.people for name in self.spellings[field] for word in name.split()}
+
+    @property
+    def in_passages(self) -> list[str]:
+        """The columns that `passage` reads."""
+        return ["title", *self._worded, *self.prose, *self.flags]
 
     def passage(self, item: Item, year: bool = False) -> str:
         """What search reads of an item. People and numbers are left to filters, which match them exactly."""
@@ -176,3 +221,10 @@ class Catalog:
         parts += [name.replace("_", " ") for name, (yes, _) in self.flags.items() if item.attributes.get(name) in yes]
         dated = f" ({item.attributes['year']})" if year and "year" in item.attributes else ""
         return ". ".join([natural_title(item.title, year=False) + dated, *parts])
+
+
+def _digest(frame: pl.DataFrame) -> str:
+    digest = hashlib.sha256()
+    for part in frame.iter_slices(_SLICE):
+        digest.update(part.write_ndjson().encode())
+    return digest.hexdigest()[:16]

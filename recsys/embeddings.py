@@ -1,7 +1,7 @@
 """Passages' vectors on disk. A passage that a recent index holds is never embedded again."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,25 +14,30 @@ from .search import embed
 
 DONORS = 50
 """How many of the latest indexes are searched for a passage."""
+_BLOCK = 50_000
+
+
+def keys_of(passages: Iterable[str]) -> np.ndarray:
+    digests = (hashlib.blake2b(passage.encode(), digest_size=8).digest() for passage in passages)
+    return np.fromiter((int.from_bytes(digest, "little") for digest in digests), "<u8")
 
 
 class Embeddings:
-    def __init__(self, passages: Sequence[str], encoder: Encoder, folder: Path) -> None:
-        self._passages, self._encoder, self._folder = passages, encoder, folder
-        digests = b"".join(hashlib.blake2b(passage.encode(), digest_size=8).digest() for passage in passages)
-        self._keys = np.frombuffer(digests, "<u8")
-        self.recipe = {"catalogue": hashlib.sha256(digests).hexdigest()[:16], "encoder": encoder.identity}
+    def __init__(self, passages: Sequence[str], keys: np.ndarray, encoder: Encoder, folder: Path) -> None:
+        self._passages, self._keys, self._encoder, self._folder = passages, keys, encoder, folder
+        self.recipe = {"catalogue": hashlib.sha256(keys.data).hexdigest()[:16], "encoder": encoder.identity}
         """It changes with the passages alone, and so not with a price."""
         self.path = stored.path_of(folder, "dense", self.recipe)
         self.embedded = 0
         """How many passages this object has had to embed."""
 
-    def vectors(self) -> np.ndarray:
-        return stored.kept(self._folder, "dense", self.recipe, self._build)["vectors"]
+    def vectors(self, mapped: bool = False) -> np.ndarray:
+        return stored.kept(self._folder, "dense", self.recipe, self._build, mapped)["vectors"]
 
     def _build(self) -> stored.Arrays:
+        """No second copy of the vectors is ever in memory."""
         lacking: np.ndarray = np.arange(len(self._keys))
-        parts = []
+        vectors = None
         for path in self._latest():
             if not len(lacking):
                 break
@@ -41,15 +46,15 @@ class Embeddings:
                 if (held := np.isin(self._keys[lacking], keys)).any():
                     order = np.argsort(keys)
                     places = order[np.searchsorted(keys, self._keys[lacking[held]], sorter=order)]
-                    parts.append((lacking[held], stored.load(path, {}, only="vectors")["vectors"][places]))
+                    rows = lacking[held]
+                    for part in np.array_split(np.argsort(places), len(places) // _BLOCK + 1):
+                        given = stored.load(path, {}, only="vectors", mapped=True)["vectors"][places[part]]
+                        if vectors is None:
+                            vectors = np.empty((len(self._keys), given.shape[1]), np.float32)
+                        vectors[rows[part]] = given
                     lacking = lacking[~held]
-        if len(lacking):
-            parts.append((lacking, embed([self._passages[row] for row in lacking], self._encoder)))
         self.embedded = len(lacking)
-        vectors = np.empty((len(self._keys), parts[0][1].shape[1]), np.float32)
-        for rows, part in parts:
-            vectors[rows] = part
-        return {"vectors": vectors, "keys": self._keys}
+        return {"vectors": embed(self._passages, lacking, self._encoder, vectors), "keys": self._keys}
 
     def _latest(self) -> list[Path]:
         written = {}

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ..core.neural.encoder import Encoder
 from ..core.neural.verifier import Verifier
 from ..core.once import Once
 from .catalog import Item
 from .data.dataset import Dataset
+from .facets import Facets
 from .filters import Constraint, fields_of, meets
 from .fitted import Rankers
 from .grammar.vocabulary import Vocabulary
 from .igd.generators import Generators
+from .postings import times_in
 from .rankers import HALF_LIFE, ItemKnn, Popular, Ranker
 from .search import DenseIndex, LexicalIndex, best, cosines
 from .texts import TextIndexes
@@ -23,6 +27,7 @@ from .titles import TitleIndex
 
 KEYWORD_SHARE = 0.3
 """BM25's weight beside the cosine's 1. Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
+POPULAR_SHARE = 0.01
 
 
 class Engine:
@@ -113,9 +118,9 @@ class Engine:
     def relevance(self, query: str, rows: np.ndarray) -> np.ndarray:
         """How well each row fits a text, by meaning and by keywords."""
         if rows.max(initial=0) < len(self.catalog):
-            keywords = self.lexical.scores(query)[rows]
+            keywords = self.lexical.scores(query, rows)
         else:
-            keywords = LexicalIndex(self.passages(rows)).scores(query)
+            keywords = LexicalIndex(LexicalIndex.build(self.passages(rows))).scores(query)
         return cosines(self.vectors(rows), self.encoder.vector(query)) + KEYWORD_SHARE * keywords
 
     def search(self, query: str, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -124,34 +129,27 @@ class Engine:
         keywords = self.lexical.scores(query)
         by_meaning = self.dense.nearest(self.encoder.vector(query), allowed, depth)
         rows = np.union1d(by_meaning, best(keywords, allowed & (keywords > 0), depth))
-        return _top(rows, self.relevance(query, rows), k)
+        return top_of(rows, self.relevance(query, rows), k)
 
     def likeness(self, anchors: Sequence[int], rows: np.ndarray) -> np.ndarray:
         """Rows by anchors: how alike each pair is, from 0 to 1, in text, facets, people and fans."""
         parts = [cosines(self.vectors(rows), self.vectors(anchors)).clip(min=0)]
         if self.catalog.facets:
-            labels = self.with_outsiders(self._labels)
-            parts.append(0.6 * cosines(labels[rows], labels[list(anchors)]))
+            parts.append(0.6 * cosines(self.facets.vectors(rows), self.facets.vectors(np.array(anchors))))
         if self.catalog.people:
-            parts.append(0.3 * np.transpose([self._shares_people(anchor)[rows] for anchor in anchors]))
+            parts.append(0.3 * np.transpose([self._shares_people(anchor, rows) for anchor in anchors]))
         if len(self.dataset.interactions):
-            fans = [self.ranked(self.item_knn, [anchor])[rows] for anchor in anchors]
-            parts.append(0.7 * np.transpose(fans))
+            parts.append(0.7 * np.transpose([self._shared_fans([anchor], rows) for anchor in anchors]))
         return np.sum(parts, axis=0) / min(len(parts), 3)
-
-    def typicality(self, values: Sequence[str]) -> np.ndarray:
-        """How much of every row's facets these values make up, from 0 to 1."""
-        columns = [value in values for facet in self.catalog.facets for value in self.catalog.values[facet]]
-        return self.with_outsiders(np.linalg.norm(self._labels[:, np.array(columns, dtype=bool)], axis=1))
 
     def similar(self, anchors: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The k allowed catalogue rows that are most like the anchors, and their scores."""
         allowed, depth = allowed[: len(self.catalog)].copy(), max(k, 100)
         allowed[[anchor for anchor in anchors if anchor < len(allowed)]] = False
-        together = self.ranked(self.item_knn, anchors)[: len(allowed)]
+        liked, together = self._liked_with(anchors)
         by_meaning = self.dense.nearest(self.vectors(anchors).mean(axis=0), allowed, depth)
-        rows = np.union1d(by_meaning, best(together, allowed & (together > 0), depth))
-        return _top(rows, self.likeness(anchors, rows).mean(axis=1), k)
+        rows = np.union1d(by_meaning, liked[best(together, allowed[liked], depth)])
+        return top_of(rows, self.likeness(anchors, rows).mean(axis=1), k)
 
     def ranked(self, ranker: Ranker, history: Sequence[int]) -> np.ndarray:
         """A ranker's score for every row, scaled from 0 to 1."""
@@ -163,19 +161,40 @@ class Engine:
         scores = self.ranked(self.ranker, history)
         if len(history) and not scores.any():
             centre = self.vectors(history[-HALF_LIFE:]).mean(axis=0)
-            return cosines(self.vectors(np.arange(len(self))), centre).clip(min=0)
+            every = self.vectors(np.arange(len(self))) if len(self.outsiders) else self.dense.vectors
+            return cosines(every, centre).clip(min=0)
         return scores
 
     def following(self, history: Sequence[int]) -> np.ndarray:
         """The platform's scores. Popularity stands in where there is no history, and breaks item-kNN's ties."""
         if len(history) and self.rankers.sasrec:
             return self.taste(history)
-        return (self.taste(history) if len(history) else 0) + 0.01 * self.ranked(self.popular, [])
+        return (self.taste(history) if len(history) else 0) + POPULAR_SHARE * self.popularity
 
     def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         scores = self.following(history)
         rows = best(scores, allowed, k)
         return rows, scores[rows]
+
+    def places(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
+        """For each row, how many follow the history at least as well."""
+        scores = self.following(history)
+        return len(scores) - np.searchsorted(np.sort(scores), scores[rows])
+
+    @property
+    def popularity(self) -> np.ndarray:
+        """For every row, from 0 to 1."""
+        scale = partial(self.ranked, self.popular, [])
+        return scale() if len(self.outsiders) else self._once("popularity", scale)
+
+    def ranks_by(self, field: str | None, sign: int) -> np.ndarray:
+        """Every row's rank, from 0 to 1, in a number column or else by its fans."""
+
+        def build() -> np.ndarray:
+            column = self.catalog.numbers[field] if field else self.dataset.interactions.fans
+            return np.nan_to_num(pl.Series(sign * column, nan_to_null=True).rank().to_numpy() / len(column))
+
+        return self.with_outsiders(self._once(("ranks", field, sign), build))
 
     @property
     def ranker(self) -> Ranker:
@@ -201,31 +220,37 @@ class Engine:
     @property
     def titles(self) -> TitleIndex:
         catalog, events = self.catalog, self.dataset.interactions
-        return self._once("titles", lambda: TitleIndex(catalog.titles, catalog.numbers.get("year"), events.fans))
+
+        def build() -> TitleIndex:
+            arrays = catalog.kept(
+                "titles", ["title"], lambda: TitleIndex.build(catalog.shown(catalog.titles, "titles"))
+            )
+            return TitleIndex(arrays, catalog.numbers.get("year"), events.fans)
+
+        return self._once("titles", build)
 
     @property
     def vocabulary(self) -> Vocabulary:
         return self._once("vocabulary", lambda: Vocabulary(self.catalog, self.titles, self.dataset.interactions.fans))
 
     @property
-    def _labels(self) -> np.ndarray:
-        """Each item's facets as a unit vector, in which a rare value weighs more than a common one."""
+    def facets(self) -> Facets:
+        return self._once("facets", lambda: Facets(self.catalog))
 
-        def build() -> np.ndarray:
-            groups = [rows for facet in self.catalog.facets for rows in self.catalog.values[facet].values()]
-            labels = np.zeros((len(self.catalog), len(groups)), dtype=np.float32)
-            for column, rows in enumerate(groups):
-                labels[rows, column] = np.log1p(len(labels) / len(rows))
-            return labels / np.linalg.norm(labels, axis=1, keepdims=True).clip(min=1e-9)
-
-        return self._once("labels", build)
-
-    def _shares_people(self, row: int) -> np.ndarray:
-        shares = np.zeros(len(self))
+    def _shares_people(self, anchor: int, rows: np.ndarray) -> np.ndarray:
+        shares = np.zeros(len(rows))
         for field in self.catalog.people:
-            for person in self.item(row).cell(field):
-                shares[self.catalog.values[field][person]] += 0.5
+            for person in self.item(anchor).cell(field):
+                shares += 0.5 * times_in(self.catalog.values[field][person], rows)
         return shares.clip(max=1)
+
+    def _shared_fans(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
+        return self.ranked(self.item_knn, history)[rows]
+
+    def _liked_with(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The catalogue's rows that item-kNN scores above its least, in order, and those scores."""
+        scores = self.ranked(self.item_knn, history)[: len(self.catalog)]
+        return (rows := np.flatnonzero(scores)), scores[rows]
 
     def with_outsiders(self, own: np.ndarray) -> np.ndarray:
         """A figure for each catalogue row, and then their mean for each outsider: nothing is known of those."""
@@ -234,6 +259,6 @@ class Engine:
         return np.concatenate([own, np.repeat(own.mean(axis=0)[None], len(self.outsiders), axis=0)])
 
 
-def _top(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def top_of(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(-scores, kind="stable")[:k]
     return rows[order], scores[order]

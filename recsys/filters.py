@@ -135,7 +135,7 @@ def having(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.nd
             for spelling in catalog.spellings[field].get(fold(str(value)), []):
                 found[catalog.values[field][spelling]] = True
         elif parts := words(str(value)):
-            found[list(set.intersection(*(catalog.mentions[field].get(singular(part), set()) for part in parts)))] = 1
+            found[catalog.mentions(field).holding(map(singular, parts))] = True
     return found
 
 

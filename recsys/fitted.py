@@ -1,6 +1,7 @@
 """The rankers of one data set, each fitted or loaded at first use."""
 
 import pkgutil
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,8 +33,9 @@ class Rankers:
     @property
     def item_knn(self) -> ItemKnn:
         def build() -> ItemKnn:
+            fit, large = partial(ItemKnn.fit, self._events), self._dataset.catalog.is_large
             recipe = self._recipe(f"{NEIGHBOURS} neighbours, shrunk {SHRINKAGE}")
-            return ItemKnn(kept(self._indexes, "itemknn", recipe, lambda: ItemKnn.fit(self._events)))
+            return ItemKnn(kept(self._indexes, "itemknn", recipe, fit, mapped=large) if len(self._events) else fit())
 
         return self._once("itemknn", build)
 

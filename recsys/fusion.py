@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from .engine import Engine
 from .filters import values_of
@@ -20,6 +19,7 @@ GENERATED = 10
 """How many titles a tuned language model is asked for."""
 RULE_SHARE = 0.25
 """What a standing rule's soft wishes count for, beside the request's."""
+_BLOCK = 65_536
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,13 @@ def gather(engine: Engine, rows: np.ndarray, reading: Reading, taste: Taste, giv
     parts += [(RULE_SHARE, _wishes(engine, rows, rule, given)) for rule in taste.rules]
     signals = _likeness("recent_dislikes", engine, rows, taste.dislikes[-RECENT:])
     if taste.trail:
-        signals["history"] = _standing(engine.following(taste.trail), rows)
+        signals["history"] = _standing(engine, taste.trail, rows)
     if taste.generated:
         standing = {row: 1 - np.log(rank) / np.log(GENERATED + 1) for rank, row in enumerate(taste.generated, 1)}
         signals["generated"] = np.array([standing.get(row, 0.0) for row in rows.tolist()])
     if not deferring:
         signals |= _likeness("recent_likes", engine, rows, taste.likes[-RECENT:])
-        signals["popularity"] = _popularity(engine)[rows]
+        signals["popularity"] = engine.popularity[rows]
     for share, wishes in parts:
         signals |= {name: signals.get(name, 0) + share * own for name, own in wishes.items()}
     return Evidence(rows, engine.titles_of(rows), signals, reading["query"], deferring, np.zeros(len(rows)))
@@ -98,8 +98,15 @@ def wished_for(
     engine: Engine, readings: Sequence[Reading], allowed: np.ndarray, weights: Weights, k: int = 50
 ) -> list[int]:
     """Candidates that no search would bring: the best by preferences and leanings, which are soft filters."""
-    tilts = [fuse(tilt, weights) for reading in readings if (tilt := _tilt(engine, reading))]
-    return best(np.sum(tilts, axis=0) + weights.popularity * _popularity(engine), allowed, k).tolist() if tilts else []
+    if not (tilting := [reading for reading in readings if _tilt(engine, reading, np.zeros(0, int))]):
+        return []
+    rows = np.flatnonzero(allowed)
+    scores = np.empty(len(rows))
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        tilts = np.sum([fuse(_tilt(engine, reading, block), weights) for reading in tilting], axis=0)
+        scores[start : start + _BLOCK] = tilts + weights.popularity * engine.popularity[block]
+    return rows[best(scores, np.ones(len(rows), bool), k)].tolist()
 
 
 def _wishes(engine: Engine, rows: np.ndarray, reading: Reading, given: bool) -> Signals:
@@ -107,35 +114,25 @@ def _wishes(engine: Engine, rows: np.ndarray, reading: Reading, given: bool) -> 
     signals |= _likeness("named_with_dislike", engine, rows, engine.rows(reading["disliked"]))
     signals |= described(engine, rows, reading["query"], given) if reading["query"] else {}
     signals |= avoided(engine, rows, reading["avoid"]) if reading["avoid"] else {}
-    return signals | {name: own[rows] for name, own in _tilt(engine, reading).items()}
+    return signals | _tilt(engine, reading, rows)
 
 
-def _tilt(engine: Engine, reading: Reading) -> Signals:
-    """The soft filters, for every row."""
+def _tilt(engine: Engine, reading: Reading, rows: np.ndarray) -> Signals:
+    """The soft filters."""
+    preferences, moods = reading["preferences"], reading["moods"]
     each = {
-        "preferences": [engine.meets(wish) / len(reading["preferences"]) for wish in reading["preferences"]],
-        "moods": [engine.meets(hint) for hint in reading["moods"] if hint["op"] != "none"],
-        "against_moods": [engine.meets(hint) for hint in reading["moods"] if hint["op"] == "none"],
-        "typicality": [engine.typicality(typical)] if (typical := _typical(reading)) else [],
-        "leanings": [own["weight"] * _leaning(engine, own["field"], own["sign"]) for own in reading["leanings"]],
+        "preferences": [engine.meets(wish)[rows] / len(preferences) for wish in preferences],
+        "moods": [engine.meets(hint)[rows] for hint in moods if hint["op"] != "none"],
+        "against_moods": [engine.meets(hint)[rows] for hint in moods if hint["op"] == "none"],
+        "typicality": [engine.facets.typicality(typical, rows)] if (typical := _typical(reading)) else [],
+        "leanings": [own["weight"] * engine.ranks_by(own["field"], own["sign"])[rows] for own in reading["leanings"]],
     }
     return {name: np.sum(parts, axis=0, dtype=float) for name, parts in each.items() if parts}
 
 
-def _popularity(engine: Engine) -> np.ndarray:
-    return engine.ranked(engine.popular, [])
-
-
-def _leaning(engine: Engine, field: str | None, sign: int) -> np.ndarray:
-    column = engine.catalog.numbers[field] if field else engine.dataset.interactions.fans
-    standing = pl.Series(sign * column, nan_to_null=True).rank().to_numpy() / len(column)
-    return engine.with_outsiders(np.nan_to_num(standing))
-
-
-def _standing(scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _standing(engine: Engine, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
     """From 1 for the best to 0 for the worst, by the logarithm of the rank, which has one shape for every ranker."""
-    ranks = len(scores) - np.searchsorted(np.sort(scores), scores[rows])
-    return 1 - np.log(ranks) / np.log(max(len(scores), 2))
+    return 1 - np.log(engine.places(history, rows)) / np.log(max(len(engine), 2))
 
 
 def _typical(reading: Reading) -> list[str]:

@@ -131,6 +131,10 @@ class Interactions:
         return sums.astype(np.int64) if self._weight is None else sums
 
     @cached_property
+    def usual_fans(self) -> float:
+        return float(np.median(self.fans))
+
+    @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(str(self.items).encode())
         for column in (self._user, self._row, self._opinion, *([] if self._weight is None else [self._weight])):

@@ -1,15 +1,16 @@
 """How items' words match a query's, in more ways than BM25 can tell apart."""
 
 import re
-from collections.abc import Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from .grammar.lexicon import SPELLINGS, is_known, rarity
+from .postings import NO_ROWS, Postings, grouped, numbered, numbering, packed, times_in
 from .search import best
+from .slips import Spellings
+from .stored import Arrays
 from .words import STOP_WORDS, fold, stem
 
 _TERM = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
@@ -20,6 +21,7 @@ PIVOT = 10
 BREADTH = 0.2
 """Like BM25's b, for a text that is long in common words, and so matches many queries by chance."""
 NEAREST = 20
+_BLOCK = 100_000
 
 
 def keywords(text: str) -> list[str]:
@@ -27,46 +29,37 @@ def keywords(text: str) -> list[str]:
     return [SPELLINGS.get(word, word) for word in _TERM.findall(fold(text)) if word not in STOP_WORDS]
 
 
-class _Postings:
-    """The rows in which each key stands, once for each time."""
-
-    def __init__(self, keys: np.ndarray, rows: np.ndarray) -> None:
-        order = np.argsort(keys, kind="stable")
-        self._keys, self._rows = keys[order], rows[order]
-
-    def __getitem__(self, key: int) -> np.ndarray:
-        first, end = np.searchsorted(self._keys, [key, key + 1])
-        return self._rows[first:end]
-
-
 class KeywordIndex:
     """A word's IDF is taken among the items indexed, so it is small among a few candidates: they were all chosen
-    for their words already, and meaning must decide.
+    for their words already, and meaning must decide."""
 
-    `kinds` holds each item's categories, the narrowest last.
-    """
+    def __init__(self, arrays: Arrays) -> None:
+        self._ids = numbering(arrays["words"])
+        self._words, self._narrowest = Postings(arrays), Postings(arrays, "narrowest_")
+        self._pairs, self._pair_rows = arrays["pairs"], arrays["pair_rows"]
+        self._narrowest_length, self._filed = arrays["narrowest_length"], arrays["filed"]
+        self._frequency, self._norms, self._breadth = arrays["frequency"], arrays["norms"], arrays["breadth"]
+        self._size, self._terms = len(self._norms), list(self._ids)
+        self._spellings = Spellings(self._terms, arrays)
 
-    def __init__(self, passages: Sequence[str], kinds: Sequence[Sequence[str]]) -> None:
-        self._size = len(passages)
-        self._ids: dict[str, int] = {}
-        terms, rows = self._numbered(passages)
-        filed = self._numbered([" ".join(own) for own in kinds])
-        narrowest = self._numbered([own[-1] if own else "" for own in kinds])
-        self._width = len(self._ids)
-        within = rows[1:] == rows[:-1]
-        self._words = _Postings(terms, rows)
-        self._pairs = _Postings((terms[:-1] * self._width + terms[1:])[within], rows[1:][within])
-        self._narrowest = _Postings(*narrowest)
-        self._narrowest_length = np.bincount(self._distinct(*narrowest)[1], minlength=self._size)
-        self._filed = np.bincount(self._distinct(*filed)[0], minlength=self._width)
-
-        terms, rows, times = self._distinct(terms, rows)
-        self._frequency = np.bincount(terms, minlength=self._width)
-        weights = (1 + np.log(times)) * self._idf(self._frequency)[terms]
-        self._norms = np.sqrt(np.bincount(rows, weights**2, minlength=self._size)) + PIVOT
-        breadth = 1 + np.bincount(rows, np.log(self._frequency[terms]), minlength=self._size)
-        self._breadth = 1 - BREADTH + BREADTH * breadth / breadth.mean()
-        self._spellings = [term for term in self._ids if len(term) > 3]
+    @staticmethod
+    def build(passages: Iterable[str], kinds: Sequence[Sequence[str]]) -> Arrays:
+        """`kinds` holds each item's categories, the narrowest last. A posting holds a row once for each time."""
+        ids: dict[str, int] = {}
+        terms, rows = numbered(map(_stems, passages), ids)
+        filed = numbered((_stems(" ".join(own)) if own else () for own in kinds), ids)
+        narrowest = numbered((_stems(own[-1]) if own else () for own in kinds), ids)
+        size, width = len(kinds), len(ids)
+        return {
+            **_statistics(terms, rows, size, width),
+            **_pairs(terms, rows, width),
+            **grouped(terms, rows, width),
+            **grouped(*narrowest, width, "narrowest_"),
+            **Spellings.build(list(ids)),
+            "words": packed(ids),
+            "narrowest_length": np.bincount(_distinct(*narrowest, size)[1], minlength=size),
+            "filed": np.bincount(_distinct(*filed, size)[0], minlength=width),
+        }
 
     def signals(self, query: str, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The signals that `Weights` describes under these names. The sums are divided by the root of the query's
@@ -77,13 +70,13 @@ class KeywordIndex:
         compounds = self._compounds(said)
         times, idf = np.zeros((len(forms), len(rows))), np.zeros(len(forms))
         for at, (term, word) in enumerate(forms.items()):
-            holders, times[at] = self._tally([self._holding(term), *compounds[word]], rows)
-            idf[at] = self._idf(holders)
+            holders, times[at] = _tally([self._holding(term), *compounds[word]], rows)
+            idf[at] = _idf(holders, self._size)
         held, scale = times > 0, SCALE * np.sqrt(len(forms) + 2) * self._breadth[rows]
         rare = np.array([rarity(word) if word.isalpha() else 0 for word in forms.values()])
         phrases = np.zeros(len(rows))
         for pair in dict.fromkeys(pairwise(stems)):
-            holders, together = self._tally([self._holding(*pair)], rows)
+            holders, together = _tally([self._holding(*pair)], rows)
             phrases += (together > 0) * np.log(self._size / max(holders, 1))
         return {
             "keywords": idf**2 @ (held * (1 + np.log(times.clip(min=1)))) / self._norms[rows] / scale,
@@ -98,7 +91,7 @@ class KeywordIndex:
         rows that match best."""
         named = np.zeros(len(rows))
         for term in terms:
-            named += self._tally([self._narrowest[self._ids.get(term, -1)]], rows)[1] > 0
+            named += times_in(self._narrowest[self._ids.get(term)], rows) > 0
         lengths = self._narrowest_length[rows]
         shares = named / lengths.clip(min=1)
         peers = best(matches, lengths > 0, NEAREST)
@@ -113,8 +106,8 @@ class KeywordIndex:
         term = stem(word)
         if term in self._ids or len(term) < 4 or not word.isalpha() or is_known(word):
             return term
-        found = process.extract(term, self._spellings, scorer=OSA.distance, score_cutoff=1 + (len(term) > 7))
-        near = [other for other, _, _ in found if other[0] == term[0]]
+        found = [self._terms[at] for _, at in self._spellings.near(term, 1 + (len(term) > 7))]
+        near = [other for other in [other for other in found if len(other) > 3][:5] if other[0] == term[0]]
         return max(near, key=lambda other: self._frequency[self._ids[other]], default=term)
 
     def _compounds(self, said: list[str]) -> dict[str, list[np.ndarray]]:
@@ -135,23 +128,55 @@ class KeywordIndex:
         """The rows that hold a term, or two in a row."""
         ids = [self._ids.get(term, -1) for term in terms]
         if -1 in ids:
-            return np.zeros(0, np.int32)
-        return self._words[ids[0]] if len(ids) == 1 else self._pairs[ids[0] * self._width + ids[1]]
+            return NO_ROWS
+        if len(ids) == 1:
+            return self._words[ids[0]]
+        pair = ids[0] * len(self._ids) + ids[1]
+        return self._pair_rows[slice(*self._pairs.searchsorted([pair, pair + 1]))]
 
-    def _tally(self, postings: list[np.ndarray], rows: np.ndarray) -> tuple[int, np.ndarray]:
-        """How many items the postings hold, and how many times they hold each of the rows."""
-        times = np.bincount(np.concatenate(postings), minlength=self._size)
-        return int(np.count_nonzero(times)), times[rows]
 
-    def _idf(self, holders: np.ndarray | int) -> np.ndarray:
-        return np.log1p((self._size - holders + 0.5) / (holders + 0.5))
+def _tally(postings: list[np.ndarray], rows: np.ndarray) -> tuple[int, np.ndarray]:
+    """How many items the postings hold, and how many times they hold each of the rows."""
+    held = [posting for posting in postings if len(posting)]
+    if not held:
+        return 0, np.zeros(len(rows), int)
+    merged = held[0] if len(held) == 1 else np.sort(np.concatenate(held), kind="stable")
+    return 1 + int(np.count_nonzero(merged[1:] != merged[:-1])), times_in(merged, rows)
 
-    def _numbered(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The id of each term of each text, and the row that it stands in."""
-        each = [[self._ids.setdefault(stem(word), len(self._ids)) for word in keywords(text)] for text in texts]
-        rows = np.repeat(np.arange(len(each), dtype=np.int32), [len(own) for own in each])
-        return np.fromiter(chain.from_iterable(each), np.int64, len(rows)), rows
 
-    def _distinct(self, terms: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        cells, times = np.unique(terms * self._size + rows, return_counts=True)
-        return cells // self._size, cells % self._size, times
+def _idf(holders: np.ndarray | int, size: int) -> np.ndarray:
+    return np.log1p((size - holders + 0.5) / (holders + 0.5))
+
+
+def _stems(text: str) -> Iterable[str]:
+    return map(stem, keywords(text))
+
+
+def _distinct(terms: np.ndarray, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    cells, times = np.unique(terms.astype(np.int64) * size + rows, return_counts=True)
+    return cells // size, cells % size, times
+
+
+def _statistics(terms: np.ndarray, rows: np.ndarray, size: int, width: int) -> Arrays:
+    """A block of items at a time, which takes a fraction of the memory."""
+    blocks = [slice(*bounds) for bounds in pairwise([*rows.searchsorted(range(0, size, _BLOCK)), len(rows)])]
+    frequency, squares, breadth = np.zeros(width, np.int64), np.zeros(size), np.zeros(size)
+    for block in blocks:
+        frequency += np.bincount(_distinct(terms[block], rows[block], size)[0], minlength=width)
+    for block in blocks:
+        own, holders, times = _distinct(terms[block], rows[block], size)
+        squares += np.bincount(holders, ((1 + np.log(times)) * _idf(frequency, size)[own]) ** 2, minlength=size)
+        breadth += np.bincount(holders, np.log(frequency[own]), minlength=size)
+    breadth += 1
+    breadth = 1 - BREADTH + BREADTH * breadth / breadth.mean()
+    return {"frequency": frequency, "norms": np.sqrt(squares) + PIVOT, "breadth": breadth}
+
+
+def _pairs(terms: np.ndarray, rows: np.ndarray, width: int) -> Arrays:
+    within = rows[1:] == rows[:-1]
+    pairs = terms[:-1][within].astype(np.int64)
+    pairs *= width
+    pairs += terms[1:][within]
+    holders = rows[1:][within][np.argsort(pairs, kind="stable")]
+    pairs.sort()
+    return {"pairs": pairs, "pair_rows": holders}

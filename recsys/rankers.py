@@ -55,9 +55,17 @@ class ItemKnn:
         return {"rows": rows, "weights": weights}
 
     def scores(self, history: Sequence[int]) -> np.ndarray:
+        return np.bincount(*self._ballots(history), minlength=len(self._rows))
+
+    def votes(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that score above 0, in order, and their scores."""
+        rows, votes = self._ballots(history)
+        voted, places = np.unique(rows[votes > 0], return_inverse=True)
+        return voted.astype(np.int64), np.bincount(places, votes[votes > 0])
+
+    def _ballots(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         past = np.asarray(history, dtype=int)
-        votes = self._weights[past] * _recency(len(past))[:, None]
-        return np.bincount(self._rows[past].ravel(), votes.ravel(), minlength=len(self._rows))
+        return self._rows[past].ravel(), (self._weights[past] * _recency(len(past))[:, None]).ravel()
 
     def closest(self, rows: Sequence[int], history: Sequence[int]) -> list[int | None]:
         """For each row, the item of the history that has it as the nearest neighbour, if any has it as one."""

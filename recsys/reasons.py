@@ -128,7 +128,7 @@ def _because(engine: Engine, rows: Sequence[int], history: Sequence[int]) -> lis
 def _fans(engine: Engine, row: int) -> str:
     fans = engine.dataset.interactions.fans[row] if row < len(engine.catalog) else 0
     if isinstance(fans, np.floating):  # a sum of events' weights counts nobody
-        return f"Popular with {_users(engine)}." if fans > np.median(engine.dataset.interactions.fans) else ""
+        return f"Popular with {_users(engine)}." if fans > engine.dataset.interactions.usual_fans else ""
     return f"Liked by {fans:,} {_users(engine)}." if fans > 1 else ""
 
 

@@ -1,29 +1,43 @@
 """The two halves of text search: sentence embeddings in FAISS, and BM25."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import bm25s
 import numpy as np
+from bm25s.tokenization import Tokenized
 
 from ..core.neural.encoder import Encoder
 from ..core.progress import progress
+from .postings import numbering, packed
+from .stored import Arrays
 from .words import terms
 
 USE_FAISS = sys.platform != "darwin"
 """On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash when both are loaded."""
 CROWD = 10
 SAMPLE = 4096
+_STRIDE = 53
 
 
 def best(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
     """The k allowed rows that score highest. Ties go to the earlier row, whatever k is."""
-    rows = np.flatnonzero(allowed)
+    rows = np.flatnonzero(allowed) if len(allowed) < _STRIDE * 1000 else _contenders(scores[: len(allowed)], allowed, k)
     if len(rows) > k:
         rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
     return rows[np.argsort(-scores[rows], kind="stable")[:k]]
+
+
+def _contenders(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+    """Few rows, among which are the best k: none of those scores less than the kth best of a sample."""
+    sample = scores[::_STRIDE][allowed[::_STRIDE]]
+    if len(sample) < k:
+        return np.flatnonzero(allowed)
+    bound = np.partition(sample, -k)[-k]
+    rows = np.flatnonzero(allowed & (scores > bound))
+    return rows if len(rows) >= k else np.union1d(rows, np.flatnonzero(allowed & (scores == bound))[:k])
 
 
 def cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -32,13 +46,15 @@ def cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.einsum("ij,...j->i...", vectors, others)
 
 
-def embed(passages: Sequence[str], encoder: Encoder) -> np.ndarray:
-    order = np.argsort([-len(passage) for passage in passages], kind="stable")  # like lengths need little padding
-    first = encoder.encode([passages[order[0]]])  # loads the encoder, or fails, before the bar is drawn
-    vectors = np.empty((len(passages), first.shape[1]), dtype=np.float32)
-    for start in progress(range(0, len(passages), 128), f"Embedding {len(passages):,} items, once"):
-        rows = order[start : start + 128]
-        vectors[rows] = encoder.encode([passages[row] for row in rows])
+def embed(passages: Sequence[str], rows: np.ndarray, encoder: Encoder, vectors: np.ndarray | None) -> np.ndarray:
+    """Fills these rows of the passages' vectors."""
+    order = rows[np.argsort([-len(passages[row]) for row in rows], kind="stable")]  # like lengths need little padding
+    if vectors is None or len(rows):
+        width = encoder.encode([passages[order[0]]]).shape[1]  # loads the encoder, or fails, before the bar is drawn
+        vectors = np.empty((len(passages), width), dtype=np.float32) if vectors is None else vectors
+        for start in progress(range(0, len(rows), 128), f"Embedding {len(rows):,} items, once"):
+            batch = order[start : start + 128]
+            vectors[batch] = encoder.encode([passages[row] for row in batch])
     return vectors
 
 
@@ -49,7 +65,8 @@ def crowding(vectors: np.ndarray) -> np.ndarray:
     sample = vectors[::stride]
     crowd = min(CROWD, len(sample) - 1)
     means = np.zeros(len(vectors), dtype=np.float32)
-    for start in range(0, len(vectors), 1024) if crowd else ():
+    starts = range(0, len(vectors) if crowd else 0, 1024)
+    for start in progress(starts, "Measuring how crowded items are, once") if stride > 10 else starts:
         rows = np.arange(start, min(start + 1024, len(vectors)))
         nearness, sampled = vectors[rows] @ sample.T, rows[rows % stride == 0]
         nearness[sampled - start, sampled // stride] = -1
@@ -86,18 +103,37 @@ class DenseIndex:
 
 
 class LexicalIndex:
-    def __init__(self, passages: Sequence[str]) -> None:
-        self._size = len(passages)
-        self._bm25 = bm25s.BM25(k1=0.9, b=0.4)
-        self._bm25.index([terms(passage) or [""] for passage in passages], show_progress=False)
+    def __init__(self, arrays: Arrays) -> None:
+        self._ids, self._size = numbering(arrays["words"]), int(arrays["size"][0])
+        self._starts, self._rows, self._weights = arrays["starts"], arrays["rows"], arrays["weights"]
+
+    @staticmethod
+    def build(passages: Iterable[str]) -> Arrays:
+        ids: dict[str, int] = {}
+        numbers = [[ids.setdefault(term, len(ids)) for term in terms(passage) or [""]] for passage in passages]
+        words, bm25 = packed(ids), bm25s.BM25(k1=0.9, b=0.4)
+        bm25.index(Tokenized(numbers, ids), show_progress=False)
+        parts = {"starts": "indptr", "rows": "indices", "weights": "data"}
+        return {"words": words, "size": np.array([len(numbers)])} | {own: bm25.scores[parts[own]] for own in parts}
 
     def knows(self, query: str) -> bool:
-        return any(term in self._bm25.vocab_dict for term in terms(query))
+        return any(term in self._ids for term in terms(query))
 
-    def scores(self, query: str) -> np.ndarray:
-        """BM25, as a share of what an item would score that matched each of the query's words best."""
+    def scores(self, query: str, rows: np.ndarray | None = None) -> np.ndarray:
+        """BM25, as a share of what an item would score that matched each of the query's words best. For all rows,
+        unless some are given."""
         wanted = list(dict.fromkeys(terms(query)))
-        each = [self._bm25.get_scores([term]) for term in wanted if term in self._bm25.vocab_dict]
-        if not each:
-            return np.zeros(self._size, dtype=np.float32)
-        return np.sum(each, axis=0) / np.max(each, axis=1).sum() * len(each) / len(wanted)
+        spans = [slice(*self._starts[own : own + 2]) for own in map(self._ids.get, wanted) if own is not None]
+        scores = np.zeros(self._size if rows is None else len(rows), dtype=np.float32)
+        for span in spans:
+            holders, weights = self._rows[span], self._weights[span]
+            if rows is None:
+                np.add.at(scores, holders, weights)
+            else:
+                at = holders.searchsorted(rows.astype(holders.dtype)).clip(max=len(holders) - 1)
+                scores += weights[at] * (holders[at] == rows)
+        if spans:
+            scores /= np.sum([self._weights[span].max() for span in spans])
+            scores *= len(spans)
+            scores /= len(wanted)
+        return scores

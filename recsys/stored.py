@@ -22,8 +22,9 @@ def save(path: Path, arrays: Arrays, recipe: Recipe) -> None:
         save_file(arrays, draft, metadata={"format": FORMAT, **recipe})
 
 
-def load(path: Path, recipe: Recipe, only: str | None = None) -> Arrays:
-    """The arrays, or the one named, if they were built by this recipe."""
+def load(path: Path, recipe: Recipe, only: str | None = None, mapped: bool = False) -> Arrays:
+    """The arrays, or the one named, if they were built by this recipe. Those that are `mapped` are read-only, are read
+    from the file as they are used, and are shared between processes."""
     remedy = "Delete it, and it will be built again."
     try:
         with safe_open(path, framework="np") as file:
@@ -32,7 +33,7 @@ def load(path: Path, recipe: Recipe, only: str | None = None) -> Arrays:
                 if recorded.get(part) != wanted:
                     raise RecgraphError(f"{path} was built with {part} {recorded.get(part)}, not {wanted}. {remedy}")
             names = [only] if only else file.keys()
-        return {name: _array(path, name) for name in names}
+        return _mapped(path, names) if mapped else {name: _array(path, name) for name in names}
     except SafetensorError as error:
         raise RecgraphError(f"The index {path} is damaged. {remedy}") from error
 
@@ -43,16 +44,28 @@ def _array(path: Path, name: str) -> np.ndarray:
         return file.get_tensor(name)
 
 
+def _mapped(path: Path, names: list[str]) -> Arrays:
+    """safetensors would copy them. Its file is the length of a JSON header, that header, and the arrays' bytes."""
+    file = np.asarray(np.memmap(path, mode="r"))
+    start = 8 + int.from_bytes(file[:8].tobytes(), "little")
+    header, arrays = json.loads(file[8:start].tobytes()), {}
+    for name in names:
+        kind, (first, end) = header[name]["dtype"], header[name]["data_offsets"]
+        cells = file[start + first : start + end].view(f"<{kind[0].lower()}{int(kind[1:]) // 8}")
+        arrays[name] = cells.reshape(header[name]["shape"])
+    return arrays
+
+
 def path_of(folder: Path, kind: str, recipe: Recipe) -> Path:
     digest = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:16]
     return folder / f"{kind}-{digest}.safetensors"
 
 
-def kept(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays]) -> Arrays:
+def kept(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays], mapped: bool = False) -> Arrays:
     """Build once for each recipe, however many processes ask at the same time."""
     path = path_of(folder, kind, recipe)
     if not path.exists():
         with locked(path):
             if not path.exists():
                 save(path, build(), recipe)
-    return load(path, recipe)
+    return load(path, recipe, mapped=mapped)

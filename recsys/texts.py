@@ -1,17 +1,20 @@
 """The indexes over a catalogue's text. Each is built or loaded at first use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..core.neural.encoder import Encoder
 from ..core.once import Once
-from .catalog import Catalog
-from .embeddings import Embeddings
+from . import approximate
+from .catalog import Catalog, Item
+from .embeddings import Embeddings, keys_of
 from .keywords import KeywordIndex
+from .postings import Texts
 from .search import CROWD, SAMPLE, DenseIndex, LexicalIndex, crowding
-from .stored import kept
+from .stored import Arrays, kept
 
 FULL_TITLE = 15
 """The number of words from which a title is a description."""
@@ -21,35 +24,60 @@ class TextIndexes:
     def __init__(self, catalog: Catalog, encoder: Encoder, folder: Path) -> None:
         self._catalog, self._encoder, self._folder = catalog, encoder, folder
         self._once = Once()
+        catalog.indexes = folder
 
     @property
-    def passages(self) -> list[str]:
+    def passages(self) -> Sequence[str]:
         catalog = self._catalog
-        return self._once("passages", lambda: [catalog.passage(catalog.item(row)) for row in range(len(catalog))])
+
+        def written() -> Iterator[str]:
+            return (catalog.passage(catalog.item(row)) for row in catalog.shown(range(len(catalog)), "items"))
+
+        def build() -> Sequence[str]:
+            return Texts(self._kept("passages", lambda: Texts.build(written()))) if catalog.is_large else [*written()]
+
+        return self._once("passages", build)
 
     @property
     def embeddings(self) -> Embeddings:
-        return self._once("embeddings", lambda: Embeddings(self.passages, self._encoder, self._folder))
+        def build() -> Embeddings:
+            keys = self._kept("keys", lambda: {"keys": keys_of(self.passages)})["keys"]
+            return Embeddings(self.passages, keys, self._encoder, self._folder)
+
+        return self._once("embeddings", build)
 
     @property
     def dense(self) -> DenseIndex:
-        return self._once("dense", lambda: DenseIndex(self.embeddings.vectors()))
+        def build() -> DenseIndex:
+            if not self._catalog.is_large:
+                return DenseIndex(self._vectors())
+            recipe = self.embeddings.recipe | {"settings": approximate.SETTINGS}
+            codes = partial(kept, self._folder, "codes", recipe, lambda: approximate.build(self._vectors()))
+            return approximate.ApproximateIndex(self._vectors(), codes)
+
+        return self._once("dense", build)
 
     @property
     def crowding(self) -> np.ndarray:
         def build() -> np.ndarray:
             recipe = self.embeddings.recipe | {"settings": f"{CROWD} neighbours of {SAMPLE}"}
-            return kept(self._folder, "crowding", recipe, lambda: {"cosines": crowding(self.dense.vectors)})["cosines"]
+            return kept(self._folder, "crowding", recipe, lambda: {"cosines": crowding(self._vectors())})["cosines"]
 
         return self._once("crowding", build)
 
     @property
     def lexical(self) -> LexicalIndex:
-        return self._once("lexical", lambda: LexicalIndex(self.passages))
+        def build() -> Arrays:
+            return LexicalIndex.build(self._catalog.shown(self.passages, "words"))
+
+        return self._once("lexical", lambda: LexicalIndex(self._kept("lexical", build)))
 
     @property
     def keywords(self) -> KeywordIndex:
-        return self._once("keywords", lambda: KeywordIndex(self.passages, self._kinds))
+        def build() -> Arrays:
+            return KeywordIndex.build(self._catalog.shown(self.passages, "phrases"), self._kinds())
+
+        return self._once("keywords", lambda: KeywordIndex(self._kept("keywords", build, self._open)))
 
     @property
     def literalness(self) -> float:
@@ -64,22 +92,44 @@ class TextIndexes:
 
     def keywords_of(self, ids: Sequence[str], passages: Sequence[str]) -> KeywordIndex:
         """An index of these items alone, which need not be in the catalogue."""
-        rows = self._catalog.rows
-        return KeywordIndex(passages, [self._kinds[rows[i]] if i in rows else [] for i in ids])
+        catalog = self._catalog
+        kinds = [self._kinds_of(catalog.item(catalog.rows[i])) if i in catalog.rows else [] for i in ids]
+        return KeywordIndex(KeywordIndex.build(passages, kinds))
+
+    def _kept(self, kind: str, build: Callable[[], Arrays], besides: Sequence[str] = ()) -> Arrays:
+        return self._catalog.kept(kind, [*self._catalog.in_passages, *besides], build)
+
+    def _vectors(self) -> np.ndarray:
+        """Mapped anew for each pass over a large catalogue, so that its pages leave memory afterwards."""
+        return self.embeddings.vectors(mapped=self._catalog.is_large)
 
     @property
+    def _open(self) -> list[str]:
+        """The open columns, such as a tree of categories. Facets and people are left to the grammar, which knows when
+        a word asks for one."""
+        catalog = self._catalog
+        return [field for field in catalog.fields("categories") if field not in catalog.facets + catalog.people]
+
+    @property
+    def _rarity(self) -> dict[tuple[str, str], int]:
+        """The place of each open column's each value, the commonest first."""
+
+        def build() -> dict[tuple[str, str], int]:
+            values = self._catalog.values
+            pairs = [(field, value) for field in self._open for value in values[field]]
+            return {pair: at for at, pair in enumerate(sorted(pairs, key=lambda own: -len(values[own[0]][own[1]])))}
+
+        return self._once("rarity", build)
+
+    def _kinds_of(self, item: Item) -> list[str]:
+        """Its values in the open columns, the rarest last."""
+        own = {(field, value) for field in self._open for value in item.cell(field)} & self._rarity.keys()
+        return [value for _, value in sorted(own, key=self._rarity.__getitem__)]
+
     def _kinds(self) -> list[list[str]]:
-        """Each item's values in the open columns, such as a tree of categories, the rarest last. Facets and people are
-        left to the grammar, which knows when a word asks for one."""
-
-        def build() -> list[list[str]]:
-            catalog = self._catalog
-            fields = [field for field in catalog.fields("categories") if field not in catalog.facets + catalog.people]
-            kinds: list[list[str]] = [[] for _ in catalog.ids]
-            groups = [group for field in fields for group in catalog.values[field].items()]
-            for value, rows in sorted(groups, key=lambda group: -len(group[1])):
-                for row in rows.tolist():
-                    kinds[row].append(value)
-            return kinds
-
-        return self._once("kinds", build)
+        """The same for every item."""
+        kinds: list[list[str]] = [[] for _ in range(len(self._catalog))]
+        for field, value in self._rarity:
+            for row in self._catalog.values[field][value].tolist():
+                kinds[row].append(value)
+        return kinds

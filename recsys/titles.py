@@ -1,19 +1,22 @@
 """Titles as people type them: "the matrix" is "Matrix, The (1999)"."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
+from .postings import Postings, WordIndex, grouped, numbered, packed, unpacked
+from .slips import Spellings
+from .stored import Arrays
 from .words import STOP_WORDS, words
 
 ARTICLES = ("the", "a", "an")
 _YEAR = re.compile(r"\s*\((\d{4})(?:[-\u2013]\d{0,4})?\)\s*$")
 _MOVED_ARTICLE = re.compile(r"^(.+?), (The|A|An|Les|Le|La|L'|Il|El|Los|Las|Der|Die|Das|Un|Une)(?=$|:| \()", re.I)
 _ASIDE = re.compile(r"\s+\((?:a\.k\.a\. )?([^()]*)\)")
+_NUMBER = re.compile(r"\d+")
 _SPELLED = "one two three four five six seven eight nine ten eleven twelve thirteen".split()
 _NUMERALS = {word: str(n) for n, word in enumerate(_SPELLED, 1)} | {
     word: str(n) for n, word in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
@@ -51,47 +54,68 @@ def typed_key(text: str) -> str:
 class TitleIndex:
     """Finds rows by title. Where several fit equally, the most popular comes first."""
 
-    def __init__(self, titles: Sequence[str], years: np.ndarray | None, popularity: np.ndarray) -> None:
-        self._popularity = popularity
-        self._years = [split_year(title)[1] for title in titles] if years is None else years.tolist()
-        self._whole: dict[str, list[int]] = defaultdict(list)
-        self._keys_with: dict[str, set[str]] = defaultdict(set)
-        for row in np.argsort(-popularity, kind="stable").tolist():
-            names = [main_title(titles[row]), *map(natural_title, _ASIDE.findall(split_year(titles[row])[0]))]
-            for key in dict.fromkeys(title_key(words(name)) for name in names):
-                self._whole[key].append(row)
-                for word in key.split():
-                    self._keys_with[word].add(key)
-        self._whole.pop("", None)
-        self._keys = list(self._whole)
+    def __init__(self, arrays: Arrays, years: np.ndarray | None, popularity: np.ndarray) -> None:
+        self._popularity, self._years = popularity, arrays["years"] if years is None else years
+        self._keys, self._rows, self._sizes = unpacked(arrays["keys"]), Postings(arrays, "key_"), arrays["sizes"]
+        self._keys_with, self._spellings = WordIndex(arrays), Spellings(self._keys, arrays)
+
+    @staticmethod
+    def build(titles: Iterable[str]) -> Arrays:
+        """Keys are in alphabetical order, so those that start alike lie together."""
+        ids: dict[str, int] = {}
+        years = array("d")
+
+        def keys_of(title: str) -> Iterable[str]:
+            name, year = split_year(title)
+            years.append(year or np.nan)
+            names = [main_title(title), *map(natural_title, _ASIDE.findall(name))]
+            return filter(None, dict.fromkeys(title_key(words(name)) for name in names))
+
+        found, rows = numbered(map(keys_of, titles), ids)
+        keys = sorted(ids)
+        places = np.argsort(np.fromiter(map(ids.__getitem__, keys), np.int64, len(keys)))
+        return {
+            "keys": packed(keys),
+            "years": np.array(years),
+            "sizes": np.array([key.count(" ") + 1 for key in keys], np.int32),
+            **grouped(places[found], rows, len(keys), "key_"),
+            **WordIndex.build(map(str.split, keys)),
+            **Spellings.build(keys),
+        }
 
     def exact(self, key: str) -> list[int]:
-        return self._whole.get(key, [])
+        at = bisect_left(self._keys, key)
+        return self._by_popularity(self._rows[at]) if self._keys[at : at + 1] == [key] else []
 
     def partial(self, key: str) -> list[int]:
         """Titles that start with these words ("star wars") or, failing that, short ones that hold them."""
         parts = key.split()
         if not set(parts) - STOP_WORDS:
             return []
-        keys = min((self._keys_with.get(part, set()) for part in parts), key=len)
-        keys = {k for k in keys if k.startswith(f"{key} ")} or {
-            k for k in keys if f" {key} " in f" {k} " and k.count(" ") < 4 * len(parts)
-        }
-        return sorted({row for k in keys for row in self._whole[k]}, key=lambda row: (-self._popularity[row], row))
+        first, end = (bisect_left(self._keys, key + after) for after in " !")
+        if first < end:
+            return self._by_popularity(self._rows.between(first, end))
+        places = self._keys_with.holding(parts)
+        short = places[self._sizes[places] <= 4 * len(parts)].tolist()
+        holding = [self._rows[at] for at in short if f" {key} " in f" {self._keys[at]} "]
+        return self._by_popularity(np.concatenate(holding)) if holding else []
 
     def misspelt(self, key: str) -> list[int]:
         """Titles within one slip of the keys for each six letters. A different number is a different title."""
         slips = min(len(key) // 6, 3)
-        near = process.extract(key, self._keys, scorer=OSA.distance, score_cutoff=slips, limit=5) if slips else []
-        near = [match for match in near if re.findall(r"\d+", match[0]) == re.findall(r"\d+", key)]
-        near.sort(key=lambda match: (match[1], -self._popularity[self._whole[match[0]][0]]))
-        return self._whole[near[0][0]] if near else []
+        near = [
+            (distance, self._by_popularity(self._rows[at]), self._keys[at])
+            for distance, at in (self._spellings.near(key, slips) if slips else ())
+        ]
+        near.sort(key=lambda match: (match[0], -self._popularity[match[1][0]], match[1][0]))
+        return next((rows for _, rows, other in near[:5] if _NUMBER.findall(other) == _NUMBER.findall(key)), [])
 
     def of_year(self, rows: Sequence[int], year: int | None) -> list[int]:
         """Those of the rows from that year, or else from the next or last: sources differ on release dates."""
         if year is None:
             return list(rows)
-        gaps = {row: abs(own - year) if (own := self._years[row]) and own == own else 1 for row in rows}
+        years = self._years[list(rows)].tolist()
+        gaps = {row: abs(own - year) if own and own == own else 1 for row, own in zip(rows, years, strict=True)}
         return [row for row in rows if gaps[row] == 0] or [row for row in rows if gaps[row] == 1]
 
     def find(self, text: str) -> list[int]:
@@ -105,3 +129,10 @@ class TitleIndex:
                 if rows := self.of_year(search(typed_key(title)), of_year):
                     return rows
         return []
+
+    def _by_popularity(self, rows: np.ndarray) -> list[int]:
+        if len(rows) > 1:
+            rows = np.sort(rows)
+            rows = rows[np.append(True, rows[1:] != rows[:-1])]
+            rows = rows[np.argsort(-self._popularity[rows], kind="stable")]
+        return rows.tolist()

@@ -34,9 +34,7 @@ def respelt(request: str, engine: Engine) -> tuple[str, dict[str, str]]:
 def _in_catalogue(word: str, engine: Engine) -> bool:
     catalog = engine.catalog
     return (
-        any(word in name.lower() for name in catalog.kinds)
-        or any(word in value.split() for field in catalog.people for value in catalog.spellings[field])
-        or engine.lexical.knows(word)
+        any(word in name.lower() for name in catalog.kinds) or word in catalog.name_words or engine.lexical.knows(word)
     )
 
 

@@ -7,7 +7,7 @@ from recgraph.recsys.keywords import SCALE, KeywordIndex, keywords
 
 
 def signals(query, texts, kinds=None):
-    return KeywordIndex(texts, kinds or [[]] * len(texts)).signals(query, np.arange(len(texts)))
+    return KeywordIndex(KeywordIndex.build(texts, kinds or [[]] * len(texts))).signals(query, np.arange(len(texts)))
 
 
 def test_amounts_are_spelt_one_way():

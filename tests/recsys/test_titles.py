@@ -35,7 +35,7 @@ TITLES = [
     ],
 )
 def test_titles_are_found_as_people_type_them(typed, rows):
-    assert TitleIndex(TITLES, None, popularity=np.arange(len(TITLES))).find(typed) == rows
+    assert TitleIndex(TitleIndex.build(TITLES), None, popularity=np.arange(len(TITLES))).find(typed) == rows
 
 
 ROCKY = ["Rocky", "Rocky II", "Rocky III", "Rocky IV", "Rocky V", "Raging Bull", "The Fighter", "Ali"]
