@@ -121,8 +121,11 @@ class Local(Hosted):
         return None if scores is None else options[self._random.choice(len(options), p=softmax(scores))]
 
     def assess(self, system: str, facts: Facts, levels: Sequence[str], rule: Assessment) -> Assessment | None:
-        sentence, level = self.write(system, facts, "sentence", ""), self.choose(system, facts, levels, "")
-        return (sentence, levels.index(level) / (len(levels) - 1)) if sentence and level else None
+        """Where the rule has no sentence, none is wanted."""
+        if (sentence := rule[0]) and not (sentence := self.write(system, facts, "sentence", "")):
+            return None
+        level = self.choose(system, facts, levels, "")
+        return (sentence, levels.index(level) / (len(levels) - 1)) if level else None
 
     def judge(
         self, system: str, facts: Facts, person: Person, rows: Sequence[int], rule: list[Verdict], top: int = TOP
@@ -134,7 +137,10 @@ class Local(Hosted):
         beaten = (scores[: len(rows), None] > scores[len(rows) :]).sum(axis=1)
         places = (beaten + 0.5) / (len(anchors) + 1)
         stars = np.quantile(person.stars, places) if self._world.people.scale else 1 + (TOP - 1) * places
-        return [Verdict(bool(count >= TO_BEAT), rounded(own, top)) for count, own in zip(beaten, stars, strict=True)]
+        return [
+            Verdict(bool(count * ANCHORS >= TO_BEAT * len(anchors)), rounded(own, top))
+            for count, own in zip(beaten, stars, strict=True)
+        ]
 
     def _scores(self, system: str, facts: Facts, options: Sequence[str]) -> np.ndarray | None:
         ordering = self.model.order(prompt(system, facts), options)

@@ -78,6 +78,7 @@ class SimulationPlan(BaseModel):
     concurrency: int | None = Field(None, ge=1, le=1024, description="Episodes at a time: 8 if they wait on a server")
     rate: float | None = Field(None, gt=0, description="The most calls a second to an outside recommender")
     deadline: float = Field(30, gt=0, description="Seconds for one call to an outside recommender, retries included")
+    ray: str | None = Field(None, description="A Ray cluster to work on: HOST:PORT, or auto")
     max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
     out: str | None = Field(None, description="The run's folder; one under home unless given")
 
@@ -132,6 +133,8 @@ def checked_plan(given: Mapping[str, Any]) -> SimulationPlan:
     if not names:
         raise RecgraphError("There is no recommender to try. Name one or more, as in --recommender popular,itemknn.")
     plan = plan.model_copy(update={"recommenders": names, "pages": plan.pages or shape.pages, "k": plan.k or shape.k})
+    if plan.rate and plan.ray:
+        raise RecgraphError("--rate can't be kept across Ray's workers. Limit the calls with --concurrency instead.")
     if plan.simulator == "billp" and plan.k != 1:
         raise RecgraphError("billp's user is shown one item a step. Leave out -k.")
     if (policy := next((own for own in names if own in POLICIES), None)) and (

@@ -30,7 +30,7 @@ _HEADLINES = {
     "billp": ["reward", "length", "step_reward"],
 }
 _FEW_USERS = 200
-_FREE = {"recommenders", "baseline", "concurrency", "rate", "deadline", "max_cost", "out"}
+_FREE = {"recommenders", "baseline", "concurrency", "rate", "deadline", "ray", "max_cost", "out"}
 
 
 def open_simulation(plan: SimulationPlan, resources: Resources) -> tuple[RunFolder, Reach]:

@@ -2,15 +2,17 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
 
+from ....core.kept import Kept
 from ....graphs.blocks.asking import ask
-from ....graphs.resources import Kept
 from ....llm.backend import Reply
 from ....llm.parsing import UnusableReply
 from ....recsys.words import terms
@@ -35,7 +37,8 @@ class Reasons:
 class Lusim(Visitor):
     def __init__(self, person: Person, world: World, mind: Mind) -> None:
         super().__init__(person, world, mind)
-        self._distilled: Kept = world.once("keywords", lambda: Kept(len(world.engine)))
+        self._distilling: Kept = world.once("distilling", lambda: Kept(len(world.engine)))
+        self._known: dict[int, tuple[Reasons, Reasons]] = world.once("distilled", dict)
         self._unusable: set[int] = set()
         self._votes: list[tuple[bool, bool, bool]] = []
 
@@ -70,15 +73,15 @@ class Lusim(Visitor):
         most users lack."""
         most, engine = self.mind.limits.history, self.world.engine
         against = [*self._strangers, *self.dislikes][-most:]
-        liked = [found[0] for found in map(self._reasons, self.likes[-most:]) if found]
-        disliked = [found[1] for found in map(self._reasons, against) if found]
+        liked = _Side([found[0] for found in map(self._reasons, self.likes[-most:]) if found])
+        disliked = _Side([found[1] for found in map(self._reasons, against) if found])
         likely = engine.rankers.required("sasrec").scores(self.rows)[rows] > -math.log(len(engine))
         ballots: list[tuple[bool, bool, bool] | None] = []
         for row, is_likely in zip(rows, likely.tolist(), strict=True):
             if not (found := self._reasons(row)):
                 ballots.append(None)
                 continue
-            ayes, noes = _nearness(found[0], liked), _nearness(found[1], disliked)
+            ayes, noes = liked.nearness(found[0]), disliked.nearness(found[1])
             ballots.append((ayes[0] > noes[0], ayes[1] > noes[1], is_likely))
         return ballots
 
@@ -89,11 +92,12 @@ class Lusim(Visitor):
     def _reasons(self, row: int) -> tuple[Reasons, Reasons] | None:
         """For and against. An item is distilled once a run, when it is first needed. After an unusable reply, each
         user who needs it asks once more."""
-        try:
-            return None if row in self._unusable else self._distilled.get(row, lambda: self._distil(row))
-        except UnusableReply:
-            self._unusable.add(row)
-            return None
+        if row not in self._known and row not in self._unusable:
+            try:
+                self._known[row] = self._distilling.get(row, lambda: self._distil(row))
+            except UnusableReply:
+                self._unusable.add(row)
+        return None if row in self._unusable else self._known[row]
 
     def _distil(self, row: int) -> tuple[Reasons, Reasons]:
         engine = self.world.engine
@@ -121,9 +125,15 @@ def _keywords(mind: Hosted, row: int) -> list[str]:
     return sides
 
 
-def _nearness(reasons: Reasons, others: Sequence[Reasons]) -> tuple[float, float]:
-    """The mean number of shared keywords, and the mean cosine."""
-    if not others:
-        return 0.0, 0.0
-    shared = sum(len(reasons.keywords & other.keywords) for other in others) / len(others)
-    return shared, float((np.array([other.vector for other in others]) @ reasons.vector).mean())
+class _Side:
+    """The reasons of a user's likes, or of their dislikes."""
+
+    def __init__(self, reasons: Sequence[Reasons]) -> None:
+        self._size = max(len(reasons), 1)
+        self._keywords = Counter(chain.from_iterable(own.keywords for own in reasons))
+        self._vector = np.sum([own.vector for own in reasons], axis=0)
+
+    def nearness(self, reasons: Reasons) -> tuple[float, float]:
+        """The mean number of shared keywords, and the mean cosine."""
+        shared = sum(self._keywords[word] for word in reasons.keywords)
+        return shared / self._size, float((self._vector * reasons.vector).sum()) / self._size
