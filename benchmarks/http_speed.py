@@ -1,10 +1,10 @@
 """shield's throughput over HTTP with 32 clients, beside that of the same requests in one process, in the same run.
 
-python benchmarks/http_speed.py FOLDER [--user 42] [--requests 320] [--rounds 3]
+python benchmarks/http_speed.py FOLDER [--user 42] [--requests 256] [--rounds 3] [--concurrency N]
 
-The server is `recgraph serve` as it comes, with no model. In process, the requests are run on one thread and on as
-many as the server has, and the faster counts. The three take turns, and no run meets a request twice, so that no
-cached vector flatters it. The clients share the machine with the server.
+The server is `recgraph serve` as it comes, with no model. In process, the requests are run on one thread and on two,
+and the faster counts. The three take turns, and no run meets a description twice, so that no cached vector flatters
+it. The clients share the machine with the server.
 """
 
 import argparse
@@ -26,7 +26,6 @@ import psutil
 from speed import SETTINGS, TOPICS
 
 from recgraph.graphs import Context, shield
-from recgraph.serve.routing import THREADS
 
 CLIENTS = 32
 Asks = list[dict[str, Any]]
@@ -74,7 +73,7 @@ def compare(data: str, user: str, requests: int, rounds: int, url: str, server: 
     context, statuses, here = Context(data=data, model="none"), Counter[int](), psutil.Process()
     ways: dict[str, tuple[Callable[[Asks], list[list[str]]], psutil.Process]] = {
         "1 thread": (partial(in_process, context, 1), here),
-        f"{THREADS} threads": (partial(in_process, context, THREADS), here),
+        "2 threads": (partial(in_process, context, 2), here),
         "HTTP": (partial(over_http, url, statuses), server),
     }
     for name, texts in {"requests with a description": described(), "requests that need no encoder": plain()}.items():
@@ -107,11 +106,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("--user", default="42")
-    parser.add_argument("--requests", type=int, default=320, help="in each round")
+    parser.add_argument("--requests", type=int, default=256, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--concurrency", help="the server's, if not its default")
     options = parser.parse_args()
     gc.set_threshold(200_000)  # as the command line does
     command = [sys.executable, "-m", "recgraph.cli", "serve", "--port", "0", "--model", "none", "--data", options.data]
+    command += ["--concurrency", threads] if (threads := vars(options).pop("concurrency")) else []
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

@@ -26,7 +26,8 @@ def serve(
         Option(help=f"A model to offer, or none. {_REPEATABLE} [default: RECGRAPH_MODEL, or a small local model]"),
     ] = None,
     concurrency: Annotated[
-        int | None, Option(min=1, help="Requests at a time. [default: 16 with a hosted model, or 2]")
+        int | None,
+        Option(min=1, help="Requests at a time. [default: 16 with a hosted model, 2 with a local one, or 1]"),
     ] = None,
     queue: Annotated[int, Option(min=0, help="How many more may wait. The next gets 429.")] = 64,
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger body gets 413.")] = 2**21,

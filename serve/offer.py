@@ -114,9 +114,8 @@ class Offer:
         """Each stands for all that lies under it. The longest is first."""
         settings = self._resources.settings
         loaded = [settings.encoder, settings.verifier, str((self._base.igd or {}).get("tuned", ""))]
-        roots = [settings.home, Path.home(), Path.cwd(), sys.prefix, *(Path(own).expanduser() for own in loaded)]
-        paths = {str(root): "[a path on the server]" for root in roots if len(Path(root).parts) > 1}
-        paths = {path: name for path, name in paths.items() if Path(path).is_absolute()}
+        roots = [settings.home, Path.home(), Path.cwd(), *(Path(own).expanduser() for own in [sys.prefix, *loaded])]
+        paths = {str(root): "[a path on the server]" for root in roots if root.is_absolute() and root.name}
         for name in self.data:
             if (path := Path(Resources(self.context(name)).source.name)).is_absolute():
                 paths[str(path if path.is_dir() else path.parent)] = name

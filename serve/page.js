@@ -7,13 +7,15 @@ const FACTS = 4;
 const LONGEST_FACT = 60;
 const KINDS = { required: "Required", preferred: "Preferred", filter: "Filter", rule: "Standing rule" };
 
-// What the page shows: the request, the parts of it that the user has struck out, and the items so far.
+// The last request, with the parts of it that the user has struck out; and the last one answered, with its items.
+let wanted = null;
 let shown = null;
 let asking = null;
 
 async function recommend(request, struck, earlier = []) {
   asking?.abort();
   const own = (asking = new AbortController());
+  wanted = { request, struck };
   const body = {
     ...whose(),
     request,
@@ -37,7 +39,11 @@ async function recommend(request, struck, earlier = []) {
   }
 }
 
-const again = async () => shown && recommend(shown.request, shown.struck);
+const again = async () => wanted && recommend(wanted.request, wanted.struck);
+
+// A second chip may be pressed before the answer to the first has come.
+const struckSoFar = () => (wanted.request === shown.request ? wanted : shown).struck;
+const besides = (part) => struckSoFar().filter((other) => other.text !== part.text);
 
 function show(answer) {
   const chips = [...answer.understood.map(chip), ...shown.struck.map(struckChip)];
@@ -57,7 +63,7 @@ function show(answer) {
 }
 
 function chip(part) {
-  const strike = () => recommend(shown.request, [...shown.struck, part]);
+  const strike = () => recommend(shown.request, [...besides(part), part]);
   const removing =
     part.kind === "rule"
       ? button("×", `Remove the standing rule “${part.source}” from memory`, "icon", () => removeRule(part.source))
@@ -68,7 +74,7 @@ function chip(part) {
 }
 
 function struckChip(part) {
-  const restore = () => recommend(shown.request, shown.struck.filter((other) => other !== part));
+  const restore = () => recommend(shown.request, besides(part));
   const restoring = button("+", `Restore ${part.text}`, "icon", restore);
   return make("li", { className: "chip struck" }, make("s", {}, part.text), restoring);
 }
@@ -133,7 +139,7 @@ async function start() {
 
 byId("ask").onsubmit = reporting(async () => {
   const request = byId("request").value;
-  await recommend(request, request === shown?.request ? shown.struck : []);
+  await recommend(request, request === wanted?.request ? wanted.struck : []);
 });
 byId("more").onclick = reporting(async () => {
   const count = shown.items.length;
@@ -147,7 +153,7 @@ byId("user").onchange = reporting(async () => {
 });
 byId("data").onchange = reporting(async () => {
   asking?.abort();
-  shown = asking = null;
+  wanted = shown = asking = null;
   for (const id of ["results", "notes", "status"]) byId(id).replaceChildren();
   for (const id of ["understood", "more", "trace"]) byId(id).hidden = true;
   byId("answer").ariaBusy = "false";

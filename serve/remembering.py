@@ -42,8 +42,8 @@ def routes(service: Service) -> APIRouter:
     @api.get("/memory/export", response_model=Export)
     async def export(whose: Annotated[OfUser, Query()], request: Request) -> Response:
         """Everything, as `recgraph memory export` prints it."""
-        name = offer.data_name(whose.data)
-        return await on_memory(whose, request, lambda memory: _renamed(memory.export(), name))
+        name = offer.data_name(whose.data)  # a folder's memory is kept under its full path
+        return await on_memory(whose, request, lambda memory: memory.export() | {"data": name})
 
     @api.delete("/memory/{entry}", response_model=dict[str, str], responses={404: {"model": Refusal}})
     async def remove(entry: str, whose: Annotated[OfUser, Query()], request: Request) -> Response:
@@ -63,9 +63,3 @@ def routes(service: Service) -> APIRouter:
         return await on_memory(whose, request, lambda memory: memory.forget(whose.everywhere))
 
     return api
-
-
-def _renamed(export: dict[str, Any], data: str) -> dict[str, Any]:
-    """A folder's memory is kept under its full path."""
-    threads = {"threads": [own | {"data": data} for own in export["threads"]]} if "threads" in export else {}
-    return export | threads | {"data": data}

@@ -13,8 +13,6 @@ from .replies import reply
 from .shapes import Refusal
 from .workers import Workers
 
-THREADS = 2
-HOSTED_THREADS = 16
 _REFUSALS = {
     400: "A mistake that the library found, with its remedy",
     401: "The token is missing or wrong",
@@ -37,9 +35,13 @@ class Service:
 
     @classmethod
     def of(cls, offer: Offer, concurrency: int | None, queue: int) -> "Service":
-        """Work on this machine's cores gains nothing from more threads; waiting for a hosted model does."""
-        is_hosted = any(model != "none" and not model.startswith("local:") for model in offer.models.values())
-        return cls(offer, Workers(concurrency or (HOSTED_THREADS if is_hosted else THREADS), queue), Workers(4, queue))
+        threads = concurrency or max(map(_threads_for, offer.models.values()))
+        return cls(offer, Workers(threads, queue), Workers(4, queue))
+
+
+def _threads_for(model: str) -> int:
+    """The tools hold Python's lock, so a second thread only slows them. A model's call lets others work meanwhile."""
+    return 1 if model == "none" else 2 if model.startswith("local:") else 16
 
 
 async def answered(workers: Workers, work: Callable[[], object], request: Request) -> Response:

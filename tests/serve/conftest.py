@@ -6,5 +6,5 @@ from tests.serve.servers import serving
 
 @pytest.fixture(scope="session")
 def client(home):
-    with serving(["demo", HEADPHONES], ["shield", "popular", "search"]) as client:
+    with serving(["demo", HEADPHONES], ["shield", "popular", "search"], concurrency=4) as client:
         yield client

@@ -8,8 +8,10 @@ from pydantic import TypeAdapter
 
 from recgraph.core.errors import DatabaseError
 from recgraph.eval import audit
-from recgraph.graphs import Context, Memory, RecgraphError, popular, shield
+from recgraph.graphs import Context, Memory, RecgraphError, method, popular, shield
+from recgraph.graphs.registry import NEED_A_MODEL
 from recgraph.serve import shapes
+from recgraph.serve.explaining import explained
 from recgraph.serve.offer import Offer
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
@@ -107,6 +109,15 @@ def test_a_model_does_not_read_what_was_struck_out(context):
     model, context = scripted(context)
     shield.invoke({"request": "a 1970s story of sharks", "ignore": ["1970s"]}, context=context)
     assert "a story of sharks" in model.prompts("plan")[0] and not any("1970s" in own for own in model.prompts())
+
+
+@pytest.mark.parametrize("name", ["search", *NEED_A_MODEL])
+def test_explaining_changes_no_agents_answer(context, name):
+    _, context = scripted(context)
+    ask = {"request": "a story of sharks", "liked": ["Alien"], "k": 2}
+    answer = TypeAdapter(shapes.ExplainedAnswer).validate_python(explained(method(name), ask, context))
+    assert answer["items"] == method(name).invoke(ask, context=context)["items"]
+    assert any("Called the model" in detail for step in answer["steps"] for detail in step["details"])
 
 
 def test_filters_and_rules_are_shown_and_cannot_be_ignored(client):
