@@ -78,8 +78,8 @@ class Run:
     @cached_property
     def allowed(self) -> np.ndarray:
         """Those of them that meet the constraints so far, and are not excluded."""
-        excluded = [item for ids in self._state["excluded"].values() for item in ids]
-        return self.among & self.engine.allowed(self._state["constraints"], excluded)
+        engine, state = self.engine, self._state
+        return self.among & engine.allowed(state["constraints"]) & engine.spared(state["excluded"].values())
 
     @cached_property
     def trail(self) -> list[int]:

@@ -1,10 +1,8 @@
 """A data set with its indexes: everything that the tools compute, in row numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,16 +10,16 @@ import polars as pl
 from ..core.neural.encoder import Encoder
 from ..core.neural.verifier import Verifier
 from ..core.once import Once
-from .catalog import Item
 from .data.dataset import Dataset
 from .facets import Facets
-from .filters import Constraint, fields_of, meets
 from .fitted import Rankers
 from .grammar.vocabulary import Vocabulary
 from .igd.generators import Generators
+from .items import Items
 from .postings import times_in
 from .rankers import HALF_LIFE, ItemKnn, Popular, Ranker
 from .search import DenseIndex, LexicalIndex, best, cosines
+from .stored import Arrays
 from .texts import TextIndexes
 from .titles import TitleIndex
 
@@ -30,55 +28,18 @@ KEYWORD_SHARE = 0.3
 POPULAR_SHARE = 0.01
 
 
-class Engine:
-    """Each index is built or loaded at first use.
-
-    Rows past the catalogue's end are outsiders: candidates that one request brought, and the catalogue lacks.
-    """
+class Engine(Items):
+    """Each index is built or loaded at first use."""
 
     def __init__(self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path, verifier: Verifier) -> None:
-        self.dataset, self.catalog, self.encoder = dataset, dataset.catalog, encoder
-        self.outsiders = self.catalog.alongside([])
-        self._exact: Sequence[Constraint] = ()
-        self.verifier = verifier
+        super().__init__(dataset.catalog)
+        self.dataset, self.encoder, self.verifier = dataset, encoder, verifier
         self.text = TextIndexes(self.catalog, encoder, folder)
         self.models = models
         """The folder of what has been trained for this data set."""
         self.rankers = Rankers(dataset, folder, models)
         self.generators = Generators(dataset, folder, models)
         self._once = Once()
-
-    def including(self, outsiders: Sequence[Mapping[str, Any]], exact: Sequence[Constraint] = ()) -> "Engine":
-        """A view that shares this engine's indexes. An outsider has only text, so it gets the benefit of the doubt
-        on other columns, except from the `exact` constraints."""
-        if not outsiders:
-            return self
-        view = copy(self)
-        view.outsiders, view._exact = self.catalog.alongside(outsiders), exact
-        return view
-
-    def __len__(self) -> int:
-        return len(self.catalog) + len(self.outsiders)
-
-    def rows(self, ids: Iterable[str]) -> list[int]:
-        """The rows of those ids that are known."""
-        own, other, size = self.catalog.rows, self.outsiders.rows, len(self.catalog)
-        return [own[i] if i in own else size + other[i] for i in ids if i in own or i in other]
-
-    def ids(self, rows: Iterable[int]) -> list[str]:
-        own, size = self.catalog.ids, len(self.catalog)
-        return [own[row] if row < size else self.outsiders.ids[row - size] for row in rows]
-
-    def titles_of(self, rows: Iterable[int]) -> list[str]:
-        own, size = self.catalog.titles, len(self.catalog)
-        return [own[row] if row < size else self.outsiders.titles[row - size] for row in rows]
-
-    def item(self, row: int) -> Item:
-        size = len(self.catalog)
-        return self.catalog.item(row) if row < size else self.outsiders.item(row - size)
-
-    def passage(self, row: int, year: bool = False) -> str:
-        return (self.catalog if row < len(self.catalog) else self.outsiders).passage(self.item(row), year)
 
     def passages(self, rows: Iterable[int]) -> list[str]:
         own = self.text.passages
@@ -87,27 +48,6 @@ class Engine:
     def look_up(self, text: str) -> list[int]:
         """The rows that an id or a typed title may mean, the likeliest first."""
         return self.rows([text]) or self.titles.find(text)
-
-    def meets(self, constraint: Constraint) -> np.ndarray:
-        own = meets(self.catalog, constraint)
-        if not len(self.outsiders):
-            return own
-        if self.can_check_outsiders(constraint):
-            return np.concatenate([own, meets(self.outsiders, constraint)])
-        if constraint["op"] == "none":  # at least their text must not say so
-            return np.concatenate([own, meets(self.outsiders, {**constraint, "field": ["title", "description"]})])
-        return np.concatenate([own, np.full(len(self.outsiders), constraint not in self._exact)])
-
-    def can_check_outsiders(self, constraint: Constraint) -> bool:
-        catalog = self.catalog
-        return all(catalog.kinds[field] == "text" and field not in catalog.dates for field in fields_of(constraint))
-
-    def allowed(self, constraints: Iterable[Constraint], excluded: Iterable[str] = ()) -> np.ndarray:
-        mask = np.ones(len(self), dtype=bool)
-        for constraint in constraints:
-            mask &= self.meets(constraint)
-        mask[self.rows(excluded)] = False
-        return mask
 
     def vectors(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         own = self.dense.vectors
@@ -221,11 +161,11 @@ class Engine:
     def titles(self) -> TitleIndex:
         catalog, events = self.catalog, self.dataset.interactions
 
+        def arrays() -> Arrays:
+            return TitleIndex.build(catalog.shown(catalog.titles, "titles"))
+
         def build() -> TitleIndex:
-            arrays = catalog.kept(
-                "titles", ["title"], lambda: TitleIndex.build(catalog.shown(catalog.titles, "titles"))
-            )
-            return TitleIndex(arrays, catalog.numbers.get("year"), events.fans)
+            return TitleIndex(catalog.kept("titles", ["title"], arrays), catalog.numbers.get("year"), events.fans)
 
         return self._once("titles", build)
 
@@ -251,12 +191,6 @@ class Engine:
         """The catalogue's rows that item-kNN scores above its least, in order, and those scores."""
         scores = self.ranked(self.item_knn, history)[: len(self.catalog)]
         return (rows := np.flatnonzero(scores)), scores[rows]
-
-    def with_outsiders(self, own: np.ndarray) -> np.ndarray:
-        """A figure for each catalogue row, and then their mean for each outsider: nothing is known of those."""
-        if not len(self.outsiders):
-            return own
-        return np.concatenate([own, np.repeat(own.mean(axis=0)[None], len(self.outsiders), axis=0)])
 
 
 def top_of(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -33,6 +33,10 @@ class Constraint(TypedDict):
     """The words that it came from."""
 
 
+Exclusion = list[str] | dict[Literal["unless"], list[list[Constraint]]]
+"""Items that are left out: these ids, or all but those that meet one of these sets of constraints."""
+
+
 def fields_of(constraint: Constraint) -> list[str]:
     field = constraint["field"]
     return [field] if isinstance(field, str) else list(field)
