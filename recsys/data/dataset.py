@@ -14,10 +14,12 @@ from .columns import numbers, times
 from .events import weigh
 from .headers import tidy
 from .markup import plain_texts
-from .roles import DETAILS, INTERACTION_COLUMNS, ITEM_COLUMNS, Roles
+from .roles import INTERACTION_COLUMNS, ITEM_COLUMNS, Roles
 from .tables import ROW, Table, cast
 
 __all__ = ["INTERACTION_COLUMNS", "ITEM_COLUMNS", "Dataset", "build_dataset"]
+_MARKED = "true yes y 1 1.0 wahr vrai".split()
+_UNMARKED = "false no n 0 0.0 falsch faux".split()
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def build_dataset(items: Table, interactions: Table | None) -> Dataset:
 
 def joined(catalog: Catalog, events: pl.DataFrame | None, notes: list[Note], events_in: str, items_in: str) -> Dataset:
     found, strays = placed(no_events() if events is None else events, catalog)
-    return Dataset(catalog, found, notes + stray_notes(strays, len(found), events_in, items_in))
+    return Dataset(catalog, found, notes + stray_notes(strays, len(found), events_in, items_in), is_synthetic(notes))
 
 
 def build_catalog(table: Table, types: Mapping[str, Type] | None = None) -> tuple[Catalog, list[Note]]:
@@ -82,11 +84,30 @@ def build_events(table: Table, weights: Mapping[str, float] | None = None) -> tu
         table = replace(table, frame=table.frame.drop_nulls(["user", "id"]))
     readers = {"rating": numbers, "time": times, "event": Table.texts, "text": Table.texts}
     frame = table.frame.select(ROW, "user", "id")
-    frame = frame.with_columns(readers[name](table, name) for name in DETAILS if name in table.frame)
+    frame = frame.with_columns(readers[name](table, name) for name in readers if name in table.frame)
     weight, unknown = weigh(frame.get_column("event", default=pl.Series(dtype=pl.String)), weights or {})
     if weight:
         frame = frame.with_columns(weight=pl.col("event").replace_strict(weight, return_dtype=pl.Float32))
-    return frame, notes + unknown
+    return frame, notes + unknown + _synthetic(table)
+
+
+def is_synthetic(notes: list[Note]) -> bool:
+    return any(own["code"] == "synthetic_data" for own in notes)
+
+
+def _synthetic(table: Table) -> list[Note]:
+    """One marked row is enough for every answer from the data to say so."""
+    if "synthetic" not in table.frame:
+        return []
+    marks = table.texts("synthetic").str.to_lowercase().fill_null("no")
+    if (unclear := ~marks.is_in([*_MARKED, *_UNMARKED])).any():
+        table.refuse("synthetic", unclear, "which is neither true nor false. Correct it, or rename the column.")
+    if not (count := int(marks.is_in(_MARKED).sum())):
+        return []
+    share = "All" if count == len(marks) else f"{count:,}"
+    return [
+        note("synthetic_data", f"{share} of the data's {len(marks):,} interactions are synthetic, not real users'.")
+    ]
 
 
 def no_events() -> pl.DataFrame:

@@ -17,7 +17,7 @@ from ..catalog import Catalog
 from . import amazon, sources
 from .attributes import Type
 from .bringing import Brought, Options, bring, catalogue_of
-from .dataset import Dataset, no_events, placed, stray_notes
+from .dataset import Dataset, is_synthetic, no_events, placed, stray_notes
 from .imported import Imported, Version
 from .overview import catalogue_warnings, overview
 from .tables import ROW, Dates, Decimal, Table
@@ -121,8 +121,8 @@ def _joined(brought: Brought, old: Version | None, name: str) -> tuple[Dataset, 
     if not catalog:
         catalog, made = catalogue_of(brought.tables["interactions"])
         notes += made
-    if old and brought.catalog is None:
-        notes += old.dataset.notes
+    for own in old.dataset.notes if old else ():  # each goes with the part that it is about
+        notes += [own] if (brought.events if is_synthetic([own]) else brought.catalog) is None else []
     if events is None:
         events = pl.concat([_by_id(old.dataset), old.waiting], how="diagonal_relaxed") if old else no_events()
     found, waiting = placed(events, catalog)
@@ -133,7 +133,7 @@ def _joined(brought: Brought, old: Version | None, name: str) -> tuple[Dataset, 
         text = f"Interactions with items that the catalogue lacks are set aside until it has them: {len(waiting):,}."
         notes.append(note("unknown_interactions", text))
     lasting = [own for own in notes if own["code"] in LASTING]
-    dataset = Dataset(catalog, found, lasting, synthetic=any(own["code"] == "synthetic_data" for own in lasting))
+    dataset = Dataset(catalog, found, lasting, is_synthetic(lasting))
     return dataset, waiting.drop(ROW, strict=False), notes
 
 

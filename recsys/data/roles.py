@@ -36,6 +36,7 @@ DETAILS = {
     ),
     "event": _names("event event_type event_name action interaction interaction_type behavior behaviour behavior_type"),
     "text": _names("review text review_text review_body comment"),
+    "synthetic": _names("synthetic is_synthetic"),
 }
 _SPOKEN = {"id": ("id", "item_id", "item"), "user": ("user", "user_id"), "time": ("time", "timestamp")}
 """How a map may name a role."""
