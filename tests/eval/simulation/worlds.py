@@ -1,0 +1,157 @@
+"""A small world for the tests of simulation, and a model that plays its users."""
+
+import json
+import random
+import re
+from functools import cache
+from pathlib import Path
+from uuid import uuid4
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from recgraph.eval import simulate
+from recgraph.eval.folder import RunFolder
+from recgraph.eval.simulation import prompts
+from recgraph.eval.simulation.minds import mind_for
+from recgraph.eval.simulation.opening import split_for
+from recgraph.eval.simulation.sessions import USERS
+from recgraph.eval.simulation.world import World
+from recgraph.graphs import Context, register_data, register_method, register_model
+from recgraph.graphs.resources import Resources
+from tests.evaluations import spelled
+from tests.scripted import filled
+
+GENRES = ("Horror", "Comedy", "Western")
+EACH = 30
+"""The items n * EACH and onwards, which are also their rows, are of GENRES[n]. The user u likes GENRES[u % 3]."""
+KINDS = {name.lower(): text for name, text in vars(prompts).items() if name.isupper() and name[0] != "_"}
+
+
+def title(row):
+    return f"{GENRES[row // EACH]} tale {spelled(str(row))}"
+
+
+def events(users=45):
+    """Each dislikes one item of the next genre, and then likes some of their own, the earlier items more often."""
+    draw, rows = random.Random(0), []
+    for user in range(users):
+        rows.append((f"u{user}", (user + 1) % 3 * EACH + draw.randrange(EACH), 1))
+        own = sorted(range(EACH), key=lambda at: draw.random() * (10 + at))[: 8 + user % 7]
+        rows += [(f"u{user}", user % 3 * EACH + at, draw.choice([4, 5])) for at in draw.sample(own, len(own))]
+    return rows
+
+
+def registered(rows):
+    size = range(3 * EACH)
+    items = {"item_id": list(map(str, size)), "title": list(map(title, size))}
+    items["genres"] = [GENRES[row // EACH] for row in size]
+    columns = dict(zip(("user_id", "item_id", "rating"), map(list, zip(*rows, strict=True)), strict=True))
+    register_data(name := f"world-{uuid4().hex}", items, columns | {"timestamp": list(range(len(rows)))})
+    return name
+
+
+@cache
+def genres():
+    return registered(events())
+
+
+def world_of(data=None, **options):
+    resources = Resources(Context(data=data or genres(), model="none"))
+    split = split_for(resources, 0)
+    given = {key.replace("_", ".", 1): value for key, value in options.items()}
+    return World(Context(data=split.data), split.users_data, given)
+
+
+plain_world = cache(world_of)
+
+
+def user_of(simulator, user="u0", model="none", world=None):
+    world = world or plain_world()
+    mind = mind_for(world, Context(model=model, cache=False), user)
+    return USERS[simulator](world.people.person(user), world, mind)
+
+
+def unmet(user, genre, count):
+    return [row for row in range(genre * EACH, (genre + 1) * EACH) if row not in {*user.rows, *user.shown}][:count]
+
+
+def run(simulator, recommenders, model="none", data=None, options=None, seed=0, **plan):
+    """The summary and the run's folder."""
+    context = Context(data=data or genres(), model=model, options=options, seed=seed)
+    result = simulate.invoke({"simulator": simulator, "recommenders": recommenders, **plan}, context=context)
+    return result["summary"], RunFolder(Path(result["folder"]))
+
+
+def timeless(folder):
+    """Each row, but for its seconds."""
+    rows = {(row["method"], row["case"]): row for row in folder.rows()}
+    return {key: row | {"usage": row["usage"] | {"seconds": 0}} for key, row in rows.items()}
+
+
+def box(function):
+    register_method(name := f"box-{uuid4().hex[:8]}", function)
+    return name
+
+
+def of_genre(offset):
+    """A recommender of the genre that is `offset` after that of the user's first like."""
+
+    def recommend(history, shown, k):
+        first = (int(history[0]) // EACH + offset) % 3 * EACH
+        return [item for item in map(str, range(first, first + EACH)) if item not in {*history, *shown}][:k]
+
+    return recommend
+
+
+def verdicts(prompt):
+    """Takes and likes what is of the genre that the prompt says the user likes."""
+    genre, top = re.search(r"(?:Likes|Interests:|Taste:) (\w+)", prompt)[1], int(re.search(r"1 to (\d+)", prompt)[1])
+    fits = {int(number): genre in text for number, text in re.findall(r"^- \[(\d+)\] (.*)$", prompt, re.MULTILINE)}
+    each = [{"item": n, "feeling": f"felt {own}", "takes": own, "rating": top if own else 1} for n, own in fits.items()]
+    return {"verdicts": each}
+
+
+def keywords(prompt):
+    genre = re.search(r"Item: (\w+)", prompt)[1]
+    return {"likes": [f"fine {genre}"], "dislikes": [f"dull {genre}"]}
+
+
+SENSIBLE = dict.fromkeys(KINDS, filled) | {
+    "tastes": lambda prompt: {"taste": re.search(r"Likes (\w+)", prompt)[1]},
+    "page": verdicts,
+    "rate": verdicts,
+    "keywords": keywords,
+    "condense": lambda prompt: {"sentence": re.search(r"Event: (.*)", prompt)[1], "level": 10},
+}
+
+
+def kind_of(system):
+    return next(kind for kind, text in KINDS.items() if text in system)
+
+
+class Player(BaseChatModel):
+    replies: dict
+    asked: list
+
+    @property
+    def _llm_type(self):
+        return "player"
+
+    def prompts(self, kind=None):
+        return [prompt for own, prompt in self.asked if kind in (None, own)]
+
+    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
+        prompt, kind = "\n".join(message.text for message in messages), kind_of(messages[0].text)
+        self.asked.append((kind, prompt))
+        reply = self.replies[kind](prompt) if callable(self.replies[kind]) else self.replies[kind]
+        usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
+        message = AIMessage(reply if isinstance(reply, str) else json.dumps(reply), usage_metadata=usage)
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def player(**replies):
+    """The model, and its name."""
+    register_model(name := f"player-{uuid4().hex}", model := Player(replies=SENSIBLE | replies, asked=[]))
+    return model, name
