@@ -49,7 +49,8 @@ def chat(
     context = Context(data=data, model=model, seed=seed, options=method_options(chosen))
     talk = Chat(context, user=user, thread=thread, method=method, k=k)
     if listing or forget:
-        return _list(talk, as_json) if listing else _forget(talk, as_json)
+        (_list if listing else _forget)(talk, as_json)
+        return
     if latest:
         if not (threads := talk.threads()):
             raise RecgraphError("There is no thread to continue for this user and data. Leave out --continue.")

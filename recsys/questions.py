@@ -14,10 +14,13 @@ from typing_extensions import TypedDict
 from .catalog import Catalog
 from .engine import Engine
 from .filters import Constraint, constraint_on
+from .words import singular
 
 BANDS = 4
 """A budget is taken to tell in which of so many equal bands of price the wanted item lies."""
 EXAMPLES = 3
+BEHIND_THE_SCENES = 0.3
+"""Where items have performers, their other people are taken to be known this much as often."""
 PERFORMERS = {"cast", "actor", "star", "performer"}
 
 
@@ -99,7 +102,7 @@ def _choices(
         yield Choice({"field": field, "values": []}, drop, likeliest)
     if (price := engine.vocabulary.measures.main("price")) and field == price.name:
         return
-    drops = 2 * held * (1 - held)
+    drops = 2 * held * (1 - held) * (known if field in engine.catalog.people else 1)
     done = {question["values"][0] for question in asked if question["field"] == field}
     for code in np.argsort(-drops, kind="stable")[: len(done) + 1]:
         if names[code] not in done:
@@ -119,9 +122,7 @@ def _table(engine: Engine) -> dict[str, _Answers]:
             edges = np.nanquantile(price.cells, np.linspace(0, 1, BANDS + 1)[1:], method="higher")
             groups[price.name] = _banded(np.append(edges, np.nan)[np.searchsorted(edges, price.cells)], "{:.10g}")
         _tables[catalog] = {
-            field: _answers(list(own), list(own.values()), field in catalog.facets or field in catalog.numbers)
-            for field, own in groups.items()
-            if own
+            field: _answers(field, list(own), list(own.values()), catalog) for field, own in groups.items() if own
         }
     return _tables[catalog]
 
@@ -130,9 +131,12 @@ def _banded(bands: np.ndarray, name: str) -> dict[str, np.ndarray]:
     return {name.format(band): np.flatnonzero(bands == band) for band in np.unique(bands[~np.isnan(bands)])}
 
 
-def _answers(names: list[str], rows: Sequence[np.ndarray], closed: bool) -> _Answers:
+def _answers(field: str, names: list[str], rows: Sequence[np.ndarray], catalog: Catalog) -> _Answers:
     """Anyone can choose from a closed set. A name that only one item bears is known only to those who know the item,
     and the more items bear it, the likelier it is known."""
     sizes = np.array([len(own) for own in rows])
-    known = np.ones(len(names)) if closed else 1 - 1 / sizes
+    known = np.ones(len(names)) if field in catalog.facets or field in catalog.numbers else 1 - 1 / sizes
+    performing = [name for name in catalog.people if singular(name) in PERFORMERS]
+    if performing and field in catalog.people and field not in performing:
+        known *= BEHIND_THE_SCENES
     return _Answers(names, np.concatenate(rows).astype(int), np.repeat(np.arange(len(names)), sizes), known)

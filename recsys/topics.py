@@ -33,7 +33,8 @@ def joined_topics(
         return left
     if may_differ and left and not _is_detail(query) and (fitting := engine.lexical.scores(query) > 0).any():
         fitting &= engine.allowed(constraints)
-        left = [topic for topic in left if _goes_with(topic, query, fitting, engine)]
+        subjects = [topic for topic in left if _kinds_in(topic, engine)] or left
+        left = left if any(_goes_with(topic, query, fitting, engine) for topic in subjects) else []
     return [*left, clipped(query, TOPIC_LENGTH)][-MOST_TOPICS:]
 
 

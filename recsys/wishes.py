@@ -74,7 +74,7 @@ def joined(old: Wishes, new: Reading, manner: Manner, engine: Engine) -> Wishes:
     fresh = [c | {"source": clipped(c["source"], SOURCE_LENGTH)} for c in new["constraints"]]
     constraints = _compatible(kept, fresh, engine)
     anchors = old["liked"] if manner == "adding" or not (retold or new["liked"]) else []
-    fields = [leaning["field"] for leaning in new["leanings"]]
+    fields = [own["field"] for own in (*new["leanings"], *new["constraints"])]
     sides = [] if retold else [side for side in old["alternatives"] if engine.allowed([*side, *fresh]).any()]
     return {
         "constraints": constraints[-MOST_CONSTRAINTS:],

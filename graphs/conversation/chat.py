@@ -2,9 +2,9 @@
 
 import re
 import secrets
-from collections import deque
 from collections.abc import Generator, Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, cast
 
 from langgraph.checkpoint.base import CheckpointTuple
 
@@ -49,18 +49,17 @@ class Chat:
 
     def say(self, text: str) -> Reply:
         """One turn. The last of the result's `messages` is the reply."""
-        (last,) = deque(self._turn(text), maxlen=1)
-        return last["result"]
+        with self._turn(text) as (given, result):
+            result |= self._graph.invoke(given, context=self.context)
+        return cast(Reply, result)
 
     def stream(self, text: str) -> Generator[Event]:
         """One turn, as events: "step" as each node starts, "text" for each piece of the reply, and "done" once the
         turn is kept. The pieces add up to the reply."""
-        for event in self._turn(text):
-            if result := event.get("result"):
-                done = {"event": "done", "reply": result["messages"][-1].text, "thread": self.thread}
-                yield done | {key: result[key] for key in _REPORTED}
-            else:
-                yield event
+        with self._turn(text) as (given, result):
+            result |= yield from self._events(given)
+        done = {"event": "done", "reply": str(result["messages"][-1].text), "thread": self.thread}
+        yield done | {key: result.get(key) for key in _REPORTED}
 
     def prepare(self) -> None:
         """Check the model's name and load the data now, so that a mistake in them shows before the first message."""
@@ -84,7 +83,9 @@ class Chat:
         self._threads.erase(self.thread)
         return existed
 
-    def _turn(self, text: str) -> Iterator[Event]:
+    @contextmanager
+    def _turn(self, text: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Holds the thread. Gives the graph's input and a place for its output, and keeps that if nothing fails."""
         if not isinstance(text, str):
             raise RecgraphError(f"The message is a {type(text).__name__}. Give text.")
         said = {"role": "user", "content": checked_text(text, "message")}
@@ -95,7 +96,8 @@ class Chat:
             given = {"user": self.user, "k": self._k, **kept, "messages": [*kept["messages"], said]}
             if labels["method"] != self.method:
                 given["conversation"] = kept["conversation"] | {"own": {}}
-            result = yield from self._run(given)
+            result: dict[str, Any] = {}
+            yield given, result
             messages = [
                 {"role": "user" if message.type == "human" else "assistant", "content": str(message.text)}
                 for message in result["messages"]
@@ -108,19 +110,22 @@ class Chat:
                 method=self.method,
                 opening=labels["opening"] or clipped(text, 60) * bool(result["items"]),
             )
-        yield {"result": result}
 
-    def _run(self, given: dict[str, Any]) -> Generator[Event, None, dict[str, Any]]:
-        state, gap = {}, ""
-        for mode, chunk in self._graph.stream(given, context=self.context, stream_mode=["tasks", "custom", "values"]):
+    def _events(self, given: dict[str, Any]) -> Generator[Event, None, dict[str, Any]]:
+        """The text comes from the nodes' results. To stream what they write on the way, LangGraph would run them in
+        another thread, which Ctrl-C can't stop."""
+        state: dict[str, Any] = {}
+        sent = ""
+        for mode, chunk in self._graph.stream(given, context=self.context, stream_mode=["tasks", "values"]):
             if mode == "values":
                 state = chunk
-            elif mode == "custom":
-                yield {"event": "text", "text": gap + chunk["text"]}
-                gap = "\n"
             elif "input" in chunk:
                 yield {"event": "step", "name": chunk["name"]}
-        return {key: state[key] for key in self._graph.output_channels}
+            elif (said := "\n".join(chunk["result"].get("said", ()))).startswith(sent):
+                yield from _pieces(said[len(sent) :])
+                sent = said
+        yield from _pieces(str(state["messages"][-1].text).removeprefix(sent))
+        return {key: state.get(key) for key in self._graph.output_channels}
 
     def _owned(self) -> CheckpointTuple | None:
         last = self._threads.load(self.thread)
@@ -137,3 +142,8 @@ class Chat:
                 f"The thread {self.thread!r} is about {data}. Name that as the data, or start another thread."
             )
         return last
+
+
+def _pieces(text: str) -> Iterator[Event]:
+    """A line each, with the break before it."""
+    return ({"event": "text", "text": piece} for piece in re.split(r"(?=\n)", text) if piece)

@@ -14,6 +14,7 @@ class Hearer:
     run: Run
     said: list[str] = field(default_factory=list)
     wants_list: bool = False
+    is_new_wish: bool = False
     repeats: bool = False
     """Whether the user has asked for what may have been shown already."""
     refusals: list[Constraint] = field(default_factory=list)

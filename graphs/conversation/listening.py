@@ -11,12 +11,10 @@ from ...recsys.grammar.columns import columns_named
 from ...recsys.grammar.leanings import FIRM
 from ...recsys.grammar.reading import read
 from ...recsys.questions import Question, answered
-from ...recsys.wishes import allowing, as_reading, no_wishes
+from ...recsys.wishes import no_wishes
 from ...recsys.words import listed
 from ..run import Run, Update, step
 from ..state import Ask
-from ..steps.reading import ruled_out
-from ..steps.recall import remembered
 from .hearer import Hearer
 from .state import TurnState, new_conversation
 from .telling import describe, single_out, tell_memory
@@ -24,7 +22,6 @@ from .verdicts import note_seen, take_verdicts
 from .wishing import ask_for_others, keep_rule, lift, read_wish, take_wish
 from .wording import measure_of, names, summary
 
-SHOWN = "what was shown before"
 _WISHED = ("constraints", "alternatives", "preferences", "moods", "leanings", "query", "avoid", "liked", "disliked")
 _IDLE = {"chat", "remark", "greeting", "wellbeing", "help", "replacing", "passing"}
 _SMALL_TALK = {
@@ -68,21 +65,10 @@ def listen(state: TurnState, run: Run) -> Update:
         "draft": draft,
         "said": hearer.said,
         "wants_list": hearer.wants_list,
+        "is_new_wish": hearer.is_new_wish,
         "slate": as_before,
         "reasons": draft["listed"] if as_before else {},
     }
-
-
-@step
-def recall_for_turn(state: TurnState, run: Run) -> Update:
-    """What is known of the user, and all that rules items out."""
-    wishes = state["draft"]["wishes"]
-    known, reading = remembered(state["ask"], run), as_reading(wishes)
-    standing = allowing(known["constraints"][len(wishes["constraints"]) :], wishes["waived"])
-    constraints, excluded = wishes["constraints"] + standing, known["excluded"]
-    excluded[SHOWN] = excluded.pop("the items in exclude")
-    excluded = {} if state["slate"] else excluded | ruled_out(reading, run.engine.allowed(constraints), run)
-    return known | {"reading": reading, "constraints": constraints, "excluded": excluded}
 
 
 def _follow(heard: Heard, hearer: Hearer) -> None:
@@ -109,6 +95,7 @@ def _follow(heard: Heard, hearer: Hearer) -> None:
     note_seen([i for i in reading["known"] if i not in draft["shown"] and i not in draft["opinions"]], "seen", hearer)
     if is_wish := any(reading[part] for part in _WISHED):  # type: ignore[literal-required]
         take_wish(reading, heard, hearer)
+        hearer.is_new_wish = True
         hearer.repeats |= "again" in heard.acts or any(own["weight"] > FIRM for own in reading["leanings"])
     _answer_questions(heard, hearer)
     is_bare_request = bool(heard.wish) and not (

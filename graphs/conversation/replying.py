@@ -15,6 +15,7 @@ from ...recsys.words import clipped, words
 from ..run import Run, Update, step
 from ..state import Recommendation
 from ..steps.answer import note_gaps, recommendations
+from .recalling import SHOWN
 from .running_out import Offer, has_changed, on_running_out
 from .state import KEPT_LINES, KEPT_QUESTIONS, KEPT_SHOWN, LINE_LENGTH, Conversation, TurnState
 from .wording import blurb, headline, worded
@@ -86,6 +87,8 @@ def _lead(state: TurnState) -> str:
     asked = state["ask"]["request"]
     if not state["wants_list"]:
         return "Here they are again:"
+    if state["ask"]["exclude"] and not state["excluded"][SHOWN]:
+        return f"Nothing new fits, so these are from before ({asked}):"
     if not has_changed(state) and state["ask"]["exclude"]:
         return f"Here are some more ({asked}):" if asked else "Here are some more:"
     return f"Here's what I have ({asked}):" if asked else "Here are some to start with:"

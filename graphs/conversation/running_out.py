@@ -7,7 +7,7 @@ import numpy as np
 
 from ...recsys.words import listed
 from ..run import Run
-from .listening import SHOWN
+from .recalling import SHOWN
 from .state import TurnState
 from .wording import names, phrases
 

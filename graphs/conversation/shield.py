@@ -1,9 +1,9 @@
 """shield in conversation: its own ranking for all the wishes so far, and beside the list a question if one pays."""
 
-from ...recsys.filters import fields_of
-from ...recsys.questions import Choice, best_question
+from ...recsys.questions import best_question
 from ...recsys.weights import serving
 from ..blocks.loop import add_loop
+from ..blocks.talking import settled
 from ..methods.shield.actor import evidence_of, slate_of
 from ..methods.shield.planner import call_tools, plan
 from ..methods.shield.state import ShieldState, nothing_gathered
@@ -12,12 +12,12 @@ from ..steps.evidence import chances
 from .state import ConversingGraph, TurnState
 from .turn import turn_graph
 
-LEAST_DROP = 0.3
+LEAST_DROP = 0.5
 """A question pays if it is expected to rule out this share of all the uncertainty, beyond what the list does."""
 FEW_LISTS = 2
 """With no more lists than this left to show, "more" is as quick as an answer."""
 PATIENCE = 2
-"""After so many questions in a row that brought nothing, it stops asking."""
+"""After so many questions in a row that brought nothing, it stops asking. After one, it waits a turn."""
 
 
 class ConversingState(TurnState, ShieldState):
@@ -34,12 +34,12 @@ def rank_and_ask(state: ConversingState, run: Run) -> Update:
     weights = serving(engine, run.resources.model_name)
     evidence = evidence_of(state, run, weights)
     ranked = slate_of(evidence, weights, state, run)
-    if draft["unanswered"] >= PATIENCE or run.allowed.sum() <= (1 + FEW_LISTS) * state["ask"]["k"]:
+    was_ignored = bool(draft["question"] and draft["unanswered"])
+    if was_ignored or draft["unanswered"] >= PATIENCE or run.allowed.sum() <= (1 + FEW_LISTS) * state["ask"]["k"]:
         return ranked
     left = chances(evidence, weights, len(engine))
     left[engine.rows(ranked["slate"])] = 0
-    settled = {field for c in draft["wishes"]["constraints"] if c["op"] != "none" for field in fields_of(c)}
-    choice: Choice | None = best_question(engine, left, draft["asked"], settled)
+    choice = best_question(engine, left, draft["asked"], settled(draft))
     if not choice or choice.drop * left.sum() < LEAST_DROP:
         return ranked
     return ranked | {"question": choice.question, "examples": choice.examples}

@@ -117,6 +117,8 @@ class TurnState(State, Reply):
     message: str
     wants_list: bool
     """False where code has the whole answer already: to "why that one?", to thanks or to an empty line."""
+    is_new_wish: bool
+    """Whether the message asked for something, and didn't only lift a wish or call for more."""
     said: list[str]
     """The start of the reply: how the message was taken."""
     words: str

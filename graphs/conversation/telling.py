@@ -39,7 +39,7 @@ def describe(item_id: str, clause: str, hearer: Hearer) -> None:
     fields = [field for own in tested for field in fields_of(own)] or columns or []
     if told := [fact(item, field, engine) for field in dict.fromkeys(fields) if item.cell(field)]:
         verdict = ("Yes. " if engine.allowed(tested)[row] else "No. ") * bool(tested)
-        hearer.say(f"{verdict}{headline(item)}: {'; '.join(told)}.")
+        hearer.say(f"{verdict}{headline(item)} — {'; '.join(told)}.")
         return
     if columns is not None or is_closed:
         hearer.say("The catalogue doesn't say. This is what it has:")
@@ -62,7 +62,7 @@ def single_out(subject: str, hearer: Hearer) -> bool:
     if leaning and (field := leaning["field"]) and not np.isnan(cells := engine.catalog.numbers[field][rows]).all():
         item = engine.item(rows[np.nanargmax(leaning["sign"] * cells)])
         hearer.draft["focus"] = item.id
-        hearer.say(f"Of these, {headline(item)}: {fact(item, field, engine)}.")
+        hearer.say(f"Of these, {headline(item)} — {fact(item, field, engine)}.")
     elif leaning or not reading["constraints"]:
         hearer.say("The catalogue doesn't say.")
     else:

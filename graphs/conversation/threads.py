@@ -1,4 +1,4 @@
-"""Where conversations are kept between turns: one checkpoint a thread, with its last messages and its conversation."""
+"""Where conversations are kept between turns: a checkpoint holds the last messages and the conversation."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -9,6 +9,9 @@ from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from typing_extensions import TypedDict
 
 from ..resources import Resources
+
+PRUNED_EVERY = 5
+"""Turns. Pruning is a second write to the disk, which can take longer than the turn."""
 
 
 class Thread(TypedDict):
@@ -41,9 +44,11 @@ class Threads:
         saver, checkpoint = self._resources.saver, empty_checkpoint()
         version = saver.get_next_version(last.checkpoint["channel_versions"]["messages"] if last else None, None)
         checkpoint["channel_values"], checkpoint["channel_versions"] = values, dict.fromkeys(values, version)
-        metadata: Any = {"source": "update", "step": values["conversation"]["turn"], "owner": self.owner, "name": name}
+        step = last.metadata["step"] + 1 if last else 1
+        metadata: Any = {"source": "update", "step": step, "owner": self.owner, "name": name}
         saver.put(self._config(name), checkpoint, metadata | labels, checkpoint["channel_versions"])
-        saver.prune([self._key(name)])
+        if step % PRUNED_EVERY == 0:
+            saver.prune([self._key(name)])
 
     def all(self, data: str | None = None) -> list[Thread]:
         """The latest first; of one data set, or of all."""

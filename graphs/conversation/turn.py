@@ -15,7 +15,8 @@ from ...recsys.words import clipped
 from ..context import Context
 from ..run import Run, Update
 from ..steps.intake import checked_request, checked_text, opened
-from .listening import listen, recall_for_turn
+from .listening import listen
+from .recalling import recall_for_turn
 from .replying import reply
 from .state import FORMAT, KEPT_LINES, LINE_LENGTH, Conversation, Reply, TurnState, Utterance, new_conversation
 

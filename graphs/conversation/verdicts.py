@@ -10,6 +10,13 @@ from .wording import MOST_NAMED, names
 _PLURALS = {"them", "those", "these", "both", "they", "compare", "difference"}
 _LASTING = ("liked", "disliked")
 _ASKING = ("why", "details", "compared")
+_OUTWEIGHED = {
+    "seen": _LASTING,
+    "unseen": (*_ASKING, "chosen"),
+    "chosen": _ASKING,
+    "picked": (*_LASTING, *_ASKING, "seen", "chosen"),
+}
+"""Each verdict, and those beside which it says nothing more."""
 
 
 def take_verdicts(heard: Heard, which: str | None, hearer: Hearer) -> tuple[list[str], list[str]]:
@@ -46,11 +53,10 @@ def note_seen(items: list[str], opinion: str, hearer: Hearer) -> None:
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:
     """ "I've seen it and loved it" says one thing, as does "I haven't seen it, what's it about?"."""
-    implied = {"seen": _LASTING, "unseen": (*_ASKING, "chosen"), "picked": (*_LASTING, *_ASKING, "seen", "chosen")}
     kept = [
         own
         for own in verdicts
-        if not any(other.mention == own.mention and other.kind in implied.get(own.kind, ()) for other in verdicts)
+        if not any(other.mention == own.mention and other.kind in _OUTWEIGHED.get(own.kind, ()) for other in verdicts)
     ]
     keys = [(own.kind, own.mention, own.clause * (own.kind == "details")) for own in kept]
     return [own for at, own in enumerate(kept) if keys[at] not in keys[:at]]

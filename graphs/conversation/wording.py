@@ -88,7 +88,7 @@ def facts(item: Item, engine: Engine) -> str:
 def fact(item: Item, field: str, engine: Engine) -> str:
     if measure := measure_of(field, engine):
         return measure.told(item.attributes[field])
-    return f"{_name(field)} {', '.join(item.cell(field)[:8])}"
+    return f"{_name(field)}: {', '.join(item.cell(field)[:8])}"
 
 
 def worded(question: Question, examples: Sequence[str], engine: Engine) -> str:

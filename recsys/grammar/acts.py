@@ -19,7 +19,7 @@ _BREAK = re.compile(
     re.IGNORECASE,
 )
 _COUNT = re.compile(
-    r"^(?:(?:give|show|find|suggest|recommend)(?: me)? (?:just |only )?|(?:the )?top )(\d{1,2}|[a-z]+)\b(?=$| [a-z])",
+    r"^(?:(?:give|show|find|suggest|recommend)(?: me)? (?:just |only )?|(?:the )?top )(\d{1,3}|[a-z]+)\b(?=$| [a-z])",
     re.IGNORECASE,
 )
 _RULE_LEAD = re.compile(
@@ -141,7 +141,7 @@ def _opposite(clause: str, references: References, heard: Heard) -> str:
     if quality not in OPPOSITES and not (found[1]["what"] or (quality,) in vocabulary.moods):
         return ""
     heard.verdicts += [Verdict("picked", own, "@") for own in references.within(clause) if quality in OPPOSITES]
-    return OPPOSITES.get(quality, f"not too {quality}") if quality not in ("many", "much") else ""
+    return OPPOSITES.get(quality, f"not too {quality}") if quality not in ("many", "much", "bad") else ""
 
 
 def _marked(mark: str, clauses: list[str]) -> str:

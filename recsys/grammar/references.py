@@ -23,7 +23,9 @@ _POINTING = re.compile(
 |\b(?:the )?(?P<places>{_PLACE}(?:{_AND}(?:the )?{_PLACE})*)(?: ones?\b|(?: {_NOUN})?{_ENDS})
 |(?:\b(?:numbers?|item|option|no\.) ?|#)(?P<numbers>{_NUMBER}(?:{_AND}#?\d{{1,2}})*)\b
 |(?:^|(?<=\bseen )|(?<=\blike )|(?<=\bliked )|(?<=\bloved )|(?<=\bhated )|(?<=\bwhy )|(?<=\btake )|(?<=\bread )
-|(?<=me about )|(?<=^not ))(?P<bare>\d\d?(?:{_AND}\d\d?)*)(?![.,]\d){_ENDS}
+|(?<=me about )|(?<=^not )|(?<=^compare )|(?<=much is )|(?<=^what about )|(?<=\. )|(?<=\bown ))
+(?P<bare>\d\d?(?:{_AND}\d\d?)*)(?![.,]\d){_ENDS}
+|(?:(?<=^is )|(?<=^was )|(?<=^does )|(?<=^has ))(?P<asked>the {_PLACE}(?: one)?|\d\d?)\b
 |\b(?P<this>th(?:at|is) (?:one|film|movie|book|item))\b(?! (?:where|with|about|in which))""".replace("\n", ""),
     re.IGNORECASE,
 )
@@ -33,6 +35,11 @@ _ASKED_ABOUT = re.compile(
     r"(?=(?: about| made| released| come out)?\s*(?:$|[?.!,]))",
     re.IGNORECASE,
 )
+_NEW_SUBJECT = re.compile(
+    rf"{_AND}(?=(?:(?:the )?{_PLACE}(?: one)?|(?:number |#)?\d\d?|\x00\d+\x00) (?:was|is|looks|sounds|bored|sucked)\b)",
+    re.IGNORECASE,
+)
+"""In "I loved the first and the second was dull", the two are no pair."""
 _MARK = re.compile("\x00(\\d+)\x00")
 _RUN = re.compile(f"\x00\\d+\x00(?:{_AND}\x00\\d+\x00)*")
 
@@ -56,7 +63,8 @@ class References:
         self._mentions: list[Mention] = []
         text, tokens = message, Tokens(message)
         for phrase in reversed(find_titles(tokens, vocabulary)):
-            start, end = tokens[phrase.first].start, tokens[phrase.end - 1].end
+            first = phrase.first + (tokens.word(phrase.first) == "and" and not tokens[phrase.first].capital)
+            start, end = tokens[first].start, tokens[phrase.end - 1].end
             if not _POINTING.fullmatch(said := text[start:end]) and said.casefold() not in STOP_WORDS:
                 ids = self._namesakes(said) or [self._catalog.ids[row] for row in phrase.values]
                 mention = Mention(said, ids, True, bool(set(ids) & set(listed)), missing=not ids)
@@ -66,7 +74,7 @@ class References:
             if (title := self._title(item)) and title.casefold() not in STOP_WORDS and not title.isdecimal():
                 named = re.compile(rf"(?<![\w\x00]){re.escape(title)}(?: \(\d{{4}}\))?(?![\w\x00])", re.IGNORECASE)
                 text = named.sub(lambda found, item=item: self._mark(Mention(found[0], [item], True)), text)  # type: ignore[misc]
-        self.marked = _POINTING.sub(self._pointed, text)
+        self.marked = _POINTING.sub(self._pointed, _NEW_SUBJECT.sub(". ", text))
         self.marked = _RUN.sub(self._together, self.marked)
 
     def within(self, clause: str) -> list[Mention]:
@@ -109,10 +117,10 @@ class References:
             count = number_of(found["count"]) or 0
             places = list(range(-count, 0) if found["end"].lower() == "last" else range(1, count + 1))
         else:
-            said = re.findall(rf"{_PLACE}|{_NUMBER}", (found["places"] or found["numbers"] or found["bare"]).lower())
+            said = re.findall(rf"{_PLACE}|{_NUMBER}", found[found.lastgroup or 0].lower())
             places = [_PLACES.get(word) or number_of(word.rstrip("stndrh")) or number_of(word) or 0 for word in said]
         items = [self._listed[place - (place > 0)] for place in places if 0 < abs(place) <= len(self._listed)]
-        if found["bare"] and not items:
+        if found["bare"] and not items and not (self._listed and found[0] == found.string.strip(" .?!")):
             return found[0]
         return self._mark(Mention(found[0], items, missing=len(items) < max(len(places), 1)))
 

@@ -22,6 +22,8 @@ def remark(clause: str, vocabulary: Vocabulary, chatty: bool) -> tuple[set[str],
         "@" not in said and "pointing" in signs and (idle or chatty or opinion == "chosen")
     )
     verdict = _VERDICTS.get(opinion) if is_of_an_item else None
+    if "rumour" in signs and "@" not in said:
+        return {"remark"}, None
     if "wanting" in signs and not (verdict in ("details", "unseen", "chosen") and idle):
         return set(), None
     if "@" in said and not verdict:

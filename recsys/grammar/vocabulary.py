@@ -109,6 +109,9 @@ class Vocabulary:
             for surname in surnames - {()}:
                 self.surnames[surname].append(person)
         self.names, self.surnames = dict(self.names), dict(self.surnames)
+        for name, people in self.names.items():  # Michael Jordan is not Michael B. Jordan
+            if len(people) > 1 and (exact := [own for own in people if key_of(own) == name]):
+                self.names[name] = exact if all(len(word) > 1 for word in name) else people
 
 
 def _nearest(text: str, known: list[str]) -> str | None:

@@ -17,7 +17,7 @@ def test_forgetting_leaves_no_trace_on_disk_and_spares_other_users(context, home
         return sorted(file.name for file in home.iterdir() if file.is_file() and secret.encode() in file.read_bytes())
 
     assert holding("zugzwangs") == ["memory.sqlite", "replies.sqlite"]
-    assert Memory("ann", context).forget() == {"entries": 2, "replies": 5}
+    assert Memory("ann", context).forget() == {"entries": 2, "replies": 5, "threads": 0}
     assert holding("zugzwangs") == []
     assert i2agent.invoke({"request": "a trial", "user": "bob"}, context=context)["usage"]["calls"] == 0
 
@@ -41,7 +41,7 @@ def test_a_run_under_way_does_not_undo_erasing(context, database):
         replace(context, cache=True), revise=lambda _: memory.forget() and {"liked_kinds": ["secret"]}
     )
     i2agent.invoke({"request": "a trial", "user": "ann"}, context=context)
-    assert memory.forget() == {"entries": 0, "replies": 0}
+    assert memory.forget() == {"entries": 0, "replies": 0, "threads": 0}
 
 
 def test_a_run_under_way_does_not_undo_a_correction(context, database):
