@@ -124,7 +124,8 @@ def _details(update: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[s
         for call, seen in zip(turn["calls"], turn["observations"], strict=True):
             yield f"{call['name']}({clipped(', '.join(map(_plain, call['args'].values())), 80)}): {clipped(seen, 200)}"
     if slate := update.get("slate"):
-        yield f"{'Has' if turns else 'Put in order'} {_counted(len(slate), 'candidate')}."
+        is_ranking = update.get("scores") or (before.get("slate") and not turns)
+        yield f"{'Put in order' if is_ranking else 'Has'} {_counted(len(slate), 'candidate')}."
     if items := update.get("items"):
         yield f"Checked {_counted(len(items), 'item')} against all requirements."
     if calls := update.get("usage", {}).get("calls"):

@@ -11,7 +11,9 @@ from mcp import Client, StdioServerParameters
 from recgraph.cli import serve
 from recgraph.graphs import shield
 from recgraph.serve.assistant import server
+from recgraph.serve.listening import Server
 from tests.cli.conftest import run  # noqa: F401
+from tests.conftest import HEADPHONES
 from tests.scripted import ids
 
 WESTERNS = [{"field": "genres", "op": "any", "value": ["Western"]}]
@@ -26,10 +28,11 @@ WESTERNS = [{"field": "genres", "op": "any", "value": ["Western"]}]
         ("--method json:loads", "no compiled graph"),
         ("--model openai:any", "OPENAI_API_KEY"),
         ("--set shield.depth=1", "takes no options"),
-        ("--method narm", "narm can't serve demo. No NARM is trained"),
+        (f"--method narm --data {HEADPHONES}", "narm can't serve headphones. No NARM is trained"),
     ],
 )
-def test_what_cannot_be_served_is_refused_before_it_listens(run, options, words):  # noqa: F811
+def test_what_cannot_be_served_is_refused_before_it_listens(run, monkeypatch, options, words):  # noqa: F811
+    monkeypatch.setattr(Server, "run_until_signalled", lambda server: None)  # so that a miss fails, and does not hang
     code, out, err = run(f"serve --port 0 --model none {options}")
     assert (code, out) == (2, "") and words in err
 

@@ -80,14 +80,14 @@ def parts(client, request, **more):
 @pytest.mark.parametrize(
     ("request_", "struck", "rest"),
     [
-        ("a 90s comedy about a road trip", "1990 to 1999", "a comedy about a road trip"),
+        ("a 90s comedy about a road trip", "1990s", "a comedy about a road trip"),
         ("no horror or Tom Hanks", "no Horror", "no Tom Hanks"),
         ("a western with Clint Eastwood", "with Clint Eastwood", "a western"),
         ("a war film about prisoners", "“prisoners”", "a war film"),
         ("a tense thriller", "tense", "a thriller"),
         ("an obscure western", "little known", "a western"),
         ("something like Alien but newer", "after 1979", "something like Alien"),
-        ("an 80s comedy or a 90s thriller, no romance", "1980 to 1989 Comedy, or 1990 to 1999 Thriller", "no romance"),
+        ("an 80s comedy or a 90s thriller, no romance", "1980s Comedy, or 1990s Thriller", "no romance"),
     ],
 )
 def test_ignoring_a_part_is_as_if_it_had_not_been_said(client, request_, struck, rest):
