@@ -23,10 +23,9 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
     memory = f"run {about['id']}"
     model = about["protocol"]["model"]
     context = replace(given, data=about["data"], model=model, memory=memory, igd=None, options=None)
-    if "simulation" in about:  # it gets its recommenders ready itself
-        return dict.fromkeys(
-            about["methods"], replace(context, igd=given.igd, options=about.get("recommender_options"))
-        )
+    if "simulation" in about:  # it gets its other recommenders ready itself
+        igd = ready(about["igd"], Resources(context).engine) if "igd" in about else given.igd
+        return dict.fromkeys(about["methods"], replace(context, igd=igd, options=about.get("recommender_options")))
     named = variants(about)
     contexts = dict.fromkeys((variant.method for variant in named.values()), context)
     resources = Resources(context)

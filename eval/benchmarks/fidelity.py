@@ -63,7 +63,7 @@ def open_fidelity(plan: Plan, resources: Resources) -> RunFolder:
         recommender_model="none",
         options=options,
     )
-    settings = {"benchmark": "fidelity", "methods": names, "limit": plan.limit, "training_seed": plan.training_seed}
+    settings = plan.model_dump(include={"benchmark", "limit", "training_seed"}) | {"methods": names}
     settings |= {"model": model, "each one's model": models, "set": {key: str(own) for key, own in options.items()}}
     about = {"settings": settings, "methods": names, "baseline": plan.baseline or RULE, "protocol": protocol}
     folder = opened(resources, split, _cases(split, plan.limit, resources), plan.out, about | {"simulation": rules})

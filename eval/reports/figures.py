@@ -157,7 +157,7 @@ def cost_table(summary: Summary) -> tuple[list[str], Rows]:
     The total in dollars includes training."""
     results = summary["results"]
     called = any(result["usage"]["calls"] or per_case(result)["tokens"] for result in results.values())
-    trained = any("training" in result for result in results.values())
+    trained = any(result["training"]["usage"]["calls"] for result in results.values() if "training" in result)
     rows = {}
     for label, result in results.items():
         each, texts = per_case(result), [f"{result['failures']:,}"]

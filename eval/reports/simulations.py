@@ -1,8 +1,10 @@
 """What the reports of a simulation, and of `fidelity`, say and show beyond those of other runs."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
+from ..simulation.fidelity.records import decides_verdicts
 from .figures import Rows, Summary, all_metrics, heading, score_rows
 
 _MEASURED = ("accuracy@1:1/uniform", "accuracy@1:1/popular")
@@ -34,8 +36,8 @@ def fidelity_cautions(summary: Summary) -> list[str]:
     ours, rule = found["metrics"], found["popularity_rule"]
     weak = [name.partition("/")[2] for name in _MEASURED if name in ours and ours[name]["low"] <= rule[name]["mean"]]
     said = (
-        f"With {' and '.join(weak)} negatives, these users were not shown to be any more like the real ones than a "
-        "popularity rule is. Give the results little weight."
+        f"With {' and '.join(weak)} negatives, this simulator was not shown to pick real users' items any better than "
+        "a popularity rule does. Give the results little weight."
     )
     return [said] if weak else []
 
@@ -44,8 +46,9 @@ def further_tables(summary: Summary) -> list[tuple[str, list[str], Rows]]:
     """Each one's caption, headings and rows."""
     measured = all_metrics(summary)
 
-    def of(measure: str) -> dict[str, str]:
-        return {name: name.partition("@")[2] for name in measured if name.startswith(f"{measure}@")}
+    def of(measure: str, part: str = "") -> dict[str, str]:
+        own = (name for name in measured if name.startswith(f"{measure}@") and name.endswith(part))
+        return {name: name.partition("@")[2].removesuffix(part).replace("round", "Round ") for name in own}
 
     def named(*names: str) -> dict[str, str]:
         return {name: heading(name) for name in names if name in measured}
@@ -58,22 +61,21 @@ def further_tables(summary: Summary) -> list[tuple[str, list[str], Rows]]:
             "The share of items that won each vote": named("keyword_vote", "meaning_vote", "sasrec_vote"),
         }
     elif summary["protocol"]["benchmark"] == "fidelity":
-        tables = {
-            "Accuracy, by ratio and negatives": of("accuracy"),
-            "F1, by ratio and negatives": of("f1"),
-            "Ratings of the held-out items, from 1 to 5": named(
-                "rating_rmse", "rating", "real_rating", "rating_spread", "real_spread"
-            ),
-        }
+        for measure, sampler in product(("accuracy", "f1"), ("uniform", "popular")):
+            tables[f"{heading(measure)} with {sampler} negatives"] = of(measure, f"/{sampler}")
+        ratings = named("rating_rmse", "rating_spread", "real_spread")
+        tables["Ratings of the held-out items, from 1 to 5"] = ratings
     return [(text, list(own.values()), score_rows(summary, list(own))) for text, own in tables.items() if own]
 
 
 def _fidelity(protocol: Mapping[str, Any]) -> str:
     simulator, model = protocol["simulator"], protocol["user_model"]
     if not (found := protocol.get("fidelity")):
+        read = {key: own for key, own in (protocol["options"] or {}).items() if decides_verdicts(key, simulator)}
+        options = "".join(f" --set {key}={own}" for key, own in read.items())
         return (
             "none was measured for this simulator, model and data. To measure it, run `recgraph eval fidelity "
-            f"--methods {simulator} --model {model}` with the same --data"
+            f"--methods {simulator} --model {model}{options}` with the same --data"
         )
     ours, rule = found["metrics"], found["popularity_rule"]
     parts = [

@@ -65,7 +65,7 @@ def conditions(summary: Summary) -> dict[str, str]:
         "Seen items": _words(protocol["seen_items"]),
     }
     if is_simulation(summary):
-        rest = {"Recommenders' model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
+        rest = {"Recommender model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
         return simulation_conditions(protocol) | {"Split": stated["Split"]} | rest
     if "simulator" in protocol:
         turns, items = protocol["turns"], count(protocol["cutoffs"][0], "item")

@@ -43,7 +43,7 @@ class Mind:
 
     model: Model | None = None
 
-    def __init__(self, world: World, context: Context, random: np.random.Generator) -> None:
+    def __init__(self, world: World, random: np.random.Generator) -> None:
         self._world, self._random = world, random
         self.limits = world.options(Limits)
         self._partly_unusable = 0
@@ -77,10 +77,9 @@ class Mind:
 class Hosted(Mind):
     model: Model
 
-    def __init__(self, world: World, context: Context, random: np.random.Generator) -> None:
-        super().__init__(world, context, random)
-        self.run = run_of(context)
-        self.model, self.limits = self.run.model, self.run.limits
+    def __init__(self, world: World, random: np.random.Generator, run: Run) -> None:
+        super().__init__(world, random)
+        self.run, self.model, self.limits = run, run.model, run.limits
 
     def write(self, system: str, facts: Facts, what: str, rule: str) -> str:
         return write(self.run, system, facts, what)
@@ -150,13 +149,11 @@ class Local(Hosted):
 
 def mind_for(world: World, context: Context, *key: object) -> Mind:
     """`context.model` is a model's name, or none."""
+    random = world.random("mind", *key)
     if context.model == "none":
-        return Mind(world, context, world.random("mind", *key))
-    return (Local if run_of(context).model.is_local else Hosted)(world, context, world.random("mind", *key))
-
-
-def run_of(context: Context) -> Run:
-    return Run({"ask": {"user": ""}}, Runtime(context=context))
+        return Mind(world, random)
+    run = Run({"ask": {"user": ""}}, Runtime(context=context))
+    return (Local if run.model.is_local else Hosted)(world, random, run)
 
 
 def rounded(stars: float, top: int = TOP) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from ...graphs.steps.recall import last_of
@@ -36,7 +37,7 @@ class People:
         rated = frame.sort("time", maintain_order=True).unique(["user", "row"], keep="last", maintain_order=True)
         self.scale = float(rated["rating"].to_numpy().max(initial=0))
         """The data's highest rating, or 0 if it has none."""
-        cells = rated["user"].replace_strict(self.numbers, return_dtype=int).to_numpy(), rated["row"].to_numpy()
+        cells = rated["user"].replace_strict(self.numbers, return_dtype=pl.Int64).to_numpy(), rated["row"].to_numpy()
         stars = in_stars(rated["rating"].to_numpy(), self.scale)
         self._stars = sparse.csr_array((stars, cells), shape=(len(self.numbers), len(self._catalog)))
         self.mean = float(stars.mean()) if len(stars) else float(LIKE)

@@ -2,14 +2,15 @@
 
 import hashlib
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import cycle, islice
-from typing import Any
 
 from ...core.errors import RecgraphError, choices
 from ...graphs.options import chosen
 from ...graphs.registry import AGENTS, is_built_in
 from ...graphs.resources import Resources
+from ..arms import with_model
 from ..auditing.boxes.opening import check_recommender, may_use_a_model
 from ..auditing.boxes.outside import is_url, public_name
 from ..benchmarks.holding_out import with_histories
@@ -66,7 +67,7 @@ def open_simulation(plan: SimulationPlan, resources: Resources) -> tuple[RunFold
         "fidelity_key": key,
         "fidelity": measured_fidelity(key),
         "concurrency": concurrency(plan.concurrency, model, their_model, waits=any(map(is_url, names))),
-        "caveats": _caveats(plan, model, models, len(taken), split),
+        "caveats": list(_caveats(simulator, model, models, plan.users, split)),
     }
     rules = Rules(
         simulator=simulator,
@@ -87,6 +88,8 @@ def open_simulation(plan: SimulationPlan, resources: Resources) -> tuple[RunFold
     }
     about = {"settings": settings, "methods": names, "baseline": baseline, "protocol": protocol, "simulation": rules}
     about |= {"rehearsal": rehearsal, "recommender_options": theirs}
+    if "igd" in names and is_built_in("igd"):
+        about["igd"] = with_model(context.igd or {}, split.engine, split.data, resources.engine)
     size = chosen(options, RecAgent()).community if simulator == "recagent" else None
     folder = opened(resources, split, _cases(taken, size, split), plan.out, about)
     warn_of_calls(folder, [model, their_model])
@@ -117,7 +120,7 @@ def _models(plan: SimulationPlan, addresses: dict[str, str], resources: Resource
     return models
 
 
-def _cases(users: list[str], community: int | None, split: Split) -> Any:
+def _cases(users: list[str], community: int | None, split: Split) -> Iterable[Case]:
     if community is None:
         return with_histories(lambda: (Case(user, {"user": user}, []) for user in users), split.users)()
     count = math.ceil(len(users) / community)
@@ -127,30 +130,37 @@ def _cases(users: list[str], community: int | None, split: Split) -> Any:
 def _ceilings(simulator: str, pages: int, k: int) -> dict[str, float]:
     """The greatest value of each measure that is no share. The intervals need them."""
     top, social = SIMULATORS[simulator].top, simulator == "recagent"
-    ceilings = {"step_reward": top, "reward": pages * (PAGES if social else k) * top, "satisfaction": 10}
+    ceilings: dict[str, float] = {
+        "step_reward": top,
+        "reward": pages * (PAGES if social else k) * top,
+        "satisfaction": 10,
+    }
     ceilings |= {"length": pages * k * (PAGES if social else 1), "reward_without_sasrec": pages * k}
     ceilings |= {"step_reward": 1 / k, "searches": pages * (PAGES - 1)} if social else {}
     return ceilings | dict.fromkeys(("pages", "visits", "chats", "posts"), pages)
 
 
-def _caveats(plan: SimulationPlan, model: str, models: dict[str, str], users: int, split: Split) -> list[str]:
-    names = plan.recommenders or []
-    kin = [name for name in names if is_built_in(name) and (name == "sasrec" or name in AGENTS)]
-    knowing = [name for name in names if name in POLICIES and models[name] == "none"]
-    by_rule = model == "none" and plan.simulator != "lusim"
-    said = {
-        "The intervals are over communities, whose members sway each other, and are wide with so few. Raise --users.": (
-            plan.simulator == "recagent" and users <= _FEW_USERS
-        ),
-        f"The data has only {users:,} users with two items or more, and all of them take part.": users < plan.users,
-        f"One of lusim's three votes is the very SASRec that ranks for {' and '.join(kin)}, which flatters that. "
-        "Reward without SASRec counts only the items that win both other votes.": plan.simulator == "lusim" and kin,
-        "With no model, the users go by a statistical model of the same rows that the recommenders learn from, "
-        "which flatters collaborative ones.": by_rule,
-        f"The user's expected ratings are known to {' and '.join(knowing)}, and to no black box.": by_rule and knowing,
-        "billp learned from these very users, since the data has no others.": "billp" in names
-        and users == len(split.targets),
-        "Entropy is left out, since the catalogue has no categories.": plan.simulator == "recagent"
-        and not split.engine.catalog.labels,
-    }
-    return [text for text, holds in said.items() if holds]
+def _caveats(simulator: str, model: str, models: dict[str, str], asked: int, split: Split) -> Iterator[str]:
+    """`models` has each recommender's, and `asked` is how many users were asked for."""
+    users = len(split.targets)
+    kin = [name for name in models if is_built_in(name) and (name == "sasrec" or name in AGENTS)]
+    if simulator == "lusim" and kin:
+        yield (
+            f"One of lusim's three votes is the very SASRec that ranks for {' and '.join(kin)}, which flatters that. "
+            "Reward without SASRec counts only the items that win both other votes."
+        )
+    if simulator != "lusim" and model == "none":
+        yield (
+            "With no model, the users go by a statistical model of the same rows that the recommenders learn from, "
+            "which flatters collaborative ones."
+        )
+        if knowing := [name for name in POLICIES if models.get(name) == "none"]:
+            yield f"The user's expected ratings are known to {' and '.join(knowing)}, and to no black box."
+    if simulator == "recagent" and asked <= _FEW_USERS <= users:
+        yield "The intervals are over communities, whose members sway each other, and so are wide. Raise --users."
+    if simulator == "recagent" and not split.engine.catalog.labels:
+        yield "Entropy is left out, since the catalogue has no categories."
+    if users < asked:
+        yield f"The data has only {users:,} users with two items or more, and all of them take part."
+    if "billp" in models and users <= asked:
+        yield "billp learned from these very users, since the data has no others."

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...recsys.stored import Arrays, kept
-from .people import TOP, People, Person, matrix
+from .people import LIKE, TOP, People, Person, matrix
 
 WIDTH, RECENT = 48, 5
 """The size of an item's vector, and the number of later items after which one counts half in the recent taste."""
@@ -32,10 +32,10 @@ class Tastes:
         return expit(features @ self._weights[1:] + self._weights[0])
 
     def stars(self, person: Person) -> np.ndarray:
-        """The rating that they are expected to give each item. In data with no ratings, it follows the appeal."""
+        """The rating that they are expected to give each item. In data with no ratings, to take is to like."""
         means = self._people.item_means
         if not self._people.scale:
-            return 1 + (TOP - 1) * self.appeal(person.rows, np.arange(len(means)))
+            return np.interp(self.appeal(person.rows, np.arange(len(means))), (0, 0.5, 1), (1, LIKE + 0.5, TOP))
         gaps, vectors = np.array(person.stars) - means[person.rows], self.vectors[person.rows]
         offset = gaps.sum() / (len(gaps) + _SHRINKAGE)
         taste = np.linalg.solve(vectors.T @ vectors + _PENALTY * np.eye(vectors.shape[1]), vectors.T @ (gaps - offset))

@@ -1,6 +1,6 @@
 """A data set: a catalogue and its interactions, built from their tables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -82,7 +82,12 @@ def build_events(table: Table, weights: Mapping[str, float] | None = None) -> tu
         left_out = f"Rows of {table.name} with no user or no item are left out: {len(gaps):,}, from row {gaps[0]} on."
         notes.append(note("incomplete_interactions", left_out))
         table = replace(table, frame=table.frame.drop_nulls(["user", "id"]))
-    readers = {"rating": numbers, "time": times, "event": Table.texts, "text": Table.texts}
+    readers: dict[str, Callable[[Table, str], pl.Series]] = {
+        "rating": numbers,
+        "time": times,
+        "event": Table.texts,
+        "text": Table.texts,
+    }
     frame = table.frame.select(ROW, "user", "id")
     frame = frame.with_columns(readers[name](table, name) for name in readers if name in table.frame)
     weight, unknown = weigh(frame.get_column("event", default=pl.Series(dtype=pl.String)), weights or {})
@@ -116,7 +121,7 @@ def no_events() -> pl.DataFrame:
 
 def placed(events: pl.DataFrame, catalog: Catalog) -> tuple[Interactions, pl.DataFrame]:
     """The interactions with the catalogue's items, and the rest."""
-    ids = catalog.frame["id"] if len(events) else []
+    ids = catalog.frame["id"].head(len(catalog) if len(events) else 0)
     rows = cast(events["id"], pl.Enum(ids)).to_physical().alias("row")
     if not rows.has_nulls():
         return Interactions(events.with_columns(rows), len(catalog)), events.clear()

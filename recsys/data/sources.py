@@ -49,7 +49,7 @@ def locate(data: str, home: Path) -> Source:
         return source
     if path.exists():
         raise RecgraphError(f"{data} is a file. Import it first: recgraph data import --items {data} --name NAME")
-    known = choices(data, [*BUILT_IN, *Imported.names(home)])
+    known = choices(data, dict.fromkeys([*BUILT_IN, *Imported.names(home)]))
     raise RecgraphError(f"There is no data set or folder {data!r}. {known} Or run `recgraph data import`.")
 
 

@@ -57,14 +57,13 @@ class Planner:
         kinds = ", ".join(self._world.people.kind_names[at] for at in hint)
         facts = self._facts() | {"lessons": self._lessons, "kinds_not_seen_lately": kinds}
         thought = self._mind.write(prompts.THINK, facts, "thought", f"Try {kinds or 'something else'}.")
+        self._user.aside("Planned", thought)
         facts |= {"thought": thought, "did_well_before": self._titles(good), "did_badly_before": self._titles(bad)}
         row = self._by_rule(allowed, hint, good, bad)
         if self._mind.model:
             if not (name := self._mind.write(prompts.ACT, facts, "title", "")):
                 return []
             row = self._ground(name, allowed)
-        if thought:
-            self._user.aside("Planned", thought)
         self._open = self._state, self._engine.catalog.ids[row]
         return [self._open[1]]
 

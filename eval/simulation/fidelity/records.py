@@ -14,8 +14,12 @@ FORMAT = 1
 
 def fidelity_key(simulator: str, model: str, data: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     """Of all that decides a verdict. `data` says which, and what is built from it."""
-    read = {key: str(value) for key, value in options.items() if key.startswith(("limits.", f"{simulator}.retrieval"))}
+    read = {key: str(value) for key, value in options.items() if decides_verdicts(key, simulator)}
     return hashlib.sha256(json.dumps([simulator, model, data, read], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def decides_verdicts(option: str, simulator: str) -> bool:
+    return option.startswith(("limits.", f"{simulator}.retrieval"))
 
 
 def keep_fidelity(summary: Mapping[str, Any]) -> None:

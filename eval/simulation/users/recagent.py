@@ -63,8 +63,7 @@ class RecAgent(Visitor):
             return []
         row, stars, feeling = best[0], best[1].stars or 0, best[1].feeling
         self.have(row, stars)
-        if feeling:
-            self.aside("Felt", feeling)
+        self.aside("Felt", feeling)
         self._observe(f"I took {self.rated(row, stars)}. {feeling}".strip(), row, stars / TOP)
         return [row]
 
@@ -86,25 +85,27 @@ class RecAgent(Visitor):
     def chat(self) -> bool:
         """Each of the two tells the other of something. False if no usable word was said."""
         friend = self.friends[self._random.integers(len(self.friends))]
-        return any([self._tell([friend], f"Told {friend.person.id}"), friend._tell([self], "", asker=self)])
+        said, heard = self._tell([friend]), friend._tell([self])
+        self.aside("Chatted", said and f"to {friend.person.id}: {said}")
+        self.aside("Heard", heard)
+        return bool(said or heard)
 
     def post(self) -> bool:
-        return self._tell(self.friends, "Posted")
+        self.aside("Posted", said := self._tell(self.friends))
+        return bool(said)
 
     def hear(self, text: str, row: int) -> None:
         self._observe(f"A friend said: {text}", row, float(self.world.tastes.appeal(self.rows, [row])[0]))
 
-    def _tell(self, listeners: Sequence["RecAgent"], label: str, asker: "RecAgent | None" = None) -> bool:
+    def _tell(self, listeners: Sequence["RecAgent"]) -> str:
         """Of their latest like."""
         if not (likes := self.likes):
-            return False
+            return ""
         plain = f"I liked {self.world.title(likes[-1])}."
-        if not (text := self.mind.write(prompts.TELL, self._facts() | {"item": plain}, "message", plain)):
-            return False
-        (asker or self).aside(label or f"Heard {self.person.id}", text)
-        for listener in listeners:
+        text = self.mind.write(prompts.TELL, self._facts() | {"item": plain}, "message", plain)
+        for listener in listeners if text else ():
             listener.hear(text, likes[-1])
-        return True
+        return text
 
     def _observe(self, text: str, row: int, importance: float) -> None:
         self.memories.observe(Memory(text, row, self.world.tastes.vectors[row], importance, self.hour))

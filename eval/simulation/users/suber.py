@@ -37,7 +37,8 @@ class Suber(Visitor):
 
     def judge(self, rows: Sequence[int]) -> list[Verdict | None]:
         """Items for which the same past is retrieved share a call."""
-        groups, verdicts = defaultdict(list), {}
+        groups = defaultdict(list)
+        verdicts: dict[int, Verdict | None] = {}
         for row in rows:
             groups[self._retrieve(row)].append(row)
         for places, own in groups.items():

@@ -64,7 +64,7 @@ class Visitor(ABC):
 
     def aside(self, what: str, text: str) -> None:
         """For the transcript."""
-        self._asides.append([what, text])
+        self._asides += [[what, text]] if text else []
 
     def annotate(self, turn: Turn) -> Turn:
         """Add what they have rated and thought since the last turn."""

@@ -146,6 +146,12 @@ def test_unknown_and_repeated_items_are_dropped_and_a_graph_is_a_recommender():
     assert mean(summary, graph, "view_ratio") == mean(summary, "popular", "view_ratio")
 
 
+def test_igd_is_tuned_on_the_split_to_take_part(cycle_data, tiny_model):
+    context = Context(data=cycle_data, model="none", igd={"model": tiny_model, "steps": 1})
+    plan = {"simulator": "suber", "recommenders": ["igd"], "users": 2, "pages": 2}
+    assert mean(simulate.invoke(plan, context=context)["summary"], "igd", "length") == 2
+
+
 def test_by_rule_the_planner_outlasts_the_greedy_policy_which_earns_most_a_step():
     summary, folder = run("billp", None, users=30, pages=12, options={"billp.episodes": 10, "billp.boredom": 0.15})
     assert list(summary["results"]) == ["greedy", "random", "billp"]
@@ -170,7 +176,7 @@ def test_the_planner_learns_lessons_advantages_and_values_and_reads_them_ten_epi
         each = 3 if kind == "value" else 2
         assert not any(informed[: 10 * each]) and any(informed[10 * each :])
     first, second = next(folder.rows())["transcript"]
-    assert first["items"] == ["59"] and int(*second["items"]) < EACH and second["asides"][0][0] == "Grounded"
+    assert first["items"] == ["59"] and int(*second["items"]) < EACH and second["asides"][-1][0] == "Grounded"
 
 
 def test_an_unusable_plan_shows_nothing():

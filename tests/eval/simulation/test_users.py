@@ -12,7 +12,6 @@ from recgraph.eval.simulation.minds import Local
 from recgraph.eval.simulation.users.agent4rec import LEAVE, STAY
 from recgraph.eval.simulation.users.memories import Memories, Memory
 from recgraph.eval.simulation.users.recagent import SEARCH
-from recgraph.graphs import Context
 from tests.conftest import SMALL_MODEL
 from tests.eval.simulation.worlds import EACH, plain_world, player, registered, title, unmet, user_of, world_of
 
@@ -235,7 +234,7 @@ def test_an_unusable_reply_is_counted_and_is_no_click(simulator, reply):
 def test_a_local_model_takes_what_beats_four_strangers_of_five_and_rates_on_the_users_own_scale(monkeypatch):
     world = plain_world()
     person = replace(world.people.person("u0"), stars=[1, 2, 3, 3, 4, 5, 5])
-    mind = Local(world, Context(model=player()[1]), np.random.default_rng(0))
+    mind = Local(world, np.random.default_rng(0), user_of("suber", model=player()[1]).mind.run)
     monkeypatch.setattr(mind, "_scores", lambda *_: np.array([9, 3.5, 2.5, -1, 0, 1, 2, 3, 4]))
     verdicts = mind.judge("", {}, person, [1, 2, 3, 4], [])
     assert [(own.takes, own.stars) for own in verdicts] == [(True, 5), (True, 4), (False, 4), (False, 2)]
