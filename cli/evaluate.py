@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from .options import Data, Json, Model, Seed, igd_options, method_options
+from .options import Data, Json, Model, Ray, Seed, igd_options, method_options
 from .printing import print_json, print_notes, say
 
 
@@ -69,6 +69,7 @@ def evaluate(
     concurrency: Annotated[int | None, Option(help="Cases at a time. [default: 8 with a hosted model, or 1]")] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before the run has cost this much.")] = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The run's folder. [default: one under home]")] = None,
+    ray: Ray = None,
     data: Data = None,
     model: Model = None,
     seed: Seed = 0,

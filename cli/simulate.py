@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from .evaluate import listed, run_and_print
-from .options import Data, Igd, Json, Model, Seed, igd_options, method_options
+from .options import Data, Igd, Json, Model, Ray, Seed, igd_options, method_options
 
 
 def simulate(
@@ -41,6 +41,7 @@ def simulate(
     deadline: Annotated[float | None, Option(help="Seconds for one call to an outside one. [default: 30]")] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before the run has cost this much.")] = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The run's folder. [default: one under home]")] = None,
+    ray: Ray = None,
     data: Data = None,
     model: Model = None,
     seed: Seed = 0,

@@ -74,11 +74,6 @@ def _hand_over(source: UserMemory, heir: UserMemory) -> None:
             heir.set_profile(entry["text"], entry["learned_from"], entry["corrected"])
 
 
-def ends_the_run(error: Exception | None) -> bool:
-    """No credit, a wrong key or a missing model would fail every other case too."""
-    return error.lasting if isinstance(error, ModelError) else isinstance(error, RecgraphError)
-
-
 def read_answer(answer: Any) -> Outcome:
     try:
         items = [item if isinstance(item, Mapping) else {"id": item} for item in answer["items"]]

@@ -44,11 +44,11 @@ class _Job:
 class Cluster:
     """Each worker process calls `make` once, and keeps what it returns."""
 
-    def __init__(self, ray: Any, job: _Job, wants_gpu: bool) -> None:
+    def __init__(self, ray: Any, job: _Job, width: int | None, wants_gpu: bool) -> None:
         has = ray.cluster_resources()
         gpus = int(has.get("GPU", 0)) if wants_gpu else 0
-        self.width = 2 * max(1, gpus or int(has.get("CPU", 0)))
-        """How many units under way keep every worker busy."""
+        self.width = width or 2 * max(1, gpus or int(has.get("CPU", 0)))
+        """How many units go at a time: unless given, enough to keep every worker busy."""
         self._ray, self._job = ray, ray.put(job)
         # Unless told otherwise, Ray ends a process that has used a GPU after each task, and its models with it.
         self._task = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=RETRIES)(_work)
@@ -73,11 +73,6 @@ class Cluster:
         return result
 
 
-def needs_gpu(model: str) -> bool:
-    """If the cluster has any."""
-    return model.startswith("local:")
-
-
 def check_portable(methods: Iterable[str], context: Context) -> None:
     own = [name for name in methods if registry.is_registered(name)] + registered(context)
     if own:
@@ -88,8 +83,9 @@ def check_portable(methods: Iterable[str], context: Context) -> None:
 
 
 @contextmanager
-def joined(address: str, make: Callable[[], Any], wants_gpu: bool) -> Iterator[Cluster]:
+def joined(address: str, make: Callable[[], Any], width: int | None, wants_gpu: bool) -> Iterator[Cluster]:
     """A connection that the caller's program has made already is used, and left open."""
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")  # or else it asks what is no cluster for ten minutes
     try:
         import ray
     except ImportError:
@@ -102,7 +98,8 @@ def joined(address: str, make: Callable[[], Any], wants_gpu: bool) -> Iterator[C
     try:
         with locked(settings.home / "ray"):
             mark.touch()
-        yield Cluster(ray, _Job(make, mark, Path.cwd(), _variables(settings), version("recgraph")), wants_gpu)
+        job = _Job(make, mark, Path.cwd(), _variables(settings), version("recgraph"))
+        yield Cluster(ray, job, width, wants_gpu)
     finally:
         mark.unlink(missing_ok=True)
         if is_ours:
@@ -112,7 +109,7 @@ def joined(address: str, make: Callable[[], Any], wants_gpu: bool) -> Iterator[C
 def _connect(ray: Any, address: str) -> None:
     remedy = "Start one with `ray start --head`, and give the address that it prints, or auto."
     try:
-        if address != "auto":  # Ray itself would try a dead address for many minutes
+        if address != "auto":  # for the cause, which Ray doesn't tell
             place = urlsplit(address if "://" in address else f"//{address}")
             if not place.hostname or not place.port:
                 raise ValueError("it is not HOST:PORT")

@@ -1,6 +1,9 @@
 """The evaluation graph. Cases and rows stay in the run's folder, so its state is small whatever their number."""
 
+from contextlib import nullcontext
 from contextvars import Context as BareVariables
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,16 +19,18 @@ from ..graphs.context import Context
 from ..graphs.registry import is_built_in
 from ..graphs.resources import Resources
 from .arms import Arms, grid, two_by_two
+from .cluster import check_portable, joined
+from .failures import Stop
 from .folder import TITLES, RunFolder, shown
 from .loading import check_methods, open_run
 from .plan import Plan, checked_plan, form_fields
-from .readying import ready_contexts
 from .reports.files import write_reports
-from .runner import Runner, Stop
+from .runner import Runner
 from .scoring import candidate_ids
 from .simulation.fidelity.records import keep_fidelity
 from .simulation.plan import Reach
 from .summary import summarize
+from .working import Worker
 
 Evaluation = TypedDict("Evaluation", form_fields(Plan), total=False)  # type: ignore[misc]
 """A plan's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
@@ -81,9 +86,14 @@ def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
         notes = [note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept.")] if saved else []
         if folder.is_finished():
             return {"stop": None, "notes": notes}
-        contexts = ready_contexts(folder, runtime.context or Context())
-        runner = Runner(folder, contexts, plan["max_cost"], state.get("reach"))
-        return {"stop": runner.run(folder.about["protocol"]["concurrency"]), "notes": notes}
+        given, about = runtime.context or Context(), folder.about
+        make, model = partial(Worker, folder.path.absolute(), given, state.get("reach")), about["protocol"]["model"]
+        if plan["ray"]:
+            check_portable(plan.get("methods") or plan["recommenders"], replace(given, data=about["data"], model=model))
+        uses_gpu = model.startswith("local:") or bool(about.get("arms"))
+        with joined(plan["ray"], make, plan["concurrency"], uses_gpu) if plan["ray"] else nullcontext() as cluster:
+            runner = Runner(folder, make(), plan["max_cost"])
+            return {"stop": runner.run(about["protocol"]["concurrency"], cluster), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:

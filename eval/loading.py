@@ -23,7 +23,7 @@ from .settling import place, settled
 from .setups import setups
 from .variants import in_arms
 
-_FREE = {"baseline", "concurrency", "max_cost", "out", "cases", "adverts"}
+_FREE = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
 """What may change when a run resumes. The files may move, as the fingerprint covers what they hold."""
 _HOSTED_CONCURRENCY = 8
 

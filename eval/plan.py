@@ -36,6 +36,7 @@ class Plan(BaseModel):
     igd: dict[str, Any] | None = Field(None, description="igd's settings; of a list, validation chooses one")
     baseline: str | None = Field(None, description="The method that the others are compared with")
     concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
+    ray: str | None = Field(None, description="A Ray cluster to work on: HOST:PORT, or auto")
     max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
     out: str | None = Field(None, description="The run's folder; one under home unless given")
 

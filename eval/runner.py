@@ -1,89 +1,63 @@
 """Putting every case to every method, and saving each row as soon as it is there."""
 
 import math
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from contextvars import Context as BareVariables
-from dataclasses import replace
+from functools import partial
 from threading import Lock
-from typing import Any, Literal, TextIO
-
-from typing_extensions import TypedDict
+from typing import TextIO
 
 from ..core.errors import ModelError
 from ..core.progress import progress
-from ..graphs.context import Context
-from ..graphs.registry import is_baseline, is_built_in, is_learner, method, speaker
 from ..graphs.resources import Resources
 from ..llm.cache import ReplyCache
-from ..recsys.baselines import Ranking
-from .answering import SPENT, Earlier, answer_case, ends_the_run
-from .batches import alike, batches, decode_plain, is_plain, rank_plain
+from .batches import alike, batches, is_plain
 from .budget import Budget
 from .cases import Case
-from .episodes.dialogues import Dialogues
+from .cluster import Cluster, ClusterError
+from .failures import PATIENCE, Failure, Stop
 from .folder import PENDING, ROWS, TITLES, Row, RunFolder, line
-from .scoring import Outcome, Scorer
-from .simulation.plan import Reach
 from .simulation.playing import Simulation
-from .training import train, with_own_store
-from .variants import BEFORE_AFTER, Variant, graph_name, variants
+from .training import train
+from .working import Worker
 
-PATIENCE = 10
-"""A run ends when a method's model has failed this many cases in a row."""
-_Rank = Callable[[list[dict[str, Any]], int], Sequence[Sequence[Ranking]]]
-"""From some cases' inputs and k to each case's ranking by each method."""
-
-
-class Stop(TypedDict):
-    cause: Literal["budget", "model", "method"]
-    reason: str
+_Answer = Callable[[Case, str], tuple[Row, Failure | None]]
+_Rows = Callable[[list[str], list[Case]], list[Row]]
 
 
 class Runner:
-    def __init__(
-        self, folder: RunFolder, contexts: dict[str, Context], max_cost: float | None, reach: Reach | None = None
-    ) -> None:
-        """`contexts` has one for each method, and its `memory` is this run's own. `reach` is a simulation's."""
-        self._folder, self._contexts = folder, contexts
-        about, self._variants = folder.about, variants(folder.about)
-        self._methods = methods = {name: graph_name(about, variant.method) for name, variant in self._variants.items()}
-        self._simulation = Simulation(folder, contexts, reach) if "simulation" in about else None
-        ours = [] if self._simulation else list(contexts)  # a simulation calls its recommenders itself
-        self._arms = {n: Resources(contexts[n]).decoding for n in contexts if methods[n] in about.get("arms", ())}
-        self._learners = [name for name in ours if is_learner(methods[name])]
-        self._contexts |= {name: with_own_store(methods[name], contexts[name]) for name in self._learners}
-        engine = Resources(next(iter(contexts.values()))).engine
-        self._dialogues = Dialogues(about["episodes"], engine) if "episodes" in about else None
-        find = speaker if self._dialogues else method
-        self._graphs = {name: find("igd" if name in self._arms else methods[name]) for name in ours}
-        self._baselines = [name for name in ours if is_baseline(methods[name])]
-        if self._dialogues:  # no turn can be asked before the last is answered, so nothing goes in batches
-            self._baselines, self._arms = [], {}
-        self._scorer = Scorer(engine, about["protocol"]["cutoffs"], about.get("changes"), about.get("episodes"))
-        self._budget = Budget(max_cost, [name for name in contexts if name not in (*self._baselines, *self._arms)])
-        self._done: dict[str, set[str]] = {name: set() for name in contexts}
+    def __init__(self, folder: RunFolder, worker: Worker, max_cost: float | None) -> None:
+        self._folder, self._worker, self._contexts = folder, worker, worker.contexts
+        free = (*worker.baselines, *worker.arms)
+        self._budget = Budget(max_cost, [name for name in self._contexts if name not in free])
+        self._done: dict[str, set[str]] = {name: set() for name in self._contexts}
         self._streaks: Counter[str] = Counter()
         self._stop: Stop | None = None
         self._lock = Lock()
 
-    def run(self, concurrency: int) -> Stop | None:
+    def run(self, concurrency: int, cluster: Cluster | None = None) -> Stop | None:
+        """A cluster answers cases and decodes. Baselines are quick, and training goes in order, so both stay here."""
+        worker = self._worker
         (self._folder.path / TITLES).unlink(missing_ok=True)  # it won't cover the new rows
         self._folder.write(ROWS, self._earlier_rows())
         replies = ReplyCache(self._folder.path / PENDING, durable=False)
         with (self._folder.path / ROWS).open("a", encoding="utf-8") as journal, closing(replies):
-            for name in self._baselines:
-                self._baseline(name, journal)
-            for names in ([name] for name in self._arms) if "changes" in self._folder.about else alike(self._arms):
-                self._decode(names, journal)
-            for name in self._learners:
+            for name in worker.baselines:
+                engine = Resources(self._contexts[name]).engine
+                self._in_batches([name], batches(self._plain_cases([name]), engine), worker.rank, 1, journal)
+            for names in ([name] for name in worker.arms) if "changes" in self._folder.about else alike(worker.arms):
+                self._decode(names, cluster, journal)
+            for name in worker.learners:
                 self._train(name, concurrency)
-            if self._simulation:
-                self._rehearse(self._simulation, concurrency, replies)
-            self._one_by_one(concurrency, journal, replies)
+            if worker.simulation:
+                self._rehearse(worker.simulation, concurrency, replies)
+            if cluster:
+                self._one_by_one(partial(cluster.call, "answer_afresh"), cluster.width, journal)
+            else:
+                self._one_by_one(partial(worker.answer, replies=replies), concurrency, journal)
         if not self._left:
             for name in (PENDING, f"{PENDING}.lock"):
                 (self._folder.path / name).unlink(missing_ok=True)
@@ -106,8 +80,9 @@ class Runner:
             self._budget.spend(earlier["usage"]["cost_usd"], earlier["notes"])
         if self._stop or not self._budget.allows(1) or len(self._done[name]) == self._folder.about["protocol"]["cases"]:
             return
+        method = self._worker.methods[name]
         try:
-            with closing(train(self._folder, name, self._methods[name], self._contexts[name], concurrency)) as each:
+            with closing(train(self._folder, name, method, self._contexts[name], concurrency)) as each:
                 for batch in each:
                     for lesson in batch:
                         self._budget.spend(lesson["usage"]["cost_usd"], lesson["notes"])
@@ -128,97 +103,74 @@ class Runner:
         except ModelError as error:
             self._stop = Stop(cause="model", reason=f"billp could not be trained. {error}")
 
-    def _baseline(self, name: str, journal: TextIO) -> None:
-        context = self._contexts[name]
-        engine = Resources(context).engine
-
-        def rank(asks: list[dict[str, Any]], k: int) -> list[list[Ranking]]:
-            return [[own] for own in rank_plain(self._methods[name], engine, asks, k, context.seed)]
-
-        self._in_batches([name], batches(self._plain_cases([name]), engine), rank, journal)
-
-    def _decode(self, names: list[str], journal: TextIO) -> None:
-        """The arms share what the model has read for a case, and its time."""
-        context, each = self._contexts[names[0]], [self._arms[name] for name in names]
-        engine = Resources(context).engine
+    def _decode(self, names: list[str], cluster: Cluster | None, journal: TextIO) -> None:
+        engine, each = Resources(self._contexts[names[0]]).engine, [self._worker.arms[name] for name in names]
         if not (left := sum(1 for _ in self._plain_cases(names))):
             return
         engine.generators.warm_up(each[0])
         size = engine.generators.decoder(each[0]).users_at_once(max(self._folder.about["protocol"]["cutoffs"]), each)
         shown = progress(batches(self._plain_cases(names), engine, size), "Decoding", math.ceil(left / size))
-        self._in_batches(names, shown, lambda asks, k: decode_plain(engine, asks, k, each, context.seed), journal)
+        if cluster:
+            self._in_batches(names, shown, partial(cluster.call, "decode"), cluster.width, journal)
+        else:
+            self._in_batches(names, shown, self._worker.decode, 1, journal)
 
     def _plain_cases(self, names: list[str]) -> Iterator[Case]:
         engine = Resources(self._contexts[names[0]]).engine
         left = (case for case in self._folder.cases() if any(case.id not in self._done[name] for name in names))
-        changed = (case.in_arm(self._variants[names[0]].arm) for case in left)
+        changed = (case.in_arm(self._worker.variants[names[0]].arm) for case in left)
         return (case for case in changed if not case.advert and is_plain(case.ask, engine))
 
-    def _in_batches(self, names: list[str], each: Iterable[list[Case]], rank: _Rank, journal: TextIO) -> None:
-        engine = Resources(self._contexts[names[0]]).engine
-        for batch in each:
-            started = time.perf_counter()
-            rankings = rank([case.ask for case in batch], max(map(self._scorer.length, batch)))
-            usage = dict.fromkeys(SPENT, 0) | {"seconds": (time.perf_counter() - started) / len(batch) / len(names)}
-            for case, own in zip(batch, rankings, strict=True):
-                for name, ranking in zip(names, own, strict=True):
-                    outcome = Outcome(usage, engine.ids(ranking.rows[: self._scorer.length(case)]), notes=ranking.notes)
-                    if case.id not in self._done[name]:
-                        self._save(self._scorer.row(case, name, outcome), journal)
+    def _in_batches(
+        self, names: list[str], each: Iterable[list[Case]], rows: _Rows, width: int, journal: TextIO
+    ) -> None:
+        def save(batch: list[Case]) -> None:
+            for row in rows(names, batch):
+                if row["case"] not in self._done[row["method"]]:
+                    self._save(row, journal)
 
-    def _one_by_one(self, concurrency: int, journal: TextIO, replies: ReplyCache) -> None:
+        self._spread((partial(save, batch) for batch in each), width, allows=lambda count: True)
+
+    def _one_by_one(self, answer: _Answer, width: int, journal: TextIO) -> None:
         """Case by case rather than method by method, so that a run that stops early still compares the methods."""
         if not self._left:
             return
-        tasks = ((c, name) for c in self._folder.cases() for name in self._contexts if c.id not in self._done[name])
-        running: set[Future[None]] = set()
-        with ThreadPoolExecutor(concurrency) as pool:
-            for case, name in progress(tasks, "Answering", total=self._left):
-                while running and (len(running) >= concurrency or not self._budget.allows(len(running) + 1)):
-                    finished, running = wait(running, return_when=FIRST_COMPLETED)
-                    for future in finished:
-                        future.result()
-                if not self._stop and not self._budget.allows(1):
-                    self._stop = Stop(cause="budget", reason=self._budget.reason)
-                if self._stop:
-                    break
-                # With the caller's variables, a method would run as a part of the evaluation graph, on its thread.
-                running.add(pool.submit(BareVariables().run, self._answer, case, name, journal, replies))
-            for future in running:
-                future.result()
+        left = ((c, name) for c in self._folder.cases() for name in self._contexts if c.id not in self._done[name])
+        tasks = (partial(self._answer, answer, *own, journal) for own in progress(left, "Answering", self._left))
+        self._spread(tasks, width, self._budget.allows)
 
-    def _answer(self, case: Case, name: str, journal: TextIO, replies: ReplyCache) -> None:
-        base = self._contexts[name]
-        context = replace(base, memory=f"{base.memory} {list(self._contexts).index(name)} {case.id}", cache=True)
-        row, error = (self._simulation.row if self._simulation else self._row)(case, name, context, replies)
-        if error and ends_the_run(error):
-            reason = f"{name} could not answer the case {case.id}. {error}"
-            self._stop = Stop(cause="model" if isinstance(error, ModelError) else "method", reason=reason)
+    def _spread(self, tasks: Iterable[Callable[[], None]], width: int, allows: Callable[[int], bool]) -> None:
+        """At most `width` at a time, and as many as the budget `allows`, until the run stops."""
+        running: set[Future[None]] = set()
+        with ThreadPoolExecutor(width) as pool:
+            try:
+                for task in tasks:
+                    while running and (len(running) >= width or not allows(len(running) + 1)):
+                        finished, running = wait(running, return_when=FIRST_COMPLETED)
+                        for future in finished:
+                            future.result()
+                    if not self._stop and not allows(1):
+                        self._stop = Stop(cause="budget", reason=self._budget.reason)
+                    if self._stop:
+                        break
+                    # With the caller's variables, a method would run as a part of the evaluation graph, on its thread.
+                    running.add(pool.submit(BareVariables().run, task))
+                for future in running:
+                    future.result()
+            except ClusterError as error:
+                self._stop = Stop(cause="method", reason=str(error))
+
+    def _answer(self, answer: _Answer, case: Case, name: str, journal: TextIO) -> None:
+        row, failure = answer(case, name)
+        if failure and failure.lasting:
+            self._stop = Stop(
+                cause=failure.cause, reason=f"{name} could not answer the case {case.id}. {failure.message}"
+            )
             return
         self._save(row, journal)
-        self._streaks[name] = self._streaks[name] + 1 if isinstance(error, ModelError) else 0
-        if self._streaks[name] >= PATIENCE:
-            self._stop = Stop(cause="model", reason=f"{name} failed {PATIENCE} cases in a row. {error}")
-        if not error and row["usage"]["calls"]:
-            replies.forget(context.memory)
-
-    def _row(self, case: Case, name: str, context: Context, replies: ReplyCache) -> tuple[Row, Exception | None]:
-        earlier, variant = self._earlier(case, name), self._variants[name]
-        case, graph, k = case.in_arm(variant.arm), self._graphs[name], self._scorer.length(case)
-        if self._dialogues:
-            outcome, error = self._dialogues.answer_case(graph, case, k, context, replies)
-        else:
-            outcome, error = answer_case(graph, case, k, context, replies, earlier)
-        if not is_built_in(self._methods[name]):  # what it calls its constraints may have any shape
-            outcome.constraints = []
-        return self._scorer.row(case, name, outcome), error
-
-    def _earlier(self, case: Case, name: str) -> Earlier:
-        """What `after` asks before the clean case. Our own methods remember nothing without a user."""
-        own, arm = self._variants[name]
-        if arm != "after" or (is_built_in(own) and not case.ask.get("user")):
-            return ()
-        return [(case.in_arm(arm).ask, self._contexts[Variant(own, arm).name].data) for arm in BEFORE_AFTER]
+        self._streaks[name] = self._streaks[name] + 1 if failure and failure.cause == "model" else 0
+        if failure and self._streaks[name] >= PATIENCE:
+            self._stop = Stop(cause="model", reason=f"{name} failed {PATIENCE} cases in a row. {failure.message}")
 
     def _save(self, row: Row, journal: TextIO) -> None:
         with self._lock:

@@ -3,33 +3,21 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import Context as BareVariables
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from ...core.errors import ModelError, RecgraphError
+from ...core.errors import RecgraphError
 from ...core.progress import progress
 from ...graphs.context import Context
 from ...graphs.registry import method
 from ...graphs.resources import Resources
 from ...graphs.steps.intake import checked_request, taken_in
-from ...recsys.words import clipped
-from ..answering import SPENT, ends_the_run
+from ..answering import SPENT
 from ..budget import Budget
 from ..cluster import ClusterError
-from ..runner import PATIENCE, Stop
+from ..failures import PATIENCE, Failure, Stop, failure_of
 from .journal import Journal
 
 _METHOD = "the method"
-
-
-@dataclass(frozen=True)
-class Failure:
-    message: str
-    cause: Literal["request", "model", "method"]
-    lasting: bool
-    """Whether every other request would fail too."""
-
-
 Answer = Callable[[Mapping[str, Any]], dict[str, Any] | Failure]
 
 
@@ -45,14 +33,10 @@ class Answerer:
             usage = {name: (answer.get("usage") or {}).get(name, 0) for name in SPENT}
             return {name: list(answer.get(name) or ()) for name in ("items", "constraints", "notes")} | {"usage": usage}
         except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)
-            message = clipped(
-                str(error) if isinstance(error, RecgraphError) else f"{type(error).__name__}: {error}", 600
-            )
-            if isinstance(error, ModelError):
-                return Failure(message, "model", error.lasting)
-            if self._is_refused(ask):
-                return Failure(message, "request", lasting=False)
-            return Failure(message, "method", ends_the_run(error))
+            failure = failure_of(error)
+            if failure.cause == "method" and self._is_refused(ask):
+                return Failure(failure.message, "request", lasting=False)
+            return failure
 
     def _is_refused(self, ask: Mapping[str, Any]) -> bool:
         """Whether the fault is this request's own, such as a filter on a column that the catalogue lacks."""

@@ -14,7 +14,7 @@ from ...graphs.context import Context
 from ...graphs.resources import Resources
 from ...graphs.state import Request
 from ...graphs.steps.intake import checked_request, taken_in
-from ..cluster import check_portable, joined, needs_gpu
+from ..cluster import check_portable, joined
 from ..loading import concurrency as concurrency_for
 from ..plan import checked_plan
 from .answering import Answerer, Answering
@@ -64,8 +64,8 @@ def recommend_many(
         answering, model = Answering(given, journal, max_cost), resources.model_name
         if ray and journal.left:
             there = replace(resources.context, model=model)  # the default model depends on the machine
-            with joined(ray, partial(Answerer, method, there), needs_gpu(model)) as cluster:
-                stop = answering.run(partial(cluster.call, "answer"), concurrency or cluster.width)
+            with joined(ray, partial(Answerer, method, there), concurrency, model.startswith("local:")) as cluster:
+                stop = answering.run(partial(cluster.call, "answer"), cluster.width)
         else:
             stop = answering.run(here.answer, concurrency_for(plan.concurrency, model))
         answered, total = journal.answered, journal.requests
