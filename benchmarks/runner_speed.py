@@ -3,6 +3,7 @@
 python benchmarks/runner_speed.py DATA/ml-1m
 """
 
+import argparse
 import json
 import os
 import re
@@ -107,5 +108,8 @@ def main(data: str, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", help="MovieLens 1M's folder")
+    arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        main(sys.argv[1], Path(folder))
+        main(arguments.data, Path(folder))

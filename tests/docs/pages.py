@@ -1,0 +1,28 @@
+"""The manual's pages, and the code in them."""
+
+import re
+import shlex
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted(str(page.relative_to(ROOT)) for page in [*ROOT.glob("*.md"), *ROOT.glob("[de]*/*.md")])
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page):
+    """Each block's language and text."""
+    return FENCED.findall(text_of(page))
+
+
+def prose(page):
+    return FENCED.sub("", text_of(page))
+
+
+def commands(block):
+    """Each command's words."""
+    lines = block.replace("\\\n", " ").splitlines()
+    return list(filter(None, (shlex.split(line, comments=True) for line in lines)))

@@ -1,0 +1,53 @@
+"""The manual's links, and its lists of what the product has."""
+
+import re
+
+import pytest
+from typer.main import get_command
+
+import recgraph.eval
+import recgraph.graphs
+from recgraph.cli.app import app
+from recgraph.core.settings import Settings
+from tests.docs.pages import PAGES, ROOT, prose, text_of
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield ((ROOT / page).parent / path).resolve() if path else ROOT / page, anchor
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    broken = [(path, to) for path, to in links(page) if not path.exists() or (to and to not in anchors(path))]
+    assert not broken
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links("README.md")}
+
+
+def leaves(command, words=()):
+    for name, own in getattr(command, "commands", {}).items():
+        yield from leaves(own, (*words, name))
+    if not hasattr(command, "commands"):
+        yield words, command
+
+
+def test_the_reference_lists_every_public_name_command_option_and_setting():
+    names = [*recgraph.graphs.__all__, *recgraph.eval.__all__]
+    names += [f"RECGRAPH_{name.upper()}" for name, own in Settings.model_fields.items() if not own.validation_alias]
+    reference = text_of("docs/reference.md")
+    missing = [name for name in names if not re.search(rf"\b{name}\b", reference)]
+    usages = re.findall(r"^recgraph .*(?:\n +.*)*", reference, re.MULTILINE)
+    for words, command in leaves(get_command(app)):
+        own = " ".join(usage for usage in usages if usage.split()[1] == words[0] and words[-1] in usage)
+        spellings = [[*option.opts, *option.secondary_opts] for option in command.params]
+        flags = [each for each in spellings if each[0].startswith("-")]
+        missing += [(*words, each[0]) for each in flags if not {*each} & {*re.findall(r"-[-\w]+", own)}]
+    assert not missing
