@@ -5,15 +5,15 @@ import sys
 
 import anyio
 import httpx2
+import polars as pl
 import pytest
 from mcp import Client, StdioServerParameters
 
 from recgraph.cli import serve
-from recgraph.graphs import shield
+from recgraph.graphs import register_data, shield
 from recgraph.serve.assistant import server
 from recgraph.serve.listening import Server
 from tests.cli.conftest import run  # noqa: F401
-from tests.conftest import HEADPHONES
 from tests.scripted import ids
 
 WESTERNS = [{"field": "genres", "op": "any", "value": ["Western"]}]
@@ -28,11 +28,13 @@ WESTERNS = [{"field": "genres", "op": "any", "value": ["Western"]}]
         ("--method json:loads", "no compiled graph"),
         ("--model openai:any", "OPENAI_API_KEY"),
         ("--set shield.depth=1", "takes no options"),
-        (f"--method narm --data {HEADPHONES}", "narm can't serve headphones. No NARM is trained"),
+        ("--method narm --data untrained", "narm can't serve untrained. No NARM is trained"),
     ],
 )
 def test_what_cannot_be_served_is_refused_before_it_listens(run, monkeypatch, options, words):  # noqa: F811
     monkeypatch.setattr(Server, "run_until_signalled", lambda server: None)  # so that a miss fails, and does not hang
+    items = pl.DataFrame({"item_id": ["a", "b", "c"], "title": ["Ash", "Birch", "Cedar"]})
+    register_data("untrained", items, pl.DataFrame({"user_id": ["u", "u"], "item_id": ["a", "b"]}))
     code, out, err = run(f"serve --port 0 --model none {options}")
     assert (code, out) == (2, "") and words in err
 
