@@ -18,6 +18,10 @@ class ModelError(RecgraphError):
     """Whether every other call would fail too, as with a wrong key or no credit."""
 
 
+class TooLittleDataError(RecgraphError):
+    """There is not enough to train on."""
+
+
 class DatabaseError(RecgraphError):
     """The shared database could not be used. The request was not at fault, and may succeed later."""
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import RecgraphError
+from ..core.errors import RecgraphError, TooLittleDataError
 from ..core.notes import Note, note
 from ..core.once import Once
 from . import ease
@@ -24,6 +24,7 @@ class Rankers:
     def __init__(self, dataset: Dataset, indexes: Path, models: Path) -> None:
         self._dataset, self._events, self._indexes, self._models = dataset, dataset.interactions, indexes, models
         self._once = Once()
+        self._untrainable: dict[str, str] = {}
         self._loaded: dict[str, tuple[int, SequenceRanker | None]] = {}
 
     @property
@@ -80,6 +81,8 @@ class Rankers:
         """The same, for a method that has nothing else to rank by."""
         if model := self.trained(name):
             return model
+        if name in self._untrainable:
+            raise RecgraphError(self._untrainable[name])
         title, command = _ranker(name).kind.title, f"`recgraph train {name}`"
         if self.path_of(name).exists():
             raise RecgraphError(f"The data has changed since {title} was trained. Run {command} again.")
@@ -87,6 +90,8 @@ class Rankers:
 
     @property
     def notes(self) -> list[Note]:
+        if "sasrec" in self._untrainable:
+            return [note("too_little_data", f"Item-kNN ranks. {self._untrainable['sasrec']}")]
         if not self.sasrec_path.exists() or self.sasrec:
             return []
         text = "The data has changed since SASRec was trained, so item-kNN ranks. Run `recgraph train sasrec` again."
@@ -96,7 +101,10 @@ class Rankers:
         from .sasrec.training import train
 
         assert self._dataset.training_seed is not None
-        train(self._dataset, self.path_of(name), _ranker(name).kind(seed=self._dataset.training_seed))
+        try:
+            train(self._dataset, self.path_of(name), _ranker(name).kind(seed=self._dataset.training_seed))
+        except TooLittleDataError as error:
+            self._untrainable[name] = str(error)
 
     def _recipe(self, settings: str) -> dict[str, str]:
         return {"interactions": self._events.fingerprint, "settings": settings}

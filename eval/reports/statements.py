@@ -20,6 +20,7 @@ FALLBACKS = {
     "no_query": "a fallback order was used for want of a query",
     "not_verified": "the verifier could not be loaded",
     "stale_model": "item-kNN stood in for a stale SASRec",
+    "too_little_data": "item-kNN stood in for a model with too little to train on",
     "invalid_answer": "the answer was invalid",
     "unknown_shown": "items that the catalogue lacks were dropped from a page",
     "shown_again": "items that the user had met were dropped from a page",

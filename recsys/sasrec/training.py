@@ -10,7 +10,7 @@ import torch
 from rich.console import Console
 from rich.progress import track
 
-from ...core.errors import RecgraphError
+from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.files import locked
 from ...core.neural.devices import chosen_device, is_out_of_memory
 from ..data.dataset import Dataset
@@ -43,7 +43,7 @@ def train(dataset: Dataset, path: Path, settings: SequenceSettings = DEFAULTS, d
         split = hold_out([numbers[rows] for rows in sequences], seeded(settings.seed, 0))
         del sequences
         if (targets := split.training.targets + len(split.targets)) < FEWEST_TARGETS:
-            raise RecgraphError(
+            raise TooLittleDataError(
                 f"{settings.title} needs at least {FEWEST_TARGETS} cases of a user going on to a new item, and this "
                 f"data set has {targets}. Add interactions, with two or more items for each user."
             )

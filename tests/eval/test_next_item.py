@@ -166,3 +166,11 @@ def test_popularity_on_movielens_is_the_published_figure(real_data):
     summary, _ = evaluate(str(real_data / "ml-1m"), ["popular"])
     assert summary["results"]["popular"]["cases"] == 6040
     assert mean(summary, "popular", "ndcg@10") == pytest.approx(0.018, abs=0.001)
+
+
+def test_a_split_too_small_for_sasrec_stops_only_sasrec():
+    data = walkers(3, items=30, steps=3)
+    summary, _ = evaluate(data, ["shield"])
+    assert summary["results"]["shield"]["notes"]["too_little_data"] == 3
+    with pytest.raises(RecgraphError, match="SASRec needs at least 10 cases"):
+        evaluate(data, ["sasrec"])
