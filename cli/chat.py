@@ -73,7 +73,7 @@ def _converse(talk: "Chat", as_json: bool) -> int:
     """Returns how many turns failed."""
     earlier, is_live = talk.messages(), sys.stdin.isatty()
     with show_status("Loading"):
-        talk.prepare()
+        talk.prepare(models=is_live)
     if is_live and not as_json:
         _welcome(earlier, talk.user)
     noted: list[str] = []
@@ -97,6 +97,7 @@ def _welcome(earlier: list[dict[str, str]], user: str | None) -> None:
     if earlier:
         say(f"> {earlier[-2]['content']}")
         _print(earlier[-1]["content"])
+        say("Resumed. Say “again” for the last list, or “recap” for what you've asked.", err=True)
         return
     say("What are you looking for? Say “help” for ideas, and “bye” to leave.")
     if not user:
@@ -150,7 +151,8 @@ def _turn(talk: "Chat", text: str, noted: list[str], as_json: bool) -> None:
 
 def _print(reply: str) -> None:
     for line in reply.split("\n"):
-        say(line.strip(), indent=3 * line.startswith("   "), bold=bool(re.match(r"\d+\. ", line)), hanging=0)
+        is_entry = bool(re.match(r"\d+\. ", line))
+        say(line.strip(), indent=3 * line.startswith("   "), bold=is_entry, hanging=3 * is_entry)
 
 
 def _list(talk: "Chat", as_json: bool) -> None:

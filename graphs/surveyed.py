@@ -155,7 +155,7 @@ SIMULATORS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
         "simulator",
         "CSHI (code: zlxxlz1026/CSHI)",
         (
-            "Rules class each message and choose what to say; a model only words it. No person steps in.",
+            "Rules class each message and choose what to say; a model only words it, and must keep the fact.",
             "Success is decided by id. The authors' code shows the target's title to the call that accepts or refuses.",
             "The profile is the user's last 3 likes, and the latent wants are the item's people.",
         ),
@@ -166,6 +166,51 @@ SIMULATORS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
         (
             "It is `--simulator search`. It borrows mechanisms, and was never compared with real search logs.",
             "It knows the item's attributes and not its name. With no model, rules query, click and stop.",
+        ),
+    ),
+    "agent4rec": (
+        "simulator",
+        "Agent4Rec (code: LehengTHU/Agent4Rec)",
+        (
+            "Traits and tastes come from training rows only. A like is 4 or 5 stars, where its code counts only 5.",
+            "Memories are recalled by the items that they are about, not by their text. A page shows no mean ratings.",
+            "A local model judges by likelihood. With no model, rules and a small statistical model stand in.",
+        ),
+    ),
+    "recagent": (
+        "simulator",
+        "RecAgent (code: RUC-GSAI/YuLan-Rec)",
+        (
+            "Users live in closed communities of ten, and befriend those of like taste. They have no age or job.",
+            "The recommender is a black box that is not retrained, and a search goes to the catalogue's keyword index.",
+            "Memories are alike when their items are. Activity has three tiers, not a Pareto law.",
+            "A local model judges by likelihood. With no model, rules and a small statistical model stand in.",
+        ),
+    ),
+    "suber": (
+        "simulator",
+        "SUBER (code: SUBER-Team/SUBER)",
+        (
+            "Users are those of the data, not invented ones. The rater's prompt has no worked examples.",
+            "A local model rates by likelihood. With no model, a small statistical model stands in.",
+        ),
+    ),
+    "lusim": (
+        "simulator",
+        "LUSIM (code: Applied-Machine-Learning-Lab/LLM_User_Simulator)",
+        (
+            "Keywords are distilled when an item is first needed. With no model they are the item's categories.",
+            "An item is set against the mean of the latest likes and dislikes, which random items pad.",
+            "SASRec votes for what it finds likelier than a uniform draw.",
+        ),
+    ),
+    "billp": (
+        "planner",
+        "BiLLP (code: jizhi-zhang/BiLLP)",
+        (
+            "It runs in `recgraph simulate` only. It learns and is tested in one environment, on different users.",
+            "Rewards are a small statistical model's ratings. The 5% of pairs nearest in text are too alike.",
+            "The actor sees the four nearest remembered steps. With no model, rules play the actor and critic.",
         ),
     ),
 }

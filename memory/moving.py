@@ -42,8 +42,8 @@ def _copy_thread(thread: str, source: BaseCheckpointSaver, target: BaseCheckpoin
     if {kept.checkpoint["id"] for kept in others} - {kept.checkpoint["id"] for kept in own}:
         return False
     for kept in reversed(own):
-        parent = kept.parent_config or {"configurable": {**kept.config["configurable"], "checkpoint_id": None}}
-        target.put(parent, kept.checkpoint, kept.metadata, kept.checkpoint["channel_versions"])
+        root = kept.config | {"configurable": {**kept.config["configurable"], "checkpoint_id": None}}
+        target.put(kept.parent_config or root, kept.checkpoint, kept.metadata, kept.checkpoint["channel_versions"])
     return True
 
 

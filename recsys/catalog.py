@@ -190,7 +190,8 @@ class Catalog:
         """The rows that hold each word in a text column."""
 
         def build() -> stored.Arrays:
-            return WordIndex.build(affirmed(text or "") for text in self.shown(self.frame[field], f"the column {field}"))
+            cells = self.shown(self.frame[field], f"the column {field}")
+            return WordIndex.build(affirmed(text or "") for text in cells)
 
         return self._once(("mentions", field), lambda: WordIndex(self.kept("mentions", [field], build)))
 

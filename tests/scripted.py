@@ -98,9 +98,9 @@ SENSIBLE = dict.fromkeys(KINDS, filled) | {
     "extract": {"interests": "legal duels", "profile": "likes dialogue"},
     "require": {"demands": []},
     "plan": "done",
-    "introduce": lambda prompt: {"you_say": f"Try {re.search('Found: ([^;]*)', prompt)[1].splitlines()[0]}."},
+    "introduce": lambda prompt: {"message": f"Try {re.search('Found: ([^;]*)', prompt)[1].splitlines()[0]}."},
     "predicates": {"predicates": []},
-    "chatter": {"you_say": "What did you last enjoy?"},
+    "chatter": {"message": "What did you last enjoy?"},
     "order": ranked(str),
 }
 

@@ -1,7 +1,9 @@
 """What conversing methods share beyond the frame of a turn."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from ...recsys.engine import Engine
 from ...recsys.filters import fields_of
@@ -53,10 +55,11 @@ def keeping(state: TurnState, **own: Any) -> Update:
 def remark(run: Run, system: str, facts: Facts) -> str:
     """A model's words for the user, up to the end of its last whole sentence."""
     length = max(run.limits.text, _SENTENCE)
-    reply = run.model.typed(prompt(system, facts), form("Reply", length, 0, you_say=str), max_tokens=length)
+    schema = form("Reply", length, 0, message=Annotated[str, Field(min_length=1, max_length=length)])
+    reply = run.model.typed(prompt(system, facts), schema, max_tokens=length)
     if not reply:
         return ""
-    if not (whole := re.match(r".*[.!?](?!\S)", " ".join(reply.model_dump()["you_say"].split()))):
+    if not (whole := re.match(r".*[.!?](?!\S)", " ".join(reply.model_dump()["message"].split()))):
         run.note("unusable_reply", "The model's words for the user held no whole sentence.")
     return whole[0] if whole else ""
 

@@ -61,11 +61,17 @@ class Chat:
         done = {"event": "done", "reply": str(result["messages"][-1].text), "thread": self.thread}
         yield done | {key: result.get(key) for key in _REPORTED}
 
-    def prepare(self) -> None:
-        """Check the model's name and load the data now, so that a mistake in them shows before the first message."""
+    def prepare(self, models: bool = False) -> None:
+        """Check the model's name and load the data now, so that a mistake in them shows before the first message.
+        With `models`, load those too: a library whose import is interrupted in a turn can't be imported again."""
         self._resources.check_model()
         check_options(self.context.options)
-        _ = self._resources.engine.vocabulary
+        engine = self._resources.engine
+        _ = engine.vocabulary
+        if models:
+            engine.search("warming up", engine.allowed([]), 1)
+        if models and self._resources.has_model:
+            self._resources.model(owner="")
 
     def messages(self) -> list[dict[str, str]]:
         """The thread's last messages, as {"role": "user" or "assistant", "content"}. Empty if it is new."""

@@ -1,5 +1,6 @@
 """What the parts of the listening step share."""
 
+import re
 from dataclasses import dataclass, field
 
 from ...recsys.engine import Engine
@@ -25,4 +26,4 @@ class Hearer:
         return self.run.engine
 
     def say(self, *lines: str) -> None:
-        self.said += [line.replace("….", "…") for line in lines if line]
+        self.said += [re.sub("…[.!]", "…", line) for line in lines if line]

@@ -129,9 +129,9 @@ def _answer_questions(heard: Heard, hearer: Hearer) -> None:
     if "recall" in heard.acts:
         tell_memory(hearer)
     if "pick" in heard.acts and draft["listed"] and not heard.wish:
-        draft["focus"] = next(iter(draft["listed"]))
-        hearer.say(f"I'd go for {names([draft['focus']], hearer.engine)}, which fits best.")
-        describe(draft["focus"], "", hearer)
+        draft["focus"] = best = next(iter(draft["listed"]))
+        hearer.say(f"I'd go for {names([best], hearer.engine)}, which fits best.")
+        describe(best, "", hearer)
     elif "pick" in heard.acts:
         heard.acts.add("more")
 

@@ -1,7 +1,7 @@
 """The last step of every conversing method: enforce what must hold, word the reply, and keep the conversation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage
 from langgraph.config import get_stream_writer
@@ -17,10 +17,13 @@ from ..state import Recommendation
 from ..steps.answer import note_gaps, recommendations
 from .recalling import SHOWN
 from .running_out import Offer, has_changed, on_running_out
-from .state import KEPT_LINES, KEPT_QUESTIONS, KEPT_SHOWN, LINE_LENGTH, Conversation, TurnState
+from .state import KEPT_LINES, KEPT_QUESTIONS, KEPT_SHOWN, LINE_LENGTH, Conversation, Line, TurnState
 from .wording import blurb, headline, worded
 
 LONGEST_WORDS = 800
+BLURB = 190
+_REASON_PART = re.compile(r"(?<=\.) (?=Like |You liked |Liked by |Its \w+ mentions |Close in meaning |Popular with )")
+_YEAR = re.compile(r"; year \d{4}(?=[.;])")
 
 
 @step
@@ -30,7 +33,7 @@ def reply(state: TurnState, run: Run) -> Update:
     lines = _checked_words(state, run, items)
     if items:
         lines += [] if lines else [_lead(state)]
-        lines += [line for place, item in enumerate(items, 1) for line in _entry(place, item, engine)]
+        lines += [*_entries(items, engine), ""]
     offer = state["draft"]["offer"]
     if state["wants_list"] and run.allowed.sum() < state["ask"]["k"] and (items or not run.allowed.any()):
         note_gaps(state, run, len(items))
@@ -41,6 +44,7 @@ def reply(state: TurnState, run: Run) -> Update:
         lines.append(worded(question, state["examples"], engine))
     elif not lines and not state["said"]:
         lines.append("Tell me more about what you'd like.")
+    lines = lines if lines[-1:] != [""] else lines[:-1]
     for line in lines:
         get_stream_writer()({"text": line})
     text = "\n".join([*state["said"], *lines])
@@ -94,10 +98,16 @@ def _lead(state: TurnState) -> str:
     return f"Here's what I have ({asked}):" if asked else "Here are some to start with:"
 
 
-def _entry(place: int, item: Recommendation, engine: Engine) -> list[str]:
-    own = engine.item(engine.rows([item["id"]])[0])
-    below = [blurb(own, engine, 110), clipped(item["reason"], LINE_LENGTH)]
-    return [f"{place}. {headline(own)}", *(f"   {line}" for line in below if line)]
+def _entries(items: list[Recommendation], engine: Engine) -> Iterator[str]:
+    """Of each reason, what is news: not the year again, nor a likeness that the item above has too."""
+    above: list[str] = []
+    for place, item in enumerate(items, 1):
+        own = engine.item(engine.rows([item["id"]])[0])
+        first, *others = _REASON_PART.split(_YEAR.sub("", item["reason"]))
+        reason = " ".join([first, *others[:1]]) if others[:1] != above[:1] else first
+        yield f"{place}. {headline(own)}"
+        yield from (f"   {line}" for line in (blurb(own, engine, BLURB), clipped(reason, LINE_LENGTH)) if line)
+        above = others
 
 
 def _kept(state: TurnState, items: list[Recommendation], offer: Offer, text: str) -> Conversation:
@@ -108,7 +118,7 @@ def _kept(state: TurnState, items: list[Recommendation], offer: Offer, text: str
         "offer": offer,
         "question": question or (None if state["wants_list"] or offer else draft["question"]),
         "asked": [*draft["asked"], *filter(None, [question])][-KEPT_QUESTIONS:],
-        "lines": [*draft["lines"], {"role": "assistant", "text": _gist(text)}][-KEPT_LINES:],  # type: ignore[list-item]
+        "lines": [*draft["lines"], Line(role="assistant", text=_gist(text))][-KEPT_LINES:],
     }
     if items:
         kept["shown"] = list(dict.fromkeys([*draft["shown"], *ids]))[-KEPT_SHOWN:]
@@ -119,6 +129,6 @@ def _kept(state: TurnState, items: list[Recommendation], offer: Offer, text: str
 
 def _gist(text: str) -> str:
     """Without what stands below each item, and with the last line, which may be a question."""
-    *first, last = [line for line in text.splitlines() if not line.startswith("   ")]
+    *first, last = [line for line in text.splitlines() if line and not line.startswith("   ")]
     last = clipped(last, LINE_LENGTH // 2)
     return f"{clipped(' '.join(first), LINE_LENGTH - len(last) - 1)} {last}".strip()

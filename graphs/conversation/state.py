@@ -22,6 +22,7 @@ KEPT_OPINIONS = 200
 KEPT_QUESTIONS = 30
 KEPT_LINES = 6
 LINE_LENGTH = 300
+Opinion = Literal["liked", "disliked", "seen"]
 
 
 class Line(TypedDict):
@@ -46,7 +47,7 @@ class Conversation(TypedDict):
     """The last list in its order, with each item's reason."""
     focus: str | None
     """What "it" means."""
-    opinions: dict[str, Literal["liked", "disliked", "seen"]]
+    opinions: dict[str, Opinion]
     """What memory doesn't hold: what was only seen, and all opinions of a user with no name."""
     question: Question | None
     """What the last reply asked."""

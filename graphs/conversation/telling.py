@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
+from ...recsys.catalog import Item
 from ...recsys.filters import fields_of
 from ...recsys.grammar.columns import columns_asked
 from ...recsys.grammar.reading import read
-from ...recsys.words import listed
+from ...recsys.words import affirmed, listed, stem, terms
 from .hearer import Hearer
 from .wording import blurb, fact, facts, headline, names, phrases, summary
 
@@ -40,6 +41,9 @@ def describe(item_id: str, clause: str, hearer: Hearer) -> None:
     if told := [fact(item, field, engine) for field in dict.fromkeys(fields) if item.cell(field)]:
         verdict = ("Yes. " if engine.allowed(tested)[row] else "No. ") * bool(tested)
         hearer.say(f"{verdict}{headline(item)} — {'; '.join(told)}.")
+        return
+    if is_closed and (quoted := _in_its_words(clause, item, hearer)):
+        hearer.say(f"{headline(item)} — its text mentions {quoted}.", _below(blurb(item, engine, 600)))
         return
     if columns is not None or is_closed:
         hearer.say("The catalogue doesn't say. This is what it has:")
@@ -83,6 +87,13 @@ def tell_memory(hearer: Hearer) -> None:
     if rules := [f"“{entry['text']}”" for entry in entries if entry["kind"] == "rule"][:10]:
         lines.append(f"You told me {listed(rules)}.")
     hearer.say(*lines or ["Nothing yet. Tell me what you liked or didn't, and I'll remember."])
+
+
+def _in_its_words(clause: str, item: Item, hearer: Hearer) -> str:
+    """What the question asks for, if the item's own text has all of it."""
+    asked = read(clause.replace("@", "it"), hearer.engine.vocabulary)["query"]
+    own = {stem(word) for word in affirmed(hearer.engine.catalog.passage(item))}
+    return f"“{asked}”" if terms(asked) and own.issuperset(terms(asked)) else ""
 
 
 def _below(line: str) -> str:

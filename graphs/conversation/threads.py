@@ -42,7 +42,7 @@ class Threads:
     def keep(self, name: str, values: dict[str, Any], last: CheckpointTuple | None, **labels: str) -> None:
         """A turn's working state stays out, so that a turn is kept whole or not at all."""
         saver, checkpoint = self._resources.saver, empty_checkpoint()
-        version = saver.get_next_version(last.checkpoint["channel_versions"]["messages"] if last else None, None)
+        version = saver.get_next_version(str(last.checkpoint["channel_versions"]["messages"]) if last else None, None)
         checkpoint["channel_values"], checkpoint["channel_versions"] = values, dict.fromkeys(values, version)
         step = last.metadata["step"] + 1 if last else 1
         metadata: Any = {"source": "update", "step": step, "owner": self.owner, "name": name}

@@ -3,7 +3,7 @@
 from ...recsys.grammar.acts import Heard, Verdict
 from ...recsys.words import clipped
 from .hearer import Hearer
-from .state import KEPT_OPINIONS
+from .state import KEPT_OPINIONS, Opinion
 from .telling import contrast, describe, explain
 from .wording import MOST_NAMED, names
 
@@ -46,9 +46,9 @@ def take_verdicts(heard: Heard, which: str | None, hearer: Hearer) -> tuple[list
     return like, unlike
 
 
-def note_seen(items: list[str], opinion: str, hearer: Hearer) -> None:
+def note_seen(items: list[str], opinion: Opinion, hearer: Hearer) -> None:
     opinions = {item: own for item, own in hearer.draft["opinions"].items() if item not in items}
-    hearer.draft["opinions"] = dict([*opinions.items(), *((item, opinion) for item in items)][-KEPT_OPINIONS:])  # type: ignore[misc]
+    hearer.draft["opinions"] = dict([*opinions.items(), *((item, opinion) for item in items)][-KEPT_OPINIONS:])
 
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:
@@ -99,7 +99,7 @@ def _record(kind: str, items: list[str], hearer: Hearer) -> None:
             memory.add_feedback(item.id, item.title, kind == "liked", "")
         hearer.say(f"I'll remember that you {felt} {named}.")
     elif kind in _LASTING:
-        note_seen(items, kind, hearer)
+        note_seen(items, "liked" if kind == "liked" else "disliked", hearer)
         hearer.say(f"Noted: you {felt} {named}.")
     else:
         note_seen([item for item in items if item not in hearer.draft["opinions"]], "seen", hearer)

@@ -170,15 +170,17 @@ def _offer_one_kind(old: Wishes, new: Reading, hearer: Hearer) -> None:
 
 
 def _relative(reading: Reading, anchors: list[str], hearer: Hearer) -> list[Constraint]:
-    """ "Cheaper" is cheaper than the items pointed at, or else than the middle one of the last list."""
+    """ "Cheaper" is cheaper than the items pointed at, or else than those to go by and half of the last list."""
     engine, bounds = hearer.engine, []
     bounded = {field for constraint in reading["constraints"] for field in fields_of(constraint)}
     for leaning in reading["leanings"]:
         if not (field := leaning["field"]) or field in bounded:
             continue
-        cells = leaning["sign"] * engine.catalog.numbers[field][engine.rows(anchors or hearer.draft["listed"])]
-        if len(cells := np.sort(cells[~np.isnan(cells)])):
-            edge = leaning["sign"] * float(cells[-1] if anchors else cells[(len(cells) - 1) // 2])
+        column, draft = leaning["sign"] * engine.catalog.numbers[field], hearer.draft
+        named, shown = column[engine.rows(anchors or draft["wishes"]["liked"])], column[engine.rows(draft["listed"])]
+        named, shown = named[~np.isnan(named)], np.sort(shown[~np.isnan(shown)])
+        if len(cells := named if anchors else np.append(named, shown[: (len(shown) + 1) // 2])):
+            edge = leaning["sign"] * float(cells.max())
             bounds.append(constraint_on([field], "above" if leaning["sign"] > 0 else "below", edge, ""))
     return [bound | {"source": phrases([bound], engine)[0]} for bound in bounds]
 

@@ -38,7 +38,7 @@ class Connections:
     learn of a dead server only by a timeout, without the cause, and of its return only after a back-off."""
 
     def __init__(self, url: str) -> None:
-        self._parameters = _DEFAULTS | _parsed(url)
+        self._parameters: dict[str, Any] = _DEFAULTS | _parsed(url)
         self._idle: deque[Connection[DictRow]] = deque()
         self._places = BoundedSemaphore(POOL)
         weakref.finalize(self, _close, self._idle)

@@ -200,6 +200,14 @@ def test_cshi_never_sees_the_title_and_cites_its_likes(model_server):
     assert summary["results"][name]["notes"] == {"unusable_user_reply": 1}
 
 
+def test_cshis_model_may_reword_a_fact_but_not_lose_it(data, first, model_server):
+    model_server.play(message(worded := "A comedy or a western would be lovely."), message("Anything, really."))
+    plan = {"simulator": "cshi", "user_model": HOSTED, "turns": 2}
+    summary, folder = evaluate(data, [name := asking(("made",))], **first, **plan)
+    assert said(folder)[0] == worded and "1990s" in said(folder)[1]
+    assert summary["results"][name]["notes"] == {"unusable_user_reply": 1}
+
+
 def test_the_search_user_clicks_what_fits_and_gives_up_in_the_end(data, first):
     asks = []
     late = own(lambda ask: asks.append(ask) or [3, 6, 9, 1][: len(asks) + 2])

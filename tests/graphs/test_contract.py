@@ -187,5 +187,6 @@ def test_studio_lists_exactly_the_registry():
     assert listed == {name: own.address for name, own in GRAPHS.items()} | {
         **{f"{name}_lesson": f"{METHODS[name].module}:lesson" for name in LEARNERS},
         "evaluation": "recgraph.eval.graph:graph",
+        "simulation": "recgraph.eval.simulation.graph:graph",
         "audit": "recgraph.eval.auditing.graph:graph",
     }

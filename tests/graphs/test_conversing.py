@@ -59,7 +59,7 @@ def test_a_name_of_the_wrong_kind_gets_one_message(find, name, message):
 
 @every
 def test_items_are_the_catalogues_meet_every_requirement_and_never_repeat(name, context, demo):
-    context = scripted(context, introduce={"you_say": "Sharks it is. Try Zorblat Returns!"})[1]
+    context = scripted(context, introduce={"message": "Sharks it is. Try Zorblat Returns!"})[1]
     Memory("ann", context).add("never show me drama")
     replies = talk(name, context, *FIVE_TURNS, user="ann")
     shown = [item for reply in replies for item in ids(reply)]

@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recgraph.graphs import Memory
-from recgraph.graphs.registry import GRAPHS, LEARNERS, METHODS
+from recgraph.graphs.registry import CONVERSING, GRAPHS, LEARNERS, METHODS
 from tests.conftest import SMALL_MODEL
 
 
@@ -54,7 +54,7 @@ def assistants(studio):
 
 
 def test_it_lists_every_method(assistants):
-    assert set(assistants) == {*GRAPHS, *(f"{name}_lesson" for name in LEARNERS), "evaluation", "audit"}
+    assert set(assistants) == {*GRAPHS, *(f"{name}_lesson" for name in LEARNERS), "evaluation", "simulation", "audit"}
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -92,6 +92,20 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     answer = studio.post("/runs/wait", json=run).json()
     assert ["Western" in item["attributes"]["genres"] for item in answer.get("items", ())] == [True] * 3, answer
     assert answer["usage"]["calls"] > 0
+
+
+@pytest.mark.parametrize("name", [own.name for own in CONVERSING.values()])
+def test_a_conversing_graph_takes_and_returns_messages(studio, assistants, name):
+    schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
+    assert all("messages" in schemas[side]["properties"] for side in ("input_schema", "output_schema"))
+
+
+def test_a_thread_carries_a_conversation_on(studio):
+    thread = studio.post("/threads", json={}).json()["thread_id"]
+    for words in ("a western", "from the 60s"):
+        run = {"assistant_id": "autoconcierge", "input": {"messages": [{"role": "user", "content": words}]}}
+        answer = studio.post(f"/threads/{thread}/runs/wait", json=run | {"context": {"model": "none"}}).json()
+    assert {own["field"] for own in answer.get("constraints", ())} == {"genres", "year"} and answer["items"], answer
 
 
 def test_a_lesson_shows_its_agents_and_asks_for_one_interaction(studio, assistants):

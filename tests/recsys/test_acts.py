@@ -16,7 +16,8 @@ def heard(demo):
 
 
 ACTS = {
-    "more": "more | what else you got? | any other suggestions? | Show me some more please | next | only 2 | another one",
+    "more": "more | what else you got? | any other suggestions? | Show me some more please | next | only 2"
+    " | another one",
     "rejection": "none of those | not quite what I'm looking for | they all look boring",
     "thanks": "Thank you for the great suggestions! | thanks a lot for your help | perfect",
     "bye": "Have a good night! | ok that will be all for now | good bye and thanks",
@@ -33,7 +34,7 @@ VERDICTS = {
     (
         "liked",
         0,
-    ): "I loved Jaws | the first one was great | Jaws is one of my all time favourites | I've seen Jaws and loved it",
+    ): "I loved Jaws | the first was great | Jaws is one of my all time favourites | I've seen Jaws and loved it",
     ("liked", 0, 1): "I liked the first two | Jaws and Alien were excellent",
     ("disliked", 2): "I hated the last one | I wasn't a big fan of Groundhog Day | didn't really enjoy the third",
     ("refused", 0): "not the first one | Jaws looks boring",

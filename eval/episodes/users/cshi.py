@@ -1,6 +1,7 @@
 """`cshi`: rules choose what to say from a profile and present wants, and a model words it."""
 
-from ....recsys.words import fold
+from ....core.notes import note
+from ....recsys.words import fold, terms
 from ..episode import Offer
 from ..facts import Fact
 from .prompts import CSHI
@@ -11,9 +12,15 @@ class Cshi(Speaking):
     """Its people are its latent wants: it voices one when it is asked, or when the recommender brings them up."""
 
     def respond(self, offer: Offer | None) -> str | None:
-        point = self._point(offer)
+        """A model that loses the new fact would leave it told and never heard, so the rules' own words go instead."""
+        before, point = len(self.told), self._point(offer)
         facts = {"You have liked": self.likes, "The dialogue so far": self.dialogue, "Say": point}
-        return self.write(CSHI, facts) or point
+        message = self.write(CSHI, facts)
+        new = {term for fact in self.told[before:] for term in terms(fact.keywords)} & set(terms(point))
+        if message and self.role.model and not new <= set(terms(message)):
+            self.role.model.notes.append(note("unusable_user_reply", "The user's model left out what it was to say."))
+            return point
+        return message or point
 
     def _point(self, offer: Offer | None) -> str:
         """The message's class is read from its shape: a question, a list, or else chat."""

@@ -101,7 +101,7 @@ def test_500_turns_keep_prompts_and_stored_size_bounded(context):
             f"about {('cats', 'dogs', 'kings', 'spies', 'ships')[turn // 100]}" * is_probe or wish
         )
         if is_probe:
-            kept = [own for own in saver.list(None, filter={"name": "long"})]
+            kept = saver.list(None, filter={"name": "long"})
             sizes.append(sum(len(json.dumps(own.checkpoint)) for own in kept))
             prompts.append(max(map(len, model.prompts())))
     assert len(reply["messages"]) == KEPT_MESSAGES and reply["conversation"]["turn"] == 500
