@@ -1,10 +1,11 @@
 """Time and memory of simulations with no model. Each is the whole command, in a process of its own.
 
-python benchmarks/simulate_speed.py [DATA [USERS]]
+python benchmarks/simulate_speed.py [DATA] [--users N]
 
 The data is MovieLens 1M unless given. A first small run trains the split's SASRec, if no earlier run has.
 """
 
+import argparse
 import json
 import math
 import os
@@ -67,4 +68,8 @@ def main(data: str, users: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else ml_1m(), int(sys.argv[2]) if len(sys.argv) > 2 else 1000)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", nargs="?")
+    parser.add_argument("--users", type=int, default=1000)
+    options = parser.parse_args()
+    main(options.data or ml_1m(), options.users)

@@ -70,7 +70,7 @@ def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
         if language == "python":
             Path("mine.py").write_text(block, encoding="utf-8")  # as a page may tell its reader to
             exec(re.sub(r"HuggingFaceTB/[\w.-]+", SMALL_MODEL.removeprefix("local:"), block), names)
-        elif language == "sh" and re.search(r" &$| \| ", block, re.MULTILINE):
+        elif language == "sh" and re.search(" &$", block, re.MULTILINE):
             run_in_a_shell(block)
         elif language == "sh":
             for words in commands(block):
@@ -91,6 +91,10 @@ def carry_out(words, page, language_model, monkeypatch, capsys):
             assert package.startswith(".") and set(re.findall(r"\w+", package)) <= set(extras)
         case ["python", script, *arguments]:
             parse_script(script, arguments[: [*arguments, ">"].index(">")], monkeypatch)
+        case ["echo" | "printf", *_] if (pipe := words.index("|")):
+            typed = subprocess.run(words[:pipe], capture_output=True, check=True).stdout
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed), encoding="utf-8"))
+            carry_out(words[pipe + 1 :], page, language_model, monkeypatch, capsys)
         case ["recgraph", *arguments] if page == FIGURES:
             parse_command(arguments)
         case ["recgraph", *arguments, ">", file]:
