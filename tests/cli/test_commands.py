@@ -55,7 +55,7 @@ def test_methods_are_listed_with_their_papers(run):
     ("command", "message"),
     [
         ("recommend x --data ml-1n", "no data set or folder 'ml-1n'. Did you mean 'ml-1m'"),
-        ("recommend x --data .", "has no items.csv.*Save the catalogue"),
+        ("recommend x --data .", "has no items.csv.*Name its files"),
         ("recommend x --method sheild", "no method 'sheild'. Did you mean 'shield'"),
         ("recommend x --model gpt", "Unknown model 'gpt'.*openai:NAME"),
         ("recommend x --model openai:gpt-6-luna", "Set OPENAI_API_KEY"),

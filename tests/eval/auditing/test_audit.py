@@ -108,11 +108,11 @@ def test_saved_probes_serve_another_recommender_and_the_two_compare(tmp_path):
 def test_the_page_has_its_parts_and_titles_stay_text(tmp_path):
     items = {
         "item_id": list("abcdefghijkl"),
-        "title": [f'"><img src={n} & co' for n in range(12)],
+        "title": [f'"><img/src={n} & co' for n in range(12)],  # a tag that the catalogue's reader leaves in
         "kind": ["x<y", "z"] * 6,
     }
-    register_data("marked", items, {"user_id": list("uuvvww"), "item_id": list("abcdef")})
-    summary = audited("itemknn", data="marked", target="title=1", agents=3, rounds=5, out=tmp_path)
+    register_data("angled", items, {"user_id": list("uuvvww"), "item_id": list("abcdef")})
+    summary = audited("itemknn", data="angled", target="title=1", agents=3, rounds=5, out=tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert "<img" not in page and "&gt;&lt;img" in page
     assert len(re.findall("<polyline", page)) > 20 and "Example trajectories" in page
