@@ -74,16 +74,23 @@ def _is_whole(folder: Path) -> bool:
 
 def _download(name: str) -> Path:
     import httpx2
-    from huggingface_hub import HfApi, constants, errors, snapshot_download
+    from huggingface_hub import HfApi, constants, errors, hf_hub_download
+    from huggingface_hub.utils import filter_repo_objects
 
     try:
         # Asked first, because this call has a time limit and tells an unknown id from an unreachable hub.
         listing = HfApi().model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-        if not any(file.rfilename.endswith(".safetensors") for file in listing.siblings or []):
+        offered = [file.rfilename for file in listing.siblings or []]
+        files = list(filter_repo_objects(offered, allow_patterns=_NEEDED, ignore_patterns=_SKIPPED))
+        if not any(file.endswith(".safetensors") for file in files):
             raise RecgraphError(
                 f"{name} has no safetensors weights, and pickled ones are unsafe. Choose another model."
             )
-        return Path(snapshot_download(name, allow_patterns=_NEEDED, ignore_patterns=_SKIPPED))
+        # By this listing, since snapshot_download asks for another that a mirror may lack. The weights come last, so
+        # that a snapshot which has them is whole.
+        for file in sorted(files, key=lambda file: file.endswith(".safetensors")):
+            last = hf_hub_download(name, file)
+        return Path(last).parents[file.count("/")]
     except errors.GatedRepoError as error:
         raise RecgraphError(f"{name} is gated. Accept its terms on the Hugging Face Hub, then set HF_TOKEN.") from error
     except (errors.HFValidationError, errors.HfHubHTTPError) as error:

@@ -1,6 +1,3 @@
-import json
-import shutil
-
 import pytest
 from huggingface_hub import constants
 
@@ -27,23 +24,21 @@ def hub(model_server, monkeypatch, tmp_path):
 @pytest.fixture
 def downloads(hub, monkeypatch, tmp_path):
     """Offers a model with every kind of file, and lists those that are fetched."""
-    fetched = []
+    fetched, stored = [], tmp_path / "models--owner--model"
 
-    def download(repo_id, filename, **options):
-        path = tmp_path / "models--owner--model" / "snapshots" / COMMIT / filename
+    def download(repo_id, filename):
+        path = stored / "snapshots" / COMMIT / filename
         if not path.exists():
             fetched.append(filename)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("{}")
+        (stored / "refs").mkdir(exist_ok=True)
+        (stored / "refs" / "main").write_text(COMMIT)
+        return str(path)
 
-    def respond(_):
-        files = NEEDED | OTHERS
-        if "/tree/" in hub.requests[-1].path:
-            return Response(json.dumps([{"type": "file", "path": file, "size": 2, "oid": COMMIT} for file in files]))
-        return Response({"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": file} for file in files]})
-
-    monkeypatch.setattr("huggingface_hub._snapshot_download.hf_hub_download", download)
-    hub.play(respond)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    listing = {"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": file} for file in sorted(NEEDED | OTHERS)]}
+    hub.play(lambda _: Response(listing))
     return fetched
 
 
@@ -55,16 +50,13 @@ def test_only_the_needed_files_are_downloaded_and_only_once(hub, downloads):
     folder = fetch(NAME)
     hub.requests.clear()
 
-    assert set(downloads) == NEEDED
+    assert set(downloads) == NEEDED and downloads[-1] == "model.safetensors"
     assert (fetch(NAME), hub.requests) == (folder, [])
 
 
-@pytest.mark.parametrize("listing_kept", [True, False])
-def test_an_interrupted_download_is_completed(downloads, listing_kept):
+def test_an_interrupted_download_is_completed(downloads):
     folder = fetch(NAME)
     (folder / "model.safetensors").unlink()
-    if not listing_kept:
-        shutil.rmtree(folder.parents[1] / "trees")
     downloads.clear()
 
     assert (fetch(NAME), downloads) == (folder, ["model.safetensors"])
