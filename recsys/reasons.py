@@ -44,7 +44,7 @@ def reasons(engine: Engine, rows: Sequence[int], grounds: Grounds) -> list[str]:
             _likeness(engine, row, item, grounds.named) if grounds.named else "",
             liked,
         ]
-        sentences = sentences if any(sentences) else [_fans(engine, row)]
+        sentences = sentences if any(sentences) else [fans_of(engine, row)]
         sentences.insert(0, _facts(engine, item, grounds, with_rating=not any(sentences)))
         written.append(" ".join(filter(None, sentences)) or "Nothing that you asked for rules it out.")
     return written
@@ -125,7 +125,7 @@ def _because(engine: Engine, rows: Sequence[int], history: Sequence[int]) -> lis
     return ["" if past is None else sentence.format(_short(engine.item(past)), _users(engine)) for past in closest]
 
 
-def _fans(engine: Engine, row: int) -> str:
+def fans_of(engine: Engine, row: int) -> str:
     fans = engine.dataset.interactions.fans[row] if row < len(engine.catalog) else 0
     if isinstance(fans, np.floating):  # a sum of events' weights counts nobody
         return f"Popular with {_users(engine)}." if fans > engine.dataset.interactions.usual_fans else ""

@@ -8,11 +8,13 @@ from ...recsys.catalog import Item
 from ...recsys.filters import fields_of
 from ...recsys.grammar.columns import columns_asked
 from ...recsys.grammar.reading import read
+from ...recsys.reasons import fans_of
 from ...recsys.words import affirmed, listed, stem, terms
 from .hearer import Hearer
 from .wording import blurb, fact, facts, headline, names, phrases, summary
 
 _YES_OR_NO = re.compile(r"\W*(?:is|are|was|does|has)\b", re.IGNORECASE)
+_WORTH = re.compile(r"\b(?:good|popular|worth it|worth \w+ing)\W*$", re.IGNORECASE)
 
 
 def explain(item_id: str, hearer: Hearer) -> None:
@@ -41,6 +43,9 @@ def describe(item_id: str, clause: str, hearer: Hearer) -> None:
     if told := [fact(item, field, engine) for field in dict.fromkeys(fields) if item.cell(field)]:
         verdict = ("Yes. " if engine.allowed(tested)[row] else "No. ") * bool(tested)
         hearer.say(f"{verdict}{headline(item)} — {'; '.join(told)}.")
+        return
+    if is_closed and _WORTH.search(clause) and (fans := fans_of(engine, row)):
+        hearer.say(f"{headline(item)} — {fans}")
         return
     if is_closed and (quoted := _in_its_words(clause, item, hearer)):
         hearer.say(f"{headline(item)} — its text mentions {quoted}.", _below(blurb(item, engine, 600)))

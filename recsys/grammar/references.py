@@ -23,7 +23,8 @@ _POINTING = re.compile(
 |\b(?:the )?(?P<places>{_PLACE}(?:{_AND}(?:the )?{_PLACE})*)(?: ones?\b|(?: {_NOUN})?{_ENDS})
 |(?:\b(?:numbers?|item|option|no\.) ?|#)(?P<numbers>{_NUMBER}(?:{_AND}#?\d{{1,2}})*)\b
 |(?:^|(?<=\bseen )|(?<=\blike )|(?<=\bliked )|(?<=\bloved )|(?<=\bhated )|(?<=\bwhy )|(?<=\btake )|(?<=\bread )
-|(?<=me about )|(?<=^not )|(?<=^compare )|(?<=much is )|(?<=^what about )|(?<=\. )|(?<=\bown ))
+|(?<=me about )|(?<=^not )|(?<=^compare )|(?<=difference between )
+|(?<=much is )|(?<=^what about )|(?<=\. )|(?<=\bown ))
 (?P<bare>\d\d?(?:{_AND}\d\d?)*)(?![.,]\d){_ENDS}
 |(?:(?<=^is )|(?<=^was )|(?<=^does )|(?<=^has ))(?P<asked>the {_PLACE}(?: one)?|\d\d?)\b
 |\b(?P<this>th(?:at|is) (?:one|film|movie|book|item))\b(?! (?:where|with|about|in which))""".replace("\n", ""),

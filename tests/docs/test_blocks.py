@@ -91,7 +91,7 @@ def carry_out(words, page, language_model, monkeypatch, capsys):
             assert package.startswith(".") and set(re.findall(r"\w+", package)) <= set(extras)
         case ["python", script, *arguments]:
             parse_script(script, arguments[: [*arguments, ">"].index(">")], monkeypatch)
-        case ["echo" | "printf", *_] if (pipe := words.index("|")):
+        case ["echo" | "printf", *_] if pipe := words.index("|"):
             typed = subprocess.run(words[:pipe], capture_output=True, check=True).stdout
             monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed), encoding="utf-8"))
             carry_out(words[pipe + 1 :], page, language_model, monkeypatch, capsys)

@@ -25,7 +25,7 @@ ACTS = {
     "restart": "let's start over | forget everything",
     "pick": "which one would you recommend? | you choose",
     "chat": "who won the world cup? | tell me a joke",
-    "remark": "haha | I've heard good things about it | he was my favourite",
+    "remark": "haha | I've heard good things about it | he was my favourite | I'm a bit sad today",
 }
 VERDICTS = {
     ("seen", 1): "I've seen the second one | already watched Alien | seen 2 | I saw #2 last week",
@@ -40,6 +40,8 @@ VERDICTS = {
     ("refused", 0): "not the first one | Jaws looks boring",
     ("why", 1): "why the second one? | why did you suggest Alien? | why 2",
     ("details",): "what's it about? | who is in that one? | Is it scary?",
+    ("details", 0): "what was the first one you showed?",
+    ("compared", 0, 1): "what's the difference between 1 and 2? | compare the first two",
     ("similar", 2): "more like the third | anything similar to Groundhog Day?",
     ("chosen", 0): "I'll take the first | I will have to check out Jaws | Jaws sounds great",
 }

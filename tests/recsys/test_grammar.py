@@ -10,6 +10,13 @@ COMEDY, NO_HORROR = "genres: Comedy", "genres: not Horror"
 NINETIES = "year: at least 1990; year: at most 1999"
 
 
+@pytest.mark.parametrize(
+    "said", ["The cast should include Tom Hanks", "Tom Hanks in the cast", "oops I meant somthing with Tom Hanks"]
+)
+def test_the_words_around_a_name_are_not_searched_for(said, demo):
+    assert "Tom Hanks" in required(said, demo) and not read(said, demo.vocabulary)["query"]
+
+
 def required(request, engine, **options):
     return "; ".join(describe(c) for c in read(request, engine.vocabulary, **options)["constraints"])
 

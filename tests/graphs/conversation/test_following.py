@@ -151,6 +151,7 @@ def test_questions_about_an_item_are_answered_from_the_catalogue(talk):
     assert "Steven Spielberg" in talk("who directed Jaws?").text
     assert "1975" in talk("when did it come out?").text
     assert talk("is it a comedy?").text.startswith("No.")
+    assert "Liked by" in talk("is it any good?").text
     assert "doesn't say" in talk("how long is it?").text
     assert "can't find" in talk("something like Zorblax Nine").text and not talk.items
 
