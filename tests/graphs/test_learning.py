@@ -168,6 +168,7 @@ def test_what_was_learned_otherwise_is_refused_by_name(teas):
     sqlite3.connect(path, isolation_level=None).execute("PRAGMA user_version = 2").connection.close()
     with pytest.raises(RecgraphError, match="has format 2"):
         method("rah").invoke({}, context=context)
+    path.unlink()  # or no later test could erase a user from all of home
 
 
 def test_an_evaluation_trains_on_its_split_and_its_users_and_reports_the_cost(context):

@@ -21,12 +21,12 @@ def is_marked(data):
 
 
 def test_the_mark_stays_with_the_interactions_through_updates():
-    report = import_data("marked", ITEMS, log("TRUE", None, "no"), embed=False)
-    assert is_marked("marked") and "1 of the data's 3" in report["notes"][0]["message"]
-    import_data("marked", ITEMS, embed=False)
-    assert is_marked("marked")
-    import_data("marked", interactions=log(False, False), embed=False)
-    assert not is_marked("marked")
+    report = import_data("made-up", ITEMS, log("TRUE", None, "no"), embed=False)
+    assert is_marked("made-up") and "1 of the data's 3" in report["notes"][0]["message"]
+    import_data("made-up", ITEMS, embed=False)
+    assert is_marked("made-up")
+    import_data("made-up", interactions=log(False, False), embed=False)
+    assert not is_marked("made-up")
 
 
 def test_a_folder_that_is_not_imported_is_marked_too(tmp_path):
