@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from recgraph.graphs import Context, shield
 from recgraph.graphs.resources import Resources
@@ -38,6 +39,12 @@ def context_of(size: int) -> Context:
 def peak() -> float:
     """Resident GB, with the pages of mapped files."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def unshared() -> float:
+    """Resident GB now, without the pages of mapped files. Only Linux tells them apart."""
+    memory = psutil.Process().memory_info()
+    return (memory.rss - getattr(memory, "shared", 0)) / 1e9
 
 
 def generate(size: int) -> None:
@@ -175,7 +182,8 @@ def main(folder: str, size: int) -> None:
         small, large = (sum(sum(pair[side].values()) for pair in rounds) for side in (0, 1))
         print(f"  ratio of the totals {large / small:.2f}")
         now, most = servers[size].submit(peak).result(), servers[size].submit(touch_everything, size).result()
-        print(f"Peak memory at {size:,}: {now:.2f} GB; {most:.2f} GB once every vector has been read", flush=True)
+        print(f"Peak memory at {size:,}: {now:.2f} GB; {most:.2f} GB once every vector has been read")
+        print(f"  {servers[size].submit(unshared).result():.2f} GB of it is the process's own", flush=True)
     recalls(size, texts)
 
 
