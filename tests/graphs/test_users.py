@@ -23,7 +23,8 @@ def test_forgetting_leaves_no_trace_on_disk_and_spares_other_users(context, home
 
 
 def test_memory_is_per_catalogue_unless_all_is_forgotten(context, database):
-    films, shop = Memory("ann", context), Memory("ann", replace(context, data=HEADPHONES))
+    user = context.memory  # a name of its own: lessons belong to the home, which other tests share
+    films, shop = Memory(user, context), Memory(user, replace(context, data=HEADPHONES))
     films.add("no horror")
     shop.add("never Larkwell")
     assert [entry["text"] for entry in shop.export()["entries"]] == ["never Larkwell"]
