@@ -89,6 +89,8 @@ def carry_out(words, page, language_model, monkeypatch, capsys):
         case ["pip", "install", package]:
             extras = tomllib.loads(text_of("pyproject.toml"))["project"]["optional-dependencies"]
             assert package.startswith(".") and set(re.findall(r"\w+", package)) <= set(extras)
+        case [".ci/postgres", *command]:
+            carry_out(command, page, language_model, monkeypatch, capsys)
         case ["python", script, *arguments]:
             parse_script(script, arguments[: [*arguments, ">"].index(">")], monkeypatch)
         case ["echo" | "printf", *_] if pipe := words.index("|"):
