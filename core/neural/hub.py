@@ -10,15 +10,10 @@ from threading import RLock
 from ..errors import RecgraphError
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-# Only what a loader reads: a mirror may list a model's other files and not serve them.
-_NEEDED = [
-    *("config*.json", "*/config.json", "generation_config.json", "modules.json", "sentence_*config.json"),
-    *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json", "tekken.json"),
-    *("vocab.json", "vocab.txt", "merges.txt", "*.model", "chat_template.json", "*.jinja"),
-    *("*model*.safetensors", "*.safetensors.index.json", "adapter_config.json"),
-]
+_NEEDED = ["*.json", "*model*.safetensors", "*.jinja", "*.model", "vocab.txt", "merges.txt"]
 # Of the subfolders, only the numbered modules of sentence-transformers (1_Pooling) are needed.
-_SKIPPED = ["[!0-9]*/*"]
+# Nor are the records of training, which a mirror may list and not serve.
+_SKIPPED = ["[!0-9]*/*", "*_results.json", "trainer_state.json", "data_config.json"]
 _loading = RLock()
 
 

@@ -9,6 +9,7 @@ NAME = "owner/model"
 COMMIT = "a" * 40
 NEEDED = {"config.json", "model.safetensors", "tokenizer.json", "1_Pooling/config.json"}
 NEEDED |= {"generation_config.json", "modules.json", "sentence_bert_config.json", "tokenizer_config.json", "vocab.json"}
+NEEDED |= {"emoji.json", "entity_vocab.json"}  # a few tokenizers have files of their own
 OTHERS = {"pytorch_model.bin", "modeling.py", "onnx/model.onnx", "onnx/config.json", "runs/log.json", "README.md"}
 OTHERS |= {"data_config.json", "eval_results.json", "trainer_state.json"}
 
