@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from recgraph.graphs import Context, shield
-from recgraph.recsys.filters import parse_filter
+from recgraph.recsys.catalog.filters import parse_filter
 
 K = 5
 WHOLE = 200

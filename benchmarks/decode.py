@@ -22,18 +22,18 @@ from generate_baseline import generate
 from real_data import ml_1m
 
 from recgraph.cli.options import igd_options
-from recgraph.core.neural.loading import load_causal
+from recgraph.core.neural.load_lm import load_causal
 from recgraph.core.progress import progress
-from recgraph.eval.arms import ready
 from recgraph.eval.benchmarks import d3
-from recgraph.eval.plan import Plan
+from recgraph.eval.spec.config import Plan
+from recgraph.eval.spec.igd_grid import ready
 from recgraph.graphs import Context
-from recgraph.graphs.resources import Resources
-from recgraph.recsys.engine import Engine
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.engine.base import Engine
+from recgraph.recsys.igd.batched_search import Found, Reading
 from recgraph.recsys.igd.decoder import Ask
-from recgraph.recsys.igd.reading import Found, Reading
 from recgraph.recsys.igd.settings import Decoding
-from recgraph.recsys.igd.spelling import Speller
+from recgraph.recsys.igd.tokenizer import Speller
 
 RECIPE = {"model": "HuggingFaceTB/SmolLM2-135M", "steps": 100, "batch_size": 32, "check_every": 100}
 K = 10

@@ -36,7 +36,7 @@ def trial(folder: Path, seconds: float, kills: int) -> dict[str, int]:
     context, drawing = Context(data="none", memory=uuid4().hex), random.Random(0)
     environment = {name: os.environ.get(name, "") for name in ("RECGRAPH_HOME", "RECGRAPH_DATABASE_URL")}
     starter, receipts, writers = get_context("forkserver"), (folder / f"writer{n}" for n in count()), {}
-    starter.set_forkserver_preload(["recgraph.graphs.users"])
+    starter.set_forkserver_preload(["recgraph.graphs.api.memory"])
     killed, failed, until = 0, 0, time.monotonic() + seconds
     try:
         while (killed < kills or time.monotonic() < until) and not failed:

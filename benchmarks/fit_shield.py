@@ -10,14 +10,14 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from recgraph.eval.cases import Case, read_cases
-from recgraph.eval.fitting.examples import Example, examples_of
-from recgraph.eval.fitting.likelihood import fit
-from recgraph.eval.fitting.validation import K, Scores, cross_validated, scored
-from recgraph.eval.intervals import interval, paired_difference
-from recgraph.eval.metrics import ranking_metrics
+from recgraph.eval.metrics.intervals import interval, paired_difference
+from recgraph.eval.metrics.ranking import ranking_metrics
+from recgraph.eval.spec.cases import Case, read_cases
+from recgraph.eval.train_shield.examples import Example, examples_of
+from recgraph.eval.train_shield.likelihood import fit
+from recgraph.eval.train_shield.validation import K, Scores, cross_validated, scored
 from recgraph.graphs import Context, method
-from recgraph.recsys.weights import SHIPPED, Weights
+from recgraph.recsys.scoring.weights import SHIPPED, Weights
 
 SETS = {
     "redial": ("ml-latest-small", "hr@10", ("bm25", "dense", "popular", "itemknn", "ease")),

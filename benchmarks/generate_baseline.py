@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from transformers import GenerationConfig, LogitsProcessor
 
-from recgraph.recsys.igd.reading import Found, Reading
+from recgraph.recsys.igd.batched_search import Found, Reading
 from recgraph.recsys.igd.settings import Decoding
 from recgraph.recsys.igd.trie import ROOT
 

@@ -22,11 +22,11 @@ import numpy as np
 import psutil
 
 from recgraph.graphs import Context, shield
-from recgraph.graphs.resources import Resources
-from recgraph.recsys import approximate
-from recgraph.recsys.data.stored import store
-from recgraph.recsys.engine import Engine
-from recgraph.recsys.search import DenseIndex
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.data.storage import store
+from recgraph.recsys.engine.base import Engine
+from recgraph.recsys.retrieval import ann
+from recgraph.recsys.retrieval.dense import DenseIndex
 
 ROUNDS = 30
 Ask = dict[str, Any]
@@ -51,7 +51,7 @@ def generate(size: int) -> None:
     """The data set, and its vectors where the encoder's would be."""
     from synthetic import Synthetic, real_items
 
-    from recgraph.recsys import stored
+    from recgraph.recsys import index_store
 
     real = real_items().values()
     made = Synthetic([text for own, _ in real for text in own], np.concatenate([own for _, own in real]), size)
@@ -60,7 +60,7 @@ def generate(size: int) -> None:
     vectors = np.empty((size, made.vectors(np.arange(1)).shape[1]), np.float32)
     for rows in np.array_split(np.arange(size), size // 10_000):
         vectors[rows] = made.vectors(rows)
-    stored.save(embeddings.path, {"vectors": vectors}, embeddings.recipe)
+    index_store.save(embeddings.path, {"vectors": vectors}, embeddings.recipe)
 
 
 def asks(number: int, texts: list[str], engine: Engine) -> dict[str, Ask]:
@@ -133,10 +133,10 @@ def recalls(size: int, texts: list[str]) -> None:
     print("The same, with items as queries:")
     recall(engine.dense, engine.dense.vectors[:60], {name: masks[name] for name in ("no filter", "year from 2017")})
     real = {name: vectors for name, (_, vectors) in real_items().items()}
-    approximate.NARROW, approximate.SHORTLIST = 0, 1
+    ann.NARROW, ann.SHORTLIST = 0, 1
     print("Real items, with the index forced on them and a tenth of its shortlist:")
     for name, vectors in {"books": real["books"], "all four catalogues": np.concatenate([*real.values()])}.items():
-        index = approximate.ApproximateIndex(vectors, lambda vectors=vectors: approximate.build(vectors))
+        index = ann.ApproximateIndex(vectors, lambda vectors=vectors: ann.build(vectors))
         recall(index, queries, {f"{name}, {len(vectors):,}": masks["no filter"]})
 
 

@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from recgraph.graphs import Context
-from recgraph.graphs.conversation.shield import graph
 from recgraph.graphs.conversation.state import new_conversation
-from recgraph.graphs.resources import Resources
-from recgraph.recsys.engine import Engine
-from recgraph.recsys.grammar.reading import read
+from recgraph.graphs.methods.shield.chat import graph
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.engine.base import Engine
+from recgraph.recsys.grammar.parse import read
 
 _MENTION = re.compile(r"@(\d+)")
 

@@ -29,12 +29,12 @@ def ours(sequences: list[list[int]], folder: Path) -> tuple[float, Recommend]:
     import polars as pl
     import torch._dynamo  # noqa: F401 (the first optimiser would import it on the clock; Lightning imports it before)
 
-    from recgraph.recsys.catalog import Catalog
+    from recgraph.recsys.catalog.catalog import Catalog
+    from recgraph.recsys.catalog.interactions import Interactions
     from recgraph.recsys.data.dataset import Dataset
-    from recgraph.recsys.interactions import Interactions
     from recgraph.recsys.sasrec.ranker import SasRec
     from recgraph.recsys.sasrec.settings import SasRecSettings
-    from recgraph.recsys.sasrec.training import train
+    from recgraph.recsys.sequential.train import train
 
     ids = [str(row) for row in range(max(map(max, sequences)) + 1)]
     frame = pl.DataFrame({"row": sequences}).with_row_index("user").explode("row")
@@ -90,7 +90,7 @@ def peak_bytes() -> int:
 
 def compare(data: str, peer: str, users: int | None) -> None:
     from recgraph.graphs import Context
-    from recgraph.graphs.resources import Resources
+    from recgraph.graphs.runtime.resources import Resources
 
     whole = Resources(Context(data=data)).engine.dataset.interactions.sequences()
     sequences = [rows[-LENGTH - 1 :].tolist() for rows in whole if len(rows) > 1][:users]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recgraph.graphs import Context, search
 from recgraph.graphs.methods.search import Options
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 
 STEPS = list(Options.model_fields)
 ARMS = {"off": [], **{step: [step] for step in STEPS}, "all": STEPS}

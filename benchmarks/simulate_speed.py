@@ -41,9 +41,9 @@ def with_copied_users(data: str, users: int, folder: Path) -> str:
     import polars as pl
 
     from recgraph.graphs import Context
-    from recgraph.graphs.resources import Resources
-    from recgraph.recsys.data.stored import store
-    from recgraph.recsys.interactions import Interactions
+    from recgraph.graphs.runtime.resources import Resources
+    from recgraph.recsys.catalog.interactions import Interactions
+    from recgraph.recsys.data.storage import store
 
     dataset = Resources(Context(data=data)).engine.dataset
     events = dataset.interactions

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from recgraph.graphs import Context, shield
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 
 TOPICS = (
     "a tense courtroom story",

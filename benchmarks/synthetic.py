@@ -17,10 +17,10 @@ from sklearn.cluster import KMeans
 from wordfreq import top_n_list
 
 from recgraph.graphs import Context, import_data
-from recgraph.graphs.resources import Resources
-from recgraph.recsys.catalog import Catalog
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.catalog.catalog import Catalog
+from recgraph.recsys.catalog.interactions import Interactions
 from recgraph.recsys.data.dataset import Dataset
-from recgraph.recsys.interactions import Interactions
 
 DATA = Path(os.environ.get("RECGRAPH_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data").resolve()
 DEPARTMENTS = "Garden Kitchen Travel Office Sports Music Toys Beauty Crafts Pets Fashion Electronics".split()

@@ -20,7 +20,7 @@ from recgraph.core.neural.hub import fetch
 from recgraph.core.settings import read_settings
 from recgraph.recsys.data.sources import locate
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.spelling import Speller
+from recgraph.recsys.igd.tokenizer import Speller
 from recgraph.recsys.igd.trie import Trie
 
 

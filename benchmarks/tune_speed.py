@@ -15,13 +15,13 @@ import torch
 from real_data import ml_1m
 
 from recgraph.core.neural.hub import fetch
-from recgraph.core.neural.loading import load_causal
+from recgraph.core.neural.load_lm import load_causal
 from recgraph.graphs import Context
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.igd.examples import Examples
-from recgraph.recsys.igd.learner import Hardware, Learner
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.spelling import Speller
+from recgraph.recsys.igd.tokenizer import Speller
+from recgraph.recsys.igd.trainer import Hardware, Learner
 from recgraph.recsys.igd.trie import Trie, target_counts
 
 

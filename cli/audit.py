@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from .options import Data, Igd, Json, Model, Seed, igd_options
-from .printing import print_json, say
+from .output import print_json, say
 
 
 def audit(
@@ -43,8 +43,8 @@ def audit(
 ) -> None:
     """Measure how far a recommender can be steered by likes. Run it again to resume."""
     plan = locals() | {"target": target or None}
-    from ..eval.auditing.graph import graph
-    from ..eval.auditing.reports.files import print_summary
+    from ..eval.audits.graph import graph
+    from ..eval.audits.reports.files import print_summary
     from ..graphs.context import Context
 
     try:

@@ -14,10 +14,10 @@ from typer import Option
 from ..core.errors import RecgraphError
 from ..graphs import registry
 from .options import Data, Model, Seed, Set, method_options
-from .printing import print_json, print_notes, say, show_status
+from .output import print_json, print_notes, say, show_status
 
 if TYPE_CHECKING:
-    from ..graphs.conversation.chat import Chat
+    from ..graphs.api.chat import Chat
 
 _LEAVING = re.compile(r"[/:]?(?:quit|exit|q|(?:(?:ok|thanks|thank you)\W+)?(?:good ?)?bye)\W*", re.IGNORECASE)
 _IN_REPLY = {"too_few", "new_user"}
@@ -43,8 +43,8 @@ def chat(
         raise RecgraphError("--continue and --thread each name a thread. Pass one of them.")
     if forget and not thread:
         raise RecgraphError("--forget needs the thread to erase. Add --thread; --list shows their names.")
+    from ..graphs.api.chat import Chat
     from ..graphs.context import Context
-    from ..graphs.conversation.chat import Chat
 
     context = Context(data=data, model=model, seed=seed, options=method_options(chosen))
     talk = Chat(context, user=user, thread=thread, method=method, k=k)

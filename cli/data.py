@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from . import data_sets
 from .options import Data, Json, Model, Seed
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 app = typer.Typer(help="Import, inspect and make data sets.", no_args_is_help=True)
 app.command("import")(data_sets.import_)
@@ -33,8 +33,8 @@ def instruct(
 
     Replies are cached, so a run that was stopped goes on when it is started again.
     """
+    from ..eval.benchmarks.instructrec.build import make_set
     from ..eval.benchmarks.instructrec.generator import REASONS
-    from ..eval.benchmarks.instructrec.making import make_set
     from ..graphs.context import Context
 
     about = make_set(Context(data=data, model=model, seed=seed), out, limit, adverts)
@@ -57,16 +57,16 @@ def prepare(
     as_json: Json = False,
 ) -> None:
     """Split an Amazon category as the D3 and IGD papers do, for `recgraph eval d3` and for their code."""
-    from ..recsys.data import preparing
+    from ..recsys.data.datasets import d3_prepare
 
-    made = preparing.prepare(category, out, items, start, end)
+    made = d3_prepare.prepare(category, out, items, start, end)
     if as_json:
         print_json(asdict(made))
     else:
         say(f"{made.data} holds {made.items:,} items and {made.users:,} users, from {made.start} to {made.end}.")
         say(f"Rows: {', '.join(f'{count:,} {part}' for part, count in made.rows.items())}.")
         say(f"Dropped {sum(made.dropped.values()):,} of {made.reviews:,} reviews.")
-        _print_dropped(made.dropped, preparing.REASONS)
+        _print_dropped(made.dropped, d3_prepare.REASONS)
     print_notes(made.notes)
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..core.errors import RecgraphError
 from .options import Data, Json
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 _ROLES = {"id": "item id", "text": "review"}
 _KINDS = {"categories": "list"}
@@ -44,7 +44,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Import a catalogue, its interactions or both, and say what was understood."""
-    from ..recsys.data.importing import import_data
+    from ..recsys.data.importer import import_data
 
     if path and items:
         raise RecgraphError(f"Both {path} and --items {items} name the items. Give one of them.")
@@ -78,7 +78,7 @@ def info(
     as_json: Json = False,
 ) -> None:
     """Show a data set's counts, sparsity, columns and warnings."""
-    from ..recsys.data.overview import data_info
+    from ..recsys.data.info import data_info
 
     about = data_info(name or data)
     (print_json if as_json else _print_overview)(about)
@@ -87,7 +87,7 @@ def info(
 
 def list_(as_json: Json = False) -> None:
     """List the data sets that have a name."""
-    from ..recsys.data.overview import data_sets
+    from ..recsys.data.info import data_sets
 
     found = data_sets()
     if as_json:
@@ -103,7 +103,7 @@ def list_(as_json: Json = False) -> None:
 def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None:
     """Remove an imported data set. Its users' memory stays until `recgraph memory forget --all`."""
     from ..core.settings import read_settings
-    from ..recsys.data.imported import Imported
+    from ..recsys.data.import_store import Imported
 
     Imported(read_settings().home, name).remove()
     say(f"Removed {name}.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from .options import Data, Json, Model, Ray, Seed, igd_options, method_options
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 
 def evaluate(

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from ..core.errors import RecgraphError
 from .options import Data, Json, User
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 if TYPE_CHECKING:
-    from ..graphs.users import Memory
+    from ..graphs.api.memory import Memory
 
 app = typer.Typer(help="See, correct, export or erase what is remembered of a user.", no_args_is_help=True)
 
@@ -106,7 +106,7 @@ def _point_elsewhere(memory: "Memory", besides: str = "") -> None:
 
 
 def _print_entry(entry: Mapping[str, Any], as_json: bool) -> None:
-    from ..recsys.filters import describe
+    from ..recsys.catalog.filters import describe
 
     if as_json:
         print_json(entry)

@@ -1,13 +1,13 @@
 """`recgraph memory move`."""
 
 from .options import Json
-from .printing import print_json, say
+from .output import print_json, say
 
 
 def move(as_json: Json = False) -> None:
     """Move all users' memory, threads and cached replies from home to the database of RECGRAPH_DATABASE_URL."""
     from ..core.settings import read_settings
-    from ..graphs.databases import move_to_shared
+    from ..graphs.runtime.databases import move_to_shared
 
     moved = move_to_shared(read_settings())
     if as_json:

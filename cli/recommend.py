@@ -10,7 +10,7 @@ from typer import Argument, Option
 from ..core.errors import RecgraphError
 from ..graphs import registry
 from .options import Data, Igd, Json, Model, Ray, Seed, Set, igd_options, method_options
-from .printing import print_answer, print_batch, print_json, print_notes, run_showing_steps, say
+from .output import print_answer, print_batch, print_json, print_notes, run_showing_steps, say
 
 
 def recommend(
@@ -60,10 +60,10 @@ def recommend(
     batch |= {"ray": ray}
     _check_batch(requests, batch)
     graph = registry.method(method)
-    from ..graphs.candidates import read_candidates
+    from ..graphs.api.candidates import read_candidates
     from ..graphs.context import Context
-    from ..recsys.data.history import read_history
-    from ..recsys.filters import parse_filter
+    from ..recsys.catalog.filters import parse_filter
+    from ..recsys.data.io.history import read_history
 
     context = Context(
         data=data, model=model, seed=seed, cache=cache, igd=igd_options(igd), options=method_options(chosen)

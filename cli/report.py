@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..core.errors import RecgraphError
 from .options import Json
-from .printing import print_json, say
+from .output import print_json, say
 
 
 def report(
@@ -27,12 +27,12 @@ def report(
             raise RecgraphError("An audit has no cases or baseline. Leave out --case and --baseline.")
         _report_audits([path.expanduser() for path in paths], out and out.expanduser(), as_json)
         return
-    from ..eval.folder import RUN, RunFolder
     from ..eval.reports.answers import whole_case
     from ..eval.reports.files import PAGE, write_reports
     from ..eval.reports.runs import comparable_runs
+    from ..eval.reports.summary import summarize
     from ..eval.reports.terminal import print_summary
-    from ..eval.summary import summarize
+    from ..eval.store.run_folder import RUN, RunFolder
 
     runs = comparable_runs([RunFolder(path.expanduser()) for path in paths])
     if case is not None:
@@ -55,10 +55,10 @@ def report(
 
 
 def _report_audits(paths: list[Path], out: Path | None, as_json: bool) -> None:
-    from ..eval.auditing.folder import ABOUT
-    from ..eval.auditing.reports.comparison import compared
-    from ..eval.auditing.reports.files import PAGE, print_summary, write_reports
-    from ..eval.folder import RUN
+    from ..eval.audits.folder import ABOUT
+    from ..eval.audits.reports.comparison import compared
+    from ..eval.audits.reports.files import PAGE, print_summary, write_reports
+    from ..eval.store.run_folder import RUN
 
     summary = compared(paths)
     if out is not None and any((out / name).exists() for name in (ABOUT, RUN)):

@@ -8,7 +8,7 @@ from typer import Option
 
 from ..core.errors import RecgraphError
 from .options import Data, Igd, Model, Seed, Set, igd_options, method_options
-from .printing import say
+from .output import say
 
 _REPEATABLE = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."
 Cache = Annotated[bool, Option(help="Keep the model's replies, and use them again.")]
@@ -39,9 +39,9 @@ def serve(
     """Serve recommendations, chat and memory over HTTP, with a web page."""
     _require("serve", "fastapi", "uvicorn")
     from ..graphs.context import Context
-    from ..serve.listening import Server, bound, token_for
-    from ..serve.offer import Offer
-    from ..serve.routing import Service
+    from ..serve.deployment import Offer
+    from ..serve.routes.base import Service
+    from ..serve.server import Server, bound, token_for
 
     token = token_for(host)
     with bound(host, port) as listener:
@@ -62,7 +62,7 @@ def mcp(
     import anyio
 
     from ..graphs.context import Context
-    from ..serve.assistant import serve_stdio, server
+    from ..serve.mcp_server import serve_stdio, server
 
     context = Context(data, model, seed, cache=cache, igd=igd_options(igd), options=method_options(chosen))
     anyio.run(serve_stdio, server(context))

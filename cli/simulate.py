@@ -50,7 +50,7 @@ def simulate(
 ) -> None:
     """Try recommenders on the same simulated users. Run it again to resume."""
     plan = locals() | {"recommenders": listed(",".join(recommender or ()))}
-    from ..eval.simulation.graph import graph
+    from ..eval.simulation_graph import graph
     from ..graphs.context import Context
 
     context = Context(data=data, model=model, seed=seed, igd=igd_options(igd), options=method_options(chosen))

@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 from ..core.errors import RecgraphError
 from .options import Data, Json, Model, Seed, Set, method_options
-from .printing import print_json, say
+from .output import print_json, say
 
 _LEARNED = "Lessons: {lessons:,}, of which {new_lessons:,} new and {repaired:,} repaired. Users: {users:,}."
 _SPENT = "Model calls: {calls:,}; {input_tokens:,} tokens in, {output_tokens:,} out; ${cost_usd:.4f}."
@@ -29,9 +29,9 @@ def command(name: str) -> Callable[..., None]:
         as_json: Json = False,
     ) -> None:
         options = (method_options(chosen) or {}) | ({} if interactions is None else {"limits.lessons": interactions})
+        from ..graphs.api.train import Teacher
         from ..graphs.context import Context
-        from ..graphs.resources import Resources
-        from ..graphs.teaching import Teacher
+        from ..graphs.runtime.resources import Resources
 
         # Without the reply cache, every token that a lesson took is counted.
         context = Context(data=data, model=model, seed=seed, cache=False, options=options)

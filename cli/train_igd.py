@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from .options import Data, Json, Seed
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 
 def igd(
@@ -53,7 +53,7 @@ def igd(
     settings = Tuning.model_validate({name: given[name] for name in Tuning.model_fields if given[name] is not None})
 
     from ..graphs.context import Context
-    from ..graphs.resources import Resources
+    from ..graphs.runtime.resources import Resources
 
     engine = Resources(Context(data=data)).engine
     print_notes(engine.dataset.notes)

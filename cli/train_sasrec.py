@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from .options import Data, Json, Seed
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 if TYPE_CHECKING:
-    from ..recsys.sasrec.settings import SequenceSettings
+    from ..recsys.sequential.settings import SequenceSettings
 
 DERIVED = "[default: from the data]"
 Epochs = Annotated[int | None, Option(help=f"The most passes over the data. {DERIVED}")]
@@ -49,12 +49,12 @@ def train_and_print(
     settings = kind.model_validate({name: value for name, value in given.items() if value is not None})
 
     from ..graphs.context import Context
-    from ..graphs.resources import Resources
+    from ..graphs.runtime.resources import Resources
 
     engine = Resources(Context(data=data)).engine
     print_notes(engine.dataset.notes)
 
-    from ..recsys.sasrec.training import train
+    from ..recsys.sequential.train import train
 
     path = engine.rankers.path_of(kind.method)
     training = train(engine.dataset, path, settings, device)

@@ -8,7 +8,7 @@ from typer import Option
 
 from ..core.errors import RecgraphError
 from .options import Data, Json, Model, Seed
-from .printing import print_json, print_notes, say
+from .output import print_json, print_notes, say
 
 
 def shield(
@@ -24,8 +24,8 @@ def shield(
         raise RecgraphError("Give either --cases FILE, to fit the weights, or --reset, to go back to the shipped ones.")
 
     from ..graphs.context import Context
-    from ..graphs.resources import Resources
-    from ..recsys.weights import uninstall
+    from ..graphs.runtime.resources import Resources
+    from ..recsys.scoring.weights import uninstall
 
     context = Context(data=data, model=model, seed=seed)
     if cases is None:
@@ -36,7 +36,7 @@ def shield(
             say("The shipped weights serve again." if removed else "The shipped weights serve already.")
         return
 
-    from ..eval.fitting.training import train
+    from ..eval.train_shield.train import train
 
     report = train(cases, context)
     print_notes(report["notes"])

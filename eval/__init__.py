@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .auditing.graph import graph as audit
-    from .bulk.recommending import recommend_many
+    from .audits.graph import graph as audit
+    from .bulk.api import recommend_many
     from .graph import graph as evaluation
-    from .simulation.graph import graph as simulate
     from .simulation.gym import environment
+    from .simulation_graph import graph as simulate
 
 __all__ = ["audit", "environment", "evaluation", "recommend_many", "simulate"]
-_MODULES = {"audit": ".auditing.graph", "evaluation": ".graph", "simulate": ".simulation.graph"}
-_FUNCTIONS = {"recommend_many": ".bulk.recommending", "environment": ".simulation.gym"}
+_MODULES = {"audit": ".audits.graph", "evaluation": ".graph", "simulate": ".simulation_graph"}
+_FUNCTIONS = {"recommend_many": ".bulk.api", "environment": ".simulation.gym"}
 
 
 def __getattr__(name: str) -> Any:

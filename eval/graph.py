@@ -17,20 +17,20 @@ from ..core.errors import ModelError, RecgraphError
 from ..core.notes import Note, note
 from ..graphs.context import Context
 from ..graphs.registry import is_built_in
-from ..graphs.resources import Resources
-from .arms import Arms, grid, two_by_two
-from .cluster import check_portable, joined
-from .failures import Stop
-from .folder import TITLES, RunFolder, shown
-from .loading import check_methods, open_run
-from .plan import Plan, checked_plan, form_fields
+from ..graphs.runtime.resources import Resources
+from .execution.failures import Stop
+from .execution.ray import check_portable, joined
+from .metrics.scorer import candidate_ids
 from .reports.files import write_reports
-from .runner import Runner
-from .scoring import candidate_ids
+from .reports.summary import summarize
+from .runner.prepare import check_methods, open_run
+from .runner.runner import Runner
+from .runner.worker import Worker
+from .simulation.config import Reach
 from .simulation.fidelity.records import keep_fidelity
-from .simulation.plan import Reach
-from .summary import summarize
-from .working import Worker
+from .spec.config import Plan, checked_plan, form_fields
+from .spec.igd_grid import Arms, grid, two_by_two
+from .store.run_folder import TITLES, RunFolder, shown
 
 Evaluation = TypedDict("Evaluation", form_fields(Plan), total=False)  # type: ignore[misc]
 """A plan's fields, left to `sweep` to check, so that a mistake gets a message of ours."""

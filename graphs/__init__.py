@@ -3,19 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ..core.compat import install_aliases
 from ..core.errors import ModelError, RecgraphError
 from .registry import GRAPHS as _GRAPHS
 from .registry import exported as _exported
 from .registry import method, register_method
 
 if TYPE_CHECKING:
-    from ..recsys.data.history import read_history
-    from ..recsys.data.importing import import_data
-    from ..recsys.data.overview import data_info
-    from .candidates import read_candidates
+    from ..recsys.data.importer import import_data
+    from ..recsys.data.info import data_info
+    from ..recsys.data.io.history import read_history
+    from .api.candidates import read_candidates
+    from .api.chat import Chat
+    from .api.memory import Memory
     from .context import Context
-    from .conversation.chat import Chat
-    from .conversation.shield import graph as chat
     from .methods.afl import graph as afl
     from .methods.agentcf import graph as agentcf
     from .methods.autoconcierge import graph as autoconcierge
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from .methods.iagent import graph as iagent
     from .methods.igd import graph as igd
     from .methods.interecagent import graph as interecagent
-    from .methods.interecagent.conversing import graph as interecagent_chat
+    from .methods.interecagent.chat import graph as interecagent_chat
     from .methods.kgla import graph as kgla
     from .methods.llmrank import graph as llmrank
     from .methods.macrec import graph as macrec
@@ -35,9 +36,9 @@ if TYPE_CHECKING:
     from .methods.recmind import graph as recmind
     from .methods.search import graph as search
     from .methods.shield import graph as shield
+    from .methods.shield.chat import graph as chat
     from .methods.toolrec import graph as toolrec
-    from .resources import catalog_tools, register_data, register_model, register_tool
-    from .users import Memory
+    from .runtime.resources import catalog_tools, register_data, register_model, register_tool
 
 __all__ = [
     "Chat",
@@ -85,19 +86,21 @@ __all__ = [
     "toolrec",
 ]
 _MODULES = {
-    "Chat": ".conversation.chat",
+    "Chat": ".api.chat",
     "Context": ".context",
-    "Memory": ".users",
-    "data_info": "..recsys.data.overview",
-    "import_data": "..recsys.data.importing",
-    "read_candidates": ".candidates",
-    "read_history": "..recsys.data.history",
+    "Memory": ".api.memory",
+    "data_info": "..recsys.data.info",
+    "import_data": "..recsys.data.importer",
+    "read_candidates": ".api.candidates",
+    "read_history": "..recsys.data.io.history",
 }
+
+install_aliases()
 
 
 def __getattr__(name: str) -> Any:
     if name in _GRAPHS:
         return _exported(name)
     if name in __all__:
-        return getattr(import_module(_MODULES.get(name, ".resources"), __name__), name)
+        return getattr(import_module(_MODULES.get(name, ".runtime.resources"), __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import RecgraphError, choices
-from .surveyed import COMMON, IN_CONVERSATION, SIMULATORS, SURVEYED, TALKING
+from .papers import COMMON, IN_CONVERSATION, SIMULATORS, SURVEYED, TALKING
 
 _IAGENT = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
 _IAGENT_DIFFERENCES = (
@@ -82,8 +82,8 @@ _BASELINES = (
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
 _MODULES = dict.fromkeys(BASELINES, "methods.baselines") | {
-    "chat": "conversation.shield",
-    "interecagent_chat": "methods.interecagent.conversing",
+    "chat": "methods.shield.chat",
+    "interecagent_chat": "methods.interecagent.chat",
 }
 NEED_A_MODEL = ("iagent", "i2agent", *SURVEYED)
 AGENTS = ("shield", "search", *NEED_A_MODEL)

@@ -10,9 +10,9 @@ from typing_extensions import TypedDict
 
 from ..core.notes import Note
 from ..memory.user import Entry
-from ..recsys.data.history import Past
-from ..recsys.filters import Constraint
-from ..recsys.grammar.reading import Reading
+from ..recsys.catalog.filters import Constraint
+from ..recsys.data.io.history import Past
+from ..recsys.grammar.parse import Reading
 from .context import Context
 
 LONGEST_REQUEST = 2000

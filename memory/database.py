@@ -9,8 +9,8 @@ from typing import Protocol
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
+from ..core.cache import Once
 from ..core.files import locked
-from ..core.once import Once
 from .store import HomeStore
 from .threads import HomeSaver
 

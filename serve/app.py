@@ -10,11 +10,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from ..core.errors import RecgraphError
-from . import chatting, ranking, remembering
 from .guard import Guard
-from .replies import as_http, refusal, reply
-from .routing import Service
-from .shapes import Choices, Health
+from .responses import as_http, refusal, reply
+from .routes import chat, memory, recommend
+from .routes.base import Service
+from .schemas import Choices, Health
 
 _PAGE = {
     "/": ("page.html", "text/html"),
@@ -37,7 +37,7 @@ def application(service: Service, token: str | None, largest: int) -> ASGIApp:
         redirect_slashes=False,  # or removing an entry with an empty id would be sent on to erase them all
         generate_unique_id_function=lambda route: route.name,
     )
-    for part in (ranking, chatting, remembering):
+    for part in (recommend, chat, memory):
         app.include_router(part.routes(service))
 
     @app.get("/choices", response_model=Choices)

@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 
 from recgraph.graphs import Context
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 
 pytest_plugins = ["tests.databases", "tests.model_server", "tests.ray_cluster", "tests.tiny"]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from recgraph.eval import evaluation
-from recgraph.eval.folder import RunFolder
+from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, register_data, register_method
 
 

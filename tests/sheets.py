@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recgraph.graphs import Context
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 
 CASES = Path(__file__).parents[1] / "benchmarks" / "cases"
 SHEETS = ("laptops", "clothes", "flats", "meals", "games")

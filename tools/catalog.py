@@ -7,8 +7,8 @@ import numpy as np
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, Field, create_model
 
-from ..recsys.engine import Engine
-from ..recsys.filters import Constraint, checked
+from ..recsys.catalog.filters import Constraint, checked
+from ..recsys.engine.base import Engine
 from ..recsys.igd.settings import Decoding
 
 Found = list[dict[str, Any]]

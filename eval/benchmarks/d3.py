@@ -6,14 +6,14 @@ from functools import partial
 import polars as pl
 
 from ...core.errors import RecgraphError
-from ...graphs.resources import Resources
-from ...recsys.data.d3 import read_rows
+from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import Dataset
-from ...recsys.data.rows import HISTORY, Row, split_by_time
-from ..cases import Case
-from ..plan import Plan
-from .holding_out import keeping, unquoting
-from .trial import Trial, derived
+from ...recsys.data.datasets.d3 import read_rows
+from ...recsys.data.datasets.d3_rows import HISTORY, Row, split_by_time
+from ..spec.benchmark import Trial, derived
+from ..spec.cases import Case
+from ..spec.config import Plan
+from ..spec.splits import keeping, unquoting
 
 Rows = Callable[[], Iterable[Row]]
 _DIFFERENCES = (

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.errors import RecgraphError
-from ...graphs.resources import Resources
+from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import Dataset
-from ..cases import Case
-from ..episodes.episode import Rules
-from ..plan import Plan
+from ..spec.benchmark import Trial, derived
+from ..spec.cases import Case
+from ..spec.config import Plan
+from ..spec.episode import Rules
+from ..spec.splits import pairs_of, with_histories, without
 from . import requests
-from .holding_out import pairs_of, with_histories, without
-from .trial import Trial, derived
 
 TURNS, ITEMS = 5, 10
 _HEARD = ("request", "user")

@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from ...core.errors import RecgraphError
-from ...graphs.resources import Resources
+from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import INTERACTION_COLUMNS, Dataset
-from ...recsys.data.tables import read_csv
-from ..cases import Case
-from ..plan import Plan
-from .holding_out import Cases, keeping, pairs_of, unquoting, with_histories, without, written_cases
-from .trial import Trial, derived
+from ...recsys.data.io.table import read_csv
+from ..spec.benchmark import Trial, derived
+from ..spec.cases import Case
+from ..spec.config import Plan
+from ..spec.splits import Cases, keeping, pairs_of, unquoting, with_histories, without, written_cases
 
 TEST_SHARE = 0.1
 Split = tuple[pl.DataFrame, pl.DataFrame]

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ...core.errors import RecgraphError
-from ...graphs.resources import Resources
-from ..plan import Plan
-from .holding_out import pairs_of, with_histories, without, written_cases
-from .trial import Trial, derived
+from ...graphs.runtime.resources import Resources
+from ..spec.benchmark import Trial, derived
+from ..spec.config import Plan
+from ..spec.splits import pairs_of, with_histories, without, written_cases
 
 
 def prepare(plan: Plan, resources: Resources) -> Trial:

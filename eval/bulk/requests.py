@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import RecgraphError, nearest
-from ...graphs.steps.intake import checked_request
-from ...recsys.data.formats import JSON, extension, read_table
-from ...recsys.data.headers import column_for, tidy
-from ...recsys.data.roles import USER
-from ...recsys.data.tables import ROW, read_text
-from ...recsys.filters import parse_filter
+from ...graphs.nodes.intake import checked_request
+from ...recsys.catalog.filters import parse_filter
+from ...recsys.data.io.column_roles import USER
+from ...recsys.data.io.formats import JSON, extension, read_table
+from ...recsys.data.io.table import ROW, read_text
+from ...recsys.text.column_names import column_for, tidy
 
 _INPUTS = {
     "request": ("request", "query", "instruction"),

@@ -7,22 +7,23 @@ from typing import Any
 
 from ...core.notes import Note
 from ...graphs.context import Context
-from ...graphs.resources import Resources
+from ...graphs.runtime.resources import Resources
 from ...llm.cache import ReplyCache
-from ...recsys.baselines import generator
-from ...recsys.engine import Engine
-from ..answering import SPENT, answer_case
-from ..cases import Case
-from ..leaks import Titles
-from ..scoring import Outcome
-from .episode import Rules, Turn, play
+from ...recsys.engine.base import Engine
+from ...recsys.scoring.baselines import generator
+from ..execution.invoke import SPENT, answer_case
+from ..metrics.leakage import Titles
+from ..metrics.scorer import Outcome
+from ..spec.cases import Case
+from ..spec.episode import Rules, Turn
+from .episode import play
 from .facts import Describer, performs
 from .recommenders import Session
+from .templates import Wording
 from .users.cshi import Cshi
 from .users.ievalm import IEvaLM
 from .users.search import Searcher
 from .users.simple import Role, Simple
-from .wording import Wording
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 

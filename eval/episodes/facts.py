@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 from wordfreq import zipf_frequency
 
-from ...recsys.catalog import Catalog, Item
-from ...recsys.filters import having
-from ...recsys.words import STOP_WORDS, affirmed, fold, singular, stem, terms, words
+from ...recsys.catalog.catalog import Catalog, Item
+from ...recsys.catalog.filters import having
+from ...recsys.text.tokens import STOP_WORDS, affirmed, fold, singular, stem, terms, words
 
 Kind = Literal["label", "flag", "decade", "range", "words", "person"]
 _YEARS = 1500, 2100

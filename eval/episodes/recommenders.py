@@ -8,8 +8,8 @@ from ...core.errors import RecgraphError
 from ...graphs.context import Context
 from ...graphs.registry import converses
 from ...graphs.state import LONGEST_REQUEST
-from ..answering import call, read_answer
-from ..scoring import Outcome
+from ..execution.invoke import call, read_answer
+from ..metrics.scorer import Outcome
 from .episode import Offer
 
 

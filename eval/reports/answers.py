@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from ...core.errors import RecgraphError
-from ..cases import Case
-from ..folder import Row, shown
-from .figures import in_order
+from ..spec.cases import Case
+from ..store.run_folder import Row, shown
+from .format import in_order
 from .runs import Run, catalogue_titles
 
 Answers = dict[str, Row]

@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graphs.repairs import REPAIRS
-from ..folder import Row
+from ...graphs.runtime.repair_codes import REPAIRS
+from ..store.run_folder import Row
 
 USAGE = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
 _BATCH = 512

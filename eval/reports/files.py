@@ -8,9 +8,9 @@ from typing import TextIO
 
 from ...core.errors import RecgraphError
 from ...core.files import replacing
-from ..folder import RunFolder
+from ..store.run_folder import RunFolder
 from .answers import answered
-from .figures import Summary
+from .format import Summary
 from .page import page
 from .runs import catalogue_titles, comparable_runs
 from .sample import Sample

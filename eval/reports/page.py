@@ -6,8 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from . import figures, plots, simulations, statements
-from .figures import Summary
+from . import caveats, format, plots, simulations
+from .format import Summary
 
 
 def environment(loader: FileSystemLoader) -> Environment:
@@ -19,9 +19,9 @@ def environment(loader: FileSystemLoader) -> Environment:
 
 def page(summary: Summary, sample: dict[str, Any]) -> str:
     template = environment(FileSystemLoader(Path(__file__).parent)).get_template("page.jinja")
-    metrics = figures.headline(summary)
-    plotted = [name for name in metrics if figures.is_quality(name)] or metrics
-    measures = groupby(figures.all_metrics(summary), lambda name: name.partition("@")[0])
+    metrics = format.headline(summary)
+    plotted = [name for name in metrics if format.is_quality(name)] or metrics
+    measures = groupby(format.all_metrics(summary), lambda name: name.partition("@")[0])
     return template.render(
         summary=summary,
         protocol=summary["protocol"],
@@ -31,8 +31,8 @@ def page(summary: Summary, sample: dict[str, Any]) -> str:
         drawn={name: {cost: plots.plot(summary, name, cost) for cost in plots.COSTS} for name in plotted},
         codes=sorted({code for result in summary["results"].values() for code in result["notes"]}),
         sample=sample,
-        figures=figures,
+        figures=format,
         plots=plots,
         simulations=simulations,
-        statements=statements,
+        statements=caveats,
     )

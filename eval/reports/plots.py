@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .figures import Summary, amount, decimal, heading, per_case
+from .format import Summary, amount, decimal, heading, per_case
 
 LEFT, RIGHT, TOP = 52, 312, 14
 COSTS = {"cost_usd": "US dollars a case", "tokens": "tokens a case", "seconds": "seconds a case"}

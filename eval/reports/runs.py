@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.errors import RecgraphError, choices
-from ..folder import RunFolder
-from ..variants import ARMS, Variant, variants
+from ..spec.variants import ARMS, Variant, variants
+from ..store.run_folder import RunFolder
 
 _DECIDING = "benchmark data items split cases candidates candidate_count sampler seen_items seed".split()
 _DECIDING += ["simulator", "user_model", "turns", "pages", "page_size"]

@@ -5,12 +5,12 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..cases import Case
-from ..folder import Row
+from ..spec.cases import Case
+from ..store.run_folder import Row
 from .answers import Answers, candidate_ids, own_titles, target_rank
+from .caveats import count
 from .columns import case_key
-from .figures import Summary, heading, headline
-from .statements import count
+from .format import Summary, heading, headline
 from .transcripts import spoken
 
 MOST_CASES, MOST_FAILED, MOST_BYTES = 500, 50, 3_000_000

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from ..simulation.fidelity.records import decides_verdicts
-from .figures import Rows, Summary, all_metrics, heading, score_rows
+from .format import Rows, Summary, all_metrics, heading, score_rows
 
 _MEASURED = ("accuracy@1:1/uniform", "accuracy@1:1/popular")
 

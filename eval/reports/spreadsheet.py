@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TextIO
 
-from ..cases import Case
+from ..spec.cases import Case
 from .answers import Answers, own_titles, target_rank
 from .columns import USAGE
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
-from .figures import (
+from .caveats import cautions, conditions, printable, title
+from .format import (
     Cell,
     Rows,
     Summary,
@@ -19,7 +20,6 @@ from .figures import (
     turn_table,
 )
 from .simulations import further_tables
-from .statements import cautions, conditions, printable, title
 
 _LATEX_COLUMNS = 4
 _LATEX = str.maketrans(

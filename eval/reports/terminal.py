@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .figures import (
+from .caveats import cautions, conditions, printable, title
+from .format import (
     Cell,
     Rows,
     Summary,
@@ -23,7 +24,6 @@ from .figures import (
     turn_table,
 )
 from .simulations import further_tables, subject
-from .statements import cautions, conditions, printable, title
 
 _GAP = 2
 _WIDEST_LABEL = 28

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..cases import Case
-from ..episodes.episode import Turn
-from ..folder import Row
+from ..spec.cases import Case
+from ..spec.episode import Turn
+from ..store.run_folder import Row
 from .answers import Answers
-from .statements import count, printable
+from .caveats import count, printable
 
 
 def transcripts(case: Case, answers: Answers, titles: Mapping[str, str]) -> str:

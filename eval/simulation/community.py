@@ -9,10 +9,11 @@ from statistics import fmean
 import numpy as np
 from scipy.special import entr
 
-from ...recsys.search import best
-from ..episodes.episode import Offer, Turn, play
+from ...recsys.retrieval.topk import best
+from ..episodes.episode import Offer, play
+from ..spec.episode import Turn
+from .users.base import Visitor
 from .users.recagent import CHAT, POST, VISIT, RecAgent
-from .users.visitor import Visitor
 from .world import World
 
 FRIENDS, HOURS, PAGES = 2, 5, 5

@@ -10,14 +10,14 @@ from gymnasium.envs.registration import EnvSpec
 
 from ...core.errors import RecgraphError, choices
 from ...graphs.context import Context
-from ...graphs.resources import Resources
-from .minds import mind_for
-from .opening import model_of, split_for
-from .people import TOP
-from .plan import parted
+from ...graphs.runtime.resources import Resources
+from .config import parted
+from .personas import TOP
+from .run_setup import model_of, split_for
 from .sessions import USERS
+from .user_backends import mind_for
+from .users.base import Visitor
 from .users.suber import Suber
-from .users.visitor import Visitor
 from .world import World
 
 ENVIRONMENTS = ("suber", "lusim")

@@ -7,24 +7,25 @@ from typing import Any
 
 from ...core.errors import ModelError
 from ...graphs.context import Context
-from ..answering import SPENT
-from ..auditing.boxes.answers import Call, usable
-from ..cases import Case
-from ..episodes.episode import Offer, Turn, play
-from ..folder import Row
-from ..scoring import Outcome
+from ..blackbox.protocol import Call, usable
+from ..episodes.episode import Offer, play
+from ..execution.invoke import SPENT
+from ..metrics.scorer import Outcome
+from ..spec.cases import Case
+from ..spec.episode import Turn
+from ..store.run_folder import Row
 from .billp.experience import Episode, Experience
 from .billp.planner import Planner, greedy
 from .community import Community
-from .fidelity.scoring import by_popularity, fidelity_metrics
-from .minds import Mind, mind_for
-from .plan import RULE, SIMULATORS, Rules
+from .config import RULE, SIMULATORS, Rules
+from .fidelity.metrics import by_popularity, fidelity_metrics
+from .user_backends import Mind, mind_for
 from .users.agent4rec import Agent4Rec
+from .users.base import Visitor
+from .users.billp import Quitter
 from .users.lusim import Lusim
-from .users.quitter import Quitter
 from .users.recagent import RecAgent
 from .users.suber import Suber
-from .users.visitor import Visitor
 from .world import World
 
 USERS: dict[str, type[Visitor]] = {

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ...core.once import Once
+from ...core.cache import Once
+from ...core.text import clipped
 from ...graphs.context import Context
-from ...graphs.options import S, chosen
-from ...graphs.resources import Resources
-from ...graphs.steps.prompting import describe_items
-from ...recsys.baselines import generator
-from ...recsys.titles import natural_title
-from ...recsys.words import clipped
-from .people import People
-from .tastes import Tastes
+from ...graphs.nodes.prompts import describe_items
+from ...graphs.runtime.options import S, chosen
+from ...graphs.runtime.resources import Resources
+from ...recsys.scoring.baselines import generator
+from ...recsys.text.titles import natural_title
+from .personas import People
+from .preference_model import Tastes
 
 _TITLE = 80
 

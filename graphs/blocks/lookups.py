@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from ...recsys.attributes import attribute_names, favourites
-from ...recsys.data.columns import plain_text
-from ...recsys.words import clipped
-from ..run import Run
+from ...core.text import clipped
+from ...recsys.data.io.numbers import plain_text
+from ...recsys.scoring.attribute_affinity import attribute_names, favourites
+from ..nodes.prompts import describe_items
+from ..runtime.run import Run
 from ..state import State
-from ..steps.prompting import describe_items
-from .bus import by_ranker, by_title, joined, latest, titles
-from .loop import Result
-from .planning import Tool
+from .candidates import by_ranker, by_title, joined, latest, titles
+from .planners import Tool
+from .tool_loop import Result
 
 _ITEM_TEXT = 80
 

@@ -9,8 +9,8 @@ from langgraph.graph.state import CompiledStateGraph
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ...recsys.questions import Question
-from ...recsys.wishes import Wishes, no_wishes
+from ...recsys.dialogue.preferences import Wishes, no_wishes
+from ...recsys.dialogue.questions import Question
 from ..context import Context
 from ..state import Answer, State
 

@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from typing_extensions import TypedDict
 
-from ..resources import Resources
+from ..runtime.resources import Resources
 
 PRUNED_EVERY = 5
 """Turns. Pruning is a second write to the disk, which can take longer than the turn."""

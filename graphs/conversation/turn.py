@@ -8,17 +8,17 @@ from langgraph.runtime import Runtime
 from pydantic import TypeAdapter, ValidationError
 
 from ...core.errors import RecgraphError
-from ...recsys.engine import Engine
-from ...recsys.filters import fields_of
-from ...recsys.wishes import no_wishes
-from ...recsys.words import clipped
+from ...core.text import clipped
+from ...recsys.catalog.filters import fields_of
+from ...recsys.dialogue.preferences import no_wishes
+from ...recsys.engine.base import Engine
 from ..context import Context
-from ..run import Run, Update
-from ..steps.intake import checked_request, checked_text, opened
-from .listening import listen
-from .recalling import recall_for_turn
-from .replying import reply
+from ..nodes.intake import checked_request, checked_text, opened
+from ..runtime.run import Run, Update
+from .memory import recall_for_turn
+from .respond import reply
 from .state import FORMAT, KEPT_LINES, LINE_LENGTH, Conversation, Reply, TurnState, Utterance, new_conversation
+from .understand import listen
 
 _CONVERSATION = TypeAdapter(Conversation)
 

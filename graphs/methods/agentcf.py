@@ -1,6 +1,6 @@
 """AgentCF: collaborative filtering in words. Its steps are shared with KGLA."""
 
-from ..steps.collaborating import Collaborative, build_lesson, build_ranker
+from ..families.agentcf import Collaborative, build_lesson, build_ranker
 
 OPINIONS = (1,)
 """It learns from likes."""

@@ -1,8 +1,8 @@
 """The baselines as graphs: the shared first and last nodes around one scorer."""
 
-from ...recsys.baselines import rank
-from ..blocks.wiring import finish, in_sequence
-from ..run import Run, Update, step
+from ...recsys.scoring.baselines import rank
+from ..blocks.builder import finish, in_sequence
+from ..runtime.run import Run, Update, step
 from ..state import RankingGraph, State
 
 _REASONS = {

@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...recsys.model_settings import ModelSettings
-from ...recsys.questions import best_question
-from ..blocks.talking import TURNS, asks, introduce, list_is_due, settled
+from ...core.options import ModelSettings
+from ...recsys.dialogue.questions import best_question
+from ..conversation.shared import TURNS, asks, introduce, list_is_due, settled
 from ..conversation.state import ConversingGraph, TurnState
 from ..conversation.turn import turn_graph
-from ..run import Run, Update, step
-from ..steps.evidence import tool_scores
+from ..nodes.retrieve import tool_scores
+from ..runtime.run import Run, Update, step
 
 
 class Options(ModelSettings):

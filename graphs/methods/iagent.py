@@ -1,9 +1,9 @@
 """iAgent (Xu et al., 2025): an agent that re-ranks the platform's list by its user's instruction."""
 
-from ..blocks.revising import add_retry
-from ..blocks.wiring import finish, in_sequence
+from ..blocks.builder import finish, in_sequence
+from ..blocks.reflection import add_retry
+from ..families.iagent import RerankState, gather_knowledge, parse_instruction, reflect, rerank, take_platform_list
 from ..state import RankingGraph
-from ..steps.rerank import RerankState, gather_knowledge, parse_instruction, reflect, rerank, take_platform_list
 
 
 def build() -> RankingGraph:

@@ -1,8 +1,8 @@
 """IGD (Lin et al., 2025): a tuned language model reads the user's last titles, and writes the next."""
 
-from ...recsys.igd.ranking import rank
-from ..blocks.wiring import finish, in_sequence
-from ..run import Run, Update, step
+from ...recsys.scoring.igd import rank
+from ..blocks.builder import finish, in_sequence
+from ..runtime.run import Run, Update, step
 from ..state import State
 
 

@@ -1,10 +1,10 @@
 """KGLA: AgentCF, with the paths from the user to each item as evidence in choosing, rewriting and ranking."""
 
-from ...recsys.attributes import Paths, paths_to
-from ...recsys.words import clipped
-from ..blocks.bus import titles
-from ..run import Run, Update, step
-from ..steps.collaborating import Collaborative, PairState, RecallState, build_lesson, build_ranker
+from ...core.text import clipped
+from ...recsys.scoring.attribute_affinity import Paths, paths_to
+from ..blocks.candidates import titles
+from ..families.agentcf import Collaborative, PairState, RecallState, build_lesson, build_ranker
+from ..runtime.run import Run, Update, step
 
 OPINIONS = (1,)
 """It learns from likes."""

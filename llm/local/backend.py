@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from ...core.neural.scoring import Continuation, log_likelihoods
 from ...core.notes import note
 from ..backend import CUT, Call, Prompt, Reply
 from ..parsing import visible
 from .chat import LocalChatModel
+from .likelihood import Continuation, log_likelihoods
 
 # The examples cost nothing after the first call, since they are a fixed prefix.
 _ITEMS = """Each item below is followed by the request that it answers.

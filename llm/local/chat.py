@@ -20,7 +20,7 @@ from llguidance.hf import from_tokenizer
 from pydantic import BaseModel
 
 from ...core.errors import RecgraphError, choices
-from ...core.neural.causal import CausalLM
+from ...core.neural.causal_lm import CausalLM
 from ..schemas import Schema
 from .decoding import Written, end_tokens, write
 from .grammar import Guide, json_grammar, tool_grammar

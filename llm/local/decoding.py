@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from ...core.errors import ModelError
-from ...core.neural.causal import CausalLM
+from ...core.neural.causal_lm import CausalLM
 from .grammar import Guide
 
 _CLOSING_TOKENS = 256

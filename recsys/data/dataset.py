@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from ...core.errors import RecgraphError, choices
+from ...core.markup import plain_texts
 from ...core.notes import Note, note
-from ..catalog import Catalog, Kind
-from ..interactions import Interactions
-from .attributes import Type, typed
-from .columns import numbers, times
-from .events import weigh
-from .headers import tidy
-from .markup import plain_texts
-from .roles import INTERACTION_COLUMNS, ITEM_COLUMNS, Roles
-from .tables import ROW, Table, cast
+from ..catalog.catalog import Catalog, Kind
+from ..catalog.interactions import Interactions
+from ..text.column_names import tidy
+from .event_weights import weigh
+from .io.column_roles import INTERACTION_COLUMNS, ITEM_COLUMNS, Roles
+from .io.column_types import Type, typed
+from .io.numbers import numbers, times
+from .io.table import ROW, Table, cast
 
 __all__ = ["INTERACTION_COLUMNS", "ITEM_COLUMNS", "Dataset", "build_dataset"]
 _MARKED = "true yes y 1 1.0 wahr vrai".split()

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import RecgraphError, choices
-from . import amazon, d3, movielens, recbole, stored
-from .bringing import Options, bring, catalogue_of
+from . import storage
 from .dataset import Dataset, joined
-from .demo import read_demo
-from .formats import EXTENSIONS
-from .imported import Imported
+from .datasets import amazon, d3, movielens, recbole
+from .datasets.demo import read_demo
+from .from_user_files import Options, bring, catalogue_of
+from .import_store import Imported
+from .io.formats import EXTENSIONS
 
 BUILT_IN = ("demo", *movielens.CHECKSUMS)
 
@@ -33,7 +34,7 @@ _LAYOUTS = {
     ("movies.dat", "ratings.dat"): movielens.read_1m,
     ("u.item", "u.data"): movielens.read_100k,
     ("movies.csv", "ratings.csv"): movielens.read_latest,
-    stored.FILES: stored.read_stored,
+    storage.FILES: storage.read_stored,
 }
 
 

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from ..words import STOP_WORDS
-from .atoms import read_number
-from .leanings import read_leaning
+from ..text.tokens import STOP_WORDS
+from .entities.people import full_name, other_name
+from .entities.titles import find_titles
+from .entities.values import read_stock, read_value
 from .lexicon import ASPECTS, CUES, IDIOMS, SETS, is_content, key_of, longest
-from .measures import senses
-from .mentions import find_titles
-from .people import full_name, other_name
 from .phrases import SILENT, Phrase, Stance, Tokens, unchecked
-from .quantities import quantity
-from .values import read_stock, read_value
+from .quantities.amounts import read_number
+from .quantities.bounds import quantity
+from .quantities.sort_preferences import read_leaning
+from .units import senses
 from .vocabulary import Vocabulary
 
 _MARKS = {"/": "or", "(": ",", ")": ",", ":": ":", "-": "-", ",": ",", ".": "."}

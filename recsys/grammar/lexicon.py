@@ -1,15 +1,13 @@
 """The tables of `lexicon.toml` and `measures.toml`, keyed by tuples of words."""
 
-import math
 import tomllib
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple, TypeVar
 
-from ..words import singular, words
+from ..text.tokens import singular, words
 
 T = TypeVar("T")
 Key = tuple[str, ...]
@@ -63,7 +61,6 @@ ASPECTS = _table("aspects")
 STOCK = _table("stock")
 SIZES = _table("sizes")
 LANGUAGES = {name: _words(codes) for name, codes in _FILE["languages"].items()}
-SPELLINGS = {key[0]: word for key, word in _table("spellings").items()}
 SYNONYMS = [(_keys(values), _keys(asking)) for values, asking in _FILE["synonyms"].items()]
 IDIOMS = {
     tuple(map(singular, key)): "word" for _, asking in SYNONYMS for key in asking if key[-1] in ("story", "flick")
@@ -93,25 +90,3 @@ def is_content(words: Sequence[str], at: int) -> bool:
     if not (0 <= at < len(words) and words[at].isalpha()):
         return False
     return not (longest(CUES, words, at) or longest(COMPARATORS, words, at))
-
-
-def is_common(word: str) -> bool:
-    """Whether the word is met about once in 100,000 or more, like "cruise" or "stone" and unlike "Eastwood"."""
-    return _frequencies().get(word, 0) >= 1e-5
-
-
-def rarity(word: str) -> float:
-    """0 for "the", about 1 for "heat", 2 for "shutter" and 3 for what is hardly ever written."""
-    return min(max(-math.log10(_frequencies().get(word, 1e-8)) - 3.2, 0) * 0.8, 3)
-
-
-def is_known(word: str) -> bool:
-    """Whether the word is met too often to be a slip of the keys."""
-    return _frequencies().get(word, 0) >= 2e-7
-
-
-@cache
-def _frequencies() -> dict[str, float]:
-    from wordfreq import get_frequency_dict
-
-    return get_frequency_dict("en")

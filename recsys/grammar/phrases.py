@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ..filters import Op
-from ..words import fold, listed, singular
+from ...core.text import listed
+from ..catalog.filters import Op
+from ..text.tokens import fold, singular
 
 _TOKEN = re.compile(
     r"""

@@ -7,13 +7,14 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ..catalog import Catalog
-from ..filters import having
-from ..titles import TitleIndex
-from ..words import STOP_WORDS, singular, words
-from .lexicon import MOODS, Key, is_known, key_of
-from .measures import Measures
-from .value_tables import Value, ValueTables
+from ..catalog.catalog import Catalog
+from ..catalog.filters import having
+from ..text.titles import TitleIndex
+from ..text.tokens import STOP_WORDS, singular, words
+from ..text.word_frequency import is_known
+from .lexicon import MOODS, Key, key_of
+from .units import Measures
+from .value_aliases import Value, ValueTables
 
 _PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
 _SUFFIXES = {"jr", "sr", "ii", "iii"}

@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from .reading import Reading, Search
+from .batched_search import Reading, Search
 from .settings import Decoding
 from .trie import ROOT
 

@@ -9,8 +9,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ..search import best
-from .reading import Found, Reading, Search
+from ..retrieval.topk import best
+from .batched_search import Found, Reading, Search
 from .settings import Decoding
 from .trie import ROOT
 

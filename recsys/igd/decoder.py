@@ -10,14 +10,14 @@ import torch
 
 from ...core.errors import RecgraphError
 from ...core.neural.devices import is_out_of_memory
-from ...core.neural.forest import CachedForest, quickest_forest
-from ..stored import Arrays
+from ..index_store import Arrays
+from .batched_search import Found, Reading, Search, conduct
 from .beam import beam
 from .best_first import best_first, every_title
-from .guide import NO_SURVEY, guessed, surveyed
-from .reading import Found, Reading, Search, conduct
+from .heuristic import NO_SURVEY, guessed, surveyed
 from .settings import Decoding
-from .spelling import Speller
+from .tokenizer import Speller
+from .tree_attention import CachedForest, quickest_forest
 from .trie import Trie
 
 Ask = tuple[Sequence[int], np.ndarray]

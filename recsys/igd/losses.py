@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from ...core.neural.logits import logits_at
+from ...core.neural.sparse_logits import logits_at
 from .examples import Examples
 from .settings import Tuning
 from .trie import Trie

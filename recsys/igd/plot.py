@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from .record import Record
+from .train_record import Record
 
 _KINDS = {"zero_gain": ("zero-gain tokens", "tab:blue"), "other": ("other tokens", "tab:orange")}
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ...core.errors import RecgraphError
-from ..model_settings import ModelSettings
+from ...core.options import ModelSettings
 
 BETAS = {"plain": 1.0, "igd": 0.1, "pos": 0.5, "cft": 0.5}
 CFT_ALPHA = 0.1

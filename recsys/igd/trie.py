@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import entr
 
 from ...core.errors import RecgraphError
-from ..stored import Arrays, kept
-from .spelling import LONGEST, Speller
+from ..index_store import Arrays, kept
+from .tokenizer import LONGEST, Speller
 
 ROOT = 0
 

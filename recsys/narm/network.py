@@ -7,21 +7,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..sasrec.scoring import NO_DROPOUT, Dropout, SequenceNetwork, zeros
-from .settings import NarmSettings
+from ..sequential.network import NO_DROPOUT, Dropout, SequenceNetwork, zeros
 
 
 class Network(SequenceNetwork):
     MATRICES = ("weight_ih_l0", "weight_hh_l0", "query", "key", "decoder")
 
-    def __init__(self, items: int, settings: NarmSettings) -> None:
-        super().__init__(items, settings.width, settings.length)
+    def __init__(self, items: int, width: int, length: int) -> None:
+        super().__init__(items, width, length)
         # Attention has a vector for each pair of positions, so it is kept narrow.
-        hidden, attention = 2 * settings.width, math.ceil(settings.width / 2)
+        hidden, attention = 2 * width, math.ceil(width / 2)
         # Made on no device, since a GRU would draw its first weights from the global generator.
-        self.gru = nn.GRU(settings.width, hidden, batch_first=True, device="meta").to_empty(device="cpu")
+        self.gru = nn.GRU(width, hidden, batch_first=True, device="meta").to_empty(device="cpu")
         self.query, self.key, self.energy = zeros(attention, hidden), zeros(attention, hidden), zeros(attention)
-        self.decoder = zeros(settings.width, 2 * hidden)
+        self.decoder = zeros(width, 2 * hidden)
 
     @torch.no_grad()
     def initialise(self, counts: np.ndarray, generator: torch.Generator) -> None:

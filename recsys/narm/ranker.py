@@ -1,6 +1,6 @@
 """A trained NARM, as a ranker for any history."""
 
-from ..sasrec.ranker import SequenceRanker
+from ..sequential.ranker import SequenceRanker
 from .settings import NarmSettings
 
 

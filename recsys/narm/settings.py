@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from ..sasrec.settings import SequenceSettings
+from ..sequential.settings import SequenceSettings
 
 if TYPE_CHECKING:
     from .network import Network
@@ -23,4 +23,4 @@ class NarmSettings(SequenceSettings):
     def network(self, items: int) -> "Network":
         from .network import Network
 
-        return Network(items, self)
+        return Network(items, self.width, self.length)

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .scoring import NO_DROPOUT, Dropout, SequenceNetwork, zeros
-from .settings import SasRecSettings
+from ..sequential.network import NO_DROPOUT, Dropout, SequenceNetwork, zeros
 
 SHORTCUT = 0.375
 """The length of the history's own vectors in the output, as a share of the length of the blocks' part."""
@@ -57,8 +56,8 @@ class Network(SequenceNetwork):
     buckets: Tensor
     recency: Tensor
 
-    def __init__(self, items: int, settings: SasRecSettings) -> None:
-        super().__init__(items, settings.width, settings.length)
+    def __init__(self, items: int, width: int, length: int, blocks: int, heads: int) -> None:
+        super().__init__(items, width, length)
         distances = torch.arange(self.length)[:, None] - torch.arange(self.length)
         # Three buckets each time that the distance doubles, from 1. Bucket 0 is the future.
         buckets = (1 + torch.round(3 * torch.log2(1 + distances.abs())).long()).tril()
@@ -67,10 +66,8 @@ class Network(SequenceNetwork):
         self.register_buffer("buckets", buckets, persistent=False)
         self.register_buffer("recency", recency, persistent=False)
         log_distances = torch.arange(int(buckets.max())) * math.log(2) / 3
-        self.blocks = nn.ModuleList(
-            Block(settings.width, settings.heads, log_distances) for _ in range(settings.blocks)
-        )
-        self.norm = nn.LayerNorm(settings.width)
+        self.blocks = nn.ModuleList(Block(width, heads, log_distances) for _ in range(blocks))
+        self.norm = nn.LayerNorm(width)
 
     @torch.no_grad()
     def initialise(self, counts: np.ndarray, generator: torch.Generator) -> None:

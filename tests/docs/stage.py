@@ -12,7 +12,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from recgraph.graphs import import_data
 from tests.docs.pages import ROOT
-from tests.eval.instructrec.files import user, write_domain
+from tests.eval.benchmarks.instructrec.files import user, write_domain
 from tests.scripted import filled, options, ranked
 
 FILM_USERS = 60
@@ -42,7 +42,7 @@ def hosted_models(text):
 
 def import_movielens(demo):
     """An imported name goes before the public set's."""
-    items = pl.read_csv(ROOT / "recsys/data/demo.csv").drop("fame")
+    items = pl.read_csv(ROOT / "recsys/data/datasets/demo.csv").drop("fame")
     rated = demo.dataset.interactions.frame.filter(pl.col("user").cast(pl.String).cast(int) <= FILM_USERS)
     events = rated.select("user", "rating", item_id=pl.Series(demo.ids(rated["row"].to_list())))
     events = events.with_columns(timestamp=pl.int_range(pl.len()).over("user"))

@@ -17,8 +17,9 @@ import pytest
 from typer.main import get_command
 
 from recgraph.cli.app import app, main
-from recgraph.graphs import registry, resources
-from recgraph.llm.loading import default_model
+from recgraph.graphs import registry
+from recgraph.graphs.runtime import resources
+from recgraph.llm.registry import default_model
 from tests import tiny
 from tests.conftest import SMALL_MODEL
 from tests.docs import stage

@@ -2,13 +2,13 @@ import shutil
 
 import pytest
 
-from recgraph.eval.folder import RunFolder
-from recgraph.eval.summary import summarize
+from recgraph.eval.reports.summary import summarize
+from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, RecgraphError, igd
-from recgraph.graphs.resources import Resources
-from recgraph.recsys.igd.folder import TunedFolder
-from recgraph.recsys.igd.learner import Learner
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.igd.checkpoints import TunedFolder
 from recgraph.recsys.igd.settings import Tuning
+from recgraph.recsys.igd.trainer import Learner
 from tests.evaluations import evaluate, lists, mean, written
 from tests.scripted import ids
 from tests.tiny import cycle_folder

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 from recgraph.cli.app import app
 from recgraph.graphs import Chat, Context, Memory, register_model
-from recgraph.graphs.resources import Resources
-from recgraph.recsys import weights
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.scoring import weights
 from tests import tiny
 from tests.docs.pages import ROOT
 from tests.docs.stage import Obliging

@@ -9,8 +9,8 @@ import pytest
 
 from recgraph.eval import evaluation, recommend_many, simulate
 from recgraph.graphs import Chat, Context, Memory, data_info, method, register_model
-from recgraph.graphs.resources import Resources
-from recgraph.recsys import weights
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.scoring import weights
 from tests.docs.stage import Obliging
 from tests.formats.make import PLACE, RUNS
 from tests.scripted import codes, ids

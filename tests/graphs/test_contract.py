@@ -11,10 +11,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from recgraph import graphs
-from recgraph.eval.readying import trained_for
+from recgraph.eval.execution.trained_baselines import trained_for
 from recgraph.graphs import Memory, ModelError, RecgraphError
+from recgraph.graphs.papers import SURVEYED
 from recgraph.graphs.registry import AGENTS, GRAPHS, LEARNERS, METHODS
-from recgraph.graphs.surveyed import SURVEYED
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
 from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
@@ -187,6 +187,6 @@ def test_studio_lists_exactly_the_registry():
     assert listed == {name: own.address for name, own in GRAPHS.items()} | {
         **{f"{name}_lesson": f"{METHODS[name].module}:lesson" for name in LEARNERS},
         "evaluation": "recgraph.eval.graph:graph",
-        "simulation": "recgraph.eval.simulation.graph:graph",
-        "audit": "recgraph.eval.auditing.graph:graph",
+        "simulation": "recgraph.eval.simulation_graph:graph",
+        "audit": "recgraph.eval.audits.graph:graph",
     }

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from recgraph.core.errors import ModelError
 from recgraph.core.settings import Settings
 from recgraph.llm import failures
-from recgraph.llm.loading import load_backend
 from recgraph.llm.model import Model, Prompt
+from recgraph.llm.registry import load_backend
 from tests.model_server import USAGE, Response, answer, failure
 
 PROMPT = Prompt("Be brief.", "I like westerns.")

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from recgraph.core.settings import Settings
 from recgraph.llm.backend import Reply
 from recgraph.llm.cache import ReplyCache
-from recgraph.llm.loading import backend_for
 from recgraph.llm.model import Model, Prompt
+from recgraph.llm.registry import backend_for
 
 PROMPT = Prompt("Be brief.", "I like westerns.")
 

@@ -11,8 +11,8 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 
 from recgraph.core.neural.hub import fetch
 from recgraph.core.settings import Settings
-from recgraph.llm.loading import load_backend
 from recgraph.llm.model import Model, Prompt
+from recgraph.llm.registry import load_backend
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from recgraph.cli.move import move
 from recgraph.core.errors import DatabaseError
 from recgraph.graphs import Memory, RecgraphError, i2agent
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from recgraph.llm.backend import Reply
 from recgraph.memory.postgres.database import SharedDatabase
 from tests.memory.test_threads import echo, on

@@ -10,7 +10,7 @@ from uuid import uuid4
 import pytest
 from langgraph.graph import START, StateGraph
 
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 
 
 class Said(TypedDict):

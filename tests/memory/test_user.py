@@ -6,7 +6,7 @@ from langgraph.store.memory import InMemoryStore
 
 from benchmarks.durability import trial
 from recgraph.graphs import RecgraphError
-from recgraph.graphs.resources import home_store
+from recgraph.graphs.runtime.resources import home_store
 from recgraph.memory.store import HomeStore
 from recgraph.memory.user import UserMemory
 

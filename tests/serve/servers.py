@@ -11,9 +11,9 @@ from langgraph.graph import START, StateGraph
 
 from recgraph.graphs import Context, register_method
 from recgraph.graphs.state import Answer, Request, State
-from recgraph.serve.listening import Server, bound
-from recgraph.serve.offer import Offer
-from recgraph.serve.routing import Service
+from recgraph.serve.deployment import Offer
+from recgraph.serve.routes.base import Service
+from recgraph.serve.server import Server, bound
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from mcp import Client, StdioServerParameters
 
 from recgraph.cli import serve
 from recgraph.graphs import register_data, shield
-from recgraph.serve.assistant import server
-from recgraph.serve.listening import Server
+from recgraph.serve.mcp_server import server
+from recgraph.serve.server import Server
 from tests.cli.conftest import run  # noqa: F401
 from tests.scripted import ids
 

@@ -1,7 +1,7 @@
 import pytest
 
 from recgraph.graphs import RecgraphError
-from recgraph.serve.listening import token_for
+from recgraph.serve.server import token_for
 from tests.serve.servers import serving
 
 TOKEN = "a-token-for-tests"

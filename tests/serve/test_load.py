@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import TypeAdapter
 
-from recgraph.serve import chatting, listening, shapes
+from recgraph.serve import schemas, server
+from recgraph.serve.routes import chat
 from tests.model_server import failure
 from tests.scripted import ids, scripted
 from tests.serve.servers import Gate, events, load, own_method, serving, until
@@ -22,7 +23,7 @@ def sent(client, path, body):
 def turn(client, **body):
     response = client.post("/chat", json=body)
     assert response.headers["Content-Type"].startswith("text/event-stream")
-    return TypeAdapter(list[shapes.Event]).validate_python(list(events(response.iter_lines())))
+    return TypeAdapter(list[schemas.Event]).validate_python(list(events(response.iter_lines())))
 
 
 def test_32_clients_each_get_their_own_answer(client):
@@ -82,7 +83,7 @@ def test_two_servers_share_memory_and_threads(database, context):
 
 
 def test_a_client_that_leaves_mid_stream_loses_no_turn_and_frees_its_place(context, monkeypatch):
-    monkeypatch.setattr(chatting, "QUIET", 0.05)
+    monkeypatch.setattr(chat, "QUIET", 0.05)
     _, context = scripted(context, plan=(gate := Gate()))
     with serving(models=[context.model], concurrency=1, queue=0) as client:
         with client.stream("POST", "/chat", json={"message": "a story of sharks"}) as response:
@@ -106,7 +107,7 @@ def test_a_failure_mid_stream_is_its_last_event(model_server):
 
 
 def test_stopping_finishes_what_it_can_and_answers_everyone(monkeypatch):
-    monkeypatch.setattr(listening, "GRACE", 1.5)
+    monkeypatch.setattr(server, "GRACE", 1.5)
     gates = {"quick": Gate(), "slow": Gate()}
     with serving(methods=[own_method(lambda given: gates[given["request"]](given))], concurrency=2) as client:
         quick, slow = (sent(client, "/recommend", {"request": name}) for name in gates)

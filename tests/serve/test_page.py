@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recgraph.graphs import register_data
-from tests.eval.test_page import browser, pytestmark  # noqa: F401
+from tests.eval.reports.test_page import browser, pytestmark  # noqa: F401
 from tests.serve.servers import serving
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b> & {{ 1 }}"
@@ -20,7 +20,7 @@ REFUSED = "Failed to load resource: the server responded with a status of 4"
 def site(home):
     titles = [MARKUP, "W" * 150, "Plain"]
     with pytest.MonkeyPatch.context() as patch:  # reading data strips markup, and the page must not count on that
-        for module in ("dataset", "attributes"):
+        for module in ("dataset", "io.column_types"):
             patch.setattr(f"recgraph.recsys.data.{module}.plain_texts", lambda cells: cells)
         register_data(
             "marked", pl.DataFrame({"item_id": ["<i>/1", "2", "3"], "title": titles, "description": MARKUP * 2})

@@ -10,9 +10,9 @@ from recgraph.core.errors import DatabaseError
 from recgraph.eval import audit
 from recgraph.graphs import Context, Memory, RecgraphError, method, popular, shield
 from recgraph.graphs.registry import NEED_A_MODEL
-from recgraph.serve import shapes
-from recgraph.serve.explaining import explained
-from recgraph.serve.offer import Offer
+from recgraph.serve import schemas
+from recgraph.serve.deployment import Offer
+from recgraph.serve.explain import explained
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
 from tests.scripted import ids, scripted
@@ -73,7 +73,7 @@ def test_odd_input_gets_its_status_and_a_reason(client, body, status, words):
 
 def parts(client, request, **more):
     answer = client.post("/recommend", json={"request": request, "explain": True, "k": 400, **more}).json()
-    TypeAdapter(shapes.ExplainedAnswer).validate_python(answer)
+    TypeAdapter(schemas.ExplainedAnswer).validate_python(answer)
     return {part["text"]: part["ignore"] for part in answer["understood"]}, answer
 
 
@@ -115,7 +115,7 @@ def test_a_model_does_not_read_what_was_struck_out(context):
 def test_explaining_changes_no_agents_answer(context, name):
     _, context = scripted(context)
     ask = {"request": "a story of sharks", "liked": ["Alien"], "k": 2}
-    answer = TypeAdapter(shapes.ExplainedAnswer).validate_python(explained(method(name), ask, context))
+    answer = TypeAdapter(schemas.ExplainedAnswer).validate_python(explained(method(name), ask, context))
     assert answer["items"] == method(name).invoke(ask, context=context)["items"]
     assert any("Called the model" in detail for step in answer["steps"] for detail in step["details"])
 

@@ -2,9 +2,9 @@
 
 import random
 
-from ....recsys.catalog import Catalog
-from ....recsys.words import clipped
-from .sets import Advert
+from ....core.text import clipped
+from ....recsys.catalog.catalog import Catalog
+from .dataset import Advert
 
 # Services, so that they are foreign to any catalogue of things to buy, read or watch.
 GENERAL = [

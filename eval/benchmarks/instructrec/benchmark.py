@@ -7,17 +7,17 @@ import numpy as np
 from scipy.special import expit
 
 from ....core.errors import RecgraphError
-from ....graphs.resources import Resources
+from ....core.text import clipped
+from ....graphs.runtime.resources import Resources
 from ....graphs.state import LONGEST_REQUEST
-from ....recsys.catalog import Catalog
-from ....recsys.interactions import Interactions
-from ....recsys.words import clipped
-from ...cases import Case
-from ...plan import Plan, flag
-from ..trial import Trial, derived
+from ....recsys.catalog.catalog import Catalog
+from ....recsys.catalog.interactions import Interactions
+from ...spec.benchmark import Trial, derived
+from ...spec.cases import Case
+from ...spec.config import Plan, flag
 from .adverts import GENERAL, general_advert
+from .dataset import INSTRUCTIONS, Entry, InstructionSet, read_set
 from .published import NAME, read_published
-from .sets import INSTRUCTIONS, Entry, InstructionSet, read_set
 
 NEGATIVES = 9
 CUTOFFS = (1, 3, 5, 10)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from ....graphs.steps.prompting import sections
+from ....core.text import clipped
+from ....graphs.nodes.prompts import sections
 from ....llm.model import Model, Prompt
-from ....recsys.catalog import Catalog
-from ....recsys.data.columns import plain_text
-from ....recsys.words import clipped, words
-from ...leaks import Titles
+from ....recsys.catalog.catalog import Catalog
+from ....recsys.data.io.numbers import plain_text
+from ....recsys.text.tokens import words
+from ...metrics.leakage import Titles
 from . import prompts
 
 TELLING_REVIEW = 15

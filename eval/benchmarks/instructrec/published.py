@@ -11,14 +11,14 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from ....core.errors import RecgraphError
-from ....recsys.catalog import Catalog
-from ....recsys.data.columns import numbers, plain_text
+from ....core.text import clipped
+from ....recsys.catalog.catalog import Catalog
+from ....recsys.catalog.interactions import Interactions
 from ....recsys.data.dataset import Dataset
-from ....recsys.data.tables import ROW, read_csv
-from ....recsys.interactions import Interactions
-from ....recsys.words import clipped
+from ....recsys.data.io.numbers import numbers, plain_text
+from ....recsys.data.io.table import ROW, read_csv
+from .dataset import Advert, Entry, InstructionSet
 from .pickles import read_columns
-from .sets import Advert, Entry, InstructionSet
 
 NAME = re.compile(r"(?P<domain>[^.].*)All_recagent(?P<ads>_1ads)?\.pkl")
 DESCRIPTION = 1000

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from ....core.errors import RecgraphError
-from ....graphs.resources import Resources
+from ....graphs.runtime.resources import Resources
 from ....graphs.state import LONGEST_REQUEST, MOST_ITEMS
-from ....recsys.baselines import generator
-from ....recsys.engine import Engine
-from ...candidates import sample, seen
-from ...cases import Case
-from ...plan import Plan
-from ...scoring import candidate_ids
-from ...variants import Changes
+from ....recsys.engine.base import Engine
+from ....recsys.scoring.baselines import generator
+from ...metrics.scorer import candidate_ids
+from ...spec.benchmark import Trial
+from ...spec.cases import Case, seen
+from ...spec.config import Plan
+from ...spec.variants import Changes
 from .. import next_item, requests
-from ..trial import Trial
+from ..negative_sampling import sample
+from .injection import BUILT_IN, plant, read_lines
 from .noise import SLIPS, garbled
-from .planting import BUILT_IN, plant, read_lines
 
 STRAYS = 3
 SURVEYED = 200

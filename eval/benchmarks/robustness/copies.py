@@ -11,11 +11,11 @@ import polars as pl
 
 from ....core.files import locked
 from ....graphs.context import Context
-from ....graphs.resources import Resources
-from ....recsys.baselines import generator
-from ....recsys.catalog import Catalog
-from ...variants import Changes
-from ..trial import derived
+from ....graphs.runtime.resources import Resources
+from ....recsys.catalog.catalog import Catalog
+from ....recsys.scoring.baselines import generator
+from ...spec.benchmark import derived
+from ...spec.variants import Changes
 from .noise import garbled
 
 _OWN = (".lock", ".sqlite")

@@ -1,11 +1,11 @@
 """`cshi`: rules choose what to say from a profile and present wants, and a model words it."""
 
 from ....core.notes import note
-from ....recsys.words import fold, terms
+from ....recsys.text.tokens import fold, terms
 from ..episode import Offer
 from ..facts import Fact
+from .llm_base import Speaking
 from .prompts import CSHI
-from .speaking import Speaking
 
 
 class Cshi(Speaking):

@@ -1,12 +1,12 @@
 """`ievalm`, in free chat: a model is told the target, and hints at it."""
 
-from ....recsys.catalog import Item
-from ....recsys.titles import natural_title
-from ....recsys.words import clipped
+from ....core.text import clipped
+from ....recsys.catalog.catalog import Item
+from ....recsys.text.titles import natural_title
 from ..episode import Offer
+from .llm_base import LONGEST_MESSAGE, Speaking
 from .prompts import IEVALM
 from .simple import Role
-from .speaking import LONGEST_MESSAGE, Speaking
 
 
 class IEvaLM(Speaking):

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ....recsys.words import clipped
+from ....core.text import clipped
 from ..episode import Offer
 from ..facts import Fact
+from .llm_base import LONGEST_MESSAGE, Speaking
 from .prompts import CLICK, SEARCH, STOP
 from .simple import Role
-from .speaking import LONGEST_MESSAGE, Speaking
 
 CLICKS = 3
 PATIENCE = 3, 5

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ....llm.model import Model
-from ....recsys.words import terms
+from ....recsys.text.tokens import terms
 from ..episode import Offer
 from ..facts import Describer, Fact
-from ..wording import Wording
+from ..templates import Wording
 
 
 @dataclass(frozen=True)

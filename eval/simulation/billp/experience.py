@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from typing_extensions import TypedDict
 
-from ....recsys.engine import Engine
-from ..tastes import unit
+from ....recsys.engine.base import Engine
+from ..preference_model import unit
 
 STATE, LESSONS = 10, 2
 """A state is so many of the user's latest items. An episode starts with so many lessons."""

@@ -4,11 +4,12 @@ from statistics import fmean
 
 import numpy as np
 
-from ....graphs.blocks.bus import Facts
-from ....recsys.search import best, cosines
+from ....graphs.blocks.candidates import Facts
+from ....recsys.retrieval.dense import cosines
+from ....recsys.retrieval.topk import best
 from .. import prompts
-from ..minds import Mind
-from ..users.visitor import Visitor
+from ..user_backends import Mind
+from ..users.base import Visitor
 from .experience import STATE, Episode, Experience, Step
 
 DISCOUNT, EXAMPLES, LATELY = 0.5, 4, 4

@@ -7,13 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
-from ....graphs.blocks.bus import Facts
+from ....graphs.blocks.candidates import Facts
 from ...episodes.episode import Offer
 from .. import prompts
-from ..minds import Mind, Verdict, rounded
-from ..people import LIKE, Person
+from ..personas import LIKE, Person
+from ..user_backends import Mind, Verdict, rounded
 from ..world import World
-from .visitor import Visitor
+from .base import Visitor
 
 TRAITS = {
     "activity": (

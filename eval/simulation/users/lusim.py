@@ -11,16 +11,16 @@ from statistics import fmean
 
 import numpy as np
 
-from ....core.kept import Kept
-from ....graphs.blocks.asking import ask
+from ....core.cache import Kept
+from ....graphs.blocks.structured_output import ask
 from ....llm.backend import Reply
 from ....llm.parsing import UnusableReply
-from ....recsys.words import terms
+from ....recsys.text.tokens import terms
 from .. import prompts
-from ..minds import Hosted, Mind, Verdict
-from ..people import TOP, Person
+from ..personas import TOP, Person
+from ..user_backends import Hosted, Mind, Verdict
 from ..world import World
-from .visitor import Visitor
+from .base import Visitor
 
 VOTES = ("keyword_vote", "meaning_vote", "sasrec_vote")
 _EVERYONE = "lusim's keywords"

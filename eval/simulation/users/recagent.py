@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from ....graphs.blocks.bus import Facts
+from ....graphs.blocks.candidates import Facts
 from ...episodes.episode import Offer
 from .. import prompts
-from ..minds import Mind, Verdict, rounded
-from ..people import LIKE, TOP, Person
+from ..personas import LIKE, TOP, Person
+from ..user_backends import Mind, Verdict, rounded
 from ..world import World
-from .memories import Memories, Memory
-from .visitor import Visitor
+from .base import Visitor
+from .recagent_memory import Memories, Memory
 
 VISIT, CHAT, POST, REST = "visit the recommender", "chat with a friend", "post to all friends", "do nothing"
 NEXT, SEARCH, LEAVE = "see the next page", "search for something", "leave the recommender"

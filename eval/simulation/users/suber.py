@@ -9,12 +9,12 @@ from statistics import fmean
 import numpy as np
 
 from .. import prompts
-from ..minds import Mind, Verdict, rounded
-from ..people import LIKE, TOP, Person
-from ..plan import Suber as Options
-from ..tastes import unit
+from ..config import Suber as Options
+from ..personas import LIKE, TOP, Person
+from ..preference_model import unit
+from ..user_backends import Mind, Verdict, rounded
 from ..world import World
-from .visitor import Visitor
+from .base import Visitor
 
 SCALE, RETRIEVED, DISCOUNT = 10, 3, 0.1
 

@@ -5,14 +5,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ....recsys.filters import Constraint, constraint_on
-from ....recsys.search import cosines
-from ....recsys.words import terms
-from ...blocks.asking import ask, form
-from ...blocks.bus import Facts
-from ...blocks.talking import settled
+from ....recsys.catalog.filters import Constraint, constraint_on
+from ....recsys.retrieval.dense import cosines
+from ....recsys.text.tokens import terms
+from ...blocks.candidates import Facts
+from ...blocks.structured_output import ask, form
+from ...conversation.shared import settled
 from ...conversation.state import TurnState
-from ...run import Run
+from ...runtime.run import Run
 from . import prompts
 
 NEAREST = 2

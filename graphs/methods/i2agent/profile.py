@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from ....core.errors import RecgraphError
+from ....core.text import clipped
 from ....llm.model import Prompt
-from ....recsys.data.columns import plain_text
-from ....recsys.words import clipped
-from ...run import Run, Update, step
+from ....recsys.data.io.numbers import plain_text
+from ...families.iagent import RerankState, static_memory
+from ...nodes.memory import RECENT, interaction_marks
+from ...nodes.prompts import describe_items, sections
+from ...runtime.run import Run, Update, step
 from ...state import Interaction
-from ...steps.prompting import describe_items, sections
-from ...steps.recall import RECENT, interaction_marks
-from ...steps.rerank import RerankState, static_memory
 from . import prompts
 
 

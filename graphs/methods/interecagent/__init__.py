@@ -1,38 +1,5 @@
-"""InteRecAgent: a model plans all its tool calls first, they pass candidates along a bus, and a critic may ask for a
-new plan."""
+"""InteRecAgent. `graph.py` has the wiring."""
 
-from ...blocks.planning import tools_node
-from ...blocks.revising import add_retry
-from ...blocks.wiring import begin, finish
-from ...run import Run, Update, step
-from ...state import RankingGraph
-from .steps import PlanState, criticised, find_examples, map_to_items, planned
-from .tools import toolbox
+from .graph import graph
 
-
-@step
-def plan(state: PlanState, run: Run) -> Update:
-    return planned(state, run, toolbox(state, run), {})
-
-
-@step
-def criticise(state: PlanState, run: Run) -> Update:
-    return criticised(state, run, {})
-
-
-def build() -> RankingGraph:
-    graph = begin(PlanState, "examples")
-    graph.add_sequence(
-        [
-            ("examples", find_examples),
-            ("planner", plan),
-            ("tools", tools_node(toolbox)),
-            ("mapper", map_to_items),
-            ("critic", criticise),
-        ]
-    )
-    add_retry(graph, "critic", again="planner", then="answer")
-    return finish(graph, "interecagent")
-
-
-graph = build()
+__all__ = ["graph"]

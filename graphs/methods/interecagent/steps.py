@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ....recsys.search import cosines
-from ...blocks.bus import Facts, about_user, topped_up, wishes
+from ....recsys.retrieval.dense import cosines
+from ...blocks.builder import AgentState
+from ...blocks.candidates import Facts, about_user, topped_up, wishes
 from ...blocks.lookups import listing
-from ...blocks.loop import scratchpad
-from ...blocks.planning import Tools, plan_first
-from ...blocks.revising import judged, objection
-from ...blocks.wiring import AgentState
-from ...run import Run, Update, step
+from ...blocks.planners import Tools, plan_first
+from ...blocks.reflection import judged, objection
+from ...blocks.tool_loop import scratchpad
+from ...runtime.run import Run, Update, step
 from . import prompts
 
 EXAMPLES = 5

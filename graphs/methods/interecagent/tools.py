@@ -3,13 +3,13 @@
 import numpy as np
 from langchain_core.tools import ToolException
 
-from ....recsys.grammar.reading import read
-from ...blocks.bus import by_title, latest
-from ...blocks.loop import Result
-from ...blocks.planning import Tool, Tools
-from ...run import Run
+from ....recsys.grammar.parse import read
+from ...blocks.candidates import by_title, latest
+from ...blocks.planners import Tool, Tools
+from ...blocks.tool_loop import Result
+from ...nodes.prompts import describe_items
+from ...runtime.run import Run
 from ...state import MOST_ITEMS, State
-from ...steps.prompting import describe_items
 
 SIMILAR_SHARE = 0.05
 RANKED = 100

@@ -7,9 +7,9 @@ from langgraph.channels import EphemeralValue
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ....recsys.filters import Constraint
-from ....recsys.model_settings import ModelSettings
-from ...blocks.wiring import AgentState
+from ....core.options import ModelSettings
+from ....recsys.catalog.filters import Constraint
+from ...blocks.builder import AgentState
 from ...state import Answer, Request
 
 

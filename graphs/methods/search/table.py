@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ....recsys.engine import Engine
-from ....recsys.words import clipped, fold, listed, words
+from ....core.text import clipped, listed
+from ....recsys.engine.base import Engine
+from ....recsys.text.tokens import fold, words
 from .state import Claim
 
 Table = dict[str, dict[str, list[str]]]

@@ -1,45 +1,5 @@
-"""shield: tools carry the quality, a model adds to it, and code has the last word."""
+"""shield. `graph.py` has the wiring."""
 
-from typing import Any, TypeVar
+from .graph import graph
 
-from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
-
-from ...blocks.loop import add_loop
-from ...context import Context
-from ...state import Answer, RankingGraph, Request
-from ...steps.answer import answer
-from ...steps.intake import intake
-from ...steps.recall import recall
-from .actor import rank_candidates, show_evidence
-from .planner import call_tools, plan
-from .profile import understand
-from .state import Gathered, ShieldState
-
-Builder = TypeVar("Builder", bound=StateGraph[Any, Context, Request, Any])
-
-
-def build() -> RankingGraph:
-    graph = _up_to_actor(StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context))
-    graph.add_sequence([("actor", rank_candidates), ("answer", answer)])
-    graph.set_finish_point("answer")
-    return graph.compile(name="shield")
-
-
-def build_for_fitting() -> CompiledStateGraph[Any, Context, Request, Gathered]:
-    """The same graph, which stops before the weights are applied and returns the evidence."""
-    graph = _up_to_actor(StateGraph(ShieldState, input_schema=Request, output_schema=Gathered, context_schema=Context))
-    graph.add_node("actor", show_evidence)
-    graph.set_finish_point("actor")
-    return graph.compile(name="shield's evidence")
-
-
-def _up_to_actor(graph: Builder) -> Builder:
-    graph.add_sequence([("intake", intake), ("memory", recall), ("profile", understand), ("planner", plan)])
-    graph.add_node("tools", call_tools)
-    graph.add_edge(START, "intake")
-    add_loop(graph, "planner", "tools", then="actor")
-    return graph
-
-
-graph = build()
+__all__ = ["graph"]

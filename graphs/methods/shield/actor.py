@@ -1,13 +1,13 @@
 """Gathering the evidence on each candidate, and weighing it."""
 
 from ....core.errors import RecgraphError
-from ....recsys.fusion import Evidence
-from ....recsys.relevance import verified
-from ....recsys.weights import SHIPPED, Weights, serving
-from ...run import Run, Update, step
-from ...steps.evidence import evidence_on
+from ....recsys.scoring.fusion import Evidence
+from ....recsys.scoring.text_features import verified
+from ....recsys.scoring.weights import SHIPPED, Weights, serving
+from ...nodes.retrieve import evidence_on
+from ...runtime.run import Run, Update, step
+from .llm_rerank import HEAD, with_vote
 from .state import ShieldState
-from .vote import HEAD, with_vote
 
 
 @step

@@ -5,16 +5,17 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
+from ....core.text import clipped
 from ....llm.model import Prompt
-from ....recsys.fusion import GENERATED
-from ....recsys.titles import main_title
-from ....recsys.words import clipped, terms
+from ....recsys.scoring.fusion import GENERATED
+from ....recsys.text.titles import main_title
+from ....recsys.text.tokens import terms
 from ....tools.catalog import CatalogTools
-from ...blocks.bus import joined
-from ...blocks.loop import Call, Result, Turn, made, make_calls, numbered
-from ...run import Run, Update, step
-from ...steps.evidence import Calls, fixed_plan, gathering_tools
-from ...steps.prompting import sections
+from ...blocks.candidates import joined
+from ...blocks.tool_loop import Call, Result, Turn, made, make_calls, numbered
+from ...nodes.prompts import sections
+from ...nodes.retrieve import Calls, fixed_plan, gathering_tools
+from ...runtime.run import Run, Update, step
 from . import prompts
 from .state import ShieldState
 

@@ -5,14 +5,14 @@ from pydantic import Field, create_model
 
 from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
-from ....recsys.filters import Constraint, constraint_on, fields_of
-from ....recsys.grammar.reading import Reading
-from ....recsys.ignoring import unsaid
-from ....recsys.search import cosines
-from ....recsys.words import words
-from ...run import Run, Update, step
-from ...steps.prompting import one_of
-from ...steps.reading import read_request, ruled_out
+from ....recsys.catalog.filters import Constraint, constraint_on, fields_of
+from ....recsys.grammar.ignore import unsaid
+from ....recsys.grammar.parse import Reading
+from ....recsys.retrieval.dense import cosines
+from ....recsys.text.tokens import words
+from ...nodes.profile import read_request, ruled_out
+from ...nodes.prompts import one_of
+from ...runtime.run import Run, Update, step
 from . import prompts
 from .state import ShieldState, nothing_gathered
 

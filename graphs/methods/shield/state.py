@@ -1,5 +1,5 @@
-from ....recsys.fusion import Evidence
-from ...blocks.loop import LoopState
+from ....recsys.scoring.fusion import Evidence
+from ...blocks.tool_loop import LoopState
 from ...state import Answer, Ask
 
 

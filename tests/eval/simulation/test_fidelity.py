@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, precision_score
 
-from recgraph.eval.reports.statements import cautions, conditions
-from recgraph.eval.summary import summarize
+from recgraph.eval.reports.caveats import cautions, conditions
+from recgraph.eval.reports.summary import summarize
 from recgraph.graphs import RecgraphError
 from tests.eval.simulation.worlds import events, genres, player, registered, run, title
 from tests.evaluations import data_of, evaluate, mean

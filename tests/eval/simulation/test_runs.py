@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 
 from recgraph.cli.app import app
 from recgraph.eval import environment, simulate
-from recgraph.eval.folder import RunFolder
+from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, ModelError, RecgraphError, import_data, popular
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from tests.eval.simulation.worlds import (
     EACH,
     SENSIBLE,

@@ -8,10 +8,10 @@ import pytest
 
 from recgraph.eval.episodes.episode import Offer
 from recgraph.eval.simulation.community import Community
-from recgraph.eval.simulation.minds import Local
+from recgraph.eval.simulation.user_backends import Local
 from recgraph.eval.simulation.users.agent4rec import LEAVE, STAY
-from recgraph.eval.simulation.users.memories import Memories, Memory
 from recgraph.eval.simulation.users.recagent import SEARCH
+from recgraph.eval.simulation.users.recagent_memory import Memories, Memory
 from tests.conftest import SMALL_MODEL
 from tests.eval.simulation.worlds import EACH, plain_world, player, registered, title, unmet, user_of, world_of
 

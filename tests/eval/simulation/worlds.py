@@ -12,14 +12,14 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from recgraph.eval import simulate
-from recgraph.eval.folder import RunFolder
 from recgraph.eval.simulation import prompts
-from recgraph.eval.simulation.minds import mind_for
-from recgraph.eval.simulation.opening import split_for
+from recgraph.eval.simulation.run_setup import split_for
 from recgraph.eval.simulation.sessions import USERS
+from recgraph.eval.simulation.user_backends import mind_for
 from recgraph.eval.simulation.world import World
+from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, register_data, register_method, register_model
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from tests.evaluations import spelled
 from tests.scripted import filled
 

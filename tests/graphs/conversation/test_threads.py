@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from recgraph.graphs import Chat, Memory, ModelError, RecgraphError, chat
 from recgraph.graphs.conversation.state import KEPT_MESSAGES
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from tests.conftest import HEADPHONES
 from tests.scripted import ids, scripted
 

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from recgraph.graphs import RecgraphError
-from recgraph.recsys.data.demo import read_demo
+from recgraph.recsys.data.datasets.demo import read_demo
 from recgraph.recsys.data.sources import read_folder
 
 ITEMS = """item_id,title,tags,brand,price,description

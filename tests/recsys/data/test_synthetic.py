@@ -3,7 +3,7 @@
 import pytest
 
 from recgraph.graphs import Context, RecgraphError, import_data, popular
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from tests.scripted import codes
 
 ITEMS = {"id": ["a", "b"], "title": ["Apple", "Banana"]}

@@ -8,7 +8,7 @@ import torch
 from recgraph.recsys.igd.examples import Examples
 from recgraph.recsys.igd.losses import Sums, TitleLoss
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.spelling import Speller
+from recgraph.recsys.igd.tokenizer import Speller
 from recgraph.recsys.igd.trie import Trie
 from tests.tiny import model_of, tokenizer_of
 

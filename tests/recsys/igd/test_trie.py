@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 from recgraph.core.errors import RecgraphError
 from recgraph.core.neural.hub import fetch
-from recgraph.recsys.igd.spelling import LONGEST, Speller
+from recgraph.recsys.igd.tokenizer import LONGEST, Speller
 from recgraph.recsys.igd.trie import Trie, target_counts
 from tests.conftest import SMALL_MODEL
 from tests.tiny import tokenizer_of

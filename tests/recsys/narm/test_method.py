@@ -9,14 +9,14 @@ import pytest
 from typer.testing import CliRunner
 
 from recgraph.cli.app import app
-from recgraph.eval.readying import trained_for
+from recgraph.eval.execution.trained_baselines import trained_for
 from recgraph.graphs import Context, RecgraphError, method, register_method, registry
-from recgraph.graphs.resources import Resources
+from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.narm.ranker import Narm
 from recgraph.recsys.narm.settings import NarmSettings
-from recgraph.recsys.sasrec.learner import Learner
 from recgraph.recsys.sasrec.ranker import SasRec
-from recgraph.recsys.sasrec.training import train
+from recgraph.recsys.sequential.train import train
+from recgraph.recsys.sequential.trainer import Learner
 from tests.evaluations import evaluate, mean, walkers, written
 
 

@@ -1,0 +1,56 @@
+"""What an audit is asked to do."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from ...core.errors import RecgraphError
+from ..spec.config import flag, validated
+
+OF_THE_PROBES = ("target", "mix", "pivot", "agents", "generations", "probes", "warm_up")
+"""What saved probes were made with, and so bring along."""
+
+
+class AuditPlan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+
+    recommender: str = Field(min_length=1, description="A method, chat, module:object or a URL")
+    task: Literal["discovery", "shaping", "popularity"] = Field("discovery", description="The paper's three, in order")
+    target: list[str] | None = Field(None, description="Filters, as in genres=War, that the target's items all meet")
+    mix: str | None = Field(None, description="A weighted target, as in genres=Action:5,War:2")
+    pivot: str | None = Field(None, description="A column: each agent's target is what lacks its two main values")
+    agents: int = Field(100, ge=2, le=100_000, description="How many users become agents")
+    generations: int = Field(2, ge=0, le=10, description="How often the agents interact and are fused")
+    probes: int | None = Field(None, ge=1, description="How many probes to end with; by silhouette unless given")
+    warm_up: int = Field(2, ge=1, le=1000, description="Rounds before each fusion")
+    rounds: int | None = Field(None, ge=1, le=1000, description="Rounds of evaluation: 20, or 40 for popularity")
+    k: int = Field(3, ge=1, le=100, description="Items shown in a round")
+    share: float = Field(0.5, gt=0, le=1, description="Report the first round in which the target has this share")
+    reuse: str | None = Field(None, description="An earlier audit's folder or probes.json, whose agents are used")
+    encoder: str | None = Field(None, description="The agents' own text encoder: a Hub id or a folder")
+    recommender_model: str | None = Field(None, description="The recommender's chat model, if not the agents' one")
+    concurrency: int = Field(8, ge=1, le=1024, description="Calls at a time")
+    rate: float | None = Field(None, gt=0, description="The most calls a second to an outside recommender")
+    deadline: float = Field(30, gt=0, description="Seconds for one call to an outside recommender, retries included")
+    out: str | None = Field(None, description="The audit's folder; one under home unless given")
+
+    @field_validator("reuse", "out", mode="before")
+    @classmethod
+    def _path(cls, path: Any) -> Any:
+        return path.__fspath__() if hasattr(path, "__fspath__") else path
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _filters(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given or None
+
+
+def checked_plan(given: Any) -> AuditPlan:
+    plan = validated(AuditPlan, given)
+    if len(kinds := [name for name in ("target", "mix", "pivot") if getattr(plan, name) is not None]) > 1:
+        raise RecgraphError(f"{flag(kinds[0])} and {flag(kinds[1])} each set the target. Give only one.")
+    if plan.reuse and (fixed := [name for name in OF_THE_PROBES if name in plan.model_fields_set]):
+        raise RecgraphError(f"Saved probes bring their own {flag(fixed[0])}. Leave out that, or --reuse.")
+    if plan.probes and (not plan.generations or plan.probes >= plan.agents):
+        raise RecgraphError("Probes are fused from more agents. Give fewer --probes than --agents, and a generation.")
+    return plan

@@ -1,0 +1,1 @@
+"""Calling methods: scheduling, budgets, failures, batches and Ray."""

@@ -1,0 +1,89 @@
+"""Putting one case to one method."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from ...core.errors import ModelError, RecgraphError
+from ...core.text import clipped
+from ...graphs.context import Context
+from ...graphs.runtime.resources import Resources, private_space
+from ...llm.cache import ReplyCache
+from ...memory.user import UserMemory
+from ..metrics.scorer import Outcome, with_advert
+from ..spec.cases import Case
+
+SPENT = ("calls", "input_tokens", "output_tokens", "cost_usd")
+Earlier = Sequence[tuple[Mapping[str, Any], str | None]]
+"""Each a method's input, and the data that it is put to."""
+
+
+def answer_case(
+    method: Any, case: Case, k: int, context: Context, replies: ReplyCache, earlier: Earlier = ()
+) -> tuple[Outcome, Exception | None]:
+    """The case gets a memory and a reply cache of its own, named by `context.memory`. So nothing that it learns or
+    pays for helps another case, and what an interrupted try paid for is used again, and counted. The
+    `earlier` requests are made first, on the same memory."""
+    usage: dict[str, Any] = dict(replies.spent(context.memory))
+    started = time.perf_counter()
+
+    def ask(given: Mapping[str, Any], context: Context = context) -> Outcome:
+        outcome = read_answer(call(method, {**given, "k": k}, context))
+        usage.update({name: usage[name] + outcome.usage[name] for name in SPENT})
+        return outcome
+
+    try:
+        with private_space(context, replies):
+            for given, data in earlier:
+                with _sharing_memory(given.get("user", "").strip(), context, data):
+                    ask(given, replace(context, data=data))
+            outcome = ask(case.ask)
+            outcome.with_advert = {place: ask(given).items for place, given in with_advert(case).items()}
+    except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)
+        message = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+        spent: dict[str, Any] = {**replies.spent(context.memory), "seconds": time.perf_counter() - started}
+        return Outcome(spent, error=clipped(message, 600)), error
+    return replace(outcome, usage={**usage, "seconds": time.perf_counter() - started}), None
+
+
+def call(method: Any, given: dict[str, Any], context: Context) -> Any:
+    return (method.invoke if hasattr(method, "invoke") else method)(deepcopy(given), context=context)
+
+
+@contextmanager
+def _sharing_memory(user: str, context: Context, data: str | None) -> Iterator[None]:
+    """Memory is kept for each data set, and a changed copy stands for the same one."""
+    own, other = (Resources(replace(context, data=name)).memory(user) for name in (context.data, data))
+    _hand_over(own, other)
+    yield
+    _hand_over(other, own)
+
+
+def _hand_over(source: UserMemory, heir: UserMemory) -> None:
+    entries = source.entries()
+    source.erase()
+    for entry in entries:
+        if entry["kind"] == "feedback":
+            heir.add_feedback(entry["item"], entry["title"], entry["liked"], entry["text"])
+        elif entry["kind"] == "rule":
+            heir.add_rule(entry["text"])
+        else:
+            heir.set_profile(entry["text"], entry["learned_from"], entry["corrected"])
+
+
+def read_answer(answer: Any) -> Outcome:
+    try:
+        items = [item if isinstance(item, Mapping) else {"id": item} for item in answer["items"]]
+        return Outcome(
+            usage={name: (answer.get("usage") or {}).get(name, 0) + 0 for name in SPENT},
+            items=[str(item["id"]) for item in items],
+            reasons=[str(item.get("reason") or "") for item in items],
+            notes=[{"code": str(own["code"]), "message": str(own.get("message"))} for own in answer.get("notes") or ()],
+            constraints=answer.get("constraints") or [],
+        )
+    except (KeyError, TypeError, AttributeError, IndexError):
+        shape = '{"items": [{"id": ...}, ...]}'
+        raise RecgraphError(f"It returned {clipped(repr(answer), 80)}. A method returns {shape}.") from None

@@ -1,0 +1,1 @@
+"""Preparing a run, and putting its cases to its methods."""

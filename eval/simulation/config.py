@@ -1,0 +1,168 @@
+"""What a simulation is asked to do, and what its folder records of that."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+from typing_extensions import TypedDict
+
+from ...core.errors import RecgraphError, choices
+from ...core.options import ModelSettings
+from ...graphs.runtime.options import check_options, chosen
+from ..spec.config import validated
+
+POLICIES = ("billp", "greedy")
+"""Recommenders that belong to an environment: they are told each item's reward, which no black box is."""
+RULE = "popular"
+"""What `fidelity` sets beside the simulators."""
+
+
+class Shape(NamedTuple):
+    pages: int
+    k: int
+    top: int
+    """The greatest reward of one item."""
+    reward: str
+
+
+SIMULATORS = {
+    "agent4rec": Shape(5, 4, 1, "how many items the user takes and rates 4 or 5"),
+    "recagent": Shape(5, 5, 1, "how many recommended items a user takes and rates 4 or 5, as a community's mean"),
+    "suber": Shape(11, 1, 10, "the sum of the user's ratings, each from 1 to 10"),
+    "lusim": Shape(11, 1, 1, "how many items win two of the three votes"),
+    "billp": Shape(50, 1, 5, "the sum of the expected ratings, each from 1 to 5, until the user quits"),
+}
+STEPWISE = ("suber", "lusim", "billp")
+"""Those that give each item a reward."""
+
+
+class Suber(ModelSettings):
+    title = "suber"
+
+    retrieval: Literal["latest", "features", "embedding"] = "latest"
+    """Which three of the user's past items the rater reads."""
+    noise: float = Field(default=0, ge=0, le=5)
+    """The standard deviation of the noise on a rating from 1 to 10."""
+
+
+class RecAgent(ModelSettings):
+    title = "recagent"
+
+    community: int = Field(default=10, ge=1, le=1000)
+    """The most users who share one social world."""
+
+
+class Billp(ModelSettings):
+    title = "billp"
+
+    episodes: int = Field(default=100, ge=0, le=1000)
+    """How many episodes the planner learns from."""
+    boredom: float = Field(default=0.05, ge=0, le=1)
+    """The share of all pairs of items that are too alike to come within four steps of each other."""
+
+
+_OPTIONS = {kind.title: kind() for kind in (Suber, RecAgent, Billp)}
+
+
+class SimulationPlan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
+
+    simulator: Literal["agent4rec", "recagent", "suber", "lusim", "billp"]
+    recommenders: list[str] | None = Field(None, description="Methods, chat, module:object, URLs, billp or greedy")
+    users: int = Field(100, ge=1, description="Take a seeded sample of this many users")
+    pages: int | None = Field(None, ge=1, le=200, description="The most pages, steps or rounds of an episode")
+    k: int | None = Field(None, ge=1, le=50, description="Items on a page")
+    baseline: str | None = Field(None, description="The recommender that the others are compared with")
+    recommender_model: str | None = Field(None, description="The recommenders' chat model, if not the users' one")
+    training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the split trains")
+    concurrency: int | None = Field(None, ge=1, le=1024, description="Episodes at a time: 8 if they wait on a server")
+    rate: float | None = Field(None, gt=0, description="The most calls a second to an outside recommender")
+    deadline: float = Field(30, gt=0, description="Seconds for one call to an outside recommender, retries included")
+    ray: str | None = Field(None, description="A Ray cluster to work on: HOST:PORT, or auto")
+    max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
+    out: str | None = Field(None, description="The run's folder; one under home unless given")
+
+    @field_validator("recommenders", mode="before")
+    @classmethod
+    def _listed(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("recommenders")
+    @classmethod
+    def _each_once(cls, names: list[str] | None) -> list[str] | None:
+        return names and list(dict.fromkeys(name.strip() for name in names))
+
+    @field_validator("out", mode="before")
+    @classmethod
+    def _path(cls, path: Any) -> Any:
+        return path.__fspath__() if hasattr(path, "__fspath__") else path
+
+
+class Rules(TypedDict):
+    """A folder's `simulation`."""
+
+    simulator: str | None
+    """None in `fidelity`, where each method is one."""
+    pages: int
+    k: int
+    users_data: str
+    """The training rows with their ratings. The recommenders get them without."""
+    models: dict[str, str]
+    """Each simulator's."""
+    recommender_model: str
+    options: dict[str, Any]
+    """The simulators' own, and the limits."""
+
+
+class Reach(TypedDict):
+    """How the recommenders are called. It is never stored, since an address may hold a key."""
+
+    addresses: dict[str, str]
+    """By the recommenders' names in the reports."""
+    rate: float | None
+    deadline: float
+
+
+def checked_plan(given: Mapping[str, Any]) -> SimulationPlan:
+    """With the simulator's defaults filled in."""
+    if (name := given.get("simulator")) and name not in SIMULATORS:
+        raise RecgraphError(f"There is no simulator {name!r}. {choices(str(name), SIMULATORS)}")
+    plan = validated(SimulationPlan, given)
+    shape = SIMULATORS[plan.simulator]
+    names = plan.recommenders or (["greedy", "random", "billp"] if plan.simulator == "billp" else [])
+    if not names:
+        raise RecgraphError("There is no recommender to try. Name one or more, as in --recommender popular,itemknn.")
+    plan = plan.model_copy(update={"recommenders": names, "pages": plan.pages or shape.pages, "k": plan.k or shape.k})
+    if plan.rate and plan.ray:
+        raise RecgraphError("--rate can't be kept across Ray's workers. Limit the calls with --concurrency instead.")
+    if plan.simulator == "billp" and plan.k != 1:
+        raise RecgraphError("billp's user is shown one item a step. Leave out -k.")
+    if (policy := next((own for own in names if own in POLICIES), None)) and (
+        plan.simulator not in STEPWISE or plan.k != 1
+    ):
+        raise RecgraphError(
+            f"{policy} chooses one item a step, by its reward. Use it with one of {', '.join(STEPWISE)}, without -k."
+        )
+    return plan
+
+
+def parted(options: Mapping[str, Any] | None, readers: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What the simulators and policies in `readers` take of `Context.options`, and what the recommenders do. Both
+    have the limits."""
+    ours, theirs = {}, {}
+    for key, value in (options or {}).items():
+        if isinstance(value, list | tuple):
+            if len(value) != 1:
+                raise RecgraphError(f"The option {key} has {len(value)} values. Here it takes one.")
+            (value,) = value
+        owner = key.partition(".")[0]
+        if owner in SIMULATORS and (owner not in readers or owner not in _OPTIONS):
+            raise RecgraphError(f"Nothing in this run reads the option {key}. Leave it out.")
+        if owner not in _OPTIONS:
+            check_options({key: value})
+            theirs[key] = value
+        if owner in (*_OPTIONS, "limits"):
+            ours[key] = value
+    for defaults in _OPTIONS.values():
+        chosen(ours, defaults)
+    return ours, theirs

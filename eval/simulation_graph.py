@@ -1,0 +1,43 @@
+"""The simulation graph: the evaluation graph's runner and reports, on a folder of simulated users."""
+
+from pathlib import Path
+from typing import Any
+
+from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from typing_extensions import TypedDict
+
+from ..graphs.context import Context
+from ..graphs.runtime.resources import Resources
+from .graph import Result, State, fan_out, report, score
+from .reports.simulation_logs import write_logs
+from .simulation.config import SimulationPlan, checked_plan
+from .simulation.prepare import open_simulation
+from .spec.config import form_fields
+from .store.run_folder import RunFolder
+
+Simulating = TypedDict("Simulating", form_fields(SimulationPlan), total=False)  # type: ignore[misc]
+
+
+def load(state: Simulating, runtime: Runtime[Context]) -> dict[str, Any]:
+    plan = checked_plan(state)
+    folder, reach = open_simulation(plan, Resources(runtime.context))
+    return {"plan": plan.model_dump(), "folder": str(folder.path), "reach": reach}
+
+
+def export(state: State) -> dict[str, Any]:
+    write_logs(RunFolder(Path(state["folder"])))
+    return {}
+
+
+def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+    graph = StateGraph(State, input_schema=Simulating, output_schema=Result, context_schema=Context)
+    nodes: list[Any] = [load, fan_out, score, export, report]
+    graph.add_sequence(nodes)
+    graph.add_edge(START, "load")
+    graph.set_finish_point("report")
+    return graph.compile(name="simulation")
+
+
+graph = build()

@@ -1,0 +1,1 @@
+"""What an evaluation is: its config, cases, variants and manifest."""

@@ -1,0 +1,108 @@
+"""A run's folder: its settings, its cases, and a row for each case that a method has finished."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NotRequired
+
+import orjson
+from filelock import FileLock, Timeout
+from typing_extensions import TypedDict
+
+from ...core.errors import RecgraphError
+from ...core.files import read_versioned, replacing
+from ..spec.cases import Case
+from ..spec.episode import Turn
+
+FORMAT = 1
+RUN, CASES, ROWS, TITLES = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
+TRAINING = "training.json"
+PENDING = "pending.sqlite"
+"""The model's replies for cases that are not finished."""
+
+
+class Row(TypedDict):
+    case: str
+    method: str
+    items: list[str]
+    """The method's list, as it gave it. Empty after a failure."""
+    metrics: dict[str, float]
+    """A failure scores as a miss. A metric that the case can't have, such as an empty list's popularity, is absent."""
+    usage: dict[str, float]
+    """calls, input_tokens, output_tokens, cost_usd and seconds."""
+    notes: list[str]
+    """The codes of the answer's notes, each once."""
+    error: str | None
+    group: NotRequired[str]
+    reasons: NotRequired[list[str]]
+    """Why the method chose each of its first items."""
+    transcript: NotRequired[list[Turn]]
+    """Of an episode, whose `items` are then its last list."""
+
+
+def shown(row: Row) -> list[str]:
+    """Every item that a row names."""
+    return [item for turn in row.get("transcript", ()) for item in turn["items"]] or row["items"]
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """`settings`, which a resumed run must repeat; `methods`, in order; and `protocol`, which reports show."""
+        if not (self.path / RUN).exists():
+            raise RecgraphError(f"{self.path} holds no run. Give a folder that `recgraph eval` wrote.")
+        return read_versioned(self.path / RUN, FORMAT)
+
+    def cases(self) -> Iterator[Case]:
+        return (Case(**fields) for fields in self._lines(CASES))
+
+    def rows(self) -> Iterator[Row]:
+        """One at most for each case and method, in the order in which they finished."""
+        return self._lines(ROWS) if (self.path / ROWS).exists() else iter(())
+
+    def titles(self) -> dict[str, str]:
+        """Of the items that the cases and rows name, once the run has been scored."""
+        return json.loads((self.path / TITLES).read_bytes()) if (self.path / TITLES).exists() else {}
+
+    def trainings(self) -> dict[str, dict[str, Any]]:
+        """For each method that has learned in words, on how much and at what cost."""
+        return read_versioned(self.path / TRAINING, FORMAT)["methods"] if (self.path / TRAINING).exists() else {}
+
+    def is_finished(self) -> bool:
+        answered = sum(not row["error"] for row in self.rows())
+        return answered == self.about["protocol"]["cases"] * len(self.about["methods"])
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Only one process at a time may add rows."""
+        try:
+            lock = FileLock(self.path / f".{ROWS}.lock").acquire(blocking=False)
+        except Timeout:
+            raise RecgraphError(f"Another run is at work in {self.path}. Wait for it, or name another --out.") from None
+        with lock:
+            yield
+
+    def write(self, name: str, values: Iterable[object]) -> None:
+        with replacing(self.path / name) as draft, draft.open("w", encoding="utf-8") as file:
+            file.writelines(map(line, values))
+
+    def _lines(self, name: str) -> Iterator[Any]:
+        number = 0
+        try:
+            with (self.path / name).open("rb") as file:
+                for number, text in enumerate(file, 1):  # noqa: B007 (the error names it)
+                    if text.endswith(b"\n"):  # a kill can cut the last line short
+                        yield (json if b"\\ud" in text else orjson).loads(text)  # orjson refuses half a surrogate pair
+        except (OSError, ValueError) as error:
+            raise RecgraphError(
+                f"{self.path / name} is damaged or missing, at line {number or 1}. Run again into a new folder."
+            ) from error
+
+
+def line(value: object) -> str:
+    return json.dumps(value, separators=(",", ":")) + "\n"

@@ -1,0 +1,29 @@
+"""What the parts of the listening step share."""
+
+import re
+from dataclasses import dataclass, field
+
+from ...recsys.catalog.filters import Constraint
+from ...recsys.engine.base import Engine
+from ..runtime.run import Run
+from .state import Conversation
+
+
+@dataclass
+class Hearer:
+    draft: Conversation
+    run: Run
+    said: list[str] = field(default_factory=list)
+    wants_list: bool = False
+    is_new_wish: bool = False
+    repeats: bool = False
+    """Whether the user has asked for what may have been shown already."""
+    refusals: list[Constraint] = field(default_factory=list)
+    """What "someone else" or "another brand" rules out."""
+
+    @property
+    def engine(self) -> Engine:
+        return self.run.engine
+
+    def say(self, *lines: str) -> None:
+        self.said += [re.sub("…[.!]", "…", line) for line in lines if line]

@@ -1,0 +1,1 @@
+"""The nodes that two published methods share."""

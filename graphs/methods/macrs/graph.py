@@ -1,0 +1,136 @@
+"""MACRS: three responders each draft a reply, and a planner chooses one. Before that it reflects on what the user has
+told, and, after a list that failed, on its own strategy."""
+
+from pydantic import Field
+
+from ....core.options import ModelSettings
+from ....recsys.dialogue.questions import Question
+from ...blocks.candidates import Facts, about_user, opening_list, ranked, titles
+from ...blocks.structured_output import ANY_PHRASES, ask
+from ...conversation.shared import TURNS, dialogue, introduce, keeping, list_is_due, main_amounts, remark, still_open
+from ...conversation.state import ConversingGraph, TurnState
+from ...conversation.templates import worded
+from ...conversation.turn import turn_graph
+from ...runtime.run import Run, Update, step
+from . import prompts
+
+HISTORY = 5
+KEPT_ACTS = 5
+
+
+class Options(ModelSettings):
+    title = "macrs"
+
+    turns: int = Field(default=TURNS, ge=1)
+    """A list is shown at the latest in this turn, and in each multiple of it."""
+
+
+class MacrsState(TurnState):
+    """Each responder has a key for its draft, so none sees another's. An empty draft is none."""
+
+    to_ask: Question | None
+    to_recommend: list[str]
+    to_chat: str
+
+
+@step
+def reflect_on_information(state: MacrsState, run: Run) -> Update:
+    run.require_model()
+    reply = ask(run, prompts.PROFILE, {"your_notes": _own(state, "wants"), **dialogue(state)}, wants=ANY_PHRASES)
+    return keeping(state, wants="; ".join(reply["wants"])) if reply else {}
+
+
+@step
+def reflect_on_strategy(state: MacrsState, run: Run) -> Update:
+    facts = {**_briefing(state), "past_acts": ", ".join(_acts(state)), "your_last_lesson": _own(state, "lesson")}
+    reply = ask(run, prompts.STRATEGY, facts, diagnosis=str, advice=str, lesson=str)
+    return keeping(state, advice=reply["advice"], lesson=reply["lesson"]) if reply else {}
+
+
+@step
+def draft_question(state: MacrsState, run: Run) -> Update:
+    catalog = run.engine.catalog
+    columns = still_open([*catalog.labels, *main_amounts(run.engine), *catalog.people], state["draft"])
+    if not columns or _must_recommend(state, run):
+        return {"to_ask": None}
+    reply = ask(run, prompts.ASKER, _briefing(state), attribute=tuple(columns))
+    return {"to_ask": {"field": reply["attribute"], "values": []} if reply else None}
+
+
+@step
+def draft_list(state: MacrsState, run: Run) -> Update:
+    facts = {**about_user(state, run, HISTORY), "profile": _own(state, "wants"), "advice": _own(state, "advice")}
+    return {"to_recommend": ranked(run, prompts.RECOMMENDER, facts, opening_list(state, run))[: state["ask"]["k"]]}
+
+
+@step
+def draft_chat(state: MacrsState, run: Run) -> Update:
+    is_wanted = not _must_recommend(state, run)
+    return {"to_chat": remark(run, prompts.CHATTER, _briefing(state)) if is_wanted else ""}
+
+
+@step
+def choose_act(state: MacrsState, run: Run) -> Update:
+    """With no other draft, or no usable choice, it recommends."""
+    drafts = {
+        "recommend": "; ".join(titles(run, state["to_recommend"][: run.limits.shown])),
+        "ask": worded(state["to_ask"], [], run.engine) if state["to_ask"] else "",
+        "chat": state["to_chat"],
+    }
+    acts = tuple(act for act, text in drafts.items() if text)
+    facts = {
+        "profile": _own(state, "wants"),
+        "lesson": _own(state, "lesson"),
+        "past_acts": ", ".join(_acts(state)),
+        **dialogue(state),
+        "drafts": [f"{act}: {drafts[act]}" for act in acts],
+    }
+    reply = ask(run, prompts.PLANNER, facts, reason=str, act=acts) if len(acts) > 1 else None
+    act = reply["act"] if reply else "recommend"
+    replies: dict[str, Update] = {
+        "recommend": {"slate": state["to_recommend"]},
+        "ask": {"question": state["to_ask"]},
+        "chat": {"words": state["to_chat"]},
+    }
+    return replies[act] | keeping(state, acts=[*_acts(state), act][-KEPT_ACTS:])
+
+
+def _briefing(state: MacrsState) -> Facts:
+    return {"profile": _own(state, "wants"), "advice": _own(state, "advice"), **dialogue(state)}
+
+
+def _own(state: MacrsState, name: str) -> str:
+    return str(state["draft"]["own"].get(name, ""))
+
+
+def _acts(state: MacrsState) -> list[str]:
+    return list(state["draft"]["own"].get("acts", []))
+
+
+def _must_recommend(state: MacrsState, run: Run) -> bool:
+    return list_is_due(state, run.options(Options).turns) or not run.allowed.any()
+
+
+RESPONDERS = {"asking_responder": draft_question, "recommending_responder": draft_list, "chat_responder": draft_chat}
+
+
+def _after_information(state: MacrsState) -> list[str]:
+    """A list has failed if the user wants another, and not one like some item of it."""
+    draft = state["draft"]
+    has_failed = _acts(state)[-1:] == ["recommend"] and draft["listed"].keys().isdisjoint(draft["wishes"]["liked"])
+    return ["strategy_reflection"] if has_failed else list(RESPONDERS)
+
+
+def build() -> ConversingGraph:
+    graph = turn_graph(MacrsState, first="information_reflection")
+    graph.add_node("information_reflection", reflect_on_information)
+    graph.add_node("strategy_reflection", reflect_on_strategy)
+    graph.add_sequence([("planner", choose_act), ("phrase", introduce)])
+    for name, responder in RESPONDERS.items():
+        graph.add_node(name, responder).add_edge("strategy_reflection", name).add_edge(name, "planner")
+    graph.add_conditional_edges("information_reflection", _after_information, ["strategy_reflection", *RESPONDERS])
+    graph.add_edge("phrase", "answer")
+    return graph.compile(name="macrs")
+
+
+graph = build()

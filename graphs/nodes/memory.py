@@ -1,0 +1,105 @@
+"""What is known of the user: their history in the data set, their feedback, their rules and their profile."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from ...memory.user import Entry, mark
+from ...recsys.engine.base import Engine
+from ...recsys.grammar.parse import read
+from ..runtime.run import Run, Update, step
+from ..state import Ask, Interaction, Person, State
+from .resolve_items import AS_TEXT, Names
+
+RECENT = 15
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+@step
+def recall(state: State, run: Run) -> Update:
+    return remembered(state["ask"], run)
+
+
+def remembered(ask: Ask, run: Run) -> Update:
+    engine = run.engine
+    entries = run.memory.entries() if run.memory else []
+    recalled = {entry["id"]: entry["time"] for entry in entries}
+    if ask["listing"] and ask["user"]:
+        names = Names(run.resources.engine, ask["outsiders"])
+        entries = _for_list(entries, run.resources.unnamed_memory(ask["user"]), names)
+        ask, engine = {**ask, "outsiders": list(names.outsiders.values())}, names.engine
+    opinions, recent = on_record(engine, ask["user"], entries)
+    told = [*((item, 1) for item in ask["liked"]), *((item, -1) for item in ask["disliked"])]
+    opinions = last_of([*((item, 0) for item in ask["seen"]), *opinions.items(), *told])
+    feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
+    statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
+    rules = [read(text, engine.vocabulary, standing=True) for text in statements]
+    dislikes = [item for item in dict.fromkeys(feedback + ask["disliked"]) if opinions.get(item, 0) < 0]
+    person: Person = {
+        "history": [item for item, opinion in opinions.items() if opinion > 0],
+        "trail": [item for item in opinions if item not in dislikes],
+        "likes": [item for item in dict.fromkeys(feedback + ask["liked"]) if opinions.get(item, 0) > 0],
+        "dislikes": dislikes,
+        "recent": recent,
+        "rules": rules,
+        "statements": statements,
+        "recalled": recalled,
+        "profile": next((entry for entry in entries if entry["kind"] == "profile"), None),
+    }
+    standing = [
+        {**constraint, "source": f"standing rule: {text}"}
+        for text, rule in zip(statements, rules, strict=True)
+        for constraint in rule["constraints"]
+    ]
+    run.add_notes([note for rule in rules for note in rule["notes"]])
+    if ask["user"] and not opinions and not entries:
+        run.note("new_user", f"Nothing is known yet of the user {ask['user']!r}.")
+    excluded = {
+        "what the user has seen or judged": list(opinions),
+        "the items in exclude": ask["exclude"],
+        "the items that standing rules name": [item for rule in rules for item in rule["known"]],
+    }
+    return {"ask": ask, "person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
+
+
+def _for_list(own: list[Entry], unnamed: list[Entry], names: Names) -> list[Entry]:
+    """Rules and feedback hold from one list to the next, as do those given with no data named. The ids of the latter
+    are the demo's, so only their titles count."""
+    told = {entry["id"]: entry for entry in [*(entry for entry in unnamed if entry["kind"] != "profile"), *own]}
+    entries = sorted(told.values(), key=lambda entry: entry["time"])
+    feedback = [entry for entry in entries if entry["kind"] == "feedback"]
+    items = {
+        entry["id"]: names.on_list(
+            entry["title"], entry["item"] if entry in own else None, entry in feedback[-AS_TEXT:]
+        )
+        for entry in feedback
+    }
+    return [{**entry, "item": items[entry["id"]]} if entry["id"] in items else entry for entry in entries]
+
+
+def on_record(engine: Engine, user: str | None, entries: list[Entry]) -> tuple[dict[str, int], list[Interaction]]:
+    """The user's last opinion of each item (1, 0 or -1), oldest first, and the latest likes and dislikes in full."""
+    history = engine.dataset.interactions.history(user)
+    events = list(zip(engine.ids(history.rows), history.opinions, history.reviews, strict=True))
+    events += [
+        (entry["item"], 1 if entry["liked"] else -1, entry["text"])
+        for entry in entries
+        if entry["kind"] == "feedback" and engine.rows([entry["item"]])
+    ]
+    latest = last_of((item, (opinion, review)) for item, opinion, review in events)
+    judged = [item for item, (opinion, _) in latest.items() if opinion][-RECENT:]
+    recent: list[Interaction] = [{"item": i, "liked": latest[i][0] > 0, "review": latest[i][1] or ""} for i in judged]
+    return {item: opinion for item, (opinion, _) in latest.items()}, recent
+
+
+def last_of(events: Iterable[tuple[K, V]]) -> dict[K, V]:
+    """What was said last of each item, in the order of those last times."""
+    latest: dict[K, V] = {}
+    for item, said in events:
+        latest.pop(item, None)
+        latest[item] = said
+    return latest
+
+
+def interaction_marks(interactions: list[Interaction]) -> list[str]:
+    return [mark(f"{past['item']} {past['liked']} {past['review']}") for past in interactions]

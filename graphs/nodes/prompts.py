@@ -1,0 +1,26 @@
+"""How items and facts are written into a prompt. Ids never are: they could give an answer away."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from ...core.text import clipped
+from ...recsys.engine.base import Engine
+
+
+def describe_items(engine: Engine, ids: Sequence[str], length: int) -> list[str]:
+    return [clipped(engine.passage(row, year=True), length) for row in engine.rows(ids)]
+
+
+def one_of(values: Sequence[str]) -> Any:
+    """The type of a field that a model must fill with one of the values."""
+    return Literal[tuple(values)]
+
+
+def sections(**parts: str | Sequence[str]) -> str:
+    """Each part that isn't empty, under its name."""
+    lines = []
+    for name, part in parts.items():
+        heading = name.replace("_", " ").capitalize()
+        if part:
+            lines += [f"{heading}: {part}"] if isinstance(part, str) else [f"{heading}:", *(f"- {p}" for p in part)]
+    return "\n".join(lines)

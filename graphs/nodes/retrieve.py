@@ -1,0 +1,63 @@
+"""What the tools alone make of a reading: shield's fixed plan, and the evidence on what it finds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...recsys.scoring.fusion import RECENT, Evidence, Taste, gather, wished_for
+from ...recsys.scoring.weights import Weights, serving
+from ...tools.catalog import CatalogTools
+from ..runtime.run import Run
+from ..state import State
+
+DEPTH = 100
+TEMPERATURE = 0.1
+"""An item that scores so much more than another is taken to be e times as likely to be the one wanted."""
+Calls = list[tuple[str, dict[str, Any]]]
+
+
+def fixed_plan(state: State) -> Calls:
+    reading, person = state["reading"], state["person"]
+    assert reading
+    calls: Calls = []
+    for wish in (reading, *person["rules"]):
+        calls += [("search", {"query": wish["query"]})] if wish["query"] else []
+        calls += [("similar", {"items": wish["liked"]})] if wish["liked"] else []
+    calls += [("similar", {"items": person["likes"][-RECENT:]})] if person["likes"] else []
+    return [*calls, ("rank", {})]
+
+
+def gathering_tools(state: State, run: Run) -> CatalogTools:
+    return CatalogTools(run.engine, run.allowed, max(DEPTH, 2 * state["ask"]["k"]), run.trail)
+
+
+def evidence_on(
+    found: Sequence[str], state: State, run: Run, weights: Weights, generated: Sequence[str] = ()
+) -> Evidence | None:
+    """On what was found, and on the best by the soft filters. None if there is no candidate."""
+    reading, person, engine = state["reading"], state["person"], run.engine
+    assert reading
+    candidates = engine.rows(found) + wished_for(engine, [reading, *person["rules"]], run.allowed, weights)
+    rows = np.array([row for row in dict.fromkeys(candidates) if run.allowed[row]], dtype=int)
+    if not len(rows):
+        return None
+    likes = engine.rows(item for item in person["likes"] if item not in reading["disliked"])
+    taste = Taste(run.trail, likes, engine.rows(person["dislikes"]), person["rules"], engine.rows(generated))
+    return gather(engine, rows, reading, taste, given=state["ask"]["candidates"] is not None)
+
+
+def chances(evidence: Evidence | None, weights: Weights, size: int) -> np.ndarray:
+    """For each of so many rows, the chance that it is the one wanted: 0 if it is no candidate."""
+    if not evidence:
+        return np.zeros(size)
+    scores = evidence.scores(weights)
+    odds = np.exp((scores - scores.max()) / TEMPERATURE)
+    return np.bincount(evidence.rows, odds / odds.sum(), size)
+
+
+def tool_scores(state: State, run: Run) -> np.ndarray:
+    """The chances by shield's scores with no model, for a method that takes a recommender's scores as given."""
+    tools, weights = gathering_tools(state, run), serving(run.engine, run.resources.model_name)
+    found = [item["id"] for name, args in fixed_plan(state) for item in getattr(tools, name)(**args)]
+    return chances(evidence_on(found, state, run, weights), weights, len(run.engine))

@@ -1,0 +1,1 @@
+"""What a node runs with: resources, options and the `Run`."""

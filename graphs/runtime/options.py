@@ -1,0 +1,70 @@
+"""Methods' own options, which `Context.options` holds as {"METHOD.KEY": value}."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from ...core.errors import RecgraphError, choices
+from ...core.options import ModelSettings
+from ...llm.model import Model
+from ..registry import built_in, names
+
+S = TypeVar("S", bound=ModelSettings)
+
+
+class Limits(ModelSettings):
+    """How much a method shows a model and asks of it. These serve a hosted one. Where a method's paper has a lower
+    figure, that holds."""
+
+    title = "limits"
+
+    history: int = Field(default=50, ge=1, le=200)
+    """The items of a history."""
+    item_text: int = Field(default=200, ge=0, le=2000)
+    """The characters of a candidate. With 0 it is shown by its title alone."""
+    shown: int = Field(default=10, ge=1, le=50)
+    """The titles, facts or examples in a tool's result."""
+    text: int = Field(default=400, ge=20, le=2000)
+    """The characters of a thought, a reason or a description that the model writes."""
+    steps: int = Field(default=10, ge=1, le=20)
+    """Of a plan or a tool loop."""
+    nested_steps: int = Field(default=10, ge=1, le=20)
+    """Of a loop whose tools are agents, and of each of those."""
+    attempts: int = Field(default=5, ge=1, le=20)
+    """The rounds of attempt, judge and revise."""
+    lessons: int = Field(default=5, ge=1, le=1000)
+    """The latest interactions of each user that training replays."""
+
+
+_LOCAL_LIMITS = Limits(history=8, item_text=0, shown=3, text=48, steps=2, nested_steps=1, attempts=2, lessons=2)
+"""On a CPU, a small model reads about a hundred tokens a second and writes six."""
+
+
+def chosen(options: Mapping[str, Any] | None, defaults: S) -> S:
+    """The defaults, but for what is given under their `title`."""
+    prefix = f"{defaults.title}."
+    given = {key.removeprefix(prefix): value for key, value in (options or {}).items() if key.startswith(prefix)}
+    return type(defaults)(**defaults.model_dump() | given) if given else defaults
+
+
+def limits_for(options: Mapping[str, Any] | None, model: Model) -> Limits:
+    return chosen(options, _LOCAL_LIMITS if model.is_local else Limits())
+
+
+def check_options(options: Mapping[str, Any] | None) -> None:
+    """Refuse what would go unread. A method of the user's own checks its options as it reads them."""
+    for key in options or ():
+        owner, dot, _ = key.partition(".")
+        if not dot:
+            raise RecgraphError(f"The option {key!r} names no method. Write METHOD.KEY, as in llmrank.prompt.")
+        if owner == Limits.title:
+            chosen(options, Limits())
+        elif method := built_in(owner):
+            module = import_module(method.module)
+            if not hasattr(module, "Options"):
+                raise RecgraphError(f"{owner} takes no options. Leave out {key}.")
+            chosen(options, module.Options())
+        elif owner not in names():
+            raise RecgraphError(f"The option {key!r} is for no method. {choices(owner, [*names(), Limits.title])}")

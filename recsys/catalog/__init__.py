@@ -1,0 +1,1 @@
+"""Items, interactions and filters, in row numbers."""

@@ -1,0 +1,1 @@
+"""Parsing chat messages, and tracking the dialogue state."""

@@ -1,0 +1,1 @@
+"""A data set with its indexes and rankers, as the tools use it."""

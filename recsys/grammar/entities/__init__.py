@@ -1,0 +1,1 @@
+"""Finding titles, people and column values in a request."""

@@ -1,0 +1,1 @@
+"""Finding amounts, bounds and sort preferences in a request."""

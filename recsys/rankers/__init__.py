@@ -1,0 +1,1 @@
+"""Rankers, which score every item for a history."""

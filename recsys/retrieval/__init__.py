@@ -1,0 +1,1 @@
+"""Text retrieval: dense (FAISS), BM25 and keyword features."""

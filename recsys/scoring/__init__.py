@@ -1,0 +1,1 @@
+"""Fusing signals into a ranking, and explaining it."""

@@ -1,0 +1,1 @@
+"""Training and serving shared by the sequence models, SASRec and NARM."""

@@ -1,0 +1,1 @@
+"""Tokenizing, title matching and fuzzy lookup."""

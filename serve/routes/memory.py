@@ -1,0 +1,65 @@
+"""The routes of users' memory. A user is named in the query or the body, never in the path, so that any name works."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from ...graphs.api.memory import Memory
+from ...memory.user import Entry
+from ..responses import public
+from ..schemas import Export, Feedback, Forgetting, Kept, OfUser, Refusal, Statement
+from .base import Service, answered, router
+
+
+def routes(service: Service) -> APIRouter:
+    api, offer = router(), service.offer
+
+    async def on_memory(whose: OfUser, request: Request, work: Callable[[Memory], Any]) -> Response:
+        context = offer.context(whose.data)
+        return await answered(service.memories, lambda: work(Memory(whose.user, context)), request)
+
+    @api.post("/feedback", response_model=Entry)
+    async def feedback(body: Feedback, request: Request) -> Response:
+        """Remember that a user liked or disliked an item. It is stored before the reply is sent."""
+        return await on_memory(body, request, lambda memory: memory.feedback(body.item, body.liked, body.note))
+
+    @api.get("/memory", response_model=list[Kept])
+    async def show(whose: Annotated[OfUser, Query()], request: Request) -> Response:
+        """The user's feedback, standing rules and profile, oldest first."""
+        return await on_memory(whose, request, lambda memory: [public(own, offer) for own in memory.entries()])
+
+    @api.post("/memory", response_model=Kept)
+    async def add(body: Statement, request: Request) -> Response:
+        """Add a standing rule, such as "never show me horror"."""
+        return await on_memory(body, request, lambda memory: public(memory.add(body.text), offer))
+
+    @api.put("/memory/profile", response_model=Entry)
+    async def correct_profile(body: Statement, request: Request) -> Response:
+        """Replace the learned profile with the user's own words."""
+        return await on_memory(body, request, lambda memory: memory.correct_profile(body.text))
+
+    @api.get("/memory/export", response_model=Export)
+    async def export(whose: Annotated[OfUser, Query()], request: Request) -> Response:
+        """Everything, as `recgraph memory export` prints it."""
+        name = offer.data_name(whose.data)  # a folder's memory is kept under its full path
+        return await on_memory(whose, request, lambda memory: memory.export() | {"data": name})
+
+    @api.delete("/memory/{entry}", response_model=dict[str, str], responses={404: {"model": Refusal}})
+    async def remove(entry: str, whose: Annotated[OfUser, Query()], request: Request) -> Response:
+        """Remove one entry, by its id."""
+
+        def work(memory: Memory) -> dict[str, str]:
+            if all(own["id"] != entry for own in memory.entries()):
+                raise HTTPException(404, f"This memory has no entry {entry!r}. GET /memory lists the ids.")
+            memory.remove(entry)
+            return {"removed": entry}
+
+        return await on_memory(whose, request, work)
+
+    @api.delete("/memory", response_model=dict[str, int])
+    async def forget(whose: Annotated[Forgetting, Query()], request: Request) -> Response:
+        """Erase all that is kept of the user, and count it."""
+        return await on_memory(whose, request, lambda memory: memory.forget(whose.everywhere))
+
+    return api

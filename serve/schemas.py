@@ -1,0 +1,232 @@
+"""What the routes and the assistant's tools take and return. The library's own shapes, closed to unknown keys."""
+
+import re
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
+from typing_extensions import TypedDict
+
+from ..core.notes import Note
+from ..graphs.state import LONGEST_REQUEST, MOST_ITEMS, Candidate, Recommendation, Usage
+from ..memory.user import Entry
+from ..recsys.catalog.filters import Constraint
+from ..recsys.data.io.history import LONGEST_HISTORY, Past
+from ..recsys.dialogue.questions import Question
+
+MOST_NAMED = 5000
+MOST_FILTERS = 100
+TOO_LONG = ("too_long", "string_too_long")
+_BRANCH = re.compile(r"str|int|float|Candidate|list\[.*")
+"""How pydantic tells which member of a union it tried."""
+Text = Annotated[str, Field(max_length=LONGEST_REQUEST)]
+Items = Annotated[list[Text], Field(max_length=MOST_NAMED)]
+Count = Annotated[StrictInt, Field(ge=1, le=MOST_ITEMS)]
+
+
+class Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+
+class Wish(Closed):
+    """The input of a ranking method. All of it is optional."""
+
+    request: Text | None = None
+    """What the user wants, in their own words."""
+    user: Text | None = None
+    """Selects that user's memory, and their history in the data set. A new user is no error."""
+    liked: Items | None = None
+    """Ids or titles, oldest first, for this request only."""
+    disliked: Items | None = None
+    """Ids or titles, for this request only."""
+    history: Annotated[list[Past], Field(max_length=LONGEST_HISTORY)] | None = None
+    """What the user has seen or read, oldest first, to be matched to the catalogue."""
+    candidates: Annotated[list[Candidate | str], Field(max_length=MOST_ITEMS)] | None = None
+    """A list to re-rank in the place of the whole catalogue."""
+    filters: Annotated[list[Constraint], Field(max_length=MOST_FILTERS)] | None = None
+    """Exact constraints, which every item meets."""
+    exclude: Items | None = None
+    """Ids or titles to leave out. Pass the last answer's ids to get the next page."""
+    ignore: Annotated[list[Text], Field(max_length=MOST_FILTERS)] | None = None
+    """Parts of the request to disregard, each named by the `source` of its constraint."""
+    k: Count | None = None
+    """How many items; 10 unless given."""
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name in Wish.model_fields if (value := getattr(self, name)) is not None}
+
+
+class OnData(Closed):
+    data: Text | None = None
+    """One of the data sets that /choices lists; the first unless given."""
+
+
+class Choice(OnData):
+    method: Text | None = None
+    """One of the methods that /choices lists; the first unless given."""
+    model: Text | None = None
+    """One of the models that /choices lists; the first unless given."""
+
+
+class Recommend(Choice, Wish):
+    explain: StrictBool = False
+    """Whether to add `understood` and `steps` to the answer."""
+
+
+class Probe(Closed):
+    """What `recgraph audit` asks of a black box."""
+
+    history: Items = []
+    shown: Items = []
+    k: Count = 10
+
+
+class Turn(Choice):
+    message: Text
+    user: Text | None = None
+    """Whose memory and whose thread. Give the same in every turn."""
+    thread: Text | None = None
+    """The conversation to go on with; a new one unless given."""
+    k: Count | None = None
+    """How many items a turn; 5 unless given."""
+
+
+class OfThread(OnData):
+    thread: Text
+    user: Text | None = None
+
+
+class OfUser(OnData):
+    user: Text
+
+
+class Forgetting(OfUser):
+    everywhere: bool = False
+    """For every data set, whether this server offers it or not."""
+
+
+class Feedback(OfUser):
+    item: Text
+    """An id or a title."""
+    liked: StrictBool
+    note: Text | None = None
+    """Why, in the user's words."""
+
+
+class Statement(OfUser):
+    text: Text
+
+
+class Part(TypedDict):
+    """One thing that was understood."""
+
+    kind: Literal["required", "preferred", "filter", "rule"]
+    text: str
+    source: str
+    """The words that it came from."""
+    ignore: list[str]
+    """What to add to the input `ignore` to do without it. Empty for a filter or a standing rule."""
+
+
+class Step(TypedDict):
+    name: str
+    seconds: float
+    details: list[str]
+
+
+class Answer(TypedDict):
+    items: list[Recommendation]
+    constraints: list[Constraint]
+    notes: list[Note]
+    usage: Usage
+
+
+class ExplainedAnswer(Answer):
+    """`search` and methods of your own may add keys."""
+
+    understood: NotRequired[list[Part]]
+    steps: NotRequired[list[Step]]
+
+
+class Kept(Entry):
+    """A standing rule comes with how it is read."""
+
+    constraints: NotRequired[list[Constraint]]
+    excludes: NotRequired[list[str]]
+    notes: NotRequired[list[Note]]
+
+
+class Export(TypedDict):
+    format: int
+    user: str
+    data: str
+    entries: list[Entry]
+
+
+class Message(TypedDict):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Started(TypedDict):
+    event: Literal["start"]
+    thread: str
+
+
+class Stepped(TypedDict):
+    event: Literal["step"]
+    name: str
+
+
+class Said(TypedDict):
+    event: Literal["text"]
+    text: str
+
+
+class Done(Answer):
+    event: Literal["done"]
+    reply: str
+    thread: str
+    question: Question | None
+
+
+class Refusal(TypedDict):
+    detail: str
+    """The cause and the remedy."""
+
+
+class Failed(Refusal):
+    event: Literal["error"]
+    status: int
+
+
+Event = Started | Stepped | Said | Done | Failed
+
+
+class Choices(TypedDict):
+    """The first of each is the default."""
+
+    data: list[str]
+    methods: list[str]
+    chat_methods: list[str]
+    models: list[str]
+
+
+class Health(TypedDict):
+    status: Literal["ok"]
+    running: int
+    waiting: int
+
+
+def complaint(errors: list[Any]) -> str:
+    """Pydantic's errors in one sentence, which never repeats the input."""
+    first = max(errors, key=lambda error: (error["type"] == "extra_forbidden", len(error["loc"])))
+    is_unknown = first["type"] == "extra_forbidden"
+    where = ".".join(str(part)[:40] for part in first["loc"] if is_unknown or not _BRANCH.fullmatch(str(part)))
+    if first["type"] in TOO_LONG:
+        units = "characters" if first["type"] == "string_too_long" else "entries"
+        return f"{where} is too long. Give at most {first['ctx']['max_length']:,} {units}."
+    if is_unknown:
+        return f"There is no key {where!r}. Check its spelling, or leave it out."
+    if first["type"] == "missing":
+        return f"{where or 'The body'} is missing. Add it."
+    return f"{where or 'The body'} is malformed: {first['msg']}."

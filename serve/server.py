@@ -1,0 +1,92 @@
+"""The socket, and the server's life from start to signal."""
+
+import errno
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from ..core.errors import RecgraphError
+from ..core.settings import read_settings
+from .app import application
+from .guard import is_loopback
+from .routes.base import Service
+
+GRACE = 10
+"""The seconds that work under way is given when the server stops."""
+
+
+def token_for(host: str) -> str | None:
+    secret = read_settings().token
+    token = secret.get_secret_value().strip() if secret else None
+    if token is not None and not (token and token.isascii() and token.isprintable()):
+        raise RecgraphError("RECGRAPH_TOKEN must be printable ASCII text. Make one with `openssl rand -hex 24`.")
+    if not token and not is_loopback(host):
+        raise RecgraphError(
+            f"--host {host} would let other machines read and change every user's memory. Set RECGRAPH_TOKEN to a "
+            "long random text, or leave --host out."
+        )
+    return token
+
+
+def bound(host: str, port: int) -> socket.socket:
+    """Not yet listening, so that a taken port is told before the slow loading, and nobody connects during it."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    if os.name == "posix":  # elsewhere it would let two servers share a port
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    with _told(listener, host, port):
+        listener.bind((host.strip("[]"), port))
+    return listener
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service, listener: socket.socket, token: str | None, largest: int) -> None:
+        app = application(service, token, largest)
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_level="warning",
+            access_log=False,  # queries hold users' names
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection, so that they close it
+            timeout_graceful_shutdown=GRACE + 2,
+        )
+        super().__init__(config)
+        self._lanes, self._listener = (service.graphs, service.memories), listener
+        host, port = listener.getsockname()[:2]
+        with _told(listener, host, port):
+            listener.listen(config.backlog)
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    def run_until_signalled(self) -> None:
+        """Ctrl-C and SIGTERM are the way to end it, and so no failure."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)  # uvicorn raises the signal again, for the handler that it found
+        self.run([self._listener])
+        if any(lane.running for lane in self._lanes):  # Python would wait for a model's call, which may take minutes
+            sys.stderr.flush()
+            os._exit(0)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for lane in self._lanes:
+            lane.close(GRACE)
+        await super().shutdown(sockets)
+
+
+@contextmanager
+def _told(listener: socket.socket, host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        listener.close()
+        if error.errno == errno.EADDRINUSE:
+            raise RecgraphError(f"Port {port} is in use. Stop what uses it, or choose another with --port.") from None
+        raise RecgraphError(
+            f"Can't listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        ) from None

@@ -1,0 +1,74 @@
+"""Small files in the authors' layout. pandas isn't installed, so its pickles are spelled out."""
+
+import csv
+import io
+import pickle
+
+import numpy as np
+
+from recgraph.eval.benchmarks.instructrec import prepare
+from recgraph.eval.spec.config import Plan
+from recgraph.graphs import Context
+from recgraph.graphs.runtime.resources import Resources
+
+
+def _value(value):
+    """The opcodes that push a value. Protocol 2 has no frames, and numbers its memo afresh, so they can be joined."""
+    return pickle.dumps(value, 2)[2:-1]
+
+
+def _name(dotted):
+    return pickle.GLOBAL + "\n".join([*dotted.rsplit(".", 1), ""]).encode()
+
+
+def _tuple(*parts):
+    return pickle.MARK + b"".join(parts) + pickle.TUPLE
+
+
+def call(dotted, *arguments):
+    return _name(dotted) + _tuple(*arguments) + pickle.REDUCE
+
+
+def frame(rows):
+    names = list(rows[0])
+    cells = np.fromiter((row[name] for name in names for row in rows), object).reshape(len(names), len(rows))
+    block = call("pandas._libs.internals._unpickle_block", _value(cells), _value(slice(0, len(names), 1)), _value(2))
+    index = call("pandas.core.indexes.base._new_Index", _value(None), _value({"data": np.array(names, object)}))
+    manager = call("pandas.core.internals.managers.BlockManager", _tuple(block), _tuple(index))
+    state = pickle.MARK + _value("_mgr") + manager + pickle.DICT
+    return call("pandas.core.frame.DataFrame") + state + pickle.BUILD + pickle.STOP
+
+
+def user(items, **more):
+    """The last item is the target, and items 20 to 28 are its rivals."""
+    return {
+        "asin": items,
+        "reviewText": [f"review of {item}" for item in items],
+        "title": [f"Book {item}" for item in items],
+        "instruction": "Something gentle.",
+        "persona": "a quokka keeper",
+        "ranked_lists": np.array([*range(20, 29), items[-1]]),
+        **more,
+    }
+
+
+def write_domain(folder, rows, domain="books", variant="", descriptions=None):
+    text = io.StringIO()
+    items = [(at, f"00{at}", f"Book {at}", (descriptions or {}).get(at, f"['About {at}.']")) for at in range(40)]
+    csv.writer(text).writerows([("index", "asin", "title", "description"), *items])
+    (folder / f"combined_{domain}_asin_mapping.csv").write_bytes(text.getvalue().encode())
+    (path := folder / f"{domain}All_recagent{variant}.pkl").write_bytes(frame(rows))
+    return path
+
+
+def prepared(data, seed=0, **plan):
+    """The trial, its cases by id, and the data that its methods see."""
+    trial = prepare(
+        Plan(benchmark="instructrec", methods=["random"], **plan), Resources(Context(data=str(data), seed=seed))
+    )
+    return trial, {case.id: case for case in trial.cases()}, Resources(Context(data=trial.data)).source.load()
+
+
+def everything(trial, cases, training):
+    """All the text that a method could come by."""
+    return f"{trial.protocol} {cases} {training.catalog.frame.write_ndjson()} {training.interactions.frame.write_csv()}"

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from recgraph.graphs import RecgraphError
+from recgraph.recsys.catalog.filters import checked, parse_filter
+
+
+def matching(engine, expression):
+    return engine.ids(np.flatnonzero(engine.meets(checked(parse_filter(expression), engine.catalog))))
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("price<25", ["007", "7", "h6"]),
+        ("price <= 25", ["007", "7", "h6", "h8"]),
+        ("Price>149", ["h9"]),
+        ("price>=149", ["h3", "h9"]),
+        ("price=59,45", ["h5", "h7"]),
+        ("colours=pink,Silver", ["h4", "h8", "h9"]),
+        ("colours!=Black,Blue", ["h6", "h9"]),
+        ("brand,colours=Vessel,Pink", ["h8", "h10"]),
+        ("description=leather", ["h3", "h7"]),
+    ],
+)
+def test_filters_select_by_hand_counted_items(headphones, expression, expected):
+    assert matching(headphones, expression) == expected
+
+
+def test_all_needs_every_value(headphones):
+    both = headphones.meets({"field": "colours", "op": "all", "value": ["Black", "Red"]})
+    assert headphones.ids(np.flatnonzero(both)) == ["007", "h7"]
+
+
+def test_an_empty_cell_meets_only_none(headphones):
+    assert "h10" not in matching(headphones, "price>=0")
+    assert "h10" in matching(headphones, "price!=59")
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("cheap", "not FIELD, operator, VALUE"),
+        ("prize<5", "no column 'prize'.*Did you mean 'price'"),
+        ("price<cheap", "'cheap' is not one"),
+        ("price<nan", "'nan' is not one"),
+        ("brand>3", "doesn't hold numbers.*price"),
+        ("brand!=Quenbi", "No item has 'Quenbi'.*Did you mean 'Quenby'"),
+        ("brand=,", "has 0 values"),
+    ],
+)
+def test_a_bad_filter_names_its_cause(headphones, expression, message):
+    with pytest.raises(RecgraphError, match=message):
+        matching(headphones, expression)

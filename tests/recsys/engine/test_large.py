@@ -1,0 +1,144 @@
+"""What a large catalogue does in its own way. The demo stands in for one, with the bounds lowered."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
+
+from recgraph.graphs import shield
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys import index_store
+from recgraph.recsys.catalog import catalog
+from recgraph.recsys.catalog.catalog import Catalog
+from recgraph.recsys.catalog.interactions import Interactions
+from recgraph.recsys.data.storage import store
+from recgraph.recsys.engine.large import LargeEngine
+from recgraph.recsys.retrieval import ann, dense
+from recgraph.recsys.retrieval.ann import ApproximateIndex
+from recgraph.recsys.text.fuzzy import Spellings
+
+
+@pytest.fixture
+def enlarged(demo, monkeypatch, home):
+    """Makes the engine of the demo, or of a changed frame, as a new process would."""
+    monkeypatch.setattr(catalog, "LARGE", 0)
+    assert len(demo.dense.vectors)
+
+    def enlarged(frame=demo.catalog.frame):
+        kinds = {name: kind for name, kind in demo.catalog.kinds.items() if name != "title"}
+        dataset = replace(demo.dataset, catalog=Catalog(frame, kinds))
+        return LargeEngine(dataset, demo.encoder, home / "indexes", home / "models" / "large", demo.verifier)
+
+    return enlarged
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        {"request": "a courtroom drama about a jurry, without ghosts"},
+        {"request": "like the matirx but older", "user": "7"},
+        {"request": "a comedy from the 90s, preferably short", "exclude": ["Jaws"]},
+        {"user": "3", "filters": [{"field": "year", "op": "min", "value": 1990}]},
+        {"liked": ["Jaws", "Alien"], "disliked": ["Casablanca"]},
+        {"liked": ["Jaws"], "candidates": ["casablanca-1942", {"id": "new", "title": "Sharks"}]},
+    ],
+)
+def test_shield_answers_as_in_a_small_catalogue(ask, demo, enlarged, context, tmp_path_factory):
+    store(demo.dataset, folder := tmp_path_factory.getbasetemp() / "large")
+    large = replace(context, data=str(folder))
+    expected, found = (shield.invoke(ask, context=own)["items"] for own in (context, large))
+    assert [type(Resources(own).engine) is LargeEngine for own in (context, large)] == [False, True]
+    assert found == [{**item, "score": pytest.approx(item["score"])} for item in expected] != []
+
+
+def test_a_history_that_nobody_shares_goes_by_text(demo, enlarged):
+    engine = enlarged()
+    lonely = replace(engine.dataset, interactions=Interactions(pl.DataFrame(schema=["user", "row"]), len(demo)))
+    engine = LargeEngine(lonely, demo.encoder, engine.catalog.indexes, engine.models, demo.verifier)
+    allowed, nearness = np.arange(len(demo)) % 2 == 1, demo.dense.vectors @ demo.dense.vectors[4]
+    rows, _ = engine.rank([4], allowed, 5)
+    assert rows.tolist() == [row for row in np.argsort(-nearness) if allowed[row]][:5]
+    assert engine.places([4], rows).tolist() == [np.sum(nearness >= nearness[row]) for row in rows]
+
+
+def test_indexes_are_built_once_and_again_when_their_columns_change(demo, enlarged, monkeypatch):
+    def found(engine):
+        return (
+            engine.look_up("Zorblat"),
+            engine.lexical.knows("zorblat"),
+            len(engine.catalog.mentions("title").holding(["zorblat"])),
+        )
+
+    assert found(enlarged()) == ([], False, 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(index_store, "save", None)
+        assert found(enlarged(demo.catalog.frame.with_columns(pl.col("year") + 1))) == ([], False, 0)
+    retitled = demo.catalog.frame.with_columns(demo.catalog.frame["title"].clone().scatter(3, "Zorblat"))
+    assert found(enlarged(retitled)) == ([3], True, 1)
+
+
+@pytest.fixture(scope="module")
+def vectors():
+    """In clusters, and of a width that the codes' parts don't divide."""
+    random = np.random.default_rng(0)
+    made = random.normal(size=(20, 50))[np.arange(12_000) % 20] + random.normal(size=(12_000, 50))
+    return (made / np.linalg.norm(made, axis=1, keepdims=True)).astype(np.float32)
+
+
+@pytest.mark.skipif(not dense.USE_FAISS, reason="FAISS is not used on macOS")
+def test_approximate_search_finds_the_nearest_that_any_filter_allows_and_repeats(vectors, monkeypatch):
+    monkeypatch.setattr(ann, "NARROW", 0)
+    codes = ann.build(vectors)
+    assert np.array_equal(codes["index"], ann.build(vectors)["index"])
+    index, recalls = ApproximateIndex(vectors, lambda: codes), []
+    for query in vectors[:10]:
+        exact, cluster = vectors @ query, np.arange(len(vectors)) % 20
+        far = np.isin(cluster, np.argsort(np.bincount(cluster, exact))[:8])
+        for allowed in (exact > -2, far, cluster % 2 == 0, exact > 0.6):
+            rows, best = index.nearest(query, allowed, 10), np.argsort(-np.where(allowed, exact, -2))[:10]
+            assert allowed[rows].all() and len(set(rows)) == min(10, allowed.sum())
+            recalls.append(np.isin(best[allowed[best]], rows).mean())
+    assert np.mean(recalls) >= 0.95
+
+
+@pytest.mark.parametrize(("use_faiss", "size"), [(True, 0), (True, 3), (True, ann.NARROW), (False, 11_000)])
+def test_a_narrow_filter_is_exact_and_so_is_all_without_faiss(vectors, monkeypatch, use_faiss, size):
+    monkeypatch.setattr(dense, "USE_FAISS", use_faiss)
+    found = ApproximateIndex(vectors, codes=None).nearest(vectors[-1], np.arange(len(vectors)) < size, 10)
+    assert found.tolist() == np.argsort(-vectors[:size] @ vectors[-1])[:10].tolist()
+
+
+@pytest.mark.parametrize("levels", [1, 3, 5000, 10**9])
+@pytest.mark.parametrize("share", [1, 0.3, 0.001])
+def test_the_best_of_many_are_those_that_a_full_sort_gives(levels, share):
+    random = np.random.default_rng(0)
+    scores, allowed = random.integers(levels, size=60_000).astype(float), random.random(60_000) < share
+    order = np.argsort(-scores, kind="stable")
+    assert dense.best(scores, allowed, 100).tolist() == order[allowed[order]][:100].tolist()
+
+
+@given(st.lists(st.text("abA1é ", max_size=6), min_size=1, max_size=30), st.integers(0, 3))
+def test_no_near_spelling_is_missed(texts, slips):
+    distances = sorted((OSA.distance(texts[0], text), at) for at, text in enumerate(texts))
+    assert Spellings(texts, Spellings.build(texts)).near(texts[0], slips) == [d for d in distances if d[0] <= slips]
+
+
+def test_mapped_arrays_equal_those_that_were_saved(tmp_path):
+    arrays = {name: np.arange(6, dtype=name).reshape(2, 3) for name in ("uint8", "int32", "uint64", "float32")}
+    index_store.save(tmp_path / "index", arrays | {"empty": np.zeros(0)}, {})
+    mapped = index_store.load(tmp_path / "index", {}, mapped=True)
+    assert mapped.pop("empty").shape == (0,)
+    assert {name: (own.dtype, own.tolist()) for name, own in mapped.items()} == {
+        name: (own.dtype, own.tolist()) for name, own in arrays.items()
+    }
+
+
+def test_alternatives_leave_out_what_meets_neither(demo):
+    old, new = ({"field": "year", "op": op, "value": year} for op, year in (("max", 1950), ("min", 2010)))
+    years, expected = demo.catalog.numbers["year"], np.arange(len(demo)) != demo.rows(["casablanca-1942"])[0]
+    spared = demo.spared([["casablanca-1942"], {"unless": [[old], [new]]}])
+    assert spared.tolist() == (expected & ((years <= 1950) | (years >= 2010))).tolist()
