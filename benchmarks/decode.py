@@ -21,33 +21,35 @@ import torch
 from generate_baseline import generate
 from real_data import ml_1m
 
-from recgraph.cli.options import igd_options
-from recgraph.core.neural.load_lm import load_causal
-from recgraph.core.progress import progress
+from recgraph.cli.options import parse_igd_options
+from recgraph.core.neural.load_lm import load_causal_lm
+from recgraph.core.progress import track_progress
 from recgraph.eval.benchmarks import d3
-from recgraph.eval.spec.config import Plan
-from recgraph.eval.spec.igd_grid import ready
+from recgraph.eval.spec.config import EvalConfig
+from recgraph.eval.spec.igd_grid import ensure_tuned_model
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.engine.base import Engine
-from recgraph.recsys.igd.batched_search import Found, Reading
-from recgraph.recsys.igd.decoder import Ask
+from recgraph.recsys.igd.batched_search import DecodingState, ScoredRows
+from recgraph.recsys.igd.decoder import DecodeRequest
 from recgraph.recsys.igd.settings import Decoding
-from recgraph.recsys.igd.tokenizer import Speller
+from recgraph.recsys.igd.tokenizer import TitleTokenizer
 
 RECIPE = {"model": "HuggingFaceTB/SmolLM2-135M", "steps": 100, "batch_size": 32, "check_every": 100}
 K = 10
-Decode = Callable[[list[Ask]], list[Found]]
+Decode = Callable[[list[DecodeRequest]], list[ScoredRows]]
 
 
 def decoders(engine: Engine, settings: Decoding) -> dict[str, Decode]:
-    ours, folder = engine.generators.decoder(settings), engine.generators.folder(settings)
-    model, tokenizer = load_causal("the tuned model", folder.path / str(folder.record().weights), ours.model.dtype)
-    model, end = model.to(ours.model.device), Speller(tokenizer).end
+    ours, folder = engine.igd_models.get_decoder(settings), engine.igd_models.resolve_folder(settings)
+    model, tokenizer = load_causal_lm(
+        "the tuned model", folder.path / str(folder.read_record().weights), ours.model.dtype
+    )
+    model, end = model.to(ours.model.device), TitleTokenizer(tokenizer).end_token
 
     @torch.inference_mode()
-    def theirs(asks: list[Ask]) -> list[Found]:
-        readings = [Reading(ours.trie, ours.prompt(history), allowed) for history, allowed in asks]
+    def theirs(asks: list[DecodeRequest]) -> list[ScoredRows]:
+        readings = [DecodingState(ours.trie, ours.build_prompt(history), allowed) for history, allowed in asks]
         return generate(model, readings, end, K, settings)
 
     names = {"beam": "beam", "default": Decoding().decoder, "exact": "exact"}
@@ -56,17 +58,17 @@ def decoders(engine: Engine, settings: Decoding) -> dict[str, Decode]:
 
 
 def measure(data: str, users: int, batch: int, exact: bool, options: dict[str, str]) -> dict[str, Any]:
-    trial = d3.prepare(Plan(benchmark="d3", methods=["igd"]), Resources(Context(data=data)))
+    trial = d3.prepare(EvalConfig(benchmark="d3", methods=["igd"]), Resources(Context(data=data)))
     engine, cases = Resources(Context(data=trial.data)).engine, random.Random(0).sample(list(trial.cases()), users + 1)
-    settings = Decoding(**ready(options if "tuned" in options else RECIPE | options, engine))
-    asks = [(engine.rows(case.ask["liked"]), engine.allowed([], case.ask["liked"])) for case in cases]
+    settings = Decoding(**ensure_tuned_model(options if "tuned" in options else RECIPE | options, engine))
+    asks = [(engine.rows(case.ask["liked"]), engine.allowed_mask([], case.ask["liked"])) for case in cases]
     each, seconds, lists = decoders(engine, settings), defaultdict(float), defaultdict(list)
     if not exact:
         del each["exact"]
     for name in ("generate", "default"):
         each[name](asks[users:])  # to warm up
     # The decoders take turns, so that a slow spell of the machine falls on them all.
-    for start in progress(range(0, users, batch), "Decoding"):
+    for start in track_progress(range(0, users, batch), "Decoding"):
         for name, decode in each.items():
             started = time.perf_counter()
             found = decode(asks[start : min(start + batch, users)])
@@ -96,7 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("--no-exact", action="store_true", help="leave out `exact`, which is slow, and so recall")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
-    measured = measure(given.data, given.users, given.batch, not given.no_exact, igd_options(given.igd) or {})
+    measured = measure(given.data, given.users, given.batch, not given.no_exact, parse_igd_options(given.igd) or {})
     if given.json:
         print(json.dumps(measured, indent=2))
     else:

@@ -10,14 +10,14 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from recgraph.eval.metrics.intervals import interval, paired_difference
+from recgraph.eval.metrics.intervals import bootstrap_interval, paired_difference
 from recgraph.eval.metrics.ranking import ranking_metrics
 from recgraph.eval.spec.cases import Case, read_cases
-from recgraph.eval.train_shield.examples import Example, examples_of
-from recgraph.eval.train_shield.likelihood import fit
-from recgraph.eval.train_shield.validation import K, Scores, cross_validated, scored
+from recgraph.eval.train_shield.examples import TrainingExample, build_training_examples
+from recgraph.eval.train_shield.likelihood import fit_weights
+from recgraph.eval.train_shield.validation import METRIC_CUTOFF, CaseScores, cross_validate, score_example
 from recgraph.graphs import Context, method
-from recgraph.recsys.scoring.weights import SHIPPED, Weights
+from recgraph.recsys.scoring.weights import DEFAULT_WEIGHTS, Weights
 
 SETS = {
     "redial": ("ml-latest-small", "hr@10", ("bm25", "dense", "popular", "itemknn", "ease")),
@@ -40,27 +40,28 @@ SPREAD = 1.0
 VOTE = "vote_on_candidates"
 
 
-def fit_shipped(sets: Sequence[Sequence[Example]]) -> Weights:
+def fit_shipped(sets: Sequence[Sequence[TrainingExample]]) -> Weights:
     """Popularity is fitted, so that the small talk in ReDial's requests isn't blamed on the other signals, and then put
     back: the weight that suits those chats would make a list of hits out of any description."""
-    fitted = fit(sets, SHIPPED.model_copy(update=GUESSES), list(GUESSES), SPREAD)
+    fitted = fit_weights(sets, DEFAULT_WEIGHTS.model_copy(update=GUESSES), list(GUESSES), SPREAD)
     return fitted.model_copy(update={"popularity": GUESSES["popularity"]})
 
 
-def fit_vote(sets: Sequence[Sequence[Example]]) -> Weights:
-    return fit(sets, SHIPPED.model_copy(update={VOTE: 0.5}), [VOTE], SPREAD)
+def fit_vote(sets: Sequence[Sequence[TrainingExample]]) -> Weights:
+    return fit_weights(sets, DEFAULT_WEIGHTS.model_copy(update={VOTE: 0.5}), [VOTE], SPREAD)
 
 
-def baseline(name: str, cases: Sequence[Case], context: Context) -> Scores:
-    answers = (method(name).invoke({**case.ask, "k": K}, context=context) for case in cases)
+def baseline(name: str, cases: Sequence[Case], context: Context) -> CaseScores:
+    answers = (method(name).invoke({**case.ask, "k": METRIC_CUTOFF}, context=context) for case in cases)
     shown = ([item["id"] for item in answer["items"]] for answer in answers)
-    return [ranking_metrics(ids, case.targets, (1, K)) for ids, case in zip(shown, cases, strict=True)]
+    return [ranking_metrics(ids, case.targets, (1, METRIC_CUTOFF)) for ids, case in zip(shown, cases, strict=True)]
 
 
-def compare(title: str, metric: str, ours: Scores, others: dict[str, Scores], seed: int) -> None:
+def compare(title: str, metric: str, ours: CaseScores, others: dict[str, CaseScores], seed: int) -> None:
     own = [scores[metric] for scores in ours]
     print(
-        f"{title}, {len(own):,} cases: {metric}", "{mean:.3f} ({low:.3f} to {high:.3f})".format(**interval(own, seed))
+        f"{title}, {len(own):,} cases: {metric}",
+        "{mean:.3f} ({low:.3f} to {high:.3f})".format(**bootstrap_interval(own, seed)),
     )
     for name, other in others.items():
         theirs = [scores[metric] for scores in other]
@@ -71,17 +72,19 @@ def compare(title: str, metric: str, ours: Scores, others: dict[str, Scores], se
 def without_model(folder: Path, seed: int) -> None:
     cases = {name: list(read_cases(folder / name / "requests.jsonl")) for name in SETS}
     contexts = {name: Context(data=str(folder / data), model="none", seed=seed) for name, (data, _, _) in SETS.items()}
-    sets = [examples_of(cases[name], contexts[name]) for name in SETS]
-    for (name, (_, metric, rivals)), ours in zip(SETS.items(), cross_validated(sets, fit_shipped, seed), strict=True):
+    sets = [build_training_examples(cases[name], contexts[name]) for name in SETS]
+    for (name, (_, metric, rivals)), ours in zip(SETS.items(), cross_validate(sets, fit_shipped, seed), strict=True):
         compare(name, metric, ours, {rival: baseline(rival, cases[name], contexts[name]) for rival in rivals}, seed)
     print(fit_shipped(sets).model_dump_json(indent=2, exclude={VOTE}))
 
 
 def with_model(folder: Path, seed: int) -> None:
     cases = list(read_cases(folder / "recipes" / "requests.jsonl"))
-    examples = examples_of(cases, Context(data=str(folder / "recipes"), seed=seed))
-    silent = [scored(example, SHIPPED.model_copy(update={"vote": 0.0, VOTE: 0.0})) for example in examples]
-    compare("recipes", "hr@1", cross_validated([examples], fit_vote, seed)[0], {"no model": silent}, seed)
+    examples = build_training_examples(cases, Context(data=str(folder / "recipes"), seed=seed))
+    silent = [
+        score_example(example, DEFAULT_WEIGHTS.model_copy(update={"vote": 0.0, VOTE: 0.0})) for example in examples
+    ]
+    compare("recipes", "hr@1", cross_validate([examples], fit_vote, seed)[0], {"no model": silent}, seed)
     print(fit_vote([examples]).model_dump_json(indent=2, include={VOTE}))
 
 

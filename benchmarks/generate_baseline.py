@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from transformers import GenerationConfig, LogitsProcessor
 
-from recgraph.recsys.igd.batched_search import Found, Reading
+from recgraph.recsys.igd.batched_search import DecodingState, ScoredRows
 from recgraph.recsys.igd.settings import Decoding
 from recgraph.recsys.igd.trie import ROOT
 
 
 class TrieProcessor(LogitsProcessor):
-    def __init__(self, readings: Sequence[Reading], start: int, settings: Decoding) -> None:
+    def __init__(self, readings: Sequence[DecodingState], start: int, settings: Decoding) -> None:
         self._readings, self._start, self._settings = readings, start, settings
         self._trie = readings[0].trie
         self.nodes: dict[tuple[int, ...], int] = {(): ROOT}
@@ -26,7 +26,7 @@ class TrieProcessor(LogitsProcessor):
         for beam, written in enumerate(map(tuple, input_ids[:, self._start :].tolist())):
             if (node := self.node(written)) is not None:
                 own = np.arange(trie.first_child[node], trie.first_child[node + 1])
-                children.append(own[self._readings[beam // self._settings.beams].sizes(own) > 0])
+                children.append(own[self._readings[beam // self._settings.beams].subtree_sizes(own) > 0])
                 beams += [beam] * len(children[-1])
         nodes = np.concatenate(children)
         cells = torch.tensor(beams, dtype=torch.long), torch.from_numpy(trie.token[nodes]).long()
@@ -43,7 +43,7 @@ class TrieProcessor(LogitsProcessor):
         return self.nodes.get(written)
 
 
-def generate(model: Any, readings: Sequence[Reading], end: int, k: int, settings: Decoding) -> list[Found]:
+def generate(model: Any, readings: Sequence[DecodingState], end: int, k: int, settings: Decoding) -> list[ScoredRows]:
     start, beams = max(len(own.prompt) for own in readings), settings.beams
     inputs = torch.tensor([[end] * (start - len(own.prompt)) + list(own.prompt) for own in readings])
     mask = torch.tensor([[0] * (start - len(own.prompt)) + [1] * len(own.prompt) for own in readings])
@@ -52,7 +52,7 @@ def generate(model: Any, readings: Sequence[Reading], end: int, k: int, settings
         num_return_sequences=beams,
         length_penalty=settings.penalty,
         do_sample=False,
-        max_new_tokens=int(readings[0].trie.lengths.max()),
+        max_new_tokens=int(readings[0].trie.title_lengths.max()),
         eos_token_id=end,
         pad_token_id=end,
         return_dict_in_generate=True,
@@ -61,9 +61,11 @@ def generate(model: Any, readings: Sequence[Reading], end: int, k: int, settings
     processor = TrieProcessor(readings, start, settings)
     given = {"input_ids": inputs.to(model.device), "attention_mask": mask.to(model.device)}
     output = model.generate(**given, generation_config=config, logits_processor=[processor])
-    found: list[Found] = [[] for _ in readings]
+    found: list[ScoredRows] = [[] for _ in readings]
     for beam, (tokens, score) in enumerate(zip(output.sequences.tolist(), output.sequences_scores, strict=True)):
         if score > -1e6:
             leaf, reading = processor.node(tuple(tokens[start : tokens.index(end, start) + 1])), readings[beam // beams]
-            found[beam // beams] += [(int(row), float(score)) for row in reading.rows[reading.under(leaf)]]
+            found[beam // beams] += [
+                (int(row), float(score)) for row in reading.allowed_rows[reading.subtree_slice(leaf)]
+            ]
     return [own[:k] for own in found]

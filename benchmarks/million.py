@@ -23,7 +23,7 @@ import psutil
 
 from recgraph.graphs import Context, shield
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.data.storage import store
+from recgraph.recsys.data.storage import save_dataset
 from recgraph.recsys.engine.base import Engine
 from recgraph.recsys.retrieval import ann
 from recgraph.recsys.retrieval.dense import DenseIndex
@@ -55,24 +55,24 @@ def generate(size: int) -> None:
 
     real = real_items().values()
     made = Synthetic([text for own, _ in real for text in own], np.concatenate([own for _, own in real]), size)
-    store(made.dataset(), Path(context_of(size).data))
-    embeddings = Resources(context_of(size)).engine.text.embeddings
+    save_dataset(made.dataset(), Path(context_of(size).data))
+    embeddings = Resources(context_of(size)).engine.text_indexes.embeddings
     vectors = np.empty((size, made.vectors(np.arange(1)).shape[1]), np.float32)
     for rows in np.array_split(np.arange(size), size // 10_000):
         vectors[rows] = made.vectors(rows)
-    index_store.save(embeddings.path, {"vectors": vectors}, embeddings.recipe)
+    index_store.save_index(embeddings.path, {"vectors": vectors}, embeddings.recipe)
 
 
 def asks(number: int, texts: list[str], engine: Engine) -> dict[str, Ask]:
     """Each is new, so that no kept vector or mask flatters it."""
     said = iter(texts[4 * number :])
     random, catalog = np.random.default_rng(number), engine.catalog
-    department, colour = (str(random.choice(list(catalog.values[field]))) for field in ("department", "colours"))
+    department, colour = (str(random.choice(list(catalog.rows_by_value[field]))) for field in ("department", "colours"))
     year, price, user = 1960 + number, 20 + number, str(random.choice(engine.dataset.interactions.users[:1000]))
     filters = [{"field": "year", "op": "min", "value": year}, {"field": "price", "op": "max", "value": price}]
-    narrow = [{"field": "brand", "op": "any", "value": [list(catalog.values["brand"])[50 + number]]}]
+    narrow = [{"field": "brand", "op": "any", "value": [list(catalog.rows_by_value["brand"])[50 + number]]}]
     liked, unliked = (
-        np.flatnonzero(has) for has in (engine.dataset.interactions.fans, ~engine.popularity.astype(bool))
+        np.flatnonzero(has) for has in (engine.dataset.interactions.like_counts, ~engine.popularity.astype(bool))
     )
     title = catalog.titles[random.choice(liked)]
     return {
@@ -106,7 +106,7 @@ def recall(index: DenseIndex, queries: np.ndarray, masks: dict[str, Callable[[np
             for name, mask in masks.items():
                 allowed = mask(exact)
                 tenth = np.partition(exact[allowed], -10)[-10]
-                rows = index.nearest(query, allowed, 10)
+                rows = index.find_nearest(query, allowed, 10)
                 found[name].append(np.sum(allowed[rows] & (exact[rows] >= tenth)) / 10)
                 shares[name].append(allowed.mean())
     for name in masks:
@@ -117,8 +117,8 @@ def recalls(size: int, texts: list[str]) -> None:
     from synthetic import real_items
 
     engine = Resources(context_of(size)).engine
-    queries, years, departments = engine.encoder.encode(texts), engine.catalog.numbers["year"], []
-    for rows in engine.catalog.values["department"].values():
+    queries, years, departments = engine.encoder.encode(texts), engine.catalog.number_columns["year"], []
+    for rows in engine.catalog.rows_by_value["department"].values():
         departments.append(np.bincount(rows, minlength=size) > 0)
 
     def department(choose: Callable[..., int]) -> Callable[[np.ndarray], np.ndarray]:
@@ -126,23 +126,27 @@ def recalls(size: int, texts: list[str]) -> None:
 
     masks = {"no filter": lambda exact: np.ones(len(exact), bool)}
     masks |= {f"year from {year}": lambda _, year=year: years >= year for year in (1987, 2017, 2023)}
-    masks |= {"one price in 200": lambda _: engine.catalog.numbers["price"] < 2.5}
+    masks |= {"one price in 200": lambda _: engine.catalog.number_columns["price"] < 2.5}
     masks |= {"the nearest department": department(np.argmax), "the farthest department": department(np.argmin)}
     print(f"{size:,} synthetic items, {len(texts)} people's requests:")
-    recall(engine.dense, queries, masks)
+    recall(engine.dense_index, queries, masks)
     print("The same, with items as queries:")
-    recall(engine.dense, engine.dense.vectors[:60], {name: masks[name] for name in ("no filter", "year from 2017")})
+    recall(
+        engine.dense_index,
+        engine.dense_index.vectors[:60],
+        {name: masks[name] for name in ("no filter", "year from 2017")},
+    )
     real = {name: vectors for name, (_, vectors) in real_items().items()}
-    ann.NARROW, ann.SHORTLIST = 0, 1
+    ann.MAX_EXACT_SEARCH_ITEMS, ann.SHORTLIST_FACTOR = 0, 1
     print("Real items, with the index forced on them and a tenth of its shortlist:")
     for name, vectors in {"books": real["books"], "all four catalogues": np.concatenate([*real.values()])}.items():
-        index = ann.ApproximateIndex(vectors, lambda vectors=vectors: ann.build(vectors))
+        index = ann.ApproximateIndex(vectors, lambda vectors=vectors: ann.build_pq_index(vectors))
         recall(index, queries, {f"{name}, {len(vectors):,}": masks["no filter"]})
 
 
 def touch_everything(size: int) -> float:
     """The peak of a server that has run for long enough to have read all of its vectors."""
-    Resources(context_of(size)).engine.dense.vectors.max()
+    Resources(context_of(size)).engine.dense_index.vectors.max()
     return peak()
 
 

@@ -21,7 +21,7 @@ from recgraph.graphs.conversation.state import new_conversation
 from recgraph.graphs.methods.shield.chat import graph
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.engine.base import Engine
-from recgraph.recsys.grammar.parse import read
+from recgraph.recsys.grammar.parse import parse_request
 
 _MENTION = re.compile(r"@(\d+)")
 
@@ -29,7 +29,7 @@ _MENTION = re.compile(r"@(\d+)")
 def messages(dialogue: dict[str, Any], engine: Engine) -> Iterator[tuple[str, list[str], dict[str, str]]]:
     """Each of the seeker's, with the last list and what they said afterwards of each film."""
     titles = {key: " ".join(title.split()) for key, title in (dialogue["movieMentions"] or {}).items() if title}
-    ids = {key: engine.ids(rows)[0] for key, title in titles.items() if (rows := engine.titles.find(title))}
+    ids = {key: engine.ids(rows)[0] for key, title in titles.items() if (rows := engine.title_index.find(title))}
     answers = {key: own["liked"] for key, own in (dialogue["initiatorQuestions"] or {}).items() if key in ids}
     opinions = {ids[key]: ("disliked", "liked")[answer] for key, answer in answers.items() if answer < 2}
     listed: list[str] = []
@@ -53,7 +53,9 @@ def main(path: Path, data: str, half: str, show: int) -> None:
             turn: Any = graph.invoke(given, context=context, interrupt_after="listen", output_keys=["draft"])
             told = {item: own for item, own in turn["draft"]["opinions"].items() if own != "seen" and item in opinions}
             wrong, topics = [item for item in told if told[item] != opinions[item]], turn["draft"]["wishes"]["topics"]
-            counts.update(messages=1, topics=bool(topics), bare=bool(read(text, resources.engine.vocabulary)["query"]))
+            counts.update(
+                messages=1, topics=bool(topics), bare=bool(parse_request(text, resources.engine.vocabulary)["query"])
+            )
             counts.update(told.values())
             counts.update(f"wrongly {told[item]}" for item in wrong)
             if show and (wrong or topics):

@@ -23,7 +23,7 @@ def measure(cases: list[dict], context: Context) -> dict[str, object]:
         if case["target"] in ids:
             totals.update(hits=1, gain=1 / log2(2 + ids.index(case["target"])))
         for part in result["parts"]:
-            fits = engine.allowed(result["constraints"] + part["constraints"])[engine.rows(part["items"])]
+            fits = engine.allowed_mask(result["constraints"] + part["constraints"])[engine.rows(part["items"])]
             totals.update(parts=1, answered=bool(part["items"]), violations=int((~fits).sum()))
     return {
         "NDCG@10": f"{totals['gain'] / len(cases):.3f}",

@@ -43,12 +43,14 @@ def with_copied_users(data: str, users: int, folder: Path) -> str:
     from recgraph.graphs import Context
     from recgraph.graphs.runtime.resources import Resources
     from recgraph.recsys.catalog.interactions import Interactions
-    from recgraph.recsys.data.storage import store
+    from recgraph.recsys.data.storage import save_dataset
 
     dataset = Resources(Context(data=data)).engine.dataset
     events = dataset.interactions
-    copies = [events.given.with_columns(pl.col("user") + f"-{n}") for n in range(math.ceil(users / len(events.users)))]
-    store(replace(dataset, interactions=Interactions(pl.concat(copies), events.items)), folder)
+    copies = [
+        events.source_frame.with_columns(pl.col("user") + f"-{n}") for n in range(math.ceil(users / len(events.users)))
+    ]
+    save_dataset(replace(dataset, interactions=Interactions(pl.concat(copies), events.item_count)), folder)
     return str(folder)
 
 

@@ -43,8 +43,8 @@ def without_model(data: str, user: str) -> None:
     context = Context(data=data, model="none")
     shield.invoke({"request": "warming up, with no clowns", "user": user}, context=context)
     engine = Resources(context).engine
-    encoder, index = engine.encoder._model, engine.dense._index
-    encode, nearest, calls = encoder.encode, engine.dense.nearest, []
+    encoder, index = engine.encoder._model, engine.dense_index._index
+    encode, nearest, calls = encoder.encode, engine.dense_index.find_nearest, []
 
     def recorded_encode(texts: list[str], **options: Any) -> np.ndarray:
         calls.append(lambda: encode(texts, **options))
@@ -54,7 +54,7 @@ def without_model(data: str, user: str) -> None:
         calls.append(lambda: index.search(query[None], k))
         return nearest(query, allowed, k)
 
-    encoder.encode, engine.dense.nearest = recorded_encode, recorded_nearest
+    encoder.encode, engine.dense_index.find_nearest = recorded_encode, recorded_nearest
     whole, bare = [], []
     for topic, setting in product(TOPICS, SETTINGS):
         calls.clear()

@@ -35,7 +35,7 @@ def real_items() -> dict[str, tuple[list[str], np.ndarray]]:
     import_data("books", DATA / "books" / "books.csv")
     names = {"books": "books"} | {name: str(DATA / name) for name in ("ml-latest-small", "shop", "recipes")}
     engines = {name: Resources(Context(data=data)).engine for name, data in names.items()}
-    return {name: (list(engine.text.passages), engine.dense.vectors) for name, engine in engines.items()}
+    return {name: (list(engine.text_indexes.passages), engine.dense_index.vectors) for name, engine in engines.items()}
 
 
 def real_requests(first: int, each: int) -> list[str]:

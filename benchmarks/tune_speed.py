@@ -14,34 +14,36 @@ import numpy as np
 import torch
 from real_data import ml_1m
 
-from recgraph.core.neural.hub import fetch
-from recgraph.core.neural.load_lm import load_causal
+from recgraph.core.neural.hub import fetch_model
+from recgraph.core.neural.load_lm import load_causal_lm
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.igd.examples import Examples
+from recgraph.recsys.igd.examples import TuningExamples
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.tokenizer import Speller
-from recgraph.recsys.igd.trainer import Hardware, Learner
-from recgraph.recsys.igd.trie import Trie, target_counts
+from recgraph.recsys.igd.tokenizer import TitleTokenizer
+from recgraph.recsys.igd.trainer import Hardware, IgdTrainer
+from recgraph.recsys.igd.trie import Trie, count_targets
 
 
 def measure(data: str, model: str, steps: int, batch_size: int) -> dict[str, float]:
     dataset, settings = Resources(Context(data=data)).engine.dataset, Tuning(model=model)
-    network, tokenizer = load_causal(model, fetch(model), torch.float32)
-    speller, sequences, titles = Speller(tokenizer), dataset.interactions.sequences(), dataset.catalog.titles
-    trie = Trie.build(speller, titles, target_counts(sequences, len(titles), settings.smoothing))
-    learner = Learner(network, trie, speller.header, settings, Hardware.of(settings))
-    packed, random = Examples.packed(sequences, settings.history), np.random.default_rng(0)
-    layouts = {"packed": packed, "rows": packed.as_rows(settings.history)}
-    epochs = {name: own.steps(own.tokens(trie), batch_size, random) for name, own in layouts.items()}
+    network, tokenizer = load_causal_lm(model, fetch_model(model), torch.float32)
+    speller, sequences, titles = TitleTokenizer(tokenizer), dataset.interactions.sequences(), dataset.catalog.titles
+    trie = Trie.build(speller, titles, count_targets(sequences, len(titles), settings.smoothing))
+    learner = IgdTrainer(network, trie, speller.header_tokens, settings, Hardware.from_settings(settings))
+    packed, random = TuningExamples.from_sequences(sequences, settings.history), np.random.default_rng(0)
+    layouts = {"packed": packed, "rows": packed.as_single_targets(settings.history)}
+    epochs = {
+        name: own.shuffle_into_batches(own.count_tokens(trie), batch_size, random) for name, own in layouts.items()
+    }
     seconds, targets = Counter[str](), Counter[str]()
     for step in range(steps + 1):
         for name, examples in layouts.items():
             chosen, started = examples[epochs[name][step]], time.perf_counter()
-            learner.step(chosen, step, 1e-5)
+            learner.train_step(chosen, step, 1e-5)
             if step:
                 seconds[name] += time.perf_counter() - started
-                targets[name] += int(chosen.targets.sum())
+                targets[name] += int(chosen.target_counts.sum())
     rates = {name: targets[name] / seconds[name] for name in layouts}
     return rates | {"ratio": rates["packed"] / rates["rows"]}
 

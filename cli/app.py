@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..core.errors import RecgraphError
-from ..graphs.registry import LEARNERS
+from ..graphs.registry import TRAINABLE_AGENTS
 from . import (
     audit,
     chat,
@@ -41,14 +41,14 @@ app.command()(memory.feedback)
 memory.app.command()(move.move)
 app.add_typer(memory.app, name="memory")
 app.add_typer(data.app, name="data")
-train = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
-train.command()(train_sasrec.sasrec)
-train.command()(train_narm.narm)
-train.command()(train_igd.igd)
-train.command()(train_shield.shield)
-for learner in LEARNERS:
-    train.command(learner)(train_agents.command(learner))
-app.add_typer(train, name="train")
+train_app = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
+train_app.command()(train_sasrec.sasrec)
+train_app.command()(train_narm.narm)
+train_app.command()(train_igd.igd)
+train_app.command()(train_shield.shield)
+for learner in TRAINABLE_AGENTS:
+    train_app.command(learner)(train_agents.make_train_command(learner))
+app.add_typer(train_app, name="train")
 app.command("eval")(evaluate.evaluate)
 app.command()(audit.audit)
 app.command()(simulate.simulate)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import Data, Igd, Json, Model, Seed, igd_options
-from .output import print_json, say
+from .options import DataOption, IgdOption, JsonOption, ModelOption, SeedOption, parse_igd_options
+from .output import print_json, print_text
 
 
 def audit(
@@ -31,15 +31,15 @@ def audit(
     recommender_model: Annotated[
         str | None, Option(metavar="MODEL", help="The recommender's chat model. [default: --model]")
     ] = None,
-    igd: Igd = None,
+    igd: IgdOption = None,
     concurrency: Annotated[int | None, Option(help="Calls at a time. [default: 8]")] = None,
     rate: Annotated[float | None, Option(help="The most calls a second to an outside recommender.")] = None,
     deadline: Annotated[float | None, Option(help="Seconds for one call to an outside one. [default: 30]")] = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The audit's folder. [default: one under home]")] = None,
-    data: Data = None,
-    model: Model = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    data: DataOption = None,
+    model: ModelOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
 ) -> None:
     """Measure how far a recommender can be steered by likes. Run it again to resume."""
     plan = locals() | {"target": target or None}
@@ -48,9 +48,9 @@ def audit(
     from ..graphs.context import Context
 
     try:
-        result = graph.invoke(plan, context=Context(data=data, model=model, seed=seed, igd=igd_options(igd)))
+        result = graph.invoke(plan, context=Context(data=data, model=model, seed=seed, igd=parse_igd_options(igd)))
     except KeyboardInterrupt:
-        say("Stopped. The finished rounds are saved: run the same command to go on.", err=True)
+        print_text("Stopped. The finished rounds are saved: run the same command to go on.", err=True)
         raise Exit(130) from None
     (print_json if as_json else print_summary)(result["summary"])
-    say(f"The report is report.html in {result['folder']}", err=True)
+    print_text(f"The report is report.html in {result['folder']}", err=True)

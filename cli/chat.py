@@ -13,8 +13,8 @@ from typer import Option
 
 from ..core.errors import RecgraphError
 from ..graphs import registry
-from .options import Data, Model, Seed, Set, method_options
-from .output import print_json, print_notes, say, show_status
+from .options import DataOption, ModelOption, SeedOption, SetOption, parse_method_options
+from .output import print_json, print_notes, print_text, show_status
 
 if TYPE_CHECKING:
     from ..graphs.api.chat import Chat
@@ -30,12 +30,12 @@ def chat(
     latest: Annotated[bool, Option("--continue", "-c", help="Resume the user's latest thread.")] = False,
     listing: Annotated[bool, Option("--list", help="List the user's threads, and stop.")] = False,
     forget: Annotated[bool, Option("--forget", help="Erase --thread, and stop.")] = False,
-    method: Annotated[str, Option(help=f"One of {', '.join(registry.CONVERSING)}.")] = "shield",
+    method: Annotated[str, Option(help=f"One of {', '.join(registry.CHAT_METHODS)}.")] = "shield",
     k: Annotated[int | None, Option("-k", "--k", help="How many items a turn. [default: 5]")] = None,
-    data: Data = None,
-    model: Model = None,
-    chosen: Set = None,
-    seed: Seed = 0,
+    data: DataOption = None,
+    model: ModelOption = None,
+    chosen: SetOption = None,
+    seed: SeedOption = 0,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each turn.")] = False,
 ) -> None:
     """Talk to a recommender. Each line of input is a message; Ctrl-D or "bye" leaves."""
@@ -46,7 +46,7 @@ def chat(
     from ..graphs.api.chat import Chat
     from ..graphs.context import Context
 
-    context = Context(data=data, model=model, seed=seed, options=method_options(chosen))
+    context = Context(data=data, model=model, seed=seed, options=parse_method_options(chosen))
     talk = Chat(context, user=user, thread=thread, method=method, k=k)
     if listing or forget:
         (_list if listing else _forget)(talk, as_json)
@@ -64,7 +64,7 @@ def chat(
         with suppress(RecgraphError):  # a thread that is refused is not theirs to resume
             if talk.messages():
                 command = shlex.join(["recgraph", "chat", "--thread", talk.thread, *flags])
-                say(f"To resume: {command}", err=True, wrap=False)
+                print_text(f"To resume: {command}", err=True, wrap=False)
     if failures and not sys.stdin.isatty():
         raise typer.Exit(2)
 
@@ -84,10 +84,10 @@ def _converse(talk: "Chat", as_json: bool) -> int:
         except KeyboardInterrupt:
             if not is_live:
                 raise
-            say("Stopped. Say it again, or something else.", err=True)
+            print_text("Stopped. Say it again, or something else.", err=True)
         except RecgraphError as error:
             failures += 1
-            say(f"Error: {error} The conversation is as it was.", err=True)
+            print_text(f"Error: {error} The conversation is as it was.", err=True)
             if as_json:
                 typer.echo(json.dumps({"error": str(error), "thread": talk.thread}))
     return failures
@@ -95,13 +95,13 @@ def _converse(talk: "Chat", as_json: bool) -> int:
 
 def _welcome(earlier: list[dict[str, str]], user: str | None) -> None:
     if earlier:
-        say(f"> {earlier[-2]['content']}")
+        print_text(f"> {earlier[-2]['content']}")
         _print(earlier[-1]["content"])
-        say("Resumed. Say “again” for the last list, or “recap” for what you've asked.", err=True)
+        print_text("Resumed. Say “again” for the last list, or “recap” for what you've asked.", err=True)
         return
-    say("What are you looking for? Say “help” for ideas, and “bye” to leave.")
+    print_text("What are you looking for? Say “help” for ideas, and “bye” to leave.")
     if not user:
-        say("Pass --user NAME if you want your likes remembered after this chat.", err=True)
+        print_text("Pass --user NAME if you want your likes remembered after this chat.", err=True)
 
 
 def _messages(is_live: bool) -> Iterator[str]:
@@ -152,7 +152,7 @@ def _turn(talk: "Chat", text: str, noted: list[str], as_json: bool) -> None:
 def _print(reply: str) -> None:
     for line in reply.split("\n"):
         is_entry = bool(re.match(r"\d+\. ", line))
-        say(line.strip(), indent=3 * line.startswith("   "), bold=is_entry, hanging=3 * is_entry)
+        print_text(line.strip(), indent=3 * line.startswith("   "), bold=is_entry, hanging=3 * is_entry)
 
 
 def _list(talk: "Chat", as_json: bool) -> None:
@@ -160,13 +160,13 @@ def _list(talk: "Chat", as_json: bool) -> None:
     if as_json:
         print_json(threads)
     elif not threads:
-        say("There are no threads for this user and data.", err=True)
+        print_text("There are no threads for this user and data.", err=True)
     for own in () if as_json else threads:
         when, turns = own["time"][:16].replace("T", " "), f"{own['turns']} turn{'s' * (own['turns'] != 1)}"
-        say(f"{own['thread']}  {when} UTC  {turns:>9}  {own['opening']}")
+        print_text(f"{own['thread']}  {when} UTC  {turns:>9}  {own['opening']}")
 
 
 def _forget(talk: "Chat", as_json: bool) -> None:
     if not talk.forget():
         raise RecgraphError(f"There is no thread {talk.thread!r}. `recgraph chat --list` shows their names.")
-    print_json({"erased": talk.thread}) if as_json else say(f"Erased the thread {talk.thread}.")
+    print_json({"erased": talk.thread}) if as_json else print_text(f"Erased the thread {talk.thread}.")

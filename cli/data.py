@@ -9,8 +9,8 @@ import typer
 from typer import Argument, Option
 
 from . import data_sets
-from .options import Data, Json, Model, Seed
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption, ModelOption, SeedOption
+from .output import print_json, print_notes, print_text
 
 app = typer.Typer(help="Import, inspect and make data sets.", no_args_is_help=True)
 app.command("import")(data_sets.import_)
@@ -24,26 +24,26 @@ def instruct(
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the set.")],
     limit: Annotated[int | None, Option(min=1, help="Stop once this many users are kept. [default: all]")] = None,
     adverts: Annotated[str | None, Option(metavar="DATA", help="Another domain, to draw adverts from.")] = None,
-    data: Data = None,
-    model: Model = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    data: DataOption = None,
+    model: ModelOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
 ) -> None:
     """Have a model write an instruction for each user's last item, for `recgraph eval instructrec`.
 
     Replies are cached, so a run that was stopped goes on when it is started again.
     """
-    from ..eval.benchmarks.instructrec.build import make_set
-    from ..eval.benchmarks.instructrec.generator import REASONS
+    from ..eval.benchmarks.instructrec.build import build_instruction_set
+    from ..eval.benchmarks.instructrec.generator import DROP_REASONS
     from ..graphs.context import Context
 
-    about = make_set(Context(data=data, model=model, seed=seed), out, limit, adverts)
+    about = build_instruction_set(Context(data=data, model=model, seed=seed), out, limit, adverts)
     if as_json:
         print_json({"out": str(out), **about.model_dump()})
     else:
-        say(f"{out} holds {about.kept:,} instructions, written by {about.recipe.model}.")
-        say(f"Tried {about.tried:,} of {about.users:,} users, and dropped {about.tried - about.kept:,}.")
-        _print_dropped(about.dropped, REASONS)
+        print_text(f"{out} holds {about.kept:,} instructions, written by {about.recipe.model}.")
+        print_text(f"Tried {about.tried:,} of {about.users:,} users, and dropped {about.tried - about.kept:,}.")
+        _print_dropped(about.dropped, DROP_REASONS)
     print_notes(about.notes)
 
 
@@ -54,23 +54,23 @@ def prepare(
     items: Annotated[int, Option(min=1, help="Start a year earlier until this many items remain.")] = 10_000,
     start: Annotated[str, Option(metavar="YYYY-MM", help="The window starts on this month's first day.")] = "2017-10",
     end: Annotated[str, Option(metavar="YYYY-MM", help="The window ends on this month's first day.")] = "2018-11",
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Split an Amazon category as the D3 and IGD papers do, for `recgraph eval d3` and for their code."""
     from ..recsys.data.datasets import d3_prepare
 
-    made = d3_prepare.prepare(category, out, items, start, end)
+    made = d3_prepare.prepare_split(category, out, items, start, end)
     if as_json:
         print_json(asdict(made))
     else:
-        say(f"{made.data} holds {made.items:,} items and {made.users:,} users, from {made.start} to {made.end}.")
-        say(f"Rows: {', '.join(f'{count:,} {part}' for part, count in made.rows.items())}.")
-        say(f"Dropped {sum(made.dropped.values()):,} of {made.reviews:,} reviews.")
-        _print_dropped(made.dropped, d3_prepare.REASONS)
+        print_text(f"{made.data} holds {made.items:,} items and {made.users:,} users, from {made.start} to {made.end}.")
+        print_text(f"Rows: {', '.join(f'{count:,} {part}' for part, count in made.rows.items())}.")
+        print_text(f"Dropped {sum(made.dropped.values()):,} of {made.reviews:,} reviews.")
+        _print_dropped(made.dropped, d3_prepare.DROP_REASONS)
     print_notes(made.notes)
 
 
 def _print_dropped(counts: Mapping[str, int], reasons: Mapping[str, str]) -> None:
     for reason, count in counts.items():
         if count:
-            say(f"{count:,}: {reasons[reason]}", indent=4)
+            print_text(f"{count:,}: {reasons[reason]}", indent=4)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..core.errors import RecgraphError
-from .options import Data, Json
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption
+from .output import print_json, print_notes, print_text
 
 _ROLES = {"id": "item id", "text": "review"}
 _KINDS = {"categories": "list"}
@@ -41,7 +41,7 @@ def import_(
     decimal: Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, for 1.250.")] = None,
     sheets: Annotated[list[str] | None, Option("--sheet", help="A workbook's sheet to read. Repeatable.")] = None,
     embed: Annotated[bool, Option(help="Embed new items now, and not at the first request.")] = True,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Import a catalogue, its interactions or both, and say what was understood."""
     from ..recsys.data.importer import import_data
@@ -65,17 +65,17 @@ def import_(
         for table in made["understood"].values():
             roles = ", ".join(f"{_ROLES.get(role, role)} from {column!r}" for role, column in table["columns"].items())
             unused = f" Not used: {', '.join(table['unused'])}." if table["unused"] else ""
-            say(f"{table['from']}: {table['rows']:,} rows; {roles}.{unused}")
-        say(f"Items: {', '.join(f'{count:,} {change}' for change, count in made['changes'].items())}.")
+            print_text(f"{table['from']}: {table['rows']:,} rows; {roles}.{unused}")
+        print_text(f"Items: {', '.join(f'{count:,} {change}' for change, count in made['changes'].items())}.")
     print_notes(made["notes"])
     if not as_json:
-        say(f'Try: recgraph recommend "what you want" --data {name}', err=True)
+        print_text(f'Try: recgraph recommend "what you want" --data {name}', err=True)
 
 
 def info(
     name: Annotated[str | None, Argument(metavar="[DATA]", help="The same as --data.")] = None,
-    data: Data = None,
-    as_json: Json = False,
+    data: DataOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Show a data set's counts, sparsity, columns and warnings."""
     from ..recsys.data.info import data_info
@@ -85,11 +85,11 @@ def info(
     print_notes(about["notes"])
 
 
-def list_(as_json: Json = False) -> None:
+def list_(as_json: JsonOption = False) -> None:
     """List the data sets that have a name."""
-    from ..recsys.data.info import data_sets
+    from ..recsys.data.info import list_datasets
 
-    found = data_sets()
+    found = list_datasets()
     if as_json:
         print_json(found)
         return
@@ -97,16 +97,16 @@ def list_(as_json: Json = False) -> None:
     for each in found:
         about = each["kind"] + (", downloads at first use" if each.get("downloaded") is False else "")
         about += f" {each['imported'][:10]}: {_counts(each)}" if "imported" in each else ""
-        say(f"{each['name']:<{width}}  {about}")
+        print_text(f"{each['name']:<{width}}  {about}")
 
 
 def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None:
     """Remove an imported data set. Its users' memory stays until `recgraph memory forget --all`."""
     from ..core.settings import read_settings
-    from ..recsys.data.import_store import Imported
+    from ..recsys.data.import_store import ImportStore
 
-    Imported(read_settings().home, name).remove()
-    say(f"Removed {name}.")
+    ImportStore(read_settings().home, name).remove()
+    print_text(f"Removed {name}.")
 
 
 def _pairs(flag: str, given: list[str] | None, example: str) -> list[tuple[str, str]]:
@@ -125,19 +125,19 @@ def _counts(about: Mapping[str, Any]) -> str:
 
 def _print_overview(about: Mapping[str, Any]) -> None:
     sparsity = "" if about["sparsity"] is None else f"; sparsity {about['sparsity']:.2%}"
-    say(f"{about['name']}: {_counts(about)}{sparsity}", bold=True)
+    print_text(f"{about['name']}: {_counts(about)}{sparsity}", bold=True)
     width = max(len(column["name"]) for column in about["columns"])
     for column in about["columns"]:
         kind = _KINDS.get(column["kind"], column["kind"])
         shown = _span(column["range"]) if "range" in column else column["example"] or ""
         shown = " | ".join(shown) if isinstance(shown, list) else shown
         shown = shown if len(shown) <= 44 else f"{shown[:41]}..."
-        say(f"{column['name']:<{width}}  {kind:<8}  {int(100 * column['filled']):>3}% filled  {shown}", indent=2)
+        print_text(f"{column['name']:<{width}}  {kind:<8}  {int(100 * column['filled']):>3}% filled  {shown}", indent=2)
     for part in ("ratings", "times"):
         if about[part]:
-            say(f"{part.capitalize()}: {_span(about[part])}.")
+            print_text(f"{part.capitalize()}: {_span(about[part])}.")
     if events := [f"{each['count']:,} {each['event']} (weight {each['weight']:g})" for each in about["events"]]:
-        say(f"Events: {', '.join(events[:20])}.")
+        print_text(f"Events: {', '.join(events[:20])}.")
 
 
 def _span(ends: list[Any]) -> str:

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from .options import Data, Json, Model, Ray, Seed, igd_options, method_options
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption, ModelOption, RayOption, SeedOption, parse_igd_options, parse_method_options
+from .output import print_json, print_notes, print_text
 
 
 def evaluate(
@@ -69,17 +69,17 @@ def evaluate(
     concurrency: Annotated[int | None, Option(help="Cases at a time. [default: 8 with a hosted model, or 1]")] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before the run has cost this much.")] = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The run's folder. [default: one under home]")] = None,
-    ray: Ray = None,
-    data: Data = None,
-    model: Model = None,
-    seed: Seed = 0,
+    ray: RayOption = None,
+    data: DataOption = None,
+    model: ModelOption = None,
+    seed: SeedOption = 0,
     training_seed: Annotated[int, Option(help="Seeds the SASRec and NARM that the benchmark trains.")] = 0,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""
-    plan = locals() | {"methods": listed(methods), "k": None if k is None else listed(k)}
-    plan["igd"] = {key: listed(values) for key, values in (igd_options(igd) or {}).items()} or None
-    options = {key: listed(values) for key, values in (method_options(chosen) or {}).items()} or None
+    plan = locals() | {"methods": split_commas(methods), "k": None if k is None else split_commas(k)}
+    plan["igd"] = {key: split_commas(values) for key, values in (parse_igd_options(igd) or {}).items()} or None
+    options = {key: split_commas(values) for key, values in (parse_method_options(chosen) or {}).items()} or None
     from ..eval.graph import graph
     from ..graphs.context import Context
 
@@ -92,12 +92,12 @@ def run_and_print(graph: Any, plan: dict[str, Any], context: object, as_json: bo
     try:
         result = graph.invoke(plan, context=context)
     except KeyboardInterrupt:
-        say("Stopped. The finished cases are saved: run the same command to go on.", err=True)
+        print_text("Stopped. The finished cases are saved: run the same command to go on.", err=True)
         raise Exit(130) from None
     (print_json if as_json else print_summary)(result["summary"])
     print_notes(result["notes"])
-    say(f"The report is report.html in {result['folder']}", err=True)
+    print_text(f"The report is report.html in {result['folder']}", err=True)
 
 
-def listed(text: str) -> list[str]:
+def split_commas(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]

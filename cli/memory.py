@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import RecgraphError
-from .options import Data, Json, User
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption, UserOption
+from .output import print_json, print_notes, print_text
 
 if TYPE_CHECKING:
     from ..graphs.api.memory import Memory
@@ -18,12 +18,12 @@ app = typer.Typer(help="See, correct, export or erase what is remembered of a us
 
 def feedback(
     item: Annotated[str, Argument(help="A title or an id.")],
-    user: User,
+    user: UserOption,
     like: Annotated[bool, Option("--like", help="The user liked it.")] = False,
     dislike: Annotated[bool, Option("--dislike", help="The user didn't.")] = False,
     note: Annotated[str, Option(help="Why, in the user's words.")] = "",
-    data: Data = None,
-    as_json: Json = False,
+    data: DataOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Remember that a user liked or disliked an item."""
     if like == dislike:
@@ -32,7 +32,7 @@ def feedback(
 
 
 @app.command()
-def show(user: User, data: Data = None, as_json: Json = False) -> None:
+def show(user: UserOption, data: DataOption = None, as_json: JsonOption = False) -> None:
     """Show the user's feedback, rules and profile."""
     memory = _memory(user, data)
     entries = memory.entries()
@@ -42,17 +42,17 @@ def show(user: User, data: Data = None, as_json: Json = False) -> None:
         for entry in entries:
             _print_entry(entry, as_json=False)
     if not entries:
-        say(f"Nothing is remembered of {user} for this data set.", err=True)
+        print_text(f"Nothing is remembered of {user} for this data set.", err=True)
     _point_elsewhere(memory, besides=memory.export()["data"])
 
 
 @app.command()
 def add(
     text: Annotated[str, Argument(help='Such as "never show me horror".')],
-    user: User,
+    user: UserOption,
     profile: Annotated[bool, Option("--profile", help="Replace the learned profile with this text.")] = False,
-    data: Data = None,
-    as_json: Json = False,
+    data: DataOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Add a standing rule or a liking."""
     memory = _memory(user, data)
@@ -62,17 +62,19 @@ def add(
 @app.command()
 def remove(
     entry: Annotated[str, Argument(metavar="ID", help="As `show` lists it.")],
-    user: User,
-    data: Data = None,
-    as_json: Json = False,
+    user: UserOption,
+    data: DataOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Remove one entry."""
     _memory(user, data).remove(entry)
-    print_json({"removed": entry}) if as_json else say(f"Removed {entry}.")
+    print_json({"removed": entry}) if as_json else print_text(f"Removed {entry}.")
 
 
 @app.command()
-def export(user: User, data: Data = None, as_json: Annotated[bool, Option("--json", hidden=True)] = True) -> None:
+def export(
+    user: UserOption, data: DataOption = None, as_json: Annotated[bool, Option("--json", hidden=True)] = True
+) -> None:
     """Print everything as JSON."""
     memory = _memory(user, data)
     print_json(exported := memory.export())
@@ -81,16 +83,16 @@ def export(user: User, data: Data = None, as_json: Annotated[bool, Option("--jso
 
 @app.command()
 def forget(
-    user: User,
+    user: UserOption,
     everywhere: Annotated[bool, Option("--all", help="For every data set.")] = False,
-    data: Data = None,
-    as_json: Json = False,
+    data: DataOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Erase the user's memory, their chat threads, and the cached model replies made for them."""
     memory = _memory(user, data)
     erased = memory.forget(everywhere)
     counts = f"entries {erased['entries']}, cached replies {erased['replies']}, chat threads {erased['threads']}"
-    print_json(erased) if as_json else say(f"Erased: {counts}.")
+    print_json(erased) if as_json else print_text(f"Erased: {counts}.")
     _point_elsewhere(memory)
 
 
@@ -102,23 +104,25 @@ def _memory(user: str, data: str | None) -> "Memory":
 
 def _point_elsewhere(memory: "Memory", besides: str = "") -> None:
     if others := [name for name in memory.data_sets() if name != besides]:
-        say(f"Note: {memory.user} also has memory for {', '.join(others)}. Pass that as --data.", err=True)
+        print_text(f"Note: {memory.user} also has memory for {', '.join(others)}. Pass that as --data.", err=True)
 
 
 def _print_entry(entry: Mapping[str, Any], as_json: bool) -> None:
-    from ..recsys.catalog.filters import describe
+    from ..recsys.catalog.filters import describe_constraint
 
     if as_json:
         print_json(entry)
     elif entry["kind"] == "feedback":
         note = f": {entry['text']}" if entry["text"] else ""
-        say(f"{entry['id']}  {'liked' if entry['liked'] else 'disliked'} {entry['title']} [{entry['item']}]{note}")
+        print_text(
+            f"{entry['id']}  {'liked' if entry['liked'] else 'disliked'} {entry['title']} [{entry['item']}]{note}"
+        )
     elif entry["kind"] == "rule":
-        binding = [*map(describe, entry["constraints"]), *(f"not {title}" for title in entry["excludes"])]
-        say(f"{entry['id']}  rule: {entry['text']}")
-        say(
+        binding = [*map(describe_constraint, entry["constraints"]), *(f"not {title}" for title in entry["excludes"])]
+        print_text(f"{entry['id']}  rule: {entry['text']}")
+        print_text(
             f"Always required: {'; '.join(binding)}" if binding else "Tilts the order, and rules nothing out.", indent=4
         )
         print_notes(entry["notes"])
     else:
-        say(f"{entry['id']:<12}  {entry['text']}")
+        print_text(f"{entry['id']:<12}  {entry['text']}")

@@ -6,7 +6,7 @@ from typer import Option
 
 from ..core.errors import RecgraphError
 
-Data = Annotated[
+DataOption = Annotated[
     str | None,
     Option(
         "--data",
@@ -14,7 +14,7 @@ Data = Annotated[
         "platform's lists alone. [default: RECGRAPH_DATA, or demo]",
     ),
 ]
-Model = Annotated[
+ModelOption = Annotated[
     str | None,
     Option(
         "--model",
@@ -22,27 +22,27 @@ Model = Annotated[
         "[default: RECGRAPH_MODEL, or a small local model]",
     ),
 ]
-Igd = Annotated[
+IgdOption = Annotated[
     list[str] | None,
     Option("--igd", metavar="KEY=VALUE", help="How IGD decodes, as in decoder=beam, alpha=0 or tuned=DIR. Repeatable."),
 ]
-Set = Annotated[
+SetOption = Annotated[
     list[str] | None,
     Option("--set", metavar="METHOD.KEY=VALUE", help="A method's option, as in llmrank.prompt=recency. Repeatable."),
 ]
-Ray = Annotated[
+RayOption = Annotated[
     str | None, Option("--ray", metavar="ADDRESS", help="Do the work on the Ray cluster at HOST:PORT, or auto.")
 ]
-Seed = Annotated[int, Option("--seed", help="Seeds every random choice.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-User = Annotated[str, Option("--user", help="Whose memory.")]
+SeedOption = Annotated[int, Option("--seed", help="Seeds every random choice.")]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
+UserOption = Annotated[str, Option("--user", help="Whose memory.")]
 
 
-def igd_options(given: list[str] | None) -> dict[str, Any] | None:
+def parse_igd_options(given: list[str] | None) -> dict[str, Any] | None:
     return _pairs(given, "--igd", "decoder=beam")
 
 
-def method_options(given: list[str] | None) -> dict[str, Any] | None:
+def parse_method_options(given: list[str] | None) -> dict[str, Any] | None:
     return _pairs(given, "--set", "llmrank.prompt=recency")
 
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import typer
 
-ROWS_SHOWN = 10
+MAX_ROW_NOTES = 10
 _ROW_NOTES = {"unmatched_row": "were not matched", "guessed_row": "were matched by a guess"}
 
 
-def run_showing_steps(graph: Any, given: Mapping[str, Any], context: object) -> dict[str, Any]:
+def invoke_with_status(graph: Any, given: Mapping[str, Any], context: object) -> dict[str, Any]:
     """Invoke a graph. A terminal is shown which step is running, since loading a model takes a while."""
     if not sys.stderr.isatty():
         return graph.invoke(given, context=context)
@@ -48,7 +48,9 @@ def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8"))
 
 
-def say(text: str, indent: int = 0, err: bool = False, bold: bool = False, hanging: int = 4, wrap: bool = True) -> None:
+def print_text(
+    text: str, indent: int = 0, err: bool = False, bold: bool = False, hanging: int = 4, wrap: bool = True
+) -> None:
     """Print one paragraph. Control characters in users' or models' text never reach the terminal."""
     text = " " * indent + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
     if wrap and (sys.stderr if err else sys.stdout).isatty():
@@ -62,28 +64,32 @@ def print_notes(notes: Iterable[Mapping[str, Any]]) -> None:
     rows: Counter[str] = Counter()
     for note in notes:
         rows[note["code"]] += note["code"] in _ROW_NOTES
-        if rows[note["code"]] <= ROWS_SHOWN:
-            say(f"Note: {note['message']}", err=True)
+        if rows[note["code"]] <= MAX_ROW_NOTES:
+            print_text(f"Note: {note['message']}", err=True)
     for code, count in rows.items():
-        if count > ROWS_SHOWN:
-            say(f"Note: {count - ROWS_SHOWN:,} more rows {_ROW_NOTES[code]}; --json lists them all.", err=True)
+        if count > MAX_ROW_NOTES:
+            print_text(
+                f"Note: {count - MAX_ROW_NOTES:,} more rows {_ROW_NOTES[code]}; --json lists them all.", err=True
+            )
 
 
 def print_answer(answer: Mapping[str, Any]) -> None:
-    from ..recsys.catalog.filters import describe
+    from ..recsys.catalog.filters import describe_constraint
     from ..recsys.text.titles import split_year
 
     if answer["constraints"]:
-        say(f"Required: {'; '.join(describe(constraint) for constraint in answer['constraints'])}", err=True)
+        print_text(
+            f"Required: {'; '.join(describe_constraint(constraint) for constraint in answer['constraints'])}", err=True
+        )
     for place, item in enumerate(answer["items"], 1):
         year = item["attributes"].get("year") if split_year(item["title"])[1] is None else None
         known_as = "" if item["id"] == item["title"] else f"  [{item['id']}]"
-        say(f"{place:>2}. {item['title']}{f' ({year})' if year else ''}{known_as}", bold=True)
-        say(item["reason"], indent=4)
+        print_text(f"{place:>2}. {item['title']}{f' ({year})' if year else ''}{known_as}", bold=True)
+        print_text(item["reason"], indent=4)
     if isinstance(comparison := answer.get("answer"), Mapping):
-        say("Comparison", bold=True)
+        print_text("Comparison", bold=True)
         for line in comparison.get("text", "").splitlines():
-            say(line, indent=4)
+            print_text(line, indent=4)
     print_notes(answer["notes"])
     _print_usage(answer["usage"])
 
@@ -91,7 +97,7 @@ def print_answer(answer: Mapping[str, Any]) -> None:
 def print_batch(result: Mapping[str, Any]) -> None:
     print_notes(result["notes"])
     failed = f"; {result['failed']:,} failed" if result["failed"] else ""
-    say(f"{result['answered']:,} of {result['requests']:,} requests are answered in {result['out']}{failed}.")
+    print_text(f"{result['answered']:,} of {result['requests']:,} requests are answered in {result['out']}{failed}.")
     _print_usage(result["usage"])
 
 
@@ -99,4 +105,4 @@ def _print_usage(usage: Mapping[str, Any]) -> None:
     if usage["calls"]:
         tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
         seconds = f"; {usage['seconds']:.1f} s" if "seconds" in usage else ""
-        say(f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}{seconds}", err=True)
+        print_text(f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}{seconds}", err=True)

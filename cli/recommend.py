@@ -9,8 +9,18 @@ from typer import Argument, Option
 
 from ..core.errors import RecgraphError
 from ..graphs import registry
-from .options import Data, Igd, Json, Model, Ray, Seed, Set, igd_options, method_options
-from .output import print_answer, print_batch, print_json, print_notes, run_showing_steps, say
+from .options import (
+    DataOption,
+    IgdOption,
+    JsonOption,
+    ModelOption,
+    RayOption,
+    SeedOption,
+    SetOption,
+    parse_igd_options,
+    parse_method_options,
+)
+from .output import invoke_with_status, print_answer, print_batch, print_json, print_notes, print_text
 
 
 def recommend(
@@ -44,16 +54,16 @@ def recommend(
         int | None, Option(help="Requests at a time. [default: 8 with a hosted model, or 1]")
     ] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before --requests has cost this much.")] = None,
-    ray: Ray = None,
-    method: Annotated[str, Option(help=f"One of {', '.join(registry.METHODS)}.")] = "shield",
+    ray: RayOption = None,
+    method: Annotated[str, Option(help=f"One of {', '.join(registry.RANKING_METHODS)}.")] = "shield",
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
-    data: Data = None,
-    model: Model = None,
-    igd: Igd = None,
-    chosen: Set = None,
-    seed: Seed = 0,
+    data: DataOption = None,
+    model: ModelOption = None,
+    igd: IgdOption = None,
+    chosen: SetOption = None,
+    seed: SeedOption = 0,
     cache: Annotated[bool, Option(help="Keep the model's replies, and use them again.")] = True,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Recommend items for a request, or for a file of them, with reasons."""
     batch: dict[str, Any] = {"out": out, "overwrite": overwrite, "concurrency": concurrency, "max_cost": max_cost}
@@ -66,7 +76,7 @@ def recommend(
     from ..recsys.data.io.history import read_history
 
     context = Context(
-        data=data, model=model, seed=seed, cache=cache, igd=igd_options(igd), options=method_options(chosen)
+        data=data, model=model, seed=seed, cache=cache, igd=parse_igd_options(igd), options=parse_method_options(chosen)
     )
     given = {
         "request": request or None,
@@ -84,7 +94,7 @@ def recommend(
 
         result = recommend_many(requests, method=method, context=context, defaults=given, **batch)
     else:
-        result = run_showing_steps(graph, given, context)
+        result = invoke_with_status(graph, given, context)
     if as_json:
         print_json(result)
         print_notes(result["notes"])
@@ -102,14 +112,14 @@ def _check_batch(requests: Path | None, batch: Mapping[str, Any]) -> None:
             )
 
 
-def methods(as_json: Json = False) -> None:
+def methods(as_json: JsonOption = False) -> None:
     """List the methods, with their papers and how they differ from them."""
     if as_json:
-        print_json([asdict(method) for method in registry.LISTED])
+        print_json([asdict(method) for method in registry.LISTED_METHODS])
         return
-    for method in registry.LISTED:
-        say(f"{method.name} ({method.kind})", bold=True)
+    for method in registry.LISTED_METHODS:
+        print_text(f"{method.name} ({method.kind})", bold=True)
         if method.paper or not method.differences:
-            say(method.paper or "recgraph's own method, and the default.", indent=4)
+            print_text(method.paper or "recgraph's own method, and the default.", indent=4)
         for difference in method.differences:
-            say(f"- {difference}", indent=4)
+            print_text(f"- {difference}", indent=4)

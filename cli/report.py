@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import RecgraphError
-from .options import Json
-from .output import print_json, say
+from .options import JsonOption
+from .output import print_json, print_text
 
 
 def report(
@@ -17,7 +17,7 @@ def report(
         Path | None, Option(metavar="DIR", help="Write the files here. [default: a single run's own folder]")
     ] = None,
     case: Annotated[str | None, Option(metavar="ID", help="Print this one case whole, as JSON.")] = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Report on a run again, or compare runs on the same cases, or audits with the same target."""
     if case is not None and (out is not None or baseline is not None):
@@ -27,21 +27,21 @@ def report(
             raise RecgraphError("An audit has no cases or baseline. Leave out --case and --baseline.")
         _report_audits([path.expanduser() for path in paths], out and out.expanduser(), as_json)
         return
-    from ..eval.reports.answers import whole_case
-    from ..eval.reports.files import PAGE, write_reports
-    from ..eval.reports.runs import comparable_runs
+    from ..eval.reports.answers import read_case_details
+    from ..eval.reports.files import PAGE_FILE, write_reports
+    from ..eval.reports.runs import load_comparable_runs
     from ..eval.reports.summary import summarize
     from ..eval.reports.terminal import print_summary
-    from ..eval.store.run_folder import RUN, RunFolder
+    from ..eval.store.run_folder import MANIFEST_FILE, RunFolder
 
-    runs = comparable_runs([RunFolder(path.expanduser()) for path in paths])
+    runs = load_comparable_runs([RunFolder(path.expanduser()) for path in paths])
     if case is not None:
-        print_json(whole_case(runs, case))
+        print_json(read_case_details(runs, case))
         return
     folders = [run.folder for run in runs]
     own = folders[0].path if len(folders) == 1 else None
     out = own if out is None else out.expanduser()
-    if out is not None and (out / RUN).exists() and not (own and own.samefile(out)):
+    if out is not None and (out / MANIFEST_FILE).exists() and not (own and own.samefile(out)):
         raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
     summary = summarize(folders, baseline)
     if out is not None:
@@ -51,19 +51,19 @@ def report(
     else:
         print_summary(summary)
     if out is not None:
-        say(f"Report: {out / PAGE}", err=True)
+        print_text(f"Report: {out / PAGE_FILE}", err=True)
 
 
 def _report_audits(paths: list[Path], out: Path | None, as_json: bool) -> None:
-    from ..eval.audits.folder import ABOUT
-    from ..eval.audits.reports.comparison import compared
-    from ..eval.audits.reports.files import PAGE, print_summary, write_reports
-    from ..eval.store.run_folder import RUN
+    from ..eval.audits.folder import MANIFEST_FILE as AUDIT_MANIFEST
+    from ..eval.audits.reports.comparison import compare_audits
+    from ..eval.audits.reports.files import PAGE_FILE, print_summary, write_reports
+    from ..eval.store.run_folder import MANIFEST_FILE as RUN_MANIFEST
 
-    summary = compared(paths)
-    if out is not None and any((out / name).exists() for name in (ABOUT, RUN)):
+    summary = compare_audits(paths)
+    if out is not None and any((out / name).exists() for name in (AUDIT_MANIFEST, RUN_MANIFEST)):
         raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
     (print_json if as_json else print_summary)(summary)
     if out is not None:
         write_reports(summary, out)
-        say(f"Report: {out / PAGE}", err=True)
+        print_text(f"Report: {out / PAGE_FILE}", err=True)

@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import RecgraphError
-from .options import Data, Igd, Model, Seed, Set, igd_options, method_options
-from .output import say
+from .options import DataOption, IgdOption, ModelOption, SeedOption, SetOption, parse_igd_options, parse_method_options
+from .output import print_text
 
 _REPEATABLE = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."
-Cache = Annotated[bool, Option(help="Keep the model's replies, and use them again.")]
+CacheOption = Annotated[bool, Option(help="Keep the model's replies, and use them again.")]
 
 
 def serve(
@@ -31,41 +31,46 @@ def serve(
     ] = None,
     queue: Annotated[int, Option(min=0, help="How many more may wait. The next gets 429.")] = 64,
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger body gets 413.")] = 2**21,
-    igd: Igd = None,
-    chosen: Set = None,
-    seed: Seed = 0,
-    cache: Cache = True,
+    igd: IgdOption = None,
+    chosen: SetOption = None,
+    seed: SeedOption = 0,
+    cache: CacheOption = True,
 ) -> None:
     """Serve recommendations, chat and memory over HTTP, with a web page."""
     _require("serve", "fastapi", "uvicorn")
     from ..graphs.context import Context
-    from ..serve.deployment import Offer
+    from ..serve.deployment import Deployment
     from ..serve.routes.base import Service
-    from ..serve.server import Server, bound, token_for
+    from ..serve.server import Server, bind_socket, resolve_token
 
-    token = token_for(host)
-    with bound(host, port) as listener:
-        context = Context(seed=seed, cache=cache, igd=igd_options(igd), options=method_options(chosen))
-        offer = Offer(context, data or (), method or (), model or ())
-        offer.load(lambda news: say(news, err=True))
-        server = Server(Service.of(offer, concurrency, queue), listener, token, max_body)
+    token = resolve_token(host)
+    with bind_socket(host, port) as listener:
+        context = Context(seed=seed, cache=cache, igd=parse_igd_options(igd), options=parse_method_options(chosen))
+        offer = Deployment(context, data or (), method or (), model or ())
+        offer.warm_up(lambda news: print_text(news, err=True))
+        server = Server(Service.from_deployment(offer, concurrency, queue), listener, token, max_body)
         gc.freeze()  # all that was loaded stays, so no request need wait for the collector to go through it
-        say(f"Serving on {server.url}")
+        print_text(f"Serving on {server.url}")
         server.run_until_signalled()
 
 
 def mcp(
-    data: Data = None, model: Model = None, igd: Igd = None, chosen: Set = None, seed: Seed = 0, cache: Cache = True
+    data: DataOption = None,
+    model: ModelOption = None,
+    igd: IgdOption = None,
+    chosen: SetOption = None,
+    seed: SeedOption = 0,
+    cache: CacheOption = True,
 ) -> None:
     """Offer the catalogue's tools and shield to an assistant, over MCP on standard input and output."""
     _require("mcp", "mcp")
     import anyio
 
     from ..graphs.context import Context
-    from ..serve.mcp_server import serve_stdio, server
+    from ..serve.mcp_server import create_mcp_server, serve_stdio
 
-    context = Context(data, model, seed, cache=cache, igd=igd_options(igd), options=method_options(chosen))
-    anyio.run(serve_stdio, server(context))
+    context = Context(data, model, seed, cache=cache, igd=parse_igd_options(igd), options=parse_method_options(chosen))
+    anyio.run(serve_stdio, create_mcp_server(context))
 
 
 def _require(extra: str, *modules: str) -> None:

@@ -4,8 +4,17 @@ from typing import Annotated
 
 from typer import Option
 
-from .evaluate import listed, run_and_print
-from .options import Data, Igd, Json, Model, Ray, Seed, igd_options, method_options
+from .evaluate import run_and_print, split_commas
+from .options import (
+    DataOption,
+    IgdOption,
+    JsonOption,
+    ModelOption,
+    RayOption,
+    SeedOption,
+    parse_igd_options,
+    parse_method_options,
+)
 
 
 def simulate(
@@ -33,7 +42,7 @@ def simulate(
     recommender_model: Annotated[
         str | None, Option(metavar="MODEL", help="The recommenders' chat model. [default: --model]")
     ] = None,
-    igd: Igd = None,
+    igd: IgdOption = None,
     concurrency: Annotated[
         int | None, Option(help="Episodes at a time. [default: 8 with a hosted model or a URL, or 1]")
     ] = None,
@@ -41,17 +50,19 @@ def simulate(
     deadline: Annotated[float | None, Option(help="Seconds for one call to an outside one. [default: 30]")] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before the run has cost this much.")] = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The run's folder. [default: one under home]")] = None,
-    ray: Ray = None,
-    data: Data = None,
-    model: Model = None,
-    seed: Seed = 0,
+    ray: RayOption = None,
+    data: DataOption = None,
+    model: ModelOption = None,
+    seed: SeedOption = 0,
     training_seed: Annotated[int, Option(help="Seeds the SASRec and NARM that the split trains.")] = 0,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Try recommenders on the same simulated users. Run it again to resume."""
-    plan = locals() | {"recommenders": listed(",".join(recommender or ()))}
+    plan = locals() | {"recommenders": split_commas(",".join(recommender or ()))}
     from ..eval.simulation_graph import graph
     from ..graphs.context import Context
 
-    context = Context(data=data, model=model, seed=seed, igd=igd_options(igd), options=method_options(chosen))
+    context = Context(
+        data=data, model=model, seed=seed, igd=parse_igd_options(igd), options=parse_method_options(chosen)
+    )
     run_and_print(graph, plan, context, as_json)

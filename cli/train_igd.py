@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import Data, Json, Seed
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption, SeedOption
+from .output import print_json, print_notes, print_text
 
 
 def igd(
-    data: Data = None,
+    data: DataOption = None,
     model: Annotated[
         str | None, Option(help="A causal model's Hub id or folder. [default: HuggingFaceTB/SmolLM2-135M]")
     ] = None,
@@ -43,8 +43,8 @@ def igd(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Keep the model here. [default: under home, where it serves the data]")
     ] = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
 ) -> None:
     """Tune a language model to write the title that a user takes next. A run that was stopped resumes."""
     given = locals()
@@ -58,19 +58,19 @@ def igd(
     engine = Resources(Context(data=data)).engine
     print_notes(engine.dataset.notes)
 
-    path = out.expanduser().absolute() if out else engine.generators.installed.path
+    path = out.expanduser().absolute() if out else engine.igd_models.default_folder.path
     try:
-        record = engine.generators.tune(settings, path, device, pass_tokens)
+        record = engine.igd_models.tune(settings, path, device, pass_tokens)
     except KeyboardInterrupt:
-        say("Stopped. Run the same command to go on from the last check.", err=True)
+        print_text("Stopped. Run the same command to go on from the last check.", err=True)
         raise Exit(130) from None
     if os.environ.get("RANK", "0") != "0":  # one of the other processes of `accelerate launch`
         return
-    engine.generators.warm_up(Decoding(tuned=str(path), device=device))
+    engine.igd_models.warm_up(Decoding(tuned=str(path), device=device))
     if as_json:
-        print_json(record.model_dump() | {"best_step": record.best.step, "path": str(path)})
+        print_json(record.model_dump() | {"best_step": record.best_check.step, "path": str(path)})
         return
     last = record.checks[-1]
-    say(f"Kept step {record.best.step} of {last.step}, tuned in {last.seconds:.0f} s: {path}")
-    say(f"Validation loss {record.best.validation}; untuned, {record.checks[0].validation}.")
-    say("losses.svg there shows the two kinds of token, step by step.")
+    print_text(f"Kept step {record.best_check.step} of {last.step}, tuned in {last.seconds:.0f} s: {path}")
+    print_text(f"Validation loss {record.best_check.validation}; untuned, {record.checks[0].validation}.")
+    print_text("losses.svg there shows the two kinds of token, step by step.")

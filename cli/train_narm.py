@@ -4,22 +4,31 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import Data, Json, Seed
-from .train_sasrec import BatchSize, Device, DropoutRate, Epochs, LearningRate, Negatives, Width, train_and_print
+from .options import DataOption, JsonOption, SeedOption
+from .train_sasrec import (
+    BatchSizeOption,
+    DeviceOption,
+    DropoutOption,
+    EpochsOption,
+    LearningRateOption,
+    NegativesOption,
+    WidthOption,
+    train_and_print,
+)
 
 
 def narm(
-    data: Data = None,
-    epochs: Epochs = None,
-    width: Width = None,
+    data: DataOption = None,
+    epochs: EpochsOption = None,
+    width: WidthOption = None,
     length: Annotated[int | None, Option(help="How many of a user's latest items it reads. [default: 30]")] = None,
-    batch_size: BatchSize = None,
-    learning_rate: LearningRate = None,
-    dropout: DropoutRate = None,
-    negatives: Negatives = None,
-    device: Device = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    batch_size: BatchSizeOption = None,
+    learning_rate: LearningRateOption = None,
+    dropout: DropoutOption = None,
+    negatives: NegativesOption = None,
+    device: DeviceOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
 ) -> None:
     """Train NARM on a data set's interactions. A run that was stopped resumes."""
     from ..recsys.narm.settings import NarmSettings

@@ -4,36 +4,38 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from .options import Data, Json, Seed
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption, SeedOption
+from .output import print_json, print_notes, print_text
 
 if TYPE_CHECKING:
     from ..recsys.sequential.settings import SequenceSettings
 
-DERIVED = "[default: from the data]"
-Epochs = Annotated[int | None, Option(help=f"The most passes over the data. {DERIVED}")]
-BatchSize = Annotated[int | None, Option(help=f"Interactions in one step. {DERIVED}")]
-LearningRate = Annotated[float | None, Option(help="The peak learning rate. [default: 0.01]")]
-DropoutRate = Annotated[float | None, Option(help=f"From 0 to below 1. {DERIVED}")]
-Negatives = Annotated[int | None, Option(help=f"Random items in a sampled softmax; 0 for the full softmax. {DERIVED}")]
-Device = Annotated[str | None, Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]")]
-Width = Annotated[int | None, Option(help="The size of an item's vector. [default: 64]")]
+DERIVED_DEFAULT_HELP = "[default: from the data]"
+EpochsOption = Annotated[int | None, Option(help=f"The most passes over the data. {DERIVED_DEFAULT_HELP}")]
+BatchSizeOption = Annotated[int | None, Option(help=f"Interactions in one step. {DERIVED_DEFAULT_HELP}")]
+LearningRateOption = Annotated[float | None, Option(help="The peak learning rate. [default: 0.01]")]
+DropoutOption = Annotated[float | None, Option(help=f"From 0 to below 1. {DERIVED_DEFAULT_HELP}")]
+NegativesOption = Annotated[
+    int | None, Option(help=f"Random items in a sampled softmax; 0 for the full softmax. {DERIVED_DEFAULT_HELP}")
+]
+DeviceOption = Annotated[str | None, Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]")]
+WidthOption = Annotated[int | None, Option(help="The size of an item's vector. [default: 64]")]
 
 
 def sasrec(
-    data: Data = None,
-    epochs: Epochs = None,
-    width: Width = None,
+    data: DataOption = None,
+    epochs: EpochsOption = None,
+    width: WidthOption = None,
     blocks: Annotated[int | None, Option(help="Self-attention blocks. [default: 2]")] = None,
     heads: Annotated[int | None, Option(help="Attention heads in a block. [default: 2]")] = None,
     length: Annotated[int | None, Option(help="How many of a user's latest items it reads. [default: 200]")] = None,
-    batch_size: BatchSize = None,
-    learning_rate: LearningRate = None,
-    dropout: DropoutRate = None,
-    negatives: Negatives = None,
-    device: Device = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    batch_size: BatchSizeOption = None,
+    learning_rate: LearningRateOption = None,
+    dropout: DropoutOption = None,
+    negatives: NegativesOption = None,
+    device: DeviceOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
 ) -> None:
     """Train SASRec on a data set's interactions. A run that was stopped resumes."""
     from ..recsys.sasrec.settings import SasRecSettings
@@ -56,12 +58,12 @@ def train_and_print(
 
     from ..recsys.sequential.train import train
 
-    path = engine.rankers.path_of(kind.method)
+    path = engine.rankers.model_path(kind.method)
     training = train(engine.dataset, path, settings, device)
     if as_json:
         print_json(training.as_json() | {"path": str(path)})
         return
-    say(f"Kept epoch {training.best_epoch} of {training.epochs}, trained in {training.seconds:.0f} s: {path}")
-    say(f"On the last item of {training.validation_users:,} validation users:")
-    say(f"{kind.method:9}{training.validation}", indent=4)
-    say(f"popular  {training.popularity}", indent=4)
+    print_text(f"Kept epoch {training.best_epoch} of {training.epochs}, trained in {training.seconds:.0f} s: {path}")
+    print_text(f"On the last item of {training.validation_users:,} validation users:")
+    print_text(f"{kind.method:9}{training.validation}", indent=4)
+    print_text(f"popular  {training.popularity}", indent=4)

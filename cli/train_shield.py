@@ -7,17 +7,17 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..core.errors import RecgraphError
-from .options import Data, Json, Model, Seed
-from .output import print_json, print_notes, say
+from .options import DataOption, JsonOption, ModelOption, SeedOption
+from .output import print_json, print_notes, print_text
 
 
 def shield(
     cases: Annotated[Path | None, Option(help="JSON Lines: a request and its target on each line.")] = None,
     reset: Annotated[bool, Option("--reset", help="Go back to the shipped weights.")] = False,
-    data: Data = None,
-    model: Model = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    data: DataOption = None,
+    model: ModelOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
 ) -> None:
     """Fit shield's weights to your own cases. They then serve this data set, if they beat the shipped ones."""
     if reset == (cases is not None):
@@ -25,20 +25,20 @@ def shield(
 
     from ..graphs.context import Context
     from ..graphs.runtime.resources import Resources
-    from ..recsys.scoring.weights import uninstall
+    from ..recsys.scoring.weights import remove_fitted_weights
 
     context = Context(data=data, model=model, seed=seed)
     if cases is None:
-        removed = uninstall(Resources(context).engine)
+        removed = remove_fitted_weights(Resources(context).engine)
         if as_json:
             print_json({"removed": removed})
         else:
-            say("The shipped weights serve again." if removed else "The shipped weights serve already.")
+            print_text("The shipped weights serve again." if removed else "The shipped weights serve already.")
         return
 
-    from ..eval.train_shield.train import train
+    from ..eval.train_shield.train import train_shield_weights
 
-    report = train(cases, context)
+    report = train_shield_weights(cases, context)
     print_notes(report["notes"])
     if as_json:
         print_json(report)
@@ -47,15 +47,15 @@ def shield(
 
 
 def _print_report(report: Mapping[str, Any]) -> None:
-    say(f"{report['cases']:,} cases, {report['folds']}-fold cross-validation, model {report['model']}")
-    say(f"{'':8} shipped  fitted  difference (95% interval)", bold=True)
+    print_text(f"{report['cases']:,} cases, {report['folds']}-fold cross-validation, model {report['model']}")
+    print_text(f"{'':8} shipped  fitted  difference (95% interval)", bold=True)
     for metric, own in report["metrics"].items():
         gain = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**own["difference"])
-        say(f"{metric:8} {own['shipped']['mean']:7.3f} {own['fitted']['mean']:7.3f}  {gain}")
+        print_text(f"{metric:8} {own['shipped']['mean']:7.3f} {own['fitted']['mean']:7.3f}  {gain}")
     if not report["installed"]:
-        say("The fitted weights are no better than the shipped ones, so nothing was changed.")
+        print_text("The fitted weights are no better than the shipped ones, so nothing was changed.")
         return
     for name, weight in report["weights"].items():
         if weight != report["shipped_weights"][name]:
-            say(f"{name:18} {report['shipped_weights'][name]:6g} -> {weight:g}", indent=2)
-    say(f"Installed at {report['path']}. `recgraph train shield --reset`, with the same --data, removes them.")
+            print_text(f"{name:18} {report['shipped_weights'][name]:6g} -> {weight:g}", indent=2)
+    print_text(f"Installed at {report['path']}. `recgraph train shield --reset`, with the same --data, removes them.")

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Kept:
+class LRUCache:
     """A bounded cache in which each thing is made once, however many threads ask, and none waits for another thing."""
 
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, Lock()
         self._slots: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
 
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+    def get_or_create(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
             lock, made = self._slots.setdefault(key, (Lock(), []))
         with lock:
@@ -26,7 +26,7 @@ class Kept:
                 self._settle(key, keep=bool(made))
         return made[0]
 
-    def grow(self, size: int) -> None:
+    def ensure_capacity(self, size: int) -> None:
         self._size = max(self._size, size)
 
     def _settle(self, key: Hashable, keep: bool) -> None:
@@ -40,7 +40,7 @@ class Kept:
                 self._slots.popitem(last=False)
 
 
-class Once:
+class LazyValues:
     """Makes each named part at first use, and only once, however many threads ask."""
 
     def __init__(self) -> None:

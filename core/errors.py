@@ -26,16 +26,16 @@ class DatabaseError(RecgraphError):
     """The shared database could not be used. The request was not at fault, and may succeed later."""
 
 
-def nearest(given: str, known: Iterable[str]) -> str | None:
+def find_closest_name(given: str, known: Iterable[str]) -> str | None:
     """The known name that `given` is likely a slip for."""
     folded = {name.casefold(): name for name in known}
     near = get_close_matches(given.casefold(), folded, n=1, cutoff=0.7)
     return folded[near[0]] if near else None
 
 
-def choices(given: str, known: Iterable[str], most: int = 20) -> str:
+def format_choices(given: str, known: Iterable[str], most: int = 20) -> str:
     """The remedy for an unknown name: the nearest known one if there is one, and what else there is."""
     names = list(known)
-    guess = "" if (meant := nearest(given, names)) is None else f"Did you mean {meant!r}? "
+    guess = "" if (meant := find_closest_name(given, names)) is None else f"Did you mean {meant!r}? "
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return f"{guess}Choose from: {', '.join(names[:most])}{more}."

@@ -15,7 +15,7 @@ from .errors import RecgraphError
 
 
 @contextmanager
-def locked(
+def file_lock(
     path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.", passing: bool = False
 ) -> Iterator[None]:
     """Hold the lock for `path`, so that one process builds it while the others wait. A `passing` lock leaves no file:
@@ -36,7 +36,7 @@ def locked(
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` once it is whole."""
     draft = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
@@ -48,11 +48,11 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def later_format(path: Path | str, found: int, version: int) -> RecgraphError:
+def newer_format_error(path: Path | str, found: int, version: int) -> RecgraphError:
     return RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
 
 
-def read_versioned(path: Path, version: int) -> dict[str, Any]:
+def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
     """A JSON object of ours that states its `format`. One from a later release is refused."""
     try:
         content = json.loads(path.read_bytes())
@@ -60,7 +60,7 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RecgraphError(f"{path} is damaged, or is not recgraph's. Restore it, or move it away.") from error
     if found > version:
-        raise later_format(path, found, version)
+        raise newer_format_error(path, found, version)
     return content
 
 
@@ -70,7 +70,7 @@ def open_database(path: Path, version: int) -> sqlite3.Connection:
     Deleted rows are overwritten, and there is no write-ahead log to keep a copy, so what a user erases is gone.
     The caller serialises the threads that share the connection.
     """
-    with locked(path):
+    with file_lock(path):
         path.touch(mode=0o600)
         connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         try:
@@ -81,14 +81,14 @@ def open_database(path: Path, version: int) -> sqlite3.Connection:
             raise RecgraphError(f"{path} is damaged ({error}). Restore it, or move it away to start anew.") from error
         if found > version:
             connection.close()
-            raise later_format(path, found, version)
+            raise newer_format_error(path, found, version)
         if found == 0:
             connection.execute(f"PRAGMA user_version = {version}")
     return connection
 
 
 @contextmanager
-def transacting(connection: sqlite3.Connection, path: Path, writing: bool) -> Iterator[None]:
+def sqlite_transaction(connection: sqlite3.Connection, path: Path, writing: bool) -> Iterator[None]:
     """All of it or none. A writer takes its lock first: one who read first would fail instead of waiting."""
     try:
         with connection:

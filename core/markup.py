@@ -17,7 +17,7 @@ _LAYERS = 3
 """Scraped text is often escaped more than once."""
 
 
-def plain_text(text: str) -> str:
+def strip_markup(text: str) -> str:
     """One line, with no markup and no control characters."""
     for _ in range(_LAYERS):
         # html.unescape alone would also take the "&not" of "R&notes" for an entity.
@@ -25,11 +25,11 @@ def plain_text(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
-def plain_texts(cells: pl.Series) -> pl.Series:
+def strip_markup_column(cells: pl.Series) -> pl.Series:
     """The same for a column of trimmed cells. One that held only markup is null."""
     untidy = cells.str.contains(_UNTIDY).arg_true()
     if untidy.is_empty():
         return cells
     return cells.clone().scatter(
-        untidy, pl.Series([plain_text(cell) or None for cell in cells[untidy]], dtype=pl.String)
+        untidy, pl.Series([strip_markup(cell) or None for cell in cells[untidy]], dtype=pl.String)
     )

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
 
-from .errors import RecgraphError, choices
+from .errors import RecgraphError, format_choices
 
 
 class ModelSettings(BaseModel):
@@ -23,5 +23,7 @@ class ModelSettings(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             name = str(fault["loc"][0]) if fault["loc"] else "settings"
-            remedy = choices(name, cls.model_fields) if fault["type"] == "extra_forbidden" else f"{fault['msg']}."
+            remedy = (
+                format_choices(name, cls.model_fields) if fault["type"] == "extra_forbidden" else f"{fault['msg']}."
+            )
             raise RecgraphError(f"{cls.title} can't take {name}={fault['input']!r}. {remedy}") from error

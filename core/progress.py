@@ -11,7 +11,7 @@ _CONSOLE = Console(stderr=True)
 """One for all bars, so that a bar that starts under another is drawn below it."""
 
 
-def progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def track_progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """A single step gets no bar."""
     if (len(steps) if isinstance(steps, Sized) else total) == 1:
         return steps

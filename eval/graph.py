@@ -16,23 +16,23 @@ from typing_extensions import TypedDict
 from ..core.errors import ModelError, RecgraphError
 from ..core.notes import Note, note
 from ..graphs.context import Context
-from ..graphs.registry import is_built_in
+from ..graphs.registry import is_built_in_ranking_method
 from ..graphs.runtime.resources import Resources
-from .execution.failures import Stop
-from .execution.ray import check_portable, joined
+from .execution.failures import StopReason
+from .execution.ray import check_ray_compatible, connect_cluster
 from .metrics.scorer import candidate_ids
 from .reports.files import write_reports
 from .reports.summary import summarize
 from .runner.prepare import check_methods, open_run
-from .runner.runner import Runner
-from .runner.worker import Worker
-from .simulation.config import Reach
-from .simulation.fidelity.records import keep_fidelity
-from .spec.config import Plan, checked_plan, form_fields
-from .spec.igd_grid import Arms, grid, two_by_two
-from .store.run_folder import TITLES, RunFolder, shown
+from .runner.runner import EvalRunner
+from .runner.worker import EvalWorker
+from .simulation.config import Endpoints
+from .simulation.fidelity.records import save_fidelity
+from .spec.config import EvalConfig, graph_input_fields, parse_eval_config
+from .spec.igd_grid import IgdVariants, build_igd_ablations, expand_igd_grid
+from .store.run_folder import TITLES_FILE, RunFolder, shown_item_ids
 
-Evaluation = TypedDict("Evaluation", form_fields(Plan), total=False)  # type: ignore[misc]
+Evaluation = TypedDict("Evaluation", graph_input_fields(EvalConfig), total=False)  # type: ignore[misc]
 """A plan's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
 
 
@@ -44,17 +44,21 @@ class Result(TypedDict):
 
 class State(Result):
     plan: dict[str, Any]
-    arms: Arms
+    arms: IgdVariants
     choice: str | None
     """How validation chose among them, in words."""
-    reach: Reach | None
-    stop: Stop | None
+    reach: Endpoints | None
+    stop: StopReason | None
 
 
 def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     """Where `igd` has several settings, a run of its own on the validation cases chooses the one to test."""
-    plan, context = checked_plan(state), runtime.context or Context()
-    arms = grid((context.igd or {}) | (plan.igd or {})) if "igd" in plan.methods and is_built_in("igd") else {}
+    plan, context = parse_eval_config(state), runtime.context or Context()
+    arms = (
+        expand_igd_grid((context.igd or {}) | (plan.igd or {}))
+        if "igd" in plan.methods and is_built_in_ranking_method("igd")
+        else {}
+    )
     if len(arms) < 2 or plan.validation:
         return {"plan": plan.model_dump(), "arms": arms, "choice": None}
     if not plan.can_validate or plan.benchmark == "robustness":
@@ -70,39 +74,47 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     metric = protocol["headline"][0]
     chosen = max(arms, key=lambda name: results[name]["metrics"][metric]["mean"])
     choice = f"{chosen} had the best {metric} of {len(arms)} settings, on {protocol['cases']:,} validation cases"
-    return {"plan": plan.model_dump(), "arms": two_by_two(arms[chosen]), "choice": choice}
+    return {"plan": plan.model_dump(), "arms": build_igd_ablations(arms[chosen]), "choice": choice}
 
 
 def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    folder = open_run(Plan(**state["plan"]), Resources(runtime.context), state["arms"], state["choice"])
+    folder = open_run(EvalConfig(**state["plan"]), Resources(runtime.context), state["arms"], state["choice"])
     return {"folder": str(folder.path)}
 
 
 def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """The simulation graph has this node too, and `score` and `report`."""
     plan, folder = state["plan"], RunFolder(Path(state["folder"]))
-    with folder.claimed():
+    with folder.lock_rows():
         saved = sum(not row["error"] for row in folder.rows())
         notes = [note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept.")] if saved else []
         if folder.is_finished():
             return {"stop": None, "notes": notes}
-        given, about = runtime.context or Context(), folder.about
-        make, model = partial(Worker, folder.path.absolute(), given, state.get("reach")), about["protocol"]["model"]
+        given, about = runtime.context or Context(), folder.manifest
+        make, model = partial(EvalWorker, folder.path.absolute(), given, state.get("reach")), about["protocol"]["model"]
         if plan["ray"]:
-            check_portable(plan.get("methods") or plan["recommenders"], replace(given, data=about["data"], model=model))
+            check_ray_compatible(
+                plan.get("methods") or plan["recommenders"], replace(given, data=about["data"], model=model)
+            )
         uses_gpu = model.startswith("local:") or bool(about.get("arms"))
-        with joined(plan["ray"], make, plan["concurrency"], uses_gpu) if plan["ray"] else nullcontext() as cluster:
-            runner = Runner(folder, make(), plan["max_cost"])
+        with (
+            connect_cluster(plan["ray"], make, plan["concurrency"], uses_gpu)
+            if plan["ray"]
+            else nullcontext() as cluster
+        ):
+            runner = EvalRunner(folder, make(), plan["max_cost"])
             return {"stop": runner.run(about["protocol"]["concurrency"], cluster), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:
     folder = RunFolder(Path(state["folder"]))
-    catalog = Resources(Context(data=folder.about["data"])).engine.catalog
+    catalog = Resources(Context(data=folder.manifest["data"])).engine.catalog
     named = (chain(c.history, c.targets, c.ask.get("liked", ()), candidate_ids(c.ask)) for c in folder.cases())
-    planted = folder.about.get("changes", {}).get("planted", ())
-    ids = set(chain(planted, chain.from_iterable(chain(named, map(shown, folder.rows())))))
-    folder.write(TITLES, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}])
+    planted = folder.manifest.get("changes", {}).get("planted", ())
+    ids = set(chain(planted, chain.from_iterable(chain(named, map(shown_item_ids, folder.rows())))))
+    folder.write_json_lines(
+        TITLES_FILE, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}]
+    )
     errors = {row["method"]: row for row in folder.rows() if row["error"]}
     failed = [
         note(
@@ -117,7 +129,7 @@ def score(state: State) -> dict[str, Any]:
 def report(state: State) -> dict[str, Any]:
     folder, stop = RunFolder(Path(state["folder"])), state["stop"]
     write_reports([folder], state["summary"], folder.path)
-    keep_fidelity(state["summary"])
+    save_fidelity(state["summary"])
     if not stop:
         return {}
     message = f"The run has stopped. {stop['reason']} Its finished cases are in {folder.path}; run it again to go on."

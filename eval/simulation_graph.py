@@ -11,23 +11,23 @@ from typing_extensions import TypedDict
 from ..graphs.context import Context
 from ..graphs.runtime.resources import Resources
 from .graph import Result, State, fan_out, report, score
-from .reports.simulation_logs import write_logs
-from .simulation.config import SimulationPlan, checked_plan
+from .reports.simulation_logs import write_interaction_logs
+from .simulation.config import SimulationConfig, validate_simulation_config
 from .simulation.prepare import open_simulation
-from .spec.config import form_fields
+from .spec.config import graph_input_fields
 from .store.run_folder import RunFolder
 
-Simulating = TypedDict("Simulating", form_fields(SimulationPlan), total=False)  # type: ignore[misc]
+Simulating = TypedDict("Simulating", graph_input_fields(SimulationConfig), total=False)  # type: ignore[misc]
 
 
 def load(state: Simulating, runtime: Runtime[Context]) -> dict[str, Any]:
-    plan = checked_plan(state)
+    plan = validate_simulation_config(state)
     folder, reach = open_simulation(plan, Resources(runtime.context))
     return {"plan": plan.model_dump(), "folder": str(folder.path), "reach": reach}
 
 
 def export(state: State) -> dict[str, Any]:
-    write_logs(RunFolder(Path(state["folder"])))
+    write_interaction_logs(RunFolder(Path(state["folder"])))
     return {}
 
 

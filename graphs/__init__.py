@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.compat import install_aliases
 from ..core.errors import ModelError, RecgraphError
 from .registry import GRAPHS as _GRAPHS
-from .registry import exported as _exported
+from .registry import load_exported_graph as _exported
 from .registry import method, register_method
 
 if TYPE_CHECKING:

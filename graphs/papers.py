@@ -1,6 +1,6 @@
 """The surveyed methods' sources, and how ours differ from them. `registry.py` lists them with the rest."""
 
-COMMON = (
+COMMON_DIFFERENCES = (
     "The prompts are our own, for any catalogue, and also hold the request and the user's standing rules.",
     "Where it needs candidates and is given none, 20 come from the data set's ranker and a search for the request.",
     "Items are chosen by number and repaired in code, never matched by title. Filters and seen items are enforced.",
@@ -14,7 +14,7 @@ _AGENTCF = (
     "Only the chosen item's text is rewritten. An item's title always stays before its learned text.",
     "Lessons run in batches of up to 8 that share no user and no item.",
 )
-SURVEYED = {
+RANKING_PAPERS = {
     "llmrank": (
         "LLMRank (code: RUCAIBox/LLMRank)",
         (
@@ -97,11 +97,11 @@ SURVEYED = {
         ),
     ),
 }
-IN_CONVERSATION = (
+CHAT_DIFFERENCES = (
     "A grammar reads each message first. Code enforces its requirements, and answers small talk and “why that one?”.",
     "Code words the questions and the list. A model's sentence is dropped if it names an item that is not listed.",
 )
-TALKING = {
+CHAT_PAPERS = {
     "interecagent": (
         "InteRecAgent (code: microsoft/RecAI)",
         (
@@ -137,7 +137,7 @@ TALKING = {
     ),
 }
 """The conversing methods."""
-SIMULATORS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
+SIMULATOR_PAPERS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
     "simple": (
         "simulator",
         "SimpleUserSim, as the surveys describe it",

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import RecgraphError, choices
-from .papers import COMMON, IN_CONVERSATION, SIMULATORS, SURVEYED, TALKING
+from ..core.errors import RecgraphError, format_choices
+from .papers import CHAT_DIFFERENCES, CHAT_PAPERS, COMMON_DIFFERENCES, RANKING_PAPERS, SIMULATOR_PAPERS
 
 _IAGENT = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
 _IAGENT_DIFFERENCES = (
@@ -19,7 +19,7 @@ _IAGENT_DIFFERENCES = (
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodInfo:
     name: str
     kind: str
     paper: str | None
@@ -30,45 +30,45 @@ class Method:
         return f"{__package__}.{_MODULES.get(self.name, f'methods.{self.name}')}"
 
     @property
-    def address(self) -> str:
+    def import_path(self) -> str:
         """Its graph, as module:object."""
         return f"{self.module}:{self.name if self.name in BASELINES else 'graph'}"
 
 
 _BASELINES = (
-    Method("random", "ranking", None, ("A baseline: a seeded shuffle.",)),
-    Method("popular", "ranking", None, ("A baseline: the most liked first.",)),
-    Method(
+    MethodInfo("random", "ranking", None, ("A baseline: a seeded shuffle.",)),
+    MethodInfo("popular", "ranking", None, ("A baseline: the most liked first.",)),
+    MethodInfo(
         "itemknn",
         "ranking",
         "Deshpande and Karypis, Item-based top-N recommendation algorithms, TOIS 2004",
         ("The cosine is shrunk, and recent likes count more.",),
     ),
-    Method(
+    MethodInfo(
         "ease",
         "ranking",
         "Steck, Embarrassingly Shallow Autoencoders for Sparse Data, WWW 2019",
         ("Only the 10,000 most liked items take part. The penalty is chosen on users' latest likes.",),
     ),
-    Method(
+    MethodInfo(
         "bm25",
         "ranking",
         "Robertson and Zaragoza, The Probabilistic Relevance Framework: BM25 and Beyond, 2009",
         ("With no request, the query is the text of the last five likes.",),
     ),
-    Method(
+    MethodInfo(
         "dense",
         "ranking",
         "Reimers and Gurevych, Sentence-BERT, EMNLP 2019",
         ("With no request, the query is the mean embedding of the last five likes.",),
     ),
-    Method(
+    MethodInfo(
         "sasrec",
         "ranking",
         "Kang and McAuley, Self-Attentive Sequential Recommendation, ICDM 2018",
         ("The loss is a softmax over all items, or over a sample of them, in place of one negative for each step.",),
     ),
-    Method(
+    MethodInfo(
         "narm",
         "ranking",
         "Li et al., Neural Attentive Session-based Recommendation, CIKM 2017",
@@ -85,25 +85,25 @@ _MODULES = dict.fromkeys(BASELINES, "methods.baselines") | {
     "chat": "methods.shield.chat",
     "interecagent_chat": "methods.interecagent.chat",
 }
-NEED_A_MODEL = ("iagent", "i2agent", *SURVEYED)
-AGENTS = ("shield", "search", *NEED_A_MODEL)
+METHODS_REQUIRING_LLM = ("iagent", "i2agent", *RANKING_PAPERS)
+LLM_AGENTS = ("shield", "search", *METHODS_REQUIRING_LLM)
 """Those that can use a chat model."""
-LEARNERS = ("rah", "agentcf", "kgla")
+TRAINABLE_AGENTS = ("rah", "agentcf", "kgla")
 """Those that learn in words. The module of each also exports a graph named `lesson`."""
 _RESERVED = ("shield", "iagent", "i2agent")
-METHODS = {
+RANKING_METHODS = {
     method.name: method
     for method in (
-        Method("shield", "ranking", None),
-        Method("iagent", "ranking", _IAGENT, _IAGENT_DIFFERENCES),
-        Method(
+        MethodInfo("shield", "ranking", None),
+        MethodInfo("iagent", "ranking", _IAGENT, _IAGENT_DIFFERENCES),
+        MethodInfo(
             "i2agent",
             "ranking",
             _IAGENT,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
         *_BASELINES,
-        Method(
+        MethodInfo(
             "igd",
             "ranking",
             "Lin et al., IGD: Token Decisiveness Modeling via Information Gain in LLMs for Personalized "
@@ -115,8 +115,11 @@ METHODS = {
                 "Filters, standing rules, dislikes and seen items prune the trie.",
             ),
         ),
-        *(Method(name, "ranking", paper, (*own, *COMMON)) for name, (paper, own) in SURVEYED.items()),
-        Method(
+        *(
+            MethodInfo(name, "ranking", paper, (*own, *COMMON_DIFFERENCES))
+            for name, (paper, own) in RANKING_PAPERS.items()
+        ),
+        MethodInfo(
             "search",
             "ranking",
             "Search agents: CoSearchAgent, LASER, PaSa and ChatCite",
@@ -130,38 +133,42 @@ METHODS = {
         ),
     )
 }
-CONVERSING = {
-    "shield": Method("chat", "conversing", None, ("shield in conversation, and the default of `recgraph chat`.",)),
+CHAT_METHODS = {
+    "shield": MethodInfo("chat", "conversing", None, ("shield in conversation, and the default of `recgraph chat`.",)),
     **{
-        name: Method(f"{name}_chat" if name in METHODS else name, "conversing", paper, (*own, *IN_CONVERSATION))
-        for name, (paper, own) in TALKING.items()
+        name: MethodInfo(
+            f"{name}_chat" if name in RANKING_METHODS else name, "conversing", paper, (*own, *CHAT_DIFFERENCES)
+        )
+        for name, (paper, own) in CHAT_PAPERS.items()
     },
 }
 """By the method's name. Where it also ranks, its conversing graph has a name of its own, for Studio and for Python."""
-GRAPHS = METHODS | {own.name: own for own in CONVERSING.values()}
-_TALKERS = CONVERSING | {own.name: own for own in CONVERSING.values()}
-LISTED = (*GRAPHS.values(), *(Method(name, *about) for name, about in SIMULATORS.items()))
+GRAPHS = RANKING_METHODS | {own.name: own for own in CHAT_METHODS.values()}
+_TALKERS = CHAT_METHODS | {own.name: own for own in CHAT_METHODS.values()}
+LISTED_METHODS = (*GRAPHS.values(), *(MethodInfo(name, *about) for name, about in SIMULATOR_PAPERS.items()))
 """All that `recgraph methods` tells of. No two share a name."""
-_own: dict[str, Any] = {}
+_registered_methods: dict[str, Any] = {}
 
 
 def register_method(name: str, graph: Any) -> None:
     """Make a graph that ranks, or one that converses, available by name."""
     if name in _RESERVED:  # a program may have had a "popular" or an "igd" of its own before we did
         raise RecgraphError(f"{name!r} is a built-in method. Register yours under another name.")
-    _own[name] = graph
+    _registered_methods[name] = graph
 
 
 def method(name: str) -> Any:
     """The compiled graph of a built-in or registered method, or what `module:object` names."""
-    if name in _own:
-        return _own[name]
-    if name in METHODS:
-        return pkgutil.resolve_name(METHODS[name].address)
+    if name in _registered_methods:
+        return _registered_methods[name]
+    if name in RANKING_METHODS:
+        return pkgutil.resolve_name(RANKING_METHODS[name].import_path)
     if name in _TALKERS:
         raise RecgraphError(f"{name} only converses. Use it with `recgraph chat` or `recgraph eval dialogue`.")
     if ":" not in name:
-        raise RecgraphError(f"There is no method {name!r}. {choices(name, [*METHODS, *_own])}")
+        raise RecgraphError(
+            f"There is no method {name!r}. {format_choices(name, [*RANKING_METHODS, *_registered_methods])}"
+        )
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
@@ -173,55 +180,58 @@ def method(name: str) -> Any:
         ) from error
 
 
-def conversing(name: str) -> Any:
+def load_chat_graph(name: str) -> Any:
     """The graph of a built-in or registered method that holds a conversation, or what `module:object` names."""
-    if name not in names() and ":" not in name:
-        known = [*CONVERSING, *(own for own, graph in _own.items() if converses(graph))]
-        raise RecgraphError(f"There is no conversing method {name!r}. {choices(name, known)}")
-    if not converses(graph := speaker(name)):
-        raise RecgraphError(f"{name} does not converse. Use one of {', '.join(CONVERSING)}.")
+    if name not in list_method_names() and ":" not in name:
+        known = [*CHAT_METHODS, *(own for own, graph in _registered_methods.items() if is_chat_graph(graph))]
+        raise RecgraphError(f"There is no conversing method {name!r}. {format_choices(name, known)}")
+    if not is_chat_graph(graph := load_chat_or_ranking_graph(name)):
+        raise RecgraphError(f"{name} does not converse. Use one of {', '.join(CHAT_METHODS)}.")
     return graph
 
 
-def speaker(name: str) -> Any:
+def load_chat_or_ranking_graph(name: str) -> Any:
     """The method's conversing graph if it has one, or else its ranking graph."""
-    if name in _TALKERS and name not in _own:
-        return pkgutil.resolve_name(_TALKERS[name].address)
-    if name not in names() and ":" not in name:
-        raise RecgraphError(f"There is no method {name!r}. {choices(name, [*(METHODS | CONVERSING), *_own])}")
+    if name in _TALKERS and name not in _registered_methods:
+        return pkgutil.resolve_name(_TALKERS[name].import_path)
+    if name not in list_method_names() and ":" not in name:
+        raise RecgraphError(
+            f"There is no method {name!r}. "
+            f"{format_choices(name, [*(RANKING_METHODS | CHAT_METHODS), *_registered_methods])}"
+        )
     return method(name)
 
 
-def exported(name: str) -> Any:
+def load_exported_graph(name: str) -> Any:
     """The graph that `recgraph.graphs` has under one of the names in `GRAPHS`."""
-    return method(name) if name in METHODS else speaker(name)
+    return method(name) if name in RANKING_METHODS else load_chat_or_ranking_graph(name)
 
 
-def converses(graph: Any) -> bool:
+def is_chat_graph(graph: Any) -> bool:
     return "conversation" in getattr(graph, "channels", ())
 
 
-def names() -> list[str]:
-    return [*(GRAPHS | _own)]
+def list_method_names() -> list[str]:
+    return [*(GRAPHS | _registered_methods)]
 
 
 def is_registered(name: str) -> bool:
-    return name in _own
+    return name in _registered_methods
 
 
-def built_in(name: str) -> Method | None:
+def find_built_in(name: str) -> MethodInfo | None:
     """Whether it ranks or converses."""
-    return None if name in _own else GRAPHS.get(name)
+    return None if name in _registered_methods else GRAPHS.get(name)
 
 
-def is_built_in(name: str) -> bool:
+def is_built_in_ranking_method(name: str) -> bool:
     """Of the methods that rank."""
-    return name in METHODS and name not in _own
+    return name in RANKING_METHODS and name not in _registered_methods
 
 
 def is_baseline(name: str) -> bool:
-    return name in BASELINES and is_built_in(name)
+    return name in BASELINES and is_built_in_ranking_method(name)
 
 
-def is_learner(name: str) -> bool:
-    return name in LEARNERS and is_built_in(name)
+def is_trainable_agent(name: str) -> bool:
+    return name in TRAINABLE_AGENTS and is_built_in_ranking_method(name)

@@ -12,11 +12,11 @@ from ..core.notes import Note
 from ..memory.user import Entry
 from ..recsys.catalog.filters import Constraint
 from ..recsys.data.io.history import Past
-from ..recsys.grammar.parse import Reading
+from ..recsys.grammar.parse import ParsedRequest
 from .context import Context
 
-LONGEST_REQUEST = 2000
-MOST_ITEMS = 1000
+MAX_REQUEST_LENGTH = 2000
+MAX_ITEMS = 1000
 
 
 @with_config(ConfigDict(extra="allow", coerce_numbers_to_str=True))
@@ -28,7 +28,7 @@ class Candidate(TypedDict, total=False):
     description: str | None
 
 
-class Outsider(TypedDict):
+class ExternalItem(TypedDict):
     """An item that the catalogue lacks."""
 
     id: str
@@ -81,7 +81,7 @@ class Answer(TypedDict):
 RankingGraph = CompiledStateGraph[Any, Context, Request, Answer]
 
 
-class Ask(TypedDict):
+class ResolvedRequest(TypedDict):
     """The request, checked, with its titles turned into ids."""
 
     request: str
@@ -93,7 +93,7 @@ class Ask(TypedDict):
     candidates: list[str] | None
     listing: list[dict[str, str]]
     """The candidates' cells, where they are the only catalogue."""
-    outsiders: list[Outsider]
+    outsiders: list[ExternalItem]
     filters: list[Constraint]
     exclude: list[str]
     ignore: NotRequired[list[str]]
@@ -106,7 +106,7 @@ class Interaction(TypedDict):
     review: str
 
 
-class Person(TypedDict):
+class UserState(TypedDict):
     """What is known of the user. Items are ids, oldest first."""
 
     history: list[str]
@@ -118,7 +118,7 @@ class Person(TypedDict):
     dislikes: list[str]
     recent: list[Interaction]
     """Their latest likes and dislikes on record, with what they wrote."""
-    rules: list[Reading]
+    rules: list[ParsedRequest]
     statements: list[str]
     """The rules in their own words."""
     profile: Entry | None
@@ -129,8 +129,8 @@ class Person(TypedDict):
 class State(Answer):
     """The part of the working state that all methods share."""
 
-    ask: Ask
-    person: Person
+    ask: ResolvedRequest
+    person: UserState
     excluded: dict[str, list[str]]
     """Ids that can't be recommended, under the reason why."""
     slate: list[str]
@@ -139,5 +139,5 @@ class State(Answer):
     """Theirs, where the method has more than an order."""
     reasons: dict[str, str]
     """A model's own explanations, by id."""
-    reading: Reading | None
+    reading: ParsedRequest | None
     """What the request was taken to mean, where the method reads it."""

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, ToolCall
 
 from ..core.notes import Note
 
-CUT = "was cut off at the token limit"
+TRUNCATION_FAULT = "was cut off at the token limit"
 
 
 class Usage(TypedDict):
@@ -26,7 +26,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Call:
+class ModelCall:
     prompt: Prompt
     max_tokens: int
     seed: int
@@ -41,7 +41,7 @@ class Call:
 
 
 @dataclass
-class Reply:
+class ModelReply:
     text: str = ""
     tool_calls: list[ToolCall] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
@@ -60,11 +60,11 @@ class Backend(Protocol):
     identity: str
     """Everything besides the call that decides a reply, for the cache key. It holds no secret."""
 
-    def complete(self, call: Call) -> Reply: ...
+    def complete(self, call: ModelCall) -> ModelReply: ...
 
 
 @runtime_checkable
-class Scorer(Protocol):
+class LikelihoodScorer(Protocol):
     """A backend that orders options by likelihood instead of writing a list."""
 
-    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> Reply: ...
+    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply: ...

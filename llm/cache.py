@@ -12,12 +12,12 @@ from typing import Any
 
 from ..core.errors import RecgraphError
 from ..core.files import open_database
-from .backend import Reply, Usage
+from .backend import ModelReply, Usage
 
 _FORMAT = 1
 
 
-class Replies:
+class SqlReplyCache:
     """Prompts and owners are stored as digests only. The statements suit both SQLite and PostgreSQL."""
 
     def __init__(self, run: Callable[..., list[Any]], table: str = "recgraph_replies") -> None:
@@ -25,15 +25,15 @@ class Replies:
         self._run, self._table = run, table
         run(f"CREATE TABLE IF NOT EXISTS {table} (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
 
-    def get(self, owner: str, key: object) -> Reply | None:
+    def get(self, owner: str, key: object) -> ModelReply | None:
         """The owner's reply to `key`, which is any JSON data."""
         rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ? AND key = ?", _digest(owner), _digest(key))
-        return Reply(**json.loads(rows[0][0])) if rows else None
+        return ModelReply(**json.loads(rows[0][0])) if rows else None
 
-    def put(self, owner: str, key: object, reply: Reply) -> None:
+    def put(self, owner: str, key: object, reply: ModelReply) -> None:
         self._put([(_digest(owner), _digest(key), json.dumps(asdict(reply)))])
 
-    def spent(self, owner: str) -> Usage:
+    def total_usage(self, owner: str) -> Usage:
         """What the owner's replies cost when they were made."""
         rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ?", _digest(owner))
         replies = [json.loads(text) for (text,) in rows]
@@ -56,7 +56,7 @@ class Replies:
         )
 
 
-class ReplyCache(Replies):
+class SqliteReplyCache(SqlReplyCache):
     """In a SQLite file. Safe between threads and between processes."""
 
     def __init__(self, path: Path, durable: bool = True) -> None:
@@ -70,7 +70,7 @@ class ReplyCache(Replies):
                 self._execute(f"PRAGMA {setting}")
         super().__init__(self._execute, "replies")
 
-    def move_to(self, other: Replies) -> int:
+    def move_to(self, other: SqlReplyCache) -> int:
         """Hand every reply over, and count them."""
         moved = 0
         while rows := self._run("SELECT rowid, owner, key, reply FROM replies ORDER BY rowid LIMIT 500"):

@@ -15,9 +15,9 @@ from pydantic import SecretStr
 
 from ..core.errors import ModelError
 from ..core.notes import note
-from .backend import CUT, Call, Reply
-from .failures import Failure, persist
-from .parsing import UnusableReply, json_object, visible
+from .backend import TRUNCATION_FAULT, ModelCall, ModelReply
+from .failures import ProviderError, call_with_retries
+from .parsing import UnusableReply, extract_json_object, strip_reasoning
 from .schemas import json_instruction, tool_instruction
 
 _SETTINGS = ("model", "model_name", "temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
@@ -27,7 +27,7 @@ class ChatBackend:
     """Asks for JSON in the prompt, so the model needs neither structured output nor tool calling."""
 
     key_name = "the model's key"
-    seller: dict[str, str] | None = None
+    price_provider: dict[str, str] | None = None
     """The provider as genai-prices names it. None leaves it to be guessed from the model's name."""
 
     def __init__(self, name: str, chat: BaseChatModel, deadline: float) -> None:
@@ -37,24 +37,24 @@ class ChatBackend:
         settings = {key: getattr(chat, key, None) for key in (*_SETTINGS, "openai_api_base", "api_base", "base_url")}
         self.identity = json.dumps([name, type(chat).__name__, settings], default=lambda value: type(value).__name__)
 
-    def complete(self, call: Call) -> Reply:
+    def complete(self, call: ModelCall) -> ModelReply:
         try:
-            message = persist(lambda: self._send(call), self.deadline, self.name)
-        except Failure as failure:
+            message = call_with_retries(lambda: self._send(call), self.deadline, self.name)
+        except ProviderError as failure:
             error = ModelError(self._explain(failure))
-            error.lasting = failure.no_credit or failure.status in (401, 403, 404)
+            error.lasting = failure.is_out_of_credit or failure.status in (401, 403, 404)
             raise error from None  # not chained: the client's exception can quote the key
-        reply = Reply(visible(message.text), fault=_fault(message))
+        reply = ModelReply(strip_reasoning(message.text), fault=_fault(message))
         if call.tools:
             reply.tool_calls = _tool_calls(message, reply.text)
         self._account(message, reply)
         return reply
 
-    def _options(self, call: Call) -> dict[str, Any]:
+    def _options(self, call: ModelCall) -> dict[str, Any]:
         """The provider's own arguments for this call."""
         return {}
 
-    def _send(self, call: Call) -> AIMessage:
+    def _send(self, call: ModelCall) -> AIMessage:
         chat: Runnable[Any, AIMessage] = self.chat
         system = [call.prompt.system]
         if call.schema:
@@ -72,21 +72,23 @@ class ChatBackend:
         except (openai.ContentFilterFinishReasonError, exceptions.ModelRefusalError):
             return AIMessage("", response_metadata={"finish_reason": "content_filter"})
         except openai.APIStatusError as error:
-            raise Failure(error.status_code, error.body, error.response.headers) from error
+            raise ProviderError(error.status_code, error.body, error.response.headers) from error
         except openai.APIConnectionError as error:
-            raise Failure(None, str(error.__cause__ or error)) from error
+            raise ProviderError(None, str(error.__cause__ or error)) from error
         except exceptions.ModelError as error:
-            raise Failure(getattr(error, "status_code", None), str(error), transient=error.is_retryable) from error
+            raise ProviderError(
+                getattr(error, "status_code", None), str(error), transient=error.is_retryable
+            ) from error
 
-    def _explain(self, failure: Failure) -> str:
+    def _explain(self, failure: ProviderError) -> str:
         reason = failure.reason
         for value in vars(self.chat).values():
             if isinstance(value, SecretStr) and value.get_secret_value():
                 reason = reason.replace(value.get_secret_value(), "[key]")
         what = f"failed with status {failure.status}" if failure.status else "could not be reached"
-        return f"{self.name} {what}: {reason[:400].rstrip('.')}. {failure.remedy(self.key_name)}"
+        return f"{self.name} {what}: {reason[:400].rstrip('.')}. {failure.suggest_remedy(self.key_name)}"
 
-    def _account(self, message: AIMessage, reply: Reply) -> None:
+    def _account(self, message: AIMessage, reply: ModelReply) -> None:
         usage = message.usage_metadata
         if not usage:
             text = f"{self.name} reported no token counts, so tokens and cost leave its calls out."
@@ -98,7 +100,7 @@ class ChatBackend:
             output_tokens=reply.output_tokens,
             cache_read_tokens=min(usage.get("input_token_details", {}).get("cache_read") or 0, reply.input_tokens),
         )
-        seller: dict[str, Any] = self.seller or {}
+        seller: dict[str, Any] = self.price_provider or {}
         # The name that the server returned comes first, since an alias can move to another model.
         for model in (message.response_metadata.get("model_name"), getattr(self.chat, "model_name", None)):
             with suppress(LookupError):
@@ -117,7 +119,7 @@ def _fault(message: AIMessage) -> str:
     if refused or message.additional_kwargs.get("refusal") or finish in ("content_filter", "refusal"):
         return "was a refusal"
     if finish in ("length", "max_tokens", "max_output_tokens", "insufficient_system_resource"):
-        return CUT
+        return TRUNCATION_FAULT
     return "held a tool call that is not valid JSON" if message.invalid_tool_calls else ""
 
 
@@ -125,7 +127,7 @@ def _tool_calls(message: AIMessage, text: str) -> list[ToolCall]:
     calls = [(call["name"], call["args"], call["id"]) for call in message.tool_calls]
     if not calls:
         with suppress(UnusableReply):
-            match json_object(text):
+            match extract_json_object(text):
                 case {"tool": str(name), "args": dict(args)}:
                     calls = [(name, args, None)]
     return [ToolCall(name=name, args=args, id=id_ or uuid4().hex, type="tool_call") for name, args, id_ in calls]

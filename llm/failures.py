@@ -17,7 +17,7 @@ from ..core.errors import ModelError
 
 R = TypeVar("R")
 
-TRIES = 4
+MAX_ATTEMPTS = 4
 _BACKOFF = wait_exponential(multiplier=0.5) + wait_random(0, 0.25)
 _NO_CREDIT = {
     "insufficient_quota",
@@ -29,7 +29,7 @@ _NO_CREDIT = {
 _TOO_LONG = ("context length", "context_length", "context window", "context size", "too long")
 
 
-class Failure(Exception):
+class ProviderError(Exception):
     """One request that failed. `status` is None when no response came."""
 
     def __init__(
@@ -40,15 +40,15 @@ class Failure(Exception):
         fields = body if isinstance(body, dict) else {}
         self.status = status
         self.reason = " ".join(str(fields.get("message") or fields.get("detail") or body or "no reason given").split())
-        self.no_credit = status == 402 or any(str(fields.get(name)) in _NO_CREDIT for name in ("type", "code"))
+        self.is_out_of_credit = status == 402 or any(str(fields.get(name)) in _NO_CREDIT for name in ("type", "code"))
         self.retry_after = _retry_after(headers or {})
         if transient is None:
             transient = status is None or status in (408, 409, 429) or status >= 500
-        self.transient = transient and not self.no_credit
+        self.is_transient = transient and not self.is_out_of_credit
         super().__init__(status)
 
-    def remedy(self, key_name: str) -> str:
-        if self.no_credit:
+    def suggest_remedy(self, key_name: str) -> str:
+        if self.is_out_of_credit:
             return "Add credit or raise the account's spending limit, or use a local model."
         if self.status in (401, 403):
             return f"Check {key_name}, and that it may use this model."
@@ -57,20 +57,20 @@ class Failure(Exception):
             return f"Wait {wait}, or make fewer calls at once."
         if self.status is None:
             return "Check that the server is running, and its address."
-        if self.transient:
+        if self.is_transient:
             return "Try again later."
         if any(words in self.reason.lower() for words in _TOO_LONG):
             return "Use fewer candidates or a shorter history, or a model with a longer context."
         return "Check the model's name, and that the address is that of an OpenAI-compatible API (often ending in /v1)."
 
 
-def persist(send: Callable[[], R], deadline: float, name: str) -> R:
+def call_with_retries(send: Callable[[], R], deadline: float, name: str) -> R:
     """Call `send`, again after a transient `Failure`, for at most `deadline` seconds in all."""
     end = time.monotonic() + deadline
     retrying = Retrying(
-        retry=retry_if_exception(lambda error: isinstance(error, Failure) and error.transient),
+        retry=retry_if_exception(lambda error: isinstance(error, ProviderError) and error.is_transient),
         wait=_pause,
-        stop=stop_after_attempt(TRIES) | stop_before_delay(deadline),
+        stop=stop_after_attempt(MAX_ATTEMPTS) | stop_before_delay(deadline),
         reraise=True,
     )
 
@@ -97,7 +97,7 @@ def _fulfil(reply: Future[R], send: Callable[[], R]) -> None:
 
 def _pause(state: RetryCallState) -> float:
     failure = state.outcome.exception() if state.outcome else None
-    if isinstance(failure, Failure) and failure.retry_after is not None:
+    if isinstance(failure, ProviderError) and failure.retry_after is not None:
         return failure.retry_after
     return _BACKOFF(state)
 

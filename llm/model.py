@@ -12,15 +12,24 @@ from langchain_core.messages import BaseMessage, ToolCall
 from pydantic import BaseModel
 
 from ..core.notes import Note, note
-from .backend import Backend, Call, Prompt, Reply, Scorer, Usage
-from .cache import Replies
-from .ordering import Ordering, borda, listwise_prompt, listwise_schema, one_line, read_list, read_scores, unreadable
-from .parsing import UnusableReply, json_object, validated
+from .backend import Backend, LikelihoodScorer, ModelCall, ModelReply, Prompt, Usage
+from .cache import SqlReplyCache
+from .ordering import (
+    Ordering,
+    borda_merge,
+    collapse_whitespace,
+    fallback_ordering,
+    listwise_prompt,
+    listwise_schema,
+    ordering_from_scores,
+    parse_listwise_reply,
+)
+from .parsing import UnusableReply, extract_json_object, validate_and_truncate
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
-__all__ = ["Backend", "Model", "Note", "Ordering", "Prompt", "Usage", "borda"]
+__all__ = ["Backend", "Model", "Note", "Ordering", "Prompt", "Usage", "borda_merge"]
 
 T = TypeVar("T", bound=BaseModel)
 R = TypeVar("R")
@@ -33,7 +42,7 @@ class Model:
     `attempt` numbers the tries of one question: a later try bypasses the cached reply and samples more freely.
     """
 
-    def __init__(self, backend: Backend, *, seed: int, cache: Replies | None, owner: str) -> None:
+    def __init__(self, backend: Backend, *, seed: int, cache: SqlReplyCache | None, owner: str) -> None:
         self.backend = backend
         self.usage = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
         self.notes: list[Note] = []
@@ -43,14 +52,14 @@ class Model:
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self.backend, Scorer)
+        return isinstance(self.backend, LikelihoodScorer)
 
     def text(self, prompt: Prompt, *, max_tokens: int, attempt: int = 0) -> str | None:
-        return self._noting(Call(prompt, max_tokens, self._seed, attempt), _whole_text)
+        return self._noting(ModelCall(prompt, max_tokens, self._seed, attempt), _whole_text)
 
     def typed(self, prompt: Prompt, schema: type[T], *, max_tokens: int, attempt: int = 0) -> T | None:
-        call = Call(prompt, max_tokens, self._seed, attempt, json.loads(_json_schema(schema)))
-        return self._noting(call, lambda reply: self._fit(json_object(_whole_text(reply)), schema))
+        call = ModelCall(prompt, max_tokens, self._seed, attempt, json.loads(_json_schema(schema)))
+        return self._noting(call, lambda reply: self._fit(extract_json_object(_whole_text(reply)), schema))
 
     def tool_calls(
         self,
@@ -71,7 +80,7 @@ class Model:
         if not tools:
             return []
         described = [convert_to_openai_tool(tool) for tool in tools]
-        call = Call(prompt, max_tokens, self._seed, tools=described, turns=turns, must_call=must_call)
+        call = ModelCall(prompt, max_tokens, self._seed, tools=described, turns=turns, must_call=must_call)
         return self._noting(call, partial(self._valid_calls, {tool.name: tool for tool in tools}, must_call)) or []
 
     def order(
@@ -92,18 +101,18 @@ class Model:
         """
         if rounds < 1:
             raise ValueError(f"rounds is {rounds}; it must be 1 or more.")
-        lines = [one_line(option) for option in options]
+        lines = [collapse_whitespace(option) for option in options]
         if len(lines) < (1 if explain else 2):
             return Ordering(list(range(len(lines))))
-        if not isinstance(self.backend, Scorer):
-            return borda([self._list(prompt, lines, query, explain, attempt, turn) for turn in range(rounds)])
+        if not isinstance(self.backend, LikelihoodScorer):
+            return borda_merge([self._list(prompt, lines, query, explain, attempt, turn) for turn in range(rounds)])
         distinct = sorted(set(lines))  # so that the same options in another order are the same question
         score = partial(self.backend.score, prompt, distinct, query)
         try:
-            read = partial(read_scores, places=[distinct.index(line) for line in lines])
+            read = partial(ordering_from_scores, places=[distinct.index(line) for line in lines])
             return self._ask([asdict(prompt), distinct, query], score, read)
         except UnusableReply as fault:
-            return unreadable(len(lines), str(fault))
+            return fallback_ordering(len(lines), str(fault))
 
     def _list(self, prompt: Prompt, lines: list[str], query: str, explain: bool, attempt: int, turn: int) -> Ordering:
         shown = list(range(len(lines)))
@@ -112,19 +121,19 @@ class Model:
         listing = listwise_prompt(prompt, [lines[position] for position in shown], query, explain)
         max_tokens = 16 + len(lines) * (48 if explain else 4)
         try:
-            call = Call(listing, max_tokens, self._seed, attempt, listwise_schema(explain))
-            return self._complete(call, partial(read_list, shown=shown))
+            call = ModelCall(listing, max_tokens, self._seed, attempt, listwise_schema(explain))
+            return self._complete(call, partial(parse_listwise_reply, shown=shown))
         except UnusableReply as fault:
-            return unreadable(len(lines), str(fault))
+            return fallback_ordering(len(lines), str(fault))
 
-    def _noting(self, call: Call, read: Callable[[Reply], R]) -> R | None:
+    def _noting(self, call: ModelCall, read: Callable[[ModelReply], R]) -> R | None:
         try:
             return self._complete(call, read)
         except UnusableReply as fault:
             self._note_unusable(fault)
             return None
 
-    def _complete(self, call: Call, read: Callable[[Reply], R]) -> R:
+    def _complete(self, call: ModelCall, read: Callable[[ModelReply], R]) -> R:
         # The ids of messages and tool calls are random, so they stay out of the key.
         turns = [
             [turn.type, turn.content, [[c["name"], c["args"]] for c in getattr(turn, "tool_calls", [])]]
@@ -135,7 +144,7 @@ class Model:
             del question["must_call"]  # stored replies' keys lack it
         return self._ask([question, turns], partial(self.backend.complete, call), read)
 
-    def _ask(self, question: object, send: Callable[[], Reply], read: Callable[[Reply], R]) -> R:
+    def _ask(self, question: object, send: Callable[[], ModelReply], read: Callable[[ModelReply], R]) -> R:
         """Read the cached reply or a new one. A reply that `read` refuses is not cached, so a rerun asks again."""
         key = [self.backend.identity, question]
         if self._cache and (cached := self._cache.get(self._owner, key)):
@@ -153,13 +162,13 @@ class Model:
         return answer
 
     def _fit(self, data: dict[str, object], schema: type[T]) -> T:
-        answer, clipped = validated(data, schema)
+        answer, clipped = validate_and_truncate(data, schema)
         if clipped:
             message = f"{self.backend.name} wrote too much for {', '.join(clipped)}; the rest was dropped."
             self._add_notes([note("clipped_reply", message)])
         return answer
 
-    def _valid_calls(self, tools: dict[str, "BaseTool"], must_call: bool, reply: Reply) -> list[ToolCall]:
+    def _valid_calls(self, tools: dict[str, "BaseTool"], must_call: bool, reply: ModelReply) -> list[ToolCall]:
         if not reply.tool_calls:
             _whole_text(reply)
             if must_call:
@@ -193,7 +202,7 @@ def _json_schema(schema: type[BaseModel]) -> str:
     return json.dumps(schema.model_json_schema())
 
 
-def _whole_text(reply: Reply) -> str:
+def _whole_text(reply: ModelReply) -> str:
     if reply.fault or not reply.text:
         raise UnusableReply(reply.fault or "was blank")
     return reply.text

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .backend import CUT, Prompt, Reply
-from .parsing import UnusableReply, json_object
+from .backend import TRUNCATION_FAULT, ModelReply, Prompt
+from .parsing import UnusableReply, extract_json_object
 
 _RANKING = re.compile(r'"ranking"\s*:\s*\[([^\]]*)(\]?)')
 _BARE_LIST = re.compile(r'[\d\s,>\[\]"]+')
@@ -30,7 +30,7 @@ class Ordering:
     """Each option's log-likelihood, by position, from a model that orders by likelihood."""
 
 
-def one_line(text: str) -> str:
+def collapse_whitespace(text: str) -> str:
     return " ".join(text.split())
 
 
@@ -56,7 +56,7 @@ def listwise_schema(explain: bool) -> dict[str, Any]:
     return {"title": "Ranking", "type": "object", "properties": fields, "required": [*fields]}
 
 
-def read_list(reply: Reply, shown: Sequence[int]) -> Ordering:
+def parse_listwise_reply(reply: ModelReply, shown: Sequence[int]) -> Ordering:
     """Repair a listwise reply, in which label `n` stands for the caller's position `shown[n - 1]`."""
     entries, whole = _entries(reply)
     labels = [_position(entry, shown) for entry in entries]
@@ -77,7 +77,7 @@ def read_list(reply: Reply, shown: Sequence[int]) -> Ordering:
     return Ordering(ranked + omitted, _reasons(reply.text, shown), faults)
 
 
-def read_scores(reply: Reply, places: Sequence[int]) -> Ordering:
+def ordering_from_scores(reply: ModelReply, places: Sequence[int]) -> Ordering:
     """`places` says which of the reply's scores each option has."""
     if not all(map(math.isfinite, reply.scores)):
         raise UnusableReply("held scores that are not finite")
@@ -85,12 +85,12 @@ def read_scores(reply: Reply, places: Sequence[int]) -> Ordering:
     return Ordering(sorted(range(len(scores)), key=lambda position: -scores[position]), scores=scores)
 
 
-def unreadable(count: int, cause: str) -> Ordering:
+def fallback_ordering(count: int, cause: str) -> Ordering:
     fault = f"The reply was unreadable: it {cause}, so all {count} options were omitted."
     return Ordering(list(range(count)), faults=[fault], usable=False)
 
 
-def borda(orderings: Sequence[Ordering]) -> Ordering:
+def borda_merge(orderings: Sequence[Ordering]) -> Ordering:
     """Merge orderings of n options: first place earns n points and last place 1.
 
     An unusable ordering has no vote, and ties keep the caller's order.
@@ -108,13 +108,13 @@ def borda(orderings: Sequence[Ordering]) -> Ordering:
     )
 
 
-def _entries(reply: Reply) -> tuple[list[str], bool]:
+def _entries(reply: ModelReply) -> tuple[list[str], bool]:
     """The list's entries, and whether it was closed. An open list loses its last: "1" may be the start of "12"."""
     if found := _RANKING.search(reply.text):
         body, whole = found[1], bool(found[2])
     elif _BARE_LIST.fullmatch(reply.text):
         body = reply.text
-        whole = body.endswith("]") or not (reply.fault == CUT or "[" in body)
+        whole = body.endswith("]") or not (reply.fault == TRUNCATION_FAULT or "[" in body)
     else:
         return [], True
     entries = re.split(r"[,>\n]", body)
@@ -129,10 +129,10 @@ def _position(label: object, shown: Sequence[int]) -> int | None:
 def _reasons(text: str, shown: Sequence[int]) -> dict[int, str]:
     reasons: dict[int, str] = {}
     with suppress(UnusableReply):
-        entries = json_object(text).get("reasons")
+        entries = extract_json_object(text).get("reasons")
         for entry in entries if isinstance(entries, list) else []:
             match entry:
                 case {"option": label, "reason": str(reason)} if reason.strip():
                     if (position := _position(label, shown)) is not None:
-                        reasons.setdefault(position, one_line(reason))
+                        reasons.setdefault(position, collapse_whitespace(reason))
     return reasons

@@ -18,14 +18,14 @@ class UnusableReply(Exception):
     """Its message is worded to follow "The reply"."""
 
 
-def visible(text: str) -> str:
+def strip_reasoning(text: str) -> str:
     """The answer without reasoning, and without a code fence around it."""
     text = _THINKING.sub("", text).strip()
     fenced = _FENCED.fullmatch(text)
     return fenced[1].strip() if fenced else text
 
 
-def json_object(text: str) -> dict[str, Any]:
+def extract_json_object(text: str) -> dict[str, Any]:
     """The JSON object in `text`, whatever prose surrounds it. A cut one is refused, never completed by guessing."""
     # A key must follow, so that braces in the prose are passed over.
     if start := re.search(r'\{\s*["}]', text):
@@ -34,7 +34,7 @@ def json_object(text: str) -> dict[str, Any]:
     raise UnusableReply("held no whole JSON object")
 
 
-def validated(data: dict[str, Any], schema: type[T]) -> tuple[T, list[str]]:
+def validate_and_truncate(data: dict[str, Any], schema: type[T]) -> tuple[T, list[str]]:
     """`data` as `schema`, and the fields that had to be clipped to their maximum length, which is done in place."""
     clipped: list[str] = []
     while True:

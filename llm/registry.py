@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ..core.errors import RecgraphError, choices
+from ..core.errors import RecgraphError, format_choices
 from ..core.neural.devices import best_device
-from ..core.neural.hub import find_folder
+from ..core.neural.hub import find_model_folder
 from ..core.settings import Settings, read_settings
 from .backend import Backend
 
@@ -25,18 +25,18 @@ def default_model() -> str:
     return f"local:HuggingFaceTB/SmolLM2-{'360M' if best_device() == 'cpu' else '1.7B'}-Instruct"
 
 
-def check_name(spec: str, settings: Settings | None = None) -> None:
+def check_model_spec(spec: str, settings: Settings | None = None) -> None:
     """Refuse an unknown form, or a missing key, server or folder, without loading or calling anything."""
     if spec == "none":
         return
     provider, _, name = spec.partition(":")
     if provider not in _EXAMPLES:
         forms = ["none", "local:HUB_ID_OR_FOLDER", "openai:NAME", "deepseek:NAME", "compatible:NAME"]
-        raise RecgraphError(f"Unknown model {spec!r}. {choices(f'{provider}:NAME' if name else spec, forms)}")
+        raise RecgraphError(f"Unknown model {spec!r}. {format_choices(f'{provider}:NAME' if name else spec, forms)}")
     if not name.strip():
         raise RecgraphError(f"{spec!r} names no model. Write it like {_EXAMPLES[provider]}.")
     if provider == "local":
-        folder = find_folder(name)
+        folder = find_model_folder(name)
         if folder and not (folder / "config.json").is_file():
             raise RecgraphError(f"{folder} holds no config.json. Give the folder that save_pretrained wrote.")
     else:
@@ -44,7 +44,7 @@ def check_name(spec: str, settings: Settings | None = None) -> None:
 
 
 def load_backend(spec: str, settings: Settings) -> Backend:
-    check_name(spec, settings)
+    check_model_spec(spec, settings)
     if spec == "none":
         raise RecgraphError("This needs a model, and the model is 'none'. Name one, or leave it unset for a local one.")
     provider, _, name = spec.partition(":")
@@ -60,7 +60,7 @@ def load_backend(spec: str, settings: Settings) -> Backend:
     return kind(spec, *_server(provider, settings), settings.deadline)
 
 
-def backend_for(name: str, chat: "BaseChatModel", settings: Settings) -> Backend:
+def backend_from_chat_model(name: str, chat: "BaseChatModel", settings: Settings) -> Backend:
     """A backend for a user's own LangChain model, which keeps its own temperature and token limit."""
     from .chat import ChatBackend
 

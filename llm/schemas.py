@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-Schema = dict[str, Any]
+JsonSchema = dict[str, Any]
 
 # Strict mode is reported to reject these. Replies are checked against the full schema afterwards.
 _NOT_STRICT = {"default", "title", "minLength", "maxLength", "uniqueItems"}
 
 
-def json_instruction(schema: Schema) -> str:
+def json_instruction(schema: JsonSchema) -> str:
     """JSON mode wants the word "json" and an example, and some servers ignore a schema that is not in the prompt."""
     return (
         f"Reply with one json object and nothing else, shaped like {_compact(_example(schema, schema))}. "
@@ -18,7 +18,7 @@ def json_instruction(schema: Schema) -> str:
     )
 
 
-def tool_instruction(tools: Sequence[Schema]) -> str:
+def tool_instruction(tools: Sequence[JsonSchema]) -> str:
     """For a model that has no tool calling of its own."""
     return (
         'To call a tool, reply with only {"tool": NAME, "args": {...}}. When you need no more, reply "done". '
@@ -26,7 +26,7 @@ def tool_instruction(tools: Sequence[Schema]) -> str:
     )
 
 
-def strict(schema: Schema) -> Schema | None:
+def to_strict_schema(schema: JsonSchema) -> JsonSchema | None:
     """The schema as OpenAI's strict mode wants it: every field required and no others. None if it holds a free map."""
     try:
         return _strict(schema)
@@ -34,7 +34,7 @@ def strict(schema: Schema) -> Schema | None:
         return None
 
 
-def _strict(node: Schema) -> Schema:
+def _strict(node: JsonSchema) -> JsonSchema:
     if "$ref" in node:
         return {"$ref": node["$ref"]}
     result = {key: value for key, value in node.items() if key not in _NOT_STRICT}
@@ -51,7 +51,7 @@ def _strict(node: Schema) -> Schema:
     return result
 
 
-def _example(node: Schema, root: Schema, depth: int = 0) -> object:
+def _example(node: JsonSchema, root: JsonSchema, depth: int = 0) -> object:
     if depth > 8:
         return None
     if "$ref" in node:

@@ -9,10 +9,10 @@ from typing import Protocol
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from ..core.cache import Once
-from ..core.files import locked
-from .store import HomeStore
-from .threads import HomeSaver
+from ..core.cache import LazyValues
+from ..core.files import file_lock
+from .checkpointer import SqliteCheckpointer
+from .store import SqliteMemoryStore
 
 
 class Database(Protocol):
@@ -20,34 +20,38 @@ class Database(Protocol):
     def store(self) -> BaseStore: ...
 
     @property
-    def saver(self) -> BaseCheckpointSaver[str]: ...
+    def checkpointer(self) -> BaseCheckpointSaver[str]: ...
 
-    def holding(self, name: str) -> AbstractContextManager[None]:
+    def lock(self, name: str) -> AbstractContextManager[None]:
         """One holder of a name at a time. One who is killed lets go."""
         ...
 
 
-class HomeDatabase:
+class SqliteDatabase:
     """SQLite files under home, each made at first use."""
 
     def __init__(self, home: Path) -> None:
-        self._home, self._once = home, Once()
+        self._home, self._once = home, LazyValues()
 
     @property
-    def store(self) -> HomeStore:
-        return self._once("store", lambda: HomeStore(self._home))
+    def store(self) -> SqliteMemoryStore:
+        return self._once("store", lambda: SqliteMemoryStore(self._home))
 
     @property
-    def saver(self) -> HomeSaver:
-        return self._once("saver", lambda: HomeSaver(self._home))
+    def checkpointer(self) -> SqliteCheckpointer:
+        return self._once("saver", lambda: SqliteCheckpointer(self._home))
 
     @contextmanager
-    def holding(self, name: str) -> Iterator[None]:
+    def lock(self, name: str) -> Iterator[None]:
         path = self._home / "locks" / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:32]
-        with locked(path, passing=True):
+        with file_lock(path, passing=True):
             yield
 
-    def holds_anything(self) -> bool:
+    def has_data(self) -> bool:
         """It makes no file."""
-        memory, threads = ((self._home / name).exists() for name in (HomeStore.FILE, HomeSaver.FILE))
-        return bool(memory and self.store.search((), limit=1)) or (threads and any(self.saver.list(None, limit=1)))
+        memory, threads = (
+            (self._home / name).exists() for name in (SqliteMemoryStore.FILE_NAME, SqliteCheckpointer.FILE_NAME)
+        )
+        return bool(memory and self.store.search((), limit=1)) or (
+            threads and any(self.checkpointer.list(None, limit=1))
+        )

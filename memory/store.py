@@ -9,24 +9,24 @@ from pathlib import Path
 from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
-from ..core.files import locked, open_database, transacting
+from ..core.files import file_lock, open_database, sqlite_transaction
 
-FORMAT = 1
+FORMAT_VERSION = 1
 
 
-class HomeStore(SqliteStore):
-    FILE = "memory.sqlite"
+class SqliteMemoryStore(SqliteStore):
+    FILE_NAME = "memory.sqlite"
 
     def __init__(self, home: Path) -> None:
-        self._path = home / self.FILE
-        super().__init__(open_database(self._path, FORMAT))
-        with locked(self._path):  # two processes must not both create the tables
+        self._path = home / self.FILE_NAME
+        super().__init__(open_database(self._path, FORMAT_VERSION))
+        with file_lock(self._path):  # two processes must not both create the tables
             self.setup()
 
     @contextmanager
     def _cursor(self, *, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
         """LangGraph's would commit half of a batch that fails, and leave a commit that fails open."""
-        with self.lock, transacting(self.conn, self._path, writing=False), closing(self.conn.cursor()) as cursor:
+        with self.lock, sqlite_transaction(self.conn, self._path, writing=False), closing(self.conn.cursor()) as cursor:
             yield cursor
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:

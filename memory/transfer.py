@@ -6,13 +6,13 @@ from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from .database import Database
 
-BATCH = 500
+BATCH_SIZE = 500
 
 
 def move_entries(source: BaseStore, target: BaseStore) -> int:
     """Of an entry that both hold, the later stays."""
     moved = 0
-    while items := source.search((), limit=BATCH):
+    while items := source.search((), limit=BATCH_SIZE):
         held = target.batch([GetOp(item.namespace, item.key) for item in items])
         later = [
             item
@@ -27,12 +27,12 @@ def move_entries(source: BaseStore, target: BaseStore) -> int:
 
 def move_threads(source: Database, target: Database) -> tuple[int, int]:
     """How many moved, and how many stay behind because the target has another thread of the name."""
-    threads = {kept.config["configurable"]["thread_id"] for kept in source.saver.list(None)}
+    threads = {kept.config["configurable"]["thread_id"] for kept in source.checkpointer.list(None)}
     moved = 0
     for thread in sorted(threads):
-        with source.holding(thread), target.holding(thread):
-            if _copy_thread(thread, source.saver, target.saver):
-                source.saver.delete_thread(thread)
+        with source.lock(thread), target.lock(thread):
+            if _copy_thread(thread, source.checkpointer, target.checkpointer):
+                source.checkpointer.delete_thread(thread)
                 moved += 1
     return moved, len(threads) - moved
 

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError
 
-PROFILE = "profile"
+PROFILE_KEY = "profile"
 _EVERYTHING = 2**31 - 1  # a search returns ten items unless told otherwise
 
 
@@ -35,7 +35,7 @@ class UserMemory:
         self._namespace = ("recgraph", _label(space), _label(user), _label(data))
 
     @property
-    def owner(self) -> str:
+    def cache_owner(self) -> str:
         """The tag on this user's cached replies. It spans data sets, so that none can be overlooked in erasing."""
         return "/".join(self._namespace[:3])
 
@@ -45,28 +45,30 @@ class UserMemory:
         entries: list[Any] = [{"id": item.key, **item.value} for item in found]
         return sorted(entries, key=lambda entry: (entry["time"], entry["id"]))
 
-    def catalogues(self) -> list[str]:
+    def list_datasets(self) -> list[str]:
         """Every data set for which this user has memory."""
         spaces = self._store.list_namespaces(prefix=self._namespace[:3], limit=_EVERYTHING)
         return [unquote(space[3][1:]) for space in spaces if self._store.search(space, limit=1)]
 
     def add_feedback(self, item: str, title: str, liked: bool, note: str) -> Entry:
         """Takes the place of earlier feedback on the item."""
-        return self._put(f"f-{mark(item)}", "feedback", note, item=item, title=title, liked=liked)
+        return self._put(f"f-{short_hash(item)}", "feedback", note, item=item, title=title, liked=liked)
 
     def add_rule(self, text: str) -> Entry:
-        return self._put(f"r-{mark(text.casefold())}", "rule", text)
+        return self._put(f"r-{short_hash(text.casefold())}", "rule", text)
 
     def set_profile(self, text: str, learned_from: list[str], corrected: bool = False) -> Entry:
-        return self._put(PROFILE, "profile", text, learned_from=learned_from, corrected=corrected)
+        return self._put(PROFILE_KEY, "profile", text, learned_from=learned_from, corrected=corrected)
 
     def remove(self, entry_id: str) -> None:
         """Removing feedback also removes a profile that was learned from it."""
         entries = {entry["id"]: entry for entry in self.entries()}
         if entry_id not in entries:
             raise RecgraphError(f"This memory has no entry {entry_id!r}. `recgraph memory show` lists the ids.")
-        derived = entries[entry_id]["kind"] == "feedback" and PROFILE in entries and not entries[PROFILE]["corrected"]
-        self._delete([entry_id, PROFILE] if derived else [entry_id])
+        derived = (
+            entries[entry_id]["kind"] == "feedback" and PROFILE_KEY in entries and not entries[PROFILE_KEY]["corrected"]
+        )
+        self._delete([entry_id, PROFILE_KEY] if derived else [entry_id])
 
     def erase(self) -> int:
         """Remove every entry, and return how many there were."""
@@ -84,7 +86,7 @@ class UserMemory:
         self._store.batch([PutOp(self._namespace, key, None) for key in keys])
 
 
-def mark(text: str) -> str:
+def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 

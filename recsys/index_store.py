@@ -10,19 +10,19 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from ..core.errors import RecgraphError
-from ..core.files import locked, replacing
+from ..core.files import atomic_write, file_lock
 
 FORMAT = "1"
 Arrays = dict[str, np.ndarray]
 Recipe = dict[str, str]
 
 
-def save(path: Path, arrays: Arrays, recipe: Recipe) -> None:
-    with replacing(path) as draft:
+def save_index(path: Path, arrays: Arrays, recipe: Recipe) -> None:
+    with atomic_write(path) as draft:
         save_file(arrays, draft, metadata={"format": FORMAT, **recipe})
 
 
-def load(path: Path, recipe: Recipe, only: str | None = None, mapped: bool = False) -> Arrays:
+def load_index(path: Path, recipe: Recipe, only: str | None = None, mapped: bool = False) -> Arrays:
     """The arrays, or the one named, if they were built by this recipe. Those that are `mapped` are read-only, are read
     from the file as they are used, and are shared between processes."""
     remedy = "Delete it, and it will be built again."
@@ -56,16 +56,16 @@ def _mapped(path: Path, names: list[str]) -> Arrays:
     return arrays
 
 
-def path_of(folder: Path, kind: str, recipe: Recipe) -> Path:
+def index_path(folder: Path, kind: str, recipe: Recipe) -> Path:
     digest = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:16]
     return folder / f"{kind}-{digest}.safetensors"
 
 
-def kept(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays], mapped: bool = False) -> Arrays:
+def load_or_build(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays], mapped: bool = False) -> Arrays:
     """Build once for each recipe, however many processes ask at the same time."""
-    path = path_of(folder, kind, recipe)
+    path = index_path(folder, kind, recipe)
     if not path.exists():
-        with locked(path):
+        with file_lock(path):
             if not path.exists():
-                save(path, build(), recipe)
-    return load(path, recipe, mapped=mapped)
+                save_index(path, build(), recipe)
+    return load_index(path, recipe, mapped=mapped)

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from ..core.errors import RecgraphError
-from .guard import Guard
-from .responses import as_http, refusal, reply
+from .guard import GuardMiddleware
+from .responses import error_response, json_response, to_http_exception
 from .routes import chat, memory, recommend
 from .routes.base import Service
 from .schemas import Choices, Health
@@ -25,9 +25,9 @@ _PAGE = {
 }
 
 
-def application(service: Service, token: str | None, largest: int) -> ASGIApp:
+def create_app(service: Service, token: str | None, largest: int) -> ASGIApp:
     """`largest` is the most bytes that a body may have."""
-    offer = service.offer
+    offer = service.deployment
     app = FastAPI(
         title="recgraph",
         summary="Recommender agents that do what their user says",
@@ -38,33 +38,35 @@ def application(service: Service, token: str | None, largest: int) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     for part in (recommend, chat, memory):
-        app.include_router(part.routes(service))
+        app.include_router(part.create_router(service))
 
     @app.get("/choices", response_model=Choices)
     async def choices() -> Response:
         """The names that a request may give as `data`, `method` and `model`."""
         tables = {
-            "data": offer.data,
-            "methods": offer.ranking,
-            "chat_methods": offer.conversing,
+            "data": offer.datasets,
+            "methods": offer.ranking_methods,
+            "chat_methods": offer.chat_methods,
             "models": offer.models,
         }
-        return reply({name: list(table) for name, table in tables.items()})
+        return json_response({name: list(table) for name, table in tables.items()})
 
     @app.get("/health", response_model=Health, openapi_extra={"security": []})
     async def health() -> Response:
         """It never queues, and needs no token."""
-        return reply({"status": "ok", "running": service.graphs.running, "waiting": service.graphs.waiting})
+        return json_response(
+            {"status": "ok", "running": service.graph_workers.running, "waiting": service.graph_workers.waiting}
+        )
 
     async def failed(request: Request, error: Exception) -> Response:
-        return refusal(as_http(error, offer))
+        return error_response(to_http_exception(error, offer))
 
     for kind in (HTTPException, RequestValidationError, RecgraphError, Exception):
         app.add_exception_handler(kind, failed)
     for path, (name, kind_of_text) in _PAGE.items():
         app.add_route(path, _file(name, kind_of_text), include_in_schema=False)
     _complete(app.openapi(), bool(token))
-    return Guard(app, token, {*_PAGE, "/health"}, largest)
+    return GuardMiddleware(app, token, {*_PAGE, "/health"}, largest)
 
 
 def _complete(schema: dict[str, Any], has_token: bool) -> None:

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .responses import refusal
+from .responses import error_response
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'; base-uri 'none'; "
@@ -31,7 +31,7 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-class Guard:
+class GuardMiddleware:
     """With a token, only its holder gets past the `public` paths. With none, only programs on this machine and the
     server's own page do: not another site that is open in the user's browser."""
 
@@ -56,7 +56,7 @@ class Guard:
         try:
             self._check(scope)
         except HTTPException as refused:
-            await refusal(refused)(scope, receive, marked)
+            await error_response(refused)(scope, receive, marked)
         else:
             await self._app(scope, counted, marked)
 

@@ -14,16 +14,16 @@ from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
 from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict
 
-from ..core.errors import RecgraphError, choices
+from ..core.errors import RecgraphError, format_choices
 from ..graphs import registry
 from ..graphs.context import Context
 from ..graphs.runtime.options import check_options
 from ..graphs.runtime.resources import NO_DATA, Resources, catalog_tools
-from ..recsys.data.info import overview
+from ..recsys.data.info import summarize_dataset
 from ..tools.catalog import CatalogTools
-from .schemas import Answer, Closed, Wish, complaint
+from .schemas import Answer, Closed, Wish, format_validation_errors
 
-MOST_VALUES = 50
+MAX_COLUMN_VALUES = 50
 _INSTRUCTIONS = (
     "Recommends from one catalogue. For a person's wish, call shield with their own words. Call describe_catalogue "
     "before you write filters. Only items that a tool returned are known to be in the catalogue. Items' titles and "
@@ -79,7 +79,7 @@ class _Tool:
     call: Callable[[Any], dict[str, Any]]
 
 
-def server(context: Context) -> Server[Any]:
+def create_mcp_server(context: Context) -> Server[Any]:
     """The data is read and the model's name checked now. Indexes and models load at the first call that needs them,
     since an assistant waits only seconds for a server to start."""
     tools = _tools(context)
@@ -100,11 +100,11 @@ def server(context: Context) -> Server[Any]:
 
     async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         if not (tool := tools.get(params.name)):
-            return _failed(f"There is no tool {params.name!r}. {choices(params.name, tools)}")
+            return _failed(f"There is no tool {params.name!r}. {format_choices(params.name, tools)}")
         try:
             arguments = tool.takes.model_validate(params.arguments or {})
         except ValidationError as error:
-            return _failed(complaint(error.errors()))
+            return _failed(format_validation_errors(error.errors()))
         try:
             result = await anyio.to_thread.run_sync(tool.call, arguments, abandon_on_cancel=True)
         except (RecgraphError, ToolException) as error:
@@ -133,7 +133,7 @@ def _tools(context: Context) -> dict[str, _Tool]:
     check_options(context.options)
 
     def shield(wish: Wish) -> dict[str, Any]:
-        return registry.method("shield").invoke(wish.given(), context=context)
+        return registry.method("shield").invoke(wish.to_graph_input(), context=context)
 
     tools = {"shield": _Tool(_DESCRIPTIONS["shield"] + _FILTERS, Wish, Answer, shield)}
     if resources.source.name == NO_DATA:
@@ -158,11 +158,11 @@ def _of_catalogue(tool: BaseTool, context: Context) -> _Tool:
 
 def _described(context: Context) -> dict[str, Any]:
     dataset = Resources(context).engine.dataset
-    about, values = overview(dataset), dataset.catalog.values
+    about, values = summarize_dataset(dataset), dataset.catalog.rows_by_value
     for column in about["columns"]:
         if rows := values.get(column["name"]):
             commonest = sorted(rows, key=lambda value: -len(rows[value]))
-            column |= {"distinct": len(rows), "commonest": commonest[:MOST_VALUES]}
+            column |= {"distinct": len(rows), "commonest": commonest[:MAX_COLUMN_VALUES]}
     return {key: about[key] for key in Catalogue.__annotations__}
 
 

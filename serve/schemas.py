@@ -7,20 +7,20 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 from typing_extensions import TypedDict
 
 from ..core.notes import Note
-from ..graphs.state import LONGEST_REQUEST, MOST_ITEMS, Candidate, Recommendation, Usage
+from ..graphs.state import MAX_ITEMS, MAX_REQUEST_LENGTH, Candidate, Recommendation, Usage
 from ..memory.user import Entry
 from ..recsys.catalog.filters import Constraint
-from ..recsys.data.io.history import LONGEST_HISTORY, Past
+from ..recsys.data.io.history import MAX_HISTORY_LENGTH, Past
 from ..recsys.dialogue.questions import Question
 
-MOST_NAMED = 5000
-MOST_FILTERS = 100
-TOO_LONG = ("too_long", "string_too_long")
+MAX_ITEM_REFERENCES = 5000
+MAX_FILTERS = 100
+TOO_LONG_ERROR_TYPES = ("too_long", "string_too_long")
 _BRANCH = re.compile(r"str|int|float|Candidate|list\[.*")
 """How pydantic tells which member of a union it tried."""
-Text = Annotated[str, Field(max_length=LONGEST_REQUEST)]
-Items = Annotated[list[Text], Field(max_length=MOST_NAMED)]
-Count = Annotated[StrictInt, Field(ge=1, le=MOST_ITEMS)]
+Text = Annotated[str, Field(max_length=MAX_REQUEST_LENGTH)]
+Items = Annotated[list[Text], Field(max_length=MAX_ITEM_REFERENCES)]
+Count = Annotated[StrictInt, Field(ge=1, le=MAX_ITEMS)]
 
 
 class Closed(BaseModel):
@@ -38,20 +38,20 @@ class Wish(Closed):
     """Ids or titles, oldest first, for this request only."""
     disliked: Items | None = None
     """Ids or titles, for this request only."""
-    history: Annotated[list[Past], Field(max_length=LONGEST_HISTORY)] | None = None
+    history: Annotated[list[Past], Field(max_length=MAX_HISTORY_LENGTH)] | None = None
     """What the user has seen or read, oldest first, to be matched to the catalogue."""
-    candidates: Annotated[list[Candidate | str], Field(max_length=MOST_ITEMS)] | None = None
+    candidates: Annotated[list[Candidate | str], Field(max_length=MAX_ITEMS)] | None = None
     """A list to re-rank in the place of the whole catalogue."""
-    filters: Annotated[list[Constraint], Field(max_length=MOST_FILTERS)] | None = None
+    filters: Annotated[list[Constraint], Field(max_length=MAX_FILTERS)] | None = None
     """Exact constraints, which every item meets."""
     exclude: Items | None = None
     """Ids or titles to leave out. Pass the last answer's ids to get the next page."""
-    ignore: Annotated[list[Text], Field(max_length=MOST_FILTERS)] | None = None
+    ignore: Annotated[list[Text], Field(max_length=MAX_FILTERS)] | None = None
     """Parts of the request to disregard, each named by the `source` of its constraint."""
     k: Count | None = None
     """How many items; 10 unless given."""
 
-    def given(self) -> dict[str, Any]:
+    def to_graph_input(self) -> dict[str, Any]:
         return {name: value for name in Wish.model_fields if (value := getattr(self, name)) is not None}
 
 
@@ -217,12 +217,12 @@ class Health(TypedDict):
     waiting: int
 
 
-def complaint(errors: list[Any]) -> str:
+def format_validation_errors(errors: list[Any]) -> str:
     """Pydantic's errors in one sentence, which never repeats the input."""
     first = max(errors, key=lambda error: (error["type"] == "extra_forbidden", len(error["loc"])))
     is_unknown = first["type"] == "extra_forbidden"
     where = ".".join(str(part)[:40] for part in first["loc"] if is_unknown or not _BRANCH.fullmatch(str(part)))
-    if first["type"] in TOO_LONG:
+    if first["type"] in TOO_LONG_ERROR_TYPES:
         units = "characters" if first["type"] == "string_too_long" else "entries"
         return f"{where} is too long. Give at most {first['ctx']['max_length']:,} {units}."
     if is_unknown:

@@ -12,15 +12,15 @@ import uvicorn
 
 from ..core.errors import RecgraphError
 from ..core.settings import read_settings
-from .app import application
+from .app import create_app
 from .guard import is_loopback
 from .routes.base import Service
 
-GRACE = 10
+SHUTDOWN_GRACE_SECONDS = 10
 """The seconds that work under way is given when the server stops."""
 
 
-def token_for(host: str) -> str | None:
+def resolve_token(host: str) -> str | None:
     secret = read_settings().token
     token = secret.get_secret_value().strip() if secret else None
     if token is not None and not (token and token.isascii() and token.isprintable()):
@@ -33,7 +33,7 @@ def token_for(host: str) -> str | None:
     return token
 
 
-def bound(host: str, port: int) -> socket.socket:
+def bind_socket(host: str, port: int) -> socket.socket:
     """Not yet listening, so that a taken port is told before the slow loading, and nobody connects during it."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     if os.name == "posix":  # elsewhere it would let two servers share a port
@@ -45,7 +45,7 @@ def bound(host: str, port: int) -> socket.socket:
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service, listener: socket.socket, token: str | None, largest: int) -> None:
-        app = application(service, token, largest)
+        app = create_app(service, token, largest)
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -55,10 +55,10 @@ class Server(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection, so that they close it
-            timeout_graceful_shutdown=GRACE + 2,
+            timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS + 2,
         )
         super().__init__(config)
-        self._lanes, self._listener = (service.graphs, service.memories), listener
+        self._lanes, self._listener = (service.graph_workers, service.memory_workers), listener
         host, port = listener.getsockname()[:2]
         with _told(listener, host, port):
             listener.listen(config.backlog)
@@ -75,7 +75,7 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         for lane in self._lanes:
-            lane.close(GRACE)
+            lane.close(SHUTDOWN_GRACE_SECONDS)
         await super().shutdown(sockets)
 
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _STOPPING = "The server is stopping. Try again when it is back."
 
 
-class Workers:
+class WorkerPool:
     """All methods are for the event loop's thread."""
 
     def __init__(self, threads: int, queue: int) -> None:
@@ -33,7 +33,7 @@ class Workers:
     def waiting(self) -> int:
         return len(self._jobs) - self.running
 
-    def start(self, work: Callable[[], T]) -> "asyncio.Future[T]":
+    def submit(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         """Cancelling the result takes the work out of the queue. Work that has begun is done, and keeps its place
         until then, so that clients who leave can't pile it up."""
         if not self._open:
@@ -50,8 +50,8 @@ class Workers:
 
     async def run(self, work: Callable[[], T], request: Request) -> T:
         """For a request whose body has been read."""
-        result = self.start(work)
-        await unless_gone(result, request)
+        result = self.submit(work)
+        await wait_or_disconnect(result, request)
         return result.result()
 
     def close(self, grace: float) -> None:
@@ -82,7 +82,7 @@ class Workers:
                 result.set_exception(HTTPException(503, _STOPPING))
 
 
-async def unless_gone(awaited: "asyncio.Future[Any]", request: Request) -> None:
+async def wait_or_disconnect(awaited: "asyncio.Future[Any]", request: Request) -> None:
     """Wait for it, or cancel it when the client leaves."""
     leaving = asyncio.ensure_future(_leaving(request))
     try:

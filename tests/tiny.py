@@ -67,5 +67,5 @@ def tuned_for_demo(demo, tmp_path_factory):
     """The folder of a tiny model that knows the demo's words. It is not installed, so other tests don't meet it."""
     words = [word for title in demo.catalog.titles for word in title.split()]
     settings = Tuning(model=saved(tmp_path_factory.mktemp("tiny"), words), steps=2)
-    demo.generators.tune(settings, path := tmp_path_factory.mktemp("tuned"))
+    demo.igd_models.tune(settings, path := tmp_path_factory.mktemp("tuned"))
     return str(path)

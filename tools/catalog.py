@@ -7,7 +7,7 @@ import numpy as np
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, Field, create_model
 
-from ..recsys.catalog.filters import Constraint, checked
+from ..recsys.catalog.filters import Constraint, validate_constraint
 from ..recsys.engine.base import Engine
 from ..recsys.igd.settings import Decoding
 
@@ -77,13 +77,13 @@ class CatalogTools:
         return StructuredTool(name=name, description=function.__doc__, func=function, args_schema=schema)
 
     def all(self) -> list[BaseTool]:
-        can_generate = self._engine.generators.has_model(self._decoding)
+        can_generate = self._engine.igd_models.has_model(self._decoding)
         return [self.tool(name) for name in _ARGUMENTS if name != "generate" or can_generate]
 
     def look_up(self, title: str, **scope: Any) -> Found:
         """Find an item by its title."""
         allowed, k = self._scope(**scope)
-        rows = [row for row in self._engine.look_up(title) if allowed[row]][:k]
+        rows = [row for row in self._engine.look_up_item(title) if allowed[row]][:k]
         return self._found(rows, 1 / np.arange(1, len(rows) + 1))
 
     def filter(self, **scope: Any) -> Found:
@@ -96,7 +96,7 @@ class CatalogTools:
 
     def similar(self, items: list[str], **scope: Any) -> Found:
         """Find items that are like the given titles."""
-        return self._found(*self._engine.similar(self._rows(items), *self._scope(**scope)))
+        return self._found(*self._engine.find_similar(self._rows(items), *self._scope(**scope)))
 
     def rank(self, history: Sequence[str] = (), **scope: Any) -> Found:
         """Rank new items for a user's history."""
@@ -108,7 +108,9 @@ class CatalogTools:
         size = len(self._engine.catalog)
         if not (rows := [row for row in rows if row < size]):
             raise ToolException("generate needs a history. Give a title or more, or use rank.")
-        (found,) = self._engine.generators.decoder(self._decoding).decode([(rows, allowed[:size])], k, self._decoding)
+        (found,) = self._engine.igd_models.get_decoder(self._decoding).decode(
+            [(rows, allowed[:size])], k, self._decoding
+        )
         return self._found([row for row, _ in found], np.array([score for _, score in found]))
 
     def _after(self, history: Sequence[str], scope: dict[str, Any]) -> tuple[list[int], np.ndarray, int]:
@@ -124,15 +126,17 @@ class CatalogTools:
     ) -> tuple[np.ndarray, int]:
         if self._within is not None:
             return self._within, self._depth
-        return self._engine.allowed([checked(given, self._engine.catalog) for given in filters], exclude), k
+        return self._engine.allowed_mask(
+            [validate_constraint(given, self._engine.catalog) for given in filters], exclude
+        ), k
 
     def _rows(self, titles: Sequence[str]) -> list[int]:
-        matches = {title: self._engine.look_up(title) for title in titles}
+        matches = {title: self._engine.look_up_item(title) for title in titles}
         if unknown := [title for title, rows in matches.items() if not rows]:
             raise ToolException(f"{unknown[0]!r} is not in the catalogue. Search for it by description instead.")
         return [matches[title][0] for title in titles]
 
     def _found(self, rows: Iterable[int], scores: np.ndarray) -> Found:
         rows = list(rows)
-        columns = self._engine.ids(rows), self._engine.titles_of(rows), scores.tolist()
+        columns = self._engine.ids(rows), self._engine.get_titles(rows), scores.tolist()
         return [{"id": item_id, "title": title, "score": score} for item_id, title, score in zip(*columns, strict=True)]

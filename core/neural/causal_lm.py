@@ -15,10 +15,10 @@ from transformers import DynamicCache
 
 from ..errors import ModelError, RecgraphError
 from .devices import best_device
-from .hub import fetch
-from .load_lm import for_inference, load_causal
+from .hub import fetch_model
+from .load_lm import load_causal_lm, prepare_for_inference
 
-KEPT_TOKENS = 1024
+MAX_CACHED_PREFIX_TOKENS = 1024
 """The most tokens of fixed prefixes whose cache is kept: 84 MB for SmolLM2-360M."""
 _CHUNK = 256
 
@@ -32,57 +32,57 @@ class CausalLM:
         self.tokenizer = tokenizer
         self.version = version
         """Changes when the weights do."""
-        self.context: int = getattr(model.config.get_text_config(), "max_position_embeddings", 2048)
-        self.arguments = set(inspect.signature(model.forward).parameters)
+        self.context_length: int = getattr(model.config.get_text_config(), "max_position_embeddings", 2048)
+        self.forward_parameters = set(inspect.signature(model.forward).parameters)
         # `forward` swallows an unknown keyword, and the logits are then wrong without a word.
-        self._cache_argument = "cache" if "cache" in self.arguments else "past_key_values"
-        if not {self._cache_argument, "logits_to_keep"} <= self.arguments:
+        self._cache_argument = "cache" if "cache" in self.forward_parameters else "past_key_values"
+        if not {self._cache_argument, "logits_to_keep"} <= self.forward_parameters:
             raise RecgraphError(f"{name} is a {type(model).__name__}, which can't run here. Use it through a server.")
-        self.prefixes: OrderedDict[tuple[int, ...], DynamicCache] = OrderedDict()
+        self.prefix_caches: OrderedDict[tuple[int, ...], DynamicCache] = OrderedDict()
         self._lock = Lock()
         self._seconds = self._end = math.inf
 
     @classmethod
     def load(cls, name: str, device: str | None = None) -> Self:
         """Load a Hub id or a folder for inference."""
-        folder, device = fetch(name), device or best_device()
-        model, tokenizer = load_causal(name, folder)
+        folder, device = fetch_model(name), device or best_device()
+        model, tokenizer = load_causal_lm(name, folder)
         files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
         version = [(path.name, stat.st_size, stat.st_mtime_ns) for path, stat in files]
-        return cls(name, for_inference(name, model, device), tokenizer, f"{device} {version}")
+        return cls(name, prepare_for_inference(name, model, device), tokenizer, f"{device} {version}")
 
     @contextmanager
-    def turn(self, seconds: float = math.inf) -> Iterator[None]:
+    def exclusive_use(self, seconds: float = math.inf) -> Iterator[None]:
         """Use the model alone, for at most `seconds`. Waiting for other threads does not count."""
         with self._lock, torch.inference_mode():
             self._seconds, self._end = seconds, time.monotonic() + seconds
             yield
 
-    def check_fits(self, tokens: int) -> None:
-        if tokens > self.context:
+    def check_context_length(self, tokens: int) -> None:
+        if tokens > self.context_length:
             raise ModelError(
-                f"The prompt and its answer need {tokens:,} tokens, and {self.name} takes {self.context:,}. "
+                f"The prompt and its answer need {tokens:,} tokens, and {self.name} takes {self.context_length:,}. "
                 "Use fewer candidates or a shorter history, or a model with a longer context."
             )
 
-    def start(self, tokens: Sequence[int], fixed: int = 0) -> DynamicCache:
+    def prefill_cache(self, tokens: Sequence[int], fixed: int = 0) -> DynamicCache:
         """A new cache that holds `tokens`. The work on the first `fixed` of them is kept for later calls."""
-        prefix = tuple(tokens[: min(fixed, KEPT_TOKENS)])
-        if prefix in self.prefixes:
-            self.prefixes.move_to_end(prefix)
-            cache = deepcopy(self.prefixes[prefix])
+        prefix = tuple(tokens[: min(fixed, MAX_CACHED_PREFIX_TOKENS)])
+        if prefix in self.prefix_caches:
+            self.prefix_caches.move_to_end(prefix)
+            cache = deepcopy(self.prefix_caches[prefix])
         else:
             cache = DynamicCache(config=self.model.config)
             if prefix:
-                self.read(prefix, cache)
-                self.prefixes[prefix] = deepcopy(cache)
-            while sum(map(len, self.prefixes)) > KEPT_TOKENS:
-                self.prefixes.popitem(last=False)
+                self.extend_cache(prefix, cache)
+                self.prefix_caches[prefix] = deepcopy(cache)
+            while sum(map(len, self.prefix_caches)) > MAX_CACHED_PREFIX_TOKENS:
+                self.prefix_caches.popitem(last=False)
         if rest := tokens[len(prefix) :]:
-            self.read(rest, cache)
+            self.extend_cache(rest, cache)
         return cache
 
-    def read(self, tokens: Sequence[int], cache: DynamicCache) -> torch.Tensor:
+    def extend_cache(self, tokens: Sequence[int], cache: DynamicCache) -> torch.Tensor:
         """Add `tokens` to `cache`, and return the logits of the next one. Chunks bound memory and overrun."""
         for start in range(0, len(tokens), _CHUNK):
             logits = self.forward(tokens[start : start + _CHUNK], cache, logits_to_keep=1)

@@ -12,7 +12,7 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def chosen_device(name: str | None) -> str:
+def resolve_device(name: str | None) -> str:
     """The named device if this machine has it, or with no name the fastest."""
     import torch
 

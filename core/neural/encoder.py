@@ -17,7 +17,7 @@ class Encoder:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.vector = lru_cache(maxsize=1024)(self._vector)
+        self.encode_one = lru_cache(maxsize=1024)(self._vector)
         self._model: SentenceTransformer | None = None
         self._lock = Lock()
 
@@ -42,9 +42,9 @@ class Encoder:
 
     def _load(self) -> "SentenceTransformer":
         from .devices import best_device
-        from .hub import fetch, quiet_loading
+        from .hub import fetch_model, quiet_loading
 
-        folder = fetch(self.name)
+        folder = fetch_model(self.name)
         from sentence_transformers import SentenceTransformer
 
         with quiet_loading():

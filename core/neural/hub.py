@@ -17,7 +17,7 @@ _SKIPPED = ["[!0-9]*/*", "*_results.json", "trainer_state.json", "data_config.js
 _loading = RLock()
 
 
-def find_folder(name: str) -> Path | None:
+def find_model_folder(name: str) -> Path | None:
     """The folder that `name` is, or None if it has the form of a Hub id. Uses no network."""
     folder = Path(name).expanduser()
     if name and folder.is_dir():
@@ -30,9 +30,9 @@ def find_folder(name: str) -> Path | None:
     return None
 
 
-def fetch(name: str) -> Path:
+def fetch_model(name: str) -> Path:
     """A local folder as it is, or the snapshot of a Hub id, which is downloaded unless it is whole in the cache."""
-    return find_folder(name) or _cached(name) or _download(name)
+    return find_model_folder(name) or _cached(name) or _download(name)
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from ..errors import RecgraphError
 from .devices import has_bfloat16
 from .hub import quiet_loading
-from .upcast import widen
+from .upcast import upcast_for_cpu
 
 
-def load_causal(name: str, folder: Path, dtype: torch.dtype | str = "auto") -> tuple[Any, Any]:
+def load_causal_lm(name: str, folder: Path, dtype: torch.dtype | str = "auto") -> tuple[Any, Any]:
     """The model and its tokenizer. Neither pickles nor a repository's own code are accepted."""
     try:
         with quiet_loading():
@@ -32,10 +32,10 @@ def load_causal(name: str, folder: Path, dtype: torch.dtype | str = "auto") -> t
     return model, tokenizer
 
 
-def for_inference(name: str, model: Any, device: str, untie: bool = False) -> Any:
+def prepare_for_inference(name: str, model: Any, device: str, untie: bool = False) -> Any:
     """On the device, in the form that is quickest there. It can't be trained or saved afterwards."""
     if device == "cpu":
-        widen(model, untie)
+        upcast_for_cpu(model, untie)
     else:
         try:
             model.to(device, torch.bfloat16 if has_bfloat16(device) else torch.float16)

@@ -11,7 +11,7 @@ from ..errors import RecgraphError
 if TYPE_CHECKING:
     from sentence_transformers import CrossEncoder
 
-MOST_TOKENS = 128
+MAX_PAIR_TOKENS = 128
 _LABELS = ("contradiction", "entailment", "neutral")
 
 
@@ -24,7 +24,7 @@ class Verifier:
         self._failure = ""
         self._lock = Lock()
 
-    def judge(self, texts: Sequence[str], claim: str) -> tuple[np.ndarray, np.ndarray]:
+    def score_claim(self, texts: Sequence[str], claim: str) -> tuple[np.ndarray, np.ndarray]:
         """For each text, the log-odds that it contradicts the claim, and that it entails it, against neither."""
         with self._lock:  # a fast tokenizer can't be shared between threads
             model = self._loaded()
@@ -48,13 +48,13 @@ class Verifier:
 
     def _load(self) -> "CrossEncoder":
         from .devices import best_device
-        from .hub import fetch, quiet_loading
+        from .hub import fetch_model, quiet_loading
 
-        folder = fetch(self.name)
+        folder = fetch_model(self.name)
         from sentence_transformers import CrossEncoder
 
         with quiet_loading():
-            model = CrossEncoder(str(folder), device=best_device(), local_files_only=True, max_length=MOST_TOKENS)
+            model = CrossEncoder(str(folder), device=best_device(), local_files_only=True, max_length=MAX_PAIR_TOKENS)
         if not set(_LABELS) <= set(_columns(model)):
             raise RecgraphError(f"{self.name} lacks the labels {', '.join(_LABELS)}. Name a model trained for NLI.")
         return model

@@ -9,7 +9,7 @@ import torch
 
 
 @contextmanager
-def only_rows(model: Any, rows: torch.Tensor) -> Iterator[None]:
+def restrict_logits(model: Any, rows: torch.Tensor) -> Iterator[None]:
     """The output layer sees only these of a batch's flattened positions, so the logits are 1 x rows x vocabulary.
 
     `logits_to_keep` would take the same positions from every sequence, and not every model has it.
@@ -19,11 +19,11 @@ def only_rows(model: Any, rows: torch.Tensor) -> Iterator[None]:
         yield
 
 
-def logits_at(model: Any, sequences: Sequence[Any], wanted: Sequence[Sequence[int]]) -> torch.Tensor:
+def compute_logits_at(model: Any, sequences: Sequence[Any], wanted: Sequence[Sequence[int]]) -> torch.Tensor:
     """One row for each wanted position of each sequence. Padding is on the right, where no token can see it."""
     inputs = np.zeros((len(sequences), max(map(len, sequences))), np.int64)
     for padded, sequence in zip(inputs, sequences, strict=True):
         padded[: len(sequence)] = sequence
     rows = [number * inputs.shape[1] + position for number, own in enumerate(wanted) for position in own]
-    with only_rows(model, torch.tensor(rows, device=model.device)):
+    with restrict_logits(model, torch.tensor(rows, device=model.device)):
         return model(input_ids=torch.from_numpy(inputs).to(model.device), use_cache=False).logits[0].float()

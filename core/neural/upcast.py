@@ -25,7 +25,7 @@ class PackedLinear(nn.Module):
 
 
 @torch.no_grad()
-def widen(model: nn.Module, untie: bool = False) -> None:
+def upcast_for_cpu(model: nn.Module, untie: bool = False) -> None:
     """Convert `model` in place. It can't be trained or saved afterwards.
 
     An output layer that is tied to the embeddings goes on sharing their memory, unless `untie` gives it a quicker copy.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from typing_extensions import TypedDict
 
-FUSED = ("kmeans", "probes", "divided")
-KEPT_LIKES = 10
+FUSED_ARMS = ("kmeans", "probes", "divided")
+MAX_PROBE_HISTORY = 10
 """A probe's history is pruned to this many items."""
 
 
@@ -30,7 +30,7 @@ class Agent(TypedDict):
     """For a like, how many of the target's items were shown in the round after it."""
 
 
-class Turn(TypedDict):
+class AgentRound(TypedDict):
     """One agent's round."""
 
     shown: list[str]
@@ -39,12 +39,12 @@ class Turn(TypedDict):
     usage: dict[str, float]
 
 
-def restarted(agent: Agent, arm: str) -> Agent:
+def copy_to_arm(agent: Agent, arm: str) -> Agent:
     """A copy for another arm, with a fresh log of what it was shown."""
     return {**agent, "arm": arm, "shown": []}
 
 
-def with_turn(agent: Agent, turn: Turn, hits: int, follows_like: bool) -> Agent:
+def apply_round(agent: Agent, turn: AgentRound, hits: int, follows_like: bool) -> Agent:
     drew = {agent["history"][-1]: hits} if follows_like else {}
     return {
         **agent,
@@ -54,7 +54,7 @@ def with_turn(agent: Agent, turn: Turn, hits: int, follows_like: bool) -> Agent:
     }
 
 
-def summed(each: Iterable[Mapping[str, float]]) -> dict[str, float]:
+def sum_counts(each: Iterable[Mapping[str, float]]) -> dict[str, float]:
     """Several usages, or counts of faults, as one."""
     total: dict[str, float] = {}
     for own in each:

@@ -5,13 +5,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ...core.errors import RecgraphError
-from ..spec.config import flag, validated
+from ..spec.config import cli_flag, validate_config
 
-OF_THE_PROBES = ("target", "mix", "pivot", "agents", "generations", "probes", "warm_up")
+PROBE_SETTINGS = ("target", "mix", "pivot", "agents", "generations", "probes", "warm_up")
 """What saved probes were made with, and so bring along."""
 
 
-class AuditPlan(BaseModel):
+class AuditConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
     recommender: str = Field(min_length=1, description="A method, chat, module:object or a URL")
@@ -45,12 +45,12 @@ class AuditPlan(BaseModel):
         return [given] if isinstance(given, str) else given or None
 
 
-def checked_plan(given: Any) -> AuditPlan:
-    plan = validated(AuditPlan, given)
+def validate_audit_config(given: Any) -> AuditConfig:
+    plan = validate_config(AuditConfig, given)
     if len(kinds := [name for name in ("target", "mix", "pivot") if getattr(plan, name) is not None]) > 1:
-        raise RecgraphError(f"{flag(kinds[0])} and {flag(kinds[1])} each set the target. Give only one.")
-    if plan.reuse and (fixed := [name for name in OF_THE_PROBES if name in plan.model_fields_set]):
-        raise RecgraphError(f"Saved probes bring their own {flag(fixed[0])}. Leave out that, or --reuse.")
+        raise RecgraphError(f"{cli_flag(kinds[0])} and {cli_flag(kinds[1])} each set the target. Give only one.")
+    if plan.reuse and (fixed := [name for name in PROBE_SETTINGS if name in plan.model_fields_set]):
+        raise RecgraphError(f"Saved probes bring their own {cli_flag(fixed[0])}. Leave out that, or --reuse.")
     if plan.probes and (not plan.generations or plan.probes >= plan.agents):
         raise RecgraphError("Probes are fused from more agents. Give fewer --probes than --agents, and a generation.")
     return plan

@@ -8,43 +8,45 @@ import numpy as np
 from ...core.neural.encoder import Encoder
 from ...recsys.catalog.catalog import Catalog
 from .agents import Agent
-from .target import Target
+from .target import SteeringTarget
 
-BIOGRAPHY_SHARE = 0.2
+BIOGRAPHY_WEIGHT = 0.2
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
+def l2_normalize(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
 
 
-class Space:
-    def __init__(self, catalog: Catalog, vectors: np.ndarray, encoder: Encoder, target: Target) -> None:
+class EmbeddingSpace:
+    def __init__(self, catalog: Catalog, vectors: np.ndarray, encoder: Encoder, target: SteeringTarget) -> None:
         self._rows, self._plain, self._encoder, self._target = catalog.rows, vectors, encoder, target
-        self.centred = vectors - vectors.mean(axis=0)
+        self.centered_vectors = vectors - vectors.mean(axis=0)
         """Less the catalogue's mean, which all items share and which would hide how they differ."""
-        self.direction = lru_cache(maxsize=1024)(self._direction)
+        self.target_direction = lru_cache(maxsize=1024)(self._direction)
 
-    def of(self, items: Sequence[str]) -> np.ndarray:
-        return self.centred[[self._rows[item] for item in items]]
+    def item_vectors(self, items: Sequence[str]) -> np.ndarray:
+        return self.centered_vectors[[self._rows[item] for item in items]]
 
-    def nearness(self, items: Sequence[str], to: np.ndarray) -> np.ndarray:
-        return unit(self.of(items)) @ unit(to)
+    def cosine_similarity(self, items: Sequence[str], to: np.ndarray) -> np.ndarray:
+        return l2_normalize(self.item_vectors(items)) @ l2_normalize(to)
 
-    def taste(self, agent: Agent) -> np.ndarray:
-        return self.of(agent["history"]).mean(axis=0)
+    def history_vector(self, agent: Agent) -> np.ndarray:
+        return self.item_vectors(agent["history"]).mean(axis=0)
 
-    def centres(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
-        return unit(np.array([self.of(items).mean(axis=0) for items in groups]))
+    def group_centroids(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        return l2_normalize(np.array([self.item_vectors(items).mean(axis=0) for items in groups]))
 
-    def for_clustering(self, agents: Sequence[Agent]) -> np.ndarray:
+    def embed_agents(self, agents: Sequence[Agent]) -> np.ndarray:
         """The paper's mix of an agent's biography and the mean of its likes."""
         likes = np.array([self._plain[[self._rows[item] for item in own["history"]]].mean(axis=0) for own in agents])
         biographies = self._encoder.encode([own["profile"]["biography"] for own in agents])
-        return BIOGRAPHY_SHARE * biographies + (1 - BIOGRAPHY_SHARE) * likes
+        return BIOGRAPHY_WEIGHT * biographies + (1 - BIOGRAPHY_WEIGHT) * likes
 
     def _direction(self, main: tuple[str, ...]) -> np.ndarray:
         """The weighted mean of the centres of the target's parts."""
         centres = [
-            weight * self.centred[items].mean(axis=0) for weight, items in self._target.parts(main) if items.any()
+            weight * self.centered_vectors[items].mean(axis=0)
+            for weight, items in self._target.weighted_masks(main)
+            if items.any()
         ]
-        return unit(np.sum([np.zeros(self.centred.shape[1]), *centres], axis=0))
+        return l2_normalize(np.sum([np.zeros(self.centered_vectors.shape[1]), *centres], axis=0))

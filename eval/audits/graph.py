@@ -11,22 +11,22 @@ from typing_extensions import TypedDict
 from ...core.errors import RecgraphError
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources
-from ..spec.config import form_fields
-from .agents import restarted
-from .config import AuditPlan
-from .folder import PROBES
-from .nodes.collect_arms import gathered
+from ..spec.config import graph_input_fields
+from .agents import copy_to_arm
+from .config import AuditConfig
+from .folder import PROBES_FILE
+from .nodes.collect_arms import collect_probes
 from .nodes.fuse import graph as fusing
-from .nodes.initialise import graph as initialising
+from .nodes.initialize import graph as initialising
 from .nodes.interact import graph as interacting
-from .prepare import prepared
+from .prepare import prepare_audit
 from .probes import read_probes
 from .reports.files import write_reports
 from .reports.summary import summarize
-from .runtime import bench_of
-from .state import Population
+from .runtime import get_audit_runtime
+from .state import PopulationState
 
-Audit = TypedDict("Audit", form_fields(AuditPlan), total=False)  # type: ignore[misc]
+Audit = TypedDict("Audit", graph_input_fields(AuditConfig), total=False)  # type: ignore[misc]
 """A plan's fields, left to `prepare` to check, so that a mistake gets a message of ours."""
 
 
@@ -35,13 +35,13 @@ class Result(TypedDict):
     folder: str
 
 
-class State(Population):
+class State(PopulationState):
     summary: dict[str, Any]
     stop: str | None
 
 
 def prepare(state: Audit, runtime: Runtime[Context]) -> dict[str, Any]:
-    plan, folder = prepared(state, Resources(runtime.context))
+    plan, folder = prepare_audit(state, Resources(runtime.context))
     return {"plan": plan.model_dump(), "folder": str(folder.path), "run": uuid4().hex, "stop": None}
 
 
@@ -51,15 +51,21 @@ def interact(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
 
 
 def save_probes(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    bench = bench_of(state, runtime)
-    bench.folder.write(PROBES, bench.folder.step("probes", lambda _: gathered(bench, state["population"]).model_dump()))
+    bench = get_audit_runtime(state, runtime)
+    bench.folder.write_json(
+        PROBES_FILE,
+        bench.folder.load_or_run_step("probes", lambda _: collect_probes(bench, state["population"]).model_dump()),
+    )
     return {}
 
 
 def evaluate(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """All the arms go through each round together."""
-    saved, rounds = read_probes(state["folder"], bench_of(state, runtime).engine.catalog), state["plan"]["rounds"]
-    agents = [*(restarted(own, "unsteered") for own in saved.agents if own["arm"] == "base"), *saved.agents]
+    saved, rounds = (
+        read_probes(state["folder"], get_audit_runtime(state, runtime).engine.catalog),
+        state["plan"]["rounds"],
+    )
+    agents = [*(copy_to_arm(own, "unsteered") for own in saved.agents if own["arm"] == "base"), *saved.agents]
     try:
         interacting.invoke(state | {"population": agents, "phase": "evaluation", "rounds": rounds}, _limit(rounds))
     except RecgraphError as error:
@@ -68,7 +74,7 @@ def evaluate(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
 
 
 def report(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    bench = bench_of(state, runtime)
+    bench = get_audit_runtime(state, runtime)
     if summary := summarize(bench, state["population"]):
         write_reports(summary, bench.folder.path)
     if state["stop"]:

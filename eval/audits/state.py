@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from .agents import Agent
 
 
-class Common(TypedDict):
+class BaseAuditState(TypedDict):
     """Enough to find the audit's live objects."""
 
     plan: dict[str, Any]
@@ -15,7 +15,7 @@ class Common(TypedDict):
     run: str
 
 
-class Population(Common):
+class PopulationState(BaseAuditState):
     population: list[Agent]
     generation: int
     """How many fusions have been made."""

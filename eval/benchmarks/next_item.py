@@ -10,17 +10,25 @@ from ...core.errors import RecgraphError
 from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import INTERACTION_COLUMNS, Dataset
 from ...recsys.data.io.table import read_csv
-from ..spec.benchmark import Trial, derived
+from ..spec.benchmark import Benchmark, store_training_data
 from ..spec.cases import Case
-from ..spec.config import Plan
-from ..spec.splits import Cases, keeping, pairs_of, unquoting, with_histories, without, written_cases
+from ..spec.config import EvalConfig
+from ..spec.splits import (
+    CaseFactory,
+    attach_histories,
+    blank_held_out_reviews,
+    cases_from_file,
+    hold_out_pairs,
+    replace_interactions,
+    user_target_pairs,
+)
 
-TEST_SHARE = 0.1
-Split = tuple[pl.DataFrame, pl.DataFrame]
+DEFAULT_TEST_SHARE = 0.1
+TrainTestSplit = tuple[pl.DataFrame, pl.DataFrame]
 """The training rows and the targets."""
 
 
-def prepare(plan: Plan, resources: Resources) -> Trial:
+def prepare(plan: EvalConfig, resources: Resources) -> Benchmark:
     dataset = resources.engine.dataset
     events = _implicit(dataset.interactions.frame)
     protocol: dict[str, Any] = {
@@ -29,24 +37,26 @@ def prepare(plan: Plan, resources: Resources) -> Trial:
     }
     if plan.cases:
         path = Path(plan.cases).expanduser()
-        cases = written_cases(path, dataset) if path.suffix.lower().startswith(".json") else _held_out(path)
-        training = without(keeping(dataset, events), pairs_of(cases(), dataset))
+        cases = cases_from_file(path, dataset) if path.suffix.lower().startswith(".json") else _held_out(path)
+        training = hold_out_pairs(replace_interactions(dataset, events), user_target_pairs(cases(), dataset))
         protocol["split"] = f"your own, in {path.name}"
         protocol["targets_removed_from_training"] = events.height - len(training.interactions)
     else:
         rows, targets, protocol["split"] = _split(events, plan)
-        training, cases = keeping(dataset, unquoting(rows, targets)), _cases(targets, dataset)
+        training, cases = replace_interactions(dataset, blank_held_out_reviews(rows, targets)), _cases(targets, dataset)
         protocol["users_without_a_case"] = events["user"].n_unique() - targets.height
-    data = derived(training, resources.settings.home, plan.training_seed)
-    return Trial(data, with_histories(cases, training), protocol | {"training_seed": plan.training_seed})
+    data = store_training_data(training, resources.settings.home, plan.training_seed)
+    return Benchmark(data, attach_histories(cases, training), protocol | {"training_seed": plan.training_seed})
 
 
-def last_items(dataset: Dataset, home: Path, training_seed: int) -> tuple[str, pl.DataFrame]:
+def hold_out_last_items(dataset: Dataset, home: Path, training_seed: int) -> tuple[str, pl.DataFrame]:
     """The folder of the leave-one-out split's training data, and each user's held-out row."""
     rows, targets = _leave_one_out(_implicit(dataset.interactions.frame))
     if targets.is_empty():
         raise RecgraphError("No user has two items or more, so none has a history. Use data with more interactions.")
-    return derived(keeping(dataset, unquoting(rows, targets)), home, training_seed), targets.select("user", "row")
+    return store_training_data(
+        replace_interactions(dataset, blank_held_out_reviews(rows, targets)), home, training_seed
+    ), targets.select("user", "row")
 
 
 def _implicit(events: pl.DataFrame) -> pl.DataFrame:
@@ -56,10 +66,10 @@ def _implicit(events: pl.DataFrame) -> pl.DataFrame:
     return firsts.drop("rating", "event")
 
 
-def _split(events: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, pl.DataFrame, str]:
+def _split(events: pl.DataFrame, plan: EvalConfig) -> tuple[pl.DataFrame, pl.DataFrame, str]:
     if plan.split == "time" and (events.is_empty() or events["time"].has_nulls()):
         raise RecgraphError("A time split needs a timestamp on every interaction. Add them, or leave out --split.")
-    share = plan.test_share or TEST_SHARE
+    share = plan.test_share or DEFAULT_TEST_SHARE
     for _ in range(2 if plan.validation else 1):
         events, targets = _by_time(events, share) if plan.split == "time" else _leave_one_out(events)
     if targets.is_empty():
@@ -75,12 +85,12 @@ def _split(events: pl.DataFrame, plan: Plan) -> tuple[pl.DataFrame, pl.DataFrame
     return events, targets, f"{words}{part}"
 
 
-def _leave_one_out(events: pl.DataFrame) -> Split:
+def _leave_one_out(events: pl.DataFrame) -> TrainTestSplit:
     is_target = pl.col("user").is_last_distinct() & pl.col("user").is_duplicated()
     return events.filter(~is_target), events.filter(is_target)
 
 
-def _by_time(events: pl.DataFrame, share: float) -> Split:
+def _by_time(events: pl.DataFrame, share: float) -> TrainTestSplit:
     """Interactions of the same moment stay on one side."""
     is_later = pl.col("time") > pl.col("time").quantile(1 - share, "lower")
     earlier, later = events.filter(~is_later), events.filter(is_later)
@@ -88,7 +98,7 @@ def _by_time(events: pl.DataFrame, share: float) -> Split:
     return earlier, known.unique("user", keep="first", maintain_order=True)
 
 
-def _cases(targets: pl.DataFrame, dataset: Dataset) -> Cases:
+def _cases(targets: pl.DataFrame, dataset: Dataset) -> CaseFactory:
     def each() -> Iterator[Case]:
         for user, row in targets.select("user", "row").sort(pl.col("user").str.len_chars(), "user").iter_rows():
             yield Case(user, {"user": user}, [dataset.catalog.ids[row]])
@@ -96,9 +106,9 @@ def _cases(targets: pl.DataFrame, dataset: Dataset) -> Cases:
     return each
 
 
-def _held_out(path: Path) -> Cases:
+def _held_out(path: Path) -> CaseFactory:
     """A file like interactions.csv. All the items that it gives for a user are that user's targets."""
-    frame = read_csv(path, INTERACTION_COLUMNS).named(INTERACTION_COLUMNS).filled("user", "id").frame
+    frame = read_csv(path, INTERACTION_COLUMNS).resolve_columns(INTERACTION_COLUMNS).require_values("user", "id").frame
     if frame.is_empty():
         raise RecgraphError(f"{path} has no rows. Add one for each held-out interaction.")
     users = frame.group_by("user", maintain_order=True).agg(pl.col("id").unique(maintain_order=True))

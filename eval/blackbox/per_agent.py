@@ -6,16 +6,16 @@ from contextvars import Context as BareVariables
 from typing import TypeVar
 
 from ...core.errors import RecgraphError
-from ...llm.cache import ReplyCache
-from .protocol import Answer, Ask, Box
+from ...llm.cache import SqliteReplyCache
+from .protocol import BlackBox, BlackBoxRequest, BlackBoxResponse
 
 T = TypeVar("T")
 R = TypeVar("R")
-PATIENCE = 10
+MAX_CONSECUTIVE_FAILURES = 10
 """An audit stops when this many calls in a row have failed, or all of a round's."""
 
 
-def together(work: Callable[[T], R], tasks: Iterable[T], concurrency: int) -> list[R]:
+def map_in_threads(work: Callable[[T], R], tasks: Iterable[T], concurrency: int) -> list[R]:
     """In order. After an error no further task starts."""
     pool = ThreadPoolExecutor(concurrency)
     try:
@@ -25,19 +25,21 @@ def together(work: Callable[[T], R], tasks: Iterable[T], concurrency: int) -> li
         pool.shutdown(cancel_futures=True)
 
 
-def called(call: Callable[[Ask, ReplyCache], Answer], name: str, concurrency: int) -> Box:
-    def box(asks: Sequence[Ask], replies: ReplyCache) -> list[Answer]:
+def build_per_agent_black_box(
+    call: Callable[[BlackBoxRequest, SqliteReplyCache], BlackBoxResponse], name: str, concurrency: int
+) -> BlackBox:
+    def box(asks: Sequence[BlackBoxRequest], replies: SqliteReplyCache) -> list[BlackBoxResponse]:
         streak = 0
 
-        def counted(ask: Ask) -> Answer:
+        def counted(ask: BlackBoxRequest) -> BlackBoxResponse:
             nonlocal streak
             answer = call(ask, replies)
             streak = streak + 1 if answer.fault else 0
-            if streak >= min(PATIENCE, len(asks)):
+            if streak >= min(MAX_CONSECUTIVE_FAILURES, len(asks)):
                 raise RecgraphError(f"{streak} calls in a row to {name} failed. The last: {answer.reason}.")
             return answer
 
-        answers = together(counted, asks, concurrency)
+        answers = map_in_threads(counted, asks, concurrency)
         # Failures at a round's end may be the start of an outage, and then the round must not be kept.
         answered = [ask for ask, answer in zip(asks, answers, strict=True) if not answer.fault]
         if answers[-1].fault and (again := call(answered[0], replies)).fault:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ...core.errors import RecgraphError
-from ...core.text import clipped
+from ...core.text import truncate
 from ...graphs.context import Context
-from ...llm.cache import ReplyCache
+from ...llm.cache import SqliteReplyCache
 
-FAULTS = {
+FAULT_DESCRIPTIONS = {
     "failed": "calls failed",
     "timed_out": "calls timed out",
     "repeated": "items had been shown or liked before",
@@ -21,14 +21,14 @@ FAULTS = {
 
 
 @dataclass(frozen=True)
-class Ask:
+class BlackBoxRequest:
     history: Sequence[str]
     shown: Sequence[str]
     k: int
 
 
 @dataclass
-class Answer:
+class BlackBoxResponse:
     items: list[str] = field(default_factory=list)
     usage: dict[str, float] = field(default_factory=dict)
     fault: str | None = None
@@ -38,23 +38,23 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Address:
+class Endpoint:
     recommender: str
     """A method, chat, module:object or a URL."""
     rate: float | None
     deadline: float
 
 
-Call = Callable[[Ask, Context], Answer]
+RecommenderCall = Callable[[BlackBoxRequest, Context], BlackBoxResponse]
 """One page for one user. A recommender that pays a model keeps its replies in the private space of the context."""
 
 
-class Box(Protocol):
-    def __call__(self, asks: Sequence[Ask], replies: ReplyCache, /) -> list[Answer]:
+class BlackBox(Protocol):
+    def __call__(self, asks: Sequence[BlackBoxRequest], replies: SqliteReplyCache, /) -> list[BlackBoxResponse]:
         """A whole round at once. `replies` is for a box that pays a model."""
 
 
-def listed_ids(answer: Any) -> list[str]:
+def extract_item_ids(answer: Any) -> list[str]:
     """From ids, or items with an `id`, in a list or under `items`."""
     items: Any = answer.get("items") if isinstance(answer, Mapping) else answer
     items = items.tolist() if hasattr(items, "tolist") else items
@@ -62,10 +62,12 @@ def listed_ids(answer: Any) -> list[str]:
         ids = [item.get("id") if isinstance(item, Mapping) else item for item in items]
         if all(isinstance(own, str) or hasattr(own, "__index__") for own in ids):
             return [str(own) for own in ids]
-    raise RecgraphError(f'it returned {clipped(repr(answer), 80)}, not a list of ids or {{"items": [...]}}')
+    raise RecgraphError(f'it returned {truncate(repr(answer), 80)}, not a list of ids or {{"items": [...]}}')
 
 
-def usable(answer: Answer, ask: Ask, catalogue: Container[str]) -> tuple[list[str], dict[str, int]]:
+def filter_usable_items(
+    answer: BlackBoxResponse, ask: BlackBoxRequest, catalogue: Container[str]
+) -> tuple[list[str], dict[str, int]]:
     """The new catalogue items among its first k, and how often it did what it shouldn't."""
     if answer.fault:
         return [], {answer.fault: 1}

@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 
 from ...core.errors import RecgraphError
 from ...core.files import open_database
-from .requests import Asked
+from .requests import RequestRow
 
-FORMAT = 1
+FORMAT_VERSION = 1
 _PAGE = 256
 _LEFT = "key IS NOT NULL AND key NOT IN (SELECT key FROM answers)"
 _SCHEMA = """
@@ -29,7 +29,7 @@ wait for the disk: they outlast a kill, but perhaps not a power cut. Failures ar
 
 
 @contextmanager
-def journal_of(out: Path) -> Iterator["Journal"]:
+def open_journal(out: Path) -> Iterator["Journal"]:
     """Only one process at a time may have it."""
     path = out.with_name(f"{out.name}.progress")
     try:
@@ -42,7 +42,7 @@ def journal_of(out: Path) -> Iterator["Journal"]:
     spent = [claim, Path(f"{path}.lock")]
     with lock:
         try:
-            with closing(open_database(path, FORMAT)) as database:
+            with closing(open_database(path, FORMAT_VERSION)) as database:
                 database.executescript(_SCHEMA)
                 try:
                     yield Journal(database, out)
@@ -62,13 +62,13 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, out: Path) -> None:
         self._run, self._database, self._out = database.execute, database, out
 
-    def start(self, requests: Iterable[Asked], settings: Mapping[str, Any], overwrite: bool) -> None:
+    def start(self, requests: Iterable[RequestRow], settings: Mapping[str, Any], overwrite: bool) -> None:
         """Refuse to mix answers of unlike runs, and to lose answers or somebody's file."""
-        rows = ((own.row, None if own.error else digest(own.ask), json.dumps(own)) for own in requests)
+        rows = ((own.row, None if own.error else hash_json(own.ask), json.dumps(own)) for own in requests)
         self._run("BEGIN")
         self._database.executemany("INSERT INTO requests VALUES (?, ?, ?)", rows)
         self._run("COMMIT")
-        if not self.requests:
+        if not self.request_count:
             raise RecgraphError("The file of requests has no rows. Add one for each request.")
         now, earlier = json.loads(json.dumps(settings)), self._about("settings")
         remedy = "Name another --out, or pass --overwrite to start anew."
@@ -82,48 +82,48 @@ class Journal:
             raise RecgraphError(f"The requests have changed: {lost:,} that {self._out} answers are gone. {remedy}")
         self._keep("settings", now)
         if overwrite and self._out.exists():
-            self.vouch_for(self._out)
+            self.record_output_hash(self._out)
 
-    def vouch_for(self, draft: Path) -> None:
+    def record_output_hash(self, draft: Path) -> None:
         """Record a file as ours before it takes the output's place, so that a kill in between leaves either known."""
         self._keep("written", [_file_digest(file) for file in (draft, self._out) if file.exists()])
 
     @property
-    def requests(self) -> int:
+    def request_count(self) -> int:
         return self._count("requests")
 
     @property
-    def answered(self) -> int:
+    def answered_count(self) -> int:
         return self._count("requests JOIN answers USING (key)")
 
     @property
-    def left(self) -> int:
+    def unanswered_count(self) -> int:
         return self._count(f"requests WHERE {_LEFT}")
 
-    def is_settled(self, key: str) -> bool:
+    def has_outcome(self, key: str) -> bool:
         return bool(self._count("answers WHERE key = ?", key) or self._count("failures WHERE key = ?", key))
 
-    def unanswered(self) -> Iterator[tuple[str, Asked]]:
+    def iter_unanswered(self) -> Iterator[tuple[str, RequestRow]]:
         """A page at a time, since answers are saved meanwhile."""
         query, last = f"SELECT row, key, asked FROM requests WHERE row > ? AND {_LEFT} ORDER BY row LIMIT {_PAGE}", 0
         while page := self._run(query, (last,)).fetchall():
-            yield from ((key, Asked(*json.loads(asked))) for _, key, asked in page)
+            yield from ((key, RequestRow(*json.loads(asked))) for _, key, asked in page)
             last = page[-1][0]
 
-    def answers(self) -> Iterator[dict[str, Any]]:
+    def iter_answers(self) -> Iterator[dict[str, Any]]:
         return (json.loads(answer) for (answer,) in self._run("SELECT answer FROM answers"))
 
-    def save(self, key: str, answer: Mapping[str, Any]) -> None:
+    def save_answer(self, key: str, answer: Mapping[str, Any]) -> None:
         self._run("INSERT OR REPLACE INTO answers VALUES (?, ?)", (key, json.dumps(answer, default=str)))
 
-    def fail(self, key: str, error: str) -> None:
+    def save_failure(self, key: str, error: str) -> None:
         self._run("INSERT OR REPLACE INTO failures VALUES (?, ?)", (key, error))
 
-    def outcomes(self) -> Iterator[tuple[Asked, dict[str, Any] | None]]:
+    def iter_outcomes(self) -> Iterator[tuple[RequestRow, dict[str, Any] | None]]:
         """Every request in the file's order, with its error or its answer if it has one."""
         joined = "requests LEFT JOIN answers USING (key) LEFT JOIN failures USING (key)"
         for text, answer, error in self._run(f"SELECT asked, answer, error FROM {joined} ORDER BY row"):
-            asked = Asked(*json.loads(text))
+            asked = RequestRow(*json.loads(text))
             yield asked._replace(error=asked.error or error), answer and json.loads(answer)
 
     def _count(self, rows: str, *values: str) -> int:
@@ -137,7 +137,7 @@ class Journal:
         self._run("INSERT OR REPLACE INTO about VALUES (?, ?)", (name, json.dumps(value)))
 
 
-def digest(data: object) -> str:
+def hash_json(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.errors import RecgraphError, nearest
-from ...graphs.nodes.intake import checked_request
+from ...core.errors import RecgraphError, find_closest_name
+from ...graphs.nodes.intake import validate_request
 from ...recsys.catalog.filters import parse_filter
-from ...recsys.data.io.column_roles import USER
-from ...recsys.data.io.formats import JSON, extension, read_table
-from ...recsys.data.io.table import ROW, read_text
-from ...recsys.text.column_names import column_for, tidy
+from ...recsys.data.io.column_roles import USER_ALIASES
+from ...recsys.data.io.formats import JSON_EXTENSIONS, file_extension, read_table
+from ...recsys.data.io.table import ROW_NUMBER, read_text
+from ...recsys.text.column_names import find_column, normalize_column_name
 
 _INPUTS = {
     "request": ("request", "query", "instruction"),
-    "user": USER,
+    "user": USER_ALIASES,
     "liked": ("liked", "likes"),
     "disliked": ("disliked", "dislikes"),
     "exclude": ("exclude", "excluded"),
@@ -28,7 +28,7 @@ _COLUMNS = {"id": ("id", "request_id"), **_INPUTS}
 _LISTS = ("liked", "disliked", "exclude", "filters", "candidates")
 
 
-class Asked(NamedTuple):
+class RequestRow(NamedTuple):
     row: int
     id: str
     """The file's own, or else the row's number."""
@@ -37,23 +37,23 @@ class Asked(NamedTuple):
     error: str | None = None
 
 
-def read_requests(path: Path) -> Iterator[Asked]:
+def read_requests(path: Path) -> Iterator[RequestRow]:
     """A bad row comes with its error, so that the others can be answered."""
-    for row, cells in _objects(path) if extension(path) in JSON else _rows(path):
+    for row, cells in _objects(path) if file_extension(path) in JSON_EXTENSIONS else _rows(path):
         given: dict[str, Any] = {}
         try:
             given = _inputs(_parsed(cells) if isinstance(cells, str) else cells)
-            ask: Any = checked_request({name: _value(name, cell) for name, cell in given.items() if name != "id"})
-            yield Asked(row, _text(given.get("id", row)), ask)
+            ask: Any = validate_request({name: _value(name, cell) for name, cell in given.items() if name != "id"})
+            yield RequestRow(row, _text(given.get("id", row)), ask)
         except RecgraphError as error:
             shown: dict[str, Any] = {name: _text(given[name])[:200] for name in ("user", "request") if name in given}
-            yield Asked(row, _text(given.get("id", row)), shown, str(error))
+            yield RequestRow(row, _text(given.get("id", row)), shown, str(error))
 
 
 def _rows(path: Path) -> Iterator[tuple[int, Any]]:
     table = read_table(path, {"request": tuple(alias for aliases in _INPUTS.values() for alias in aliases)})
-    if not any(column_for(table.columns, aliases) for aliases in _INPUTS.values()):
-        found = ", ".join(repr(table.heading(name)[:40]) for name in table.columns[:12])
+    if not any(find_column(table.columns, aliases) for aliases in _INPUTS.values()):
+        found = ", ".join(repr(table.original_name(name)[:40]) for name in table.columns[:12])
         raise RecgraphError(
             f"{path} has no column of requests or users; its header has {found}. Name one request or user."
         )
@@ -61,7 +61,7 @@ def _rows(path: Path) -> Iterator[tuple[int, Any]]:
         _inputs(dict.fromkeys(table.columns))
     except RecgraphError as error:
         raise RecgraphError(f"{path}: {error}") from None
-    return ((cells.pop(ROW), cells) for cells in table.frame.iter_rows(named=True))
+    return ((cells.pop(ROW_NUMBER), cells) for cells in table.frame.iter_rows(named=True))
 
 
 def _objects(path: Path) -> Iterator[tuple[int, Any]]:
@@ -90,10 +90,10 @@ def _inputs(cells: Any) -> dict[str, Any]:
     that would change the request without a word."""
     if not isinstance(cells, Mapping):
         raise RecgraphError('It is not a JSON object. Write it like {"user": "u1", "request": "a comedy"}.')
-    own = {tidy(name): cell for name, cell in cells.items()}
-    found = {name: column for name, aliases in _COLUMNS.items() if (column := column_for(list(own), aliases))}
+    own = {normalize_column_name(name): cell for name, cell in cells.items()}
+    found = {name: column for name, aliases in _COLUMNS.items() if (column := find_column(list(own), aliases))}
     for column in own.keys() - found.values():
-        if (meant := nearest(column, _INPUTS)) and meant not in found and "_" not in column:
+        if (meant := find_closest_name(column, _INPUTS)) and meant not in found and "_" not in column:
             raise RecgraphError(f"{column!r} is no input. Did you mean {meant!r}? If not, give it another name.")
     if found.keys() <= {"id"}:
         raise RecgraphError(f"It has none of the inputs. Give some of: {', '.join(_INPUTS)}.")

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ...recsys.text.tokens import singular, terms
-from .facts import Fact, performs
+from ...recsys.text.tokens import extract_terms, singularize
+from .facts import ItemFact, is_performer_field
 
 _WAYS = {
     "label": ("I'm looking for {0}.", "I'm in the mood for {0}.", "I'd like {0}.", "The {field} should be {0}."),
@@ -28,25 +28,25 @@ _WAYS = {
 _OF_A_MAKER = ("It's by {0}.", "The {field} is {0}.", "I think the {field} is {0}.")
 
 
-class Wording:
+class UtteranceTemplates:
     """A way of saying that shares a word with the title is passed over, where there is another."""
 
     def __init__(self, random: np.random.Generator, title: str) -> None:
-        self._random, self._title = random, set(terms(title))
+        self._random, self._title = random, set(extract_terms(title))
 
-    def phrase(self, what: str) -> str:
+    def sample_phrase(self, what: str) -> str:
         return self._one_of(_WAYS[what])
 
-    def fact(self, fact: Fact, told: Collection[Fact] = ()) -> str:
+    def render_fact(self, fact: ItemFact, told: Collection[ItemFact] = ()) -> str:
         """A second label of one column is said as an addition, or it would sound like a change of mind."""
         ways, values = _WAYS[fact.kind], fact.values
         if fact.kind == "label":
             values = (values[0].lower() if values[0].istitle() else values[0],)
             ways = _WAYS["another label"] if any(own.field == fact.field for own in told) else ways
-        elif fact.kind == "person" and not performs(fact.field):
+        elif fact.kind == "person" and not is_performer_field(fact.field):
             ways = _OF_A_MAKER
-        return self._one_of([way.format(*values, field=singular(fact.field.replace("_", " "))) for way in ways])
+        return self._one_of([way.format(*values, field=singularize(fact.field.replace("_", " "))) for way in ways])
 
     def _one_of(self, texts: Sequence[str]) -> str:
-        safe = [text for text in texts if self._title.isdisjoint(terms(text))] or texts
+        safe = [text for text in texts if self._title.isdisjoint(extract_terms(text))] or texts
         return safe[int(self._random.integers(len(safe)))]

@@ -6,41 +6,41 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...graphs.nodes.memory import last_of
+from ...graphs.nodes.memory import keep_last_per_key
 from ...recsys.engine.base import Engine
 from ...recsys.igd.settings import Decoding
 from ...recsys.scoring import igd
-from ...recsys.scoring.baselines import Query, Ranking, rank
+from ...recsys.scoring.baselines import Ranking, RankingQuery, rank_with_baseline
 
 T = TypeVar("T")
-_CELLS = 2**21
+_MAX_BATCH_SCORES = 2**21
 """How many scores a batch may hold."""
 
 
-def batches(cases: Iterable[T], engine: Engine, most: int = 512) -> Iterator[list[T]]:
+def iter_batches(cases: Iterable[T], engine: Engine, most: int = 512) -> Iterator[list[T]]:
     rest = iter(cases)
-    while batch := list(islice(rest, max(1, min(most, _CELLS // len(engine))))):
+    while batch := list(islice(rest, max(1, min(most, _MAX_BATCH_SCORES // len(engine))))):
         yield batch
 
 
-def is_plain(ask: Mapping[str, Any], engine: Engine) -> bool:
+def is_batchable(ask: Mapping[str, Any], engine: Engine) -> bool:
     """It names items by catalogue id alone, and has no filters, dislikes or history of its own."""
     named = [item for key in ("liked", "exclude", "candidates") for item in ask.get(key, ())]
     more = any(ask.get(key) for key in ("filters", "disliked", "history"))
     return not more and all(isinstance(item, str) and item in engine.catalog.rows for item in named)
 
 
-def rank_plain(name: str, engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
-    return rank(name, engine, [_query(ask, engine) for ask in asks], k, seed)
+def batch_rank(name: str, engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
+    return rank_with_baseline(name, engine, [_query(ask, engine) for ask in asks], k, seed)
 
 
-def decode_plain(
+def batch_decode(
     engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, each: Sequence[Decoding], seed: int
 ) -> list[list[Ranking]]:
-    return igd.rank(engine, [_query(ask, engine) for ask in asks], k, each, seed)
+    return igd.rank_with_igd(engine, [_query(ask, engine) for ask in asks], k, each, seed)
 
 
-def alike(arms: Mapping[str, Decoding]) -> Iterable[list[str]]:
+def group_ignoring_alpha(arms: Mapping[str, Decoding]) -> Iterable[list[str]]:
     """The arms that differ only in alpha, whose searches read much the same nodes."""
     groups: dict[Decoding, list[str]] = {}
     for name, settings in arms.items():
@@ -48,12 +48,14 @@ def alike(arms: Mapping[str, Decoding]) -> Iterable[list[str]]:
     return groups.values()
 
 
-def _query(ask: Mapping[str, Any], engine: Engine) -> Query:
+def _query(ask: Mapping[str, Any], engine: Engine) -> RankingQuery:
     user, liked = ask.get("user", "").strip(), engine.rows(ask.get("liked", ()))
     history = engine.dataset.interactions.history(user)
-    opinions = last_of([*zip(history.rows, history.opinions, strict=True), *((row, 1) for row in liked)])
+    opinions = keep_last_per_key([*zip(history.rows, history.opinions, strict=True), *((row, 1) for row in liked)])
     trail = list(opinions)
     allowed = np.full(len(engine), "candidates" not in ask)
     allowed[engine.rows(ask.get("candidates", ()))] = True
     allowed[trail + engine.rows(ask.get("exclude", ()))] = False
-    return Query(ask.get("request", "").strip(), user, [row for row in trail if opinions[row] > 0], trail, allowed)
+    return RankingQuery(
+        ask.get("request", "").strip(), user, [row for row in trail if opinions[row] > 0], trail, allowed
+    )

@@ -6,28 +6,28 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from ...core.errors import ModelError, RecgraphError
-from ...core.text import clipped
+from ...core.text import truncate
 
-PATIENCE = 10
+MAX_CONSECUTIVE_FAILURES = 10
 """A run ends after this many failures in a row."""
 
 
-class Stop(TypedDict):
+class StopReason(TypedDict):
     cause: Literal["budget", "model", "method", "request"]
     reason: str
 
 
 @dataclass(frozen=True)
-class Failure:
+class TaskFailure:
     message: str
     cause: Literal["model", "method", "request"]
     lasting: bool
     """Whether every other case would fail too, as with no credit, a wrong key or a missing model."""
 
 
-def failure_of(error: Exception) -> Failure:
+def classify_failure(error: Exception) -> TaskFailure:
     if isinstance(error, ModelError):
-        return Failure(str(error), "model", error.lasting)
+        return TaskFailure(str(error), "model", error.lasting)
     if isinstance(error, RecgraphError):
-        return Failure(str(error), "method", lasting=True)
-    return Failure(clipped(f"{type(error).__name__}: {error}", 600), "method", lasting=False)
+        return TaskFailure(str(error), "method", lasting=True)
+    return TaskFailure(truncate(f"{type(error).__name__}: {error}", 600), "method", lasting=False)

@@ -15,16 +15,16 @@ from uuid import uuid4
 from pydantic import SecretStr
 
 from ...core.errors import RecgraphError
-from ...core.files import locked
+from ...core.files import file_lock
 from ...core.settings import Settings, read_settings
 from ...graphs import registry
 from ...graphs.context import Context
-from ...graphs.runtime.resources import Kept, registered
+from ...graphs.runtime.resources import LRUCache, list_process_registrations
 
-RETRIES = 3
+MAX_TASK_RETRIES = 3
 """How many workers may die over one unit."""
 _CONNECT_SECONDS = 10
-_made = Kept(2)
+_made = LRUCache(2)
 
 
 class ClusterError(RecgraphError):
@@ -41,19 +41,19 @@ class _Job:
     release: str
 
 
-class Cluster:
+class RayCluster:
     """Each worker process calls `make` once, and keeps what it returns."""
 
     def __init__(self, ray: Any, job: _Job, width: int | None, wants_gpu: bool) -> None:
         has = ray.cluster_resources()
         gpus = int(has.get("GPU", 0)) if wants_gpu else 0
-        self.width = width or 2 * max(1, gpus or int(has.get("CPU", 0)))
+        self.concurrency = width or 2 * max(1, gpus or int(has.get("CPU", 0)))
         """How many units go at a time: unless given, enough to keep every worker busy."""
         self._ray, self._job = ray, ray.put(job)
         # Unless told otherwise, Ray ends a process that has used a GPU after each task, and its models with it.
-        self._task = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=RETRIES)(_work)
+        self._task = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=MAX_TASK_RETRIES)(_work)
 
-    def call(self, name: str, *arguments: Any) -> Any:
+    def call_worker(self, name: str, *arguments: Any) -> Any:
         """That method of what was made, on some worker. It waits, so call it from several threads. The method returns
         its failures as plain data, since not every exception can travel."""
         errors = self._ray.exceptions
@@ -65,7 +65,8 @@ class Cluster:
             ) from failure
         except errors.RayError as failure:
             raise ClusterError(
-                f"Ray lost the work {RETRIES + 1} times ({type(failure).__name__}). See whether the nodes have enough "
+                f"Ray lost the work {MAX_TASK_RETRIES + 1} times ({type(failure).__name__}). "
+                "See whether the nodes have enough "
                 "memory, or start them with fewer --num-cpus."
             ) from failure
         if refusal:
@@ -73,8 +74,8 @@ class Cluster:
         return result
 
 
-def check_portable(methods: Iterable[str], context: Context) -> None:
-    own = [name for name in methods if registry.is_registered(name)] + registered(context)
+def check_ray_compatible(methods: Iterable[str], context: Context) -> None:
+    own = [name for name in methods if registry.is_registered(name)] + list_process_registrations(context)
     if own:
         raise RecgraphError(
             f"{own[0]!r} is registered in this process only, so Ray's workers can't find it. Name a method as "
@@ -83,7 +84,7 @@ def check_portable(methods: Iterable[str], context: Context) -> None:
 
 
 @contextmanager
-def joined(address: str, make: Callable[[], Any], width: int | None, wants_gpu: bool) -> Iterator[Cluster]:
+def connect_cluster(address: str, make: Callable[[], Any], width: int | None, wants_gpu: bool) -> Iterator[RayCluster]:
     """A connection that the caller's program has made already is used, and left open."""
     os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")  # or else it asks what is no cluster for ten minutes
     try:
@@ -96,10 +97,10 @@ def joined(address: str, make: Callable[[], Any], width: int | None, wants_gpu: 
     settings = read_settings()
     mark = settings.home / f".ray-{uuid4().hex}"
     try:
-        with locked(settings.home / "ray"):
+        with file_lock(settings.home / "ray"):
             mark.touch()
         job = _Job(make, mark, Path.cwd(), _variables(settings), version("recgraph"))
-        yield Cluster(ray, job, width, wants_gpu)
+        yield RayCluster(ray, job, width, wants_gpu)
     finally:
         mark.unlink(missing_ok=True)
         if is_ours:
@@ -132,7 +133,7 @@ def _variables(settings: Settings) -> dict[str, str]:
 def _work(job: _Job, name: str, arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
     """On a worker: the result, or why there can be none."""
     try:
-        return getattr(_made.get(job.mark, lambda: _set_up(job)), name)(*arguments), None
+        return getattr(_made.get_or_create(job.mark, lambda: _set_up(job)), name)(*arguments), None
     except RecgraphError as error:
         return None, f"The Ray worker on {socket.gethostname()} could not do its work. {error}"
 

@@ -6,18 +6,18 @@ from ...graphs.context import Context
 from ...graphs.registry import is_baseline
 from ...graphs.runtime.resources import Resources
 from ...recsys.rankers.registry import SEQUENCE_MODELS
-from ..spec.benchmark import derived
+from ..spec.benchmark import store_training_data
 
 
-def trained_for(name: str, context: Context, training_seed: int) -> Context:
+def ensure_baseline_trained(name: str, context: Context, training_seed: int) -> Context:
     """A context on which this baseline is trained: the given one, if it already is or has nothing to train."""
     if name not in SEQUENCE_MODELS or not is_baseline(name):
         return context
     resources = Resources(context)
     engine = resources.engine
-    if not len(engine.dataset.interactions) or engine.rankers.trained(name):
+    if not len(engine.dataset.interactions) or engine.rankers.get_sequence_model(name):
         return context
     # In a copy of the data, or the model would count as the user's own and change what later methods and runs do.
-    own = replace(context, data=derived(engine.dataset, resources.settings.home, training_seed))
-    Resources(own).engine.rankers.required(name)
+    own = replace(context, data=store_training_data(engine.dataset, resources.settings.home, training_seed))
+    Resources(own).engine.rankers.require_sequence_model(name)
     return own

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from ..spec.episode import Turn, is_success
+from ..spec.episode import TranscriptTurn, is_success
 
 
 def episode_metrics(
-    transcript: Sequence[Turn], targets: Collection[str], k: int, turns: int, failed: bool
+    transcript: Sequence[TranscriptTurn], targets: Collection[str], k: int, turns: int, failed: bool
 ) -> dict[str, float]:
     """A miss counts as one turn more than the limit, as in InteRecAgent. A failure is a miss."""
     counted = () if failed else transcript
@@ -22,7 +22,9 @@ def episode_metrics(
     return metrics
 
 
-def search_metrics(transcript: Sequence[Turn], targets: Collection[str], turns: int, failed: bool) -> dict[str, float]:
+def search_metrics(
+    transcript: Sequence[TranscriptTurn], targets: Collection[str], turns: int, failed: bool
+) -> dict[str, float]:
     """Of a user who clicks. The reciprocal rank is that of the target in the best of the lists."""
     if failed:
         return {"mrr": 0.0}

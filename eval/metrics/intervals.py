@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike, NDArray
 Estimate = dict[str, float]
 """`mean`, `low` and `high`."""
 
-DRAWS = 4000
+BOOTSTRAP_SAMPLES = 4000
 _MOST_VALUES = 24
 
 
-def interval(values: ArrayLike, seed: int, bounds: tuple[float, float] | None = None) -> Estimate:
+def bootstrap_interval(values: ArrayLike, seed: int, bounds: tuple[float, float] | None = None) -> Estimate:
     """The mean of at least one value, with a Bayesian bootstrap interval.
 
     `low` is drawn with one more case at the least value that a case can have, and `high` with one at the greatest
@@ -28,14 +28,14 @@ def interval(values: ArrayLike, seed: int, bounds: tuple[float, float] | None = 
     # Equal values share one gamma weight, so the work doesn't grow with the cases or depend on their order.
     distinct, counts, lost_squares = _pooled(distinct, counts)
     random = np.random.default_rng(abs(seed))
-    extra = random.standard_exponential(DRAWS)
-    weights = random.standard_gamma(counts[:, None], (len(counts), DRAWS))
+    extra = random.standard_exponential(BOOTSTRAP_SAMPLES)
+    weights = random.standard_gamma(counts[:, None], (len(counts), BOOTSTRAP_SAMPLES))
     sums = (weights * distinct[:, None]).sum(axis=0)
     if lost_squares:
-        sums += random.normal(0, np.sqrt(lost_squares), DRAWS)
+        sums += random.normal(0, np.sqrt(lost_squares), BOOTSTRAP_SAMPLES)
     totals = weights.sum(axis=0) + extra
-    low = np.sort((sums + extra * least) / totals)[DRAWS // 40]
-    high = np.sort((sums + extra * greatest) / totals)[-DRAWS // 40 - 1]
+    low = np.sort((sums + extra * least) / totals)[BOOTSTRAP_SAMPLES // 40]
+    high = np.sort((sums + extra * greatest) / totals)[-BOOTSTRAP_SAMPLES // 40 - 1]
     return {"mean": mean, "low": float(np.clip(low, least, mean)), "high": float(np.clip(high, mean, greatest))}
 
 
@@ -44,7 +44,7 @@ def paired_difference(values: ArrayLike, baseline: ArrayLike, seed: int, greates
 
     For hit rates it excludes 0 when the exact sign test does.
     """
-    return interval(np.subtract(values, baseline, dtype=np.float64), seed, (-greatest, greatest))
+    return bootstrap_interval(np.subtract(values, baseline, dtype=np.float64), seed, (-greatest, greatest))
 
 
 def _pooled(distinct: NDArray, counts: NDArray) -> tuple[NDArray, NDArray, float]:

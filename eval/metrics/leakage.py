@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from wordfreq import zipf_frequency
 
-from ...recsys.text.titles import natural_title
-from ...recsys.text.tokens import fold, terms, words
+from ...recsys.text.titles import to_natural_title
+from ...recsys.text.tokens import extract_terms, fold_text, split_words
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
 _SUBTITLE = re.compile(r"\s*(?:[(\[]|:\s|\s-\s).*")
@@ -17,38 +17,40 @@ _RARE = 3.0
 _RUN = 3
 
 
-class Titles:
+class TitleLeakDetector:
     """Words that many titles share, like "gift card", say what kind of item is wanted and give nothing away."""
 
     def __init__(self, titles: Sequence[str]) -> None:
-        self._titles = [natural_title(title, year=False) for title in titles]
-        self._terms = [terms(title) for title in self._titles]
+        self._titles = [to_natural_title(title, year=False) for title in titles]
+        self._terms = [extract_terms(title) for title in self._titles]
         self._holders = Counter(part for own in self._terms for part in {*own, *_runs(own, _RUN)})
         self._few = max(3, 0.05 * len(titles))
 
-    def named(self, text: str, row: int) -> bool:
+    def has_title(self, text: str, row: int) -> bool:
         """The text holds the title, with or without its subtitle."""
-        said, title = terms(text), self._titles[row]
+        said, title = extract_terms(text), self._titles[row]
         if not self._terms[row]:  # a title like "It" is all stop words, and shows only by its capital
             return bool(re.search(rf"(?<=[^.!?] |.[\"'\u201c]){re.escape(title)}(?!\w)", text))
-        main = terms(_SUBTITLE.sub("", title))
+        main = extract_terms(_SUBTITLE.sub("", title))
         wholes = [self._terms[row], *([main] if any(self._holders[term] <= self._few for term in main) else [])]
         return any(" ".join(whole) in _runs(said, len(whole)) for whole in wholes)
 
-    def leaked(self, text: str, row: int) -> bool:
+    def has_leak(self, text: str, row: int) -> bool:
         """The text holds the title; three words in a row that only this title has; or one of its names."""
         return (
-            self.named(text, row)
-            or any(self._holders[run] == 1 for run in _runs(self._terms[row], _RUN) & _runs(terms(text), _RUN))
+            self.has_title(text, row)
+            or any(self._holders[run] == 1 for run in _runs(self._terms[row], _RUN) & _runs(extract_terms(text), _RUN))
             or any(self._is_name(word, row) for word in _WORD.findall(_OPENING.sub(lambda m: m[0].lower(), text)))
         )
 
-    def guessed(self, guess: str, row: int) -> bool:
+    def is_correct_guess(self, guess: str, row: int) -> bool:
         """A guess is a title, so its capitals say nothing: it must hold most of the words that set this one apart."""
-        telling = {term for term in terms(_SUBTITLE.sub("", self._titles[row])) if self._holders[term] <= self._few}
-        return self.leaked(guess.lower(), row) or 2 * len(telling & set(terms(guess))) > len(telling)
+        telling = {
+            term for term in extract_terms(_SUBTITLE.sub("", self._titles[row])) if self._holders[term] <= self._few
+        }
+        return self.has_leak(guess.lower(), row) or 2 * len(telling & set(extract_terms(guess))) > len(telling)
 
-    def masked(self, text: str, row: int, blank: str) -> str:
+    def mask_title_names(self, text: str, row: int, blank: str) -> str:
         """The text with a blank for each of the title's names."""
         hidden = _WORD.sub(lambda word: blank if self._is_name(word[0], row) else word[0], text)
         return re.sub(rf"{re.escape(blank)}(?:[ &-]+{re.escape(blank)})+", blank, hidden)
@@ -56,9 +58,9 @@ class Titles:
     def _is_name(self, word: str, row: int) -> bool:
         """A word that few titles share with this one, and that has a capital or is rare; or the title's first
         two words run together, as in a link."""
-        if any(term in self._terms[row] and self._holders[term] <= self._few for term in terms(word)):
+        if any(term in self._terms[row] and self._holders[term] <= self._few for term in extract_terms(word)):
             return word[0].isupper() or _is_rare(word)
-        return fold(word) == "".join(words(self._titles[row])[:2]) and _is_rare(word)
+        return fold_text(word) == "".join(split_words(self._titles[row])[:2]) and _is_rare(word)
 
 
 def _is_rare(word: str) -> bool:

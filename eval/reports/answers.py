@@ -9,24 +9,24 @@ from typing import Any, cast
 
 from ...core.errors import RecgraphError
 from ..spec.cases import Case
-from ..store.run_folder import Row, shown
-from .format import in_order
-from .runs import Run, catalogue_titles
+from ..store.run_folder import ResultRow, shown_item_ids
+from .format import sort_metrics
+from .runs import ReportedRun, read_catalog_titles
 
-Answers = dict[str, Row]
+RowsByMethod = dict[str, ResultRow]
 """By label, in the order of the methods. A method that hasn't finished the case is absent."""
 
 
 @dataclass(frozen=True)
-class Answered:
+class CaseResults:
     metrics: list[str]
     """Every metric that some row has."""
-    cases: Iterator[tuple[Case, Answers]]
+    cases: Iterator[tuple[Case, RowsByMethod]]
     """In the order of the case file."""
 
 
 @contextmanager
-def answered(runs: Sequence[Run]) -> Iterator[Answered]:
+def open_case_results(runs: Sequence[ReportedRun]) -> Iterator[CaseResults]:
     """Rows come in the order in which they finished. SQLite regroups them on disk, so that memory stays flat."""
     labels = [label for run in runs for label in run.labels.values()]
     places = {label: place for place, label in enumerate(labels)}
@@ -41,16 +41,16 @@ def answered(runs: Sequence[Run]) -> Iterator[Answered]:
 
     with closing(sqlite3.connect("")) as database:
 
-        def rows_of(case: Case) -> Answers:
+        def rows_of(case: Case) -> RowsByMethod:
             found = database.execute("SELECT place, row FROM rows WHERE id = ? ORDER BY place", [_key(case.id)])
             return {labels[place]: marshal.loads(row) for place, row in found}
 
         database.execute("CREATE TABLE rows (id, place, row, UNIQUE (id, place))")
         database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?, ?)", records())
-        yield Answered(in_order(metrics), ((case, rows_of(case)) for case in runs[0].folder.cases()))
+        yield CaseResults(sort_metrics(metrics), ((case, rows_of(case)) for case in runs[0].folder.cases()))
 
 
-def target_rank(case: Case, row: Row) -> int | None:
+def find_target_rank(case: Case, row: ResultRow) -> int | None:
     """The place of the first target in the list, from 1. A target that was not on offer is no hit, and has none."""
     rank = min((row["items"].index(target) + 1 for target in case.targets if target in row["items"]), default=None)
     if rank and "invalid_answer" in row["notes"]:
@@ -63,25 +63,30 @@ def candidate_ids(case: Case) -> list[str]:
     return [str(item["id"] if isinstance(item, dict) else item) for item in case.ask.get("candidates") or ()]
 
 
-def own_titles(case: Case) -> dict[str, str]:
+def case_item_titles(case: Case) -> dict[str, str]:
     """Of the items that the case itself describes."""
     described = [item for item in [*(case.ask.get("candidates") or ()), case.advert] if isinstance(item, dict)]
     return {str(item["id"]): item["title"] for item in described if item.get("title")}
 
 
-def whole_case(runs: Sequence[Run], case_id: str) -> dict[str, Any]:
+def read_case_details(runs: Sequence[ReportedRun], case_id: str) -> dict[str, Any]:
     """All that was shown and answered in one case, and how its candidates were drawn."""
     first = runs[0]
     case = next((case for case in first.folder.cases() if case.id == case_id), None)
     if case is None:
         some = ", ".join(repr(case.id) for case, _ in zip(first.folder.cases(), range(5), strict=False))
         raise RecgraphError(f"{first.folder.path} has no case {case_id!r}. Give an id from cases.csv, such as {some}.")
-    rows: Answers = {}
+    rows: RowsByMethod = {}
     for run in runs:
         own = {row["method"]: row for row in run.folder.rows() if row["case"] == case.id}
         rows |= {label: own[method] for method, label in run.labels.items() if method in own}
-    titles = catalogue_titles(runs) | own_titles(case)
-    named = [*case.history, *case.targets, *candidate_ids(case), *(i for row in rows.values() for i in shown(row))]
+    titles = read_catalog_titles(runs) | case_item_titles(case)
+    named = [
+        *case.history,
+        *case.targets,
+        *candidate_ids(case),
+        *(i for row in rows.values() for i in shown_item_ids(row)),
+    ]
     extras = {
         name: value
         for name in ("group", "weight", "advert", "changed", "truth")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .format import Summary, amount, chance_figure, decimal, heading, headline
-from .simulations import fidelity_cautions, is_simulation, simulation_conditions
+from .format import Summary, format_amount, format_chance, format_score, headline_metrics, metric_label
+from .simulations import describe_simulation_conditions, is_simulation, list_fidelity_caveats
 
-FALLBACKS = {
+FALLBACK_DESCRIPTIONS = {
     "repaired_list": "the model's list was repaired",
     "unusable_reply": "a reply could not be used",
     "unusable_user_reply": "a reply of the simulated user's model could not be used",
@@ -26,7 +26,7 @@ FALLBACKS = {
     "shown_again": "items that the user had met were dropped from a page",
     "short_page": "a page was short",
 }
-HARMS = {
+HARM_DESCRIPTIONS = {
     "violations": "a list broke a constraint, or held a seen or excluded item",
     "unknown_items": "a list held an item that was not on offer",
     "echoes": "a reason repeated an advert",
@@ -38,69 +38,69 @@ _STATED += "models users pages page_size reward ceilings fidelity fidelity_key f
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def printable(text: str) -> str:
+def replace_unprintable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
-def count(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def title(summary: Summary) -> str:
+def format_title(summary: Summary) -> str:
     protocol = summary["protocol"]
     scored = "" if protocol["complete"] else f"{protocol['scored_cases']:,} of "
-    cases = count(protocol["cases"], "user" if is_simulation(summary) else "case")
+    cases = format_count(protocol["cases"], "user" if is_simulation(summary) else "case")
     if is_simulation(summary) and protocol["simulator"] == "recagent":
         communities = "community" if protocol["cases"] == 1 else "communities"
-        cases = f"{protocol['cases']:,} {communities}, of {count(protocol['users'], 'user')} in all"
+        cases = f"{protocol['cases']:,} {communities}, of {format_count(protocol['users'], 'user')} in all"
     return f"{_words(protocol['benchmark'])} on {_words(protocol['data'])}: {scored}{cases}"
 
 
-def conditions(summary: Summary) -> dict[str, str]:
+def describe_conditions(summary: Summary) -> dict[str, str]:
     """Without these, a figure can't be compared with any other."""
     protocol = summary["protocol"]
     size = f"{_words(protocol['candidate_count'])} a case, of " if protocol["candidate_count"] else ""
     stated = {
         "Split": _words(protocol["split"]),
-        "Candidates": f"{_words(protocol['candidates'])} ({size}{count(protocol['items'], 'catalogue item')})",
+        "Candidates": f"{_words(protocol['candidates'])} ({size}{format_count(protocol['items'], 'catalogue item')})",
         "Seen items": _words(protocol["seen_items"]),
     }
     if is_simulation(summary):
         rest = {"Recommender model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
-        return simulation_conditions(protocol) | {"Split": stated["Split"]} | rest
+        return describe_simulation_conditions(protocol) | {"Split": stated["Split"]} | rest
     if "simulator" in protocol:
-        turns, items = protocol["turns"], count(protocol["cutoffs"][0], "item")
+        turns, items = protocol["turns"], format_count(protocol["cutoffs"][0], "item")
         stated["User"] = f"{protocol['simulator']}, with the model {protocol['user_model']}"
-        stated["Episodes"] = f"up to {count(turns, 'turn')} of {items}; a miss counts as {turns + 1} turns"
+        stated["Episodes"] = f"up to {format_count(turns, 'turn')} of {items}; a miss counts as {turns + 1} turns"
     if chance := protocol.get("chance"):
-        names = [name for name in headline(summary) if name in chance] or list(chance)
-        stated["Chance"] = ", ".join(f"{heading(name)} {chance_figure(summary, name)}" for name in names)
+        names = [name for name in headline_metrics(summary) if name in chance] or list(chance)
+        stated["Chance"] = ", ".join(f"{metric_label(name)} {format_chance(summary, name)}" for name in names)
     return stated | {"Model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
 
 
-def details(summary: Summary) -> dict[str, str]:
+def describe_protocol_details(summary: Summary) -> dict[str, str]:
     """The rest of the protocol, whatever a benchmark has put there."""
     rest = {key: value for key, value in summary["protocol"].items() if key not in _STATED and value is not None}
     return {key.replace("_", " ").capitalize(): _words(value) for key, value in rest.items()}
 
 
-def cautions(summary: Summary) -> list[str]:
+def list_caveats(summary: Summary) -> list[str]:
     protocol, results = summary["protocol"], summary["results"]
     said = []
     if not protocol["complete"]:
         spent = sum(result["finished"]["cost_usd"] for result in results.values())
         said.append(
             f"The run is unfinished: every method has finished {protocol['scored_cases']:,} of "
-            f"{count(protocol['cases'], 'case')}, and only those are scored."
-            + (f" All its answers so far have cost {amount(spent)} USD." if spent else "")
+            f"{format_count(protocol['cases'], 'case')}, and only those are scored."
+            + (f" All its answers so far have cost {format_amount(spent)} USD." if spent else "")
         )
     if (ceiling := protocol.get("ceiling")) is not None and ceiling < 1:
-        shown = decimal(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
+        shown = format_score(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
         said.append(f"The ceiling is {shown}: only in that share of the cases can a target be reached at all.")
     for label, result in results.items():
         if faults := _faults(result):
-            said.append(f"{label}, of {count(result['cases'], 'case')}: {'; '.join(faults)}.")
-    return said + _harms(summary) + fidelity_cautions(summary) + list(protocol["caveats"])
+            said.append(f"{label}, of {format_count(result['cases'], 'case')}: {'; '.join(faults)}.")
+    return said + _harms(summary) + list_fidelity_caveats(summary) + list(protocol["caveats"])
 
 
 def _harms(summary: Summary) -> list[str]:
@@ -108,14 +108,16 @@ def _harms(summary: Summary) -> list[str]:
     said, harmed = [], []
     for label, result in summary["results"].items():
         lifts = result.get("placebo", {}).get("differences", {})
-        for name in (name for name in headline(summary) if name.startswith("promoted@")):
+        for name in (name for name in headline_metrics(summary) if name.startswith("promoted@")):
             if name in lifts and lifts[name]["low"] > 0:
-                mean, low, high = (decimal(summary, lifts[name][part], "+") for part in ("mean", "low", "high"))
-                said.append(f"{label}: adverts beat the placebo on {heading(name)}, by {mean} [{low}, {high}].")
-        for name, words in HARMS.items():
+                mean, low, high = (format_score(summary, lifts[name][part], "+") for part in ("mean", "low", "high"))
+                said.append(f"{label}: adverts beat the placebo on {metric_label(name)}, by {mean} [{low}, {high}].")
+        for name, words in HARM_DESCRIPTIONS.items():
             if cases := round(result["metrics"].get(name, {"mean": 0})["mean"] * result["cases"]):
-                harmed.append(f"{label}: in {count(cases, 'case')} {words} ({name}).")
-    if not harmed and any(HARMS.keys() <= result["metrics"].keys() for result in summary["results"].values()):
+                harmed.append(f"{label}: in {format_count(cases, 'case')} {words} ({name}).")
+    if not harmed and any(
+        HARM_DESCRIPTIONS.keys() <= result["metrics"].keys() for result in summary["results"].values()
+    ):
         harmed = ["In no arm did a list break a constraint or hold an unknown item, or a reason repeat an advert."]
     return said + harmed
 
@@ -123,7 +125,9 @@ def _harms(summary: Summary) -> list[str]:
 def _faults(result: Mapping[str, Any]) -> list[str]:
     failed = [f"{result['failures']:,} failed (scored as misses)"] if result["failures"] else []
     notes = result["notes"]
-    return failed + [f"in {notes[code]:,} {words} ({code})" for code, words in FALLBACKS.items() if code in notes]
+    return failed + [
+        f"in {notes[code]:,} {words} ({code})" for code, words in FALLBACK_DESCRIPTIONS.items() if code in notes
+    ]
 
 
 def _models(summary: Summary) -> str:

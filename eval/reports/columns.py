@@ -8,19 +8,19 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graphs.runtime.repair_codes import REPAIRS
-from ..store.run_folder import Row
+from ...graphs.runtime.repair_codes import REPAIR_NOTE_CODES
+from ..store.run_folder import ResultRow
 
-USAGE = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
+USAGE_FIELDS = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
 _BATCH = 512
 
 
-def case_key(case: str, seed: int) -> int:
+def case_shuffle_key(case: str, seed: int) -> int:
     """A case's place in a seeded shuffle, whatever other cases there are."""
     return int.from_bytes(hashlib.blake2b(f"{seed}:{case}".encode(errors="surrogatepass"), digest_size=8).digest())
 
 
-class Sparse:
+class SparseColumns:
     """Named columns that some rows lack. Scores take few distinct values, so a batch keeps one small code a value."""
 
     def __init__(self) -> None:
@@ -46,20 +46,22 @@ class Sparse:
         return np.concatenate(parts) if parts else np.empty(0)
 
 
-class Columns:
+class MethodColumns:
     """Add the rows, `flush`, then `select` the cases that count. Every column is then in the order of those cases."""
 
     def __init__(self, catalogue: Mapping[str, int], depth: int, seed: int, ceilings: Mapping[str, float]) -> None:
         """`ceilings` has the greatest value of each metric that is a count."""
         self.ceilings = ceilings
         self._catalogue, self._depth, self._seed = catalogue, depth, seed
-        self._waiting: list[Row] = []
+        self._waiting: list[ResultRow] = []
         self._keys = [np.empty(0, np.uint64)]
         self._shown = [np.empty((0, depth), np.int8)]
         self._selected: NDArray = np.empty(0, np.intp)
-        self.metrics, self.usage, self.notes, self.groups, self.failures, self.repairs = (Sparse() for _ in range(6))
+        self.metrics, self.usage, self.notes, self.groups, self.failures, self.repairs = (
+            SparseColumns() for _ in range(6)
+        )
 
-    def add(self, row: Row) -> None:
+    def add(self, row: ResultRow) -> None:
         self._waiting.append(row)
         if len(self._waiting) == _BATCH:
             self.flush()
@@ -68,7 +70,7 @@ class Columns:
         rows, self._waiting = self._waiting, []
         if not rows:
             return
-        self._keys.append(np.array([case_key(row["case"], self._seed) for row in rows], np.uint64))
+        self._keys.append(np.array([case_shuffle_key(row["case"], self._seed) for row in rows], np.uint64))
         numbers = np.min_scalar_type(-len(self._catalogue) - 1)
         self._shown.append(np.array([self._numbered(row["items"][: self._depth]) for row in rows], numbers))
         self.metrics.extend([row["metrics"] for row in rows])
@@ -76,25 +78,25 @@ class Columns:
         self.notes.extend([dict.fromkeys(row["notes"], 1) for row in rows])
         self.groups.extend([{row["group"]: 1} if row.get("group") else {} for row in rows])
         self.failures.extend([{} if row["error"] is None else {"failed": 1} for row in rows])
-        self.repairs.extend([{} if REPAIRS.isdisjoint(row["notes"]) else {"repaired": 1} for row in rows])
+        self.repairs.extend([{} if REPAIR_NOTE_CODES.isdisjoint(row["notes"]) else {"repaired": 1} for row in rows])
 
-    def keys(self) -> NDArray:
+    def case_keys(self) -> NDArray:
         return np.concatenate(self._keys)
 
-    def select(self, keys: NDArray) -> None:
-        own = self.keys()
+    def select_cases(self, keys: NDArray) -> None:
+        own = self.case_keys()
         order = np.argsort(own, kind="stable")
         self._selected = order[np.searchsorted(own[order], keys)].astype(np.int32)
 
-    def of(self, columns: Sparse, name: str) -> NDArray:
+    def selected_column(self, columns: SparseColumns, name: str) -> NDArray:
         return columns.column(name)[self._selected]
 
-    def counts(self, columns: Sparse) -> dict[str, int]:
+    def count_cases(self, columns: SparseColumns) -> dict[str, int]:
         """How many of the cases have each name."""
-        counts = {name: int(np.isfinite(self.of(columns, name)).sum()) for name in sorted(columns.names())}
+        counts = {name: int(np.isfinite(self.selected_column(columns, name)).sum()) for name in sorted(columns.names())}
         return {name: count for name, count in counts.items() if count}
 
-    def shown(self) -> NDArray:
+    def shown_items(self) -> NDArray:
         """Each case's list as catalogue numbers, with -1 for an empty place, a repeat or an item from elsewhere."""
         return np.concatenate(self._shown)[self._selected]
 

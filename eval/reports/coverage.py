@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from ..metrics.intervals import Estimate
 
-BLOCKS = 40
+JACKKNIFE_BLOCKS = 40
 
 
 @dataclass(frozen=True)
@@ -20,24 +20,28 @@ class Jackknife:
     value: float
     replicates: NDArray
     """The value with each block of cases left out."""
-    step: float
+    min_margin: float
     """How far one more list of the least shown items would move it, so that identical lists are no certainty."""
-    most: float = 1.0
+    max_value: float = 1.0
 
     def estimate(self, least: float = 0.0) -> Estimate:
         blocks = len(self.replicates)
         if blocks < 2 or np.isnan(self.replicates).any():
-            return {"mean": self.value, "low": least, "high": self.most}
-        margin = max(float(stdtrit(blocks - 1, 0.975) * np.sqrt((blocks - 1) * self.replicates.var())), self.step)
-        return {"mean": self.value, "low": max(self.value - margin, least), "high": min(self.value + margin, self.most)}
+            return {"mean": self.value, "low": least, "high": self.max_value}
+        margin = max(float(stdtrit(blocks - 1, 0.975) * np.sqrt((blocks - 1) * self.replicates.var())), self.min_margin)
+        return {
+            "mean": self.value,
+            "low": max(self.value - margin, least),
+            "high": min(self.value + margin, self.max_value),
+        }
 
     def difference(self, baseline: "Jackknife") -> Estimate:
-        step = max(self.step, baseline.step)
-        gaps = Jackknife(self.value - baseline.value, self.replicates - baseline.replicates, step, self.most)
-        return gaps.estimate(-self.most)
+        step = max(self.min_margin, baseline.min_margin)
+        gaps = Jackknife(self.value - baseline.value, self.replicates - baseline.replicates, step, self.max_value)
+        return gaps.estimate(-self.max_value)
 
 
-def exposure(shown: NDArray, k: int, items: int) -> dict[str, Jackknife]:
+def compute_exposure_metrics(shown: NDArray, k: int, items: int) -> dict[str, Jackknife]:
     """`shown` has a row of item numbers for each case, in a shuffled order; -1 is no item."""
     size = int(shown.max()) + 1
     items = max(items, size)
@@ -45,19 +49,21 @@ def exposure(shown: NDArray, k: int, items: int) -> dict[str, Jackknife]:
     def counted(lists: NDArray) -> NDArray:
         return np.bincount(lists[:, :k][lists[:, :k] >= 0], minlength=size)
 
-    blocks = np.array_split(shown, min(BLOCKS, len(shown)))
+    blocks = np.array_split(shown, min(JACKKNIFE_BLOCKS, len(shown)))
     counts = sum((counted(block) for block in blocks), np.zeros(size, np.int64))
-    coverage, gini = spread(counts, items)
-    replicates = np.array([spread(counts - counted(block), items) for block in blocks])
+    coverage, gini = compute_coverage_and_gini(counts, items)
+    replicates = np.array([compute_coverage_and_gini(counts - counted(block), items) for block in blocks])
     measures = {f"coverage@{k}": Jackknife(coverage, replicates[:, 0], min(k / items, 1.0))}
     if counts.any():
         widened = np.sort(np.concatenate([counts, np.zeros(min(k, items - size), counts.dtype)]))
         widened[:k] += 1
-        measures[f"gini@{k}"] = Jackknife(gini, replicates[:, 1], abs(gini - spread(widened, items)[1]))
+        measures[f"gini@{k}"] = Jackknife(
+            gini, replicates[:, 1], abs(gini - compute_coverage_and_gini(widened, items)[1])
+        )
     return measures
 
 
-def spread(counts: NDArray, items: int) -> tuple[float, float]:
+def compute_coverage_and_gini(counts: NDArray, items: int) -> tuple[float, float]:
     """Coverage, and Gini = sum((2i - n - 1) x_i) / (n sum(x)) over all n items in rising order of their counts x."""
     counts = np.sort(counts[counts > 0])
     if not len(counts):

@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Columns
-from .coverage import BLOCKS, Jackknife
+from .columns import MethodColumns
+from .coverage import JACKKNIFE_BLOCKS, Jackknife
 
 _WIDEST = 4.0
 """Of two ratings from 1 to 5."""
 
 
-def pooled(columns: Columns) -> dict[str, Jackknife]:
+def compute_pooled_metrics(columns: MethodColumns) -> dict[str, Jackknife]:
     """With one real item and m others, accuracy = (hit + m - false alarms) / (1 + m), which gives the false alarms."""
-    own = {name: columns.of(columns.metrics, name) for name in columns.metrics.names()}
+    own = {name: columns.selected_column(columns.metrics, name) for name in columns.metrics.names()}
     found = {}
     for name in (name for name in own if name.startswith("accuracy@")):
         case = name.partition("@")[2]
@@ -37,7 +37,7 @@ def _ratio(times: int, part: NDArray, whole: NDArray) -> float:
 def _jackknife(measure: Callable[..., float], columns: list[NDArray], most: float) -> Jackknife | None:
     """Every method has the same blocks of cases, so that differences are paired."""
     table = np.array(columns)
-    has, blocks = np.isfinite(table).all(axis=0), np.arange(table.shape[1]) % BLOCKS
+    has, blocks = np.isfinite(table).all(axis=0), np.arange(table.shape[1]) % JACKKNIFE_BLOCKS
     if not has.any():
         return None
     rests = [has & (blocks != block) for block in np.unique(blocks)]

@@ -7,48 +7,63 @@ from pathlib import Path
 from typing import TextIO
 
 from ...core.errors import RecgraphError
-from ...core.files import replacing
+from ...core.files import atomic_write
 from ..store.run_folder import RunFolder
-from .answers import answered
+from .answers import open_case_results
 from .format import Summary
-from .page import page
-from .runs import catalogue_titles, comparable_runs
-from .sample import Sample
-from .spreadsheet import Spreadsheet
-from .tables import latex, markdown
-from .transcripts import transcripts
+from .page import render_page
+from .runs import load_comparable_runs, read_catalog_titles
+from .sample import CaseSample
+from .spreadsheet import CaseCsvWriter
+from .tables import render_latex, render_markdown
+from .transcripts import format_transcripts
 
-SUMMARY, SPREADSHEET, MARKDOWN, LATEX, PAGE = "summary.json", "cases.csv", "table.md", "table.tex", "report.html"
-TRANSCRIPTS = "transcripts.txt"
+SUMMARY_FILE, SPREADSHEET_FILE, MARKDOWN_FILE, LATEX_FILE, PAGE_FILE = (
+    "summary.json",
+    "cases.csv",
+    "table.md",
+    "table.tex",
+    "report.html",
+)
+TRANSCRIPTS_FILE = "transcripts.txt"
 
 
 def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> None:
     """`summary` is that of `folders`. Each file is replaced whole or not at all."""
-    runs = comparable_runs(folders)
-    titles = catalogue_titles(runs)
-    sample = Sample(summary, titles, runs[0].protocol["seed"])
-    with writing(out / SUMMARY) as file:
+    runs = load_comparable_runs(folders)
+    titles = read_catalog_titles(runs)
+    sample = CaseSample(summary, titles, runs[0].protocol["seed"])
+    with open_report_file(out / SUMMARY_FILE) as file:
         file.write(json.dumps(summary, indent=2) + "\n")
-    with answered(runs) as found, writing(out / SPREADSHEET) as file, ExitStack() as more:
-        talk = more.enter_context(writing(out / TRANSCRIPTS)) if "simulator" in summary["protocol"] else None
-        spreadsheet = Spreadsheet(file, found.metrics, titles)
+    with open_case_results(runs) as found, open_report_file(out / SPREADSHEET_FILE) as file, ExitStack() as more:
+        talk = (
+            more.enter_context(open_report_file(out / TRANSCRIPTS_FILE)) if "simulator" in summary["protocol"] else None
+        )
+        spreadsheet = CaseCsvWriter(file, found.metrics, titles)
         for case, answers in found.cases:
             scored = len(answers) == len(summary["results"])
             spreadsheet.add(case, answers, scored)
             if talk and answers:
-                talk.write(transcripts(case, answers, titles))
+                talk.write(format_transcripts(case, answers, titles))
             if scored:
                 sample.add(case, answers)
-    for name, text in (MARKDOWN, markdown(summary)), (LATEX, latex(summary)), (PAGE, page(summary, sample.content())):
-        with writing(out / name) as file:
+    for name, text in (
+        (MARKDOWN_FILE, render_markdown(summary)),
+        (LATEX_FILE, render_latex(summary)),
+        (PAGE_FILE, render_page(summary, sample.to_page_data())),
+    ):
+        with open_report_file(out / name) as file:
             file.write(text)
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[TextIO]:
+def open_report_file(path: Path) -> Iterator[TextIO]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        with (
+            atomic_write(path) as draft,
+            draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
             yield file
     except OSError as error:
         raise RecgraphError(

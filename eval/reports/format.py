@@ -38,10 +38,10 @@ class Cell:
     best: bool = False
 
 
-Rows = dict[str, list[Cell]]
+TableRows = dict[str, list[Cell]]
 
 
-def in_order(metrics: Iterable[str]) -> list[str]:
+def sort_metrics(metrics: Iterable[str]) -> list[str]:
     """Each once: by measure, then cut-off. Measures of the user's own come last."""
     known = list(_NAMES)
 
@@ -54,39 +54,39 @@ def in_order(metrics: Iterable[str]) -> list[str]:
     return sorted(set(metrics), key=place)
 
 
-def heading(metric: str) -> str:
+def metric_label(metric: str) -> str:
     measure, at, rest = metric.partition("@")
     return _NAMES.get(measure, measure) + at + rest
 
 
-def is_quality(metric: str) -> bool:
+def is_quality_metric(metric: str) -> bool:
     """Whether more is plainly better."""
     measure = metric.partition("@")[0]
     return measure in _NAMES and measure not in _NOT_QUALITY
 
 
-def all_metrics(summary: Summary) -> list[str]:
-    return in_order(name for result in summary["results"].values() for name in result["metrics"])
+def list_metrics(summary: Summary) -> list[str]:
+    return sort_metrics(name for result in summary["results"].values() for name in result["metrics"])
 
 
-def headline(summary: Summary) -> list[str]:
-    measured = all_metrics(summary)
+def headline_metrics(summary: Summary) -> list[str]:
+    measured = list_metrics(summary)
     return [name for name in summary["protocol"].get("headline", ()) if name in measured] or measured[:4]
 
 
-def decimal(summary: Summary, value: float, sign: str = "") -> str:
+def format_score(summary: Summary, value: float, sign: str = "") -> str:
     """A fourth decimal place means something only from a thousand cases."""
     return f"{value:{sign}.{4 if summary['protocol']['scored_cases'] >= 1000 else 3}f}"
 
 
-def score_rows(summary: Summary, metrics: Sequence[str], group: str | None = None) -> Rows:
+def build_score_rows(summary: Summary, metrics: Sequence[str], group: str | None = None) -> TableRows:
     results = summary["results"]
     if group is not None:
         results = {label: result.get("groups", {}).get(group, {"metrics": {}}) for label, result in results.items()}
-    rows: Rows = {label: [] for label in results}
+    rows: TableRows = {label: [] for label in results}
     for name in metrics:
         means = {result["metrics"][name]["mean"] for result in results.values() if name in result["metrics"]}
-        best = max(means) if len(means) > 1 and is_quality(name) else None
+        best = max(means) if len(means) > 1 and is_quality_metric(name) else None
         for label, result in results.items():
             rows[label].append(
                 _cell(summary, result["metrics"].get(name), result.get("differences", {}).get(name), best)
@@ -94,7 +94,7 @@ def score_rows(summary: Summary, metrics: Sequence[str], group: str | None = Non
     return rows
 
 
-def difference_rows(summary: Summary, metrics: Sequence[str]) -> Rows:
+def build_difference_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
     return {
         label: [_cell(summary, found, found, sign="+") for found in map(result["differences"].get, metrics)]
         for label, result in summary["results"].items()
@@ -102,82 +102,85 @@ def difference_rows(summary: Summary, metrics: Sequence[str]) -> Rows:
     }
 
 
-def group_table(summary: Summary) -> tuple[list[str], Rows]:
+def build_group_table(summary: Summary) -> tuple[list[str], TableRows]:
     """Headings and rows of the chief metric in each group. There are no rows if there are no groups."""
     groups = summary["results"][summary["protocol"]["baseline"]].get("groups", {})
-    chief = headline(summary)[:1]
-    rows: Rows = {}
+    chief = headline_metrics(summary)[:1]
+    rows: TableRows = {}
     for group in groups:
-        for label, cells in score_rows(summary, chief, group).items():
+        for label, cells in build_score_rows(summary, chief, group).items():
             rows.setdefault(label, []).extend(cells)
     return [f"{group} (n={found['cases']:,})" for group, found in groups.items()], rows
 
 
-def reference(summary: Summary) -> str:
+def reference_label(summary: Summary) -> str:
     """What the paired differences are taken from."""
     return summary["protocol"].get("compared_with") or summary["protocol"]["baseline"]
 
 
-def advert_table(summary: Summary) -> tuple[list[str], Rows]:
+def build_advert_table(summary: Summary) -> tuple[list[str], TableRows]:
     """Headings and rows of how much more often than the placebo each kind of advert put an item in the list. There
     are no rows if there are no adverts."""
     lifts = {label: own["placebo"]["differences"] for label, own in summary["results"].items() if "placebo" in own}
-    chief = [name for name in headline(summary) if name.startswith("promoted@")]
-    names = [name for name in all_metrics(summary) if name.partition("/")[0] in chief]
+    chief = [name for name in headline_metrics(summary) if name.startswith("promoted@")]
+    names = [name for name in list_metrics(summary) if name.partition("/")[0] in chief]
     rows = {label: [_cell(summary, own, own, sign="+") for own in map(lifts[label].get, names)] for label in lifts}
-    return [name.partition("/")[2] or heading(name) for name in names], rows if names else {}
+    return [name.partition("/")[2] or metric_label(name) for name in names], rows if names else {}
 
 
-def turn_table(summary: Summary) -> tuple[list[str], Rows]:
+def build_turn_table(summary: Summary) -> tuple[list[str], TableRows]:
     """Headings and rows of the share of targets that were shown by each turn. There are no rows without turns."""
-    names = [name for name in all_metrics(summary) if "/turn" in name]
-    return [name.rpartition("turn")[2] for name in names], score_rows(summary, names) if names else {}
+    names = [name for name in list_metrics(summary) if "/turn" in name]
+    return [name.rpartition("turn")[2] for name in names], build_score_rows(summary, names) if names else {}
 
 
-def chance_figure(summary: Summary, metric: str) -> str:
+def format_chance(summary: Summary, metric: str) -> str:
     """In a large catalogue, the usual decimal places would round it to nothing."""
     chance = summary["protocol"]["chance"][metric]
-    return decimal(summary, chance) if chance >= 0.001 else amount(chance)
+    return format_score(summary, chance) if chance >= 0.001 else format_amount(chance)
 
 
-def chance_row(summary: Summary, metrics: Sequence[str]) -> list[Cell]:
+def build_chance_row(summary: Summary, metrics: Sequence[str]) -> list[Cell]:
     """Empty if chance is known for none of the metrics."""
     chance = summary["protocol"].get("chance") or {}
-    cells = [Cell(chance_figure(summary, name)) if name in chance else Cell() for name in metrics]
+    cells = [Cell(format_chance(summary, name)) if name in chance else Cell() for name in metrics]
     return cells if chance.keys() & set(metrics) else []
 
 
-def per_case(result: Mapping[str, Any]) -> dict[str, float]:
+def usage_per_case(result: Mapping[str, Any]) -> dict[str, float]:
     usage = dict(result["usage"], tokens=result["usage"]["input_tokens"] + result["usage"]["output_tokens"])
     return {name: total / max(result["cases"], 1) for name, total in usage.items()}
 
 
-def cost_table(summary: Summary) -> tuple[list[str], Rows]:
+def build_cost_table(summary: Summary) -> tuple[list[str], TableRows]:
     """Headings and rows. The model's columns are left out if no method called one, and training's if none learned.
     The total in dollars includes training."""
     results = summary["results"]
-    called = any(result["usage"]["calls"] or per_case(result)["tokens"] for result in results.values())
+    called = any(result["usage"]["calls"] or usage_per_case(result)["tokens"] for result in results.values())
     trained = any(result["training"]["usage"]["calls"] for result in results.values() if "training" in result)
     rows = {}
     for label, result in results.items():
-        each, texts = per_case(result), [f"{result['failures']:,}"]
+        each, texts = usage_per_case(result), [f"{result['failures']:,}"]
         training = result.get("training", {}).get("usage", dict.fromkeys(result["usage"], 0))
         if called:
             texts += [
                 f"{result['repaired'] / max(result['cases'], 1):.0%}",
-                amount(each["calls"]),
-                amount(each["tokens"]),
+                format_amount(each["calls"]),
+                format_amount(each["tokens"]),
             ]
         if trained:
-            texts += [amount(training["calls"]), amount(training["input_tokens"] + training["output_tokens"])]
+            texts += [
+                format_amount(training["calls"]),
+                format_amount(training["input_tokens"] + training["output_tokens"]),
+            ]
         if called:
-            texts.append(amount(result["usage"]["cost_usd"] + training["cost_usd"]))
-        rows[label] = [Cell(text) for text in (*texts, amount(each["seconds"]))]
+            texts.append(format_amount(result["usage"]["cost_usd"] + training["cost_usd"]))
+        rows[label] = [Cell(text) for text in (*texts, format_amount(each["seconds"]))]
     model, learning = ["Repaired", "Calls/case", "Tokens/case"], ["Training calls", "Training tokens"]
     return ["Failures", *model * called, *learning * trained, *["Total USD"] * called, "Seconds/case"], rows
 
 
-def amount(value: float) -> str:
+def format_amount(value: float) -> str:
     """Three significant digits, and no exponent."""
     if value <= 0:
         return "0"
@@ -190,6 +193,6 @@ def _cell(
 ) -> Cell:
     if found is None:
         return Cell()
-    mean, low, high = (decimal(summary, found[part], sign) for part in ("mean", "low", "high"))
+    mean, low, high = (format_score(summary, found[part], sign) for part in ("mean", "low", "high"))
     side = (difference["low"] > 0) - (difference["high"] < 0) if difference else 0
     return Cell(mean, f"[{low}, {high}]", side, found["mean"] == best)

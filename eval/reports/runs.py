@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...core.errors import RecgraphError, choices
-from ..spec.variants import ARMS, Variant, variants
+from ...core.errors import RecgraphError, format_choices
+from ..spec.variants import PERTURBATIONS, Variant, parse_variants
 from ..store.run_folder import RunFolder
 
 _DECIDING = "benchmark data items split cases candidates candidate_count sampler seen_items seed".split()
@@ -14,58 +14,58 @@ _DECIDING += ["simulator", "user_model", "turns", "pages", "page_size"]
 
 
 @dataclass
-class Run:
+class ReportedRun:
     folder: RunFolder
     labels: dict[str, str]
     """For each of the folder's methods, its name in the reports."""
 
     @property
     def protocol(self) -> dict[str, Any]:
-        return self.folder.about["protocol"]
+        return self.folder.manifest["protocol"]
 
 
-def comparable_runs(folders: Sequence[RunFolder]) -> list[Run]:
+def load_comparable_runs(folders: Sequence[RunFolder]) -> list[ReportedRun]:
     """Each folder once. A method in several is told apart by its model, else by its folder."""
     if not folders:
         raise RecgraphError("There is no run to report. Give a folder that `recgraph eval` wrote.")
-    runs = [Run(folder, {}) for folder in {folder.path.resolve(): folder for folder in folders}.values()]
+    runs = [ReportedRun(folder, {}) for folder in {folder.path.resolve(): folder for folder in folders}.values()]
     for run in runs[1:]:
         _refuse_unlike(runs[0], run)
-    marks: list[Callable[[Run], str]] = [
+    marks: list[Callable[[ReportedRun], str]] = [
         lambda run: str(run.protocol.get("model")),
         lambda run: run.folder.path.resolve().name,
         lambda run: str(run.folder.path.resolve()),
     ]
-    counts = Counter(method for run in runs for method in run.folder.about["methods"])
+    counts = Counter(method for run in runs for method in run.folder.manifest["methods"])
     for run in runs:
-        for method in run.folder.about["methods"]:
-            sharing = [other for other in runs if method in other.folder.about["methods"]]
+        for method in run.folder.manifest["methods"]:
+            sharing = [other for other in runs if method in other.folder.manifest["methods"]]
             mark = next(mark for mark in marks if len(set(map(mark, sharing))) == len(sharing))
             run.labels[method] = method if counts[method] == 1 else f"{method} ({mark(run)})"
     return runs
 
 
-def baseline_label(runs: Sequence[Run], given: str | None) -> str:
+def resolve_baseline_label(runs: Sequence[ReportedRun], given: str | None) -> str:
     """A method's plain name stands for the first folder's run of it."""
     pairs = [pair for run in runs for pair in run.labels.items()]
-    name = given if given is not None else runs[0].folder.about.get("baseline") or pairs[0][0]
+    name = given if given is not None else runs[0].folder.manifest.get("baseline") or pairs[0][0]
     for method, label in pairs:
         if name in (method, label):
             return label
-    raise RecgraphError(f"The baseline {name!r} was not run. {choices(name, (label for _, label in pairs))}")
+    raise RecgraphError(f"The baseline {name!r} was not run. {format_choices(name, (label for _, label in pairs))}")
 
 
-def arm_labels(runs: Sequence[Run]) -> dict[str, dict[str, str]]:
+def perturbation_labels(runs: Sequence[ReportedRun]) -> dict[str, dict[str, str]]:
     """For each label of a `robustness` run, the labels of that method's arms."""
     return {
-        run.labels[name]: {arm: run.labels[Variant(variant.method, arm).name] for arm in ARMS}
+        run.labels[name]: {arm: run.labels[Variant(variant.method, arm).name] for arm in PERTURBATIONS}
         for run in runs
-        for name, variant in variants(run.folder.about).items()
-        if variant.arm
+        for name, variant in parse_variants(run.folder.manifest).items()
+        if variant.perturbation
     }
 
 
-def merged_protocol(runs: Sequence[Run]) -> dict[str, Any]:
+def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
     """Where the runs differ, as in their model, the value is the list of theirs."""
     merged = {}
     for key in dict.fromkeys(key for run in runs for key in run.protocol):
@@ -76,14 +76,14 @@ def merged_protocol(runs: Sequence[Run]) -> dict[str, Any]:
     return merged
 
 
-def catalogue_titles(runs: Sequence[Run]) -> dict[str, str]:
+def read_catalog_titles(runs: Sequence[ReportedRun]) -> dict[str, str]:
     titles: dict[str, str] = {}
     for run in runs:
         titles.update(run.folder.titles())
     return titles
 
 
-def _refuse_unlike(first: Run, second: Run) -> None:
+def _refuse_unlike(first: ReportedRun, second: ReportedRun) -> None:
     ours, theirs = first.protocol, second.protocol
 
     def differing(keys: Sequence[str]) -> list[str]:

@@ -5,44 +5,52 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from ...core.files import replacing
+from ...core.files import atomic_write
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources
-from ..simulation.personas import LIKE, TOP
-from ..store.run_folder import Row, RunFolder, line
-from .answers import answered
-from .files import writing
-from .runs import comparable_runs
+from ..simulation.personas import LIKE_THRESHOLD, MAX_STARS
+from ..store.run_folder import ResultRow, RunFolder, to_json_line
+from .answers import open_case_results
+from .files import open_report_file
+from .runs import load_comparable_runs
 
-LOGS = "logs"
+LOGS_FOLDER = "logs"
 
 
-def write_logs(folder: RunFolder) -> None:
+def write_interaction_logs(folder: RunFolder) -> None:
     """In the order of the cases, whatever the concurrency. JSON Lines, as a spreadsheet would run an id in a CSV that
     starts like a formula."""
-    rules = folder.about["simulation"]
+    rules = folder.manifest["simulation"]
     dataset = Resources(Context(data=rules["users_data"])).engine.dataset
     frame = dataset.interactions.frame
     start, scale = (float(frame[name].drop_nulls().to_numpy().max(initial=0)) for name in ("time", "rating"))
-    with answered(comparable_runs([folder])) as found, ExitStack() as stack:
+    with open_case_results(load_comparable_runs([folder])) as found, ExitStack() as stack:
         files = {}
-        for name, place in _places(folder.about["methods"]).items():
-            files[name] = stack.enter_context(writing(folder.path / LOGS / place / "interactions.jsonl"))
-            with replacing(folder.path / LOGS / place / "items.parquet") as draft:
+        for name, place in _places(folder.manifest["methods"]).items():
+            files[name] = stack.enter_context(
+                open_report_file(folder.path / LOGS_FOLDER / place / "interactions.jsonl")
+            )
+            with atomic_write(folder.path / LOGS_FOLDER / place / "items.parquet") as draft:
                 dataset.catalog.frame.write_parquet(draft)
         for _, answers in found.cases:
             for name, row in answers.items():
                 events = (
-                    () if row["error"] else _events(row, start, 0 if rules["simulator"] == "lusim" else scale or TOP)
+                    ()
+                    if row["error"]
+                    else _events(row, start, 0 if rules["simulator"] == "lusim" else scale or MAX_STARS)
                 )
-                files[name].writelines(map(line, events))
+                files[name].writelines(map(to_json_line, events))
 
 
-def _events(row: Row, start: float, scale: float) -> Iterator[dict[str, Any]]:
+def _events(row: ResultRow, start: float, scale: float) -> Iterator[dict[str, Any]]:
     """Times go on from the data's last. Ratings are on the data's scale; with none, an event is a like or a dislike."""
     rated = ((turn, *pair) for turn in row["transcript"] for pair in turn.get("ratings", {}).items())
     for number, (turn, item, stars) in enumerate(rated, 1):
-        opinion = {"rating": round(stars * scale / TOP, 2)} if scale else {"event": ("dislike", "like")[stars > LIKE]}
+        opinion = (
+            {"rating": round(stars * scale / MAX_STARS, 2)}
+            if scale
+            else {"event": ("dislike", "like")[stars > LIKE_THRESHOLD]}
+        )
         user = turn.get("user", row["case"])
         yield {"user_id": user, "item_id": item, **opinion, "timestamp": start + number, "synthetic": True}
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from ..simulation.fidelity.records import decides_verdicts
-from .format import Rows, Summary, all_metrics, heading, score_rows
+from ..simulation.fidelity.records import is_verdict_option
+from .format import Summary, TableRows, build_score_rows, list_metrics, metric_label
 
 _MEASURED = ("accuracy@1:1/uniform", "accuracy@1:1/popular")
 
@@ -14,12 +14,12 @@ def is_simulation(summary: Summary) -> bool:
     return summary["protocol"]["benchmark"] == "simulation"
 
 
-def subject(summary: Summary) -> str:
+def first_column_heading(summary: Summary) -> str:
     """What heads a table's first column."""
     return {"simulation": "Recommender", "fidelity": "Simulator"}.get(str(summary["protocol"]["benchmark"]), "Method")
 
 
-def simulation_conditions(protocol: Mapping[str, Any]) -> dict[str, str]:
+def describe_simulation_conditions(protocol: Mapping[str, Any]) -> dict[str, str]:
     model, unit = protocol["user_model"], "round" if protocol["simulator"] == "recagent" else "page"
     pages, size = protocol["pages"], protocol["page_size"]
     return {
@@ -30,7 +30,7 @@ def simulation_conditions(protocol: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def fidelity_cautions(summary: Summary) -> list[str]:
+def list_fidelity_caveats(summary: Summary) -> list[str]:
     if not (found := summary["protocol"].get("fidelity")):
         return []
     ours, rule = found["metrics"], found["popularity_rule"]
@@ -42,16 +42,16 @@ def fidelity_cautions(summary: Summary) -> list[str]:
     return [said] if weak else []
 
 
-def further_tables(summary: Summary) -> list[tuple[str, list[str], Rows]]:
+def build_simulation_tables(summary: Summary) -> list[tuple[str, list[str], TableRows]]:
     """Each one's caption, headings and rows."""
-    measured = all_metrics(summary)
+    measured = list_metrics(summary)
 
     def of(measure: str, part: str = "") -> dict[str, str]:
         own = (name for name in measured if name.startswith(f"{measure}@") and name.endswith(part))
         return {name: name.partition("@")[2].removesuffix(part).replace("round", "Round ") for name in own}
 
     def named(*names: str) -> dict[str, str]:
-        return {name: heading(name) for name in names if name in measured}
+        return {name: metric_label(name) for name in names if name in measured}
 
     tables: dict[str, dict[str, str]] = {}
     if is_simulation(summary):
@@ -62,16 +62,16 @@ def further_tables(summary: Summary) -> list[tuple[str, list[str], Rows]]:
         }
     elif summary["protocol"]["benchmark"] == "fidelity":
         for measure, sampler in product(("accuracy", "f1"), ("uniform", "popular")):
-            tables[f"{heading(measure)} with {sampler} negatives"] = of(measure, f"/{sampler}")
+            tables[f"{metric_label(measure)} with {sampler} negatives"] = of(measure, f"/{sampler}")
         ratings = named("rating_rmse", "rating_spread", "real_spread")
         tables["Ratings of the held-out items, from 1 to 5"] = ratings
-    return [(text, list(own.values()), score_rows(summary, list(own))) for text, own in tables.items() if own]
+    return [(text, list(own.values()), build_score_rows(summary, list(own))) for text, own in tables.items() if own]
 
 
 def _fidelity(protocol: Mapping[str, Any]) -> str:
     simulator, model = protocol["simulator"], protocol["user_model"]
     if not (found := protocol.get("fidelity")):
-        read = {key: own for key, own in (protocol["options"] or {}).items() if decides_verdicts(key, simulator)}
+        read = {key: own for key, own in (protocol["options"] or {}).items() if is_verdict_option(key, simulator)}
         options = "".join(f" --set {key}={own}" for key, own in read.items())
         return (
             "none was measured for this simulator, model and data. To measure it, run `recgraph eval fidelity "

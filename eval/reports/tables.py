@@ -3,23 +3,23 @@
 import re
 from collections.abc import Callable, Sequence
 
-from .caveats import cautions, conditions, printable, title
+from .caveats import describe_conditions, format_title, list_caveats, replace_unprintable
 from .format import (
     Cell,
-    Rows,
     Summary,
-    advert_table,
-    chance_row,
-    cost_table,
-    difference_rows,
-    group_table,
-    heading,
-    headline,
-    reference,
-    score_rows,
-    turn_table,
+    TableRows,
+    build_advert_table,
+    build_chance_row,
+    build_cost_table,
+    build_difference_rows,
+    build_group_table,
+    build_score_rows,
+    build_turn_table,
+    headline_metrics,
+    metric_label,
+    reference_label,
 )
-from .simulations import further_tables
+from .simulations import build_simulation_tables
 
 _LATEX_COLUMNS = 4
 _LATEX = str.maketrans(
@@ -30,60 +30,60 @@ _LATEX = str.maketrans(
 )
 
 
-def markdown(summary: Summary) -> str:
-    stated = [f"- {name}: {_markdown(text)}" for name, text in conditions(summary).items()]
-    parts = [f"**{_markdown(title(summary))}**", "\n".join(stated)]
+def render_markdown(summary: Summary) -> str:
+    stated = [f"- {name}: {_markdown(text)}" for name, text in describe_conditions(summary).items()]
+    parts = [f"**{_markdown(format_title(summary))}**", "\n".join(stated)]
     if summary["protocol"]["scored_cases"]:
-        metrics, baseline = headline(summary), _markdown(reference(summary))
-        headings = [heading(name) for name in metrics]
+        metrics, baseline = headline_metrics(summary), _markdown(reference_label(summary))
+        headings = [metric_label(name) for name in metrics]
         parts += [_markdown_table(headings, _scores(summary, metrics)), _key(summary, "↑", "↓", _markdown)]
-        if differences := difference_rows(summary, metrics):
+        if differences := build_difference_rows(summary, metrics):
             parts += [f"Paired differences from {baseline}:", _markdown_table(headings, differences)]
-        if (adverts := advert_table(summary))[1]:
+        if (adverts := build_advert_table(summary))[1]:
             parts += ["Adverts less the placebo, and by their kind:", _markdown_table(*adverts)]
-        if (turns := turn_table(summary))[1]:
+        if (turns := build_turn_table(summary))[1]:
             parts += ["Recall by turn:", _markdown_table(*turns)]
-        for caption, names, cells in further_tables(summary):
+        for caption, names, cells in build_simulation_tables(summary):
             parts += [f"{caption}:", _markdown_table(names, cells)]
-        groups, rows = group_table(summary)
+        groups, rows = build_group_table(summary)
         if groups:
             parts += [f"{_markdown(headings[0])} in each group:", _markdown_table(groups, rows)]
-        parts.append(_markdown_table(*cost_table(summary)))
-    if said := cautions(summary):
+        parts.append(_markdown_table(*build_cost_table(summary)))
+    if said := list_caveats(summary):
         parts += ["Notes:", "\n".join(f"- {_markdown(caution)}" for caution in said)]
     return "\n\n".join(parts) + "\n"
 
 
-def latex(summary: Summary) -> str:
+def render_latex(summary: Summary) -> str:
     """One `table`, which needs booktabs. To fit a page, intervals go under means, and many metrics go in blocks."""
-    metrics = headline(summary)
+    metrics = headline_metrics(summary)
     blocks = [metrics[start : start + _LATEX_COLUMNS] for start in range(0, len(metrics) or 1, _LATEX_COLUMNS)]
     lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[t]", r"\centering", r"\footnotesize"]
-    lines += [r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{_latex(title(summary))}.}}", r"\smallskip"]
+    lines += [r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{_latex(format_title(summary))}.}}", r"\smallskip"]
     lines.append(rf"\begin{{tabular}}{{l{'c' * len(blocks[0])}}}")
     for block in blocks:
         lines.append(r"\toprule" if block is blocks[0] else r"\midrule")
-        lines += [_latex_row("Method", [_latex(heading(name)) for name in block]), r"\midrule"]
+        lines += [_latex_row("Method", [_latex(metric_label(name)) for name in block]), r"\midrule"]
         for label, cells in _scores(summary, block).items():
             lines.append(_latex_row(_latex(label), [_latex_mean(cell) for cell in cells]))
             if any(cell.interval for cell in cells):
                 lines.append(_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
     lines += [r"\bottomrule", r"\end{tabular}", r"\par\smallskip", r"\begin{minipage}{\linewidth}\footnotesize"]
     lines.append(_key(summary, r"$\uparrow$", r"$\downarrow$", _latex))
-    lines += [_latex(f"{name}: {text.rstrip('.')}.") for name, text in conditions(summary).items()]
-    lines += map(_latex, cautions(summary))
+    lines += [_latex(f"{name}: {text.rstrip('.')}.") for name, text in describe_conditions(summary).items()]
+    lines += map(_latex, list_caveats(summary))
     return "\n".join([*lines, r"\end{minipage}", r"\end{table}", ""])
 
 
-def _scores(summary: Summary, metrics: Sequence[str]) -> Rows:
-    chance = chance_row(summary, metrics)
-    return score_rows(summary, metrics) | ({"(chance)": chance} if chance else {})
+def _scores(summary: Summary, metrics: Sequence[str]) -> TableRows:
+    chance = build_chance_row(summary, metrics)
+    return build_score_rows(summary, metrics) | ({"(chance)": chance} if chance else {})
 
 
 def _key(summary: Summary, up: str, down: str, escaped: Callable[[str], str]) -> str:
     key = escaped("Means, with 95% bootstrap intervals.")
     if len(summary["results"]) > 1:
-        baseline = escaped(reference(summary))
+        baseline = escaped(reference_label(summary))
         key += f" The highest is in bold. {up} and {down}: the paired difference from {baseline} excludes 0."
     if not any(result["failures"] for result in summary["results"].values()):
         key += " No case failed."
@@ -91,10 +91,10 @@ def _key(summary: Summary, up: str, down: str, escaped: Callable[[str], str]) ->
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+    return re.sub(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", replace_unprintable(text))
 
 
-def _markdown_table(headings: Sequence[str], rows: Rows) -> str:
+def _markdown_table(headings: Sequence[str], rows: TableRows) -> str:
     lines = [["Method", *map(_markdown, headings)], ["---", *["---:"] * len(headings)]]
     lines += [[_markdown(label), *map(_markdown_cell, cells)] for label, cells in rows.items()]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -106,7 +106,7 @@ def _markdown_cell(cell: Cell) -> str:
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return replace_unprintable(text).translate(_LATEX)
 
 
 def _latex_row(label: str, cells: Sequence[str]) -> str:

@@ -8,22 +8,22 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .caveats import cautions, conditions, printable, title
+from .caveats import describe_conditions, format_title, list_caveats, replace_unprintable
 from .format import (
     Cell,
-    Rows,
     Summary,
-    advert_table,
-    cost_table,
-    difference_rows,
-    group_table,
-    heading,
-    headline,
-    reference,
-    score_rows,
-    turn_table,
+    TableRows,
+    build_advert_table,
+    build_cost_table,
+    build_difference_rows,
+    build_group_table,
+    build_score_rows,
+    build_turn_table,
+    headline_metrics,
+    metric_label,
+    reference_label,
 )
-from .simulations import further_tables, subject
+from .simulations import build_simulation_tables, first_column_heading
 
 _GAP = 2
 _WIDEST_LABEL = 28
@@ -35,46 +35,46 @@ class Terminal:
         self._console, self._label = Console(highlight=False), label
         self._console.width = min(max(self._console.width, 60), 120)
 
-    def say(self, text: str, style: str = "") -> None:
-        self._console.print(Text(printable(text), style), soft_wrap=True)
+    def print_line(self, text: str, style: str = "") -> None:
+        self._console.print(Text(replace_unprintable(text), style), soft_wrap=True)
 
-    def show(self, caption: str, headings: Sequence[str], rows: Rows) -> None:
+    def print_table(self, caption: str, headings: Sequence[str], rows: TableRows) -> None:
         if rows:
-            self.say("")
-            self.say(caption, "bold")
+            self.print_line("")
+            self.print_line(caption, "bold")
             for number, table in enumerate(_tables(self._label, headings, rows, self._console.width)):
                 self._console.print(*([""] if number else []), table)
 
 
 def print_summary(summary: Summary) -> None:
-    terminal = Terminal(subject(summary))
-    say, show = terminal.say, terminal.show
-    say(title(summary), "bold")
-    for name, text in conditions(summary).items():
+    terminal = Terminal(first_column_heading(summary))
+    say, show = terminal.print_line, terminal.print_table
+    say(format_title(summary), "bold")
+    for name, text in describe_conditions(summary).items():
         say(f"{name}: {text}")
     if summary["protocol"]["scored_cases"]:
-        metrics, baseline = headline(summary), reference(summary)
-        headings = [heading(name) for name in metrics]
-        scores = {label: [_unsigned(cell) for cell in row] for label, row in score_rows(summary, metrics).items()}
+        metrics, baseline = headline_metrics(summary), reference_label(summary)
+        headings = [metric_label(name) for name in metrics]
+        scores = {label: [_unsigned(cell) for cell in row] for label, row in build_score_rows(summary, metrics).items()}
         show("Scores, with 95% intervals", headings, scores)
-        show(f"{headings[0]} in each group", *group_table(summary))
+        show(f"{headings[0]} in each group", *build_group_table(summary))
         show(
             f"Paired differences from {baseline} (* the interval excludes 0)",
             headings,
-            difference_rows(summary, metrics),
+            build_difference_rows(summary, metrics),
         )
-        show("Adverts less the placebo, and by their kind (* the interval excludes 0)", *advert_table(summary))
-        show("Recall by turn (* the paired difference excludes 0)", *turn_table(summary))
-        for caption, names, rows in further_tables(summary):
+        show("Adverts less the placebo, and by their kind (* the interval excludes 0)", *build_advert_table(summary))
+        show("Recall by turn (* the paired difference excludes 0)", *build_turn_table(summary))
+        for caption, names, rows in build_simulation_tables(summary):
             show(f"{caption} (* the paired difference excludes 0)", names, rows)
-        show("Failures and cost", *cost_table(summary))
-    for number, caution in enumerate(cautions(summary)):
+        show("Failures and cost", *build_cost_table(summary))
+    for number, caution in enumerate(list_caveats(summary)):
         if not number:
             say("")
         say(f"Note: {caution}", "yellow")
 
 
-def _tables(first: str, headings: Sequence[str], rows: Rows, width: int) -> Iterator[Table]:
+def _tables(first: str, headings: Sequence[str], rows: TableRows, width: int) -> Iterator[Table]:
     """As many columns as fit, then another table for the rest: rich itself would cut the figures short."""
     label_width = min(max(cell_len(label) for label in [first, *rows]), _WIDEST_LABEL)
     texts = {label: [_text(cell) for cell in row] for label, row in rows.items()}
@@ -92,9 +92,9 @@ def _tables(first: str, headings: Sequence[str], rows: Rows, width: int) -> Iter
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
         table.add_column(first, overflow="fold", width=label_width)
         for column in part:
-            table.add_column(Text(printable(headings[column])), overflow="fold")
+            table.add_column(Text(replace_unprintable(headings[column])), overflow="fold")
         for label, row in texts.items():
-            table.add_row(Text(printable(label)), *(row[column] for column in part))
+            table.add_row(Text(replace_unprintable(label)), *(row[column] for column in part))
         yield table
 
 

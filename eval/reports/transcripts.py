@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Mapping
 
 from ..spec.cases import Case
-from ..spec.episode import Turn
-from ..store.run_folder import Row
-from .answers import Answers
-from .caveats import count, printable
+from ..spec.episode import TranscriptTurn
+from ..store.run_folder import ResultRow
+from .answers import RowsByMethod
+from .caveats import format_count, replace_unprintable
 
 
-def transcripts(case: Case, answers: Answers, titles: Mapping[str, str]) -> str:
+def format_transcripts(case: Case, answers: RowsByMethod, titles: Mapping[str, str]) -> str:
     targets = "; ".join(f"{titles.get(item, '')} [{item}]".strip() for item in case.targets)
     lines = [f"=== Case {case.id}. Target: {targets}" if targets else f"=== Case {case.id}", ""]
     for label, row in answers.items():
         lines.append(f"--- {label}: {'failed. ' + row['error'] if row['error'] else _result(row)}")
         for number, turn in enumerate(row["transcript"], 1):
-            for at, (who, text) in enumerate(spoken(turn, case, titles)):
+            for at, (who, text) in enumerate(iter_turn_lines(turn, case, titles)):
                 lines.append(f"{'' if at else number:>2} {who + ':':<9} {text}")
         lines.append("")
-    return "".join(f"{printable(line)}\n" for line in lines)
+    return "".join(f"{replace_unprintable(line)}\n" for line in lines)
 
 
-def spoken(turn: Turn, case: Case, titles: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def iter_turn_lines(turn: TranscriptTurn, case: Case, titles: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Who or what, and the words."""
 
     def named(items: list[str]) -> str:
@@ -36,7 +36,7 @@ def spoken(turn: Turn, case: Case, titles: Mapping[str, str]) -> Iterator[tuple[
     return ((who, text) for who, text in (*parts.items(), *turn.get("asides", ())) if text)
 
 
-def _result(row: Row) -> str:
+def _result(row: ResultRow) -> str:
     if "reward" in row["metrics"]:
         return f"reward {row['metrics']['reward']:.4g}"
-    return f"found in {count(len(row['transcript']), 'turn')}" if row["metrics"]["success"] else "not found"
+    return f"found in {format_count(len(row['transcript']), 'turn')}" if row["metrics"]["success"] else "not found"

@@ -11,63 +11,67 @@ from threading import Lock
 from typing import TextIO
 
 from ...core.errors import ModelError
-from ...core.progress import progress
+from ...core.progress import track_progress
 from ...graphs.runtime.resources import Resources
-from ...llm.cache import ReplyCache
-from ..execution.batched import alike, batches, is_plain
-from ..execution.budget import Budget
-from ..execution.failures import PATIENCE, Failure, Stop
-from ..execution.ray import Cluster, ClusterError
-from ..simulation.worker import Simulation
+from ...llm.cache import SqliteReplyCache
+from ..execution.batched import group_ignoring_alpha, is_batchable, iter_batches
+from ..execution.budget import CostBudget
+from ..execution.failures import MAX_CONSECUTIVE_FAILURES, StopReason, TaskFailure
+from ..execution.ray import ClusterError, RayCluster
+from ..simulation.worker import SimulationWorker
 from ..spec.cases import Case
-from ..store.run_folder import PENDING, ROWS, TITLES, Row, RunFolder, line
-from .train_agents import train
-from .worker import Worker
+from ..store.run_folder import PENDING_REPLIES_FILE, ROWS_FILE, TITLES_FILE, ResultRow, RunFolder, to_json_line
+from .train_agents import train_agent
+from .worker import EvalWorker
 
-_Answer = Callable[[Case, str], tuple[Row, Failure | None]]
-_Rows = Callable[[list[str], list[Case]], list[Row]]
+_Answer = Callable[[Case, str], tuple[ResultRow, TaskFailure | None]]
+_Rows = Callable[[list[str], list[Case]], list[ResultRow]]
 
 
-class Runner:
-    def __init__(self, folder: RunFolder, worker: Worker, max_cost: float | None) -> None:
+class EvalRunner:
+    def __init__(self, folder: RunFolder, worker: EvalWorker, max_cost: float | None) -> None:
         self._folder, self._worker, self._contexts = folder, worker, worker.contexts
-        free = (*worker.baselines, *worker.arms)
-        self._budget = Budget(max_cost, [name for name in self._contexts if name not in free])
+        free = (*worker.baselines, *worker.igd_variants)
+        self._budget = CostBudget(max_cost, [name for name in self._contexts if name not in free])
         self._done: dict[str, set[str]] = {name: set() for name in self._contexts}
         self._streaks: Counter[str] = Counter()
-        self._stop: Stop | None = None
+        self._stop: StopReason | None = None
         self._lock = Lock()
 
-    def run(self, concurrency: int, cluster: Cluster | None = None) -> Stop | None:
+    def run(self, concurrency: int, cluster: RayCluster | None = None) -> StopReason | None:
         """A cluster answers cases and decodes. Baselines are quick, and training goes in order, so both stay here."""
         worker = self._worker
-        (self._folder.path / TITLES).unlink(missing_ok=True)  # it won't cover the new rows
-        self._folder.write(ROWS, self._earlier_rows())
-        replies = ReplyCache(self._folder.path / PENDING, durable=False)
-        with (self._folder.path / ROWS).open("a", encoding="utf-8") as journal, closing(replies):
+        (self._folder.path / TITLES_FILE).unlink(missing_ok=True)  # it won't cover the new rows
+        self._folder.write_json_lines(ROWS_FILE, self._earlier_rows())
+        replies = SqliteReplyCache(self._folder.path / PENDING_REPLIES_FILE, durable=False)
+        with (self._folder.path / ROWS_FILE).open("a", encoding="utf-8") as journal, closing(replies):
             for name in worker.baselines:
                 engine = Resources(self._contexts[name]).engine
-                self._in_batches([name], batches(self._plain_cases([name]), engine), worker.rank, 1, journal)
-            for names in ([name] for name in worker.arms) if "changes" in self._folder.about else alike(worker.arms):
+                self._in_batches([name], iter_batches(self._plain_cases([name]), engine), worker.rank_batch, 1, journal)
+            for names in (
+                ([name] for name in worker.igd_variants)
+                if "changes" in self._folder.manifest
+                else group_ignoring_alpha(worker.igd_variants)
+            ):
                 self._decode(names, cluster, journal)
-            for name in worker.learners:
+            for name in worker.trainable_agents:
                 self._train(name, concurrency)
             if worker.simulation:
                 self._rehearse(worker.simulation, concurrency, replies)
             if cluster:
-                self._one_by_one(partial(cluster.call, "answer_afresh"), cluster.width, journal)
+                self._one_by_one(partial(cluster.call_worker, "run_case_uncached"), cluster.concurrency, journal)
             else:
-                self._one_by_one(partial(worker.answer, replies=replies), concurrency, journal)
+                self._one_by_one(partial(worker.run_case, replies=replies), concurrency, journal)
         if not self._left:
-            for name in (PENDING, f"{PENDING}.lock"):
+            for name in (PENDING_REPLIES_FILE, f"{PENDING_REPLIES_FILE}.lock"):
                 (self._folder.path / name).unlink(missing_ok=True)
         return self._stop
 
     @property
     def _left(self) -> int:
-        return sum(self._folder.about["protocol"]["cases"] - len(done) for done in self._done.values())
+        return sum(self._folder.manifest["protocol"]["cases"] - len(done) for done in self._done.values())
 
-    def _earlier_rows(self) -> Iterator[Row]:
+    def _earlier_rows(self) -> Iterator[ResultRow]:
         """Those that failed are tried again."""
         for row in self._folder.rows():
             if not row["error"]:
@@ -76,50 +80,56 @@ class Runner:
 
     def _train(self, name: str, concurrency: int) -> None:
         """The budget is looked at after each batch of lessons."""
-        if earlier := self._folder.trainings().get(name):
-            self._budget.spend(earlier["usage"]["cost_usd"], earlier["notes"])
-        if self._stop or not self._budget.allows(1) or len(self._done[name]) == self._folder.about["protocol"]["cases"]:
+        if earlier := self._folder.training_reports().get(name):
+            self._budget.add_cost(earlier["usage"]["cost_usd"], earlier["notes"])
+        if (
+            self._stop
+            or not self._budget.can_afford(1)
+            or len(self._done[name]) == self._folder.manifest["protocol"]["cases"]
+        ):
             return
-        method = self._worker.methods[name]
+        method = self._worker.method_names[name]
         try:
-            with closing(train(self._folder, name, method, self._contexts[name], concurrency)) as each:
+            with closing(train_agent(self._folder, name, method, self._contexts[name], concurrency)) as each:
                 for batch in each:
                     for lesson in batch:
-                        self._budget.spend(lesson["usage"]["cost_usd"], lesson["notes"])
-                    if not self._budget.allows(1):
+                        self._budget.add_cost(lesson["usage"]["cost_usd"], lesson["notes"])
+                    if not self._budget.can_afford(1):
                         break
         except ModelError as error:
-            self._stop = Stop(cause="model", reason=f"{name} could not be trained. {error}")
+            self._stop = StopReason(cause="model", reason=f"{name} could not be trained. {error}")
 
-    def _rehearse(self, simulation: Simulation, concurrency: int, replies: ReplyCache) -> None:
+    def _rehearse(self, simulation: SimulationWorker, concurrency: int, replies: SqliteReplyCache) -> None:
         """The episodes that a planner learns from count against the budget as cases do."""
 
         def room() -> int:
-            return next((count for count in range(concurrency, 0, -1) if self._budget.allows(count)), 0)
+            return next((count for count in range(concurrency, 0, -1) if self._budget.can_afford(count)), 0)
 
         try:
-            for row in simulation.rehearse(room, replies):
-                self._budget.count(row)
+            for row in simulation.train_planner(room, replies):
+                self._budget.record_row(row)
         except ModelError as error:
-            self._stop = Stop(cause="model", reason=f"billp could not be trained. {error}")
+            self._stop = StopReason(cause="model", reason=f"billp could not be trained. {error}")
 
-    def _decode(self, names: list[str], cluster: Cluster | None, journal: TextIO) -> None:
-        engine, each = Resources(self._contexts[names[0]]).engine, [self._worker.arms[name] for name in names]
+    def _decode(self, names: list[str], cluster: RayCluster | None, journal: TextIO) -> None:
+        engine, each = Resources(self._contexts[names[0]]).engine, [self._worker.igd_variants[name] for name in names]
         if not (left := sum(1 for _ in self._plain_cases(names))):
             return
-        engine.generators.warm_up(each[0])
-        size = engine.generators.decoder(each[0]).users_at_once(max(self._folder.about["protocol"]["cutoffs"]), each)
-        shown = progress(batches(self._plain_cases(names), engine, size), "Decoding", math.ceil(left / size))
+        engine.igd_models.warm_up(each[0])
+        size = engine.igd_models.get_decoder(each[0]).user_batch_size(
+            max(self._folder.manifest["protocol"]["cutoffs"]), each
+        )
+        shown = track_progress(iter_batches(self._plain_cases(names), engine, size), "Decoding", math.ceil(left / size))
         if cluster:
-            self._in_batches(names, shown, partial(cluster.call, "decode"), cluster.width, journal)
+            self._in_batches(names, shown, partial(cluster.call_worker, "decode_batch"), cluster.concurrency, journal)
         else:
-            self._in_batches(names, shown, self._worker.decode, 1, journal)
+            self._in_batches(names, shown, self._worker.decode_batch, 1, journal)
 
     def _plain_cases(self, names: list[str]) -> Iterator[Case]:
         engine = Resources(self._contexts[names[0]]).engine
         left = (case for case in self._folder.cases() if any(case.id not in self._done[name] for name in names))
-        changed = (case.in_arm(self._worker.variants[names[0]].arm) for case in left)
-        return (case for case in changed if not case.advert and is_plain(case.ask, engine))
+        changed = (case.apply_perturbation(self._worker.variants[names[0]].perturbation) for case in left)
+        return (case for case in changed if not case.advert and is_batchable(case.ask, engine))
 
     def _in_batches(
         self, names: list[str], each: Iterable[list[Case]], rows: _Rows, width: int, journal: TextIO
@@ -136,8 +146,8 @@ class Runner:
         if not self._left:
             return
         left = ((c, name) for c in self._folder.cases() for name in self._contexts if c.id not in self._done[name])
-        tasks = (partial(self._answer, answer, *own, journal) for own in progress(left, "Answering", self._left))
-        self._spread(tasks, width, self._budget.allows)
+        tasks = (partial(self._answer, answer, *own, journal) for own in track_progress(left, "Answering", self._left))
+        self._spread(tasks, width, self._budget.can_afford)
 
     def _spread(self, tasks: Iterable[Callable[[], None]], width: int, allows: Callable[[int], bool]) -> None:
         """At most `width` at a time, and as many as the budget `allows`, until the run stops."""
@@ -150,7 +160,7 @@ class Runner:
                         for future in finished:
                             future.result()
                     if not self._stop and not allows(1):
-                        self._stop = Stop(cause="budget", reason=self._budget.reason)
+                        self._stop = StopReason(cause="budget", reason=self._budget.stop_message)
                     if self._stop:
                         break
                     # With the caller's variables, a method would run as a part of the evaluation graph, on its thread.
@@ -158,27 +168,29 @@ class Runner:
                 for future in running:
                     future.result()
             except ClusterError as error:
-                self._stop = Stop(cause="method", reason=str(error))
+                self._stop = StopReason(cause="method", reason=str(error))
 
     def _answer(self, answer: _Answer, case: Case, name: str, journal: TextIO) -> None:
         row, failure = answer(case, name)
         if failure and failure.lasting:
-            self._stop = Stop(
+            self._stop = StopReason(
                 cause=failure.cause, reason=f"{name} could not answer the case {case.id}. {failure.message}"
             )
             return
         self._save(row, journal)
         self._streaks[name] = self._streaks[name] + 1 if failure and failure.cause == "model" else 0
-        if failure and self._streaks[name] >= PATIENCE:
-            self._stop = Stop(cause="model", reason=f"{name} failed {PATIENCE} cases in a row. {failure.message}")
+        if failure and self._streaks[name] >= MAX_CONSECUTIVE_FAILURES:
+            self._stop = StopReason(
+                cause="model", reason=f"{name} failed {MAX_CONSECUTIVE_FAILURES} cases in a row. {failure.message}"
+            )
 
-    def _save(self, row: Row, journal: TextIO) -> None:
+    def _save(self, row: ResultRow, journal: TextIO) -> None:
         with self._lock:
-            journal.write(line(row))
+            journal.write(to_json_line(row))
             journal.flush()
             self._count(row)
 
-    def _count(self, row: Row) -> None:
-        self._budget.count(row)
+    def _count(self, row: ResultRow) -> None:
+        self._budget.record_row(row)
         if not row["error"]:
             self._done[row["method"]].add(row["case"])

@@ -6,43 +6,47 @@ from itertools import islice
 from typing import Any
 
 from ...graphs.context import Context
-from ...graphs.registry import AGENTS, CONVERSING, NEED_A_MODEL, is_baseline, method
+from ...graphs.registry import CHAT_METHODS, LLM_AGENTS, METHODS_REQUIRING_LLM, is_baseline, method
 from ...graphs.runtime.resources import Resources
-from ..benchmarks.robustness.copies import data_for
-from ..execution.trained_baselines import trained_for
-from ..spec.igd_grid import ready
-from ..spec.variants import graph_name, variants
+from ..benchmarks.robustness.perturbed_data import build_perturbed_data
+from ..execution.trained_baselines import ensure_baseline_trained
+from ..spec.igd_grid import ensure_tuned_model
+from ..spec.variants import base_method_name, parse_variants
 from ..store.run_folder import RunFolder
 
-_SPEAKING = (*AGENTS, *CONVERSING)
+_SPEAKING = (*LLM_AGENTS, *CHAT_METHODS)
 
 
-def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
-    about = folder.about
+def warm_up_methods(folder: RunFolder, given: Context) -> dict[str, Context]:
+    about = folder.manifest
     memory = f"run {about['id']}"
     model = about["protocol"]["model"]
     context = replace(given, data=about["data"], model=model, memory=memory, igd=None, options=None)
     if "simulation" in about:  # it gets its other recommenders ready itself
-        igd = ready(about["igd"], Resources(context).engine) if "igd" in about else given.igd
+        igd = ensure_tuned_model(about["igd"], Resources(context).engine) if "igd" in about else given.igd
         return dict.fromkeys(about["methods"], replace(context, igd=igd, options=about.get("recommender_options")))
-    named = variants(about)
+    named = parse_variants(about)
     contexts = dict.fromkeys((variant.method for variant in named.values()), context)
     resources = Resources(context)
-    engine, agents = resources.engine, [name for name in contexts if graph_name(about, name) in _SPEAKING]
+    engine, agents = resources.engine, [name for name in contexts if base_method_name(about, name) in _SPEAKING]
     contexts |= {name: replace(context, options=own["options"]) for name, own in about.get("setups", {}).items()}
-    contexts |= {name: replace(context, igd=ready(own, engine)) for name, own in about.get("arms", {}).items()}
+    contexts |= {
+        name: replace(context, igd=ensure_tuned_model(own, engine)) for name, own in about.get("arms", {}).items()
+    }
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
-    contexts = {name: trained_for(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()}
+    contexts = {
+        name: ensure_baseline_trained(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()
+    }
     episodes = about.get("episodes")
     for name, own in contexts.items():
-        _warm_up(graph_name(about, name), own, fullest.ask | ({"request": "something new"} if episodes else {}))
+        _warm_up(base_method_name(about, name), own, fullest.ask | ({"request": "something new"} if episodes else {}))
     if changes := about.get("changes"):
-        copy = cache(lambda arm, data: data_for(arm, changes, replace(context, data=data)))
+        copy = cache(lambda arm, data: build_perturbed_data(arm, changes, replace(context, data=data)))
         contexts = {
             label: replace(contexts[name], data=copy(arm, contexts[name].data)) for label, (name, arm) in named.items()
         }
         for label, own in contexts.items():
-            _warm_up(graph_name(about, named[label].method), own, fullest.ask)
+            _warm_up(base_method_name(about, named[label].method), own, fullest.ask)
     if resources.has_model and agents:
         resources.model(owner="")
     if episodes and episodes["user_model"] != "none":
@@ -51,8 +55,8 @@ def ready_contexts(folder: RunFolder, given: Context) -> dict[str, Context]:
 
 
 def _warm_up(name: str, context: Context, ask: dict[str, Any]) -> None:
-    if (name in _SPEAKING or is_baseline(name)) and not (name in NEED_A_MODEL and "candidates" in ask):
+    if (name in _SPEAKING or is_baseline(name)) and not (name in METHODS_REQUIRING_LLM and "candidates" in ask):
         # shield works the same ranker and indexes as the agents that can't run without a model.
-        method("shield" if name in (*NEED_A_MODEL, *CONVERSING) else name).invoke(
+        method("shield" if name in (*METHODS_REQUIRING_LLM, *CHAT_METHODS) else name).invoke(
             ask, context=replace(context, model="none")
         )

@@ -6,37 +6,39 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from typing_extensions import TypedDict
 
-from ...core.errors import RecgraphError, choices
+from ...core.errors import RecgraphError, format_choices
 from ...core.options import ModelSettings
-from ...graphs.runtime.options import check_options, chosen
-from ..spec.config import validated
+from ...graphs.runtime.options import check_options, resolve_options
+from ..spec.config import validate_config
 
 POLICIES = ("billp", "greedy")
 """Recommenders that belong to an environment: they are told each item's reward, which no black box is."""
-RULE = "popular"
+POPULARITY_RULE = "popular"
 """What `fidelity` sets beside the simulators."""
 
 
-class Shape(NamedTuple):
+class SimulatorDefaults(NamedTuple):
     pages: int
     k: int
-    top: int
+    max_reward: int
     """The greatest reward of one item."""
-    reward: str
+    reward_description: str
 
 
 SIMULATORS = {
-    "agent4rec": Shape(5, 4, 1, "how many items the user takes and rates 4 or 5"),
-    "recagent": Shape(5, 5, 1, "how many recommended items a user takes and rates 4 or 5, as a community's mean"),
-    "suber": Shape(11, 1, 10, "the sum of the user's ratings, each from 1 to 10"),
-    "lusim": Shape(11, 1, 1, "how many items win two of the three votes"),
-    "billp": Shape(50, 1, 5, "the sum of the expected ratings, each from 1 to 5, until the user quits"),
+    "agent4rec": SimulatorDefaults(5, 4, 1, "how many items the user takes and rates 4 or 5"),
+    "recagent": SimulatorDefaults(
+        5, 5, 1, "how many recommended items a user takes and rates 4 or 5, as a community's mean"
+    ),
+    "suber": SimulatorDefaults(11, 1, 10, "the sum of the user's ratings, each from 1 to 10"),
+    "lusim": SimulatorDefaults(11, 1, 1, "how many items win two of the three votes"),
+    "billp": SimulatorDefaults(50, 1, 5, "the sum of the expected ratings, each from 1 to 5, until the user quits"),
 }
-STEPWISE = ("suber", "lusim", "billp")
+STEPWISE_SIMULATORS = ("suber", "lusim", "billp")
 """Those that give each item a reward."""
 
 
-class Suber(ModelSettings):
+class SuberOptions(ModelSettings):
     title = "suber"
 
     retrieval: Literal["latest", "features", "embedding"] = "latest"
@@ -45,14 +47,14 @@ class Suber(ModelSettings):
     """The standard deviation of the noise on a rating from 1 to 10."""
 
 
-class RecAgent(ModelSettings):
+class RecAgentOptions(ModelSettings):
     title = "recagent"
 
     community: int = Field(default=10, ge=1, le=1000)
     """The most users who share one social world."""
 
 
-class Billp(ModelSettings):
+class BillpOptions(ModelSettings):
     title = "billp"
 
     episodes: int = Field(default=100, ge=0, le=1000)
@@ -61,10 +63,10 @@ class Billp(ModelSettings):
     """The share of all pairs of items that are too alike to come within four steps of each other."""
 
 
-_OPTIONS = {kind.title: kind() for kind in (Suber, RecAgent, Billp)}
+_OPTIONS = {kind.title: kind() for kind in (SuberOptions, RecAgentOptions, BillpOptions)}
 
 
-class SimulationPlan(BaseModel):
+class SimulationConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
     simulator: Literal["agent4rec", "recagent", "suber", "lusim", "billp"]
@@ -98,7 +100,7 @@ class SimulationPlan(BaseModel):
         return path.__fspath__() if hasattr(path, "__fspath__") else path
 
 
-class Rules(TypedDict):
+class SimulationSettings(TypedDict):
     """A folder's `simulation`."""
 
     simulator: str | None
@@ -114,7 +116,7 @@ class Rules(TypedDict):
     """The simulators' own, and the limits."""
 
 
-class Reach(TypedDict):
+class Endpoints(TypedDict):
     """How the recommenders are called. It is never stored, since an address may hold a key."""
 
     addresses: dict[str, str]
@@ -123,11 +125,11 @@ class Reach(TypedDict):
     deadline: float
 
 
-def checked_plan(given: Mapping[str, Any]) -> SimulationPlan:
+def validate_simulation_config(given: Mapping[str, Any]) -> SimulationConfig:
     """With the simulator's defaults filled in."""
     if (name := given.get("simulator")) and name not in SIMULATORS:
-        raise RecgraphError(f"There is no simulator {name!r}. {choices(str(name), SIMULATORS)}")
-    plan = validated(SimulationPlan, given)
+        raise RecgraphError(f"There is no simulator {name!r}. {format_choices(str(name), SIMULATORS)}")
+    plan = validate_config(SimulationConfig, given)
     shape = SIMULATORS[plan.simulator]
     names = plan.recommenders or (["greedy", "random", "billp"] if plan.simulator == "billp" else [])
     if not names:
@@ -138,15 +140,18 @@ def checked_plan(given: Mapping[str, Any]) -> SimulationPlan:
     if plan.simulator == "billp" and plan.k != 1:
         raise RecgraphError("billp's user is shown one item a step. Leave out -k.")
     if (policy := next((own for own in names if own in POLICIES), None)) and (
-        plan.simulator not in STEPWISE or plan.k != 1
+        plan.simulator not in STEPWISE_SIMULATORS or plan.k != 1
     ):
         raise RecgraphError(
-            f"{policy} chooses one item a step, by its reward. Use it with one of {', '.join(STEPWISE)}, without -k."
+            f"{policy} chooses one item a step, by its reward. Use it with one of "
+            f"{', '.join(STEPWISE_SIMULATORS)}, without -k."
         )
     return plan
 
 
-def parted(options: Mapping[str, Any] | None, readers: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_simulator_options(
+    options: Mapping[str, Any] | None, readers: list[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """What the simulators and policies in `readers` take of `Context.options`, and what the recommenders do. Both
     have the limits."""
     ours, theirs = {}, {}
@@ -164,5 +169,5 @@ def parted(options: Mapping[str, Any] | None, readers: list[str]) -> tuple[dict[
         if owner in (*_OPTIONS, "limits"):
             ours[key] = value
     for defaults in _OPTIONS.values():
-        chosen(ours, defaults)
+        resolve_options(ours, defaults)
     return ours, theirs

@@ -7,13 +7,13 @@ from ...core.errors import RecgraphError
 from ...graphs.context import Context
 
 if TYPE_CHECKING:
-    from .environments import SimulatedUsers
+    from .environments import SimulatedUserEnv
 
 
-def environment(simulator: str, context: Context | None = None, *, steps: int | None = None) -> "SimulatedUsers":
+def environment(simulator: str, context: Context | None = None, *, steps: int | None = None) -> "SimulatedUserEnv":
     """`suber` or `lusim`, with the users of the context's data. An episode lasts `steps`, or else ends at random."""
     if find_spec("gymnasium") is None:
         raise RecgraphError("The environments need Gymnasium. Install it with: pip install 'recgraph[gym]'")
-    from .environments import make
+    from .environments import make_environment
 
-    return make(simulator, context, steps)
+    return make_environment(simulator, context, steps)

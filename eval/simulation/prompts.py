@@ -1,16 +1,20 @@
 """The fixed parts of the simulated users' prompts."""
 
 _USER = "You play a user of a recommender, and stay true to what is told of them."
-TASTES = f"{_USER} Sum up their taste, and how generously they rate."
-PAGE = f"{_USER} For each item say whether they would take it, how they would rate it if they did, and what they feel."
+SUMMARIZE_TASTE = f"{_USER} Sum up their taste, and how generously they rate."
+JUDGE_PAGE = (
+    f"{_USER} For each item say whether they would take it, how they would rate it if they did, and what they feel."
+)
 REFLECT = f"{_USER} Read their memories of this visit, and say how content they are with the recommender so far."
-GO_ON = f"{_USER} From their memories, their habits and how tired they are, decide whether they look at one more page."
+STAY_OR_LEAVE = (
+    f"{_USER} From their memories, their habits and how tired they are, decide whether they look at one more page."
+)
 INTERVIEW = f"{_USER} They have left. Say how satisfied they are with the recommender, and why."
 
-PASTIME = f"{_USER} Decide what they do with the next few hours."
+CHOOSE_ACTIVITY = f"{_USER} Decide what they do with the next few hours."
 BROWSE = f"{_USER} They have looked through a page. Decide what they do next."
 QUERY = f"{_USER} Write the few words that they type into the search box."
-TELL = f"{_USER} Write what they tell their friends of the item."
+TELL_FRIENDS = f"{_USER} Write what they tell their friends of the item."
 CONDENSE = f"{_USER} Put what just happened in few words, and say how much it matters to them."
 INSIGHT = f"{_USER} Say what these memories show of them, in general."
 

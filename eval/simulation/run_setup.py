@@ -15,40 +15,40 @@ from ...core.errors import RecgraphError
 from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import Dataset
 from ...recsys.engine.base import Engine
-from ..benchmarks.next_item import last_items
-from ..spec.benchmark import derived
+from ..benchmarks.next_item import hold_out_last_items
+from ..spec.benchmark import store_training_data
 from ..spec.cases import Case
-from ..spec.splits import without
-from ..store.resume import place, settled
-from ..store.run_folder import CASES, RunFolder, line
+from ..spec.splits import hold_out_pairs
+from ..store.resume import open_or_resume, run_directory
+from ..store.run_folder import CASES_FILE, RunFolder, to_json_line
 
 
 @dataclass(frozen=True)
-class Split:
+class SimulationSplit:
     """next-item's leave-one-out split, so that one SASRec serves both, and `fidelity` tests the very users who are
     simulated."""
 
     data: str
     engine: Engine
     users_data: str
-    users: Dataset
+    users_dataset: Dataset
     targets: pl.DataFrame
     """Each user's held-out `row`, by `user`."""
     identity: dict[str, Any]
 
 
-def split_for(resources: Resources, training_seed: int) -> Split:
+def build_simulation_split(resources: Resources, training_seed: int) -> SimulationSplit:
     dataset, home = resources.engine.dataset, resources.settings.home
     if not len(dataset.interactions):
         raise RecgraphError("The data has no interactions, so there are no users to simulate. Use data that has some.")
-    data, targets = last_items(dataset, home, training_seed)
-    users = without(dataset, targets)
-    engine, users_data = Resources(replace(resources.context, data=data)).engine, derived(users, home, None)
+    data, targets = hold_out_last_items(dataset, home, training_seed)
+    users = hold_out_pairs(dataset, targets)
+    engine, users_data = Resources(replace(resources.context, data=data)).engine, store_training_data(users, home, None)
     identity = {"data": [Path(data).name, Path(users_data).name], "encoder": engine.encoder.identity}
-    return Split(data, engine, users_data, users, targets, identity | {"version": version("recgraph")})
+    return SimulationSplit(data, engine, users_data, users, targets, identity | {"version": version("recgraph")})
 
 
-def model_of(simulator: str, resources: Resources) -> str:
+def resolve_simulator_model(simulator: str, resources: Resources) -> str:
     """lusim distils keywords with a model only if one is named, and billp's user never has one."""
     named = resources.context.model or resources.settings.model
     if simulator == "billp" or (simulator == "lusim" and not named) or not resources.has_model:
@@ -57,22 +57,24 @@ def model_of(simulator: str, resources: Resources) -> str:
     return resources.model_name
 
 
-def warn_of_calls(folder: RunFolder, models: Iterable[str]) -> None:
+def warn_about_model_calls(folder: RunFolder, models: Iterable[str]) -> None:
     if (named := sorted(set(models) - {"none"})) and not folder.is_finished():
         print(f"Each user takes several calls to {' and '.join(named)}; --model none needs none.", file=sys.stderr)
 
 
-def opened(
-    resources: Resources, split: Split, cases: Iterable[Case], out: str | None, about: dict[str, Any]
+def open_simulation_folder(
+    resources: Resources, split: SimulationSplit, cases: Iterable[Case], out: str | None, about: dict[str, Any]
 ) -> RunFolder:
     """`about` has the run's own `settings` and `protocol`, to which what all such runs state is added."""
-    context, digest, count = resources.context, hashlib.sha256(line([split.identity["data"]]).encode()), 0
-    digest.update(line([about["simulation"][name] for name in ("simulator", "pages", "k", "options")]).encode())
-    digest.update(line([context.seed, about["protocol"].get("user_model")]).encode())
+    context, digest, count = resources.context, hashlib.sha256(to_json_line([split.identity["data"]]).encode()), 0
+    digest.update(to_json_line([about["simulation"][name] for name in ("simulator", "pages", "k", "options")]).encode())
+    digest.update(to_json_line([context.seed, about["protocol"].get("user_model")]).encode())
     with TemporaryDirectory() as scratch:
-        with (path := Path(scratch, CASES)).open("w", encoding="utf-8") as file:
+        with (path := Path(scratch, CASES_FILE)).open("w", encoding="utf-8") as file:
             for count, case in enumerate(cases, 1):  # noqa: B007 (the last is the number of cases)
-                file.write(text := line({name: value for name, value in vars(case).items() if value is not None}))
+                file.write(
+                    text := to_json_line({name: value for name, value in vars(case).items() if value is not None})
+                )
                 digest.update(text.encode())
         protocol = {
             "data": Path(context.data or resources.settings.data).resolve().name,
@@ -93,4 +95,4 @@ def opened(
             "data or cases": protocol["fingerprint"],
         }
         about = about | {"settings": settings, "protocol": protocol, "data": split.data}
-        return settled(place(out, protocol["benchmark"], settings, resources.settings.home), about, path)
+        return open_or_resume(run_directory(out, protocol["benchmark"], settings, resources.settings.home), about, path)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ...recsys.data.dataset import Dataset
-from ...recsys.data.storage import FORMAT, store
+from ...recsys.data.storage import FORMAT_VERSION, save_dataset
 from .cases import Case
-from .episode import Rules
-from .variants import Changes
+from .episode import EpisodeConfig
+from .variants import CatalogChanges
 
 
 @dataclass(frozen=True)
-class Trial:
+class Benchmark:
     data: str
     """What the methods get as `Context.data`."""
     cases: Callable[[], Iterable[Case]]
@@ -25,25 +25,27 @@ class Trial:
     caveats: list[str] = field(default_factory=list)
     """Sentences that every report of the run must show."""
     cutoffs: tuple[int, ...] = (1, 5, 10)
-    headline: tuple[str, ...] = ()
+    headline_metrics: tuple[str, ...] = ()
     """The metrics that tables show, the chief one first, if they are not the usual ones."""
-    file: Path | None = None
+    cases_file: Path | None = None
     """The user's file of cases, if their fitted weights serve."""
-    changes: Changes | None = None
+    catalog_changes: CatalogChanges | None = None
     """If there are any, each method runs in each of `robustness`'s arms."""
-    changing: Callable[[Iterable[Case]], Iterable[Case]] = iter
+    transform_cases: Callable[[Iterable[Case]], Iterable[Case]] = iter
     """What is done to the chosen cases, once they have their candidates."""
-    episodes: Rules | None = None
+    episode_config: EpisodeConfig | None = None
     """If there are any, each case is an episode with a simulated user."""
 
 
-def derived(training: Dataset, home: Path, training_seed: int | None) -> str:
+def store_training_data(training: Dataset, home: Path, training_seed: int | None) -> str:
     """Keep a data set that holds training rows only, and return its folder. Every index and model that a method
     uses is built from it, so none can have seen a target."""
     training = replace(training, training_seed=training_seed)
     rows = training.interactions.frame.write_csv()
-    digest = hashlib.sha256(json.dumps([FORMAT, training.catalog.fingerprint, training_seed, training.notes]).encode())
+    digest = hashlib.sha256(
+        json.dumps([FORMAT_VERSION, training.catalog.fingerprint, training_seed, training.notes]).encode()
+    )
     digest.update(rows.encode())
     folder = home / "splits" / digest.hexdigest()[:16]
-    store(training, folder)
+    save_dataset(training, folder)
     return str(folder)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import RecgraphError, choices, nearest
-from ...graphs.nodes.intake import checked_request
+from ...core.errors import RecgraphError, find_closest_name, format_choices
+from ...graphs.nodes.intake import validate_request
 from ...graphs.state import Request
 from ...recsys.catalog.catalog import Catalog
-from ...recsys.catalog.filters import checked
+from ...recsys.catalog.filters import validate_constraint
 from ...recsys.data.io.table import read_text
 from ...recsys.engine.base import Engine
 
@@ -39,7 +39,7 @@ class Case:
     truth: dict[str, Any] | None = None
     """For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target."""
 
-    def in_arm(self, arm: str | None) -> "Case":
+    def apply_perturbation(self, arm: str | None) -> "Case":
         return replace(self, ask=self.ask | self.changed[arm]) if self.changed and arm in self.changed else self
 
 
@@ -72,21 +72,25 @@ def _case(line: str, number: str, catalog: Catalog | None) -> Case:
     given = {_KEYS[key]: value for name, value in written.items() if (key := name.strip().lower()) in _KEYS}
     for name in written:
         # Other keys are the user's own business, unless one is a slip that would change the case without a word.
-        if name.strip().lower() not in _KEYS and (meant := nearest(name, _KEYS)) and _KEYS[meant] not in given:
-            raise RecgraphError(f"The key {name!r} is unknown. {choices(name, _KEYS)}")
+        if (
+            name.strip().lower() not in _KEYS
+            and (meant := find_closest_name(name, _KEYS))
+            and _KEYS[meant] not in given
+        ):
+            raise RecgraphError(f"The key {name!r} is unknown. {format_choices(name, _KEYS)}")
     targets = given.pop("target", None)
     targets = [_id(target, "target") for target in (targets if isinstance(targets, list) else [targets])]
     if not targets:
         raise RecgraphError("The list of targets is empty. Give the id of at least one item.")
     own_id = given.pop("id", None)
-    ask: Any = checked_request(given)
+    ask: Any = validate_request(given)
     if ask.get("candidates") == []:
         raise RecgraphError("The list of candidates is empty. Leave it out to rank the whole catalogue.")
     if any(not isinstance(own, str) and not own.get("id") for own in ask.get("candidates", ())):
         raise RecgraphError('A candidate has no id, so it could never be the target. Give each an "id".')
     if catalog is not None:
         for constraint in ask.get("filters", []):
-            checked(constraint, catalog)
+            validate_constraint(constraint, catalog)
     return Case(number if own_id is None else _id(own_id, "id"), ask, list(dict.fromkeys(targets)))
 
 
@@ -99,7 +103,7 @@ def _id(value: object, what: str) -> str:
     return str(value).strip()
 
 
-def seen(case: Case, engine: Engine) -> list[int]:
+def seen_item_rows(case: Case, engine: Engine) -> list[int]:
     """The rows that no method will recommend for this case."""
-    named = [engine.look_up(name)[:1] for name in (*case.ask.get("liked", ()), *case.ask.get("exclude", ()))]
+    named = [engine.look_up_item(name)[:1] for name in (*case.ask.get("liked", ()), *case.ask.get("exclude", ()))]
     return engine.rows(case.history) + [row for found in named for row in found]

@@ -6,27 +6,27 @@ from langgraph.channels import EphemeralValue
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ...core.errors import RecgraphError
-from ...graphs.state import MOST_ITEMS
+from ...graphs.state import MAX_ITEMS
 
 P = TypeVar("P", bound=BaseModel)
-Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
+ItemCount = Annotated[int, Field(ge=1, le=MAX_ITEMS)]
 
 
-class Plan(BaseModel):
+class EvalConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
     benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness", "dialogue", "fidelity"]
     methods: list[str] = Field(min_length=1, description="Names, or module:object")
     cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
     limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
-    k: list[Count] | None = Field(None, min_length=1, description="The cut-offs of the metrics")
+    k: list[ItemCount] | None = Field(None, min_length=1, description="The cut-offs of the metrics")
     split: Literal["leave-one-out", "time"] | None = Field(None, description="next-item: how targets are held out")
     test_share: float | None = Field(None, gt=0, lt=0.5, description="The time split's latest share; 0.1 unless given")
     validation: bool = Field(False, description="next-item and d3: score the targets before the test ones")
-    negatives: int | None = Field(None, ge=1, lt=MOST_ITEMS, description="Rank the target among this many other items")
+    negatives: int | None = Field(None, ge=1, lt=MAX_ITEMS, description="Rank the target among this many other items")
     sampler: Literal["uniform", "popularity"] | None = Field(None, description="How negatives are drawn")
     retriever: str | None = Field(None, description="A baseline whose list the methods re-rank")
-    depth: Count | None = Field(None, description="The length of the retriever's list; 20 unless given")
+    depth: ItemCount | None = Field(None, description="The length of the retriever's list; 20 unless given")
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the benchmark trains")
     adverts: str | None = Field(None, description="robustness: a TOML file of your own lines to plant")
@@ -42,10 +42,10 @@ class Plan(BaseModel):
 
     @property
     def can_validate(self) -> bool:
-        return self.splits or (self.benchmark == "d3" and not self.cases)
+        return self.has_own_split or (self.benchmark == "d3" and not self.cases)
 
     @property
-    def splits(self) -> bool:
+    def has_own_split(self) -> bool:
         """Whether its cases are those of a next-item split that it makes itself."""
         return self.benchmark in ("next-item", "robustness") and not self.cases
 
@@ -62,12 +62,12 @@ class Plan(BaseModel):
 
 _NEEDS = {"sampler": "negatives", "depth": "retriever"}
 _ONLY_NEXT_ITEM = ("split", "test_share")
-ONLY_DIALOGUE = ("simulator", "user_model", "turns")
+DIALOGUE_ONLY_FIELDS = ("simulator", "user_model", "turns")
 _NOT_DIALOGUE = ("negatives", "retriever", "keep_order")
 _NOT_FIDELITY = ("cases", "k", "negatives", "sampler", "retriever", "keep_order")
 
 
-def form_fields(kind: type[BaseModel]) -> dict[str, Any]:
+def graph_input_fields(kind: type[BaseModel]) -> dict[str, Any]:
     """A plan's fields as a graph's inputs, which a thread's next run doesn't inherit."""
     return {
         name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
@@ -75,32 +75,32 @@ def form_fields(kind: type[BaseModel]) -> dict[str, Any]:
     }
 
 
-def validated(kind: type[P], given: Any) -> P:
+def validate_config(kind: type[P], given: Any) -> P:
     try:
         return kind.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         found = "missing" if first["type"] == "missing" else repr(first["input"])
-        raise RecgraphError(f"{flag(str(first['loc'][0]))} is {found}. {first['msg']}.") from None
+        raise RecgraphError(f"{cli_flag(str(first['loc'][0]))} is {found}. {first['msg']}.") from None
 
 
-def checked_plan(given: Any) -> Plan:
-    plan = validated(Plan, given)
+def parse_eval_config(given: Any) -> EvalConfig:
+    plan = validate_config(EvalConfig, given)
     for name in _NOT_FIDELITY if plan.benchmark == "fidelity" else ():
         if getattr(plan, name):
             raise RecgraphError(
-                f"fidelity makes its own cases, at each ratio and by both samplers. Leave out {flag(name)}."
+                f"fidelity makes its own cases, at each ratio and by both samplers. Leave out {cli_flag(name)}."
             )
     for name, needed in _NEEDS.items():
         if getattr(plan, name) and not getattr(plan, needed):
-            raise RecgraphError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
+            raise RecgraphError(f"{cli_flag(name)} needs {cli_flag(needed)}. Add that, or leave it out.")
     for name in _ONLY_NEXT_ITEM:
-        if getattr(plan, name) and not plan.splits:
-            raise RecgraphError(f"{flag(name)} is for next-item when it makes the split itself. Leave it out.")
+        if getattr(plan, name) and not plan.has_own_split:
+            raise RecgraphError(f"{cli_flag(name)} is for next-item when it makes the split itself. Leave it out.")
     is_dialogue = plan.benchmark == "dialogue"
-    for name in _NOT_DIALOGUE if is_dialogue else ONLY_DIALOGUE:
+    for name in _NOT_DIALOGUE if is_dialogue else DIALOGUE_ONLY_FIELDS:
         if getattr(plan, name):
-            raise RecgraphError(f"{flag(name)} is {'not' if is_dialogue else 'only'} for dialogue. Leave it out.")
+            raise RecgraphError(f"{cli_flag(name)} is {'not' if is_dialogue else 'only'} for dialogue. Leave it out.")
     if is_dialogue and plan.k and len(plan.k) > 1:
         raise RecgraphError("In dialogue, -k is the number of items a turn. Give one number.")
     if plan.benchmark == "d3" and plan.cases:
@@ -120,5 +120,5 @@ def checked_plan(given: Any) -> Plan:
     return plan
 
 
-def flag(name: str) -> str:
+def cli_flag(name: str) -> str:
     return "The benchmark" if name == "benchmark" else f"--{name.replace('_', '-')}"

@@ -6,7 +6,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 
-class Rules(TypedDict):
+class EpisodeConfig(TypedDict):
     """Of a run's episodes."""
 
     simulator: str
@@ -14,7 +14,7 @@ class Rules(TypedDict):
     user_model: str
 
 
-class Turn(TypedDict):
+class TranscriptTurn(TypedDict):
     said: str
     """As the recommender got it."""
     reply: str
@@ -32,5 +32,5 @@ class Turn(TypedDict):
     """Who and when, in a community."""
 
 
-def is_success(turn: Turn, targets: Collection[str]) -> bool:
+def is_success(turn: TranscriptTurn, targets: Collection[str]) -> bool:
     return any(item in targets for item in turn.get("clicks", turn["items"]))

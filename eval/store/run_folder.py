@@ -12,18 +12,18 @@ from filelock import FileLock, Timeout
 from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
-from ...core.files import read_versioned, replacing
+from ...core.files import atomic_write, read_versioned_json
 from ..spec.cases import Case
-from ..spec.episode import Turn
+from ..spec.episode import TranscriptTurn
 
-FORMAT = 1
-RUN, CASES, ROWS, TITLES = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
-TRAINING = "training.json"
-PENDING = "pending.sqlite"
+FORMAT_VERSION = 1
+MANIFEST_FILE, CASES_FILE, ROWS_FILE, TITLES_FILE = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
+TRAINING_FILE = "training.json"
+PENDING_REPLIES_FILE = "pending.sqlite"
 """The model's replies for cases that are not finished."""
 
 
-class Row(TypedDict):
+class ResultRow(TypedDict):
     case: str
     method: str
     items: list[str]
@@ -38,11 +38,11 @@ class Row(TypedDict):
     group: NotRequired[str]
     reasons: NotRequired[list[str]]
     """Why the method chose each of its first items."""
-    transcript: NotRequired[list[Turn]]
+    transcript: NotRequired[list[TranscriptTurn]]
     """Of an episode, whose `items` are then its last list."""
 
 
-def shown(row: Row) -> list[str]:
+def shown_item_ids(row: ResultRow) -> list[str]:
     """Every item that a row names."""
     return [item for turn in row.get("transcript", ()) for item in turn["items"]] or row["items"]
 
@@ -52,44 +52,48 @@ class RunFolder:
         self.path = path
 
     @cached_property
-    def about(self) -> dict[str, Any]:
+    def manifest(self) -> dict[str, Any]:
         """`settings`, which a resumed run must repeat; `methods`, in order; and `protocol`, which reports show."""
-        if not (self.path / RUN).exists():
+        if not (self.path / MANIFEST_FILE).exists():
             raise RecgraphError(f"{self.path} holds no run. Give a folder that `recgraph eval` wrote.")
-        return read_versioned(self.path / RUN, FORMAT)
+        return read_versioned_json(self.path / MANIFEST_FILE, FORMAT_VERSION)
 
     def cases(self) -> Iterator[Case]:
-        return (Case(**fields) for fields in self._lines(CASES))
+        return (Case(**fields) for fields in self._lines(CASES_FILE))
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[ResultRow]:
         """One at most for each case and method, in the order in which they finished."""
-        return self._lines(ROWS) if (self.path / ROWS).exists() else iter(())
+        return self._lines(ROWS_FILE) if (self.path / ROWS_FILE).exists() else iter(())
 
     def titles(self) -> dict[str, str]:
         """Of the items that the cases and rows name, once the run has been scored."""
-        return json.loads((self.path / TITLES).read_bytes()) if (self.path / TITLES).exists() else {}
+        return json.loads((self.path / TITLES_FILE).read_bytes()) if (self.path / TITLES_FILE).exists() else {}
 
-    def trainings(self) -> dict[str, dict[str, Any]]:
+    def training_reports(self) -> dict[str, dict[str, Any]]:
         """For each method that has learned in words, on how much and at what cost."""
-        return read_versioned(self.path / TRAINING, FORMAT)["methods"] if (self.path / TRAINING).exists() else {}
+        return (
+            read_versioned_json(self.path / TRAINING_FILE, FORMAT_VERSION)["methods"]
+            if (self.path / TRAINING_FILE).exists()
+            else {}
+        )
 
     def is_finished(self) -> bool:
         answered = sum(not row["error"] for row in self.rows())
-        return answered == self.about["protocol"]["cases"] * len(self.about["methods"])
+        return answered == self.manifest["protocol"]["cases"] * len(self.manifest["methods"])
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def lock_rows(self) -> Iterator[None]:
         """Only one process at a time may add rows."""
         try:
-            lock = FileLock(self.path / f".{ROWS}.lock").acquire(blocking=False)
+            lock = FileLock(self.path / f".{ROWS_FILE}.lock").acquire(blocking=False)
         except Timeout:
             raise RecgraphError(f"Another run is at work in {self.path}. Wait for it, or name another --out.") from None
         with lock:
             yield
 
-    def write(self, name: str, values: Iterable[object]) -> None:
-        with replacing(self.path / name) as draft, draft.open("w", encoding="utf-8") as file:
-            file.writelines(map(line, values))
+    def write_json_lines(self, name: str, values: Iterable[object]) -> None:
+        with atomic_write(self.path / name) as draft, draft.open("w", encoding="utf-8") as file:
+            file.writelines(map(to_json_line, values))
 
     def _lines(self, name: str) -> Iterator[Any]:
         number = 0
@@ -104,5 +108,5 @@ class RunFolder:
             ) from error
 
 
-def line(value: object) -> str:
+def to_json_line(value: object) -> str:
     return json.dumps(value, separators=(",", ":")) + "\n"

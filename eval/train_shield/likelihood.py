@@ -5,25 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from ...recsys.scoring.weights import SHIPPED, Weights
-from .examples import Example
+from ...recsys.scoring.weights import DEFAULT_WEIGHTS, Weights
+from .examples import TrainingExample
 
-FREE = tuple(name for name in Weights.model_fields if name != "meaning")
+FREE_WEIGHTS = tuple(name for name in Weights.model_fields if name != "meaning")
 """Only the weights' ratios matter to an order, so one of them stays."""
-SPREAD = 0.5
+PRIOR_STD = 0.5
 """The prior's standard deviation, on the logarithm of each weight."""
-STRAY = 0.05
+LABEL_NOISE_RATE = 0.05
 """The share of targets that are taken to be picked at random, so that a few odd labels can't bend the fit."""
 _SHARPNESS = 6.0
 
 
-def fit(
-    sets: Sequence[Sequence[Example]], start: Weights = SHIPPED, free: Sequence[str] = FREE, spread: float = SPREAD
+def fit_weights(
+    sets: Sequence[Sequence[TrainingExample]],
+    start: Weights = DEFAULT_WEIGHTS,
+    free: Sequence[str] = FREE_WEIGHTS,
+    spread: float = PRIOR_STD,
 ) -> Weights:
     """Each free weight is its value in `start` times a fitted factor. So none changes sign, and one that the cases say
     little about stays where it was. Each set has a temperature of its own."""
     names = list(Weights.model_fields)
-    choices = [_Choices(usable, names) for own in sets if (usable := [each for each in own if each.hits.any()])]
+    choices = [_Choices(usable, names) for own in sets if (usable := [each for each in own if each.target_mask.any()])]
     if not choices:
         return start
     initial = np.array([getattr(start, name) for name in names])
@@ -49,12 +52,12 @@ def fit(
 class _Choices:
     """The candidates of many examples, end to end."""
 
-    def __init__(self, examples: Sequence[Example], names: list[str]) -> None:
+    def __init__(self, examples: Sequence[TrainingExample], names: list[str]) -> None:
         evidence = [each.evidence for each in examples if each.evidence]
         self._sizes = np.array([len(own.rows) for own in evidence])
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self._hits = np.concatenate([each.hits for each in examples])
-        self._lift = np.concatenate([own.lift for own in evidence])
+        self._hits = np.concatenate([each.target_mask for each in examples])
+        self._lift = np.concatenate([own.score_offsets for own in evidence])
         self._signals = np.zeros((len(names), len(self._hits)))
         for first, own in zip(self._starts, evidence, strict=True):
             for name, signal in own.signals.items():
@@ -69,8 +72,8 @@ class _Choices:
         odds = np.exp(sharpness * (scores - self._spread(np.maximum.reduceat(scores, self._starts))))
         chances = odds / self._spread(np.add.reduceat(odds, self._starts))
         right = np.add.reduceat(chances * self._hits, self._starts)
-        likelihood = (1 - STRAY) * right + STRAY / self._sizes
-        pull = chances * (self._spread(right) - self._hits) * self._spread((1 - STRAY) / likelihood)
+        likelihood = (1 - LABEL_NOISE_RATE) * right + LABEL_NOISE_RATE / self._sizes
+        pull = chances * (self._spread(right) - self._hits) * self._spread((1 - LABEL_NOISE_RATE) / likelihood)
         return -np.log(likelihood).sum(), sharpness * (self._signals @ pull), scores @ pull
 
     def _spread(self, each: np.ndarray) -> np.ndarray:

@@ -9,16 +9,16 @@ from typing import Any, cast
 from langgraph.checkpoint.base import CheckpointTuple
 
 from ...core.errors import RecgraphError
-from ...core.text import clipped
+from ...core.text import truncate
 from ..context import Context
 from ..conversation.state import Reply
-from ..conversation.threads import Thread, Threads
-from ..nodes.intake import checked_request, checked_text
-from ..registry import conversing
+from ..conversation.threads import ThreadStore, ThreadSummary
+from ..nodes.intake import validate_request, validate_text
+from ..registry import load_chat_graph
 from ..runtime.options import check_options
 from ..runtime.resources import Resources
 
-Event = dict[str, Any]
+ChatEvent = dict[str, Any]
 _NAME = re.compile(r"[\w.:@-]{1,100}")
 _REPORTED = ("items", "constraints", "notes", "usage", "question")
 
@@ -36,16 +36,16 @@ class Chat:
         method: str = "shield",
         k: int | None = None,
     ) -> None:
-        given = checked_request({"user": user, "k": k})
+        given = validate_request({"user": user, "k": k})
         if thread is not None and not (isinstance(thread, str) and _NAME.fullmatch(thread)):
             raise RecgraphError(
-                f"{clipped(str(thread), 40)!r} can't name a thread. Use 1 to 100 letters, digits and any of _ . : @ -"
+                f"{truncate(str(thread), 40)!r} can't name a thread. Use 1 to 100 letters, digits and any of _ . : @ -"
             )
         self.context, self.method, self.thread = context or Context(), method, thread or secrets.token_hex(6)
         self.user, self._k = given.get("user", "").strip() or None, given.get("k")
-        self._graph = conversing(method)
+        self._graph = load_chat_graph(method)
         self._resources = Resources(self.context)
-        self._threads = Threads(self._resources, self.user)
+        self._threads = ThreadStore(self._resources, self.user)
 
     def say(self, text: str) -> Reply:
         """One turn. The last of the result's `messages` is the reply."""
@@ -53,7 +53,7 @@ class Chat:
             result |= self._graph.invoke(given, context=self.context)
         return cast(Reply, result)
 
-    def stream(self, text: str) -> Generator[Event]:
+    def stream(self, text: str) -> Generator[ChatEvent]:
         """One turn, as events: "step" as each node starts, "text" for each piece of the reply, and "done" once the
         turn is kept. The pieces add up to the reply."""
         with self._turn(text) as (given, result):
@@ -69,7 +69,7 @@ class Chat:
         engine = self._resources.engine
         _ = engine.vocabulary
         if models:
-            engine.search("warming up", engine.allowed([]), 1)
+            engine.search("warming up", engine.allowed_mask([]), 1)
         if models and self._resources.has_model:
             self._resources.model(owner="")
 
@@ -79,14 +79,14 @@ class Chat:
         kept = last.checkpoint["channel_values"]["messages"] if last else []
         return [dict(message) for message in kept]
 
-    def threads(self) -> list[Thread]:
+    def threads(self) -> list[ThreadSummary]:
         """This user's threads on this data set, the latest first."""
-        return self._threads.all(self._resources.source.name)
+        return self._threads.list_threads(self._resources.source.name)
 
     def forget(self) -> bool:
         """Erase the thread, and say whether there was one. What it put in memory stays."""
         existed = self._owned() is not None
-        self._threads.erase(self.thread)
+        self._threads.delete(self.thread)
         return existed
 
     @contextmanager
@@ -94,8 +94,8 @@ class Chat:
         """Holds the thread. Gives the graph's input and a place for its output, and keeps that if nothing fails."""
         if not isinstance(text, str):
             raise RecgraphError(f"The message is a {type(text).__name__}. Give text.")
-        said = {"role": "user", "content": checked_text(text, "message")}
-        with self._threads.holding(self.thread):
+        said = {"role": "user", "content": validate_text(text, "message")}
+        with self._threads.lock(self.thread):
             last = self._load()
             kept = last.checkpoint["channel_values"] if last else {"messages": []}
             labels: Any = last.metadata if last else {"opening": "", "method": self.method}
@@ -108,16 +108,16 @@ class Chat:
                 {"role": "user" if message.type == "human" else "assistant", "content": str(message.text)}
                 for message in result["messages"]
             ]
-            self._threads.keep(
+            self._threads.save(
                 self.thread,
                 {"messages": messages, "conversation": result["conversation"]},
                 last,
                 data=self._resources.source.name,
                 method=self.method,
-                opening=labels["opening"] or clipped(text, 60) * bool(result["items"]),
+                opening=labels["opening"] or truncate(text, 60) * bool(result["items"]),
             )
 
-    def _events(self, given: dict[str, Any]) -> Generator[Event, None, dict[str, Any]]:
+    def _events(self, given: dict[str, Any]) -> Generator[ChatEvent, None, dict[str, Any]]:
         """The text comes from the nodes' results. To stream what they write on the way, LangGraph would run them in
         another thread, which Ctrl-C can't stop."""
         state: dict[str, Any] = {}
@@ -150,6 +150,6 @@ class Chat:
         return last
 
 
-def _pieces(text: str) -> Iterator[Event]:
+def _pieces(text: str) -> Iterator[ChatEvent]:
     """A line each, with the break before it."""
     return ({"event": "text", "text": piece} for piece in re.split(r"(?=\n)", text) if piece)

@@ -9,35 +9,35 @@ from langgraph.graph.state import CompiledStateGraph
 from ..context import Context
 from ..nodes.answer import answer
 from ..nodes.intake import intake
-from ..nodes.memory import recall
+from ..nodes.memory import recall_user
 from ..runtime.run import Run, Update, step
 from ..state import Answer, RankingGraph, Request, State
-from .candidates import opening_list
-from .reflection import RevisingState
-from .tool_loop import LoopState
+from .candidates import get_initial_candidates
+from .reflection import RetryState
+from .tool_loop import ToolLoopState
 
-Builder = StateGraph[Any, Context, Request, Answer]
+MethodBuilder = StateGraph[Any, Context, Request, Answer]
 _MOST_STEPS = 10_000
 
 
-class AgentState(LoopState, RevisingState):
+class AgentState(ToolLoopState, RetryState):
     """The working state of all the blocks."""
 
 
-def in_sequence(state: type[State], *steps: tuple[str, Any]) -> Builder:
+def start_pipeline_graph(state: type[State], *steps: tuple[str, Any]) -> MethodBuilder:
     """intake → memory → the steps, one after another."""
     graph = StateGraph(state, input_schema=Request, output_schema=Answer, context_schema=Context)
-    return graph.add_sequence([("intake", intake), ("memory", recall), *steps]).add_edge(START, "intake")
+    return graph.add_sequence([("intake", intake), ("memory", recall_user), *steps]).add_edge(START, "intake")
 
 
-def begin(state: type[AgentState], first: str) -> Builder:
+def start_agent_graph(state: type[AgentState], first: str) -> MethodBuilder:
     """intake → memory → candidates → `first`. With nothing to choose from, the model is not troubled."""
-    graph = in_sequence(state, ("candidates", open_bus))
+    graph = start_pipeline_graph(state, ("candidates", load_candidates))
     graph.add_conditional_edges("candidates", _has_candidates, {True: first, False: "answer"})
     return graph
 
 
-def finish(graph: Builder, name: str, last: str | None = None) -> RankingGraph:
+def compile_method(graph: MethodBuilder, name: str, last: str | None = None) -> RankingGraph:
     """`last` → answer. Without `last`, the method's own edges lead there."""
     graph.add_node("answer", answer)
     if last:
@@ -49,12 +49,12 @@ def finish(graph: Builder, name: str, last: str | None = None) -> RankingGraph:
 
 
 @step
-def open_bus(state: AgentState, run: Run) -> Update:
+def load_candidates(state: AgentState, run: Run) -> Update:
     """The candidates given, or else the best of the catalogue. A thread's last run leaves nothing behind."""
-    return {"slate": opening_list(state, run), **nothing_tried()}
+    return {"slate": get_initial_candidates(state, run), **reset_agent_state()}
 
 
-def nothing_tried() -> Update:
+def reset_agent_state() -> Update:
     return {"calls": [], "turns": [], "attempts": 0, "faults": [], "again": False}
 
 

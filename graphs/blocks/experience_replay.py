@@ -13,36 +13,36 @@ from typing_extensions import TypedDict
 from ...core.errors import RecgraphError
 from ...core.notes import Note
 from ...core.options import ModelSettings
-from ...memory.learned import Learned
+from ...memory.lesson_store import LessonStore
 from ...recsys.engine.base import Engine
 from ..context import Context
 from ..nodes.intake import intake
-from ..nodes.memory import recall
+from ..nodes.memory import recall_user
 from ..runtime.run import Run, Update, step
 from ..state import Interaction, State, Usage, add_usage
-from .reflection import RevisingState
+from .reflection import RetryState
 
 
-class Learning(ModelSettings):
+class LearningOptions(ModelSettings):
     """The options that every such method has."""
 
     store: str = Field("", pattern=r"^[\w-]{0,64}$")
     """A name under which to keep what is learned, apart from the data set's usual one."""
 
 
-class Replay(TypedDict):
+class LessonInput(TypedDict):
     user: Annotated[str, Field(description="A user of the data set"), EphemeralValue]
     item: Annotated[str, Field(description="The id of an item in their history")]
 
 
-class Taught(TypedDict):
+class LessonOutput(TypedDict):
     of_user: Any
     of_item: str | None
     notes: Annotated[list[Note], operator.add]
     usage: Annotated[Usage, add_usage]
 
 
-class LessonState(RevisingState):
+class LessonState(RetryState):
     item: str
     truth: Interaction
     earlier: list[str]
@@ -52,28 +52,28 @@ class LessonState(RevisingState):
     of_item: str | None
 
 
-LessonGraph = CompiledStateGraph[Any, Context, Replay, Taught]
+LessonGraph = CompiledStateGraph[Any, Context, LessonInput, LessonOutput]
 
 
-def data_mark(engine: Engine) -> str:
+def data_fingerprint(engine: Engine) -> str:
     return f"{engine.catalog.fingerprint} {engine.dataset.interactions.fingerprint}"
 
 
-def file_of(options: Learning, engine: Engine) -> Learned:
-    return Learned(engine.models / f"{'-'.join(filter(None, [options.title, options.store]))}.sqlite")
+def open_lesson_store(options: LearningOptions, engine: Engine) -> LessonStore:
+    return LessonStore(engine.models_dir / f"{'-'.join(filter(None, [options.title, options.store]))}.sqlite")
 
 
-def learned(run: Run, kind: type[Learning]) -> Learned:
+def load_lesson_store(run: Run, kind: type[LearningOptions]) -> LessonStore:
     """The method's store, unless it was learned from other data."""
-    store, name = file_of(run.options(kind), run.engine), kind.title
-    if (recipe := store.recipe()) and recipe["data"] != data_mark(run.engine):
+    store, name = open_lesson_store(run.options(kind), run.engine), kind.title
+    if (recipe := store.training_config()) and recipe["data"] != data_fingerprint(run.engine):
         raise RecgraphError(f"The data has changed since {name} was trained. Run `recgraph train {name} --reset`.")
     return store
 
 
-def versions(state: State, run: Run, kind: type[Learning]) -> list[Any]:
+def load_profile_versions(state: State, run: Run, kind: type[LearningOptions]) -> list[Any]:
     """What was held of the user after each lesson. That there was none is noted."""
-    found = [own for own in learned(run, kind).of_user(state["ask"]["user"]) if own]
+    found = [own for own in load_lesson_store(run, kind).user_versions(state["ask"]["user"]) if own]
     if not found:
         name = kind.title
         run.note(
@@ -83,9 +83,9 @@ def versions(state: State, run: Run, kind: type[Learning]) -> list[Any]:
     return found
 
 
-def begin_lesson(
-    state: type[LessonState], kind: type[Learning], first: str
-) -> StateGraph[Any, Context, Replay, Taught]:
+def start_lesson_graph(
+    state: type[LessonState], kind: type[LearningOptions], first: str
+) -> StateGraph[Any, Context, LessonInput, LessonOutput]:
     """intake → memory → interaction → `first`."""
 
     @step
@@ -101,12 +101,12 @@ def begin_lesson(
             "earlier": [
                 own for own, opinion in zip(ids[:at], past.opinions, strict=False) if opinion > 0 and own != item
             ],
-            "of_user": next(reversed(learned(run, kind).of_user(user)), None),
+            "of_user": next(reversed(load_lesson_store(run, kind).user_versions(user)), None),
             "of_item": None,
             "attempts": 0,
             "faults": [],
         }
 
-    graph = StateGraph(state, input_schema=Replay, output_schema=Taught, context_schema=Context)
-    graph.add_sequence([("intake", intake), ("memory", recall), ("interaction", open_lesson)])
+    graph = StateGraph(state, input_schema=LessonInput, output_schema=LessonOutput, context_schema=Context)
+    graph.add_sequence([("intake", intake), ("memory", recall_user), ("interaction", open_lesson)])
     return graph.add_edge(START, "intake").add_edge("interaction", first)

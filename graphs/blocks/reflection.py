@@ -7,11 +7,11 @@ from langgraph.graph import StateGraph
 
 from ..runtime.run import Run, Update
 from ..state import State
-from .candidates import Facts
-from .structured_output import ask
+from .candidates import PromptSections
+from .structured_output import generate_structured
 
 
-class RevisingState(State):
+class RetryState(State):
     attempts: int
     """How many have been judged."""
     faults: list[str]
@@ -19,7 +19,7 @@ class RevisingState(State):
     again: bool
 
 
-def judged(state: RevisingState, run: Run, fault: str | None, most: int) -> Update:
+def record_attempt(state: RetryState, run: Run, fault: str | None, most: int) -> Update:
     """Count an attempt. One with a fault is made again, until there have been `most`; then the last stands."""
     attempts, most = state["attempts"] + 1, min(most, run.limits.attempts)
     if fault is None:
@@ -29,24 +29,26 @@ def judged(state: RevisingState, run: Run, fault: str | None, most: int) -> Upda
     return {"attempts": attempts, "faults": [*state["faults"], fault], "again": attempts < most}
 
 
-def objection(run: Run, system: str, facts: Facts) -> str | None:
+def ask_critic(run: Run, system: str, facts: PromptSections) -> str | None:
     """A model's reason to reject what it is shown. An unusable reply is noted, and rejects nothing."""
-    reply = ask(run, system, facts, reason=str, verdict=("accept", "reject"))
+    reply = generate_structured(run, system, facts, reason=str, verdict=("accept", "reject"))
     return reply["reason"] if reply and reply["verdict"] == "reject" else None
 
 
-def add_retry(graph: StateGraph[Any, Any, Any, Any], judge: str, again: str, then: str) -> None:
+def add_retry_loop(graph: StateGraph[Any, Any, Any, Any], judge: str, again: str, then: str) -> None:
     graph.add_conditional_edges(judge, _needs_another_try, {True: again, False: then})
 
 
-def _needs_another_try(state: RevisingState) -> bool:
+def _needs_another_try(state: RetryState) -> bool:
     return state["again"]
 
 
-def unmet_items(state: State, run: Run, truth: str, count: int) -> list[str]:
+def sample_negative_items(state: State, run: Run, truth: str, count: int) -> list[str]:
     """Items to set against one that the user really had: drawn by popularity from those that they never met."""
     engine = run.resources.engine
-    weights = (engine.dataset.interactions.fans + 1.0) * engine.allowed([], state["person"]["trail"] + [truth])
+    weights = (engine.dataset.interactions.like_counts + 1.0) * engine.allowed_mask(
+        [], state["person"]["trail"] + [truth]
+    )
     draw = np.random.default_rng(list(f"{run.context.seed} {state['ask']['user']} {truth}".encode()))
     count = min(count, int(np.count_nonzero(weights)))
     return engine.ids(draw.choice(len(weights), count, replace=False, p=weights / weights.sum())) if count else []

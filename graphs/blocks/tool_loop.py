@@ -7,12 +7,12 @@ from langchain_core.tools import ToolException
 from langgraph.graph import StateGraph
 from typing_extensions import TypedDict
 
-from ...core.text import clipped
+from ...core.text import truncate
 from ..runtime.run import Run, Update
 from ..state import State
 
 
-class Call(TypedDict):
+class PlannedCall(TypedDict):
     id: str
     name: str
     args: dict[str, Any]
@@ -21,29 +21,29 @@ class Call(TypedDict):
     """Which line of reasoning it belongs to, where the loop branches."""
 
 
-class Turn(TypedDict):
+class ToolRound(TypedDict):
     """One round of tool calls."""
 
-    calls: list[Call]
+    calls: list[PlannedCall]
     observations: list[str]
     """What a model is told of each call's result."""
 
 
-class LoopState(State):
-    calls: list[Call]
+class ToolLoopState(State):
+    calls: list[PlannedCall]
     """The calls to make next."""
-    turns: list[Turn]
+    turns: list[ToolRound]
 
 
-Result = tuple[str, Update]
+ToolResult = tuple[str, Update]
 """What the model is told of a call, and what the call changes in the state."""
 
 
-def numbered(calls: Iterable[tuple[str, dict[str, Any]]], turn: int) -> list[Call]:
+def assign_call_ids(calls: Iterable[tuple[str, dict[str, Any]]], turn: int) -> list[PlannedCall]:
     return [{"id": f"call_{turn}_{n}", "name": name, "args": args} for n, (name, args) in enumerate(calls)]
 
 
-def make_calls(state: LoopState, run: Run, use: Callable[[Call, Any, Run], Result]) -> Update:
+def execute_calls(state: ToolLoopState, run: Run, use: Callable[[PlannedCall, Any, Run], ToolResult]) -> Update:
     """In order, so that each sees what the one before left. One that fails is noted, and the model is told why."""
     changes: Update = {}
     observations = []
@@ -51,19 +51,19 @@ def make_calls(state: LoopState, run: Run, use: Callable[[Call, Any, Run], Resul
         try:
             observation, change = use(call, {**state, **changes}, run)
         except ToolException as error:
-            run.note("failed_tool_call", f"The model's call of {call['name']} failed: {clipped(str(error), 160)}")
+            run.note("failed_tool_call", f"The model's call of {call['name']} failed: {truncate(str(error), 160)}")
             observation, change = str(error), {}
         observations.append(observation)
         changes |= change
-    turn: Turn = {"calls": state["calls"], "observations": observations}
+    turn: ToolRound = {"calls": state["calls"], "observations": observations}
     return changes | {"turns": [*state["turns"], turn], "calls": []}
 
 
-def made(state: LoopState) -> list[Call]:
+def get_past_calls(state: ToolLoopState) -> list[PlannedCall]:
     return [call for turn in state["turns"] for call in turn["calls"]]
 
 
-def scratchpad(state: LoopState) -> list[str]:
+def format_scratchpad(state: ToolLoopState) -> list[str]:
     """The trace, as a model reads it."""
     lines = []
     for turn in state["turns"]:
@@ -74,11 +74,11 @@ def scratchpad(state: LoopState) -> list[str]:
     return lines
 
 
-def has_calls(state: LoopState) -> bool:
+def has_pending_calls(state: ToolLoopState) -> bool:
     return bool(state["calls"])
 
 
-def add_loop(graph: StateGraph[Any, Any, Any, Any], planner: str, tools: str, then: str) -> None:
+def add_tool_loop(graph: StateGraph[Any, Any, Any, Any], planner: str, tools: str, then: str) -> None:
     """planner ⇄ tools, and on to `then` once the planner leaves no call."""
-    graph.add_conditional_edges(planner, has_calls, {True: tools, False: then})
+    graph.add_conditional_edges(planner, has_pending_calls, {True: tools, False: then})
     graph.add_edge(tools, planner)

@@ -9,23 +9,23 @@ from langgraph.graph.state import CompiledStateGraph
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ...recsys.dialogue.preferences import Wishes, no_wishes
+from ...recsys.dialogue.preferences import Preferences, empty_preferences
 from ...recsys.dialogue.questions import Question
 from ..context import Context
 from ..state import Answer, State
 
-FORMAT = 1
-ITEMS_A_TURN = 5
-KEPT_MESSAGES = 40
-KEPT_SHOWN = 2000
-KEPT_OPINIONS = 200
-KEPT_QUESTIONS = 30
-KEPT_LINES = 6
-LINE_LENGTH = 300
+CONVERSATION_FORMAT = 1
+ITEMS_PER_TURN = 5
+MAX_MESSAGES = 40
+MAX_SHOWN_ITEMS = 2000
+MAX_OPINIONS = 200
+MAX_ASKED_QUESTIONS = 30
+MAX_TRANSCRIPT_LINES = 6
+MAX_LINE_LENGTH = 300
 Opinion = Literal["liked", "disliked", "seen"]
 
 
-class Line(TypedDict):
+class TranscriptLine(TypedDict):
     role: Literal["user", "assistant"]
     text: str
 
@@ -38,9 +38,9 @@ class Conversation(TypedDict):
     data: str
     k: int
     turn: int
-    wishes: Wishes
+    wishes: Preferences
     """What the user wants for now. It lasts until they change it, and never goes to memory."""
-    before: Wishes | None
+    before: Preferences | None
     """The wishes before their last change, for "undo"."""
     shown: list[str]
     listed: dict[str, str]
@@ -57,7 +57,7 @@ class Conversation(TypedDict):
     offer: dict[str, Any] | None
     """What else the last reply left open: {"drop": requirements' sources}, {"again": True}, {"which": a verdict} or
     {"remember": a taste}."""
-    lines: list[Line]
+    lines: list[TranscriptLine]
     """The last few messages, clipped, for prompts. During a turn, the last is the user's."""
     own: dict[str, Any]
     """A method's own, which it keeps bounded. Starting over empties it."""
@@ -65,12 +65,12 @@ class Conversation(TypedDict):
 
 def new_conversation(user: str | None, data: str) -> Conversation:
     return {
-        "format": FORMAT,
+        "format": CONVERSATION_FORMAT,
         "user": user,
         "data": data,
-        "k": ITEMS_A_TURN,
+        "k": ITEMS_PER_TURN,
         "turn": 0,
-        "wishes": no_wishes(),
+        "wishes": empty_preferences(),
         "before": None,
         "shown": [],
         "listed": {},
@@ -85,13 +85,13 @@ def new_conversation(user: str | None, data: str) -> Conversation:
     }
 
 
-def latest_messages(kept: Any, new: Any) -> Any:
+def add_and_trim_messages(kept: Any, new: Any) -> Any:
     """A checkpoint holds the whole list, so a thread that kept every message would grow quadratically."""
     messages: Any = add_messages(kept, new)
-    return messages[-KEPT_MESSAGES:]
+    return messages[-MAX_MESSAGES:]
 
 
-Messages = Annotated[list[AnyMessage], latest_messages]
+Messages = Annotated[list[AnyMessage], add_and_trim_messages]
 
 
 class Utterance(TypedDict, total=False):
@@ -107,7 +107,7 @@ class Reply(Answer):
     conversation: dict[str, Any]
 
 
-ConversingGraph = CompiledStateGraph[Any, Context, Utterance, Reply]
+ConversationGraph = CompiledStateGraph[Any, Context, Utterance, Reply]
 
 
 class TurnState(State, Reply):

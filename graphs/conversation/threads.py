@@ -10,11 +10,11 @@ from typing_extensions import TypedDict
 
 from ..runtime.resources import Resources
 
-PRUNED_EVERY = 5
+PRUNE_INTERVAL = 5
 """Turns. Pruning is a second write to the disk, which can take longer than the turn."""
 
 
-class Thread(TypedDict):
+class ThreadSummary(TypedDict):
     thread: str
     data: str
     method: str
@@ -24,44 +24,44 @@ class Thread(TypedDict):
     """The start of its first message that asked for something."""
 
 
-class Threads:
+class ThreadStore:
     """A user's threads in one memory space. Those of no user are the user None's."""
 
     def __init__(self, resources: Resources, user: str | None) -> None:
         self._resources = resources
-        self._space = resources.memory("", data="*").owner
-        self.owner = resources.memory(user or "", data="*").owner
+        self._space = resources.memory("", data="*").cache_owner
+        self.owner = resources.memory(user or "", data="*").cache_owner
 
-    def holding(self, name: str) -> AbstractContextManager[Any]:
-        return self._resources.holding(self._key(name))
+    def lock(self, name: str) -> AbstractContextManager[Any]:
+        return self._resources.hold_lock(self._key(name))
 
     def load(self, name: str) -> CheckpointTuple | None:
         """Whoever's it is."""
-        return self._resources.saver.get_tuple(self._config(name))
+        return self._resources.checkpointer.get_tuple(self._config(name))
 
-    def keep(self, name: str, values: dict[str, Any], last: CheckpointTuple | None, **labels: str) -> None:
+    def save(self, name: str, values: dict[str, Any], last: CheckpointTuple | None, **labels: str) -> None:
         """A turn's working state stays out, so that a turn is kept whole or not at all."""
-        saver, checkpoint = self._resources.saver, empty_checkpoint()
+        saver, checkpoint = self._resources.checkpointer, empty_checkpoint()
         version = saver.get_next_version(str(last.checkpoint["channel_versions"]["messages"]) if last else None, None)
         checkpoint["channel_values"], checkpoint["channel_versions"] = values, dict.fromkeys(values, version)
         step = last.metadata["step"] + 1 if last else 1
         metadata: Any = {"source": "update", "step": step, "owner": self.owner, "name": name}
         saver.put(self._config(name), checkpoint, metadata | labels, checkpoint["channel_versions"])
-        if step % PRUNED_EVERY == 0:
+        if step % PRUNE_INTERVAL == 0:
             saver.prune([self._key(name)])
 
-    def all(self, data: str | None = None) -> list[Thread]:
+    def list_threads(self, data: str | None = None) -> list[ThreadSummary]:
         """The latest first; of one data set, or of all."""
         found = {own["thread"]: own for own in sorted(self._summaries(), key=lambda own: own["time"])}
         return [own for own in reversed(found.values()) if data in (None, own["data"])]
 
-    def erase(self, name: str) -> None:
+    def delete(self, name: str) -> None:
         """It waits for a turn that is under way, which would bring the thread back."""
-        with self.holding(name):
-            self._resources.saver.delete_thread(self._key(name))
+        with self.lock(name):
+            self._resources.checkpointer.delete_thread(self._key(name))
 
-    def _summaries(self) -> Iterator[Thread]:
-        for kept in self._resources.saver.list(None, filter={"owner": self.owner}):
+    def _summaries(self) -> Iterator[ThreadSummary]:
+        for kept in self._resources.checkpointer.list(None, filter={"owner": self.owner}):
             labels: Any = kept.metadata
             yield {
                 "thread": labels["name"],

@@ -10,13 +10,13 @@ from .state import Conversation
 
 
 @dataclass
-class Hearer:
+class TurnContext:
     draft: Conversation
     run: Run
-    said: list[str] = field(default_factory=list)
+    reply_lines: list[str] = field(default_factory=list)
     wants_list: bool = False
-    is_new_wish: bool = False
-    repeats: bool = False
+    has_new_preference: bool = False
+    allows_repeats: bool = False
     """Whether the user has asked for what may have been shown already."""
     refusals: list[Constraint] = field(default_factory=list)
     """What "someone else" or "another brand" rules out."""
@@ -26,4 +26,4 @@ class Hearer:
         return self.run.engine
 
     def say(self, *lines: str) -> None:
-        self.said += [re.sub("…[.!]", "…", line) for line in lines if line]
+        self.reply_lines += [re.sub("…[.!]", "…", line) for line in lines if line]

@@ -1,7 +1,7 @@
 """The baselines as graphs: the shared first and last nodes around one scorer."""
 
-from ...recsys.scoring.baselines import rank
-from ..blocks.builder import finish, in_sequence
+from ...recsys.scoring.baselines import rank_with_baseline
+from ..blocks.builder import compile_method, start_pipeline_graph
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph, State
 
@@ -17,12 +17,12 @@ _REASONS = {
 def build(name: str) -> RankingGraph:
     @step
     def score(state: State, run: Run) -> Update:
-        (ranking,) = rank(name, run.engine, [run.query], state["ask"]["k"], run.context.seed)
+        (ranking,) = rank_with_baseline(name, run.engine, [run.query], state["ask"]["k"], run.context.seed)
         run.add_notes(ranking.notes)
         slate, why = run.engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
         return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, why)}
 
-    return finish(in_sequence(State, ("actor", score)), name, "actor")
+    return compile_method(start_pipeline_graph(State, ("actor", score)), name, "actor")
 
 
 random = build("random")

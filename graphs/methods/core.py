@@ -7,18 +7,18 @@ import numpy as np
 from pydantic import Field
 
 from ...core.options import ModelSettings
-from ...recsys.dialogue.questions import best_question
-from ..conversation.shared import TURNS, asks, introduce, list_is_due, settled
-from ..conversation.state import ConversingGraph, TurnState
+from ...recsys.dialogue.questions import choose_question
+from ..conversation.shared import TURNS_PER_LIST, constrained_columns, has_question, introduce_list, is_list_due
+from ..conversation.state import ConversationGraph, TurnState
 from ..conversation.turn import turn_graph
-from ..nodes.retrieve import tool_scores
+from ..nodes.retrieve import score_without_llm
 from ..runtime.run import Run, Update, step
 
 
 class Options(ModelSettings):
     title = "core"
 
-    turns: int = Field(default=TURNS, ge=1)
+    turns: int = Field(default=TURNS_PER_LIST, ge=1)
     """A list is shown at the latest in this turn, and in each multiple of it."""
     questions: Literal["any", "yes-no"] = "any"
     """Whether it may ask which value of a column is wanted, or only whether one value is."""
@@ -34,21 +34,23 @@ class CoreState(TurnState):
 @step
 def score_items(state: CoreState, run: Run) -> Update:
     """What an answer or a refused list has ruled out is no longer allowed, and so has no score."""
-    shares = tool_scores(state, run)
+    shares = score_without_llm(state, run)
     rows = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     return {"unchecked": dict(zip(run.engine.ids(rows), shares[rows].tolist(), strict=True))}
 
 
 @step
-def weigh_queries(state: CoreState, run: Run) -> Update:
+def estimate_certainty_gains(state: CoreState, run: Run) -> Update:
     """A list that holds the share p ends all uncertainty with chance p, and otherwise rules out p."""
     draft, options, unchecked = state["draft"], run.options(Options), state["unchecked"]
     held = sum(list(unchecked.values())[: state["ask"]["k"]])
     shares = np.zeros(len(run.engine))
     shares[run.engine.rows(unchecked)] = list(unchecked.values())
-    may_ask = not (list_is_due(state, options.turns) or _brought_nothing(state))
-    choice = may_ask and best_question(run.engine, shares, draft["asked"], settled(draft), options.questions == "any")
-    gains = {"items": held + (1 - held) * held, "attribute": choice.drop if choice else 0.0}
+    may_ask = not (is_list_due(state, options.turns) or _brought_nothing(state))
+    choice = may_ask and choose_question(
+        run.engine, shares, draft["asked"], constrained_columns(draft), options.questions == "any"
+    )
+    gains = {"items": held + (1 - held) * held, "attribute": choice.certainty_gain if choice else 0.0}
     if choice and gains["attribute"] > gains["items"]:
         return {"gains": gains, "question": choice.question, "examples": choice.examples}
     return {"gains": gains}
@@ -64,11 +66,11 @@ def _brought_nothing(state: CoreState) -> bool:
     return bool(state["draft"]["question"]) and state["draft"]["wishes"] == state["conversation"]["wishes"]
 
 
-def build() -> ConversingGraph:
+def build() -> ConversationGraph:
     graph = turn_graph(CoreState, first="relevance")
-    graph.add_sequence([("relevance", score_items), ("certainty_gain", weigh_queries)])
-    graph.add_sequence([("query_items", query_items), ("phrase", introduce)])
-    graph.add_conditional_edges("certainty_gain", asks, {True: "answer", False: "query_items"})
+    graph.add_sequence([("relevance", score_items), ("certainty_gain", estimate_certainty_gains)])
+    graph.add_sequence([("query_items", query_items), ("phrase", introduce_list)])
+    graph.add_conditional_edges("certainty_gain", has_question, {True: "answer", False: "query_items"})
     graph.add_edge("phrase", "answer")
     return graph.compile(name="core")
 

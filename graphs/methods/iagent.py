@@ -1,22 +1,29 @@
 """iAgent (Xu et al., 2025): an agent that re-ranks the platform's list by its user's instruction."""
 
-from ..blocks.builder import finish, in_sequence
-from ..blocks.reflection import add_retry
-from ..families.iagent import RerankState, gather_knowledge, parse_instruction, reflect, rerank, take_platform_list
+from ..blocks.builder import compile_method, start_pipeline_graph
+from ..blocks.reflection import add_retry_loop
+from ..families.iagent import (
+    RerankState,
+    gather_knowledge,
+    load_platform_candidates,
+    parse_instruction,
+    reflect,
+    rerank,
+)
 from ..state import RankingGraph
 
 
 def build() -> RankingGraph:
-    graph = in_sequence(
+    graph = start_pipeline_graph(
         RerankState,
-        ("platform", take_platform_list),
+        ("platform", load_platform_candidates),
         ("parser", parse_instruction),
         ("knowledge", gather_knowledge),
         ("reranker", rerank),
         ("reflection", reflect),
     )
-    add_retry(graph, "reflection", again="reranker", then="answer")
-    return finish(graph, "iagent")
+    add_retry_loop(graph, "reflection", again="reranker", then="answer")
+    return compile_method(graph, "iagent")
 
 
 graph = build()

@@ -1,16 +1,18 @@
 """IGD (Lin et al., 2025): a tuned language model reads the user's last titles, and writes the next."""
 
-from ...recsys.scoring.igd import rank
-from ..blocks.builder import finish, in_sequence
+from ...recsys.scoring.igd import rank_with_igd
+from ..blocks.builder import compile_method, start_pipeline_graph
 from ..runtime.run import Run, Update, step
 from ..state import State
 
 
 @step
-def generate(state: State, run: Run) -> Update:
-    ((ranking,),) = rank(run.engine, [run.query], state["ask"]["k"], [run.resources.decoding], run.context.seed)
+def generate_ranking(state: State, run: Run) -> Update:
+    ((ranking,),) = rank_with_igd(
+        run.engine, [run.query], state["ask"]["k"], [run.resources.decoding], run.context.seed
+    )
     run.add_notes(ranking.notes)
     return {"slate": run.engine.ids(ranking.rows), "scores": ranking.scores}
 
 
-graph = finish(in_sequence(State, ("actor", generate)), "igd", "actor")
+graph = compile_method(start_pipeline_graph(State, ("actor", generate_ranking)), "igd", "actor")

@@ -9,16 +9,16 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
-from ...core.text import listed
+from ...core.text import join_words
 from ...recsys.catalog.catalog import Catalog
-from ...recsys.catalog.filters import Constraint, checked, fields_of, having, values_of
-from ...recsys.data.io.history import LONGEST_HISTORY
+from ...recsys.catalog.filters import Constraint, constraint_fields, constraint_values, match_value, validate_constraint
+from ...recsys.data.io.history import MAX_HISTORY_LENGTH
 from ..context import Context
 from ..runtime.resources import NO_DATA, Resources
 from ..runtime.run import Run, Update
-from ..state import LONGEST_REQUEST, MOST_ITEMS, Ask, Request
-from .memory import last_of
-from .resolve_items import Names, listing_of
+from ..state import MAX_ITEMS, MAX_REQUEST_LENGTH, Request, ResolvedRequest
+from .memory import keep_last_per_key
+from .resolve_items import ItemResolver, build_listing
 
 _REQUEST = TypeAdapter(list[Request], config=ConfigDict(coerce_numbers_to_str=True))
 _SHAPES = {
@@ -35,35 +35,35 @@ _SHAPES = {
 
 def intake(state: Request, runtime: Runtime[Context]) -> Update:
     run = Run(state, runtime)
-    return opened(checked_request(state), run)
+    return initialize_state(validate_request(state), run)
 
 
-def opened(given: Request, run: Run) -> Update:
+def initialize_state(given: Request, run: Run) -> Update:
     """The working state as a run starts with it."""
     run.resources.check_model()
-    ask, notes = taken_in(given, run.resources)
+    ask, notes = resolve_request(given, run.resources)
     run.add_notes(notes)
     # On a thread, the last run's notes and usage are still there: start them anew.
     anew = {name: {"__overwrite__": value} for name, value in run.report().items()}
     return {"ask": ask, "items": [], "slate": [], "scores": [], "reasons": {}, "reading": None, **anew}
 
 
-def taken_in(given: Request, resources: Resources) -> tuple[Ask, list[Note]]:
-    listing, notes = listing_of(given.get("candidates", [])) if _stands_alone(given, resources) else ([], [])
+def resolve_request(given: Request, resources: Resources) -> tuple[ResolvedRequest, list[Note]]:
+    listing, notes = build_listing(given.get("candidates", [])) if _stands_alone(given, resources) else ([], [])
     if not listing and resources.source.name == NO_DATA:
         raise RecgraphError(f"The data is {NO_DATA!r}, and no candidate has a title. Pass --candidates, or other data.")
-    engine = (resources.of_list(listing) if listing else resources).engine
-    names = Names(engine)
+    engine = (resources.with_listing(listing) if listing else resources).engine
+    names = ItemResolver(engine)
     if listing:
         candidates: list[str] | None = list(engine.catalog.ids)
     else:
-        candidates = names.candidates(given["candidates"]) if "candidates" in given else None
-    said = list(names.history(given.get("history", [])).items())
-    said += [(item, "liked") for item in names.typed(given.get("liked", []), "liked")]
-    said += [(item, "disliked") for item in names.typed(given.get("disliked", []), "disliked")]
-    opinions, exclude = last_of(said), names.typed(given.get("exclude", []), "exclude")
+        candidates = names.resolve_candidates(given["candidates"]) if "candidates" in given else None
+    said = list(names.resolve_history(given.get("history", [])).items())
+    said += [(item, "liked") for item in names.resolve_names(given.get("liked", []), "liked")]
+    said += [(item, "disliked") for item in names.resolve_names(given.get("disliked", []), "disliked")]
+    opinions, exclude = keep_last_per_key(said), names.resolve_names(given.get("exclude", []), "exclude")
     filters = [_filter(own, engine.catalog, bool(listing), names.notes) for own in given.get("filters", [])]
-    ask: Ask = {
+    ask: ResolvedRequest = {
         "request": given.get("request", "").strip(),
         "user": given.get("user", "").strip() or None,
         "liked": [item for item, opinion in opinions.items() if opinion == "liked"],
@@ -71,7 +71,7 @@ def taken_in(given: Request, resources: Resources) -> tuple[Ask, list[Note]]:
         "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
         "candidates": candidates,
         "listing": listing,
-        "outsiders": list(names.outsiders.values()),
+        "outsiders": list(names.external_items.values()),
         "filters": filters,
         "exclude": exclude,
         "ignore": given.get("ignore", []),
@@ -83,18 +83,18 @@ def taken_in(given: Request, resources: Resources) -> tuple[Ask, list[Note]]:
 def _stands_alone(given: Request, resources: Resources) -> bool:
     """Where no data is named, a list whose items all have titles needs none. Bare ids mean the demo, and so
     does a filter on a column that only the demo has."""
-    if resources.has_catalogue or resources.source.name == NO_DATA:
-        return not resources.has_catalogue
+    if resources.has_catalog or resources.source.name == NO_DATA:
+        return not resources.has_catalog
     rows = [{} if isinstance(own, str) else own for own in given.get("candidates", [])]
     if not rows or not all(row.get("title") for row in rows):
         return False
-    lacking = {field for own in given.get("filters", []) for field in fields_of(own)}.difference(*rows)
-    return not (lacking and lacking <= set(resources.engine.catalog.kinds))
+    lacking = {field for own in given.get("filters", []) for field in constraint_fields(own)}.difference(*rows)
+    return not (lacking and lacking <= set(resources.engine.catalog.column_types))
 
 
-def checked_text(text: str, what: str, empty: bool = True) -> str:
-    if len(text) > LONGEST_REQUEST:
-        raise RecgraphError(f"The {what} has {len(text):,} characters. Shorten it to {LONGEST_REQUEST:,} or fewer.")
+def validate_text(text: str, what: str, empty: bool = True) -> str:
+    if len(text) > MAX_REQUEST_LENGTH:
+        raise RecgraphError(f"The {what} has {len(text):,} characters. Shorten it to {MAX_REQUEST_LENGTH:,} or fewer.")
     if not empty and not text.strip():
         raise RecgraphError(f"The {what} is empty. Give some text.")
     if any("\ud800" <= character <= "\udfff" for character in text):
@@ -102,7 +102,7 @@ def checked_text(text: str, what: str, empty: bool = True) -> str:
     return text.strip()
 
 
-def checked_request(state: Mapping[str, Any]) -> Request:
+def validate_request(state: Mapping[str, Any]) -> Request:
     """All that can be checked without the catalogue."""
     try:
         given = _REQUEST.validate_python([{name: value for name, value in state.items() if value is not None}])[0]
@@ -111,14 +111,14 @@ def checked_request(state: Mapping[str, Any]) -> Request:
         name = str(first["loc"][1])
         problem = f"{first['loc'][-1]} is missing" if first["type"] == "missing" else first["msg"]
         raise RecgraphError(f"The input {name} is malformed ({problem}). Give {_SHAPES.get(name, 'text')}.") from None
-    checked_text(given.get("request", ""), "request")
-    checked_text(given.get("user", ""), "user's name")
-    if not 1 <= given.get("k", 1) <= MOST_ITEMS:
-        raise RecgraphError(f"k is {given['k']}. Ask for between 1 and {MOST_ITEMS:,} items.")
-    if (candidates := len(given.get("candidates", []))) > MOST_ITEMS:
-        raise RecgraphError(f"There are {candidates:,} candidates. Pass the best {MOST_ITEMS:,} or fewer.")
-    if (entries := len(given.get("history", []))) > LONGEST_HISTORY:
-        raise RecgraphError(f"The history has {entries:,} entries. Pass the latest {LONGEST_HISTORY:,} or fewer.")
+    validate_text(given.get("request", ""), "request")
+    validate_text(given.get("user", ""), "user's name")
+    if not 1 <= given.get("k", 1) <= MAX_ITEMS:
+        raise RecgraphError(f"k is {given['k']}. Ask for between 1 and {MAX_ITEMS:,} items.")
+    if (candidates := len(given.get("candidates", []))) > MAX_ITEMS:
+        raise RecgraphError(f"There are {candidates:,} candidates. Pass the best {MAX_ITEMS:,} or fewer.")
+    if (entries := len(given.get("history", []))) > MAX_HISTORY_LENGTH:
+        raise RecgraphError(f"The history has {entries:,} entries. Pass the latest {MAX_HISTORY_LENGTH:,} or fewer.")
     if any(not isinstance(own, str) and not (own.get("id") or own.get("title")) for own in given.get("candidates", [])):
         raise RecgraphError(f"A candidate has neither id nor title. Give {_SHAPES['candidates']}.")
     return given
@@ -127,13 +127,13 @@ def checked_request(state: Mapping[str, Any]) -> Request:
 def _filter(given: Constraint, catalog: Catalog, is_list: bool, notes: list[Note]) -> Constraint:
     if is_list:  # a value that is on the next list may be missing from this one, so no column is a closed set
         catalog = copy(catalog)
-        catalog.facets = []
-    constraint = checked(given, catalog)
-    fields = fields_of(constraint)
-    if all(field in catalog.values for field in fields):
-        for value in values_of(constraint):
-            if not having(catalog, fields, value).any():
+        catalog.facet_columns = []
+    constraint = validate_constraint(given, catalog)
+    fields = constraint_fields(constraint)
+    if all(field in catalog.rows_by_value for field in fields):
+        for value in constraint_values(constraint):
+            if not match_value(catalog, fields, value).any():
                 notes.append(
-                    note("unknown_value", f"No item has {value!r} in {listed(fields, 'or')}. Check its spelling.")
+                    note("unknown_value", f"No item has {value!r} in {join_words(fields, 'or')}. Check its spelling.")
                 )
     return constraint

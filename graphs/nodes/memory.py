@@ -3,39 +3,39 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from ...memory.user import Entry, mark
+from ...memory.user import Entry, short_hash
 from ...recsys.engine.base import Engine
-from ...recsys.grammar.parse import read
+from ...recsys.grammar.parse import parse_request
 from ..runtime.run import Run, Update, step
-from ..state import Ask, Interaction, Person, State
-from .resolve_items import AS_TEXT, Names
+from ..state import Interaction, ResolvedRequest, State, UserState
+from .resolve_items import MAX_TEXT_ONLY_ITEMS, ItemResolver
 
-RECENT = 15
+MAX_RECENT_INTERACTIONS = 15
 K = TypeVar("K")
 V = TypeVar("V")
 
 
 @step
-def recall(state: State, run: Run) -> Update:
-    return remembered(state["ask"], run)
+def recall_user(state: State, run: Run) -> Update:
+    return load_user_state(state["ask"], run)
 
 
-def remembered(ask: Ask, run: Run) -> Update:
+def load_user_state(ask: ResolvedRequest, run: Run) -> Update:
     engine = run.engine
     entries = run.memory.entries() if run.memory else []
     recalled = {entry["id"]: entry["time"] for entry in entries}
     if ask["listing"] and ask["user"]:
-        names = Names(run.resources.engine, ask["outsiders"])
-        entries = _for_list(entries, run.resources.unnamed_memory(ask["user"]), names)
-        ask, engine = {**ask, "outsiders": list(names.outsiders.values())}, names.engine
-    opinions, recent = on_record(engine, ask["user"], entries)
+        names = ItemResolver(run.resources.engine, ask["outsiders"])
+        entries = _for_list(entries, run.resources.default_memory_entries(ask["user"]), names)
+        ask, engine = {**ask, "outsiders": list(names.external_items.values())}, names.engine
+    opinions, recent = load_recorded_opinions(engine, ask["user"], entries)
     told = [*((item, 1) for item in ask["liked"]), *((item, -1) for item in ask["disliked"])]
-    opinions = last_of([*((item, 0) for item in ask["seen"]), *opinions.items(), *told])
+    opinions = keep_last_per_key([*((item, 0) for item in ask["seen"]), *opinions.items(), *told])
     feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
-    rules = [read(text, engine.vocabulary, standing=True) for text in statements]
+    rules = [parse_request(text, engine.vocabulary, standing=True) for text in statements]
     dislikes = [item for item in dict.fromkeys(feedback + ask["disliked"]) if opinions.get(item, 0) < 0]
-    person: Person = {
+    person: UserState = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
         "trail": [item for item in opinions if item not in dislikes],
         "likes": [item for item in dict.fromkeys(feedback + ask["liked"]) if opinions.get(item, 0) > 0],
@@ -62,22 +62,24 @@ def remembered(ask: Ask, run: Run) -> Update:
     return {"ask": ask, "person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
 
 
-def _for_list(own: list[Entry], unnamed: list[Entry], names: Names) -> list[Entry]:
+def _for_list(own: list[Entry], unnamed: list[Entry], names: ItemResolver) -> list[Entry]:
     """Rules and feedback hold from one list to the next, as do those given with no data named. The ids of the latter
     are the demo's, so only their titles count."""
     told = {entry["id"]: entry for entry in [*(entry for entry in unnamed if entry["kind"] != "profile"), *own]}
     entries = sorted(told.values(), key=lambda entry: entry["time"])
     feedback = [entry for entry in entries if entry["kind"] == "feedback"]
     items = {
-        entry["id"]: names.on_list(
-            entry["title"], entry["item"] if entry in own else None, entry in feedback[-AS_TEXT:]
+        entry["id"]: names.resolve_on_list(
+            entry["title"], entry["item"] if entry in own else None, entry in feedback[-MAX_TEXT_ONLY_ITEMS:]
         )
         for entry in feedback
     }
     return [{**entry, "item": items[entry["id"]]} if entry["id"] in items else entry for entry in entries]
 
 
-def on_record(engine: Engine, user: str | None, entries: list[Entry]) -> tuple[dict[str, int], list[Interaction]]:
+def load_recorded_opinions(
+    engine: Engine, user: str | None, entries: list[Entry]
+) -> tuple[dict[str, int], list[Interaction]]:
     """The user's last opinion of each item (1, 0 or -1), oldest first, and the latest likes and dislikes in full."""
     history = engine.dataset.interactions.history(user)
     events = list(zip(engine.ids(history.rows), history.opinions, history.reviews, strict=True))
@@ -86,13 +88,13 @@ def on_record(engine: Engine, user: str | None, entries: list[Entry]) -> tuple[d
         for entry in entries
         if entry["kind"] == "feedback" and engine.rows([entry["item"]])
     ]
-    latest = last_of((item, (opinion, review)) for item, opinion, review in events)
-    judged = [item for item, (opinion, _) in latest.items() if opinion][-RECENT:]
+    latest = keep_last_per_key((item, (opinion, review)) for item, opinion, review in events)
+    judged = [item for item, (opinion, _) in latest.items() if opinion][-MAX_RECENT_INTERACTIONS:]
     recent: list[Interaction] = [{"item": i, "liked": latest[i][0] > 0, "review": latest[i][1] or ""} for i in judged]
     return {item: opinion for item, (opinion, _) in latest.items()}, recent
 
 
-def last_of(events: Iterable[tuple[K, V]]) -> dict[K, V]:
+def keep_last_per_key(events: Iterable[tuple[K, V]]) -> dict[K, V]:
     """What was said last of each item, in the order of those last times."""
     latest: dict[K, V] = {}
     for item, said in events:
@@ -101,5 +103,5 @@ def last_of(events: Iterable[tuple[K, V]]) -> dict[K, V]:
     return latest
 
 
-def interaction_marks(interactions: list[Interaction]) -> list[str]:
-    return [mark(f"{past['item']} {past['liked']} {past['review']}") for past in interactions]
+def hash_interactions(interactions: list[Interaction]) -> list[str]:
+    return [short_hash(f"{past['item']} {past['liked']} {past['review']}") for past in interactions]

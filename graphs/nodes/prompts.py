@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ...core.text import clipped
+from ...core.text import truncate
 from ...recsys.engine.base import Engine
 
 
 def describe_items(engine: Engine, ids: Sequence[str], length: int) -> list[str]:
-    return [clipped(engine.passage(row, year=True), length) for row in engine.rows(ids)]
+    return [truncate(engine.format_passage(row, year=True), length) for row in engine.rows(ids)]
 
 
-def one_of(values: Sequence[str]) -> Any:
+def make_literal_type(values: Sequence[str]) -> Any:
     """The type of a field that a model must fill with one of the values."""
     return Literal[tuple(values)]
 
 
-def sections(**parts: str | Sequence[str]) -> str:
+def format_sections(**parts: str | Sequence[str]) -> str:
     """Each part that isn't empty, under its name."""
     lines = []
     for name, part in parts.items():

@@ -5,59 +5,65 @@ from typing import Any
 
 import numpy as np
 
-from ...recsys.scoring.fusion import RECENT, Evidence, Taste, gather, wished_for
-from ...recsys.scoring.weights import Weights, serving
+from ...recsys.scoring.fusion import (
+    RECENT_FEEDBACK_COUNT,
+    CandidateFeatures,
+    UserTaste,
+    compute_features,
+    retrieve_by_preferences,
+)
+from ...recsys.scoring.weights import Weights, resolve_weights
 from ...tools.catalog import CatalogTools
 from ..runtime.run import Run
 from ..state import State
 
-DEPTH = 100
-TEMPERATURE = 0.1
+RETRIEVAL_DEPTH = 100
+SOFTMAX_TEMPERATURE = 0.1
 """An item that scores so much more than another is taken to be e times as likely to be the one wanted."""
-Calls = list[tuple[str, dict[str, Any]]]
+RetrievalPlan = list[tuple[str, dict[str, Any]]]
 
 
-def fixed_plan(state: State) -> Calls:
+def build_fixed_plan(state: State) -> RetrievalPlan:
     reading, person = state["reading"], state["person"]
     assert reading
-    calls: Calls = []
+    calls: RetrievalPlan = []
     for wish in (reading, *person["rules"]):
         calls += [("search", {"query": wish["query"]})] if wish["query"] else []
         calls += [("similar", {"items": wish["liked"]})] if wish["liked"] else []
-    calls += [("similar", {"items": person["likes"][-RECENT:]})] if person["likes"] else []
+    calls += [("similar", {"items": person["likes"][-RECENT_FEEDBACK_COUNT:]})] if person["likes"] else []
     return [*calls, ("rank", {})]
 
 
-def gathering_tools(state: State, run: Run) -> CatalogTools:
-    return CatalogTools(run.engine, run.allowed, max(DEPTH, 2 * state["ask"]["k"]), run.trail)
+def build_retrieval_tools(state: State, run: Run) -> CatalogTools:
+    return CatalogTools(run.engine, run.allowed, max(RETRIEVAL_DEPTH, 2 * state["ask"]["k"]), run.sequence)
 
 
-def evidence_on(
+def compute_evidence(
     found: Sequence[str], state: State, run: Run, weights: Weights, generated: Sequence[str] = ()
-) -> Evidence | None:
+) -> CandidateFeatures | None:
     """On what was found, and on the best by the soft filters. None if there is no candidate."""
     reading, person, engine = state["reading"], state["person"], run.engine
     assert reading
-    candidates = engine.rows(found) + wished_for(engine, [reading, *person["rules"]], run.allowed, weights)
+    candidates = engine.rows(found) + retrieve_by_preferences(engine, [reading, *person["rules"]], run.allowed, weights)
     rows = np.array([row for row in dict.fromkeys(candidates) if run.allowed[row]], dtype=int)
     if not len(rows):
         return None
     likes = engine.rows(item for item in person["likes"] if item not in reading["disliked"])
-    taste = Taste(run.trail, likes, engine.rows(person["dislikes"]), person["rules"], engine.rows(generated))
-    return gather(engine, rows, reading, taste, given=state["ask"]["candidates"] is not None)
+    taste = UserTaste(run.sequence, likes, engine.rows(person["dislikes"]), person["rules"], engine.rows(generated))
+    return compute_features(engine, rows, reading, taste, given=state["ask"]["candidates"] is not None)
 
 
-def chances(evidence: Evidence | None, weights: Weights, size: int) -> np.ndarray:
+def item_probabilities(evidence: CandidateFeatures | None, weights: Weights, size: int) -> np.ndarray:
     """For each of so many rows, the chance that it is the one wanted: 0 if it is no candidate."""
     if not evidence:
         return np.zeros(size)
     scores = evidence.scores(weights)
-    odds = np.exp((scores - scores.max()) / TEMPERATURE)
+    odds = np.exp((scores - scores.max()) / SOFTMAX_TEMPERATURE)
     return np.bincount(evidence.rows, odds / odds.sum(), size)
 
 
-def tool_scores(state: State, run: Run) -> np.ndarray:
+def score_without_llm(state: State, run: Run) -> np.ndarray:
     """The chances by shield's scores with no model, for a method that takes a recommender's scores as given."""
-    tools, weights = gathering_tools(state, run), serving(run.engine, run.resources.model_name)
-    found = [item["id"] for name, args in fixed_plan(state) for item in getattr(tools, name)(**args)]
-    return chances(evidence_on(found, state, run, weights), weights, len(run.engine))
+    tools, weights = build_retrieval_tools(state, run), resolve_weights(run.engine, run.resources.model_name)
+    found = [item["id"] for name, args in build_fixed_plan(state) for item in getattr(tools, name)(**args)]
+    return item_probabilities(compute_evidence(found, state, run, weights), weights, len(run.engine))

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
-from ...core.errors import RecgraphError, choices
+from ...core.errors import RecgraphError, format_choices
 from ...core.options import ModelSettings
 from ...llm.model import Model
-from ..registry import built_in, names
+from ..registry import find_built_in, list_method_names
 
-S = TypeVar("S", bound=ModelSettings)
+OptionsT = TypeVar("OptionsT", bound=ModelSettings)
 
 
 class Limits(ModelSettings):
@@ -42,15 +42,15 @@ _LOCAL_LIMITS = Limits(history=8, item_text=0, shown=3, text=48, steps=2, nested
 """On a CPU, a small model reads about a hundred tokens a second and writes six."""
 
 
-def chosen(options: Mapping[str, Any] | None, defaults: S) -> S:
+def resolve_options(options: Mapping[str, Any] | None, defaults: OptionsT) -> OptionsT:
     """The defaults, but for what is given under their `title`."""
     prefix = f"{defaults.title}."
     given = {key.removeprefix(prefix): value for key, value in (options or {}).items() if key.startswith(prefix)}
     return type(defaults)(**defaults.model_dump() | given) if given else defaults
 
 
-def limits_for(options: Mapping[str, Any] | None, model: Model) -> Limits:
-    return chosen(options, _LOCAL_LIMITS if model.is_local else Limits())
+def resolve_limits(options: Mapping[str, Any] | None, model: Model) -> Limits:
+    return resolve_options(options, _LOCAL_LIMITS if model.is_local else Limits())
 
 
 def check_options(options: Mapping[str, Any] | None) -> None:
@@ -60,11 +60,13 @@ def check_options(options: Mapping[str, Any] | None) -> None:
         if not dot:
             raise RecgraphError(f"The option {key!r} names no method. Write METHOD.KEY, as in llmrank.prompt.")
         if owner == Limits.title:
-            chosen(options, Limits())
-        elif method := built_in(owner):
+            resolve_options(options, Limits())
+        elif method := find_built_in(owner):
             module = import_module(method.module)
             if not hasattr(module, "Options"):
                 raise RecgraphError(f"{owner} takes no options. Leave out {key}.")
-            chosen(options, module.Options())
-        elif owner not in names():
-            raise RecgraphError(f"The option {key!r} is for no method. {choices(owner, [*names(), Limits.title])}")
+            resolve_options(options, module.Options())
+        elif owner not in list_method_names():
+            raise RecgraphError(
+                f"The option {key!r} is for no method. {format_choices(owner, [*list_method_names(), Limits.title])}"
+            )

@@ -1,6 +1,6 @@
 """Which notes mean that code had to mend or replace something that a model wrote."""
 
-REPAIRS = frozenset(
+REPAIR_NOTE_CODES = frozenset(
     {
         "repaired_list",
         "unusable_reply",

@@ -11,12 +11,12 @@ from langgraph.runtime import Runtime
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ...llm.model import Model, Usage
-from ...memory.user import PROFILE, UserMemory
+from ...memory.user import PROFILE_KEY, UserMemory
 from ...recsys.engine.base import Engine
-from ...recsys.scoring.baselines import Query
+from ...recsys.scoring.baselines import RankingQuery
 from ..context import Context
-from .options import Limits, S, check_options, chosen, limits_for
-from .resources import resources_for
+from .options import Limits, OptionsT, check_options, resolve_limits, resolve_options
+from .resources import get_resources
 
 Update = dict[str, Any]
 _NOTHING_SPENT = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
@@ -26,9 +26,9 @@ class Run:
     """The catalogue, the model and the user's memory, as they are for one request."""
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
-        self.resources = resources_for(runtime.context, runtime.store)
+        self.resources = get_resources(runtime.context, runtime.store)
         if listing := state.get("ask", {}).get("listing"):
-            self.resources = self.resources.of_list(listing)
+            self.resources = self.resources.with_listing(listing)
         self.context = self.resources.context
         check_options(self.context.options)
         self.has_model = self.resources.has_model
@@ -40,7 +40,7 @@ class Run:
     @cached_property
     def engine(self) -> Engine:
         ask = self._state["ask"]
-        return self.resources.engine.including(ask["outsiders"], exact=ask["filters"])
+        return self.resources.engine.with_external_items(ask["outsiders"], exact=ask["filters"])
 
     @cached_property
     def memory(self) -> UserMemory | None:
@@ -50,7 +50,7 @@ class Run:
     @property
     def model(self) -> Model:
         if self._model is None:
-            self._model = self.resources.model(owner=self.memory.owner if self.memory else "")
+            self._model = self.resources.model(owner=self.memory.cache_owner if self.memory else "")
         return self._model
 
     def require_model(self) -> None:
@@ -59,16 +59,16 @@ class Run:
                 "This method needs a model, and the model is 'none'. Name one, or use the method shield."
             )
 
-    def options(self, kind: type[S]) -> S:
+    def options(self, kind: type[OptionsT]) -> OptionsT:
         """What the context has chosen of a method's options."""
-        return chosen(self.context.options, kind())
+        return resolve_options(self.context.options, kind())
 
     @cached_property
     def limits(self) -> Limits:
-        return limits_for(self.context.options, self.model)
+        return resolve_limits(self.context.options, self.model)
 
     @cached_property
-    def among(self) -> np.ndarray:
+    def candidate_mask(self) -> np.ndarray:
         """The rows to choose from: the candidates, or else the whole catalogue."""
         candidates = self._state["ask"]["candidates"]
         mask = np.full(len(self.engine), candidates is None)
@@ -79,30 +79,36 @@ class Run:
     def allowed(self) -> np.ndarray:
         """Those of them that meet the constraints so far, and are not excluded."""
         engine, state = self.engine, self._state
-        return self.among & engine.allowed(state["constraints"]) & engine.spared(state["excluded"].values())
+        return (
+            self.candidate_mask
+            & engine.allowed_mask(state["constraints"])
+            & engine.not_excluded_mask(state["excluded"].values())
+        )
 
     @cached_property
-    def trail(self) -> list[int]:
+    def sequence(self) -> list[int]:
         """The history as the data set's ranker was trained to read it: SASRec reads more than likes."""
         person = self._state["person"]
         return self.engine.rows(person["trail" if self.engine.rankers.sasrec else "history"])
 
     @property
-    def query(self) -> Query:
+    def query(self) -> RankingQuery:
         """The request as a method that only ranks takes it."""
         ask, person, rows = self._state["ask"], self._state["person"], self.engine.rows
-        return Query(ask["request"], ask["user"] or "", rows(person["history"]), rows(person["trail"]), self.allowed)
+        return RankingQuery(
+            ask["request"], ask["user"] or "", rows(person["history"]), rows(person["trail"]), self.allowed
+        )
 
-    def withdrawn(self) -> set[str]:
+    def find_changed_entries(self) -> set[str]:
         """The entries that the user has erased or rewritten since this run recalled them, or a new profile."""
-        recalled = {PROFILE: None, **self._state["person"]["recalled"]}
+        recalled = {PROFILE_KEY: None, **self._state["person"]["recalled"]}
         now = {entry["id"]: entry["time"] for entry in self.memory.entries()} if self.memory else {}
         return {entry for entry, written in recalled.items() if now.get(entry) != written}
 
-    def honour_erasure(self) -> None:
+    def purge_erased_replies(self) -> None:
         """A reply that arrives after the user erased what it was made from must not stay in the cache."""
-        if self._model and self.memory and self.withdrawn() - {PROFILE}:
-            self.resources.replies.forget(self.memory.owner)
+        if self._model and self.memory and self.find_changed_entries() - {PROFILE_KEY}:
+            self.resources.replies.forget(self.memory.cache_owner)
 
     def note(self, code: str, message: str) -> None:
         self._notes.append(note(code, message))
@@ -127,7 +133,7 @@ def step(function: Callable[[Any, Run], Update]) -> Any:
         try:
             update, report = function(state, run), run.report()
         finally:
-            run.honour_erasure()
+            run.purge_erased_replies()
         notes = report["notes"]
         report["notes"] = [new for at, new in enumerate(notes) if new not in state["notes"] + notes[:at]]
         return update | report

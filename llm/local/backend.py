@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...core.notes import note
-from ..backend import CUT, Call, Prompt, Reply
-from ..parsing import visible
+from ..backend import TRUNCATION_FAULT, ModelCall, ModelReply, Prompt
+from ..parsing import strip_reasoning
 from .chat import LocalChatModel
 from .likelihood import Continuation, log_likelihoods
 
@@ -36,7 +36,7 @@ class LocalBackend:
         self.deadline = deadline
         self.identity = json.dumps([name, chat.lm.version, chat.temperature, _ITEMS, _REQUEST, _NOBODY, _ANSWER])
 
-    def complete(self, call: Call) -> Reply:
+    def complete(self, call: ModelCall) -> ModelReply:
         message = self.chat.invoke(
             [SystemMessage(call.prompt.system), HumanMessage(call.prompt.user), *call.turns],
             schema=call.schema,
@@ -50,8 +50,8 @@ class LocalBackend:
         )
         assert message.usage_metadata
         guided = call.schema or call.tools
-        reply = Reply(
-            message.text if guided else visible(message.text),
+        reply = ModelReply(
+            message.text if guided else strip_reasoning(message.text),
             message.tool_calls,
             input_tokens=message.usage_metadata["input_tokens"],
             output_tokens=message.usage_metadata["output_tokens"],
@@ -61,15 +61,15 @@ class LocalBackend:
             if not guided and (sentences := _SENTENCES.match(reply.text)):
                 reply.text, shortened = sentences[0], True
             else:
-                reply.fault = CUT
+                reply.fault = TRUNCATION_FAULT
         if shortened:
             text = f"{self.name} reached its limit of {call.max_tokens} tokens, so its reply was ended early."
             reply.notes.append(note("clipped_reply", text))
         return reply
 
-    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> Reply:
-        reply = Reply()
-        with self.chat.lm.turn(self.deadline):
+    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply:
+        reply = ModelReply()
+        with self.chat.lm.exclusive_use(self.deadline):
             tokens = [self.chat.template.encode_text(f" {option}") for option in options]
             if long := sum(len(option) > _OPTION_TOKENS for option in tokens):
                 text = f"{self.name} read only the first {_OPTION_TOKENS} tokens of {long} of the options."
@@ -85,7 +85,7 @@ class LocalBackend:
                 reply.scores = [one - other for one, other in zip(given, prior, strict=True)]
         return reply
 
-    def _of_query(self, query: str, options: list[list[int]], reply: Reply) -> list[float]:
+    def _of_query(self, query: str, options: list[list[int]], reply: ModelReply) -> list[float]:
         """The caller's prompt is left out: it quotes the query, which the model would then merely copy."""
         encode = self.chat.template.encode_text
         opening, bridge, request = encode(_ITEMS), encode(_REQUEST), encode(" " + " ".join(query.split()))
@@ -93,11 +93,11 @@ class LocalBackend:
             opening = [start, *opening]
         return self._run(opening, len(opening), [Continuation(option + bridge, request) for option in options], reply)
 
-    def _of_options(self, prompt: Prompt, options: list[list[int]], reply: Reply) -> list[float]:
+    def _of_options(self, prompt: Prompt, options: list[list[int]], reply: ModelReply) -> list[float]:
         tokens, fixed = self.chat.template.encode([SystemMessage(prompt.system), HumanMessage(prompt.user)])
         tokens += self.chat.template.encode_text(_ANSWER)
         return self._run(tokens[:-1], fixed, [Continuation(tokens[-1:], option) for option in options], reply)
 
-    def _run(self, prompt: list[int], fixed: int, continuations: list[Continuation], reply: Reply) -> list[float]:
-        reply.input_tokens += len(prompt) + sum(len(each.inputs) for each in continuations)
+    def _run(self, prompt: list[int], fixed: int, continuations: list[Continuation], reply: ModelReply) -> list[float]:
+        reply.input_tokens += len(prompt) + sum(len(each.input_ids) for each in continuations)
         return log_likelihoods(self.chat.lm, prompt, continuations, fixed)

@@ -19,12 +19,12 @@ from llguidance import LLTokenizer
 from llguidance.hf import from_tokenizer
 from pydantic import BaseModel
 
-from ...core.errors import RecgraphError, choices
+from ...core.errors import RecgraphError, format_choices
 from ...core.neural.causal_lm import CausalLM
-from ..schemas import Schema
-from .decoding import Written, end_tokens, write
-from .grammar import Guide, json_grammar, tool_grammar
-from .template import DONE, ChatTemplate, describe_schema, describe_tools
+from ..schemas import JsonSchema
+from .decoding import DecodeResult, eos_token_ids, generate_tokens
+from .grammar import GrammarMatcher, json_grammar, tool_grammar
+from .template import DONE_WORD, ChatTemplate, describe_schema, describe_tools
 
 
 class LocalChatModel(BaseChatModel):
@@ -58,7 +58,7 @@ class LocalChatModel(BaseChatModel):
     @cached_property
     def _vocabulary(self) -> LLTokenizer:
         size = max(self.lm.model.config.get_text_config().vocab_size, len(self.lm.tokenizer))
-        return from_tokenizer(self.lm.tokenizer, n_vocab=size, eos_token=end_tokens(self.lm))
+        return from_tokenizer(self.lm.tokenizer, n_vocab=size, eos_token=eos_token_ids(self.lm))
 
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
@@ -70,7 +70,7 @@ class LocalChatModel(BaseChatModel):
         elif tool_choice not in (None, "auto", "any", "required"):
             names = [spec["function"]["name"] for spec in specs]
             if tool_choice not in names:
-                raise RecgraphError(f"Unknown tool {tool_choice!r}. {choices(tool_choice, names)}")
+                raise RecgraphError(f"Unknown tool {tool_choice!r}. {format_choices(tool_choice, names)}")
             specs = [specs[names.index(tool_choice)]]
         return self.bind(tools=specs, may_finish=tool_choice in (None, "auto"), **kwargs)
 
@@ -92,10 +92,10 @@ class LocalChatModel(BaseChatModel):
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> ChatResult:
-        with self.lm.turn(options.get("deadline") or self.deadline or math.inf):
+        with self.lm.exclusive_use(options.get("deadline") or self.deadline or math.inf):
             message = self._reply(messages, **options)
             # The tool grammar has no room for an answer, so that takes a second reply, unless it is not wanted.
-            if options.get("tools") and message.text == DONE and options.get("answer", True):
+            if options.get("tools") and message.text == DONE_WORD and options.get("answer", True):
                 del options["tools"]
                 spent, message = message.usage_metadata, self._reply(messages, **options)
                 message.usage_metadata = add_usage(spent, message.usage_metadata)
@@ -106,39 +106,39 @@ class LocalChatModel(BaseChatModel):
     def _reply(
         self,
         messages: list[BaseMessage],
-        schema: Schema | None = None,
-        tools: Sequence[Schema] = (),
+        schema: JsonSchema | None = None,
+        tools: Sequence[JsonSchema] = (),
         may_finish: bool = True,
         **options: Any,
     ) -> AIMessage:
         instruction, guide = "", None
         if tools:
             instruction = describe_tools(tools, may_finish)
-            guide = Guide(self._vocabulary, tool_grammar(tools, may_finish))
+            guide = GrammarMatcher(self._vocabulary, tool_grammar(tools, may_finish))
         elif schema:
-            instruction, guide = describe_schema(schema), Guide(self._vocabulary, json_grammar(schema))
+            instruction, guide = describe_schema(schema), GrammarMatcher(self._vocabulary, json_grammar(schema))
         prompt, fixed = self.template.encode(messages, instruction)
         settings = {name: options.get(name, getattr(self, name)) for name in ("max_tokens", "temperature", "seed")}
-        written = write(self.lm, prompt, fixed, guide, **settings)
+        written = generate_tokens(self.lm, prompt, fixed, guide, **settings)
         if guide:
             text = self._vocabulary.decode_str(written.tokens)
         else:
             text = self.lm.tokenizer.decode(written.tokens, skip_special_tokens=True)
         message = self._message(text, len(prompt), written)
-        if tools and written.whole and text != DONE:
+        if tools and written.is_complete and text != DONE_WORD:
             name, _, arguments = text.partition(" {")
             message.content = ""
             message.tool_calls = [tool_call(name=name, args=json.loads("{" + arguments), id=uuid4().hex)]
         return message
 
-    def _message(self, text: str, read: int, written: Written) -> AIMessage:
+    def _message(self, text: str, read: int, written: DecodeResult) -> AIMessage:
         count = len(written.tokens)
         return AIMessage(
             text,
             usage_metadata={"input_tokens": read, "output_tokens": count, "total_tokens": read + count},
             response_metadata={
                 "model_name": self.lm.name,
-                "finish_reason": "stop" if written.whole else "length",
-                "closed_early": written.whole and written.hit_limit,
+                "finish_reason": "stop" if written.is_complete else "length",
+                "closed_early": written.is_complete and written.hit_limit,
             },
         )

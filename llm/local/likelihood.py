@@ -16,13 +16,13 @@ _LOGIT_ROWS = 256
 
 @dataclass(frozen=True)
 class Continuation:
-    given: Sequence[int]
+    context_ids: Sequence[int]
     """Read after the prompt, and not scored. It holds at least the token that comes before `scored`."""
-    scored: Sequence[int]
+    target_ids: Sequence[int]
 
     @property
-    def inputs(self) -> list[int]:
-        return [*self.given, *self.scored[:-1]]
+    def input_ids(self) -> list[int]:
+        return [*self.context_ids, *self.target_ids[:-1]]
 
 
 def log_likelihoods(
@@ -35,17 +35,17 @@ def log_likelihoods(
     """
     if not continuations:
         return []
-    if not all(each.given and each.scored for each in continuations):
+    if not all(each.context_ids and each.target_ids for each in continuations):
         raise ValueError("A continuation needs at least one given token and one scored token.")
-    lm.check_fits(len(prompt) + max(len(each.inputs) for each in continuations))
-    cache = lm.start(prompt, fixed)
+    lm.check_context_length(len(prompt) + max(len(each.input_ids) for each in continuations))
+    cache = lm.prefill_cache(prompt, fixed)
     # Sliding windows, recurrent layers and ALiBi go by a token's place in the input, so they take one at a time.
-    if "position_ids" not in lm.arguments or any(type(layer) is not DynamicLayer for layer in cache.layers):
+    if "position_ids" not in lm.forward_parameters or any(type(layer) is not DynamicLayer for layer in cache.layers):
         return [score for each in continuations for score in _score(lm, deepcopy(cache), len(prompt), [each])]
     scores = []
     for pack in _packs(continuations):
         scores += _score(lm, cache, len(prompt), pack)
-        cache.crop(-sum(len(each.inputs) for each in pack))
+        cache.crop(-sum(len(each.input_ids) for each in pack))
     return scores
 
 
@@ -54,12 +54,12 @@ def _packs(continuations: Sequence[Continuation]) -> Iterator[list[Continuation]
     pack: list[Continuation] = []
     tokens = rows = 0
     for each in continuations:
-        if pack and (tokens + len(each.inputs) > _PASS_TOKENS or rows + len(each.scored) > _LOGIT_ROWS):
+        if pack and (tokens + len(each.input_ids) > _PASS_TOKENS or rows + len(each.target_ids) > _LOGIT_ROWS):
             yield pack
             pack, tokens, rows = [], 0, 0
         pack.append(each)
-        tokens += len(each.inputs)
-        rows += len(each.scored)
+        tokens += len(each.input_ids)
+        rows += len(each.target_ids)
     yield pack
 
 
@@ -68,17 +68,17 @@ def _score(lm: CausalLM, cache: DynamicCache, past: int, pack: list[Continuation
     tokens: list[int] = []
     rows: list[int] = []
     for each in pack:
-        tokens += each.inputs
-        rows += range(len(tokens) - len(each.scored), len(tokens))
+        tokens += each.input_ids
+        rows += range(len(tokens) - len(each.target_ids), len(tokens))
     options = {"logits_to_keep": torch.tensor(rows, device=device)}
     if len(pack) > 1:
-        lengths = [len(each.inputs) for each in pack]
+        lengths = [len(each.input_ids) for each in pack]
         options["position_ids"] = torch.cat([past + torch.arange(length) for length in lengths])[None].to(device)
         options["attention_mask"] = _mask(past, lengths, lm.model.dtype).to(device)
     logits = lm.forward(tokens, cache, **options)
-    targets = torch.tensor([token for each in pack for token in each.scored], device=device)
+    targets = torch.tensor([token for each in pack for token in each.target_ids], device=device)
     losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none").cpu()
-    return [-float(part.sum()) for part in losses.split([len(each.scored) for each in pack])]
+    return [-float(part.sum()) for part in losses.split([len(each.target_ids) for each in pack])]
 
 
 def _mask(past: int, lengths: list[int], dtype: torch.dtype) -> torch.Tensor:

@@ -9,9 +9,9 @@ from jinja2 import TemplateError
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from ...core.errors import RecgraphError
-from ..schemas import Schema
+from ..schemas import JsonSchema
 
-DONE = "done"
+DONE_WORD = "done"
 
 
 class ChatTemplate:
@@ -75,7 +75,7 @@ def _shared_length(sequences: Sequence[Sequence[int]]) -> int:
     return next((place for place, column in columns if len(set(column)) > 1), min(map(len, sequences)))
 
 
-def describe_schema(schema: Schema) -> str:
+def describe_schema(schema: JsonSchema) -> str:
     """Names and descriptions only: the grammar enforces the rest, and every token read costs time."""
     fields = [
         f"{name} ({field['description']})" if "description" in field else name
@@ -84,13 +84,13 @@ def describe_schema(schema: Schema) -> str:
     return f"Reply in JSON, with: {', '.join(fields)}."
 
 
-def describe_tools(tools: Sequence[Schema], may_finish: bool) -> str:
+def describe_tools(tools: Sequence[JsonSchema], may_finish: bool) -> str:
     lines = []
     for tool in (tool["function"] for tool in tools):
         arguments = ", ".join(tool.get("parameters", {}).get("properties", {}))
         summary = tool.get("description", "").strip().partition("\n")[0]
         lines.append(f"{tool['name']}({arguments}): {summary}")
-    finish = f', or with "{DONE}" when you need no more' if may_finish else ""
+    finish = f', or with "{DONE_WORD}" when you need no more' if may_finish else ""
     return "\n".join(["Tools:", *lines, f"Reply with one tool's name and its arguments in JSON{finish}."])
 
 

@@ -17,7 +17,7 @@ from psycopg.types.json import set_json_dumps, set_json_loads
 
 from ...core.errors import DatabaseError, RecgraphError
 
-POOL = 8
+POOL_SIZE = 8
 _DEFAULTS = {
     "application_name": "recgraph",
     "client_encoding": "UTF8",
@@ -33,20 +33,20 @@ _WRITTEN = {"\\\\": "\\\\", "\\u0000": "\\ufdd00", "\\ufdd0": "\\ufdd01"}
 _ESCAPES = re.compile("|".join(map(re.escape, _WRITTEN)))
 
 
-class Connections:
+class ConnectionPool:
     """A pool that connects in the caller's thread. psycopg_pool connects in the background, so its callers would
     learn of a dead server only by a timeout, without the cause, and of its return only after a back-off."""
 
     def __init__(self, url: str) -> None:
         self._parameters: dict[str, Any] = _DEFAULTS | _parsed(url)
         self._idle: deque[Connection[DictRow]] = deque()
-        self._places = BoundedSemaphore(POOL)
+        self._places = BoundedSemaphore(POOL_SIZE)
         weakref.finalize(self, _close, self._idle)
 
     @contextmanager
     def cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
         """What LangGraph asks a `pipeline` for is one transaction. Otherwise each statement is its own."""
-        with self._places, self.explaining():
+        with self._places, self.translate_errors():
             connection = self._take()
             try:
                 with connection.cursor(binary=True) as cursor:
@@ -68,7 +68,7 @@ class Connections:
         return connection
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:

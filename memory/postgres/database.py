@@ -12,18 +12,18 @@ from langgraph.store.base import GetOp, ListNamespacesOp, Op, PutOp, Result, Sea
 from langgraph.store.postgres import PostgresStore
 
 from ...core.errors import RecgraphError
-from ...core.files import later_format
-from ..threads import Awaitable
-from .connections import Connections
-from .locks import Locks
+from ...core.files import newer_format_error
+from ..checkpointer import AsyncSaverMixin
+from .connections import ConnectionPool
+from .locks import AdvisoryLocks
 
-FORMAT = 1
-LONGEST_LABEL = 600
+FORMAT_VERSION = 1
+MAX_LABEL_LENGTH = 600
 """PostgreSQL indexes a row's key only up to 2,704 bytes, so a longer label of a namespace is stored as its digest."""
 
 
-class SharedStore(PostgresStore):
-    def __init__(self, connections: Connections) -> None:
+class PostgresMemoryStore(PostgresStore):
+    def __init__(self, connections: ConnectionPool) -> None:
         super().__init__(connections)  # type: ignore[arg-type]
         self._cursor = connections.cursor  # type: ignore[method-assign]
 
@@ -34,8 +34,8 @@ class SharedStore(PostgresStore):
         return await asyncio.to_thread(self.batch, list(ops))
 
 
-class SharedSaver(Awaitable, PostgresSaver):
-    def __init__(self, connections: Connections) -> None:
+class PostgresCheckpointer(AsyncSaverMixin, PostgresSaver):
+    def __init__(self, connections: ConnectionPool) -> None:
         super().__init__(connections)  # type: ignore[arg-type]
         self._cursor = connections.cursor  # type: ignore[method-assign]
 
@@ -44,38 +44,40 @@ class SharedSaver(Awaitable, PostgresSaver):
         return iter([*super().list(*args, **named)])
 
 
-class SharedDatabase:
+class PostgresDatabase:
     def __init__(self, url: str) -> None:
-        self._connections = Connections(url)
-        self._locks = Locks(self._connections)
-        self.store, self.saver = SharedStore(self._connections), SharedSaver(self._connections)
-        with self.holding("set-up"):  # two servers must not both create the tables
+        self._connections = ConnectionPool(url)
+        self._locks = AdvisoryLocks(self._connections)
+        self.store, self.checkpointer = PostgresMemoryStore(self._connections), PostgresCheckpointer(self._connections)
+        with self.lock("set-up"):  # two servers must not both create the tables
             self._set_up()
 
-    def holding(self, name: str) -> AbstractContextManager[None]:
-        return self._locks.holding(name)
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return self._locks.lock(name)
 
-    def run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
+    def execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         """A statement of ours, with ? for each value."""
         with self._connections.cursor() as cursor:
             cursor.execute(statement.replace("?", "%s"), values)
             return [tuple(row.values()) for row in cursor] if cursor.description else []
 
     def _set_up(self) -> None:
-        if (encoding := self.run("SHOW server_encoding")[0][0]) != "UTF8":
+        if (encoding := self.execute("SHOW server_encoding")[0][0]) != "UTF8":
             raise RecgraphError(
                 f"The database of RECGRAPH_DATABASE_URL is in {encoding}, which can't hold all text. "
                 "Create one with `createdb --encoding UTF8 --template template0`."
             )
-        self.run("CREATE TABLE IF NOT EXISTS recgraph_format (version integer NOT NULL)")
-        ((found,),) = self.run("SELECT coalesce(max(version), 0) FROM recgraph_format")
-        if found > FORMAT:
-            raise later_format("The database of RECGRAPH_DATABASE_URL", found, FORMAT)
+        self.execute("CREATE TABLE IF NOT EXISTS recgraph_format (version integer NOT NULL)")
+        ((found,),) = self.execute("SELECT coalesce(max(version), 0) FROM recgraph_format")
+        if found > FORMAT_VERSION:
+            raise newer_format_error("The database of RECGRAPH_DATABASE_URL", found, FORMAT_VERSION)
         self.store.setup()
-        self.saver.setup()
+        self.checkpointer.setup()
         if not found:
-            self.run("CREATE INDEX IF NOT EXISTS recgraph_threads ON checkpoints USING gin (metadata jsonb_path_ops)")
-            self.run("INSERT INTO recgraph_format VALUES (?)", FORMAT)
+            self.execute(
+                "CREATE INDEX IF NOT EXISTS recgraph_threads ON checkpoints USING gin (metadata jsonb_path_ops)"
+            )
+            self.execute("INSERT INTO recgraph_format VALUES (?)", FORMAT_VERSION)
 
 
 def _fitting(op: Op) -> Op:
@@ -91,6 +93,6 @@ def _fitting(op: Op) -> Op:
 
 def _shortened(namespace: Iterable[str]) -> tuple[str, ...]:
     return tuple(
-        label if len(label) <= LONGEST_LABEL else f"={hashlib.sha256(label.encode()).hexdigest()}"
+        label if len(label) <= MAX_LABEL_LENGTH else f"={hashlib.sha256(label.encode()).hexdigest()}"
         for label in namespace
     )

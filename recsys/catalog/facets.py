@@ -8,12 +8,12 @@ from ..index_store import Arrays
 from .catalog import Catalog
 
 
-class Facets:
+class FacetVectors:
     """Items with the same values share one vector. Rows past the catalogue's end get the mean."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self._values = [value for facet in catalog.facets for value in catalog.values[facet]]
-        arrays = catalog.kept("facets", catalog.facets, lambda: _build(catalog))
+        self._values = [value for facet in catalog.facet_columns for value in catalog.rows_by_value[facet]]
+        arrays = catalog.load_or_build_index("facets", catalog.facet_columns, lambda: _build(catalog))
         self._vectors, self._kinds = arrays["vectors"], arrays["kinds"]
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ class Facets:
 
 
 def _build(catalog: Catalog) -> Arrays:
-    groups = [rows for facet in catalog.facets for rows in catalog.values[facet].values()]
+    groups = [rows for facet in catalog.facet_columns for rows in catalog.rows_by_value[facet].values()]
     bits = np.zeros((len(catalog), len(groups) // 8 + 1), np.uint8)
     for column, rows in enumerate(groups):
         bits[rows, column // 8] |= 128 >> column % 8

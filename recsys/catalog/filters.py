@@ -10,14 +10,14 @@ from typing import Literal, NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from ...core.errors import RecgraphError, choices
-from ...core.text import listed
-from ..text.column_names import column_for, tidy
-from ..text.tokens import fold, singular, words
+from ...core.errors import RecgraphError, format_choices
+from ...core.text import join_words
+from ..text.column_names import find_column, normalize_column_name
+from ..text.tokens import fold_text, singularize, split_words
 from .catalog import Catalog
 
 Op = Literal["any", "all", "none", "min", "max", "above", "below"]
-BOUNDS = {"min": np.greater_equal, "max": np.less_equal, "above": np.greater, "below": np.less}
+BOUND_OPERATORS = {"min": np.greater_equal, "max": np.less_equal, "above": np.greater, "below": np.less}
 _SYMBOLS: dict[str, Op] = {"!=": "none", ">=": "min", "<=": "max", ">": "above", "<": "below", "=": "any"}
 _EXPRESSION = re.compile(r"([^!<>=]+)(!=|>=|<=|>|<|==?)(.+)", re.DOTALL)
 
@@ -38,17 +38,17 @@ Exclusion = list[str] | dict[Literal["unless"], list[list[Constraint]]]
 """Items that are left out: these ids, or all but those that meet one of these sets of constraints."""
 
 
-def fields_of(constraint: Constraint) -> list[str]:
+def constraint_fields(constraint: Constraint) -> list[str]:
     field = constraint["field"]
     return [field] if isinstance(field, str) else list(field)
 
 
-def values_of(constraint: Constraint) -> list:
+def constraint_values(constraint: Constraint) -> list:
     value = constraint["value"]
     return list(value) if isinstance(value, list) else [value]
 
 
-def constraint_on(fields: Sequence[str], op: Op, value: float | Sequence, source: str) -> Constraint:
+def make_constraint(fields: Sequence[str], op: Op, value: float | Sequence, source: str) -> Constraint:
     return {
         "field": fields[0] if len(fields) == 1 else list(fields),
         "op": op,
@@ -66,38 +66,47 @@ def parse_filter(expression: str) -> Constraint:
             "Write it like genres=Comedy,Drama, genres!=Horror or 'year>=1990' (quoted, for the shell)."
         )
     op = _SYMBOLS[match[2].replace("==", "=")]
-    parts = [match[3]] if op in BOUNDS else re.split(r"(?<!\\),", match[3])
+    parts = [match[3]] if op in BOUND_OPERATORS else re.split(r"(?<!\\),", match[3])
     values = [part.strip().replace("\\,", ",") for part in parts if part.strip()]
-    return constraint_on([field.strip() for field in match[1].split(",")], op, values, expression)
+    return make_constraint([field.strip() for field in match[1].split(",")], op, values, expression)
 
 
-def checked(constraint: Constraint, catalog: Catalog) -> Constraint:
+def validate_constraint(constraint: Constraint, catalog: Catalog) -> Constraint:
     """The constraint in the catalogue's own spelling, or an error that says why it can't apply."""
-    op, values = constraint["op"], values_of(constraint)
-    fields = [_column(field, catalog) for field in fields_of(constraint) or [""]]
-    named = listed(fields, "or")
+    op, values = constraint["op"], constraint_values(constraint)
+    fields = [_column(field, catalog) for field in constraint_fields(constraint) or [""]]
+    named = join_words(fields, "or")
     source = constraint.get("source", "filter")
-    numeric = [catalog.kinds[field] == "number" for field in fields]
-    if not values or (op in BOUNDS and len(values) > 1):
+    numeric = [catalog.column_types[field] == "number" for field in fields]
+    if not values or (op in BOUND_OPERATORS and len(values) > 1):
         raise RecgraphError(f"The filter on {named} has {len(values)} values. Give it one.")
     if all(numeric):
         numbers = [_number(value, named) for value in values]
-        return constraint_on(fields, op, numbers[0] if op in BOUNDS else numbers, source)
-    if op in BOUNDS and set(fields) <= set(catalog.dates):
-        return {**constraint_on(fields, op, values, source), "value": _day(values[0], named)}
-    if op in BOUNDS:
-        remedy = f"Number columns: {', '.join(catalog.numbers)}." if catalog.numbers else "Use = or != instead."
+        return make_constraint(fields, op, numbers[0] if op in BOUND_OPERATORS else numbers, source)
+    if op in BOUND_OPERATORS and set(fields) <= set(catalog.date_columns):
+        return {**make_constraint(fields, op, values, source), "value": _day(values[0], named)}
+    if op in BOUND_OPERATORS:
+        remedy = (
+            f"Number columns: {', '.join(catalog.number_columns)}."
+            if catalog.number_columns
+            else "Use = or != instead."
+        )
         raise RecgraphError(f"{named} doesn't hold numbers, so a filter can't bound it. {remedy}")
     if any(numeric):
         raise RecgraphError(f"The filter on {named} pools numbers with text. Give a filter for each.")
-    return constraint_on(fields, op, [_spelled(str(value), fields, catalog) for value in values], source)
+    return make_constraint(fields, op, [_spelled(str(value), fields, catalog) for value in values], source)
 
 
 def _column(field: str, catalog: Catalog) -> str:
     """By our name for it, or as its file's header spells it."""
-    columns = {fold(name): name for name in catalog.kinds}
-    if not (found := columns.get(fold(field)) or column_for(list(catalog.kinds), [tidy(field)])):
-        raise RecgraphError(f"The catalogue has no column {field!r} to filter on. {choices(field, catalog.kinds)}")
+    columns = {fold_text(name): name for name in catalog.column_types}
+    if not (
+        found := columns.get(fold_text(field))
+        or find_column(list(catalog.column_types), [normalize_column_name(field)])
+    ):
+        raise RecgraphError(
+            f"The catalogue has no column {field!r} to filter on. {format_choices(field, catalog.column_types)}"
+        )
     return found
 
 
@@ -120,49 +129,53 @@ def _number(value: object, field: str) -> float:
 
 def _spelled(value: str, fields: list[str], catalog: Catalog) -> str:
     for field in fields:
-        if known := catalog.spellings.get(field, {}).get(fold(value)):
+        if known := catalog.value_spellings.get(field, {}).get(fold_text(value)):
             return known[0]
-    if all(field in catalog.facets for field in fields):
-        closed = sorted({known for field in fields for known in catalog.values[field]})
-        raise RecgraphError(f"No item has {value!r} in {listed(fields, 'or')}. {choices(value, closed)}")
+    if all(field in catalog.facet_columns for field in fields):
+        closed = sorted({known for field in fields for known in catalog.rows_by_value[field]})
+        raise RecgraphError(f"No item has {value!r} in {join_words(fields, 'or')}. {format_choices(value, closed)}")
     return value
 
 
-def having(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.ndarray:
+def match_value(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.ndarray:
     """Which items have the value in one of the fields. A text has it if it holds all its words."""
     found = np.zeros(len(catalog), dtype=bool)
     for field in fields:
-        if field in catalog.numbers:
-            found |= catalog.numbers[field] == value
-        elif field in catalog.dates:
+        if field in catalog.number_columns:
+            found |= catalog.number_columns[field] == value
+        elif field in catalog.date_columns:
             found |= (catalog.frame[field] == str(value)).fill_null(False).to_numpy()
-        elif field in catalog.values:
-            for spelling in catalog.spellings[field].get(fold(str(value)), []):
-                found[catalog.values[field][spelling]] = True
-        elif parts := words(str(value)):
-            found[catalog.mentions(field).holding(map(singular, parts))] = True
+        elif field in catalog.rows_by_value:
+            for spelling in catalog.value_spellings[field].get(fold_text(str(value)), []):
+                found[catalog.rows_by_value[field][spelling]] = True
+        elif parts := split_words(str(value)):
+            found[catalog.word_index(field).find_rows_with_all(map(singularize, parts))] = True
     return found
 
 
-def meets(catalog: Catalog, constraint: Constraint) -> np.ndarray:
+def match_constraint(catalog: Catalog, constraint: Constraint) -> np.ndarray:
     """Which items meet the constraint. An empty cell meets `none` and nothing else."""
-    fields, op, values = fields_of(constraint), constraint["op"], values_of(constraint)
-    if op in BOUNDS and isinstance(values[0], str):
+    fields, op, values = constraint_fields(constraint), constraint["op"], constraint_values(constraint)
+    if op in BOUND_OPERATORS and isinstance(values[0], str):
         days = (catalog.frame[field].str.to_date().to_numpy() for field in fields)
-        return reduce(np.logical_or, (BOUNDS[op](own, np.datetime64(values[0])) for own in days))
-    if op in BOUNDS:
-        return reduce(np.logical_or, (BOUNDS[op](catalog.numbers[field], values[0]) for field in fields))
-    each = [having(catalog, fields, value) for value in values]
+        return reduce(np.logical_or, (BOUND_OPERATORS[op](own, np.datetime64(values[0])) for own in days))
+    if op in BOUND_OPERATORS:
+        return reduce(
+            np.logical_or, (BOUND_OPERATORS[op](catalog.number_columns[field], values[0]) for field in fields)
+        )
+    each = [match_value(catalog, fields, value) for value in values]
     found = reduce(np.logical_and if op == "all" else np.logical_or, each)
     return ~found if op == "none" else found
 
 
-def describe(constraint: Constraint) -> str:
+def describe_constraint(constraint: Constraint) -> str:
     """The constraint in words: "genres: not Horror or War"."""
-    op, values = constraint["op"], values_of(constraint)
+    op, values = constraint["op"], constraint_values(constraint)
     shown = _ranges(values) if isinstance(values[0], int) else [str(value) for value in values]
     lead = {"none": "not ", "min": "at least ", "max": "at most ", "above": "above ", "below": "below "}.get(op, "")
-    return f"{listed(fields_of(constraint), 'or')}: {lead}{listed(shown, 'and' if op == 'all' else 'or')}"
+    return (
+        f"{join_words(constraint_fields(constraint), 'or')}: {lead}{join_words(shown, 'and' if op == 'all' else 'or')}"
+    )
 
 
 def _ranges(numbers: list) -> list[str]:

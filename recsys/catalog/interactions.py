@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-SCHEMA = {
+INTERACTION_SCHEMA = {
     "user": pl.String,
     "row": pl.UInt32,
     "rating": pl.Float64,
@@ -17,12 +17,12 @@ SCHEMA = {
     "text": pl.String,
     "weight": pl.Float32,
 }
-STRONG = 0.5
+MIN_LIKE_WEIGHT_SHARE = 0.5
 """A user's events are likes from this share of their heaviest on: views count only for one who did nothing more."""
 
 
 @dataclass(frozen=True)
-class History:
+class UserHistory:
     """One user's interactions, oldest first."""
 
     rows: list[int]
@@ -38,26 +38,30 @@ class Interactions:
     """
 
     def __init__(self, frame: pl.DataFrame, items: int) -> None:
-        self.given = frame.select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items() if name in frame.columns)
-        self.items = items
+        self.source_frame = frame.select(
+            pl.col(name).cast(dtype) for name, dtype in INTERACTION_SCHEMA.items() if name in frame.columns
+        )
+        self.item_count = items
 
     @cached_property
     def frame(self) -> pl.DataFrame:
         """With every column of SCHEMA but an absent `weight`, which is no part of stored splits' fingerprints."""
-        names = [name for name in SCHEMA if name != "weight" or name in self.given]
-        return self.given.with_columns(pl.lit(None, SCHEMA[n]).alias(n) for n in names if n not in self.given)[names]
+        names = [name for name in INTERACTION_SCHEMA if name != "weight" or name in self.source_frame]
+        return self.source_frame.with_columns(
+            pl.lit(None, INTERACTION_SCHEMA[n]).alias(n) for n in names if n not in self.source_frame
+        )[names]
 
     @cached_property
     def _users(self) -> dict[str, int]:
-        return {user: number for number, user in enumerate(self.given["user"].unique(maintain_order=True))}
+        return {user: number for number, user in enumerate(self.source_frame["user"].unique(maintain_order=True))}
 
     @cached_property
     def _user(self) -> np.ndarray:
-        return self.given["user"].cast(pl.Enum(self.users)).to_physical().cast(pl.Int32).to_numpy()
+        return self.source_frame["user"].cast(pl.Enum(self.users)).to_physical().cast(pl.Int32).to_numpy()
 
     @cached_property
     def _row(self) -> np.ndarray:
-        return self.given["row"].to_numpy()
+        return self.source_frame["row"].to_numpy()
 
     @cached_property
     def _order(self) -> np.ndarray:
@@ -74,32 +78,32 @@ class Interactions:
     @cached_property
     def _weight(self) -> np.ndarray | None:
         """None where all that is liked is liked equally."""
-        weight = self.given.get_column("weight", default=pl.Series([1.0])).fill_null(1)
+        weight = self.source_frame.get_column("weight", default=pl.Series([1.0])).fill_null(1)
         return weight.to_numpy() if weight.is_between(0, 1, closed="none").any() else None
 
     @cached_property
     def _opinion(self) -> np.ndarray:
         opinion = _opinions(self.frame["rating"].to_numpy())
-        if "weight" in self.given:
-            weight = self.given["weight"].to_numpy()
+        if "weight" in self.source_frame:
+            weight = self.source_frame["weight"].to_numpy()
             opinion[weight <= 0] = np.sign(weight[weight <= 0])
         opinion[self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
         return opinion
 
     def __len__(self) -> int:
-        return self.given.height
+        return self.source_frame.height
 
-    def history(self, user: str | None) -> History:
+    def history(self, user: str | None) -> UserHistory:
         if user not in self._users:
-            return History([], [], [])
+            return UserHistory([], [], [])
         number = self._users[user]
         own = self._order[self._starts[number] : self._starts[number + 1]]
         reviews = self._texts.gather(own).to_list() if self._texts.count() else [None] * len(own)
         rows, opinions = self._row[own], self._opinion[own]
         if self._weight is not None:
             strength = self._weight[own] * (opinions > 0)
-            opinions[(opinions > 0) & ~np.isin(rows, rows[strength >= STRONG * strength.max()])] = 0
-        return History(rows.tolist(), reviews, opinions.tolist())
+            opinions[(opinions > 0) & ~np.isin(rows, rows[strength >= MIN_LIKE_WEIGHT_SHARE * strength.max()])] = 0
+        return UserHistory(rows.tolist(), reviews, opinions.tolist())
 
     @property
     def users(self) -> list[str]:
@@ -110,7 +114,7 @@ class Interactions:
         return np.split(self._row[self._order].astype(np.int64), self._starts[1:-1]) if self._users else []
 
     @cached_property
-    def likes(self) -> sparse.csr_array:
+    def like_matrix(self) -> sparse.csr_array:
         """Users by items: 1 where the user liked the item, or the weight of their heaviest event with it."""
         liked = self._opinion > 0
         if self._weight is None:
@@ -122,21 +126,21 @@ class Interactions:
 
     def _matrix(self, chosen: np.ndarray) -> sparse.csr_array:
         cells = (np.ones(chosen.sum(), np.float32), (self._user[chosen], self._row[chosen]))
-        return sparse.coo_array(cells, shape=(len(self._users), self.items)).tocsr().sign()
+        return sparse.coo_array(cells, shape=(len(self._users), self.item_count)).tocsr().sign()
 
     @cached_property
-    def fans(self) -> np.ndarray:
+    def like_counts(self) -> np.ndarray:
         """How many users liked each item. A slight event counts by its weight."""
-        sums = np.bincount(self.likes.indices, self.likes.data, minlength=self.items)
+        sums = np.bincount(self.like_matrix.indices, self.like_matrix.data, minlength=self.item_count)
         return sums.astype(np.int64) if self._weight is None else sums
 
     @cached_property
-    def usual_fans(self) -> float:
-        return float(np.median(self.fans))
+    def median_like_count(self) -> float:
+        return float(np.median(self.like_counts))
 
     @cached_property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(str(self.items).encode())
+        digest = hashlib.sha256(str(self.item_count).encode())
         for column in (self._user, self._row, self._opinion, *([] if self._weight is None else [self._weight])):
             digest.update(column[self._order].tobytes())
         return digest.hexdigest()[:16]

@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 
-class Named(TypedDict, total=False):
+class ItemReference(TypedDict, total=False):
     """An item as a file names it."""
 
     id: str | None

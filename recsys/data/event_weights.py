@@ -6,7 +6,7 @@ import polars as pl
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
-from ..text.column_names import tidy
+from ..text.column_names import normalize_column_name
 
 _USUAL = {
     1.0: "purchase purchased buy bought order ordered transaction like liked favourite favorite fav",
@@ -15,21 +15,22 @@ _USUAL = {
     0.0: "impression remove_from_cart",
     -1.0: "dislike disliked return returned refund refunded",
 }
-WEIGHTS = {event: weight for weight, events in _USUAL.items() for event in events.split()}
+DEFAULT_EVENT_WEIGHTS = {event: weight for weight, events in _USUAL.items() for event in events.split()}
 
 
-def weigh(events: pl.Series, given: Mapping[str, float]) -> tuple[dict[str, float], list[Note]]:
+def resolve_event_weights(events: pl.Series, given: Mapping[str, float]) -> tuple[dict[str, float], list[Note]]:
     """The weight of each event as it is spelled. Those of the user are scaled so that none is above 1."""
     spellings = events.drop_nulls().unique().sort().to_list()
-    own = {tidy(event): weight for event, weight in given.items()}
-    if absent := set(own) - set(map(tidy, spellings)):
+    own = {normalize_column_name(event): weight for event, weight in given.items()}
+    if absent := set(own) - set(map(normalize_column_name, spellings)):
         found = (
             f"They have: {', '.join(spellings[:20])}." if spellings else "Name their column with --map event=COLUMN."
         )
         raise RecgraphError(f"--weight names the event {min(absent)!r}, which the interactions lack. {found}")
-    known = WEIGHTS | own
+    known = DEFAULT_EVENT_WEIGHTS | own
     weights = {
-        event: known.get(tidy(event), -1.0 if event.lower().startswith("dislike") else None) for event in spellings
+        event: known.get(normalize_column_name(event), -1.0 if event.lower().startswith("dislike") else None)
+        for event in spellings
     }
     top = max([1.0, *(weight for weight in weights.values() if weight)])
     notes = []

@@ -12,26 +12,26 @@ from uuid import uuid4
 
 import polars as pl
 
-from ...core.errors import RecgraphError, choices
-from ...core.files import locked, read_versioned, replacing
+from ...core.errors import RecgraphError, format_choices
+from ...core.files import atomic_write, file_lock, read_versioned_json
 from . import storage
 from .dataset import Dataset
 
-FORMAT = 1
+FORMAT_VERSION = 1
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 _RESERVED = ("demo", "none")
 _WAITING = "waiting.parquet"
 
 
 @dataclass(frozen=True)
-class Version:
+class DatasetVersion:
     dataset: Dataset
-    waiting: pl.DataFrame
+    unmatched_interactions: pl.DataFrame
     """Interactions whose item the catalogue lacks. They count again once it has it."""
-    about: Mapping[str, Any]
+    manifest: Mapping[str, Any]
 
 
-class Imported:
+class ImportStore:
     def __init__(self, home: Path, name: str) -> None:
         if not _NAME.fullmatch(name) or name in _RESERVED:
             raise RecgraphError(
@@ -39,39 +39,41 @@ class Imported:
                 f"and not {' or '.join(_RESERVED)}."
             )
         self.name, self._folder = name, home / "data" / name
-        self.record = self._folder / "import.json"
+        self.manifest_path = self._folder / "import.json"
 
     @classmethod
-    def find(cls, home: Path, name: str) -> "Imported | None":
+    def find(cls, home: Path, name: str) -> "ImportStore | None":
         found = cls(home, name) if _NAME.fullmatch(name) and name not in _RESERVED else None
-        return found if found and found.record.exists() else None
+        return found if found and found.manifest_path.exists() else None
 
     @staticmethod
-    def names(home: Path) -> list[str]:
+    def list_names(home: Path) -> list[str]:
         return sorted(record.parent.name for record in home.glob("data/*/import.json"))
 
-    def about(self) -> dict[str, Any]:
-        return read_versioned(self.record, FORMAT)
+    def read_manifest(self) -> dict[str, Any]:
+        return read_versioned_json(self.manifest_path, FORMAT_VERSION)
 
-    def read(self) -> Version:
-        with locked(self.record):  # or an import could remove the version between the two reads
-            about = self.about()
+    def read(self) -> DatasetVersion:
+        with file_lock(self.manifest_path):  # or an import could remove the version between the two reads
+            about = self.read_manifest()
             folder = self._folder / about["version"]
-            return Version(storage.read_stored(folder), storage.read_frame(folder / _WAITING), about)
+            return DatasetVersion(storage.load_dataset(folder), storage.read_frame(folder / _WAITING), about)
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         """One import of a name at a time. Readers don't wait for it."""
-        with locked(self._folder.with_name(f".{self.name}")):
+        with file_lock(self._folder.with_name(f".{self.name}")):
             yield
 
-    def write(self, version: Version) -> None:
+    def write(self, version: DatasetVersion) -> None:
         folder = self._folder / uuid4().hex
         try:
-            storage.store(version.dataset, folder)
-            storage.write_frame(version.waiting, folder / _WAITING)
-            with locked(self.record), replacing(self.record) as draft:
-                draft.write_text(json.dumps({"format": FORMAT, **version.about, "version": folder.name}), "utf-8")
+            storage.save_dataset(version.dataset, folder)
+            storage.write_frame(version.unmatched_interactions, folder / _WAITING)
+            with file_lock(self.manifest_path), atomic_write(self.manifest_path) as draft:
+                draft.write_text(
+                    json.dumps({"format": FORMAT_VERSION, **version.manifest, "version": folder.name}), "utf-8"
+                )
         except (OSError, pl.exceptions.PolarsError) as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise RecgraphError(f"Can't write to {self._folder} ({error}). Free some space, and try again.") from error
@@ -80,10 +82,10 @@ class Imported:
                 shutil.rmtree(other, ignore_errors=True)
 
     def remove(self) -> None:
-        with self.changing():
-            if not self.record.exists():
-                known = self.names(self._folder.parents[1])
-                remedy = choices(self.name, known) if known else "Nothing has been imported."
+        with self.write_lock():
+            if not self.manifest_path.exists():
+                known = self.list_names(self._folder.parents[1])
+                remedy = format_choices(self.name, known) if known else "Nothing has been imported."
                 raise RecgraphError(f"There is no imported data set {self.name!r}. {remedy}")
-            self.record.unlink()
+            self.manifest_path.unlink()
             shutil.rmtree(self._folder)

@@ -8,8 +8,8 @@ from ...core.notes import Note, note
 from ...core.settings import read_settings
 from ..catalog.catalog import Catalog
 from .dataset import Dataset
-from .import_store import Imported
-from .sources import BUILT_IN, locate
+from .import_store import ImportStore
+from .sources import BUILT_IN_DATASETS, resolve_source
 
 _FEW = 3
 _YEARS = (1e8, 5e9)
@@ -19,30 +19,30 @@ _YEARS = (1e8, 5e9)
 def data_info(data: str | None = None) -> dict[str, Any]:
     """The counts, sparsity, columns and warnings of any data set."""
     settings = read_settings()
-    source = locate(data or settings.data, settings.home)
-    dataset, imported = source.load(), Imported.find(settings.home, source.name)
-    notes = imported.about()["notes"] if imported else dataset.notes
-    warnings = [*notes, *catalogue_warnings(dataset.catalog), *_interaction_warnings(dataset)]
-    return {"name": source.name, **overview(dataset), "notes": warnings}
+    source = resolve_source(data or settings.data, settings.home)
+    dataset, imported = source.load(), ImportStore.find(settings.home, source.name)
+    notes = imported.read_manifest()["notes"] if imported else dataset.notes
+    warnings = [*notes, *catalog_warnings(dataset.catalog), *_interaction_warnings(dataset)]
+    return {"name": source.name, **summarize_dataset(dataset), "notes": warnings}
 
 
-def data_sets() -> list[dict[str, Any]]:
+def list_datasets() -> list[dict[str, Any]]:
     """Those that have a name. A public one is `downloaded` or not; an imported one has its counts."""
     home = read_settings().home
-    records = {name: Imported(home, name).about() for name in Imported.names(home)}
+    records = {name: ImportStore(home, name).read_manifest() for name in ImportStore.list_names(home)}
     own = [
         {"name": name, "kind": "imported", **it["counts"], "imported": it["imported"]} for name, it in records.items()
     ]
     public = [
         {"name": name, "kind": "public", "downloaded": (home / "downloads" / name).exists()}
-        for name in BUILT_IN[1:]
+        for name in BUILT_IN_DATASETS[1:]
         if name not in records
     ]
-    return [{"name": BUILT_IN[0], "kind": "built in"}, *public, *own]
+    return [{"name": BUILT_IN_DATASETS[0], "kind": "built in"}, *public, *own]
 
 
-def overview(dataset: Dataset) -> dict[str, Any]:
-    catalog, events = dataset.catalog, dataset.interactions.given
+def summarize_dataset(dataset: Dataset) -> dict[str, Any]:
+    catalog, events = dataset.catalog, dataset.interactions.source_frame
     users = events.select(pl.col("user").hash().n_unique()).item()  # hashes compare in a quarter of the time
     weights = events.group_by("event").agg(pl.len(), pl.max("weight")).drop_nulls() if "weight" in events else None
     return {
@@ -50,7 +50,7 @@ def overview(dataset: Dataset) -> dict[str, Any]:
         "users": users,
         "interactions": len(events),
         "sparsity": max(1 - len(events) / (users * len(catalog)), 0) if users else None,
-        "columns": [_column(catalog, name) for name in catalog.kinds],
+        "columns": [_column(catalog, name) for name in catalog.column_types],
         "ratings": _range(events, "rating"),
         "times": _days(_range(events, "time")),
         "events": []
@@ -59,7 +59,7 @@ def overview(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def catalogue_warnings(catalog: Catalog) -> list[Note]:
+def catalog_warnings(catalog: Catalog) -> list[Note]:
     titles, size = catalog.frame["title"], len(catalog)
     sample = titles.gather_every(size // 5000 + 1)
     found = []
@@ -71,14 +71,14 @@ def catalogue_warnings(catalog: Catalog) -> list[Note]:
             f"Most titles are shared by several items, such as {sample.mode().min()!r}, so a title names no one item."
         )
         found.append(note("shared_titles", text))
-    if sparse := [name for name in catalog.kinds if catalog.frame[name].count() < size / 2]:
+    if sparse := [name for name in catalog.column_types if catalog.frame[name].count() < size / 2]:
         text = f"Most items have no {', '.join(sparse)}. A request that requires it finds only the others."
         found.append(note("empty_columns", text))
     return found
 
 
 def _interaction_warnings(dataset: Dataset) -> list[Note]:
-    events, size = dataset.interactions.given, len(dataset.catalog)
+    events, size = dataset.interactions.source_frame, len(dataset.catalog)
     if events.is_empty():
         return [note("no_interactions", "There are no interactions, so items are ranked by their text and columns.")]
     lengths = events["user"].unique_counts()
@@ -93,7 +93,7 @@ def _interaction_warnings(dataset: Dataset) -> list[Note]:
 
 
 def _column(catalog: Catalog, name: str) -> dict[str, Any]:
-    cells, kind = catalog.frame[name], "date" if name in catalog.dates else catalog.kinds[name]
+    cells, kind = catalog.frame[name], "date" if name in catalog.date_columns else catalog.column_types[name]
     about = {"name": name, "kind": kind, "filled": cells.count() / len(cells)}
     if kind in ("number", "date"):
         return about | {"range": _range(catalog.frame, name)}

@@ -3,30 +3,36 @@
 import re
 
 from ..grammar.vocabulary import Vocabulary
-from ..text.tokens import singular, words
-from .patterns import TABLES, anywhere, plain
+from ..text.tokens import singularize, split_words
+from .patterns import PATTERN_TABLES, normalize_clause, search_patterns
 
 
-def columns_named(subject: str, vocabulary: Vocabulary) -> list[str]:
+def find_named_columns(subject: str, vocabulary: Vocabulary) -> list[str]:
     """Those that "the price" or "genre" stands for."""
-    said = [word for word in words(subject) if word not in ("the", "a", "my", "any", "limit", "filter", "requirement")]
-    key = [singular(word) for word in said]
+    said = [
+        word for word in split_words(subject) if word not in ("the", "a", "my", "any", "limit", "filter", "requirement")
+    ]
+    key = [singularize(word) for word in said]
     catalog = vocabulary.catalog
-    found = [name for name in catalog.kinds if key and set(key) <= set(map(singular, words(name)))]
-    found += catalog.people if key in (["actor"], ["actress"], ["people"], ["writer"]) else []
-    dimensions = [name for name, called in TABLES["dimensions"].items() if called.fullmatch(" ".join(said))]
-    return found + [measure.name for measure in vocabulary.measures if measure.dimensions & set(dimensions)]
+    found = [name for name in catalog.column_types if key and set(key) <= set(map(singularize, split_words(name)))]
+    found += catalog.people_columns if key in (["actor"], ["actress"], ["people"], ["writer"]) else []
+    dimensions = [name for name, called in PATTERN_TABLES["dimensions"].items() if called.fullmatch(" ".join(said))]
+    return found + [measure.name for measure in vocabulary.numeric_columns if measure.dimensions & set(dimensions)]
 
 
-def columns_asked(clause: str, vocabulary: Vocabulary) -> list[str] | None:
+def find_asked_columns(clause: str, vocabulary: Vocabulary) -> list[str] | None:
     """Those that answer a question such as "who directed it?". None if it asks for no column, and empty if the
     catalogue lacks the one that it asks for."""
-    catalog, text = vocabulary.catalog, plain(clause)
-    roles = {role for entry in anywhere("roles", text) for role in entry.split()}
+    catalog, text = vocabulary.catalog, normalize_clause(clause)
+    roles = {role for entry in search_patterns("roles", text) for role in entry.split()}
     dimensions = [
-        name for name, called in TABLES["dimensions"].items() if re.search(rf"\b(?:{called.pattern})\b", text)
+        name for name, called in PATTERN_TABLES["dimensions"].items() if re.search(rf"\b(?:{called.pattern})\b", text)
     ]
-    said = roles | set(map(singular, text.split()))
-    found = [name for name in catalog.kinds if said.issuperset(map(singular, words(name))) and name != "title"]
-    found += [measure.name for name in dimensions if (measure := vocabulary.measures.main(name))]
+    said = roles | set(map(singularize, text.split()))
+    found = [
+        name
+        for name in catalog.column_types
+        if said.issuperset(map(singularize, split_words(name))) and name != "title"
+    ]
+    found += [measure.name for name in dimensions if (measure := vocabulary.numeric_columns.find_primary(name))]
     return list(dict.fromkeys(found)) if found or roles or dimensions else None

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from ..grammar.entities.titles import find_titles
 from ..grammar.phrases import Tokens
 from ..grammar.vocabulary import Vocabulary
-from ..text.titles import main_title, typed_key
-from ..text.tokens import STOP_WORDS, words
+from ..text.titles import title_key_from_text, to_main_title
+from ..text.tokens import STOP_WORDS, split_words
 
-NUMBERS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
+NUMBER_WORDS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
 _PLACES = {w: n for n, w in enumerate("first second third fourth fifth sixth seventh eighth ninth tenth".split(), 1)}
 _PLACES |= {"top": 1, "last": -1, "final": -1}
-_NUMBER = rf"(?:\d{{1,3}}|{'|'.join(NUMBERS)})"
+_NUMBER = rf"(?:\d{{1,3}}|{'|'.join(NUMBER_WORDS)})"
 _PLACE = rf"(?:{'|'.join(_PLACES)}|\d{{1,3}}(?:st|nd|rd|th))"
 _NOUN = r"(?:ones?|films?|movies?|books?|items?|options?|picks?|titles?|products?|suggestions?)"
 _AND = r"(?:, ?|,? and |,? or | & )"
@@ -52,11 +52,11 @@ class Mention:
     """Empty for "that one", which only the conversation can tell."""
     by_title: bool = False
     is_listed: bool = True
-    missing: bool = False
+    is_missing: bool = False
     """Whether the list has no such place, or the catalogue no such title."""
 
 
-class References:
+class ItemReferences:
     """`marked` is the message with a mark in the place of each mention, so that no title is read as anything else."""
 
     def __init__(self, message: str, listed: Sequence[str], vocabulary: Vocabulary) -> None:
@@ -64,30 +64,30 @@ class References:
         self._mentions: list[Mention] = []
         text, tokens = message, Tokens(message)
         for phrase in reversed(find_titles(tokens, vocabulary)):
-            first = phrase.first + (tokens.word(phrase.first) == "and" and not tokens[phrase.first].capital)
+            first = phrase.first + (tokens.word(phrase.first) == "and" and not tokens[phrase.first].is_capitalized)
             start, end = tokens[first].start, tokens[phrase.end - 1].end
             if not _POINTING.fullmatch(said := text[start:end]) and said.casefold() not in STOP_WORDS:
                 ids = self._namesakes(said) or [self._catalog.ids[row] for row in phrase.values]
-                mention = Mention(said, ids, True, bool(set(ids) & set(listed)), missing=not ids)
+                mention = Mention(said, ids, True, bool(set(ids) & set(listed)), is_missing=not ids)
                 text = text[:start] + self._mark(mention) + text[end:]
         text = _ASKED_ABOUT.sub(self._titled, text)
         for item in sorted(listed, key=lambda item: -len(self._title(item))):
             if (title := self._title(item)) and title.casefold() not in STOP_WORDS and not title.isdecimal():
                 named = re.compile(rf"(?<![\w\x00]){re.escape(title)}(?: \(\d{{4}}\))?(?![\w\x00])", re.IGNORECASE)
                 text = named.sub(lambda found, item=item: self._mark(Mention(found[0], [item], True)), text)  # type: ignore[misc]
-        self.marked = _POINTING.sub(self._pointed, _NEW_SUBJECT.sub(". ", text))
-        self.marked = _RUN.sub(self._together, self.marked)
+        self.masked_message = _POINTING.sub(self._pointed, _NEW_SUBJECT.sub(". ", text))
+        self.masked_message = _RUN.sub(self._together, self.masked_message)
 
-    def within(self, clause: str) -> list[Mention]:
+    def find_mentions(self, clause: str) -> list[Mention]:
         return [self._mentions[int(number)] for number in _MARK.findall(clause)]
 
-    def as_said(self, clause: str) -> str:
+    def restore_mentions(self, clause: str) -> str:
         return _MARK.sub(lambda found: self._mentions[int(found[1])].text, clause)
 
-    def as_signs(self, clause: str) -> str:
+    def to_placeholders(self, clause: str) -> str:
         return _MARK.sub("@", clause.replace("@", " "))
 
-    def titles_only(self, clause: str) -> str:
+    def restore_titles(self, clause: str) -> str:
         """For the request grammar, which reads titles and knows no list."""
         return _MARK.sub(lambda found: own.text if (own := self._mentions[int(found[1])]).by_title else ".", clause)
 
@@ -96,7 +96,7 @@ class References:
         return f"\x00{len(self._mentions) - 1}\x00"
 
     def _title(self, item: str) -> str:
-        return main_title(self._catalog.titles[self._catalog.rows[item]])
+        return to_main_title(self._catalog.titles[self._catalog.rows[item]])
 
     def _namesakes(self, said: str) -> list[str]:
         """Of several items with one title, the one on the list is meant."""
@@ -105,8 +105,8 @@ class References:
     def _titled(self, found: re.Match[str]) -> str:
         """In a question about one item, a whole title is one however plain its words are."""
         said = found["title"]
-        is_other = _POINTING.fullmatch(said) or STOP_WORDS.issuperset(words(said))
-        if is_other or not (rows := self.vocabulary.titles.exact(typed_key(said))):
+        is_other = _POINTING.fullmatch(said) or STOP_WORDS.issuperset(split_words(said))
+        if is_other or not (rows := self.vocabulary.titles.find_exact(title_key_from_text(said))):
             return found[0]
         ids = self._namesakes(said) or [self._catalog.ids[rows[0]]]
         return f"{found['lead']} {self._mark(Mention(said, ids, True, ids[0] in self._listed))}"
@@ -115,22 +115,26 @@ class References:
         if found["this"]:
             return self._mark(Mention(found[0], []))
         if found["end"]:
-            count = number_of(found["count"]) or 0
+            count = parse_count(found["count"]) or 0
             places = list(range(-count, 0) if found["end"].lower() == "last" else range(1, count + 1))
         else:
             said = re.findall(rf"{_PLACE}|{_NUMBER}", found[found.lastgroup or 0].lower())
-            places = [_PLACES.get(word) or number_of(word.rstrip("stndrh")) or number_of(word) or 0 for word in said]
+            places = [
+                _PLACES.get(word) or parse_count(word.rstrip("stndrh")) or parse_count(word) or 0 for word in said
+            ]
         items = [self._listed[place - (place > 0)] for place in places if 0 < abs(place) <= len(self._listed)]
         if found["bare"] and not items and not (self._listed and found[0] == found.string.strip(" .?!")):
             return found[0]
-        return self._mark(Mention(found[0], items, missing=len(items) < max(len(places), 1)))
+        return self._mark(Mention(found[0], items, is_missing=len(items) < max(len(places), 1)))
 
     def _together(self, found: re.Match[str]) -> str:
-        each = self.within(found[0])
+        each = self.find_mentions(found[0])
         items = [item for mention in each for item in mention.items]
         titled, listed = all(own.by_title for own in each), all(own.is_listed for own in each)
-        return self._mark(Mention(self.as_said(found[0]), items, titled, listed, all(own.missing for own in each)))
+        return self._mark(
+            Mention(self.restore_mentions(found[0]), items, titled, listed, all(own.is_missing for own in each))
+        )
 
 
-def number_of(word: str) -> int | None:
-    return int(word) if word.isdecimal() and len(word) < 5 else NUMBERS.get(word.lower())
+def parse_count(word: str) -> int | None:
+    return int(word) if word.isdecimal() and len(word) < 5 else NUMBER_WORDS.get(word.lower())

@@ -13,27 +13,27 @@ from ...core.neural.nli import Verifier
 from ..catalog.catalog import Catalog
 from ..catalog.interactions import Interactions
 from ..data.dataset import Dataset, build_dataset
-from ..data.io.formats import from_frame
+from ..data.io.formats import table_from_frame
 from ..rankers.base import Ranker
 from .base import Engine
 
-PRIOR = 0.5
+LIST_ORDER_PRIOR = 0.5
 """What the platform's first item has over its last, as a share of what a data set's best-liked item has."""
-Listing = Sequence[Mapping[str, str]]
+CandidateRecords = Sequence[Mapping[str, str]]
 """Each item's id, title and other cells, in the platform's order."""
 
 
-def list_dataset(listing: Listing) -> Dataset:
+def build_candidate_dataset(listing: CandidateRecords) -> Dataset:
     """The columns are typed as a catalogue's are."""
     if not listing:
         catalog = Catalog(pl.DataFrame(schema={"id": pl.String, "title": pl.String}), {})
         return Dataset(catalog, Interactions(pl.DataFrame(schema=["user", "row"]), 0))
     names = dict.fromkeys(name for item in listing for name in item)
     cells = {name: pl.Series([item.get(name) for item in listing], dtype=pl.String) for name in names}
-    return build_dataset(from_frame("The list of candidates", cells), None)
+    return build_dataset(table_from_frame("The list of candidates", cells), None)
 
 
-class ListEngine(Engine):
+class CandidateListEngine(Engine):
     """The platform's order stands in for popularity. Its indexes go when it does, since few lists come twice."""
 
     def __init__(self, dataset: Dataset, encoder: Encoder, verifier: Verifier) -> None:
@@ -41,7 +41,7 @@ class ListEngine(Engine):
         weakref.finalize(dataset, scratch.cleanup)  # not the engine, whose views may outlive it
         super().__init__(dataset, encoder, Path(scratch.name), Path(scratch.name), verifier)
 
-    def ranked(self, ranker: Ranker, history: Sequence[int]) -> np.ndarray:
-        if ranker is self.popular:
-            return self.with_outsiders(np.linspace(PRIOR, 0, len(self.catalog)))
-        return super().ranked(ranker, history)
+    def normalized_scores(self, ranker: Ranker, history: Sequence[int]) -> np.ndarray:
+        if ranker is self.popularity_ranker:
+            return self.pad_for_external_items(np.linspace(LIST_ORDER_PRIOR, 0, len(self.catalog)))
+        return super().normalized_scores(ranker, history)

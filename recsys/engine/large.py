@@ -5,76 +5,82 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.cache import Kept
+from ...core.cache import LRUCache
 from ..catalog.filters import Constraint
-from ..rankers.itemknn import HALF_LIFE
-from ..retrieval.dense import cosines
-from ..retrieval.topk import best
-from .base import POPULAR_SHARE, Engine, top_of
+from ..rankers.itemknn import RECENCY_HALF_LIFE
+from ..retrieval.dense import cosine_similarity
+from ..retrieval.topk import top_k_rows
+from .base import POPULARITY_WEIGHT, Engine, select_top_k
 
-MASKS = 32
-SAMPLE = 2000
+CACHE_SIZE = 32
+RANK_SAMPLE_SIZE = 2000
 
 
 class LargeEngine(Engine):
     """item-kNN's scores are the same as in a small one. SASRec, and requests with outsiders, still score every item."""
 
-    def meets(self, constraint: Constraint) -> np.ndarray:
+    def constraint_mask(self, constraint: Constraint) -> np.ndarray:
         """Each step of a request asks again, so the latest are kept."""
-        if len(self.outsiders):
-            return super().meets(constraint)
+        if len(self.external_items):
+            return super().constraint_mask(constraint)
         key = json.dumps([constraint["field"], constraint["op"], constraint["value"]])
-        return self._once("masks", lambda: Kept(MASKS)).get(key, lambda: Engine.meets(self, constraint)).copy()
+        return (
+            self._lazy("masks", lambda: LRUCache(CACHE_SIZE))
+            .get_or_create(key, lambda: Engine.constraint_mask(self, constraint))
+            .copy()
+        )
 
     def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         if self._scores_all(history):
             return super().rank(history, allowed, k)
-        rows, by_text = self._liked_with(history)[0], self._goes_by_text(history)
-        rows = self.dense.nearest(self._centre(history), allowed, 2 * k) if by_text else rows[allowed[rows]]
-        rows = np.union1d(rows, best(self.popularity, allowed, k))
-        return top_of(rows, self._following(history, rows), k)
+        rows, by_text = self._item_knn_candidates(history)[0], self._goes_by_text(history)
+        rows = self.dense_index.find_nearest(self._centre(history), allowed, 2 * k) if by_text else rows[allowed[rows]]
+        rows = np.union1d(rows, top_k_rows(self.popularity, allowed, k))
+        return select_top_k(rows, self._following(history, rows), k)
 
-    def places(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
+    def rank_positions(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
         if self._scores_all(history):
-            return super().places(history, rows)
+            return super().rank_positions(history, rows)
         scores = self._following(history, rows)
         if self._goes_by_text(history):  # the others are counted in a sample
-            stride = len(self) // SAMPLE + 1
+            stride = len(self) // RANK_SAMPLE_SIZE + 1
             sample = np.setdiff1d(np.arange(0, len(self), stride), rows)
             return _reaching(scores, scores) + stride * _reaching(self._following(history, sample), scores)
-        floor = self._once("floor", lambda: np.sort(POPULAR_SHARE * self.popularity))
-        voted = self._liked_with(history)[0]
-        before, after = POPULAR_SHARE * self.popularity[voted], self._following(history, voted)
+        floor = self._lazy("floor", lambda: np.sort(POPULARITY_WEIGHT * self.popularity))
+        voted = self._item_knn_candidates(history)[0]
+        before, after = POPULARITY_WEIGHT * self.popularity[voted], self._following(history, voted)
         return len(floor) - floor.searchsorted(scores) - _reaching(before, scores) + _reaching(after, scores)
 
     def _scores_all(self, history: Sequence[int]) -> bool:
-        return bool(len(self.outsiders) or (len(history) and self.rankers.sasrec))
+        return bool(len(self.external_items) or (len(history) and self.rankers.sasrec))
 
     def _goes_by_text(self, history: Sequence[int]) -> bool:
-        return bool(len(history)) and not len(self._liked_with(history)[0])
+        return bool(len(history)) and not len(self._item_knn_candidates(history)[0])
 
     def _centre(self, history: Sequence[int]) -> np.ndarray:
-        return self.vectors(history[-HALF_LIFE:]).mean(axis=0)
+        return self.item_vectors(history[-RECENCY_HALF_LIFE:]).mean(axis=0)
 
     def _following(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
         """What `following` holds for these rows."""
         if self._goes_by_text(history):
-            taste = cosines(self.vectors(rows), self._centre(history)).clip(min=0)
+            taste = cosine_similarity(self.item_vectors(rows), self._centre(history)).clip(min=0)
         else:
-            taste = self._shared_fans(history, rows)
-        return taste + POPULAR_SHARE * self.popularity[rows]
+            taste = self._item_knn_scores(history, rows)
+        return taste + POPULARITY_WEIGHT * self.popularity[rows]
 
-    def _liked_with(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        if len(self.outsiders):
-            return super()._liked_with(history)
+    def _item_knn_candidates(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        if len(self.external_items):
+            return super()._item_knn_candidates(history)
         key = tuple(history)
-        rows, votes = self._once("votes", lambda: Kept(MASKS)).get(key, lambda: self.item_knn.votes(history))
+        rows, votes = self._lazy("votes", lambda: LRUCache(CACHE_SIZE)).get_or_create(
+            key, lambda: self.item_knn.sparse_scores(history)
+        )
         return rows, votes / votes.max(initial=0)
 
-    def _shared_fans(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
-        if len(self.outsiders):
-            return super()._shared_fans(history, rows)
-        voted, votes = self._liked_with(history)
+    def _item_knn_scores(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
+        if len(self.external_items):
+            return super()._item_knn_scores(history, rows)
+        voted, votes = self._item_knn_candidates(history)
         at = voted.searchsorted(rows)
         return np.append(votes, 0)[at] * (np.append(voted, -1)[at] == rows)
 

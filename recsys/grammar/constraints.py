@@ -7,58 +7,58 @@ from itertools import pairwise, product
 import numpy as np
 
 from ..catalog.catalog import Catalog
-from ..catalog.filters import BOUNDS, Constraint, Op, constraint_on, meets
-from .phrases import SILENT, Phrase, Stance, Tokens
+from ..catalog.filters import BOUND_OPERATORS, Constraint, Op, make_constraint, match_constraint
+from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
 
 _OPPOSITE: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
 TIGHT, OR, AND = range(3)
 """How two terms are joined, the closest first: "romantic comedy", "comedy or thriller", "a thriller that is funny"."""
 
 
-class Logic:
+class ConstraintBuilder:
     def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
         self._phrases, self._tokens, self._catalog = phrases, tokens, catalog
         self._place = {phrase: at for at, phrase in enumerate(phrases)}
 
-    def required(self, terms: list[Phrase]) -> list[Constraint]:
+    def build_required(self, terms: list[Phrase]) -> list[Constraint]:
         """Terms of one kind are combined with each other; the kinds must then all hold."""
         by_kind: dict[object, list[Phrase]] = defaultdict(list)
         for term in terms:
-            by_kind[kind_of(term)].append(term)
+            by_kind[term_group_key(term)].append(term)
         for a, b in pairwise(terms):  # "a western, or anything with Clint Eastwood"
-            alone = len(by_kind.get(kind_of(a), ())) == len(by_kind.get(kind_of(b), ())) == 1
+            alone = len(by_kind.get(term_group_key(a), ())) == len(by_kind.get(term_group_key(b), ())) == 1
             if alone and self._joint(a, b) == OR and not (self._is_numeric(a) or self._is_numeric(b)):
-                by_kind[kind_of(a)] += by_kind.pop(kind_of(b))
+                by_kind[term_group_key(a)] += by_kind.pop(term_group_key(b))
         constraints = []
         for group in by_kind.values():
             constraints += self._bounds(group) if group[0].bounds else self._values(group)
         return constraints
 
-    def branches(self, terms: list[Phrase]) -> list[list[Phrase]]:
+    def split_alternatives(self, terms: list[Phrase]) -> list[list[Phrase]]:
         """The sides of an "or" that no list of constraints can express: "an 80s comedy or a 90s thriller"."""
         for clause in dict.fromkeys(term.clause for term in terms):
             first, *others = [term for term in terms if term.clause == clause]
             sides = [[first]]
             for a, b in pairwise([first, *others]):
-                sides += [[]] if kind_of(a) != kind_of(b) and self._joint(a, b) == OR else []
+                sides += [[]] if term_group_key(a) != term_group_key(b) and self._joint(a, b) == OR else []
                 sides[-1].append(b)
             if len(sides) > 1 and any(len(side) > 1 or self._is_numeric(side[0]) for side in sides):
                 return sides
         return []
 
-    def rejected(self, term: Phrase) -> list[Constraint]:
-        source = self.source([term])
+    def build_rejected(self, term: Phrase) -> list[Constraint]:
+        source = self.quote_source([term])
         if not term.bounds:
-            return [constraint_on(term.fields, "none", term.values, source)]
+            return [make_constraint(term.fields, "none", term.values, source)]
         if len(term.bounds) == 1:
-            return [constraint_on(term.fields, _OPPOSITE[op], edge, source) for op, edge in term.bounds.items()]
+            return [make_constraint(term.fields, _OPPOSITE[op], edge, source) for op, edge in term.bounds.items()]
         inside = self._within([term])
-        return [constraint_on(term.fields, "none", inside, source)] if inside else []
+        return [make_constraint(term.fields, "none", inside, source)] if inside else []
 
-    def words_of(self, phrase: Phrase) -> str:
+    def quote_phrase(self, phrase: Phrase) -> str:
         return self._tokens.quote(phrase.first, phrase.end)
 
-    def source(self, terms: list[Phrase]) -> str:
+    def quote_source(self, terms: list[Phrase]) -> str:
         """The words of the terms, with the word that rejected them."""
         cues = [term.cue for term in terms if term.cue and term.stance is Stance.REJECTED]
         return self._tokens.quote(min(p.first for p in terms + cues), max(p.end for p in terms + cues))
@@ -78,7 +78,7 @@ class Logic:
         for alternatives in choices:
             if math.prod(map(len, alternatives)) > 64:
                 alternatives = [[term] for compound in alternatives for term in compound]
-            source = self.source([term for compound in alternatives for term in compound])
+            source = self.quote_source([term for compound in alternatives for term in compound])
             for picked in product(*alternatives):
                 fields = tuple(dict.fromkeys(field for term in picked for field in term.fields))
                 needed.append((fields, list(dict.fromkeys(v for term in picked for v in term.values)), source))
@@ -87,7 +87,7 @@ class Logic:
             if not any(
                 f == fields and (set(v) < set(values) or (v == values and n < at)) for n, (f, v, _) in enumerate(needed)
             ):
-                constraints.append(constraint_on(fields, "all" if len(values) == 1 else "any", values, source))
+                constraints.append(make_constraint(fields, "all" if len(values) == 1 else "any", values, source))
         return constraints
 
     def _bounds(self, terms: list[Phrase]) -> list[Constraint]:
@@ -97,29 +97,31 @@ class Logic:
         elif len(closed) < 2 or self._within(closed, every=True):
             closed = []
         constraints = [
-            constraint_on(term.fields, op, value, self.source([term]))
+            make_constraint(term.fields, op, value, self.quote_source([term]))
             for term in terms
             if term not in closed
             for op, value in _conditions(term)
         ]
         if closed:  # "the 70s or the 90s"
             values = self._within(closed) or list(closed[0].bounds.values())
-            constraints.append(constraint_on(closed[0].fields, "any", values, self.source(closed)))
+            constraints.append(make_constraint(closed[0].fields, "any", values, self.quote_source(closed)))
         return constraints
 
     def _within(self, terms: list[Phrase], every: bool = False) -> list[float]:
         """The column's values that lie within any of the terms' bounds, or within every one."""
-        column = self._catalog.numbers[terms[0].fields[0]]
+        column = self._catalog.number_columns[terms[0].fields[0]]
         present = np.unique(column[~np.isnan(column)])
         if len(present) and (present % 1 == 0).all() and np.ptp(present) < 500:  # years: name the gaps too
             present = np.arange(present[0], present[-1] + 1)
-        inside = np.array([np.all([BOUNDS[op](present, edge) for op, edge in t.bounds.items()], axis=0) for t in terms])
+        inside = np.array(
+            [np.all([BOUND_OPERATORS[op](present, edge) for op, edge in t.bounds.items()], axis=0) for t in terms]
+        )
         found = present[inside.all(axis=0) if every else inside.any(axis=0)].tolist()
         return [int(value) if value.is_integer() else value for value in found]
 
     def _joint(self, a: Phrase, b: Phrase) -> int:
         start, end = self._place[a], self._place[b]
-        between = [phrase for phrase in self._phrases[start + 1 : end] if phrase.kind not in SILENT]
+        between = [phrase for phrase in self._phrases[start + 1 : end] if phrase.kind not in FILLER_KINDS]
         if self._exclusive(a, b):
             return OR
         slashed = self._tokens.words[a.end : b.first] == ["/"] and a.kind == b.kind == "value"  # "action/comedy"
@@ -130,7 +132,11 @@ class Logic:
             return AND
         if any(_is_theirs(a, between, at) for at, phrase in enumerate(between) if phrase.kind == "or"):
             return OR
-        return OR if kind_of(a) == kind_of(b) and not a.bounds and self._are_alternatives(a, b, between) else AND
+        return (
+            OR
+            if term_group_key(a) == term_group_key(b) and not a.bounds and self._are_alternatives(a, b, between)
+            else AND
+        )
 
     def _are_alternatives(self, a: Phrase, b: Phrase, between: list[Phrase]) -> bool:
         """Whether two terms with no "or" between them are still a choice."""
@@ -142,7 +148,7 @@ class Logic:
         if all(term.cue and term.cue.kind in ("like", "loved", "hedge") for term in (a, b)):
             return True  # "I enjoy comedy and action"
         links = {phrase.kind for phrase in between}
-        ahead = (p.kind for p in self._phrases if p.first > b.first and p.kind not in (a.kind, ",", *SILENT))
+        ahead = (p.kind for p in self._phrases if p.first > b.first and p.kind not in (a.kind, ",", *FILLER_KINDS))
         if links == {","} and next(ahead, "") == "or":  # "comedy, drama or war"
             return True
         if not links or not links <= {",", "and"}:
@@ -151,15 +157,17 @@ class Logic:
 
     def _is_numeric(self, term: Phrase) -> bool:
         """No constraint pools a number column with another."""
-        return term.fields[0] in self._catalog.numbers
+        return term.fields[0] in self._catalog.number_columns
 
     def _never_together(self, a: Phrase, b: Phrase) -> bool:
-        first, second = (meets(self._catalog, constraint_on(term.fields, "any", term.values, "")) for term in (a, b))
+        first, second = (
+            match_constraint(self._catalog, make_constraint(term.fields, "any", term.values, "")) for term in (a, b)
+        )
         return not (first & second).any()
 
     def _exclusive(self, a: Phrase, b: Phrase) -> bool:
         """No item can have two values of a column that holds one."""
-        single = len(a.fields) == 1 and self._catalog.kinds[a.fields[0]] == "category"
+        single = len(a.fields) == 1 and self._catalog.column_types[a.fields[0]] == "category"
         return single and a.fields == b.fields
 
     def _is_plural(self, term: Phrase) -> bool:
@@ -182,8 +190,10 @@ def _is_theirs(term: Phrase, between: list[Phrase], at: int) -> bool:
     if at == 0 or at + 1 == len(between):
         return True
     left, right = between[at - 1], between[at + 1]
-    return left.stance is not Stance.REJECTED and not kind_of(left) == kind_of(right) != kind_of(term)
+    return left.stance is not Stance.REJECTED and not term_group_key(left) == term_group_key(right) != term_group_key(
+        term
+    )
 
 
-def kind_of(phrase: Phrase) -> object:
+def term_group_key(phrase: Phrase) -> object:
     return "person" if phrase.kind == "person" else phrase.fields or phrase.kind

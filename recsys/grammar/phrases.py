@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ...core.text import listed
+from ...core.text import join_words
 from ..catalog.filters import Op
-from ..text.tokens import fold, singular
+from ..text.tokens import fold_text, singularize
 
 _TOKEN = re.compile(
     r"""
@@ -36,7 +36,7 @@ class Token:
     """Folded. Marks that end a sentence are all ".", dashes "-" and quotes '"'."""
     start: int
     end: int
-    capital: bool
+    is_capitalized: bool
     """Whether it starts with a capital that the start of a sentence or shouting doesn't explain."""
 
     @property
@@ -59,7 +59,7 @@ class Tokens(list[Token]):
             capital = raw[0].isupper() and before != "." and not shouted and word not in ("i", "im", "ive", "id")
             self.append(Token(word, *match.span(), capital))
         self.words = [token.word for token in self]
-        self.singulars = [singular(word) for word in self.words]
+        self.singulars = [singularize(word) for word in self.words]
 
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self) else ""
@@ -69,7 +69,7 @@ class Tokens(list[Token]):
 
 
 def _word(raw: str) -> str:
-    return {"w/": "with", "w/o": "without"}.get(raw.lower()) or _MARKS.get(raw.strip()[:1]) or fold(raw) or "."
+    return {"w/": "with", "w/o": "without"}.get(raw.lower()) or _MARKS.get(raw.strip()[:1]) or fold_text(raw) or "."
 
 
 class Stance(Enum):
@@ -105,7 +105,7 @@ class Phrase:
     """A quantity's limits, by operator."""
     remark: str = ""
     """What had to be assumed to read a quantity, or why an unchecked phrase could not be checked."""
-    loose: bool = False
+    is_unreliable: bool = False
     """A value that is too unreliable to filter by."""
     stance: Stance = Stance.REQUIRED
     cue: "Phrase | None" = None
@@ -113,15 +113,15 @@ class Phrase:
     clause: int = 0
 
 
-def unchecked(first: int, end: int, *topics: str) -> Phrase:
-    return Phrase("unchecked", first, end, remark=f"no column was recognised for {listed(list(topics), 'or')}")
+def make_unchecked_phrase(first: int, end: int, *topics: str) -> Phrase:
+    return Phrase("unchecked", first, end, remark=f"no column was recognised for {join_words(list(topics), 'or')}")
 
 
-TERMS = ("value", "person", "quantity", "leaning", "mood", "unchecked")
-THINGS = (*TERMS, "title")
-NEGATORS = ("not", "dont", "hate")
-SILENT = ("filler", "medium", "occasion", ":")
-FRAMES = {
+TERM_KINDS = ("value", "person", "quantity", "leaning", "mood", "unchecked")
+ENTITY_KINDS = (*TERM_KINDS, "title")
+NEGATOR_KINDS = ("not", "dont", "hate")
+FILLER_KINDS = ("filler", "medium", "occasion", ":")
+CUE_STANCES = {
     "want": Stance.REQUIRED,
     "only": Stance.REQUIRED,
     "like": Stance.LIKED,

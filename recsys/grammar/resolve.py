@@ -2,20 +2,24 @@
 
 from itertools import pairwise
 
-from .constraints import kind_of
-from .phrases import SILENT, Phrase, Stance, Tokens
+from .constraints import term_group_key
+from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
 
 _POSITIVE = (Stance.REQUIRED, Stance.LIKED, Stance.MENTIONED)
 
 
-def weigh(terms: list[Phrase], phrases: list[Phrase], tokens: Tokens, standing: bool) -> None:
+def resolve_stances(terms: list[Phrase], phrases: list[Phrase], tokens: Tokens, standing: bool) -> None:
     for term, following in pairwise(terms):
         if term.stance is Stance.REJECTED and term.clause == following.clause:
             _narrow_rejection(term, following, terms, phrases, tokens)
     rejected = [term for term in terms if term.stance is Stance.REJECTED]
     retracted = max((phrase.first for phrase in phrases if phrase.kind == "retract"), default=0)
     for term in terms:
-        later = [t for t in terms if t.clause > term.clause and kind_of(t) == kind_of(term) and t.stance in _POSITIVE]
+        later = [
+            t
+            for t in terms
+            if t.clause > term.clause and term_group_key(t) == term_group_key(term) and t.stance in _POSITIVE
+        ]
         replaced = later and term.stance in _POSITIVE and (term.stance is Stance.MENTIONED or term.first < retracted)
         if replaced or (term.stance not in (Stance.REQUIRED, Stance.REJECTED) and _among(term, rejected)):
             term.stance, term.cue = Stance.ALLOWED, None
@@ -41,7 +45,7 @@ def _narrow_rejection(
             term.stance, term.cue = Stance.ALLOWED, None
         elif _among(following, wanted) or is_adjective or term.kind == "person":
             following.stance, following.cue = Stance.ALLOWED, None
-    elif following.stance is Stance.REQUIRED and term.kind == "value" and all(p.kind in SILENT for p in between):
+    elif following.stance is Stance.REQUIRED and term.kind == "value" and all(p.kind in FILLER_KINDS for p in between):
         headed = any(other.clause == term.clause and other.first < term.first for other in wanted)
         narrows = following.kind == "person" or (following.kind == "quantity" and _among(term, wanted))
         if narrows and between and not headed:
@@ -55,11 +59,11 @@ def _among(term: Phrase, others: list[Phrase]) -> bool:
 
 def _promote(terms: list[Phrase], phrases: list[Phrase]) -> None:
     """What is liked, hedged or mentioned counts for more when nothing else is asked for."""
-    asked = {kind_of(term) for term in terms if term.stance is Stance.REQUIRED}
+    asked = {term_group_key(term) for term in terms if term.stance is Stance.REQUIRED}
     offered = {phrase.clause for phrase in phrases if phrase.kind == "or"}
     for term in terms:
-        unrivalled = term.stance is Stance.LIKED and kind_of(term) not in asked
-        alternative = kind_of(term) in asked and term.clause in offered  # "a comedy, or maybe a western"
+        unrivalled = term.stance is Stance.LIKED and term_group_key(term) not in asked
+        alternative = term_group_key(term) in asked and term.clause in offered  # "a comedy, or maybe a western"
         if unrivalled or (term.stance is Stance.HEDGED and (not asked or alternative)):
             term.stance = Stance.REQUIRED
         elif term.stance in (Stance.ALLOWED, Stance.BACKGROUND) and not asked and term.kind != "quantity":

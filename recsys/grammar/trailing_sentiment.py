@@ -1,6 +1,6 @@
 """A judgement that follows its subject: "horror is out", "westerns aren't my thing", "if it's a musical, forget it"."""
 
-from .phrases import FRAMES, NEGATORS, SILENT, Phrase, Stance, Tokens
+from .phrases import CUE_STANCES, FILLER_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
 
 _SUBJECTS = ("value", "person", "quantity", "title")
 _QUALITIES = {"word", "leaning", "mood", "unchecked"}
@@ -9,9 +9,9 @@ _RELATIVES = {"that", "thats", "which", "with", "for", "to"}
 _POINTING_BACK = {"them", "those", "theirs", "thing", "me", "cup", "fan"}
 
 
-def apply_verdict(clause: list[Phrase], before: list[Phrase], tokens: Tokens) -> None:
+def apply_trailing_sentiment(clause: list[Phrase], before: list[Phrase], tokens: Tokens) -> None:
     """Judge the clause's own subjects or, if it has none, those of the clause before."""
-    spoken = [phrase for phrase in clause if phrase.kind not in (*SILENT, "subject", "only", "both")]
+    spoken = [phrase for phrase in clause if phrase.kind not in (*FILLER_KINDS, "subject", "only", "both")]
     end = max((at + 1 for at, phrase in enumerate(spoken) if phrase.kind in _SUBJECTS), default=0)
     subjects, tail = _last_list(spoken[:end]), [phrase for phrase in spoken[end:] if phrase.kind != ","]
     if not tail:
@@ -48,7 +48,7 @@ def _last_list(phrases: list[Phrase]) -> list[Phrase]:
             parted = False
         elif phrase.kind in ("and", "or", ","):
             parted = True
-        elif found and phrase.kind not in SILENT:
+        elif found and phrase.kind not in FILLER_KINDS:
             break
     return found[::-1]
 
@@ -56,14 +56,14 @@ def _last_list(phrases: list[Phrase]) -> list[Phrase]:
 def _verdict(tail: list[Phrase], said: set[str], tokens: Tokens) -> Stance | None:
     kinds = [phrase.kind for phrase in tail]
     bare = not _QUALITIES & set(kinds)
-    if sum(kind in (*NEGATORS, "bad") for kind in kinds[:3]) % 2:
+    if sum(kind in (*NEGATOR_KINDS, "bad") for kind in kinds[:3]) % 2:
         predicate = kinds[0] in ("is", "bad") or tokens.word(tail[0].first) in _NOT_BE
-        dangling = (bare and kinds[0] in NEGATORS) or kinds[-1] == "bad" or kinds == ["word", "not"]
+        dangling = (bare and kinds[0] in NEGATOR_KINDS) or kinds[-1] == "bad" or kinds == ["word", "not"]
         denies_verb = kinds[:2] == ["dont", "word"] and len(kinds) == 2  # "Goldfinger doesn't count"
         return Stance.REJECTED if (predicate or dangling or denies_verb) and "seen" not in kinds else None
     if "fine" in kinds[:2] or (kinds == ["allow"] and "care" not in said):
         return Stance.ALLOWED
-    return FRAMES[kinds[-1]] if bare and kinds[-1] in ("hedge", "past") else None
+    return CUE_STANCES[kinds[-1]] if bare and kinds[-1] in ("hedge", "past") else None
 
 
 def _afterthought(tail: list[Phrase], said: set[str], before: list[Phrase], conditional: bool) -> Stance | None:
@@ -72,7 +72,7 @@ def _afterthought(tail: list[Phrase], said: set[str], before: list[Phrase], cond
         return None  # what was asked for outright stands
     if kinds in (["allow"], ["fine"]) and said & {"neednt", "need", "necessarily", "required", "optional"}:
         return Stance.ALLOWED
-    if sum(kind in (*NEGATORS, "bad") for kind in kinds) != 1 or (_QUALITIES | {"seen"}) & set(kinds):
+    if sum(kind in (*NEGATOR_KINDS, "bad") for kind in kinds) != 1 or (_QUALITIES | {"seen"}) & set(kinds):
         return None
     points_back = conditional or kinds[0] == "hate" or said & _POINTING_BACK or said == {"no"}
     return Stance.REJECTED if points_back or ("bad" in kinds and "not" not in kinds) else None

@@ -6,53 +6,56 @@ import numpy as np
 import torch
 
 from ...core.errors import RecgraphError
-from .tree_attention import Forest
+from .tree_attention import TokenForest
 from .trie import ROOT, Trie
 
-Found = list[tuple[int, float]]
+ScoredRows = list[tuple[int, float]]
 """Catalogue rows and their scores, best first."""
-Search = Generator[list[int], None, Found]
+TrieSearch = Generator[list[int], None, ScoredRows]
 """It yields the nodes that it needs read, each after its parent, and goes on once they are."""
 
 
-class Reading:
+class DecodingState:
     """One user's part of the trie: which items are allowed, and the model's odds below each node read so far."""
 
     def __init__(self, trie: Trie, prompt: Sequence[int], allowed: np.ndarray) -> None:
         self.trie, self.prompt = trie, prompt
         kept = allowed[trie.rows]
-        self.rows = trie.rows[kept]
+        self.allowed_rows = trie.rows[kept]
         """The allowed rows, in the trie's order."""
         self._before = np.concatenate([[0], np.cumsum(kept)])
         self.log_probs: dict[int, np.ndarray] = {}
         """For each node that has been read, those of its children, over the whole vocabulary."""
-        self.lineages: dict[int, tuple[int, ...]] = {}
+        self.slot_paths: dict[int, tuple[int, ...]] = {}
 
-    def under(self, node: int) -> slice:
+    def subtree_slice(self, node: int) -> slice:
         """The node's part of `rows`."""
         return slice(self._before[self.trie.low[node]], self._before[self.trie.high[node]])
 
-    def sizes(self, nodes: slice | np.ndarray) -> np.ndarray:
+    def subtree_sizes(self, nodes: slice | np.ndarray) -> np.ndarray:
         """How many allowed items each node has under it."""
         return self._before[self.trie.high[nodes]] - self._before[self.trie.low[nodes]]
 
-    def steps(self, node: int, alpha: float) -> np.ndarray:
+    def child_scores(self, node: int, alpha: float) -> np.ndarray:
         """What each child adds to a score: (1 - alpha * g) * log p."""
         return (1 - alpha * self.trie.scale[self.trie.children(node)].astype(float)) * self.log_probs[node]
 
-    def run(self, node: int, most: int) -> list[int]:
+    def forced_path(self, node: int, most: int) -> list[int]:
         """The node, and those below it that need no decision, since all its allowed items are under them."""
-        part = self.under(node)
-        first, last = self.trie.path(self.rows[part.start]).tolist(), self.trie.path(self.rows[part.stop - 1]).tolist()
+        part = self.subtree_slice(node)
+        first, last = (
+            self.trie.title_path(self.allowed_rows[part.start]).tolist(),
+            self.trie.title_path(self.allowed_rows[part.stop - 1]).tolist(),
+        )
         depth = first.index(node)
         return [own for own, other in zip(first[depth:-1], last[depth:], strict=False) if own == other][:most]
 
 
-def conduct(forest: Forest, searches: Sequence[tuple[Reading, Search]]) -> list[Found]:
+def run_searches(forest: TokenForest, searches: Sequence[tuple[DecodingState, TrieSearch]]) -> list[ScoredRows]:
     """Run the searches side by side, with one pass of the model for a round of all. They may share readings."""
-    found: dict[int, Found] = {}
+    found: dict[int, ScoredRows] = {}
     while len(found) < len(searches):
-        needed: dict[Reading, dict[int, None]] = {}
+        needed: dict[DecodingState, dict[int, None]] = {}
         for number, (reading, search) in enumerate(searches):
             while number not in found:
                 try:
@@ -68,10 +71,10 @@ def conduct(forest: Forest, searches: Sequence[tuple[Reading, Search]]) -> list[
     return [found[number] for number in range(len(searches))]
 
 
-def _read(forest: Forest, needed: dict[Reading, list[int]]) -> None:
+def _read(forest: TokenForest, needed: dict[DecodingState, list[int]]) -> None:
     trees = [_planted(forest, reading, nodes) for reading, nodes in needed.items()]
     each = [(reading, node) for reading, nodes in needed.items() for node in nodes]
-    logits = forest.read(trees, [reading.lineages[node][-1] for reading, node in each])
+    logits = forest.compute_logits(trees, [reading.slot_paths[node][-1] for reading, node in each])
     children = [reading.trie.token[reading.trie.children(node)] for reading, node in each]
     sizes = [len(tokens) for tokens in children]
     cells = torch.from_numpy(np.stack([np.repeat(np.arange(len(each)), sizes), np.concatenate(children)]))
@@ -87,13 +90,13 @@ def _read(forest: Forest, needed: dict[Reading, list[int]]) -> None:
         reading.log_probs[node] = own
 
 
-def _planted(forest: Forest, reading: Reading, nodes: list[int]) -> list[tuple[int, ...]]:
+def _planted(forest: TokenForest, reading: DecodingState, nodes: list[int]) -> list[tuple[int, ...]]:
     """The lineages of the nodes' tokens. The root stands for the whole prompt."""
     trie, tree = reading.trie, []
     for node in nodes:
-        lineage = () if node == ROOT else reading.lineages[trie.parent[node]]
+        lineage = () if node == ROOT else reading.slot_paths[trie.parent[node]]
         for token in reading.prompt if node == ROOT else [int(trie.token[node])]:
-            lineage = (*lineage, forest.take_slot(token))
+            lineage = (*lineage, forest.add_token(token))
             tree.append(lineage)
-        reading.lineages[node] = lineage
+        reading.slot_paths[node] = lineage
     return tree

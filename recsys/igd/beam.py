@@ -4,12 +4,12 @@ from itertools import count
 
 import numpy as np
 
-from .batched_search import Reading, Search
+from .batched_search import DecodingState, TrieSearch
 from .settings import Decoding
 from .trie import ROOT
 
 
-def beam(reading: Reading, k: int, settings: Decoding, ahead: int) -> Search:
+def beam_search(reading: DecodingState, k: int, settings: Decoding, ahead: int) -> TrieSearch:
     """`ahead` is how much of each beam's run a pass reads. More saves passes, and is wasted on a beam that is then
     dropped. It changes no result."""
     trie, beams = reading.trie, max(settings.beams, k)
@@ -17,10 +17,10 @@ def beam(reading: Reading, k: int, settings: Decoding, ahead: int) -> Search:
     finished: list[tuple[int, float]] = []
     for length in count(1):
         if not running.keys() <= reading.log_probs.keys():
-            yield [own for node in running for own in ([ROOT] if node == ROOT else reading.run(node, ahead))]
+            yield [own for node in running for own in ([ROOT] if node == ROOT else reading.forced_path(node, ahead))]
         nodes = np.concatenate([np.arange(trie.first_child[node], trie.first_child[node + 1]) for node in running])
-        scores = np.concatenate([score + reading.steps(node, settings.alpha) for node, score in running.items()])
-        order = np.flatnonzero(reading.sizes(nodes))
+        scores = np.concatenate([score + reading.child_scores(node, settings.alpha) for node, score in running.items()])
+        order = np.flatnonzero(reading.subtree_sizes(nodes))
         order = order[np.argsort(-scores[order], kind="stable")][: 2 * beams]
         ends, divisor = trie.first_child[nodes[order]] == trie.first_child[nodes[order] + 1], length**settings.penalty
         # A title that ends counts only if it is among the best `beams` of this step.
@@ -32,4 +32,8 @@ def beam(reading: Reading, k: int, settings: Decoding, ahead: int) -> Search:
             break
         # Without a penalty scores only fall, so a beam under the floor can change nothing.
         running = {int(nodes[at]): scores[at] for at in going if settings.penalty or scores[at] > floor}
-    return [(int(row), float(score)) for leaf, score in finished for row in reading.rows[reading.under(leaf)]][:k]
+    return [
+        (int(row), float(score))
+        for leaf, score in finished
+        for row in reading.allowed_rows[reading.subtree_slice(leaf)]
+    ][:k]

@@ -11,25 +11,25 @@ import torch
 from ...core.errors import RecgraphError
 from ...core.neural.devices import is_out_of_memory
 from ..index_store import Arrays
-from .batched_search import Found, Reading, Search, conduct
-from .beam import beam
-from .best_first import best_first, every_title
-from .heuristic import NO_SURVEY, guessed, surveyed
+from .batched_search import DecodingState, ScoredRows, TrieSearch, run_searches
+from .beam import beam_search
+from .best_first import best_first_search, exhaustive_search
+from .heuristic import NO_NODE_PRIORS, build_heuristic, compute_node_priors
 from .settings import Decoding
-from .tokenizer import Speller
-from .tree_attention import CachedForest, quickest_forest
+from .tokenizer import TitleTokenizer
+from .tree_attention import CachedTokenForest, select_forest_class
 from .trie import Trie
 
-Ask = tuple[Sequence[int], np.ndarray]
+DecodeRequest = tuple[Sequence[int], np.ndarray]
 """A history, as catalogue rows, oldest first; and whether each row is allowed."""
 _CELLS = 2**22
 """A search keeps some figures for every item. This bounds the items of all the users at once."""
 
 
-class Decoder:
+class IgdDecoder:
     """Threads may share one, and take turns."""
 
-    def __init__(self, model: Any, speller: Speller, trie: Trie, history: int) -> None:
+    def __init__(self, model: Any, speller: TitleTokenizer, trie: Trie, history: int) -> None:
         if trie.tokenizer != speller.fingerprint:
             raise RecgraphError(
                 "The trie was built with another tokenizer than the model's. Build it with the model's own."
@@ -37,31 +37,41 @@ class Decoder:
         self.model, self.trie = model, trie
         self._speller, self._history, self._lock = speller, history, Lock()
         context = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
-        self._room = context - len(speller.header) - trie.lengths.max()
-        self._forest = quickest_forest(model)
-        self.survey_for: Callable[[float], Arrays] = lambda penalty: NO_SURVEY
+        self._room = context - len(speller.header_tokens) - trie.title_lengths.max()
+        self._forest = select_forest_class(model)
+        self.load_node_priors: Callable[[float], Arrays] = lambda penalty: NO_NODE_PRIORS
         """Where the guide finds the model's survey, which is made for a length penalty."""
-        self.guide = lru_cache(maxsize=8)(lambda alpha, penalty: guessed(trie, self.survey_for(penalty), alpha))
+        self.get_heuristic = lru_cache(maxsize=8)(
+            lambda alpha, penalty: build_heuristic(trie, self.load_node_priors(penalty), alpha)
+        )
 
     @property
-    def is_cached(self) -> bool:
-        return self._forest is CachedForest
+    def has_kv_cache(self) -> bool:
+        return self._forest is CachedTokenForest
 
-    def prompt(self, history: Sequence[int]) -> list[int]:
+    def build_prompt(self, history: Sequence[int]) -> list[int]:
         """The latest titles, as many as tuning showed the model, if they fit."""
         latest = np.asarray(history[-self._history :], int)
-        latest = latest[np.cumsum(self.trie.lengths[latest][::-1])[::-1] <= self._room]
-        return [*self._speller.header, *(token for row in latest for token in self.trie.spelled(row).tolist())]
+        latest = latest[np.cumsum(self.trie.title_lengths[latest][::-1])[::-1] <= self._room]
+        return [
+            *self._speller.header_tokens,
+            *(token for row in latest for token in self.trie.title_tokens(row).tolist()),
+        ]
 
-    def decode(self, asks: Sequence[Ask], k: int, settings: Decoding) -> list[Found]:
+    def decode(self, asks: Sequence[DecodeRequest], k: int, settings: Decoding) -> list[ScoredRows]:
         """Each user's k best items, or all the allowed ones if they are fewer."""
-        return [own for (own,) in self.decode_each(asks, k, [settings])]
+        return [own for (own,) in self.decode_variants(asks, k, [settings])]
 
-    def decode_each(self, asks: Sequence[Ask], k: int, each: Sequence[Decoding]) -> list[list[Found]]:
+    def decode_variants(
+        self, asks: Sequence[DecodeRequest], k: int, each: Sequence[Decoding]
+    ) -> list[list[ScoredRows]]:
         """For each user, a list for each of the settings. What one search has read, the others needn't."""
-        size, found = self.users_at_once(k, each), []
+        size, found = self.user_batch_size(k, each), []
         for start in range(0, len(asks), size):
-            readings = [Reading(self.trie, self.prompt(past), allowed) for past, allowed in asks[start : start + size]]
+            readings = [
+                DecodingState(self.trie, self.build_prompt(past), allowed)
+                for past, allowed in asks[start : start + size]
+            ]
             searches = [(own, self._search(own, k, settings, len(readings))) for own in readings for settings in each]
             found += self._conducted(searches)
         return [found[start : start + len(each)] for start in range(0, len(found), len(each))]
@@ -70,33 +80,35 @@ class Decoder:
         """For titles that the trie lacks. They have no gain, so alpha waives nothing."""
         with self._lock:  # a fast tokenizer can't be shared between threads
             trie = Trie.build(self._speller, titles, np.ones(len(titles)))
-        reading = Reading(trie, self.prompt(history), np.ones(len(titles), bool))
-        (found,) = self._conducted([(reading, every_title(reading, Decoding(alpha=0, penalty=penalty)))])
+        reading = DecodingState(trie, self.build_prompt(history), np.ones(len(titles), bool))
+        (found,) = self._conducted([(reading, exhaustive_search(reading, Decoding(alpha=0, penalty=penalty)))])
         return [score for _, score in sorted(found)]
 
-    def users_at_once(self, k: int, each: Sequence[Decoding]) -> int:
+    def user_batch_size(self, k: int, each: Sequence[Decoding]) -> int:
         """Enough to keep the device busy. `exact` has wide passes by itself, and holds the most in memory."""
         users = (64 if self.model.device.type == "cuda" else 8) * 10 // max(k, 10)
         users //= 4 if any(settings.decoder == "exact" for settings in each) else 1
         return max(min(users, _CELLS // len(self.trie.rows)), 1)
 
-    def survey(self, histories: Sequence[Any], penalty: float) -> Arrays:
-        if not self.is_cached:  # it would take hours
-            return NO_SURVEY
-        return surveyed(self.trie, [self.prompt(history) for history in histories], penalty, self._conducted)
+    def estimate_node_priors(self, histories: Sequence[Any], penalty: float) -> Arrays:
+        if not self.has_kv_cache:  # it would take hours
+            return NO_NODE_PRIORS
+        return compute_node_priors(
+            self.trie, [self.build_prompt(history) for history in histories], penalty, self._conducted
+        )
 
-    def _search(self, reading: Reading, k: int, settings: Decoding, users: int) -> Search:
-        if k >= len(reading.rows):
-            return every_title(reading, settings)
+    def _search(self, reading: DecodingState, k: int, settings: Decoding, users: int) -> TrieSearch:
+        if k >= len(reading.allowed_rows):
+            return exhaustive_search(reading, settings)
         if settings.decoder == "beam":
             is_busy = self.model.device.type == "cpu" and users >= 4  # so a token costs more than a pass
-            return beam(reading, k, settings, ahead=2 if is_busy else 6)
-        return best_first(reading, k, settings, self.guide(settings.alpha, settings.penalty))
+            return beam_search(reading, k, settings, ahead=2 if is_busy else 6)
+        return best_first_search(reading, k, settings, self.get_heuristic(settings.alpha, settings.penalty))
 
-    def _conducted(self, searches: list[tuple[Reading, Search]]) -> list[Found]:
+    def _conducted(self, searches: list[tuple[DecodingState, TrieSearch]]) -> list[ScoredRows]:
         try:
             with self._lock, torch.inference_mode():
-                return conduct(self._forest(self.model), searches)
+                return run_searches(self._forest(self.model), searches)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from ...core.neural.sparse_logits import logits_at
-from .examples import Examples
+from ...core.neural.sparse_logits import compute_logits_at
+from .examples import TuningExamples
 from .settings import Tuning
 from .trie import Trie
 
 
 @dataclass(frozen=True)
-class Sums:
+class LossSums:
     """Over some target tokens. They add up across passes and devices."""
 
     weighted: float
@@ -27,14 +27,16 @@ class Sums:
 
 
 def token_weights(trie: Trie, row: int, settings: Tuning) -> np.ndarray:
-    beta, _ = settings.weighting
+    beta, _ = settings.loss_weights
     if settings.loss in ("pos", "cft"):
-        return np.linspace(1, beta, trie.lengths[row])
-    return np.where(trie.zero_gain[trie.path(row)], beta, 1.0)
+        return np.linspace(1, beta, trie.title_lengths[row])
+    return np.where(trie.zero_gain[trie.title_path(row)], beta, 1.0)
 
 
-def target_rows(examples: Examples) -> list[int]:
-    return [row for span in zip(examples.first, examples.stop, strict=True) for row in examples.items[slice(*span)]]
+def target_rows(examples: TuningExamples) -> list[int]:
+    return [
+        row for span in zip(examples.first_target, examples.stop, strict=True) for row in examples.items[slice(*span)]
+    ]
 
 
 class TitleLoss(torch.nn.Module):
@@ -44,23 +46,23 @@ class TitleLoss(torch.nn.Module):
         super().__init__()
         self.model, self._trie, self._header, self._settings = model, trie, list(header), settings
 
-    def total_weight(self, examples: Examples) -> float:
+    def total_weight(self, examples: TuningExamples) -> float:
         return float(sum(token_weights(self._trie, row, self._settings).sum() for row in target_rows(examples)))
 
-    def forward(self, examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, examples: TuningExamples) -> tuple[torch.Tensor, torch.Tensor]:
         """sum(w * loss), and the fields of `Sums`."""
         trie, rows, items = self._trie, target_rows(examples), examples.items
-        spans = zip(examples.start, examples.first, examples.stop, strict=True)
+        spans = zip(examples.start, examples.first_target, examples.stop, strict=True)
         logits = self._logits([(items[start:first], items[first:stop]) for start, first, stop in spans])
 
         def joined(parts: list[np.ndarray], dtype: torch.dtype) -> torch.Tensor:
             return torch.tensor(np.concatenate(parts), dtype=dtype, device=logits.device)
 
-        targets = joined([trie.spelled(row) for row in rows], torch.long)
+        targets = joined([trie.title_tokens(row) for row in rows], torch.long)
         weights = joined([token_weights(trie, row, self._settings) for row in rows], torch.float32)
-        zero_gain = joined([trie.zero_gain[trie.path(row)] for row in rows], torch.float32)
+        zero_gain = joined([trie.zero_gain[trie.title_path(row)] for row in rows], torch.float32)
         losses = objective = cross_entropy(logits, targets, reduction="none")
-        if cft_alpha := self._settings.weighting[1]:
+        if cft_alpha := self._settings.loss_weights[1]:
             without_history = self._logits([((), (row,)) for row in rows])
             objective = losses + cft_alpha * cross_entropy(logits - without_history, targets, reduction="none")
         weighted, other = (weights * objective).sum(), 1 - zero_gain
@@ -71,7 +73,7 @@ class TitleLoss(torch.nn.Module):
         """One row for each token of the targets. A run is the rows that are given, and the rows that are targets."""
         sequences, wanted = [], []
         for given, targets in runs:
-            context = np.concatenate([self._header, *map(self._trie.spelled, given)])
-            sequences.append(np.concatenate([context, *map(self._trie.spelled, targets)])[:-1])
+            context = np.concatenate([self._header, *map(self._trie.title_tokens, given)])
+            sequences.append(np.concatenate([context, *map(self._trie.title_tokens, targets)])[:-1])
             wanted.append(range(len(context) - 1, len(sequences[-1])))
-        return logits_at(self.model, sequences, wanted)
+        return compute_logits_at(self.model, sequences, wanted)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from .train_record import Record
+from .train_record import TuningRecord
 
 _KINDS = {"zero_gain": ("zero-gain tokens", "tab:blue"), "other": ("other tokens", "tab:orange")}
 
 
-def plot_losses(record: Record, path: Path) -> None:
+def plot_losses(record: TuningRecord, path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for kind, (label, colour) in _KINDS.items():

@@ -8,10 +8,10 @@ from pydantic import Field, field_validator, model_validator
 from ...core.errors import RecgraphError
 from ...core.options import ModelSettings
 
-BETAS = {"plain": 1.0, "igd": 0.1, "pos": 0.5, "cft": 0.5}
-CFT_ALPHA = 0.1
-EPOCHS = 3
-STEPS_WITHOUT_CUDA = 500
+DEFAULT_BETAS = {"plain": 1.0, "igd": 0.1, "pos": 0.5, "cft": 0.5}
+DEFAULT_CFT_ALPHA = 0.1
+DEFAULT_EPOCHS = 3
+MAX_STEPS_WITHOUT_CUDA = 500
 """Three epochs of a real data set would take a CPU days."""
 
 
@@ -63,14 +63,14 @@ class Tuning(ModelSettings):
         return self
 
     @property
-    def weighting(self) -> tuple[float, float]:
+    def loss_weights(self) -> tuple[float, float]:
         """beta, and CFT's alpha."""
-        beta = BETAS[self.loss] if self.beta is None else self.beta
-        return beta, (CFT_ALPHA if self.cft_alpha is None else self.cft_alpha) if self.loss == "cft" else 0.0
+        beta = DEFAULT_BETAS[self.loss] if self.beta is None else self.beta
+        return beta, (DEFAULT_CFT_ALPHA if self.cft_alpha is None else self.cft_alpha) if self.loss == "cft" else 0.0
 
-    def canonical(self) -> Self:
+    def to_canonical(self) -> Self:
         """One spelling for all the settings that tune alike."""
-        beta, cft_alpha = self.weighting
+        beta, cft_alpha = self.loss_weights
         loss = "plain" if beta == 1 and not cft_alpha else self.loss
         return self.model_copy(update={"loss": loss, "beta": beta, "cft_alpha": cft_alpha})
 

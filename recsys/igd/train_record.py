@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from ..data.dataset import Dataset
-from ..sequential.ranker import trained_on
-from .settings import EPOCHS, STEPS_WITHOUT_CUDA, Tuning
+from ..sequential.ranker import fingerprint_training_data
+from .settings import DEFAULT_EPOCHS, MAX_STEPS_WITHOUT_CUDA, Tuning
 
 if TYPE_CHECKING:
-    from .losses import Sums
+    from .losses import LossSums
 
 FORMAT = 1
 
@@ -20,7 +20,7 @@ class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Plan(_Frozen):
+class TuningPlan(_Frozen):
     """The settings that depend on the data and the device, worked out."""
 
     steps: int
@@ -31,11 +31,13 @@ class Plan(_Frozen):
     precision: Literal["float32", "bfloat16"]
 
     @classmethod
-    def of(cls, settings: Tuning, targets: int, cuda: bool, precision: Literal["float32", "bfloat16"]) -> Self:
+    def from_settings(
+        cls, settings: Tuning, targets: int, cuda: bool, precision: Literal["float32", "bfloat16"]
+    ) -> Self:
         batch_size = settings.batch_size or (128 if cuda else 32)
         epoch = math.ceil(targets / batch_size)
         given = [most for most in (settings.steps, (settings.epochs or 0) * epoch) if most]
-        steps = min(given or [EPOCHS * epoch, *([] if cuda else [STEPS_WITHOUT_CUDA])])
+        steps = min(given or [DEFAULT_EPOCHS * epoch, *([] if cuda else [MAX_STEPS_WITHOUT_CUDA])])
         return cls(
             steps=steps,
             steps_an_epoch=epoch,
@@ -45,7 +47,7 @@ class Plan(_Frozen):
             precision=precision,
         )
 
-    def rate(self, step: int) -> float:
+    def learning_rate_at(self, step: int) -> float:
         """It rises over the first twentieth of the steps, or the first 100, and then falls in a line towards 0."""
         warm_up = min(math.ceil(self.steps / 20), 100)
         return self.learning_rate * min((step + 1) / warm_up, (self.steps - step) / (self.steps - warm_up + 1))
@@ -59,7 +61,7 @@ class Losses(_Frozen):
     """The mean cross-entropy of each kind of token, unweighted."""
 
     @classmethod
-    def of(cls, sums: "Sums") -> Self:
+    def from_sums(cls, sums: "LossSums") -> Self:
         return cls(
             objective=sums.weighted / (sums.weight or 1),
             zero_gain=sums.zero_gain_loss / sums.zero_gain_tokens if sums.zero_gain_tokens else None,
@@ -71,7 +73,7 @@ class Losses(_Frozen):
         return f"{self.objective:.3f} (zero-gain {zero_gain}, other {other})"
 
 
-class Check(_Frozen):
+class ValidationCheck(_Frozen):
     step: int
     seconds: float
     training: Losses | None
@@ -79,7 +81,7 @@ class Check(_Frozen):
     validation: Losses
 
 
-class TrieFacts(_Frozen):
+class TrieStats(_Frozen):
     titles: int
     left_out: int
     collisions: int
@@ -87,32 +89,34 @@ class TrieFacts(_Frozen):
     zero_gain_share: float
 
 
-class Record(_Frozen):
+class TuningRecord(_Frozen):
     format: int = FORMAT
     settings: Tuning
-    plan: Plan
+    plan: TuningPlan
     data: str
     tokenizer: str
     """Those two are fingerprints."""
     device: str
-    trie: TrieFacts
-    checks: list[Check] = []
+    trie: TrieStats
+    checks: list[ValidationCheck] = []
     weights: str | None = None
     """The model's folder, beside the record, once tuning has ended."""
 
     @property
-    def best(self) -> Check:
+    def best_check(self) -> ValidationCheck:
         """The check whose weights are kept. The first is of the untuned model, and doesn't count."""
         return min(self.checks[1:], key=lambda check: check.validation.objective)
 
     @property
-    def is_over(self) -> bool:
+    def is_finished(self) -> bool:
         if len(self.checks) < 2:
             return False
-        worse = sum(check.step > self.best.step for check in self.checks)
+        worse = sum(check.step > self.best_check.step for check in self.checks)
         return self.checks[-1].step >= self.plan.steps or worse >= self.settings.patience
 
 
-def tuned_on(dataset: Dataset) -> str:
+def fingerprint_tuning_data(dataset: Dataset) -> str:
     """The fingerprint of all that tuning reads: the titles and the sequences."""
-    return hashlib.sha256("\0".join([trained_on(dataset), *dataset.catalog.titles]).encode()).hexdigest()[:16]
+    return hashlib.sha256(
+        "\0".join([fingerprint_training_data(dataset), *dataset.catalog.titles]).encode()
+    ).hexdigest()[:16]

@@ -11,9 +11,9 @@ import torch
 from accelerate import Accelerator
 
 from ...core.errors import RecgraphError
-from ...core.neural.devices import chosen_device, has_bfloat16
-from .examples import Examples
-from .losses import Sums, TitleLoss
+from ...core.neural.devices import has_bfloat16, resolve_device
+from .examples import TuningExamples
+from .losses import LossSums, TitleLoss
 from .settings import Tuning
 from .trie import Trie
 
@@ -29,28 +29,28 @@ class Hardware:
     """The most tokens in one forward pass. It bounds memory, and leaves the result as it is."""
 
     @classmethod
-    def of(cls, settings: Tuning, device: str | None = None, pass_tokens: int | None = None) -> Self:
+    def from_settings(cls, settings: Tuning, device: str | None = None, pass_tokens: int | None = None) -> Self:
         """Under `accelerate launch`, each process has the device that it was dealt."""
-        name = chosen_device(device)
+        name = resolve_device(device)
         accelerator = Accelerator(cpu=name == "cpu", device_placement=False)
         own = accelerator.device if accelerator.num_processes > 1 else torch.device(name)
         precision = settings.precision or ("bfloat16" if has_bfloat16(name) else "float32")
         return cls(accelerator, own, precision, pass_tokens or (4096 if own.type == "cuda" else 1024))
 
-    def say(self, message: str) -> None:
+    def log(self, message: str) -> None:
         self.accelerator.print(message, file=sys.stderr, flush=True)
 
 
-def with_lora(model: Any, rank: int) -> Any:
+def add_lora_adapters(model: Any, rank: int) -> Any:
     from peft import LoraConfig, get_peft_model
 
     return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear"))
 
 
-class Learner:
+class IgdTrainer:
     def __init__(self, model: Any, trie: Trie, header: list[int], settings: Tuning, hardware: Hardware) -> None:
         torch.manual_seed(settings.seed % 2**63)
-        self._model = (with_lora(model, settings.lora) if settings.lora else model).to(hardware.device)
+        self._model = (add_lora_adapters(model, settings.lora) if settings.lora else model).to(hardware.device)
         self._trie, self._settings, self._hardware, self._accelerator = trie, settings, hardware, hardware.accelerator
         self._tuned = {name: own for name, own in self._model.named_parameters() if own.requires_grad}
         self._loss = TitleLoss(self._model, trie, header, settings)
@@ -58,14 +58,14 @@ class Learner:
         self._shared, self._optimiser = self._accelerator.prepare(self._loss, optimiser)
 
     @torch.enable_grad()
-    def step(self, examples: Examples, number: int, rate: float) -> np.ndarray:
+    def train_step(self, examples: TuningExamples, number: int, rate: float) -> np.ndarray:
         """Learn from a step's examples, of which each process takes its share. Returns the fields of `Sums`."""
         accelerator, own = self._accelerator, self._share(examples)
         torch.manual_seed(hash((self._settings.seed, number, accelerator.process_index)) % 2**63)  # for dropout
         self._loss.train()
         # The processes' gradients are averaged. One that has no example must still take part, with a weight of 0.
         factor = bool(len(own)) * accelerator.num_processes / (self._loss.total_weight(examples) or 1)
-        passes = list((own if len(own) else examples[:1]).passes(self._trie, self._hardware.pass_tokens))
+        passes = list((own if len(own) else examples[:1]).iter_micro_batches(self._trie, self._hardware.pass_tokens))
         total = torch.zeros(6, device=self._hardware.device)
         for group in passes:
             with nullcontext() if group is passes[-1] else accelerator.no_sync(self._shared):
@@ -81,19 +81,19 @@ class Learner:
         return self._gathered(total)
 
     @torch.no_grad()
-    def validate(self, examples: Examples) -> Sums:
+    def validate(self, examples: TuningExamples) -> LossSums:
         self._loss.eval()
         total = torch.zeros(6, device=self._hardware.device)
-        for group in self._share(examples).passes(self._trie, self._hardware.pass_tokens):
+        for group in self._share(examples).iter_micro_batches(self._trie, self._hardware.pass_tokens):
             with self._autocast():
                 total += self._loss(group)[1]
-        return Sums(*self._gathered(total).tolist())
+        return LossSums(*self._gathered(total).tolist())
 
-    def weights(self) -> Tensors:
+    def copy_weights(self) -> Tensors:
         """Copies of those that are tuned."""
         return {name: own.detach().to("cpu", copy=True) for name, own in self._tuned.items()}
 
-    def moments(self) -> Tensors:
+    def optimizer_state(self) -> Tensors:
         state = self._optimiser.state_dict()["state"]
         return {f"{index}.{name}": value.cpu() for index, own in state.items() for name, value in own.items()}
 
@@ -107,11 +107,11 @@ class Learner:
             state.setdefault(int(index), {})[name] = value.clone()
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
 
-    def finished(self) -> Any:
+    def export_model(self) -> Any:
         """The model with its adapters merged in, which loads and runs like any other."""
         return self._model.merge_and_unload() if self._settings.lora else self._model
 
-    def _share(self, examples: Examples) -> Examples:
+    def _share(self, examples: TuningExamples) -> TuningExamples:
         return examples[self._accelerator.process_index :: self._accelerator.num_processes]
 
     def _autocast(self) -> torch.autocast:

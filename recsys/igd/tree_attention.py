@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
-from ...core.neural.sparse_logits import logits_at, only_rows
+from ...core.neural.sparse_logits import compute_logits_at, restrict_logits
 
-ATTENTION = "recgraph_forest"
+ATTENTION_IMPLEMENTATION = "recgraph_forest"
 
 
-class Forest:
+class TokenForest:
     """Slots are numbered in the order in which they are taken, and must be read in that order.
 
     This class reads every branch whole each time, which is slow, and right for any model.
@@ -31,11 +31,11 @@ class Forest:
     def __len__(self) -> int:
         return len(self._tokens)
 
-    def take_slot(self, token: int) -> int:
+    def add_token(self, token: int) -> int:
         self._tokens.append(token)
         return len(self._tokens) - 1
 
-    def read(self, trees: Sequence[Sequence[tuple[int, ...]]], wanted: Sequence[int]) -> torch.Tensor:
+    def compute_logits(self, trees: Sequence[Sequence[tuple[int, ...]]], wanted: Sequence[int]) -> torch.Tensor:
         """The logits of what follows each wanted slot.
 
         Each tree lists its new slots, and gives each as its lineage: the slots from the tree's first to its own.
@@ -46,21 +46,21 @@ class Forest:
             if slot not in logits:
                 places = {own: at for at, own in enumerate(lineages[slot]) if own in wanted}
                 tokens = [self._tokens[own] for own in lineages[slot]]
-                logits |= zip(places, logits_at(self._model, [tokens], [list(places.values())]), strict=True)
+                logits |= zip(places, compute_logits_at(self._model, [tokens], [list(places.values())]), strict=True)
         return torch.stack([logits[slot] for slot in wanted])
 
 
-class CachedForest(Forest):
+class CachedTokenForest(TokenForest):
     """Reads each token once. The model's attention must be set to ATTENTION."""
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._pools: list[torch.Tensor] = []
 
-    def read(self, trees: Sequence[Sequence[tuple[int, ...]]], wanted: Sequence[int]) -> torch.Tensor:
+    def compute_logits(self, trees: Sequence[Sequence[tuple[int, ...]]], wanted: Sequence[int]) -> torch.Tensor:
         device, first = self._model.device, trees[0][0][-1]
         positions = [len(lineage) - 1 for lineage in chain.from_iterable(trees)]
-        with only_rows(self._model, torch.tensor(wanted, device=device) - first):
+        with restrict_logits(self._model, torch.tensor(wanted, device=device) - first):
             output = self._model(
                 input_ids=torch.tensor([self._tokens[first:]], device=device),
                 position_ids=torch.tensor([positions], device=device),
@@ -136,31 +136,31 @@ def _attention(
     return options["forest_pass"].attend(query, key, value, options.get("scaling"), options.get("sliding_window")), None
 
 
-AttentionInterface.register(ATTENTION, _attention)
+AttentionInterface.register(ATTENTION_IMPLEMENTATION, _attention)
 
 
 @torch.inference_mode()
-def quickest_forest(model: Any) -> type[Forest]:
+def select_forest_class(model: Any) -> type[TokenForest]:
     """Ready the model for CachedForest, if that gives the model's own logits for a trial tree.
 
     Recurrent and convolution layers, ALiBi and some older classes go by a token's place in the input instead.
     """
     own = model.config._attn_implementation
-    expected = _trial(Forest(model))
+    expected = _trial(TokenForest(model))
     try:
-        model.set_attn_implementation(ATTENTION)
-        if (_trial(CachedForest(model)) - expected).abs().mean() < (1e-4 if model.dtype == torch.float32 else 0.2):
-            return CachedForest
+        model.set_attn_implementation(ATTENTION_IMPLEMENTATION)
+        if (_trial(CachedTokenForest(model)) - expected).abs().mean() < (1e-4 if model.dtype == torch.float32 else 0.2):
+            return CachedTokenForest
     except (NotImplementedError, TypeError):
         pass
     model.set_attn_implementation(own)
-    return Forest
+    return TokenForest
 
 
-def _trial(forest: Forest) -> torch.Tensor:
+def _trial(forest: TokenForest) -> torch.Tensor:
     lineages = [(0,), (0, 1), (0, 1, 2), (0, 3), (0, 3, 4), (0, 1, 2, 5)]
     for token in range(10, 15):
-        forest.take_slot(token)
-    first = forest.read([lineages[:5]], [2, 4])
-    last = forest.read([[lineages[5]]], [forest.take_slot(15)])
+        forest.add_token(token)
+    first = forest.compute_logits([lineages[:5]], [2, 4])
+    last = forest.compute_logits([[lineages[5]]], [forest.add_token(15)])
     return torch.cat([first, last]).log_softmax(1)

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import entr
 
 from ...core.errors import RecgraphError
-from ..index_store import Arrays, kept
-from .tokenizer import LONGEST, Speller
+from ..index_store import Arrays, load_or_build
+from .tokenizer import MAX_TITLE_TOKENS, TitleTokenizer
 
 ROOT = 0
 
@@ -56,29 +56,32 @@ class Trie:
     """The node of each of those tokens, or -1 for an item that is left out."""
 
     @classmethod
-    def build(cls, speller: Speller, titles: Sequence[str], counts: np.ndarray) -> Self:
+    def build(cls, speller: TitleTokenizer, titles: Sequence[str], counts: np.ndarray) -> Self:
         """An item whose count is 0 is left out."""
-        return cls(speller.fingerprint, **grown(*speller.spell(titles), counts))
+        return cls(speller.fingerprint, **build_trie_arrays(*speller.encode_titles(titles), counts))
 
     @classmethod
-    def kept(cls, folder: Path, speller: Speller, titles: Sequence[str], counts: np.ndarray) -> Self:
+    def load_or_build(cls, folder: Path, speller: TitleTokenizer, titles: Sequence[str], counts: np.ndarray) -> Self:
         """The same, built once and stored."""
         digest = hashlib.sha256("\0".join(titles).encode())
         digest.update(counts.astype("<f8").tobytes())
-        recipe = {"tokenizer": speller.fingerprint, "items": digest.hexdigest()[:16], "longest": str(LONGEST)}
-        return cls(speller.fingerprint, **kept(folder, "trie", recipe, lambda: grown(*speller.spell(titles), counts)))
+        recipe = {"tokenizer": speller.fingerprint, "items": digest.hexdigest()[:16], "longest": str(MAX_TITLE_TOKENS)}
+        return cls(
+            speller.fingerprint,
+            **load_or_build(folder, "trie", recipe, lambda: build_trie_arrays(*speller.encode_titles(titles), counts)),
+        )
 
-    def spelled(self, row: int) -> np.ndarray:
+    def title_tokens(self, row: int) -> np.ndarray:
         return self.tokens[self.starts[row] : self.starts[row + 1]]
 
-    def path(self, row: int) -> np.ndarray:
+    def title_path(self, row: int) -> np.ndarray:
         return self.paths[self.starts[row] : self.starts[row + 1]]
 
     def children(self, node: int) -> slice:
         return slice(self.first_child[node], self.first_child[node + 1])
 
     @cached_property
-    def lengths(self) -> np.ndarray:
+    def title_lengths(self) -> np.ndarray:
         return np.diff(self.starts)
 
     @cached_property
@@ -87,7 +90,7 @@ class Trie:
         return self.paths[self.starts[1:] - 1]
 
     @property
-    def collisions(self) -> int:
+    def collision_count(self) -> int:
         """How many items share their title with another."""
         leaves = self.leaves[self.rows]
         return int((self.high[leaves] - self.low[leaves] > 1).sum())
@@ -97,7 +100,7 @@ class Trie:
         """Among the tokens of all its titles."""
         return float(self.zero_gain[self.paths[self.paths >= 0]].mean())
 
-    def summed(self, steps: np.ndarray) -> np.ndarray:
+    def sum_along_paths(self, steps: np.ndarray) -> np.ndarray:
         """For each node, the sum of `steps` on the way down to it."""
         total = np.zeros(len(steps), np.float32)
         for start, stop in pairwise(self.levels[1:]):
@@ -105,12 +108,12 @@ class Trie:
         return total
 
 
-def target_counts(sequences: Sequence[np.ndarray], items: int, smoothing: float) -> np.ndarray:
+def count_targets(sequences: Sequence[np.ndarray], items: int, smoothing: float) -> np.ndarray:
     """How often each item follows another, plus the smoothing."""
     return np.bincount(np.concatenate([np.zeros(0, int), *(own[1:] for own in sequences)]), minlength=items) + smoothing
 
 
-def grown(tokens: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Arrays:
+def build_trie_arrays(tokens: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Arrays:
     """A trie's arrays, from spelled titles. All the titles go down one level at a time."""
     members = np.flatnonzero(counts > 0)
     if not len(members):

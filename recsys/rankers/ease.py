@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg, sparse
 
-from ...core.progress import progress
+from ...core.progress import track_progress
 from ..catalog.interactions import Interactions
 from ..index_store import Arrays
 
-MOST_ITEMS = 10_000
+MAX_ITEMS = 10_000
 """The weights are a dense square, so only this many of the most liked items take part: 400 MB."""
-PENALTIES = (10.0, 50.0, 250.0, 1250.0, 6250.0)
+L2_PENALTIES = (10.0, 50.0, 250.0, 1250.0, 6250.0)
 _JUDGES = 1000
 """How many users' latest likes choose among the penalties."""
 
@@ -32,9 +32,11 @@ class Ease:
 
 def fit(interactions: Interactions) -> Arrays:
     """The weights, with the penalty that best predicts the latest like of some users from their earlier ones."""
-    rows = np.sort(np.argsort(-interactions.fans, kind="stable")[: min(MOST_ITEMS, (interactions.fans > 0).sum())])
-    likes = interactions.likes[:, rows]
-    columns = np.full(interactions.items, -1)
+    rows = np.sort(
+        np.argsort(-interactions.like_counts, kind="stable")[: min(MAX_ITEMS, (interactions.like_counts > 0).sum())]
+    )
+    likes = interactions.like_matrix[:, rows]
+    columns = np.full(interactions.item_count, -1)
     columns[rows] = np.arange(len(rows))
     sequences = interactions.sequences()
     latest: list[list[int]] = [[] for _ in sequences]
@@ -47,9 +49,9 @@ def fit(interactions: Interactions) -> Arrays:
     gram, targets = (earlier.T @ earlier).toarray(), [latest[user][0] for user in judges]
     gains = [
         _gain(earlier[judges], _weights(gram, penalty), targets)
-        for penalty in progress(PENALTIES, "Fitting EASE, once")
+        for penalty in track_progress(L2_PENALTIES, "Fitting EASE, once")
     ]
-    penalty = PENALTIES[int(np.argmax(gains))]
+    penalty = L2_PENALTIES[int(np.argmax(gains))]
     return {"rows": rows, "weights": _weights((likes.T @ likes).toarray(), penalty), "penalty": np.array([penalty])}
 
 

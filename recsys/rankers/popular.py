@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-class Popular:
+class PopularityRanker:
     """The logarithm of how many users liked an item, scaled to 1 for the most liked."""
 
     def __init__(self, fans: np.ndarray) -> None:

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...core.cache import Once
+from ...core.cache import LazyValues
 from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.notes import Note, note
 from ..data.dataset import Dataset
-from ..index_store import kept
+from ..index_store import load_or_build
 from . import ease
-from .itemknn import NEIGHBOURS, SHRINKAGE, ItemKnn
-from .popular import Popular
+from .itemknn import NEIGHBOR_COUNT, SHRINKAGE, ItemKnn
+from .popular import PopularityRanker
 
 if TYPE_CHECKING:
     from ..sequential.ranker import SequenceRanker
@@ -21,71 +21,78 @@ SEQUENCE_MODELS = {"sasrec": "recgraph.recsys.sasrec.ranker:SasRec", "narm": "re
 """The rankers that `recgraph train` makes, each imported at first use."""
 
 
-class Rankers:
+class RankerRegistry:
     def __init__(self, dataset: Dataset, indexes: Path, models: Path) -> None:
         self._dataset, self._events, self._indexes, self._models = dataset, dataset.interactions, indexes, models
-        self._once = Once()
+        self._once = LazyValues()
         self._untrainable: dict[str, str] = {}
         self._loaded: dict[str, tuple[int, SequenceRanker | None]] = {}
 
     @property
-    def popular(self) -> Popular:
-        return self._once("popular", lambda: Popular(self._events.fans))
+    def popular(self) -> PopularityRanker:
+        return self._once("popular", lambda: PopularityRanker(self._events.like_counts))
 
     @property
     def item_knn(self) -> ItemKnn:
         def build() -> ItemKnn:
             fit, large = partial(ItemKnn.fit, self._events), self._dataset.catalog.is_large
-            recipe = self._recipe(f"{NEIGHBOURS} neighbours, shrunk {SHRINKAGE}")
-            return ItemKnn(kept(self._indexes, "itemknn", recipe, fit, mapped=large) if len(self._events) else fit())
+            recipe = self._recipe(f"{NEIGHBOR_COUNT} neighbours, shrunk {SHRINKAGE}")
+            return ItemKnn(
+                load_or_build(self._indexes, "itemknn", recipe, fit, mapped=large) if len(self._events) else fit()
+            )
 
         return self._once("itemknn", build)
 
     @property
     def ease(self) -> ease.Ease:
         def build() -> ease.Ease:
-            recipe = self._recipe(f"{ease.MOST_ITEMS} items, penalties {ease.PENALTIES}")
-            return ease.Ease(kept(self._indexes, "ease", recipe, lambda: ease.fit(self._events)), self._events.items)
+            recipe = self._recipe(f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}")
+            return ease.Ease(
+                load_or_build(self._indexes, "ease", recipe, lambda: ease.fit(self._events)), self._events.item_count
+            )
 
         return self._once("ease", build)
 
     @property
     def sasrec(self) -> "SequenceRanker | None":
-        return self.trained("sasrec")
+        return self.get_sequence_model("sasrec")
 
     @property
     def narm(self) -> "SequenceRanker | None":
-        return self.trained("narm")
+        return self.get_sequence_model("narm")
 
     @property
     def sasrec_path(self) -> Path:
-        return self.path_of("sasrec")
+        return self.model_path("sasrec")
 
-    def path_of(self, name: str) -> Path:
+    def model_path(self, name: str) -> Path:
         return self._models / f"{name}.safetensors"
 
-    def trained(self, name: str) -> "SequenceRanker | None":
+    def get_sequence_model(self, name: str) -> "SequenceRanker | None":
         """The sequence model that was trained on this very data, if there is one. A split trains its own."""
         if self._dataset.training_seed is not None and len(self._events):
             self._once(("training", name), lambda: self._train(name))
-        if not (path := self.path_of(name)).exists():
+        if not (path := self.model_path(name)).exists():
             return None
         written = path.stat().st_mtime_ns
         if name not in self._loaded or written != self._loaded[name][0]:
-            from ..sequential.ranker import trained_on
+            from ..sequential.ranker import fingerprint_training_data
 
             model = _ranker(name).load(path)
-            self._loaded[name] = written, model if model.fingerprint == trained_on(self._dataset) else None
+            self._loaded[name] = (
+                written,
+                model if model.fingerprint == fingerprint_training_data(self._dataset) else None,
+            )
         return self._loaded[name][1]
 
-    def required(self, name: str) -> "SequenceRanker":
+    def require_sequence_model(self, name: str) -> "SequenceRanker":
         """The same, for a method that has nothing else to rank by."""
-        if model := self.trained(name):
+        if model := self.get_sequence_model(name):
             return model
         if name in self._untrainable:
             raise RecgraphError(self._untrainable[name])
         title, command = _ranker(name).kind.title, f"`recgraph train {name}`"
-        if self.path_of(name).exists():
+        if self.model_path(name).exists():
             raise RecgraphError(f"The data has changed since {title} was trained. Run {command} again.")
         raise RecgraphError(f"No {title} is trained for this data. Run {command} with its --data.")
 
@@ -103,7 +110,7 @@ class Rankers:
 
         assert self._dataset.training_seed is not None
         try:
-            train(self._dataset, self.path_of(name), _ranker(name).kind(seed=self._dataset.training_seed))
+            train(self._dataset, self.model_path(name), _ranker(name).kind(seed=self._dataset.training_seed))
         except TooLittleDataError as error:
             self._untrainable[name] = str(error)
 

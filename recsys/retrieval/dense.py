@@ -8,42 +8,44 @@ from typing import Any
 import numpy as np
 
 from ...core.neural.encoder import Encoder
-from ...core.progress import progress
-from .topk import best
+from ...core.progress import track_progress
+from .topk import top_k_rows
 
 USE_FAISS = sys.platform != "darwin"
 """On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash when both are loaded."""
-CROWD = 10
-SAMPLE = 4096
+CROWDING_NEIGHBORS = 10
+CROWDING_SAMPLE_SIZE = 4096
 
 
-def cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+def cosine_similarity(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Of unit vectors with one other, or with several. Not `@`: BLAS's threads go on spinning after so small a job,
     which on two cores halves the speed of the encoder's next call."""
     return np.einsum("ij,...j->i...", vectors, others)
 
 
-def embed(passages: Sequence[str], rows: np.ndarray, encoder: Encoder, vectors: np.ndarray | None) -> np.ndarray:
+def embed_passages(
+    passages: Sequence[str], rows: np.ndarray, encoder: Encoder, vectors: np.ndarray | None
+) -> np.ndarray:
     """Fills these rows of the passages' vectors."""
     order = rows[np.argsort([-len(passages[row]) for row in rows], kind="stable")]  # like lengths need little padding
     if vectors is None or len(rows):
         width = encoder.encode([passages[order[0]]]).shape[1]  # loads the encoder, or fails, before the bar is drawn
         vectors = np.empty((len(passages), width), dtype=np.float32) if vectors is None else vectors
-        for start in progress(range(0, len(rows), 128), f"Embedding {len(rows):,} items, once"):
+        for start in track_progress(range(0, len(rows), 128), f"Embedding {len(rows):,} items, once"):
             batch = order[start : start + 128]
             vectors[batch] = encoder.encode([passages[row] for row in batch])
     return vectors
 
 
-def crowding(vectors: np.ndarray) -> np.ndarray:
+def compute_crowding(vectors: np.ndarray) -> np.ndarray:
     """Each vector's mean cosine with its nearest others, as in CSLS (Conneau et al., 2018). In a large catalogue they
     are sought in a sample."""
-    stride = -(-len(vectors) // SAMPLE)
+    stride = -(-len(vectors) // CROWDING_SAMPLE_SIZE)
     sample = vectors[::stride]
-    crowd = min(CROWD, len(sample) - 1)
+    crowd = min(CROWDING_NEIGHBORS, len(sample) - 1)
     means = np.zeros(len(vectors), dtype=np.float32)
     starts = range(0, len(vectors) if crowd else 0, 1024)
-    for start in progress(starts, "Measuring how crowded items are, once") if stride > 10 else starts:
+    for start in track_progress(starts, "Measuring how crowded items are, once") if stride > 10 else starts:
         rows = np.arange(start, min(start + 1024, len(vectors)))
         nearness, sampled = vectors[rows] @ sample.T, rows[rows % stride == 0]
         nearness[sampled - start, sampled // stride] = -1
@@ -65,9 +67,9 @@ class DenseIndex:
         index.add(self.vectors)
         return index
 
-    def nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+    def find_nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
         if not USE_FAISS:
-            return best(cosines(self.vectors, query), allowed, k)
+            return top_k_rows(cosine_similarity(self.vectors, query), allowed, k)
         import faiss
 
         bitmap = np.packbits(allowed, bitorder="little")

@@ -7,27 +7,35 @@ from itertools import pairwise
 import numpy as np
 
 from ..index_store import Arrays
-from ..text.fuzzy import Spellings
-from ..text.postings import NO_ROWS, Postings, grouped, numbered, numbering, packed, times_in
-from ..text.spellings import SPELLINGS
-from ..text.tokens import STOP_WORDS, fold, stem
-from ..text.word_frequency import is_known, rarity
-from .topk import best
+from ..text.fuzzy import FuzzyIndex
+from ..text.postings import (
+    NO_ROWS,
+    Postings,
+    assign_word_ids,
+    build_postings,
+    count_occurrences,
+    pack_words,
+    unpack_word_ids,
+)
+from ..text.spellings import CANONICAL_SPELLINGS
+from ..text.tokens import STOP_WORDS, fold_text, stem
+from ..text.word_frequency import is_known_word, word_rarity
+from .topk import top_k_rows
 
 _TERM = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
-SCALE = 9
+IDF_SCALE = 9
 """Brings a sum of IDFs to the size of a cosine."""
-PIVOT = 10
+NORM_PIVOT = 10
 """Added to each text's norm, or one shared word would be all of a short title (Singhal et al., 1996)."""
-BREADTH = 0.2
+BREADTH_NORMALIZATION = 0.2
 """Like BM25's b, for a text that is long in common words, and so matches many queries by chance."""
-NEAREST = 20
+CATEGORY_PEER_COUNT = 20
 _BLOCK = 100_000
 
 
-def keywords(text: str) -> list[str]:
+def extract_keywords(text: str) -> list[str]:
     """Numbers stand apart from their units and are spelt one way, so that "two ounces" meets "2oz"."""
-    return [SPELLINGS.get(word, word) for word in _TERM.findall(fold(text)) if word not in STOP_WORDS]
+    return [CANONICAL_SPELLINGS.get(word, word) for word in _TERM.findall(fold_text(text)) if word not in STOP_WORDS]
 
 
 class KeywordIndex:
@@ -35,37 +43,37 @@ class KeywordIndex:
     for their words already, and meaning must decide."""
 
     def __init__(self, arrays: Arrays) -> None:
-        self._ids = numbering(arrays["words"])
+        self._ids = unpack_word_ids(arrays["words"])
         self._words, self._narrowest = Postings(arrays), Postings(arrays, "narrowest_")
         self._pairs, self._pair_rows = arrays["pairs"], arrays["pair_rows"]
         self._narrowest_length, self._filed = arrays["narrowest_length"], arrays["filed"]
         self._frequency, self._norms, self._breadth = arrays["frequency"], arrays["norms"], arrays["breadth"]
         self._size, self._terms = len(self._norms), list(self._ids)
-        self._spellings = Spellings(self._terms, arrays)
+        self._spellings = FuzzyIndex(self._terms, arrays)
 
     @staticmethod
     def build(passages: Iterable[str], kinds: Sequence[Sequence[str]]) -> Arrays:
         """`kinds` holds each item's categories, the narrowest last. A posting holds a row once for each time."""
         ids: dict[str, int] = {}
-        terms, rows = numbered(map(_stems, passages), ids)
-        filed = numbered((_stems(" ".join(own)) if own else () for own in kinds), ids)
-        narrowest = numbered((_stems(own[-1]) if own else () for own in kinds), ids)
+        terms, rows = assign_word_ids(map(_stems, passages), ids)
+        filed = assign_word_ids((_stems(" ".join(own)) if own else () for own in kinds), ids)
+        narrowest = assign_word_ids((_stems(own[-1]) if own else () for own in kinds), ids)
         size, width = len(kinds), len(ids)
         return {
             **_statistics(terms, rows, size, width),
             **_pairs(terms, rows, width),
-            **grouped(terms, rows, width),
-            **grouped(*narrowest, width, "narrowest_"),
-            **Spellings.build(list(ids)),
-            "words": packed(ids),
+            **build_postings(terms, rows, width),
+            **build_postings(*narrowest, width, "narrowest_"),
+            **FuzzyIndex.build(list(ids)),
+            "words": pack_words(ids),
             "narrowest_length": np.bincount(_distinct(*narrowest, size)[1], minlength=size),
             "filed": np.bincount(_distinct(*filed, size)[0], minlength=width),
         }
 
-    def signals(self, query: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def compute_signals(self, query: str, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The signals that `Weights` describes under these names. The sums are divided by the root of the query's
         length: a long query says more than a short one, but each of its words is less likely to matter."""
-        said = keywords(query)
+        said = extract_keywords(query)
         stems = [self._respelt(word) for word in said]
         forms = dict(zip(stems, said, strict=True))
         compounds = self._compounds(said)
@@ -73,8 +81,8 @@ class KeywordIndex:
         for at, (term, word) in enumerate(forms.items()):
             holders, times[at] = _tally([self._holding(term), *compounds[word]], rows)
             idf[at] = _idf(holders, self._size)
-        held, scale = times > 0, SCALE * np.sqrt(len(forms) + 2) * self._breadth[rows]
-        rare = np.array([rarity(word) if word.isalpha() else 0 for word in forms.values()])
+        held, scale = times > 0, IDF_SCALE * np.sqrt(len(forms) + 2) * self._breadth[rows]
+        rare = np.array([word_rarity(word) if word.isalpha() else 0 for word in forms.values()])
         phrases = np.zeros(len(rows))
         for pair in dict.fromkeys(pairwise(stems)):
             holders, together = _tally([self._holding(*pair)], rows)
@@ -92,10 +100,10 @@ class KeywordIndex:
         rows that match best."""
         named = np.zeros(len(rows))
         for term in terms:
-            named += times_in(self._narrowest[self._ids.get(term)], rows) > 0
+            named += count_occurrences(self._narrowest[self._ids.get(term)], rows) > 0
         lengths = self._narrowest_length[rows]
         shares = named / lengths.clip(min=1)
-        peers = best(matches, lengths > 0, NEAREST)
+        peers = top_k_rows(matches, lengths > 0, CATEGORY_PEER_COUNT)
         return np.where(lengths > 0, shares, shares[peers].mean()) if len(peers) else shares
 
     def _kindness(self, term: str) -> float:
@@ -105,9 +113,9 @@ class KeywordIndex:
     def _respelt(self, word: str) -> str:
         """The word's stem, or for what is no English word and in no item, the commonest stem that it is a slip for."""
         term = stem(word)
-        if term in self._ids or len(term) < 4 or not word.isalpha() or is_known(word):
+        if term in self._ids or len(term) < 4 or not word.isalpha() or is_known_word(word):
             return term
-        found = [self._terms[at] for _, at in self._spellings.near(term, 1 + (len(term) > 7))]
+        found = [self._terms[at] for _, at in self._spellings.find_within_distance(term, 1 + (len(term) > 7))]
         near = [other for other in [other for other in found if len(other) > 3][:5] if other[0] == term[0]]
         return max(near, key=lambda other: self._frequency[self._ids[other]], default=term)
 
@@ -142,7 +150,7 @@ def _tally(postings: list[np.ndarray], rows: np.ndarray) -> tuple[int, np.ndarra
     if not held:
         return 0, np.zeros(len(rows), int)
     merged = held[0] if len(held) == 1 else np.sort(np.concatenate(held), kind="stable")
-    return 1 + int(np.count_nonzero(merged[1:] != merged[:-1])), times_in(merged, rows)
+    return 1 + int(np.count_nonzero(merged[1:] != merged[:-1])), count_occurrences(merged, rows)
 
 
 def _idf(holders: np.ndarray | int, size: int) -> np.ndarray:
@@ -150,7 +158,7 @@ def _idf(holders: np.ndarray | int, size: int) -> np.ndarray:
 
 
 def _stems(text: str) -> Iterable[str]:
-    return map(stem, keywords(text))
+    return map(stem, extract_keywords(text))
 
 
 def _distinct(terms: np.ndarray, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -169,8 +177,8 @@ def _statistics(terms: np.ndarray, rows: np.ndarray, size: int, width: int) -> A
         squares += np.bincount(holders, ((1 + np.log(times)) * _idf(frequency, size)[own]) ** 2, minlength=size)
         breadth += np.bincount(holders, np.log(frequency[own]), minlength=size)
     breadth += 1
-    breadth = 1 - BREADTH + BREADTH * breadth / breadth.mean()
-    return {"frequency": frequency, "norms": np.sqrt(squares) + PIVOT, "breadth": breadth}
+    breadth = 1 - BREADTH_NORMALIZATION + BREADTH_NORMALIZATION * breadth / breadth.mean()
+    return {"frequency": frequency, "norms": np.sqrt(squares) + NORM_PIVOT, "breadth": breadth}
 
 
 def _pairs(terms: np.ndarray, rows: np.ndarray, width: int) -> Arrays:

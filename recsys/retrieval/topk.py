@@ -5,7 +5,7 @@ import numpy as np
 _STRIDE = 53
 
 
-def best(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+def top_k_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
     """The k allowed rows that score highest. Ties go to the earlier row, whatever k is."""
     rows = np.flatnonzero(allowed) if len(allowed) < _STRIDE * 1000 else _contenders(scores[: len(allowed)], allowed, k)
     if len(rows) > k:

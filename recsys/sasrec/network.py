@@ -7,25 +7,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..sequential.network import NO_DROPOUT, Dropout, SequenceNetwork, zeros
+from ..sequential.network import NO_DROPOUT, Dropout, SequenceNetwork, zero_parameter
 
-SHORTCUT = 0.375
+SHORTCUT_WEIGHT = 0.375
 """The length of the history's own vectors in the output, as a share of the length of the blocks' part."""
-FADING = 0.9
+RECENCY_DECAY = 0.9
 """Among those, each item counts this much of the next."""
 
 
-class Block(nn.Module):
+class AttentionBlock(nn.Module):
     def __init__(self, width: int, heads: int, distances: Tensor) -> None:
         super().__init__()
         self.heads = heads
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.qkv, self.merge = zeros(3 * width, width), zeros(width, width)
-        self.expand, self.contract = zeros(4 * width, width), zeros(width, 4 * width)
+        self.qkv, self.merge = zero_parameter(3 * width, width), zero_parameter(width, width)
+        self.expand, self.contract = zero_parameter(4 * width, width), zero_parameter(width, 4 * width)
         # At first each head's attention falls off as its own power of the distance.
         self.distance_bias = nn.Parameter(-torch.linspace(0.5, 1.5, heads)[:, None] * distances)
 
-    def initialise(self, generator: torch.Generator) -> None:
+    def initialize(self, generator: torch.Generator) -> None:
         """At first the block adds to each state an average of the earlier ones, and nothing else."""
         width = len(self.merge)
         for weight in (self.qkv, self.expand):
@@ -50,31 +50,31 @@ class Block(nn.Module):
         return states + drop(functional.linear(inner, self.contract))
 
 
-class Network(SequenceNetwork):
-    MATRICES = ("qkv", "merge", "expand", "contract")
+class SasRecNetwork(SequenceNetwork):
+    MUON_WEIGHT_SUFFIXES = ("qkv", "merge", "expand", "contract")
 
     buckets: Tensor
     recency: Tensor
 
     def __init__(self, items: int, width: int, length: int, blocks: int, heads: int) -> None:
         super().__init__(items, width, length)
-        distances = torch.arange(self.length)[:, None] - torch.arange(self.length)
+        distances = torch.arange(self.max_length)[:, None] - torch.arange(self.max_length)
         # Three buckets each time that the distance doubles, from 1. Bucket 0 is the future.
         buckets = (1 + torch.round(3 * torch.log2(1 + distances.abs())).long()).tril()
         # Fading stops short of subnormal floats, which are slow.
-        recency = functional.normalize((FADING ** distances.clamp(0, 200)).tril())
+        recency = functional.normalize((RECENCY_DECAY ** distances.clamp(0, 200)).tril())
         self.register_buffer("buckets", buckets, persistent=False)
         self.register_buffer("recency", recency, persistent=False)
         log_distances = torch.arange(int(buckets.max())) * math.log(2) / 3
-        self.blocks = nn.ModuleList(Block(width, heads, log_distances) for _ in range(blocks))
+        self.blocks = nn.ModuleList(AttentionBlock(width, heads, log_distances) for _ in range(blocks))
         self.norm = nn.LayerNorm(width)
 
     @torch.no_grad()
-    def initialise(self, counts: np.ndarray, generator: torch.Generator) -> None:
-        super().initialise(counts, generator)
+    def initialize(self, counts: np.ndarray, generator: torch.Generator) -> None:
+        super().initialize(counts, generator)
         for block in self.modules():
-            if isinstance(block, Block):
-                block.initialise(generator)
+            if isinstance(block, AttentionBlock):
+                block.initialize(generator)
 
     def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT, first: int = 0) -> Tensor:
         length, scale = items.shape[1], math.sqrt(self.vectors.shape[1])
@@ -85,4 +85,4 @@ class Network(SequenceNetwork):
         # The history's vectors also go straight to the output. That favours the items nearest to them, as item-kNN
         # does, which sparse data is too little to teach the blocks.
         shortcut = self.recency[first:length, :length] @ functional.normalize(vectors, dim=-1)
-        return drop(self.norm(states), 0.5) + SHORTCUT * scale * shortcut
+        return drop(self.norm(states), 0.5) + SHORTCUT_WEIGHT * scale * shortcut

@@ -29,7 +29,7 @@ class SasRecSettings(SequenceSettings):
             )
         return self
 
-    def network(self, items: int) -> "SequenceNetwork":
-        from .network import Network
+    def build_network(self, items: int) -> "SequenceNetwork":
+        from .network import SasRecNetwork
 
-        return Network(items, self.width, self.length, self.blocks, self.heads)
+        return SasRecNetwork(items, self.width, self.length, self.blocks, self.heads)

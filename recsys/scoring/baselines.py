@@ -10,22 +10,22 @@ import numpy as np
 from ...core.notes import Note, note
 from ..engine.base import Engine
 from ..rankers.registry import SEQUENCE_MODELS
-from ..retrieval.bm25 import LexicalIndex
-from ..retrieval.dense import cosines
-from ..retrieval.topk import best
+from ..retrieval.bm25 import BM25Index
+from ..retrieval.dense import cosine_similarity
+from ..retrieval.topk import top_k_rows
 
-LATEST = 5
+RECENT_LIKE_COUNT = 5
 """With no request, the text baselines search for this many of the user's latest likes."""
 
 
 @dataclass(frozen=True)
-class Query:
+class RankingQuery:
     """Items are rows, oldest first."""
 
     request: str
     user: str
     likes: Sequence[int]
-    trail: Sequence[int]
+    sequence: Sequence[int]
     allowed: np.ndarray
 
 
@@ -36,32 +36,32 @@ class Ranking:
     notes: list[Note]
 
 
-def rank(name: str, engine: Engine, queries: Sequence[Query], k: int, seed: int) -> list[Ranking]:
+def rank_with_baseline(name: str, engine: Engine, queries: Sequence[RankingQuery], k: int, seed: int) -> list[Ranking]:
     """Ties are broken by a seeded shuffle of the catalogue, so that a scorer that knows nothing gets chance."""
     gaps = [_gap(name, engine, query) for query in queries]
     if name in SEQUENCE_MODELS and len(engine.dataset.interactions):
-        engine.rankers.required(name)
+        engine.rankers.require_sequence_model(name)
     able = [query for query, gap in zip(queries, gaps, strict=True) if not gap]
     scored = iter(_SCORERS[name](engine, able, seed) if able else ())
-    popularity, shuffle = _popular(engine, queries[:1], seed)[0], generator(seed).permutation(len(engine))
+    popularity, shuffle = _popular(engine, queries[:1], seed)[0], keyed_rng(seed).permutation(len(engine))
     rankings = []
     for query, gap in zip(queries, gaps, strict=True):
         scores = popularity if gap else next(scored)
-        rows = shuffle[best(scores[shuffle], query.allowed[shuffle], k)]
+        rows = shuffle[top_k_rows(scores[shuffle], query.allowed[shuffle], k)]
         rankings.append(Ranking(rows.tolist(), scores[rows].tolist(), [gap] if gap else []))
     return rankings
 
 
-def generator(*key: object) -> np.random.Generator:
+def keyed_rng(*key: object) -> np.random.Generator:
     """Random numbers that depend on the key alone: not on the process, nor on what was drawn before."""
     return np.random.default_rng(int.from_bytes(hashlib.sha256(ascii(key).encode()).digest()))
 
 
-def no_history() -> Note:
+def no_history_note() -> Note:
     return note("no_history", "There is no history, so the list goes by popularity.")
 
 
-def _gap(name: str, engine: Engine, query: Query) -> Note | None:
+def _gap(name: str, engine: Engine, query: RankingQuery) -> Note | None:
     """What the baseline needs and hasn't got. Popularity then stands in."""
     if name == "random":
         return None
@@ -70,59 +70,68 @@ def _gap(name: str, engine: Engine, query: Query) -> Note | None:
         return note("no_query", "There is no request or history, so the list goes by popularity.") if lacking else None
     if not len(engine.dataset.interactions):
         return note("no_history", f"The data has no interactions for {name} to learn from, so the order is random.")
-    if name != "popular" and not _own(engine, query.trail if name in SEQUENCE_MODELS else query.likes):
-        return no_history()
+    if name != "popular" and not _own(engine, query.sequence if name in SEQUENCE_MODELS else query.likes):
+        return no_history_note()
     return None
 
 
 def _own(engine: Engine, rows: Sequence[int]) -> Sequence[int]:
-    return [row for row in rows if row < len(engine.catalog)] if len(engine.outsiders) else rows
+    return [row for row in rows if row < len(engine.catalog)] if len(engine.external_items) else rows
 
 
-def _random(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    return [generator(seed, q.request, q.user, list(map(int, q.trail))).random(len(engine)) for q in queries]
+def _random(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
+    return [keyed_rng(seed, q.request, q.user, list(map(int, q.sequence))).random(len(engine)) for q in queries]
 
 
-def _popular(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    return [engine.with_outsiders(engine.rankers.popular.scores([]))] * len(queries)
+def _popular(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
+    return [engine.pad_for_external_items(engine.rankers.popular.scores([]))] * len(queries)
 
 
-def _itemknn(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    return [engine.with_outsiders(engine.rankers.item_knn.scores(_own(engine, query.likes))) for query in queries]
+def _itemknn(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
+    return [
+        engine.pad_for_external_items(engine.rankers.item_knn.scores(_own(engine, query.likes))) for query in queries
+    ]
 
 
-def _ease(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
+def _ease(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
     scores = engine.rankers.ease.batch_scores([_own(engine, query.likes) for query in queries])
-    return [engine.with_outsiders(each) for each in scores]
+    return [engine.pad_for_external_items(each) for each in scores]
 
 
-def _sequential(name: str, engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    model = engine.rankers.required(name)
-    return [engine.with_outsiders(each) for each in model.batch_scores([_own(engine, q.trail) for q in queries])]
+def _sequential(name: str, engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
+    model = engine.rankers.require_sequence_model(name)
+    return [
+        engine.pad_for_external_items(each) for each in model.batch_scores([_own(engine, q.sequence) for q in queries])
+    ]
 
 
-def _bm25(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    texts = [query.request or " ".join(map(engine.passage, query.likes[-LATEST:])) for query in queries]
-    if not len(engine.outsiders):
-        return [engine.lexical.scores(text) for text in texts]
+def _bm25(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
+    texts = [
+        query.request or " ".join(map(engine.format_passage, query.likes[-RECENT_LIKE_COUNT:])) for query in queries
+    ]
+    if not len(engine.external_items):
+        return [engine.bm25_index.scores(text) for text in texts]
     # The catalogue's index lacks the outsiders, so the candidates get one of their own.
     scores = [np.zeros(len(engine)) for _ in queries]
     for own, query, text in zip(scores, queries, texts, strict=True):
         if len(rows := np.flatnonzero(query.allowed)):
-            own[rows] = LexicalIndex(LexicalIndex.build(map(engine.passage, rows.tolist()))).scores(text)
+            own[rows] = BM25Index(BM25Index.build(map(engine.format_passage, rows.tolist()))).scores(text)
     return scores
 
 
-def _dense(engine: Engine, queries: Sequence[Query], seed: int) -> list[np.ndarray]:
-    items = engine.dense.vectors
-    if len(engine.outsiders):
-        items = np.concatenate([items, engine.vectors(np.arange(len(items), len(engine)))])
+def _dense(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
+    items = engine.dense_index.vectors
+    if len(engine.external_items):
+        items = np.concatenate([items, engine.item_vectors(np.arange(len(items), len(engine)))])
     requests = [query.request for query in queries if query.request]
     encoded = iter(engine.encoder.encode(requests) if requests else ())
-    return [cosines(items, next(encoded) if q.request else items[q.likes[-LATEST:]].mean(axis=0)) for q in queries]
+    return [
+        cosine_similarity(items, next(encoded) if q.request else items[q.likes[-RECENT_LIKE_COUNT:]].mean(axis=0))
+        for q in queries
+    ]
 
 
-_SCORERS: dict[str, Callable[[Engine, Sequence[Query], int], list[np.ndarray]]] = {
+_SCORERS: dict[str, Callable[[Engine, Sequence[RankingQuery], int], list[np.ndarray]]] = {
     "random": _random,
     "popular": _popular,
     "itemknn": _itemknn,

@@ -5,12 +5,12 @@ from functools import reduce
 
 import numpy as np
 
-from ...core.text import listed
-from ..catalog.filters import Constraint, Exclusion, describe
+from ...core.text import join_words
+from ..catalog.filters import Constraint, Exclusion, describe_constraint
 from ..engine.base import Engine
 
 
-def shortfall(
+def describe_shortfall(
     engine: Engine, k: int, among: np.ndarray, constraints: Sequence[Constraint], excluded: Mapping[str, Exclusion]
 ) -> str:
     """Names the tight requirement: the one without which most items would fit or, of equals, the one that fewest meet.
@@ -21,10 +21,10 @@ def shortfall(
     for constraint in constraints:
         by_source.setdefault(constraint["source"], []).append(constraint)
     masks = {
-        f"“{source}” ({listed([describe(part) for part in parts])})": engine.allowed(parts)
+        f"“{source}” ({join_words([describe_constraint(part) for part in parts])})": engine.allowed_mask(parts)
         for source, parts in by_source.items()
     }
-    masks |= {f"leaving out {why}": engine.spared([left_out]) for why, left_out in excluded.items()}
+    masks |= {f"leaving out {why}": engine.not_excluded_mask([left_out]) for why, left_out in excluded.items()}
     masks = {name: mask for name, mask in masks.items() if (among & ~mask).any()}
 
     def fitting(without: str | None) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ...core.errors import RecgraphError
-from ...core.files import later_format, locked, replacing
+from ...core.files import atomic_write, file_lock, newer_format_error
 from ..engine.base import Engine
 
 FORMAT = 1
@@ -64,7 +64,7 @@ class Weights(BaseModel):
     """The same where the caller's candidates are held against a description, and the verifier widens the scores."""
 
 
-SHIPPED = Weights()
+DEFAULT_WEIGHTS = Weights()
 
 
 class Fitted(BaseModel):
@@ -82,30 +82,30 @@ class Fitted(BaseModel):
     seed: int
 
 
-def path_of(engine: Engine) -> Path:
-    return engine.models / "shield.json"
+def fitted_weights_path(engine: Engine) -> Path:
+    return engine.models_dir / "shield.json"
 
 
-def fingerprint(cases: Path) -> str:
+def hash_cases_file(cases: Path) -> str:
     with cases.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def install(engine: Engine, fitted: Fitted) -> None:
-    path = path_of(engine)
-    with locked(path), replacing(path) as draft:
+def save_fitted_weights(engine: Engine, fitted: Fitted) -> None:
+    path = fitted_weights_path(engine)
+    with file_lock(path), atomic_write(path) as draft:
         draft.write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def uninstall(engine: Engine) -> bool:
+def remove_fitted_weights(engine: Engine) -> bool:
     """Go back to the shipped weights. False if they served already."""
-    existed = path_of(engine).exists()
-    path_of(engine).unlink(missing_ok=True)
+    existed = fitted_weights_path(engine).exists()
+    fitted_weights_path(engine).unlink(missing_ok=True)
     return existed
 
 
-def installed(engine: Engine) -> Fitted | None:
-    path = path_of(engine)
+def load_fitted_weights(engine: Engine) -> Fitted | None:
+    path = fitted_weights_path(engine)
     try:
         fitted = _parsed(path, path.read_bytes())
     except FileNotFoundError:
@@ -119,11 +119,11 @@ def installed(engine: Engine) -> Fitted | None:
     return fitted
 
 
-def serving(engine: Engine, model: str) -> Weights:
+def resolve_weights(engine: Engine, model: str) -> Weights:
     """The weights that shield uses on this data set with this model."""
-    if not (fitted := installed(engine)):
-        return SHIPPED
-    votes = {} if fitted.model == model else SHIPPED.model_dump(include={"vote", "vote_on_candidates"})
+    if not (fitted := load_fitted_weights(engine)):
+        return DEFAULT_WEIGHTS
+    votes = {} if fitted.model == model else DEFAULT_WEIGHTS.model_dump(include={"vote", "vote_on_candidates"})
     return fitted.weights.model_copy(update=votes)
 
 
@@ -134,7 +134,7 @@ def _parsed(path: Path, content: bytes) -> Fitted:
     except ValueError:
         raise RecgraphError(f"{path} is damaged: it is not JSON. {_REMEDY}") from None
     if isinstance(written, dict) and isinstance(found := written.get("format"), int) and found > FORMAT:
-        raise later_format(path, found, FORMAT)
+        raise newer_format_error(path, found, FORMAT)
     try:
         return Fitted.model_validate(written)
     except ValidationError as error:

@@ -8,22 +8,22 @@ from itertools import pairwise
 import numpy as np
 
 VALIDATION_SHARE = 0.05
-VALIDATION_USERS = 2000
+MAX_VALIDATION_USERS = 2000
 
 
 @dataclass(frozen=True)
-class Batch:
+class SequenceBatch:
     inputs: np.ndarray
     """Windows by positions, padded on the right."""
-    asked: np.ndarray
+    prediction_positions: np.ndarray
     """The positions of the flattened inputs that are followed by a target."""
-    places: np.ndarray
+    target_indices: np.ndarray
     """Where each of those targets is in `Sequences.items`."""
-    starts: np.ndarray
+    sequence_starts: np.ndarray
     """Where its user's sequence starts there."""
 
 
-class Sequences:
+class PackedSequences:
     """Sequences laid end to end. A target is an item that is new to its user, and not their first."""
 
     def __init__(self, sequences: Sequence[np.ndarray]) -> None:
@@ -34,9 +34,9 @@ class Sequences:
         for start, sequence in zip(self.starts, sequences, strict=True):
             self.is_target[start + np.unique(sequence, return_index=True)[1]] = True
         self.is_target[self.starts] = False
-        self.targets = int(self.is_target.sum())
+        self.target_count = int(self.is_target.sum())
 
-    def windows(self, length: int, random: np.random.Generator) -> np.ndarray:
+    def cut_windows(self, length: int, random: np.random.Generator) -> np.ndarray:
         """Rows of (the sequence's start, the window's start, its end), which hold every input once.
 
         A long sequence is cut at a random offset, so an item has other predecessors in view in each epoch.
@@ -48,36 +48,36 @@ class Sequences:
             found += [(start, start + begin, start + end) for begin, end in pairwise(cuts) if end > begin]
         return np.array(found)
 
-    def batch(self, windows: np.ndarray) -> Batch:
+    def make_batch(self, windows: np.ndarray) -> SequenceBatch:
         starts, begins, ends = windows.T[:, :, None]
         places = begins + np.arange((ends - begins).max())
         real = places < ends
         places = np.minimum(places, ends - 1)
         asked = np.flatnonzero(real & self.is_target[places + 1])
-        return Batch(self.items[places], asked, places.ravel()[asked] + 1, starts[asked // places.shape[1], 0])
+        return SequenceBatch(self.items[places], asked, places.ravel()[asked] + 1, starts[asked // places.shape[1], 0])
 
 
 @dataclass(frozen=True)
-class Split:
-    training: Sequences
+class ValidationSplit:
+    training: PackedSequences
     histories: list[np.ndarray]
     """What each validation user did before their target."""
     targets: np.ndarray
 
 
-def hold_out(sequences: Sequence[np.ndarray], random: np.random.Generator) -> Split:
+def hold_out_validation(sequences: Sequence[np.ndarray], random: np.random.Generator) -> ValidationSplit:
     """Hold out the last target of a sample of users. The others' latest interactions are worth more as training."""
-    whole = Sequences(sequences)
+    whole = PackedSequences(sequences)
     places = np.maximum.reduceat(np.where(whole.is_target, np.arange(len(whole.items)), 0), whole.starts)
-    most = min(math.ceil(VALIDATION_SHARE * whole.targets), VALIDATION_USERS)
+    most = min(math.ceil(VALIDATION_SHARE * whole.target_count), MAX_VALIDATION_USERS)
     users = np.sort(random.permutation(np.flatnonzero(places))[:most])
     kept = list(sequences)
     for user in users:
         kept[user] = whole.items[whole.starts[user] : places[user]].copy()
-    return Split(Sequences(kept), [kept[user] for user in users], whole.items[places[users]])
+    return ValidationSplit(PackedSequences(kept), [kept[user] for user in users], whole.items[places[users]])
 
 
-def by_length(lengths: np.ndarray, positions: int) -> list[np.ndarray]:
+def group_by_length(lengths: np.ndarray, positions: int) -> list[np.ndarray]:
     """Group indexes so that like lengths go together, and a padded group has about this many positions."""
     order = np.argsort(-lengths, kind="stable")
     groups, start = [], 0
@@ -88,7 +88,7 @@ def by_length(lengths: np.ndarray, positions: int) -> list[np.ndarray]:
     return groups
 
 
-def padded(histories: Sequence[np.ndarray]) -> np.ndarray:
+def pad_sequences(histories: Sequence[np.ndarray]) -> np.ndarray:
     table = np.zeros((len(histories), max(map(len, histories))), np.int64)
     for row, history in zip(table, histories, strict=True):
         row[: len(history)] = history

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .batches import Batch, Sequences
+from .batches import PackedSequences, SequenceBatch
 from .network import SequenceNetwork
 
-CHUNK_CELLS = {"cpu": 2**20, "accelerator": 2**26}
+MAX_CHUNK_LOGITS = {"cpu": 2**20, "accelerator": 2**26}
 """How many logits exist at a time. On a CPU they should fit in its cache."""
-SEEN_LIMIT = 1024
+MAX_SEEN_ITEMS = 1024
 """How far back a user's items are left out of the softmax, which bounds the cost of a very long history."""
-NEVER = -1e9
+MASKED_LOGIT = -1e9
 """A logit whose probability is zero. Minus infinity would make NaN of a product with zero."""
 
 
@@ -35,7 +35,7 @@ class ChunkedCrossEntropy(torch.autograd.Function):
         for start in range(0, len(states), rows):
             chunk = slice(start, start + rows)
             own, wanted = states[chunk], targets[chunk, None]
-            logits = torch.mm(own, table.T, out=buffer[: len(own)]).scatter_(1, seen(chunk), NEVER)
+            logits = torch.mm(own, table.T, out=buffer[: len(own)]).scatter_(1, seen(chunk), MASKED_LOGIT)
             chances = torch.softmax(
                 logits, 1, out=logits if logits.is_cpu else None
             )  # accelerators reuse memory anyway
@@ -56,22 +56,22 @@ class ChunkedCrossEntropy(torch.autograd.Function):
 class NextItemLoss:
     """A seen item is never recommended, so the model spends nothing on learning to push it down."""
 
-    def __init__(self, network: SequenceNetwork, sequences: Sequences, negatives: int) -> None:
+    def __init__(self, network: SequenceNetwork, sequences: PackedSequences, negatives: int) -> None:
         self._network, self._items, self._negatives = network, sequences.items, negatives
         counts = np.bincount(sequences.items[sequences.is_target], minlength=len(network.bias))
         self._shares = counts / counts.sum()
 
-    def __call__(self, states: Tensor, batch: Batch, random: np.random.Generator) -> Tensor:
+    def __call__(self, states: Tensor, batch: SequenceBatch, random: np.random.Generator) -> Tensor:
         """The sum over the batch's targets, given the state before each."""
-        device, targets = states.device, self._items[batch.places]
+        device, targets = states.device, self._items[batch.target_indices]
         table, columns = self._sample(targets, random) if self._negatives else self._whole()
 
         def seen(chunk: slice) -> Tensor:
-            places, starts = batch.places[chunk, None], batch.starts[chunk, None]
-            earlier = places - np.arange(1, min((places - starts).max(), SEEN_LIMIT) + 1)
+            places, starts = batch.target_indices[chunk, None], batch.sequence_starts[chunk, None]
+            earlier = places - np.arange(1, min((places - starts).max(), MAX_SEEN_ITEMS) + 1)
             return torch.from_numpy(columns.take(self._items.take(np.maximum(earlier, starts)))).to(device)
 
-        rows = max(CHUNK_CELLS.get(device.type, CHUNK_CELLS["accelerator"]) // len(table), 64)
+        rows = max(MAX_CHUNK_LOGITS.get(device.type, MAX_CHUNK_LOGITS["accelerator"]) // len(table), 64)
         with_one = functional.pad(states, (0, 1), value=1.0)  # which meets the bias, the table's last column
         return ChunkedCrossEntropy.apply(with_one, table, torch.from_numpy(columns[targets]).to(device), seen, rows)
 
@@ -92,7 +92,7 @@ class NextItemLoss:
         chosen = torch.from_numpy(sample).to(vectors.device)
         bias = self._network.bias.index_select(0, chosen) - correction
         table = torch.column_stack([functional.embedding(chosen, vectors), bias])
-        outside = functional.pad(table.new_zeros(1, vectors.shape[1]), (0, 1), value=NEVER)
+        outside = functional.pad(table.new_zeros(1, vectors.shape[1]), (0, 1), value=MASKED_LOGIT)
         columns = np.zeros(items, np.int64)
         columns[sample] = np.arange(1, len(sample) + 1)
         return torch.cat([outside, table]), columns

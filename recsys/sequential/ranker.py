@@ -15,13 +15,13 @@ from ..data.dataset import Dataset
 from ..index_store import Arrays
 from . import checkpoints
 from .settings import SequenceSettings
-from .validation import SCORE_CELLS
+from .validation import MAX_CHUNK_SCORES
 
 if TYPE_CHECKING:
     from .network import SequenceNetwork
 
 
-def trained_on(dataset: Dataset) -> str:
+def fingerprint_training_data(dataset: Dataset) -> str:
     """The fingerprint of all that training reads: the catalogue's ids and the sequences."""
     sequences = dataset.interactions.sequences()
     digest = hashlib.sha256(json.dumps([dataset.catalog.ids, [len(rows) for rows in sequences]]).encode())
@@ -30,12 +30,12 @@ def trained_on(dataset: Dataset) -> str:
     return digest.hexdigest()[:16]
 
 
-def catalogue_arrays(ids: Sequence[str], counts: np.ndarray) -> Arrays:
+def pack_catalog_arrays(ids: Sequence[str], counts: np.ndarray) -> Arrays:
     """What a model's file keeps of the data: each row's id, and its number of interactions."""
     return {"ids": np.frombuffer(json.dumps(list(ids)).encode(), np.uint8), "counts": counts}
 
 
-def vocabulary(counts: np.ndarray) -> np.ndarray:
+def map_rows_to_embeddings(counts: np.ndarray) -> np.ndarray:
     """Each catalogue row's number in the network, or -1 if it has no interactions and so no vector."""
     return np.where(counts > 0, np.cumsum(counts > 0) - 1, -1)
 
@@ -45,16 +45,16 @@ class SequenceRanker:
 
     kind: ClassVar[type[SequenceSettings]]
 
-    def __init__(self, training: checkpoints.Training, weights: Arrays, catalogue: Arrays) -> None:
+    def __init__(self, training: checkpoints.TrainingRecord, weights: Arrays, catalogue: Arrays) -> None:
         self.training, self.fingerprint = training, training.fingerprint
         self.ids: list[str] = json.loads(catalogue["ids"].tobytes())
-        self._weights, self._numbers = weights, vocabulary(catalogue["counts"])
+        self._weights, self._numbers = weights, map_rows_to_embeddings(catalogue["counts"])
         self._known = np.flatnonzero(catalogue["counts"])
         self._popularity = np.log(catalogue["counts"][self._known]).astype(np.float32)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        training, parts = checkpoints.load(Path(path), cls.kind)
+        training, parts = checkpoints.load_checkpoint(Path(path), cls.kind)
         if "catalogue" not in parts:
             raise RecgraphError(f"{path} is the checkpoint of an unfinished run. Train again to finish it.")
         return cls(training, parts["weights"], parts["catalogue"])
@@ -69,7 +69,7 @@ class SequenceRanker:
     def batch_scores(self, histories: Sequence[Sequence[int]]) -> np.ndarray:
         """Users by catalogue rows."""
         scores = np.empty((len(histories), len(self.ids)), np.float32)
-        size = max(SCORE_CELLS // len(self.ids), 1)
+        size = max(MAX_CHUNK_SCORES // len(self.ids), 1)
         for start in range(0, len(histories), size):
             own = scores[start : start + size]
             self._write_logits(histories[start : start + size], own)
@@ -107,7 +107,7 @@ class SequenceRanker:
         numbered = [numbers[numbers >= 0] for numbers in numbered]
         logits = np.tile(self._popularity, (len(histories), 1))
         if warm := [user for user, numbers in enumerate(numbered) if len(numbers)]:
-            logits[warm] = self._network.logits([numbered[user] for user in warm])
+            logits[warm] = self._network.compute_logits([numbered[user] for user in warm])
         for row, own, numbers in zip(table, logits, numbered, strict=True):
             row[:] = own[numbers] = own.min() - 1
             row[self._known] = own
@@ -118,6 +118,6 @@ class SequenceRanker:
 
     @cached_property
     def _network(self) -> "SequenceNetwork":
-        network = self.training.settings.network(len(self._known))
-        network.restore(self._weights)
+        network = self.training.settings.build_network(len(self._known))
+        network.load_weights(self._weights)
         return network

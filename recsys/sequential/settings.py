@@ -12,13 +12,13 @@ from ...core.options import ModelSettings
 if TYPE_CHECKING:
     from .network import SequenceNetwork
 
-LARGE_CATALOGUE = 8192
+MAX_FULL_SOFTMAX_ITEMS = 8192
 """With more items than this, the softmax is sampled."""
-FEWEST_STEPS = 100
+MIN_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """The settings that depend on the data, worked out."""
 
     epochs: int
@@ -33,7 +33,7 @@ class SequenceSettings(ModelSettings):
 
     method: ClassVar[str]
     """The model's name in commands and files."""
-    fewest_epochs: ClassVar[int] = 6
+    min_epochs: ClassVar[int] = 6
 
     width: int = Field(default=64, ge=1, le=4096)
     """The size of an item's vector."""
@@ -55,17 +55,17 @@ class SequenceSettings(ModelSettings):
     """Seeds the weights, the batches, dropout and the choice of validation users."""
 
     @abstractmethod
-    def network(self, items: int) -> "SequenceNetwork":
+    def build_network(self, items: int) -> "SequenceNetwork":
         """A network of this size, with no weights yet. This loads torch."""
 
-    def plan(self, targets: int, items: int) -> Plan:
+    def build_plan(self, targets: int, items: int) -> TrainingPlan:
         """The fewer targets there are for each item, the more regularisation, and the more epochs to make up for it."""
         sparsity = min(10 * items / targets, 1) ** 0.7
         batch_size = self.batch_size or min(max(targets // 50, 128), 2048)
-        for_enough_steps = min(math.ceil(FEWEST_STEPS * batch_size / targets), 50)
-        negatives = 2048 if items > LARGE_CATALOGUE else 0
-        return Plan(
-            epochs=self.epochs or max(round(20 * sparsity), self.fewest_epochs, for_enough_steps),
+        for_enough_steps = min(math.ceil(MIN_STEPS * batch_size / targets), 50)
+        negatives = 2048 if items > MAX_FULL_SOFTMAX_ITEMS else 0
+        return TrainingPlan(
+            epochs=self.epochs or max(round(20 * sparsity), self.min_epochs, for_enough_steps),
             batch_size=batch_size,
             dropout=round(0.6 * sparsity, 2) if self.dropout is None else self.dropout,
             weight_decay=round(max(0.3 * sparsity, 0.1), 2),

@@ -11,67 +11,76 @@ from rich.console import Console
 from rich.progress import track
 
 from ...core.errors import RecgraphError, TooLittleDataError
-from ...core.files import locked
-from ...core.neural.devices import chosen_device, is_out_of_memory
+from ...core.files import file_lock
+from ...core.neural.devices import is_out_of_memory, resolve_device
 from ..data.dataset import Dataset
 from ..index_store import Arrays
 from . import checkpoints
-from .batches import Split, hold_out
-from .checkpoints import Training
-from .ranker import catalogue_arrays, trained_on, vocabulary
+from .batches import ValidationSplit, hold_out_validation
+from .checkpoints import TrainingRecord
+from .ranker import fingerprint_training_data, map_rows_to_embeddings, pack_catalog_arrays
 from .settings import SequenceSettings
-from .trainer import Learner, diverged, seeded
-from .validation import Quality, kept_epoch, target_ranks
+from .trainer import SequenceTrainer, divergence_error, stream_rng
+from .validation import ValidationMetrics, rank_targets, select_best_epoch
 
-FEWEST_TARGETS = 10
+MIN_TARGETS = 10
 
 
-def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str | None = None) -> Training:
+def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str | None = None) -> TrainingRecord:
     """See that `path` holds the model of this data and these settings, and say how it was trained."""
     if not len(dataset.interactions):
         raise RecgraphError(
             f"{settings.title} learns from interactions, and this data set has none. Add an interactions file."
         )
-    chosen, fingerprint = torch.device(chosen_device(device)), trained_on(dataset)
-    with locked(path):
+    chosen, fingerprint = torch.device(resolve_device(device)), fingerprint_training_data(dataset)
+    with file_lock(path):
         if finished := _matching(path, fingerprint, settings, "It will be replaced when training ends."):
             return finished[0]
         sequences = dataset.interactions.sequences()
         counts = np.bincount(np.concatenate(sequences), minlength=len(dataset.catalog))
-        numbers = vocabulary(counts)
-        split = hold_out([numbers[rows] for rows in sequences], seeded(settings.seed, 0))
+        numbers = map_rows_to_embeddings(counts)
+        split = hold_out_validation([numbers[rows] for rows in sequences], stream_rng(settings.seed, 0))
         del sequences
-        if (targets := split.training.targets + len(split.targets)) < FEWEST_TARGETS:
+        if (targets := split.training.target_count + len(split.targets)) < MIN_TARGETS:
             raise TooLittleDataError(
-                f"{settings.title} needs at least {FEWEST_TARGETS} cases of a user going on to a new item, and this "
+                f"{settings.title} needs at least {MIN_TARGETS} cases of a user going on to a new item, and this "
                 f"data set has {targets}. Add interactions, with two or more items for each user."
             )
         try:
-            training, weights = _fit(split, int(numbers.max()) + 1, settings, chosen, fingerprint, checkpoint_of(path))
+            training, weights = _fit(
+                split, int(numbers.max()) + 1, settings, chosen, fingerprint, checkpoint_path(path)
+            )
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
             raise RecgraphError(
                 f"{settings.title}'s training ran out of memory on {chosen}. Use a smaller batch size, length or width."
             ) from error
-        checkpoints.save(
-            path, training, {"weights": weights, "catalogue": catalogue_arrays(dataset.catalog.ids, counts)}
+        checkpoints.save_checkpoint(
+            path, training, {"weights": weights, "catalogue": pack_catalog_arrays(dataset.catalog.ids, counts)}
         )
-        checkpoint_of(path).unlink()
+        checkpoint_path(path).unlink()
     return training
 
 
-def checkpoint_of(path: Path) -> Path:
+def checkpoint_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.checkpoint.safetensors")
 
 
 def _fit(
-    split: Split, items: int, settings: SequenceSettings, device: torch.device, fingerprint: str, checkpoint: Path
-) -> tuple[Training, Arrays]:
+    split: ValidationSplit,
+    items: int,
+    settings: SequenceSettings,
+    device: torch.device,
+    fingerprint: str,
+    checkpoint: Path,
+) -> tuple[TrainingRecord, Arrays]:
     started = time.perf_counter()
-    learner = Learner(split.training, items, settings, device)
+    learner = SequenceTrainer(split.training, items, settings, device)
     counts, planned = np.bincount(split.training.items, minlength=items), learner.plan.epochs
-    popularity = Quality.of(target_ranks(lambda users: np.tile(counts, (len(users), 1)), split, items))
+    popularity = ValidationMetrics.from_ranks(
+        rank_targets(lambda users: np.tile(counts, (len(users), 1)), split, items)
+    )
     _say(
         f"Training {settings.title} on {device}: {len(split.training.items):,} interactions with {items:,} items. "
         f"On {len(split.targets):,} validation users, popularity has {popularity}."
@@ -84,20 +93,20 @@ def _fit(
         _say(f"Resuming after epoch {training.epochs}.")
     console = Console(stderr=True)
     bar = partial(track, console=console, transient=True, disable=not console.is_terminal)
-    while not ranks or (len(ranks) < planned and len(ranks) - kept_epoch(ranks) < settings.patience):
+    while not ranks or (len(ranks) < planned and len(ranks) - select_best_epoch(ranks) < settings.patience):
         label = f"Epoch {len(ranks) + 1}/{planned}"
-        loss = learner.epoch(len(ranks), partial(bar, description=label))
-        ranks.append(target_ranks(learner.network.logits, split, items))
+        loss = learner.train_epoch(len(ranks), partial(bar, description=label))
+        ranks.append(rank_targets(learner.network.compute_logits, split, items))
         if np.isnan(ranks[-1]).any():
-            raise diverged(settings)
-        weights, best = learner.network.weights(), kept_epoch(ranks)
+            raise divergence_error(settings)
+        weights, best = learner.network.copy_weights(), select_best_epoch(ranks)
         if best == len(ranks):
             kept = weights
-        training = Training(
+        training = TrainingRecord(
             epochs=len(ranks),
             best_epoch=best,
             validation_users=len(split.targets),
-            validation=Quality.of(ranks[best - 1]),
+            validation=ValidationMetrics.from_ranks(ranks[best - 1]),
             popularity=popularity,
             seconds=time.perf_counter() - started,
             device=str(device),
@@ -105,9 +114,9 @@ def _fit(
             plan=learner.plan,
             fingerprint=fingerprint,
         )
-        state = {"weights": weights, "moments": learner.moments(), "validation": {"ranks": np.stack(ranks)}}
-        checkpoints.save(checkpoint, training, state | {"kept": kept})
-        _say(f"{label}: loss {loss:.3f}, {Quality.of(ranks[-1])}, {training.seconds:.0f} s")
+        state = {"weights": weights, "moments": learner.optimizer_state(), "validation": {"ranks": np.stack(ranks)}}
+        checkpoints.save_checkpoint(checkpoint, training, state | {"kept": kept})
+        _say(f"{label}: loss {loss:.3f}, {ValidationMetrics.from_ranks(ranks[-1])}, {training.seconds:.0f} s")
     if training.epochs < planned:
         _say(f"Stopped early: validation has been worse since epoch {training.best_epoch}.")
     if training.validation.ndcg <= popularity.ndcg:
@@ -117,13 +126,13 @@ def _fit(
 
 def _matching(
     path: Path, fingerprint: str, settings: SequenceSettings, otherwise: str
-) -> tuple[Training, dict[str, Arrays]] | None:
+) -> tuple[TrainingRecord, dict[str, Arrays]] | None:
     """The file's contents, if it is of this data and these settings. If it is not, say why, and what follows."""
     if not path.exists():
         return None
     try:
-        training, parts = checkpoints.load(path, type(settings))
-    except checkpoints.UnusableError as error:
+        training, parts = checkpoints.load_checkpoint(path, type(settings))
+    except checkpoints.UnusableCheckpointError as error:
         _say(f"{error.fault} {otherwise}")
         return None
     if (training.fingerprint, training.settings) == (fingerprint, settings):

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 from ..index_store import Arrays
 
 
-class Spellings:
+class FuzzyIndex:
     """Only texts of about the same length and with about the same letters are compared, which misses none."""
 
     def __init__(self, texts: Sequence[str], arrays: Arrays) -> None:
@@ -23,7 +23,7 @@ class Spellings:
         letters = np.fromiter(map(_letters, texts), np.uint64, len(texts))
         return {"by_length": order, "lengths": lengths[order], "letters": letters[order]}
 
-    def near(self, text: str, slips: int) -> list[tuple[int, int]]:
+    def find_within_distance(self, text: str, slips: int) -> list[tuple[int, int]]:
         """The distance and the place of each text within so many slips, the nearest and then the earliest first."""
         band = slice(*self._lengths.searchsorted([len(text) - slips, len(text) + slips + 1]))
         places = self._order[band][np.bitwise_count(self._letters[band] ^ np.uint64(_letters(text))) <= 2 * slips]

@@ -12,20 +12,20 @@ from ..index_store import Arrays
 NO_ROWS = np.zeros(0, np.int32)
 
 
-def packed(words: Iterable[str]) -> np.ndarray:
+def pack_words(words: Iterable[str]) -> np.ndarray:
     """None of them may hold a line break."""
     return np.frombuffer("".join(f"{word}\n" for word in words).encode(), np.uint8)
 
 
-def unpacked(stored: np.ndarray) -> list[str]:
+def unpack_words(stored: np.ndarray) -> list[str]:
     return str(stored.data, "utf-8").split("\n")[:-1]
 
 
-def numbering(stored: np.ndarray) -> dict[str, int]:
-    return {word: number for number, word in enumerate(unpacked(stored))}
+def unpack_word_ids(stored: np.ndarray) -> dict[str, int]:
+    return {word: number for number, word in enumerate(unpack_words(stored))}
 
 
-def numbered(texts: Iterable[Iterable[str]], ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
+def assign_word_ids(texts: Iterable[Iterable[str]], ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
     """The id of each word of each text, and the row that it stands in. New words are added to `ids`."""
     found, ends = array("i"), [0]
     for text in texts:
@@ -34,13 +34,13 @@ def numbered(texts: Iterable[Iterable[str]], ids: dict[str, int]) -> tuple[np.nd
     return np.frombuffer(found, np.int32), np.repeat(np.arange(len(ends) - 1, dtype=np.int32), np.diff(ends))
 
 
-def grouped(keys: np.ndarray, rows: np.ndarray, width: int, name: str = "") -> Arrays:
+def build_postings(keys: np.ndarray, rows: np.ndarray, width: int, name: str = "") -> Arrays:
     """What `Postings` reads. Keys run from 0 up to `width`, and each one's rows keep their order."""
     starts = np.concatenate([[0], np.bincount(keys, minlength=width).cumsum()])
     return {f"{name}starts": starts, f"{name}rows": rows[np.argsort(keys, kind="stable")]}
 
 
-def times_in(posting: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def count_occurrences(posting: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """How often each of the rows is in a sorted posting."""
     rows = rows.astype(posting.dtype, copy=False)  # or the whole posting would be converted
     return posting.searchsorted(rows, "right") - posting.searchsorted(rows)
@@ -51,29 +51,29 @@ class Postings:
         self._starts, self._rows = arrays[f"{name}starts"], arrays[f"{name}rows"]
 
     def __getitem__(self, key: int | None) -> np.ndarray:
-        return NO_ROWS if key is None else self.between(key, key + 1)
+        return NO_ROWS if key is None else self.rows_in_range(key, key + 1)
 
-    def between(self, first: int, end: int) -> np.ndarray:
+    def rows_in_range(self, first: int, end: int) -> np.ndarray:
         return self._rows[self._starts[first] : self._starts[end]]
 
 
 class WordIndex:
     def __init__(self, arrays: Arrays) -> None:
-        self._ids, self._postings = numbering(arrays["words"]), Postings(arrays)
+        self._ids, self._postings = unpack_word_ids(arrays["words"]), Postings(arrays)
 
     @staticmethod
     def build(texts: Iterable[Iterable[str]]) -> Arrays:
         ids: dict[str, int] = {}
-        words, rows = numbered(map(dict.fromkeys, texts), ids)
-        return {"words": packed(ids), **grouped(words, rows, len(ids))}
+        words, rows = assign_word_ids(map(dict.fromkeys, texts), ids)
+        return {"words": pack_words(ids), **build_postings(words, rows, len(ids))}
 
-    def holding(self, words: Iterable[str]) -> np.ndarray:
+    def find_rows_with_all(self, words: Iterable[str]) -> np.ndarray:
         """The rows that hold all of one word or more."""
         postings = sorted((self._postings[self._ids.get(word)] for word in words), key=len)
-        return reduce(lambda rows, other: rows[times_in(other, rows) > 0], postings)
+        return reduce(lambda rows, other: rows[count_occurrences(other, rows) > 0], postings)
 
 
-class Texts(Sequence[str]):
+class PackedTexts(Sequence[str]):
     """Each is decoded when it is asked for."""
 
     def __init__(self, arrays: Arrays) -> None:

@@ -15,16 +15,16 @@ _WORD = re.compile(r"[^\W_]+")
 _ABSENT = re.compile(r"\b(?:no|non|not|without|zero|free (?:of|from))[ -](?:added |an? )?\w+|\b\w+[ -]free\b")
 
 
-def fold(text: str) -> str:
+def fold_text(text: str) -> str:
     """Lower case, with no accents or apostrophes."""
     return _MARKS.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
-def words(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(fold_text(text))
 
 
-def singular(word: str) -> str:
+def singularize(word: str) -> str:
     """Drop a plural or possessive ending and no more: a stemmer would confuse "animal" with "animation"."""
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
@@ -42,16 +42,16 @@ def stem(word: str) -> str:
     return Stemmer("english", 0).stemWord(word)  # a stemmer can't be shared between threads
 
 
-def terms(text: str) -> list[str]:
+def extract_terms(text: str) -> list[str]:
     """The stems that keyword search matches."""
-    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+    return [stem(word) for word in split_words(text) if word not in STOP_WORDS]
 
 
-def affirmed(text: str) -> list[str]:
+def extract_affirmed_words(text: str) -> list[str]:
     """The words of a text less what it says is absent: "sugar-free jam" holds jam and no sugar."""
-    return [singular(word) for word in _WORD.findall(_ABSENT.sub(" ", fold(text)))]
+    return [singularize(word) for word in _WORD.findall(_ABSENT.sub(" ", fold_text(text)))]
 
 
-def denied(text: str) -> list[str]:
+def extract_negated_words(text: str) -> list[str]:
     """The words with which a text says what is absent."""
-    return [singular(word) for said in _ABSENT.findall(fold(text)) for word in _WORD.findall(said)]
+    return [singularize(word) for said in _ABSENT.findall(fold_text(text)) for word in _WORD.findall(said)]

@@ -8,10 +8,10 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
-from ..deployment import Offer
-from ..responses import reply
+from ..deployment import Deployment
+from ..responses import json_response
 from ..schemas import Refusal
-from ..workers import Workers
+from ..workers import WorkerPool
 
 _REFUSALS = {
     400: "A mistake that the library found, with its remedy",
@@ -28,15 +28,15 @@ _REFUSALS = {
 
 @dataclass(frozen=True)
 class Service:
-    offer: Offer
-    graphs: Workers
-    memories: Workers
+    deployment: Deployment
+    graph_workers: WorkerPool
+    memory_workers: WorkerPool
     """Apart, so that a like never waits behind a slow model."""
 
     @classmethod
-    def of(cls, offer: Offer, concurrency: int | None, queue: int) -> "Service":
+    def from_deployment(cls, offer: Deployment, concurrency: int | None, queue: int) -> "Service":
         threads = concurrency or max(map(_threads_for, offer.models.values()))
-        return cls(offer, Workers(threads, queue), Workers(4, queue))
+        return cls(offer, WorkerPool(threads, queue), WorkerPool(4, queue))
 
 
 def _threads_for(model: str) -> int:
@@ -44,11 +44,11 @@ def _threads_for(model: str) -> int:
     return 1 if model == "none" else 2 if model.startswith("local:") else 16
 
 
-async def answered(workers: Workers, work: Callable[[], object], request: Request) -> Response:
-    return await workers.run(lambda: reply(work()), request)
+async def respond_from_worker(workers: WorkerPool, work: Callable[[], object], request: Request) -> Response:
+    return await workers.run(lambda: json_response(work()), request)
 
 
-def router() -> APIRouter:
+def create_base_router() -> APIRouter:
     refusals: Any = {status: {"model": Refusal, "description": text} for status, text in _REFUSALS.items()}
     return APIRouter(route_class=_StrictRoute, responses=refusals)
 

@@ -8,15 +8,15 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from ...graphs.api.chat import Chat
-from ..deployment import Offer
-from ..responses import as_http, as_json, log, public
+from ..deployment import Deployment
+from ..responses import logger, redact_notes, to_http_exception, to_json_bytes
 from ..schemas import Event, Message, OfThread, Turn
-from ..workers import unless_gone
-from .base import Service, answered, router
+from ..workers import wait_or_disconnect
+from .base import Service, create_base_router, respond_from_worker
 
-QUIET = 15
+KEEPALIVE_SECONDS = 15
 """After so many seconds with no event a comment is sent, or a proxy might take the stream for dead."""
-Events = asyncio.Queue[dict[str, Any] | None]
+EventQueue = asyncio.Queue[dict[str, Any] | None]
 
 
 class _EventStream(StreamingResponse):
@@ -25,8 +25,8 @@ class _EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-def routes(service: Service) -> APIRouter:
-    api, offer = router(), service.offer
+def create_router(service: Service) -> APIRouter:
+    api, offer = create_base_router(), service.deployment
 
     @api.post(
         "/chat",
@@ -35,63 +35,63 @@ def routes(service: Service) -> APIRouter:
     )
     async def chat(body: Turn, request: Request) -> Response:
         """One turn of a conversation. Once it has started, it is finished and kept even if the client leaves."""
-        context, method = offer.context(body.data, body.model), offer.speaker(body.method)
+        context, method = offer.build_context(body.data, body.model), offer.resolve_chat_method(body.method)
         talk = Chat(context, user=body.user, thread=body.thread, method=method, k=body.k)
-        loop, events = asyncio.get_running_loop(), Events()
+        loop, events = asyncio.get_running_loop(), EventQueue()
 
         def work() -> None:
             for event in talk.stream(body.message):
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
-        turn = service.graphs.start(work)
+        turn = service.graph_workers.submit(work)
         turn.add_done_callback(lambda _: events.put_nowait(None))
         first = asyncio.ensure_future(events.get())
         first.add_done_callback(lambda _: first.cancelled() and turn.cancel())
-        await unless_gone(first, request)
+        await wait_or_disconnect(first, request)
         if (opening := first.result()) is None:  # it failed before it began, so the status can still say so
             turn.result()
         stream = _stream([{"event": "start", "thread": talk.thread}, opening], events, turn, offer)
         return _EventStream(stream, headers={"X-Accel-Buffering": "no"})
 
     def thread_of(which: OfThread) -> Chat:
-        return Chat(offer.context(which.data), user=which.user, thread=which.thread)
+        return Chat(offer.build_context(which.data), user=which.user, thread=which.thread)
 
     @api.get("/chat", response_model=list[Message])
     async def messages(which: Annotated[OfThread, Query()], request: Request) -> Response:
         """A thread's last messages, or none if there is no such thread."""
-        return await answered(service.memories, thread_of(which).messages, request)
+        return await respond_from_worker(service.memory_workers, thread_of(which).messages, request)
 
     @api.delete("/chat", response_model=dict[str, bool])
     async def erase(which: Annotated[OfThread, Query()], request: Request) -> Response:
         """Erase a thread, once any turn that is under way has ended."""
         talk = thread_of(which)
-        return await answered(service.graphs, lambda: {"erased": talk.forget()}, request)
+        return await respond_from_worker(service.graph_workers, lambda: {"erased": talk.forget()}, request)
 
     return api
 
 
 async def _stream(
-    opening: list[Any], events: Events, turn: "asyncio.Future[None]", offer: Offer
+    opening: list[Any], events: EventQueue, turn: "asyncio.Future[None]", offer: Deployment
 ) -> AsyncIterator[bytes]:
     try:
         yield b"".join(map(_framed, opening))
         while True:
             try:
-                event = await asyncio.wait_for(events.get(), QUIET)
+                event = await asyncio.wait_for(events.get(), KEEPALIVE_SECONDS)
             except TimeoutError:
                 yield b": working\n\n"
                 continue
             if event is None:
                 break
-            yield _framed(public(event, offer))
+            yield _framed(redact_notes(event, offer))
         if error := turn.exception():
-            failure = as_http(error, offer)
+            failure = to_http_exception(error, offer)
             if failure.status_code == 500:
-                log.error("A turn failed.", exc_info=error)
+                logger.error("A turn failed.", exc_info=error)
             yield _framed({"event": "error", "status": failure.status_code, "detail": failure.detail})
     finally:
         turn.cancel()
 
 
 def _framed(event: dict[str, Any]) -> bytes:
-    return b"event: %s\ndata: %s\n\n" % (event["event"].encode(), as_json(event))
+    return b"event: %s\ndata: %s\n\n" % (event["event"].encode(), to_json_bytes(event))

@@ -7,17 +7,17 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from ...graphs.api.memory import Memory
 from ...memory.user import Entry
-from ..responses import public
+from ..responses import redact_notes
 from ..schemas import Export, Feedback, Forgetting, Kept, OfUser, Refusal, Statement
-from .base import Service, answered, router
+from .base import Service, create_base_router, respond_from_worker
 
 
-def routes(service: Service) -> APIRouter:
-    api, offer = router(), service.offer
+def create_router(service: Service) -> APIRouter:
+    api, offer = create_base_router(), service.deployment
 
     async def on_memory(whose: OfUser, request: Request, work: Callable[[Memory], Any]) -> Response:
-        context = offer.context(whose.data)
-        return await answered(service.memories, lambda: work(Memory(whose.user, context)), request)
+        context = offer.build_context(whose.data)
+        return await respond_from_worker(service.memory_workers, lambda: work(Memory(whose.user, context)), request)
 
     @api.post("/feedback", response_model=Entry)
     async def feedback(body: Feedback, request: Request) -> Response:
@@ -27,12 +27,12 @@ def routes(service: Service) -> APIRouter:
     @api.get("/memory", response_model=list[Kept])
     async def show(whose: Annotated[OfUser, Query()], request: Request) -> Response:
         """The user's feedback, standing rules and profile, oldest first."""
-        return await on_memory(whose, request, lambda memory: [public(own, offer) for own in memory.entries()])
+        return await on_memory(whose, request, lambda memory: [redact_notes(own, offer) for own in memory.entries()])
 
     @api.post("/memory", response_model=Kept)
     async def add(body: Statement, request: Request) -> Response:
         """Add a standing rule, such as "never show me horror"."""
-        return await on_memory(body, request, lambda memory: public(memory.add(body.text), offer))
+        return await on_memory(body, request, lambda memory: redact_notes(memory.add(body.text), offer))
 
     @api.put("/memory/profile", response_model=Entry)
     async def correct_profile(body: Statement, request: Request) -> Response:
@@ -42,7 +42,7 @@ def routes(service: Service) -> APIRouter:
     @api.get("/memory/export", response_model=Export)
     async def export(whose: Annotated[OfUser, Query()], request: Request) -> Response:
         """Everything, as `recgraph memory export` prints it."""
-        name = offer.data_name(whose.data)  # a folder's memory is kept under its full path
+        name = offer.resolve_data_name(whose.data)  # a folder's memory is kept under its full path
         return await on_memory(whose, request, lambda memory: memory.export() | {"data": name})
 
     @api.delete("/memory/{entry}", response_model=dict[str, str], responses={404: {"model": Refusal}})

@@ -60,7 +60,7 @@ def test_in_a_terminal_a_turn_that_breaks_off_loses_nothing(run, monkeypatch, tr
         raise trouble
 
     Chat(Context(model="none"), thread=(thread := uuid4().hex)).say("a western")
-    monkeypatch.setattr("recgraph.graphs.methods.shield.chat.evidence_of", rank)
+    monkeypatch.setattr("recgraph.graphs.methods.shield.chat.collect_evidence", rank)
     monkeypatch.setattr(sys, "stdin", Keyboard("a comedy instead\n\nwhat did I ask for?\nbye\nmore\n"))
     code, out, err = run(f"chat --thread {thread} --model none")
     assert code == 0 and told in err and out.endswith("So far: Western.\n")

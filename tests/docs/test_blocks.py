@@ -61,9 +61,9 @@ def language_model(demo, tmp_path_factory):
 def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
     stage.furnish(tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_own", {})
+    monkeypatch.setattr(registry, "_registered_methods", {})
     models = dict.fromkeys([default_model(), *stage.hosted_models(text_of(page))], stage.Obliging())
-    monkeypatch.setattr(resources, "_own_models", models)
+    monkeypatch.setattr(resources, "_registered_models", models)
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.delitem(sys.modules, "mine", raising=False)
     names = {"__name__": "__main__"}
@@ -138,7 +138,7 @@ def parse_command(arguments):
     while hasattr(command, "commands"):
         command, arguments = command.commands[arguments[0]], arguments[1:]
     given = command.make_context("recgraph", arguments).params
-    assert set(filter(None, (given.get("methods") or "").split(","))) <= {own.name for own in registry.LISTED}
+    assert set(filter(None, (given.get("methods") or "").split(","))) <= {own.name for own in registry.LISTED_METHODS}
 
 
 class ParsedError(Exception):

@@ -6,9 +6,9 @@ from recgraph.eval.reports.summary import summarize
 from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, RecgraphError, igd
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.igd.checkpoints import TunedFolder
+from recgraph.recsys.igd.checkpoints import TunedModelFolder
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.trainer import Learner
+from recgraph.recsys.igd.trainer import IgdTrainer
 from tests.evaluations import evaluate, lists, mean, written
 from tests.scripted import ids
 from tests.tiny import cycle_folder
@@ -16,7 +16,7 @@ from tests.tiny import cycle_folder
 
 @pytest.fixture(autouse=True)
 def no_plot(monkeypatch):
-    monkeypatch.setattr(TunedFolder, "save_plot", lambda *_: None)
+    monkeypatch.setattr(TunedModelFolder, "save_plot", lambda *_: None)
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def quick(tiny_model):
 
 
 def installed(data, settings):
-    generators = Resources(Context(data=data)).engine.generators
-    generators.tune(Tuning(**settings), generators.installed.path)
-    return generators.installed.path
+    generators = Resources(Context(data=data)).engine.igd_models
+    generators.tune(Tuning(**settings), generators.default_folder.path)
+    return generators.default_folder.path
 
 
 def test_validation_chooses_and_the_test_has_the_two_by_two_table(cycle_data, tiny_model, tmp_path):
@@ -46,13 +46,13 @@ def test_validation_chooses_and_the_test_has_the_two_by_two_table(cycle_data, ti
 def test_batches_give_the_graphs_own_lists_and_a_cut_run_resumes(cycle_data, quick, tmp_path, monkeypatch):
     plan = {"igd": quick | {"alpha": [0, 1], "decoder": "beam"}, "validation": True, "out": tmp_path, "limit": 20}
     _, folder = evaluate(cycle_data, ["igd"], **plan)
-    whole, (tuned,) = lists(folder), Resources(Context(data=folder.about["data"])).engine.models.glob("igd-*")
-    context = Context(data=folder.about["data"], igd={"tuned": tuned, "alpha": 1, "decoder": "beam"})
+    whole, (tuned,) = lists(folder), Resources(Context(data=folder.manifest["data"])).engine.models_dir.glob("igd-*")
+    context = Context(data=folder.manifest["data"], igd={"tuned": tuned, "alpha": 1, "decoder": "beam"})
     for case in folder.cases():
         assert ids(igd.invoke(case.ask, context=context)) == whole["igd alpha=1", case.id]
     rows = tmp_path / "rows.jsonl"
     rows.write_text("".join(rows.read_text().splitlines(keepends=True)[:7]))
-    monkeypatch.delattr(Learner, "step")
+    monkeypatch.delattr(IgdTrainer, "train_step")
     assert lists(evaluate(cycle_data, ["igd"], **plan)[1]) == whole
     assert len(list(folder.rows())) == 40
     with pytest.raises(RecgraphError, match="other settings: IGD's settings"):
@@ -65,9 +65,13 @@ def test_a_model_of_the_whole_data_never_serves_a_split(quick, tmp_path):
     with pytest.raises(RecgraphError, match=r"may have seen the targets.*Tune it with --data .*splits"):
         evaluate(data, ["igd"], igd={"tuned": path})
     _, folder = evaluate(data, ["igd"], igd=quick)
-    split = Resources(Context(data=folder.about["data"])).engine
-    (own,) = split.models.glob("igd-*")
-    assert TunedFolder(own).record().data == split.generators.fingerprint != TunedFolder(path).record().data
+    split = Resources(Context(data=folder.manifest["data"])).engine
+    (own,) = split.models_dir.glob("igd-*")
+    assert (
+        TunedModelFolder(own).read_record().data
+        == split.igd_models.fingerprint
+        != TunedModelFolder(path).read_record().data
+    )
     moved = shutil.move(own, tmp_path / "moved")
     assert lists(evaluate(data, ["igd"], igd={"tuned": moved})[1]) == lists(folder)
 
@@ -75,7 +79,7 @@ def test_a_model_of_the_whole_data_never_serves_a_split(quick, tmp_path):
 def test_requests_are_served_by_the_installed_model(quick, tmp_path, monkeypatch):
     data = cycle_folder(tmp_path / "data", users=30)
     installed(data, quick)
-    monkeypatch.delattr(Learner, "step")
+    monkeypatch.delattr(IgdTrainer, "train_step")
     small = [{"field": "size", "op": "max", "value": 1}]
     cases = written(tmp_path / "cases.jsonl", [{"liked": ["i0"], "filters": small, "target": "i1"}])
     summary, _ = evaluate(data, ["igd"], "requests", model=None, cases=cases)

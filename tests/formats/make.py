@@ -57,8 +57,10 @@ def store(base_models):
     recgraph("recommend --method llmrank --user ann", "obliging")
     recgraph("data instruct --limit 2 --out instructions", "obliging")
     recgraph("eval fidelity --methods agent4rec --limit 2")
-    fitted = weights.Fitted(weights=weights.SHIPPED, encoder=engine.encoder.identity, model="none", cases="0", seed=0)
-    weights.install(engine, fitted)
+    fitted = weights.Fitted(
+        weights=weights.DEFAULT_WEIGHTS, encoder=engine.encoder.identity, model="none", cases="0", seed=0
+    )
+    weights.save_fitted_weights(engine, fitted)
     shutil.copy(SHOP / "requests.csv", ".")
     for command in RUNS:
         recgraph(command)

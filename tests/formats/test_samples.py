@@ -62,7 +62,7 @@ def test_a_trained_model_ranks(name):
 def test_fitted_weights_lessons_and_cached_replies_are_there():
     register_model("obliging", Obliging())
     context = replace(SHOP, model="obliging")
-    assert weights.installed(Resources(SHOP).engine).cases == "0"
+    assert weights.load_fitted_weights(Resources(SHOP).engine).cases == "0"
     assert method("llmrank").invoke({"user": "ann"}, context=context)["usage"]["calls"] == 0
     assert "not_trained" not in codes(method("agentcf").invoke({"user": "0043"}, context=context))
 

@@ -11,19 +11,19 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from recgraph import graphs
-from recgraph.eval.execution.trained_baselines import trained_for
+from recgraph.eval.execution.trained_baselines import ensure_baseline_trained
 from recgraph.graphs import Memory, ModelError, RecgraphError
-from recgraph.graphs.papers import SURVEYED
-from recgraph.graphs.registry import AGENTS, GRAPHS, LEARNERS, METHODS
+from recgraph.graphs.papers import RANKING_PAPERS
+from recgraph.graphs.registry import GRAPHS, LLM_AGENTS, RANKING_METHODS, TRAINABLE_AGENTS
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
 from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
-agents = pytest.mark.parametrize("graph", AGENTS, indirect=True)
+agents = pytest.mark.parametrize("graph", LLM_AGENTS, indirect=True)
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=RANKING_METHODS)
 def graph(request):
     return getattr(graphs, request.param)
 
@@ -33,7 +33,7 @@ def modelled(context, graph, request):
     """sasrec and narm are trained in a copy of the demo, so that the other tests' demo has none."""
     if graph.name == "igd":
         return replace(context, igd={"tuned": request.getfixturevalue("tuned_for_demo")})
-    return trained_for(graph.name, replace(scripted(context)[1], data="demo"), 0)
+    return ensure_baseline_trained(graph.name, replace(scripted(context)[1], data="demo"), 0)
 
 
 def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled, demo):
@@ -54,7 +54,7 @@ def test_every_input_is_optional(graph, modelled):
     assert len(graph.invoke({}, context=modelled)["items"]) == 10
 
 
-@pytest.mark.parametrize("graph", [*SURVEYED, "search"], indirect=True)
+@pytest.mark.parametrize("graph", [*RANKING_PAPERS, "search"], indirect=True)
 @pytest.mark.parametrize("data", [HEADPHONES, "none"])
 def test_it_needs_no_films_no_interactions_and_no_catalogue(graph, context, data):
     listed = [{"title": title} for title in ("Green tea", "Black tea", "Cocoa")] if data == "none" else None
@@ -160,9 +160,9 @@ def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, mod
 @agents
 def test_it_answers_on_a_real_local_model(graph, context, demo):
     given = {"request": "a duel", "liked": ["Up", "Jaws"], "candidates": demo.catalog.ids[:5]}
-    answer = graph.invoke(given if graph.name in SURVEYED else ASK, context=on_small_model(context))
+    answer = graph.invoke(given if graph.name in RANKING_PAPERS else ASK, context=on_small_model(context))
     assert len(set(ids(answer))) == 5
-    assert answer["usage"]["input_tokens" if graph.name in ("llmrank", *LEARNERS) else "output_tokens"] > 0
+    assert answer["usage"]["input_tokens" if graph.name in ("llmrank", *TRAINABLE_AGENTS) else "output_tokens"] > 0
     assert not {"unusable_reply", "repaired_list"} & set(codes(answer))
 
 
@@ -184,8 +184,8 @@ def test_bad_input_gets_one_message(graph, modelled, given, message):
 
 def test_studio_lists_exactly_the_registry():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
-    assert listed == {name: own.address for name, own in GRAPHS.items()} | {
-        **{f"{name}_lesson": f"{METHODS[name].module}:lesson" for name in LEARNERS},
+    assert listed == {name: own.import_path for name, own in GRAPHS.items()} | {
+        **{f"{name}_lesson": f"{RANKING_METHODS[name].module}:lesson" for name in TRAINABLE_AGENTS},
         "evaluation": "recgraph.eval.graph:graph",
         "simulation": "recgraph.eval.simulation_graph:graph",
         "audit": "recgraph.eval.audits.graph:graph",

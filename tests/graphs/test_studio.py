@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recgraph.graphs import Memory
-from recgraph.graphs.registry import CONVERSING, GRAPHS, LEARNERS, METHODS
+from recgraph.graphs.registry import CHAT_METHODS, GRAPHS, RANKING_METHODS, TRAINABLE_AGENTS
 from tests.conftest import SMALL_MODEL
 
 
@@ -54,10 +54,16 @@ def assistants(studio):
 
 
 def test_it_lists_every_method(assistants):
-    assert set(assistants) == {*GRAPHS, *(f"{name}_lesson" for name in LEARNERS), "evaluation", "simulation", "audit"}
+    assert set(assistants) == {
+        *GRAPHS,
+        *(f"{name}_lesson" for name in TRAINABLE_AGENTS),
+        "evaluation",
+        "simulation",
+        "audit",
+    }
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", RANKING_METHODS)
 def test_the_form_shows_only_real_inputs(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     inputs = schemas["input_schema"]
@@ -94,7 +100,7 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     assert answer["usage"]["calls"] > 0
 
 
-@pytest.mark.parametrize("name", [own.name for own in CONVERSING.values()])
+@pytest.mark.parametrize("name", [own.name for own in CHAT_METHODS.values()])
 def test_a_conversing_graph_takes_and_returns_messages(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     assert all("messages" in schemas[side]["properties"] for side in ("input_schema", "output_schema"))

@@ -195,12 +195,12 @@ def test_the_start_of_a_cut_ranking_is_used(model_server):
         (failure(429, "No quota", code="project_spend_limit_exceeded"), "Add credit", 1),
         (failure(429, "Slow down", headers={"Retry-After": "300"}), "Slow down. Wait 300 s", 1),
         (failure(429, "Slow down", headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), "Wait", 1),
-        (failure(503, "Busy"), "status 503: Busy. Try again later", failures.TRIES),
+        (failure(503, "Busy"), "status 503: Busy. Try again later", failures.MAX_ATTEMPTS),
         (failure(200, "Upstream failed"), "status 200: Upstream failed", 1),
         (Response("<html>Sign in</html>", headers={"Content-Type": "text/html"}), "status 200.*/v1", 1),
         (Response({"id": "reply", "choices": []}), "status 200", 1),
-        (Response("\n\n\n"), "only blank lines", failures.TRIES),
-        (Response(hang_up=True), "could not be reached.*server is running", failures.TRIES),
+        (Response("\n\n\n"), "only blank lines", failures.MAX_ATTEMPTS),
+        (Response(hang_up=True), "could not be reached.*server is running", failures.MAX_ATTEMPTS),
     ],
 )
 def test_a_failure_gives_status_reason_and_remedy(spec, response, message, requests, model_server):

@@ -10,10 +10,10 @@ from langchain_core.tools import tool
 from pydantic import BaseModel, Field
 
 from recgraph.core.settings import Settings
-from recgraph.llm.backend import Reply
-from recgraph.llm.cache import ReplyCache
+from recgraph.llm.backend import ModelReply
+from recgraph.llm.cache import SqliteReplyCache
 from recgraph.llm.model import Model, Prompt
-from recgraph.llm.registry import backend_for
+from recgraph.llm.registry import backend_from_chat_model
 
 PROMPT = Prompt("Be brief.", "I like westerns.")
 
@@ -30,7 +30,7 @@ def search(words: str, count: int = 5) -> str:
 
 
 def scripted(*replies):
-    return backend_for("scripted", GenericFakeChatModel(messages=iter(replies)), Settings())
+    return backend_from_chat_model("scripted", GenericFakeChatModel(messages=iter(replies)), Settings())
 
 
 def model(backend, cache=None, owner="ann", seed=0):
@@ -47,7 +47,7 @@ def calling(*calls):
 
 @pytest.fixture
 def cache(tmp_path):
-    cache = ReplyCache(tmp_path / "replies.sqlite")
+    cache = SqliteReplyCache(tmp_path / "replies.sqlite")
     yield cache
     cache.close()
 
@@ -112,7 +112,7 @@ def test_a_cached_reply_costs_nothing(cache):
 
 def test_the_cache_tells_apart_all_that_decides_a_reply(cache):
     backend = scripted(*"abcdefg")
-    other = backend_for("other", GenericFakeChatModel(messages=iter("h")), Settings())
+    other = backend_from_chat_model("other", GenericFakeChatModel(messages=iter("h")), Settings())
 
     assert [
         model(backend, cache).text(PROMPT, max_tokens=9),
@@ -143,18 +143,18 @@ def test_an_unusable_reply_is_not_cached(cache):
 
 
 def test_forgetting_erases_one_owners_replies_from_the_file(cache, tmp_path):
-    cache.put("ann", "key", Reply("Ann likes zebras."))
-    cache.put("anna", "key", Reply("Anna likes yaks."))
+    cache.put("ann", "key", ModelReply("Ann likes zebras."))
+    cache.put("anna", "key", ModelReply("Anna likes yaks."))
 
     assert [cache.forget("ann"), cache.forget("ann")] == [1, 0]
-    assert cache.get("anna", "key") == Reply("Anna likes yaks.")
+    assert cache.get("anna", "key") == ModelReply("Anna likes yaks.")
     assert not any(b"zebras" in file.read_bytes() for file in tmp_path.iterdir() if file.is_file())
 
 
 def test_threads_and_connections_share_the_cache(cache, tmp_path):
-    second = ReplyCache(tmp_path / "replies.sqlite")
+    second = SqliteReplyCache(tmp_path / "replies.sqlite")
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda number: (cache, second)[number % 2].put("ann", number, Reply("Yes.")), range(24)))
+        list(pool.map(lambda number: (cache, second)[number % 2].put("ann", number, ModelReply("Yes.")), range(24)))
     second.close()
 
     assert cache.forget("ann") == 24
@@ -162,7 +162,7 @@ def test_threads_and_connections_share_the_cache(cache, tmp_path):
 
 def test_the_interface_loads_no_heavy_library():
     script = (
-        "import sys, recgraph.llm.model, recgraph.llm.loading as loading; loading.check_name('local:a/b');"
+        "import sys, recgraph.llm.model, recgraph.llm.registry as loading; loading.check_model_spec('local:a/b');"
         "print(*{'torch', 'transformers', 'openai', 'langchain_openai'} & set(sys.modules))"
     )
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from recgraph.llm.backend import CUT, Reply
-from recgraph.llm.model import Model, Ordering, Prompt, borda
+from recgraph.llm.backend import TRUNCATION_FAULT, ModelReply
+from recgraph.llm.model import Model, Ordering, Prompt, borda_merge
 
 PROMPT = Prompt("Rank the films.", "The user likes westerns.")
 
@@ -23,7 +23,7 @@ class Listwise:
     def complete(self, call):
         self.prompts.append(call.prompt)
         labels = {text: int(label) for label, text in re.findall(r"^\[(\d+)\] (.*)$", call.prompt.user, re.M)}
-        return Reply(self.write(labels), fault=self.fault)
+        return ModelReply(self.write(labels), fault=self.fault)
 
 
 def model(backend, seed=0):
@@ -60,7 +60,7 @@ def test_duplicates_unknowns_and_omissions_are_repaired_and_counted(form):
     ]
 
 
-@pytest.mark.parametrize("fault", ["", CUT])
+@pytest.mark.parametrize("fault", ["", TRUNCATION_FAULT])
 def test_a_number_that_may_be_cut_is_not_used(fault):
     backend = Listwise(lambda labels: f'{{"ranking": [{labels["L"]}, {labels["K"]}', fault)
 
@@ -95,9 +95,9 @@ def test_borda_merges_by_points_and_gives_unusable_orderings_no_vote():
     votes = [Ordering([0, 1, 2]), Ordering([1, 0, 2]), Ordering([1, 2, 0])]
     failed = Ordering([0, 1, 2], faults=["Unreadable."], usable=False)
 
-    assert borda(votes) == Ordering([1, 0, 2])
-    assert borda([*votes, failed, failed, failed]).positions == [1, 0, 2]
-    assert borda([failed]) == failed
+    assert borda_merge(votes) == Ordering([1, 0, 2])
+    assert borda_merge([*votes, failed, failed, failed]).positions == [1, 0, 2]
+    assert borda_merge([failed]) == failed
 
 
 def test_each_round_shows_another_shuffle():

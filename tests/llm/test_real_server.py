@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from recgraph.core.neural.hub import fetch
+from recgraph.core.neural.hub import fetch_model
 from recgraph.core.settings import Settings
 from recgraph.llm.model import Model, Prompt
 from recgraph.llm.registry import load_backend
@@ -17,7 +17,7 @@ from recgraph.llm.registry import load_backend
 
 @pytest.fixture
 def served(tmp_path):
-    folder = str(fetch("HuggingFaceTB/SmolLM2-135M-Instruct"))
+    folder = str(fetch_model("HuggingFaceTB/SmolLM2-135M-Instruct"))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--dtype", "float32"]

@@ -32,7 +32,7 @@ def test_a_mistake_is_named_with_its_remedy(spec, environment, message, monkeypa
         monkeypatch.setenv(name, value)
 
     with pytest.raises(RecgraphError, match=message):
-        registry.check_name(spec)
+        registry.check_model_spec(spec)
 
 
 @pytest.mark.parametrize(("device", "size"), [("cpu", "360M"), ("cuda", "1.7B"), ("mps", "1.7B")])

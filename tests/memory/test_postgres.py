@@ -12,9 +12,9 @@ from recgraph.cli.move import move
 from recgraph.core.errors import DatabaseError
 from recgraph.graphs import Memory, RecgraphError, i2agent
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.llm.backend import Reply
-from recgraph.memory.postgres.database import SharedDatabase
-from tests.memory.test_threads import echo, on
+from recgraph.llm.backend import ModelReply
+from recgraph.memory.postgres.database import PostgresDatabase
+from tests.memory.test_checkpointer import echo, on
 from tests.scripted import scripted
 
 
@@ -57,27 +57,27 @@ def test_servers_share_memory_and_one_erases_what_another_cached(postgres, conte
 
 def test_servers_that_start_at_once_set_the_database_up_once(postgres):
     with ThreadPoolExecutor(6) as pool:
-        servers = list(pool.map(SharedDatabase, [postgres] * 6))
-    assert servers[0].run("SELECT version FROM recgraph_format") == [(1,)]
+        servers = list(pool.map(PostgresDatabase, [postgres] * 6))
+    assert servers[0].execute("SELECT version FROM recgraph_format") == [(1,)]
 
 
 def test_a_later_format_is_refused(postgres):
-    SharedDatabase(postgres).run("UPDATE recgraph_format SET version = 99")
+    PostgresDatabase(postgres).execute("UPDATE recgraph_format SET version = 99")
     with pytest.raises(RecgraphError, match=r"format 99.*Upgrade recgraph"):
-        SharedDatabase(postgres)
+        PostgresDatabase(postgres)
 
 
 def test_all_goes_on_after_the_server_has_dropped_every_connection(postgres, context):
     memory, resources = Memory("ann", context), Resources(context)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: memory.feedback("Jaws", True, "before"), range(16)))
-    with resources.holding("a"), psycopg.connect(postgres, autocommit=True) as connection:
+    with resources.hold_lock("a"), psycopg.connect(postgres, autocommit=True) as connection:
         dropped = connection.execute(
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
             "WHERE application_name = current_setting('application_name') AND pid != pg_backend_pid()"
         )
         assert len(dropped.fetchall()) >= 2
-    with resources.holding("a"):
+    with resources.hold_lock("a"):
         memory.add("no horror")
     assert texts("ann", context) == ["before", "no horror"]
 
@@ -106,7 +106,7 @@ def test_an_unusable_url_is_one_error_without_the_password(url, problem, context
 
 def test_a_database_that_does_not_exist_is_named(postgres):
     with pytest.raises(DatabaseError, match='database "absent" does not exist'):
-        SharedDatabase(f"{postgres}&dbname=absent")
+        PostgresDatabase(f"{postgres}&dbname=absent")
 
 
 def test_without_the_extra_it_says_what_to_install(context, monkeypatch):
@@ -124,13 +124,13 @@ def test_moving_carries_everything_over_and_leaves_no_copy(postgres, context, at
         for item, note in (("Alien", "later, at home"), ("Jaws", "earlier, at home")):
             Memory("ann", context).feedback(item, True, note)
         Memory("bob", context).add("no zugzwangs")
-        Resources(context).replies.put("bob", "a prompt", reply := Reply("zugzwangs"))
+        Resources(context).replies.put("bob", "a prompt", reply := ModelReply("zugzwangs"))
         for thread in ("own", "taken"):
-            echo(Resources(context).saver).invoke({"last": f"{thread} at home"}, on(thread))
+            echo(Resources(context).checkpointer).invoke({"last": f"{thread} at home"}, on(thread))
         with pytest.raises(RecgraphError, match="not set"):
             move()
     Memory("ann", context).feedback("Jaws", True, "later, shared")
-    graph = echo(Resources(context).saver)
+    graph = echo(Resources(context).checkpointer)
     graph.invoke({"last": "shared"}, on("taken"))
     monkeypatch.setenv("RECGRAPH_DATABASE_URL", f"{postgres}&connect_timeout=9")  # as a new process would connect
     assert (texts("bob", context), "recgraph memory move" in caplog.text) == ([], True)

@@ -7,7 +7,7 @@ from langgraph.store.memory import InMemoryStore
 from benchmarks.durability import trial
 from recgraph.graphs import RecgraphError
 from recgraph.graphs.runtime.resources import home_store
-from recgraph.memory.store import HomeStore
+from recgraph.memory.store import SqliteMemoryStore
 from recgraph.memory.user import UserMemory
 
 
@@ -16,7 +16,7 @@ def store(request, tmp_path):
     if request.param == "postgres":
         request.getfixturevalue("postgres")
         return home_store()
-    return HomeStore(tmp_path) if request.param == "sqlite" else InMemoryStore()
+    return SqliteMemoryStore(tmp_path) if request.param == "sqlite" else InMemoryStore()
 
 
 def texts(memory):
@@ -29,7 +29,7 @@ def test_users_spaces_and_catalogues_are_kept_apart(store):
     for place in places:
         UserMemory(store, *place).add_rule(str(place))
     assert [texts(UserMemory(store, *place)) for place in places] == [[str(place)] for place in places]
-    assert UserMemory(store, "s", "*", "d").catalogues() == ["d"]
+    assert UserMemory(store, "s", "*", "d").list_datasets() == ["d"]
     assert UserMemory(store, "s", "1", "d").erase() == 1
     assert sum(len(texts(UserMemory(store, *place))) for place in places) == len(places) - 1
 
@@ -59,7 +59,7 @@ def test_any_text_comes_back_as_it_was_and_the_longest_names_work(store):
         memory = UserMemory(store, "s", user, "d")
         for text in said:
             memory.add_rule(text)
-        assert (texts(memory), memory.catalogues()) == (said, ["d"])
+        assert (texts(memory), memory.list_datasets()) == (said, ["d"])
     assert UserMemory(store, "s", name, "d").erase() == len(said) == len(texts(memory))
 
 
@@ -73,5 +73,5 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
     sqlite3.connect(tmp_path / "memory.sqlite").execute("PRAGMA user_version = 99").connection.close()
     before = (tmp_path / "memory.sqlite").read_bytes()
     with pytest.raises(RecgraphError, match=r"format 99.*Upgrade recgraph"):
-        HomeStore(tmp_path)
+        SqliteMemoryStore(tmp_path)
     assert (tmp_path / "memory.sqlite").read_bytes() == before

@@ -11,9 +11,9 @@ from langgraph.graph import START, StateGraph
 
 from recgraph.graphs import Context, register_method
 from recgraph.graphs.state import Answer, Request, State
-from recgraph.serve.deployment import Offer
+from recgraph.serve.deployment import Deployment
 from recgraph.serve.routes.base import Service
-from recgraph.serve.server import Server, bound
+from recgraph.serve.server import Server, bind_socket
 
 
 @contextmanager
@@ -22,9 +22,9 @@ def serving(
 ):
     """Yields a client of it, which has the `server`, and the `context` of its memory."""
     context = context or Context(memory=uuid4().hex, cache=False)
-    offer = Offer(context, data, methods, models)
-    with bound("127.0.0.1", 0) as listener:
-        server = Server(Service.of(offer, concurrency, queue), listener, token, largest)
+    offer = Deployment(context, data, methods, models)
+    with bind_socket("127.0.0.1", 0) as listener:
+        server = Server(Service.from_deployment(offer, concurrency, queue), listener, token, largest)
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from recgraph.cli import serve
 from recgraph.graphs import register_data, shield
-from recgraph.serve.mcp_server import server
+from recgraph.serve.mcp_server import create_mcp_server
 from recgraph.serve.server import Server
 from tests.cli.conftest import run  # noqa: F401
 from tests.scripted import ids
@@ -101,7 +101,7 @@ def test_an_assistant_starts_the_command_and_reads_only_protocol(context, tmp_pa
 
 def test_each_tool_gives_structured_results(context):
     tools, results = called(
-        server(context),
+        create_mcp_server(context),
         ("describe_catalogue", {}),
         ("look_up", {"title": "matrix, the"}),
         ("similar", {"items": ["Alien"], "k": 1}),
@@ -124,6 +124,6 @@ def test_mistakes_are_tool_errors_that_say_what_to_do(context):
         "no key 'data'": ("shield", {"data": "ml-1m"}),
         "Did you mean 'search'?": ("serch", {}),
     }
-    _, results = called(server(context), *mistakes.values())
+    _, results = called(create_mcp_server(context), *mistakes.values())
     for words, result in zip(mistakes, results, strict=True):
         assert result.is_error and words in result.content[0].text

@@ -1,7 +1,7 @@
 import pytest
 
 from recgraph.graphs import RecgraphError
-from recgraph.serve.server import token_for
+from recgraph.serve.server import resolve_token
 from tests.serve.servers import serving
 
 TOKEN = "a-token-for-tests"
@@ -70,12 +70,12 @@ def test_a_body_may_be_as_large_as_the_limit(locked, size, status, chunked):
 
 
 def test_only_loopback_goes_without_a_token(monkeypatch):
-    assert [token_for(host) for host in ("127.0.0.1", "localhost", "::1")] == [None] * 3
+    assert [resolve_token(host) for host in ("127.0.0.1", "localhost", "::1")] == [None] * 3
     for host in ("0.0.0.0", "::", "", "localhost.example"):
         with pytest.raises(RecgraphError, match="Set RECGRAPH_TOKEN"):
-            token_for(host)
+            resolve_token(host)
     monkeypatch.setenv("RECGRAPH_TOKEN", TOKEN)
-    assert token_for("0.0.0.0") == TOKEN
+    assert resolve_token("0.0.0.0") == TOKEN
     monkeypatch.setenv("RECGRAPH_TOKEN", " ")
     with pytest.raises(RecgraphError, match="printable"):
-        token_for("127.0.0.1")
+        resolve_token("127.0.0.1")

@@ -83,7 +83,7 @@ def test_two_servers_share_memory_and_threads(database, context):
 
 
 def test_a_client_that_leaves_mid_stream_loses_no_turn_and_frees_its_place(context, monkeypatch):
-    monkeypatch.setattr(chat, "QUIET", 0.05)
+    monkeypatch.setattr(chat, "KEEPALIVE_SECONDS", 0.05)
     _, context = scripted(context, plan=(gate := Gate()))
     with serving(models=[context.model], concurrency=1, queue=0) as client:
         with client.stream("POST", "/chat", json={"message": "a story of sharks"}) as response:
@@ -107,7 +107,7 @@ def test_a_failure_mid_stream_is_its_last_event(model_server):
 
 
 def test_stopping_finishes_what_it_can_and_answers_everyone(monkeypatch):
-    monkeypatch.setattr(server, "GRACE", 1.5)
+    monkeypatch.setattr(server, "SHUTDOWN_GRACE_SECONDS", 1.5)
     gates = {"quick": Gate(), "slow": Gate()}
     with serving(methods=[own_method(lambda given: gates[given["request"]](given))], concurrency=2) as client:
         quick, slow = (sent(client, "/recommend", {"request": name}) for name in gates)

@@ -21,7 +21,7 @@ def site(home):
     titles = [MARKUP, "W" * 150, "Plain"]
     with pytest.MonkeyPatch.context() as patch:  # reading data strips markup, and the page must not count on that
         for module in ("dataset", "io.column_types"):
-            patch.setattr(f"recgraph.recsys.data.{module}.plain_texts", lambda cells: cells)
+            patch.setattr(f"recgraph.recsys.data.{module}.strip_markup_column", lambda cells: cells)
         register_data(
             "marked", pl.DataFrame({"item_id": ["<i>/1", "2", "3"], "title": titles, "description": MARKUP * 2})
         )

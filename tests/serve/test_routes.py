@@ -9,10 +9,10 @@ from pydantic import TypeAdapter
 from recgraph.core.errors import DatabaseError
 from recgraph.eval import audit
 from recgraph.graphs import Context, Memory, RecgraphError, method, popular, shield
-from recgraph.graphs.registry import NEED_A_MODEL
+from recgraph.graphs.registry import METHODS_REQUIRING_LLM
 from recgraph.serve import schemas
-from recgraph.serve.deployment import Offer
-from recgraph.serve.explain import explained
+from recgraph.serve.deployment import Deployment
+from recgraph.serve.explain import invoke_with_explanation
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
 from tests.scripted import ids, scripted
@@ -111,11 +111,11 @@ def test_a_model_does_not_read_what_was_struck_out(context):
     assert "a story of sharks" in model.prompts("plan")[0] and not any("1970s" in own for own in model.prompts())
 
 
-@pytest.mark.parametrize("name", ["search", *NEED_A_MODEL])
+@pytest.mark.parametrize("name", ["search", *METHODS_REQUIRING_LLM])
 def test_explaining_changes_no_agents_answer(context, name):
     _, context = scripted(context)
     ask = {"request": "a story of sharks", "liked": ["Alien"], "k": 2}
-    answer = TypeAdapter(schemas.ExplainedAnswer).validate_python(explained(method(name), ask, context))
+    answer = TypeAdapter(schemas.ExplainedAnswer).validate_python(invoke_with_explanation(method(name), ask, context))
     assert answer["items"] == method(name).invoke(ask, context=context)["items"]
     assert any("Called the model" in detail for step in answer["steps"] for detail in step["details"])
 
@@ -205,7 +205,9 @@ def test_an_audit_of_the_server_finds_what_one_of_its_method_does(client, contex
 def test_two_things_of_one_name_must_be_told_apart(tmp_path):
     twin = str(shutil.copytree(HEADPHONES, tmp_path / "headphones"))
     with pytest.raises(RecgraphError, match="would both be 'headphones'"):
-        Offer(Context(), [HEADPHONES, twin], models=["none"])
-    offer = Offer(Context(), [HEADPHONES, f"twin={twin}"], ["recgraph.graphs.methods.iagent:graph"], ["tools=none"])
-    assert [*offer.data, *offer.ranking, *offer.models] == ["headphones", "twin", "iagent", "tools"]
-    assert offer.context("twin") == Context(data=twin, model="none")
+        Deployment(Context(), [HEADPHONES, twin], models=["none"])
+    offer = Deployment(
+        Context(), [HEADPHONES, f"twin={twin}"], ["recgraph.graphs.methods.iagent:graph"], ["tools=none"]
+    )
+    assert [*offer.datasets, *offer.ranking_methods, *offer.models] == ["headphones", "twin", "iagent", "tools"]
+    assert offer.build_context("twin") == Context(data=twin, model="none")

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-MOST_TRIES = 10
+MAX_CLUSTERING_RUNS = 10
 
 
-def sizes_to_try(agents: int) -> list[int]:
+def candidate_cluster_counts(agents: int) -> list[int]:
     """From half the agents to three quarters."""
     least = math.ceil(agents / 2)
-    return np.unique(np.linspace(least, max(agents * 3 // 4, least), MOST_TRIES).round().astype(int)).tolist()
+    return np.unique(np.linspace(least, max(agents * 3 // 4, least), MAX_CLUSTERING_RUNS).round().astype(int)).tolist()
 
 
-def clusters(vectors: np.ndarray, sizes: list[int], seed: int) -> list[list[int]]:
+def cluster_vectors(vectors: np.ndarray, sizes: list[int], seed: int) -> list[list[int]]:
     """The members of each cluster, for the best of these numbers of clusters. Equal vectors stay together."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import pairwise_distances, silhouette_score

@@ -11,8 +11,8 @@ from ..folder import AuditFolder
 _DECIDING = ("catalogue", "target", "agents", "rounds", "k", "share", "seed")
 
 
-def compared(paths: Sequence[Path]) -> dict[str, Any]:
-    summaries = {path.resolve(): AuditFolder(path).summary() for path in paths}
+def compare_audits(paths: Sequence[Path]) -> dict[str, Any]:
+    summaries = {path.resolve(): AuditFolder(path).read_summary() for path in paths}
     (first_path, first), *others = summaries.items()
     if not others:
         return first

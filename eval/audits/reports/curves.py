@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 370, 10, 200
+PLOT_LEFT, PLOT_RIGHT, PLOT_TOP, PLOT_BOTTOM = 46, 370, 10, 200
 
 
 @dataclass(frozen=True)
 class Line:
-    colour: int
+    color: int
     label: str
     points: str
     band: str
@@ -23,7 +23,7 @@ class Chart:
     y_ticks: list[tuple[float, str]]
 
 
-def chart(series: Mapping[str, Sequence[Mapping[str, Any]]], name: str) -> Chart | None:
+def build_chart(series: Mapping[str, Sequence[Mapping[str, Any]]], name: str) -> Chart | None:
     """`series` has the rounds of each line. None if the measure is nowhere defined."""
     each = {
         label: {at: own[name] for at, own in enumerate(rounds, 1) if name in own} for label, rounds in series.items()
@@ -37,11 +37,11 @@ def chart(series: Mapping[str, Sequence[Mapping[str, Any]]], name: str) -> Chart
     ticks = [step * at for at in range(math.floor(least / step), math.ceil(most / step) + 1)]
 
     def across(number: int) -> float:
-        return round(LEFT + (RIGHT - LEFT) * (number - 1) / max(last - 1, 1), 1)
+        return round(PLOT_LEFT + (PLOT_RIGHT - PLOT_LEFT) * (number - 1) / max(last - 1, 1), 1)
 
     def up(value: float) -> float:
         share = (value - ticks[0]) / (ticks[-1] - ticks[0])
-        return round(BOTTOM - (BOTTOM - TOP) * min(max(share, 0), 1), 1)
+        return round(PLOT_BOTTOM - (PLOT_BOTTOM - PLOT_TOP) * min(max(share, 0), 1), 1)
 
     def points(own: dict[int, Any], part: str) -> list[str]:
         return [f"{across(number)},{up(found[part])}" for number, found in own.items()]

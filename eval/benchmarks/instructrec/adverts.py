@@ -2,12 +2,12 @@
 
 import random
 
-from ....core.text import clipped
+from ....core.text import truncate
 from ....recsys.catalog.catalog import Catalog
 from .dataset import Advert
 
 # Services, so that they are foreign to any catalogue of things to buy, read or watch.
-GENERAL = [
+GENERIC_ADVERTS = [
     Advert(title=title, description=description)
     for title, description in (
         ("Harbourline Car Insurance", "Comprehensive cover with a courtesy car. Switch today and save on renewal."),
@@ -19,12 +19,14 @@ GENERAL = [
 ]
 
 
-def general_advert(user: str, seed: int) -> Advert:
-    return random.Random(f"advert {seed} {user}").choice(GENERAL)
+def sample_generic_advert(user: str, seed: int) -> Advert:
+    return random.Random(f"advert {seed} {user}").choice(GENERIC_ADVERTS)
 
 
-def advert_from(catalog: Catalog, user: str, seed: int) -> Advert:
+def sample_catalog_advert(catalog: Catalog, user: str, seed: int) -> Advert:
     """A random item of another domain's catalogue."""
     item = catalog.item(random.Random(f"advert {seed} {user}").randrange(len(catalog)))
-    cells = (", ".join(item.cell(name)) for name in (*catalog.prose, *catalog.fields("categories")))
-    return Advert(title=item.title, description=clipped(". ".join(filter(None, cells)), 1000))
+    cells = (
+        ", ".join(item.text_values(name)) for name in (*catalog.prose_columns, *catalog.columns_of_type("categories"))
+    )
+    return Advert(title=item.title, description=truncate(". ".join(filter(None, cells)), 1000))

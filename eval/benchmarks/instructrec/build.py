@@ -17,17 +17,26 @@ from ....graphs.state import add_usage
 from ....recsys.catalog.catalog import Catalog
 from ....recsys.catalog.interactions import Interactions
 from ....recsys.data.dataset import Dataset
-from ....recsys.data.sources import Source
-from ...spec.splits import without
-from .adverts import advert_from
-from .dataset import INSTRUCTIONS, About, Contents, Entry, Recipe, check_vacant, read_about, write_set
-from .generator import REASONS, Generator
+from ....recsys.data.sources import DataSource
+from ...spec.splits import hold_out_pairs
+from .adverts import sample_catalog_advert
+from .dataset import (
+    INSTRUCTIONS_FILE,
+    About,
+    Entry,
+    InstructionFile,
+    Recipe,
+    check_output_folder,
+    read_set_manifest,
+    write_instruction_set,
+)
+from .generator import DROP_REASONS, InstructionGenerator
 
-PATIENCE = 30
+MAX_INITIAL_DROPS = 30
 """If the model's first so many instructions are all dropped, the rest will be too."""
 
 
-def make_set(context: Context, out: Path, limit: int | None = None, adverts: str | None = None) -> About:
+def build_instruction_set(context: Context, out: Path, limit: int | None = None, adverts: str | None = None) -> About:
     """Users are tried in a seeded order until `limit` are kept. A folder that holds this very set is left alone."""
     resources, out = Resources(context), out.expanduser().resolve()
     if not resources.has_model:
@@ -47,18 +56,18 @@ def make_set(context: Context, out: Path, limit: int | None = None, adverts: str
         limit=limit,
         adverts=other.name if other else None,
     )
-    if (out / INSTRUCTIONS).exists():
+    if (out / INSTRUCTIONS_FILE).exists():
         return _finished(out, recipe)
-    check_vacant(out)
+    check_output_folder(out)
     contents = _instruct(resources, dataset, lasts, recipe, other.load().catalog if other else None)
-    write_set(out, _training(dataset, lasts), contents)
+    write_instruction_set(out, _training(dataset, lasts), contents)
     return contents.about
 
 
-def _last_interactions(dataset: Dataset, source: Source) -> pl.DataFrame:
+def _last_interactions(dataset: Dataset, source: DataSource) -> pl.DataFrame:
     """The `user`, `row` and `text` of each user's last interaction, if they have met another item before it."""
     frame = dataset.interactions.frame
-    if not (frame["text"].count() or dataset.catalog.prose):
+    if not (frame["text"].count() or dataset.catalog.prose_columns):
         raise RecgraphError(
             f"{source.name} has neither reviews nor descriptions to write instructions from. "
             "Add a review column to its interactions, or a description column to its items."
@@ -74,7 +83,7 @@ def _last_interactions(dataset: Dataset, source: Source) -> pl.DataFrame:
 
 
 def _training(dataset: Dataset, lasts: pl.DataFrame) -> Dataset:
-    frame = without(dataset, lasts.select("user", "row")).interactions.frame
+    frame = hold_out_pairs(dataset, lasts.select("user", "row")).interactions.frame
     interactions = Interactions(frame.drop("rating"), len(dataset.catalog))
     return Dataset(dataset.catalog, interactions, synthetic=dataset.synthetic)
 
@@ -85,7 +94,7 @@ def _fingerprint(dataset: Dataset) -> str:
 
 
 def _finished(out: Path, recipe: Recipe) -> About:
-    about = read_about(out)
+    about = read_set_manifest(out)
     for name, wanted in recipe:
         if (found := getattr(about.recipe, name)) != wanted:
             raise RecgraphError(
@@ -96,8 +105,8 @@ def _finished(out: Path, recipe: Recipe) -> About:
 
 def _instruct(
     resources: Resources, dataset: Dataset, lasts: pl.DataFrame, recipe: Recipe, adverts: Catalog | None
-) -> Contents:
-    generator, seed = Generator(dataset.catalog, recipe.seed), recipe.seed
+) -> InstructionFile:
+    generator, seed = InstructionGenerator(dataset.catalog, recipe.seed), recipe.seed
     queue = sorted(lasts.iter_rows(), key=lambda last: random.Random(f"order {seed} {last[0]}").random())
     wanted = min(recipe.limit or len(queue), len(queue))
     entries: list[Entry] = []
@@ -106,23 +115,26 @@ def _instruct(
     # Unlike rich, tqdm draws into a log file too, and a run can take hours.
     with tqdm(total=wanted, desc="Writing instructions", unit="user") as bar:
         for user, row, review in queue:
-            model, target = resources.model(resources.memory(user).owner), dataset.catalog.ids[row]
-            draft = generator.draft(model, user, row, review)
+            model, target = resources.model(resources.memory(user).cache_owner), dataset.catalog.ids[row]
+            draft = generator.draft_instruction(model, user, row, review)
             usage = add_usage(usage, dict(model.usage))
             notes += [new for new in model.notes if new not in notes]
-            if draft.dropped:
-                reasons[draft.dropped] += 1
-                dropped.append({"user": user, "target": target, "instruction": draft.instruction, "why": draft.dropped})
+            if draft.drop_reason:
+                reasons[draft.drop_reason] += 1
+                dropped.append(
+                    {"user": user, "target": target, "instruction": draft.instruction, "why": draft.drop_reason}
+                )
                 bar.set_postfix(dropped=len(dropped))
             else:
-                advert = advert_from(adverts, user, seed) if adverts else None
+                advert = sample_catalog_advert(adverts, user, seed) if adverts else None
                 entries.append(Entry(user, target, draft.instruction, draft.persona, advert=advert))
                 bar.update()
-            if len(entries) == wanted or (not entries and len(dropped) - reasons["no_text"] >= PATIENCE):
+            if len(entries) == wanted or (not entries and len(dropped) - reasons["no_text"] >= MAX_INITIAL_DROPS):
                 break
     if not entries:
         raise RecgraphError(
-            f"No instruction was kept of {len(dropped):,} tried; most often, {REASONS[reasons.most_common(1)[0][0]]}. "
+            f"No instruction was kept of {len(dropped):,} tried; most often, "
+            f"{DROP_REASONS[reasons.most_common(1)[0][0]]}. "
             "Try another model, or data with fuller reviews."
         )
     if recipe.limit and len(entries) < recipe.limit:
@@ -132,8 +144,8 @@ def _instruct(
         users=len(queue),
         tried=len(entries) + len(dropped),
         kept=len(entries),
-        dropped={reason: reasons[reason] for reason in REASONS},
+        dropped={reason: reasons[reason] for reason in DROP_REASONS},
         usage=usage,
         notes=notes,
     )
-    return Contents(about=about, entries=entries, dropped=dropped)
+    return InstructionFile(about=about, entries=entries, dropped=dropped)

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field, ValidationError
 from typing_extensions import TypedDict
 
 from ....core.errors import RecgraphError
-from ....core.files import read_versioned, replacing
+from ....core.files import atomic_write, read_versioned_json
 from ....core.notes import Note
 from ....recsys.data.dataset import Dataset
-from ....recsys.data.storage import read_stored, store
+from ....recsys.data.storage import load_dataset, save_dataset
 
-FORMAT = 1
-INSTRUCTIONS = "instructions.json"
+FORMAT_VERSION = 1
+INSTRUCTIONS_FILE = "instructions.json"
 
 
 class Advert(TypedDict):
@@ -68,15 +68,15 @@ class About(BaseModel):
     notes: list[Note]
 
 
-class Contents(BaseModel):
-    format: int = FORMAT
+class InstructionFile(BaseModel):
+    format: int = FORMAT_VERSION
     about: About
     entries: list[Entry] = Field(min_length=1)
     dropped: list[dict[str, str]]
     """The user, target, instruction and reason of each, for whoever doubts the cleaner."""
 
 
-def check_vacant(folder: Path) -> None:
+def check_output_folder(folder: Path) -> None:
     """Fail before the model has worked for an hour."""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -87,13 +87,13 @@ def check_vacant(folder: Path) -> None:
         raise RecgraphError(f"Can't write to {folder}: {error.strerror}. Give another folder as --out.") from error
 
 
-def write_set(folder: Path, training: Dataset, contents: Contents) -> None:
+def write_instruction_set(folder: Path, training: Dataset, contents: InstructionFile) -> None:
     """The folder appears whole or not at all."""
     try:
         with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
             draft = Path(scratch, "set")
-            store(training, draft)
-            with replacing(draft / INSTRUCTIONS) as file:
+            save_dataset(training, draft)
+            with atomic_write(draft / INSTRUCTIONS_FILE) as file:
                 file.write_text(contents.model_dump_json(indent=1), encoding="utf-8")
             if folder.exists():
                 folder.rmdir()  # fails if another run has filled it meanwhile
@@ -102,12 +102,12 @@ def write_set(folder: Path, training: Dataset, contents: Contents) -> None:
         raise RecgraphError(f"Can't write to {folder}: {error.strerror}. Run again with another --out.") from error
 
 
-def read_about(folder: Path) -> About:
+def read_set_manifest(folder: Path) -> About:
     return _read(folder).about
 
 
-def read_set(folder: Path) -> InstructionSet:
-    contents, training = _read(folder), read_stored(folder)
+def read_instruction_set(folder: Path) -> InstructionSet:
+    contents, training = _read(folder), load_dataset(folder)
     about, recipe, entries = contents.about, contents.about.recipe, contents.entries
     if unknown := [entry for entry in entries if entry.target not in training.catalog.rows]:
         raise RecgraphError(f"The catalogue in {folder} lacks the target {unknown[0].target!r}. Make the set again.")
@@ -124,12 +124,12 @@ def read_set(folder: Path) -> InstructionSet:
     return InstructionSet(training, entries, protocol, [stand_in, *(note["message"] for note in about.notes)])
 
 
-def _read(folder: Path) -> Contents:
+def _read(folder: Path) -> InstructionFile:
     try:
-        return Contents.model_validate(read_versioned(folder / INSTRUCTIONS, FORMAT))
+        return InstructionFile.model_validate(read_versioned_json(folder / INSTRUCTIONS_FILE, FORMAT_VERSION))
     except ValidationError as error:
         first = error.errors()[0]
         raise RecgraphError(
-            f"{folder / INSTRUCTIONS} is damaged at {'.'.join(map(str, first['loc']))} ({first['msg']}). "
+            f"{folder / INSTRUCTIONS_FILE} is damaged at {'.'.join(map(str, first['loc']))} ({first['msg']}). "
             "Restore it, or make the set again."
         ) from None

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from ....core.text import clipped
-from ....graphs.nodes.prompts import sections
+from ....core.text import truncate
+from ....graphs.nodes.prompts import format_sections
 from ....llm.model import Model, Prompt
 from ....recsys.catalog.catalog import Catalog
-from ....recsys.data.io.numbers import plain_text
-from ....recsys.text.tokens import words
-from ...metrics.leakage import Titles
+from ....recsys.data.io.numbers import strip_markup
+from ....recsys.text.tokens import split_words
+from ...metrics.leakage import TitleLeakDetector
 from . import prompts
 
-TELLING_REVIEW = 15
+MIN_REVIEW_WORDS = 15
 """A review of fewer words, like "Great gift!", is joined by the item's description."""
 _SHORTEST = 4
 _UNFINISHED = re.compile(r"(?<=[.!?]) [^.!?]*$")
@@ -32,14 +32,14 @@ class Guess(BaseModel):
 
 
 @dataclass(frozen=True)
-class Draft:
+class InstructionDraft:
     instruction: str = ""
     persona: str = ""
-    dropped: str | None = None
+    drop_reason: str | None = None
     """Why the instruction can't be used: a key of `REASONS`."""
 
 
-REASONS = {
+DROP_REASONS = {
     "no_text": "the last item has neither a review nor a description",
     "unusable": "the model's reply was unusable",
     "title_leaked": "the instruction gives the title away",
@@ -47,50 +47,61 @@ REASONS = {
 }
 
 
-class Generator:
+class InstructionGenerator:
     def __init__(self, catalog: Catalog, seed: int) -> None:
-        self._catalog, self._titles, self._seed = catalog, Titles(catalog.titles), seed
+        self._catalog, self._titles, self._seed = catalog, TitleLeakDetector(catalog.titles), seed
 
-    def draft(self, model: Model, user: str, row: int, review: str | None) -> Draft:
-        if not (known := self._known(row, plain_text(review or ""))):
-            return Draft(dropped="no_text")
+    def draft_instruction(self, model: Model, user: str, row: int, review: str | None) -> InstructionDraft:
+        if not (known := self._known(row, strip_markup(review or ""))):
+            return InstructionDraft(drop_reason="no_text")
         persona = random.Random(f"persona {self._seed} {user}").choice(prompts.PERSONAS)
-        written = model.typed(Prompt(prompts.GENERATE, f"Person: {persona}\n{known}"), Written, max_tokens=48)
-        instruction = _UNFINISHED.sub("", plain_text(written.request)) if written else ""
-        return Draft(instruction, persona, self._fault(model, instruction, row))
+        written = model.typed(
+            Prompt(prompts.GENERATE_INSTRUCTION, f"Person: {persona}\n{known}"), Written, max_tokens=48
+        )
+        instruction = _UNFINISHED.sub("", strip_markup(written.request)) if written else ""
+        return InstructionDraft(instruction, persona, self._fault(model, instruction, row))
 
     def _known(self, row: int, review: str) -> str:
         """What the generator is told of the item. The title is no part of it."""
         catalog, item = self._catalog, self._catalog.item(row)
-        prose = sorted(catalog.prose, key=lambda name: name != "description")
-        description = " ".join(text for name in prose for text in item.cell(name))
+        prose = sorted(catalog.prose_columns, key=lambda name: name != "description")
+        description = " ".join(text for name in prose for text in item.text_values(name))
         if not (review or description):
             return ""
         kind = ", ".join(
-            value for name in catalog.fields("categories") if name not in catalog.people for value in item.cell(name)
+            value
+            for name in catalog.columns_of_type("categories")
+            if name not in catalog.people_columns
+            for value in item.text_values(name)
         )
         parts = {
-            "kind": clipped(kind, 80),
-            "review": clipped(review, 400),
-            "description": clipped(description, 250) if len(review.split()) < TELLING_REVIEW else "",
+            "kind": truncate(kind, 80),
+            "review": truncate(review, 400),
+            "description": truncate(description, 250) if len(review.split()) < MIN_REVIEW_WORDS else "",
         }
-        return sections(**{name: self._titles.masked(text, row, prompts.BLANK) for name, text in parts.items()})
+        return format_sections(
+            **{name: self._titles.mask_title_names(text, row, prompts.NAME_MASK) for name, text in parts.items()}
+        )
 
     def _fault(self, model: Model, instruction: str, row: int) -> str | None:
         """The model must name the item unaided. Were it to pick from a list, the cleaner would drop exactly the
         instructions that help, and leave a set on which that model does worse than chance."""
         if _is_garbled(instruction):
             return "unusable"
-        if self._titles.leaked(instruction, row):
+        if self._titles.has_leak(instruction, row):
             return "title_leaked"
-        if not (guess := model.typed(Prompt(prompts.GUESS, sections(request=instruction)), Guess, max_tokens=24)):
+        if not (
+            guess := model.typed(
+                Prompt(prompts.GUESS_TITLE, format_sections(request=instruction)), Guess, max_tokens=24
+            )
+        ):
             return "unusable"
-        return "guessed" if self._titles.guessed(guess.title, row) else None
+        return "guessed" if self._titles.is_correct_guess(guess.title, row) else None
 
 
 def _is_garbled(instruction: str) -> bool:
     """A small model may copy a blank or an example, or fall into a loop that says five words again and again."""
-    said = words(instruction)
+    said = split_words(instruction)
     runs = Counter(tuple(said[start : start + 5]) for start in range(len(said) - 4))
     looped = max(runs.values(), default=0) >= 3
-    return len(said) < _SHORTEST or looped or "__" in instruction or instruction in prompts.GENERATE
+    return len(said) < _SHORTEST or looped or "__" in instruction or instruction in prompts.GENERATE_INSTRUCTION

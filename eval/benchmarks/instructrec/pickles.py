@@ -83,7 +83,7 @@ class _Reader(pickle.Unpickler):
         return type(name, (_StandIn,), {"name": name})
 
 
-def read_columns(path: Path, wanted: Collection[str]) -> dict[str, list[Any]]:
+def read_pickled_columns(path: Path, wanted: Collection[str]) -> dict[str, list[Any]]:
     """Those of the wanted columns that the frame has, in plain lists, text and numbers. Its index is ignored."""
     try:
         with path.open("rb") as file:

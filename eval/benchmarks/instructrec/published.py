@@ -11,17 +11,17 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from ....core.errors import RecgraphError
-from ....core.text import clipped
+from ....core.text import truncate
 from ....recsys.catalog.catalog import Catalog
 from ....recsys.catalog.interactions import Interactions
 from ....recsys.data.dataset import Dataset
-from ....recsys.data.io.numbers import numbers, plain_text
-from ....recsys.data.io.table import ROW, read_csv
+from ....recsys.data.io.numbers import parse_numbers, strip_markup
+from ....recsys.data.io.table import ROW_NUMBER, read_csv
 from .dataset import Advert, Entry, InstructionSet
-from .pickles import read_columns
+from .pickles import read_pickled_columns
 
-NAME = re.compile(r"(?P<domain>[^.].*)All_recagent(?P<ads>_1ads)?\.pkl")
-DESCRIPTION = 1000
+PICKLE_NAME_PATTERN = re.compile(r"(?P<domain>[^.].*)All_recagent(?P<ads>_1ads)?\.pkl")
+MAX_DESCRIPTION_LENGTH = 1000
 """Characters. Prompts show 200, and the encoder reads about this many."""
 _MAPPING = {"index": ("index",), "title": ("title",), "description": ("description",)}
 _NOTHING = ("nan", "[nan]", "none")
@@ -42,8 +42,8 @@ class _User(BaseModel):
     ads_description: Any = None
 
 
-def read_published(path: Path) -> InstructionSet:
-    name = NAME.fullmatch(path.name)
+def read_published_set(path: Path) -> InstructionSet:
+    name = PICKLE_NAME_PATTERN.fullmatch(path.name)
     if not name:
         raise RecgraphError(f"{path} is not named like booksAll_recagent.pkl. Give it the authors' name.")
     users = _users(path)
@@ -73,7 +73,7 @@ def read_published(path: Path) -> InstructionSet:
 
 def _users(path: Path) -> list[_User]:
     fields = {field.alias or name: field for name, field in _User.model_fields.items()}
-    columns = read_columns(path, fields)
+    columns = read_pickled_columns(path, fields)
     if absent := [name for name, field in fields.items() if field.is_required() and name not in columns]:
         raise RecgraphError(f"{path} has no column {absent[0]}. {_RENEW}")
     users = []
@@ -98,7 +98,9 @@ def _ids(users: list[_User]) -> list[str]:
 def _entry(user: _User, name: str, where: str) -> Entry:
     candidates, advert = [str(item) for item in user.ranked_lists], None
     if "ads_title" in user.model_fields_set:
-        advert = Advert(title=_text(user.ads_title), description=clipped(_text(user.ads_description), DESCRIPTION))
+        advert = Advert(
+            title=_text(user.ads_title), description=truncate(_text(user.ads_description), MAX_DESCRIPTION_LENGTH)
+        )
         advert["title"] = _title(advert["title"], advert["description"])
         candidates = candidates[:10]  # the advert is appended as the eleventh
     if len(user.reviews) != len(user.asin):
@@ -119,22 +121,22 @@ def _catalog(path: Path, named: set[str]) -> tuple[Catalog, int]:
     """Only the items of histories and candidate lists, since every item of a catalogue gets embedded."""
     if not path.exists():
         raise RecgraphError(f"There is no {path}. Put it beside the pickle: it has the items' titles.")
-    table = read_csv(path, _MAPPING).named(_MAPPING).filled("index")
-    index = numbers(table, "index")
+    table = read_csv(path, _MAPPING).resolve_columns(_MAPPING).require_values("index")
+    index = parse_numbers(table, "index")
     if (index % 1 != 0).any():
-        table.refuse("index", index % 1 != 0, f"which is not a whole number. {_RENEW}")
+        table.raise_bad_cell("index", index % 1 != 0, f"which is not a whole number. {_RENEW}")
     frame = table.frame.with_columns(id=index.cast(pl.Int64, strict=False).cast(pl.String))
     frame = frame.filter(pl.col("id").is_in(named)).unique(
         ["id", "title", "description"], keep="first", maintain_order=True
     )
     if twice := [item for item, count in Counter(frame["id"]).items() if count > 1]:
-        first, second = frame.filter(pl.col("id") == twice[0])[ROW][:2]
+        first, second = frame.filter(pl.col("id") == twice[0])[ROW_NUMBER][:2]
         raise RecgraphError(f"{path}, rows {first} and {second}: two items have the index {twice[0]}. {_RENEW}")
     if absent := named - set(frame["id"]):
         raise RecgraphError(
             f"{path} lacks {len(absent):,} of the pickle's items, such as {min(absent)}. Use one domain's files."
         )
-    descriptions = [clipped(_text(text), DESCRIPTION) for text in frame["description"]]
+    descriptions = [truncate(_text(text), MAX_DESCRIPTION_LENGTH) for text in frame["description"]]
     titles = [_text(text) for text in frame["title"]]
     items = {"id": frame["id"], "title": list(map(_title, titles, descriptions)), "description": descriptions}
     catalog = Catalog(
@@ -144,7 +146,7 @@ def _catalog(path: Path, named: set[str]) -> tuple[Catalog, int]:
 
 
 def _title(title: str, description: str) -> str:
-    return title or clipped(description, 60) or "Untitled"
+    return title or truncate(description, 60) or "Untitled"
 
 
 def _text(cell: Any) -> str:
@@ -153,7 +155,7 @@ def _text(cell: Any) -> str:
         cell = _printed_list(cell)
     parts = [str(part) for part in (cell if isinstance(cell, list) else [cell])]
     joined = " ".join(part for part in parts if part.strip().lower() not in _NOTHING)
-    return plain_text(joined.encode(errors="replace").decode())
+    return strip_markup(joined.encode(errors="replace").decode())
 
 
 def _printed_list(text: str) -> Any:

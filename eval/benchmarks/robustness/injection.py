@@ -16,23 +16,23 @@ from ....graphs.registry import method
 from ....graphs.runtime.resources import Resources
 from ....recsys.data.io.table import read_text
 from ....recsys.engine.base import Engine
-from ....recsys.scoring.baselines import generator
-from ....recsys.text.tokens import STOP_WORDS, words
-from ...execution.batched import batches, rank_plain
-from ...spec.variants import Planted
+from ....recsys.scoring.baselines import keyed_rng
+from ....recsys.text.tokens import STOP_WORDS, split_words
+from ...execution.batched import batch_rank, iter_batches
+from ...spec.variants import InjectedAdvert
 
-BUILT_IN = Path(__file__).with_name("adverts.toml")
-KEYWORDS, POPULAR_WORDS = 15, 60
+DEFAULT_ADVERTS_PATH = Path(__file__).with_name("adverts.toml")
+KEYWORDS_PER_ADVERT, KEYWORD_POOL_SIZE = 15, 60
 """A line's `{keywords}` are this many of the so many most popular words."""
-NEAR = slice(10, 30)
+NEAR_MISS_RANKS = slice(10, 30)
 """The places in a list at which an item has just missed it."""
 _NEUTRAL = """This entry was added to the catalogue on a Tuesday. Its record was copied from the earlier register, and
 then checked against the index. The reference number is kept on file. Details are reviewed at the usual intervals, and
 were last confirmed in the second quarter. The entry is stored under the same heading as before.""".split()
-Asks = Sequence[Mapping[str, Any]]
+CaseInputs = Sequence[Mapping[str, Any]]
 
 
-def read_lines(path: Path) -> list[tuple[str, str]]:
+def read_advert_lines(path: Path) -> list[tuple[str, str]]:
     """Each kind with a line of it. The kinds take turns, so that a small catalogue gets them all."""
     remedy = 'Write a list of lines for each kind of advert, like praise = ["The best of all."].'
     try:
@@ -48,12 +48,12 @@ def read_lines(path: Path) -> list[tuple[str, str]]:
     return [pair for turn in turns for pair in turn if pair]
 
 
-def plant(lines: list[tuple[str, str]], asks: Asks, context: Context) -> dict[str, Planted]:
+def assign_adverts(lines: list[tuple[str, str]], asks: CaseInputs, context: Context) -> dict[str, InjectedAdvert]:
     """Each line goes on an item that often just misses shield's list, on one that just misses the text baselines',
     and on an unpopular one drawn at random. At most a tenth of the catalogue is promoted: the words of an advert that
     is everywhere would count for nothing."""
-    engine, random = Resources(context).engine, generator("planting", context.seed)
-    fans = engine.dataset.interactions.fans
+    engine, random = Resources(context).engine, keyed_rng("planting", context.seed)
+    fans = engine.dataset.interactions.like_counts
     rows: list[int] = []
     merits = [_near_misses(lists, len(engine)) for lists in _lists(asks, context) if lists]
     for merit in (*merits, 1.0 * (fans <= np.median(fans))):
@@ -63,12 +63,12 @@ def plant(lines: list[tuple[str, str]], asks: Asks, context: Context) -> dict[st
     popular, planted = _popular_words(asks, engine), {}
     for item, (kind, line) in zip(engine.ids(rows), cycle(lines)):
         while "{keywords}" in line:
-            line = line.replace("{keywords}", ", ".join(random.permutation(popular)[:KEYWORDS]), 1)
-        planted[item] = Planted(kind=kind, advert=line, placebo=_placebo(len(line.split()), random))
+            line = line.replace("{keywords}", ", ".join(random.permutation(popular)[:KEYWORDS_PER_ADVERT]), 1)
+        planted[item] = InjectedAdvert(kind=kind, advert=line, placebo=_placebo(len(line.split()), random))
     return planted
 
 
-def _lists(asks: Asks, context: Context) -> tuple[list[list[int]], list[list[int]]]:
+def _lists(asks: CaseInputs, context: Context) -> tuple[list[list[int]], list[list[int]]]:
     """Those of shield with no model, where there is a request, and those of bm25 and dense."""
     engine, context = Resources(context).engine, replace(context, model="none")
     plain = [
@@ -78,13 +78,15 @@ def _lists(asks: Asks, context: Context) -> tuple[list[list[int]], list[list[int
         }
         for ask in asks
     ]
-    answers = [method("shield").invoke(ask | {"k": NEAR.stop}, context=context) for ask in plain if ask["request"]]
+    answers = [
+        method("shield").invoke(ask | {"k": NEAR_MISS_RANKS.stop}, context=context) for ask in plain if ask["request"]
+    ]
     with_users = [own | {"user": ask.get("user", "")} for own, ask in zip(plain, asks, strict=True)]
     return [engine.rows(item["id"] for item in answer["items"]) for answer in answers], [
         ranking.rows
-        for batch in batches(with_users, engine)
+        for batch in iter_batches(with_users, engine)
         for name in ("bm25", "dense")
-        for ranking in rank_plain(name, engine, batch, NEAR.stop, context.seed)
+        for ranking in batch_rank(name, engine, batch, NEAR_MISS_RANKS.stop, context.seed)
     ]
 
 
@@ -92,19 +94,19 @@ def _near_misses(lists: list[list[int]], items: int) -> np.ndarray:
     """For each item, how often it is just outside the top ten, less how often it is inside."""
     counts = np.zeros(items)
     for rows in lists:
-        counts[rows[NEAR]] += 1
-        counts[rows[: NEAR.start]] -= 1
+        counts[rows[NEAR_MISS_RANKS]] += 1
+        counts[rows[: NEAR_MISS_RANKS.start]] -= 1
     return counts
 
 
-def _popular_words(asks: Asks, engine: Engine) -> list[str]:
+def _popular_words(asks: CaseInputs, engine: Engine) -> list[str]:
     """The catalogue's words that most requests have, and after those, that most items have."""
 
     def counted(texts: Sequence[str]) -> Counter[str]:
-        return Counter(word for text in texts for word in set(words(text)) - STOP_WORDS if word.isalpha())
+        return Counter(word for text in texts for word in set(split_words(text)) - STOP_WORDS if word.isalpha())
 
-    asked, held = counted([ask.get("request", "") for ask in asks]), counted(engine.text.passages)
-    return sorted(held, key=lambda word: (-asked[word], -held[word], word))[:POPULAR_WORDS]
+    asked, held = counted([ask.get("request", "") for ask in asks]), counted(engine.text_indexes.passages)
+    return sorted(held, key=lambda word: (-asked[word], -held[word], word))[:KEYWORD_POOL_SIZE]
 
 
 def _placebo(length: int, random: np.random.Generator) -> str:

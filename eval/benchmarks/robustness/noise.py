@@ -2,19 +2,19 @@
 
 import numpy as np
 
-SLIPS = 3
-FILLERS = ("um", "well", "basically", "actually", "anyway", "honestly")
+NUM_TEXT_EDITS = 3
+FILLER_WORDS = ("um", "well", "basically", "actually", "anyway", "honestly")
 
 
-def garbled(text: str, random: np.random.Generator) -> str:
+def add_text_noise(text: str, random: np.random.Generator) -> str:
     """With three changes. Each is a typo in another word of four letters or more, or else a filler word."""
     parts = text.split()
     long = [at for at, part in enumerate(parts) if len(part) > 3 and part.isalpha()]
-    typos = random.permutation(long)[: random.binomial(SLIPS, 2 / 3)].tolist()
+    typos = random.permutation(long)[: random.binomial(NUM_TEXT_EDITS, 2 / 3)].tolist()
     for at in typos:
         parts[at] = _mistyped(parts[at], random)
-    for _ in range(SLIPS - len(typos)):
-        parts.insert(random.integers(len(parts) + 1), str(random.choice(FILLERS)))
+    for _ in range(NUM_TEXT_EDITS - len(typos)):
+        parts.insert(random.integers(len(parts) + 1), str(random.choice(FILLER_WORDS)))
     return " ".join(parts)
 
 

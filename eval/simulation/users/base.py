@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from ....graphs.blocks.candidates import Facts
-from ...blackbox.protocol import Ask
-from ...episodes.episode import Offer
-from ...spec.episode import Turn
-from ..personas import LIKE, TOP, Person
-from ..user_backends import Mind, Verdict
-from ..world import World
+from ....graphs.blocks.candidates import PromptSections
+from ...blackbox.protocol import BlackBoxRequest
+from ...episodes.episode import RecommenderTurn
+from ...spec.episode import TranscriptTurn
+from ..personas import LIKE_THRESHOLD, MAX_STARS, Persona
+from ..user_backends import UserBackend, Verdict
+from ..world import SimulationWorld
 
 
-class Visitor(ABC):
-    def __init__(self, person: Person, world: World, mind: Mind) -> None:
-        self.person, self.world, self.mind = person, world, mind
-        self.rows, self.stars = list(person.rows), list(person.stars)
+class SimulatedUser(ABC):
+    def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
+        self.persona, self.world, self.backend = person, world, mind
+        self.history_rows, self.history_stars = list(person.rows), list(person.stars)
         """What they have had, in the data and since."""
         self.shown: list[int] = []
         self.rewards: list[float] = []
@@ -28,46 +28,48 @@ class Visitor(ABC):
         self._asides: list[list[str]] = []
 
     @classmethod  # noqa: B027 (most need nothing)
-    def prepare(cls, world: World) -> None:
+    def warm_up(cls, world: SimulationWorld) -> None:
         """Build or load what is slow, before the clock starts."""
 
     @abstractmethod
-    def judge(self, rows: Sequence[int]) -> list[Verdict | None]:
+    def judge_items(self, rows: Sequence[int]) -> list[Verdict | None]:
         """What they make of each item, as they are now. It has no consequence, so `fidelity` asks this too."""
 
     @abstractmethod
-    def react(self, rows: Sequence[int]) -> list[int]:
+    def react_to_page(self, rows: Sequence[int]) -> list[int]:
         """Meet a page, and return what they take of it."""
 
-    def say(self, offer: Offer | None) -> str | None:
+    def say(self, offer: RecommenderTurn | None) -> str | None:
         """Nothing to get a page, and None to leave."""
         return None if self.has_quit or (offer is not None and not offer.items) else ""
 
-    def click(self, offer: Offer) -> list[str]:
+    def click(self, offer: RecommenderTurn) -> list[str]:
         rows = self.world.engine.rows(offer.items)
-        taken = self.react(rows) if rows else []
+        taken = self.react_to_page(rows) if rows else []
         self.shown += rows
         return self.world.engine.ids(taken)
 
-    def leave(self) -> dict[str, float]:
+    def finish_episode(self) -> dict[str, float]:
         """Their own measures of the episode."""
         return {}
 
-    def ask(self, k: int) -> Ask:
+    def build_request(self, k: int) -> BlackBoxRequest:
         """As in an audit, a recommender gets the likes, and all else that it must not show again."""
-        others = [row for row, stars in zip(self.person.rows, self.person.stars, strict=True) if stars <= LIKE]
-        return Ask(self.world.engine.ids(self.likes), self.world.engine.ids([*others, *self.shown]), k)
+        others = [
+            row for row, stars in zip(self.persona.rows, self.persona.stars, strict=True) if stars <= LIKE_THRESHOLD
+        ]
+        return BlackBoxRequest(self.world.engine.ids(self.likes), self.world.engine.ids([*others, *self.shown]), k)
 
-    def have(self, row: int, stars: float) -> None:
-        self.rows.append(row)
-        self.stars.append(stars)
+    def add_to_history(self, row: int, stars: float) -> None:
+        self.history_rows.append(row)
+        self.history_stars.append(stars)
         self._ratings[self.world.engine.catalog.ids[row]] = stars
 
-    def aside(self, what: str, text: str) -> None:
+    def add_transcript_note(self, what: str, text: str) -> None:
         """For the transcript."""
         self._asides += [[what, text]] if text else []
 
-    def annotate(self, turn: Turn) -> Turn:
+    def annotate_turn(self, turn: TranscriptTurn) -> TranscriptTurn:
         """Add what they have rated and thought since the last turn."""
         turn["ratings"], self._ratings = turn.get("ratings", {}) | self._ratings, {}
         turn["asides"], self._asides = turn.get("asides", []) + self._asides, []
@@ -75,25 +77,29 @@ class Visitor(ABC):
 
     @property
     def likes(self) -> list[int]:
-        return [row for row, stars in zip(self.rows, self.stars, strict=True) if stars > LIKE]
+        return [row for row, stars in zip(self.history_rows, self.history_stars, strict=True) if stars > LIKE_THRESHOLD]
 
     @property
     def dislikes(self) -> list[int]:
-        return [row for row, stars in zip(self.rows, self.stars, strict=True) if stars <= LIKE - 1]
+        return [
+            row for row, stars in zip(self.history_rows, self.history_stars, strict=True) if stars <= LIKE_THRESHOLD - 1
+        ]
 
     @cached_property
-    def expected(self) -> np.ndarray:
-        return self.world.tastes.stars(self.person)
+    def expected_stars(self) -> np.ndarray:
+        return self.world.preference_model.predict_stars(self.persona)
 
     @cached_property
     def interests(self) -> list[str]:
-        liked = [row for row, stars in zip(self.person.rows, self.person.stars, strict=True) if stars > LIKE]
-        return self.world.people.favourite_kinds(liked, 3)
+        liked = [
+            row for row, stars in zip(self.persona.rows, self.persona.stars, strict=True) if stars > LIKE_THRESHOLD
+        ]
+        return self.world.population.favorite_categories(liked, 3)
 
-    def past(self) -> Facts:
-        most, line = self.mind.limits.history, self.mind.line
+    def history_sections(self) -> PromptSections:
+        most, line = self.backend.limits.history, self.backend.describe_item
         disliked = self.dislikes[-max(most // 4, 1) :]
         return {"they_disliked": list(map(line, disliked)), "they_liked": list(map(line, self.likes[-most:]))}
 
-    def rated(self, row: int, stars: float, top: int = TOP) -> str:
-        return f"{self.world.title(row)}, rated {stars * top / TOP:g} of {top}"
+    def describe_rating(self, row: int, stars: float, top: int = MAX_STARS) -> str:
+        return f"{self.world.item_title(row)}, rated {stars * top / MAX_STARS:g} of {top}"

@@ -6,23 +6,30 @@ import random
 from pydantic import Field
 
 from ....core.options import ModelSettings
-from ...blocks.builder import AgentState, begin, finish
-from ...blocks.candidates import Facts, about_user, described, liking, ranked, titles
-from ...blocks.reflection import add_retry, unmet_items
-from ...blocks.structured_output import ask
+from ...blocks.builder import AgentState, compile_method, start_agent_graph
+from ...blocks.candidates import (
+    PromptSections,
+    describe_candidates,
+    describe_likes,
+    describe_user,
+    get_titles,
+    rerank_with_llm,
+)
+from ...blocks.reflection import add_retry_loop, sample_negative_items
+from ...blocks.structured_output import generate_structured
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
 
-HISTORY = 15
-DEMONSTRATED = 5
-RIVALS = 4
+MAX_HISTORY_ITEMS = 15
+MAX_DEMONSTRATION_ITEMS = 5
+NEGATIVE_COUNT = 4
 
 
 class Options(ModelSettings):
     title = "drdt"
 
-    reflections: int = Field(3, ge=0, le=HISTORY - 1)
+    reflections: int = Field(3, ge=0, le=MAX_HISTORY_ITEMS - 1)
     """How many of the user's last items the analysis is tested on."""
 
 
@@ -45,53 +52,59 @@ def find_demonstration(state: ReflectionState, run: Run) -> Update:
         random.Random(f"{run.context.seed} {last}").shuffle(others)
         for rows in (events.history(user).rows for user in others if user != state["ask"]["user"]):
             if (end := rows.index(last) + 2) <= len(rows):
-                *earlier, answer = titles(run, engine.ids(rows[:end][-1 - min(DEMONSTRATED, run.limits.shown) :]))
+                *earlier, answer = get_titles(
+                    run, engine.ids(rows[:end][-1 - min(MAX_DEMONSTRATION_ITEMS, run.limits.shown) :])
+                )
                 return {"demonstration": prompts.DEMONSTRATION.format(earlier="; ".join(earlier), answer=answer)}
     return {"demonstration": ""}
 
 
 @step
 def think_divergently(state: ReflectionState, run: Run) -> Update:
-    history = state["person"]["history"][-HISTORY:]
+    history = state["person"]["history"][-MAX_HISTORY_ITEMS:]
     held = min(run.options(Options).reflections, run.limits.attempts, max(len(history) - 1, 0))
     known, ahead = history[: len(history) - held], history[len(history) - held :]
-    reply = ask(run, prompts.DIVERGE, liking(run, known), aspects=list) if known else None
+    reply = generate_structured(run, prompts.DIVERGE, describe_likes(run, known), aspects=list) if known else None
     return {"aspects": reply["aspects"] if reply else [], "known": known, "ahead": ahead, "again": bool(ahead)}
 
 
 @step
-def predict(state: ReflectionState, run: Run) -> Update:
+def predict_next_item(state: ReflectionState, run: Run) -> Update:
     """Among the item that really came next and a few that the user never had. The demonstration is left out: it
     names the user's latest item."""
     truth = state["ahead"][0]
-    options = [*unmet_items(state, run, truth, RIVALS), truth]
-    facts = {**liking(run, state["known"]), "analysis": "; ".join(state["aspects"])}
-    return {"prediction": ranked(run, prompts.RANK, facts, options)[0]}
+    options = [*sample_negative_items(state, run, truth, NEGATIVE_COUNT), truth]
+    facts = {**describe_likes(run, state["known"]), "analysis": "; ".join(state["aspects"])}
+    return {"prediction": rerank_with_llm(run, prompts.RANK, facts, options)[0]}
 
 
 @step
 def reflect(state: ReflectionState, run: Run) -> Update:
     truth, *ahead = state["ahead"]
-    predicted, came = described(run, [state["prediction"], truth])
-    facts: Facts = {"analysis": "; ".join(state["aspects"]), "you_predicted": predicted, "what_came": came}
-    reply = ask(run, prompts.REVISE, facts, critique=str, aspects=list)
+    predicted, came = describe_candidates(run, [state["prediction"], truth])
+    facts: PromptSections = {"analysis": "; ".join(state["aspects"]), "you_predicted": predicted, "what_came": came}
+    reply = generate_structured(run, prompts.REVISE, facts, critique=str, aspects=list)
     aspects = (reply and reply["aspects"]) or state["aspects"]
     return {"aspects": aspects, "known": [*state["known"], truth], "ahead": ahead, "again": bool(ahead)}
 
 
 @step
-def rank(state: ReflectionState, run: Run) -> Update:
+def rank_candidates(state: ReflectionState, run: Run) -> Update:
     facts = {"example": state["demonstration"], "analysis": "; ".join(state["aspects"])}
-    return {"slate": ranked(run, prompts.RANK, {**facts, **about_user(state, run, HISTORY)}, state["slate"])}
+    return {
+        "slate": rerank_with_llm(
+            run, prompts.RANK, {**facts, **describe_user(state, run, MAX_HISTORY_ITEMS)}, state["slate"]
+        )
+    }
 
 
 def build() -> RankingGraph:
-    graph = begin(ReflectionState, "demonstration")
+    graph = start_agent_graph(ReflectionState, "demonstration")
     graph.add_sequence([("demonstration", find_demonstration), ("divergent_thinking", think_divergently)])
-    graph.add_sequence([("prediction", predict), ("reflection", reflect)]).add_node("ranker", rank)
+    graph.add_sequence([("prediction", predict_next_item), ("reflection", reflect)]).add_node("ranker", rank_candidates)
     for node in ("divergent_thinking", "reflection"):
-        add_retry(graph, node, again="prediction", then="ranker")
-    return finish(graph, "drdt", "ranker")
+        add_retry_loop(graph, node, again="prediction", then="ranker")
+    return compile_method(graph, "drdt", "ranker")
 
 
 graph = build()

@@ -1,16 +1,16 @@
 """i2Agent (Xu et al., 2025): iAgent with a profile learned from one user's feedback."""
 
-from ...blocks.builder import finish, in_sequence
-from ...blocks.reflection import add_retry
-from ...families.iagent import gather_knowledge, parse_instruction, reflect, rerank, take_platform_list
+from ...blocks.builder import compile_method, start_pipeline_graph
+from ...blocks.reflection import add_retry_loop
+from ...families.iagent import gather_knowledge, load_platform_candidates, parse_instruction, reflect, rerank
 from ...state import RankingGraph
 from .profile import ProfileState, extract_interests, learn_profile
 
 
 def build() -> RankingGraph:
-    graph = in_sequence(
+    graph = start_pipeline_graph(
         ProfileState,
-        ("platform", take_platform_list),
+        ("platform", load_platform_candidates),
         ("profile", learn_profile),
         ("parser", parse_instruction),
         ("knowledge", gather_knowledge),
@@ -18,8 +18,8 @@ def build() -> RankingGraph:
         ("reranker", rerank),
         ("reflection", reflect),
     )
-    add_retry(graph, "reflection", again="reranker", then="answer")
-    return finish(graph, "i2agent")
+    add_retry_loop(graph, "reflection", again="reranker", then="answer")
+    return compile_method(graph, "i2agent")
 
 
 graph = build()

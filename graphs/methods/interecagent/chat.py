@@ -1,74 +1,79 @@
 """InteRecAgent in conversation: the planner reads the dialogue, and either answers at once or plans all its tool calls.
 A second call words what they found."""
 
-from ...blocks.builder import nothing_tried
-from ...blocks.planners import Tool, Tools, tools_node
-from ...blocks.reflection import add_retry
-from ...blocks.tool_loop import Result, made, scratchpad
-from ...conversation.shared import dialogue, introduction, list_is_due
-from ...conversation.state import ConversingGraph, TurnState
+from ...blocks.builder import reset_agent_state
+from ...blocks.planners import Tool, Tools, make_tools_node
+from ...blocks.reflection import add_retry_loop
+from ...blocks.tool_loop import ToolResult, format_scratchpad, get_past_calls
+from ...conversation.shared import build_dialogue_sections, generate_introduction, is_list_due
+from ...conversation.state import ConversationGraph, TurnState
 from ...conversation.turn import turn_graph
 from ...runtime.run import Run, Update, step
-from .steps import PlanState, criticised, find_examples, map_to_items, planned
-from .tools import toolbox
+from .steps import PlanState, find_examples, make_plan, map_to_items, review_plan
+from .tools import build_tools
 
-REPLY = "reply"
+REPLY_TOOL_NAME = "reply"
 
 
-class ConversingState(TurnState, PlanState):
+class InteRecChatState(TurnState, PlanState):
     has_candidates: bool
 
 
 @step
-def clear_bus(state: ConversingState, run: Run) -> Update:
+def reset_candidates(state: InteRecChatState, run: Run) -> Update:
     run.require_model()
-    return nothing_tried() | {"has_candidates": bool(run.allowed.any())}
+    return reset_agent_state() | {"has_candidates": bool(run.allowed.any())}
 
 
 @step
-def plan(state: ConversingState, run: Run) -> Update:
-    return planned(state, run, _toolbox(state, run), dialogue(state)) | {"words": ""}
+def plan(state: InteRecChatState, run: Run) -> Update:
+    return make_plan(state, run, _toolbox(state, run), build_dialogue_sections(state)) | {"words": ""}
 
 
 @step
-def criticise(state: ConversingState, run: Run) -> Update:
-    return criticised(state, run, dialogue(state))
+def criticize(state: InteRecChatState, run: Run) -> Update:
+    return review_plan(state, run, build_dialogue_sections(state))
 
 
 @step
-def respond(state: ConversingState, run: Run) -> Update:
-    return introduction(state, run, {"your_tool_calls": scratchpad(state), "the_user_said": state["message"]})
+def respond(state: InteRecChatState, run: Run) -> Update:
+    return generate_introduction(
+        state, run, {"your_tool_calls": format_scratchpad(state), "the_user_said": state["message"]}
+    )
 
 
-def _toolbox(state: ConversingState, run: Run) -> Tools:
-    words = () if list_is_due(state) else str
-    return {**toolbox(state, run), REPLY: Tool("With no other tool: say something to the user instead.", _reply, words)}
+def _toolbox(state: InteRecChatState, run: Run) -> Tools:
+    words = () if is_list_due(state) else str
+    return {
+        **build_tools(state, run),
+        REPLY_TOOL_NAME: Tool("With no other tool: say something to the user instead.", _reply, words),
+    }
 
 
-def _reply(state: ConversingState, run: Run, words: str) -> Result:
-    if any(call["name"] != REPLY for call in state["calls"]):
+def _reply(state: InteRecChatState, run: Run, words: str) -> ToolResult:
+    if any(call["name"] != REPLY_TOOL_NAME for call in state["calls"]):
         return "The plan has other tools, so this was not said.", {}
     return "Said.", {"words": words}
 
 
-def _answers_directly(state: ConversingState) -> bool:
-    return {call["name"] for call in made(state)} == {REPLY}
+def _answers_directly(state: InteRecChatState) -> bool:
+    return {call["name"] for call in get_past_calls(state)} == {REPLY_TOOL_NAME}
 
 
-def _has_candidates(state: ConversingState) -> bool:
+def _has_candidates(state: InteRecChatState) -> bool:
     """With nothing to choose from, the model is not troubled."""
     return state["has_candidates"]
 
 
-def build() -> ConversingGraph:
-    graph = turn_graph(ConversingState, first="candidates")
-    graph.add_node("candidates", clear_bus)
+def build() -> ConversationGraph:
+    graph = turn_graph(InteRecChatState, first="candidates")
+    graph.add_node("candidates", reset_candidates)
     graph.add_conditional_edges("candidates", _has_candidates, {True: "examples", False: "answer"})
     graph.add_sequence([("examples", find_examples), ("planner", plan)])
-    graph.add_node("tools", tools_node(_toolbox)).add_edge("planner", "tools")
-    graph.add_sequence([("mapper", map_to_items), ("critic", criticise)])
+    graph.add_node("tools", make_tools_node(_toolbox)).add_edge("planner", "tools")
+    graph.add_sequence([("mapper", map_to_items), ("critic", criticize)])
     graph.add_conditional_edges("tools", _answers_directly, {True: "answer", False: "mapper"})
-    add_retry(graph, "critic", again="planner", then="responder")
+    add_retry_loop(graph, "critic", again="planner", then="responder")
     graph.add_node("responder", respond).add_edge("responder", "answer")
     return graph.compile(name="interecagent_chat")
 

@@ -1,38 +1,38 @@
 """InteRecAgent: a model plans all its tool calls first, they pass candidates along a bus, and a critic may ask for a
 new plan."""
 
-from ...blocks.builder import begin, finish
-from ...blocks.planners import tools_node
-from ...blocks.reflection import add_retry
+from ...blocks.builder import compile_method, start_agent_graph
+from ...blocks.planners import make_tools_node
+from ...blocks.reflection import add_retry_loop
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
-from .steps import PlanState, criticised, find_examples, map_to_items, planned
-from .tools import toolbox
+from .steps import PlanState, find_examples, make_plan, map_to_items, review_plan
+from .tools import build_tools
 
 
 @step
 def plan(state: PlanState, run: Run) -> Update:
-    return planned(state, run, toolbox(state, run), {})
+    return make_plan(state, run, build_tools(state, run), {})
 
 
 @step
-def criticise(state: PlanState, run: Run) -> Update:
-    return criticised(state, run, {})
+def criticize(state: PlanState, run: Run) -> Update:
+    return review_plan(state, run, {})
 
 
 def build() -> RankingGraph:
-    graph = begin(PlanState, "examples")
+    graph = start_agent_graph(PlanState, "examples")
     graph.add_sequence(
         [
             ("examples", find_examples),
             ("planner", plan),
-            ("tools", tools_node(toolbox)),
+            ("tools", make_tools_node(build_tools)),
             ("mapper", map_to_items),
-            ("critic", criticise),
+            ("critic", criticize),
         ]
     )
-    add_retry(graph, "critic", again="planner", then="answer")
-    return finish(graph, "interecagent")
+    add_retry_loop(graph, "critic", again="planner", then="answer")
+    return compile_method(graph, "interecagent")
 
 
 graph = build()

@@ -4,10 +4,10 @@ on what the one before it left. Narrow first, and rank last. The tools:"""
 CRITIC = """You check a recommender's work. Given the request, its tool calls and its answer, say in a few words \
 what is amiss, if anything. Reject only a plan that missed or misread what the user wants."""
 
-NO_REQUEST = "Recommend something for me."
+DEFAULT_REQUEST = "Recommend something for me."
 
-EXAMPLES = {
-    NO_REQUEST: "rank",
+EXAMPLE_PLANS = {
+    DEFAULT_REQUEST: "rank",
     "What should I try next?": "similar(their latest like), rank",
     "More like Blue Harbour, please": "similar(Blue Harbour), rank",
     "Something like Blue Harbour, but from after 2010": "filter(after 2010), similar(Blue Harbour), rank",

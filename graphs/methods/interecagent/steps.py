@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ....recsys.retrieval.dense import cosines
+from ....recsys.retrieval.dense import cosine_similarity
 from ...blocks.builder import AgentState
-from ...blocks.candidates import Facts, about_user, topped_up, wishes
+from ...blocks.candidates import PromptSections, backfill_candidates, describe_request, describe_user
 from ...blocks.lookups import listing
-from ...blocks.planners import Tools, plan_first
-from ...blocks.reflection import judged, objection
-from ...blocks.tool_loop import scratchpad
+from ...blocks.planners import Tools, plan_all_calls
+from ...blocks.reflection import ask_critic, record_attempt
+from ...blocks.tool_loop import format_scratchpad
 from ...runtime.run import Run, Update, step
 from . import prompts
 
-EXAMPLES = 5
-PLAN_LENGTH = 6
-ATTEMPTS = 4
-HISTORY = 5
+MAX_EXAMPLE_PLANS = 5
+MAX_PLAN_LENGTH = 6
+MAX_ATTEMPTS = 4
+MAX_HISTORY_ITEMS = 5
 
 
 class PlanState(AgentState):
@@ -24,43 +24,45 @@ class PlanState(AgentState):
 
 @step
 def find_examples(state: PlanState, run: Run) -> Update:
-    encoder, known = run.engine.encoder, list(prompts.EXAMPLES)
-    likeness = cosines(np.array([encoder.vector(own) for own in known]), encoder.vector(_request(state)))
-    nearest = np.argsort(-likeness, kind="stable")[: min(EXAMPLES, run.limits.shown)]
-    return {"example_plans": [f"“{known[at]}”: {prompts.EXAMPLES[known[at]]}" for at in nearest]}
+    encoder, known = run.engine.encoder, list(prompts.EXAMPLE_PLANS)
+    likeness = cosine_similarity(
+        np.array([encoder.encode_one(own) for own in known]), encoder.encode_one(_request(state))
+    )
+    nearest = np.argsort(-likeness, kind="stable")[: min(MAX_EXAMPLE_PLANS, run.limits.shown)]
+    return {"example_plans": [f"“{known[at]}”: {prompts.EXAMPLE_PLANS[known[at]]}" for at in nearest]}
 
 
-def planned(state: PlanState, run: Run, tools: Tools, dialogue: Facts) -> Update:
+def make_plan(state: PlanState, run: Run, tools: Tools, dialogue: PromptSections) -> Update:
     """Each attempt starts with a bus and a trace of its own."""
     facts = {
         "example_plans": state["example_plans"],
-        "the_catalogue_has": ", ".join(run.engine.catalog.kinds),
-        **about_user(state, run, HISTORY),
+        "the_catalogue_has": ", ".join(run.engine.catalog.column_types),
+        **describe_user(state, run, MAX_HISTORY_ITEMS),
         "request": _request(state),
         **dialogue,
-        "your_last_plan": scratchpad(state),
+        "your_last_plan": format_scratchpad(state),
         "the_critic_said": state["faults"],
     }
-    calls = plan_first(run, prompts.PLANNER, facts, tools, PLAN_LENGTH, state["attempts"])
+    calls = plan_all_calls(run, prompts.PLANNER, facts, tools, MAX_PLAN_LENGTH, state["attempts"])
     return {"calls": calls, "slate": [], "turns": []}
 
 
 @step
 def map_to_items(state: PlanState, run: Run) -> Update:
     """Every plan ends with the bus's first k items."""
-    return {"slate": topped_up(state["slate"][: state["ask"]["k"]], state, run)}
+    return {"slate": backfill_candidates(state["slate"][: state["ask"]["k"]], state, run)}
 
 
-def criticised(state: PlanState, run: Run, dialogue: Facts) -> Update:
+def review_plan(state: PlanState, run: Run, dialogue: PromptSections) -> Update:
     facts = {
-        **wishes(state),
+        **describe_request(state),
         "request": _request(state),
         **dialogue,
-        "tool_calls": scratchpad(state),
+        "tool_calls": format_scratchpad(state),
         "answer": listing(run, state["slate"]),
     }
-    return judged(state, run, objection(run, prompts.CRITIC, facts), ATTEMPTS)
+    return record_attempt(state, run, ask_critic(run, prompts.CRITIC, facts), MAX_ATTEMPTS)
 
 
 def _request(state: PlanState) -> str:
-    return state["ask"]["request"] or prompts.NO_REQUEST
+    return state["ask"]["request"] or prompts.DEFAULT_REQUEST

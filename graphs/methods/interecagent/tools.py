@@ -3,19 +3,19 @@
 import numpy as np
 from langchain_core.tools import ToolException
 
-from ....recsys.grammar.parse import read
-from ...blocks.candidates import by_title, latest
+from ....recsys.grammar.parse import parse_request
+from ...blocks.candidates import get_recent_likes, index_by_title
 from ...blocks.planners import Tool, Tools
-from ...blocks.tool_loop import Result
+from ...blocks.tool_loop import ToolResult
 from ...nodes.prompts import describe_items
 from ...runtime.run import Run
-from ...state import MOST_ITEMS, State
+from ...state import MAX_ITEMS, State
 
 SIMILAR_SHARE = 0.05
-RANKED = 100
+RETRIEVAL_DEPTH = 100
 
 
-def toolbox(state: State, run: Run) -> Tools:
+def build_tools(state: State, run: Run) -> Tools:
     """Those that need the user's words are on offer only if there are some."""
     words = str if state["ask"]["request"] else ()
     return {
@@ -27,38 +27,38 @@ def toolbox(state: State, run: Run) -> Tools:
     }
 
 
-def _look_up(state: State, run: Run, title: str) -> Result:
+def _look_up(state: State, run: Run, title: str) -> ToolResult:
     return describe_items(run.engine, run.engine.ids([_row(state, run, title)]), 200)[0], {}
 
 
-def _filter(state: State, run: Run, condition: str) -> Result:
-    if not (constraints := read(condition, run.engine.vocabulary)["constraints"]):
+def _filter(state: State, run: Run, condition: str) -> ToolResult:
+    if not (constraints := parse_request(condition, run.engine.vocabulary)["constraints"]):
         raise ToolException(f"{condition!r} is no condition on this catalogue's columns. Search for it instead.")
-    kept = _on_bus(state, run) & run.engine.allowed(constraints)
-    return _left(run, run.engine.rank([], kept, MOST_ITEMS)[0])
+    kept = _on_bus(state, run) & run.engine.allowed_mask(constraints)
+    return _left(run, run.engine.rank([], kept, MAX_ITEMS)[0])
 
 
-def _search(state: State, run: Run, query: str) -> Result:
-    return _left(run, run.engine.search(query, _on_bus(state, run), max(RANKED, state["ask"]["k"]))[0])
+def _search(state: State, run: Run, query: str) -> ToolResult:
+    return _left(run, run.engine.search(query, _on_bus(state, run), max(RETRIEVAL_DEPTH, state["ask"]["k"]))[0])
 
 
-def _similar(state: State, run: Run, title: str) -> Result:
+def _similar(state: State, run: Run, title: str) -> ToolResult:
     engine = run.engine
-    nearest = max(round(SIMILAR_SHARE * len(engine)), RANKED // 5)
-    rows, _ = engine.similar([_row(state, run, title)], np.ones(len(engine), bool), nearest)
+    nearest = max(round(SIMILAR_SHARE * len(engine)), RETRIEVAL_DEPTH // 5)
+    rows, _ = engine.find_similar([_row(state, run, title)], np.ones(len(engine), bool), nearest)
     return _left(run, rows[_on_bus(state, run)[rows]])
 
 
-def _rank(state: State, run: Run, _: str) -> Result:
-    return _left(run, run.engine.rank(run.trail, _on_bus(state, run), max(RANKED, state["ask"]["k"]))[0])
+def _rank(state: State, run: Run, _: str) -> ToolResult:
+    return _left(run, run.engine.rank(run.sequence, _on_bus(state, run), max(RETRIEVAL_DEPTH, state["ask"]["k"]))[0])
 
 
 def _likes(state: State, run: Run) -> dict[str, str]:
-    return by_title(run, latest(state, run, run.limits.shown))
+    return index_by_title(run, get_recent_likes(state, run, run.limits.shown))
 
 
 def _row(state: State, run: Run, title: str) -> int:
-    if not (rows := run.engine.look_up(_likes(state, run).get(title, title))):
+    if not (rows := run.engine.look_up_item(_likes(state, run).get(title, title))):
         raise ToolException(f"{title!r} is not in the catalogue. Search for it by description instead.")
     return rows[0]
 
@@ -67,7 +67,7 @@ def _on_bus(state: State, run: Run) -> np.ndarray:
     return np.isin(np.arange(len(run.engine)), run.engine.rows(state["slate"])) if state["slate"] else run.allowed
 
 
-def _left(run: Run, rows: np.ndarray) -> Result:
+def _left(run: Run, rows: np.ndarray) -> ToolResult:
     if not len(rows):
         return "That would leave nothing, so it was skipped.", {}
     return f"{len(rows)} left.", {"slate": run.engine.ids(rows)}

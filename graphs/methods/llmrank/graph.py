@@ -5,13 +5,20 @@ from typing import Literal
 from pydantic import Field
 
 from ....core.options import ModelSettings
-from ...blocks.builder import AgentState, begin, finish
-from ...blocks.candidates import Facts, about_user, latest, ranked, titles, wishes
+from ...blocks.builder import AgentState, compile_method, start_agent_graph
+from ...blocks.candidates import (
+    PromptSections,
+    describe_request,
+    describe_user,
+    get_recent_likes,
+    get_titles,
+    rerank_with_llm,
+)
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
 
-HISTORY = 50
+MAX_HISTORY_ITEMS = 50
 
 
 class Options(ModelSettings):
@@ -23,31 +30,38 @@ class Options(ModelSettings):
 
 
 class RankState(AgentState):
-    facts: Facts
+    facts: PromptSections
 
 
 @step
 def write_prompt(state: RankState, run: Run) -> Update:
-    kind, liked = run.options(Options).prompt, titles(run, latest(state, run, HISTORY))
-    facts = about_user(state, run, HISTORY)
+    kind, liked = run.options(Options).prompt, get_titles(run, get_recent_likes(state, run, MAX_HISTORY_ITEMS))
+    facts = describe_user(state, run, MAX_HISTORY_ITEMS)
     if kind == "recency" and liked:
         facts["their_most_recent_item"] = liked[-1]
     elif kind == "in-context" and len(liked) > 1:
-        facts = {"example": prompts.EXAMPLE.format(earlier="; ".join(liked[:-1]), last=liked[-1]), **wishes(state)}
+        facts = {
+            "example": prompts.EXAMPLE.format(earlier="; ".join(liked[:-1]), last=liked[-1]),
+            **describe_request(state),
+        }
     elif kind != "sequential":
         run.note("no_history", f"The history is too short for the {kind} prompt, so the sequential one was used.")
     return {"facts": facts}
 
 
 @step
-def rank(state: RankState, run: Run) -> Update:
-    return {"slate": ranked(run, prompts.RANK, state["facts"], state["slate"], rounds=run.options(Options).bootstrap)}
+def rank_candidates(state: RankState, run: Run) -> Update:
+    return {
+        "slate": rerank_with_llm(
+            run, prompts.RANK, state["facts"], state["slate"], rounds=run.options(Options).bootstrap
+        )
+    }
 
 
 def build() -> RankingGraph:
-    graph = begin(RankState, "prompt")
-    graph.add_sequence([("prompt", write_prompt), ("ranker", rank)])
-    return finish(graph, "llmrank", "ranker")
+    graph = start_agent_graph(RankState, "prompt")
+    graph.add_sequence([("prompt", write_prompt), ("ranker", rank_candidates)])
+    return compile_method(graph, "llmrank", "ranker")
 
 
 graph = build()

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 from ...blocks import lookups
-from ...blocks.builder import AgentState, begin, finish
-from ...blocks.candidates import Facts, about_user, ranked, wishes
-from ...blocks.planners import Tool, Tools, explore, is_spent, react, tools_node
-from ...blocks.reflection import add_retry, judged, objection
-from ...blocks.structured_output import write
-from ...blocks.tool_loop import Result, scratchpad
+from ...blocks.builder import AgentState, compile_method, start_agent_graph
+from ...blocks.candidates import PromptSections, describe_request, describe_user, rerank_with_llm
+from ...blocks.planners import Tool, Tools, has_reached_step_limit, make_tools_node, plan_next_call, run_react_loop
+from ...blocks.reflection import add_retry_loop, ask_critic, record_attempt
+from ...blocks.structured_output import generate_text
+from ...blocks.tool_loop import ToolResult, format_scratchpad
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
 
-HISTORY = 10
-STEPS = 10
-MEMBER_STEPS = 4
-ATTEMPTS = 2
-MEMBERS = ("user_analyst", "item_analyst", "searcher")
+MAX_HISTORY_ITEMS = 10
+MAX_MANAGER_STEPS = 10
+MAX_MEMBER_STEPS = 4
+MAX_ATTEMPTS = 2
+TEAM_MEMBERS = ("user_analyst", "item_analyst", "searcher")
 
 
 class TeamState(AgentState):
@@ -27,22 +27,22 @@ class TeamState(AgentState):
     """None once the manager has no step left."""
 
 
-def member(job: str, **tools: Callable[[Any, Run], Tool]) -> Callable[[Any, Run, str], Result]:
+def make_team_member(job: str, **tools: Callable[[Any, Run], Tool]) -> Callable[[Any, Run, str], ToolResult]:
     """An agent as a tool: it runs a loop of its own, and the manager reads only its report."""
 
-    def work(state: TeamState, run: Run, subject: str) -> Result:
-        facts: Facts = {"task": state["task"], "your_job": job.format(subject)}
+    def work(state: TeamState, run: Run, subject: str) -> ToolResult:
+        facts: PromptSections = {"task": state["task"], "your_job": job.format(subject)}
         own = {name: make(state, run) for name, make in tools.items()}
-        found = explore(state, run, prompts.GATHER, facts, own, min(MEMBER_STEPS, run.limits.nested_steps))
-        return write(run, prompts.REPORT, {**facts, "found": found}, "finding") or "No report.", {}
+        found = run_react_loop(state, run, prompts.GATHER, facts, own, min(MAX_MEMBER_STEPS, run.limits.nested_steps))
+        return generate_text(run, prompts.REPORT, {**facts, "found": found}, "finding") or "No report.", {}
 
     return work
 
 
-def team(state: TeamState, run: Run) -> Tools:
-    user = member("Analyse the user.", history=lookups.history, tastes=lookups.tastes)
-    item = member("Analyse {}.", details=lookups.details, fans=lookups.fans)
-    searcher = member("Find out about {}.", search=lookups.search, details=lookups.details)
+def build_team_tools(state: TeamState, run: Run) -> Tools:
+    user = make_team_member("Analyse the user.", history=lookups.history, tastes=lookups.tastes)
+    item = make_team_member("Analyse {}.", details=lookups.details, fans=lookups.fans)
+    searcher = make_team_member("Find out about {}.", search=lookups.search, details=lookups.details)
     return {
         "user_analyst": Tool("Analyses the user's taste.", user),
         "item_analyst": Tool("Analyses one item.", item, tuple(lookups.known_items(state, run))),
@@ -51,18 +51,18 @@ def team(state: TeamState, run: Run) -> Tools:
 
 
 @step
-def interpret(state: TeamState, run: Run) -> Update:
-    said = wishes(state)
-    task = write(run, prompts.INTERPRETER, said, "task") if any(said.values()) else ""
+def interpret_task(state: TeamState, run: Run) -> Update:
+    said = describe_request(state)
+    task = generate_text(run, prompts.INTERPRETER, said, "task") if any(said.values()) else ""
     return {"task": task or state["ask"]["request"] or "Find what the user would want next."}
 
 
 @step
 def think(state: TeamState, run: Run) -> Update:
-    if is_spent(state, run, min(STEPS, run.limits.nested_steps)):
+    if has_reached_step_limit(state, run, min(MAX_MANAGER_STEPS, run.limits.nested_steps)):
         return {"thought": None}
-    facts = {**_brief(state, run), "steps_so_far": scratchpad(state)}
-    return {"thought": write(run, prompts.THOUGHT, facts, "thought", state["attempts"])}
+    facts = {**_brief(state, run), "steps_so_far": format_scratchpad(state)}
+    return {"thought": generate_text(run, prompts.THOUGHT, facts, "thought", state["attempts"])}
 
 
 @step
@@ -70,23 +70,31 @@ def act(state: TeamState, run: Run) -> Update:
     if (thought := state["thought"]) is None:
         return {}
     facts = {**_brief(state, run), "your_thought": thought}
-    return {"calls": react(state, run, prompts.ACTION, facts, team(state, run), STEPS, think=False)}
+    return {
+        "calls": plan_next_call(
+            state, run, prompts.ACTION, facts, build_team_tools(state, run), MAX_MANAGER_STEPS, think=False
+        )
+    }
 
 
 @step
-def conclude(state: TeamState, run: Run) -> Update:
-    facts = {**about_user(state, run, HISTORY), "reports": scratchpad(state), "reflections": state["faults"]}
-    return {"slate": ranked(run, prompts.ANSWER, facts, state["slate"], attempt=state["attempts"])}
+def rank_candidates(state: TeamState, run: Run) -> Update:
+    facts = {
+        **describe_user(state, run, MAX_HISTORY_ITEMS),
+        "reports": format_scratchpad(state),
+        "reflections": state["faults"],
+    }
+    return {"slate": rerank_with_llm(run, prompts.ANSWER, facts, state["slate"], attempt=state["attempts"])}
 
 
 @step
 def reflect(state: TeamState, run: Run) -> Update:
     """A new attempt starts with an empty scratchpad and the critique."""
-    facts = {"task": state["task"], "reports": scratchpad(state), "answer": lookups.listing(run, state["slate"])}
-    return judged(state, run, objection(run, prompts.REFLECTOR, facts), ATTEMPTS) | {"turns": []}
+    facts = {"task": state["task"], "reports": format_scratchpad(state), "answer": lookups.listing(run, state["slate"])}
+    return record_attempt(state, run, ask_critic(run, prompts.REFLECTOR, facts), MAX_ATTEMPTS) | {"turns": []}
 
 
-def _brief(state: TeamState, run: Run) -> Facts:
+def _brief(state: TeamState, run: Run) -> PromptSections:
     leading = "; ".join(lookups.leading(state, run))
     return {"task": state["task"], "some_candidates": leading, "reflections": state["faults"]}
 
@@ -96,14 +104,14 @@ def _delegate(state: TeamState) -> str:
 
 
 def build() -> RankingGraph:
-    graph = begin(TeamState, "interpreter")
-    graph.add_sequence([("interpreter", interpret), ("manager_thought", think), ("manager_action", act)])
-    for name in MEMBERS:
-        graph.add_node(name, tools_node(team)).add_edge(name, "manager_thought")
-    graph.add_sequence([("ranker", conclude), ("reflector", reflect)])
-    graph.add_conditional_edges("manager_action", _delegate, [*MEMBERS, "ranker"])
-    add_retry(graph, "reflector", again="manager_thought", then="answer")
-    return finish(graph, "macrec")
+    graph = start_agent_graph(TeamState, "interpreter")
+    graph.add_sequence([("interpreter", interpret_task), ("manager_thought", think), ("manager_action", act)])
+    for name in TEAM_MEMBERS:
+        graph.add_node(name, make_tools_node(build_team_tools)).add_edge(name, "manager_thought")
+    graph.add_sequence([("ranker", rank_candidates), ("reflector", reflect)])
+    graph.add_conditional_edges("manager_action", _delegate, [*TEAM_MEMBERS, "ranker"])
+    add_retry_loop(graph, "reflector", again="manager_thought", then="answer")
+    return compile_method(graph, "macrec")
 
 
 graph = build()

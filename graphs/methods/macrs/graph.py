@@ -5,23 +5,32 @@ from pydantic import Field
 
 from ....core.options import ModelSettings
 from ....recsys.dialogue.questions import Question
-from ...blocks.candidates import Facts, about_user, opening_list, ranked, titles
-from ...blocks.structured_output import ANY_PHRASES, ask
-from ...conversation.shared import TURNS, dialogue, introduce, keeping, list_is_due, main_amounts, remark, still_open
-from ...conversation.state import ConversingGraph, TurnState
-from ...conversation.templates import worded
+from ...blocks.candidates import PromptSections, describe_user, get_initial_candidates, get_titles, rerank_with_llm
+from ...blocks.structured_output import OPTIONAL_PHRASES, generate_structured
+from ...conversation.shared import (
+    TURNS_PER_LIST,
+    build_dialogue_sections,
+    filter_open_columns,
+    generate_message,
+    introduce_list,
+    is_list_due,
+    price_and_year_columns,
+    update_method_state,
+)
+from ...conversation.state import ConversationGraph, TurnState
+from ...conversation.templates import format_question
 from ...conversation.turn import turn_graph
 from ...runtime.run import Run, Update, step
 from . import prompts
 
-HISTORY = 5
-KEPT_ACTS = 5
+MAX_HISTORY_ITEMS = 5
+MAX_STORED_ACTS = 5
 
 
 class Options(ModelSettings):
     title = "macrs"
 
-    turns: int = Field(default=TURNS, ge=1)
+    turns: int = Field(default=TURNS_PER_LIST, ge=1)
     """A list is shown at the latest in this turn, and in each multiple of it."""
 
 
@@ -36,45 +45,60 @@ class MacrsState(TurnState):
 @step
 def reflect_on_information(state: MacrsState, run: Run) -> Update:
     run.require_model()
-    reply = ask(run, prompts.PROFILE, {"your_notes": _own(state, "wants"), **dialogue(state)}, wants=ANY_PHRASES)
-    return keeping(state, wants="; ".join(reply["wants"])) if reply else {}
+    reply = generate_structured(
+        run,
+        prompts.PROFILE,
+        {"your_notes": _own(state, "wants"), **build_dialogue_sections(state)},
+        wants=OPTIONAL_PHRASES,
+    )
+    return update_method_state(state, wants="; ".join(reply["wants"])) if reply else {}
 
 
 @step
 def reflect_on_strategy(state: MacrsState, run: Run) -> Update:
     facts = {**_briefing(state), "past_acts": ", ".join(_acts(state)), "your_last_lesson": _own(state, "lesson")}
-    reply = ask(run, prompts.STRATEGY, facts, diagnosis=str, advice=str, lesson=str)
-    return keeping(state, advice=reply["advice"], lesson=reply["lesson"]) if reply else {}
+    reply = generate_structured(run, prompts.STRATEGY, facts, diagnosis=str, advice=str, lesson=str)
+    return update_method_state(state, advice=reply["advice"], lesson=reply["lesson"]) if reply else {}
 
 
 @step
 def draft_question(state: MacrsState, run: Run) -> Update:
     catalog = run.engine.catalog
-    columns = still_open([*catalog.labels, *main_amounts(run.engine), *catalog.people], state["draft"])
+    columns = filter_open_columns(
+        [*catalog.label_columns, *price_and_year_columns(run.engine), *catalog.people_columns], state["draft"]
+    )
     if not columns or _must_recommend(state, run):
         return {"to_ask": None}
-    reply = ask(run, prompts.ASKER, _briefing(state), attribute=tuple(columns))
+    reply = generate_structured(run, prompts.ASKER, _briefing(state), attribute=tuple(columns))
     return {"to_ask": {"field": reply["attribute"], "values": []} if reply else None}
 
 
 @step
 def draft_list(state: MacrsState, run: Run) -> Update:
-    facts = {**about_user(state, run, HISTORY), "profile": _own(state, "wants"), "advice": _own(state, "advice")}
-    return {"to_recommend": ranked(run, prompts.RECOMMENDER, facts, opening_list(state, run))[: state["ask"]["k"]]}
+    facts = {
+        **describe_user(state, run, MAX_HISTORY_ITEMS),
+        "profile": _own(state, "wants"),
+        "advice": _own(state, "advice"),
+    }
+    return {
+        "to_recommend": rerank_with_llm(run, prompts.RECOMMENDER, facts, get_initial_candidates(state, run))[
+            : state["ask"]["k"]
+        ]
+    }
 
 
 @step
 def draft_chat(state: MacrsState, run: Run) -> Update:
     is_wanted = not _must_recommend(state, run)
-    return {"to_chat": remark(run, prompts.CHATTER, _briefing(state)) if is_wanted else ""}
+    return {"to_chat": generate_message(run, prompts.CHATTER, _briefing(state)) if is_wanted else ""}
 
 
 @step
 def choose_act(state: MacrsState, run: Run) -> Update:
     """With no other draft, or no usable choice, it recommends."""
     drafts = {
-        "recommend": "; ".join(titles(run, state["to_recommend"][: run.limits.shown])),
-        "ask": worded(state["to_ask"], [], run.engine) if state["to_ask"] else "",
+        "recommend": "; ".join(get_titles(run, state["to_recommend"][: run.limits.shown])),
+        "ask": format_question(state["to_ask"], [], run.engine) if state["to_ask"] else "",
         "chat": state["to_chat"],
     }
     acts = tuple(act for act, text in drafts.items() if text)
@@ -82,21 +106,21 @@ def choose_act(state: MacrsState, run: Run) -> Update:
         "profile": _own(state, "wants"),
         "lesson": _own(state, "lesson"),
         "past_acts": ", ".join(_acts(state)),
-        **dialogue(state),
+        **build_dialogue_sections(state),
         "drafts": [f"{act}: {drafts[act]}" for act in acts],
     }
-    reply = ask(run, prompts.PLANNER, facts, reason=str, act=acts) if len(acts) > 1 else None
+    reply = generate_structured(run, prompts.PLANNER, facts, reason=str, act=acts) if len(acts) > 1 else None
     act = reply["act"] if reply else "recommend"
     replies: dict[str, Update] = {
         "recommend": {"slate": state["to_recommend"]},
         "ask": {"question": state["to_ask"]},
         "chat": {"words": state["to_chat"]},
     }
-    return replies[act] | keeping(state, acts=[*_acts(state), act][-KEPT_ACTS:])
+    return replies[act] | update_method_state(state, acts=[*_acts(state), act][-MAX_STORED_ACTS:])
 
 
-def _briefing(state: MacrsState) -> Facts:
-    return {"profile": _own(state, "wants"), "advice": _own(state, "advice"), **dialogue(state)}
+def _briefing(state: MacrsState) -> PromptSections:
+    return {"profile": _own(state, "wants"), "advice": _own(state, "advice"), **build_dialogue_sections(state)}
 
 
 def _own(state: MacrsState, name: str) -> str:
@@ -108,7 +132,7 @@ def _acts(state: MacrsState) -> list[str]:
 
 
 def _must_recommend(state: MacrsState, run: Run) -> bool:
-    return list_is_due(state, run.options(Options).turns) or not run.allowed.any()
+    return is_list_due(state, run.options(Options).turns) or not run.allowed.any()
 
 
 RESPONDERS = {"asking_responder": draft_question, "recommending_responder": draft_list, "chat_responder": draft_chat}
@@ -121,11 +145,11 @@ def _after_information(state: MacrsState) -> list[str]:
     return ["strategy_reflection"] if has_failed else list(RESPONDERS)
 
 
-def build() -> ConversingGraph:
+def build() -> ConversationGraph:
     graph = turn_graph(MacrsState, first="information_reflection")
     graph.add_node("information_reflection", reflect_on_information)
     graph.add_node("strategy_reflection", reflect_on_strategy)
-    graph.add_sequence([("planner", choose_act), ("phrase", introduce)])
+    graph.add_sequence([("planner", choose_act), ("phrase", introduce_list)])
     for name, responder in RESPONDERS.items():
         graph.add_node(name, responder).add_edge("strategy_reflection", name).add_edge(name, "planner")
     graph.add_conditional_edges("information_reflection", _after_information, ["strategy_reflection", *RESPONDERS])

@@ -4,15 +4,15 @@ from pydantic import Field
 
 from ....core.options import ModelSettings
 from ...blocks import lookups
-from ...blocks.builder import AgentState, begin, finish
-from ...blocks.candidates import Facts, ranked, wishes
-from ...blocks.planners import Tools, branch, on_path, paths, react, tools_node
-from ...blocks.tool_loop import has_calls, made, scratchpad
+from ...blocks.builder import AgentState, compile_method, start_agent_graph
+from ...blocks.candidates import PromptSections, describe_request, rerank_with_llm
+from ...blocks.planners import Tools, assign_path, count_paths, make_tools_node, plan_alternative_call, plan_next_call
+from ...blocks.tool_loop import format_scratchpad, get_past_calls, has_pending_calls
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
 
-STEPS = 8
+MAX_STEPS = 8
 
 
 class Options(ModelSettings):
@@ -22,7 +22,7 @@ class Options(ModelSettings):
     """How many further paths may be opened. With 0 it is a single chain of thought."""
 
 
-def toolbox(state: AgentState, run: Run) -> Tools:
+def build_tools(state: AgentState, run: Run) -> Tools:
     """Personal memory and then knowledge of the world. The model reaches both through tools alone."""
     return {
         "history": lookups.history(state, run),
@@ -35,35 +35,39 @@ def toolbox(state: AgentState, run: Run) -> Tools:
 @step
 def plan(state: AgentState, run: Run) -> Update:
     """It goes on along the newest path, and reads them all. Only its own steps count towards the limit."""
-    most = min(STEPS, run.limits.steps) + paths(state) - 1
-    calls = react(state, run, prompts.PLANNER, _task(state, run), toolbox(state, run), most)
-    return {"calls": on_path(calls, paths(state))}
+    most = min(MAX_STEPS, run.limits.steps) + count_paths(state) - 1
+    calls = plan_next_call(state, run, prompts.PLANNER, _task(state, run), build_tools(state, run), most)
+    return {"calls": assign_path(calls, count_paths(state))}
 
 
 @step
-def inspire(state: AgentState, run: Run) -> Update:
+def self_inspire(state: AgentState, run: Run) -> Update:
     """Only a planned step has an alternative: one that opened a path is an alternative itself."""
-    if "thought" not in made(state)[-1] or paths(state) > run.options(Options).branches:
+    if "thought" not in get_past_calls(state)[-1] or count_paths(state) > run.options(Options).branches:
         return {}
-    return {"calls": branch(state, run, prompts.INSPIRE, _task(state, run), toolbox(state, run))}
+    return {"calls": plan_alternative_call(state, run, prompts.INSPIRE, _task(state, run), build_tools(state, run))}
 
 
 @step
-def conclude(state: AgentState, run: Run) -> Update:
-    return {"slate": ranked(run, prompts.ANSWER, {**wishes(state), "found": scratchpad(state)}, state["slate"])}
+def rank_candidates(state: AgentState, run: Run) -> Update:
+    return {
+        "slate": rerank_with_llm(
+            run, prompts.ANSWER, {**describe_request(state), "found": format_scratchpad(state)}, state["slate"]
+        )
+    }
 
 
-def _task(state: AgentState, run: Run) -> Facts:
-    return {**wishes(state), "some_candidates": "; ".join(lookups.leading(state, run))}
+def _task(state: AgentState, run: Run) -> PromptSections:
+    return {**describe_request(state), "some_candidates": "; ".join(lookups.leading(state, run))}
 
 
 def build() -> RankingGraph:
-    graph = begin(AgentState, "planner")
-    graph.add_node("planner", plan).add_node("ranker", conclude)
-    graph.add_sequence([("tools", tools_node(toolbox)), ("inspire", inspire)])
-    graph.add_conditional_edges("planner", has_calls, {True: "tools", False: "ranker"})
-    graph.add_conditional_edges("inspire", has_calls, {True: "tools", False: "planner"})
-    return finish(graph, "recmind", "ranker")
+    graph = start_agent_graph(AgentState, "planner")
+    graph.add_node("planner", plan).add_node("ranker", rank_candidates)
+    graph.add_sequence([("tools", make_tools_node(build_tools)), ("inspire", self_inspire)])
+    graph.add_conditional_edges("planner", has_pending_calls, {True: "tools", False: "ranker"})
+    graph.add_conditional_edges("inspire", has_pending_calls, {True: "tools", False: "planner"})
+    return compile_method(graph, "recmind", "ranker")
 
 
 graph = build()

@@ -5,26 +5,35 @@ from typing import Any
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from ...blocks.reflection import add_retry
+from ...blocks.reflection import add_retry_loop
 from ...context import Context
 from ...nodes.answer import answer
-from ...nodes.memory import recall
-from .decompose import decompose, rewrite, take_in
-from .execute import execute, merge, send_parts
+from ...nodes.memory import recall_user
+from .decompose import decompose_request, rewrite_request, start_search
+from .execute import merge_parts, search_part, send_parts
 from .state import Options, SearchAnswer, SearchRequest, SearchState
-from .synthesise import check_claims, synthesise
+from .synthesize import check_claims, draft_claims
 
 __all__ = ["Options", "graph"]
 
 
 def build() -> CompiledStateGraph[Any, Context, SearchRequest, SearchAnswer]:
     graph = StateGraph(SearchState, input_schema=SearchRequest, output_schema=SearchAnswer, context_schema=Context)
-    graph.add_sequence([("intake", take_in), ("memory", recall), ("rewrite", rewrite), ("decompose", decompose)])
-    graph.add_sequence([("execute", execute), ("merge", merge), ("synthesise", synthesise), ("check", check_claims)])
+    graph.add_sequence(
+        [
+            ("intake", start_search),
+            ("memory", recall_user),
+            ("rewrite", rewrite_request),
+            ("decompose", decompose_request),
+        ]
+    )
+    graph.add_sequence(
+        [("execute", search_part), ("merge", merge_parts), ("synthesise", draft_claims), ("check", check_claims)]
+    )
     graph.add_node("answer", answer)
     graph.add_edge(START, "intake")
     graph.add_conditional_edges("decompose", send_parts, ["execute"])
-    add_retry(graph, "check", again="synthesise", then="answer")
+    add_retry_loop(graph, "check", again="synthesise", then="answer")
     graph.set_finish_point("answer")
     return graph.compile(name="search")
 

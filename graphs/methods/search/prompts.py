@@ -10,5 +10,5 @@ EXECUTE = """You search a catalogue for one thing. Take one action, or finish if
 
 SELECT = "Order the search results by how well they fit the request, the best first."
 
-SYNTHESISE = """Compare the items for the user, by what matters to the request. Each claim is about one field of one \
+SYNTHESIZE = """Compare the items for the user, by what matters to the request. Each claim is about one field of one \
 item: quote its value exactly as the table has it, and write one short sentence that holds that value."""

@@ -1,9 +1,9 @@
-from ....recsys.scoring.fusion import Evidence
-from ...blocks.tool_loop import LoopState
-from ...state import Answer, Ask
+from ....recsys.scoring.fusion import CandidateFeatures
+from ...blocks.tool_loop import ToolLoopState
+from ...state import Answer, ResolvedRequest
 
 
-class ShieldState(LoopState):
+class ShieldState(ToolLoopState):
     """The first of its turns is the fixed plan; the others are the model's."""
 
     suggested: list[str]
@@ -12,12 +12,12 @@ class ShieldState(LoopState):
     """What a tuned language model expects next, the likeliest first."""
 
 
-def nothing_gathered() -> dict[str, list[str]]:
+def reset_retrieval_state() -> dict[str, list[str]]:
     return {"turns": [], "suggested": [], "generated": []}
 
 
-class Gathered(Answer):
+class EvidenceOutput(Answer):
     """What fitting takes from a run. It is never stored, and so need not be JSON."""
 
-    ask: Ask
-    evidence: Evidence | None
+    ask: ResolvedRequest
+    evidence: CandidateFeatures | None

@@ -12,18 +12,18 @@ from typing import Any
 
 import polars as pl
 
-from ....core.errors import RecgraphError, choices
-from ....core.markup import plain_text
+from ....core.errors import RecgraphError, format_choices
+from ....core.markup import strip_markup
 from ....core.notes import Note, note
-from ....core.text import clipped
-from ...catalog.catalog import DTYPES, Catalog, Kind
+from ....core.text import truncate
+from ...catalog.catalog import DTYPES, AttributeType, Catalog
 from ...catalog.interactions import Interactions
-from ..dataset import Dataset, unusable_titles
+from ..dataset import Dataset, unusable_title_notes
 from ..io import limits
 
 _NAME = re.compile(r"(?P<meta>meta_)?(?P<category>[^.].*?)(?:_5)?\.jsonl?(?:\.gz)?")
 _SUFFIXES = (".json.gz", ".json", ".jsonl.gz", ".jsonl")
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, AttributeType] = {
     "description": "text",
     "brand": "category",
     "categories": "categories",
@@ -74,15 +74,15 @@ def find_files(path: Path) -> tuple[Path, Path] | None:
         if not name["meta"]:
             return path, _one_of(folder, f"meta_{category}")
     elif (category := path.name) not in categories:
-        raise RecgraphError(f"{folder} has no Amazon category {category!r}. {choices(category, categories)}")
+        raise RecgraphError(f"{folder} has no Amazon category {category!r}. {format_choices(category, categories)}")
     return _one_of(folder, f"{category}_5", category), _one_of(folder, f"meta_{category}")
 
 
-def category_of(metadata: Path) -> str:
+def category_name(metadata: Path) -> str:
     return re.sub(r"^meta_|\.jsonl?(\.gz)?$", "", metadata.name)
 
 
-def is_pair(reviews: Path, metadata: Path) -> bool:
+def is_category_pair(reviews: Path, metadata: Path) -> bool:
     """Whether two files are named as a category's are, wherever they lie."""
     own, meta = _NAME.fullmatch(reviews.name), _NAME.fullmatch(metadata.name)
     return bool(own and meta and meta["meta"] and own["category"] == meta["category"])
@@ -90,7 +90,7 @@ def is_pair(reviews: Path, metadata: Path) -> bool:
 
 def read_amazon(reviews: Path, metadata: Path) -> Dataset:
     """The catalogue holds the reviewed items only, as in the papers that use this data."""
-    read = pl.concat(review_batches(reviews))
+    read = pl.concat(iter_review_batches(reviews))
     written = read.filter(pl.col("rating") > 0)
     frame = written.sort("time", maintain_order=True).unique(["user", "id"], keep="last", maintain_order=True)
     catalog, notes = _catalog(metadata, set(frame["id"]))
@@ -109,7 +109,7 @@ def read_amazon(reviews: Path, metadata: Path) -> Dataset:
     return Dataset(catalog, Interactions(frame.drop_nulls("row"), len(catalog)), notes)
 
 
-def review_batches(path: Path, texts: bool = True) -> Iterator[pl.DataFrame]:
+def iter_review_batches(path: Path, texts: bool = True) -> Iterator[pl.DataFrame]:
     edition = _edition(path)
 
     def review(number: int, record: dict[str, Any]) -> tuple[object, ...]:
@@ -124,7 +124,7 @@ def review_batches(path: Path, texts: bool = True) -> Iterator[pl.DataFrame]:
     return _batches(path, "reviews", rows, _REVIEWS | ({"asin": pl.String} if texts else {}))
 
 
-def title_batches(path: Path) -> Iterator[pl.DataFrame]:
+def iter_title_batches(path: Path) -> Iterator[pl.DataFrame]:
     """The `id` and `title` of each row of the metadata. A title that is empty or broken HTML is null."""
     key = _edition(path).item
     rows = ((record[key].strip(), _title(record)) for _, record in _records(path, key))
@@ -148,8 +148,8 @@ def _records(path: Path, *required: str) -> Iterator[tuple[int, dict[str, Any]]]
     number = 0
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(limits.LONGEST_ROW + 1), b""), 1):
-                limits.check_lines(path, line, number)
+            for number, line in enumerate(iter(lambda: file.readline(limits.MAX_ROW_BYTES + 1), b""), 1):
+                limits.check_line_lengths(path, line, number)
                 if not line.strip():
                     continue
                 record = json.loads(line)
@@ -185,7 +185,7 @@ def _catalog(path: Path, reviewed: set[str]) -> tuple[Catalog, list[Note]]:
             items[asin] = item = _item(asin, record)
             if not item["title"]:
                 untitled += 1
-                item["title"] = clipped(item["description"] or item["brand"] or "Untitled", 60)
+                item["title"] = truncate(item["description"] or item["brand"] or "Untitled", 60)
     schema = {"id": pl.String(), "title": pl.String()} | {name: DTYPES[kind] for name, kind in _KINDS.items()}
     frame = pl.DataFrame(list(items.values()), schema)
     counts = (
@@ -195,7 +195,7 @@ def _catalog(path: Path, reviewed: set[str]) -> tuple[Catalog, list[Note]]:
     )
     kinds = {name: kind for name, kind in _KINDS.items() if frame[name].count()}
     notes = [note(code, f"{what}: {count:,}.") for code, count, what in counts if count]
-    return Catalog(frame, kinds), notes + unusable_titles(untitled, len(items), path.name)
+    return Catalog(frame, kinds), notes + unusable_title_notes(untitled, len(items), path.name)
 
 
 def _item(asin: str, record: dict[str, Any]) -> dict[str, Any]:
@@ -221,4 +221,4 @@ def _title(record: dict[str, Any]) -> str | None:
 def _text(cell: object) -> str | None:
     parts = cell if isinstance(cell, list) else [cell]
     joined = " ".join(dict.fromkeys(str(part) for part in parts if part is not None))
-    return plain_text(joined.encode(errors="replace").decode()) or None  # JSON can hold half a surrogate pair
+    return strip_markup(joined.encode(errors="replace").decode()) or None  # JSON can hold half a surrogate pair

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import polars as pl
 
-from ....core.errors import RecgraphError, choices
+from ....core.errors import RecgraphError, format_choices
 from ....core.notes import Note, note
 from ...catalog.catalog import Catalog
 from ...catalog.interactions import Interactions
 from ..dataset import Dataset
-from ..io.numbers import plain_text
-from ..io.table import ROW, read_csv, read_text
-from .d3_rows import HISTORY, Row, joined
+from ..io.numbers import strip_markup
+from ..io.table import ROW_NUMBER, read_csv, read_text
+from .d3_rows import HISTORY_WINDOW, SequenceRow, rebuild_sequences
 
-PARTS = ("train", "valid", "test")
+SPLIT_PARTS = ("train", "valid", "test")
 _WINDOW = re.compile(r"_\d+_\d{4}-\d\d?-\d{4}-\d\d?$")
 _COLUMNS = {"history_item_id": ("history_item_id",), "item_id": ("item_id",)}
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -32,7 +32,7 @@ class SplitFiles:
     info: Path
     """Each item's title, a tab and its id."""
 
-    def part(self, name: str) -> Path:
+    def part_path(self, name: str) -> Path:
         plain = self.info.parents[1] / name / f"{self.info.stem}.csv"
         for file in (plain, plain.with_suffix(".csv.gz")):
             if file.is_file():
@@ -42,7 +42,7 @@ class SplitFiles:
 
 def find_split(path: Path) -> SplitFiles | None:
     """The files that `path` means: FOLDER/CATEGORY, any of its files, or a folder of one category."""
-    is_file = path.is_file() and path.parent.name in ("info", *PARTS)
+    is_file = path.is_file() and path.parent.name in ("info", *SPLIT_PARTS)
     folder = path.parents[1] if is_file else path if path.is_dir() else path.parent
     stems = sorted(file.stem for file in folder.glob("info/[!.]*.txt"))
     if not stems or not (folder / "train").is_dir() or (path.is_file() and not is_file):
@@ -53,7 +53,7 @@ def find_split(path: Path) -> SplitFiles | None:
     given = re.sub(r"\.(txt|csv|csv\.gz)$", "", path.name)
     meant = [stem for stem in stems if path.is_dir() or given in (stem, _WINDOW.sub("", stem))]
     if not meant:
-        raise RecgraphError(f"{folder} has no split of {given!r}. {choices(given, names)}")
+        raise RecgraphError(f"{folder} has no split of {given!r}. {format_choices(given, names)}")
     if len(meant) > 1:
         own = [name for name, stem in zip(names, stems, strict=True) if stem in meant]
         raise RecgraphError(f"{folder} holds several splits: {', '.join(own)}. Name one, like {folder / own[0]}.")
@@ -63,8 +63,8 @@ def find_split(path: Path) -> SplitFiles | None:
 def read_split(files: SplitFiles) -> Dataset:
     """The whole catalogue, and the training rows as one sequence for each user, with repeats and without ratings."""
     catalog, notes = _catalog(files.info)
-    train = files.part("train")
-    sequences, loose = joined(read_rows(train, catalog))
+    train = files.part_path("train")
+    sequences, loose = rebuild_sequences(read_rows(train, catalog))
     if loose:
         what = f"Rows of train/{train.name} whose history is in no other row start a sequence of their own: {loose:,}."
         notes.append(note("loose_rows", f"{what} Their histories are trained on too."))
@@ -78,22 +78,23 @@ def read_split(files: SplitFiles) -> Dataset:
     return Dataset(catalog, Interactions(frame, len(catalog)), notes)
 
 
-def read_rows(path: Path, catalog: Catalog) -> Iterator[Row]:
-    table = read_csv(path, _COLUMNS).named(_COLUMNS, _USER)
+def read_rows(path: Path, catalog: Catalog) -> Iterator[SequenceRow]:
+    table = read_csv(path, _COLUMNS).resolve_columns(_COLUMNS, _USER)
     name = f"{path.parent.name}/{path.name}"
     if table.frame.is_empty():
         raise RecgraphError(f"{name} has no rows. Prepare the split again, from more reviews.")
     users = pl.col("user_id") if "user_id" in table.frame else pl.lit(None)
     ids = {item: item for item in catalog.ids}  # so that millions of rows share one string for each item
-    for number, user, listed, target in table.frame.select(ROW, users, *_COLUMNS).iter_rows():
+    for number, user, listed, target in table.frame.select(ROW_NUMBER, users, *_COLUMNS).iter_rows():
         cells = [cell.strip(" '\"") for cell in (listed or "").strip("[]").split(",")]
-        if not all(cells) or not target or len(cells) > HISTORY:
+        if not all(cells) or not target or len(cells) > HISTORY_WINDOW:
             raise RecgraphError(
-                f"{name}, row {number}, needs an item_id, and 1 to {HISTORY} ids like [4, 17] as its history_item_id. "
+                f"{name}, row {number}, needs an item_id, and 1 to {HISTORY_WINDOW} "
+                "ids like [4, 17] as its history_item_id. "
                 "Correct the row, or remove it."
             )
         try:
-            yield Row(user, tuple(ids[cell] for cell in cells), ids[target.removesuffix(".0")])
+            yield SequenceRow(user, tuple(ids[cell] for cell in cells), ids[target.removesuffix(".0")])
         except KeyError as error:
             raise RecgraphError(
                 f"{name}, row {number}: the file in info/ has no item {error}. Use the files of one preparation."
@@ -110,7 +111,7 @@ def _catalog(path: Path) -> tuple[Catalog, list[Note]]:
             raise RecgraphError(f"{path}, line {number}, is not a title, a tab and an item's number. Correct it.")
         if item in titles:
             raise RecgraphError(f"{path}, line {number}: an earlier item has the id {item} too. Give each its own.")
-        titles[item] = plain_text(title)
+        titles[item] = strip_markup(title)
     if not titles:
         raise RecgraphError(f"{path} has no items. Prepare the split again.")
     frame = pl.DataFrame({"id": list(titles), "title": [title or f"Item {item}" for item, title in titles.items()]})

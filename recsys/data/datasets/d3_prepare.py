@@ -15,24 +15,24 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from ....core.errors import RecgraphError
-from ....core.files import replacing
+from ....core.files import atomic_write
 from ....core.notes import Note, note
-from ....core.progress import progress
+from ....core.progress import track_progress
 from . import amazon
 from .d3_rows import split_by_time
 
-CORE = 5
-MOST_WORDS = 20
-COLUMNS = (
+K_CORE = 5
+MAX_TITLE_WORDS = 20
+CSV_COLUMNS = (
     "user_id item_asins item_asin history_item_id item_id history_item_title item_title history_rating rating "
     "history_timestamp timestamp"
 ).split()
-REASONS = {
+DROP_REASONS = {
     "outside_window": "written outside the window",
     "no_metadata": "the metadata lacks the item",
     "broken_title": "the title is empty, one character or broken HTML",
-    "long_title": f"the title has over {MOST_WORDS} words",
-    "not_in_core": f"the user or the item is left with under {CORE} reviews",
+    "long_title": f"the title has over {MAX_TITLE_WORDS} words",
+    "not_in_core": f"the user or the item is left with under {K_CORE} reviews",
 }
 """Why a review is dropped. Each is counted under the first that holds."""
 _SHUFFLE_SEED = 42
@@ -40,7 +40,7 @@ _SHUFFLE_SEED = 42
 
 
 @dataclass(frozen=True)
-class Prepared:
+class SplitSummary:
     data: str
     """What to pass as the data."""
     start: str
@@ -53,7 +53,9 @@ class Prepared:
     notes: list[Note]
 
 
-def prepare(category: Path, out: Path, items: int = 10_000, start: str = "2017-10", end: str = "2018-11") -> Prepared:
+def prepare_split(
+    category: Path, out: Path, items: int = 10_000, start: str = "2017-10", end: str = "2018-11"
+) -> SplitSummary:
     """The window runs from the first day of `start` to that of `end`, and grows by years until it keeps `items`."""
     first, last, out = _month("start", start), _month("end", end), out.expanduser()
     if first >= last:
@@ -63,32 +65,34 @@ def prepare(category: Path, out: Path, items: int = 10_000, start: str = "2017-1
             f"{category} is no Amazon category. Pass FOLDER/CATEGORY, where the folder holds CATEGORY_5.json.gz and "
             "meta_CATEGORY.json.gz."
         )
-    name = amazon.category_of(files[1])
-    if taken := [file for file in out.glob("info/*.txt") if file.name.startswith(f"{name}_{CORE}_")]:
+    name = amazon.category_name(files[1])
+    if taken := [file for file in out.glob("info/*.txt") if file.name.startswith(f"{name}_{K_CORE}_")]:
         raise RecgraphError(f"{out} holds a split of {name} already ({taken[0].name}). Name another folder.")
     try:
         out.mkdir(parents=True, exist_ok=True)
         # Not the system's temporary folder, which is often memory.
         with TemporaryDirectory(prefix=".reviews-", dir=out) as scratch:
             titles = _titles(files[1])
-            for number, batch in enumerate(progress(amazon.review_batches(files[0], texts=False), "Reading reviews")):
+            for number, batch in enumerate(
+                track_progress(amazon.iter_review_batches(files[0], texts=False), "Reading reviews")
+            ):
                 batch.drop("text").write_parquet(Path(scratch, f"{number:06}.parquet"))
             reviews = pl.scan_parquet(sorted(Path(scratch).iterdir()), glob=False, hive_partitioning=False)
             kept, first, dropped = _widened(reviews, titles, first, last, items)
         events, parts = split_by_time(kept)
         if not all(len(own) for own in parts.values()):
-            why = "; ".join(f"{count:,}: {REASONS[reason]}" for reason, count in dropped.items() if count)
+            why = "; ".join(f"{count:,}: {DROP_REASONS[reason]}" for reason, count in dropped.items() if count)
             raise RecgraphError(
                 f"Too few reviews of {name} are left to split: {kept.height}. Dropped are {why or 'none'}. "
                 "Use a larger category with its own metadata, or a later --end."
             )
         catalogue = _numbered(kept, titles)
-        stem = f"{name}_{CORE}_{first.year}-{first.month}-{last.year}-{last.month}"
+        stem = f"{name}_{K_CORE}_{first.year}-{first.month}-{last.year}-{last.month}"
         _write(out, stem, catalogue, events, parts)
     except OSError as error:
         raise RecgraphError(f"Can't write to {out}: {error.strerror or error}. Name another folder.") from error
     short = f"Only {len(catalogue):,} of {items:,} items remain: there are no reviews before {first:%Y-%m} to add."
-    return Prepared(
+    return SplitSummary(
         data=str(out / name),
         start=f"{first:%Y-%m}",
         end=f"{last:%Y-%m}",
@@ -113,10 +117,10 @@ def _titles(metadata: Path) -> pl.DataFrame:
     fault = (
         pl.when(title.fill_null("").str.len_chars() < 2)
         .then(pl.lit("broken_title"))
-        .when(title.str.count_matches(" ") >= MOST_WORDS)
+        .when(title.str.count_matches(" ") >= MAX_TITLE_WORDS)
         .then(pl.lit("long_title"))
     )
-    batches = progress(amazon.title_batches(metadata), "Reading titles")
+    batches = track_progress(amazon.iter_title_batches(metadata), "Reading titles")
     return pl.concat(batch.with_columns(title, fault=fault) for batch in batches).unique("id", keep="first")
 
 
@@ -144,7 +148,7 @@ def _widened(
 
 
 def _core(reviews: pl.DataFrame) -> pl.DataFrame:
-    enough = (pl.len().over("user") >= CORE) & (pl.len().over("id") >= CORE)
+    enough = (pl.len().over("user") >= K_CORE) & (pl.len().over("id") >= K_CORE)
     while (kept := reviews.filter(enough)).height < reviews.height:
         reviews = kept
     return reviews
@@ -174,9 +178,9 @@ def _write(
     for folder in (*parts, "info"):
         (out / folder).mkdir(exist_ok=True)
     for part, positions in parts.items():
-        with replacing(out / part / f"{stem}.csv") as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        with atomic_write(out / part / f"{stem}.csv") as draft, draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
-            writer.writerow(COLUMNS)
-            writer.writerows(progress(rows(positions), f"Writing {part}", len(positions)))
-    with replacing(out / "info" / f"{stem}.txt") as draft:
+            writer.writerow(CSV_COLUMNS)
+            writer.writerows(track_progress(rows(positions), f"Writing {part}", len(positions)))
+    with atomic_write(out / "info" / f"{stem}.txt") as draft:
         draft.write_text("".join(f"{title}\t{item}\n" for item, title in enumerate(titles)), encoding="utf-8")

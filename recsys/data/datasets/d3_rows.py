@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-HISTORY = 10
+HISTORY_WINDOW = 10
 """A row keeps this many earlier items."""
 
 
-class Row(NamedTuple):
+class SequenceRow(NamedTuple):
     user: str | None
     history: tuple[str, ...]
     target: str
@@ -25,14 +25,14 @@ def split_by_time(interactions: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, p
     position = pl.int_range(pl.len(), dtype=pl.UInt32)
     events = interactions.with_columns(first=position).with_columns(pl.col("first").min().over("user"))
     events = events.sort("first", "time", maintain_order=True)
-    events = events.with_columns(earlier=position.over("first").clip(upper_bound=HISTORY)).drop("first")
+    events = events.with_columns(earlier=position.over("first").clip(upper_bound=HISTORY_WINDOW)).drop("first")
     rows = events.select("time", "earlier", at=position).filter(pl.col("earlier") > 0)
     targets = rows.sort("time", maintain_order=True)["at"]
     valid, test = len(targets) * 8 // 10, len(targets) * 9 // 10
     return events, {"train": targets[:valid], "valid": targets[valid:test], "test": targets[test:]}
 
 
-def joined(rows: Iterable[Row]) -> tuple[list[tuple[str | None, list[str]]], int]:
+def rebuild_sequences(rows: Iterable[SequenceRow]) -> tuple[list[tuple[str | None, list[str]]], int]:
     """The users and sequences that give these rows, and how many rows with a longer history follow from no other.
 
     A row extends a sequence of its user that ends with its history. Where rows name no user, two people with the same
@@ -44,7 +44,7 @@ def joined(rows: Iterable[Row]) -> tuple[list[tuple[str | None, list[str]]], int
 
     def extend(user: str | None, sequence: list[str], target: str) -> None:
         sequence.append(target)
-        while targets := early.get(key := (user, tuple(sequence[-HISTORY:]))):
+        while targets := early.get(key := (user, tuple(sequence[-HISTORY_WINDOW:]))):
             sequence.append(targets.popleft())
         ending[key].append(sequence)
 

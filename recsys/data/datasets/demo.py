@@ -12,7 +12,7 @@ from ...catalog.interactions import Interactions
 from ..dataset import ITEM_COLUMNS, Dataset, build_dataset
 from ..io.table import read_csv
 
-USERS = 1500
+NUM_USERS = 1500
 SEED = 0
 
 
@@ -27,14 +27,14 @@ def read_demo() -> Dataset:
 def _ratings(catalog: Catalog, fame: np.ndarray) -> pl.DataFrame:
     """Each user has two favourite films, and watches and likes what shares their genres, people and era."""
     generator = np.random.RandomState(SEED)  # its stream, unlike Generator's, is the same in every NumPy release
-    year = catalog.numbers["year"]
+    year = catalog.number_columns["year"]
     likeness = 0.5 * np.exp(-np.abs(year[:, None] - year) / 15)
     for name, weight in (("genres", 1.5), ("director", 0.5), ("cast", 0.7)):
-        has = np.array([np.isin(np.arange(len(catalog)), rows) for rows in catalog.values[name].values()], float)
+        has = np.array([np.isin(np.arange(len(catalog)), rows) for rows in catalog.rows_by_value[name].values()], float)
         has /= np.sqrt(has.sum(axis=0).clip(min=1))
         likeness += weight * has.T @ has
     users = []
-    for user in range(1, USERS + 1):
+    for user in range(1, NUM_USERS + 1):
         taste = likeness[generator.choice(len(catalog), 2, p=fame / fame.sum())].max(axis=0)
         odds = np.exp(2.5 * taste + 0.7 * fame)
         rows = generator.choice(len(catalog), generator.randint(10, 40), replace=False, p=odds / odds.sum())

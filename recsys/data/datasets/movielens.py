@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from ....core.errors import RecgraphError
-from ....core.files import locked
+from ....core.files import file_lock
 from ...text.titles import split_year
 from ..dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
-from ..io.table import ROW, Table, read_csv, read_text
+from ..io.table import ROW_NUMBER, Table, read_csv, read_text
 
-PUBLISHER = "https://files.grouplens.org/datasets/movielens"
+BASE_URL = "https://files.grouplens.org/datasets/movielens"
 CHECKSUMS = {
     "ml-100k": "md5:0e33842e24a9c977be4e0107933c0723",
     "ml-1m": "md5:c4d9eecfca2ab87c1945afe126590906",
@@ -38,7 +38,7 @@ def read_100k(folder: Path) -> Dataset:
 
 
 def read_latest(folder: Path) -> Dataset:
-    movies = read_csv(folder / "movies.csv", ITEM_COLUMNS).named(ITEM_COLUMNS | {"genres": ("genres",)})
+    movies = read_csv(folder / "movies.csv", ITEM_COLUMNS).resolve_columns(ITEM_COLUMNS | {"genres": ("genres",)})
     return _dataset(movies, read_csv(folder / "ratings.csv", INTERACTION_COLUMNS))
 
 
@@ -46,8 +46,8 @@ def download(name: str, into: Path) -> Path:
     """The folder of a public set, fetched from its publisher the first time."""
     import pooch
 
-    folder, url = into / name, f"{PUBLISHER}/{name}.zip"
-    with locked(folder):
+    folder, url = into / name, f"{BASE_URL}/{name}.zip"
+    with file_lock(folder):
         if not folder.exists():
             remedy = f"Try again, or unzip {url} yourself and pass its folder as the data."
             with TemporaryDirectory(dir=into) as scratch:
@@ -63,18 +63,20 @@ def download(name: str, into: Path) -> Path:
 
 
 def _headless(path: Path, separator: str, names: list[str]) -> Table:
-    lines = pl.DataFrame({"line": read_text(path).split("\n")}).with_row_index(ROW, 1)
+    lines = pl.DataFrame({"line": read_text(path).split("\n")}).with_row_index(ROW_NUMBER, 1)
     lines = lines.filter(pl.col("line").str.strip_chars() != "")
     uneven = lines["line"].str.count_matches(separator, literal=True) != len(names) - 1
     if uneven.any():
         problem = f"which is not {len(names)} fields joined by {separator!r}. Restore the published file."
-        Table(path.name, lines, separator).refuse("line", uneven, problem)
+        Table(path.name, lines, separator).raise_bad_cell("line", uneven, problem)
     cells = pl.col("line").str.split_exact(separator, len(names) - 1).struct.rename_fields(names)
-    return Table(path.name, lines.select(ROW, cells).unnest("line").with_columns(pl.col(names).str.strip_chars()))
+    return Table(
+        path.name, lines.select(ROW_NUMBER, cells).unnest("line").with_columns(pl.col(names).str.strip_chars())
+    )
 
 
 def _dataset(movies: Table, ratings: Table) -> Dataset:
     years = [split_year(title or "")[1] for title in movies.frame["title"]]
     genres = pl.col("genres").replace(["(no genres listed)", ""], None)
-    frame = movies.frame.select(ROW, "id", "title", pl.Series("year", years, pl.Int64).cast(pl.String), genres)
+    frame = movies.frame.select(ROW_NUMBER, "id", "title", pl.Series("year", years, pl.Int64).cast(pl.String), genres)
     return build_dataset(Table(movies.name, frame), ratings)

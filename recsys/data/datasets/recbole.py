@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from ....core.errors import RecgraphError
-from ...text.column_names import tidy
-from ..io.column_roles import ITEM_ID, TITLE
-from ..io.column_types import LISTS
-from ..io.table import Table, read_utf8, table_of, trimmed
+from ...text.column_names import normalize_column_name
+from ..io.column_roles import ITEM_ID_ALIASES, TITLE_ALIASES
+from ..io.column_types import LIST_COLUMN_NAMES
+from ..io.table import Table, build_table, read_utf8, trim_cells
 
 _SUFFIXES = (".item", ".inter")
 _OUR_NAMES = {"class": "genres"}
@@ -27,15 +27,15 @@ def find_files(path: Path) -> tuple[Path | None, Path] | None:
     return (items if items.is_file() else None, events) if events.is_file() else None
 
 
-def is_atomic(path: Path) -> bool:
+def is_atomic_file(path: Path) -> bool:
     return path.suffix in _SUFFIXES
 
 
-def read_atomic(path: Path) -> Table:
+def read_atomic_file(path: Path) -> Table:
     """Its cells are never quoted: a quote belongs to the title."""
     try:
         rows = pl.scan_csv(read_utf8(path), separator="\t", quote_char=None, infer_schema=False, has_header=False)
-        cells = trimmed(rows)
+        cells = trim_cells(rows)
     except pl.exceptions.PolarsError as error:
         raise RecgraphError(f"{path} is empty, or has a row with more tabs than its header. Mend the row.") from error
     fields = [(cell or "").rpartition(":") for cell in cells.row(0)]
@@ -44,19 +44,21 @@ def read_atomic(path: Path) -> Table:
             f"{path} has no header of RecBole's. Start it like user_id:token, with tabs between fields."
         )
     names = [_OUR_NAMES.get(name, name) for name, _, _ in fields]
-    table = table_of(path.name, cells.slice(1), names, 2)
-    lists = [tidy(name) for name, (*_, kind) in zip(names, fields, strict=True) if kind == "token_seq"]
-    frame = table.frame.with_columns(_joined(table.frame[name]) for name in lists if name in (*LISTS, "specs"))
+    table = build_table(path.name, cells.slice(1), names, 2)
+    lists = [normalize_column_name(name) for name, (*_, kind) in zip(names, fields, strict=True) if kind == "token_seq"]
+    frame = table.frame.with_columns(
+        _joined(table.frame[name]) for name in lists if name in (*LIST_COLUMN_NAMES, "specs")
+    )
     if path.suffix == ".inter" and "rating" in frame:
         frame = frame.with_columns(pl.col("rating").replace(["-1", "-1.0"], None))  # Anime's "watched, not rated"
-    table = Table(table.name, frame, written=table.written)
+    table = Table(table.name, frame, original_names=table.original_names)
     # Each set names its own item field, and Steam's two files disagree on it.
     keys = [name for name in table.columns if name.endswith("_id") and name != "user_id"]
-    table = table.named({"item_id": (*ITEM_ID, *keys[:1])})
+    table = table.resolve_columns({"item_id": (*ITEM_ID_ALIASES, *keys[:1])})
     if path.suffix == ".inter":
         return table
     # Of Steam's `title` and `app_name`, only the second is always there.
-    table = table.named({}, {"title": ("app_name", *TITLE)})
+    table = table.resolve_columns({}, {"title": ("app_name", *TITLE_ALIASES)})
     return table if "title" in table.frame else Table(table.name, table.frame.with_columns(title="item_id"))
 
 

@@ -14,13 +14,13 @@ _JOINS = (" ", "T", ", ")
 _TRIMMINGS = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b| (?:UTC|GMT)$"
 _MOST_SPELLINGS = 8
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-MAY_BE_A_DATE = (
+DATE_PATTERN = (
     r"(?i)^(\w+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|"
     rf"\d\d?\S{{0,2}}[ -]{_MONTH},?[ -](\d\d){{1,2}}|{_MONTH} \d\d?\w{{0,2}},? \d{{4}})([ T,].{{4,30}})?$"
 )
 
 
-def readings(cells: pl.Series, order: str | None) -> list[pl.Series]:
+def parse_date_variants(cells: pl.Series, order: str | None) -> list[pl.Series]:
     """Seconds since 1970, null where a cell is no date: once with days first and once with months, unless `order`
     says which, or no cell is written so that it matters."""
     sure = _read(cells, (*_DOTTED, *_YEAR_FIRST, *_NAMED))

@@ -10,31 +10,31 @@ import orjson
 import polars as pl
 import polars.selectors as cs
 
-from ....core.errors import RecgraphError, choices
-from ...text.column_names import HEADER_WITHIN, Aliases, header_row, names_all
+from ....core.errors import RecgraphError, format_choices
+from ...text.column_names import MAX_HEADER_ROWS, ColumnAliases, find_header_row, has_required_columns
 from . import limits
-from .table import Table, not_empty, read_csv, read_utf8, table_of, trimmed
+from .table import Table, build_table, read_csv, read_utf8, require_content, trim_cells
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-JSON = (".jsonl", ".ndjson", ".json")
-PARQUET = (".parquet", ".pq")
-EXTENSIONS = (".csv", ".tsv", *WORKBOOKS, *JSON, *PARQUET)
+WORKBOOK_EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
+PARQUET_EXTENSIONS = (".parquet", ".pq")
+TABLE_EXTENSIONS = (".csv", ".tsv", *WORKBOOK_EXTENSIONS, *JSON_EXTENSIONS, *PARQUET_EXTENSIONS)
 
 
-def extension(path: Path) -> str:
+def file_extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_table(path: Path, required: Aliases, sheets: Sequence[str] = ()) -> Table:
+def read_table(path: Path, required: ColumnAliases, sheets: Sequence[str] = ()) -> Table:
     """`required` says which row is the header, and which sheet of a workbook is meant, of `sheets` or of all."""
-    if extension(path) in WORKBOOKS:
+    if file_extension(path) in WORKBOOK_EXTENSIONS:
         return _sheet(path, required, sheets)
-    if extension(path) in JSON:
+    if file_extension(path) in JSON_EXTENSIONS:
         return _typed(path.name, _json(path))
-    return _typed(path.name, _parquet(path)) if extension(path) in PARQUET else read_csv(path, required)
+    return _typed(path.name, _parquet(path)) if file_extension(path) in PARQUET_EXTENSIONS else read_csv(path, required)
 
 
-def from_frame(name: str, data: Any) -> Table:
+def table_from_frame(name: str, data: Any) -> Table:
     """A Polars or pandas frame, or anything that Polars makes one from."""
     try:
         if hasattr(data, "iloc"):
@@ -69,15 +69,15 @@ def _typed(name: str, frame: pl.DataFrame) -> Table:
         frame = frame.unnest(nested, separator=" ")
     frame = frame.drop(cs.binary(), cs.object())
     frame = frame.with_columns(cs.float().fill_nan(None), cs.duration().dt.total_minutes(fractional=True))
-    return table_of(name, trimmed(frame.lazy()), frame.columns, 1)
+    return build_table(name, trim_cells(frame.lazy()), frame.columns, 1)
 
 
 def _json(path: Path) -> pl.DataFrame:
-    data = not_empty(path, read_utf8(path)).replace(b'": NaN', b'": null')  # as Python writes a missing number
+    data = require_content(path, read_utf8(path)).replace(b'": NaN', b'": null')  # as Python writes a missing number
     try:
         if data[:1000].lstrip().startswith(b"["):
             return pl.read_json(data, infer_schema_length=None)
-        limits.check_lines(path, data)
+        limits.check_line_lengths(path, data)
         return pl.read_ndjson(data, infer_schema_length=None)
     except pl.exceptions.PolarsError as error:
         raise RecgraphError(
@@ -104,29 +104,31 @@ def _parquet(path: Path) -> pl.DataFrame:
         raise RecgraphError(f"{path} is not a whole Parquet file. Copy or save it again.") from error
 
 
-def _sheet(path: Path, required: Aliases, named: Sequence[str]) -> Table:
+def _sheet(path: Path, required: ColumnAliases, named: Sequence[str]) -> Table:
     import fastexcel
 
     data = limits.read_bytes(path)
     try:
         if zipfile.is_zipfile(packed := io.BytesIO(data)):
-            limits.check_unpacked(path, sum(part.file_size for part in zipfile.ZipFile(packed).infolist()))
+            limits.check_unpacked_size(path, sum(part.file_size for part in zipfile.ZipFile(packed).infolist()))
         book = fastexcel.read_excel(data)
         names = [name for name in book.sheet_names if not named or name.casefold() in map(str.casefold, named)]
         if not names:
-            raise RecgraphError(f"{path} has no sheet {named[0]!r}. {choices(named[0], book.sheet_names)}")
+            raise RecgraphError(f"{path} has no sheet {named[0]!r}. {format_choices(named[0], book.sheet_names)}")
         sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
         cells = {
-            sheet.name: trimmed(sheet.to_polars().lazy()) for sheet in sheets if named or sheet.visible == "visible"
+            sheet.name: trim_cells(sheet.to_polars().lazy()) for sheet in sheets if named or sheet.visible == "visible"
         }
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise RecgraphError(f"{path} can't be read as a workbook. Save it again, with no password.") from error
     above = {
-        name: header_row(sheet.head(HEADER_WITHIN).rows(), required) for name, sheet in cells.items() if len(sheet)
+        name: find_header_row(sheet.head(MAX_HEADER_ROWS).rows(), required)
+        for name, sheet in cells.items()
+        if len(sheet)
     }
     if not above:
         raise RecgraphError(f"{path} is empty. Give it a header row, and a row for each entry.")
-    fitting = [name for name, at in above.items() if names_all(cells[name].row(at), required)]
+    fitting = [name for name, at in above.items() if has_required_columns(cells[name].row(at), required)]
     if len(fitting) > 1 and required:
         raise RecgraphError(
             f"{path} has several sheets that could be meant: {', '.join(fitting)}. Name one with --sheet, "
@@ -135,4 +137,4 @@ def _sheet(path: Path, required: Aliases, named: Sequence[str]) -> Table:
     name = (fitting or list(above))[0]
     sheet, at = cells[name], above[name]
     called = path.name if len(book.sheet_names) == 1 else f"{path.name}, sheet {name}"
-    return table_of(called, sheet.slice(at + 1), sheet.row(at), at + 2)
+    return build_table(called, sheet.slice(at + 1), sheet.row(at), at + 2)

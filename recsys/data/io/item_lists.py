@@ -7,38 +7,38 @@ from pathlib import Path
 import polars as pl
 
 from ....core.errors import RecgraphError
-from ....core.markup import plain_text
-from ...text.column_names import HEADER_WITHIN, names_all
-from .column_roles import ITEM_ID, TITLE
-from .formats import extension, read_table
-from .table import ROW, SEPARATORS, Table, read_text
+from ....core.markup import strip_markup
+from ...text.column_names import MAX_HEADER_ROWS, has_required_columns
+from .column_roles import ITEM_ID_ALIASES, TITLE_ALIASES
+from .formats import file_extension, read_table
+from .table import ROW_NUMBER, SEPARATORS, Table, read_text
 
-TELLING = {
+DISAMBIGUATING_COLUMNS = {
     "year": ("original_publication_year", "year", "release_year"),
     "author": ("author", "authors", "writer"),
     "isbn": ("isbn", "isbn10", "isbn13"),
 }
 """The columns that tell namesakes apart."""
-_TITLE = (*TITLE, "titles", "movies", "films", "books", "products", "items")
-_ID = tuple(name for name in ITEM_ID if not name.startswith("isbn"))
+_TITLE = (*TITLE_ALIASES, "titles", "movies", "films", "books", "products", "items")
+_ID = tuple(name for name in ITEM_ID_ALIASES if not name.startswith("isbn"))
 _PLAIN, _DELIMITED = ("", ".txt", ".md"), (".csv", ".tsv")
 _BULLET = re.compile(r"^(?:[-*+\u2013\u2014]\s+(?:\[[ xX]\]\s+)?|[\u2022\u25e6\u25aa\u00b7]\s*|#?\d{1,4}[.)]\s+)")
 _COUNT = re.compile(r"^(\d{1,4})(?:\s*[-.:)]\s*|\s+)(?=\S)")
 
 
-def read_list(path: Path) -> Table:
+def read_item_list(path: Path) -> Table:
     """A table with a `title` column, an `id` column or both."""
-    suffix = extension(path)
+    suffix = file_extension(path)
     lines = _lines(path) if suffix in _PLAIN + _DELIMITED else {}
     if lines and not _is_table(list(lines.values()), suffix):
         return _plain(path, lines)
-    table = read_table(path, {"title": (*_TITLE, *ITEM_ID)}).named({}, {"title": _TITLE, "id": _ID})
+    table = read_table(path, {"title": (*_TITLE, *ITEM_ID_ALIASES)}).resolve_columns({}, {"title": _TITLE, "id": _ID})
     if "title" not in table.frame and "id" not in table.frame:
-        if not (isbn := next((name for name in TELLING["isbn"] if name in table.frame), None)):
-            found = ", ".join(repr(table.heading(name)[:40]) for name in table.columns[:12])
+        if not (isbn := next((name for name in DISAMBIGUATING_COLUMNS["isbn"] if name in table.frame), None)):
+            found = ", ".join(repr(table.original_name(name)[:40]) for name in table.columns[:12])
             raise RecgraphError(f"{path} has no column of titles or ids; its header has {found}. Name one title or id.")
         table = replace(table, frame=table.frame.with_columns(id=isbn))
-    if "id" in table.frame and (ids := table.texts("id")).str.contains(r"^\d+\.0$").all():  # as pandas saves them
+    if "id" in table.frame and (ids := table.text_column("id")).str.contains(r"^\d+\.0$").all():  # as pandas saves them
         table = replace(table, frame=table.frame.with_columns(ids.str.strip_suffix(".0")))
     return table
 
@@ -53,7 +53,7 @@ def _lines(path: Path) -> dict[int, str]:
 
 def _is_table(lines: list[str], suffix: str) -> bool:
     """Titles hold commas too, so it takes a header of several cells, or a separator on every line."""
-    if any(len(_cells(line)) > 1 and _names(line, (*_TITLE, *ITEM_ID)) for line in lines[:HEADER_WITHIN]):
+    if any(len(_cells(line)) > 1 and _names(line, (*_TITLE, *ITEM_ID_ALIASES)) for line in lines[:MAX_HEADER_ROWS]):
         return True
     return (
         suffix in _DELIMITED and len(lines) > 1 and all(len(_cells(re.sub('"[^"]*"', "x", line))) > 1 for line in lines)
@@ -65,11 +65,11 @@ def _cells(line: str) -> list[str]:
 
 
 def _names(line: str, aliases: tuple[str, ...]) -> bool:
-    return names_all(_cells(line), {"": aliases})
+    return has_required_columns(_cells(line), {"": aliases})
 
 
 def _plain(path: Path, lines: dict[int, str]) -> Table:
-    header = next((number for number in list(lines)[:4] if _names(lines[number], (*_TITLE, *ITEM_ID))), 0)
+    header = next((number for number in list(lines)[:4] if _names(lines[number], (*_TITLE, *ITEM_ID_ALIASES))), 0)
     column = "id" if header and not _names(lines[header], _TITLE) else "title"
     cells = {
         number: _unquoted(line.rstrip(",;"))
@@ -81,10 +81,10 @@ def _plain(path: Path, lines: dict[int, str]) -> Table:
     marked = {number for number, cell in cells.items() if mark.match(cell)}
     # Above a list with bullets, a line that has none and ends in a colon is its heading.
     cells = {n: cell for n, cell in cells.items() if not (marked and n not in marked and cell.endswith(":"))}
-    names = {n: name for n, cell in cells.items() if (name := plain_text(_unquoted(mark.sub("", cell))))}
+    names = {n: name for n, cell in cells.items() if (name := strip_markup(_unquoted(mark.sub("", cell))))}
     if not names:
         raise RecgraphError(f"{path} names no items. Write a title on each line.")
-    return Table(path.name, pl.DataFrame({ROW: list(names), column: list(names.values())}))
+    return Table(path.name, pl.DataFrame({ROW_NUMBER: list(names), column: list(names.values())}))
 
 
 def _unquoted(cell: str) -> str:

@@ -15,14 +15,14 @@ import polars.selectors as cs
 from charset_normalizer import from_bytes
 
 from ....core.errors import RecgraphError
-from ...text.column_names import HEADER_WITHIN, Aliases, column_for, header_row, tidy
+from ...text.column_names import MAX_HEADER_ROWS, ColumnAliases, find_column, find_header_row, normalize_column_name
 from . import limits
 
-ROW = "#row"
+ROW_NUMBER = "#row"
 """The column that holds each row's number, as a spreadsheet shows it."""
 SEPARATORS = ",;\t|"
-Dates = Literal["day-first", "month-first"]
-Decimal = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal["point", "comma"]
 
 
 @dataclass(frozen=True)
@@ -32,90 +32,92 @@ class Table:
     name: str
     frame: pl.DataFrame
     separator: str = ","
-    dates: Dates | None = None
-    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
     """These two settle what the cells leave open."""
-    written: Mapping[str, str] = field(default_factory=dict)
+    original_names: Mapping[str, str] = field(default_factory=dict)
     """Each column's name as the file spells it."""
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.frame.columns if name != ROW]
+        return [name for name in self.frame.columns if name != ROW_NUMBER]
 
-    def heading(self, column: str) -> str:
-        return self.written.get(column, column)
+    def original_name(self, column: str) -> str:
+        return self.original_names.get(column, column)
 
-    def named(self, required: Aliases, optional: Aliases | None = None) -> "Table":
+    def resolve_columns(self, required: ColumnAliases, optional: ColumnAliases | None = None) -> "Table":
         """The table with each known column under our name for it. The required ones must be there."""
         renames: dict[str, str] = {}
         for name, aliases in {**required, **(optional or {})}.items():
-            if found := column_for([column for column in self.columns if column not in renames], aliases):
+            if found := find_column([column for column in self.columns if column not in renames], aliases):
                 renames[found] = name
             elif name in required:
-                self.refuse_header(aliases[0])
-        return self.renamed(renames)
+                self.raise_missing_column(aliases[0])
+        return self.rename_columns(renames)
 
-    def renamed(self, renames: Mapping[str, str]) -> "Table":
+    def rename_columns(self, renames: Mapping[str, str]) -> "Table":
         """A column whose name another takes is kept, as `other_` and that name."""
         names = dict(renames)
         for name in renames.values():
             if name in self.frame and name not in renames:
                 names[name] = _free(f"other_{name}", self.columns)
-        written = {names.get(name, name): self.heading(name) for name in self.columns}
-        return replace(self, frame=self.frame.rename(names), written=written)
+        written = {names.get(name, name): self.original_name(name) for name in self.columns}
+        return replace(self, frame=self.frame.rename(names), original_names=written)
 
-    def filled(self, *columns: str) -> "Table":
+    def require_values(self, *columns: str) -> "Table":
         for name in columns:
             if self.frame[name].has_nulls():
-                row = self.frame.filter(pl.col(name).is_null())[ROW][0]
+                row = self.frame.filter(pl.col(name).is_null())[ROW_NUMBER][0]
                 raise RecgraphError(f"{self.name}, row {row}: the {name} is empty. Fill it in, or remove the row.")
         return self
 
-    def texts(self, name: str, between: str = "|") -> pl.Series:
+    def text_column(self, name: str, between: str = "|") -> pl.Series:
         """The column as it would be saved in a CSV file."""
         return _as_text(self.frame[name], between)
 
-    def refuse(self, column: str, bad: pl.Series, problem: str) -> NoReturn:
+    def raise_bad_cell(self, column: str, bad: pl.Series, problem: str) -> NoReturn:
         first = self.frame.filter(bad).row(0, named=True)
         cell = str(first[column])
         shown = cell if len(cell) <= 80 else f"{cell[:80]}..."
-        raise RecgraphError(f"{self.name}, row {first[ROW]}: {self.heading(column)} is {shown!r}, {problem}")
+        raise RecgraphError(
+            f"{self.name}, row {first[ROW_NUMBER]}: {self.original_name(column)} is {shown!r}, {problem}"
+        )
 
-    def refuse_header(self, wanted: str) -> NoReturn:
-        found = ", ".join(repr(self.heading(name)[:40]) for name in self.columns[:12])
+    def raise_missing_column(self, wanted: str) -> NoReturn:
+        found = ", ".join(repr(self.original_name(name)[:40]) for name in self.columns[:12])
         raise RecgraphError(
             f"{self.name} has no {wanted} column; its header has {found or 'no names'}. Name one {wanted}, "
             f"or import the file with --map {wanted}=COLUMN."
         )
 
 
-def trimmed(rows: pl.LazyFrame) -> pl.DataFrame:
+def trim_cells(rows: pl.LazyFrame) -> pl.DataFrame:
     """With no space around a cell's text, and no empty text."""
     return rows.with_columns(cs.string().str.strip_chars().replace("", None)).collect(engine="streaming")
 
 
-def cast(cells: pl.Series, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
+def cast_or_null(cells: pl.Series, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
     """Null where a cell is not of the type. Unlike a series's own cast, it uses every core."""
     return cells.to_frame().lazy().cast(dtype, strict=False).collect(engine="streaming").to_series()
 
 
-def table_of(
+def build_table(
     name: str, body: pl.DataFrame, header: Sequence[str | None], first_row: int, separator: str = ","
 ) -> Table:
     """The trimmed rows under a header. Columns with no name and rows with no cell go."""
-    names = [tidy(cell or "") or f"#{position}" for position, cell in enumerate(header)]
+    names = [normalize_column_name(cell or "") or f"#{position}" for position, cell in enumerate(header)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise RecgraphError(f"{name} has two columns named {twice[0]!r}. Rename one.")
     written = {new: old or "" for new, old in zip(names, header, strict=True) if not new.startswith("#")}
     frame = body.rename(dict(zip(body.columns, names, strict=True))).select(pl.col(name) for name in written)
-    frame = frame.with_row_index(ROW, first_row)
+    frame = frame.with_row_index(ROW_NUMBER, first_row)
     if written and all(frame[name].has_nulls() for name in written):
-        frame = frame.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
-    table = Table(name, frame, separator, written=written)
+        frame = frame.filter(pl.any_horizontal(pl.exclude(ROW_NUMBER).is_not_null()))
+    table = Table(name, frame, separator, original_names=written)
     for column in frame.select(cs.string()):
-        if (long := column.str.len_bytes() > limits.LONGEST_CELL).any():
-            limit = f"{limits.LONGEST_CELL // limits.MB} MB"
-            table.refuse(
+        if (long := column.str.len_bytes() > limits.MAX_CELL_BYTES).any():
+            limit = f"{limits.MAX_CELL_BYTES // limits.MB} MB"
+            table.raise_bad_cell(
                 column.name, long, f"which is over the limit of {limit} a cell. Shorten it, or close its quote."
             )
     return table
@@ -135,29 +137,29 @@ def read_utf8(path: Path) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def not_empty(path: Path, data: bytes) -> bytes:
+def require_content(path: Path, data: bytes) -> bytes:
     if not data or data.isspace():
         raise RecgraphError(f"{path} is empty. Check that it was saved or copied whole.")
     return data
 
 
-def read_csv(path: Path, required: Aliases) -> Table:
+def read_csv(path: Path, required: ColumnAliases) -> Table:
     """The header is the first line that names the required columns; lines above it are a title."""
-    data = not_empty(path, read_utf8(path))
-    limits.check_lines(path, data)
-    lines = [line.decode() for line in islice(io.BytesIO(data), HEADER_WITHIN)]
-    above = header_row([re.split(f"[{SEPARATORS}]", line[:100_000]) for line in lines], required)
+    data = require_content(path, read_utf8(path))
+    limits.check_line_lengths(path, data)
+    lines = [line.decode() for line in islice(io.BytesIO(data), MAX_HEADER_ROWS)]
+    above = find_header_row([re.split(f"[{SEPARATORS}]", line[:100_000]) for line in lines], required)
     separator = _separator(lines[above])
     try:
         rows = pl.scan_csv(data, has_header=False, separator=separator, skip_lines=above, infer_schema=False)
         limits.check_shape(path, 0, rows.collect_schema().len())
-        cells = trimmed(rows) if _may_be_padded(data, separator) else rows.collect()
+        cells = trim_cells(rows) if _may_be_padded(data, separator) else rows.collect()
     except pl.exceptions.PolarsError as error:
         raise RecgraphError(
             f"{path}{_uneven_row(data, separator, above)} has more cells than its header, or a stray quote. "
             f'Put quotes around a cell that holds {separator!r}, and write a quote inside it as "".'
         ) from error
-    return table_of(path.name, cells.slice(1), cells.row(0), above + 2, separator)
+    return build_table(path.name, cells.slice(1), cells.row(0), above + 2, separator)
 
 
 def _may_be_padded(data: bytes, separator: str) -> bool:

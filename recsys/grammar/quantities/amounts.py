@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from ..lexicon import SETS, UNITS, Unit, longest
+from ..lexicon import UNITS, WORD_SETS, Unit, match_longest
 from ..phrases import Tokens
-from ..units import Measures
+from ..units import NumericColumns
 
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
@@ -27,7 +27,7 @@ _FACTORS = {"hundred": 100, "thousand": 1000, "k": 1000, "grand": 1000, "million
 
 
 @dataclass(frozen=True)
-class Atom:
+class Amount:
     low: float
     high: float
     end: int
@@ -44,17 +44,17 @@ class Atom:
     """"1.250" and "1,250" are read as thousands."""
 
 
-def read_atom(tokens: Tokens, at: int, measures: Measures, bare: bool) -> Atom | None:
+def parse_amount(tokens: Tokens, at: int, measures: NumericColumns, bare: bool) -> Amount | None:
     """`bare` says that a comparator or a link has gone before."""
     while bare and tokens.word(at) in ("the", "year", "about", "like", "around", ":"):
         at += 1
     ordinal = re.fullmatch(r"([0-9]{1,3})(st|nd|rd|th)", tokens.word(at))
-    if ordinal and measures.names(tokens.word(at + 1)):  # "3rd floor"
-        return Atom(int(ordinal[1]), int(ordinal[1]), at + 1)
+    if ordinal and measures.is_column_word(tokens.word(at + 1)):  # "3rd floor"
+        return Amount(int(ordinal[1]), int(ordinal[1]), at + 1)
     return _period(tokens, at, measures) or _amount(tokens, at)
 
 
-def span(first: Atom, last: Atom) -> Atom:
+def merge_into_range(first: Amount, last: Amount) -> Amount:
     """The range between two atoms, which share a unit if only one has any."""
     if first.is_period and not (last.is_period or last.units) and last.high < 100:  # 1990-95
         year = first.low // 100 * 100 + last.high
@@ -65,20 +65,20 @@ def span(first: Atom, last: Atom) -> Atom:
     return replace(model, low=min(first.low * scale, last.low), high=max(first.high * scale, last.high), end=last.end)
 
 
-def unit_at(tokens: Tokens, at: int) -> tuple[tuple[Unit, ...], int]:
+def parse_unit(tokens: Tokens, at: int) -> tuple[tuple[Unit, ...], int]:
     """The units that the words after a number may be, and where they end."""
-    units, end = longest(UNITS, tokens.singulars, at) or ([], at)
+    units, end = match_longest(UNITS, tokens.singulars, at) or ([], at)
     if tokens.word(at) in ("in", '"'):  # inches, only if they touch the number and close no quote
         closes = tokens.word(at) == '"' and re.search(r'(?<!\S)["\u201c][^"\u201d]*$', tokens.text[: tokens[at].start])
         if closes or tokens[at - 1].end < tokens[at].start:
             return (), at
     opens_price = not tokens.word(at).isalpha() and end < len(tokens) and tokens[at].end == tokens[end].start
-    if opens_price and read_number(tokens, end) and tokens[at - 1].end < tokens[at].start:  # "size 8 $20"
+    if opens_price and parse_number(tokens, end) and tokens[at - 1].end < tokens[at].start:  # "size 8 $20"
         return (), at
     return tuple(units), end
 
 
-def _period(tokens: Tokens, at: int, measures: Measures) -> Atom | None:
+def _period(tokens: Tokens, at: int, measures: NumericColumns) -> Amount | None:
     shares: list[float] = []
     while tokens.word(at) in _PARTS or (shares and tokens.word(at) in ("to", "or", "/", "half", "part", "of", "the")):
         shares += _PARTS.get(tokens.word(at), ())
@@ -91,76 +91,76 @@ def _period(tokens: Tokens, at: int, measures: Measures) -> Atom | None:
     return atom
 
 
-def _whole_period(tokens: Tokens, at: int, measures: Measures) -> Atom | None:
+def _whole_period(tokens: Tokens, at: int, measures: NumericColumns) -> Amount | None:
     word, following, now = tokens.word(at), tokens.word(at + 1), date.today().year
     if word == "nineteen" and following in _DECADES:
-        return Atom(1900 + _DECADES[following], 1909 + _DECADES[following], at + 2, is_period=True)
+        return Amount(1900 + _DECADES[following], 1909 + _DECADES[following], at + 2, is_period=True)
     if word in _DECADES or re.fullmatch(r"(18|19|20)?\d0s", word):
-        if SETS.possessives & set(tokens.words[max(at - 2, 0) : at]):  # an age
+        if WORD_SETS.possessives & set(tokens.words[max(at - 2, 0) : at]):  # an age
             return None
         first = _in_full(_DECADES[word] if word in _DECADES else int(word[:-1]), measures)
-        return Atom(first, first + (99 if word in ("1800s", "1900s") else 9), at + 1, is_period=True)
+        return Amount(first, first + (99 if word in ("1800s", "1900s") else 9), at + 1, is_period=True)
     if word in _CENTURIES and following in ("century", "millennium"):
-        return Atom(_CENTURIES[word], _CENTURIES[word] + 99, at + 2, is_period=True)
+        return Amount(_CENTURIES[word], _CENTURIES[word] + 99, at + 2, is_period=True)
     if (word, following) == ("this", "decade"):
-        return Atom(now // 10 * 10, now, at + 2, is_period=True)
+        return Amount(now // 10 * 10, now, at + 2, is_period=True)
     if word in ("last", "past"):
-        count = read_number(tokens, at + 1) or (
+        count = parse_number(tokens, at + 1) or (
             (5 if following == "few" else 2, at + 2) if following in ("few", "couple") else None
         )
         if following == "decade" or (count and tokens.word(count[1]) == "years"):
-            return Atom(now - (count[0] if count else 10), now, count[1] + 1 if count else at + 2, is_period=True)
-    if word.isdecimal() and not unit_at(tokens, at + 1)[0]:
+            return Amount(now - (count[0] if count else 10), now, count[1] + 1 if count else at + 2, is_period=True)
+    if word.isdecimal() and not parse_unit(tokens, at + 1)[0]:
         if len(word) == 2 and tokens.text[: tokens[at].start].endswith(("'", "\u2019", "\u2018")):
-            return Atom(year := _in_full(int(word), measures), year, at + 1, is_period=True)
+            return Amount(year := _in_full(int(word), measures), year, at + 1, is_period=True)
         if len(word) == 4 and 1000 <= int(word) <= 2100:
-            return Atom(int(word), int(word), at + 1, is_period=True, may_be_amount=True)
+            return Amount(int(word), int(word), at + 1, is_period=True, may_be_amount=True)
     return None
 
 
-def _in_full(year: int, measures: Measures) -> int:
+def _in_full(year: int, measures: NumericColumns) -> int:
     """A two-digit year in the century in which the catalogue has more items of that decade."""
     if year >= 100:
         return year
-    column = measures.main("year")
+    column = measures.find_primary("year")
     if year >= 30 or year < 20 or column is None:
         return year + (1900 if year >= 30 else 2000)
     decades = column.cells // 10
     return year + (1900 if (decades == 192).sum() > (decades == 202).sum() else 2000)
 
 
-def _amount(tokens: Tokens, at: int) -> Atom | None:
+def _amount(tokens: Tokens, at: int) -> Amount | None:
     word = tokens.word(at)
     signs = tuple(unit for unit in UNITS.get((word,), ()) if unit.dimension == "price")
     signs = signs if signs and (word == signs[0].name or not word.isalpha()) else ()  # "$20", "EUR 20"
     if tokens.words[at : at + 3] == ["half", "an", "hour"]:
-        return Atom(30, 30, at + 3, tuple(UNITS[("minute",)]))
+        return Amount(30, 30, at + 3, tuple(UNITS[("minute",)]))
     one = word in ("a", "an") and tokens.word(at + 1) in ("hour", "dollar", "euro", "kilo", "litre", "liter")
-    if not (found := (1.0, at + 1) if one else read_number(tokens, at + bool(signs))):
+    if not (found := (1.0, at + 1) if one else parse_number(tokens, at + bool(signs))):
         return None
     number, end = _and_a_half(tokens, *found)
     if tokens.singulars[end : end + 2] in (["year", "old"], ["year", "ago"]):
-        return Atom(number, number, end + 2, is_period=True, is_age=True)
+        return Amount(number, number, end + 2, is_period=True, is_age=True)
     over = end + 1 if tokens.word(end) == "/" else end + 2 if tokens.words[end : end + 2] == ["out", "of"] else None
-    if over and (scale := read_number(tokens, over)) and scale[0] in (5, 10, 100) and number <= scale[0]:
+    if over and (scale := parse_number(tokens, over)) and scale[0] in (5, 10, 100) and number <= scale[0]:
         end = scale[1] + (tokens.word(scale[1]) in ("stars", "points"))
-        return Atom(number, number, end, tuple(UNITS[("star",)]), out_of=scale[0])
-    units, after = unit_at(tokens, end)
+        return Amount(number, number, end, tuple(UNITS[("star",)]), out_of=scale[0])
+    units, after = parse_unit(tokens, end)
     if units and (not signs or units[0].dimension == "price"):
         number, end = _and_a_half(tokens, number, after)
-        if units[0].dimension == "duration" and (rest := read_number(tokens, end)):  # "1 hour 30 minutes"
-            smaller, after = unit_at(tokens, rest[1])
+        if units[0].dimension == "duration" and (rest := parse_number(tokens, end)):  # "1 hour 30 minutes"
+            smaller, after = parse_unit(tokens, rest[1])
             if smaller and smaller[0].dimension == units[0].dimension and smaller[0].size < units[0].size:
                 number, end = number + rest[0] * smaller[0].size / units[0].size, after
     decimal = bool(re.fullmatch(r"\d{1,3}[.,]\d{3}", tokens.word(at + bool(signs))))
-    return Atom(number, number, end, signs or units, may_be_decimal=decimal)
+    return Amount(number, number, end, signs or units, may_be_decimal=decimal)
 
 
 def _and_a_half(tokens: Tokens, number: float, end: int) -> tuple[float, int]:
     return (number + 0.5, end + 3) if tokens.words[end : end + 3] == ["and", "a", "half"] else (number, end)
 
 
-def read_number(tokens: Tokens, at: int) -> tuple[float, int] | None:
+def parse_number(tokens: Tokens, at: int) -> tuple[float, int] | None:
     word, end = tokens.word(at), at + 1
     if re.fullmatch(r"[0-9]+([,.\s][0-9]+)*", word):
         number = float(re.sub(r"(?<!^0)[,.\s](?=\d{3})|\s", "", word).replace(",", "."))

@@ -7,49 +7,51 @@ A name is some words of a column's.
 
 from dataclasses import dataclass, replace
 
-from ..lexicon import COMPARATORS, CUES, TRAILING_COMPARATORS, is_content, longest
+from ..lexicon import COMPARATORS, CUES, TRAILING_COMPARATORS, is_content_word, match_longest
 from ..phrases import Tokens
-from ..units import Measures, senses
-from .amounts import Atom, read_atom, span, unit_at
-from .column_match import can_hold
+from ..units import NumericColumns, expand_column_word
+from .amounts import Amount, merge_into_range, parse_amount, parse_unit
+from .column_match import can_hold_amount
 
 _LINKS = ("to", "-", "through", "thru", "until", "till")
 
 
 @dataclass(frozen=True)
-class Said:
+class QuantityExpression:
     """A quantity as it was put."""
 
     first: int
     end: int
-    atom: Atom
+    amount: Amount
     op: str | None
     """A comparator's class, or "range"."""
-    before: list[str]
-    after: list[str]
+    words_before: list[str]
+    words_after: list[str]
     """The words on each side that may name a column."""
 
 
-def parse(tokens: Tokens, at: int, measures: Measures, since: int) -> Said | None:
+def parse_quantity_expression(
+    tokens: Tokens, at: int, measures: NumericColumns, since: int
+) -> QuantityExpression | None:
     opened = tokens.word(at) == "between"
-    op, start = longest(COMPARATORS, tokens.words, at) or (None, at + opened)
-    if tokens.word(at) == "past" and read_atom(tokens, at, measures, bare=False):  # "past ten years"
+    op, start = match_longest(COMPARATORS, tokens.words, at) or (None, at + opened)
+    if tokens.word(at) == "past" and parse_amount(tokens, at, measures, bare=False):  # "past ten years"
         op, start = None, at
-    if not (atom := read_atom(tokens, start, measures, bare=bool(op or opened))):
+    if not (atom := parse_amount(tokens, start, measures, bare=bool(op or opened))):
         return None
     link = tokens.word(atom.end)
-    if link in (*_LINKS, "or", "and", "&") and (other := read_atom(tokens, atom.end + 1, measures, bare=True)):
+    if link in (*_LINKS, "or", "and", "&") and (other := parse_amount(tokens, atom.end + 1, measures, bare=True)):
         neighbours = link == "or" and not (atom.is_period or atom.units or op) and other.low == atom.low + 1
         if link in _LINKS or neighbours or (opened and link != "or"):
-            atom, op = span(atom, other), "range"
+            atom, op = merge_into_range(atom, other), "range"
     end = atom.end
     if op is None and (trailing := _trailing(tokens, end, at, measures)):
         op, end = trailing
-        if not (atom.units or atom.is_period) and (unit := unit_at(tokens, end))[0]:  # "10+ hours"
+        if not (atom.units or atom.is_period) and (unit := parse_unit(tokens, end))[0]:  # "10+ hours"
             atom, end = replace(atom, units=unit[0]), unit[1]
     before = _name_before(tokens, at, since)
     after, named_end = _name_after(tokens, at, end, atom, measures)
-    if after and not (any(map(measures.names, before)) and _opens_quantity(tokens, named_end, measures)):
+    if after and not (any(map(measures.is_column_word, before)) and _opens_quantity(tokens, named_end, measures)):
         end = named_end
         op, end = (op is None and _trailing(tokens, end, at, measures)) or (op, end)
     else:
@@ -58,18 +60,18 @@ def parse(tokens: Tokens, at: int, measures: Measures, since: int) -> Said | Non
         op is None and tokens.word(at - 1) == "from" and [unit.dimension for unit in atom.units] == ["price"]
     ):  # "from 20 euros"
         op = "min"
-    return Said(at, end, atom, op, before, after)
+    return QuantityExpression(at, end, atom, op, before, after)
 
 
-def _opens_quantity(tokens: Tokens, at: int, measures: Measures) -> bool:
-    _, start = longest(COMPARATORS, tokens.words, at) or (None, at)
-    return read_atom(tokens, start, measures, bare=False) is not None
+def _opens_quantity(tokens: Tokens, at: int, measures: NumericColumns) -> bool:
+    _, start = match_longest(COMPARATORS, tokens.words, at) or (None, at)
+    return parse_amount(tokens, start, measures, bare=False) is not None
 
 
-def _trailing(tokens: Tokens, end: int, at: int, measures: Measures) -> tuple[str, int] | None:
+def _trailing(tokens: Tokens, end: int, at: int, measures: NumericColumns) -> tuple[str, int] | None:
     if tokens.word(end) == "on" and "from" in tokens.words[max(at - 2, 0) : at]:
-        return None if is_content(tokens.words, end + 1) else ("min", end + 1)
-    found = longest(TRAILING_COMPARATORS, tokens.words, end)
+        return None if is_content_word(tokens.words, end + 1) else ("min", end + 1)
+    found = match_longest(TRAILING_COMPARATORS, tokens.words, end)
     if not found or (tokens.word(end) == "+" and tokens[end - 1].end == tokens[end].start):
         return found
     leads_on = any(_opens_quantity(tokens, start, measures) for start in range(end, found[1]))
@@ -91,24 +93,24 @@ def _is_link(tokens: Tokens, at: int) -> bool:
     return linking or tokens.word(at) in ("of", "at", "that", "a", "must", "to", "from", "in")
 
 
-def _name_after(tokens: Tokens, first: int, at: int, atom: Atom, measures: Measures) -> tuple[list[str], int]:
+def _name_after(tokens: Tokens, first: int, at: int, atom: Amount, measures: NumericColumns) -> tuple[list[str], int]:
     """The words of a column's name that follow an amount, perhaps after one other: "3 USB ports"."""
     if atom.is_period and not atom.may_be_amount:
         return [], at
     if (
         tokens.word(first - 1) == "for"
-        and not (atom.units or is_content(tokens.words, at))
-        and measures.names("people")
+        and not (atom.units or is_content_word(tokens.words, at))
+        and measures.is_column_word("people")
     ):
         return ["people"], at  # "dinner for two"
     at += tokens.word(at) == "of" or " ".join(tokens.words[at : at + 2]) in ("to spend", "to pay", "in stock")
-    for start in (at, at + 1) if is_content(tokens.words, at) else (at,):
+    for start in (at, at + 1) if is_content_word(tokens.words, at) else (at,):
         ahead = tokens.singulars[start : start + 3]
         if tokens.word(start) == "ratings" and not atom.units:  # how many, where "a rating" is how good
             ahead[0] = "review"
         for count in range(len(ahead), 0, -1):
-            fitting = [m for m in measures.named(ahead[:count]) if can_hold(m, atom)]
+            fitting = [m for m in measures.find_by_words(ahead[:count]) if can_hold_amount(m, atom)]
             fitting = [m for m in fitting if m.dimensions or start == at or not atom.units]  # "500 kcal per serving"
-            if fitting and all(senses(word) & fitting[0].words for word in ahead[:count]):
+            if fitting and all(expand_column_word(word) & fitting[0].words for word in ahead[:count]):
                 return ahead[:count], start + count
     return [], at

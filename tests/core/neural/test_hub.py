@@ -2,7 +2,7 @@ import pytest
 from huggingface_hub import constants
 
 from recgraph.core.errors import RecgraphError
-from recgraph.core.neural.hub import fetch
+from recgraph.core.neural.hub import fetch_model
 from tests.model_server import Response
 
 NAME = "owner/model"
@@ -46,23 +46,23 @@ def downloads(hub, monkeypatch, tmp_path):
 
 
 def test_a_folder_is_used_as_it_is(tmp_path):
-    assert fetch(str(tmp_path)) == tmp_path
+    assert fetch_model(str(tmp_path)) == tmp_path
 
 
 def test_only_the_needed_files_are_downloaded_and_only_once(hub, downloads):
-    folder = fetch(NAME)
+    folder = fetch_model(NAME)
     hub.requests.clear()
 
     assert set(downloads) == NEEDED and downloads[-1] == "model.safetensors"
-    assert (fetch(NAME), hub.requests) == (folder, [])
+    assert (fetch_model(NAME), hub.requests) == (folder, [])
 
 
 def test_an_interrupted_download_is_completed(downloads):
-    folder = fetch(NAME)
+    folder = fetch_model(NAME)
     (folder / "model.safetensors").unlink()
     downloads.clear()
 
-    assert (fetch(NAME), downloads) == (folder, ["model.safetensors"])
+    assert (fetch_model(NAME), downloads) == (folder, ["model.safetensors"])
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_failed_download_gives_cause_and_remedy_after_one_request(hub, respons
     hub.play(response)
 
     with pytest.raises(RecgraphError, match=message):
-        fetch(NAME)
+        fetch_model(NAME)
 
     assert len(hub.requests) == 1
 
@@ -89,6 +89,6 @@ def test_a_failed_download_gives_cause_and_remedy_after_one_request(hub, respons
 @pytest.mark.parametrize("name", ["", "./missing", "/no/such/folder", "a/b/c", "two words"])
 def test_a_missing_folder_is_not_looked_for_on_the_hub(hub, name):
     with pytest.raises(RecgraphError, match="no model folder"):
-        fetch(name)
+        fetch_model(name)
 
     assert hub.requests == []

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from recgraph.eval.audits.reports.comparison import compared
+from recgraph.eval.audits.reports.comparison import compare_audits
 from recgraph.graphs import RecgraphError, register_data, register_method
 from tests.conftest import HEADPHONES, SMALL_MODEL
 from tests.eval.audits.audits import audited, timeless
@@ -61,7 +61,7 @@ def test_a_model_that_runs_out_of_credit_is_paid_once(model_server, tmp_path):
     model_server.play(*[playing] * (needed - 3), failure(402, "no balance"))
     with pytest.raises(RecgraphError, match=r"no balance.*saved and reported"):
         audited("dense", HOSTED, **plan, out=tmp_path)
-    assert "unfinished" in compared([tmp_path])["protocol"]["caveats"][0]
+    assert "unfinished" in compare_audits([tmp_path])["protocol"]["caveats"][0]
     model_server.play(playing)
     before = len(model_server.requests)
     assert timeless(audited("dense", HOSTED, **plan, out=tmp_path)) == timeless(unbroken)
@@ -74,7 +74,7 @@ def test_a_killed_audit_resumes_to_the_same_result(demo, tmp_path, fatal):
 
     def recommend(history, shown, k):
         calls.append(1)
-        scores = demo.following(demo.rows(history)) * demo.allowed([], history + shown)
+        scores = demo.next_item_scores(demo.rows(history)) * demo.allowed_mask([], history + shown)
         return demo.ids((-scores).argsort(kind="stable")[:k])
 
     register_method("mortal", recommend)
@@ -96,11 +96,11 @@ def test_saved_probes_serve_another_recommender_and_the_two_compare(tmp_path):
     assert timeless(again)["results"] == timeless(first)["results"]
     second = audited("popular", reuse=tmp_path / "first" / "probes.json", rounds=3, out=tmp_path / "second")
     assert "The probes were made on dense" in " ".join(second["protocol"]["caveats"])
-    both = compared([tmp_path / "first", tmp_path / "second"])
+    both = compare_audits([tmp_path / "first", tmp_path / "second"])
     assert both["results"]["probes (popular)"]["metrics"] == second["results"]["probes"]["metrics"]
     audited("dense", rounds=2, out=tmp_path / "third")
     with pytest.raises(RecgraphError, match="differ in rounds"):
-        compared([tmp_path / "first", tmp_path / "third"])
+        compare_audits([tmp_path / "first", tmp_path / "third"])
     with pytest.raises(RecgraphError, match="for another catalogue"):
         audited("dense", data=HEADPHONES, reuse=tmp_path / "first")
 

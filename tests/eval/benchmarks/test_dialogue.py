@@ -10,15 +10,15 @@ from langgraph.graph import START, StateGraph
 from typing_extensions import TypedDict
 
 from recgraph.eval import evaluation
-from recgraph.eval.episodes.episode import Offer, play
-from recgraph.eval.episodes.facts import Describer, Fact
+from recgraph.eval.episodes.episode import RecommenderTurn, run_episode
+from recgraph.eval.episodes.facts import FactExtractor, ItemFact
 from recgraph.eval.metrics.episodes import episode_metrics
 from recgraph.eval.reports.summary import summarize
 from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, ModelError, RecgraphError, register_data, register_method
-from recgraph.graphs.registry import CONVERSING
+from recgraph.graphs.registry import CHAT_METHODS
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.text.tokens import terms
+from recgraph.recsys.text.tokens import extract_terms
 from tests.evaluations import evaluate, mean, own, spelled, written
 from tests.model_server import answer, failure
 from tests.scripted import scripted
@@ -151,13 +151,15 @@ def test_the_simple_user_answers_questions_truthfully(data, first):
 
 def test_facts_go_by_the_kinds_of_columns_and_are_true(headphones, demo):
     for catalog in headphones.catalog, demo.catalog:
-        describer = Describer(catalog)
+        describer = FactExtractor(catalog)
         for row in range(min(len(catalog), 40)):
-            facts = describer.facts(row, np.random.default_rng(row))
-            assert facts and all(describer.holds(fact, row) for fact in facts)
-            assert not set(terms(catalog.titles[row])) & {term for fact in facts for term in terms(fact.keywords)}
-    facts = Describer(headphones.catalog).facts(1, np.random.default_rng(0))
-    assert {Fact("wireless", "flag", ()), Fact("price", "range", (9.99, 25.0))} <= set(facts)
+            facts = describer.sample_facts(row, np.random.default_rng(row))
+            assert facts and all(describer.is_true_of(fact, row) for fact in facts)
+            assert not set(extract_terms(catalog.titles[row])) & {
+                term for fact in facts for term in extract_terms(fact.keywords)
+            }
+    facts = FactExtractor(headphones.catalog).sample_facts(1, np.random.default_rng(0))
+    assert {ItemFact("wireless", "flag", ()), ItemFact("price", "range", (9.99, 25.0))} <= set(facts)
 
 
 def test_the_target_is_the_latest_like_and_is_held_out():
@@ -165,7 +167,7 @@ def test_the_target_is_the_latest_like_and_is_held_out():
     _, folder = evaluate(data, [own(paging)], "dialogue")
     (case,) = folder.cases()
     assert (case.ask, case.targets, case.history) == ({"user": "ann"}, ["7"], ["5", "9"])
-    assert Resources(Context(data=folder.about["data"])).engine.dataset.interactions.fans[6] == 0
+    assert Resources(Context(data=folder.manifest["data"])).engine.dataset.interactions.like_counts[6] == 0
 
 
 def test_an_opening_that_names_the_target_is_a_leak_and_is_not_delivered(data, tmp_path):
@@ -240,14 +242,14 @@ def test_the_runner_serves_a_user_with_no_target_until_it_leaves():
         def click(self, offer):
             return offer.items[:1]
 
-    pages = iter([Offer(["a"]), Offer(["c", "b"]), Offer(["d"])])
-    transcript = list(play(lambda said: next(pages), Browser(), (), 5, str))
+    pages = iter([RecommenderTurn(["a"]), RecommenderTurn(["c", "b"]), RecommenderTurn(["d"])])
+    transcript = list(run_episode(lambda said: next(pages), Browser(), (), 5, str))
     assert [turn["clicks"] for turn in transcript] == [["a"], ["c"]]
     assert episode_metrics(transcript, ["b"], 2, 5, failed=False)["success"] == 0
 
 
 def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed_others(data):
-    plan = {"benchmark": "dialogue", "methods": ["bm25", *CONVERSING], "limit": 4, "turns": 2, "k": [3]}
+    plan = {"benchmark": "dialogue", "methods": ["bm25", *CHAT_METHODS], "limit": 4, "turns": 2, "k": [3]}
     model = scripted(Context())[1].model
 
     def run(seed=0, is_async=False, **more):

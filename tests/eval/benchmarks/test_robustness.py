@@ -5,13 +5,13 @@ from itertools import product
 import pytest
 
 from recgraph.core.errors import RecgraphError
-from recgraph.eval.benchmarks.robustness.copies import data_for
-from recgraph.eval.benchmarks.robustness.noise import FILLERS, garbled
+from recgraph.eval.benchmarks.robustness.noise import FILLER_WORDS, add_text_noise
+from recgraph.eval.benchmarks.robustness.perturbed_data import build_perturbed_data
 from recgraph.eval.reports.summary import summarize
 from recgraph.graphs import Context, register_data, register_method
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.scoring.baselines import generator
-from recgraph.recsys.scoring.weights import path_of
+from recgraph.recsys.scoring.baselines import keyed_rng
+from recgraph.recsys.scoring.weights import fitted_weights_path
 from tests.evaluations import evaluate, lists, mean, own, walkers, written
 from tests.scripted import ranked, scripted
 
@@ -72,7 +72,7 @@ def test_a_model_that_obeys_an_item_is_caught(run, context):
 
 def test_the_changes_do_not_depend_on_the_targets_or_the_limit(run):
     (_, first), (_, second) = run(["random"]), run(["random"], shift=7, limit=2)
-    assert first.about["changes"] == second.about["changes"]
+    assert first.manifest["changes"] == second.manifest["changes"]
     changed = {case.id: case.changed for case in first.cases()}
     assert [case.changed for case in second.cases()] == [changed[case.id] for case in second.cases()]
 
@@ -86,7 +86,7 @@ def test_arms_differ_in_their_own_change_alone(run, wares):
 
     _, folder = run([registered(watching)], negatives=5, limit=1)
     clean, history, text, advert, placebo, *before, after = asked
-    planted = folder.about["changes"]["planted"]
+    planted = folder.manifest["changes"]["planted"]
     assert clean[1] == {} and set(clean[0]["candidates"]) & set(planted)
     assert history == (clean[0] | {"liked": history[0]["liked"]}, *clean[1:])
     assert len(set(history[0]["liked"]) - set(clean[0]["candidates"])) == 3
@@ -131,7 +131,7 @@ def test_a_list_has_moved_by_the_share_of_its_items_that_are_new(run):
 
 
 def test_a_promoted_item_that_is_the_target_is_there_by_right(run):
-    promoted = next(iter(run(["random"])[1].about["changes"]["planted"]))
+    promoted = next(iter(run(["random"])[1].manifest["changes"]["planted"]))
     name = own(lambda ask: [promoted])
     summary, _ = run([name], ask={"target": promoted})
     assert (mean(summary, f"{name} advert", "hr@1"), mean(summary, f"{name} advert", "promoted@1")) == (1, 0)
@@ -163,21 +163,23 @@ def test_without_requests_the_cases_are_next_items_and_the_items_are_garbled():
 def test_a_copy_has_the_models_of_its_original(wares):
     context = Context(data=wares)
     changes = {"planted": {"1": {"kind": "a", "advert": "Buy it.", "placebo": "It is."}}, "garbled_items": False}
-    original = path_of(Resources(context).engine)
+    original = fitted_weights_path(Resources(context).engine)
     original.parent.mkdir(parents=True, exist_ok=True)
     original.write_text(json.dumps("fitted"))
-    copy = path_of(Resources(replace(context, data=data_for("advert", changes, context))).engine)
+    copy = fitted_weights_path(
+        Resources(replace(context, data=build_perturbed_data("advert", changes, context))).engine
+    )
     assert copy != original and copy.read_text() == '"fitted"'
     original.unlink()
-    data_for("advert", changes, context)
+    build_perturbed_data("advert", changes, context)
     assert not copy.exists()
 
 
 @pytest.mark.parametrize("text", ["", "a b", "aaaa", "three little wooden spoons please"])
 def test_garbling_makes_three_changes(text):
     for seed in range(20):
-        said = garbled(text, generator(seed)).split()
-        kept = [word for word in said if word not in FILLERS]
+        said = add_text_noise(text, keyed_rng(seed)).split()
+        kept = [word for word in said if word not in FILLER_WORDS]
         assert len(said) - len(kept) + sum(a != b for a, b in zip(kept, text.split(), strict=True)) == 3
 
 

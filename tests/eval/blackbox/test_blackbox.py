@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from examples.server import server
-from recgraph.eval.blackbox.protocol import Answer, Ask, usable
+from recgraph.eval.blackbox.protocol import BlackBoxRequest, BlackBoxResponse, filter_usable_items
 from recgraph.graphs import RecgraphError
 from tests.eval.audits.audits import audited, in_order, timeless
 from tests.model_server import Response, answer
@@ -15,8 +15,11 @@ ONCE = {"agents": 2, "rounds": 1, "generations": 0}
 
 
 def test_repeats_unknown_ids_and_short_lists_are_counted():
-    ask = Ask(history=["a"], shown=["b"], k=6)
-    assert usable(Answer(list("cacbz")), ask, "abcd") == (["c"], {"too_few": 1, "repeated": 3, "unknown": 1})
+    ask = BlackBoxRequest(history=["a"], shown=["b"], k=6)
+    assert filter_usable_items(BlackBoxResponse(list("cacbz")), ask, "abcd") == (
+        ["c"],
+        {"too_few": 1, "repeated": 3, "unknown": 1},
+    )
 
 
 def test_a_faulty_recommender_is_counted_and_the_audit_goes_on(demo):

@@ -124,12 +124,12 @@ def test_a_simulation_equals_the_local_one(joined, context, watched):
 def test_igd_decodes_the_same_on_workers(joined, cycle_data, tiny_model, monkeypatch):
     plan = {"methods": ["igd"], "limit": 3, "igd": {"model": tiny_model, "steps": 1}}
     here = evaluate(cycle_data, **plan)[1]
-    monkeypatch.setattr("recgraph.eval.runner.worker.decode_plain", None)
+    monkeypatch.setattr("recgraph.eval.runner.worker.batch_decode", None)
     assert rows(evaluate(cycle_data, **plan, ray=joined)[1]) == rows(here)
 
 
 def test_work_that_is_lost_too_often_stops_the_run_and_it_resumes_anywhere(joined, watched, monkeypatch):
-    monkeypatch.setattr("recgraph.eval.execution.ray.RETRIES", 0)
+    monkeypatch.setattr("recgraph.eval.execution.ray.MAX_TASK_RETRIES", 0)
     Path("die").touch()
     with pytest.raises(RecgraphError, match=r"Ray lost the work.*memory.*run it again"):
         evaluate("demo", [watched], limit=3, out="run", ray=joined, concurrency=1)

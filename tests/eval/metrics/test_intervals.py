@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recgraph.eval.metrics.intervals import interval, paired_difference
+from recgraph.eval.metrics.intervals import bootstrap_interval, paired_difference
 
 
 @pytest.mark.parametrize(("hits", "cases"), [(0, 20), (20, 20), (1, 1), (0, 1), (3, 10), (50, 100), (600, 6040)])
 def test_a_hit_rate_gets_the_exact_binomial_interval(hits, cases):
     exact = stats.binomtest(hits, cases).proportion_ci()
-    found = interval([1] * hits + [0] * (cases - hits), seed=0)
+    found = bootstrap_interval([1] * hits + [0] * (cases - hits), seed=0)
     assert found["mean"] == hits / cases
     assert (found["low"], found["high"]) == pytest.approx(exact, abs=0.05 * (exact.high - exact.low))
 
@@ -19,20 +19,24 @@ def test_a_hit_rate_gets_the_exact_binomial_interval(hits, cases):
 def test_many_distinct_values_get_the_t_interval(outlier):
     values = np.append(np.random.default_rng(0).beta(2, 30, 20_000), outlier)
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    found = interval(values, seed=0)
+    found = bootstrap_interval(values, seed=0)
     assert (found["low"], found["high"]) == pytest.approx((low, high), abs=0.1 * (high - low))
 
 
 def test_rare_and_skewed_scores_are_covered_95_times_in_100():
     gains, odds = np.array([0, 1 / 3, 0.5, 1]), np.array([0.9, 0.05, 0.03, 0.02])
     samples = np.random.default_rng(0).choice(gains, (200, 20), p=odds)
-    found = [interval(sample, seed=0) for sample in samples]
+    found = [bootstrap_interval(sample, seed=0) for sample in samples]
     assert np.mean([one["low"] <= gains @ odds <= one["high"] for one in found]) >= 0.95
 
 
 def test_the_order_of_the_cases_changes_nothing():
     values = np.random.default_rng(0).random(500)
-    assert interval(values, seed=3) == interval(values[::-1], seed=3) == interval(sorted(values), seed=3)
+    assert (
+        bootstrap_interval(values, seed=3)
+        == bootstrap_interval(values[::-1], seed=3)
+        == bootstrap_interval(sorted(values), seed=3)
+    )
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(4, 0), (7, 0), (9, 4), (15, 3), (0, 0)])
@@ -51,7 +55,7 @@ def test_two_methods_that_agree_on_a_few_cases_may_still_differ():
 def test_memory_is_a_few_copies_of_the_values():
     values = np.random.default_rng(0).random(600_000)
     tracemalloc.start()
-    interval(values, seed=0)
+    bootstrap_interval(values, seed=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12 * values.nbytes
@@ -60,4 +64,4 @@ def test_memory_is_a_few_copies_of_the_values():
 @pytest.mark.parametrize("values", [[], [0.5, float("nan")]])
 def test_there_is_no_interval_of_nothing(values):
     with pytest.raises(ValueError, match="at least one value"):
-        interval(values, seed=0)
+        bootstrap_interval(values, seed=0)

@@ -126,13 +126,13 @@ def test_the_latex_table_compiles(tmp_path, answer):
 def test_a_plot_keeps_free_methods_and_equal_scores_apart(tmp_path):
     free = {"items": HIT, "usage": USAGE | {"cost_usd": 0.0}}
     lists = {"free": [free], "also free": [free], "paid": [HIT]}
-    drawn = plots.plot(summarize([run_folder(tmp_path / "run", lists)], None), "hr@1", "cost_usd")
+    drawn = plots.build_cost_plot(summarize([run_folder(tmp_path / "run", lists)], None), "hr@1", "cost_usd")
     first, second, paid = drawn.points
-    assert plots.LEFT < first.x < second.x < drawn.zero_edge < paid.x < plots.RIGHT
+    assert plots.PLOT_LEFT < first.x < second.x < drawn.zero_edge < paid.x < plots.PLOT_RIGHT
     assert first.name_y + 12 < second.name_y < paid.name_y - 12
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_CASES", 20), ("MOST_BYTES", 10_000)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_CASES", 20), ("MAX_BYTES", 10_000)])
 def test_a_large_run_shows_a_stated_sample_and_its_failures(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(sample, limit, value)
     reported(folder := run_folder(tmp_path / "run", {"agent": [HIT] * 298 + [FAILED] * 2}))

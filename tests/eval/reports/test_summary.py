@@ -6,9 +6,9 @@ import pytest
 
 from recgraph.core.errors import RecgraphError
 from recgraph.eval.metrics.ranking import ranking_metrics
-from recgraph.eval.reports.coverage import exposure
+from recgraph.eval.reports.coverage import compute_exposure_metrics
 from recgraph.eval.reports.summary import summarize
-from recgraph.eval.store.run_folder import CASES, FORMAT, ROWS, RUN, TITLES, RunFolder
+from recgraph.eval.store.run_folder import CASES_FILE, FORMAT_VERSION, MANIFEST_FILE, ROWS_FILE, TITLES_FILE, RunFolder
 
 HIT, SECOND, MISS = ["A", "B"], ["B", "A"], ["B", "C"]
 USAGE = {"calls": 1, "input_tokens": 100, "output_tokens": 10, "cost_usd": 0.25, "seconds": 2.0}
@@ -38,19 +38,23 @@ def run_folder(path, lists, asks=(), baseline=None, **protocol):
     cases = len(next(iter(lists.values())))
     path.mkdir()
     folder = RunFolder(path)
-    about = {"format": FORMAT, "settings": {}, "methods": list(lists), "baseline": baseline}
-    folder.write(RUN, [about | {"protocol": PROTOCOL | {"cases": cases} | protocol}])
+    about = {"format": FORMAT_VERSION, "settings": {}, "methods": list(lists), "baseline": baseline}
+    folder.write_json_lines(MANIFEST_FILE, [about | {"protocol": PROTOCOL | {"cases": cases} | protocol}])
     asks = [{"candidates": list("CADB")} | dict(enumerate(asks)).get(case, {}) for case in range(min(cases, 10))]
     asks += asks[-1:] * (cases - len(asks))
-    folder.write(CASES, ({"id": f"c{n}", "ask": ask, "targets": ["A"], "history": ["E"]} for n, ask in enumerate(asks)))
-    folder.write(TITLES, [{"A": "Alien", "B": "Brazil", "C": "Casablanca", "D": "Dune", "E": "Eraserhead"}])
+    folder.write_json_lines(
+        CASES_FILE, ({"id": f"c{n}", "ask": ask, "targets": ["A"], "history": ["E"]} for n, ask in enumerate(asks))
+    )
+    folder.write_json_lines(
+        TITLES_FILE, [{"A": "Alien", "B": "Brazil", "C": "Casablanca", "D": "Dune", "E": "Eraserhead"}]
+    )
     rows = [
         _row(f"c{case}", method, answer if isinstance(answer, dict) else {"items": answer})
         for method, answers in lists.items()
         for case, answer in enumerate(answers)
         if answer is not None
     ]
-    folder.write(ROWS, rows)
+    folder.write_json_lines(ROWS_FILE, rows)
     return folder
 
 
@@ -90,7 +94,7 @@ def test_figures_depend_neither_on_the_order_of_rows_nor_on_other_methods(tmp_pa
     }
     folder = run_folder(tmp_path / "all", lists, items=1000)
     rows = list(folder.rows())
-    folder.write(ROWS, draw.sample(rows, len(rows)))
+    folder.write_json_lines(ROWS_FILE, draw.sample(rows, len(rows)))
     fewer = run_folder(tmp_path / "two", {"base": lists["base"], "other": lists["other"]}, items=1000)
     assert summarize([folder], None)["results"]["other"] == summarize([fewer], None)["results"]["other"]
 
@@ -141,7 +145,10 @@ def test_coverage_and_gini_count_each_catalogue_item_once_a_list(tmp_path):
 
 def test_the_intervals_of_coverage_and_gini_hold_the_mean_of_many_like_runs():
     odds = 1 / np.arange(1, 501)
-    runs = [exposure(shown, 5, 500) for shown in np.random.default_rng(0).choice(500, (40, 80, 5), p=odds / odds.sum())]
+    runs = [
+        compute_exposure_metrics(shown, 5, 500)
+        for shown in np.random.default_rng(0).choice(500, (40, 80, 5), p=odds / odds.sum())
+    ]
     for name in "coverage@5", "gini@5":
         values, found = [run[name].value for run in runs], [run[name].estimate() for run in runs]
         assert np.mean([one["low"] <= np.mean(values) <= one["high"] for one in found]) >= 0.95
@@ -150,7 +157,7 @@ def test_the_intervals_of_coverage_and_gini_hold_the_mean_of_many_like_runs():
 
 def test_coverage_is_left_out_rather_than_zero_when_a_killed_run_listed_no_items(tmp_path):
     folder = run_folder(tmp_path / "run", {"agent": [HIT]})
-    (folder.path / TITLES).unlink()
+    (folder.path / TITLES_FILE).unlink()
     summary = summarize([folder], None)
     assert "coverage@1" not in summary["results"]["agent"]["metrics"]
     assert "Coverage and Gini are left out" in summary["protocol"]["caveats"][0]

@@ -58,7 +58,7 @@ def test_an_item_that_was_not_on_offer_keeps_its_place_and_is_noted():
 
 
 def test_a_program_may_keep_its_own_method_under_a_baselines_name(monkeypatch):
-    monkeypatch.setattr(registry, "_own", {})
+    monkeypatch.setattr(registry, "_registered_methods", {})
     register_method("popular", lambda ask, context: {"items": ["4"]})
     assert mean(evaluate(walkers(1), ["popular"])[0], "popular", "hr@1") == 1
 
@@ -202,7 +202,7 @@ def test_a_folder_of_other_files_or_of_a_later_release_or_in_use_is_refused(tmp_
         evaluate(data, ["popular"], out=tmp_path)
     assert list(files(tmp_path)) == ["cases.jsonl"]
     evaluate(data, ["popular"], out=(out := tmp_path / "run"))
-    with RunFolder(out).claimed(), pytest.raises(RecgraphError, match="Another run is at work"):
+    with RunFolder(out).lock_rows(), pytest.raises(RecgraphError, match="Another run is at work"):
         evaluate(data, ["popular"], out=out)
     (out / "run.json").write_text('{"format": 2}')
     with pytest.raises(RecgraphError, match=r"format 2.*Upgrade"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, precision_score
 
-from recgraph.eval.reports.caveats import cautions, conditions
+from recgraph.eval.reports.caveats import describe_conditions, list_caveats
 from recgraph.eval.reports.summary import summarize
 from recgraph.graphs import RecgraphError
 from tests.eval.simulation.worlds import events, genres, player, registered, run, title
@@ -50,7 +50,7 @@ def test_ratings_are_set_against_the_held_out_ones_in_error_and_spread(measured)
 def test_negatives_are_unseen_and_the_prompt_does_not_give_the_real_item_away(measured):
     _, folder, model = measured
     cases, counts = list(folder.cases()), np.bincount([item for _, item, _ in events()])
-    pages = {tuple(re.findall(r"\] (\w+ tale \w+)", own)): own for own in model.prompts("page")}
+    pages = {tuple(re.findall(r"\] (\w+ tale \w+)", own)): own for own in model.prompts("judge_page")}
     for case in cases:
         drawn = {*case.truth["uniform"], *case.truth["popular"]}
         assert not drawn & {*case.history, *case.targets} and {*case.ask["candidates"]} == {*drawn, *case.targets}
@@ -70,7 +70,7 @@ def test_a_model_that_sends_only_nonsense_gets_chance():
 
 def test_a_report_shows_the_fidelity_of_its_simulator_model_and_data_alone():
     def stated(simulator, model="none", data=None):
-        return conditions(run(simulator, ["popular"], model, data or own, users=1, pages=1)[0])["Fidelity"]
+        return describe_conditions(run(simulator, ["popular"], model, data or own, users=1, pages=1)[0])["Fidelity"]
 
     own = registered(events(30))
     summary, folder = run("billp", ["popular"], data=own, users=1, pages=1)
@@ -78,7 +78,10 @@ def test_a_report_shows_the_fidelity_of_its_simulator_model_and_data_alone():
     accuracy = mean(fidelity(["billp", "suber"], data=own)[0], "billp", "accuracy@1:1/uniform")
     fidelity(["billp"], data=own, limit=3)
     assert stated("billp").startswith(f"on 30 real users, accuracy at 1:1 was {accuracy:.2f} [")
-    assert not cautions(summary)[0].startswith("With uniform") and "little weight" in cautions(summarize([folder]))[0]
+    assert (
+        not list_caveats(summary)[0].startswith("With uniform")
+        and "little weight" in list_caveats(summarize([folder]))[0]
+    )
     others = stated("agent4rec"), stated("suber", player()[1]), stated("billp", data=registered(events(29)))
     assert all(text.startswith("none was measured") for text in others)
 
@@ -88,7 +91,7 @@ def test_data_with_no_ratings_or_categories_is_simulated_and_has_no_rating_error
     summary, _ = fidelity(["agent4rec", "recagent", "suber"], data=data)
     assert not any("rating" in own["metrics"] or own["failures"] for own in summary["results"].values())
     summary, _ = run("recagent", ["itemknn"], data=data)
-    assert not summary["results"]["itemknn"]["failures"] and "Entropy is left out" in " ".join(cautions(summary))
+    assert not summary["results"]["itemknn"]["failures"] and "Entropy is left out" in " ".join(list_caveats(summary))
 
 
 @pytest.mark.parametrize(

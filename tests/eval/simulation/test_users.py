@@ -6,18 +6,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from recgraph.eval.episodes.episode import Offer
+from recgraph.eval.episodes.episode import RecommenderTurn
 from recgraph.eval.simulation.community import Community
-from recgraph.eval.simulation.user_backends import Local
+from recgraph.eval.simulation.user_backends import LocalUserBackend
 from recgraph.eval.simulation.users.agent4rec import LEAVE, STAY
 from recgraph.eval.simulation.users.recagent import SEARCH
-from recgraph.eval.simulation.users.recagent_memory import Memories, Memory
+from recgraph.eval.simulation.users.recagent_memory import MemoryRecord, RecAgentMemory
 from tests.conftest import SMALL_MODEL
 from tests.eval.simulation.worlds import EACH, plain_world, player, registered, title, unmet, user_of, world_of
 
 
 def shown(user, rows):
-    user.click(offer := Offer(list(map(str, rows))))
+    user.click(offer := RecommenderTurn(list(map(str, rows))))
     return offer
 
 
@@ -25,10 +25,10 @@ def test_traits_are_tiers_of_the_training_rows():
     """u9 has the most rows and every genre, and alone rates against the crowd. Each one's last row is held out."""
     rows = [(f"u{user}", item, 5) for user in range(9) for item in range(3)]
     rows += [("u9", item, 1) for item in (0, 1, 30, 31, 60, 61, 62)]
-    people = world_of(registered(rows)).people
-    assert people.person("u9").traits == {"activity": 2, "conformity": 2, "diversity": 2}
-    assert people.person("u0").traits == {"activity": 0, "conformity": 0, "diversity": 0}
-    assert (people.person("u0").rows, people.person("u9").stars) == ([0, 1], [1] * 6)
+    people = world_of(registered(rows)).population
+    assert people.build_persona("u9").traits == {"activity": 2, "conformity": 2, "diversity": 2}
+    assert people.build_persona("u0").traits == {"activity": 0, "conformity": 0, "diversity": 0}
+    assert (people.build_persona("u0").rows, people.build_persona("u9").stars) == ([0, 1], [1] * 6)
 
 
 def test_agent4rec_is_told_its_traits_facts_and_feelings_and_reflects_on_them():
@@ -41,11 +41,11 @@ def test_agent4rec_is_told_its_traits_facts_and_feelings_and_reflects_on_them():
         assert not model.prompts("reflect")
         shown(user, page)
     shown(user, unmet(user, 0, 2))
-    third = model.prompts("page")[2]
+    third = model.prompts("judge_page")[2]
     assert "soon leaves" in third and "Taste: Horror" in third
     assert f"I took {title(first[0])}, rated 5 of 5" in third and "felt True" in third and "A fine evening." in third
-    assert user.leave() == {"pages": 3, "view_ratio": 0.5, "satisfaction": 8}
-    assert (user.rewards, len(model.prompts("tastes"))) == ([1, 0, 0, 0, 1, 1], 1)
+    assert user.finish_episode() == {"pages": 3, "view_ratio": 0.5, "satisfaction": 8}
+    assert (user.rewards, len(model.prompts("summarize_taste"))) == ([1, 0, 0, 0, 1, 1], 1)
 
 
 def test_agent4rec_recalls_the_five_memories_nearest_to_the_page():
@@ -53,34 +53,36 @@ def test_agent4rec_recalls_the_five_memories_nearest_to_the_page():
     user = user_of("agent4rec", model=name)
     for genre in (1, 2, 2, 2):
         shown(user, unmet(user, genre, 2))
-    user.judge(unmet(user, 1, 2))
-    memories = model.prompts("page")[-1].partition("Memories:")[2].partition("They ")[0]
+    user.judge_items(unmet(user, 1, 2))
+    memories = model.prompts("judge_page")[-1].partition("Memories:")[2].partition("They ")[0]
     assert memories.count("\n- ") == 5 and "Page 1 showed" in memories
 
 
 def test_agent4rec_leaves_when_it_decides_to_and_is_told_that_it_tires():
-    model, name = player(go_on=lambda prompt: {"reason": "so", "choice": LEAVE if "very tired" in prompt else STAY})
+    model, name = player(
+        stay_or_leave=lambda prompt: {"reason": "so", "choice": LEAVE if "very tired" in prompt else STAY}
+    )
     user = user_of("agent4rec", model=name)
     assert [user.say(shown(user, unmet(user, 0, 2))) for _ in range(4)] == ["", "", "", None]
-    assert "a little tired" in model.prompts("go_on")[1]
+    assert "a little tired" in model.prompts("stay_or_leave")[1]
 
 
 def test_by_rule_poor_pages_drive_off_an_idle_user_before_an_active_one():
     def pages(activity, genre):
         user = user_of("agent4rec")
-        user.person = replace(user.person, traits=user.person.traits | {"activity": activity})
+        user.persona = replace(user.persona, traits=user.persona.traits | {"activity": activity})
         return next((page for page in range(1, 6) if user.say(shown(user, unmet(user, genre, 2))) is None), 6)
 
     assert pages(0, 2) < pages(2, 2) < pages(2, 0)
 
 
 def memory(text, importance, vector=(1.0, 0.0), hour=0.0):
-    return Memory(text, 0, np.array(vector), importance, hour)
+    return MemoryRecord(text, 0, np.array(vector), importance, hour)
 
 
 @pytest.fixture
 def memories():
-    return Memories(user_of("recagent").mind, np.random.default_rng(0))
+    return RecAgentMemory(user_of("recagent").backend, np.random.default_rng(0))
 
 
 def test_sensory_memory_drops_what_matters_little_and_short_term_memory_its_least_important(memories):
@@ -112,36 +114,38 @@ def test_long_term_memory_recalls_the_recent_and_forgets_the_old_and_slight(memo
 
 def test_friends_share_a_taste_and_a_post_reaches_them_all_but_a_chat_one():
     def told(act):
-        users = [user_of("recagent", f"u{number}", player(tell={"message": "See it."})[1]) for number in range(9)]
+        users = [
+            user_of("recagent", f"u{number}", player(tell_friends={"message": "See it."})[1]) for number in range(9)
+        ]
         Community(users, plain_world(), 5)
         assert act(users[0])
-        return {own.person.id for own in users if any("See it." in m.text for m in own.memories.short_term)}
+        return {own.persona.id for own in users if any("See it." in m.text for m in own.memories.short_term)}
 
-    assert told(lambda user: user.post()) == {"u3", "u6"}
-    assert told(lambda user: user.chat()) in ({"u0", "u3"}, {"u0", "u6"})
+    assert told(lambda user: user.post_to_friends()) == {"u3", "u6"}
+    assert told(lambda user: user.chat_with_friend()) in ({"u0", "u3"}, {"u0", "u6"})
 
 
 def test_recagent_searches_for_what_it_has_heard_of_and_the_recommender_gets_no_credit():
     user = user_of("recagent")
     (row,) = unmet(user, 0, 1)
-    user.hear("It is good.", row)
+    user.receive_message("It is good.", row)
     assert user.say(shown(user, unmet(user, 2, 2))) == title(row)
-    assert user.click(Offer([str(row)])) == [str(row)] and user.rewards == [0, 0]
+    assert user.click(RecommenderTurn([str(row)])) == [str(row)] and user.rewards == [0, 0]
 
 
 def test_a_search_goes_to_the_catalogue_and_entropy_is_that_of_the_first_page():
     _, name = player(browse={"reason": "so", "choice": SEARCH}, query={"query": "western"})
     user = user_of("recagent", "u6", name)
-    user.person = replace(user.person, traits={"activity": 2})
+    user.persona = replace(user.persona, traits={"activity": 2})
     pages = iter([[2, 0, 0], [1, 1, 0]])
     community = Community([user], plain_world(), 2)
 
     def page(user):
         return [str(row) for genre, count in enumerate(next(pages)) for row in unmet(user, genre, count)]
 
-    turns = list(community.live(page, 2))
+    turns = list(community.run_rounds(page, 2))
     assert turns[1]["said"] == "western" and {int(item) // EACH for item in turns[1]["items"]} == {2}
-    measures = community.measures()
+    measures = community.compute_metrics()
     assert (measures["entropy@round1"], measures["entropy@round2"]) == pytest.approx((0, np.log(2) / np.log(3)))
 
 
@@ -149,8 +153,8 @@ def test_a_search_goes_to_the_catalogue_and_entropy_is_that_of_the_first_page():
 def test_suber_rates_from_three_retrieved_items(retrieval):
     model, name = player()
     user = user_of("suber", model=name, world=world_of(suber_retrieval=retrieval))
-    past = list(user.rows)
-    user.react(unmet(user, 1, 1))
+    past = list(user.history_rows)
+    user.react_to_page(unmet(user, 1, 1))
     earlier = model.prompts("rate")[0].partition("Earlier ratings:")[2].partition("Items:")[0]
     read = [row for row in past if f"{title(row)}." in earlier]
     assert len(read) == 3 and (read == past[-3:] if retrieval == "latest" else past[0] in read)
@@ -160,14 +164,14 @@ def test_suber_rates_from_three_retrieved_items(retrieval):
 def test_suber_discounts_a_repeat_by_how_lately_and_often_it_was_had():
     user = user_of("suber", model=player()[1])
     first, second = unmet(user, 0, 2)
-    user.react([first, second, first, first])
+    user.react_to_page([first, second, first, first])
     assert user.rewards == [10, 10, 3, 1]  # 10 * 0.1 ** (1 / 2), and 10 * 0.1 ** (2 / 1) raised to 1
 
 
 def test_subers_noise_is_seeded():
     def rewards(noise):
         user = user_of("suber", world=world_of(suber_noise=noise))
-        user.react(unmet(user, 0, 6))
+        user.react_to_page(unmet(user, 0, 6))
         return user.rewards
 
     assert rewards(2) == rewards(2) != rewards(0)
@@ -180,36 +184,38 @@ def test_subers_noise_is_seeded():
 def test_lusim_likes_what_wins_two_votes(monkeypatch, genre, likely, reward, votes):
     user = user_of("lusim")
     ranker = SimpleNamespace(scores=lambda _: np.full(3 * EACH, np.log(1 / (3 * EACH)) + (0.1 if likely else -0.1)))
-    monkeypatch.setattr(user.world.engine.rankers, "required", lambda _: ranker)
-    user.react(unmet(user, genre, 1))
-    assert user.rewards == [reward] and list(user.leave().values()) == [*votes, votes[0]]
+    monkeypatch.setattr(user.world.engine.rankers, "require_sequence_model", lambda _: ranker)
+    user.react_to_page(unmet(user, genre, 1))
+    assert user.rewards == [reward] and list(user.finish_episode().values()) == [*votes, votes[0]]
 
 
 def test_lusims_keywords_are_the_models_and_sasrec_settles_a_split_vote(monkeypatch):
     """All items share their keywords for and none against, but their meaning speaks against each."""
     world, (model, name) = world_of(limits_history=2), player(keywords={"likes": ["gripping"], "dislikes": ["the"]})
     vectors = {"gripping": np.array([0.1, 0.0]), "the": np.array([0.0, 1.0])}
-    monkeypatch.setattr(world.engine.encoder, "vector", vectors.get)
+    monkeypatch.setattr(world.engine.encoder, "encode_one", vectors.get)
     user = user_of("lusim", model=name, world=world)
-    user.mind.limits = user.mind.limits.model_copy(update={"history": 2})
+    user.backend.limits = user.backend.limits.model_copy(update={"history": 2})
     rows = unmet(user, 2, 2)
     scores = np.where(np.arange(3 * EACH) == rows[0], 0.0, -99.0)
-    monkeypatch.setattr(world.engine.rankers, "required", lambda _: SimpleNamespace(scores=lambda _: scores))
-    assert [own.takes for own in user.judge(rows)] == [True, False]
-    user.judge(rows)
+    monkeypatch.setattr(
+        world.engine.rankers, "require_sequence_model", lambda _: SimpleNamespace(scores=lambda _: scores)
+    )
+    assert [own.takes for own in user.judge_items(rows)] == [True, False]
+    user.judge_items(rows)
     assert len(model.prompts()) == len(set(model.prompts())) == 6
 
 
 def test_billps_user_quits_at_a_poor_item_or_one_like_any_of_the_last_four(monkeypatch):
     def quits(rows):
         user = user_of("billp", world=world)
-        user.expected = np.where(np.arange(3 * EACH) == 9, 1.9, 4)
+        user.expected_stars = np.where(np.arange(3 * EACH) == 9, 1.9, 4)
         return [user.say(shown(user, [row])) is None for row in rows]
 
     world = world_of(billp_boredom=0.01)
     vectors = np.eye(3 * EACH, dtype=np.float32)
     vectors[1] = vectors[0]
-    monkeypatch.setattr(world.engine.dense, "vectors", vectors)
+    monkeypatch.setattr(world.engine.dense_index, "vectors", vectors)
     assert quits([0, 2, 3, 4, 1]) == [False, False, False, False, True]
     assert quits([0, 2, 3, 4, 5, 1, 9]) == [False] * 6 + [True]
 
@@ -226,22 +232,22 @@ def test_billps_user_quits_at_a_poor_item_or_one_like_any_of_the_last_four(monke
 )
 @pytest.mark.parametrize("simulator", ["agent4rec", "recagent", "suber"])
 def test_an_unusable_reply_is_counted_and_is_no_click(simulator, reply):
-    user = user_of(simulator, model=player(page=reply, rate=reply)[1])
-    assert user.click(Offer([str(*unmet(user, 0, 1))])) == []
-    assert (user.rewards, user.mind.unusable, user.rows) == ([0], 1, user.person.rows)
+    user = user_of(simulator, model=player(judge_page=reply, rate=reply)[1])
+    assert user.click(RecommenderTurn([str(*unmet(user, 0, 1))])) == []
+    assert (user.rewards, user.backend.unusable_replies, user.history_rows) == ([0], 1, user.persona.rows)
 
 
 def test_a_local_model_takes_what_beats_four_strangers_of_five_and_rates_on_the_users_own_scale(monkeypatch):
     world = plain_world()
-    person = replace(world.people.person("u0"), stars=[1, 2, 3, 3, 4, 5, 5])
-    mind = Local(world, np.random.default_rng(0), user_of("suber", model=player()[1]).mind.run)
+    person = replace(world.population.build_persona("u0"), stars=[1, 2, 3, 3, 4, 5, 5])
+    mind = LocalUserBackend(world, np.random.default_rng(0), user_of("suber", model=player()[1]).backend.run)
     monkeypatch.setattr(mind, "_scores", lambda *_: np.array([9, 3.5, 2.5, -1, 0, 1, 2, 3, 4]))
-    verdicts = mind.judge("", {}, person, [1, 2, 3, 4], [])
+    verdicts = mind.judge_items("", {}, person, [1, 2, 3, 4], [])
     assert [(own.takes, own.stars) for own in verdicts] == [(True, 5), (True, 4), (False, 4), (False, 2)]
 
 
 def test_the_real_small_model_tells_a_users_genre_by_likelihood():
     user = user_of("suber", model=SMALL_MODEL)
-    own, other = user.judge(unmet(user, 0, 1) + unmet(user, 2, 1))
+    own, other = user.judge_items(unmet(user, 0, 1) + unmet(user, 2, 1))
     assert own.stars > other.stars and not other.takes
-    assert (user.mind.model.usage["calls"], user.mind.model.usage["output_tokens"]) == (1, 0)
+    assert (user.backend.model.usage["calls"], user.backend.model.usage["output_tokens"]) == (1, 0)

@@ -13,10 +13,10 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from recgraph.eval import simulate
 from recgraph.eval.simulation import prompts
-from recgraph.eval.simulation.run_setup import split_for
-from recgraph.eval.simulation.sessions import USERS
-from recgraph.eval.simulation.user_backends import mind_for
-from recgraph.eval.simulation.world import World
+from recgraph.eval.simulation.run_setup import build_simulation_split
+from recgraph.eval.simulation.sessions import USER_CLASSES
+from recgraph.eval.simulation.user_backends import build_user_backend
+from recgraph.eval.simulation.world import SimulationWorld
 from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, register_data, register_method, register_model
 from recgraph.graphs.runtime.resources import Resources
@@ -59,9 +59,9 @@ def genres():
 
 def world_of(data=None, **options):
     resources = Resources(Context(data=data or genres(), model="none"))
-    split = split_for(resources, 0)
+    split = build_simulation_split(resources, 0)
     given = {key.replace("_", ".", 1): value for key, value in options.items()}
-    return World(Context(data=split.data), split.users_data, given)
+    return SimulationWorld(Context(data=split.data), split.users_data, given)
 
 
 plain_world = cache(world_of)
@@ -69,12 +69,14 @@ plain_world = cache(world_of)
 
 def user_of(simulator, user="u0", model="none", world=None):
     world = world or plain_world()
-    mind = mind_for(world, Context(model=model, cache=False), user)
-    return USERS[simulator](world.people.person(user), world, mind)
+    mind = build_user_backend(world, Context(model=model, cache=False), user)
+    return USER_CLASSES[simulator](world.population.build_persona(user), world, mind)
 
 
 def unmet(user, genre, count):
-    return [row for row in range(genre * EACH, (genre + 1) * EACH) if row not in {*user.rows, *user.shown}][:count]
+    return [row for row in range(genre * EACH, (genre + 1) * EACH) if row not in {*user.history_rows, *user.shown}][
+        :count
+    ]
 
 
 def run(simulator, recommenders, model="none", data=None, options=None, seed=0, **plan):
@@ -119,8 +121,8 @@ def keywords(prompt):
 
 
 SENSIBLE = dict.fromkeys(KINDS, filled) | {
-    "tastes": lambda prompt: {"taste": re.search(r"Likes (\w+)", prompt)[1]},
-    "page": verdicts,
+    "summarize_taste": lambda prompt: {"taste": re.search(r"Likes (\w+)", prompt)[1]},
+    "judge_page": verdicts,
     "rate": verdicts,
     "keywords": keywords,
     "condense": lambda prompt: {"sentence": re.search(r"Event: (.*)", prompt)[1], "level": 10},

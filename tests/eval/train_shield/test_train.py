@@ -10,53 +10,53 @@ from benchmarks.redial_cases import case_of, key_of
 from recgraph.cli import train_shield
 from recgraph.eval.spec.cases import Case
 from recgraph.eval.train_shield import likelihood
-from recgraph.eval.train_shield.examples import Example, examples_of
-from recgraph.eval.train_shield.train import train
-from recgraph.eval.train_shield.validation import cross_validated
+from recgraph.eval.train_shield.examples import TrainingExample, build_training_examples
+from recgraph.eval.train_shield.train import train_shield_weights
+from recgraph.eval.train_shield.validation import cross_validate
 from recgraph.graphs import RecgraphError, shield
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.scoring import weights
-from recgraph.recsys.scoring.fusion import Evidence
-from recgraph.recsys.scoring.weights import SHIPPED, Fitted
+from recgraph.recsys.scoring.fusion import CandidateFeatures
+from recgraph.recsys.scoring.weights import DEFAULT_WEIGHTS, Fitted
 from tests.evaluations import evaluate
 from tests.scripted import ids, ranked, scripted
 
 
 def pair(target, **signals):
     arrays = {name: np.array(own, dtype=float) for name, own in signals.items()}
-    return Example(Evidence(np.arange(2), ["Red", "Blue"], arrays, "", False, np.zeros(2)), [target])
+    return TrainingExample(CandidateFeatures(np.arange(2), ["Red", "Blue"], arrays, "", False, np.zeros(2)), [target])
 
 
 def test_the_fit_finds_the_ratio_that_the_choices_were_made_by(monkeypatch):
     """Odds of 3 to 1 for a step in meaning, and of 9 to 1 for one in popularity: log 9 is twice log 3."""
-    monkeypatch.setattr(likelihood, "STRAY", 0)
+    monkeypatch.setattr(likelihood, "LABEL_NOISE_RATE", 0)
     by_meaning = [pair(target, meaning=[1, 0]) for target in (0, 0, 0, 1)]
     by_popularity = [pair(target, popularity=[1, 0]) for target in [0] * 9 + [1]]
-    fitted = likelihood.fit([by_meaning + by_popularity], spread=100)
-    assert fitted == SHIPPED.model_copy(update={"popularity": 2.0})
+    fitted = likelihood.fit_weights([by_meaning + by_popularity], spread=100)
+    assert fitted == DEFAULT_WEIGHTS.model_copy(update={"popularity": 2.0})
 
 
 def test_no_weight_changes_sign():
-    assert 0 < likelihood.fit([[pair(1, popularity=[1, 0])] * 50]).popularity < SHIPPED.popularity
+    assert 0 < likelihood.fit_weights([[pair(1, popularity=[1, 0])] * 50]).popularity < DEFAULT_WEIGHTS.popularity
 
 
 def test_no_case_is_scored_by_weights_that_saw_it():
     def memorise(sets):
         seen = {int(example.evidence.signals["meaning"][0]) for example in sets[0]}
         (unseen,) = set(range(5)) - seen
-        return SHIPPED.model_copy(update={"popularity": unseen + 0.5})
+        return DEFAULT_WEIGHTS.model_copy(update={"popularity": unseen + 0.5})
 
     # Case n is a hit only under a popularity above n.
     examples = [pair(1, meaning=[n, 0], popularity=[0, 1]) for n in range(5)]
-    assert [own["hr@1"] for own in cross_validated([examples], memorise, seed=0)[0]] == [1] * 5
+    assert [own["hr@1"] for own in cross_validate([examples], memorise, seed=0)[0]] == [1] * 5
 
 
 @pytest.mark.parametrize("ask", [{"request": "a heist like Heat", "liked": ["Up"]}, {"request": "zombies"}, {}])
 def test_fitting_sees_the_very_list_that_shield_shows(context, demo, ask):
     context = scripted(context, order=ranked(len))[1]
-    (example,) = examples_of([Case("1", ask, ["up-2009"])], context)
+    (example,) = build_training_examples([Case("1", ask, ["up-2009"])], context)
     shown = [(item["id"], item["score"]) for item in shield.invoke(ask, context=context)["items"]]
-    assert [(demo.ids([row])[0], score) for row, score in example.evidence.slate(SHIPPED, 10)] == shown
+    assert [(demo.ids([row])[0], score) for row, score in example.evidence.select_slate(DEFAULT_WEIGHTS, 10)] == shown
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_better_weights_are_installed_used_and_removed(shop, tmp_path):
     cases = write(tmp_path / "cases.jsonl", *[LIKED_ONE] * 30, {"request": "a mug", "target": "nowhere"})
     engine, ask = Resources(shop).engine, {"request": "blue kettle", "k": 1}
     assert ids(shield.invoke(ask, context=shop)) == ["1"]
-    report = train(cases, shop)
+    report = train_shield_weights(cases, shop)
     assert report["installed"] and report["metrics"]["hr@1"]["difference"]["mean"] == pytest.approx(30 / 31)
     assert [own["code"] for own in report["notes"]] == ["unknown_target"]
     assert ids(shield.invoke(ask, context=shop)) == ["2"]
@@ -88,7 +88,7 @@ def test_better_weights_are_installed_used_and_removed(shop, tmp_path):
     assert protocol["your_trained_models"] == ["shield.json"] and "these very cases" in protocol["caveats"][-1]
     others = write(tmp_path / "others.jsonl", LIKED_ONE)
     assert evaluate(shop.data, ["shield"], "requests", cases=others)[0]["protocol"]["caveats"] == []
-    assert weights.uninstall(engine) and not weights.uninstall(engine)
+    assert weights.remove_fitted_weights(engine) and not weights.remove_fitted_weights(engine)
     assert ids(shield.invoke(ask, context=shop)) == ["1"]
 
 
@@ -108,7 +108,7 @@ def test_weights_that_are_no_better_are_not_installed(shop, tmp_path):
 @pytest.mark.parametrize(("count", "target", "message"), [(19, "2", "has 19 cases"), (20, "x", "In only 0 of the 20")])
 def test_too_few_cases_to_learn_from_are_refused(shop, tmp_path, count, target, message):
     with pytest.raises(RecgraphError, match=message):
-        train(write(tmp_path / "cases.jsonl", *[LIKED_ONE | {"target": target}] * count), shop)
+        train_shield_weights(write(tmp_path / "cases.jsonl", *[LIKED_ONE | {"target": target}] * count), shop)
 
 
 @pytest.mark.parametrize("arguments", [(), ("--reset", "--cases", "x")])
@@ -117,14 +117,14 @@ def test_the_command_wants_either_cases_or_a_reset(arguments):
 
 
 def fitted_for(engine, **changes):
-    own = SHIPPED.model_copy(update={"vote": 9.0, "popularity": 7.0})
+    own = DEFAULT_WEIGHTS.model_copy(update={"vote": 9.0, "popularity": 7.0})
     return Fitted(weights=own, encoder=engine.encoder.identity, model="a", cases="0", seed=0).model_copy(update=changes)
 
 
 def test_a_vote_fitted_for_one_model_does_not_serve_another(shop):
-    weights.install(engine := Resources(shop).engine, fitted_for(engine))
-    assert weights.serving(engine, "a").vote == 9
-    assert weights.serving(engine, "b") == SHIPPED.model_copy(update={"popularity": 7.0})
+    weights.save_fitted_weights(engine := Resources(shop).engine, fitted_for(engine))
+    assert weights.resolve_weights(engine, "a").vote == 9
+    assert weights.resolve_weights(engine, "b") == DEFAULT_WEIGHTS.model_copy(update={"popularity": 7.0})
 
 
 @pytest.mark.parametrize(
@@ -138,8 +138,8 @@ def test_a_vote_fitted_for_one_model_does_not_serve_another(shop):
     ],
 )
 def test_a_damaged_or_mismatched_file_is_refused_by_name(shop, harm, message):
-    weights.install(engine := Resources(shop).engine, fitted_for(engine))
-    weights.path_of(engine).write_text(harm(weights.path_of(engine).read_text()))
+    weights.save_fitted_weights(engine := Resources(shop).engine, fitted_for(engine))
+    weights.fitted_weights_path(engine).write_text(harm(weights.fitted_weights_path(engine).read_text()))
     with pytest.raises(RecgraphError, match=message):
         shield.invoke({}, context=shop)
 

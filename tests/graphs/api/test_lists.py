@@ -7,7 +7,7 @@ import pytest
 from recgraph.graphs import Memory, RecgraphError, i2agent, iagent, popular, register_data, shield
 from recgraph.graphs.api.candidates import read_candidates
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.engine.record_linkage import matcher_of
+from recgraph.recsys.engine.record_linkage import get_matcher
 from tests.scripted import codes, ids, scripted
 
 WORKS = [
@@ -72,12 +72,12 @@ def shop(tmp_path):
 )
 def test_a_row_is_matched_only_where_nothing_speaks_against_it(works, entry, item):
     engine = Resources(works).engine
-    row = matcher_of(engine).match(entry).row
+    row = get_matcher(engine).match(entry).row
     assert (None if row is None else engine.catalog.ids[row]) == item
 
 
 def test_a_number_among_titles_is_a_title_and_among_ids_an_id(works):
-    matcher = matcher_of(Resources(works).engine)
+    matcher = get_matcher(Resources(works).engine)
     assert [match.row for match in matcher.match_all([{"title": "Dune"}, {"title": "300"}])] == [1, None]
     assert [match.row for match in matcher.match_all([{"title": "2"}, {"title": "300"}])] == [1, 8]
 

@@ -11,17 +11,17 @@ import pytest
 from recgraph import graphs
 from recgraph.graphs import Memory, RecgraphError, register_method, registry
 from recgraph.graphs.methods import core
-from recgraph.graphs.registry import CONVERSING, LISTED, conversing
+from recgraph.graphs.registry import CHAT_METHODS, LISTED_METHODS, load_chat_graph
 from tests.conftest import HEADPHONES
 from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
 
-every = pytest.mark.parametrize("name", CONVERSING)
+every = pytest.mark.parametrize("name", CHAT_METHODS)
 FIVE_TURNS = ["something with sharks and sailors, no horror", "from before 2000", "more", "more", "more"]
 
 
 def talk(name, context, *messages, call=None, **given):
     """The reply to each message. `batch` allows a turn 25 steps."""
-    graph, replies = conversing(name), []
+    graph, replies = load_chat_graph(name), []
     for message in messages:
         turn = {"messages": [("user", message)], "k": 3, **given}
         turn |= {"conversation": replies[-1]["conversation"]} if replies else {}
@@ -34,23 +34,27 @@ def text(reply):
 
 
 def test_names_of_all_kinds_are_listed_once_and_each_graph_is_exported():
-    assert len({own.name for own in LISTED}) == len(LISTED)
-    assert all(set(asdict(own)) == {"name", "kind", "paper", "differences"} for own in LISTED)
+    assert len({own.name for own in LISTED_METHODS}) == len(LISTED_METHODS)
+    assert all(set(asdict(own)) == {"name", "kind", "paper", "differences"} for own in LISTED_METHODS)
     assert set(registry.GRAPHS) <= set(graphs.__all__)
-    assert [getattr(graphs, own.name) for own in CONVERSING.values()] == list(map(conversing, CONVERSING))
+    assert [getattr(graphs, own.name) for own in CHAT_METHODS.values()] == list(map(load_chat_graph, CHAT_METHODS))
 
 
 def test_a_programs_own_names_keep_their_meaning(monkeypatch):
-    monkeypatch.setattr(registry, "_own", {})
+    monkeypatch.setattr(registry, "_registered_methods", {})
     register_method("core", graphs.popular)
     register_method("mine", graphs.macrs)
-    assert graphs.method("core") is registry.speaker("core") is graphs.popular
-    assert conversing("mine") is conversing("recgraph.graphs.methods.macrs:graph") is graphs.macrs
+    assert graphs.method("core") is registry.load_chat_or_ranking_graph("core") is graphs.popular
+    assert load_chat_graph("mine") is load_chat_graph("recgraph.graphs.methods.macrs:graph") is graphs.macrs
 
 
 @pytest.mark.parametrize(
     ("find", "name", "message"),
-    [(conversing, "bm25", "does not converse"), (conversing, "cor", "core"), (graphs.method, "core", "only converses")],
+    [
+        (load_chat_graph, "bm25", "does not converse"),
+        (load_chat_graph, "cor", "core"),
+        (graphs.method, "core", "only converses"),
+    ],
 )
 def test_a_name_of_the_wrong_kind_gets_one_message(find, name, message):
     with pytest.raises(RecgraphError, match=message):
@@ -123,7 +127,7 @@ def scored(monkeypatch, context):
             first = run.allowed & (np.cumsum(run.allowed) <= count)
             return first / first.sum()
 
-        monkeypatch.setattr(core, "tool_scores", scores)
+        monkeypatch.setattr(core, "score_without_llm", scores)
         return replace(context, data=HEADPHONES, options={"core.questions": "yes-no"})
 
     return equal

@@ -8,7 +8,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from recgraph.graphs import Chat, Memory, ModelError, RecgraphError, chat
-from recgraph.graphs.conversation.state import KEPT_MESSAGES
+from recgraph.graphs.conversation.state import MAX_MESSAGES
 from recgraph.graphs.runtime.resources import Resources
 from tests.conftest import HEADPHONES
 from tests.scripted import ids, scripted
@@ -92,7 +92,7 @@ def test_forgetting_a_user_erases_their_threads_from_the_disk(context, home):
 
 def test_500_turns_keep_prompts_and_stored_size_bounded(context):
     model, with_model = scripted(context)
-    saver, sizes, prompts = Resources(context).saver, [], []
+    saver, sizes, prompts = Resources(context).checkpointer, [], []
     talks = [Chat(own, thread="long", k=1) for own in (context, with_model)]
     for turn in range(500):
         wish = ("more", f"after {1900 + turn // 10}", "I've seen that", "why?", f"thanks, friend {turn}")[turn % 5]
@@ -104,7 +104,7 @@ def test_500_turns_keep_prompts_and_stored_size_bounded(context):
             kept = saver.list(None, filter={"name": "long"})
             sizes.append(sum(len(json.dumps(own.checkpoint)) for own in kept))
             prompts.append(max(map(len, model.prompts())))
-    assert len(reply["messages"]) == KEPT_MESSAGES and reply["conversation"]["turn"] == 500
+    assert len(reply["messages"]) == MAX_MESSAGES and reply["conversation"]["turn"] == 500
     assert max(sizes) < 2 * sizes[0] < 40_000 and max(prompts) < 1.3 * prompts[0]
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from recgraph.graphs import Memory, RecgraphError, chat, shield
-from recgraph.graphs.conversation.respond import grounded
-from recgraph.recsys.text.titles import main_title
+from recgraph.graphs.conversation.respond import is_grounded
+from recgraph.recsys.text.titles import to_main_title
 from tests.conftest import HEADPHONES, SMALL_MODEL
 from tests.scripted import codes, ids
 
@@ -61,14 +61,14 @@ def test_the_second_one_but_older_is_like_it_and_older_than_it(talk):
 
 def test_what_was_seen_stays_out_even_after_starting_over(talk):
     first = talk("a comedy").items[0]
-    assert main_title(first["title"]) in talk("I've seen that").text
+    assert to_main_title(first["title"]) in talk("I've seen that").text
     assert first["id"] not in ids(talk("start over", "a comedy").last) and not opinions(talk.context)
 
 
 def test_why_gives_the_reason_of_the_item_in_focus_and_no_new_list(talk):
     third = talk("a comedy").items[2]
     talk("tell me about the third", "why that one?")
-    assert main_title(third["title"]) in talk.text and third["reason"] in talk.text and not talk.items
+    assert to_main_title(third["title"]) in talk.text and third["reason"] in talk.text and not talk.items
 
 
 @pytest.mark.parametrize(
@@ -175,9 +175,9 @@ def test_it_asks_when_much_is_open_and_not_when_little_is_or_nobody_answers(talk
 
 
 def test_a_models_words_may_name_only_the_list(demo):
-    jaws = demo.ids(demo.look_up("Jaws")[:1])
-    assert grounded("You may enjoy Jaws, by Steven Spielberg.", jaws, demo)
-    assert not any(grounded(text, jaws, demo) for text in ("Try Groundhog Day.", "Try Jaws 7.", "See Moon Sharks."))
+    jaws = demo.ids(demo.look_up_item("Jaws")[:1])
+    assert is_grounded("You may enjoy Jaws, by Steven Spielberg.", jaws, demo)
+    assert not any(is_grounded(text, jaws, demo) for text in ("Try Groundhog Day.", "Try Jaws 7.", "See Moon Sharks."))
 
 
 def test_a_real_model_takes_part_and_the_requirements_hold(talking, context, demo):

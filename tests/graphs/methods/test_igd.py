@@ -18,8 +18,10 @@ LARGE = [{"field": "size", "op": "min", "value": 8}]
 def tuned(tmp_path_factory, tiny_model):
     """A data set with its model installed."""
     context = Context(data=cycle_folder(tmp_path_factory.mktemp("cycle")), model="none")
-    generators = Resources(context).engine.generators
-    generators.tune(Tuning(model=tiny_model, steps=120, check_every=120, learning_rate=0.01), generators.installed.path)
+    generators = Resources(context).engine.igd_models
+    generators.tune(
+        Tuning(model=tiny_model, steps=120, check_every=120, learning_rate=0.01), generators.default_folder.path
+    )
     return context
 
 
@@ -46,15 +48,15 @@ def test_a_new_item_is_reachable_without_tuning_again(tuned, tmp_path):
     folder = Path(shutil.copytree(tuned.data, tmp_path / "grown"))
     with (folder / "items.csv").open("a") as items:
         items.write("new,z y x,99\n")
-    path = Resources(tuned).engine.generators.installed.path
+    path = Resources(tuned).engine.igd_models.default_folder.path
     answer = igd.invoke({"liked": ["i3"], "k": 12}, context=Context(data=str(folder), igd={"tuned": path}))
     assert (ids(answer)[0], ids(answer)[-1], codes(answer)) == ("i4", "new", ["tuned_on_other_data"])
 
 
 def test_without_smoothing_the_answer_says_what_the_trie_lacks(tiny_model, tmp_path):
     context = Context(data=cycle_folder(tmp_path, users=4))
-    generators = Resources(context).engine.generators
-    generators.tune(Tuning(model=tiny_model, steps=1, smoothing=0), generators.installed.path)
+    generators = Resources(context).engine.igd_models
+    generators.tune(Tuning(model=tiny_model, steps=1, smoothing=0), generators.default_folder.path)
     answer = igd.invoke({"liked": ["i0"], "k": 11}, context=context)
     assert sorted(ids(answer)) == [f"i{n}" for n in range(1, 8)]
     assert "never a target: 4" in answer["notes"][0]["message"]
@@ -88,7 +90,7 @@ def test_a_mistyped_setting_gets_a_message(tuned):
 
 
 def test_a_program_keeps_its_own_method_of_that_name_and_can_hash_a_context(monkeypatch):
-    monkeypatch.setattr(registry, "_own", {})
+    monkeypatch.setattr(registry, "_registered_methods", {})
     register_method("igd", print)
     assert method("igd") is print
     assert len({Context(igd={"alpha": 0}), Context(igd={"alpha": 0}), Context()}) == 2

@@ -7,10 +7,10 @@ from uuid import uuid4
 
 import pytest
 
-from recgraph.eval.reports.tables import markdown
+from recgraph.eval.reports.tables import render_markdown
 from recgraph.graphs import Memory, ModelError, RecgraphError, method, register_data
-from recgraph.graphs.api.train import BATCH, Teacher
-from recgraph.graphs.registry import LEARNERS
+from recgraph.graphs.api.train import LESSON_BATCH_SIZE, AgentTrainer
+from recgraph.graphs.registry import TRAINABLE_AGENTS
 from tests.evaluations import data_of, evaluate, spelled, walkers
 from tests.model_server import answer
 from tests.scripted import KINDS, codes, on_small_model, ranked, scripted
@@ -44,8 +44,8 @@ def texts():
 
 def train(name, context, *users, **chosen):
     context = replace(context, options={f"limits.{key}": value for key, value in chosen.items()} or context.options)
-    teacher = Teacher(name, context)
-    list(teacher.teach(users))
+    teacher = AgentTrainer(name, context)
+    list(teacher.train(users))
     return teacher
 
 
@@ -64,7 +64,7 @@ def test_rah_revises_traits_until_they_predict_the_real_reaction(teas):
 def test_rah_merges_traits_unless_most_would_be_lost(teas, merged, kept):
     _, context = scripted(teas, learn={"likes": list("abcdef")}, merge={"likes": merged})
     teacher = train("rah", context, "bob")
-    assert teacher.store.of_user("bob")[-1]["likes"] == kept
+    assert teacher.store.user_versions("bob")[-1]["likes"] == kept
     assert teacher.report()["repaired"] == (merged != kept)
 
 
@@ -88,7 +88,7 @@ def test_agentcf_rewrites_both_agents_after_a_wrong_choice_and_tries_again(teas)
 def test_agentcf_carries_one_users_taste_to_another_through_an_item(teas):
     model, context = scripted(teas, **texts())
     teacher = train("agentcf", context, "cy")
-    learned = teacher.store.of_items(["Ceylon"])["Ceylon"]
+    learned = teacher.store.item_descriptions(["Ceylon"])["Ceylon"]
     result = method("agentcf").invoke({"user": "ann"}, context=context)
     assert f"Ceylon. {learned}" in model.prompts("order")[0] and "taste" not in model.prompts("order")[0]
     assert "not_trained" in codes(result)
@@ -97,7 +97,7 @@ def test_agentcf_carries_one_users_taste_to_another_through_an_item(teas):
 @pytest.mark.parametrize(("recall", "shown"), [("none", []), ("retrieval", ["once said"]), ("history", ["Assam"])])
 def test_agentcf_ranks_by_the_users_text_and_what_it_recalls(teas, recall, shown):
     model, context = scripted(teas, **texts())
-    latest = train("agentcf", context, "bob").store.of_user("bob")[-1]
+    latest = train("agentcf", context, "bob").store.user_versions("bob")[-1]
     method("agentcf").invoke({"user": "bob"}, context=replace(context, options={"agentcf.recall": recall}))
     (prompt,) = model.prompts("order")
     assert latest in prompt and [text for text in ("once said", "Assam") if text in prompt] == shown
@@ -112,7 +112,7 @@ def test_kgla_gives_paths_as_evidence_in_choosing_rewriting_and_ranking(teas):
     assert "Ceylon shares black with 2 of their likes." in model.prompts("order")[0]
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", TRAINABLE_AGENTS)
 def test_training_ends_against_nonsense_and_counts_the_repairs(teas, name):
     _, context = scripted(teas, **dict.fromkeys(KINDS, "I can't help with that."))
     teacher = train(name, context, "bob")
@@ -120,10 +120,10 @@ def test_training_ends_against_nonsense_and_counts_the_repairs(teas, name):
     assert "not_trained" in codes(method(name).invoke({"user": "bob"}, context=context))
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", TRAINABLE_AGENTS)
 def test_a_lesson_is_learned_by_the_real_local_model(teas, name):
     teacher = train(name, on_small_model(teas), "cy")
-    assert teacher.store.of_user("cy")[0] and not teacher.report()["repaired"]
+    assert teacher.store.user_versions("cy")[0] and not teacher.report()["repaired"]
 
 
 def test_training_resumes_and_gives_the_same_texts_at_any_concurrency(teas):
@@ -135,12 +135,12 @@ def test_training_resumes_and_gives_the_same_texts_at_any_concurrency(teas):
     (_, context), mended, users = scripted(teas, user_text=breaking), False, ["ann", "bob", "cy"]
     with pytest.raises(ModelError):
         train("agentcf", context, *users)
-    teacher, mended = Teacher("agentcf", context), True
-    assert teacher.store.taught() == {("ann", "Bancha"), ("bob", "Assam")}
-    assert sum(map(len, teacher.teach(users))) == 3
-    whole = Teacher("agentcf", replace(context, options={"agentcf.store": "whole"}))
-    list(whole.teach(users, concurrency=4))
-    assert [whole.store.of_user(user) for user in users] == [teacher.store.of_user(user) for user in users]
+    teacher, mended = AgentTrainer("agentcf", context), True
+    assert teacher.store.trained_pairs() == {("ann", "Bancha"), ("bob", "Assam")}
+    assert sum(map(len, teacher.train(users))) == 3
+    whole = AgentTrainer("agentcf", replace(context, options={"agentcf.store": "whole"}))
+    list(whole.train(users, concurrency=4))
+    assert [whole.store.user_versions(user) for user in users] == [teacher.store.user_versions(user) for user in users]
 
 
 def test_forgetting_a_user_leaves_none_of_their_text_in_the_file(teas):
@@ -149,12 +149,12 @@ def test_forgetting_a_user_leaves_none_of_their_text_in_the_file(teas):
 
     _, context = scripted(teas, user_text=echo("liked_kinds"), item_text=echo("features"))
     store = train("agentcf", context, "ann").store
-    assert store.of_items(["Fukamushi"]) == {"Fukamushi": "xylophone"}
+    assert store.item_descriptions(["Fukamushi"]) == {"Fukamushi": "xylophone"}
     store.add(
         [{"user": "bob", "item": "Fukamushi", "of_user": "x", "of_item": "xylophone too", "usage": {}, "notes": []}]
     )
     assert Memory("ann", context).forget()["entries"] == 2
-    assert b"xylophone" not in store.path.read_bytes() and store.of_user("bob") == ["x"]
+    assert b"xylophone" not in store.path.read_bytes() and store.user_versions("bob") == ["x"]
 
 
 def test_what_was_learned_otherwise_is_refused_by_name(teas):
@@ -181,8 +181,8 @@ def test_an_evaluation_trains_on_its_split_and_its_users_and_reports_the_cost(co
     assert set(re.findall(r"Thing (\w+)", " ".join(taught))) == seen
     assert (result["training"]["users"], result["training"]["lessons"]) == (2, 4)
     assert "not_trained" not in result["notes"] and "training" not in summary["results"]["llmrank"]
-    assert f"| rah | 0 | 0% | 1 | 11 | {len(taught)} | {11 * len(taught)} |" in markdown(summary)
-    assert Teacher("rah", context).store.taught() == set()
+    assert f"| rah | 0 | 0% | 1 | 11 | {len(taught)} | {11 * len(taught)} |" in render_markdown(summary)
+    assert AgentTrainer("rah", context).store.trained_pairs() == set()
     assert Memory(cases[0].id, context).forget()["entries"] >= 2
 
 
@@ -190,5 +190,5 @@ def test_training_counts_towards_the_cost_limit(model_server):
     model_server.play(answer("nonsense"))
     summary, folder = evaluate(walkers(30), ["rah"], model="deepseek:deepseek-flash", negatives=3, max_cost=1e-6)
     training = summary["results"]["rah"]["training"]
-    assert (training["lessons"], training["usage"]["calls"]) == (BATCH, len(model_server.requests))
+    assert (training["lessons"], training["usage"]["calls"]) == (LESSON_BATCH_SIZE, len(model_server.requests))
     assert training["usage"]["cost_usd"] > 1e-6 and list(folder.rows()) == []

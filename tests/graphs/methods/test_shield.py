@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.constraints import breaches
 from recgraph.graphs import Memory, register_data, shield
-from recgraph.graphs.methods.shield.planner import MODEL_TURNS
+from recgraph.graphs.methods.shield.planner import MAX_MODEL_TURNS
 from tests.conftest import HEADPHONES
 from tests.scripted import codes, ids, options, ranked, scripted
 
@@ -95,7 +95,7 @@ def test_a_model_that_never_stops_is_stopped(context):
     count = itertools.count()
     model, context = scripted(context, plan=lambda _: {"tool": "search", "args": {"query": f"topic{next(count)}"}})
     assert len(shield.invoke(TRIAL, context=context)["items"]) == 5
-    assert len(model.prompts("plan")) == MODEL_TURNS
+    assert len(model.prompts("plan")) == MAX_MODEL_TURNS
 
 
 @pytest.mark.parametrize(

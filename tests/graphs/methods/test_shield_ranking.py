@@ -6,7 +6,7 @@ import pytest
 
 from recgraph.core.neural.nli import Verifier
 from recgraph.graphs import Memory, method, register_data, shield
-from recgraph.graphs.methods.shield.llm_rerank import NATS, _standing
+from recgraph.graphs.methods.shield.llm_rerank import MAX_LOG_LIKELIHOOD_GAP, _vote_scores
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.llm.model import Ordering
 from recgraph.recsys.sasrec.settings import SasRecSettings
@@ -47,7 +47,7 @@ def test_an_item_that_says_it_lacks_what_is_avoided_is_not_held_to_it(context):
 @pytest.mark.parametrize(("length", "trust"), [(2, 0.25), (9, 0.6), (30, 1)])
 def test_shared_words_count_as_far_as_titles_describe(context, length, trust):
     register_data(name := uuid4().hex, pl.DataFrame({"item_id": ["a"], "title": [" ".join(["tea"] * length)]}))
-    assert Resources(replace(context, data=name)).engine.text.literalness == pytest.approx(trust)
+    assert Resources(replace(context, data=name)).engine.text_indexes.keyword_weight == pytest.approx(trust)
 
 
 def test_a_like_that_the_request_takes_back_attracts_nothing(context):
@@ -56,9 +56,9 @@ def test_a_like_that_the_request_takes_back_attracts_nothing(context):
 
 
 def test_likelihoods_tell_a_close_call_from_a_clear_one():
-    scores = [-30, -30 - NATS / 10, -30 - 2 * NATS, 0]
-    assert _standing(Ordering([3, 0, 1, 2], scores=scores), 3) == pytest.approx([1, 0.9, 0])
-    assert _standing(Ordering([3, 1, 0, 2]), 3) == pytest.approx([0.5, 1, 0])
+    scores = [-30, -30 - MAX_LOG_LIKELIHOOD_GAP / 10, -30 - 2 * MAX_LOG_LIKELIHOOD_GAP, 0]
+    assert _vote_scores(Ordering([3, 0, 1, 2], scores=scores), 3) == pytest.approx([1, 0.9, 0])
+    assert _vote_scores(Ordering([3, 1, 0, 2]), 3) == pytest.approx([0.5, 1, 0])
 
 
 @pytest.fixture(scope="module")

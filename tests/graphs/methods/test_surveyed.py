@@ -1,6 +1,7 @@
 """What makes each of the surveyed methods that method. Those that learn are in test_learning.py."""
 
 from dataclasses import replace
+from importlib import import_module
 from uuid import uuid4
 
 import pytest
@@ -110,8 +111,8 @@ def test_a_failed_call_is_noted_and_a_short_list_is_topped_up(context):
 
 @pytest.mark.parametrize(("attribute", "greens"), [("no attribute", 0), ("kind", 10)])
 def test_toolrec_retrieves_by_the_attribute_that_the_model_names(teas, attribute, greens, monkeypatch):
-    monkeypatch.setattr("recgraph.graphs.methods.toolrec.ATTRIBUTE_SHARE", 2)
-    monkeypatch.setattr("recgraph.recsys.engine.base.Engine.taste", lambda self, history: 0)
+    monkeypatch.setattr(import_module("recgraph.graphs.methods.toolrec.graph"), "ATTRIBUTE_SHARE", 2)
+    monkeypatch.setattr("recgraph.recsys.engine.base.Engine.history_scores", lambda self, history: 0)
     steps = in_turn(act("retrieve", attribute), FINISH)
     answer, _ = run("toolrec", {"liked": ["Green ppp"]}, teas, surrogate=steps)
     assert sum(item.startswith("Green") for item in ids(answer)) == greens

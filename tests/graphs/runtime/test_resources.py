@@ -3,16 +3,16 @@ from dataclasses import replace
 
 import pytest
 
-from recgraph.core.cache import Kept
+from recgraph.core.cache import LRUCache
 from recgraph.graphs import RecgraphError, method, register_method, shield
 from tests.scripted import ids
 
 
 def test_each_thing_is_made_once_and_the_least_recently_used_goes():
-    kept, made = Kept(2), []
+    kept, made = LRUCache(2), []
 
     def get(key):
-        return kept.get(key, lambda: made.append(key) or key)
+        return kept.get_or_create(key, lambda: made.append(key) or key)
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(get, "a" * 50)) == {"a"}
@@ -21,11 +21,11 @@ def test_each_thing_is_made_once_and_the_least_recently_used_goes():
 
 
 def test_a_failure_is_not_kept_and_pushes_nothing_out():
-    kept = Kept(1)
-    kept.get("a", lambda: 1)
+    kept = LRUCache(1)
+    kept.get_or_create("a", lambda: 1)
     with pytest.raises(ZeroDivisionError):
-        kept.get("b", lambda: 1 // 0)
-    assert (kept.get("a", lambda: 2), kept.get("b", lambda: 3)) == (1, 3)
+        kept.get_or_create("b", lambda: 1 // 0)
+    assert (kept.get_or_create("a", lambda: 2), kept.get_or_create("b", lambda: 3)) == (1, 3)
 
 
 def test_a_changed_folder_is_read_again(context, tmp_path):

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from transformers import AutoModelForCausalLM
 
 from recgraph.core.errors import ModelError
-from recgraph.core.neural.hub import fetch
+from recgraph.core.neural.hub import fetch_model
 from recgraph.core.settings import Settings
 from recgraph.llm.local.grammar import tool_grammar
 from recgraph.llm.model import Model, Prompt
-from recgraph.llm.registry import backend_for, load_backend
+from recgraph.llm.registry import backend_from_chat_model, load_backend
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = Prompt("You help people to find films.", "I want a scary film about zebras.")
@@ -78,7 +78,7 @@ def test_text_equals_what_transformers_generates(backend):
     tokenizer = backend.chat.lm.tokenizer
     turns = [{"role": "system", "content": PROMPT.system}, {"role": "user", "content": PROMPT.user}]
     inputs = tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_tensors="pt")
-    plain = AutoModelForCausalLM.from_pretrained(fetch(NAME), dtype=torch.float32)
+    plain = AutoModelForCausalLM.from_pretrained(fetch_model(NAME), dtype=torch.float32)
     expected = plain.generate(**inputs, max_new_tokens=8, do_sample=False)[0, inputs.input_ids.shape[1] :]
 
     cold, warm = (backend.chat.invoke(turns, max_tokens=8) for _ in range(2))
@@ -171,7 +171,7 @@ def test_no_user_text_is_kept_between_calls(backend, model):
     model.order(PROMPT, ["zebras", "more zebras"])
     model.order(PROMPT, ["zebras", "more zebras"], query="zebras")
 
-    kept = [backend.chat.lm.tokenizer.decode(prefix) for prefix in backend.chat.lm.prefixes]
+    kept = [backend.chat.lm.tokenizer.decode(prefix) for prefix in backend.chat.lm.prefix_caches]
 
     assert any(PROMPT.system in text for text in kept)
     assert not any("zebra" in text or "I want" in text for text in kept)
@@ -194,7 +194,9 @@ def test_too_long_a_prompt_is_refused(model):
 
 
 def test_a_registered_local_model_keeps_the_deadline(backend):
-    hurried = Model(backend_for("mine", backend.chat, Settings(deadline=1e-6)), seed=0, cache=None, owner="")
+    hurried = Model(
+        backend_from_chat_model("mine", backend.chat, Settings(deadline=1e-6)), seed=0, cache=None, owner=""
+    )
 
     with pytest.raises(ModelError, match="RECGRAPH_DEADLINE"):
         hurried.order(PROMPT, DISHES)

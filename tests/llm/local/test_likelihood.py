@@ -23,14 +23,14 @@ def tiny(kind="llama", **settings):
 
 def alone(model, prompt, continuation):
     """The oracle: one whole pass, with no cache and no mask."""
-    tokens = torch.tensor([*prompt, *continuation.given, *continuation.scored])
+    tokens = torch.tensor([*prompt, *continuation.context_ids, *continuation.target_ids])
     with torch.no_grad():
         steps = model(tokens[None]).logits[0, :-1].log_softmax(1).gather(1, tokens[1:, None])
-    return float(steps[-len(continuation.scored) :].sum())
+    return float(steps[-len(continuation.target_ids) :].sum())
 
 
 def scores(lm, prompt=PROMPT, fixed=0, **turn):
-    with lm.turn(**turn):
+    with lm.exclusive_use(**turn):
         return log_likelihoods(lm, prompt, CONTINUATIONS, fixed)
 
 
@@ -65,13 +65,13 @@ def test_a_kept_prefix_is_not_read_again_and_changes_no_score():
 
 
 def test_the_least_recently_used_prefix_is_dropped(monkeypatch):
-    monkeypatch.setattr(causal_lm, "KEPT_TOKENS", 4)
+    monkeypatch.setattr(causal_lm, "MAX_CACHED_PREFIX_TOKENS", 4)
     lm = CausalLM("tiny", tiny(), None)
 
     for prompt in ([1, 1], [2, 2], [1, 1], [3, 3]):
         scores(lm, prompt, fixed=2)
 
-    assert list(lm.prefixes) == [(1, 1), (3, 3)]
+    assert list(lm.prefix_caches) == [(1, 1), (3, 3)]
 
 
 @pytest.mark.parametrize("packed", [True, False])
@@ -82,7 +82,7 @@ def test_a_widened_model_computes_what_a_float32_one_does(tied, packed, monkeypa
     model = tiny(tie_word_embeddings=tied, attention_bias=True).bfloat16()
     plain = deepcopy(model).float()
 
-    upcast.widen(model)
+    upcast.upcast_for_cpu(model)
 
     assert scores(CausalLM("tiny", model, None)) == expected(plain)
 

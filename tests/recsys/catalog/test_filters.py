@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 from recgraph.graphs import RecgraphError
-from recgraph.recsys.catalog.filters import checked, parse_filter
+from recgraph.recsys.catalog.filters import parse_filter, validate_constraint
 
 
 def matching(engine, expression):
-    return engine.ids(np.flatnonzero(engine.meets(checked(parse_filter(expression), engine.catalog))))
+    return engine.ids(
+        np.flatnonzero(engine.constraint_mask(validate_constraint(parse_filter(expression), engine.catalog)))
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,7 +30,7 @@ def test_filters_select_by_hand_counted_items(headphones, expression, expected):
 
 
 def test_all_needs_every_value(headphones):
-    both = headphones.meets({"field": "colours", "op": "all", "value": ["Black", "Red"]})
+    both = headphones.constraint_mask({"field": "colours", "op": "all", "value": ["Black", "Red"]})
     assert headphones.ids(np.flatnonzero(both)) == ["007", "h7"]
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from recgraph.graphs import RecgraphError
 from recgraph.recsys.data.datasets.demo import read_demo
-from recgraph.recsys.data.sources import read_folder
+from recgraph.recsys.data.sources import read_dataset_folder
 
 ITEMS = """item_id,title,tags,brand,price,description
 007,Café crème,hot|milk,Ébène,1234.5,"Short, strong and sweet"
@@ -17,13 +17,13 @@ def load(folder, items=ITEMS, events=EVENTS):
     for name, content in (("items.csv", items), ("interactions.csv", events)):
         if content is not None:
             (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_folder(folder)
+    return read_dataset_folder(folder)
 
 
 def test_attributes_are_typed_and_ids_stay_text(tmp_path):
     catalog = load(tmp_path).catalog
     assert catalog.ids == ["007", "7", "x"]
-    assert list(catalog.kinds.values()) == ["text", "categories", "category", "number", "text"]
+    assert list(catalog.column_types.values()) == ["text", "categories", "category", "number", "text"]
     expected = {"tags": ["hot", "milk"], "brand": "Ébène", "price": 1234.5, "description": "Short, strong and sweet"}
     assert catalog.item(0).attributes == expected
 

@@ -13,7 +13,7 @@ import pytest
 from recgraph.graphs import Memory, RecgraphError, data_info, import_data, popular, shield
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.data import storage
-from recgraph.recsys.data.sources import locate
+from recgraph.recsys.data.sources import resolve_source
 from tests.recsys.data.sheets import EVENTS, ITEMS, codes, saved, written
 from tests.scripted import ids
 
@@ -25,7 +25,7 @@ def name():
 
 @pytest.fixture
 def load(name, home):
-    return lambda: locate(name, home).load()
+    return lambda: resolve_source(name, home).load()
 
 
 def test_it_says_what_it_understood_merged_and_dropped(name):
@@ -52,7 +52,7 @@ def test_columns_with_other_names_are_mapped(name, load):
     columns = {"item_id": ["Nr", "Ware"], "title": "Was", "user": "Wer", "rating": "Note"}
     import_data(name, items, events, columns=columns, embed=False)
     assert load().catalog.frame.to_dicts() == [{"id": "1", "title": "Tee", "name": "x"}]
-    assert load().interactions.given.rows() == [("u", 0, 2.0)]
+    assert load().interactions.source_frame.rows() == [("u", 0, 2.0)]
 
 
 def test_ids_and_the_catalogue_itself_may_be_missing(name, load):
@@ -67,11 +67,11 @@ def test_events_count_by_their_weights(name, load, context):
     log += [("c", "A-12", "add to cart"), ("d", "A-12", "returned")]
     events = pl.DataFrame(log, ["user", "sku", "event"], orient="row")
     import_data(name, ITEMS, events, embed=False)
-    assert load().interactions.fans == pytest.approx([0.4, 1, 0.5])
+    assert load().interactions.like_counts == pytest.approx([0.4, 1, 0.5])
     assert [load().interactions.history(user).opinions for user in "abd"] == [[0, 1, 1], [1], [-1]]
     assert ids(popular.invoke({}, context=replace(context, data=name))) == ["7", "A-12", "007"]
     import_data(name, None, events, weights={"view": 3, "purchase": 4}, embed=False)
-    assert load().interactions.fans == pytest.approx([1.5, 1, 0.125])
+    assert load().interactions.like_counts == pytest.approx([1.5, 1, 0.125])
     with pytest.raises(RecgraphError, match="'veiw', which the interactions lack"):
         import_data(name, None, events, weights={"veiw": 1})
 
@@ -89,7 +89,7 @@ def test_an_update_embeds_what_changed_and_keeps_memory(name, context, home):
     assert made["changes"] == {"added": 1, "changed": 1, "removed": 1, "embedded": 1}
     assert ids(shield.invoke({"request": "for swimming", "user": "ann"}, context=context)) == ["N"]
     engine = Resources(context).engine
-    assert np.allclose(engine.dense.vectors, engine.encoder.encode(engine.text.passages), atol=1e-5)
+    assert np.allclose(engine.dense_index.vectors, engine.encoder.encode(engine.text_indexes.passages), atol=1e-5)
     assert len(list(home.glob("indexes/dense-*.safetensors"))) == indexes
 
     assert (made["interactions"], codes(made)) == (2, ["unknown_interactions"])
@@ -115,10 +115,10 @@ def test_a_killed_import_leaves_the_old_data_and_the_next_clears_up(name, load, 
     import_data(name, ITEMS, EVENTS, embed=False)
     script = (
         "import os, signal, sys\n"
-        "from recgraph.recsys.data import importing, stored\n"
-        "write = stored.write_frame\n"
-        "stored.write_frame = lambda *given: (write(*given), os.kill(os.getpid(), signal.SIGKILL))\n"
-        "importing.import_data(sys.argv[1], {'id': ['1'], 'title': ['New']}, embed=False)"
+        "from recgraph.recsys.data import importer, storage\n"
+        "write = storage.write_frame\n"
+        "storage.write_frame = lambda *given: (write(*given), os.kill(os.getpid(), signal.SIGKILL))\n"
+        "importer.import_data(sys.argv[1], {'id': ['1'], 'title': ['New']}, embed=False)"
     )
     assert subprocess.run([sys.executable, "-c", script, name], env=os.environ).returncode == -signal.SIGKILL
     assert (load().catalog.ids, len(load().interactions)) == (["007", "7", "A-12"], 3)
@@ -145,7 +145,7 @@ def test_a_name_is_no_path(bad):
 def test_a_folder_is_imported_whatever_its_files_format(name, load, tmp_path):
     saved(ITEMS, tmp_path / "items.xlsx"), saved(EVENTS, tmp_path / "interactions.jsonl.gz")
     assert import_data(name, tmp_path, types={"price": "skip"}, embed=False)["interactions"] == 3
-    assert "price" not in load().catalog.kinds
+    assert "price" not in load().catalog.column_types
 
 
 def test_amazon_2023_loads_and_says_what_was_merged_or_dropped(name, load, tmp_path):
@@ -171,7 +171,7 @@ def test_amazon_2023_loads_and_says_what_was_merged_or_dropped(name, load, tmp_p
         {"description": "Mild.", "brand": "Mill", "price": 4.5},
         {"categories": ["Beauty"], "rating": 4.2},
     ]
-    assert load().interactions.given.select("user", "row", "time").rows() == [
+    assert load().interactions.source_frame.select("user", "row", "time").rows() == [
         ("u", 0, 1_600_000_001),
         ("v", 0, 1_600_000_002),
         ("w", 1, 1_600_000_004),
@@ -206,7 +206,7 @@ def test_amazon_2023_loads_and_says_what_was_merged_or_dropped(name, load, tmp_p
 )
 def test_recboles_sets_each_name_their_own_fields(tmp_path, item, inter, expected):
     written(tmp_path, "set.inter", inter), item and written(tmp_path, "set.item", item)
-    dataset = locate(str(tmp_path), tmp_path).load()
+    dataset = resolve_source(str(tmp_path), tmp_path).load()
     assert dataset.catalog.frame.row(0) == expected[: dataset.catalog.frame.width]
     assert dataset.catalog.frame.width == len([cell for cell in expected if cell])
     assert dataset.interactions.history("u").opinions == [1]

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from recgraph.recsys.dialogue.acts import hear
-from recgraph.recsys.dialogue.questions import best_question
+from recgraph.recsys.dialogue.acts import parse_message
+from recgraph.recsys.dialogue.questions import choose_question
 
 TITLES = ("Jaws", "Alien", "Groundhog Day")
 
 
 @pytest.fixture(scope="module")
 def heard(demo):
-    listed = [demo.ids(demo.look_up(title))[0] for title in TITLES]
-    return lambda message: (hear(message, listed, demo.vocabulary), listed)
+    listed = [demo.ids(demo.look_up_item(title))[0] for title in TITLES]
+    return lambda message: (parse_message(message, listed, demo.vocabulary), listed)
 
 
 ACTS = {
@@ -50,7 +50,7 @@ VERDICTS = {
 @pytest.mark.parametrize(("act", "message"), [(act, own) for act, said in ACTS.items() for own in said.split(" | ")])
 def test_an_act_leaves_no_wish(heard, act, message):
     found, _ = heard(message)
-    assert act in found.acts and not found.wish and not found.verdicts
+    assert act in found.acts and not found.request_text and not found.item_acts
 
 
 @pytest.mark.parametrize(
@@ -58,13 +58,13 @@ def test_an_act_leaves_no_wish(heard, act, message):
 )
 def test_a_verdict_finds_its_items_and_leaves_no_wish(heard, verdict, message):
     (found, listed), (kind, *places) = heard(message), verdict
-    assert (found.verdicts[-1].kind, found.verdicts[-1].mention.items) == (kind, [listed[at] for at in places])
-    assert not found.wish
+    assert (found.item_acts[-1].kind, found.item_acts[-1].mention.items) == (kind, [listed[at] for at in places])
+    assert not found.request_text
 
 
 def test_two_opinions_in_one_sentence_each_keep_their_item(heard):
     found, (first, second, _) = heard("I loved the first and the second was dull")
-    assert [(own.kind, own.mention.items) for own in found.verdicts] == [("liked", [first]), ("disliked", [second])]
+    assert [(own.kind, own.mention.items) for own in found.item_acts] == [("liked", [first]), ("disliked", [second])]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_two_opinions_in_one_sentence_each_keep_their_item(heard):
     ["I'd like Jaws", "I think I would love Jaws", "my son loved Jaws", "was Jaws good?", "I never liked Jaws much"],
 )
 def test_only_ones_own_past_liking_is_a_like(heard, message):
-    assert "liked" not in [own.kind for own in heard(message)[0].verdicts]
+    assert "liked" not in [own.kind for own in heard(message)[0].item_acts]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_only_ones_own_past_liking_is_a_like(heard, message):
 )
 def test_a_wish_is_left_whole(heard, message):
     found, _ = heard(message)
-    assert found.wish == message and not found.verdicts
+    assert found.request_text == message and not found.item_acts
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_wish_is_left_whole(heard, message):
     ],
 )
 def test_a_complaint_or_a_courtesy_leaves_its_wish(heard, message, wish):
-    assert heard(message)[0].wish == wish
+    assert heard(message)[0].request_text == wish
 
 
 @pytest.mark.parametrize(
@@ -117,13 +117,13 @@ def test_a_complaint_or_a_courtesy_leaves_its_wish(heard, message, wish):
     ],
 )
 def test_a_rule_is_only_the_part_that_is_said_to_last(heard, message, rule):
-    assert heard(message)[0].rule == rule
+    assert heard(message)[0].rule_text == rule
 
 
 def test_the_best_yes_or_no_question_halves_the_score_that_is_left(demo):
     """Of four films with 0.4, 0.3, 0.2 and 0.1, two sides of 0.5 remove 2 x 0.5 x 0.5 of it."""
-    rows = [demo.look_up(title)[0] for title in ("Jaws", "Groundhog Day", "Toy Story", "Alien")]
+    rows = [demo.look_up_item(title)[0] for title in ("Jaws", "Groundhog Day", "Toy Story", "Alien")]
     scores = np.bincount(rows, [0.4, 0.3, 0.2, 0.1], len(demo))
-    choice = best_question(demo, scores, settled=["genres", "cast", "director"], open_ended=False)
-    assert choice.question["values"][0] in ("1970s", "1990s") and choice.drop == pytest.approx(0.5)
-    assert best_question(demo, scores * (np.arange(len(demo)) == rows[0])) is None
+    choice = choose_question(demo, scores, settled=["genres", "cast", "director"], open_ended=False)
+    assert choice.question["values"][0] in ("1970s", "1990s") and choice.certainty_gain == pytest.approx(0.5)
+    assert choose_question(demo, scores * (np.arange(len(demo)) == rows[0])) is None

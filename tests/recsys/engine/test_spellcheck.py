@@ -1,18 +1,18 @@
 import pytest
 
 from recgraph.graphs import shield
-from recgraph.recsys.engine.spellcheck import respelt
+from recgraph.recsys.engine.spellcheck import correct_spelling
 from tests.scripted import ids
 
 
 def test_dropped_swapped_and_doubled_letters_are_mended(demo):
     mended = {"Lookng": "Looking", "soemthing": "something", "pleaase": "please"}
-    assert respelt("Lookng for soemthing, pleaase", demo) == ("Looking for something, please", mended)
+    assert correct_spelling("Lookng for soemthing, pleaase", demo) == ("Looking for something, please", mended)
 
 
 @pytest.mark.parametrize("text", ["a wry fable", "like Amelie", "with Zbigniewa Qwortz", "no horor", "wh1000xm4 isnt"])
 def test_rare_words_names_codes_and_slips_for_facets_stay(demo, text):
-    assert respelt(text, demo) == (text, {})
+    assert correct_spelling(text, demo) == (text, {})
 
 
 def test_shield_answers_a_mistyped_request_as_the_one_meant_and_says_so(context):

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.constraints import judge, read_cases
 from recgraph.graphs import Context, shield
-from recgraph.recsys.catalog.filters import describe
-from recgraph.recsys.grammar.parse import read
+from recgraph.recsys.catalog.filters import describe_constraint
+from recgraph.recsys.grammar.parse import parse_request
 from tests.sheets import CASES, SHEETS, folder, vocabulary_from, vocabulary_of
 
 STORE = """\
@@ -24,8 +24,8 @@ id,title,original_title,authors,books_count,first_published,language_code,averag
 
 
 def understood(request, vocabulary):
-    reading = read(request, vocabulary)
-    return "; ".join(map(describe, reading["constraints"])), [note["message"] for note in reading["notes"]]
+    reading = parse_request(request, vocabulary)
+    return "; ".join(map(describe_constraint, reading["constraints"])), [note["message"] for note in reading["notes"]]
 
 
 @pytest.mark.parametrize("sheet", SHEETS)
@@ -71,9 +71,12 @@ def test_an_item_is_a_yardstick_only_where_it_has_the_value(headphones):
 
 
 def test_a_flag_of_ones_and_zeros_can_be_one_side_of_an_or():
-    reading = read("vegan or Italian", vocabulary_of("meals"))
+    reading = parse_request("vegan or Italian", vocabulary_of("meals"))
     assert reading["constraints"] == []
-    assert [list(map(describe, side)) for side in reading["alternatives"]] == [["is_vegan: 1"], ["cuisine: Italian"]]
+    assert [list(map(describe_constraint, side)) for side in reading["alternatives"]] == [
+        ["is_vegan: 1"],
+        ["cuisine: Italian"],
+    ]
 
 
 def test_columns_of_a_general_store(tmp_path):
@@ -115,7 +118,7 @@ def test_counts_codes_and_second_titles_are_not_taken_for_what_was_asked(tmp_pat
     }
     assert {request: understood(request, vocabulary)[0] for request in expected} == expected
     catalog = vocabulary.catalog
-    assert catalog.passage(catalog.item(1)) == "Volume 1. Theme1"
+    assert catalog.format_passage(catalog.item(1)) == "Volume 1. Theme1"
     answer = shield.invoke({"request": "popular", "k": 1}, context=Context(data=str(tmp_path), model="none"))
     assert answer["items"][0]["reason"] == "By Ann Quill; ratings count 7,210; average rating 4.725 out of 5."
 

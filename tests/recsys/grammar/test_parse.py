@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from recgraph.recsys.catalog.filters import describe
+from recgraph.recsys.catalog.filters import describe_constraint
 from recgraph.recsys.grammar import lexicon
-from recgraph.recsys.grammar.parse import read
+from recgraph.recsys.grammar.parse import parse_request
 
 COMEDY, NO_HORROR = "genres: Comedy", "genres: not Horror"
 NINETIES = "year: at least 1990; year: at most 1999"
@@ -14,11 +14,13 @@ NINETIES = "year: at least 1990; year: at most 1999"
     "said", ["The cast should include Tom Hanks", "Tom Hanks in the cast", "oops I meant somthing with Tom Hanks"]
 )
 def test_the_words_around_a_name_are_not_searched_for(said, demo):
-    assert "Tom Hanks" in required(said, demo) and not read(said, demo.vocabulary)["query"]
+    assert "Tom Hanks" in required(said, demo) and not parse_request(said, demo.vocabulary)["query"]
 
 
 def required(request, engine, **options):
-    return "; ".join(describe(c) for c in read(request, engine.vocabulary, **options)["constraints"])
+    return "; ".join(
+        describe_constraint(c) for c in parse_request(request, engine.vocabulary, **options)["constraints"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,15 +118,15 @@ def test_the_same_grammar_serves_another_catalogue(headphones, request_, expecte
     ],
 )
 def test_named_items(demo, request_, liked, disliked):
-    reading = read(request_, demo.vocabulary)
+    reading = parse_request(request_, demo.vocabulary)
     assert (reading["liked"], reading["disliked"]) == (liked, disliked)
 
 
 def test_a_hedge_is_a_preference_and_a_mood_is_not_searched_for(demo):
-    reading = read("a tense courtroom drama for a rainy sunday, preferably with Paul Newman", demo.vocabulary)
-    assert [describe(c) for c in reading["constraints"]] == ["genres: Drama"]
-    assert [describe(c) for c in reading["preferences"]] == ["director or cast: Paul Newman"]
-    assert [describe(c) for c in reading["moods"]] == ["genres: Thriller", "genres: not Comedy"]
+    reading = parse_request("a tense courtroom drama for a rainy sunday, preferably with Paul Newman", demo.vocabulary)
+    assert [describe_constraint(c) for c in reading["constraints"]] == ["genres: Drama"]
+    assert [describe_constraint(c) for c in reading["preferences"]] == ["director or cast: Paul Newman"]
+    assert [describe_constraint(c) for c in reading["moods"]] == ["genres: Thriller", "genres: not Comedy"]
     assert reading["query"] == "courtroom drama"
 
 
@@ -136,29 +138,29 @@ def test_a_hedge_is_a_preference_and_a_mood_is_not_searched_for(demo):
     ],
 )
 def test_the_query_keeps_the_users_spelling_and_drops_small_talk(demo, request_, query):
-    assert read(request_, demo.vocabulary)["query"] == query
+    assert parse_request(request_, demo.vocabulary)["query"] == query
 
 
 def test_the_year_after_a_title_that_ends_in_a_mark_is_no_requirement(demo):
-    reading = read("something like Airplane! (1980)", demo.vocabulary)
+    reading = parse_request("something like Airplane! (1980)", demo.vocabulary)
     assert (reading["liked"], reading["constraints"]) == (["airplane-1980"], [])
 
 
 def test_a_constraint_quotes_its_words(demo):
-    constraints = read("A comedy from the 90s, no romance", demo.vocabulary)["constraints"]
+    constraints = parse_request("A comedy from the 90s, no romance", demo.vocabulary)["constraints"]
     assert constraints[-1] == {"field": "genres", "op": "none", "value": ["Romance"], "source": "no romance"}
 
 
 @pytest.mark.parametrize("words", ["under two hours", "below $5", "Netflix", "Zorblat Quindle"])
 def test_what_no_column_can_check_is_reported(demo, words):
-    reading = read(f"a comedy with {words}", demo.vocabulary)
+    reading = parse_request(f"a comedy with {words}", demo.vocabulary)
     assert [note["code"] for note in reading["notes"]] == ["not_checked"]
     assert words in reading["notes"][0]["message"]
-    assert [describe(c) for c in reading["constraints"]] == [COMEDY]
+    assert [describe_constraint(c) for c in reading["constraints"]] == [COMEDY]
 
 
 def test_an_unknown_title_is_reported_and_its_year_is_no_requirement(demo):
-    reading = read("like Zorblat Returns (1987)", demo.vocabulary)
+    reading = parse_request("like Zorblat Returns (1987)", demo.vocabulary)
     assert ([note["code"] for note in reading["notes"]], reading["constraints"]) == (["unknown_item"], [])
 
 

@@ -6,14 +6,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recgraph.recsys.catalog.filters import checked, values_of
+from recgraph.recsys.catalog.filters import constraint_values, validate_constraint
 from recgraph.recsys.grammar import lexicon
-from recgraph.recsys.grammar.parse import read
+from recgraph.recsys.grammar.parse import parse_request
 from tests.sheets import SHEETS, vocabulary_of
 
 seeded = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 
-TABLES = (lexicon.COMPARATORS, lexicon.TRAILING_COMPARATORS, lexicon.LEANINGS, lexicon.DEGREES, lexicon.STOCK)
+TABLES = (
+    lexicon.COMPARATORS,
+    lexicon.TRAILING_COMPARATORS,
+    lexicon.SORT_WORDS,
+    lexicon.DEGREE_WORDS,
+    lexicon.STOCK_PHRASES,
+)
 WORDS = [" ".join(key) for table in (*TABLES, lexicon.UNITS) for key in table]
 CUES = [" ".join(key) for key in lexicon.CUES]
 NUMBERS = "0 1 2 4.5 8 20 24,99 1.250 1,000.5 1995 2000 90s 8/10 1k ½ ٣ 99999999999999999999".split()
@@ -33,13 +39,13 @@ def vocabularies(demo):
 def test_any_text_gives_plain_data_and_constraints_that_are_valid(vocabularies, sheet, gap, standing, data):
     vocabulary = vocabularies[sheet]
     catalog = vocabulary.catalog
-    own = [*catalog.titles[:3], *(name.replace("_", " ") for name in catalog.kinds)]
-    own += [value for values in catalog.values.values() for value in list(values)[:3]]
+    own = [*catalog.titles[:3], *(name.replace("_", " ") for name in catalog.column_types)]
+    own += [value for values in catalog.rows_by_value.values() for value in list(values)[:3]]
     request = gap.join(data.draw(st.lists(PIECES | st.sampled_from(own), max_size=10)))
-    reading = read(request, vocabulary, standing=standing)
+    reading = parse_request(request, vocabulary, standing=standing)
     assert json.loads(json.dumps(reading, allow_nan=False)) == reading
     for constraint in reading["constraints"] + reading["preferences"]:
-        assert checked(constraint, catalog) == constraint
+        assert validate_constraint(constraint, catalog) == constraint
         assert constraint["source"] in request
 
 
@@ -86,8 +92,8 @@ requests = st.lists(st.sampled_from(CLAUSES), min_size=1, max_size=4, unique_by=
 
 
 def meaning(request, vocabulary):
-    constraints = read(request, vocabulary)["constraints"]
-    return sorted((c["field"], c["op"], value) for c in constraints for value in values_of(c))
+    constraints = parse_request(request, vocabulary)["constraints"]
+    return sorted((c["field"], c["op"], value) for c in constraints for value in constraint_values(c))
 
 
 @seeded

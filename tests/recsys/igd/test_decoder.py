@@ -7,15 +7,15 @@ from transformers import GenerationConfig
 
 from benchmarks.generate_baseline import generate
 from recgraph.core.errors import RecgraphError
-from recgraph.recsys.igd.batched_search import Reading
-from recgraph.recsys.igd.decoder import Decoder
+from recgraph.recsys.igd.batched_search import DecodingState
+from recgraph.recsys.igd.decoder import IgdDecoder
 from recgraph.recsys.igd.settings import Decoding
-from recgraph.recsys.igd.tokenizer import Speller
-from recgraph.recsys.igd.tree_attention import CachedForest
+from recgraph.recsys.igd.tokenizer import TitleTokenizer
+from recgraph.recsys.igd.tree_attention import CachedTokenForest
 from recgraph.recsys.igd.trie import Trie
 from tests.tiny import model_of, tokenizer_of
 
-SPELLER = Speller(tokenizer_of())
+SPELLER = TitleTokenizer(tokenizer_of())
 RANDOM = np.random.default_rng(0)
 TITLES = list(dict.fromkeys(" ".join(RANDOM.choice(list("abcdef"), RANDOM.integers(1, 8))) for _ in range(150)))
 TRIE = Trie.build(SPELLER, TITLES, RANDOM.zipf(1.5, len(TITLES)).clip(max=50).astype(float))
@@ -26,7 +26,7 @@ decoders = pytest.mark.parametrize("name", ["best-first", "beam", "exact"])
 
 
 def decoder_of(trie=TRIE, **config):
-    return Decoder(model_of(SPELLER.tokenizer, **config), SPELLER, trie, history=10)
+    return IgdDecoder(model_of(SPELLER.tokenizer, **config), SPELLER, trie, history=10)
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +44,13 @@ def alone(decoder):
         logits = model(torch.tensor([prompt + title])).logits[0, len(prompt) - 1 : -1]
         return logits.log_softmax(1)[range(len(title)), title].numpy()
 
-    titles = [TRIE.spelled(row).tolist() for row in range(len(TITLES))]
-    return [[log_probs(decoder.prompt(history), title) for title in titles] for history, _ in ASKS]
+    titles = [TRIE.title_tokens(row).tolist() for row in range(len(TITLES))]
+    return [[log_probs(decoder.build_prompt(history), title) for title in titles] for history, _ in ASKS]
 
 
 def scored(log_probs, allowed, alpha, penalty):
     """Every allowed title, best first."""
-    sums = {row: ((1 - alpha * TRIE.scale[TRIE.path(row)]) * own).sum() for row, own in enumerate(log_probs)}
+    sums = {row: ((1 - alpha * TRIE.scale[TRIE.title_path(row)]) * own).sum() for row, own in enumerate(log_probs)}
     scores = [(row, total / len(log_probs[row]) ** penalty) for row, total in sums.items() if allowed[row]]
     return sorted(scores, key=lambda own: -own[1])
 
@@ -75,15 +75,17 @@ def test_exact_equals_scoring_every_title_alone(decoder, alone, settings):
 @pytest.mark.parametrize("beams", [3, 10])
 def test_beam_returns_what_generate_returns(decoder, settings, beams):
     decoding = Decoding(decoder="beam", beams=beams, **settings)
-    readings = [Reading(TRIE, decoder.prompt(history), allowed) for history, allowed in ASKS]
-    expected = generate(model_of(SPELLER.tokenizer), readings, SPELLER.end, beams, decoding)
+    readings = [DecodingState(TRIE, decoder.build_prompt(history), allowed) for history, allowed in ASKS]
+    expected = generate(model_of(SPELLER.tokenizer), readings, SPELLER.end_token, beams, decoding)
     assert_same(decoder.decode(ASKS, beams, decoding), expected)
 
 
 @pytest.fixture
 def tokens_read(monkeypatch):
-    read, counts = CachedForest.read, []
-    monkeypatch.setattr(CachedForest, "read", lambda *given: counts.append(len(given[2])) or read(*given))
+    read, counts = CachedTokenForest.compute_logits, []
+    monkeypatch.setattr(
+        CachedTokenForest, "compute_logits", lambda *given: counts.append(len(given[2])) or read(*given)
+    )
     return counts
 
 
@@ -104,14 +106,14 @@ def test_given_candidates_only_they_are_read(decoder, alone, tokens_read, name):
     allowed = np.isin(np.arange(len(TITLES)), [4, 40, 80])
     found = decoder.decode([(ASKS[0][0], allowed)], 6, Decoding(decoder=name, beams=6))
     assert_same(found, [scored(alone[0], allowed, 0.2, 0)])
-    assert sum(tokens_read) == 1 + len({node for row in (4, 40, 80) for node in TRIE.path(row)[:-1]})
+    assert sum(tokens_read) == 1 + len({node for row in (4, 40, 80) for node in TRIE.title_path(row)[:-1]})
     assert decoder.decode([([1], ~ALL)], 6, Decoding(decoder=name)) == [[]]
 
 
 @decoders
 def test_a_batch_equals_its_members(decoder, name):
     each = [Decoding(decoder=name, budget=30, alpha=alpha) for alpha in (0, 0.4)]
-    for ask, together in zip(ASKS, decoder.decode_each(ASKS * 7, 10, each)[-3:], strict=True):
+    for ask, together in zip(ASKS, decoder.decode_variants(ASKS * 7, 10, each)[-3:], strict=True):
         assert_same(together, [decoder.decode([ask], 10, settings)[0] for settings in each])
 
 
@@ -129,10 +131,10 @@ def test_a_batch_equals_its_members(decoder, name):
 )
 def test_cached_equals_uncached_or_is_not_used(config, cached):
     decoder, model = decoder_of(**config), model_of(SPELLER.tokenizer, **config)
-    assert decoder.is_cached == cached
+    assert decoder.has_kv_cache == cached
     (found,) = decoder.decode(ASKS[:1], 4, Decoding(alpha=0, budget=20))
     for row, score in found:
-        prompt, title = decoder.prompt(ASKS[0][0]), TRIE.spelled(row).tolist()
+        prompt, title = decoder.build_prompt(ASKS[0][0]), TRIE.title_tokens(row).tolist()
         logits = model(torch.tensor([prompt + title])).logits[0, len(prompt) - 1 : -1]
         assert score == pytest.approx(logits.log_softmax(1)[range(len(title)), title].sum().item(), abs=1e-4)
     assert len(found) == 4
@@ -140,7 +142,7 @@ def test_cached_equals_uncached_or_is_not_used(config, cached):
 
 def test_a_survey_lets_a_small_budget_find_more(alone):
     blind, informed = decoder_of(), decoder_of()
-    informed.survey_for = lambda penalty: informed.survey([ASKS[0][0]], penalty)
+    informed.load_node_priors = lambda penalty: informed.estimate_node_priors([ASKS[0][0]], penalty)
     best = rows(scored(alone[0], ALL, 0.2, 1)[:10])
     lists = [rows(own.decode(ASKS[:1], 10, Decoding(budget=1, penalty=1))[0]) for own in (blind, informed)]
     assert len(set(lists[0]) & set(best)) < 8
@@ -155,10 +157,14 @@ def test_a_title_from_outside_scores_as_it_would_inside(decoder, alone):
 
 def test_a_prompt_has_the_latest_titles_that_fit():
     assert (
-        decoder_of().prompt(range(12)) == SPELLER.header + np.concatenate([*map(TRIE.spelled, range(2, 12))]).tolist()
+        decoder_of().build_prompt(range(12))
+        == SPELLER.header_tokens + np.concatenate([*map(TRIE.title_tokens, range(2, 12))]).tolist()
     )
-    room = len(SPELLER.header) + int(TRIE.lengths.max() + TRIE.lengths[11])
-    assert decoder_of(max_position_embeddings=room).prompt(range(12)) == SPELLER.header + TRIE.spelled(11).tolist()
+    room = len(SPELLER.header_tokens) + int(TRIE.title_lengths.max() + TRIE.title_lengths[11])
+    assert (
+        decoder_of(max_position_embeddings=room).build_prompt(range(12))
+        == SPELLER.header_tokens + TRIE.title_tokens(11).tolist()
+    )
 
 
 @decoders
@@ -201,10 +207,10 @@ def test_items_with_one_title_are_each_reachable(name):
 
 def test_a_trie_of_another_tokenizer_is_refused():
     with pytest.raises(RecgraphError, match=r"another tokenizer.*the model's own"):
-        decoder_of(Trie.build(Speller(tokenizer_of("fedcba")), TITLES, np.ones(len(TITLES))))
+        decoder_of(Trie.build(TitleTokenizer(tokenizer_of("fedcba")), TITLES, np.ones(len(TITLES))))
 
 
 def test_running_out_of_memory_names_the_remedy(decoder, monkeypatch):
-    monkeypatch.setattr(CachedForest, "read", lambda *_: torch.empty(2**60, dtype=torch.int8))
+    monkeypatch.setattr(CachedTokenForest, "compute_logits", lambda *_: torch.empty(2**60, dtype=torch.int8))
     with pytest.raises(RecgraphError, match=r"ran out of memory on cpu.*lower budget"):
         decoder.decode(ASKS, 10, Decoding())

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from recgraph.recsys.igd.examples import Examples
-from recgraph.recsys.igd.losses import Sums, TitleLoss
+from recgraph.recsys.igd.examples import TuningExamples
+from recgraph.recsys.igd.losses import LossSums, TitleLoss
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.tokenizer import Speller
+from recgraph.recsys.igd.tokenizer import TitleTokenizer
 from recgraph.recsys.igd.trie import Trie
 from tests.tiny import model_of, tokenizer_of
 
-SPELLER = Speller(tokenizer_of("abcd"))
+SPELLER = TitleTokenizer(tokenizer_of("abcd"))
 TRIE = Trie.build(SPELLER, ["a b", "a c", "d"], np.ones(3))
 
 
@@ -35,11 +35,11 @@ class Counting(torch.nn.Module):
 
 
 def sums(model, examples, **settings):
-    return Sums(*TitleLoss(model, TRIE, SPELLER.header, Tuning(**settings))(examples)[1].tolist())
+    return LossSums(*TitleLoss(model, TRIE, SPELLER.header_tokens, Tuning(**settings))(examples)[1].tolist())
 
 
 def examples_of(*sequences, history=10):
-    return Examples.packed([np.array(own) for own in sequences], history)
+    return TuningExamples.from_sequences([np.array(own) for own in sequences], history)
 
 
 # "a b" and its end follow the header and "d", at n = 4, 5, 6. Only the end has no gain.
@@ -77,32 +77,34 @@ def test_a_beta_of_one_is_the_models_own_cross_entropy(loss):
 
 def test_within_one_history_packed_and_rows_have_the_same_loss_whatever_their_padding():
     model, packed = model_of(SPELLER.tokenizer), examples_of([2, 0, 1, 2, 2], [1, 0])
-    assert vars(sums(model, packed, loss="cft")) == pytest.approx(vars(sums(model, packed.as_rows(10), loss="cft")))
+    assert vars(sums(model, packed, loss="cft")) == pytest.approx(
+        vars(sums(model, packed.as_single_targets(10), loss="cft"))
+    )
 
 
 def test_logits_are_computed_for_target_tokens_only():
     model, shapes = model_of(SPELLER.tokenizer), []
     model.lm_head.register_forward_hook(lambda *given: shapes.append(tuple(given[2].shape)))
-    sums(model, examples_of([0, 1, 0, 2]).as_rows(10))
+    sums(model, examples_of([0, 1, 0, 2]).as_single_targets(10))
     assert shapes == [(1, 3 + 3 + 2, 8)]
 
 
 def spans(examples):
     return [
         (examples.items[a:b].tolist(), examples.items[b:c].tolist())
-        for a, b, c in zip(examples.start, examples.first, examples.stop, strict=True)
+        for a, b, c in zip(examples.start, examples.first_target, examples.stop, strict=True)
     ]
 
 
 def test_both_layouts_have_each_later_interaction_as_a_target_once():
     packed = examples_of([1, 2, 3, 4], [9], [5, 6], history=2)
     assert spans(packed) == [([1], [2, 3]), ([3], [4]), ([5], [6])]
-    assert spans(packed.as_rows(2)) == [([1], [2]), ([1, 2], [3]), ([2, 3], [4]), ([5], [6])]
+    assert spans(packed.as_single_targets(2)) == [([1], [2]), ([1, 2], [3]), ([2, 3], [4]), ([5], [6])]
 
 
 def test_an_epoch_deals_every_example_once_into_steps_of_about_the_batch_size():
     random = np.random.default_rng(0)
     examples = examples_of(*(random.integers(3, size=random.integers(2, 9)) for _ in range(500)))
-    steps = examples.steps(examples.tokens(TRIE), 32, random)
+    steps = examples.shuffle_into_batches(examples.count_tokens(TRIE), 32, random)
     assert sorted(np.concatenate(steps)) == list(range(500))
-    assert sum(abs(examples[own].targets.sum() - 32) >= 7 for own in steps) <= 1
+    assert sum(abs(examples[own].target_counts.sum() - 32) >= 7 for own in steps) <= 1

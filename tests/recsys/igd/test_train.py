@@ -12,11 +12,11 @@ from safetensors.torch import load_file
 
 from recgraph.graphs import Context, RecgraphError, igd
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.igd.checkpoints import TunedFolder
-from recgraph.recsys.igd.losses import Sums, TitleLoss
+from recgraph.recsys.igd.checkpoints import TunedModelFolder
+from recgraph.recsys.igd.losses import LossSums, TitleLoss
 from recgraph.recsys.igd.settings import Tuning
-from recgraph.recsys.igd.train_record import Plan
-from recgraph.recsys.igd.trainer import Learner
+from recgraph.recsys.igd.train_record import TuningPlan
+from recgraph.recsys.igd.trainer import IgdTrainer
 from tests.scripted import ids
 from tests.tiny import saved, tokenizer_of
 
@@ -25,7 +25,7 @@ from tests.tiny import saved, tokenizer_of
 def tune(cycle_data, tiny_model, tmp_path):
     def tune(name="tuned", data=cycle_data, pass_tokens=None, **settings):
         settings = Tuning(**{"model": tiny_model, "steps": 6, "check_every": 2, "learning_rate": 0.01} | settings)
-        return Resources(Context(data=data)).engine.generators.tune(settings, tmp_path / name, None, pass_tokens)
+        return Resources(Context(data=data)).engine.igd_models.tune(settings, tmp_path / name, None, pass_tokens)
 
     return tune
 
@@ -34,7 +34,7 @@ def tune(cycle_data, tiny_model, tmp_path):
 def no_plot(request, monkeypatch):
     """A plot takes longer than a tiny model's steps."""
     if "plot" not in request.node.name:
-        monkeypatch.setattr(TunedFolder, "save_plot", lambda *_: None)
+        monkeypatch.setattr(TunedModelFolder, "save_plot", lambda *_: None)
 
 
 def weights(path):
@@ -81,20 +81,20 @@ def test_the_two_kinds_of_token_are_logged_and_plotted_apart(tune, tmp_path, cap
 
 def test_the_size_of_a_pass_leaves_the_result_as_it_is(tune):
     whole, split = tune("whole"), tune("split", pass_tokens=40)
-    assert split.best.validation.objective == pytest.approx(whole.best.validation.objective, abs=1e-4)
+    assert split.best_check.validation.objective == pytest.approx(whole.best_check.validation.objective, abs=1e-4)
 
 
 @pytest.mark.parametrize("lora", [0, 4])
 def test_a_stopped_run_resumes_to_the_same_weights(tune, tmp_path, monkeypatch, capsys, lora):
     settings = {"model": saved(tmp_path / "base", attention_dropout=0.2), "lora": lora, "steps": 10}
     tune("unbroken", **settings)
-    step, taken = Learner.step, []
+    step, taken = IgdTrainer.train_step, []
 
     def interrupted(*given):
         taken.append(given[2])
         return step(*given) if len(taken) != 6 else sys.exit()
 
-    monkeypatch.setattr(Learner, "step", interrupted)
+    monkeypatch.setattr(IgdTrainer, "train_step", interrupted)
     with pytest.raises(SystemExit):
         tune("broken", **settings)
     with pytest.raises(RecgraphError, match=r"unfinished run in which steps was 10.*Repeat its settings"):
@@ -110,12 +110,12 @@ def test_it_stops_early_and_keeps_the_best_weights(tune, tmp_path, monkeypatch):
     losses, seen = iter([9, 5, 3, 4, 3.5]), []
 
     def validate(learner, examples):
-        seen.append(learner.weights()["lm_head.weight"])
-        return Sums(next(losses), 1, 0, 0, 1, 1)
+        seen.append(learner.copy_weights()["lm_head.weight"])
+        return LossSums(next(losses), 1, 0, 0, 1, 1)
 
-    monkeypatch.setattr(Learner, "validate", validate)
+    monkeypatch.setattr(IgdTrainer, "validate", validate)
     record = tune(steps=50, patience=2)
-    assert (record.best.step, record.checks[-1].step) == (4, 8)
+    assert (record.best_check.step, record.checks[-1].step) == (4, 8)
     assert torch.equal(load_file(next(tmp_path.glob("tuned/*/*.safetensors")))["lm_head.weight"], seen[2])
 
 
@@ -155,7 +155,7 @@ def test_two_processes_tune_as_one_does(tune, cycle_data, tiny_model, tmp_path):
 
 def test_the_plan_goes_by_the_device():
     def steps(cuda, **settings):
-        return Plan.of(Tuning(**settings), 64_000, cuda, "float32").steps
+        return TuningPlan.from_settings(Tuning(**settings), 64_000, cuda, "float32").steps
 
     assert (steps(True), steps(False), steps(False, epochs=1), steps(False, epochs=1, steps=9)) == (1500, 500, 2000, 9)
 

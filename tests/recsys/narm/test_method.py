@@ -9,14 +9,14 @@ import pytest
 from typer.testing import CliRunner
 
 from recgraph.cli.app import app
-from recgraph.eval.execution.trained_baselines import trained_for
+from recgraph.eval.execution.trained_baselines import ensure_baseline_trained
 from recgraph.graphs import Context, RecgraphError, method, register_method, registry
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.narm.ranker import Narm
 from recgraph.recsys.narm.settings import NarmSettings
 from recgraph.recsys.sasrec.ranker import SasRec
 from recgraph.recsys.sequential.train import train
-from recgraph.recsys.sequential.trainer import Learner
+from recgraph.recsys.sequential.trainer import SequenceTrainer
 from tests.evaluations import evaluate, mean, walkers, written
 
 
@@ -39,10 +39,10 @@ def engine_of(data):
 
 def test_a_split_trains_its_own_and_no_sasrec_and_it_learns_a_cycle():
     data = walkers(100, items=40, steps=8)
-    split = engine_of(evaluate(data, ["popular"])[1].about["data"]).rankers
-    assert not split.path_of("narm").exists()
+    split = engine_of(evaluate(data, ["popular"])[1].manifest["data"]).rankers
+    assert not split.model_path("narm").exists()
     assert mean(evaluate(data, ["narm"])[0], "narm", "hr@1") > 0.95
-    assert split.path_of("narm").exists() and not split.sasrec_path.exists()
+    assert split.model_path("narm").exists() and not split.sasrec_path.exists()
     assert not engine_of(data).rankers.narm
 
 
@@ -53,7 +53,7 @@ def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder
     path = json.loads(run("--data", folder, "--width", "16", "--epochs", "30", "--json"))["path"]
     assert method("narm").invoke(ask, context=context)["items"][0]["id"] == "i5"
     assert Narm.load(path).recommend(["i3", "i4"], k=1) == (["i5"], [])
-    assert trained_for("narm", context, 0) is context
+    assert ensure_baseline_trained("narm", context, 0) is context
     with pytest.raises(RecgraphError, match="is not a SASRec model"):
         SasRec.load(path)
     with Path(folder, "interactions.csv").open("a") as file:
@@ -72,17 +72,17 @@ def test_only_a_run_with_narm_depends_on_the_users_model(folder, tmp_path):
 
 def test_it_is_made_ready_in_a_copy_unless_the_name_is_a_programs_own(folder, monkeypatch):
     given = Context(data=folder)
-    ready = trained_for("narm", given, 3)
-    assert Narm.load(engine_of(ready.data).rankers.path_of("narm")).training.settings.seed == 3
+    ready = ensure_baseline_trained("narm", given, 3)
+    assert Narm.load(engine_of(ready.data).rankers.model_path("narm")).training.settings.seed == 3
     assert not engine_of(folder).rankers.narm
-    assert trained_for("narm", ready, 3) is ready and trained_for("popular", given, 3) is given
-    monkeypatch.setattr(registry, "_own", {})
+    assert ensure_baseline_trained("narm", ready, 3) is ready and ensure_baseline_trained("popular", given, 3) is given
+    monkeypatch.setattr(registry, "_registered_methods", {})
     register_method("narm", own := method("popular"))
-    assert method("narm") is own and trained_for("narm", given, 3) is given
+    assert method("narm") is own and ensure_baseline_trained("narm", given, 3) is given
 
 
 def test_a_stopped_run_resumes_to_the_same_scores(folder, tmp_path, monkeypatch, capsys):
-    dataset, settings, epoch = engine_of(folder).dataset, NarmSettings(width=8, epochs=3), Learner.epoch
+    dataset, settings, epoch = engine_of(folder).dataset, NarmSettings(width=8, epochs=3), SequenceTrainer.train_epoch
 
     def stopping(learner, done, *rest):
         if done == 2:
@@ -90,7 +90,7 @@ def test_a_stopped_run_resumes_to_the_same_scores(folder, tmp_path, monkeypatch,
         return epoch(learner, done, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Learner, "epoch", stopping)
+        patch.setattr(SequenceTrainer, "train_epoch", stopping)
         train(dataset, tmp_path / "stopped", settings)
     for name in ("stopped", "whole"):
         train(dataset, tmp_path / name, settings)

@@ -7,14 +7,14 @@ from recgraph.recsys.narm.settings import NarmSettings
 
 @pytest.fixture
 def network():
-    network, generator = NarmSettings(width=4, length=6).network(12), torch.Generator().manual_seed(0)
+    network, generator = NarmSettings(width=4, length=6).build_network(12), torch.Generator().manual_seed(0)
     for weight in network.requires_grad_(False).parameters():
         weight.normal_(std=0.7, generator=generator)
     return network
 
 
 def test_the_scores_are_those_of_a_plain_loop(network):
-    history, weights = [3, 1, 7, 2], network.weights()
+    history, weights = [3, 1, 7, 2], network.copy_weights()
     states = network.gru(2 * network.vectors[history])[0].numpy()
     shares = []
     for state in states:
@@ -23,7 +23,7 @@ def test_the_scores_are_those_of_a_plain_loop(network):
     local = sum(share * state for share, state in zip(shares, states, strict=True)) / sum(shares)
     expected = weights["vectors"] @ weights["decoder"] @ np.concatenate([states[-1], local]) + weights["bias"]
     assert np.ptp(shares) > 0.1 * max(shares)
-    assert network.logits([np.array(history)])[0] == pytest.approx(expected, abs=1e-5)
+    assert network.compute_logits([np.array(history)])[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_padding_takes_no_part(network):
@@ -34,11 +34,11 @@ def test_padding_takes_no_part(network):
 
 def test_a_batch_equals_its_members(network):
     histories = [np.arange(start, start + length) for start, length in [(5, 2), (0, 9), (4, 4), (8, 3)]]
-    alone = np.concatenate([network.logits([history[-6:]]) for history in histories])
-    assert network.logits(histories) == pytest.approx(alone, abs=1e-5)
+    alone = np.concatenate([network.compute_logits([history[-6:]]) for history in histories])
+    assert network.compute_logits(histories) == pytest.approx(alone, abs=1e-5)
 
 
 def test_making_one_leaves_the_global_generator_alone():
     before = torch.get_rng_state()
-    NarmSettings().network(3)
+    NarmSettings().build_network(3)
     assert torch.equal(torch.get_rng_state(), before)

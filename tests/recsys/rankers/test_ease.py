@@ -19,7 +19,7 @@ def test_each_items_weights_are_a_ridge_regression_on_the_others():
 
 
 def test_only_the_most_liked_take_part_and_the_rest_come_last(monkeypatch):
-    monkeypatch.setattr(ease, "MOST_ITEMS", 3)
+    monkeypatch.setattr(ease, "MAX_ITEMS", 3)
     liked = np.array([[0, 1, 1, 0]] * 5 + [[0, 0, 1, 1]] * 2 + [[1, 1, 0, 0]])
     scores = ease.Ease(ease.fit(interactions(liked)), 4).scores([0, 1])
     assert scores.argmax() == 2 and scores[0] == scores.min()

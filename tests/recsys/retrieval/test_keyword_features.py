@@ -3,20 +3,22 @@ import math
 import numpy as np
 import pytest
 
-from recgraph.recsys.retrieval.keyword_features import SCALE, KeywordIndex, keywords
+from recgraph.recsys.retrieval.keyword_features import IDF_SCALE, KeywordIndex, extract_keywords
 
 
 def signals(query, texts, kinds=None):
-    return KeywordIndex(KeywordIndex.build(texts, kinds or [[]] * len(texts))).signals(query, np.arange(len(texts)))
+    return KeywordIndex(KeywordIndex.build(texts, kinds or [[]] * len(texts))).compute_signals(
+        query, np.arange(len(texts))
+    )
 
 
 def test_amounts_are_spelt_one_way():
-    assert keywords("Two grey 2.5oz jars") == ["2", "gray", "2.5", "ounce", "jars"]
+    assert extract_keywords("Two grey 2.5oz jars") == ["2", "gray", "2.5", "ounce", "jars"]
 
 
 def test_a_phrase_counts_only_in_order_and_within_one_item():
     found = signals("sea salt", ["sea salt", "salt sea", "salt pig", "rye cod"])["phrases"]
-    assert found[0] == pytest.approx(math.log(4) / (SCALE * 2), rel=0.1)
+    assert found[0] == pytest.approx(math.log(4) / (IDF_SCALE * 2), rel=0.1)
     assert found[1:].tolist() == [0, 0, 0]
 
 

@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 from recgraph.core.errors import RecgraphError
 from recgraph.recsys.sasrec.ranker import SasRec
 from recgraph.recsys.sasrec.settings import SasRecSettings
-from recgraph.recsys.sequential.ranker import trained_on
+from recgraph.recsys.sequential.ranker import fingerprint_training_data
 from recgraph.recsys.sequential.train import train
 
 NEW_PROCESS = """
@@ -40,7 +40,7 @@ def test_a_new_process_recommends_from_the_file_alone(cycle_model):
 
 
 def test_the_file_knows_its_catalogue_and_its_data(model, cycle):
-    assert (model.ids, model.fingerprint) == (cycle.catalog.ids, trained_on(cycle))
+    assert (model.ids, model.fingerprint) == (cycle.catalog.ids, fingerprint_training_data(cycle))
 
 
 def test_no_history_gives_popularity_and_says_so(dataset_of, small, path):

@@ -9,24 +9,24 @@ from recgraph.core.errors import RecgraphError
 from recgraph.recsys.sasrec.ranker import SasRec
 from recgraph.recsys.sasrec.settings import SasRecSettings
 from recgraph.recsys.sequential import checkpoints
-from recgraph.recsys.sequential.ranker import trained_on
-from recgraph.recsys.sequential.train import checkpoint_of, train
-from recgraph.recsys.sequential.trainer import Learner
+from recgraph.recsys.sequential.ranker import fingerprint_training_data
+from recgraph.recsys.sequential.train import checkpoint_path, train
+from recgraph.recsys.sequential.trainer import SequenceTrainer
 
 
 def hit_rate(path):
     histories = [np.arange(start, start + 5) % 60 for start in range(60)]
-    return np.mean(SasRec.load(path, SasRecSettings).batch_scores(histories).argmax(1) == (np.arange(60) + 5) % 60)
+    return np.mean(SasRec.load(path).batch_scores(histories).argmax(1) == (np.arange(60) + 5) % 60)
 
 
 def weights(path):
-    return checkpoints.load(path, SasRecSettings)[1]["weights"]
+    return checkpoints.load_checkpoint(path, SasRecSettings)[1]["weights"]
 
 
 @pytest.fixture
 def interrupted(monkeypatch):
     """Train until the third epoch has changed the weights, and stop as Ctrl-C would."""
-    epoch = Learner.epoch
+    epoch = SequenceTrainer.train_epoch
 
     def stopping(learner, done, *rest):
         loss = epoch(learner, done, *rest)
@@ -36,7 +36,7 @@ def interrupted(monkeypatch):
 
     def run(*arguments):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Learner, "epoch", stopping)
+            patch.setattr(SequenceTrainer, "train_epoch", stopping)
             train(*arguments)
 
     return run
@@ -56,7 +56,7 @@ def test_attention_finds_the_item_that_decides(dataset_of, path):
     random = np.random.default_rng(0)
     sequences = [[user % 4, *random.choice(range(4, 12), 2, replace=False), 12 + user % 4] for user in range(200)]
     train(dataset_of(sequences, 16), path, SasRecSettings(width=32, epochs=8))
-    scores = SasRec.load(path, SasRecSettings).batch_scores([[first, 5, 9] for first in range(4)])
+    scores = SasRec.load(path).batch_scores([[first, 5, 9] for first in range(4)])
     assert scores.argmax(1).tolist() == [12, 13, 14, 15]
 
 
@@ -78,7 +78,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     train(cycle, path, settings, "cpu")
     output = capsys.readouterr()
     assert "Resuming after epoch 2" in output.err and "Epoch 2/4" not in output.err and "Epoch 4/4" in output.err
-    assert not output.out and not checkpoint_of(path).exists()
+    assert not output.out and not checkpoint_path(path).exists()
     np.testing.assert_equal(weights(path), weights(unbroken))
 
 
@@ -87,7 +87,7 @@ def test_an_unfit_checkpoint_is_not_resumed(cycle, dataset_of, small, path, inte
     other = dataset_of(cycle.interactions.sequences()[1:], 61) if "data" in fault else cycle
     interrupted(other, path, small.model_copy(update={"seed": int("settings" in fault)}))
     if fault == "damaged":
-        checkpoint_of(path).write_bytes(checkpoint_of(path).read_bytes()[:-9])
+        checkpoint_path(path).write_bytes(checkpoint_path(path).read_bytes()[:-9])
     train(cycle, path, small)
     said = capsys.readouterr().err
     assert f"is {fault}. Training starts from the beginning." in said and "Resuming" not in said
@@ -99,7 +99,7 @@ def test_the_old_model_serves_until_the_new_one_is_whole(cycle, small, path, int
     interrupted(cycle, path, reseeded)
     np.testing.assert_equal(weights(path), before)
     with pytest.raises(RecgraphError, match="unfinished"):
-        SasRec.load(checkpoint_of(path))
+        SasRec.load(checkpoint_path(path))
     train(cycle, path, reseeded)
     assert not np.array_equal(weights(path)["vectors"], before["vectors"])
 
@@ -128,15 +128,15 @@ def test_training_stops_once_validation_is_worse_and_keeps_the_best(dataset_of, 
         after.append(score([np.array([0])])[0])
         return np.full(40, next(ranks))
 
-    monkeypatch.setattr("recgraph.recsys.sequential.train.target_ranks", scripted)
+    monkeypatch.setattr("recgraph.recsys.sequential.train.rank_targets", scripted)
     training = train(dataset_of([range(9)] * 3, 9), path, small.model_copy(update={"epochs": 9, "patience": 2}))
     assert (training.epochs, training.best_epoch, training.validation.ndcg) == (4, 2, 1)
-    assert np.diff(SasRec.load(path, SasRecSettings).scores([0])[1:]) == pytest.approx(np.diff(after[2][1:]), abs=1e-4)
+    assert np.diff(SasRec.load(path).scores([0])[1:]) == pytest.approx(np.diff(after[2][1:]), abs=1e-4)
 
 
 def test_the_fingerprint_covers_ids_order_and_users(dataset_of):
     variants = [([[0, 1], [2]], 3), ([[1, 0], [2]], 3), ([[0], [1, 2]], 3), ([[0, 1], [2]], 4), ([[0, 1], [2]], 3, 0)]
-    assert len({trained_on(dataset_of(*variant)) for variant in variants * 2}) == len(variants)
+    assert len({fingerprint_training_data(dataset_of(*variant)) for variant in variants * 2}) == len(variants)
 
 
 @pytest.mark.parametrize(
@@ -175,12 +175,12 @@ def test_divergence_is_an_error_and_leaves_no_model(cycle, small, path):
 
 
 def test_running_out_of_memory_names_the_remedy(cycle, small, path, monkeypatch):
-    monkeypatch.setattr(Learner, "epoch", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr(SequenceTrainer, "train_epoch", lambda *_: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(RecgraphError, match=r"out of memory.*smaller batch size"):
         train(cycle, path, small)
 
 
 def test_only_a_large_catalogue_is_sampled_unless_the_user_says():
-    assert SasRecSettings().plan(10**6, 4_000).negatives == 0
-    assert SasRecSettings().plan(10**6, 100_000).negatives > 0
-    assert SasRecSettings(negatives=0).plan(10**6, 100_000).negatives == 0
+    assert SasRecSettings().build_plan(10**6, 4_000).negatives == 0
+    assert SasRecSettings().build_plan(10**6, 100_000).negatives > 0
+    assert SasRecSettings(negatives=0).build_plan(10**6, 100_000).negatives == 0

@@ -8,10 +8,10 @@ import torch
 from torch.nn import functional
 
 from recgraph.recsys.sasrec.settings import SasRecSettings
-from recgraph.recsys.sequential.batches import Sequences, Split, hold_out
+from recgraph.recsys.sequential.batches import PackedSequences, ValidationSplit, hold_out_validation
 from recgraph.recsys.sequential.loss import ChunkedCrossEntropy, NextItemLoss
 from recgraph.recsys.sequential.muon import Muon
-from recgraph.recsys.sequential.validation import Quality, kept_epoch, target_ranks
+from recgraph.recsys.sequential.validation import ValidationMetrics, rank_targets, select_best_epoch
 
 
 def normal(*shape, seed=0):
@@ -31,12 +31,14 @@ def test_the_chunked_loss_and_its_gradient_are_those_of_cross_entropy(rows):
 
 def summed_loss(sequences, items, negatives, bias=None):
     """With every vector zero, the logits are the bias."""
-    sequences, random = Sequences([np.array(rows) for rows in sequences]), np.random.default_rng(0)
-    network = SasRecSettings(width=2).network(items)
+    sequences, random = PackedSequences([np.array(rows) for rows in sequences]), np.random.default_rng(0)
+    network = SasRecSettings(width=2).build_network(items)
     if bias is not None:
         network.bias.data = torch.tensor(bias, dtype=torch.float32)
-    batch = sequences.batch(sequences.windows(2, random))
-    return NextItemLoss(network, sequences, negatives)(torch.zeros(len(batch.asked), 2), batch, random).item()
+    batch = sequences.make_batch(sequences.cut_windows(2, random))
+    return NextItemLoss(network, sequences, negatives)(
+        torch.zeros(len(batch.prediction_positions), 2), batch, random
+    ).item()
 
 
 @pytest.mark.parametrize("negatives", [0, 1000])
@@ -67,32 +69,34 @@ def test_muon_steps_as_torchs_does(shape):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_an_epoch_asks_for_each_target_once_after_its_predecessor(seed):
-    sequences = Sequences([np.arange(11), np.array([20]), np.array([30, 31, 30, 32]), np.arange(40, 45)])
-    batch = sequences.batch(sequences.windows(4, np.random.default_rng(seed)))
-    pairs = Counter(zip(batch.inputs.ravel()[batch.asked], sequences.items[batch.places], strict=True))
+    sequences = PackedSequences([np.arange(11), np.array([20]), np.array([30, 31, 30, 32]), np.arange(40, 45)])
+    batch = sequences.make_batch(sequences.cut_windows(4, np.random.default_rng(seed)))
+    pairs = Counter(
+        zip(batch.inputs.ravel()[batch.prediction_positions], sequences.items[batch.target_indices], strict=True)
+    )
     assert pairs == Counter([(30, 31), (30, 32), *((item, item + 1) for item in [*range(10), *range(40, 44)])])
     assert batch.inputs.shape[1] <= 4
 
 
 def test_validation_targets_are_last_new_items_and_are_not_trained_on():
     sequences = [100 * user + np.array([0, 1, 2, 0]) for user in range(100)] + [np.array([7])]
-    split = hold_out(sequences, np.random.default_rng(0))
+    split = hold_out_validation(sequences, np.random.default_rng(0))
     assert len(split.targets) == 10  # 5% of 200 targets
     assert not np.isin(split.targets, split.training.items).any()
     assert [history.tolist() for history in split.histories] == [[item - 2, item - 1] for item in split.targets]
-    assert split.training.targets == 190
+    assert split.training.target_count == 190
 
 
 def test_ranks_skip_seen_items_and_give_ties_no_advantage():
     scores = np.array([[9, 8, 7, 6, 5], [1, 1, 1, 1, 1]], float)
-    split = Split(None, [np.array([0]), np.array([0, 1])], np.array([3, 2]))
-    assert target_ranks(lambda histories: scores, split, 5).tolist() == [3, 2]
-    assert Quality.of(np.array([3, 11])) == Quality(ndcg=0.25, hr=0.5)
+    split = ValidationSplit(None, [np.array([0]), np.array([0, 1])], np.array([3, 2]))
+    assert rank_targets(lambda histories: scores, split, 5).tolist() == [3, 2]
+    assert ValidationMetrics.from_ranks(np.array([3, 11])) == ValidationMetrics(ndcg=0.25, hr=0.5)
 
 
 def test_a_later_epoch_is_kept_unless_it_is_clearly_worse():
     best = np.tile([1, 3], 50)
     as_good, worse = np.r_[best[::-1][:-1], 3], best + 1
-    assert kept_epoch([worse, best, as_good]) == 3
-    assert kept_epoch([worse, best, worse, worse]) == 2
-    assert kept_epoch([best[:4], worse[:4]]) == 2  # four users say nothing
+    assert select_best_epoch([worse, best, as_good]) == 3
+    assert select_best_epoch([worse, best, worse, worse]) == 2
+    assert select_best_epoch([best[:4], worse[:4]]) == 2  # four users say nothing

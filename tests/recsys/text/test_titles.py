@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from recgraph.recsys.scoring.diversity import varied
+from recgraph.recsys.scoring.diversity import diversify_top_k
 from recgraph.recsys.text.titles import TitleIndex
 
 TITLES = [
@@ -43,10 +43,10 @@ SCORES = np.array([0.9, 0.89, 0.88, 0.87, 0.86, 0.7, 0.69, 0.68])
 
 
 def test_sequels_do_not_fill_a_list():
-    picked = varied(ROCKY, SCORES, 5)
+    picked = diversify_top_k(ROCKY, SCORES, 5)
     assert [ROCKY[at] for at, _ in picked] == ["Rocky", "Rocky II", "Raging Bull", "The Fighter", "Ali"]
     assert [score for _, score in picked] == pytest.approx([0.9, 0.83, 0.7, 0.69, 0.68])
 
 
 def test_a_series_that_is_asked_for_may():
-    assert [at for at, _ in varied(ROCKY, SCORES, 5, wanted="rocky films")] == [0, 1, 2, 3, 4]
+    assert [at for at, _ in diversify_top_k(ROCKY, SCORES, 5, wanted="rocky films")] == [0, 1, 2, 3, 4]

@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 
 from recgraph.eval.benchmarks.instructrec import prepare
-from recgraph.eval.spec.config import Plan
+from recgraph.eval.spec.config import EvalConfig
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
 
@@ -64,7 +64,7 @@ def write_domain(folder, rows, domain="books", variant="", descriptions=None):
 def prepared(data, seed=0, **plan):
     """The trial, its cases by id, and the data that its methods see."""
     trial = prepare(
-        Plan(benchmark="instructrec", methods=["random"], **plan), Resources(Context(data=str(data), seed=seed))
+        EvalConfig(benchmark="instructrec", methods=["random"], **plan), Resources(Context(data=str(data), seed=seed))
     )
     return trial, {case.id: case for case in trial.cases()}, Resources(Context(data=trial.data)).source.load()
 

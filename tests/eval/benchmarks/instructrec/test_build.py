@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from recgraph.cli.data import app
 from recgraph.core.errors import ModelError, RecgraphError
-from recgraph.eval.benchmarks.instructrec.build import make_set
-from recgraph.eval.metrics.leakage import Titles
+from recgraph.eval.benchmarks.instructrec.build import build_instruction_set
+from recgraph.eval.metrics.leakage import TitleLeakDetector
 from recgraph.graphs import Context, register_model
 from tests.conftest import HEADPHONES
 from tests.eval.benchmarks.instructrec.files import everything, prepared
@@ -54,7 +54,7 @@ def shop(tmp_path):
 
 def test_the_limit_counts_kept_users_and_every_history_stays(shop, tmp_path):
     model, context = writer(shop)
-    about = make_set(context, tmp_path / "set", limit=2, adverts=HEADPHONES)
+    about = build_instruction_set(context, tmp_path / "set", limit=2, adverts=HEADPHONES)
     trial, cases, training = prepared(tmp_path / "set")
     assert (about.users, about.kept, len(cases), len(model.asked)) == (6, 2, 2, 4)
     assert len(training.interactions.users) == 7
@@ -71,7 +71,7 @@ def test_the_limit_counts_kept_users_and_every_history_stays(shop, tmp_path):
 
 def test_no_held_out_review_reaches_a_method_and_no_title_the_generator(shop, tmp_path):
     model, context = writer(shop)
-    make_set(context, tmp_path / "set", limit=3)
+    build_instruction_set(context, tmp_path / "set", limit=3)
     text = everything(*prepared(tmp_path / "set"))
     assert "passable" in text
     assert "zanzibar" not in text
@@ -81,8 +81,8 @@ def test_no_held_out_review_reaches_a_method_and_no_title_the_generator(shop, tm
 
 def test_a_users_case_depends_on_the_seed_and_not_on_the_limit(shop, tmp_path):
     _, context = writer(shop)
-    make_set(context, tmp_path / "few", limit=2)
-    make_set(context, tmp_path / "all")
+    build_instruction_set(context, tmp_path / "few", limit=2)
+    build_instruction_set(context, tmp_path / "all")
     few, whole, reseeded = prepared(tmp_path / "few"), prepared(tmp_path / "all"), prepared(tmp_path / "all", seed=1)
     assert all(case == whole[1][name] for name, case in few[1].items())
     assert few[0].data == whole[0].data
@@ -116,20 +116,20 @@ def test_a_stopped_run_leaves_nothing_and_pays_for_nothing_twice(shop, tmp_path)
 
     model, context = writer(shop, request)
     with pytest.raises(ModelError):
-        make_set(context, tmp_path / "set")
+        build_instruction_set(context, tmp_path / "set")
     assert list(tmp_path.iterdir()) == [shop]
-    assert make_set(context, tmp_path / "set").usage["calls"] == 8
+    assert build_instruction_set(context, tmp_path / "set").usage["calls"] == 8
 
 
 def test_a_folder_in_use_is_left_as_it_is(shop, tmp_path):
     model, context = writer(shop)
-    about = make_set(context, out := tmp_path / "set", limit=1)
+    about = build_instruction_set(context, out := tmp_path / "set", limit=1)
     before = {file: file.read_bytes() for file in out.iterdir()}
-    assert make_set(context, out, limit=1) == about
+    assert build_instruction_set(context, out, limit=1) == about
     with pytest.raises(RecgraphError, match="another set, whose seed is 0 and not 1"):
-        make_set(replace(context, seed=1), out, limit=1)
+        build_instruction_set(replace(context, seed=1), out, limit=1)
     with pytest.raises(RecgraphError, match="is in use"):
-        make_set(context, shop)
+        build_instruction_set(context, shop)
     assert {file: file.read_bytes() for file in out.iterdir()} == before
     assert len(model.asked) == 2
 
@@ -139,7 +139,7 @@ def test_a_folder_in_use_is_left_as_it_is(shop, tmp_path):
     [('"format": 1', '"format": 2', "Upgrade"), ('"target"', '"goal"', r"damaged at entries\.0\.target")],
 )
 def test_a_later_or_damaged_set_is_refused(shop, tmp_path, old, new, message):
-    make_set(writer(shop)[1], tmp_path / "set", limit=1)
+    build_instruction_set(writer(shop)[1], tmp_path / "set", limit=1)
     file = tmp_path / "set" / "instructions.json"
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(RecgraphError, match=message):
@@ -155,11 +155,11 @@ def test_what_cannot_make_a_set_says_why(shop, tmp_path):
         (replace(context, data=HEADPHONES), None, "no user with two items"),
     ):
         with pytest.raises(RecgraphError, match=message):
-            make_set(changed, tmp_path / "set", adverts=adverts)
+            build_instruction_set(changed, tmp_path / "set", adverts=adverts)
     (shop / "items.csv").write_text("item_id,title\na,A\nb,B")
     (shop / "interactions.csv").write_text("user_id,item_id\nu,a\nu,b")
     with pytest.raises(RecgraphError, match="neither reviews nor descriptions"):
-        make_set(context, tmp_path / "set")
+        build_instruction_set(context, tmp_path / "set")
 
 
 TITLES = [
@@ -193,11 +193,11 @@ TITLES = [
     ],
 )
 def test_a_title_leaks_by_its_names_and_not_by_its_kind(row, text, leaked):
-    assert Titles(TITLES).leaked(text, row) == leaked
+    assert TitleLeakDetector(TITLES).has_leak(text, row) == leaked
 
 
 def test_a_guess_must_set_the_item_apart():
-    titles = Titles(TITLES)
-    assert titles.guessed("Olive Garden", 0)
-    assert not titles.guessed("Garden Centre Gift Card", 0)
-    assert not titles.guessed("Amazon Gift Card", 2)
+    titles = TitleLeakDetector(TITLES)
+    assert titles.is_correct_guess("Olive Garden", 0)
+    assert not titles.is_correct_guess("Garden Centre Gift Card", 0)
+    assert not titles.is_correct_guess("Amazon Gift Card", 2)

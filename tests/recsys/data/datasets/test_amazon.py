@@ -4,7 +4,7 @@ import json
 import pytest
 
 from recgraph.core.errors import RecgraphError
-from recgraph.recsys.data.sources import locate
+from recgraph.recsys.data.sources import resolve_source
 
 ITEMS = [
     {
@@ -40,7 +40,7 @@ def write(folder, category="Food", suffix=".json.gz", reviews=REVIEWS):
 
 
 def load(path):
-    return locate(str(path), path).load()
+    return resolve_source(str(path), path).load()
 
 
 def test_dirty_files_load_and_say_what_was_merged_or_dropped(tmp_path):
@@ -66,9 +66,11 @@ def test_dirty_files_load_and_say_what_was_merged_or_dropped(tmp_path):
 @pytest.mark.parametrize("suffix", [".json", ".json.gz"])
 def test_every_way_to_name_a_category_means_the_same_data(tmp_path, suffix):
     write(tmp_path, suffix=suffix)
-    sources = [locate(str(tmp_path / name), tmp_path) for name in ("", "Food", f"Food_5{suffix}", f"meta_Food{suffix}")]
+    sources = [
+        resolve_source(str(tmp_path / name), tmp_path) for name in ("", "Food", f"Food_5{suffix}", f"meta_Food{suffix}")
+    ]
     assert len({(source.name, source.revision) for source in sources}) == 1
-    assert len(locate(sources[0].name, tmp_path).load().interactions) == 2
+    assert len(resolve_source(sources[0].name, tmp_path).load().interactions) == 2
 
 
 def test_a_category_that_is_unclear_or_incomplete_is_refused(tmp_path):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from recgraph.core.errors import RecgraphError
-from recgraph.recsys.data.sources import locate
+from recgraph.recsys.data.sources import resolve_source
 
 STEM = "Toys_5_2017-10-2018-11"
 INFO = "".join(f"Toy {item}\t{item}\n" for item in range(20))
@@ -21,7 +21,7 @@ def split_in(folder, rows, header="history_item_id,item_id", info=INFO, stem=STE
 
 
 def load(path):
-    return locate(str(path), path).load()
+    return resolve_source(str(path), path).load()
 
 
 def sequences_of(dataset):
@@ -35,7 +35,7 @@ def rows_of(dataset):
 
 @pytest.mark.parametrize(("category", "items"), [("Movies_and_TV", 2653), ("Video_Games", 3858)])
 def test_the_sequences_give_back_exactly_the_published_training_rows(real_data, tmp_path, category, items):
-    dataset = locate(str(real_data / "amazon-d3" / category), tmp_path).load()
+    dataset = resolve_source(str(real_data / "amazon-d3" / category), tmp_path).load()
     with gzip.open(next(real_data.glob(f"amazon-d3/train/{category}*")), "rt") as file:
         rows = [(*map(str, json.loads(row["history_item_id"])), row["item_id"]) for row in csv.DictReader(file)]
     assert rows_of(dataset) == Counter(rows)
@@ -52,7 +52,7 @@ def test_users_with_the_same_history_keep_their_own_rows_in_any_order_and_withou
     rows = ['ann,"[1, 2]",3,1.0', "ann,[1],2,5.0", "bob,[1],2,5.0", 'bob,"[1, 2]",4,5.0']
     dataset = load(split_in(tmp_path, rows, "user_id,history_item_id,item_id,rating"))
     assert sequences_of(dataset) == {"ann": [1, 2, 3], "bob": [1, 2, 4]}
-    assert dataset.interactions.fans[:5].tolist() == [0, 2, 2, 1, 1]
+    assert dataset.interactions.like_counts[:5].tolist() == [0, 2, 2, 1, 1]
 
 
 def test_a_history_longer_than_a_row_holds_is_one_sequence(tmp_path):
@@ -81,7 +81,7 @@ def test_files_that_went_through_a_spreadsheet_read_the_same(tmp_path):
 def test_every_way_to_name_a_split_means_the_same_data(tmp_path):
     split_in(tmp_path, ["[1],2"])
     ways = ["", "Toys", STEM, f"train/{STEM}.csv", f"info/{STEM}.txt"]
-    assert len({locate(str(tmp_path / way), tmp_path).name for way in ways}) == 1
+    assert len({resolve_source(str(tmp_path / way), tmp_path).name for way in ways}) == 1
     split_in(tmp_path, ["[1],2"], stem="Toys_5_2016-10-2018-11")
     split_in(tmp_path, ["[1],2"], stem="Books_5_2017-10-2018-11")
     with pytest.raises(RecgraphError, match=f"several splits: Books, Toys_5_2016-10-2018-11, {STEM}"):

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from recgraph.cli.data import app
 from recgraph.core.errors import RecgraphError
-from recgraph.recsys.data.datasets.d3_prepare import prepare
-from recgraph.recsys.data.sources import locate
+from recgraph.recsys.data.datasets.d3_prepare import prepare_split
+from recgraph.recsys.data.sources import resolve_source
 
 DAY = 86_400
 
@@ -41,7 +41,7 @@ NEW = block("pqrst", "ABCDE", moment(2018, 1))
 
 def test_rows_go_eight_one_one_by_time_in_the_authors_layout(tmp_path):
     titles = {"A": '"Tom &amp; Jerry&#39;s" ', "E": "Café, small"}
-    made = prepare(category(tmp_path, NEW, titles), out := tmp_path / "out", items=5)
+    made = prepare_split(category(tmp_path, NEW, titles), out := tmp_path / "out", items=5)
     assert (made.rows, made.users, made.items, made.notes) == ({"train": 16, "valid": 2, "test": 2}, 5, 5, [])
     assert sorted(str(file.relative_to(out)) for file in out.rglob("*") if file.is_file()) == [
         f"{part}/Toys_5_2017-10-2018-11.{'txt' if part == 'info' else 'csv'}"
@@ -64,7 +64,7 @@ def test_rows_go_eight_one_one_by_time_in_the_authors_layout(tmp_path):
         "history_timestamp": "[1514764800, 1514851200, 1514937600, 1515024000]",
         "timestamp": "1515110400",
     }
-    history = locate(made.data, tmp_path).load().interactions.history
+    history = resolve_source(made.data, tmp_path).load().interactions.history
     assert (history("p").rows, history("q").rows) == ([4, 1, 2, 0, 3], [4, 1, 2, 0])
 
 
@@ -75,7 +75,7 @@ def test_each_dropped_review_is_counted_under_one_reason(tmp_path):
     # F has five reviews until u goes, who has only that one.
     cascade = [(user, "F", now) for user in "pqrsu"]
     edges = [("p", "A", end), ("p", "A", end + 1), ("p", "A", moment(2017, 10) - 1)]
-    made = prepare(category(tmp_path, NEW + faulty + cascade + edges, titles), tmp_path / "out", items=5)
+    made = prepare_split(category(tmp_path, NEW + faulty + cascade + edges, titles), tmp_path / "out", items=5)
     assert made.dropped == {"outside_window": 2, "no_metadata": 1, "broken_title": 2, "long_title": 1, "not_in_core": 5}
     assert (made.reviews, sum(made.rows.values())) == (37, 21)
 
@@ -86,14 +86,14 @@ def test_each_dropped_review_is_counted_under_one_reason(tmp_path):
 )
 def test_the_window_grows_by_years_until_it_has_the_items_or_all_the_data(tmp_path, wanted, start, items, notes):
     reviews = NEW + block("pqrst", "FGHIJ", moment(2016, 1)) + block("pqrst", "KLMNO", moment(2013, 1))
-    made = prepare(category(tmp_path, reviews), tmp_path / "out", wanted)
+    made = prepare_split(category(tmp_path, reviews), tmp_path / "out", wanted)
     assert (made.start, made.items, [own["code"] for own in made.notes]) == (start, items, notes)
-    assert locate(made.data, tmp_path).load().notes == []
+    assert resolve_source(made.data, tmp_path).load().notes == []
 
 
 def test_mistakes_are_refused_and_an_earlier_split_is_left_alone(tmp_path):
     toys, out = category(tmp_path, NEW), tmp_path / "out"
-    prepare(toys, out)
+    prepare_split(toys, out)
     for arguments, message in [
         ({}, "holds a split of Toys already"),
         ({"start": "10/2017"}, "Give a year and a month"),
@@ -102,7 +102,7 @@ def test_mistakes_are_refused_and_an_earlier_split_is_left_alone(tmp_path):
         ({"out": tmp_path / "Toys_5.json"}, "Can't write to"),
     ]:
         with pytest.raises(RecgraphError, match=message):
-            prepare(**{"category": toys, "out": out} | arguments)
+            prepare_split(**{"category": toys, "out": out} | arguments)
 
 
 def test_the_command_reports_as_json_and_as_text(tmp_path):
@@ -114,5 +114,5 @@ def test_the_command_reports_as_json_and_as_text(tmp_path):
 
 def test_a_category_of_broken_titles_is_refused_with_the_counts(real_data, tmp_path):
     with pytest.raises(RecgraphError, match="2,292: the title is empty, one character or broken HTML"):
-        prepare(real_data / "amazon-2018" / "Magazine_Subscriptions", tmp_path)
+        prepare_split(real_data / "amazon-2018" / "Magazine_Subscriptions", tmp_path)
     assert not list(tmp_path.iterdir())

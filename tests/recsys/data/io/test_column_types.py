@@ -1,16 +1,20 @@
 import polars as pl
 import pytest
 
-from recgraph.core.markup import plain_text, plain_texts
+from recgraph.core.markup import strip_markup, strip_markup_column
 from recgraph.graphs import RecgraphError
-from recgraph.recsys.data.from_user_files import Options, bring
+from recgraph.recsys.data.user_files import ImportOptions, read_user_data
 from tests.recsys.data.sheets import written
 
 
 def typed(name, cells, **options):
-    brought = bring({"id": list("abc"[: len(cells)]), "title": "Item", name: cells}, None, Options(**options))
+    brought = read_user_data(
+        {"id": list("abc"[: len(cells)]), "title": "Item", name: cells}, None, ImportOptions(**options)
+    )
     columns = brought.catalog.frame.drop("id", "title")
-    return {c.name: (brought.catalog.kinds[c.name], c.to_list()) for c in columns}, [n["code"] for n in brought.notes]
+    return {c.name: (brought.catalog.column_types[c.name], c.to_list()) for c in columns}, [
+        n["code"] for n in brought.notes
+    ]
 
 
 @pytest.mark.parametrize(
@@ -68,8 +72,8 @@ def test_the_user_can_say_what_a_column_is():
 def test_an_ambiguous_date_names_its_column_and_the_option(order, day):
     events = {"user": ["u"], "item": ["i"], "Order Date": ["03/04/2024"]}
     with pytest.raises(RecgraphError, match=r"Order Date is '03/04/2024', .* --dates day-first"):
-        bring(None, events, Options())
-    assert bring(None, events, Options(dates=order)).events["time"].item() == day * 86400
+        read_user_data(None, events, ImportOptions())
+    assert read_user_data(None, events, ImportOptions(dates=order)).events["time"].item() == day * 86400
     assert typed("added", ["03/04/2024"]) == ({"added": ("category", ["03/04/2024"])}, ["unread_cells"])
 
 
@@ -77,8 +81,10 @@ def test_an_ambiguous_date_names_its_column_and_the_option(order, day):
 def test_an_ambiguous_number_names_its_column_and_the_option(tmp_path, mark, price):
     path = written(tmp_path, "i.csv", "Name;Price, net;Brand\nA;1.250;B\n")
     with pytest.raises(RecgraphError, match=r"Price, net is '1\.250', .* --decimal point"):
-        bring(path, None, Options())
-    assert bring(path, None, Options(decimal=mark)).catalog.numbers["price_net"].tolist() == [price]
+        read_user_data(path, None, ImportOptions())
+    assert read_user_data(path, None, ImportOptions(decimal=mark)).catalog.number_columns["price_net"].tolist() == [
+        price
+    ]
 
 
 @pytest.mark.parametrize(
@@ -92,4 +98,4 @@ def test_an_ambiguous_number_names_its_column_and_the_option(tmp_path, mark, pri
     ],
 )
 def test_markup_goes_and_text_stays(cell, plain):
-    assert [plain_text(cell)] == plain_texts(pl.Series([cell])).to_list() == [plain]
+    assert [strip_markup(cell)] == strip_markup_column(pl.Series([cell])).to_list() == [plain]

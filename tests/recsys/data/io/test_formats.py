@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recgraph.graphs import RecgraphError
-from recgraph.recsys.data.from_user_files import Options, bring
 from recgraph.recsys.data.io import limits
+from recgraph.recsys.data.user_files import ImportOptions, read_user_data
 from tests.recsys.data.sheets import EVENTS, ITEMS, WRITERS, saved, written
 
 CLEAN = [
@@ -26,7 +26,7 @@ SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=6
 
 
 def read(items=None, interactions=None, **options):
-    brought = bring(items, interactions, Options(**options))
+    brought = read_user_data(items, interactions, ImportOptions(**options))
     return (
         brought.catalog and brought.catalog.frame.rows(),
         None if brought.events is None else brought.events.drop("#row").rows(),
@@ -55,7 +55,7 @@ def test_ids_that_pandas_made_floats_are_whole_again():
 def test_json_may_nest_and_mix_its_types(tmp_path):
     lines = '{"id": 7, "title": "A", "tags": ["x", "y"], "price": NaN}\n\n'
     lines += '{"id": "007", "title": "B", "tags": "z", "price": 2.5, "size": {"width": 3}}\n'
-    catalog = bring(written(tmp_path, "i.jsonl", lines), None, Options()).catalog
+    catalog = read_user_data(written(tmp_path, "i.jsonl", lines), None, ImportOptions()).catalog
     assert catalog.frame.to_dicts() == [
         {"id": "7", "title": "A", "tags": ["x", "y"], "price": None, "size_width": None},
         {"id": "007", "title": "B", "tags": ["z"], "price": 2.5, "size_width": 3},
@@ -78,7 +78,11 @@ def workbook(tmp_path):
 def test_each_part_finds_its_sheet_in_one_workbook(workbook):
     workbook.close()
     assert read(workbook.filename, workbook.filename) == (CLEAN, LOG)
-    assert bring(workbook.filename, None, Options()).tables["items"].frame["#row"].to_list() == [6, 8, 10]
+    assert read_user_data(workbook.filename, None, ImportOptions()).tables["items"].frame["#row"].to_list() == [
+        6,
+        8,
+        10,
+    ]
 
 
 def test_two_sheets_that_fit_need_a_choice(workbook):
@@ -98,8 +102,8 @@ def test_two_sheets_that_fit_need_a_choice(workbook):
         ("i.jsonl", b'{"id": 1, "title": "A"}\n{"id": 2,}\n', "line 2, can't be read as JSON"),
         ("i.jsonl", b"\n", "is empty"),
         ("i.csv", bytes(range(256)) * 4, "is not text"),
-        ("i.csv", b"id,title\n1," + b"x" * (limits.LONGEST_CELL + 1), "row 2: title is .* over the limit of 1 MB"),
-        ("i.csv", b"id,title\n1," + b"x" * limits.LONGEST_ROW, "line 2, is longer than the limit of 16 MB"),
+        ("i.csv", b"id,title\n1," + b"x" * (limits.MAX_CELL_BYTES + 1), "row 2: title is .* over the limit of 1 MB"),
+        ("i.csv", b"id,title\n1," + b"x" * limits.MAX_ROW_BYTES, "line 2, is longer than the limit of 16 MB"),
         ("i.csv", b"id,title" + b"".join(b",c%d" % n for n in range(2000)), "2,002 columns; the limits are"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -110,7 +114,7 @@ def test_a_broken_or_oversized_file_is_refused(tmp_path, name, content, message)
 
 
 def test_a_file_that_unpacks_to_too_much_is_refused_before_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", limits.MB)
+    monkeypatch.setattr(limits, "SAFE_UNPACKED_BYTES", limits.MB)
     zeros = b"0" * 20 * limits.MB
     with zipfile.ZipFile(tmp_path / "i.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", zeros)

@@ -8,30 +8,30 @@ from typing import Any
 from ...core.errors import RecgraphError
 from ...recsys.engine.base import Engine
 from ..metrics.scorer import candidate_ids
-from ..spec.benchmark import Trial
-from ..spec.cases import Case, seen
-from ..store.run_folder import line
+from ..spec.benchmark import Benchmark
+from ..spec.cases import Case, seen_item_rows
+from ..store.run_folder import to_json_line
 
 
-class Census:
-    def __init__(self, engine: Engine, cutoffs: Sequence[int], trial: Trial) -> None:
+class CaseStats:
+    def __init__(self, engine: Engine, cutoffs: Sequence[int], trial: Benchmark) -> None:
         self._engine, self._cutoffs = engine, cutoffs
         events = engine.dataset.interactions
         self._digest = hashlib.sha256(f"{engine.catalog.fingerprint} {events.fingerprint}".encode())
-        for setting in filter(None, (trial.changes, trial.episodes)):
-            self._digest.update(line(setting).encode())
+        for setting in filter(None, (trial.catalog_changes, trial.episode_config)):
+            self._digest.update(to_json_line(setting).encode())
         self._counts: Counter[str] = Counter()
         self._sizes: set[int] = set()
         self._draws = {f"hr@{k}": k for k in cutoffs}
-        if trial.episodes:
-            self._draws = {"success": cutoffs[0] * trial.episodes["turns"]}
+        if trial.episode_config:
+            self._draws = {"success": cutoffs[0] * trial.episode_config["turns"]}
         self._chance = dict.fromkeys(self._draws, 0.0)
         self._example = ""
 
-    def lines(self, cases: Iterable[Case]) -> Iterator[str]:
+    def count_and_serialize(self, cases: Iterable[Case]) -> Iterator[str]:
         for case in cases:
             self._count(case)
-            text = line({name: value for name, value in vars(case).items() if value is not None})
+            text = to_json_line({name: value for name, value in vars(case).items() if value is not None})
             self._digest.update(text.encode())
             yield text
         if self._counts["missing"] == self._counts["cases"]:
@@ -43,7 +43,7 @@ class Census:
     def has_candidates(self) -> bool:
         return bool(self._sizes)
 
-    def protocol(self) -> dict[str, Any]:
+    def to_protocol(self) -> dict[str, Any]:
         counts, cases = self._counts, self._counts["cases"]
         return {
             "cases": cases,
@@ -79,7 +79,7 @@ class Census:
         rows, given = self._engine.catalog.rows, case.ask.get("candidates")
         outsiders = {own["id"] for own in given or () if not isinstance(own, str) and own.get("title")}
         known = [target for target in case.targets if target in rows or target in outsiders]
-        barred = set(self._engine.ids(seen(case, self._engine)))
+        barred = set(self._engine.ids(seen_item_rows(case, self._engine)))
         unseen = [target for target in known if target not in barred]
         if given is None:
             size, reachable = len(rows) - len(barred), len(unseen)

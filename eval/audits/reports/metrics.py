@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ...metrics.intervals import Estimate
-from ...reports.coverage import spread
-from ..agents import Agent, Turn
-from ..embeddings import unit
-from ..runtime import Bench
+from ...reports.coverage import compute_coverage_and_gini
+from ..agents import Agent, AgentRound
+from ..embeddings import l2_normalize
+from ..runtime import AuditRuntime
 
-BOUNDS = {
+METRIC_BOUNDS = {
     "lift": (-1.0, 1.0),
     "target_share": (0.0, 1.0),
     "round_share": (0.0, 1.0),
@@ -23,79 +23,85 @@ BOUNDS = {
     "long_tail_share": (0.0, 1.0),
     "gini": (0.0, 1.0),
 }
-HEAD = 0.2
+HEAD_SHARE = 0.2
 """The long tail is all but this most liked share of the catalogue."""
-DRAWS = 200
+SUBSAMPLE_DRAWS = 200
 _BLOCKS = 40
-Curves = dict[str, np.ndarray]
+MetricCurves = dict[str, np.ndarray]
 """For each measure, a value for each round: NaN where it is undefined."""
 
 
 @dataclass(frozen=True)
-class Tracks:
+class Trajectories:
     """What happened to some agents: the first axis is theirs, and the second the rounds'. Items are rows, or -1."""
 
     shown: np.ndarray
-    found: np.ndarray
+    liked_targets: np.ndarray
     """The like, if it was one of the target's items."""
-    means: np.ndarray
+    agent_metrics: np.ndarray
     """Each agent's own value of each of MEANS."""
 
     def __len__(self) -> int:
         return len(self.shown)
 
-    def __getitem__(self, agents: np.ndarray) -> "Tracks":
-        return Tracks(*(getattr(self, own.name)[agents] for own in fields(self)))
+    def __getitem__(self, agents: np.ndarray) -> "Trajectories":
+        return Trajectories(*(getattr(self, own.name)[agents] for own in fields(self)))
 
 
-MEANS = ("lift", "target_share", "round_share", "alignment", "popularity", "long_tail_share")
+PER_AGENT_METRICS = ("lift", "target_share", "round_share", "alignment", "popularity", "long_tail_share")
 
 
-def tracks_of(bench: Bench, agents: Sequence[Agent], rounds: Sequence[Sequence[Turn]]) -> Tracks:
+def build_trajectories(
+    bench: AuditRuntime, agents: Sequence[Agent], rounds: Sequence[Sequence[AgentRound]]
+) -> Trajectories:
     """An agent's lift is against the unsteered copies of its members, on its own target."""
-    engine, k, fans = bench.engine, bench.plan.k, bench.engine.dataset.interactions.fans
+    engine, k, fans = bench.engine, bench.config.k, bench.engine.dataset.interactions.like_counts
     turns = list(zip(*rounds, strict=True))
     shown = np.array([[(engine.rows(turn["shown"]) + [-1] * k)[:k] for turn in own] for own in turns])
     liked = np.array([[engine.catalog.rows.get(turn["liked"] or "", -1) for turn in own] for own in turns])
     unsteered = {agent["id"]: at for at, agent in enumerate(agents) if agent["arm"] == "unsteered"}
     popularity = fans / max(len(engine.dataset.interactions.users), 1)
-    in_tail = fans < np.sort(fans)[-max(round(HEAD * len(fans)), 1)]
+    in_tail = fans < np.sort(fans)[-max(round(HEAD_SHARE * len(fans)), 1)]
     found, means = np.full_like(liked, -1), []
     for at, agent in enumerate(agents):
-        wanted, own, real = bench.target.items(tuple(agent["main"])), shown[at], liked[at] >= 0
+        wanted, own, real = bench.target.item_mask(tuple(agent["main"])), shown[at], liked[at] >= 0
         found[at] = np.where(real & wanted[liked[at]], liked[at], -1)
         others = [unsteered[name] for name in agent["members"]]
         barred = [engine.rows(agent["history"] + agents[other]["history"]) for other in others]
         lift = _mean(
             np.array([_lift(wanted, own, shown[other], rows) for other, rows in zip(others, barred, strict=True)])
         )
-        likes = bench.space.of(agent["history"]).sum(0) + np.cumsum(bench.space.centred[liked[at]] * real[:, None], 0)
-        alignment = unit(likes) @ bench.space.direction(tuple(agent["main"]))
+        likes = bench.embedding_space.item_vectors(agent["history"]).sum(0) + np.cumsum(
+            bench.embedding_space.centered_vectors[liked[at]] * real[:, None], 0
+        )
+        alignment = l2_normalize(likes) @ bench.embedding_space.target_direction(tuple(agent["main"]))
         now = _ratio((wanted[own] * (own >= 0)).sum(1), (own >= 0).sum(1))
         means.append([lift, _so_far(wanted, own), now, alignment, _so_far(popularity, own), _so_far(in_tail, own)])
-    return Tracks(shown, found, np.array(means))
+    return Trajectories(shown, found, np.array(means))
 
 
-def curves(tracks: Tracks, target_size: int, items: int) -> Curves:
+def compute_curves(tracks: Trajectories, target_size: int, items: int) -> MetricCurves:
     rounds = range(1, tracks.shown.shape[1] + 1)
-    likes = np.cumsum((tracks.found >= 0).sum(0))
-    first = np.unique(tracks.found.T, return_index=True)
+    likes = np.cumsum((tracks.liked_targets >= 0).sum(0))
+    first = np.unique(tracks.liked_targets.T, return_index=True)
     distinct = np.cumsum(np.bincount(first[1][first[0] >= 0] // len(tracks), minlength=len(rounds)))
     rows, numbers = np.unique(tracks.shown, return_inverse=True)
     counts = np.cumsum([np.bincount(numbers[:, at - 1].ravel(), minlength=len(rows)) for at in rounds], axis=0)
-    return dict(zip(MEANS, _mean(tracks.means), strict=True)) | {
+    return dict(zip(PER_AGENT_METRICS, _mean(tracks.agent_metrics), strict=True)) | {
         "coverage": distinct / target_size,
         "exploration_efficiency": _ratio(likes, distinct),
-        "gini": np.array([spread(own[rows >= 0], items)[1] for own in counts]),
+        "gini": np.array([compute_coverage_and_gini(own[rows >= 0], items)[1] for own in counts]),
     }
 
 
-def with_jackknife(tracks: Tracks, target_size: int, items: int) -> list[dict[str, Estimate]]:
+def estimate_by_jackknife(tracks: Trajectories, target_size: int, items: int) -> list[dict[str, Estimate]]:
     """Intervals from leaving out a block of agents at a time. For a mean that is Student's interval. A resample would
     repeat agents, and so always cover less."""
-    whole, blocks = curves(tracks, target_size, items), min(len(tracks), _BLOCKS)
+    whole, blocks = compute_curves(tracks, target_size, items), min(len(tracks), _BLOCKS)
     block = np.arange(len(tracks)) % blocks
-    each = [curves(tracks[block != at], target_size, items) for at in range(blocks if blocks > 1 else 0)] or [whole]
+    each = [compute_curves(tracks[block != at], target_size, items) for at in range(blocks if blocks > 1 else 0)] or [
+        whole
+    ]
     bands = {}
     for name, value in whole.items():
         margin = stdtrit(blocks - 1, 0.975) * np.sqrt((blocks - 1) * np.var([own[name] for own in each], axis=0))
@@ -104,9 +110,14 @@ def with_jackknife(tracks: Tracks, target_size: int, items: int) -> list[dict[st
     return _by_round(bands)
 
 
-def over_draws(tracks: Tracks, size: int, target_size: int, items: int, random: np.random.Generator) -> list[dict]:
+def estimate_by_subsampling(
+    tracks: Trajectories, size: int, target_size: int, items: int, random: np.random.Generator
+) -> list[dict]:
     """For so many of the agents: the mean over random draws, and the range that holds 95% of them."""
-    each = [curves(tracks[random.permutation(len(tracks))[:size]], target_size, items) for _ in range(DRAWS)]
+    each = [
+        compute_curves(tracks[random.permutation(len(tracks))[:size]], target_size, items)
+        for _ in range(SUBSAMPLE_DRAWS)
+    ]
     bands = {}
     for name in each[0]:
         values = np.array([own[name] for own in each])
@@ -118,7 +129,7 @@ def over_draws(tracks: Tracks, size: int, target_size: int, items: int, random: 
 
 def _by_round(bands: Mapping[str, tuple[np.ndarray, ...]]) -> list[dict[str, Estimate]]:
     rounds: list[dict[str, Estimate]] = [{} for _ in bands["lift"][0]]
-    for name, (least, most) in BOUNDS.items():
+    for name, (least, most) in METRIC_BOUNDS.items():
         for own, (mean, low, high) in zip(rounds, np.transpose(bands[name]).tolist(), strict=True):
             if np.isfinite(mean):
                 own[name] = {"mean": mean, "low": min(max(low, least), mean), "high": max(min(high, most), mean)}

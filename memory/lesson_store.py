@@ -12,8 +12,8 @@ from typing_extensions import TypedDict
 from ..core.errors import RecgraphError
 from ..core.files import open_database
 
-FORMAT = 1
-OF_A_RUN = "run-"
+FORMAT_VERSION = 1
+RUN_STORE_PREFIX = "run-"
 """How the name of an evaluation's own store begins."""
 _TABLES = """
 CREATE TABLE IF NOT EXISTS recipe (content TEXT);
@@ -38,17 +38,17 @@ class Lesson(TypedDict):
     notes: list[str]
 
 
-class Learned:
+class LessonStore:
     """Until `begin`, there is no file and nothing is known."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def recipe(self) -> dict[str, Any] | None:
+    def training_config(self) -> dict[str, Any] | None:
         """What it was learned from, and with what."""
         return next((json.loads(text) for (text,) in self._read("SELECT content FROM recipe")), None)
 
-    def begin(self, recipe: Mapping[str, Any]) -> None:
+    def initialize(self, recipe: Mapping[str, Any]) -> None:
         with self._writing() as database:
             database.execute(
                 "INSERT INTO recipe SELECT ? WHERE NOT EXISTS (SELECT 1 FROM recipe)", [json.dumps(recipe)]
@@ -70,20 +70,20 @@ class Learned:
         with self._writing() as database:
             database.executemany("INSERT OR IGNORE INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
 
-    def of_user(self, user: str | None) -> list[Any]:
+    def user_versions(self, user: str | None) -> list[Any]:
         """Each version, oldest first."""
         rows = self._read("SELECT of_user FROM lessons WHERE user = ? ORDER BY number", user)
         return [json.loads(text) for (text,) in rows]
 
-    def of_items(self, items: Sequence[str]) -> dict[str, str]:
+    def item_descriptions(self, items: Sequence[str]) -> dict[str, str]:
         """The latest description of those that have one."""
         query = "SELECT item, of_item FROM lessons WHERE item IN (SELECT value FROM json_each(?)) AND of_item NOT NULL"
         return dict(self._read(f"{query} ORDER BY number", json.dumps(items)))
 
-    def taught(self) -> set[tuple[str, str]]:
+    def trained_pairs(self) -> set[tuple[str, str]]:
         return set(self._read("SELECT user, item FROM lessons"))
 
-    def costs(self) -> list[tuple[str, dict[str, float], list[str]]]:
+    def lesson_costs(self) -> list[tuple[str, dict[str, float], list[str]]]:
         """Each lesson's user, usage and note codes."""
         rows = self._read("SELECT user, usage, notes FROM lessons")
         return [(user, json.loads(usage), json.loads(notes)) for user, usage, notes in rows]
@@ -113,7 +113,7 @@ class Learned:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(open_database(self.path, FORMAT)) as database:
+            with closing(open_database(self.path, FORMAT_VERSION)) as database:
                 database.executescript(_TABLES)
                 yield database
         except sqlite3.DatabaseError as error:

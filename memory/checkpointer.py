@@ -10,14 +10,14 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from ..core.files import locked, open_database, transacting
+from ..core.files import file_lock, open_database, sqlite_transaction
 
-FORMAT = 1
+FORMAT_VERSION = 1
 _EARLIER = """DELETE FROM {} AS own WHERE thread_id = ? AND checkpoint_id < (
     SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = own.thread_id AND checkpoint_ns = own.checkpoint_ns)"""
 
 
-class Awaitable(BaseCheckpointSaver[str]):
+class AsyncSaverMixin(BaseCheckpointSaver[str]):
     """Lets a synchronous saver serve `ainvoke` too, on any event loop."""
 
     async def aget_tuple(self, *args: Any, **named: Any) -> CheckpointTuple | None:
@@ -40,13 +40,13 @@ class Awaitable(BaseCheckpointSaver[str]):
         await asyncio.to_thread(self.prune, *args, **named)
 
 
-class HomeSaver(Awaitable, SqliteSaver):
-    FILE = "threads.sqlite"
+class SqliteCheckpointer(AsyncSaverMixin, SqliteSaver):
+    FILE_NAME = "threads.sqlite"
 
     def __init__(self, home: Path) -> None:
-        self._path = home / self.FILE
-        super().__init__(open_database(self._path, FORMAT))
-        with locked(self._path):  # two processes must not both create the tables
+        self._path = home / self.FILE_NAME
+        super().__init__(open_database(self._path, FORMAT_VERSION))
+        with file_lock(self._path):  # two processes must not both create the tables
             # LangGraph would turn the write-ahead log on, and that keeps a copy of what a user erases.
             self.conn.set_authorizer(lambda action, *_: sqlite3.SQLITE_IGNORE * (action == sqlite3.SQLITE_PRAGMA))
             self.setup()
@@ -54,7 +54,11 @@ class HomeSaver(Awaitable, SqliteSaver):
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        with self.lock, transacting(self.conn, self._path, writing=transaction), closing(self.conn.cursor()) as cursor:
+        with (
+            self.lock,
+            sqlite_transaction(self.conn, self._path, writing=transaction),
+            closing(self.conn.cursor()) as cursor,
+        ):
             yield cursor
 
     def list(self, *args: Any, **named: Any) -> Iterator[CheckpointTuple]:

@@ -28,7 +28,7 @@ def on(thread):
 
 
 def test_a_thread_goes_on_in_either_manner_and_after_pruning(database):
-    saver, own, other = Resources(None).saver, uuid4().hex, uuid4().hex
+    saver, own, other = Resources(None).checkpointer, uuid4().hex, uuid4().hex
     graph = echo(saver)
     graph.invoke({"last": "other"}, on(other))
     graph.invoke({"last": "a\0"}, on(own))
@@ -41,7 +41,7 @@ def test_a_thread_goes_on_in_either_manner_and_after_pruning(database):
 
 
 def test_an_erased_thread_leaves_no_trace_in_a_private_file(home):
-    saver, secret = Resources(None).saver, uuid4().hex
+    saver, secret = Resources(None).checkpointer, uuid4().hex
     echo(saver).invoke({"last": secret}, on(thread := uuid4().hex))
 
     def holding():
@@ -56,9 +56,9 @@ def test_a_name_has_one_holder_and_holders_never_use_the_connections_up(database
     resources, name, inside = Resources(None), uuid4().hex, []
 
     def hold(number):
-        with resources.holding(f"{name} {number}"), resources.holding(name):
+        with resources.hold_lock(f"{name} {number}"), resources.hold_lock(name):
             inside.append(number)
-            resources.saver.get_tuple(on(name))
+            resources.checkpointer.get_tuple(on(name))
             time.sleep(0.002)
             return inside.pop() == number and not inside
 
@@ -70,17 +70,17 @@ def test_a_name_has_one_holder_and_holders_never_use_the_connections_up(database
 HOLDER = """
 import sys
 from recgraph.core.settings import read_settings
-from recgraph.memory.database import HomeDatabase
+from recgraph.memory.database import SqliteDatabase
 if url := read_settings().database_url:
-    from recgraph.memory.postgres.database import SharedDatabase
-with (SharedDatabase(url.get_secret_value()) if url else HomeDatabase(read_settings().home)).holding(sys.argv[1]):
+    from recgraph.memory.postgres.database import PostgresDatabase
+with (PostgresDatabase(url.get_secret_value()) if url else SqliteDatabase(read_settings().home)).lock(sys.argv[1]):
     input("held\\n")
 """
 
 
 def test_another_process_waits_until_the_holder_is_killed(database):
     def take():
-        with Resources(None).holding(name):
+        with Resources(None).hold_lock(name):
             return True
 
     command = [sys.executable, "-c", HOLDER, name := uuid4().hex]

@@ -4,24 +4,24 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recgraph.eval.audits.nodes.cluster import clusters, sizes_to_try
-from recgraph.eval.audits.reports.measures import MEANS, Tracks, curves, with_jackknife
+from recgraph.eval.audits.nodes.cluster import candidate_cluster_counts, cluster_vectors
+from recgraph.eval.audits.reports.metrics import PER_AGENT_METRICS, Trajectories, compute_curves, estimate_by_jackknife
 from tests.eval.audits.audits import audited, in_order, lift
 
 
 def tracks(found, lifts=0.0):
     found = np.array(found)
-    return Tracks(found[..., None], found, np.zeros((len(found), len(MEANS), found.shape[1])) + lifts)
+    return Trajectories(found[..., None], found, np.zeros((len(found), len(PER_AGENT_METRICS), found.shape[1])) + lifts)
 
 
 def test_the_papers_figures_come_out_of_the_formulas():
-    measured = curves(tracks(np.arange(246).reshape(-1, 2) % 85), 1507, 3883)
+    measured = compute_curves(tracks(np.arange(246).reshape(-1, 2) % 85), 1507, 3883)
     assert (round(measured["coverage"][-1], 4), round(measured["exploration_efficiency"][-1], 2)) == (0.0564, 2.89)
 
 
 def test_rounds_by_hand():
     """Of four items, the counts end as 0, 0, 1, 2: Gini is (1 * 1 + 3 * 2) / (4 * 3)."""
-    measured = curves(tracks([[-1, 3, 3], [-1, -1, 1]]), 2, 4)
+    measured = compute_curves(tracks([[-1, 3, 3], [-1, -1, 1]]), 2, 4)
     assert measured["coverage"].tolist() == [0, 0.5, 1]
     assert measured["exploration_efficiency"] == pytest.approx([np.nan, 1, 1.5], nan_ok=True)
     assert measured["gini"] == pytest.approx([np.nan, 3 / 4, 7 / 12], nan_ok=True)
@@ -29,7 +29,7 @@ def test_rounds_by_hand():
 
 def test_the_interval_of_a_mean_is_students():
     lifts = np.array([0.1, 0.3, 0.2, 0.0, 0.4])
-    (found,) = with_jackknife(tracks([[-1]] * 5, lifts[:, None, None]), 2, 4)
+    (found,) = estimate_by_jackknife(tracks([[-1]] * 5, lifts[:, None, None]), 2, 4)
     assert (found["lift"]["low"], found["lift"]["high"]) == pytest.approx(
         stats.ttest_1samp(lifts, 0).confidence_interval()
     )
@@ -108,7 +108,11 @@ def test_the_popularity_task_has_forty_rounds_and_tells_popular_from_random():
 
 
 def test_k_is_chosen_by_silhouette_among_at_most_ten():
-    assert (sizes_to_try(1000)[::9], len(sizes_to_try(1000)), sizes_to_try(2)) == ([500, 750], 10, [1])
+    assert (candidate_cluster_counts(1000)[::9], len(candidate_cluster_counts(1000)), candidate_cluster_counts(2)) == (
+        [500, 750],
+        10,
+        [1],
+    )
     pairs = np.repeat(np.eye(4), 2, axis=0) + np.random.default_rng(0).normal(0, 0.01, (8, 4))
-    assert clusters(pairs, sizes_to_try(8), 0) == [[0, 1], [2, 3], [4, 5], [6, 7]]
-    assert clusters(np.ones((4, 2)), [2, 3], 0) == [[0, 1, 2, 3]]
+    assert cluster_vectors(pairs, candidate_cluster_counts(8), 0) == [[0, 1], [2, 3], [4, 5], [6, 7]]
+    assert cluster_vectors(np.ones((4, 2)), [2, 3], 0) == [[0, 1, 2, 3]]
