@@ -15,7 +15,7 @@ def ensure_baseline_trained(name: str, context: Context, training_seed: int) -> 
         return context
     resources = Resources(context)
     engine = resources.engine
-    if not len(engine.dataset.interactions) or engine.rankers.get_sequence_model(name):
+    if not len(engine.dataset.interactions) or engine.rankers.load_or_train(name):
         return context
     # In a copy of the data, or the model would count as the user's own and change what later methods and runs do.
     own = replace(context, data=store_training_data(engine.dataset, resources.settings.home, training_seed))

@@ -23,7 +23,7 @@ def get_platform_candidates(state: State, run: Run) -> list[str]:
     ask, engine = state["ask"], run.engine
     run.require_model()
     if ask["candidates"] is None:
-        return engine.ids(engine.rank(run.sequence, run.allowed, max(ask["k"], DEFAULT_CANDIDATE_COUNT))[0])
+        return engine.ids(engine.rank(run.ranker_history(), run.allowed, max(ask["k"], DEFAULT_CANDIDATE_COUNT))[0])
     return engine.ids(row for row in engine.rows(ask["candidates"]) if run.allowed[row])
 
 
@@ -43,7 +43,9 @@ def merge_unique(*lists: Iterable[str]) -> list[str]:
 def backfill_candidates(ids: Sequence[str], state: State, run: Run) -> list[str]:
     """At least k, as far as the constraints allow: the data set's ranker supplies what tools left short."""
     k = state["ask"]["k"]
-    filled = merge_unique(ids, run.engine.ids(run.engine.rank(run.sequence, run.allowed, k)[0]))[: max(k, len(ids))]
+    filled = merge_unique(ids, run.engine.ids(run.engine.rank(run.ranker_history(), run.allowed, k)[0]))[
+        : max(k, len(ids))
+    ]
     if len(filled) > len(ids):
         run.note("topped_up", f"The tools left {len(ids)} of {k} items; the data set's ranker chose the rest.")
     return filled
@@ -51,7 +53,7 @@ def backfill_candidates(ids: Sequence[str], state: State, run: Run) -> list[str]
 
 def sort_by_ranker(run: Run, ids: Iterable[str]) -> list[str]:
     """In the order of the data set's ranker."""
-    scores = run.engine.next_item_scores(run.sequence)
+    scores = run.engine.next_item_scores(run.ranker_history())
     return run.engine.ids(sorted(run.engine.rows(ids), key=lambda row: -scores[row]))
 
 

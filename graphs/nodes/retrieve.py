@@ -35,7 +35,7 @@ def build_fixed_plan(state: State) -> RetrievalPlan:
 
 
 def build_retrieval_tools(state: State, run: Run) -> CatalogTools:
-    return CatalogTools(run.engine, run.allowed, max(RETRIEVAL_DEPTH, 2 * state["ask"]["k"]), run.sequence)
+    return CatalogTools(run.engine, run.allowed, max(RETRIEVAL_DEPTH, 2 * state["ask"]["k"]), run.ranker_history())
 
 
 def compute_evidence(
@@ -49,7 +49,9 @@ def compute_evidence(
     if not len(rows):
         return None
     likes = engine.rows(item for item in person["likes"] if item not in reading["disliked"])
-    taste = UserTaste(run.sequence, likes, engine.rows(person["dislikes"]), person["rules"], engine.rows(generated))
+    taste = UserTaste(
+        run.ranker_history(), likes, engine.rows(person["dislikes"]), person["rules"], engine.rows(generated)
+    )
     return compute_features(engine, rows, reading, taste, given=state["ask"]["candidates"] is not None)
 
 

@@ -85,11 +85,10 @@ class Run:
             & engine.not_excluded_mask(state["excluded"].values())
         )
 
-    @cached_property
-    def sequence(self) -> list[int]:
+    def ranker_history(self) -> list[int]:
         """The history as the data set's ranker was trained to read it: SASRec reads more than likes."""
         person = self._state["person"]
-        return self.engine.rows(person["trail" if self.engine.rankers.sasrec else "history"])
+        return self.engine.rows(person["trail" if self.engine.rankers.load_or_train("sasrec") else "history"])
 
     @property
     def query(self) -> RankingQuery:

@@ -106,7 +106,7 @@ class Engine(ItemView):
 
     def history_scores(self, history: Sequence[int]) -> np.ndarray:
         """How well every row follows a history, from 0 to 1: by the ranker, or by text where nobody shares it."""
-        scores = self.normalized_scores(self.default_ranker, history)
+        scores = self.normalized_scores(self.load_or_train_ranker(), history)
         if len(history) and not scores.any():
             centre = self.item_vectors(history[-RECENCY_HALF_LIFE:]).mean(axis=0)
             every = self.item_vectors(np.arange(len(self))) if len(self.external_items) else self.dense_index.vectors
@@ -115,7 +115,7 @@ class Engine(ItemView):
 
     def next_item_scores(self, history: Sequence[int]) -> np.ndarray:
         """The platform's scores. Popularity stands in where there is no history, and breaks item-kNN's ties."""
-        if len(history) and self.rankers.sasrec:
+        if len(history) and self.rankers.load_or_train("sasrec"):
             return self.history_scores(history)
         return (self.history_scores(history) if len(history) else 0) + POPULARITY_WEIGHT * self.popularity
 
@@ -144,10 +144,9 @@ class Engine(ItemView):
 
         return self.pad_for_external_items(self._lazy(("ranks", field, sign), build))
 
-    @property
-    def default_ranker(self) -> Ranker:
+    def load_or_train_ranker(self) -> Ranker:
         """The best ranker that this data set has."""
-        return self.rankers.sasrec or self.item_knn
+        return self.rankers.load_or_train("sasrec") or self.item_knn
 
     @property
     def popularity_ranker(self) -> PopularityRanker:

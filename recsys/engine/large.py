@@ -52,7 +52,7 @@ class LargeEngine(Engine):
         return len(floor) - floor.searchsorted(scores) - _reaching(before, scores) + _reaching(after, scores)
 
     def _scores_all(self, history: Sequence[int]) -> bool:
-        return bool(len(self.external_items) or (len(history) and self.rankers.sasrec))
+        return bool(len(self.external_items) or (len(history) and self.rankers.load_or_train("sasrec")))
 
     def _goes_by_text(self, history: Sequence[int]) -> bool:
         return bool(len(history)) and not len(self._item_knn_candidates(history)[0])

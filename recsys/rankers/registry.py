@@ -43,8 +43,7 @@ class RankerRegistry:
 
         return self._once("itemknn", build)
 
-    @property
-    def ease(self) -> ease.Ease:
+    def load_or_fit_ease(self) -> ease.Ease:
         def build() -> ease.Ease:
             recipe = self._recipe(f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}")
             return ease.Ease(
@@ -54,24 +53,21 @@ class RankerRegistry:
         return self._once("ease", build)
 
     @property
-    def sasrec(self) -> "SequenceRanker | None":
-        return self.get_sequence_model("sasrec")
-
-    @property
-    def narm(self) -> "SequenceRanker | None":
-        return self.get_sequence_model("narm")
-
-    @property
     def sasrec_path(self) -> Path:
         return self.model_path("sasrec")
 
     def model_path(self, name: str) -> Path:
         return self._models / f"{name}.safetensors"
 
-    def get_sequence_model(self, name: str) -> "SequenceRanker | None":
-        """The sequence model that was trained on this very data, if there is one. A split trains its own."""
+    def load_or_train(self, name: str) -> "SequenceRanker | None":
+        """Return the sequence model of that name. Only a benchmark's split trains it here; other data must have been
+        through `recgraph train`."""
         if self._dataset.training_seed is not None and len(self._events):
             self._once(("training", name), lambda: self._train(name))
+        return self.load(name)
+
+    def load(self, name: str) -> "SequenceRanker | None":
+        """Return the stored sequence model of that name, if it was trained on this very data."""
         if not (path := self.model_path(name)).exists():
             return None
         written = path.stat().st_mtime_ns
@@ -87,7 +83,7 @@ class RankerRegistry:
 
     def require_sequence_model(self, name: str) -> "SequenceRanker":
         """The same, for a method that has nothing else to rank by."""
-        if model := self.get_sequence_model(name):
+        if model := self.load_or_train(name):
             return model
         if name in self._untrainable:
             raise RecgraphError(self._untrainable[name])
@@ -100,7 +96,7 @@ class RankerRegistry:
     def notes(self) -> list[Note]:
         if "sasrec" in self._untrainable:
             return [note("too_little_data", f"Item-kNN ranks. {self._untrainable['sasrec']}")]
-        if not self.sasrec_path.exists() or self.sasrec:
+        if not self.sasrec_path.exists() or self.load("sasrec"):
             return []
         text = "The data has changed since SASRec was trained, so item-kNN ranks. Run `recgraph train sasrec` again."
         return [note("stale_model", text)]

@@ -94,7 +94,7 @@ def _itemknn(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list
 
 
 def _ease(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
-    scores = engine.rankers.ease.batch_scores([_own(engine, query.likes) for query in queries])
+    scores = engine.rankers.load_or_fit_ease().batch_scores([_own(engine, query.likes) for query in queries])
     return [engine.pad_for_external_items(each) for each in scores]
 
 

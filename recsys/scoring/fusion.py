@@ -80,7 +80,7 @@ def compute_features(
     """`given` says that the rows are the caller's candidates."""
     parts = [(1.0, _wishes(engine, rows, reading, given))]
     # item-kNN knows little from a few likes, so what the user tells us is then compared with each candidate too.
-    deferring = bool(not parts[0][1] and taste.sequence and (engine.rankers.sasrec or not taste.likes))
+    deferring = bool(not parts[0][1] and taste.sequence and (engine.rankers.load_or_train("sasrec") or not taste.likes))
     parts += [(STANDING_RULE_WEIGHT, _wishes(engine, rows, rule, given)) for rule in taste.standing_rules]
     signals = _likeness("recent_dislikes", engine, rows, taste.dislikes[-RECENT_FEEDBACK_COUNT:])
     if taste.sequence:

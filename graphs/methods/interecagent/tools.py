@@ -50,7 +50,9 @@ def _similar(state: State, run: Run, title: str) -> ToolResult:
 
 
 def _rank(state: State, run: Run, _: str) -> ToolResult:
-    return _left(run, run.engine.rank(run.sequence, _on_bus(state, run), max(RETRIEVAL_DEPTH, state["ask"]["k"]))[0])
+    return _left(
+        run, run.engine.rank(run.ranker_history(), _on_bus(state, run), max(RETRIEVAL_DEPTH, state["ask"]["k"]))[0]
+    )
 
 
 def _likes(state: State, run: Run) -> dict[str, str]:

@@ -72,7 +72,7 @@ class _Finder:
         """By meaning and by keywords, for what the text wants: "no romance" must not find romances."""
         engine, allowed, depth = self._run.engine, self._allowed, self._depth
         if not text or not allowed.any():
-            return engine.ids(engine.rank(self._run.sequence, allowed, depth)[0])
+            return engine.ids(engine.rank(self._run.ranker_history(), allowed, depth)[0])
         reading = parse_search_text(text, self._ask, self._run)
         if reading["liked"] and not reading["query"] and not self._given:
             return engine.ids(engine.find_similar(engine.rows(reading["liked"]), allowed, depth)[0])

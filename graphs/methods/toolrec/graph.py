@@ -40,7 +40,7 @@ def build_tools(state: AgentState, run: Run) -> Tools:
 def retrieve_by_attribute(state: AgentState, run: Run, attribute: str) -> ToolResult:
     """The ranker's scores, bent towards the values that the user's last likes have."""
     engine = run.engine
-    scores = engine.next_item_scores(run.sequence)
+    scores = engine.next_item_scores(run.ranker_history())
     scores = scores / (scores.max() or 1)
     if attribute == REQUEST_ATTRIBUTE:
         scores = ATTRIBUTE_SHARE * scores + 2 * engine.relevance_scores(state["ask"]["request"], np.arange(len(engine)))

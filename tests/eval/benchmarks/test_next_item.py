@@ -159,7 +159,9 @@ def test_a_split_trains_its_own_sasrec_once_and_shield_is_no_worse(home):
     model = Resources(Context(data=folder.manifest["data"])).engine.rankers.sasrec_path
     trained = Path(model).stat().st_mtime_ns
     evaluate(data, ["sasrec"], negatives=5)
-    assert model.stat().st_mtime_ns == trained and not Resources(Context(data=data)).engine.rankers.sasrec
+    assert model.stat().st_mtime_ns == trained and not Resources(Context(data=data)).engine.rankers.load_or_train(
+        "sasrec"
+    )
 
 
 def test_popularity_on_movielens_is_the_published_figure(real_data):

@@ -73,7 +73,7 @@ def sequels(home):
 @pytest.fixture
 def trained(context, sequels):
     engine = Resources(context := replace(context, data=sequels)).engine
-    if not engine.rankers.sasrec:
+    if not engine.rankers.load_or_train("sasrec"):
         train(engine.dataset, engine.rankers.sasrec_path, SasRecSettings(width=16, blocks=1, epochs=2, length=8))
     return context
 

@@ -43,7 +43,7 @@ def test_a_split_trains_its_own_and_no_sasrec_and_it_learns_a_cycle():
     assert not split.model_path("narm").exists()
     assert mean(evaluate(data, ["narm"])[0], "narm", "hr@1") > 0.95
     assert split.model_path("narm").exists() and not split.sasrec_path.exists()
-    assert not engine_of(data).rankers.narm
+    assert not engine_of(data).rankers.load_or_train("narm")
 
 
 def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder):
@@ -74,7 +74,7 @@ def test_it_is_made_ready_in_a_copy_unless_the_name_is_a_programs_own(folder, mo
     given = Context(data=folder)
     ready = ensure_baseline_trained("narm", given, 3)
     assert Narm.load(engine_of(ready.data).rankers.model_path("narm")).training.settings.seed == 3
-    assert not engine_of(folder).rankers.narm
+    assert not engine_of(folder).rankers.load_or_train("narm")
     assert ensure_baseline_trained("narm", ready, 3) is ready and ensure_baseline_trained("popular", given, 3) is given
     monkeypatch.setattr(registry, "_registered_methods", {})
     register_method("narm", own := method("popular"))
