@@ -20,7 +20,7 @@ from ..graphs.context import Context
 from ..graphs.runtime.options import check_options
 from ..graphs.runtime.resources import NO_DATA, Resources, catalog_tools
 from ..recsys.data.info import summarize_dataset
-from ..tools.catalog import CatalogTools
+from ..tools.toolkit import CATALOG_TOOLS
 from .schemas import Answer, Closed, Wish, format_validation_errors
 
 MAX_COLUMN_VALUES = 50
@@ -146,7 +146,7 @@ def _of_catalogue(tool: BaseTool, context: Context) -> _Tool:
     def call(arguments: BaseModel) -> dict[str, Any]:
         resources = Resources(context)  # anew, as the data may have been imported again
         engine = resources.engine
-        found = CatalogTools(engine, decoding=resources.decoding).tool(tool.name).invoke(dict(arguments))
+        found = CATALOG_TOOLS[tool.name].bind_unscoped(engine, resources.decoding).invoke(dict(arguments))
         rows = engine.rows(item["id"] for item in found)
         return {
             "items": [own | {"attributes": engine.item(row).attributes} for own, row in zip(found, rows, strict=True)]

@@ -1,11 +1,13 @@
-"""The blocks that agents are composed of.
+"""The blocks that agents are composed of. `recgraph.extend` exports those that are public.
 
-wiring    the first and last nodes, which every agent has
-bus       the candidates, and a ranker that can only reorder them
-asking    short typed questions
-loop      the bounded tool loop, and `planning`, the ways for a model to drive it
-lookups   tools that read the data and change nothing
-revising  attempt, judge, revise
-lessons   a graph that replays one interaction, and what it has stored
-talking   what conversing methods share
+builder            the first and last nodes, which every method has
+candidates         the candidate list, prompt sections about the user, and LLM reranking
+structured_output  short typed replies
+tool_loop          the bounded planner ⇄ tools loop, and its trace
+planners           the ways for a model to drive that loop
+tool_calls         how a LangChain tool is offered to a model, and called
+toolbox            the tools of `tools/`, bound to a run
+reflection         attempt, judge, retry
+experience_replay  a graph that replays one interaction, and what it has stored
+ranker_graph       a ranker of one's own as a method
 """

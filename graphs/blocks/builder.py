@@ -10,6 +10,7 @@ from ..context import Context
 from ..nodes.answer import answer
 from ..nodes.intake import intake
 from ..nodes.memory import recall_user
+from ..roles import assign_roles
 from ..runtime.run import Run, Update, step
 from ..state import Answer, RankingGraph, Request, State
 from .candidates import get_initial_candidates
@@ -27,7 +28,10 @@ class AgentState(ToolLoopState, RetryState):
 def start_pipeline_graph(state: type[State], *steps: tuple[str, Any]) -> MethodBuilder:
     """intake → memory → the steps, one after another."""
     graph = StateGraph(state, input_schema=Request, output_schema=Answer, context_schema=Context)
-    return graph.add_sequence([("intake", intake), ("memory", recall_user), *steps]).add_edge(START, "intake")
+    graph.add_sequence([("intake", intake), ("memory", recall_user), *steps])
+    graph.add_edge(START, "intake")
+    assign_roles(graph, memory=["memory"])
+    return graph
 
 
 def start_agent_graph(state: type[AgentState], first: str) -> MethodBuilder:
@@ -46,6 +50,13 @@ def compile_method(graph: MethodBuilder, name: str, last: str | None = None) -> 
     compiled = graph.compile(name=name)
     compiled.__class__ = _SelfBounded
     return compiled
+
+
+def compile_single_step(name: str, actor: Any) -> RankingGraph:
+    """Compile intake → memory → actor → answer, the whole graph of a method that only ranks."""
+    graph = start_pipeline_graph(State, ("actor", actor))
+    assign_roles(graph, actor=["actor"])
+    return compile_method(graph, name, last="actor")
 
 
 @step

@@ -18,6 +18,7 @@ from ...recsys.engine.base import Engine
 from ..context import Context
 from ..nodes.intake import intake
 from ..nodes.memory import recall_user
+from ..roles import assign_roles
 from ..runtime.run import Run, Update, step
 from ..state import Interaction, State, Usage, add_usage
 from .reflection import RetryState
@@ -109,4 +110,5 @@ def start_lesson_graph(
 
     graph = StateGraph(state, input_schema=LessonInput, output_schema=LessonOutput, context_schema=Context)
     graph.add_sequence([("intake", intake), ("memory", recall_user), ("interaction", open_lesson)])
+    assign_roles(graph, memory=["memory"])
     return graph.add_edge(START, "intake").add_edge("interaction", first)

@@ -26,6 +26,7 @@ from ..blocks.experience_replay import (
 from ..blocks.reflection import add_retry_loop, record_attempt, sample_negative_items
 from ..blocks.structured_output import generate_structured, generate_text
 from ..nodes.prompts import describe_items
+from ..roles import assign_roles
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph
 
@@ -92,6 +93,7 @@ def build_lesson_graph(kind: type[CollaborativeOptions], *evidence: tuple[str, A
         ]
     )
     add_retry_loop(graph, "item_agent", again="choice", then=END)
+    assign_roles(graph, profile=["user_agent", "item_agent"], memory=[name for name, _ in evidence], actor=["choice"])
     return graph.compile(name=f"{kind.title}_lesson")
 
 
@@ -114,6 +116,7 @@ def build_ranking_graph(kind: type[CollaborativeOptions], *evidence: tuple[str, 
 
     graph = start_agent_graph(CollaborativeRankState, "learned")
     graph.add_sequence([("learned", recall_texts), *evidence, ("ranker", rank_candidates)])
+    assign_roles(graph, profile=["learned"], memory=[name for name, _ in evidence], actor=["ranker"])
     return compile_method(graph, kind.title, "ranker")
 
 

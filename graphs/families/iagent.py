@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field, create_model
 from ...core.text import truncate
 from ...llm.model import Prompt
 from ...recsys.data.io.numbers import strip_markup
-from ...tools.catalog import CatalogTools
+from ...tools.base import get_ids
+from ...tools.context import ToolContext
+from ...tools.retrieval import SEARCH
 from ..blocks.candidates import get_platform_candidates
 from ..blocks.reflection import RetryState
 from ..nodes.memory import MAX_RECENT_INTERACTIONS
@@ -77,8 +79,9 @@ def gather_knowledge(state: RerankState, run: Run) -> Update:
     if not (lookup := state["lookup"]):
         return {}
     if lookup["tool"] == "search":
-        hits = CatalogTools(run.resources.engine).tool("search").invoke({"query": lookup["keywords"], "k": 3})
-        found = describe_items(run.engine, [hit["id"] for hit in hits], 120)
+        catalog = run.resources.engine  # knowledge may come from items that the request rules out
+        search = SEARCH.bind(ToolContext(catalog, catalog.allowed_mask([]), depth=3))
+        found = describe_items(run.engine, get_ids(search.invoke({"query": lookup["keywords"]})), 120)
     else:
         found = [truncate(strip_markup(str(knowledge_tools[lookup["tool"]].invoke(lookup["keywords"]))), 1000)]
     return {"knowledge": f"{state['knowledge']} Found for “{lookup['keywords']}”: {'; '.join(found)}".strip()}

@@ -1,7 +1,7 @@
 """The baselines as graphs: the shared first and last nodes around one scorer."""
 
 from ...recsys.scoring.baselines import rank_with_baseline
-from ..blocks.builder import compile_method, start_pipeline_graph
+from ..blocks.builder import compile_single_step
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph, State
 
@@ -22,7 +22,7 @@ def build(name: str) -> RankingGraph:
         slate, why = run.engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
         return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, why)}
 
-    return compile_method(start_pipeline_graph(State, ("actor", score)), name, "actor")
+    return compile_single_step(name, score)
 
 
 random = build("random")

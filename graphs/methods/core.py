@@ -12,6 +12,7 @@ from ..conversation.shared import TURNS_PER_LIST, constrained_columns, has_quest
 from ..conversation.state import ConversationGraph, TurnState
 from ..conversation.turn import turn_graph
 from ..nodes.retrieve import score_without_llm
+from ..roles import assign_roles
 from ..runtime.run import Run, Update, step
 
 
@@ -72,6 +73,7 @@ def build() -> ConversationGraph:
     graph.add_sequence([("query_items", query_items), ("phrase", introduce_list)])
     graph.add_conditional_edges("certainty_gain", has_question, {True: "answer", False: "query_items"})
     graph.add_edge("phrase", "answer")
+    assign_roles(graph, planner=["certainty_gain"], actor=["relevance", "query_items", "phrase"])
     return graph.compile(name="core")
 
 

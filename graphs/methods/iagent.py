@@ -10,6 +10,7 @@ from ..families.iagent import (
     reflect,
     rerank,
 )
+from ..roles import assign_roles
 from ..state import RankingGraph
 
 
@@ -23,6 +24,7 @@ def build() -> RankingGraph:
         ("reflection", reflect),
     )
     add_retry_loop(graph, "reflection", again="reranker", then="answer")
+    assign_roles(graph, planner=["parser", "reflection"], actor=["knowledge", "reranker"])
     return compile_method(graph, "iagent")
 
 

@@ -1,7 +1,7 @@
 """IGD (Lin et al., 2025): a tuned language model reads the user's last titles, and writes the next."""
 
 from ...recsys.scoring.igd import rank_with_igd
-from ..blocks.builder import compile_method, start_pipeline_graph
+from ..blocks.builder import compile_single_step
 from ..runtime.run import Run, Update, step
 from ..state import State
 
@@ -15,4 +15,4 @@ def generate_ranking(state: State, run: Run) -> Update:
     return {"slate": run.engine.ids(ranking.rows), "scores": ranking.scores}
 
 
-graph = compile_method(start_pipeline_graph(State, ("actor", generate_ranking)), "igd", "actor")
+graph = compile_single_step("igd", generate_ranking)

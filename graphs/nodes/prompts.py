@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ...core.text import truncate
-from ...recsys.engine.base import Engine
-
-
-def describe_items(engine: Engine, ids: Sequence[str], length: int) -> list[str]:
-    return [truncate(engine.format_passage(row, year=True), length) for row in engine.rows(ids)]
+from ...tools.item_text import describe_items as describe_items
 
 
 def make_literal_type(values: Sequence[str]) -> Any:

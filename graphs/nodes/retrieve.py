@@ -13,7 +13,9 @@ from ...recsys.scoring.fusion import (
     retrieve_by_preferences,
 )
 from ...recsys.scoring.weights import Weights, resolve_weights
-from ...tools.catalog import CatalogTools
+from ...tools.base import get_ids
+from ...tools.context import ToolContext
+from ...tools.toolkit import CATALOG_TOOLS
 from ..runtime.run import Run
 from ..state import State
 
@@ -34,8 +36,10 @@ def build_fixed_plan(state: State) -> RetrievalPlan:
     return [*calls, ("rank", {})]
 
 
-def build_retrieval_tools(state: State, run: Run) -> CatalogTools:
-    return CatalogTools(run.engine, run.allowed, max(RETRIEVAL_DEPTH, 2 * state["ask"]["k"]), run.ranker_history())
+def build_retrieval_context(state: State, run: Run) -> ToolContext:
+    """Return the context in which shield's tools gather candidates."""
+    depth = max(RETRIEVAL_DEPTH, 2 * state["ask"]["k"])
+    return ToolContext(run.engine, run.allowed, depth, run.ranker_history())
 
 
 def compute_evidence(
@@ -66,6 +70,9 @@ def item_probabilities(evidence: CandidateFeatures | None, weights: Weights, siz
 
 def score_without_llm(state: State, run: Run) -> np.ndarray:
     """The chances by shield's scores with no model, for a method that takes a recommender's scores as given."""
-    tools, weights = build_retrieval_tools(state, run), resolve_weights(run.engine, run.resources.model_name)
-    found = [item["id"] for name, args in build_fixed_plan(state) for item in getattr(tools, name)(**args)]
+    context = build_retrieval_context(state, run)
+    weights = resolve_weights(run.engine, run.resources.model_name)
+    found = []
+    for name, arguments in build_fixed_plan(state):
+        found += get_ids(CATALOG_TOOLS[name].function(context, **arguments))
     return item_probabilities(compute_evidence(found, state, run, weights), weights, len(run.engine))

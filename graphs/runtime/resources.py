@@ -29,7 +29,7 @@ from ...recsys.engine.base import Engine
 from ...recsys.engine.candidate_list import CandidateListEngine, CandidateRecords, build_candidate_dataset
 from ...recsys.engine.large import LargeEngine
 from ...recsys.igd.settings import Decoding
-from ...tools.catalog import CatalogTools
+from ...tools.toolkit import make_catalog_tools
 from ..context import Context
 from .databases import REPLY_CACHE_FILE, open_shared_database, open_shared_reply_cache
 
@@ -234,4 +234,4 @@ class Resources:
 def catalog_tools(context: Context | None = None) -> list["BaseTool"]:
     """The LangChain tools over the context's data, for an agent of your own."""
     resources = Resources(context)
-    return CatalogTools(resources.engine, decoding=resources.decoding).all()
+    return make_catalog_tools(resources.engine, resources.decoding)

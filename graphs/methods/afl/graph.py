@@ -11,9 +11,10 @@ from ...blocks.candidates import (
     rerank_with_llm,
     sort_by_ranker,
 )
-from ...blocks.lookups import listing
 from ...blocks.reflection import add_retry_loop, ask_critic, record_attempt
 from ...blocks.structured_output import generate_text
+from ...blocks.toolbox import list_titles
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -58,7 +59,7 @@ def respond_as_user(state: FeedbackState, run: Run) -> Update:
     offer, expected = state["log"][-1], state["expected"]
     facts = {
         **describe_user(state, run, MAX_HISTORY_ITEMS),
-        "a_trained_model_puts_first": listing(run, expected),
+        "a_trained_model_puts_first": list_titles(run, expected),
         "you_turned_down": _refusals(state, run),
         "offer": f"{describe_candidates(run, [offer['item']])[0]} (its number {expected.index(offer['item']) + 1})",
         "the_recommender_says": offer["reason"],
@@ -77,6 +78,7 @@ def build() -> RankingGraph:
     graph = start_agent_graph(FeedbackState, "ranker")
     graph.add_sequence([("ranker", consult_ranker), ("recommender_agent", recommend), ("user_agent", respond_as_user)])
     add_retry_loop(graph, "user_agent", again="recommender_agent", then="answer")
+    assign_roles(graph, profile=["user_agent"], actor=["ranker", "recommender_agent"])
     return compile_method(graph, "afl")
 
 

@@ -12,6 +12,7 @@ from ...conversation.shared import filter_open_columns, has_question, introduce_
 from ...conversation.state import ConversationGraph, TurnState
 from ...conversation.templates import format_constraints, format_preferences
 from ...conversation.turn import turn_graph
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from .predicates import propose_constraints
 
@@ -104,6 +105,7 @@ def build() -> ConversationGraph:
     graph.add_sequence([("query", query_catalog), ("phrase", introduce_list)])
     graph.add_conditional_edges("slots", has_question, {True: "answer", False: "query"})
     graph.add_edge("phrase", "answer")
+    assign_roles(graph, profile=["predicates"], planner=["consistency", "slots"], actor=["query", "phrase"])
     return graph.compile(name="autoconcierge")
 
 

@@ -17,6 +17,7 @@ from ...blocks.candidates import (
 )
 from ...blocks.reflection import add_retry_loop, sample_negative_items
 from ...blocks.structured_output import generate_structured
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -104,6 +105,13 @@ def build() -> RankingGraph:
     graph.add_sequence([("prediction", predict_next_item), ("reflection", reflect)]).add_node("ranker", rank_candidates)
     for node in ("divergent_thinking", "reflection"):
         add_retry_loop(graph, node, again="prediction", then="ranker")
+    assign_roles(
+        graph,
+        profile=["divergent_thinking"],
+        memory=["demonstration"],
+        planner=["prediction", "reflection"],
+        actor=["ranker"],
+    )
     return compile_method(graph, "drdt", "ranker")
 
 

@@ -3,6 +3,7 @@
 from ...blocks.builder import compile_method, start_pipeline_graph
 from ...blocks.reflection import add_retry_loop
 from ...families.iagent import gather_knowledge, load_platform_candidates, parse_instruction, reflect, rerank
+from ...roles import assign_roles
 from ...state import RankingGraph
 from .profile import ProfileState, extract_interests, learn_profile
 
@@ -19,6 +20,9 @@ def build() -> RankingGraph:
         ("reflection", reflect),
     )
     add_retry_loop(graph, "reflection", again="reranker", then="answer")
+    assign_roles(
+        graph, profile=["profile", "extractor"], planner=["parser", "reflection"], actor=["knowledge", "reranker"]
+    )
     return compile_method(graph, "i2agent")
 
 

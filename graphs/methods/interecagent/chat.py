@@ -1,18 +1,17 @@
 """InteRecAgent in conversation: the planner reads the dialogue, and either answers at once or plans all its tool calls.
 A second call words what they found."""
 
+from ....tools.user import REPLY_TOOL_NAME, make_reply_tool
 from ...blocks.builder import reset_agent_state
-from ...blocks.planners import Tool, Tools, make_tools_node
 from ...blocks.reflection import add_retry_loop
-from ...blocks.tool_loop import ToolResult, format_scratchpad, get_past_calls
+from ...blocks.tool_calls import Tools, make_tools_node
+from ...blocks.tool_loop import format_scratchpad, get_past_calls
 from ...conversation.shared import build_dialogue_sections, generate_introduction, is_list_due
 from ...conversation.state import ConversationGraph, TurnState
 from ...conversation.turn import turn_graph
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
-from .steps import PlanState, find_examples, make_plan, map_to_items, review_plan
-from .tools import build_tools
-
-REPLY_TOOL_NAME = "reply"
+from .steps import PlanState, build_tools, find_examples, make_plan, map_to_items, review_plan
 
 
 class InteRecChatState(TurnState, PlanState):
@@ -43,17 +42,10 @@ def respond(state: InteRecChatState, run: Run) -> Update:
 
 
 def _toolbox(state: InteRecChatState, run: Run) -> Tools:
-    words = () if is_list_due(state) else str
-    return {
-        **build_tools(state, run),
-        REPLY_TOOL_NAME: Tool("With no other tool: say something to the user instead.", _reply, words),
-    }
-
-
-def _reply(state: InteRecChatState, run: Run, words: str) -> ToolResult:
-    if any(call["name"] != REPLY_TOOL_NAME for call in state["calls"]):
-        return "The plan has other tools, so this was not said.", {}
-    return "Said.", {"words": words}
+    """The planner may answer in words, except in a turn that must show a list."""
+    if is_list_due(state):
+        return build_tools(state, run)
+    return [*build_tools(state, run), make_reply_tool()]
 
 
 def _answers_directly(state: InteRecChatState) -> bool:
@@ -75,6 +67,7 @@ def build() -> ConversationGraph:
     graph.add_conditional_edges("tools", _answers_directly, {True: "answer", False: "mapper"})
     add_retry_loop(graph, "critic", again="planner", then="responder")
     graph.add_node("responder", respond).add_edge("responder", "answer")
+    assign_roles(graph, memory=["examples"], planner=["planner", "critic"], actor=["tools", "mapper", "responder"])
     return graph.compile(name="interecagent_chat")
 
 

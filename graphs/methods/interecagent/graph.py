@@ -2,12 +2,12 @@
 new plan."""
 
 from ...blocks.builder import compile_method, start_agent_graph
-from ...blocks.planners import make_tools_node
 from ...blocks.reflection import add_retry_loop
+from ...blocks.tool_calls import make_tools_node
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
-from .steps import PlanState, find_examples, make_plan, map_to_items, review_plan
-from .tools import build_tools
+from .steps import PlanState, build_tools, find_examples, make_plan, map_to_items, review_plan
 
 
 @step
@@ -32,6 +32,7 @@ def build() -> RankingGraph:
         ]
     )
     add_retry_loop(graph, "critic", again="planner", then="answer")
+    assign_roles(graph, memory=["examples"], planner=["planner", "critic"], actor=["tools", "mapper"])
     return compile_method(graph, "interecagent")
 
 

@@ -1,14 +1,25 @@
 """The steps that InteRecAgent has both for one request and in conversation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ....recsys.retrieval.dense import cosine_similarity
+from ....tools.candidate_bus import make_bus_tools
 from ...blocks.builder import AgentState
-from ...blocks.candidates import PromptSections, backfill_candidates, describe_request, describe_user
-from ...blocks.lookups import listing
-from ...blocks.planners import Tools, plan_all_calls
+from ...blocks.candidates import (
+    PromptSections,
+    backfill_candidates,
+    describe_request,
+    describe_user,
+    get_recent_likes,
+    index_by_title,
+)
+from ...blocks.planners import plan_all_calls
 from ...blocks.reflection import ask_critic, record_attempt
+from ...blocks.tool_calls import Tools
 from ...blocks.tool_loop import format_scratchpad
+from ...blocks.toolbox import build_tool_context, list_titles
 from ...runtime.run import Run, Update, step
 from . import prompts
 
@@ -16,10 +27,19 @@ MAX_EXAMPLE_PLANS = 5
 MAX_PLAN_LENGTH = 6
 MAX_ATTEMPTS = 4
 MAX_HISTORY_ITEMS = 5
+RETRIEVAL_DEPTH = 100
 
 
 class PlanState(AgentState):
     example_plans: list[str]
+
+
+def build_tools(state: PlanState, run: Run) -> Tools:
+    """Return the tools that work on the candidate bus."""
+    depth = max(RETRIEVAL_DEPTH, state["ask"]["k"])
+    context = replace(build_tool_context(run), depth=depth, history=run.ranker_history())
+    likes = index_by_title(run, get_recent_likes(state, run, run.limits.shown))
+    return make_bus_tools(context, likes, has_request=bool(state["ask"]["request"]))
 
 
 @step
@@ -59,7 +79,7 @@ def review_plan(state: PlanState, run: Run, dialogue: PromptSections) -> Update:
         "request": _request(state),
         **dialogue,
         "tool_calls": format_scratchpad(state),
-        "answer": listing(run, state["slate"]),
+        "answer": list_titles(run, state["slate"]),
     }
     return record_attempt(state, run, ask_critic(run, prompts.CRITIC, facts), MAX_ATTEMPTS)
 

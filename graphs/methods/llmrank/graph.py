@@ -14,6 +14,7 @@ from ...blocks.candidates import (
     get_titles,
     rerank_with_llm,
 )
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -61,6 +62,7 @@ def rank_candidates(state: RankState, run: Run) -> Update:
 def build() -> RankingGraph:
     graph = start_agent_graph(RankState, "prompt")
     graph.add_sequence([("prompt", write_prompt), ("ranker", rank_candidates)])
+    assign_roles(graph, actor=["ranker"])
     return compile_method(graph, "llmrank", "ranker")
 
 

@@ -1,15 +1,24 @@
 """MACRec: a manager thinks and delegates to agents that have loops of their own, and a reflector may send it back."""
 
-from collections.abc import Callable
-from typing import Any
-
-from ...blocks import lookups
+from ....tools.base import make_planner_tool
 from ...blocks.builder import AgentState, compile_method, start_agent_graph
 from ...blocks.candidates import PromptSections, describe_request, describe_user, rerank_with_llm
-from ...blocks.planners import Tool, Tools, has_reached_step_limit, make_tools_node, plan_next_call, run_react_loop
+from ...blocks.planners import has_reached_step_limit, plan_next_call, run_react_loop
 from ...blocks.reflection import add_retry_loop, ask_critic, record_attempt
 from ...blocks.structured_output import generate_text
-from ...blocks.tool_loop import ToolResult, format_scratchpad
+from ...blocks.tool_calls import Tools, make_tools_node
+from ...blocks.tool_loop import format_scratchpad
+from ...blocks.toolbox import (
+    details_tool,
+    fans_tool,
+    get_askable_items,
+    get_leading_candidates,
+    history_tool,
+    list_titles,
+    search_tool,
+    tastes_tool,
+)
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -27,27 +36,30 @@ class TeamState(AgentState):
     """None once the manager has no step left."""
 
 
-def make_team_member(job: str, **tools: Callable[[Any, Run], Tool]) -> Callable[[Any, Run, str], ToolResult]:
-    """An agent as a tool: it runs a loop of its own, and the manager reads only its report."""
-
-    def work(state: TeamState, run: Run, subject: str) -> ToolResult:
-        facts: PromptSections = {"task": state["task"], "your_job": job.format(subject)}
-        own = {name: make(state, run) for name, make in tools.items()}
-        found = run_react_loop(state, run, prompts.GATHER, facts, own, min(MAX_MEMBER_STEPS, run.limits.nested_steps))
-        return generate_text(run, prompts.REPORT, {**facts, "found": found}, "finding") or "No report.", {}
-
-    return work
-
-
 def build_team_tools(state: TeamState, run: Run) -> Tools:
-    user = make_team_member("Analyse the user.", history=lookups.history, tastes=lookups.tastes)
-    item = make_team_member("Analyse {}.", details=lookups.details, fans=lookups.fans)
-    searcher = make_team_member("Find out about {}.", search=lookups.search, details=lookups.details)
-    return {
-        "user_analyst": Tool("Analyses the user's taste.", user),
-        "item_analyst": Tool("Analyses one item.", item, tuple(lookups.known_items(state, run))),
-        "searcher": Tool("Finds out about a topic.", searcher, str),
-    }
+    """Return the members as the manager's tools. They call the model, so they are here and not in `tools/`."""
+
+    def delegate(job: str, tools: Tools) -> str:
+        """Let a member run a tool loop of its own. The manager reads only its report."""
+        sections: PromptSections = {"task": state["task"], "your_job": job}
+        max_steps = min(MAX_MEMBER_STEPS, run.limits.nested_steps)
+        trace = run_react_loop(state, run, prompts.GATHER, sections, tools, max_steps)
+        return generate_text(run, prompts.REPORT, {**sections, "found": trace}, "finding") or "No report."
+
+    def analyze_user() -> str:
+        return delegate("Analyse the user.", [history_tool(state, run), tastes_tool(state, run)])
+
+    def analyze_item(title: str) -> str:
+        return delegate(f"Analyse {title}.", [details_tool(state, run), fans_tool(state, run)])
+
+    def research_topic(topic: str) -> str:
+        return delegate(f"Find out about {topic}.", [search_tool(state, run), details_tool(state, run)])
+
+    return [
+        make_planner_tool("user_analyst", "Analyses the user's taste.", analyze_user),
+        make_planner_tool("item_analyst", "Analyses one item.", analyze_item, takes=get_askable_items(state, run)),
+        make_planner_tool("searcher", "Finds out about a topic.", research_topic, takes=str),
+    ]
 
 
 @step
@@ -90,12 +102,12 @@ def rank_candidates(state: TeamState, run: Run) -> Update:
 @step
 def reflect(state: TeamState, run: Run) -> Update:
     """A new attempt starts with an empty scratchpad and the critique."""
-    facts = {"task": state["task"], "reports": format_scratchpad(state), "answer": lookups.listing(run, state["slate"])}
+    facts = {"task": state["task"], "reports": format_scratchpad(state), "answer": list_titles(run, state["slate"])}
     return record_attempt(state, run, ask_critic(run, prompts.REFLECTOR, facts), MAX_ATTEMPTS) | {"turns": []}
 
 
 def _brief(state: TeamState, run: Run) -> PromptSections:
-    leading = "; ".join(lookups.leading(state, run))
+    leading = "; ".join(get_leading_candidates(state, run))
     return {"task": state["task"], "some_candidates": leading, "reflections": state["faults"]}
 
 
@@ -111,6 +123,12 @@ def build() -> RankingGraph:
     graph.add_sequence([("ranker", rank_candidates), ("reflector", reflect)])
     graph.add_conditional_edges("manager_action", _delegate, [*TEAM_MEMBERS, "ranker"])
     add_retry_loop(graph, "reflector", again="manager_thought", then="answer")
+    assign_roles(
+        graph,
+        profile=["user_analyst"],
+        planner=["interpreter", "manager_thought", "manager_action", "reflector"],
+        actor=["item_analyst", "searcher", "ranker"],
+    )
     return compile_method(graph, "macrec")
 
 

@@ -20,6 +20,7 @@ from ...conversation.shared import (
 from ...conversation.state import ConversationGraph, TurnState
 from ...conversation.templates import format_question
 from ...conversation.turn import turn_graph
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from . import prompts
 
@@ -154,6 +155,13 @@ def build() -> ConversationGraph:
         graph.add_node(name, responder).add_edge("strategy_reflection", name).add_edge(name, "planner")
     graph.add_conditional_edges("information_reflection", _after_information, ["strategy_reflection", *RESPONDERS])
     graph.add_edge("phrase", "answer")
+    assign_roles(
+        graph,
+        profile=["information_reflection"],
+        memory=["strategy_reflection"],
+        planner=["planner"],
+        actor=[*RESPONDERS, "phrase"],
+    )
     return graph.compile(name="macrs")
 
 

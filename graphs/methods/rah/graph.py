@@ -20,6 +20,7 @@ from ...blocks.experience_replay import (
 from ...blocks.reflection import add_retry_loop, record_attempt
 from ...blocks.structured_output import OPTIONAL_PHRASES, generate_structured, generate_text
 from ...nodes.prompts import describe_items
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -128,13 +129,15 @@ def build_lesson_graph() -> LessonGraph:
     graph.add_sequence([("perceive", perceive), ("learn", learn), ("act", act), ("critic", criticize)])
     graph.add_node("reflect", reflect).set_finish_point("reflect")
     add_retry_loop(graph, "critic", again="learn", then="reflect")
+    assign_roles(graph, profile=["learn", "reflect"], memory=["perceive"], planner=["critic"], actor=["act"])
     return graph.compile(name="rah_lesson")
 
 
 def build() -> RankingGraph:
-    return compile_method(
-        start_agent_graph(AgentState, "assistant").add_node("assistant", rank_by_profile), "rah", "assistant"
-    )
+    graph = start_agent_graph(AgentState, "assistant")
+    graph.add_node("assistant", rank_by_profile)
+    assign_roles(graph, actor=["assistant"])
+    return compile_method(graph, "rah", last="assistant")
 
 
 lesson = build_lesson_graph()

@@ -3,11 +3,13 @@
 from pydantic import Field
 
 from ....core.options import ModelSettings
-from ...blocks import lookups
 from ...blocks.builder import AgentState, compile_method, start_agent_graph
 from ...blocks.candidates import PromptSections, describe_request, rerank_with_llm
-from ...blocks.planners import Tools, assign_path, count_paths, make_tools_node, plan_alternative_call, plan_next_call
+from ...blocks.planners import assign_path, count_paths, plan_alternative_call, plan_next_call
+from ...blocks.tool_calls import Tools, make_tools_node
 from ...blocks.tool_loop import format_scratchpad, get_past_calls, has_pending_calls
+from ...blocks.toolbox import details_tool, get_leading_candidates, history_tool, search_tool, tastes_tool
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -24,12 +26,7 @@ class Options(ModelSettings):
 
 def build_tools(state: AgentState, run: Run) -> Tools:
     """Personal memory and then knowledge of the world. The model reaches both through tools alone."""
-    return {
-        "history": lookups.history(state, run),
-        "tastes": lookups.tastes(state, run),
-        "details": lookups.details(state, run),
-        "search": lookups.search(state, run),
-    }
+    return [history_tool(state, run), tastes_tool(state, run), details_tool(state, run), search_tool(state, run)]
 
 
 @step
@@ -58,7 +55,7 @@ def rank_candidates(state: AgentState, run: Run) -> Update:
 
 
 def _task(state: AgentState, run: Run) -> PromptSections:
-    return {**describe_request(state), "some_candidates": "; ".join(lookups.leading(state, run))}
+    return {**describe_request(state), "some_candidates": "; ".join(get_leading_candidates(state, run))}
 
 
 def build() -> RankingGraph:
@@ -67,6 +64,7 @@ def build() -> RankingGraph:
     graph.add_sequence([("tools", make_tools_node(build_tools)), ("inspire", self_inspire)])
     graph.add_conditional_edges("planner", has_pending_calls, {True: "tools", False: "ranker"})
     graph.add_conditional_edges("inspire", has_pending_calls, {True: "tools", False: "planner"})
+    assign_roles(graph, planner=["planner", "inspire"], actor=["tools", "ranker"])
     return compile_method(graph, "recmind", "ranker")
 
 

@@ -9,6 +9,7 @@ from ...blocks.reflection import add_retry_loop
 from ...context import Context
 from ...nodes.answer import answer
 from ...nodes.memory import recall_user
+from ...roles import assign_roles
 from .decompose import decompose_request, rewrite_request, start_search
 from .execute import merge_parts, search_part, send_parts
 from .state import Options, SearchAnswer, SearchRequest, SearchState
@@ -35,6 +36,9 @@ def build() -> CompiledStateGraph[Any, Context, SearchRequest, SearchAnswer]:
     graph.add_conditional_edges("decompose", send_parts, ["execute"])
     add_retry_loop(graph, "check", again="synthesise", then="answer")
     graph.set_finish_point("answer")
+    assign_roles(
+        graph, memory=["memory"], planner=["rewrite", "decompose", "check"], actor=["execute", "merge", "synthesise"]
+    )
     return graph.compile(name="search")
 
 

@@ -7,6 +7,7 @@ from ...conversation.shared import constrained_columns
 from ...conversation.state import ConversationGraph, TurnState
 from ...conversation.turn import turn_graph
 from ...nodes.retrieve import item_probabilities
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from .actor import collect_evidence, select_slate
 from .planner import call_tools, plan_retrieval
@@ -56,6 +57,7 @@ def build() -> ConversationGraph:
     graph.add_node("actor", rank_and_ask)
     add_tool_loop(graph, "planner", "tools", then="actor")
     graph.add_edge("actor", "answer")
+    assign_roles(graph, profile=["profile"], planner=["planner"], actor=["tools", "actor"])
     return graph.compile(name="chat")
 
 

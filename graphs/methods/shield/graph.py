@@ -10,6 +10,7 @@ from ...context import Context
 from ...nodes.answer import answer
 from ...nodes.intake import intake
 from ...nodes.memory import recall_user
+from ...roles import assign_roles
 from ...state import Answer, RankingGraph, Request
 from .actor import rank_candidates, return_evidence
 from .planner import call_tools, plan_retrieval
@@ -23,6 +24,7 @@ def build() -> RankingGraph:
     graph = _up_to_actor(StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context))
     graph.add_sequence([("actor", rank_candidates), ("answer", answer)])
     graph.set_finish_point("answer")
+    assign_roles(graph, profile=["profile"], memory=["memory"], planner=["planner"], actor=["tools", "actor"])
     return graph.compile(name="shield")
 
 

@@ -10,11 +10,13 @@ from ....llm.model import Prompt
 from ....recsys.scoring.fusion import GENERATED_TITLE_COUNT
 from ....recsys.text.titles import to_main_title
 from ....recsys.text.tokens import extract_terms
-from ....tools.catalog import CatalogTools
+from ....tools.context import ToolContext
+from ....tools.generation import GENERATE
+from ....tools.toolkit import CATALOG_TOOLS
 from ...blocks.candidates import merge_unique
 from ...blocks.tool_loop import PlannedCall, ToolResult, ToolRound, assign_call_ids, execute_calls, get_past_calls
 from ...nodes.prompts import format_sections
-from ...nodes.retrieve import RetrievalPlan, build_fixed_plan, build_retrieval_tools
+from ...nodes.retrieve import RetrievalPlan, build_fixed_plan, build_retrieval_context
 from ...runtime.run import Run, Update, step
 from . import prompts
 from .state import ShieldState
@@ -82,11 +84,12 @@ def _generation(state: ShieldState, run: Run) -> RetrievalPlan:
 
 
 def _tool(name: str, state: ShieldState, run: Run) -> BaseTool:
-    if name == "generate":
-        return CatalogTools(
-            run.engine, run.allowed, GENERATED_TITLE_COUNT, run.query.sequence, run.resources.decoding
-        ).tool(name)
-    return build_retrieval_tools(state, run).tool(name)
+    if name == GENERATE.name:
+        history = run.query.sequence
+        return GENERATE.bind(
+            ToolContext(run.engine, run.allowed, GENERATED_TITLE_COUNT, history, run.resources.decoding)
+        )
+    return CATALOG_TOOLS[name].bind(build_retrieval_context(state, run))
 
 
 def _messages(turn: ToolRound) -> list[BaseMessage]:

@@ -1,15 +1,19 @@
 """ToolRec: a model stands in for the user, and explores the items one attribute at a time."""
 
-import numpy as np
+from dataclasses import replace
+from functools import partial
 
 from ....core.text import truncate
-from ....recsys.retrieval.topk import top_k_rows
-from ....recsys.scoring.attribute_affinity import attribute_names, score_attribute_affinity
+from ....recsys.scoring.attribute_affinity import attribute_names
+from ....tools.base import Observation, make_planner_tool, set_candidates
+from ....tools.ranking import make_retrieve_tool
 from ...blocks.builder import AgentState, compile_method, start_agent_graph
-from ...blocks.candidates import backfill_candidates, describe_candidates, describe_user, merge_unique, rerank_with_llm
-from ...blocks.lookups import listing
-from ...blocks.planners import Tool, Tools, make_tools_node, plan_next_call
-from ...blocks.tool_loop import ToolResult, add_tool_loop, format_scratchpad
+from ...blocks.candidates import backfill_candidates, describe_candidates, describe_user, rerank_with_llm
+from ...blocks.planners import plan_next_call
+from ...blocks.tool_calls import Tools, make_tools_node
+from ...blocks.tool_loop import add_tool_loop, format_scratchpad
+from ...blocks.toolbox import build_tool_context, list_titles
+from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
@@ -17,54 +21,36 @@ from . import prompts
 MAX_HISTORY_ITEMS = 10
 MAX_STEPS = 7
 ITEMS_PER_RETRIEVAL = 10
-ATTRIBUTE_SHARE = 0.5
-"""An attribute's weight beside the ranker's 1."""
-NO_ATTRIBUTE, REQUEST_ATTRIBUTE = "no attribute", "the request"
+MAX_ATTRIBUTE_LENGTH = 60
 
 
 def build_tools(state: AgentState, run: Run) -> Tools:
-    attributes = attribute_names(run.engine.catalog)
-    sources = (
-        *attributes * bool(state["person"]["history"]),
-        *[REQUEST_ATTRIBUTE] * bool(state["ask"]["request"]),
-        NO_ATTRIBUTE,
-    )
-    return {
-        "retrieve": Tool("Add items that suit the user in an attribute.", retrieve_by_attribute, sources),
-        "rerank": Tool(
-            "Reorder the items so far by an attribute.", rerank_by_attribute, tuple(attributes * bool(state["slate"]))
-        ),
-    }
-
-
-def retrieve_by_attribute(state: AgentState, run: Run, attribute: str) -> ToolResult:
-    """The ranker's scores, bent towards the values that the user's last likes have."""
-    engine = run.engine
-    scores = engine.next_item_scores(run.ranker_history())
-    scores = scores / (scores.max() or 1)
-    if attribute == REQUEST_ATTRIBUTE:
-        scores = ATTRIBUTE_SHARE * scores + 2 * engine.relevance_scores(state["ask"]["request"], np.arange(len(engine)))
-    elif attribute != NO_ATTRIBUTE:
-        scores += ATTRIBUTE_SHARE * score_attribute_affinity(
-            engine, attribute, engine.rows(state["person"]["history"][-MAX_HISTORY_ITEMS:])
-        )
-    found = engine.ids(top_k_rows(scores, run.allowed, max(ITEMS_PER_RETRIEVAL, state["ask"]["k"])))
-    return listing(run, found), {"slate": merge_unique(state["slate"], found)}
-
-
-def rerank_by_attribute(state: AgentState, run: Run, attribute: str) -> ToolResult:
-    ids = state["slate"]
-    values = [truncate(", ".join(run.engine.item(row).text_values(attribute)), 60) for row in run.engine.rows(ids)]
-    texts = [
-        f"{text} ({own})" if own else text for text, own in zip(describe_candidates(run, ids), values, strict=True)
+    """Return `retrieve`, and `rerank` once there is something to reorder."""
+    depth = max(ITEMS_PER_RETRIEVAL, state["ask"]["k"])
+    context = replace(build_tool_context(run), depth=depth, history=run.ranker_history())
+    likes = state["person"]["history"][-MAX_HISTORY_ITEMS:]
+    attributes = attribute_names(run.engine.catalog) if state["slate"] else []
+    rerank = partial(rerank_by_attribute, state, run)
+    return [
+        make_retrieve_tool(context, likes, state["ask"]["request"]),
+        make_planner_tool("rerank", "Reorder the items so far by an attribute.", rerank, takes=attributes),
     ]
-    facts = {
+
+
+def rerank_by_attribute(state: AgentState, run: Run, attribute: str) -> Observation:
+    """Have the model order the candidates, each shown with its values of the attribute."""
+    ids = state["slate"]
+    texts = []
+    for row, description in zip(run.engine.rows(ids), describe_candidates(run, ids), strict=True):
+        values = truncate(", ".join(run.engine.item(row).text_values(attribute)), MAX_ATTRIBUTE_LENGTH)
+        texts.append(f"{description} ({values})" if values else description)
+    sections = {
         **describe_user(state, run, MAX_HISTORY_ITEMS),
         "lists_so_far": format_scratchpad(state),
         "go_above_all_by": attribute,
     }
-    order = rerank_with_llm(run, prompts.RERANK, facts, ids, texts=texts)
-    return listing(run, order), {"slate": order}
+    order = rerank_with_llm(run, prompts.RERANK, sections, ids, texts=texts)
+    return list_titles(run, order), set_candidates(order)
 
 
 @step
@@ -95,6 +81,7 @@ def build() -> RankingGraph:
         "ranker", rank_candidates
     )
     add_tool_loop(graph, "surrogate_user", "tools", then="ranker")
+    assign_roles(graph, planner=["surrogate_user"], actor=["tools", "ranker"])
     return compile_method(graph, "toolrec", "ranker")
 
 

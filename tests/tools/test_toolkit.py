@@ -2,11 +2,14 @@ import json
 
 import pytest
 from langchain_core.tools import ToolException
-from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_openai import ChatOpenAI
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 from pydantic import ValidationError
 
 from recgraph.graphs import Context, catalog_tools
 from tests.conftest import HEADPHONES
+from tests.model_server import answer
 
 WESTERNS = [{"field": "genres", "op": "all", "value": ["Western"]}]
 
@@ -55,8 +58,17 @@ def test_bad_arguments_are_refused():
         call("similar", items=["Zorblat"])
 
 
-def test_a_model_can_be_bound_to_them_and_read_their_results():
-    tools = {tool.name: tool for tool in catalog_tools()}
-    assert convert_to_openai_tool(tools["search"])["function"]["parameters"]["required"] == ["query"]
-    message = tools["look_up"].invoke({"type": "tool_call", "id": "1", "name": "look_up", "args": {"title": "jaws"}})
-    assert json.loads(message.content) == [{"id": "jaws-1975", "title": "Jaws", "score": 1.0}]
+def test_a_bound_model_is_offered_them_and_its_call_is_answered(model_server):
+    tools = catalog_tools()
+    model_server.play(answer(calls=[("look_up", {"title": "jaws"})]))
+    model = ChatOpenAI(base_url=model_server.url, api_key="none", model="any").bind_tools(tools)
+    graph = StateGraph(MessagesState)
+    graph.add_node("model", lambda state: {"messages": model.invoke(state["messages"])})
+    graph.add_node("tools", ToolNode(tools)).add_edge(START, "model").add_edge("model", "tools")
+    result = graph.compile().invoke({"messages": "Have you got Jaws?"})["messages"][-1]
+    offered = {
+        tool["function"]["name"]: tool["function"]["parameters"] for tool in model_server.requests[0].body["tools"]
+    }
+    assert list(offered) == ["look_up", "filter", "search", "similar", "rank"]
+    assert offered["search"]["required"] == ["query"]
+    assert json.loads(result.content) == [{"id": "jaws-1975", "title": "Jaws", "score": 1.0}]
