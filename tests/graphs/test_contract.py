@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphRecursionError
 from langgraph.store.memory import InMemoryStore
 
 from recgraph import graphs
@@ -89,7 +90,7 @@ def test_invoke_ainvoke_batch_and_stream_agree(graph, modelled):
 
 @agents
 @pytest.mark.parametrize("reply", ["", "I can't help with that.", '{"ranking": [1, 1, 99', '{"ranking": [2, 2]}'])
-def test_nonsense_ends_within_the_recursion_limit_of_batch_and_is_noted(graph, context, reply):
+def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
     model, context = scripted(context, **dict.fromkeys(KINDS, reply))
     (answer,) = graph.batch([ASK], context=context)
     assert len(set(ids(answer))) == 5
@@ -113,6 +114,18 @@ def test_a_model_that_never_finishes_is_stopped_at_the_limit_and_that_is_said(gr
     (answer,) = graph.batch([ASK], context=scripted(context, **looping)[1])
     assert len(set(ids(answer))) == 5
     assert limit in codes(answer) and answer["usage"]["calls"] == calls
+
+
+def test_batch_lets_an_agent_pass_langchains_limit_of_25_steps(context):
+    looping = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
+    context = scripted(context, **looping)[1]
+    updates = list(graphs.macrec.stream(ASK, context=context))
+    assert len(updates) > 25
+    expected = updates[-1]["answer"]["items"]
+    assert graphs.macrec.batch([ASK], context=context)[0]["items"] == expected
+    assert asyncio.run(graphs.macrec.abatch([ASK], context=context))[0]["items"] == expected
+    with pytest.raises(GraphRecursionError):
+        graphs.macrec.batch([ASK], {"recursion_limit": 25}, context=context)
 
 
 def test_a_thread_carries_nothing_over_and_a_given_store_is_used(graph, modelled):

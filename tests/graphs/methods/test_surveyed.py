@@ -1,7 +1,6 @@
 """What makes each of the surveyed methods that method. Those that learn are in test_learning.py."""
 
 from dataclasses import replace
-from importlib import import_module
 from uuid import uuid4
 
 import pytest
@@ -110,9 +109,16 @@ def test_a_failed_call_is_noted_and_a_short_list_is_topped_up(context):
 
 
 @pytest.mark.parametrize(("attribute", "greens"), [("no attribute", 0), ("kind", 10)])
-def test_toolrec_retrieves_by_the_attribute_that_the_model_names(teas, attribute, greens, monkeypatch):
-    monkeypatch.setattr(import_module("recgraph.graphs.methods.toolrec.graph"), "ATTRIBUTE_SHARE", 2)
-    monkeypatch.setattr("recgraph.recsys.engine.base.Engine.history_scores", lambda self, history: 0)
+def test_toolrec_retrieves_by_the_attribute_that_the_model_names(context, attribute, greens):
+    """Four fans of the user's green tea like each black one, and three each other green one. So the ranker prefers
+    black teas, by less than the attribute is worth."""
+    titles = [f"{kind} {letter * 3}" for kind in ("Black", "Green") for letter in "bcdfghjklmnp"]
+    items = {"item_id": titles, "title": titles, "kind": [title.split()[0] for title in titles]}
+    events = [(f"u{user}", title) for user in range(3) for title in titles]
+    events += [("u3", title) for title in [*titles[:12], "Green ppp"]]
+    users, liked = zip(*events, strict=True)
+    register_data(name := uuid4().hex, items, {"user_id": list(users), "item_id": list(liked)})
+    teas = replace(context, data=name)
     steps = in_turn(act("retrieve", attribute), FINISH)
     answer, _ = run("toolrec", {"liked": ["Green ppp"]}, teas, surrogate=steps)
     assert sum(item.startswith("Green") for item in ids(answer)) == greens
