@@ -1,4 +1,4 @@
-"""How much each kind of event says for an item."""
+"""The weights of implicit feedback: how much a view, a purchase or a return counts for an item."""
 
 from collections.abc import Mapping
 
@@ -8,33 +8,56 @@ from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ..text.column_names import normalize_column_name
 
-_USUAL = {
+_EVENTS_BY_WEIGHT = {
     1.0: "purchase purchased buy bought order ordered transaction like liked favourite favorite fav",
     0.5: "cart add_to_cart addtocart added_to_cart basket add_to_basket checkout wishlist add_to_wishlist save saved",
     0.2: "view viewed click clicked pageview page_view pv detail view_item product_view",
     0.0: "impression remove_from_cart",
     -1.0: "dislike disliked return returned refund refunded",
 }
-DEFAULT_EVENT_WEIGHTS = {event: weight for weight, events in _USUAL.items() for event in events.split()}
+DEFAULT_EVENT_WEIGHTS = {event: weight for weight, events in _EVENTS_BY_WEIGHT.items() for event in events.split()}
 
 
-def resolve_event_weights(events: pl.Series, given: Mapping[str, float]) -> tuple[dict[str, float], list[Note]]:
-    """The weight of each event as it is spelled. Those of the user are scaled so that none is above 1."""
-    spellings = events.drop_nulls().unique().sort().to_list()
-    own = {normalize_column_name(event): weight for event, weight in given.items()}
-    if absent := set(own) - set(map(normalize_column_name, spellings)):
-        found = (
-            f"They have: {', '.join(spellings[:20])}." if spellings else "Name their column with --map event=COLUMN."
-        )
-        raise RecgraphError(f"--weight names the event {min(absent)!r}, which the interactions lack. {found}")
-    known = DEFAULT_EVENT_WEIGHTS | own
-    weights = {
-        event: known.get(normalize_column_name(event), -1.0 if event.lower().startswith("dislike") else None)
-        for event in spellings
-    }
-    top = max([1.0, *(weight for weight in weights.values() if weight)])
-    notes = []
-    if unknown := [event for event, weight in weights.items() if weight is None]:
-        text = f"Events of an unknown kind count as much as a purchase: {', '.join(unknown[:10])}."
-        notes.append(note("unknown_events", f"{text} Import them with a weight, as in --weight {unknown[0]}=0.5."))
-    return {event: 1.0 if weight is None else weight / top for event, weight in weights.items()}, notes
+def resolve_event_weights(
+    events: pl.Series,
+    user_weights: Mapping[str, float],
+) -> tuple[dict[str, float], list[Note]]:
+    """Return the weight of each event type, keyed as the data spells it, and a note on unknown types.
+
+    `user_weights` override the defaults. Weights are then scaled so that none is above 1, and an
+    unknown event weighs 1.
+
+    Raises:
+        RecgraphError: If `user_weights` names an event that the data lacks.
+    """
+    event_types = events.drop_nulls().unique().sort().to_list()
+    overrides = {normalize_column_name(event): weight for event, weight in user_weights.items()}
+    absent = set(overrides) - set(map(normalize_column_name, event_types))
+    if absent:
+        remedy = "Name their column with --map event=COLUMN."
+        if event_types:
+            remedy = f"They have: {', '.join(event_types[:20])}."
+        raise RecgraphError(f"--weight names the event {min(absent)!r}, which the interactions lack. {remedy}")
+
+    known_weights = DEFAULT_EVENT_WEIGHTS | overrides
+    weights: dict[str, float] = {}
+    unknown = []
+    for event in event_types:
+        name = normalize_column_name(event)
+        if name in known_weights:
+            weights[event] = known_weights[name]
+        elif event.lower().startswith("dislike"):
+            weights[event] = -1.0
+        else:
+            unknown.append(event)
+
+    scale = max([1.0, *weights.values()])
+    scaled = dict.fromkeys(event_types, 1.0)
+    scaled.update({event: weight / scale for event, weight in weights.items()})
+    if not unknown:
+        return scaled, []
+    message = (
+        f"Events of an unknown kind count as much as a purchase: {', '.join(unknown[:10])}. "
+        f"Import them with a weight, as in --weight {unknown[0]}=0.5."
+    )
+    return scaled, [note("unknown_events", message)]

@@ -1,4 +1,8 @@
-"""Imported data sets under home. Each import writes a new version, and then `import.json`, which names it."""
+"""The imported data sets under the home folder.
+
+Each import writes a new version in a folder of its own, and then the manifest `import.json`,
+which names that folder.
+"""
 
 import json
 import re
@@ -18,74 +22,97 @@ from . import storage
 from .dataset import Dataset
 
 FORMAT_VERSION = 1
-_NAME = re.compile(r"\w[\w.-]{0,63}")
-_RESERVED = ("demo", "none")
-_WAITING = "waiting.parquet"
+_NAME_PATTERN = re.compile(r"\w[\w.-]{0,63}")
+_RESERVED_NAMES = ("demo", "none")
+_UNMATCHED_FILE = "waiting.parquet"
 
 
 @dataclass(frozen=True)
 class DatasetVersion:
+    """All that one import stores."""
+
     dataset: Dataset
     unmatched_interactions: pl.DataFrame
     """Interactions whose item the catalogue lacks. They count again once it has it."""
     manifest: Mapping[str, Any]
+    """The import's time, counts and notes, and the name of its embeddings' file."""
 
 
 class ImportStore:
+    """The files of the imported data set of one name, which need not exist yet."""
+
     def __init__(self, home: Path, name: str) -> None:
-        if not _NAME.fullmatch(name) or name in _RESERVED:
+        if not _is_valid_name(name):
             raise RecgraphError(
-                f"{name!r} can't name a data set. Use up to 64 letters, digits, dots, dashes and underscores, "
-                f"and not {' or '.join(_RESERVED)}."
+                f"{name!r} can't name a data set. "
+                "Use up to 64 letters, digits, dots, dashes and underscores, "
+                f"and not {' or '.join(_RESERVED_NAMES)}."
             )
-        self.name, self._folder = name, home / "data" / name
+        self.name = name
+        self._folder = home / "data" / name
         self.manifest_path = self._folder / "import.json"
 
     @classmethod
     def find(cls, home: Path, name: str) -> "ImportStore | None":
-        found = cls(home, name) if _NAME.fullmatch(name) and name not in _RESERVED else None
-        return found if found and found.manifest_path.exists() else None
+        """Return the store of that name, or None if nothing was imported under it."""
+        if not _is_valid_name(name):
+            return None
+        store = cls(home, name)
+        return store if store.manifest_path.exists() else None
 
     @staticmethod
     def list_names(home: Path) -> list[str]:
-        return sorted(record.parent.name for record in home.glob("data/*/import.json"))
+        """Return the sorted names of all imported data sets."""
+        return sorted(manifest.parent.name for manifest in home.glob("data/*/import.json"))
 
     def read_manifest(self) -> dict[str, Any]:
+        """Read `import.json`, and check that this release knows its format."""
         return read_versioned_json(self.manifest_path, FORMAT_VERSION)
 
     def read(self) -> DatasetVersion:
-        with file_lock(self.manifest_path):  # or an import could remove the version between the two reads
-            about = self.read_manifest()
-            folder = self._folder / about["version"]
-            return DatasetVersion(storage.load_dataset(folder), storage.read_frame(folder / _WAITING), about)
+        """Load the current version."""
+        # Without the lock, an import could remove the version between the reads.
+        with file_lock(self.manifest_path):
+            manifest = self.read_manifest()
+            folder = self._folder / manifest["version"]
+            dataset = storage.load_dataset(folder)
+            unmatched = storage.read_frame(folder / _UNMATCHED_FILE)
+            return DatasetVersion(dataset, unmatched, manifest)
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        """One import of a name at a time. Readers don't wait for it."""
+        """Hold the lock that allows one import of a name at a time. Readers don't wait for it."""
         with file_lock(self._folder.with_name(f".{self.name}")):
             yield
 
     def write(self, version: DatasetVersion) -> None:
+        """Store a version, make it the current one, and delete the others. Hold `write_lock`."""
         folder = self._folder / uuid4().hex
+        manifest = {"format": FORMAT_VERSION, **version.manifest, "version": folder.name}
         try:
             storage.save_dataset(version.dataset, folder)
-            storage.write_frame(version.unmatched_interactions, folder / _WAITING)
+            storage.write_frame(version.unmatched_interactions, folder / _UNMATCHED_FILE)
             with file_lock(self.manifest_path), atomic_write(self.manifest_path) as draft:
-                draft.write_text(
-                    json.dumps({"format": FORMAT_VERSION, **version.manifest, "version": folder.name}), "utf-8"
-                )
+                draft.write_text(json.dumps(manifest), "utf-8")
         except (OSError, pl.exceptions.PolarsError) as error:
             shutil.rmtree(folder, ignore_errors=True)
-            raise RecgraphError(f"Can't write to {self._folder} ({error}). Free some space, and try again.") from error
-        for other in self._folder.glob("*/"):  # the version before, and what a killed import left
+            message = f"Can't write to {self._folder} ({error}). Free some space, and try again."
+            raise RecgraphError(message) from error
+        # The other folders are the previous version, and whatever a killed import left.
+        for other in self._folder.glob("*/"):
             if other != folder:
                 shutil.rmtree(other, ignore_errors=True)
 
     def remove(self) -> None:
+        """Delete the data set, or raise `RecgraphError` if there is none of this name."""
         with self.write_lock():
             if not self.manifest_path.exists():
-                known = self.list_names(self._folder.parents[1])
-                remedy = format_choices(self.name, known) if known else "Nothing has been imported."
+                names = self.list_names(home=self._folder.parents[1])
+                remedy = format_choices(self.name, names) if names else "Nothing has been imported."
                 raise RecgraphError(f"There is no imported data set {self.name!r}. {remedy}")
             self.manifest_path.unlink()
             shutil.rmtree(self._folder)
+
+
+def _is_valid_name(name: str) -> bool:
+    return bool(_NAME_PATTERN.fullmatch(name)) and name not in _RESERVED_NAMES

@@ -1,8 +1,7 @@
-"""Importing a data set under a name, and updating it."""
+"""`import_data`, which stores a data set under a name or updates the one of that name."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,8 @@ from .user_files import ImportOptions, ParsedImport, catalog_from_interactions, 
 
 PERSISTENT_NOTE_CODES = ("unusable_titles", "synthetic_data")
 """The notes of an import that every answer repeats. The others are shown by `data info`."""
-_FLAGS = {"columns": "--map", "types": "--type", "weights": "--weight", "sheets": "--sheet"}
+_CLI_FLAGS = {"columns": "--map", "types": "--type", "weights": "--weight", "sheets": "--sheet"}
+"""The options whose flag is not their name."""
 
 
 def import_data(
@@ -47,130 +47,236 @@ def import_data(
     sheets: Sequence[str] = (),
     embed: bool = True,
 ) -> dict[str, Any]:
-    """Store files or frames as the data set `name`, and say what was understood, changed, merged and dropped.
+    """Store files or frames as a data set, and report what was understood, changed and dropped.
 
-    `items` may also be a folder in a known layout. What is given replaces that part of an earlier import of the name.
+    If the name was imported before, each part that is given replaces that part, and the other stays.
+
+    Args:
+        name: The name by which `data` will select the data set.
+        items: The catalogue, as a path or a Polars or pandas frame. It may also be a folder in a
+            known layout.
+        interactions: The interactions, as a path or a frame.
+        columns: Maps a role, such as `id` or `title`, or an attribute's new name, to a column. Of
+            several columns, each table uses the one that it has.
+        types: The types of attributes, by column, in the place of the inferred ones.
+        weights: The weights of event types, such as `{"view": 0.2}`.
+        dates: How to read 03/04/2024, where no other cell settles it.
+        decimal: How to read 1.250, where no other cell settles it.
+        sheets: The sheets of a workbook to choose from. By default, all visible ones.
+        embed: Whether to embed new items during the import, and not at the first request.
+
+    Returns:
+        The keys of `data_info`, and two more: `understood` says which column was taken for what,
+        and `changes` counts the items that were added, changed, removed and embedded.
+
+    Raises:
+        RecgraphError: If the name or an option is invalid, or the data can't be read or stored.
     """
     settings = read_settings()
-    target = ImportStore(settings.home, name)
-    options = _checked(columns=columns, types=types, weights=weights, dates=dates, decimal=decimal, sheets=sheets)
+    store = ImportStore(settings.home, name)
+    options = _validate_options(
+        columns=columns,
+        types=types,
+        weights=weights,
+        dates=dates,
+        decimal=decimal,
+        sheets=sheets,
+    )
     if items is None and interactions is None:
         raise RecgraphError("There is nothing to import. Give --items FILE, --interactions FILE, or a folder.")
-    with target.write_lock():
-        brought = _brought(items, interactions, options)
-        old = _earlier(target, needed=brought.catalog is None or brought.events is None)
-        dataset, waiting, notes = _joined(brought, old, name)
-        changes = _changes(old.dataset.catalog if old else None, dataset.catalog)
-        index, changes["embedded"] = _embed(dataset.catalog, settings) if embed else (None, 0)
+
+    with store.write_lock():
+        parsed = _read_inputs(items, interactions, options)
+        is_partial = parsed.catalog is None or parsed.interactions is None
+        previous = _read_previous_version(store, required=is_partial)
+        dataset, unmatched, notes = _merge_with_previous(parsed, previous, name)
+        changes = _count_changes(previous, dataset.catalog)
+
+        previous_index = previous.manifest["index"] if previous else None
+        index = previous_index
+        changes["embedded"] = 0
+        if embed:
+            index, changes["embedded"] = _embed_items(dataset.catalog, settings)
+
         summary = summarize_dataset(dataset)
-        about = {
+        manifest = {
             "imported": datetime.now(UTC).isoformat(timespec="seconds"),
-            "counts": {count: summary[count] for count in ("items", "users", "interactions")},
+            "counts": {key: summary[key] for key in ("items", "users", "interactions")},
             "notes": notes,
-            "index": index or (old and old.manifest["index"]),
+            "index": index,
         }
-        target.write(DatasetVersion(dataset, waiting, about))
-        if old and old.manifest["index"] not in (None, about["index"]):
-            (settings.home / "indexes" / old.manifest["index"]).unlink(missing_ok=True)
-    warnings = notes + catalog_warnings(dataset.catalog)
-    return {"name": name, **summary, "understood": brought.column_report, "changes": changes, "notes": warnings}
+        store.write(DatasetVersion(dataset, unmatched, manifest))
+        if previous_index is not None and previous_index != index:
+            (settings.home / "indexes" / previous_index).unlink(missing_ok=True)
+
+    return {
+        "name": name,
+        **summary,
+        "understood": parsed.column_report,
+        "changes": changes,
+        "notes": notes + catalog_warnings(dataset.catalog),
+    }
 
 
-def _checked(**given: Any) -> ImportOptions:
+def _validate_options(**options: Any) -> ImportOptions:
+    """Validate the options that are set. An error names the command-line flag."""
     try:
-        return ImportOptions(**{name: value for name, value in given.items() if value})
+        return ImportOptions(**{name: value for name, value in options.items() if value})
     except ValidationError as error:
-        first = error.errors()[0]
-        flag = _FLAGS.get(str(first["loc"][0]), f"--{first['loc'][0]}")
-        raise RecgraphError(f"{flag} has the value {first['input']!r}. {first['msg']}.") from None
+        problem = error.errors()[0]
+        option = str(problem["loc"][0])
+        flag = _CLI_FLAGS.get(option, f"--{option}")
+        message = f"{flag} has the value {problem['input']!r}. {problem['msg']}."
+        raise RecgraphError(message) from None
 
 
-def _brought(items: Any, interactions: Any, options: ImportOptions) -> ParsedImport:
-    paths = [Path(part).expanduser() for part in (items, interactions) if isinstance(part, str | os.PathLike)]
-    if len(paths) == 2 and options == ImportOptions() and amazon.is_category_pair(paths[1], paths[0]):
-        return _whole(amazon.read_amazon(paths[1], paths[0]))
-    if not paths or items is None or interactions is not None or not (source := sources.detect_source(paths[0])):
+def _read_inputs(items: Any, interactions: Any, options: ImportOptions) -> ParsedImport:
+    """Read the inputs as a public data set if they are in its layout, or else as plain tables."""
+    if not isinstance(items, str | os.PathLike):
         return read_user_data(items, interactions, options)
+    items_path = Path(items).expanduser()
+    has_options = options != ImportOptions()
+
+    if isinstance(interactions, str | os.PathLike) and not has_options:
+        reviews_path = Path(interactions).expanduser()
+        if amazon.is_category_pair(reviews_path, items_path):
+            return _convert_to_import(amazon.read_amazon(reviews_path, items_path))
+    if interactions is not None:
+        return read_user_data(items, interactions, options)
+
+    source = sources.detect_source(items_path)
+    if source is None:
+        return read_user_data(items, None, options)
     if source.table_files:
         return read_user_data(*source.table_files, options)
-    if options != ImportOptions():
+    if has_options:
         raise RecgraphError(f"{items} is in a public layout, which takes no options. Leave them out.")
-    return _whole(source.load())
+    return _convert_to_import(source.load())
 
 
-def _whole(dataset: Dataset) -> ParsedImport:
-    return ParsedImport(dataset.catalog, _by_id(dataset), dataset.notes)
+def _convert_to_import(dataset: Dataset) -> ParsedImport:
+    return ParsedImport(dataset.catalog, _replace_rows_with_ids(dataset), dataset.notes)
 
 
-def _by_id(dataset: Dataset) -> pl.DataFrame:
+def _replace_rows_with_ids(dataset: Dataset) -> pl.DataFrame:
+    """Return the interactions with each item's `id` in the place of its catalogue `row`."""
     frame = dataset.interactions.source_frame
-    return frame.with_columns(dataset.catalog.frame["id"].gather(frame["row"])).drop("row")
+    ids = dataset.catalog.frame["id"].gather(frame["row"])
+    return frame.with_columns(ids).drop("row")
 
 
-def _earlier(target: ImportStore, needed: bool) -> DatasetVersion | None:
-    """A damaged data set can be imported anew, if nothing of it is to be kept. One of a later release can't."""
-    if not target.manifest_path.exists():
+def _read_previous_version(store: ImportStore, required: bool) -> DatasetVersion | None:
+    """Return the stored version, or None if there is none.
+
+    A damaged version counts as none, unless a part of it is `required`. One that a later release
+    wrote is always an error.
+    """
+    if not store.manifest_path.exists():
         return None
-    target.read_manifest()
+    store.read_manifest()  # raises for a later release's format
     try:
-        return target.read()
+        return store.read()
     except RecgraphError:
-        if needed:
+        if required:
             raise
         return None
 
 
-def _joined(brought: ParsedImport, old: DatasetVersion | None, name: str) -> tuple[Dataset, pl.DataFrame, list[Note]]:
-    """The new parts with those that stay, the interactions that have no item, and the notes on it all."""
-    catalog, events, notes = brought.catalog or (old and old.dataset.catalog), brought.events, list(brought.notes)
-    if events is not None and events.is_empty() and (not catalog or (old and len(old.dataset.interactions))):
-        raise RecgraphError("The interactions have no rows. Leave them out, or give the whole file.")
+def _merge_with_previous(
+    parsed: ParsedImport, previous: DatasetVersion | None, name: str
+) -> tuple[Dataset, pl.DataFrame, list[Note]]:
+    """Combine the newly imported parts with those that stay from the previous version.
+
+    Returns:
+        The data set, the interactions whose item its catalogue lacks, and all notes of the import.
+    """
+    notes = list(parsed.notes)
+    catalog = parsed.catalog
+    if not catalog and previous:
+        catalog = previous.dataset.catalog
+
+    if parsed.interactions is not None and parsed.interactions.is_empty():
+        had_interactions = previous is not None and len(previous.dataset.interactions) > 0
+        if not catalog or had_interactions:
+            raise RecgraphError("The interactions have no rows. Leave them out, or give the whole file.")
     if not catalog:
-        catalog, made = catalog_from_interactions(brought.tables["interactions"])
-        notes += made
-    for own in old.dataset.notes if old else ():  # each goes with the part that it is about
-        notes += [own] if (brought.events if has_synthetic_note([own]) else brought.catalog) is None else []
-    if events is None:
-        events = (
-            pl.concat([_by_id(old.dataset), old.unmatched_interactions], how="diagonal_relaxed")
-            if old
-            else empty_interactions_frame()
+        catalog, catalog_notes = catalog_from_interactions(parsed.tables["interactions"])
+        notes += catalog_notes
+    if previous:
+        notes += _carry_over_notes(previous.dataset.notes, parsed)
+
+    if parsed.interactions is not None:
+        frame = parsed.interactions
+    elif previous:
+        stored = [_replace_rows_with_ids(previous.dataset), previous.unmatched_interactions]
+        frame = pl.concat(stored, how="diagonal_relaxed")
+    else:
+        frame = empty_interactions_frame()
+    matched, unmatched = match_interactions(frame, catalog)
+
+    if parsed.interactions is not None:
+        table_names = {part: table.name for part, table in parsed.tables.items()}
+        notes += check_unmatched_interactions(
+            unmatched,
+            len(matched),
+            table_names.get("interactions", name),
+            table_names.get("items", name),
         )
-    found, waiting = match_interactions(events, catalog)
-    if brought.events is not None:
-        called = {"items": name} | {part: table.name for part, table in brought.tables.items()}
-        notes += check_unmatched_interactions(waiting, len(found), called.get("interactions", name), called["items"])
-    elif len(waiting):
-        text = f"Interactions with items that the catalogue lacks are set aside until it has them: {len(waiting):,}."
-        notes.append(note("unknown_interactions", text))
-    lasting = [own for own in notes if own["code"] in PERSISTENT_NOTE_CODES]
-    dataset = Dataset(catalog, found, lasting, has_synthetic_note(lasting))
-    return dataset, waiting.drop(ROW_NUMBER, strict=False), notes
+    elif len(unmatched):
+        message = (
+            f"Interactions with items that the catalogue lacks are set aside until it has them: {len(unmatched):,}."
+        )
+        notes.append(note("unknown_interactions", message))
+
+    persistent = [data_note for data_note in notes if data_note["code"] in PERSISTENT_NOTE_CODES]
+    dataset = Dataset(catalog, matched, persistent, has_synthetic_note(persistent))
+    return dataset, unmatched.drop(ROW_NUMBER, strict=False), notes
 
 
-def _changes(old: Catalog | None, new: Catalog) -> dict[str, int]:
-    if old is None:
+def _carry_over_notes(previous_notes: list[Note], parsed: ParsedImport) -> list[Note]:
+    """Return the previous notes about the parts that this import doesn't replace."""
+    kept = []
+    for data_note in previous_notes:
+        is_about_interactions = has_synthetic_note([data_note])
+        replacement = parsed.interactions if is_about_interactions else parsed.catalog
+        if replacement is None:
+            kept.append(data_note)
+    return kept
+
+
+def _count_changes(previous: DatasetVersion | None, new: Catalog) -> dict[str, int]:
+    """Count the items that were added, changed and removed, matching them by id."""
+    if previous is None:
         return {"added": len(new), "changed": 0, "removed": 0}
-    both = Table("", new.frame.join(old.frame.rename(lambda name: f"#{name}"), left_on="id", right_on="#id"))
-    lacking = {
-        name: None
-        for own in (*old.column_types, *new.column_types)
-        for name in (own, f"#{own}")
-        if name not in both.frame
-    }
-    both = replace(both, frame=both.frame.with_columns(**lacking))
-    differs = pl.any_horizontal(
-        both.text_column(name).ne_missing(both.text_column(f"#{name}")) for name in old.column_types | new.column_types
+    old = previous.dataset.catalog
+    columns = old.column_types | new.column_types
+
+    # A row for each item of both catalogues: its new cells under `name`, its old under `#name`.
+    old_frame = old.frame.rename(lambda name: f"#{name}")
+    joined = new.frame.join(old_frame, left_on="id", right_on="#id")
+    expected = [*columns, *(f"#{name}" for name in columns)]
+    empty_columns = {name: None for name in expected if name not in joined}
+    common = Table("", joined.with_columns(**empty_columns))
+
+    is_changed = pl.any_horizontal(
+        common.text_column(name).ne_missing(common.text_column(f"#{name}")) for name in columns
     )
-    kept = len(both.frame)
-    return {"added": len(new) - kept, "changed": len(both.frame.filter(differs)), "removed": len(old) - kept}
+    return {
+        "added": len(new) - len(common.frame),
+        "changed": len(common.frame.filter(is_changed)),
+        "removed": len(old) - len(common.frame),
+    }
 
 
-def _embed(catalog: Catalog, settings: Settings) -> tuple[str, int]:
-    """Before the data set is replaced, so that no request waits for it. The index's file, and how many were new."""
+def _embed_items(catalog: Catalog, settings: Settings) -> tuple[str, int]:
+    """Embed the items, and return the name of the index's file and how many were newly embedded.
+
+    This runs before the data set is replaced, so that no request waits for it.
+    """
     from ...core.neural.encoder import Encoder
     from ..retrieval.indexes import TextIndexes
 
-    embeddings = TextIndexes(catalog, Encoder(settings.encoder), settings.home / "indexes").embeddings
+    indexes = TextIndexes(catalog, Encoder(settings.encoder), settings.home / "indexes")
+    embeddings = indexes.embeddings
     embeddings.load_vectors()
     return embeddings.path.name, embeddings.embedded_count

@@ -1,4 +1,4 @@
-"""What a data set holds, and what may be wrong with it."""
+"""Summaries of data sets: their counts and columns, and warnings about their quality."""
 
 from typing import Any
 
@@ -11,102 +11,168 @@ from .dataset import Dataset
 from .import_store import ImportStore
 from .sources import BUILT_IN_DATASETS, resolve_source
 
-_FEW = 3
-_YEARS = (1e8, 5e9)
-"""Seconds since 1970 that look like a date. Other times only give an order."""
+_MIN_HISTORY_LENGTH = 3
+_TITLE_SAMPLE_SIZE = 5000
+_MIN_EPOCH_SECONDS = 1e8
+_MAX_EPOCH_SECONDS = 5e9
+"""Between these two, seconds since 1970 look like a date. Other times only give an order."""
 
 
 def data_info(data: str | None = None) -> dict[str, Any]:
-    """The counts, sparsity, columns and warnings of any data set."""
+    """Describe a data set.
+
+    Args:
+        data: A data set's name or path. None means the one in the settings.
+
+    Returns:
+        Its `name`; the counts of `items`, `users` and `interactions`; its `sparsity`; its `columns`;
+        the ranges of `ratings` and `times`; its `events` with their weights; and warnings as `notes`.
+
+    Raises:
+        RecgraphError: If there is no such data set, or it can't be read.
+    """
     settings = read_settings()
     source = resolve_source(data or settings.data, settings.home)
-    dataset, imported = source.load(), ImportStore.find(settings.home, source.name)
-    notes = imported.read_manifest()["notes"] if imported else dataset.notes
-    warnings = [*notes, *catalog_warnings(dataset.catalog), *_interaction_warnings(dataset)]
+    dataset = source.load()
+    store = ImportStore.find(settings.home, source.name)
+    notes = store.read_manifest()["notes"] if store else dataset.notes
+    warnings = [*notes, *catalog_warnings(dataset.catalog), *_check_interactions(dataset)]
     return {"name": source.name, **summarize_dataset(dataset), "notes": warnings}
 
 
 def list_datasets() -> list[dict[str, Any]]:
-    """Those that have a name. A public one is `downloaded` or not; an imported one has its counts."""
+    """List the data sets that have a name: the demo, the public ones and the imported ones.
+
+    A public one says whether it is `downloaded`. An imported one has its counts.
+    """
     home = read_settings().home
-    records = {name: ImportStore(home, name).read_manifest() for name in ImportStore.list_names(home)}
-    own = [
-        {"name": name, "kind": "imported", **it["counts"], "imported": it["imported"]} for name, it in records.items()
-    ]
-    public = [
-        {"name": name, "kind": "public", "downloaded": (home / "downloads" / name).exists()}
-        for name in BUILT_IN_DATASETS[1:]
-        if name not in records
-    ]
-    return [{"name": BUILT_IN_DATASETS[0], "kind": "built in"}, *public, *own]
+    imported_names = ImportStore.list_names(home)
+    demo_name, *public_names = BUILT_IN_DATASETS
+    datasets: list[dict[str, Any]] = [{"name": demo_name, "kind": "built in"}]
+    for name in public_names:
+        if name not in imported_names:
+            downloaded = (home / "downloads" / name).exists()
+            datasets.append({"name": name, "kind": "public", "downloaded": downloaded})
+    for name in imported_names:
+        manifest = ImportStore(home, name).read_manifest()
+        datasets.append(
+            {
+                "name": name,
+                "kind": "imported",
+                **manifest["counts"],
+                "imported": manifest["imported"],
+            }
+        )
+    return datasets
 
 
 def summarize_dataset(dataset: Dataset) -> dict[str, Any]:
-    catalog, events = dataset.catalog, dataset.interactions.source_frame
-    users = events.select(pl.col("user").hash().n_unique()).item()  # hashes compare in a quarter of the time
-    weights = events.group_by("event").agg(pl.len(), pl.max("weight")).drop_nulls() if "weight" in events else None
+    """Return what `data_info` does, without the name and the notes.
+
+    `sparsity`, `ratings` and `times` are None where the data has nothing to give them.
+    """
+    catalog = dataset.catalog
+    interactions = dataset.interactions.source_frame
+    # Hashes compare in a quarter of the time that strings take.
+    user_count = interactions.select(pl.col("user").hash().n_unique()).item()
+    sparsity = None
+    if user_count:
+        sparsity = max(1 - len(interactions) / (user_count * len(catalog)), 0)
     return {
         "items": len(catalog),
-        "users": users,
-        "interactions": len(events),
-        "sparsity": max(1 - len(events) / (users * len(catalog)), 0) if users else None,
-        "columns": [_column(catalog, name) for name in catalog.column_types],
-        "ratings": _range(events, "rating"),
-        "times": _days(_range(events, "time")),
-        "events": []
-        if weights is None
-        else [{"event": e, "count": n, "weight": round(w, 4)} for e, n, w in weights.sort("weight", "event").rows()],
+        "users": user_count,
+        "interactions": len(interactions),
+        "sparsity": sparsity,
+        "columns": [_summarize_column(catalog, name) for name in catalog.column_types],
+        "ratings": _find_range(interactions, "rating"),
+        "times": _format_as_dates(_find_range(interactions, "time")),
+        "events": _summarize_events(interactions),
     }
 
 
 def catalog_warnings(catalog: Catalog) -> list[Note]:
-    titles, size = catalog.frame["title"], len(catalog)
-    sample = titles.gather_every(size // 5000 + 1)
-    found = []
-    if (~sample.str.contains(r"\p{L}")).sum() > len(sample) / 2:
-        text = "Most titles are unusable: they hold no letter. Import the data with --map title=COLUMN."
-        found.append(note("unusable_titles", text))
-    elif sample.n_unique() < len(sample) / 2:
-        text = (
-            f"Most titles are shared by several items, such as {sample.mode().min()!r}, so a title names no one item."
+    """Return warnings about unusable or shared titles, and about mostly empty columns."""
+    item_count = len(catalog)
+    titles = catalog.frame["title"].gather_every(item_count // _TITLE_SAMPLE_SIZE + 1)
+    warnings = []
+    if (~titles.str.contains(r"\p{L}")).sum() > len(titles) / 2:
+        message = "Most titles are unusable: they hold no letter. Import the data with --map title=COLUMN."
+        warnings.append(note("unusable_titles", message))
+    elif titles.n_unique() < len(titles) / 2:
+        message = (
+            f"Most titles are shared by several items, such as {titles.mode().min()!r}, so a title names no one item."
         )
-        found.append(note("shared_titles", text))
-    if sparse := [name for name in catalog.column_types if catalog.frame[name].count() < size / 2]:
-        text = f"Most items have no {', '.join(sparse)}. A request that requires it finds only the others."
-        found.append(note("empty_columns", text))
-    return found
+        warnings.append(note("shared_titles", message))
+
+    sparse = [name for name in catalog.column_types if catalog.frame[name].count() < item_count / 2]
+    if sparse:
+        names = ", ".join(sparse)
+        message = f"Most items have no {names}. A request that requires it finds only the others."
+        warnings.append(note("empty_columns", message))
+    return warnings
 
 
-def _interaction_warnings(dataset: Dataset) -> list[Note]:
-    events, size = dataset.interactions.source_frame, len(dataset.catalog)
-    if events.is_empty():
-        return [note("no_interactions", "There are no interactions, so items are ranked by their text and columns.")]
-    lengths = events["user"].unique_counts()
-    found = []
-    if (cold := size - events["row"].n_unique()) > size / 10:
-        found.append(note("cold_items", f"Items with no interaction are found by their text only: {cold:,}."))
-    if (short := (lengths < _FEW).sum()) > len(lengths) / 2:
-        found.append(note("short_histories", f"Most users have under {_FEW} interactions: {short:,}."))
-    if _range(events, "time") is None:
-        found.append(note("no_times", "Interactions have no times, so their order in the file is taken as theirs."))
-    return found
+def _check_interactions(dataset: Dataset) -> list[Note]:
+    """Return warnings about cold items, short histories and missing timestamps."""
+    interactions = dataset.interactions.source_frame
+    if interactions.is_empty():
+        message = "There are no interactions, so items are ranked by their text and columns."
+        return [note("no_interactions", message)]
+
+    warnings = []
+    item_count = len(dataset.catalog)
+    cold_count = item_count - interactions["row"].n_unique()
+    if cold_count > item_count / 10:
+        message = f"Items with no interaction are found by their text only: {cold_count:,}."
+        warnings.append(note("cold_items", message))
+
+    history_lengths = interactions["user"].unique_counts()
+    short_count = (history_lengths < _MIN_HISTORY_LENGTH).sum()
+    if short_count > len(history_lengths) / 2:
+        message = f"Most users have under {_MIN_HISTORY_LENGTH} interactions: {short_count:,}."
+        warnings.append(note("short_histories", message))
+
+    if _find_range(interactions, "time") is None:
+        message = "Interactions have no times, so their order in the file is taken as theirs."
+        warnings.append(note("no_times", message))
+    return warnings
 
 
-def _column(catalog: Catalog, name: str) -> dict[str, Any]:
-    cells, kind = catalog.frame[name], "date" if name in catalog.date_columns else catalog.column_types[name]
-    about = {"name": name, "kind": kind, "filled": cells.count() / len(cells)}
-    if kind in ("number", "date"):
-        return about | {"range": _range(catalog.frame, name)}
-    first = cells.drop_nulls().head(1).to_list()
-    return about | {"example": first[0] if first else None}
+def _summarize_column(catalog: Catalog, name: str) -> dict[str, Any]:
+    cells = catalog.frame[name]
+    column_type = "date" if name in catalog.date_columns else catalog.column_types[name]
+    summary = {"name": name, "kind": column_type, "filled": cells.count() / len(cells)}
+    if column_type in ("number", "date"):
+        return summary | {"range": _find_range(catalog.frame, name)}
+    examples = cells.drop_nulls().head(1).to_list()
+    return summary | {"example": examples[0] if examples else None}
 
 
-def _range(frame: pl.DataFrame, name: str) -> list[Any] | None:
-    return [frame[name].min(), frame[name].max()] if name in frame and frame[name].count() else None
+def _summarize_events(interactions: pl.DataFrame) -> list[dict[str, Any]]:
+    """Return each event type's count and weight, lightest first."""
+    if "weight" not in interactions:
+        return []
+    events = interactions.group_by("event").agg(pl.len(), pl.max("weight")).drop_nulls()
+    return [
+        {"event": event, "count": count, "weight": round(weight, 4)}
+        for event, count, weight in events.sort("weight", "event").rows()
+    ]
 
 
-def _days(times: list[float] | None) -> list[Any] | None:
-    for unit in (1, 1000) if times else ():
-        if times and all(_YEARS[0] < time / unit < _YEARS[1] for time in times):
-            return pl.from_epoch(pl.Series([int(time / unit) for time in times])).dt.strftime("%F").to_list()
+def _find_range(frame: pl.DataFrame, name: str) -> list[Any] | None:
+    """Return a column's minimum and maximum, or None if it is absent or empty."""
+    if name not in frame or not frame[name].count():
+        return None
+    return [frame[name].min(), frame[name].max()]
+
+
+def _format_as_dates(times: list[float] | None) -> list[Any] | None:
+    """Format times as YYYY-MM-DD, if they look like seconds or milliseconds since 1970."""
+    if not times:
+        return times
+    for units_per_second in (1, 1000):
+        seconds = [time / units_per_second for time in times]
+        if all(_MIN_EPOCH_SECONDS < value < _MAX_EPOCH_SECONDS for value in seconds):
+            datetimes = pl.from_epoch(pl.Series([int(value) for value in seconds]))
+            return datetimes.dt.strftime("%F").to_list()
     return times

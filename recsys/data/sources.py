@@ -1,4 +1,4 @@
-"""From what a user gives as `data` to a data set."""
+"""Finds the data set that a user's `data` option means: a name, a folder or a public set's files."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -19,105 +19,148 @@ BUILT_IN_DATASETS = ("demo", *movielens.CHECKSUMS)
 
 @dataclass(frozen=True)
 class DataSource:
+    """A data set that has been located, but not yet loaded."""
+
     name: str
     """What users' memory is kept under: a data set's name, or a folder's full path."""
     load: Callable[[], Dataset]
     revision: object = None
-    """Changes when the data does."""
+    """A value that changes when the data does."""
     split_files: d3.SplitFiles | None = None
-    """The files, if the data is the training part of a ready split."""
+    """The split's files, if the data is the training part of a prepared split."""
     table_files: tuple[Path | None, Path | None] | None = None
     """The items' file and the interactions', if they are tables whose columns a user may map."""
 
 
-_LAYOUTS = {
+_FOLDER_LAYOUTS = {
     ("movies.dat", "ratings.dat"): movielens.read_1m,
     ("u.item", "u.data"): movielens.read_100k,
     ("movies.csv", "ratings.csv"): movielens.read_latest,
     storage.DATASET_FILES: storage.load_dataset,
 }
+"""Each layout's files, and its reader. A layout is recognised by its first file."""
 
 
 def resolve_source(data: str, home: Path) -> DataSource:
-    """A name, a folder or a public set's files. Nothing is read or downloaded until `load` is called."""
+    """Locate a data set by its name, its folder or a public set's files.
+
+    Nothing is read or downloaded until the source's `load` is called.
+
+    Raises:
+        RecgraphError: If `data` means no data set.
+    """
     if data == "demo":
         return DataSource(data, read_demo)
-    if imported := ImportStore.find(home, data):
-        return DataSource(data, lambda: imported.read().dataset, _revision([imported.manifest_path]))
+    if store := ImportStore.find(home, data):
+        revision = _read_revision([store.manifest_path])
+        return DataSource(data, lambda: store.read().dataset, revision)
     if data in movielens.CHECKSUMS:
-        return DataSource(data, lambda: _folder(movielens.download(data, home / "downloads")).load())
-    if source := detect_source(path := Path(data).expanduser()):
+        downloads = home / "downloads"
+        return DataSource(data, lambda: read_dataset_folder(movielens.download(data, downloads)))
+
+    path = Path(data).expanduser()
+    source = detect_source(path)
+    if source:
         return source
     if path.exists():
         raise RecgraphError(f"{data} is a file. Import it first: recgraph data import --items {data} --name NAME")
-    known = format_choices(data, dict.fromkeys([*BUILT_IN_DATASETS, *ImportStore.list_names(home)]))
-    raise RecgraphError(f"There is no data set or folder {data!r}. {known} Or run `recgraph data import`.")
+    choices = format_choices(data, dict.fromkeys([*BUILT_IN_DATASETS, *ImportStore.list_names(home)]))
+    raise RecgraphError(f"There is no data set or folder {data!r}. {choices} Or run `recgraph data import`.")
 
 
 def detect_source(path: Path) -> DataSource | None:
-    """A folder, which must be in a known layout, or the files of a public set."""
-    return _folder(path.resolve()) if path.is_dir() else _category(path.parent.resolve() / path.name)
+    """Recognise a folder or a public set's files. Return None for any other path.
+
+    Raises:
+        RecgraphError: If the path is a folder in no known layout.
+    """
+    if path.is_dir():
+        return _detect_folder(path.resolve())
+    return _detect_public_files(path.parent.resolve() / path.name)
 
 
 def read_dataset_folder(folder: Path) -> Dataset:
-    return _folder(folder).load()
+    """Load a folder in any known layout."""
+    return _detect_folder(folder).load()
 
 
-def _folder(folder: Path) -> DataSource:
+def _detect_folder(folder: Path) -> DataSource:
+    """Recognise a folder's layout. An items.csv goes before any other."""
     if not (folder / "items.csv").exists():
-        for names, read in _LAYOUTS.items():
-            if (folder / names[0]).exists():
-                return DataSource(str(folder), partial(read, folder), _revision(folder / name for name in names))
-        if source := _category(folder):
+        for file_names, read in _FOLDER_LAYOUTS.items():
+            files = [folder / name for name in file_names]
+            if files[0].exists():
+                return DataSource(str(folder), partial(read, folder), _read_revision(files))
+        source = _detect_public_files(folder)
+        if source:
             return source
-    if items := _table(folder, "items"):
-        return _tables(str(folder), items, _table(folder, "interactions"))
+    items = _find_table_file(folder, "items")
+    if items:
+        return _make_table_source(str(folder), items, _find_table_file(folder, "interactions"))
     raise RecgraphError(
         f"{folder} has no items.csv and is no MovieLens, Amazon or RecBole folder. Name its files: "
         "recgraph data import --items FILE --interactions FILE --name NAME"
     )
 
 
-def _table(folder: Path, stem: str) -> Path | None:
-    files = (folder / f"{stem}{extension}{packed}" for extension in TABLE_EXTENSIONS for packed in ("", ".gz"))
-    return next((file for file in files if file.exists()), None)
+def _find_table_file(folder: Path, stem: str) -> Path | None:
+    for extension in TABLE_EXTENSIONS:
+        for file in (folder / f"{stem}{extension}", folder / f"{stem}{extension}.gz"):
+            if file.exists():
+                return file
+    return None
 
 
-def _tables(name: str, items: Path | None, interactions: Path | None) -> DataSource:
+def _make_table_source(name: str, items: Path | None, interactions: Path | None) -> DataSource:
     def load() -> Dataset:
-        brought = read_user_data(items, interactions, ImportOptions())
-        catalog, notes = (
-            (brought.catalog, []) if brought.catalog else catalog_from_interactions(brought.tables["interactions"])
-        )
+        parsed = read_user_data(items, interactions, ImportOptions())
+        catalog = parsed.catalog
+        notes = parsed.notes
+        if not catalog:
+            catalog, catalog_notes = catalog_from_interactions(parsed.tables["interactions"])
+            notes += catalog_notes
         names = [file.name if file else "" for file in (interactions, items)]
-        return assemble_dataset(catalog, brought.events, brought.notes + notes, *names)
+        return assemble_dataset(catalog, parsed.interactions, notes, *names)
 
-    return DataSource(name, load, _revision(filter(None, (items, interactions))), table_files=(items, interactions))
-
-
-def _category(path: Path) -> DataSource | None:
-    """Where raw files lie beside a split of them, the raw ones are meant: a split is also named by any of its files."""
-    return _amazon(path) or _split(path) or _recbole(path)
+    revision = _read_revision(file for file in (items, interactions) if file)
+    return DataSource(name, load, revision, table_files=(items, interactions))
 
 
-def _split(path: Path) -> DataSource | None:
-    if not (files := d3.find_split(path)):
+def _detect_public_files(path: Path) -> DataSource | None:
+    """Recognise an Amazon category, a D3 split or RecBole's atomic files.
+
+    Where raw Amazon files lie beside a split of them, the raw ones are meant, since the split can
+    also be named by any of its files.
+    """
+    return _detect_amazon(path) or _detect_split(path) or _detect_recbole(path)
+
+
+def _detect_amazon(path: Path) -> DataSource | None:
+    files = amazon.find_files(path)
+    if not files:
         return None
-    revision = _revision([files.info, files.part_path("train")])
-    return DataSource(str(files.info), partial(d3.read_split, files), revision, files)
+    reviews, metadata = files
+    # It is named for its reviews, so that every way to write a category means the same users.
+    return DataSource(str(reviews), partial(amazon.read_amazon, reviews, metadata), _read_revision(files))
 
 
-def _amazon(path: Path) -> DataSource | None:
-    """It is named for its reviews, so that every way to write a category means the same users."""
-    if not (files := amazon.find_files(path)):
+def _detect_split(path: Path) -> DataSource | None:
+    files = d3.find_split(path)
+    if not files:
         return None
-    return DataSource(str(files[0]), partial(amazon.read_amazon, *files), _revision(files))
+    revision = _read_revision([files.info, files.part_path("train")])
+    return DataSource(str(files.info), partial(d3.read_split, files), revision, split_files=files)
 
 
-def _recbole(path: Path) -> DataSource | None:
-    return _tables(str(files[1]), *files) if (files := recbole.find_files(path)) else None
+def _detect_recbole(path: Path) -> DataSource | None:
+    files = recbole.find_files(path)
+    if not files:
+        return None
+    items, interactions = files
+    return _make_table_source(str(interactions), items, interactions)
 
 
-def _revision(files: Iterable[Path]) -> object:
+def _read_revision(files: Iterable[Path]) -> object:
+    """Return a value that changes when any of the files is changed or replaced."""
     stats = (file.stat() for file in files if file.exists())
     return tuple((stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats)

@@ -9,7 +9,8 @@ import polars as pl
 from ....core.errors import RecgraphError
 from ....core.files import file_lock
 from ...text.titles import split_year
-from ..dataset import INTERACTION_COLUMNS, ITEM_COLUMNS, Dataset, build_dataset
+from ..dataset import Dataset, build_dataset
+from ..io.column_roles import INTERACTION_COLUMNS, ITEM_COLUMNS
 from ..io.table import ROW_NUMBER, Table, read_csv, read_text
 
 BASE_URL = "https://files.grouplens.org/datasets/movielens"
@@ -18,65 +19,85 @@ CHECKSUMS = {
     "ml-1m": "md5:c4d9eecfca2ab87c1945afe126590906",
     "ml-latest-small": "sha256:696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436",
 }
-_RATINGS = ["user_id", "item_id", "rating", "timestamp"]
+_RATING_COLUMNS = ["user_id", "item_id", "rating", "timestamp"]
 _GENRES_100K = (
-    "Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical Mystery "
-    "Romance Sci-Fi Thriller War Western"
+    "Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror "
+    "Musical Mystery Romance Sci-Fi Thriller War Western"
 ).split()
 
 
 def read_1m(folder: Path) -> Dataset:
-    movies = _headless(folder / "movies.dat", "::", ["id", "title", "genres"])
-    return _dataset(movies, _headless(folder / "ratings.dat", "::", _RATINGS))
+    """Load a folder with movies.dat and ratings.dat, as MovieLens 1M has."""
+    movies = _read_headerless(folder / "movies.dat", "::", ["id", "title", "genres"])
+    ratings = _read_headerless(folder / "ratings.dat", "::", _RATING_COLUMNS)
+    return _build_movie_dataset(movies, ratings)
 
 
 def read_100k(folder: Path) -> Dataset:
-    movies = _headless(folder / "u.item", "|", ["id", "title", "released", "video", "url", "unknown", *_GENRES_100K])
-    flagged = [pl.when(pl.col(genre) == "1").then(pl.lit(genre)) for genre in _GENRES_100K]
-    frame = movies.frame.with_columns(genres=pl.concat_str(flagged, separator="|", ignore_nulls=True))
-    return _dataset(Table(movies.name, frame), _headless(folder / "u.data", "\t", _RATINGS))
+    """Load a folder with u.item and u.data, as MovieLens 100K has."""
+    columns = ["id", "title", "released", "video", "url", "unknown", *_GENRES_100K]
+    movies = _read_headerless(folder / "u.item", "|", columns)
+    genre_names = [pl.when(pl.col(genre) == "1").then(pl.lit(genre)) for genre in _GENRES_100K]
+    genres = pl.concat_str(genre_names, separator="|", ignore_nulls=True)
+    movies = Table(movies.name, movies.frame.with_columns(genres=genres))
+    ratings = _read_headerless(folder / "u.data", "\t", _RATING_COLUMNS)
+    return _build_movie_dataset(movies, ratings)
 
 
 def read_latest(folder: Path) -> Dataset:
-    movies = read_csv(folder / "movies.csv", ITEM_COLUMNS).resolve_columns(ITEM_COLUMNS | {"genres": ("genres",)})
-    return _dataset(movies, read_csv(folder / "ratings.csv", INTERACTION_COLUMNS))
+    """Load a folder with movies.csv and ratings.csv, as MovieLens Latest has."""
+    movies = read_csv(folder / "movies.csv", ITEM_COLUMNS)
+    movies = movies.resolve_columns(ITEM_COLUMNS | {"genres": ("genres",)})
+    ratings = read_csv(folder / "ratings.csv", INTERACTION_COLUMNS)
+    return _build_movie_dataset(movies, ratings)
 
 
-def download(name: str, into: Path) -> Path:
-    """The folder of a public set, fetched from its publisher the first time."""
+def download(name: str, downloads: Path) -> Path:
+    """Return the folder of a set in `CHECKSUMS`, fetching it from GroupLens the first time.
+
+    Raises:
+        RecgraphError: If the download fails, or doesn't match its checksum.
+    """
     import pooch
 
-    folder, url = into / name, f"{BASE_URL}/{name}.zip"
+    folder = downloads / name
+    url = f"{BASE_URL}/{name}.zip"
+    remedy = f"Try again, or unzip {url} yourself and pass its folder as the data."
     with file_lock(folder):
-        if not folder.exists():
-            remedy = f"Try again, or unzip {url} yourself and pass its folder as the data."
-            with TemporaryDirectory(dir=into) as scratch:
-                try:
-                    archive = pooch.retrieve(url, CHECKSUMS[name], f"{name}.zip", scratch, progressbar=True)
-                except OSError as error:
-                    raise RecgraphError(f"Can't download {name} ({type(error).__name__}). {remedy}") from error
-                except ValueError as error:
-                    raise RecgraphError(f"The download of {name} fails its checksum. {remedy}") from error
-                shutil.unpack_archive(archive, scratch)
-                Path(scratch, name).rename(folder)
+        if folder.exists():
+            return folder
+        with TemporaryDirectory(dir=downloads) as scratch:
+            try:
+                archive = pooch.retrieve(url, CHECKSUMS[name], f"{name}.zip", scratch, progressbar=True)
+            except OSError as error:
+                message = f"Can't download {name} ({type(error).__name__}). {remedy}"
+                raise RecgraphError(message) from error
+            except ValueError as error:
+                message = f"The download of {name} fails its checksum. {remedy}"
+                raise RecgraphError(message) from error
+            shutil.unpack_archive(archive, scratch)
+            Path(scratch, name).rename(folder)
     return folder
 
 
-def _headless(path: Path, separator: str, names: list[str]) -> Table:
+def _read_headerless(path: Path, separator: str, columns: list[str]) -> Table:
+    """Read a file with no header and no quoting, whose separator may be several characters."""
     lines = pl.DataFrame({"line": read_text(path).split("\n")}).with_row_index(ROW_NUMBER, 1)
     lines = lines.filter(pl.col("line").str.strip_chars() != "")
-    uneven = lines["line"].str.count_matches(separator, literal=True) != len(names) - 1
-    if uneven.any():
-        problem = f"which is not {len(names)} fields joined by {separator!r}. Restore the published file."
-        Table(path.name, lines, separator).raise_bad_cell("line", uneven, problem)
-    cells = pl.col("line").str.split_exact(separator, len(names) - 1).struct.rename_fields(names)
-    return Table(
-        path.name, lines.select(ROW_NUMBER, cells).unnest("line").with_columns(pl.col(names).str.strip_chars())
-    )
+    separator_count = len(columns) - 1
+    is_malformed = lines["line"].str.count_matches(separator, literal=True) != separator_count
+    if is_malformed.any():
+        problem = f"which is not {len(columns)} fields joined by {separator!r}. Restore the published file."
+        Table(path.name, lines, separator).raise_bad_cell("line", is_malformed, problem)
+    cells = pl.col("line").str.split_exact(separator, separator_count).struct.rename_fields(columns)
+    frame = lines.select(ROW_NUMBER, cells).unnest("line")
+    return Table(path.name, frame.with_columns(pl.col(columns).str.strip_chars()))
 
 
-def _dataset(movies: Table, ratings: Table) -> Dataset:
+def _build_movie_dataset(movies: Table, ratings: Table) -> Dataset:
+    """Build a data set whose attributes are the genres, and the year from each title."""
     years = [split_year(title or "")[1] for title in movies.frame["title"]]
+    year = pl.Series("year", years, pl.Int64).cast(pl.String)
     genres = pl.col("genres").replace(["(no genres listed)", ""], None)
-    frame = movies.frame.select(ROW_NUMBER, "id", "title", pl.Series("year", years, pl.Int64).cast(pl.String), genres)
+    frame = movies.frame.select(ROW_NUMBER, "id", "title", year, genres)
     return build_dataset(Table(movies.name, frame), ratings)

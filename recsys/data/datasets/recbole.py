@@ -1,4 +1,7 @@
-"""RecBole's atomic files (Zhao et al., CIKM 2021): NAME.inter and NAME.item, whose headers read `field:type`."""
+"""RecBole's atomic files (Zhao et al., CIKM 2021).
+
+A data set is NAME.inter and NAME.item: tab-separated files whose headers read `field:type`.
+"""
 
 from pathlib import Path
 
@@ -11,58 +14,102 @@ from ..io.column_types import LIST_COLUMN_NAMES
 from ..io.table import Table, build_table, read_utf8, trim_cells
 
 _SUFFIXES = (".item", ".inter")
-_OUR_NAMES = {"class": "genres"}
+_FIELD_RENAMES = {"class": "genres"}
+_LIST_FIELDS = {*LIST_COLUMN_NAMES, "specs"}
 
 
 def find_files(path: Path) -> tuple[Path | None, Path] | None:
-    """The items and the interactions that `path` means: FOLDER/NAME, either file, or a folder of one set."""
-    if not path.is_dir():
-        stem = path.with_suffix("") if path.suffix in _SUFFIXES else path
-    elif len(found := sorted(path.glob("[!.]*.inter"))) > 1:
-        names = ", ".join(file.name for file in found)
-        raise RecgraphError(f"{path} holds several RecBole sets: {names}. Name one, like {found[0]}.")
+    """Find the files that a path means: FOLDER/NAME, either file, or a folder of one data set.
+
+    Returns:
+        The items' file, which is None if it is missing, and the interactions' file. None if there
+        are no interactions.
+
+    Raises:
+        RecgraphError: If the path is a folder of several data sets.
+    """
+    if path.is_dir():
+        files = sorted(path.glob("[!.]*.inter"))
+        if len(files) > 1:
+            names = ", ".join(file.name for file in files)
+            raise RecgraphError(f"{path} holds several RecBole sets: {names}. Name one, like {files[0]}.")
+        stem = files[0].with_suffix("") if files else path / path.name
+    elif is_atomic_file(path):
+        stem = path.with_suffix("")
     else:
-        stem = found[0].with_suffix("") if found else path / path.name
-    items, events = (Path(f"{stem}{suffix}") for suffix in _SUFFIXES)
-    return (items if items.is_file() else None, events) if events.is_file() else None
+        stem = path
+
+    items = Path(f"{stem}.item")
+    interactions = Path(f"{stem}.inter")
+    if not interactions.is_file():
+        return None
+    if not items.is_file():
+        return None, interactions
+    return items, interactions
 
 
 def is_atomic_file(path: Path) -> bool:
+    """Return whether the path ends in .item or .inter."""
     return path.suffix in _SUFFIXES
 
 
 def read_atomic_file(path: Path) -> Table:
-    """Its cells are never quoted: a quote belongs to the title."""
-    try:
-        rows = pl.scan_csv(read_utf8(path), separator="\t", quote_char=None, infer_schema=False, has_header=False)
-        cells = trim_cells(rows)
-    except pl.exceptions.PolarsError as error:
-        raise RecgraphError(f"{path} is empty, or has a row with more tabs than its header. Mend the row.") from error
-    fields = [(cell or "").rpartition(":") for cell in cells.row(0)]
-    if not all(name for name, _, _ in fields):
-        raise RecgraphError(
-            f"{path} has no header of RecBole's. Start it like user_id:token, with tabs between fields."
-        )
-    names = [_OUR_NAMES.get(name, name) for name, _, _ in fields]
-    table = build_table(path.name, cells.slice(1), names, 2)
-    lists = [normalize_column_name(name) for name, (*_, kind) in zip(names, fields, strict=True) if kind == "token_seq"]
-    frame = table.frame.with_columns(
-        _joined(table.frame[name]) for name in lists if name in (*LIST_COLUMN_NAMES, "specs")
-    )
+    """Read an atomic file as a table with the column `item_id`, and for items `title` too."""
+    cells = _read_cells(path)
+    names = []
+    list_columns = []
+    for header_cell in cells.row(0):
+        field_name, _, field_type = (header_cell or "").rpartition(":")
+        if not field_name:
+            raise RecgraphError(
+                f"{path} has no header of RecBole's. Start it like user_id:token, with tabs between fields."
+            )
+        name = _FIELD_RENAMES.get(field_name, field_name)
+        names.append(name)
+        column = normalize_column_name(name)
+        if field_type == "token_seq" and column in _LIST_FIELDS:
+            list_columns.append(column)
+
+    table = build_table(path.name, cells.slice(1), names, first_row=2)
+    frame = table.frame.with_columns(_join_tokens(table.frame[name]) for name in list_columns)
     if path.suffix == ".inter" and "rating" in frame:
-        frame = frame.with_columns(pl.col("rating").replace(["-1", "-1.0"], None))  # Anime's "watched, not rated"
+        # In the Anime set, -1 means "watched, not rated".
+        frame = frame.with_columns(pl.col("rating").replace(["-1", "-1.0"], None))
     table = Table(table.name, frame, original_names=table.original_names)
+
     # Each set names its own item field, and Steam's two files disagree on it.
-    keys = [name for name in table.columns if name.endswith("_id") and name != "user_id"]
-    table = table.resolve_columns({"item_id": (*ITEM_ID_ALIASES, *keys[:1])})
+    id_columns = [name for name in table.columns if name.endswith("_id") and name != "user_id"]
+    table = table.resolve_columns({"item_id": (*ITEM_ID_ALIASES, *id_columns[:1])})
     if path.suffix == ".inter":
         return table
     # Of Steam's `title` and `app_name`, only the second is always there.
     table = table.resolve_columns({}, {"title": ("app_name", *TITLE_ALIASES)})
-    return table if "title" in table.frame else Table(table.name, table.frame.with_columns(title="item_id"))
+    if "title" in table.frame:
+        return table
+    return Table(table.name, table.frame.with_columns(title="item_id"))
 
 
-def _joined(cells: pl.Series) -> pl.Series:
-    """A sequence is split at spaces, but some sets keep their source's commas, and brackets."""
+def _read_cells(path: Path) -> pl.DataFrame:
+    """Read the header and the rows as text. Cells are never quoted: a quote belongs to the title."""
+    try:
+        rows = pl.scan_csv(
+            read_utf8(path),
+            separator="\t",
+            quote_char=None,
+            infer_schema=False,
+            has_header=False,
+        )
+        return trim_cells(rows)
+    except pl.exceptions.PolarsError as error:
+        message = f"{path} is empty, or has a row with more tabs than its header. Mend the row."
+        raise RecgraphError(message) from error
+
+
+def _join_tokens(cells: pl.Series) -> pl.Series:
+    """Put `|` between the tokens of a `token_seq` field.
+
+    RecBole separates tokens with spaces, but some sets keep their source's commas and brackets.
+    """
     bare = cells.str.strip_chars("[]").str.replace_all(r"(^|, ?)['\"]|['\"](,|$)", "$1$2")
-    return bare.str.replace_all(", ?" if bare.str.contains(",").any() else " ", "|").replace("", None)
+    separator = ", ?" if bare.str.contains(",").any() else " "
+    return bare.str.replace_all(separator, "|").replace("", None)

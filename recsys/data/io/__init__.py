@@ -1,1 +1,11 @@
-"""Reading users' files into typed tables."""
+"""Readers that turn users' files into typed tables.
+
+- `table`: the `Table` class, and the reader of CSV and other text.
+- `formats`: workbooks, JSON, Parquet and data frames.
+- `limits`: size limits for files.
+- `column_roles`: which column is the id, the title, the user and so on.
+- `column_types`: infers and parses the types of a catalogue's columns.
+- `numbers`, `dates`: parsers of numbers and times.
+- `item_lists`: files that list items by title or id.
+- `history`: one user's history, as from Letterboxd or Goodreads.
+"""

@@ -1,4 +1,4 @@
-"""Which column is the id, the title, the user and the rest: by its usual names, or by what the user says."""
+"""Finds which column is the id, the title, the user and so on: by its name, or by the user's map."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,99 +7,139 @@ from ...text.column_names import ColumnAliases, find_column, normalize_column_na
 from .table import Table
 
 
-def _names(text: str) -> tuple[str, ...]:
+def _split_names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-ITEM_ID_ALIASES = _names(
-    "item_id id item movie_id product_id book_id sku asin parent_asin article_id anime_id game_id app_id business_id "
-    "recipe_id track_id song_id show_id course_id listing_id content_id product_sku item_sku product_code item_code "
-    "stock_code item_number item_no product_number product_no article_number article_no artikelnummer artikelnr "
-    "art_nr reference ref handle code isbn isbn13 ean upc gtin"
+ITEM_ID_ALIASES = _split_names(
+    "item_id id item movie_id product_id book_id sku asin parent_asin article_id anime_id game_id "
+    "app_id business_id recipe_id track_id song_id show_id course_id listing_id content_id "
+    "product_sku item_sku product_code item_code stock_code item_number item_no product_number "
+    "product_no article_number article_no artikelnummer artikelnr art_nr reference ref handle code "
+    "isbn isbn13 ean upc gtin"
 )
-TITLE_ALIASES = _names(
-    "title name product_name product_title item_name item_title movie_title movie_name book_title book_name "
-    "game_name app_name business_name recipe_name track_name song_name course_title course_name article_name "
-    "product movie film book titel bezeichnung produktname artikelname titre nom nombre titulo título item"
+TITLE_ALIASES = _split_names(
+    "title name product_name product_title item_name item_title movie_title movie_name book_title "
+    "book_name game_name app_name business_name recipe_name track_name song_name course_title "
+    "course_name article_name product movie film book titel bezeichnung produktname artikelname "
+    "titre nom nombre titulo título item"
 )
-USER_ALIASES = _names(
-    "user_id user customer_id customer reviewer_id visitor_id client_id member_id account_id buyer_id reader_id "
-    "user_name uid customer_number customer_no customer_email email kunde kundennummer session_id"
+USER_ALIASES = _split_names(
+    "user_id user customer_id customer reviewer_id visitor_id client_id member_id account_id "
+    "buyer_id reader_id user_name uid customer_number customer_no customer_email email kunde "
+    "kundennummer session_id"
 )
 ITEM_COLUMNS = {"id": ITEM_ID_ALIASES, "title": TITLE_ALIASES}
-INTERACTION_COLUMNS = {"user": USER_ALIASES, "id": tuple(name for name in ITEM_ID_ALIASES if name != "id")}
-OPTIONAL_INTERACTION_COLUMNS = {
-    "rating": _names("rating stars score overall user_rating star_rating book_rating review_score bewertung"),
-    "time": _names(
-        "timestamp time date datetime event_time event_date event_timestamp unix_review_time created_at order_date "
-        "purchase_date invoice_date review_date date_added ts datum"
-    ),
-    "event": _names("event event_type event_name action interaction interaction_type behavior behaviour behavior_type"),
-    "text": _names("review text review_text review_body comment"),
-    "synthetic": _names("synthetic is_synthetic"),
+INTERACTION_COLUMNS = {
+    "user": USER_ALIASES,
+    "id": tuple(name for name in ITEM_ID_ALIASES if name != "id"),
 }
-_SPOKEN = {"id": ("id", "item_id", "item"), "user": ("user", "user_id"), "time": ("time", "timestamp")}
-"""How a map may name a role."""
+OPTIONAL_INTERACTION_COLUMNS = {
+    "rating": _split_names("rating stars score overall user_rating star_rating book_rating review_score bewertung"),
+    "time": _split_names(
+        "timestamp time date datetime event_time event_date event_timestamp unix_review_time "
+        "created_at order_date purchase_date invoice_date review_date date_added ts datum"
+    ),
+    "event": _split_names(
+        "event event_type event_name action interaction interaction_type behavior behaviour behavior_type"
+    ),
+    "text": _split_names("review text review_text review_body comment"),
+    "synthetic": _split_names("synthetic is_synthetic"),
+}
+_ROLE_SYNONYMS = {"item_id": "id", "item": "id", "user_id": "user", "timestamp": "time"}
+"""Other names by which a user's map may call a role."""
 
 
 class ColumnMapper:
-    """`columns` maps a name of ours to a column of the user's, or to several, in whichever table has it."""
+    """Renames the columns of a user's tables to their roles.
+
+    Args:
+        columns: Maps a role, or an attribute's new name, to a column of the user's. Of several
+            columns, each table uses the one that it has. Other roles go by their usual names.
+    """
 
     def __init__(self, columns: Mapping[str, str | Sequence[str]] | None = None) -> None:
-        self._given: dict[str, tuple[str, ...]] = {}
-        for said, theirs in (columns or {}).items():
-            ours = next(
-                (role for role, names in _SPOKEN.items() if normalize_column_name(said) in names),
-                normalize_column_name(said),
-            )
-            self._given[ours] = (*self._given.get(ours, ()), *([theirs] if isinstance(theirs, str) else theirs))
+        self._columns_by_role: dict[str, list[str]] = {}
+        for key, user_columns in (columns or {}).items():
+            name = normalize_column_name(key)
+            role = _ROLE_SYNONYMS.get(name, name)
+            if isinstance(user_columns, str):
+                user_columns = [user_columns]
+            self._columns_by_role.setdefault(role, []).extend(user_columns)
 
     @property
     def item_header_aliases(self) -> ColumnAliases:
-        """What the header of a catalogue is known by."""
-        return self._first({"title": TITLE_ALIASES})
+        """The column names by which the header row of a catalogue is recognised."""
+        return self._apply_mapping({"title": TITLE_ALIASES})
 
     @property
     def interaction_header_aliases(self) -> ColumnAliases:
-        return self._first({"user": USER_ALIASES})
+        """The column names by which the header row of interactions is recognised."""
+        return self._apply_mapping({"user": USER_ALIASES})
 
     def check_mapping(self, tables: Sequence[Table]) -> None:
-        columns = {name: table.original_name(name) for table in tables for name in table.columns}
-        for ours, names in self._given.items():
-            for theirs in names:
-                if not ours or not find_column(list(columns), [normalize_column_name(theirs)]):
-                    turned = find_column(list(columns), [ours])
-                    remedy = f"Put our name first: --map {theirs}={columns[turned]}." if turned else None
-                    raise RecgraphError(
-                        f"--map names the column {theirs!r}, which {' and '.join(t.name for t in tables)} lack"
-                        f"{'s' * (len(tables) == 1)}. {remedy or format_choices(theirs, columns.values())}"
-                    )
+        """Raise `RecgraphError` if the map names a column that none of the tables has."""
+        original_names = {}
+        for table in tables:
+            original_names.update({name: table.original_name(name) for name in table.columns})
+        columns = list(original_names)
+
+        for role, user_columns in self._columns_by_role.items():
+            for user_column in user_columns:
+                if role and find_column(columns, [normalize_column_name(user_column)]):
+                    continue
+                # If the role is a column, the user has probably written COLUMN=NAME.
+                swapped = find_column(columns, [role])
+                if swapped:
+                    remedy = f"Put our name first: --map {user_column}={original_names[swapped]}."
+                else:
+                    remedy = format_choices(user_column, original_names.values())
+                table_names = " and ".join(table.name for table in tables)
+                verb = "lacks" if len(tables) == 1 else "lack"
+                raise RecgraphError(f"--map names the column {user_column!r}, which {table_names} {verb}. {remedy}")
 
     def map_item_columns(self, table: Table) -> Table:
-        """With `title`, and `id` if there is one. Any other mapped column is renamed, such as to `price`."""
-        keyed = [name for name in table.columns[:1] if name.endswith("_id")]
-        roles = self._first({"title": TITLE_ALIASES, "id": (*ITEM_ID_ALIASES, *keyed)})
-        others = {ours: () for ours in self._given if ours not in ("user", "time", "event", *roles)}
-        return table.resolve_columns({"title": roles["title"]}, {"id": roles["id"], **self._first(others)})
+        """Return the table with a `title` column, and an `id` column if it has one.
+
+        A first column whose name ends in `_id` serves as the id if no other does. Any other mapped
+        column is renamed too, such as to `price`.
+        """
+        leading_id = [name for name in table.columns[:1] if name.endswith("_id")]
+        roles = self._apply_mapping({"title": TITLE_ALIASES, "id": (*ITEM_ID_ALIASES, *leading_id)})
+        reserved = ("user", "time", "event", *roles)
+        attributes = {name: () for name in self._columns_by_role if name not in reserved}
+        optional = {"id": roles["id"], **self._apply_mapping(attributes)}
+        return table.resolve_columns({"title": roles["title"]}, optional)
 
     def map_interaction_columns(self, table: Table, items: Table | None) -> Table:
-        """The item's column may also have the name that the catalogue gives its ids, or hold titles."""
-        shared = [normalize_column_name(items.original_name("id"))] if items and "id" in items.frame else []
-        ids = (*(name for name in shared if name != "id"), *INTERACTION_COLUMNS["id"], *TITLE_ALIASES)
-        details = OPTIONAL_INTERACTION_COLUMNS | {
-            "text": (*map(normalize_column_name, self._given.get("review", ())), *OPTIONAL_INTERACTION_COLUMNS["text"])
-        }
-        if not find_column(table.columns, (required := self._first({"user": USER_ALIASES, "id": ids}))["id"]):
-            table.raise_missing_column("item_id")
-        return table.resolve_columns(required, self._first(details))
+        """Return the table with the columns `user` and `id`, and any optional ones that it has.
 
-    def _first(self, aliases: ColumnAliases) -> ColumnAliases:
-        """What the user said goes before the usual names, and a column given one role is guessed for no other."""
-        taken = {normalize_column_name(name) for names in self._given.values() for name in names}
-        return {
-            ours: (
-                *map(normalize_column_name, self._given.get(ours, ())),
-                *(name for name in usual if name not in taken),
-            )
-            for ours, usual in aliases.items()
-        }
+        The item's column may also have the name that `items` gives its ids, or hold titles.
+        """
+        id_aliases = (*INTERACTION_COLUMNS["id"], *TITLE_ALIASES)
+        if items and "id" in items.frame:
+            catalog_id_name = normalize_column_name(items.original_name("id"))
+            if catalog_id_name != "id":
+                id_aliases = (catalog_id_name, *id_aliases)
+        required = self._apply_mapping({"user": USER_ALIASES, "id": id_aliases})
+        if not find_column(table.columns, required["id"]):
+            table.raise_missing_column("item_id")
+
+        optional = dict(OPTIONAL_INTERACTION_COLUMNS)
+        optional["text"] = (*self._get_mapped_columns("review"), *optional["text"])
+        return table.resolve_columns(required, self._apply_mapping(optional))
+
+    def _get_mapped_columns(self, role: str) -> list[str]:
+        return [normalize_column_name(name) for name in self._columns_by_role.get(role, ())]
+
+    def _apply_mapping(self, aliases: ColumnAliases) -> ColumnAliases:
+        """Put the user's columns before each role's usual names.
+
+        A column that the user gave one role is guessed for no other.
+        """
+        mapped = {name for role in self._columns_by_role for name in self._get_mapped_columns(role)}
+        merged = {}
+        for role, usual_names in aliases.items():
+            unclaimed = [name for name in usual_names if name not in mapped]
+            merged[role] = (*self._get_mapped_columns(role), *unclaimed)
+        return merged

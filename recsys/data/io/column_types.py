@@ -1,4 +1,4 @@
-"""What a catalogue's column holds: numbers, dates, categories, lists or prose."""
+"""Infers what a catalogue's column holds (numbers, dates, categories, lists or text) and parses it."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -12,8 +12,7 @@ from ...catalog.catalog import AttributeType
 from .dates import DATE_PATTERN
 from .numbers import (
     CURRENCY_PATTERN,
-    DECIMAL_COMMA_PATTERN,
-    DECIMAL_POINT_PATTERN,
+    NUMBER_PATTERN,
     parse_numbers,
     parse_timestamps,
     replace_null_markers,
@@ -22,154 +21,249 @@ from .numbers import (
 from .table import ROW_NUMBER, Table
 
 ColumnType = Literal["number", "date", "category", "list", "text", "skip"]
-"""What a user can say that a column is."""
+"""The types that a user can declare for a column."""
 
-_CODES = set("id isbn isbn10 isbn13 ean upc gtin sku asin url link barcode phone zip postcode".split())
-_PROSE = set("description summary plot overview synopsis text blurb details notes tagline body beschreibung".split())
-LIST_COLUMN_NAMES = set(
-    "genres genre categories tags cast actors authors directors keywords features colours colors sizes materials "
-    "ingredients allergens platforms languages artists topics subjects themes amenities".split()
+# Words in a column's name that hint at its type.
+_CODE_WORDS = set("id isbn isbn10 isbn13 ean upc gtin sku asin url link barcode phone zip postcode".split())
+_PROSE_WORDS = set(
+    "description summary plot overview synopsis text blurb details notes tagline body beschreibung".split()
 )
-_RELEASES = set("release released published publication launch launched premiere premiered aired".split())
-_MEASURE = r"^([-+]?[\d.,]*\d) ?([a-zA-Z]{1,7}\.?|%|\")$"
-_UNITS = {"%": "percent", '"': "inches", "mins": "min"}
-_NO_UNITS = set("a b c d e p s x th st nd rd k".split())
+LIST_COLUMN_NAMES = set(
+    "genres genre categories tags cast actors authors directors keywords features colours colors "
+    "sizes materials ingredients allergens platforms languages artists topics subjects themes "
+    "amenities".split()
+)
+_RELEASE_WORDS = set("release released published publication launch launched premiere premiered aired".split())
+_PRICE_WORDS = {"price", "cost"}
+
+_MEASUREMENT_PATTERN = r"^([-+]?[\d.,]*\d) ?([a-zA-Z]{1,7}\.?|%|\")$"
+"""Group 1 is the amount, and group 2 its unit."""
+_UNIT_NAMES = {"%": "percent", '"': "inches", "mins": "min"}
+_NON_UNITS = set("a b c d e p s x th st nd rd k".split())
 """After a number these make a name: 2D, 1080p, 1990s, 4K."""
-_WRITTEN_LIST = r"^\[\s*(['\"].*['\"])?\s*\]$"
-_WRITTEN_PART = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
-_AMOUNTS = {"price", "cost"}
-_DAYS_TO_1970 = 25_569
-_SAMPLE = 2000
-_MOST = 0.8
+_LIST_LITERAL_PATTERN = r"^\[\s*(['\"].*['\"])?\s*\]$"
+_STRING_LITERAL_PATTERN = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+_SERIAL_DAY_OF_1970 = 25_569
+_MAX_EXACT_INTEGER = 2**53
+_SAMPLE_SIZE = 2000
+_MIN_MATCHING_SHARE = 0.8
+_MIN_SENTENCE_SPACES = 5
 
 
 @dataclass
 class ParsedColumn:
-    """A column as its kind, and after it any that is derived from it."""
+    """The result of parsing one column."""
 
     columns: list[tuple[AttributeType, pl.Series]]
+    """The column with its type, and then any that is derived from it, such as `year`."""
     notes: list[Note] = field(default_factory=list)
 
 
-def parse_column(table: Table, name: str, given: ColumnType | None = None) -> ParsedColumn:
-    named = set(name.split("_"))
-    cells = table.text_column(name, " " if named & _PROSE or given == "text" else "|")
+def parse_column(table: Table, name: str, declared_type: ColumnType | None = None) -> ParsedColumn:
+    """Parse a column as its declared type, or else as the type that its name and cells suggest.
+
+    Raises:
+        RecgraphError: If a column of numbers, or one declared as dates, has a cell that is none.
+    """
+    name_words = set(name.split("_"))
+    is_prose = bool(name_words & _PROSE_WORDS) or declared_type == "text"
+    cells = table.text_column(name, " " if is_prose else "|")
     table = replace(table, frame=table.frame.select(ROW_NUMBER, cells))
     filled = cells.drop_nulls()
-    sample = replace_null_markers(filled.gather_every(len(filled) // _SAMPLE + 1)).drop_nulls()
-    if given is None and (named & _CODES or _mostly(sample, "^https?://")):
-        return ParsedColumn([("text", strip_markup_column(cells))])
-    if given in (None, "date") and named & {"date", *_RELEASES} and _are_serial_days(filled):
-        days = pl.from_epoch(cells.cast(pl.Float64).cast(pl.Int64) - _DAYS_TO_1970, "d")
-        return _date(replace(table, frame=table.frame.with_columns(days)), name, insist=True)
-    if given == "number" or (given is None and _are_numbers(sample) and not filled.str.contains(r"^0\d").any()):
-        return _number(table, name)
-    if given == "date" or (given is None and _mostly(sample, DATE_PATTERN)):
-        return _date(table, name, insist=given == "date")
+    sample = replace_null_markers(filled.gather_every(len(filled) // _SAMPLE_SIZE + 1)).drop_nulls()
+
+    if declared_type is None:
+        return _infer_column(table, name, sample)
+    if declared_type == "number":
+        return _parse_number_column(table, name)
+    if declared_type == "date":
+        if _has_serial_days(cells):
+            table = _convert_serial_days(table, name)
+        return _parse_date_column(table, name)
+
     cells = strip_markup_column(cells)
-    if given is None and (measured := _measure(table, name, sample)):
-        return measured
-    if given == "text" or (given is None and named & _PROSE):
+    if declared_type == "text":
         return ParsedColumn([("text", cells)])
-    if (
-        given != "category"
-        and (parts := _parts(cells, sample, given == "list" or bool(named & LIST_COLUMN_NAMES))) is not None
-    ):
-        return ParsedColumn([("categories", parts)])
-    sentences = given is None and (filled.str.count_matches(" ", literal=True) >= 5).sum() > len(filled) / 2
-    found = ParsedColumn([("text" if sentences else "category", cells)])
-    if given is None and named & _AMOUNTS and sample.str.contains(r"\d").any():
-        text = f"{table.original_name(name)} is not read as numbers, so nothing can bound it."
-        found.notes.append(
-            note("unread_cells", f"{text} Import it with --type {name}=number to see the cell at fault.")
+    if declared_type != "category":
+        is_list = declared_type == "list" or bool(name_words & LIST_COLUMN_NAMES)
+        lists = _split_lists(cells, sample, is_list)
+        if lists is not None:
+            return ParsedColumn([("categories", lists)])
+    return ParsedColumn([("category", cells)])
+
+
+def _infer_column(table: Table, name: str, sample: pl.Series) -> ParsedColumn:
+    """Parse a column of text as the first type that fits its name and a sample of its cells."""
+    name_words = set(name.split("_"))
+    cells = table.frame[name]
+    filled = cells.drop_nulls()
+
+    if name_words & _CODE_WORDS or _mostly_matches(sample, "^https?://"):
+        return ParsedColumn([("text", strip_markup_column(cells))])
+    if _has_serial_days(cells):
+        return _parse_date_column(_convert_serial_days(table, name), name)
+    # A leading zero marks a code, such as 007.
+    if _looks_numeric(sample) and not filled.str.contains(r"^0\d").any():
+        return _parse_number_column(table, name)
+    if _mostly_matches(sample, DATE_PATTERN):
+        try:
+            return _parse_date_column(table, name)
+        except RecgraphError as error:  # unreadable dates don't stop a catalogue
+            return _keep_as_written(strip_markup_column(cells), error)
+
+    cells = strip_markup_column(cells)
+    measurements = _parse_measurements(table, name, sample)
+    if measurements:
+        return measurements
+    if name_words & _PROSE_WORDS:
+        return ParsedColumn([("text", cells)])
+    lists = _split_lists(cells, sample, is_list=bool(name_words & LIST_COLUMN_NAMES))
+    if lists is not None:
+        return ParsedColumn([("categories", lists)])
+
+    notes = []
+    if name_words & _PRICE_WORDS and sample.str.contains(r"\d").any():
+        message = (
+            f"{table.original_name(name)} is not read as numbers, so nothing can bound it. "
+            f"Import it with --type {name}=number to see the cell at fault."
         )
-    return found
+        notes.append(note("unread_cells", message))
+    is_sentence = filled.str.count_matches(" ", literal=True) >= _MIN_SENTENCE_SPACES
+    if is_sentence.sum() > len(filled) / 2:
+        return ParsedColumn([("text", cells)], notes)
+    return ParsedColumn([("category", cells)], notes)
 
 
-def _are_serial_days(cells: pl.Series) -> bool:
-    """As a spreadsheet saves dates that have lost their format: 44269 is in March 2021."""
-    return cells.str.contains(r"^[1-6]\d{4}(\.\d+)?$").all() and not cells.is_empty()
+def _mostly_matches(sample: pl.Series, pattern: str) -> bool:
+    return sample.str.contains(pattern).sum() > _MIN_MATCHING_SHARE * len(sample)
 
 
-def _mostly(sample: pl.Series, pattern: str) -> bool:
-    return sample.str.contains(pattern).sum() > _MOST * len(sample)
+def _keep_as_written(cells: pl.Series, error: RecgraphError) -> ParsedColumn:
+    """Return cells that failed to parse as categories, with the reason in a note."""
+    message = f"{error} The column is kept as it is written."
+    return ParsedColumn([("category", cells)], [note("unread_cells", message)])
 
 
-def _are_numbers(sample: pl.Series) -> bool:
-    """A price list may say "on request" of many items, so there the cells with no digit have no say."""
-    priced = _AMOUNTS & set(sample.name.split("_"))
-    return _mostly(
-        strip_number_formatting(sample.filter(sample.str.contains(r"\d")) if priced else sample),
-        f"{DECIMAL_POINT_PATTERN}|{DECIMAL_COMMA_PATTERN}",
-    )
+def _looks_numeric(sample: pl.Series) -> bool:
+    # A price list may say "on request" of many items, so there the cells with no digit don't count.
+    if _PRICE_WORDS & set(sample.name.split("_")):
+        sample = sample.filter(sample.str.contains(r"\d"))
+    return _mostly_matches(strip_number_formatting(sample), NUMBER_PATTERN)
 
 
-def _number(table: Table, name: str) -> ParsedColumn:
-    cells, notes = table.frame[name], []
+def _parse_number_column(table: Table, name: str) -> ParsedColumn:
+    """Parse numbers, as integers if all are whole. "Free" is 0; other words are left empty."""
+    cells = table.frame[name]
+    notes = []
     if cells.cast(pl.Float64, strict=False).is_finite().sum() < cells.count():
         cells = replace_null_markers(cells).str.replace("(?i)^free( to play)?$", "0")
-        if (worded := cells.is_not_null() & ~cells.str.contains(r"\d")).any():
-            first = table.frame.filter(worded).row(0)
-            text = f"Cells of {table.original_name(name)} that hold no number are left empty: {worded.sum():,}"
-            notes.append(note("unread_cells", f"{text}, such as {first[1][:40]!r} in row {first[0]}."))
-            cells = cells.set(worded, None)
-        if len(signs := cells.str.extract(f"({CURRENCY_PATTERN})").drop_nulls().unique().sort()) > 1:
-            text = f"{table.original_name(name)} mixes {' and '.join(signs)}. Its numbers are compared as they are."
-            notes.append(note("mixed_currencies", text))
+        has_no_digit = cells.is_not_null() & ~cells.str.contains(r"\d")
+        if has_no_digit.any():
+            example = table.frame.filter(has_no_digit).row(0, named=True)
+            message = (
+                f"Cells of {table.original_name(name)} that hold no number are left empty: "
+                f"{has_no_digit.sum():,}, such as {example[name][:40]!r} in row {example[ROW_NUMBER]}."
+            )
+            notes.append(note("unread_cells", message))
+            cells = cells.set(has_no_digit, None)
+        currencies = cells.str.extract(f"({CURRENCY_PATTERN})").drop_nulls().unique().sort()
+        if len(currencies) > 1:
+            message = (
+                f"{table.original_name(name)} mixes {' and '.join(currencies)}. Its numbers are compared as they are."
+            )
+            notes.append(note("mixed_currencies", message))
     values = parse_numbers(replace(table, frame=table.frame.with_columns(cells)), name)
-    whole = ((values % 1 == 0) & (values.abs() < 2**53)).all()
-    return ParsedColumn([("number", values.cast(pl.Int64) if whole else values)], notes)
+    if ((values % 1 == 0) & (values.abs() < _MAX_EXACT_INTEGER)).all():
+        values = values.cast(pl.Int64)
+    return ParsedColumn([("number", values)], notes)
 
 
-def _date(table: Table, name: str, insist: bool) -> ParsedColumn:
-    """Dates that can't be read don't stop a catalogue: they stay as they are written, with the reason."""
-    try:
-        days = pl.from_epoch((parse_timestamps(table, name) * 1000).cast(pl.Int64), "ms").dt.date()
-    except RecgraphError as error:
-        if insist:
-            raise
-        cells = strip_markup_column(table.frame[name])
-        return ParsedColumn(
-            [("category", cells)], [note("unread_cells", f"{error} The column is kept as it is written.")]
-        )
-    columns: list[tuple[AttributeType, pl.Series]] = [("text", days.cast(pl.String).alias(name))]
-    if name == "date" or _RELEASES & set(name.split("_")):
-        columns.append(("number", days.dt.year().cast(pl.Int64).alias("year")))
-    return ParsedColumn(columns)
+def _has_serial_days(cells: pl.Series) -> bool:
+    """Return whether a column that is named like a date holds a spreadsheet's day numbers.
+
+    A spreadsheet saves dates so when they have lost their format: 44269 is in March 2021.
+    """
+    if not set(cells.name.split("_")) & {"date", *_RELEASE_WORDS}:
+        return False
+    filled = cells.drop_nulls()
+    return filled.str.contains(r"^[1-6]\d{4}(\.\d+)?$").all() and not filled.is_empty()
 
 
-def _measure(table: Table, name: str, sample: pl.Series) -> ParsedColumn | None:
-    """Cells like "250 g" stay, and give the number column `weight_g`. All must be in one unit."""
-    if not _mostly(sample, _MEASURE):
+def _convert_serial_days(table: Table, name: str) -> Table:
+    days = table.frame[name].cast(pl.Float64).cast(pl.Int64) - _SERIAL_DAY_OF_1970
+    return replace(table, frame=table.frame.with_columns(pl.from_epoch(days, "d")))
+
+
+def _parse_date_column(table: Table, name: str) -> ParsedColumn:
+    """Parse dates into text like 2024-04-03. A release date also gives the column `year`."""
+    milliseconds = (parse_timestamps(table, name) * 1000).cast(pl.Int64)
+    dates = pl.from_epoch(milliseconds, "ms").dt.date()
+    parsed = ParsedColumn([("text", dates.cast(pl.String).alias(name))])
+    if name == "date" or _RELEASE_WORDS & set(name.split("_")):
+        parsed.columns.append(("number", dates.dt.year().cast(pl.Int64).alias("year")))
+    return parsed
+
+
+def _parse_measurements(table: Table, name: str, sample: pl.Series) -> ParsedColumn | None:
+    """Parse cells like "250 g", or return None unless all are measurements in one unit.
+
+    The cells of `weight` stay as text, and give the number column `weight_g`. If the column's name
+    has the unit already, the numbers replace the text.
+    """
+    if not _mostly_matches(sample, _MEASUREMENT_PATTERN):
         return None
     cells = replace_null_markers(table.frame[name])
-    units = (
-        cells.drop_nulls().str.extract(_MEASURE, 2).str.to_lowercase().str.strip_suffix(".").replace(_UNITS).unique()
-    )
-    if len(units) != 1 or (unit := units.item()) is None or unit in _NO_UNITS:
+    units = cells.drop_nulls().str.extract(_MEASUREMENT_PATTERN, 2)
+    units = units.str.to_lowercase().str.strip_suffix(".").replace(_UNIT_NAMES).unique()
+    if len(units) != 1:
         return None
-    amounts = replace(table, frame=table.frame.with_columns(cells.str.extract(_MEASURE, 1)))
+    unit = units.item()
+    if unit is None or unit in _NON_UNITS:
+        return None
+
+    amounts = cells.str.extract(_MEASUREMENT_PATTERN, 1)
     try:
-        ((_, values),) = _number(amounts, name).columns
+        parsed = _parse_number_column(replace(table, frame=table.frame.with_columns(amounts)), name)
     except RecgraphError as error:
-        return ParsedColumn(
-            [("category", cells)], [note("unread_cells", f"{error} The column is kept as it is written.")]
-        )
+        return _keep_as_written(cells, error)
+    _, values = parsed.columns[0]
     if unit in name.split("_"):
         return ParsedColumn([("number", values)])
     return ParsedColumn([("text", cells), ("number", values.alias(f"{name}_{unit}"))])
 
 
-def _parts(cells: pl.Series, sample: pl.Series, is_list: bool) -> pl.Series | None:
-    if sample.str.contains(_WRITTEN_LIST).any():  # as pandas saves a list
-        written = pl.when(cells.str.contains(_WRITTEN_LIST)).then(cells).otherwise(pl.format('"{}"', cells))
-        parts = pl.select(written.str.extract_all(_WRITTEN_PART).alias(cells.name)).to_series()
-        parts = parts.list.eval(pl.element().str.slice(1).str.head(-1).str.replace_all(r"\\(['\"])", "$1"))
+def _split_lists(cells: pl.Series, sample: pl.Series, is_list: bool) -> pl.Series | None:
+    """Split each cell into a list of distinct values, or return None if no cell holds a list.
+
+    Semicolons and commas separate values only if the column is known to be a list (`is_list`).
+    """
+    if sample.str.contains(_LIST_LITERAL_PATTERN).any():
+        lists = _parse_list_literals(cells)
     else:
-        marks = ("|", ";", ",") if is_list else ("|", " > ") if "categor" in cells.name else ("|",)
-        if not (mark := next((mark for mark in marks if cells.str.contains(mark, literal=True).any()), None)):
+        separator = _detect_list_separator(cells, is_list)
+        if separator is None:
             return None
-        parts = cells.str.split(mark)
-    return (
-        parts.list.eval(pl.element().str.strip_chars()).list.filter(pl.element() != "").list.unique(maintain_order=True)
-    )
+        lists = cells.str.split(separator)
+    lists = lists.list.eval(pl.element().str.strip_chars())
+    return lists.list.filter(pl.element() != "").list.unique(maintain_order=True)
+
+
+def _parse_list_literals(cells: pl.Series) -> pl.Series:
+    """Parse cells like ['a', 'b'], as pandas saves lists. Any other cell is a list of one value."""
+    is_literal = cells.str.contains(_LIST_LITERAL_PATTERN)
+    literals = pl.when(is_literal).then(cells).otherwise(pl.format('"{}"', cells))
+    quoted = pl.select(literals.str.extract_all(_STRING_LITERAL_PATTERN).alias(cells.name))
+    unquote = pl.element().str.slice(1).str.head(-1).str.replace_all(r"\\(['\"])", "$1")
+    return quoted.to_series().list.eval(unquote)
+
+
+def _detect_list_separator(cells: pl.Series, is_list: bool) -> str | None:
+    separators = ["|"]
+    if is_list:
+        separators += [";", ","]
+    elif "categor" in cells.name:
+        separators.append(" > ")
+    for separator in separators:
+        if cells.str.contains(separator, literal=True).any():
+            return separator
+    return None

@@ -1,4 +1,4 @@
-"""Files that name items: a table with titles or ids, or a plain list with a title on each line."""
+"""Reads files that list items: a table with titles or ids, or plain text with a title on each line."""
 
 import re
 from dataclasses import replace
@@ -18,75 +18,118 @@ DISAMBIGUATING_COLUMNS = {
     "author": ("author", "authors", "writer"),
     "isbn": ("isbn", "isbn10", "isbn13"),
 }
-"""The columns that tell namesakes apart."""
-_TITLE = (*TITLE_ALIASES, "titles", "movies", "films", "books", "products", "items")
-_ID = tuple(name for name in ITEM_ID_ALIASES if not name.startswith("isbn"))
-_PLAIN, _DELIMITED = ("", ".txt", ".md"), (".csv", ".tsv")
+"""The columns that tell items with the same title apart."""
+_TITLE_NAMES = (*TITLE_ALIASES, "titles", "movies", "films", "books", "products", "items")
+_ID_NAMES = tuple(name for name in ITEM_ID_ALIASES if not name.startswith("isbn"))
+_HEADER_NAMES = (*_TITLE_NAMES, *ITEM_ID_ALIASES)
+_PLAIN_EXTENSIONS = ("", ".txt", ".md")
+_DELIMITED_EXTENSIONS = (".csv", ".tsv")
+_MAX_PLAIN_HEADER_LINES = 4
 _BULLET = re.compile(r"^(?:[-*+\u2013\u2014]\s+(?:\[[ xX]\]\s+)?|[\u2022\u25e6\u25aa\u00b7]\s*|#?\d{1,4}[.)]\s+)")
-_COUNT = re.compile(r"^(\d{1,4})(?:\s*[-.:)]\s*|\s+)(?=\S)")
+_NUMBERING = re.compile(r"^(\d{1,4})(?:\s*[-.:)]\s*|\s+)(?=\S)")
+_HEADING_OR_RULE = re.compile(r"#+ |[-=_*]{3,}$")
 
 
 def read_item_list(path: Path) -> Table:
-    """A table with a `title` column, an `id` column or both."""
-    suffix = file_extension(path)
-    lines = _lines(path) if suffix in _PLAIN + _DELIMITED else {}
-    if lines and not _is_table(list(lines.values()), suffix):
-        return _plain(path, lines)
-    table = read_table(path, {"title": (*_TITLE, *ITEM_ID_ALIASES)}).resolve_columns({}, {"title": _TITLE, "id": _ID})
+    """Read a list of items as a table with a `title` column, an `id` column or both."""
+    extension = file_extension(path)
+    if extension in _PLAIN_EXTENSIONS + _DELIMITED_EXTENSIONS:
+        lines = _read_lines(path)
+        if not _is_table(list(lines.values()), extension):
+            return _parse_plain_list(path, lines)
+
+    table = read_table(path, {"title": _HEADER_NAMES})
+    table = table.resolve_columns({}, {"title": _TITLE_NAMES, "id": _ID_NAMES})
     if "title" not in table.frame and "id" not in table.frame:
-        if not (isbn := next((name for name in DISAMBIGUATING_COLUMNS["isbn"] if name in table.frame), None)):
-            found = ", ".join(repr(table.original_name(name)[:40]) for name in table.columns[:12])
-            raise RecgraphError(f"{path} has no column of titles or ids; its header has {found}. Name one title or id.")
-        table = replace(table, frame=table.frame.with_columns(id=isbn))
-    if "id" in table.frame and (ids := table.text_column("id")).str.contains(r"^\d+\.0$").all():  # as pandas saves them
-        table = replace(table, frame=table.frame.with_columns(ids.str.strip_suffix(".0")))
+        isbn_columns = [name for name in DISAMBIGUATING_COLUMNS["isbn"] if name in table.frame]
+        if not isbn_columns:
+            header = ", ".join(repr(table.original_name(name)[:40]) for name in table.columns[:12])
+            raise RecgraphError(
+                f"{path} has no column of titles or ids; its header has {header}. Name one title or id."
+            )
+        table = replace(table, frame=table.frame.with_columns(id=isbn_columns[0]))
+    if "id" in table.frame:
+        ids = table.text_column("id")
+        if ids.str.contains(r"^\d+\.0$").all():  # pandas has saved them as floats
+            table = replace(table, frame=table.frame.with_columns(ids.str.strip_suffix(".0")))
     return table
 
 
-def _lines(path: Path) -> dict[int, str]:
-    """Those that hold more than separators, by their numbers."""
-    lines = {n: line.strip() for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip(" \t,;")}
+def _read_lines(path: Path) -> dict[int, str]:
+    """Return the lines that hold more than separators, by their numbers."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    lines = {number: line.strip() for number, line in numbered if line.strip(" \t,;")}
     if not lines:
         raise RecgraphError(f"{path} is empty. Write a title on each line.")
     return lines
 
 
-def _is_table(lines: list[str], suffix: str) -> bool:
-    """Titles hold commas too, so it takes a header of several cells, or a separator on every line."""
-    if any(len(_cells(line)) > 1 and _names(line, (*_TITLE, *ITEM_ID_ALIASES)) for line in lines[:MAX_HEADER_ROWS]):
-        return True
-    return (
-        suffix in _DELIMITED and len(lines) > 1 and all(len(_cells(re.sub('"[^"]*"', "x", line))) > 1 for line in lines)
-    )
+def _is_table(lines: list[str], extension: str) -> bool:
+    """Return whether lines are a table, and not a plain list.
+
+    Titles hold commas too, so it takes a header of several cells, or a separator on every line.
+    """
+    for line in lines[:MAX_HEADER_ROWS]:
+        if len(_split_cells(line)) > 1 and _names_a_column(line, _HEADER_NAMES):
+            return True
+    if extension not in _DELIMITED_EXTENSIONS or len(lines) <= 1:
+        return False
+    without_quoted_text = (re.sub('"[^"]*"', "x", line) for line in lines)
+    return all(len(_split_cells(line)) > 1 for line in without_quoted_text)
 
 
-def _cells(line: str) -> list[str]:
+def _split_cells(line: str) -> list[str]:
     return re.split(f"[{SEPARATORS}]", line.rstrip(SEPARATORS))
 
 
-def _names(line: str, aliases: tuple[str, ...]) -> bool:
-    return has_required_columns(_cells(line), {"": aliases})
+def _names_a_column(line: str, aliases: tuple[str, ...]) -> bool:
+    return has_required_columns(_split_cells(line), {"": aliases})
 
 
-def _plain(path: Path, lines: dict[int, str]) -> Table:
-    header = next((number for number in list(lines)[:4] if _names(lines[number], (*_TITLE, *ITEM_ID_ALIASES))), 0)
-    column = "id" if header and not _names(lines[header], _TITLE) else "title"
-    cells = {
-        number: _unquoted(line.rstrip(",;"))
-        for number, line in lines.items()
-        if number > header and not re.match(r"#+ |[-=_*]{3,}$", line)
-    }
-    counts = [int(found[1]) if (found := _COUNT.match(cell)) else 0 for cell in cells.values()]
-    mark = _COUNT if len(cells) > 1 and counts == list(range(1, len(cells) + 1)) else _BULLET
-    marked = {number for number, cell in cells.items() if mark.match(cell)}
-    # Above a list with bullets, a line that has none and ends in a colon is its heading.
-    cells = {n: cell for n, cell in cells.items() if not (marked and n not in marked and cell.endswith(":"))}
-    names = {n: name for n, cell in cells.items() if (name := strip_markup(_unquoted(mark.sub("", cell))))}
-    if not names:
+def _parse_plain_list(path: Path, lines: dict[int, str]) -> Table:
+    """Parse a title or an id on each line, without any header, headings, bullets or numbering."""
+    header_number = 0
+    column = "title"
+    for number in list(lines)[:_MAX_PLAIN_HEADER_LINES]:
+        if _names_a_column(lines[number], _HEADER_NAMES):
+            header_number = number
+            if not _names_a_column(lines[number], _TITLE_NAMES):
+                column = "id"
+            break
+
+    cells = {}
+    for number, line in lines.items():
+        if number > header_number and not _HEADING_OR_RULE.match(line):
+            cells[number] = _unquote(line.rstrip(",;"))
+
+    marker = _NUMBERING if _is_numbered(list(cells.values())) else _BULLET
+    has_markers = any(marker.match(cell) for cell in cells.values())
+    entries = {}
+    for number, cell in cells.items():
+        # Above a list with bullets, a line that has none and ends in a colon is its heading.
+        if has_markers and cell.endswith(":") and not marker.match(cell):
+            continue
+        entry = strip_markup(_unquote(marker.sub("", cell)))
+        if entry:
+            entries[number] = entry
+    if not entries:
         raise RecgraphError(f"{path} names no items. Write a title on each line.")
-    return Table(path.name, pl.DataFrame({ROW_NUMBER: list(names), column: list(names.values())}))
+    frame = pl.DataFrame({ROW_NUMBER: list(entries), column: list(entries.values())})
+    return Table(path.name, frame)
 
 
-def _unquoted(cell: str) -> str:
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"|\u201c(.*)\u201d', cell)
-    return (quoted[1] or quoted[2] or "").replace('""', '"').strip() if quoted else cell
+def _is_numbered(cells: list[str]) -> bool:
+    """Return whether there are several cells, and they start with 1, 2, 3 and so on."""
+    for position, cell in enumerate(cells, 1):
+        match = _NUMBERING.match(cell)
+        if not match or int(match[1]) != position:
+            return False
+    return len(cells) > 1
+
+
+def _unquote(cell: str) -> str:
+    """Remove straight or curly quotes from around a whole cell."""
+    match = re.fullmatch(r'"((?:[^"]|"")*)"|\u201c(.*)\u201d', cell)
+    if not match:
+        return cell
+    return (match[1] or match[2] or "").replace('""', '"').strip()

@@ -1,4 +1,4 @@
-"""A column's cells as numbers or times."""
+"""Parses a table's column as numbers or as timestamps."""
 
 import polars as pl
 
@@ -13,79 +13,121 @@ NULL_MARKERS = (
 )
 DECIMAL_POINT_PATTERN = r"^[-+]?((\d+|[1-9]\d{0,2}(,\d\d)*(,\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 DECIMAL_COMMA_PATTERN = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
+NUMBER_PATTERN = f"{DECIMAL_POINT_PATTERN}|{DECIMAL_COMMA_PATTERN}"
 CURRENCY_PATTERN = (
-    r"(?:US|CA?|AU?|NZ|HK|R)?\p{Sc}|(?i:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|CZK|BRL|kr\.?|zł|Kč|Rs\.?)"
+    r"(?:US|CA?|AU?|NZ|HK|R)?\p{Sc}|"
+    r"(?i:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|CZK|BRL|kr\.?|zł|Kč|Rs\.?)"
 )
+_TIME_SAMPLE_SIZE = 20
 
 
 def parse_numbers(table: Table, name: str) -> pl.Series:
-    """The column as numbers, with a decimal point or a decimal comma throughout."""
+    """Parse a column as floats, written with a decimal point or a decimal comma throughout.
+
+    Raises:
+        RecgraphError: If a cell is no finite number, or the decimal mark is ambiguous.
+    """
     if table.frame[name].dtype.is_numeric():
-        plain = table.frame[name].cast(pl.Float64)
-        if plain.is_infinite().any():
-            table.raise_bad_cell(
-                name, plain.is_infinite(), "which is not a finite number. Correct it, or leave it empty."
-            )
-        return plain
+        values = table.frame[name].cast(pl.Float64)
+        if values.is_infinite().any():
+            problem = "which is not a finite number. Correct it, or leave it empty."
+            table.raise_bad_cell(name, values.is_infinite(), problem)
+        return values
+
     cells = table.text_column(name)
-    plain = cast_or_null(cells, pl.Float64)
-    may_group = table.decimal_mark == "comma" or (table.separator == ";" and not table.decimal_mark)
-    if plain.is_finite().sum() == cells.count() and not (may_group and cells.str.contains(".", literal=True).any()):
-        return plain
-    figures = strip_number_formatting(cells)
-    point, comma = figures.str.contains(DECIMAL_POINT_PATTERN), figures.str.contains(DECIMAL_COMMA_PATTERN)
-    with_point = figures.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
-    with_comma = figures.str.replace_many([".", ","], ["", "."]).cast(pl.Float64, strict=False)
-    if not (point.all() or comma.all()):
-        usual = point if point.sum() >= comma.sum() else comma
-        table.raise_bad_cell(
-            name, ~usual, "which is not a number like the others. Correct it, or leave the cell empty."
-        )
-    if not (point.all() and comma.all()):
-        return with_point if point.all() else with_comma
-    open_to_doubt = table.separator == ";" or (table.separator == "\t" and cells.str.contains(",").any())
-    if open_to_doubt and not table.decimal_mark and (differ := with_point != with_comma).any():
-        remedy = "Import it with --decimal point or --decimal comma, or write 1234 or 1,2340."
-        table.raise_bad_cell(name, differ, f"which may hold thousands or decimals. {remedy}")
-    return with_comma if table.decimal_mark == "comma" else with_point
+    values = cast_or_null(cells, pl.Float64)
+    if values.is_finite().sum() == cells.count() and not _may_group_with_points(table, cells):
+        return values
+    return _parse_formatted_numbers(table, name, cells)
+
+
+def _may_group_with_points(table: Table, cells: pl.Series) -> bool:
+    """Return whether the cells have points that may separate thousands, as in 1.250 for 1250."""
+    if table.decimal_mark == "comma" or (table.separator == ";" and not table.decimal_mark):
+        return cells.str.contains(".", literal=True).any()
+    return False
+
+
+def _parse_formatted_numbers(table: Table, name: str, cells: pl.Series) -> pl.Series:
+    """Parse numbers that may have currencies, thousands separators or decimal commas."""
+    bare = strip_number_formatting(cells)
+    fits_point = bare.str.contains(DECIMAL_POINT_PATTERN)
+    fits_comma = bare.str.contains(DECIMAL_COMMA_PATTERN)
+    if not fits_point.all() and not fits_comma.all():
+        fits_majority = fits_point if fits_point.sum() >= fits_comma.sum() else fits_comma
+        problem = "which is not a number like the others. Correct it, or leave the cell empty."
+        table.raise_bad_cell(name, ~fits_majority, problem)
+
+    with_point = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
+    with_comma = bare.str.replace_many([".", ","], ["", "."]).cast(pl.Float64, strict=False)
+    if not fits_comma.all():
+        return with_point
+    if not fits_point.all() or table.decimal_mark == "comma":
+        return with_comma
+
+    # Both marks fit every cell. A point is assumed, unless the file's separator casts doubt on it.
+    is_doubtful = table.separator == ";" or (table.separator == "\t" and cells.str.contains(",").any())
+    if is_doubtful and not table.decimal_mark:
+        is_ambiguous = with_point != with_comma
+        if is_ambiguous.any():
+            problem = (
+                "which may hold thousands or decimals. "
+                "Import it with --decimal point or --decimal comma, or write 1234 or 1,2340."
+            )
+            table.raise_bad_cell(name, is_ambiguous, problem)
+    return with_point
 
 
 def parse_timestamps(table: Table, name: str) -> pl.Series:
-    """The column as seconds since 1970, from dates. Numbers stay as they are, since only their order counts."""
+    """Parse a column of dates as seconds since 1970.
+
+    Numbers stay as they are, since only their order counts.
+
+    Raises:
+        RecgraphError: If a cell is no date, or the order of day and month is ambiguous.
+    """
     if table.frame[name].dtype in (pl.Date, pl.Datetime):
         return table.frame[name].dt.epoch("ms") / 1000
     if table.frame[name].dtype.is_numeric():
         return parse_numbers(table, name)
     cells = table.text_column(name)
-    if (
-        strip_number_formatting(cells.drop_nulls().head(20))
-        .str.contains(f"{DECIMAL_POINT_PATTERN}|{DECIMAL_COMMA_PATTERN}")
-        .all()
-    ):
+    sample = strip_number_formatting(cells.drop_nulls().head(_TIME_SAMPLE_SIZE))
+    if sample.str.contains(NUMBER_PATTERN).all():
         return parse_numbers(table, name)
-    found = dates.parse_date_variants(cells, table.date_order)
-    if all(reading.count() < cells.count() for reading in found):
+
+    variants = dates.parse_date_variants(cells, table.date_order)
+    if all(variant.count() < cells.count() for variant in variants):
         cells = replace_null_markers(cells)
-        found = dates.parse_date_variants(cells, table.date_order)
-    if not (whole := [reading for reading in found if reading.count() == cells.count()]):
-        unread = cells.is_not_null() & max(found, key=pl.Series.count).is_null()
-        table.raise_bad_cell(name, unread, "which is not a date like the others. Write dates as 2024-04-03.")
-    if (differ := whole[0] != whole[-1]).any():
-        remedy = "Pass --dates day-first or --dates month-first, or write dates as 2024-04-03."
-        table.raise_bad_cell(name, differ, f"where either the day or the month may come first. {remedy}")
-    return whole[0]
+        variants = dates.parse_date_variants(cells, table.date_order)
+    complete = [variant for variant in variants if variant.count() == cells.count()]
+    if not complete:
+        is_unparsed = cells.is_not_null() & max(variants, key=pl.Series.count).is_null()
+        problem = "which is not a date like the others. Write dates as 2024-04-03."
+        table.raise_bad_cell(name, is_unparsed, problem)
+
+    is_ambiguous = complete[0] != complete[-1]
+    if is_ambiguous.any():
+        problem = (
+            "where either the day or the month may come first. "
+            "Pass --dates day-first or --dates month-first, or write dates as 2024-04-03."
+        )
+        table.raise_bad_cell(name, is_ambiguous, problem)
+    return complete[0]
 
 
 def strip_number_formatting(cells: pl.Series) -> pl.Series:
-    """The cells with no currency, spaces or Swiss thousands marks."""
-    bare = (
+    """Remove currencies, spaces and Swiss thousands marks from cells that hold numbers."""
+    formatting = f"^({CURRENCY_PATTERN})|({CURRENCY_PATTERN})$|\\p{{Sc}}|[\\s'\u2019]"
+    return (
         replace_null_markers(cells)
         .str.normalize("NFKC")
-        .str.replace_all(f"^({CURRENCY_PATTERN})|({CURRENCY_PATTERN})$|\\p{{Sc}}|[\\s'\u2019]", "")
+        .str.replace_all(formatting, "")
+        .str.replace("\u2212", "-")  # the typographic minus
+        .str.replace("[.,][-\u2013]$", "")  # a whole price, as in 12,-
+        .replace(["", "-"], None)
     )
-    return bare.str.replace("\u2212", "-").str.replace("[.,][-\u2013]$", "").replace(["", "-"], None)
 
 
 def replace_null_markers(cells: pl.Series) -> pl.Series:
-    """With the usual words for nothing made empty."""
+    """Replace the usual words for a missing value, such as "N/A", with null."""
     return cells.set(cells.str.to_lowercase().is_in(NULL_MARKERS).fill_null(False), None)

@@ -63,13 +63,13 @@ def test_a_history_longer_than_a_row_holds_is_one_sequence(tmp_path):
 def test_a_row_that_follows_no_other_is_kept_with_a_note(tmp_path):
     dataset = load(split_in(tmp_path, ["ann,[1],2", 'ann,"[1, 2, 3]",4'], "user_id,history_item_id,item_id"))
     assert sequences_of(dataset) == {"ann": [1, 2], "ann#2": [1, 2, 3, 4]}
-    assert [own["code"] for own in dataset.notes] == ["loose_rows"]
+    assert [note["code"] for note in dataset.notes] == ["loose_rows"]
 
 
 def test_titles_may_hold_tabs_or_be_empty(tmp_path):
     dataset = load(split_in(tmp_path, ["[7],3"], info='Big\t"Red" Bus\t7\r\n\t3\r\n'))
     assert (dataset.catalog.ids, dataset.catalog.titles) == (["7", "3"], ['Big "Red" Bus', "Item 3"])
-    assert [own["code"] for own in dataset.notes] == ["untitled_items"]
+    assert [note["code"] for note in dataset.notes] == ["untitled_items"]
 
 
 def test_files_that_went_through_a_spreadsheet_read_the_same(tmp_path):

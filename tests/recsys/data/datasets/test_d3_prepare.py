@@ -87,7 +87,7 @@ def test_each_dropped_review_is_counted_under_one_reason(tmp_path):
 def test_the_window_grows_by_years_until_it_has_the_items_or_all_the_data(tmp_path, wanted, start, items, notes):
     reviews = NEW + block("pqrst", "FGHIJ", moment(2016, 1)) + block("pqrst", "KLMNO", moment(2013, 1))
     made = prepare_split(category(tmp_path, reviews), tmp_path / "out", wanted)
-    assert (made.start, made.items, [own["code"] for own in made.notes]) == (start, items, notes)
+    assert (made.start, made.items, [note["code"] for note in made.notes]) == (start, items, notes)
     assert resolve_source(made.data, tmp_path).load().notes == []
 
 

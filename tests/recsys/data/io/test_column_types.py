@@ -8,12 +8,12 @@ from tests.recsys.data.sheets import written
 
 
 def typed(name, cells, **options):
-    brought = read_user_data(
+    parsed = read_user_data(
         {"id": list("abc"[: len(cells)]), "title": "Item", name: cells}, None, ImportOptions(**options)
     )
-    columns = brought.catalog.frame.drop("id", "title")
-    return {c.name: (brought.catalog.column_types[c.name], c.to_list()) for c in columns}, [
-        n["code"] for n in brought.notes
+    columns = parsed.catalog.frame.drop("id", "title")
+    return {c.name: (parsed.catalog.column_types[c.name], c.to_list()) for c in columns}, [
+        n["code"] for n in parsed.notes
     ]
 
 
@@ -73,7 +73,7 @@ def test_an_ambiguous_date_names_its_column_and_the_option(order, day):
     events = {"user": ["u"], "item": ["i"], "Order Date": ["03/04/2024"]}
     with pytest.raises(RecgraphError, match=r"Order Date is '03/04/2024', .* --dates day-first"):
         read_user_data(None, events, ImportOptions())
-    assert read_user_data(None, events, ImportOptions(dates=order)).events["time"].item() == day * 86400
+    assert read_user_data(None, events, ImportOptions(dates=order)).interactions["time"].item() == day * 86400
     assert typed("added", ["03/04/2024"]) == ({"added": ("category", ["03/04/2024"])}, ["unread_cells"])
 
 

@@ -26,10 +26,10 @@ SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=6
 
 
 def read(items=None, interactions=None, **options):
-    brought = read_user_data(items, interactions, ImportOptions(**options))
+    parsed = read_user_data(items, interactions, ImportOptions(**options))
     return (
-        brought.catalog and brought.catalog.frame.rows(),
-        None if brought.events is None else brought.events.drop("#row").rows(),
+        parsed.catalog and parsed.catalog.frame.rows(),
+        None if parsed.interactions is None else parsed.interactions.drop("#row").rows(),
     )
 
 
