@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m recgraph.cli`."""
+
 from .app import main
 
 main()

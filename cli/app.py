@@ -1,4 +1,7 @@
-"""The `recgraph` command. Commands import what they need when they run, so that `--help` is quick."""
+"""The `recgraph` command.
+
+Commands import what they need when they run, so that `--help` is quick.
+"""
 
 import gc
 import io
@@ -46,8 +49,8 @@ train_app.command()(train_sasrec.sasrec)
 train_app.command()(train_narm.narm)
 train_app.command()(train_igd.igd)
 train_app.command()(train_shield.shield)
-for learner in TRAINABLE_AGENTS:
-    train_app.command(learner)(train_agents.make_train_command(learner))
+for agent_name in TRAINABLE_AGENTS:
+    train_app.command(agent_name)(train_agents.make_train_command(agent_name))
 app.add_typer(train_app, name="train")
 app.command("eval")(evaluate.evaluate)
 app.command()(audit.audit)
@@ -58,13 +61,16 @@ app.command()(serve.mcp)
 
 
 def main() -> None:
+    """Run the command line. A `RecgraphError` is printed as one message, with exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a title may have letters that the terminal hasn't
-    gc.set_threshold(200_000)  # importing torch and transformers makes millions of objects that all stay
+        # A title may have letters that the terminal can't encode.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Importing torch and transformers makes millions of objects that all stay, so collect seldom.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="recgraph")
     except RecgraphError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
     finally:
-        gc.freeze()  # and there is no need to go through them once more on the way out
+        gc.freeze()  # so that the collector doesn't go through them all once more at exit

@@ -1,4 +1,4 @@
-"""`recgraph chat`."""
+"""`recgraph chat`: a conversation with a recommender in the terminal."""
 
 import json
 import re
@@ -19,154 +19,225 @@ from .output import print_json, print_notes, print_text, show_status
 if TYPE_CHECKING:
     from ..graphs.api.chat import Chat
 
-_LEAVING = re.compile(r"[/:]?(?:quit|exit|q|(?:(?:ok|thanks|thank you)\W+)?(?:good ?)?bye)\W*", re.IGNORECASE)
-_IN_REPLY = {"too_few", "new_user"}
-"""Notes that the reply makes needless."""
+_GOODBYE = re.compile(r"[/:]?(?:quit|exit|q|(?:(?:ok|thanks|thank you)\W+)?(?:good ?)?bye)\W*", re.IGNORECASE)
+_REDUNDANT_NOTE_CODES = {"too_few", "new_user"}
+"""The notes that aren't printed, since the reply says the same."""
+_LIST_INDENT = 3
+"""The width of "1. " before an item of a numbered list."""
 
 
 def chat(
-    user: Annotated[str | None, Option(help="Use this user's memory, and add their likes and dislikes to it.")] = None,
-    thread: Annotated[str | None, Option(help="Resume the thread of this name, or begin it.")] = None,
-    latest: Annotated[bool, Option("--continue", "-c", help="Resume the user's latest thread.")] = False,
-    listing: Annotated[bool, Option("--list", help="List the user's threads, and stop.")] = False,
+    user: Annotated[
+        str | None,
+        Option(help="Use this user's memory, and add their likes and dislikes to it."),
+    ] = None,
+    thread: Annotated[
+        str | None,
+        Option(help="Resume the thread of this name, or begin it."),
+    ] = None,
+    resume_latest: Annotated[
+        bool,
+        Option("--continue", "-c", help="Resume the user's latest thread."),
+    ] = False,
+    list_threads: Annotated[
+        bool,
+        Option("--list", help="List the user's threads, and stop."),
+    ] = False,
     forget: Annotated[bool, Option("--forget", help="Erase --thread, and stop.")] = False,
     method: Annotated[str, Option(help=f"One of {', '.join(registry.CHAT_METHODS)}.")] = "shield",
-    k: Annotated[int | None, Option("-k", "--k", help="How many items a turn. [default: 5]")] = None,
+    k: Annotated[
+        int | None,
+        Option("-k", "--k", help="How many items a turn. [default: 5]"),
+    ] = None,
     data: DataOption = None,
     model: ModelOption = None,
-    chosen: SetOption = None,
+    method_options: SetOption = None,
     seed: SeedOption = 0,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each turn.")] = False,
 ) -> None:
     """Talk to a recommender. Each line of input is a message; Ctrl-D or "bye" leaves."""
-    if latest and thread:
+    if resume_latest and thread:
         raise RecgraphError("--continue and --thread each name a thread. Pass one of them.")
     if forget and not thread:
         raise RecgraphError("--forget needs the thread to erase. Add --thread; --list shows their names.")
     from ..graphs.api.chat import Chat
     from ..graphs.context import Context
 
-    context = Context(data=data, model=model, seed=seed, options=parse_method_options(chosen))
-    talk = Chat(context, user=user, thread=thread, method=method, k=k)
-    if listing or forget:
-        (_list if listing else _forget)(talk, as_json)
+    options = parse_method_options(method_options)
+    context = Context(data=data, model=model, seed=seed, options=options)
+    session = Chat(context, user=user, thread=thread, method=method, k=k)
+    if list_threads:
+        _print_threads(session, as_json)
         return
-    if latest:
-        if not (threads := talk.threads()):
+    if forget:
+        _forget_thread(session, as_json)
+        return
+    if resume_latest:
+        threads = session.threads()
+        if not threads:
             raise RecgraphError("There is no thread to continue for this user and data. Leave out --continue.")
-        talk = Chat(context, user=user, thread=threads[0]["thread"], method=method, k=k)
-    given = {"--user": user, "--method": method != "shield" and method, "--data": data, "--model": model}
-    flags = [part for flag, value in given.items() if value for part in (flag, value)]
-    flags += [part for option in chosen or () for part in ("--set", option)]
+        session = Chat(context, user=user, thread=threads[0]["thread"], method=method, k=k)
+
+    resume_flags = _build_resume_flags(user, method, data, model, method_options)
     try:
-        failures = _converse(talk, as_json)
+        failure_count = _run_conversation(session, as_json)
     finally:
         with suppress(RecgraphError):  # a thread that is refused is not theirs to resume
-            if talk.messages():
-                command = shlex.join(["recgraph", "chat", "--thread", talk.thread, *flags])
+            if session.messages():
+                command = shlex.join(["recgraph", "chat", "--thread", session.thread, *resume_flags])
                 print_text(f"To resume: {command}", err=True, wrap=False)
-    if failures and not sys.stdin.isatty():
+    if failure_count and not sys.stdin.isatty():
         raise typer.Exit(2)
 
 
-def _converse(talk: "Chat", as_json: bool) -> int:
-    """Returns how many turns failed."""
-    earlier, is_live = talk.messages(), sys.stdin.isatty()
+def _build_resume_flags(
+    user: str | None,
+    method: str,
+    data: str | None,
+    model: str | None,
+    method_options: list[str] | None,
+) -> list[str]:
+    """Return the flags that a later command must repeat to resume this conversation."""
+    flags = []
+    if user:
+        flags += ["--user", user]
+    if method and method != "shield":
+        flags += ["--method", method]
+    if data:
+        flags += ["--data", data]
+    if model:
+        flags += ["--model", model]
+    for option in method_options or ():
+        flags += ["--set", option]
+    return flags
+
+
+def _run_conversation(session: "Chat", as_json: bool) -> int:
+    """Answer each message on standard input, and return how many turns failed."""
+    earlier_messages = session.messages()
+    is_interactive = sys.stdin.isatty()
     with show_status("Loading"):
-        talk.prepare(models=is_live)
-    if is_live and not as_json:
-        _welcome(earlier, talk.user)
-    noted: list[str] = []
-    failures = 0
-    for text in _messages(is_live):
+        session.prepare(models=is_interactive)
+    if is_interactive and not as_json:
+        _print_welcome(earlier_messages, session.user)
+
+    previous_notes: list[str] = []
+    failure_count = 0
+    for text in _read_messages(is_interactive):
         try:
-            _turn(talk, text, noted, as_json)
+            previous_notes = _run_turn(session, text, previous_notes, as_json)
         except KeyboardInterrupt:
-            if not is_live:
+            if not is_interactive:
                 raise
             print_text("Stopped. Say it again, or something else.", err=True)
         except RecgraphError as error:
-            failures += 1
+            failure_count += 1
             print_text(f"Error: {error} The conversation is as it was.", err=True)
             if as_json:
-                typer.echo(json.dumps({"error": str(error), "thread": talk.thread}))
-    return failures
+                typer.echo(json.dumps({"error": str(error), "thread": session.thread}))
+    return failure_count
 
 
-def _welcome(earlier: list[dict[str, str]], user: str | None) -> None:
-    if earlier:
-        print_text(f"> {earlier[-2]['content']}")
-        _print(earlier[-1]["content"])
-        print_text("Resumed. Say “again” for the last list, or “recap” for what you've asked.", err=True)
+def _print_welcome(earlier_messages: list[dict[str, str]], user: str | None) -> None:
+    """Print a greeting, or the last exchange of a thread that is resumed."""
+    if earlier_messages:
+        print_text(f"> {earlier_messages[-2]['content']}")
+        _print_reply(earlier_messages[-1]["content"])
+        hint = "Resumed. Say “again” for the last list, or “recap” for what you've asked."
+        print_text(hint, err=True)
         return
     print_text("What are you looking for? Say “help” for ideas, and “bye” to leave.")
     if not user:
         print_text("Pass --user NAME if you want your likes remembered after this chat.", err=True)
 
 
-def _messages(is_live: bool) -> Iterator[str]:
-    """Blank lines are passed over. At the prompt, Ctrl-C leaves."""
-    if not is_live:
+def _read_messages(is_interactive: bool) -> Iterator[str]:
+    """Yield the lines of input that aren't blank. At a prompt, Ctrl-C or a goodbye ends them."""
+    if not is_interactive:
         sys.stdin.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
         yield from filter(str.strip, sys.stdin)
         return
-    with suppress(ImportError):  # it gives `input` editing and a history, and Windows has its own
+    # Importing readline gives `input` editing and a history. Windows lacks it, and has its own.
+    with suppress(ImportError):
         import readline  # noqa: F401
     while True:
         try:
-            text = _prompt()
+            text = _prompt_for_message()
         except (EOFError, KeyboardInterrupt):
             typer.echo(err=True)
             return
-        if _LEAVING.fullmatch(text.strip()):
+        if _GOODBYE.fullmatch(text.strip()):
             return
         if text.strip():
             yield text
 
 
-def _prompt() -> str:
-    """It stays out of a file that the replies go to."""
-    typer.echo("\n" if sys.stdout.isatty() else "\n> ", nl=False, err=True)
-    return input("> " * sys.stdout.isatty())
+def _prompt_for_message() -> str:
+    """Read a line. If the replies go to a file, the prompt goes to standard error instead."""
+    if sys.stdout.isatty():
+        typer.echo("\n", nl=False, err=True)
+        return input("> ")
+    typer.echo("\n> ", nl=False, err=True)
+    return input("")
 
 
-def _turn(talk: "Chat", text: str, noted: list[str], as_json: bool) -> None:
-    """A note on the data comes with every turn, and is printed once."""
-    done: dict[str, Any] = {}
-    with closing(talk.stream(text)) as events, show_status("") as status:
+def _run_turn(session: "Chat", text: str, previous_notes: list[str], as_json: bool) -> list[str]:
+    """Send a message, print the reply, and return the messages of its notes.
+
+    A note on the data comes with every turn, so those in `previous_notes` aren't printed again.
+    """
+    result: dict[str, Any] = {}
+    with closing(session.stream(text)) as events, show_status("") as set_status:
         for event in events:
-            status(event.get("name", ""))
+            set_status(event.get("name", ""))
             if event["event"] == "done":
-                done = {key: value for key, value in event.items() if key != "event"}
+                result = {key: value for key, value in event.items() if key != "event"}
             elif event["event"] == "text" and not as_json:
-                _print(event["text"].removeprefix("\n"))
+                _print_reply(event["text"].removeprefix("\n"))
     if as_json:
-        typer.echo(json.dumps(done))
+        typer.echo(json.dumps(result))
     elif not sys.stdin.isatty():
         typer.echo()
-    notes = [own for own in done["notes"] if own["code"] not in _IN_REPLY and own["message"] not in done["reply"]]
-    print_notes(own for own in notes if own["message"] not in noted)
-    noted[:] = [own["message"] for own in done["notes"]]
+
+    new_notes = []
+    for note in result["notes"]:
+        is_in_reply = note["code"] in _REDUNDANT_NOTE_CODES or note["message"] in result["reply"]
+        if not is_in_reply and note["message"] not in previous_notes:
+            new_notes.append(note)
+    print_notes(new_notes)
+    return [note["message"] for note in result["notes"]]
 
 
-def _print(reply: str) -> None:
+def _print_reply(reply: str) -> None:
+    """Print a reply, with the items of a numbered list in bold and their reasons indented."""
     for line in reply.split("\n"):
-        is_entry = bool(re.match(r"\d+\. ", line))
-        print_text(line.strip(), indent=3 * line.startswith("   "), bold=is_entry, hanging=3 * is_entry)
+        if re.match(r"\d+\. ", line):
+            print_text(line.strip(), bold=True, hanging=_LIST_INDENT)
+        elif line.startswith(" " * _LIST_INDENT):
+            print_text(line.strip(), indent=_LIST_INDENT, hanging=0)
+        else:
+            print_text(line.strip(), hanging=0)
 
 
-def _list(talk: "Chat", as_json: bool) -> None:
-    threads = talk.threads()
+def _print_threads(session: "Chat", as_json: bool) -> None:
+    threads = session.threads()
     if as_json:
         print_json(threads)
-    elif not threads:
+        return
+    if not threads:
         print_text("There are no threads for this user and data.", err=True)
-    for own in () if as_json else threads:
-        when, turns = own["time"][:16].replace("T", " "), f"{own['turns']} turn{'s' * (own['turns'] != 1)}"
-        print_text(f"{own['thread']}  {when} UTC  {turns:>9}  {own['opening']}")
+    for thread in threads:
+        time = thread["time"][:16].replace("T", " ")
+        turns = f"{thread['turns']} turn"
+        if thread["turns"] != 1:
+            turns += "s"
+        print_text(f"{thread['thread']}  {time} UTC  {turns:>9}  {thread['opening']}")
 
 
-def _forget(talk: "Chat", as_json: bool) -> None:
-    if not talk.forget():
-        raise RecgraphError(f"There is no thread {talk.thread!r}. `recgraph chat --list` shows their names.")
-    print_json({"erased": talk.thread}) if as_json else print_text(f"Erased the thread {talk.thread}.")
+def _forget_thread(session: "Chat", as_json: bool) -> None:
+    if not session.forget():
+        raise RecgraphError(f"There is no thread {session.thread!r}. `recgraph chat --list` shows their names.")
+    if as_json:
+        print_json({"erased": session.thread})
+    else:
+        print_text(f"Erased the thread {session.thread}.")

@@ -10,18 +10,30 @@ from ..core.errors import RecgraphError
 from .options import DataOption, JsonOption
 from .output import print_json, print_notes, print_text
 
-_ROLES = {"id": "item id", "text": "review"}
-_KINDS = {"categories": "list"}
+_ROLE_LABELS = {"id": "item id", "text": "review"}
+_TYPE_LABELS = {"categories": "list"}
+_MAX_EXAMPLE_LENGTH = 44
+_MAX_EVENTS_SHOWN = 20
 
 
 def import_(
-    name: Annotated[str, Option(help="What to call it in --data. Importing again under a name updates it.")],
+    name: Annotated[
+        str,
+        Option(help="What to call it in --data. Importing again under a name updates it."),
+    ],
     path: Annotated[
-        Path | None, Argument(metavar="[PATH]", help="A folder, a public set's files, or a file of items.")
+        Path | None,
+        Argument(metavar="[PATH]", help="A folder, a public set's files, or a file of items."),
     ] = None,
-    items: Annotated[Path | None, Option(metavar="FILE", help="CSV, TSV, Excel, JSON Lines or Parquet.")] = None,
-    interactions: Annotated[Path | None, Option(metavar="FILE", help="Who did what with which item.")] = None,
-    maps: Annotated[
+    items: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="CSV, TSV, Excel, JSON Lines or Parquet."),
+    ] = None,
+    interactions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Who did what with which item."),
+    ] = None,
+    column_maps: Annotated[
         list[str] | None,
         Option(
             "--map",
@@ -31,16 +43,36 @@ def import_(
     ] = None,
     types: Annotated[
         list[str] | None,
-        Option("--type", metavar="COLUMN=TYPE", help="number, date, category, list, text or skip. Repeatable."),
+        Option(
+            "--type",
+            metavar="COLUMN=TYPE",
+            help="number, date, category, list, text or skip. Repeatable.",
+        ),
     ] = None,
     weights: Annotated[
         list[str] | None,
-        Option("--weight", metavar="EVENT=WEIGHT", help="As in view=0.2; a purchase weighs 1. Repeatable."),
+        Option(
+            "--weight",
+            metavar="EVENT=WEIGHT",
+            help="As in view=0.2; a purchase weighs 1. Repeatable.",
+        ),
     ] = None,
-    dates: Annotated[str | None, Option(metavar="day-first|month-first", help="How to read 03/04/2024.")] = None,
-    decimal: Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, for 1.250.")] = None,
-    sheets: Annotated[list[str] | None, Option("--sheet", help="A workbook's sheet to read. Repeatable.")] = None,
-    embed: Annotated[bool, Option(help="Embed new items now, and not at the first request.")] = True,
+    dates: Annotated[
+        str | None,
+        Option(metavar="day-first|month-first", help="How to read 03/04/2024."),
+    ] = None,
+    decimal: Annotated[
+        str | None,
+        Option(metavar="point|comma", help="The decimal mark, for 1.250."),
+    ] = None,
+    sheets: Annotated[
+        list[str] | None,
+        Option("--sheet", help="A workbook's sheet to read. Repeatable."),
+    ] = None,
+    embed: Annotated[
+        bool,
+        Option(help="Embed new items now, and not at the first request."),
+    ] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Import a catalogue, its interactions or both, and say what was understood."""
@@ -49,27 +81,35 @@ def import_(
     if path and items:
         raise RecgraphError(f"Both {path} and --items {items} name the items. Give one of them.")
     columns: dict[str, list[str]] = {}
-    for ours, theirs in _pairs("--map", maps, "title='Product name'"):
-        columns.setdefault(ours, []).append(theirs)
+    for role, column in _parse_pairs("--map", column_maps, "title='Product name'"):
+        columns.setdefault(role, []).append(column)
+    # These are still text: `import_data` validates and converts them.
     options: dict[str, Any] = {
-        "types": dict(_pairs("--type", types, "size=category")),
-        "weights": dict(_pairs("--weight", weights, "view=0.2")),
+        "types": dict(_parse_pairs("--type", types, "size=category")),
+        "weights": dict(_parse_pairs("--weight", weights, "view=0.2")),
         "dates": dates,
         "decimal": decimal,
     }
-    made = import_data(name, path or items, interactions, columns=columns, sheets=sheets or (), embed=embed, **options)
+    report = import_data(
+        name,
+        path or items,
+        interactions,
+        columns=columns,
+        sheets=sheets or (),
+        embed=embed,
+        **options,
+    )
     if as_json:
-        print_json(made)
-    else:
-        _print_overview(made)
-        for table in made["understood"].values():
-            roles = ", ".join(f"{_ROLES.get(role, role)} from {column!r}" for role, column in table["columns"].items())
-            unused = f" Not used: {', '.join(table['unused'])}." if table["unused"] else ""
-            print_text(f"{table['from']}: {table['rows']:,} rows; {roles}.{unused}")
-        print_text(f"Items: {', '.join(f'{count:,} {change}' for change, count in made['changes'].items())}.")
-    print_notes(made["notes"])
-    if not as_json:
-        print_text(f'Try: recgraph recommend "what you want" --data {name}', err=True)
+        print_json(report)
+        print_notes(report["notes"])
+        return
+    _print_summary(report)
+    for table in report["understood"].values():
+        _print_column_roles(table)
+    changes = ", ".join(f"{count:,} {change}" for change, count in report["changes"].items())
+    print_text(f"Items: {changes}.")
+    print_notes(report["notes"])
+    print_text(f'Try: recgraph recommend "what you want" --data {name}', err=True)
 
 
 def info(
@@ -80,24 +120,31 @@ def info(
     """Show a data set's counts, sparsity, columns and warnings."""
     from ..recsys.data.info import data_info
 
-    about = data_info(name or data)
-    (print_json if as_json else _print_overview)(about)
-    print_notes(about["notes"])
+    summary = data_info(name or data)
+    if as_json:
+        print_json(summary)
+    else:
+        _print_summary(summary)
+    print_notes(summary["notes"])
 
 
 def list_(as_json: JsonOption = False) -> None:
     """List the data sets that have a name."""
     from ..recsys.data.info import list_datasets
 
-    found = list_datasets()
+    datasets = list_datasets()
     if as_json:
-        print_json(found)
+        print_json(datasets)
         return
-    width = max(len(each["name"]) for each in found)
-    for each in found:
-        about = each["kind"] + (", downloads at first use" if each.get("downloaded") is False else "")
-        about += f" {each['imported'][:10]}: {_counts(each)}" if "imported" in each else ""
-        print_text(f"{each['name']:<{width}}  {about}")
+    width = max(len(dataset["name"]) for dataset in datasets)
+    for dataset in datasets:
+        description = dataset["kind"]
+        if dataset.get("downloaded") is False:
+            description += ", downloads at first use"
+        if "imported" in dataset:
+            date = dataset["imported"][:10]
+            description += f" {date}: {_format_counts(dataset)}"
+        print_text(f"{dataset['name']:<{width}}  {description}")
 
 
 def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None:
@@ -109,36 +156,69 @@ def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None
     print_text(f"Removed {name}.")
 
 
-def _pairs(flag: str, given: list[str] | None, example: str) -> list[tuple[str, str]]:
+def _parse_pairs(flag: str, arguments: list[str] | None, example: str) -> list[tuple[str, str]]:
+    """Split each KEY=VALUE of a repeatable flag. An error shows the `example`."""
     pairs = []
-    for text in given or ():
-        left, _, right = (part.strip() for part in text.partition("="))
-        if not left or not right:
-            raise RecgraphError(f"{flag} is {text!r}. Write it like {flag} {example}.")
-        pairs.append((left, right))
+    for argument in arguments or ():
+        key, _, value = (part.strip() for part in argument.partition("="))
+        if not key or not value:
+            raise RecgraphError(f"{flag} is {argument!r}. Write it like {flag} {example}.")
+        pairs.append((key, value))
     return pairs
 
 
-def _counts(about: Mapping[str, Any]) -> str:
-    return ", ".join(f"{about[count]:,} {count}" for count in ("items", "users", "interactions"))
+def _print_summary(summary: Mapping[str, Any]) -> None:
+    """Print a data set's counts, a line for each column, and its ratings, times and events."""
+    heading = f"{summary['name']}: {_format_counts(summary)}"
+    if summary["sparsity"] is not None:
+        heading += f"; sparsity {summary['sparsity']:.2%}"
+    print_text(heading, bold=True)
+
+    width = max(len(column["name"]) for column in summary["columns"])
+    for column in summary["columns"]:
+        label = _TYPE_LABELS.get(column["kind"], column["kind"])
+        percent = int(100 * column["filled"])
+        line = f"{column['name']:<{width}}  {label:<8}  {percent:>3}% filled  {_format_example(column)}"
+        print_text(line, indent=2)
+
+    for key in ("ratings", "times"):
+        if summary[key]:
+            print_text(f"{key.capitalize()}: {_format_range(summary[key])}.")
+    events = [
+        f"{event['count']:,} {event['event']} (weight {event['weight']:g})"
+        for event in summary["events"][:_MAX_EVENTS_SHOWN]
+    ]
+    if events:
+        print_text(f"Events: {', '.join(events)}.")
 
 
-def _print_overview(about: Mapping[str, Any]) -> None:
-    sparsity = "" if about["sparsity"] is None else f"; sparsity {about['sparsity']:.2%}"
-    print_text(f"{about['name']}: {_counts(about)}{sparsity}", bold=True)
-    width = max(len(column["name"]) for column in about["columns"])
-    for column in about["columns"]:
-        kind = _KINDS.get(column["kind"], column["kind"])
-        shown = _span(column["range"]) if "range" in column else column["example"] or ""
-        shown = " | ".join(shown) if isinstance(shown, list) else shown
-        shown = shown if len(shown) <= 44 else f"{shown[:41]}..."
-        print_text(f"{column['name']:<{width}}  {kind:<8}  {int(100 * column['filled']):>3}% filled  {shown}", indent=2)
-    for part in ("ratings", "times"):
-        if about[part]:
-            print_text(f"{part.capitalize()}: {_span(about[part])}.")
-    if events := [f"{each['count']:,} {each['event']} (weight {each['weight']:g})" for each in about["events"]]:
-        print_text(f"Events: {', '.join(events[:20])}.")
+def _print_column_roles(table: Mapping[str, Any]) -> None:
+    """Print which of an imported table's columns was taken for which role."""
+    roles = []
+    for role, column in table["columns"].items():
+        roles.append(f"{_ROLE_LABELS.get(role, role)} from {column!r}")
+    line = f"{table['from']}: {table['rows']:,} rows; {', '.join(roles)}."
+    if table["unused"]:
+        line += f" Not used: {', '.join(table['unused'])}."
+    print_text(line)
 
 
-def _span(ends: list[Any]) -> str:
-    return " to ".join(end if isinstance(end, str) else f"{end:.12g}" for end in ends)
+def _format_counts(summary: Mapping[str, Any]) -> str:
+    return ", ".join(f"{summary[key]:,} {key}" for key in ("items", "users", "interactions"))
+
+
+def _format_example(column: Mapping[str, Any]) -> str:
+    """Return a column's range or its example value, cut to fit its line."""
+    if "range" in column:
+        text = _format_range(column["range"])
+    elif isinstance(column["example"], list):
+        text = " | ".join(column["example"])
+    else:
+        text = column["example"] or ""
+    if len(text) > _MAX_EXAMPLE_LENGTH:
+        return f"{text[: _MAX_EXAMPLE_LENGTH - 3]}..."
+    return text
+
+
+def _format_range(bounds: list[Any]) -> str:
+    return " to ".join(bound if isinstance(bound, str) else f"{bound:.12g}" for bound in bounds)

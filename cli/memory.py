@@ -28,13 +28,14 @@ def feedback(
     """Remember that a user liked or disliked an item."""
     if like == dislike:
         raise RecgraphError("Feedback is a like or a dislike. Pass one of --like and --dislike.")
-    _print_entry(_memory(user, data).feedback(item, like, note), as_json)
+    entry = _open_memory(user, data).feedback(item, like, note)
+    _print_entry(entry, as_json)
 
 
 @app.command()
 def show(user: UserOption, data: DataOption = None, as_json: JsonOption = False) -> None:
     """Show the user's feedback, rules and profile."""
-    memory = _memory(user, data)
+    memory = _open_memory(user, data)
     entries = memory.entries()
     if as_json:
         print_json(entries)
@@ -43,20 +44,24 @@ def show(user: UserOption, data: DataOption = None, as_json: JsonOption = False)
             _print_entry(entry, as_json=False)
     if not entries:
         print_text(f"Nothing is remembered of {user} for this data set.", err=True)
-    _point_elsewhere(memory, besides=memory.export()["data"])
+    _mention_other_datasets(memory, current=memory.export()["data"])
 
 
 @app.command()
 def add(
     text: Annotated[str, Argument(help='Such as "never show me horror".')],
     user: UserOption,
-    profile: Annotated[bool, Option("--profile", help="Replace the learned profile with this text.")] = False,
+    profile: Annotated[
+        bool,
+        Option("--profile", help="Replace the learned profile with this text."),
+    ] = False,
     data: DataOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add a standing rule or a liking."""
-    memory = _memory(user, data)
-    _print_entry(memory.correct_profile(text) if profile else memory.add(text), as_json)
+    memory = _open_memory(user, data)
+    entry = memory.correct_profile(text) if profile else memory.add(text)
+    _print_entry(entry, as_json)
 
 
 @app.command()
@@ -67,18 +72,27 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """Remove one entry."""
-    _memory(user, data).remove(entry)
-    print_json({"removed": entry}) if as_json else print_text(f"Removed {entry}.")
+    _open_memory(user, data).remove(entry)
+    if as_json:
+        print_json({"removed": entry})
+    else:
+        print_text(f"Removed {entry}.")
 
 
 @app.command()
 def export(
-    user: UserOption, data: DataOption = None, as_json: Annotated[bool, Option("--json", hidden=True)] = True
+    user: UserOption,
+    data: DataOption = None,
+    as_json: Annotated[
+        bool,
+        Option("--json", hidden=True),
+    ] = True,
 ) -> None:
     """Print everything as JSON."""
-    memory = _memory(user, data)
-    print_json(exported := memory.export())
-    _point_elsewhere(memory, besides=exported["data"])
+    memory = _open_memory(user, data)
+    exported = memory.export()
+    print_json(exported)
+    _mention_other_datasets(memory, current=exported["data"])
 
 
 @app.command()
@@ -89,40 +103,59 @@ def forget(
     as_json: JsonOption = False,
 ) -> None:
     """Erase the user's memory, their chat threads, and the cached model replies made for them."""
-    memory = _memory(user, data)
+    memory = _open_memory(user, data)
     erased = memory.forget(everywhere)
-    counts = f"entries {erased['entries']}, cached replies {erased['replies']}, chat threads {erased['threads']}"
-    print_json(erased) if as_json else print_text(f"Erased: {counts}.")
-    _point_elsewhere(memory)
+    if as_json:
+        print_json(erased)
+    else:
+        print_text(
+            f"Erased: entries {erased['entries']}, cached replies {erased['replies']}, "
+            f"chat threads {erased['threads']}."
+        )
+    _mention_other_datasets(memory)
 
 
-def _memory(user: str, data: str | None) -> "Memory":
+def _open_memory(user: str, data: str | None) -> "Memory":
     from ..graphs import Context, Memory
 
     return Memory(user, Context(data=data))
 
 
-def _point_elsewhere(memory: "Memory", besides: str = "") -> None:
-    if others := [name for name in memory.data_sets() if name != besides]:
-        print_text(f"Note: {memory.user} also has memory for {', '.join(others)}. Pass that as --data.", err=True)
+def _mention_other_datasets(memory: "Memory", current: str = "") -> None:
+    """Print a note if the user has memory for any data set but the `current` one."""
+    others = [name for name in memory.data_sets() if name != current]
+    if others:
+        message = f"Note: {memory.user} also has memory for {', '.join(others)}. Pass that as --data."
+        print_text(message, err=True)
 
 
 def _print_entry(entry: Mapping[str, Any], as_json: bool) -> None:
-    from ..recsys.catalog.filters import describe_constraint
-
     if as_json:
         print_json(entry)
     elif entry["kind"] == "feedback":
-        note = f": {entry['text']}" if entry["text"] else ""
-        print_text(
-            f"{entry['id']}  {'liked' if entry['liked'] else 'disliked'} {entry['title']} [{entry['item']}]{note}"
-        )
+        _print_feedback(entry)
     elif entry["kind"] == "rule":
-        binding = [*map(describe_constraint, entry["constraints"]), *(f"not {title}" for title in entry["excludes"])]
-        print_text(f"{entry['id']}  rule: {entry['text']}")
-        print_text(
-            f"Always required: {'; '.join(binding)}" if binding else "Tilts the order, and rules nothing out.", indent=4
-        )
-        print_notes(entry["notes"])
+        _print_rule(entry)
     else:
         print_text(f"{entry['id']:<12}  {entry['text']}")
+
+
+def _print_feedback(entry: Mapping[str, Any]) -> None:
+    opinion = "liked" if entry["liked"] else "disliked"
+    line = f"{entry['id']}  {opinion} {entry['title']} [{entry['item']}]"
+    if entry["text"]:
+        line += f": {entry['text']}"
+    print_text(line)
+
+
+def _print_rule(entry: Mapping[str, Any]) -> None:
+    from ..recsys.catalog.filters import describe_constraint
+
+    requirements = [describe_constraint(constraint) for constraint in entry["constraints"]]
+    requirements += [f"not {title}" for title in entry["excludes"]]
+    print_text(f"{entry['id']}  rule: {entry['text']}")
+    if requirements:
+        print_text(f"Always required: {'; '.join(requirements)}", indent=4)
+    else:
+        print_text("Tilts the order, and rules nothing out.", indent=4)
+    print_notes(entry["notes"])

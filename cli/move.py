@@ -1,4 +1,4 @@
-"""`recgraph memory move`."""
+"""`recgraph memory move`: moves what is stored under the home folder to a shared database."""
 
 from .options import JsonOption
 from .output import print_json, print_text
@@ -16,7 +16,7 @@ def move(as_json: JsonOption = False) -> None:
         print_text(f"Moved: entries {moved['entries']}, threads {moved['threads']}, cached replies {moved['replies']}.")
     if moved["threads_left"]:
         print_text(
-            f"Note: threads left under home, because the database has others of their names: {moved['threads_left']}. "
-            "Unset RECGRAPH_DATABASE_URL to read or erase them.",
+            "Note: threads left under home, because the database has others of their names: "
+            f"{moved['threads_left']}. Unset RECGRAPH_DATABASE_URL to read or erase them.",
             err=True,
         )

@@ -1,4 +1,4 @@
-"""Results go to standard output; notes go to standard error."""
+"""Printing for all commands. Results go to standard output; notes and progress to standard error."""
 
 import json
 import re
@@ -13,80 +13,109 @@ from typing import Any
 import typer
 
 MAX_ROW_NOTES = 10
-_ROW_NOTES = {"unmatched_row": "were not matched", "guessed_row": "were matched by a guess"}
+_ROW_NOTE_SUMMARIES = {
+    "unmatched_row": "were not matched",
+    "guessed_row": "were matched by a guess",
+}
+"""The codes of notes about single rows of a file, and how those that aren't shown are summed up."""
+_MAX_LINE_WIDTH = 120
+_CLEAR_LINE = "\r\x1b[K"
 
 
-def invoke_with_status(graph: Any, given: Mapping[str, Any], context: object) -> dict[str, Any]:
-    """Invoke a graph. A terminal is shown which step is running, since loading a model takes a while."""
+def invoke_with_status(graph: Any, inputs: Mapping[str, Any], context: object) -> dict[str, Any]:
+    """Invoke a graph. A terminal is shown which node is running, as loading a model takes a while."""
     if not sys.stderr.isatty():
-        return graph.invoke(given, context=context)
-    with show_status("") as status:
-        for mode, chunk in graph.stream(given, context=context, stream_mode=["tasks", "values"]):
+        return graph.invoke(inputs, context=context)
+    with show_status("") as set_status:
+        for mode, chunk in graph.stream(inputs, context=context, stream_mode=["tasks", "values"]):
             if mode == "values":
                 state = chunk
-            elif "input" in chunk:
-                status(chunk["name"])
+            elif "input" in chunk:  # a task starts
+                set_status(chunk["name"])
     return {key: state[key] for key in graph.output_channels}
 
 
 @contextmanager
-def show_status(first: str) -> Iterator[Callable[[str], None]]:
-    """A line on a terminal that says what is going on. An empty text clears it, as does the end."""
+def show_status(initial_text: str) -> Iterator[Callable[[str], None]]:
+    """Show a status line on a terminal, and yield the function that changes its text.
 
-    def status(text: str) -> None:
-        if sys.stderr.isatty():
-            typer.echo(f"\r\x1b[K{text}{'...' * bool(text)}\r", err=True, nl=False)
+    An empty text clears the line, as does leaving the block.
+    """
 
-    status(first)
+    def set_status(text: str) -> None:
+        if not sys.stderr.isatty():
+            return
+        if text:
+            text += "..."
+        typer.echo(f"{_CLEAR_LINE}{text}\r", err=True, nl=False)
+
+    set_status(initial_text)
     try:
-        yield status
+        yield set_status
     finally:
-        status("")
+        set_status("")
 
 
 def print_json(value: object) -> None:
-    typer.echo(json.dumps(value, indent=2, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8"))
+    """Print indented JSON, with non-ASCII letters escaped unless standard output is UTF-8."""
+    is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
+    typer.echo(json.dumps(value, indent=2, ensure_ascii=not is_utf8))
 
 
 def print_text(
-    text: str, indent: int = 0, err: bool = False, bold: bool = False, hanging: int = 4, wrap: bool = True
+    text: str,
+    indent: int = 0,
+    err: bool = False,
+    bold: bool = False,
+    hanging: int = 4,
+    wrap: bool = True,
 ) -> None:
-    """Print one paragraph. Control characters in users' or models' text never reach the terminal."""
+    """Print one paragraph. Control characters in users' or models' text never reach the terminal.
+
+    Args:
+        text: The paragraph.
+        indent: Spaces before each line.
+        err: Whether to print to standard error.
+        bold: Whether to print in bold.
+        hanging: Spaces before each line after the first, if `indent` is 0.
+        wrap: Whether to wrap the text to the terminal's width. It is never wrapped for a file.
+    """
     text = " " * indent + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-    if wrap and (sys.stderr if err else sys.stdout).isatty():
-        width = min(shutil.get_terminal_size().columns, 120)
+    stream = sys.stderr if err else sys.stdout
+    if wrap and stream.isatty():
+        width = min(shutil.get_terminal_size().columns, _MAX_LINE_WIDTH)
         text = textwrap.fill(text, width, subsequent_indent=" " * (indent or hanging))
     typer.secho(text, err=err, bold=bold)
 
 
 def print_notes(notes: Iterable[Mapping[str, Any]]) -> None:
-    """Of those on the rows of a file, which may be thousands, only the first few."""
-    rows: Counter[str] = Counter()
+    """Print notes. Of those on a file's rows, which may be thousands, only the first few are shown."""
+    row_note_counts: Counter[str] = Counter()
     for note in notes:
-        rows[note["code"]] += note["code"] in _ROW_NOTES
-        if rows[note["code"]] <= MAX_ROW_NOTES:
+        code = note["code"]
+        if code in _ROW_NOTE_SUMMARIES:
+            row_note_counts[code] += 1
+        if row_note_counts[code] <= MAX_ROW_NOTES:
             print_text(f"Note: {note['message']}", err=True)
-    for code, count in rows.items():
-        if count > MAX_ROW_NOTES:
-            print_text(
-                f"Note: {count - MAX_ROW_NOTES:,} more rows {_ROW_NOTES[code]}; --json lists them all.", err=True
-            )
+    for code, count in row_note_counts.items():
+        hidden = count - MAX_ROW_NOTES
+        if hidden > 0:
+            summary = _ROW_NOTE_SUMMARIES[code]
+            print_text(f"Note: {hidden:,} more rows {summary}; --json lists them all.", err=True)
 
 
 def print_answer(answer: Mapping[str, Any]) -> None:
+    """Print a ranking graph's output: its constraints, items, any comparison, notes and usage."""
     from ..recsys.catalog.filters import describe_constraint
-    from ..recsys.text.titles import split_year
 
     if answer["constraints"]:
-        print_text(
-            f"Required: {'; '.join(describe_constraint(constraint) for constraint in answer['constraints'])}", err=True
-        )
-    for place, item in enumerate(answer["items"], 1):
-        year = item["attributes"].get("year") if split_year(item["title"])[1] is None else None
-        known_as = "" if item["id"] == item["title"] else f"  [{item['id']}]"
-        print_text(f"{place:>2}. {item['title']}{f' ({year})' if year else ''}{known_as}", bold=True)
+        constraints = "; ".join(map(describe_constraint, answer["constraints"]))
+        print_text(f"Required: {constraints}", err=True)
+    for rank, item in enumerate(answer["items"], 1):
+        print_text(f"{rank:>2}. {_format_item(item)}", bold=True)
         print_text(item["reason"], indent=4)
-    if isinstance(comparison := answer.get("answer"), Mapping):
+    comparison = answer.get("answer")
+    if isinstance(comparison, Mapping):
         print_text("Comparison", bold=True)
         for line in comparison.get("text", "").splitlines():
             print_text(line, indent=4)
@@ -95,14 +124,33 @@ def print_answer(answer: Mapping[str, Any]) -> None:
 
 
 def print_batch(result: Mapping[str, Any]) -> None:
+    """Print the result of `recommend_many`: its notes, counts and usage."""
     print_notes(result["notes"])
-    failed = f"; {result['failed']:,} failed" if result["failed"] else ""
-    print_text(f"{result['answered']:,} of {result['requests']:,} requests are answered in {result['out']}{failed}.")
+    line = f"{result['answered']:,} of {result['requests']:,} requests are answered in {result['out']}"
+    if result["failed"]:
+        line += f"; {result['failed']:,} failed"
+    print_text(f"{line}.")
     _print_usage(result["usage"])
 
 
+def _format_item(item: Mapping[str, Any]) -> str:
+    """Return an item's title, with its year and its id unless the title shows them."""
+    from ..recsys.text.titles import split_year
+
+    text = item["title"]
+    year_in_title = split_year(item["title"])[1]
+    if year_in_title is None and item["attributes"].get("year"):
+        text += f" ({item['attributes']['year']})"
+    if item["id"] != item["title"]:
+        text += f"  [{item['id']}]"
+    return text
+
+
 def _print_usage(usage: Mapping[str, Any]) -> None:
-    if usage["calls"]:
-        tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
-        seconds = f"; {usage['seconds']:.1f} s" if "seconds" in usage else ""
-        print_text(f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}{seconds}", err=True)
+    if not usage["calls"]:
+        return
+    tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+    line = f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}"
+    if "seconds" in usage:
+        line += f"; {usage['seconds']:.1f} s"
+    print_text(line, err=True)

@@ -20,55 +20,105 @@ from .options import (
     parse_igd_options,
     parse_method_options,
 )
-from .output import invoke_with_status, print_answer, print_batch, print_json, print_notes, print_text
+from .output import (
+    invoke_with_status,
+    print_answer,
+    print_batch,
+    print_json,
+    print_notes,
+    print_text,
+)
 
 
 def recommend(
-    request: Annotated[str, Argument(help="What you want, in your own words.", show_default=False)] = "",
+    request: Annotated[
+        str,
+        Argument(help="What you want, in your own words.", show_default=False),
+    ] = "",
     user: Annotated[str | None, Option(help="Use this user's history and memory.")] = None,
-    liked: Annotated[list[str] | None, Option(metavar="ITEM", help="A title or id that you liked. Repeatable.")] = None,
-    disliked: Annotated[list[str] | None, Option(metavar="ITEM", help="One that you didn't. Repeatable.")] = None,
-    exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="A title or id to leave out. Repeatable.")] = None,
+    liked: Annotated[
+        list[str] | None,
+        Option(metavar="ITEM", help="A title or id that you liked. Repeatable."),
+    ] = None,
+    disliked: Annotated[
+        list[str] | None,
+        Option(metavar="ITEM", help="One that you didn't. Repeatable."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="ITEM", help="A title or id to leave out. Repeatable."),
+    ] = None,
     filters: Annotated[
         list[str] | None,
-        Option("--filter", metavar="EXPR", help="genres=Comedy,Drama, genres!=Horror or 'year>=1990'. Repeatable."),
+        Option(
+            "--filter",
+            metavar="EXPR",
+            help="genres=Comedy,Drama, genres!=Horror or 'year>=1990'. Repeatable.",
+        ),
     ] = None,
     history: Annotated[
-        Path | None, Option(metavar="FILE", help="A Letterboxd or Goodreads export, a table, or a list of titles.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A Letterboxd or Goodreads export, a table, or a list of titles.",
+        ),
     ] = None,
     dates: Annotated[
-        Literal["day-first", "month-first"] | None, Option(help="How to read 03/04/2024 in the history.")
+        Literal["day-first", "month-first"] | None,
+        Option(help="How to read 03/04/2024 in the history."),
     ] = None,
     candidates: Annotated[
-        Path | None, Option(metavar="FILE", help="A platform's list to re-rank. It needs no --data.")
+        Path | None,
+        Option(metavar="FILE", help="A platform's list to re-rank. It needs no --data."),
     ] = None,
     requests: Annotated[
-        Path | None, Option(metavar="FILE", help="Answer each row of this table. Other options give the defaults.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Answer each row of this table. Other options give the defaults.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="For --requests: a .jsonl, .csv or .parquet file. Run again to resume."),
+        Option(
+            metavar="FILE",
+            help="For --requests: a .jsonl, .csv or .parquet file. Run again to resume.",
+        ),
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out, and keep none of its answers.")] = False,
+    overwrite: Annotated[
+        bool,
+        Option("--overwrite", help="Replace --out, and keep none of its answers."),
+    ] = False,
     concurrency: Annotated[
         int | None, Option(help="Requests at a time. [default: 8 with a hosted model, or 1]")
     ] = None,
-    max_cost: Annotated[float | None, Option(metavar="USD", help="Stop before --requests has cost this much.")] = None,
+    max_cost: Annotated[
+        float | None,
+        Option(metavar="USD", help="Stop before --requests has cost this much."),
+    ] = None,
     ray: RayOption = None,
-    method: Annotated[str, Option(help=f"One of {', '.join(registry.RANKING_METHODS)}.")] = "shield",
+    method: Annotated[
+        str,
+        Option(help=f"One of {', '.join(registry.RANKING_METHODS)}."),
+    ] = "shield",
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
     data: DataOption = None,
     model: ModelOption = None,
     igd: IgdOption = None,
-    chosen: SetOption = None,
+    method_options: SetOption = None,
     seed: SeedOption = 0,
     cache: Annotated[bool, Option(help="Keep the model's replies, and use them again.")] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Recommend items for a request, or for a file of them, with reasons."""
-    batch: dict[str, Any] = {"out": out, "overwrite": overwrite, "concurrency": concurrency, "max_cost": max_cost}
-    batch |= {"ray": ray}
-    _check_batch(requests, batch)
+    batch_options: dict[str, Any] = {
+        "out": out,
+        "overwrite": overwrite,
+        "concurrency": concurrency,
+        "max_cost": max_cost,
+        "ray": ray,
+    }
+    _check_batch_options(requests, batch_options)
     graph = registry.method(method)
     from ..graphs.api.candidates import read_candidates
     from ..graphs.context import Context
@@ -76,9 +126,14 @@ def recommend(
     from ..recsys.data.io.history import read_history
 
     context = Context(
-        data=data, model=model, seed=seed, cache=cache, igd=parse_igd_options(igd), options=parse_method_options(chosen)
+        data=data,
+        model=model,
+        seed=seed,
+        cache=cache,
+        igd=parse_igd_options(igd),
+        options=parse_method_options(method_options),
     )
-    given = {
+    inputs = {
         "request": request or None,
         "user": user,
         "liked": liked,
@@ -92,24 +147,34 @@ def recommend(
     if requests:
         from ..eval import recommend_many
 
-        result = recommend_many(requests, method=method, context=context, defaults=given, **batch)
+        result = recommend_many(
+            requests,
+            method=method,
+            context=context,
+            defaults=inputs,
+            **batch_options,
+        )
     else:
-        result = invoke_with_status(graph, given, context)
+        result = invoke_with_status(graph, inputs, context)
     if as_json:
         print_json(result)
         print_notes(result["notes"])
+    elif requests:
+        print_batch(result)
     else:
-        (print_batch if requests else print_answer)(result)
+        print_answer(result)
 
 
-def _check_batch(requests: Path | None, batch: Mapping[str, Any]) -> None:
-    if requests and not batch["out"]:
-        raise RecgraphError("--requests needs a file for its answers. Add --out, as in --out answers.csv.")
-    for name, value in batch.items():
-        if not requests and value is not None and value is not False:
-            raise RecgraphError(
-                f"--{name.replace('_', '-')} is for a file of requests. Add --requests, or leave it out."
-            )
+def _check_batch_options(requests: Path | None, options: Mapping[str, Any]) -> None:
+    """Check that `--requests` has its `--out`, and that no batch option is set without it."""
+    if requests:
+        if not options["out"]:
+            raise RecgraphError("--requests needs a file for its answers. Add --out, as in --out answers.csv.")
+        return
+    for name, value in options.items():
+        if value is not None and value is not False:
+            flag = name.replace("_", "-")
+            raise RecgraphError(f"--{flag} is for a file of requests. Add --requests, or leave it out.")
 
 
 def methods(as_json: JsonOption = False) -> None:

@@ -7,37 +7,58 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import RecgraphError
-from .options import DataOption, IgdOption, ModelOption, SeedOption, SetOption, parse_igd_options, parse_method_options
+from .options import (
+    DataOption,
+    IgdOption,
+    ModelOption,
+    SeedOption,
+    SetOption,
+    parse_igd_options,
+    parse_method_options,
+)
 from .output import print_text
 
-_REPEATABLE = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."
+_REPEATABLE_HELP = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."
 CacheOption = Annotated[bool, Option(help="Keep the model's replies, and use them again.")]
 
 
 def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
-    host: Annotated[str, Option(help="Any but a loopback address needs RECGRAPH_TOKEN.")] = "127.0.0.1",
+    host: Annotated[
+        str,
+        Option(help="Any but a loopback address needs RECGRAPH_TOKEN."),
+    ] = "127.0.0.1",
     data: Annotated[
-        list[str] | None, Option(help=f"A data set to offer. {_REPEATABLE} [default: RECGRAPH_DATA, or demo]")
+        list[str] | None,
+        Option(help=f"A data set to offer. {_REPEATABLE_HELP} [default: RECGRAPH_DATA, or demo]"),
     ] = None,
-    method: Annotated[list[str] | None, Option(help=f"A method to offer. {_REPEATABLE} [default: shield]")] = None,
+    method: Annotated[
+        list[str] | None,
+        Option(help=f"A method to offer. {_REPEATABLE_HELP} [default: shield]"),
+    ] = None,
     model: Annotated[
         list[str] | None,
-        Option(help=f"A model to offer, or none. {_REPEATABLE} [default: RECGRAPH_MODEL, or a small local model]"),
+        Option(help=f"A model to offer, or none. {_REPEATABLE_HELP} [default: RECGRAPH_MODEL, or a small local model]"),
     ] = None,
     concurrency: Annotated[
         int | None,
-        Option(min=1, help="Requests at a time. [default: 16 with a hosted model, 2 with a local one, or 1]"),
+        Option(
+            min=1,
+            help="Requests at a time. [default: 16 with a hosted model, 2 with a local one, or 1]",
+        ),
     ] = None,
     queue: Annotated[int, Option(min=0, help="How many more may wait. The next gets 429.")] = 64,
-    max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger body gets 413.")] = 2**21,
+    max_body: Annotated[
+        int,
+        Option(min=1, metavar="BYTES", help="A larger body gets 413."),
+    ] = 2**21,
     igd: IgdOption = None,
-    chosen: SetOption = None,
+    method_options: SetOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
 ) -> None:
     """Serve recommendations, chat and memory over HTTP, with a web page."""
-    _require("serve", "fastapi", "uvicorn")
+    _require_extra("serve", "fastapi", "uvicorn")
     from ..graphs.context import Context
     from ..serve.deployment import Deployment
     from ..serve.routes.base import Service
@@ -45,11 +66,18 @@ def serve(
 
     token = resolve_token(host)
     with bind_socket(host, port) as listener:
-        context = Context(seed=seed, cache=cache, igd=parse_igd_options(igd), options=parse_method_options(chosen))
-        offer = Deployment(context, data or (), method or (), model or ())
-        offer.warm_up(lambda news: print_text(news, err=True))
-        server = Server(Service.from_deployment(offer, concurrency, queue), listener, token, max_body)
-        gc.freeze()  # all that was loaded stays, so no request need wait for the collector to go through it
+        context = Context(
+            seed=seed,
+            cache=cache,
+            igd=parse_igd_options(igd),
+            options=parse_method_options(method_options),
+        )
+        deployment = Deployment(context, data or (), method or (), model or ())
+        deployment.warm_up(lambda message: print_text(message, err=True))
+        service = Service.from_deployment(deployment, concurrency, queue)
+        server = Server(service, listener, token, max_body)
+        # All that was loaded stays, so no request need wait for the collector to go through it.
+        gc.freeze()
         print_text(f"Serving on {server.url}")
         server.run_until_signalled()
 
@@ -58,21 +86,30 @@ def mcp(
     data: DataOption = None,
     model: ModelOption = None,
     igd: IgdOption = None,
-    chosen: SetOption = None,
+    method_options: SetOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
 ) -> None:
     """Offer the catalogue's tools and shield to an assistant, over MCP on standard input and output."""
-    _require("mcp", "mcp")
+    _require_extra("mcp", "mcp")
     import anyio
 
     from ..graphs.context import Context
     from ..serve.mcp_server import create_mcp_server, serve_stdio
 
-    context = Context(data, model, seed, cache=cache, igd=parse_igd_options(igd), options=parse_method_options(chosen))
+    context = Context(
+        data,
+        model,
+        seed,
+        cache=cache,
+        igd=parse_igd_options(igd),
+        options=parse_method_options(method_options),
+    )
     anyio.run(serve_stdio, create_mcp_server(context))
 
 
-def _require(extra: str, *modules: str) -> None:
-    if missing := [name for name in modules if not find_spec(name)]:
-        raise RecgraphError(f"`recgraph {extra}` needs {' and '.join(missing)}. Run: pip install 'recgraph[{extra}]'")
+def _require_extra(extra: str, *modules: str) -> None:
+    """Raise `RecgraphError` unless the modules of a command's optional extra are installed."""
+    missing = " and ".join(name for name in modules if not find_spec(name))
+    if missing:
+        raise RecgraphError(f"`recgraph {extra}` needs {missing}. Run: pip install 'recgraph[{extra}]'")

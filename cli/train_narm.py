@@ -1,4 +1,4 @@
-"""`recgraph train narm`."""
+"""`recgraph train narm`: trains the sequence model NARM."""
 
 from typing import Annotated
 
@@ -21,7 +21,10 @@ def narm(
     data: DataOption = None,
     epochs: EpochsOption = None,
     width: WidthOption = None,
-    length: Annotated[int | None, Option(help="How many of a user's latest items it reads. [default: 30]")] = None,
+    length: Annotated[
+        int | None,
+        Option(help="How many of a user's latest items it reads. [default: 30]"),
+    ] = None,
     batch_size: BatchSizeOption = None,
     learning_rate: LearningRateOption = None,
     dropout: DropoutOption = None,
@@ -33,6 +36,14 @@ def narm(
     """Train NARM on a data set's interactions. A run that was stopped resumes."""
     from ..recsys.narm.settings import NarmSettings
 
-    size = {"width": width, "length": length}
-    steps = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "dropout": dropout}
-    train_and_print(NarmSettings, size | steps | {"negatives": negatives, "seed": seed}, data, device, as_json)
+    options = {
+        "width": width,
+        "length": length,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "dropout": dropout,
+        "negatives": negatives,
+        "seed": seed,
+    }
+    train_and_print(NarmSettings, options, data, device, as_json)

@@ -11,14 +11,24 @@ if TYPE_CHECKING:
     from ..recsys.sequential.settings import SequenceSettings
 
 DERIVED_DEFAULT_HELP = "[default: from the data]"
-EpochsOption = Annotated[int | None, Option(help=f"The most passes over the data. {DERIVED_DEFAULT_HELP}")]
-BatchSizeOption = Annotated[int | None, Option(help=f"Interactions in one step. {DERIVED_DEFAULT_HELP}")]
+EpochsOption = Annotated[
+    int | None,
+    Option(help=f"The most passes over the data. {DERIVED_DEFAULT_HELP}"),
+]
+BatchSizeOption = Annotated[
+    int | None,
+    Option(help=f"Interactions in one step. {DERIVED_DEFAULT_HELP}"),
+]
 LearningRateOption = Annotated[float | None, Option(help="The peak learning rate. [default: 0.01]")]
 DropoutOption = Annotated[float | None, Option(help=f"From 0 to below 1. {DERIVED_DEFAULT_HELP}")]
 NegativesOption = Annotated[
-    int | None, Option(help=f"Random items in a sampled softmax; 0 for the full softmax. {DERIVED_DEFAULT_HELP}")
+    int | None,
+    Option(help=f"Random items in a sampled softmax; 0 for the full softmax. {DERIVED_DEFAULT_HELP}"),
 ]
-DeviceOption = Annotated[str | None, Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]")]
+DeviceOption = Annotated[
+    str | None,
+    Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]"),
+]
 WidthOption = Annotated[int | None, Option(help="The size of an item's vector. [default: 64]")]
 
 
@@ -28,7 +38,10 @@ def sasrec(
     width: WidthOption = None,
     blocks: Annotated[int | None, Option(help="Self-attention blocks. [default: 2]")] = None,
     heads: Annotated[int | None, Option(help="Attention heads in a block. [default: 2]")] = None,
-    length: Annotated[int | None, Option(help="How many of a user's latest items it reads. [default: 200]")] = None,
+    length: Annotated[
+        int | None,
+        Option(help="How many of a user's latest items it reads. [default: 200]"),
+    ] = None,
     batch_size: BatchSizeOption = None,
     learning_rate: LearningRateOption = None,
     dropout: DropoutOption = None,
@@ -40,15 +53,39 @@ def sasrec(
     """Train SASRec on a data set's interactions. A run that was stopped resumes."""
     from ..recsys.sasrec.settings import SasRecSettings
 
-    size = {"width": width, "blocks": blocks, "heads": heads, "length": length}
-    steps = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "dropout": dropout}
-    train_and_print(SasRecSettings, size | steps | {"negatives": negatives, "seed": seed}, data, device, as_json)
+    options = {
+        "width": width,
+        "blocks": blocks,
+        "heads": heads,
+        "length": length,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "dropout": dropout,
+        "negatives": negatives,
+        "seed": seed,
+    }
+    train_and_print(SasRecSettings, options, data, device, as_json)
 
 
 def train_and_print(
-    kind: "type[SequenceSettings]", given: dict[str, Any], data: str | None, device: str | None, as_json: bool
+    settings_class: "type[SequenceSettings]",
+    options: dict[str, Any],
+    data: str | None,
+    device: str | None,
+    as_json: bool,
 ) -> None:
-    settings = kind.model_validate({name: value for name, value in given.items() if value is not None})
+    """Train a sequence model, and print its validation metrics beside those of popularity.
+
+    Args:
+        settings_class: The model's settings, which also say which method it serves.
+        options: Values for the settings' fields. None leaves a field at its default.
+        data: The data set, or None for the default one.
+        device: Where to train, or None for the fastest device.
+        as_json: Whether to print JSON.
+    """
+    overrides = {name: value for name, value in options.items() if value is not None}
+    settings = settings_class.model_validate(overrides)
 
     from ..graphs.context import Context
     from ..graphs.runtime.resources import Resources
@@ -58,12 +95,13 @@ def train_and_print(
 
     from ..recsys.sequential.train import train
 
-    path = engine.rankers.model_path(kind.method)
+    path = engine.rankers.model_path(settings_class.method)
     training = train(engine.dataset, path, settings, device)
     if as_json:
         print_json(training.as_json() | {"path": str(path)})
         return
-    print_text(f"Kept epoch {training.best_epoch} of {training.epochs}, trained in {training.seconds:.0f} s: {path}")
+    epochs = f"{training.best_epoch} of {training.epochs}"
+    print_text(f"Kept epoch {epochs}, trained in {training.seconds:.0f} s: {path}")
     print_text(f"On the last item of {training.validation_users:,} validation users:")
-    print_text(f"{kind.method:9}{training.validation}", indent=4)
+    print_text(f"{settings_class.method:9}{training.validation}", indent=4)
     print_text(f"popular  {training.popularity}", indent=4)

@@ -1,4 +1,4 @@
-"""`recgraph train shield`."""
+"""`recgraph train shield`: fits the weights of shield's scores to a user's cases."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +12,10 @@ from .output import print_json, print_notes, print_text
 
 
 def shield(
-    cases: Annotated[Path | None, Option(help="JSON Lines: a request and its target on each line.")] = None,
+    cases: Annotated[
+        Path | None,
+        Option(help="JSON Lines: a request and its target on each line."),
+    ] = None,
     reset: Annotated[bool, Option("--reset", help="Go back to the shipped weights.")] = False,
     data: DataOption = None,
     model: ModelOption = None,
@@ -32,8 +35,10 @@ def shield(
         removed = remove_fitted_weights(Resources(context).engine)
         if as_json:
             print_json({"removed": removed})
+        elif removed:
+            print_text("The shipped weights serve again.")
         else:
-            print_text("The shipped weights serve again." if removed else "The shipped weights serve already.")
+            print_text("The shipped weights serve already.")
         return
 
     from ..eval.train_shield.train import train_shield_weights
@@ -49,13 +54,16 @@ def shield(
 def _print_report(report: Mapping[str, Any]) -> None:
     print_text(f"{report['cases']:,} cases, {report['folds']}-fold cross-validation, model {report['model']}")
     print_text(f"{'':8} shipped  fitted  difference (95% interval)", bold=True)
-    for metric, own in report["metrics"].items():
-        gain = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**own["difference"])
-        print_text(f"{metric:8} {own['shipped']['mean']:7.3f} {own['fitted']['mean']:7.3f}  {gain}")
+    for metric, scores in report["metrics"].items():
+        shipped = scores["shipped"]["mean"]
+        fitted = scores["fitted"]["mean"]
+        gain = "{mean:+.3f} ({low:+.3f} to {high:+.3f})".format(**scores["difference"])
+        print_text(f"{metric:8} {shipped:7.3f} {fitted:7.3f}  {gain}")
     if not report["installed"]:
         print_text("The fitted weights are no better than the shipped ones, so nothing was changed.")
         return
     for name, weight in report["weights"].items():
-        if weight != report["shipped_weights"][name]:
-            print_text(f"{name:18} {report['shipped_weights'][name]:6g} -> {weight:g}", indent=2)
+        shipped_weight = report["shipped_weights"][name]
+        if weight != shipped_weight:
+            print_text(f"{name:18} {shipped_weight:6g} -> {weight:g}", indent=2)
     print_text(f"Installed at {report['path']}. `recgraph train shield --reset`, with the same --data, removes them.")

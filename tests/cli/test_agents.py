@@ -22,7 +22,7 @@ def test_an_evaluation_compares_each_value_of_an_option_and_counts_repairs(run, 
     command = f"eval next-item --methods llmrank,popular --data {walkers(12)} --model {context.model} --limit 2"
     command += f" --negatives 3 --out {tmp_path} --json --set llmrank.prompt=sequential,recency"
     results = json.loads(run(f"{command} --set llmrank.bootstrap=2")[1])["results"]
-    assert {name: (own["repaired"], own["usage"]["calls"]) for name, own in results.items()} == {
+    assert {name: (result["repaired"], result["usage"]["calls"]) for name, result in results.items()} == {
         "llmrank prompt=sequential": (0, len(model.prompts()) - 4),
         "llmrank prompt=recency": (2, 4),
         "popular": (0, 0),
@@ -34,7 +34,11 @@ def test_an_evaluation_compares_each_value_of_an_option_and_counts_repairs(run, 
 def test_train_resumes_and_reset_starts_anew(run, context):
     command = f"train agentcf --data {walkers(3)} --model {scripted(context)[1].model} --interactions 2"
     reports = [json.loads(run(f"{command} --json {more}")[1]) for more in ("--limit 1", "", "--user u2 --reset")]
-    assert [(own["users"], own["lessons"], own["new_lessons"]) for own in reports] == [(1, 2, 2), (3, 6, 4), (1, 2, 2)]
+    assert [(report["users"], report["lessons"], report["new_lessons"]) for report in reports] == [
+        (1, 2, 2),
+        (3, 6, 4),
+        (1, 2, 2),
+    ]
     assert re.match(r"Lessons: 2, of which 0 new.*\nModel calls: [1-9]", run(f"{command} --user u2")[1])
 
 
