@@ -1,4 +1,4 @@
-"""Writes that are atomic, and safe between processes."""
+"""File locks, atomic writes, and versioned JSON and SQLite files that processes can share."""
 
 import json
 import os
@@ -16,11 +16,23 @@ from .errors import RecgraphError
 
 @contextmanager
 def file_lock(
-    path: Path, remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.", passing: bool = False
+    path: Path,
+    remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.",
+    passing: bool = False,
 ) -> Iterator[None]:
-    """Hold the lock for `path`, so that one process builds it while the others wait. A `passing` lock leaves no file:
-    filelock starts again if the one that it has locked is gone."""
-    lock = FileLock(f"{path}.lock", thread_local=False)  # a generator that holds it may end on another thread
+    """Hold the lock for `path`, so that one process builds it while the others wait.
+
+    Args:
+        path: The file or folder to guard. The lock file lies beside it, with `.lock` appended.
+        remedy: What the error advises if the lock file can't be written.
+        passing: Whether to delete the lock file on release. That is safe, because filelock starts
+            again if the file that it has locked is gone.
+
+    Raises:
+        RecgraphError: The lock file can't be written.
+    """
+    # Not thread-local: a generator that holds the lock may end on another thread.
+    lock = FileLock(f"{path}.lock", thread_local=False)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -30,66 +42,85 @@ def file_lock(
         yield
     finally:
         if passing:
-            with suppress(OSError):  # Windows removes no open file, and there filelock does so afterwards
+            # Windows can't remove an open file. There, filelock removes it after the release.
+            with suppress(OSError):
                 Path(lock.lock_file).unlink()
         lock.release()
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` once it is whole."""
-    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    """Yield a temporary path to write to, which replaces `path` if the block ends without error."""
+    temporary = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
-        yield draft
-        with draft.open("rb+") as file:
+        yield temporary
+        with temporary.open("rb+") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def newer_format_error(path: Path | str, found: int, version: int) -> RecgraphError:
-    return RecgraphError(f"{path} has format {found} and this release reads {version}. Upgrade recgraph.")
+def newer_format_error(path: Path | str, file_version: int, version: int) -> RecgraphError:
+    """Return the error for a file whose format is newer than this release's `version`."""
+    return RecgraphError(f"{path} has format {file_version} and this release reads {version}. Upgrade recgraph.")
 
 
 def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
-    """A JSON object of ours that states its `format`. One from a later release is refused."""
+    """Read a JSON object that recgraph wrote, with its format version under the key `format`.
+
+    Raises:
+        RecgraphError: The file is missing or damaged, or its format is newer than `version`.
+    """
     try:
         content = json.loads(path.read_bytes())
-        found = int(content["format"])
+        file_version = int(content["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RecgraphError(f"{path} is damaged, or is not recgraph's. Restore it, or move it away.") from error
-    if found > version:
-        raise newer_format_error(path, found, version)
+    if file_version > version:
+        raise newer_format_error(path, file_version, version)
     return content
 
 
 def open_database(path: Path, version: int) -> sqlite3.Connection:
-    """Open a private SQLite file in autocommit mode, refusing one from a later release.
+    """Open a SQLite file in autocommit mode. A new one is readable by its owner only.
 
-    Deleted rows are overwritten, and there is no write-ahead log to keep a copy, so what a user erases is gone.
-    The caller serialises the threads that share the connection.
+    Deleted rows are overwritten, and there is no write-ahead log to keep a copy, so what a user
+    erases is gone. The caller serialises the threads that share the connection.
+
+    Raises:
+        RecgraphError: The file is damaged, or its format is newer than `version`.
     """
     with file_lock(path):
         path.touch(mode=0o600)
         connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         try:
             connection.execute("PRAGMA secure_delete = ON")
-            (found,) = connection.execute("PRAGMA user_version").fetchone()
+            (file_version,) = connection.execute("PRAGMA user_version").fetchone()
         except sqlite3.DatabaseError as error:
             connection.close()
             raise RecgraphError(f"{path} is damaged ({error}). Restore it, or move it away to start anew.") from error
-        if found > version:
+        if file_version > version:
             connection.close()
-            raise newer_format_error(path, found, version)
-        if found == 0:
+            raise newer_format_error(path, file_version, version)
+        if file_version == 0:
             connection.execute(f"PRAGMA user_version = {version}")
     return connection
 
 
 @contextmanager
 def sqlite_transaction(connection: sqlite3.Connection, path: Path, writing: bool) -> Iterator[None]:
-    """All of it or none. A writer takes its lock first: one who read first would fail instead of waiting."""
+    """Run the block as one transaction: commit it at the end, or roll it back on an error.
+
+    Args:
+        connection: A connection from `open_database`.
+        path: The database's file, for the error message.
+        writing: Whether to take the write lock at once. A transaction that read first would fail,
+            instead of waiting, when it met another writer.
+
+    Raises:
+        RecgraphError: SQLite reported an error.
+    """
     try:
         with connection:
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")

@@ -8,11 +8,15 @@ from rich.progress import track
 
 T = TypeVar("T")
 _CONSOLE = Console(stderr=True)
-"""One for all bars, so that a bar that starts under another is drawn below it."""
+"""Shared by all bars, so that a nested bar is drawn below the outer one."""
 
 
 def track_progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """A single step gets no bar."""
-    if (len(steps) if isinstance(steps, Sized) else total) == 1:
+    """Iterate over `steps` with a progress bar, unless there is only one step.
+
+    `total` is the number of steps, for an iterable that has no length.
+    """
+    step_count = len(steps) if isinstance(steps, Sized) else total
+    if step_count == 1:
         return steps
     return track(steps, description, total, console=_CONSOLE)

@@ -12,29 +12,38 @@ from .errors import RecgraphError
 
 
 class Settings(BaseSettings):
+    """Process-wide settings. Each is read from `RECGRAPH_<NAME>`, or from its alias if it has one."""
+
     model_config = SettingsConfigDict(
-        env_prefix="RECGRAPH_", env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+        env_prefix="RECGRAPH_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
     )
 
     home: Path = user_data_path("recgraph", appauthor=False)
     """Where downloads, indexes, memory and cached replies are kept."""
     data: str = "demo"
+    """The default data set."""
     model: str | None = None
-    """None selects the local model that suits this machine."""
+    """The default language model. None selects the local model that suits the hardware."""
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The sentence encoder: a Hub id or a folder."""
     verifier: str = "cross-encoder/nli-MiniLM2-L6-H768"
+    """The cross-encoder for natural language inference: a Hub id or a folder."""
     deadline: float = Field(default=120.0, gt=0)
     """Seconds that one model call may take, retries included."""
     base_url: str | None = None
     """The server of `compatible:` models."""
     api_key: SecretStr | None = None
-    """That server's key, if it wants one."""
+    """The key of the server at `base_url`, if it needs one."""
     recommender_header: SecretStr | None = None
-    """Sent with each call to a server that is audited."""
+    """An HTTP header that is sent with each call to an audited server."""
     token: SecretStr | None = None
     """The bearer token that `recgraph serve` asks of its callers."""
     database_url: SecretStr | None = None
-    """The PostgreSQL database that holds memory and threads. None keeps them in SQLite under home."""
+    """The PostgreSQL database for memory and threads. None keeps them in SQLite under `home`."""
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
     openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
     deepseek_api_key: SecretStr | None = Field(default=None, validation_alias="DEEPSEEK_API_KEY")
@@ -42,28 +51,35 @@ class Settings(BaseSettings):
 
     @field_validator("home")
     @classmethod
-    def _absolute(cls, home: Path) -> Path:
+    def _make_absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
 
-_VARIABLES = [
+_ENV_VARIABLES = [
     str(field.validation_alias or f"RECGRAPH_{name.upper()}") for name, field in Settings.model_fields.items()
 ]
 
 
 def read_settings() -> Settings:
-    """The settings as they are now. Every step of a graph asks, so they are parsed again only after a change."""
-    file = Path(".env").absolute()
-    return _parsed(file, file.is_file() and file.stat().st_mtime_ns, *map(os.environ.get, _VARIABLES))
+    """Return the current settings.
+
+    Every graph step calls this, so they are parsed again only when `.env` or a variable changes.
+
+    Raises:
+        RecgraphError: A value is invalid, or `.env` is not UTF-8.
+    """
+    env_file = Path(".env").absolute()
+    modified_ns = env_file.stat().st_mtime_ns if env_file.is_file() else 0
+    return _parse_settings(env_file, modified_ns, *map(os.environ.get, _ENV_VARIABLES))
 
 
 @lru_cache(maxsize=1)
-def _parsed(*sources: object) -> Settings:
+def _parse_settings(*cache_key: object) -> Settings:
     try:
         return Settings()
     except UnicodeDecodeError:
         raise RecgraphError(".env is not UTF-8 text. Save it as UTF-8.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        name = f"RECGRAPH_{first['loc'][0]}".upper()
-        raise RecgraphError(f"{name} is {first['input']!r}. {first['msg']}; correct it or unset it.") from None
+        fault = error.errors()[0]
+        name = f"RECGRAPH_{fault['loc'][0]}".upper()
+        raise RecgraphError(f"{name} is {fault['input']!r}. {fault['msg']}; correct it or unset it.") from None

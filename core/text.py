@@ -2,10 +2,19 @@
 
 
 def join_words(parts: list[str], conjunction: str = "and") -> str:
-    return f"{', '.join(parts[:-1])} {conjunction} {parts[-1]}" if len(parts) > 1 else "".join(parts)
+    """Join the parts as an English list: "a, b and c"."""
+    if len(parts) <= 1:
+        return "".join(parts)
+    return f"{', '.join(parts[:-1])} {conjunction} {parts[-1]}"
 
 
 def truncate(text: str, length: int) -> str:
-    """One line of at most `length` characters, cut between words."""
+    """Return the text as one line of at most `length` characters.
+
+    A longer text is cut between words, and ends with an ellipsis.
+    """
     line = " ".join(text.split())
-    return line if len(line) <= length else line[: length - 1].rsplit(" ", 1)[0].rstrip(",;:.") + "…"
+    if len(line) <= length:
+        return line
+    whole_words = line[: length - 1].rsplit(" ", 1)[0]
+    return whole_words.rstrip(",;:.") + "…"

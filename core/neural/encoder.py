@@ -13,31 +13,36 @@ if TYPE_CHECKING:
 
 
 class Encoder:
-    """Turns texts into unit vectors. It loads at first use, so a request that needs no vector never waits for torch."""
+    """Embeds texts as unit vectors. Threads may share one.
+
+    The model loads at first use, so a request that needs no embedding never waits for torch.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.encode_one = lru_cache(maxsize=1024)(self._vector)
+        self.encode_one = lru_cache(maxsize=1024)(self._encode_one)
+        """Embeds one text as a (dimension,) vector, and caches the result."""
         self._model: SentenceTransformer | None = None
         self._lock = Lock()
 
     @property
     def identity(self) -> str:
-        """What an index records of its encoder: the Hub id, or a folder and when its weights were written."""
+        """What an index records of its encoder: the Hub id, or a folder and its weights' mtime."""
         folder = Path(self.name).expanduser()
         if not folder.is_dir():
             return self.name
-        written = max((file.stat().st_mtime_ns for file in folder.rglob("*.safetensors")), default=0)
-        return f"{folder.resolve()}@{written}"
+        modified_times = [file.stat().st_mtime_ns for file in folder.rglob("*.safetensors")]
+        return f"{folder.resolve()}@{max(modified_times, default=0)}"
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Return the texts' embeddings as float32 unit vectors, (texts, dimension)."""
         with self._lock:  # a fast tokenizer can't be shared between threads
             if self._model is None:
                 self._model = self._load()
             vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(vectors, dtype=np.float32)
 
-    def _vector(self, text: str) -> np.ndarray:
+    def _encode_one(self, text: str) -> np.ndarray:
         return self.encode([text])[0]
 
     def _load(self) -> "SentenceTransformer":

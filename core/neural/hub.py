@@ -1,4 +1,4 @@
-"""A model's files, from a folder or from the Hugging Face Hub."""
+"""Finding a model's files in a folder, or downloading them from the Hugging Face Hub."""
 
 import json
 import re
@@ -10,15 +10,19 @@ from threading import RLock
 from ..errors import RecgraphError
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_NEEDED = ["*.json", "*model*.safetensors", "*.jinja", "*.model", "vocab.txt", "merges.txt"]
+_NEEDED_FILES = ["*.json", "*model*.safetensors", "*.jinja", "*.model", "vocab.txt", "merges.txt"]
 # Of the subfolders, only the numbered modules of sentence-transformers (1_Pooling) are needed.
-# Nor are the records of training, which a mirror may list and not serve.
-_SKIPPED = ["[!0-9]*/*", "*_results.json", "trainer_state.json", "data_config.json"]
-_loading = RLock()
+# Training logs are skipped too: a mirror may list them and not serve them.
+_SKIPPED_FILES = ["[!0-9]*/*", "*_results.json", "trainer_state.json", "data_config.json"]
+_LOADING_LOCK = RLock()
 
 
 def find_model_folder(name: str) -> Path | None:
-    """The folder that `name` is, or None if it has the form of a Hub id. Uses no network."""
+    """Return `name` as an existing folder, or None if it has the form of a Hub id. Uses no network.
+
+    Raises:
+        RecgraphError: It is neither.
+    """
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         return folder
@@ -31,72 +35,93 @@ def find_model_folder(name: str) -> Path | None:
 
 
 def fetch_model(name: str) -> Path:
-    """A local folder as it is, or the snapshot of a Hub id, which is downloaded unless it is whole in the cache."""
-    return find_model_folder(name) or _cached(name) or _download(name)
+    """Return the folder with a model's files, given a local folder or a Hub id.
+
+    A Hub id's snapshot is downloaded unless it is complete in the Hub client's cache.
+
+    Raises:
+        RecgraphError: There is no such model, it has no safetensors weights, or the download failed.
+    """
+    return find_model_folder(name) or _find_cached_snapshot(name) or _download(name)
 
 
 @contextmanager
 def quiet_loading() -> Iterator[None]:
-    """Keep the bars and advice of transformers off standard error.
+    """Keep transformers' progress bars and warnings off standard error.
 
-    Models load one at a time in here, since transformers changes process-wide state while it loads one.
+    One thread at a time may enter, since transformers changes process-wide state while it loads.
     """
     from transformers.utils import logging
 
-    with _loading:
-        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    with _LOADING_LOCK:
+        verbosity = logging.get_verbosity()
+        had_progress_bars = logging.is_progress_bar_enabled()
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         try:
             yield
         finally:
             logging.set_verbosity(verbosity)
-            if bars:
+            if had_progress_bars:
                 logging.enable_progress_bar()
 
 
-def _cached(name: str) -> Path | None:
+def _find_cached_snapshot(name: str) -> Path | None:
     from huggingface_hub import errors, snapshot_download
 
     with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
-        folder = Path(snapshot_download(name, allow_patterns=_NEEDED, ignore_patterns=_SKIPPED, local_files_only=True))
-        # Without a cached file listing, the Hub client takes any snapshot for a whole one.
-        if _is_whole(folder):
+        snapshot = snapshot_download(
+            name,
+            allow_patterns=_NEEDED_FILES,
+            ignore_patterns=_SKIPPED_FILES,
+            local_files_only=True,
+        )
+        folder = Path(snapshot)
+        # Without a cached file listing, the Hub client takes any snapshot for a complete one.
+        if _is_complete(folder):
             return folder
     return None
 
 
-def _is_whole(folder: Path) -> bool:
-    index = folder / "model.safetensors.index.json"
-    weights = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
-    has_tokenizer = any(any(folder.glob(pattern)) for pattern in ("tokenizer.json", "vocab.*", "*.model"))
-    return has_tokenizer and all((folder / file).exists() for file in {"config.json", *weights})
+def _is_complete(folder: Path) -> bool:
+    """Return whether a snapshot has a tokenizer, a config and every shard of the weights."""
+    required_files = {"config.json"}
+    shard_index = folder / "model.safetensors.index.json"
+    if shard_index.exists():
+        required_files.update(json.loads(shard_index.read_bytes())["weight_map"].values())
+    else:
+        required_files.add("model.safetensors")
+    tokenizer_patterns = ("tokenizer.json", "vocab.*", "*.model")
+    has_tokenizer = any(any(folder.glob(pattern)) for pattern in tokenizer_patterns)
+    return has_tokenizer and all((folder / file).exists() for file in required_files)
 
 
 def _download(name: str) -> Path:
+    """Download a Hub model's needed files, and return the snapshot's folder."""
     import httpx2
     from huggingface_hub import HfApi, constants, errors, hf_hub_download
     from huggingface_hub.utils import filter_repo_objects
 
     try:
-        # Asked first, because this call has a time limit and tells an unknown id from an unreachable hub.
+        # This call is first because it has a timeout, and tells an unknown id from an unreachable Hub.
         listing = HfApi().model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-        offered = [file.rfilename for file in listing.siblings or []]
-        files = list(filter_repo_objects(offered, allow_patterns=_NEEDED, ignore_patterns=_SKIPPED))
+        repo_files = [file.rfilename for file in listing.siblings or []]
+        files = list(filter_repo_objects(repo_files, allow_patterns=_NEEDED_FILES, ignore_patterns=_SKIPPED_FILES))
         if not any(file.endswith(".safetensors") for file in files):
             raise RecgraphError(
                 f"{name} has no safetensors weights, and pickled ones are unsafe. Choose another model."
             )
-        # By this listing, since snapshot_download asks for another that a mirror may lack. The weights come last, so
-        # that a snapshot which has them is whole.
-        for file in sorted(files, key=lambda file: file.endswith(".safetensors")):
-            last = hf_hub_download(name, file)
-        return Path(last).parents[file.count("/")]
+        # File by file, since snapshot_download asks for another listing, which a mirror may lack.
+        # The weights come last, so that a snapshot which has them is complete.
+        files.sort(key=lambda file: file.endswith(".safetensors"))
+        paths = [hf_hub_download(name, file) for file in files]
+        subfolder_depth = files[-1].count("/")
+        return Path(paths[-1]).parents[subfolder_depth]
     except errors.GatedRepoError as error:
         raise RecgraphError(f"{name} is gated. Accept its terms on the Hugging Face Hub, then set HF_TOKEN.") from error
     except (errors.HFValidationError, errors.HfHubHTTPError) as error:
         if isinstance(error, errors.HfHubHTTPError) and error.response.status_code not in (401, 403, 404):
-            raise _unreachable(name, f"status {error.response.status_code}") from error
+            raise _unreachable_error(name, f"status {error.response.status_code}") from error
         raise RecgraphError(
             f"{name!r} is neither a folder nor a model that the Hugging Face Hub offers. "
             "Check the spelling, or set HF_TOKEN if it is private."
@@ -106,7 +131,7 @@ def _download(name: str) -> Path:
             f"{name} is not downloaded yet, and HF_HUB_OFFLINE is set. Unset it for one run."
         ) from error
     except (httpx2.HTTPError, json.JSONDecodeError, errors.LocalEntryNotFoundError, errors.XetDownloadError) as error:
-        raise _unreachable(name, type(error).__name__) from error
+        raise _unreachable_error(name, type(error).__name__) from error
     except OSError as error:
         raise RecgraphError(
             f"Can't store {name} in {constants.HF_HUB_CACHE}: {error.strerror or error}. "
@@ -114,7 +139,7 @@ def _download(name: str) -> Path:
         ) from error
 
 
-def _unreachable(name: str, cause: str) -> RecgraphError:
+def _unreachable_error(name: str, cause: str) -> RecgraphError:
     return RecgraphError(
         f"Can't reach the Hugging Face Hub to download {name} ({cause}). Check the connection and run again, "
         "set HF_ENDPOINT to a mirror, or give a folder that holds the model."

@@ -1,4 +1,4 @@
-"""Loading a causal language model."""
+"""Loading a causal language model, and preparing it for inference."""
 
 from pathlib import Path
 from typing import Any
@@ -14,26 +14,53 @@ from .upcast import upcast_for_cpu
 
 
 def load_causal_lm(name: str, folder: Path, dtype: torch.dtype | str = "auto") -> tuple[Any, Any]:
-    """The model and its tokenizer. Neither pickles nor a repository's own code are accepted."""
+    """Load a model and its tokenizer. Neither pickles nor a repository's own code are accepted.
+
+    Args:
+        name: What error messages call the model.
+        folder: The folder with its files.
+        dtype: The weights' type. "auto" keeps the checkpoint's.
+
+    Raises:
+        RecgraphError: The files are damaged or incomplete, or are not a causal language model's.
+    """
     try:
         with quiet_loading():
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             loaded: Any = AutoModelForCausalLM.from_pretrained(
-                folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+                folder,
+                dtype=dtype,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
             )
-        model, report = loaded
-        if missing := report["missing_keys"]:
+        model, loading_info = loaded
+        if missing := loading_info["missing_keys"]:
             raise ValueError(f"it has no weights for {min(missing)}")
     except (OSError, ValueError, SafetensorError) as error:
+        first_line = str(error).strip().splitlines()[0]
         raise RecgraphError(
-            f"Can't load {name} as a language model: {str(error).strip().splitlines()[0][:200].rstrip('.')}. "
+            f"Can't load {name} as a language model: {first_line[:200].rstrip('.')}. "
             "Give a causal model with a tokenizer and safetensors weights, or download it again."
         ) from error
     return model, tokenizer
 
 
 def prepare_for_inference(name: str, model: Any, device: str, untie: bool = False) -> Any:
-    """On the device, in the form that is quickest there. It can't be trained or saved afterwards."""
+    """Put the model on a device, in the form that is fastest there, and return it in eval mode.
+
+    It can't be trained or saved afterwards.
+
+    Args:
+        name: What error messages call the model.
+        model: A model from `load_causal_lm`. It is changed in place.
+        device: The CPU runs it in float32, and any other device in 16 bits.
+        untie: On the CPU, whether to give a tied output layer its own copy of the embeddings,
+            which is faster and takes more memory.
+
+    Raises:
+        RecgraphError: The model does not fit in the device's memory.
+    """
     if device == "cpu":
         upcast_for_cpu(model, untie)
     else:

@@ -1,73 +1,89 @@
-"""From a checkpoint's 16-bit weights to a float32 model that is quick on a CPU, without holding both at once."""
+"""Converting 16-bit weights to float32 for fast CPU inference, without holding both at once."""
 
 import torch
 from torch import nn
 
 _ONEDNN = torch.ops.mkldnn
-# glibc gives a freed block back to the system only if it is this large. Smaller ones stay in the process.
 _BLOCK_BYTES = 33 * 2**20
+"""glibc gives a freed block back to the system only if it is this large."""
 
 
 class PackedLinear(nn.Module):
-    """A linear layer for inference on oneDNN, which takes half the time of the default kernel for a few tokens."""
+    """An inference-only linear layer on oneDNN: twice as fast as the default for a few tokens."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
         self.weight = weight
         self.bias = bias
 
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        # oneDNN keeps megabytes for every shape that it has seen, so lengths are rounded up to 8 for each doubling.
-        length = rows.shape[-2]
-        if padding := -length % 2 ** max(length.bit_length() - 4, 0):
-            rows = nn.functional.pad(rows, (0, 0, 0, padding))
-        return _ONEDNN._linear_pointwise(rows, self.weight, self.bias, "none", [], "")[..., :length, :]
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Map (..., length, in_features) to (..., length, out_features)."""
+        # oneDNN keeps megabytes for every shape that it has seen, so the length is rounded up to
+        # one of 8 values between each power of two and the next.
+        length = inputs.shape[-2]
+        multiple = 2 ** max(length.bit_length() - 4, 0)
+        padding = -length % multiple
+        if padding:
+            inputs = nn.functional.pad(inputs, (0, 0, 0, padding))
+        outputs = _ONEDNN._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+        return outputs[..., :length, :]
 
 
 @torch.no_grad()
 def upcast_for_cpu(model: nn.Module, untie: bool = False) -> None:
-    """Convert `model` in place. It can't be trained or saved afterwards.
+    """Convert `model` to float32 in place. It can't be trained or saved afterwards.
 
-    An output layer that is tied to the embeddings goes on sharing their memory, unless `untie` gives it a quicker copy.
+    An output layer that is tied to the embeddings goes on sharing their memory, unless `untie`
+    gives it a packed copy, which is faster.
     """
-    _leave_file(model)
+    _copy_out_of_mapped_file(model)
     embeddings = [module.float().weight for module in model.modules() if isinstance(module, nn.Embedding)]
     if _can_pack():
-        # One buffer for every conversion: a temporary for each would leave holes between the packed weights.
+        # One buffer for all layers: a temporary for each would leave holes between the packed weights.
         buffer = torch.empty(0)
-        for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
+        linear_names = [name for name, module in model.named_modules() if type(module) is nn.Linear]
+        for name in linear_names:
             layer = model.get_submodule(name)
             weight = layer.get_parameter("weight").data
-            if untie or not any(layer.weight is tied for tied in embeddings):
-                weight = _ONEDNN._reorder_linear_weight(buffer.resize_(weight.shape).copy_(weight), None)
+            is_tied = any(layer.weight is embedding for embedding in embeddings)
+            if untie or not is_tied:
+                buffer.resize_(weight.shape).copy_(weight)
+                weight = _ONEDNN._reorder_linear_weight(buffer, None)
             bias = None if layer.bias is None else layer.get_parameter("bias").float()
             model.set_submodule(name, PackedLinear(weight, bias))
     model.float()
 
 
-def _leave_file(model: nn.Module) -> None:
-    """Copy the weights out of the mapped file, whose pages stay resident until the last view of it goes.
+def _copy_out_of_mapped_file(model: nn.Module) -> None:
+    """Copy the weights out of the memory-mapped file, which stays resident while any view of it lives.
 
-    Matrices are copied while they are narrow, into large blocks that are given back one by one as they are widened.
+    Matrices are copied while they are still 16-bit, into large blocks that go back to the system
+    one by one as the matrices are converted to float32.
     """
-    block = torch.empty(0)
+    free_space = torch.empty(0)
     for parameter in model.parameters():
-        size = parameter.numel()
         if parameter.dim() < 2:
             parameter.data = parameter.data.to(torch.float32, copy=True)
             continue
-        if len(block) < size or block.dtype != parameter.dtype:
-            block = torch.empty(max(size, _BLOCK_BYTES // parameter.element_size()), dtype=parameter.dtype)
-        parameter.data, block = block[:size].view_as(parameter).copy_(parameter), block[size:]
+        size = parameter.numel()
+        if len(free_space) < size or free_space.dtype != parameter.dtype:
+            block_size = max(size, _BLOCK_BYTES // parameter.element_size())
+            free_space = torch.empty(block_size, dtype=parameter.dtype)
+        parameter.data = free_space[:size].view_as(parameter).copy_(parameter)
+        free_space = free_space[size:]
 
 
 def _can_pack() -> bool:
-    """These are the operators that torch.compile emits, and no public API, so they are tried before they are used."""
+    """Return whether oneDNN's packed linear operators work here.
+
+    torch.compile emits them, but they are not a public API, so they are tried before they are used.
+    """
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
     try:
         identity = _ONEDNN._reorder_linear_weight(torch.eye(4), None)
-        rows = torch.arange(8.0).reshape(1, 2, 4)
-        return torch.equal(_ONEDNN._linear_pointwise(rows, identity, None, "none", [], ""), rows)
+        inputs = torch.arange(8.0).reshape(1, 2, 4)
+        outputs = _ONEDNN._linear_pointwise(inputs, identity, None, "none", [], "")
+        return torch.equal(outputs, inputs)
     except (AttributeError, RuntimeError, TypeError):
         return False
