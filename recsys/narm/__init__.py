@@ -1,4 +1,5 @@
 """NARM (Li et al., 2017): a GRU, with attention over its states, predicts a user's next item.
 
-`sasrec.training.train` fits a model, given `settings.NarmSettings`, and `ranker.Narm` serves it.
+`network` is the model, and `settings` its hyperparameters. `sequential.train.train` fits it, given
+a `NarmSettings`, and `ranker.Narm` serves it. Importing `settings` or `ranker` loads no torch.
 """

@@ -1,8 +1,10 @@
-"""A trained NARM, as a ranker for any history."""
+"""Serving a trained NARM."""
 
 from ..sequential.ranker import SequenceRanker
 from .settings import NarmSettings
 
 
 class Narm(SequenceRanker):
+    """A trained NARM. Open its file with `load`, then call `recommend` with any history."""
+
     kind = NarmSettings

@@ -1,4 +1,4 @@
-"""What a user can choose about NARM and its training."""
+"""NARM's hyperparameters."""
 
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class NarmSettings(SequenceSettings):
+    """The settings of every sequence model, with NARM's defaults and limits."""
+
     method = "narm"
     title = "NARM"
     min_epochs = 4
@@ -18,9 +20,10 @@ class NarmSettings(SequenceSettings):
     width: int = Field(default=64, ge=1, le=4096)
     """The size of an item's vector. The GRU's state is twice this."""
     length: int = Field(default=30, ge=1, le=512)
-    """How many of a user's latest items the model reads. Attention's time and memory grow with its square."""
+    """How many of a user's latest items are read. Attention's time and memory are quadratic in it."""
 
-    def build_network(self, items: int) -> "NarmNetwork":
+    def build_network(self, item_count: int) -> "NarmNetwork":
+        """Build an uninitialised NARM network. This imports torch."""
         from .network import NarmNetwork
 
-        return NarmNetwork(items, self.width, self.length)
+        return NarmNetwork(item_count, self.width, self.length)

@@ -1,5 +1,5 @@
 """SASRec (Kang and McAuley, 2018): causal self-attention over a user's items predicts the next one.
 
-`training.train` fits a model and `ranker.SasRec` serves it. Importing `settings` or `ranker` loads no torch.
-Only `network`, `SasRecSettings` and `SasRec` are SASRec's own: the rest serves any `scoring.SequenceNetwork`.
+`network` is the model, and `settings` its hyperparameters. `sequential.train.train` fits it, given
+a `SasRecSettings`, and `ranker.SasRec` serves it. Importing `settings` or `ranker` loads no torch.
 """

@@ -1,4 +1,4 @@
-"""SASRec's network: pre-norm blocks of causal self-attention."""
+"""SASRec's network: pre-norm blocks of causal self-attention, with a learned bias for distance."""
 
 import math
 
@@ -10,79 +10,116 @@ from torch.nn import functional
 from ..sequential.network import NO_DROPOUT, Dropout, SequenceNetwork, zero_parameter
 
 SHORTCUT_WEIGHT = 0.375
-"""The length of the history's own vectors in the output, as a share of the length of the blocks' part."""
+"""The norm of the history's own embeddings in the output, relative to that of the blocks' part."""
 RECENCY_DECAY = 0.9
-"""Among those, each item counts this much of the next."""
+"""In that shortcut, each item's weight relative to the weight of the item after it."""
+MAX_DECAY_DISTANCE = 200
+"""The decay stops here, short of subnormal floats, which are slow."""
+BUCKETS_PER_DOUBLING = 3
+"""How many buckets of attention bias there are each time that the distance doubles."""
 
 
 class AttentionBlock(nn.Module):
-    def __init__(self, width: int, heads: int, distances: Tensor) -> None:
+    """Multi-head causal self-attention and a feed-forward layer, each with a residual connection."""
+
+    def __init__(self, width: int, heads: int, log_distances: Tensor) -> None:
+        """`log_distances`, (buckets,), is the log of the distance that each bucket stands for."""
         super().__init__()
         self.heads = heads
-        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.qkv, self.merge = zero_parameter(3 * width, width), zero_parameter(width, width)
-        self.expand, self.contract = zero_parameter(4 * width, width), zero_parameter(width, 4 * width)
+        self.attention_norm = nn.LayerNorm(width)
+        self.feed_norm = nn.LayerNorm(width)
+        self.qkv = zero_parameter(3 * width, width)
+        self.merge = zero_parameter(width, width)  # the attention's output projection
+        self.expand = zero_parameter(4 * width, width)  # the first feed-forward layer
+        self.contract = zero_parameter(width, 4 * width)  # the second
         # At first each head's attention falls off as its own power of the distance.
-        self.distance_bias = nn.Parameter(-torch.linspace(0.5, 1.5, heads)[:, None] * distances)
+        exponents = torch.linspace(0.5, 1.5, heads)[:, None]
+        self.distance_bias = nn.Parameter(-exponents * log_distances)
 
     def initialize(self, generator: torch.Generator) -> None:
-        """At first the block adds to each state an average of the earlier ones, and nothing else."""
+        """Draw initial weights with which the block only adds an average of the earlier states."""
         width = len(self.merge)
         for weight in (self.qkv, self.expand):
             weight.normal_(std=0.5 / math.sqrt(width), generator=generator)
         self.qkv[2 * width :].copy_(torch.eye(width))
         self.merge.copy_(torch.eye(width))
 
-    def forward(self, states: Tensor, buckets: Tensor, drop: Dropout) -> Tensor:
-        """New states for the last positions: as many as `buckets`, of each one's distance to all, has rows."""
-        (users, length, width), wanted = states.shape, len(buckets)
+    def forward(self, states: Tensor, buckets: Tensor, dropout: Dropout) -> Tensor:
+        """Return the new states of the last positions, (users, queries, width).
+
+        Args:
+            states: (users, length, width).
+            buckets: (queries, length) the distance bucket from each of the last `queries` positions
+                to every position. Bucket 0 marks a later position, which is masked.
+            dropout: Applied to the output of the attention and of the feed-forward layer.
+        """
+        users, length, width = states.shape
+        query_count = len(buckets)
         projected = functional.linear(self.attention_norm(states), self.qkv)
-        queries, keys, values = projected.view(users, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        queries = queries[:, :, -wanted:] / math.sqrt(width // self.heads)
-        with_future = functional.pad(self.distance_bias, (1, 0), value=-torch.inf)
-        bias = with_future.gather(1, buckets.flatten().expand(self.heads, -1)).view(-1, wanted, length)
-        # Written out, since the fused CPU kernel has no gradient for a bias and its fallback is slower than this.
+        projected = projected.view(users, length, 3, self.heads, -1)
+        queries, keys, values = projected.permute(2, 0, 3, 1, 4)  # each (users, heads, length, size)
+        queries = queries[:, :, -query_count:] / math.sqrt(width // self.heads)
+
+        bucket_bias = functional.pad(self.distance_bias, (1, 0), value=-torch.inf)
+        bias = bucket_bias.gather(1, buckets.flatten().expand(self.heads, -1))
+        bias = bias.view(-1, query_count, length)
+        # Written out: the fused CPU kernel has no gradient for a bias, and its fallback is slower.
         attention = (queries @ keys.mT).add_(bias).softmax(-1)
-        gathered = (attention @ values).transpose(1, 2).reshape(users, wanted, width)
-        states = states[:, -wanted:] + drop(functional.linear(gathered, self.merge))
-        # The exact GELU goes through oneDNN, which keeps a kernel for each shape: hundreds of megabytes over a run.
-        inner = functional.gelu(functional.linear(self.feed_norm(states), self.expand), approximate="tanh")
-        return states + drop(functional.linear(inner, self.contract))
+        attended = (attention @ values).transpose(1, 2).reshape(users, query_count, width)
+        states = states[:, -query_count:] + dropout(functional.linear(attended, self.merge))
+
+        hidden = functional.linear(self.feed_norm(states), self.expand)
+        # The exact GELU goes through oneDNN, which keeps a kernel for each shape: hundreds of
+        # megabytes over a run.
+        hidden = functional.gelu(hidden, approximate="tanh")
+        return states + dropout(functional.linear(hidden, self.contract))
 
 
 class SasRecNetwork(SequenceNetwork):
+    """Attention blocks, plus a shortcut from the history's embeddings to the output."""
+
     MUON_WEIGHT_SUFFIXES = ("qkv", "merge", "expand", "contract")
 
     buckets: Tensor
+    """(max_length, max_length): the distance bucket of each query and key. 0 is the future."""
     recency: Tensor
+    """(max_length, max_length): each position's shortcut weights for itself and earlier positions."""
 
-    def __init__(self, items: int, width: int, length: int, blocks: int, heads: int) -> None:
-        super().__init__(items, width, length)
-        distances = torch.arange(self.max_length)[:, None] - torch.arange(self.max_length)
-        # Three buckets each time that the distance doubles, from 1. Bucket 0 is the future.
-        buckets = (1 + torch.round(3 * torch.log2(1 + distances.abs())).long()).tril()
-        # Fading stops short of subnormal floats, which are slow.
-        recency = functional.normalize((RECENCY_DECAY ** distances.clamp(0, 200)).tril())
+    def __init__(self, item_count: int, width: int, max_length: int, blocks: int, heads: int) -> None:
+        super().__init__(item_count, width, max_length)
+        positions = torch.arange(max_length)
+        distances = positions[:, None] - positions
+        doublings = torch.log2(1 + distances.abs())
+        buckets = (1 + torch.round(BUCKETS_PER_DOUBLING * doublings).long()).tril()
+        decay = RECENCY_DECAY ** distances.clamp(0, MAX_DECAY_DISTANCE)
         self.register_buffer("buckets", buckets, persistent=False)
-        self.register_buffer("recency", recency, persistent=False)
-        log_distances = torch.arange(int(buckets.max())) * math.log(2) / 3
+        self.register_buffer("recency", functional.normalize(decay.tril()), persistent=False)
+        log_distances = torch.arange(int(buckets.max())) * math.log(2) / BUCKETS_PER_DOUBLING
         self.blocks = nn.ModuleList(AttentionBlock(width, heads, log_distances) for _ in range(blocks))
         self.norm = nn.LayerNorm(width)
 
     @torch.no_grad()
     def initialize(self, counts: np.ndarray, generator: torch.Generator) -> None:
+        """Draw the initial weights of the embeddings and of every block."""
         super().initialize(counts, generator)
-        for block in self.modules():
-            if isinstance(block, AttentionBlock):
-                block.initialize(generator)
+        for module in self.modules():
+            if isinstance(module, AttentionBlock):
+                module.initialize(generator)
 
-    def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT, first: int = 0) -> Tensor:
-        length, scale = items.shape[1], math.sqrt(self.vectors.shape[1])
-        vectors, buckets = functional.embedding(items, self.vectors), self.buckets[:length, :length].contiguous()
-        states = drop(vectors * scale)
-        for depth, block in enumerate(self.blocks, 1):
-            states = block(states, buckets[first:] if depth == len(self.blocks) else buckets, drop)
-        # The history's vectors also go straight to the output. That favours the items nearest to them, as item-kNN
-        # does, which sparse data is too little to teach the blocks.
-        shortcut = self.recency[first:length, :length] @ functional.normalize(vectors, dim=-1)
-        return drop(self.norm(states), 0.5) + SHORTCUT_WEIGHT * scale * shortcut
+    def forward(self, items: Tensor, dropout: Dropout = NO_DROPOUT, first_position: int = 0) -> Tensor:
+        """Map histories, (users, length), to states, (users, length - first_position, width)."""
+        length = items.shape[1]
+        scale = math.sqrt(self.vectors.shape[1])
+        embeddings = functional.embedding(items, self.vectors)
+        buckets = self.buckets[:length, :length].contiguous()
+        states = dropout(embeddings * scale)
+        *earlier_blocks, last_block = self.blocks
+        for block in earlier_blocks:
+            states = block(states, buckets, dropout)
+        # Only the last block can skip positions: the others' states are the next block's keys.
+        states = last_block(states, buckets[first_position:], dropout)
+        # The history's embeddings also go straight to the output. That favours the items nearest to
+        # them, as item-kNN does, which the blocks can't learn from sparse data.
+        recency = self.recency[first_position:length, :length]
+        shortcut = recency @ functional.normalize(embeddings, dim=-1)
+        return dropout(self.norm(states), strength=0.5) + SHORTCUT_WEIGHT * scale * shortcut

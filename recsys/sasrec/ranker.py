@@ -1,8 +1,10 @@
-"""A trained SASRec, as a ranker for any history."""
+"""Serving a trained SASRec."""
 
 from ..sequential.ranker import SequenceRanker
 from .settings import SasRecSettings
 
 
 class SasRec(SequenceRanker):
+    """A trained SASRec. Open its file with `load`, then call `recommend` with any history."""
+
     kind = SasRecSettings

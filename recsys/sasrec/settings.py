@@ -1,4 +1,4 @@
-"""What a user can choose about SASRec and its training."""
+"""SASRec's hyperparameters."""
 
 from typing import TYPE_CHECKING, Self
 
@@ -12,16 +12,18 @@ if TYPE_CHECKING:
 
 
 class SasRecSettings(SequenceSettings):
+    """The settings of every sequence model, plus the shape of SASRec's attention."""
+
     method = "sasrec"
     title = "SASRec"
 
     blocks: int = Field(default=2, ge=1, le=64)
-    """How many self-attention blocks."""
+    """The number of self-attention blocks."""
     heads: int = Field(default=2, ge=1)
     """Attention heads in a block. They must divide the width."""
 
     @model_validator(mode="after")
-    def _heads_divide_the_width(self) -> Self:
+    def _check_heads_divide_width(self) -> Self:
         if self.width % self.heads:
             raise RecgraphError(
                 f"SASRec can't share a width of {self.width} among {self.heads} heads. "
@@ -29,7 +31,8 @@ class SasRecSettings(SequenceSettings):
             )
         return self
 
-    def build_network(self, items: int) -> "SequenceNetwork":
+    def build_network(self, item_count: int) -> "SequenceNetwork":
+        """Build an uninitialised SASRec network. This imports torch."""
         from .network import SasRecNetwork
 
-        return SasRecNetwork(items, self.width, self.length, self.blocks, self.heads)
+        return SasRecNetwork(item_count, self.width, self.length, self.blocks, self.heads)

@@ -1,4 +1,4 @@
-"""Users' sequences, split for validation and cut into batches."""
+"""Users' sequences, split for validation and cut into training batches."""
 
 import math
 from collections.abc import Sequence
@@ -13,18 +13,29 @@ MAX_VALIDATION_USERS = 2000
 
 @dataclass(frozen=True)
 class SequenceBatch:
+    """The windows of one training step, and where their targets are."""
+
     inputs: np.ndarray
-    """Windows by positions, padded on the right."""
+    """(windows, length): the items of each window, padded on the right."""
     prediction_positions: np.ndarray
-    """The positions of the flattened inputs that are followed by a target."""
+    """(targets,): the positions in the flattened `inputs` that are followed by a target."""
     target_indices: np.ndarray
-    """Where each of those targets is in `Sequences.items`."""
+    """(targets,): each target's index in `PackedSequences.items`."""
     sequence_starts: np.ndarray
-    """Where its user's sequence starts there."""
+    """(targets,): the index in `PackedSequences.items` at which each target's sequence starts."""
 
 
 class PackedSequences:
-    """Sequences laid end to end. A target is an item that is new to its user, and not their first."""
+    """All users' sequences, concatenated into one array.
+
+    A target is an interaction with an item that is new to its user, other than the user's first.
+
+    Attributes:
+        items: (interactions,) the concatenated sequences.
+        is_target: (interactions,) whether each of them is a target.
+        starts: (users,) where each user's sequence starts in `items`.
+        lengths: (users,) the length of each user's sequence.
+    """
 
     def __init__(self, sequences: Sequence[np.ndarray]) -> None:
         self.lengths = np.array([len(sequence) for sequence in sequences])
@@ -32,64 +43,100 @@ class PackedSequences:
         self.items = np.concatenate(sequences)
         self.is_target = np.zeros(len(self.items), bool)
         for start, sequence in zip(self.starts, sequences, strict=True):
-            self.is_target[start + np.unique(sequence, return_index=True)[1]] = True
+            _, first_occurrences = np.unique(sequence, return_index=True)
+            self.is_target[start + first_occurrences] = True
         self.is_target[self.starts] = False
         self.target_count = int(self.is_target.sum())
 
-    def cut_windows(self, length: int, random: np.random.Generator) -> np.ndarray:
-        """Rows of (the sequence's start, the window's start, its end), which hold every input once.
+    def cut_windows(self, max_length: int, rng: np.random.Generator) -> np.ndarray:
+        """Cut the sequences into windows that hold each item once, except a user's last.
 
-        A long sequence is cut at a random offset, so an item has other predecessors in view in each epoch.
+        A long sequence is cut at a random offset, so an item has different predecessors in view in
+        each epoch.
+
+        Returns:
+            (windows, 3) indices into `items`: the sequence's start, the window's start and its stop.
         """
-        found = []
-        offsets = random.integers(1, length + 1, len(self.starts)).tolist()
-        for start, inputs, offset in zip(self.starts.tolist(), (self.lengths - 1).tolist(), offsets, strict=True):
-            cuts = [0, *(range(offset, inputs, length) if inputs > length else ()), inputs]
-            found += [(start, start + begin, start + end) for begin, end in pairwise(cuts) if end > begin]
-        return np.array(found)
+        offsets = rng.integers(1, max_length + 1, len(self.starts)).tolist()
+        input_counts = (self.lengths - 1).tolist()
+        windows = []
+        for start, input_count, offset in zip(self.starts.tolist(), input_counts, offsets, strict=True):
+            cuts = [0]
+            if input_count > max_length:
+                cuts += range(offset, input_count, max_length)
+            cuts.append(input_count)
+            for begin, end in pairwise(cuts):
+                if end > begin:
+                    windows.append((start, start + begin, start + end))
+        return np.array(windows)
 
     def make_batch(self, windows: np.ndarray) -> SequenceBatch:
-        starts, begins, ends = windows.T[:, :, None]
-        places = begins + np.arange((ends - begins).max())
-        real = places < ends
-        places = np.minimum(places, ends - 1)
-        asked = np.flatnonzero(real & self.is_target[places + 1])
-        return SequenceBatch(self.items[places], asked, places.ravel()[asked] + 1, starts[asked // places.shape[1], 0])
+        """Build a padded batch from some rows of `cut_windows`."""
+        sequence_starts, window_starts, window_stops = windows.T[:, :, None]  # each (windows, 1)
+        length = (window_stops - window_starts).max()
+        indices = window_starts + np.arange(length)
+        is_real = indices < window_stops
+        indices = np.minimum(indices, window_stops - 1)  # padding repeats a window's last item
+        positions = np.flatnonzero(is_real & self.is_target[indices + 1])
+        return SequenceBatch(
+            inputs=self.items[indices],
+            prediction_positions=positions,
+            target_indices=indices.ravel()[positions] + 1,
+            sequence_starts=sequence_starts[positions // length, 0],
+        )
 
 
 @dataclass(frozen=True)
 class ValidationSplit:
+    """The training sequences, and one held-out target for each validation user."""
+
     training: PackedSequences
     histories: list[np.ndarray]
-    """What each validation user did before their target."""
+    """Each validation user's items before their target."""
     targets: np.ndarray
+    """(validation users,): the held-out items."""
 
 
-def hold_out_validation(sequences: Sequence[np.ndarray], random: np.random.Generator) -> ValidationSplit:
-    """Hold out the last target of a sample of users. The others' latest interactions are worth more as training."""
-    whole = PackedSequences(sequences)
-    places = np.maximum.reduceat(np.where(whole.is_target, np.arange(len(whole.items)), 0), whole.starts)
-    most = min(math.ceil(VALIDATION_SHARE * whole.target_count), MAX_VALIDATION_USERS)
-    users = np.sort(random.permutation(np.flatnonzero(places))[:most])
-    kept = list(sequences)
+def hold_out_validation(sequences: Sequence[np.ndarray], rng: np.random.Generator) -> ValidationSplit:
+    """Hold out the last target of a random sample of users.
+
+    The other users' latest interactions are worth more as training data.
+    """
+    packed = PackedSequences(sequences)
+    # The index of each user's last target, or 0 for a user who has none.
+    last_targets = np.maximum.reduceat(np.where(packed.is_target, np.arange(len(packed.items)), 0), packed.starts)
+    max_users = min(math.ceil(VALIDATION_SHARE * packed.target_count), MAX_VALIDATION_USERS)
+    eligible_users = np.flatnonzero(last_targets)
+    users = np.sort(rng.permutation(eligible_users)[:max_users])
+    training = list(sequences)
     for user in users:
-        kept[user] = whole.items[whole.starts[user] : places[user]].copy()
-    return ValidationSplit(PackedSequences(kept), [kept[user] for user in users], whole.items[places[users]])
+        training[user] = packed.items[packed.starts[user] : last_targets[user]].copy()
+    return ValidationSplit(
+        training=PackedSequences(training),
+        histories=[training[user] for user in users],
+        targets=packed.items[last_targets[users]],
+    )
 
 
-def group_by_length(lengths: np.ndarray, positions: int) -> list[np.ndarray]:
-    """Group indexes so that like lengths go together, and a padded group has about this many positions."""
+def group_by_length(lengths: np.ndarray, batch_positions: int) -> list[np.ndarray]:
+    """Split the indices of `lengths` into groups of similar length, longest first.
+
+    Once padded, each group has about `batch_positions` positions.
+    """
     order = np.argsort(-lengths, kind="stable")
-    groups, start = [], 0
+    groups = []
+    start = 0
     while start < len(order):
-        size = max(round(positions / lengths[order[start]]), 1)
+        longest = lengths[order[start]]
+        size = max(round(batch_positions / longest), 1)
         groups.append(order[start : start + size])
         start += size
     return groups
 
 
 def pad_sequences(histories: Sequence[np.ndarray]) -> np.ndarray:
-    table = np.zeros((len(histories), max(map(len, histories))), np.int64)
-    for row, history in zip(table, histories, strict=True):
+    """Stack the histories as (histories, longest), padded on the right with zeros."""
+    padded = np.zeros((len(histories), max(map(len, histories))), np.int64)
+    for row, history in zip(padded, histories, strict=True):
         row[: len(history)] = history
-    return table
+    return padded

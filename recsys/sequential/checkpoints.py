@@ -1,4 +1,8 @@
-"""Models and checkpoints on disk: one safetensors file each, with the record of its training in its metadata."""
+"""Saving and loading sequence models and their training checkpoints.
+
+Each is one safetensors file. Its arrays are named `part/name`, and its metadata holds the format
+version, the training record and a checksum.
+"""
 
 import json
 import zlib
@@ -20,7 +24,7 @@ FORMAT = 1
 
 
 class UnusableCheckpointError(RecgraphError):
-    """A file that training can replace."""
+    """A damaged, outdated or foreign file, which training may replace. `fault` says what is wrong."""
 
     def __init__(self, fault: str, method: str) -> None:
         super().__init__(f"{fault} Run `recgraph train {method}` to train the model anew.")
@@ -32,44 +36,63 @@ class TrainingRecord:
     """How a model was trained."""
 
     epochs: int
-    """How many were run."""
+    """How many epochs were run."""
     best_epoch: int
-    """The one whose weights were kept."""
+    """The epoch whose weights were kept, counted from 1."""
     validation_users: int
     validation: ValidationMetrics
+    """The best epoch's metrics."""
     popularity: ValidationMetrics
-    """What the most popular unseen items score on the same users."""
+    """The metrics of recommending the most popular unseen items to the same users."""
     seconds: float
     device: str
     settings: SequenceSettings
     plan: TrainingPlan
     fingerprint: str
+    """The digest of the training data."""
 
     def as_json(self) -> dict[str, Any]:
+        """Return the record as plain values that `json.dumps` accepts."""
         return asdict(self) | {"settings": self.settings.model_dump()}
 
 
-def save_checkpoint(path: Path, training: TrainingRecord, parts: dict[str, Arrays]) -> None:
-    arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
-    record = json.dumps(training.as_json())
-    metadata = {"format": str(FORMAT), training.settings.method: record, "checksum": _checksum(record, arrays)}
+def save_checkpoint(path: Path, record: TrainingRecord, parts: dict[str, Arrays]) -> None:
+    """Write a model or a checkpoint atomically. `parts` are groups of arrays, such as "weights"."""
+    arrays = {}
+    for part, part_arrays in parts.items():
+        for name, array in part_arrays.items():
+            arrays[f"{part}/{name}"] = array
+    record_json = json.dumps(record.as_json())
+    metadata = {
+        "format": str(FORMAT),
+        record.settings.method: record_json,
+        "checksum": _compute_checksum(record_json, arrays),
+    }
     try:
-        with atomic_write(path) as draft:
-            save_file(arrays, draft, metadata)
+        with atomic_write(path) as temporary:
+            save_file(arrays, temporary, metadata)
     except (OSError, SafetensorError) as error:
         raise RecgraphError(f"Can't write {path}: {error}. Make room or allow writing there, and run again.") from error
 
 
-def load_checkpoint(path: Path, kind: type[SequenceSettings]) -> tuple[TrainingRecord, dict[str, Arrays]]:
-    method, title = kind.method, kind.title
+def load_checkpoint(path: Path, settings_class: type[SequenceSettings]) -> tuple[TrainingRecord, dict[str, Arrays]]:
+    """Return the record and the parts that `save_checkpoint` wrote for this kind of model.
+
+    Raises:
+        UnusableCheckpointError: The file is damaged, has an older format or is not such a model.
+        RecgraphError: It is missing or unreadable, or has a newer format.
+    """
+    method = settings_class.method
+    title = settings_class.title
     try:
         with safe_open(path, framework="np") as file:
             metadata = file.metadata() or {}
             if method not in metadata or not metadata.get("format", "").isdecimal():
                 raise UnusableCheckpointError(f"{path} is not a {title} model of recgraph's.", method)
-            if (found := int(metadata["format"])) != FORMAT:
-                fault = f"{path} has format {found} and this release reads {FORMAT}."
-                if found > FORMAT:
+            file_version = int(metadata["format"])
+            if file_version != FORMAT:
+                fault = f"{path} has format {file_version} and this release reads {FORMAT}."
+                if file_version > FORMAT:
                     raise RecgraphError(f"{fault} Upgrade recgraph, or delete the file and train again.")
                 raise UnusableCheckpointError(fault, method)
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
@@ -79,20 +102,20 @@ def load_checkpoint(path: Path, kind: type[SequenceSettings]) -> tuple[TrainingR
         raise RecgraphError(f"Can't read {path}: {error}. Check that it is a file that you may read.") from error
     except SafetensorError as error:
         raise UnusableCheckpointError(f"{path} is damaged.", method) from error
-    if metadata.get("checksum") != _checksum(metadata[method], arrays):
+    if metadata.get("checksum") != _compute_checksum(metadata[method], arrays):
         raise UnusableCheckpointError(f"{path} is damaged.", method)
     parts: dict[str, Arrays] = {}
     for key, array in arrays.items():
         part, name = key.split("/")
         parts.setdefault(part, {})[name] = array
-    record = json.loads(metadata[method])
-    return TypeAdapter(TrainingRecord).validate_python(
-        record | {"settings": kind.model_validate(record["settings"])}
-    ), parts
+    fields = json.loads(metadata[method])
+    fields["settings"] = settings_class.model_validate(fields["settings"])
+    return TypeAdapter(TrainingRecord).validate_python(fields), parts
 
 
-def _checksum(record: str, arrays: Arrays) -> str:
-    checksum = zlib.crc32(record.encode())
+def _compute_checksum(record_json: str, arrays: Arrays) -> str:
+    checksum = zlib.crc32(record_json.encode())
     for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].tobytes(), zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(name.encode(), checksum)
+        checksum = zlib.crc32(arrays[name].tobytes(), checksum)
     return f"{checksum:08x}"

@@ -1,4 +1,4 @@
-"""The loss: cross-entropy over the items that the user has not yet seen, or over a sample of them."""
+"""The next-item loss: cross-entropy over a user's unseen items, or over a sample of them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,86 +13,134 @@ from .network import SequenceNetwork
 
 MAX_CHUNK_LOGITS = {"cpu": 2**20, "accelerator": 2**26}
 """How many logits exist at a time. On a CPU they should fit in its cache."""
+MIN_CHUNK_TARGETS = 64
 MAX_SEEN_ITEMS = 1024
-"""How far back a user's items are left out of the softmax, which bounds the cost of a very long history."""
+"""How many of a user's latest items are masked, which bounds the cost of a very long history."""
 MASKED_LOGIT = -1e9
-"""A logit whose probability is zero. Minus infinity would make NaN of a product with zero."""
+"""A logit whose probability is zero. Minus infinity would give NaN when multiplied by zero."""
 
 
 class ChunkedCrossEntropy(torch.autograd.Function):
-    """The summed cross-entropy of `states @ table.T`, without the columns that `seen` gives for a slice of rows.
+    """The summed cross-entropy of the logits `states @ table.T`, with seen items masked.
 
-    The logits are by far the largest tensor of a step. Their gradient is the softmax less one at the target, so each
-    chunk is turned into its gradient in place and used at once, and nothing of their size is kept for the way back.
+    The logits are by far the largest tensor of a step. Their gradient is the softmax minus one at
+    the target, so each chunk is turned into its gradient in place and used at once. Nothing of their
+    size is kept for the backward pass.
     """
 
     @staticmethod
     def forward(
-        context: Any, states: Tensor, table: Tensor, targets: Tensor, seen: Callable[[slice], Tensor], rows: int
+        context: Any,
+        states: Tensor,
+        table: Tensor,
+        targets: Tensor,
+        get_seen_columns: Callable[[slice], Tensor],
+        chunk_size: int,
     ) -> Tensor:
-        to_states, to_table = torch.empty_like(states), torch.zeros_like(table)
-        buffer, total = states.new_empty(min(rows, len(states)), len(table)), states.new_zeros(())
-        for start in range(0, len(states), rows):
-            chunk = slice(start, start + rows)
-            own, wanted = states[chunk], targets[chunk, None]
-            logits = torch.mm(own, table.T, out=buffer[: len(own)]).scatter_(1, seen(chunk), MASKED_LOGIT)
-            chances = torch.softmax(
-                logits, 1, out=logits if logits.is_cpu else None
-            )  # accelerators reuse memory anyway
-            right = chances.gather(1, wanted)
-            total -= right.clamp(min=torch.finfo(right.dtype).tiny).log().sum()
-            gradient = chances.scatter_(1, wanted, right - 1)
-            torch.mm(gradient, table, out=to_states[chunk])
-            to_table.addmm_(gradient.T, own)
-        context.save_for_backward(to_states, to_table)
-        return total
+        """Return the scalar loss, and save its gradients for `backward`.
+
+        Args:
+            context: Autograd's context.
+            states: (targets, width) the user's state before each target.
+            table: (columns, width) the output embeddings.
+            targets: (targets,) each target's column.
+            get_seen_columns: Gives the columns to mask for a slice of the targets, as (slice, any).
+            chunk_size: How many targets' logits are computed at a time.
+        """
+        states_gradient = torch.empty_like(states)
+        table_gradient = torch.zeros_like(table)
+        buffer = states.new_empty(min(chunk_size, len(states)), len(table))
+        loss = states.new_zeros(())
+        for start in range(0, len(states), chunk_size):
+            chunk = slice(start, start + chunk_size)
+            chunk_states = states[chunk]
+            chunk_targets = targets[chunk, None]
+            logits = torch.mm(chunk_states, table.T, out=buffer[: len(chunk_states)])
+            logits.scatter_(1, get_seen_columns(chunk), MASKED_LOGIT)
+            # In place on a CPU only: accelerators reuse memory anyway.
+            probs = torch.softmax(logits, 1, out=logits if logits.is_cpu else None)
+            target_probs = probs.gather(1, chunk_targets)
+            loss -= target_probs.clamp(min=torch.finfo(target_probs.dtype).tiny).log().sum()
+            logits_gradient = probs.scatter_(1, chunk_targets, target_probs - 1)
+            torch.mm(logits_gradient, table, out=states_gradient[chunk])
+            table_gradient.addmm_(logits_gradient.T, chunk_states)
+        context.save_for_backward(states_gradient, table_gradient)
+        return loss
 
     @staticmethod
-    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        to_states, to_table = context.saved_tensors
-        return to_states * outer[0], to_table * outer[0], None, None, None
+    def backward(context: Any, *output_gradients: Tensor) -> tuple[Tensor | None, ...]:
+        """Return the saved gradients of `states` and `table`, scaled by the loss's gradient."""
+        states_gradient, table_gradient = context.saved_tensors
+        scale = output_gradients[0]
+        return states_gradient * scale, table_gradient * scale, None, None, None
 
 
 class NextItemLoss:
-    """A seen item is never recommended, so the model spends nothing on learning to push it down."""
+    """Softmax cross-entropy over unseen items: all of them, or a sample if `negatives` is above 0.
+
+    A seen item is never recommended, so the model spends nothing on learning to push it down.
+    """
 
     def __init__(self, network: SequenceNetwork, sequences: PackedSequences, negatives: int) -> None:
-        self._network, self._items, self._negatives = network, sequences.items, negatives
+        self._network = network
+        self._items = sequences.items
+        self._negatives = negatives
         counts = np.bincount(sequences.items[sequences.is_target], minlength=len(network.bias))
-        self._shares = counts / counts.sum()
+        self._target_shares = counts / counts.sum()
 
-    def __call__(self, states: Tensor, batch: SequenceBatch, random: np.random.Generator) -> Tensor:
-        """The sum over the batch's targets, given the state before each."""
-        device, targets = states.device, self._items[batch.target_indices]
-        table, columns = self._sample(targets, random) if self._negatives else self._whole()
+    def __call__(self, states: Tensor, batch: SequenceBatch, rng: np.random.Generator) -> Tensor:
+        """Return the batch's summed loss, given the state before each target, (targets, width)."""
+        device = states.device
+        targets = self._items[batch.target_indices]
+        if self._negatives:
+            table, item_columns = self._build_sampled_table(targets, rng)
+        else:
+            table, item_columns = self._build_full_table()
 
-        def seen(chunk: slice) -> Tensor:
-            places, starts = batch.target_indices[chunk, None], batch.sequence_starts[chunk, None]
-            earlier = places - np.arange(1, min((places - starts).max(), MAX_SEEN_ITEMS) + 1)
-            return torch.from_numpy(columns.take(self._items.take(np.maximum(earlier, starts)))).to(device)
+        def get_seen_columns(chunk: slice) -> Tensor:
+            target_indices = batch.target_indices[chunk, None]
+            sequence_starts = batch.sequence_starts[chunk, None]
+            lookback = min((target_indices - sequence_starts).max(), MAX_SEEN_ITEMS)
+            earlier_indices = target_indices - np.arange(1, lookback + 1)
+            # A shorter history is padded with repeats of its first item.
+            seen_items = self._items.take(np.maximum(earlier_indices, sequence_starts))
+            return torch.from_numpy(item_columns.take(seen_items)).to(device)
 
-        rows = max(MAX_CHUNK_LOGITS.get(device.type, MAX_CHUNK_LOGITS["accelerator"]) // len(table), 64)
-        with_one = functional.pad(states, (0, 1), value=1.0)  # which meets the bias, the table's last column
-        return ChunkedCrossEntropy.apply(with_one, table, torch.from_numpy(columns[targets]).to(device), seen, rows)
+        max_logits = MAX_CHUNK_LOGITS.get(device.type, MAX_CHUNK_LOGITS["accelerator"])
+        chunk_size = max(max_logits // len(table), MIN_CHUNK_TARGETS)
+        # The appended 1 multiplies the item's bias, which is the table's last column.
+        states = functional.pad(states, (0, 1), value=1.0)
+        target_columns = torch.from_numpy(item_columns[targets]).to(device)
+        return ChunkedCrossEntropy.apply(states, table, target_columns, get_seen_columns, chunk_size)
 
-    def _whole(self) -> tuple[Tensor, np.ndarray]:
-        """The table of the items in the softmax, and each item's column among the logits."""
-        return torch.column_stack([self._network.vectors, self._network.bias]), np.arange(len(self._shares))
+    def _build_full_table(self) -> tuple[Tensor, np.ndarray]:
+        """Return all vectors and biases, (items, width + 1), and each item's logit column."""
+        table = torch.column_stack([self._network.vectors, self._network.bias])
+        return table, np.arange(len(self._target_shares))
 
-    def _sample(self, targets: np.ndarray, random: np.random.Generator) -> tuple[Tensor, np.ndarray]:
-        """The same for the batch's targets and some uniform draws (mixed negative sampling, Yang et al., 2020).
+    def _build_sampled_table(self, targets: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, np.ndarray]:
+        """Sample the batch's targets plus uniform draws (mixed negative sampling, Yang et al., 2020).
 
-        Each logit is lowered by the log of the item's chance of being in the sample: the logQ correction. Column 0
-        stands for all the items outside it.
+        Each logit is lowered by the log of the item's probability of being in the sample: the logQ
+        correction.
+
+        Returns:
+            The vectors and biases, (1 + sampled items, width + 1), and each item's logit column,
+            (items,). Column 0 is masked, and stands for all the items outside the sample.
         """
-        items, vectors = len(self._shares), self._network.vectors
-        sample = np.union1d(targets, random.integers(items, size=self._negatives))
-        missed = (1 - self._shares[sample]) ** len(targets) * (1 - 1 / items) ** self._negatives
-        correction = torch.from_numpy(np.log1p(-missed).astype(np.float32)).to(vectors.device)
-        chosen = torch.from_numpy(sample).to(vectors.device)
-        bias = self._network.bias.index_select(0, chosen) - correction
-        table = torch.column_stack([functional.embedding(chosen, vectors), bias])
-        outside = functional.pad(table.new_zeros(1, vectors.shape[1]), (0, 1), value=MASKED_LOGIT)
-        columns = np.zeros(items, np.int64)
-        columns[sample] = np.arange(1, len(sample) + 1)
-        return torch.cat([outside, table]), columns
+        item_count = len(self._target_shares)
+        vectors = self._network.vectors
+        sample = np.union1d(targets, rng.integers(item_count, size=self._negatives))
+
+        prob_not_target = (1 - self._target_shares[sample]) ** len(targets)
+        prob_not_drawn = (1 - 1 / item_count) ** self._negatives
+        log_q = np.log1p(-(prob_not_target * prob_not_drawn)).astype(np.float32)
+        correction = torch.from_numpy(log_q).to(vectors.device)
+
+        sampled_items = torch.from_numpy(sample).to(vectors.device)
+        bias = self._network.bias.index_select(0, sampled_items) - correction
+        table = torch.column_stack([functional.embedding(sampled_items, vectors), bias])
+        masked_row = functional.pad(table.new_zeros(1, vectors.shape[1]), (0, 1), value=MASKED_LOGIT)
+        item_columns = np.zeros(item_count, np.int64)
+        item_columns[sample] = np.arange(1, len(sample) + 1)
+        return torch.cat([masked_row, table]), item_columns

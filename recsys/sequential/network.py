@@ -1,4 +1,4 @@
-"""What every network of sequences shares: one table of item vectors for input and output, and scoring by it."""
+"""The base class of the sequence networks, whose item embeddings serve for both input and output."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,63 +14,94 @@ from ..index_store import Arrays
 from .batches import group_by_length, pad_sequences
 
 BATCH_POSITIONS = 4096
+"""About how many positions one forward pass of `compute_logits` holds, padding included."""
 
 
 @dataclass(frozen=True)
 class Dropout:
-    """torch's own draws from the global generator, which other threads share."""
+    """Dropout with a private generator. torch's draws from the global one, which threads share."""
 
     rate: float = 0.0
     generator: torch.Generator | None = None
 
     def __call__(self, states: Tensor, strength: float = 1.0) -> Tensor:
-        if not (rate := strength * self.rate):
+        """Apply dropout at `strength` times the rate."""
+        rate = strength * self.rate
+        if not rate:
             return states
         draws = torch.rand(states.shape, generator=self.generator, device=states.device)
-        return states * draws.ge_(rate).div_(1 - rate)
+        scaled_mask = draws.ge_(rate).div_(1 - rate)
+        return states * scaled_mask
 
 
 NO_DROPOUT = Dropout()
 
 
 def zero_parameter(*shape: int) -> nn.Parameter:
+    """Return a parameter of zeros, for `initialize` or `load_weights` to fill."""
     return nn.Parameter(torch.zeros(shape))
 
 
 class SequenceNetwork(nn.Module, ABC):
-    """Histories are padded on the right. No position reads a later one, so padding needs no mask and no id."""
+    """A network that encodes a history as a state, and scores an item as `state . vector + bias`.
+
+    Items are given as embedding indices, not catalogue rows. Histories are padded on the right. No
+    position reads a later one, so padding needs neither a mask nor an index of its own.
+
+    Attributes:
+        vectors: (items, width) the item embeddings.
+        bias: (items,) each item's bias.
+        max_length: How many of a history's latest items are read.
+    """
 
     MUON_WEIGHT_SUFFIXES: ClassVar[tuple[str, ...]]
-    """How the names of the weights that Muon trains end. AdamW trains the rest."""
+    """Muon trains the parameters whose names end with one of these. AdamW trains the rest."""
 
-    def __init__(self, items: int, width: int, length: int) -> None:
+    def __init__(self, item_count: int, width: int, max_length: int) -> None:
         super().__init__()
-        self.max_length = length
-        self.vectors, self.bias = zero_parameter(items, width), zero_parameter(items)
+        self.max_length = max_length
+        self.vectors = zero_parameter(item_count, width)
+        self.bias = zero_parameter(item_count)
 
     @torch.no_grad()
     def initialize(self, counts: np.ndarray, generator: torch.Generator) -> None:
+        """Draw the initial weights. Biases start at the log-popularity in `counts`, (items,)."""
         self.vectors.normal_(std=0.02, generator=generator)
-        self.bias.copy_(torch.from_numpy(np.log((counts + 1) / (counts + 1).mean())))
+        smoothed = counts + 1
+        self.bias.copy_(torch.from_numpy(np.log(smoothed / smoothed.mean())))
 
     def copy_weights(self) -> Arrays:
+        """Return a copy of the state dict as numpy arrays."""
         return {name: weight.cpu().numpy().copy() for name, weight in self.state_dict().items()}
 
     def load_weights(self, weights: Arrays) -> None:
+        """Load the result of `copy_weights`."""
         self.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
 
     @abstractmethod
-    def forward(self, items: Tensor, drop: Dropout = NO_DROPOUT, first: int = 0) -> Tensor:
-        """Users by positions by width: the user's state after each item, from position `first` on."""
+    def forward(self, items: Tensor, dropout: Dropout = NO_DROPOUT, first_position: int = 0) -> Tensor:
+        """Return the user's state after each item.
+
+        Args:
+            items: (users, length) the padded histories.
+            dropout: The dropout to apply, which is none at inference.
+            first_position: The first position whose state is needed.
+
+        Returns:
+            (users, length - first_position, width).
+        """
 
     @torch.inference_mode()
     def compute_logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
-        """Users by items: the scores for what follows each history, none of which may be empty."""
-        latest = [history[-self.max_length :] for history in histories]
-        lengths, device = np.array([len(history) for history in latest]), self.vectors.device
-        states = self.vectors.new_empty(len(latest), self.vectors.shape[1])
+        """Return the next-item logits, (histories, items). No history may be empty."""
+        truncated = [history[-self.max_length :] for history in histories]
+        lengths = np.array([len(history) for history in truncated])
+        last_states = self.vectors.new_empty(len(truncated), self.vectors.shape[1])
         for users in group_by_length(lengths, BATCH_POSITIONS):
-            items, ends = pad_sequences([latest[user] for user in users]), lengths[users] - 1
-            after = self(torch.from_numpy(items).to(device), first=int(ends.min()))
-            states[torch.from_numpy(users)] = after[torch.arange(len(users)), torch.from_numpy(ends - ends.min())]
-        return functional.linear(states, self.vectors, self.bias).cpu().numpy()
+            items = torch.from_numpy(pad_sequences([truncated[user] for user in users]))
+            last_positions = lengths[users] - 1
+            first_position = int(last_positions.min())
+            states = self(items.to(self.vectors.device), first_position=first_position)
+            offsets = torch.from_numpy(last_positions - first_position)
+            last_states[torch.from_numpy(users)] = states[torch.arange(len(users)), offsets]
+        return functional.linear(last_states, self.vectors, self.bias).cpu().numpy()

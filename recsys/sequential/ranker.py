@@ -1,4 +1,4 @@
-"""A trained model, as a ranker for any history."""
+"""Serving a trained sequence model: scores and recommendations for any history."""
 
 import hashlib
 import json
@@ -22,102 +22,155 @@ if TYPE_CHECKING:
 
 
 def fingerprint_training_data(dataset: Dataset) -> str:
-    """The fingerprint of all that training reads: the catalogue's ids and the sequences."""
+    """Return a digest of all that training reads: the catalogue's ids and the users' sequences."""
     sequences = dataset.interactions.sequences()
-    digest = hashlib.sha256(json.dumps([dataset.catalog.ids, [len(rows) for rows in sequences]]).encode())
-    for rows in sequences:
-        digest.update(rows.astype("<i8").tobytes())
+    lengths = [len(sequence) for sequence in sequences]
+    digest = hashlib.sha256(json.dumps([dataset.catalog.ids, lengths]).encode())
+    for sequence in sequences:
+        digest.update(sequence.astype("<i8").tobytes())
     return digest.hexdigest()[:16]
 
 
 def pack_catalog_arrays(ids: Sequence[str], counts: np.ndarray) -> Arrays:
-    """What a model's file keeps of the data: each row's id, and its number of interactions."""
+    """Return what a model's file keeps of the data: each row's id and its number of interactions."""
     return {"ids": np.frombuffer(json.dumps(list(ids)).encode(), np.uint8), "counts": counts}
 
 
 def map_rows_to_embeddings(counts: np.ndarray) -> np.ndarray:
-    """Each catalogue row's number in the network, or -1 if it has no interactions and so no vector."""
-    return np.where(counts > 0, np.cumsum(counts > 0) - 1, -1)
+    """Return each catalogue row's embedding index, or -1 if it has no interactions."""
+    has_interactions = counts > 0
+    return np.where(has_interactions, np.cumsum(has_interactions) - 1, -1)
 
 
 class SequenceRanker:
-    """It runs on the CPU, and any number of threads may share it. torch is loaded for the first history."""
+    """A trained sequence model, which needs nothing but its file.
+
+    It runs on the CPU, and any number of threads may share it. torch is imported when the first
+    history is scored.
+
+    Attributes:
+        ids: The item id of each catalogue row.
+        training: The record of how the model was trained.
+        fingerprint: The digest of the data that it was trained on.
+    """
 
     kind: ClassVar[type[SequenceSettings]]
+    """The model's settings class."""
 
-    def __init__(self, training: checkpoints.TrainingRecord, weights: Arrays, catalogue: Arrays) -> None:
-        self.training, self.fingerprint = training, training.fingerprint
-        self.ids: list[str] = json.loads(catalogue["ids"].tobytes())
-        self._weights, self._numbers = weights, map_rows_to_embeddings(catalogue["counts"])
-        self._known = np.flatnonzero(catalogue["counts"])
-        self._popularity = np.log(catalogue["counts"][self._known]).astype(np.float32)
+    def __init__(self, training: checkpoints.TrainingRecord, weights: Arrays, catalog: Arrays) -> None:
+        self.training = training
+        self.fingerprint = training.fingerprint
+        self.ids: list[str] = json.loads(catalog["ids"].tobytes())
+        self._weights = weights
+        counts = catalog["counts"]
+        self._embedding_indices = map_rows_to_embeddings(counts)
+        self._trained_rows = np.flatnonzero(counts)
+        self._popularity_logits = np.log(counts[self._trained_rows]).astype(np.float32)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
+        """Load a trained model.
+
+        Args:
+            path: The safetensors file that `recgraph train` wrote.
+
+        Returns:
+            The model, ready to recommend.
+
+        Raises:
+            RecgraphError: The file is missing or damaged, holds another kind of model, has another
+                format version, or is the checkpoint of an unfinished run.
+        """
         training, parts = checkpoints.load_checkpoint(Path(path), cls.kind)
         if "catalogue" not in parts:
             raise RecgraphError(f"{path} is the checkpoint of an unfinished run. Train again to finish it.")
         return cls(training, parts["weights"], parts["catalogue"])
 
     def scores(self, history: Sequence[int]) -> np.ndarray:
-        """The log-probability of each catalogue row being next, given the user's rows, oldest first.
+        """Return the log-probability of each catalogue row being next, (rows,).
 
-        The model says nothing of the history's own items or of those without interactions: they get the lowest score.
+        `history` is catalogue rows, oldest first. The model says nothing about the items in it, or
+        about items without interactions: they get the lowest score.
         """
         return self.batch_scores([history])[0]
 
     def batch_scores(self, histories: Sequence[Sequence[int]]) -> np.ndarray:
-        """Users by catalogue rows."""
+        """Return `scores` for each history, (histories, rows)."""
         scores = np.empty((len(histories), len(self.ids)), np.float32)
-        size = max(MAX_CHUNK_SCORES // len(self.ids), 1)
-        for start in range(0, len(histories), size):
-            own = scores[start : start + size]
-            self._write_logits(histories[start : start + size], own)
-            own -= own.max(1, keepdims=True)
-            own -= np.log(np.exp(own).sum(1, keepdims=True))
+        chunk_size = max(MAX_CHUNK_SCORES // len(self.ids), 1)
+        for start in range(0, len(histories), chunk_size):
+            chunk = scores[start : start + chunk_size]
+            self._write_logits(histories[start : start + chunk_size], out=chunk)
+            # Log-softmax, in place.
+            chunk -= chunk.max(1, keepdims=True)
+            chunk -= np.log(np.exp(chunk).sum(1, keepdims=True))
         return scores
 
     def recommend(self, ids: Sequence[str], k: int = 10) -> tuple[list[str], list[Note]]:
-        """The best k items that are not in this history of ids, oldest first."""
+        """Recommend the items that are most likely to follow a history, leaving out those in it.
+
+        Args:
+            ids: The history, as item ids, oldest first. With no usable id, the most popular items
+                are returned.
+            k: How many items to return.
+
+        Returns:
+            Up to `k` item ids, best first, and notes. Their codes are `unknown_item` for an id that
+            the model doesn't know, `untrained_item` for one that had no interactions,
+            `popular_fallback` for no usable history, and `few_items` for a list shorter than `k`.
+
+        Raises:
+            RecgraphError: `k` is below 1, or `ids` is a single string.
+        """
         if k < 1:
             raise RecgraphError(f"k is {k}. Ask for 1 item or more.")
         if isinstance(ids, str):
             raise RecgraphError(f"The history is the string {ids!r}. Give a list of ids, such as [{ids!r}].")
-        history, notes = [], []
+        history = []
+        notes = []
         for item in map(str, ids):
-            if item not in self._rows:
+            if item not in self._rows_by_id:
                 notes.append(note("unknown_item", f"The model knows no item {item!r}, so it is left out."))
                 continue
-            history.append(self._rows[item])
-            if self._numbers[history[-1]] < 0:
+            row = self._rows_by_id[item]
+            history.append(row)
+            if self._embedding_indices[row] < 0:
                 notes.append(note("untrained_item", f"Item {item!r} had no interactions to learn from."))
-        if not (self._numbers[history] >= 0).any():
-            notes.append(note("popular_fallback", "There is no history to go by, so these are the most popular items."))
+        if not (self._embedding_indices[history] >= 0).any():
+            message = "There is no history to go by, so these are the most popular items."
+            notes.append(note("popular_fallback", message))
+
         scores = self.scores(history)
         scores[history] = -np.inf
-        least = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
-        near = np.flatnonzero((scores >= least) & np.isfinite(scores))
-        best = near[np.argsort(-scores[near], kind="stable")[:k]]
-        if len(best) < k:
-            notes.append(note("few_items", f"Only {len(best)} items are not in the history."))
-        return [self.ids[row] for row in best], notes
+        kth_score = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
+        candidates = np.flatnonzero((scores >= kth_score) & np.isfinite(scores))
+        top_rows = candidates[np.argsort(-scores[candidates], kind="stable")[:k]]
+        if len(top_rows) < k:
+            notes.append(note("few_items", f"Only {len(top_rows)} items are not in the history."))
+        return [self.ids[row] for row in top_rows], notes
 
-    def _write_logits(self, histories: Sequence[Sequence[int]], table: np.ndarray) -> None:
-        numbered = [self._numbers[np.asarray(history, np.int64)] for history in histories]
-        numbered = [numbers[numbers >= 0] for numbers in numbered]
-        logits = np.tile(self._popularity, (len(histories), 1))
-        if warm := [user for user, numbers in enumerate(numbered) if len(numbers)]:
-            logits[warm] = self._network.compute_logits([numbered[user] for user in warm])
-        for row, own, numbers in zip(table, logits, numbered, strict=True):
-            row[:] = own[numbers] = own.min() - 1
-            row[self._known] = own
+    def _write_logits(self, histories: Sequence[Sequence[int]], out: np.ndarray) -> None:
+        """Fill `out`, (histories, rows). A history with no trained item is scored by popularity."""
+        inputs = []
+        for history in histories:
+            indices = self._embedding_indices[np.asarray(history, np.int64)]
+            inputs.append(indices[indices >= 0])
+        logits = np.tile(self._popularity_logits, (len(histories), 1))
+        warm_users = [user for user, indices in enumerate(inputs) if len(indices)]
+        if warm_users:
+            logits[warm_users] = self._network.compute_logits([inputs[user] for user in warm_users])
+        for user_out, user_logits, seen in zip(out, logits, inputs, strict=True):
+            lowest = user_logits.min() - 1
+            user_logits[seen] = lowest
+            user_out[:] = lowest
+            user_out[self._trained_rows] = user_logits
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
+    def _rows_by_id(self) -> dict[str, int]:
         return {item: row for row, item in enumerate(self.ids)}
 
     @cached_property
     def _network(self) -> "SequenceNetwork":
-        network = self.training.settings.build_network(len(self._known))
+        network = self.training.settings.build_network(len(self._trained_rows))
         network.load_weights(self._weights)
         return network

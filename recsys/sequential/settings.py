@@ -1,4 +1,4 @@
-"""What a user can choose about a model and its training."""
+"""The hyperparameters of a sequence model, and the defaults that depend on the data."""
 
 import math
 from abc import abstractmethod
@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 
 MAX_FULL_SOFTMAX_ITEMS = 8192
 """With more items than this, the softmax is sampled."""
+DEFAULT_NEGATIVES = 2048
 MIN_STEPS = 100
+"""Tiny data gets more epochs, up to `MAX_DEFAULT_EPOCHS`, to reach this many steps."""
+MAX_DEFAULT_EPOCHS = 50
 
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """The settings that depend on the data, worked out."""
+    """The resolved values of the settings whose defaults depend on the data."""
 
     epochs: int
     batch_size: int
@@ -29,18 +32,19 @@ class TrainingPlan:
 
 
 class SequenceSettings(ModelSettings):
-    """A setting left at None is derived from the data."""
+    """The hyperparameters that SASRec and NARM share. One left at None is derived from the data."""
 
     method: ClassVar[str]
     """The model's name in commands and files."""
     min_epochs: ClassVar[int] = 6
+    """The lowest default for `epochs`."""
 
     width: int = Field(default=64, ge=1, le=4096)
     """The size of an item's vector."""
     length: int = Field(default=200, ge=1, le=2048)
     """How many of a user's latest items the model reads."""
     epochs: int | None = Field(default=None, ge=1)
-    """The most passes over the data. The learning rate falls to zero at the last."""
+    """The maximum number of passes over the data. The learning rate falls to zero at the last."""
     patience: int = Field(default=3, ge=1)
     """Stop after this many epochs in a row that are clearly worse than the best."""
     batch_size: int | None = Field(default=None, ge=1)
@@ -55,19 +59,28 @@ class SequenceSettings(ModelSettings):
     """Seeds the weights, the batches, dropout and the choice of validation users."""
 
     @abstractmethod
-    def build_network(self, items: int) -> "SequenceNetwork":
-        """A network of this size, with no weights yet. This loads torch."""
+    def build_network(self, item_count: int) -> "SequenceNetwork":
+        """Build an uninitialised network with embeddings for this many items. This imports torch."""
 
-    def build_plan(self, targets: int, items: int) -> TrainingPlan:
-        """The fewer targets there are for each item, the more regularisation, and the more epochs to make up for it."""
-        sparsity = min(10 * items / targets, 1) ** 0.7
-        batch_size = self.batch_size or min(max(targets // 50, 128), 2048)
-        for_enough_steps = min(math.ceil(MIN_STEPS * batch_size / targets), 50)
-        negatives = 2048 if items > MAX_FULL_SOFTMAX_ITEMS else 0
+    def build_plan(self, target_count: int, item_count: int) -> TrainingPlan:
+        """Resolve the settings that were left at None.
+
+        The fewer targets there are for each item, the stronger the regularisation, and the more
+        epochs there are to make up for it.
+        """
+        sparsity = min(10 * item_count / target_count, 1) ** 0.7
+        batch_size = self.batch_size or min(max(target_count // 50, 128), 2048)
+        epochs_for_min_steps = min(math.ceil(MIN_STEPS * batch_size / target_count), MAX_DEFAULT_EPOCHS)
+        dropout = self.dropout
+        if dropout is None:
+            dropout = round(0.6 * sparsity, 2)
+        negatives = self.negatives
+        if negatives is None:
+            negatives = DEFAULT_NEGATIVES if item_count > MAX_FULL_SOFTMAX_ITEMS else 0
         return TrainingPlan(
-            epochs=self.epochs or max(round(20 * sparsity), self.min_epochs, for_enough_steps),
+            epochs=self.epochs or max(round(20 * sparsity), self.min_epochs, epochs_for_min_steps),
             batch_size=batch_size,
-            dropout=round(0.6 * sparsity, 2) if self.dropout is None else self.dropout,
+            dropout=dropout,
             weight_decay=round(max(0.3 * sparsity, 0.1), 2),
-            negatives=negatives if self.negatives is None else self.negatives,
+            negatives=negatives,
         )

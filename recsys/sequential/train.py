@@ -1,4 +1,7 @@
-"""Training a model of a data set: validated and saved after each epoch, so that it can stop early and resume."""
+"""The training loop of a sequence model.
+
+The model is validated and saved after each epoch, so that training can stop early and resume.
+"""
 
 import sys
 import time
@@ -20,126 +23,190 @@ from .batches import ValidationSplit, hold_out_validation
 from .checkpoints import TrainingRecord
 from .ranker import fingerprint_training_data, map_rows_to_embeddings, pack_catalog_arrays
 from .settings import SequenceSettings
-from .trainer import SequenceTrainer, divergence_error, stream_rng
+from .trainer import SPLIT_STREAM, SequenceTrainer, divergence_error, stream_rng
 from .validation import ValidationMetrics, rank_targets, select_best_epoch
 
 MIN_TARGETS = 10
 
 
 def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str | None = None) -> TrainingRecord:
-    """See that `path` holds the model of this data and these settings, and say how it was trained."""
+    """Train a model and save it, unless `path` already holds one of this data and these settings.
+
+    An interrupted run resumes from its last epoch.
+
+    Args:
+        dataset: The catalogue and the interactions to learn from.
+        path: The model's safetensors file. Another model there serves until training ends.
+        settings: The hyperparameters. Their class selects the network.
+        device: A torch device's name. None selects the fastest.
+
+    Returns:
+        The record of how the model at `path` was trained.
+
+    Raises:
+        TooLittleDataError: The data has fewer than `MIN_TARGETS` targets.
+        RecgraphError: It has no interactions, or training diverged or ran out of memory.
+    """
     if not len(dataset.interactions):
         raise RecgraphError(
             f"{settings.title} learns from interactions, and this data set has none. Add an interactions file."
         )
-    chosen, fingerprint = torch.device(resolve_device(device)), fingerprint_training_data(dataset)
+    torch_device = torch.device(resolve_device(device))
+    fingerprint = fingerprint_training_data(dataset)
     with file_lock(path):
-        if finished := _matching(path, fingerprint, settings, "It will be replaced when training ends."):
-            return finished[0]
+        existing = _load_if_matching(path, fingerprint, settings, "It will be replaced when training ends.")
+        if existing:
+            record, _ = existing
+            return record
+
         sequences = dataset.interactions.sequences()
         counts = np.bincount(np.concatenate(sequences), minlength=len(dataset.catalog))
-        numbers = map_rows_to_embeddings(counts)
-        split = hold_out_validation([numbers[rows] for rows in sequences], stream_rng(settings.seed, 0))
+        embedding_indices = map_rows_to_embeddings(counts)
+        split = hold_out_validation(
+            [embedding_indices[sequence] for sequence in sequences],
+            stream_rng(settings.seed, SPLIT_STREAM),
+        )
         del sequences
-        if (targets := split.training.target_count + len(split.targets)) < MIN_TARGETS:
+        target_count = split.training.target_count + len(split.targets)
+        if target_count < MIN_TARGETS:
             raise TooLittleDataError(
-                f"{settings.title} needs at least {MIN_TARGETS} cases of a user going on to a new item, and this "
-                f"data set has {targets}. Add interactions, with two or more items for each user."
+                f"{settings.title} needs at least {MIN_TARGETS} cases of a user going on to a new item, "
+                f"and this data set has {target_count}. "
+                "Add interactions, with two or more items for each user."
             )
+
+        item_count = int(embedding_indices.max()) + 1
+        checkpoint = checkpoint_path(path)
         try:
-            training, weights = _fit(
-                split, int(numbers.max()) + 1, settings, chosen, fingerprint, checkpoint_path(path)
-            )
+            record, weights = _fit(split, item_count, settings, torch_device, fingerprint, checkpoint)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
             raise RecgraphError(
-                f"{settings.title}'s training ran out of memory on {chosen}. Use a smaller batch size, length or width."
+                f"{settings.title}'s training ran out of memory on {torch_device}. "
+                "Use a smaller batch size, length or width."
             ) from error
-        checkpoints.save_checkpoint(
-            path, training, {"weights": weights, "catalogue": pack_catalog_arrays(dataset.catalog.ids, counts)}
-        )
-        checkpoint_path(path).unlink()
-    return training
+        catalog = pack_catalog_arrays(dataset.catalog.ids, counts)
+        checkpoints.save_checkpoint(path, record, {"weights": weights, "catalogue": catalog})
+        checkpoint.unlink()
+    return record
 
 
 def checkpoint_path(path: Path) -> Path:
+    """Return where an unfinished run of the model at `path` keeps its state."""
     return path.with_name(f"{path.stem}.checkpoint.safetensors")
 
 
 def _fit(
     split: ValidationSplit,
-    items: int,
+    item_count: int,
     settings: SequenceSettings,
     device: torch.device,
     fingerprint: str,
     checkpoint: Path,
 ) -> tuple[TrainingRecord, Arrays]:
+    """Run the epochs that `checkpoint` lacks, and return the record and the best epoch's weights."""
     started = time.perf_counter()
-    learner = SequenceTrainer(split.training, items, settings, device)
-    counts, planned = np.bincount(split.training.items, minlength=items), learner.plan.epochs
-    popularity = ValidationMetrics.from_ranks(
-        rank_targets(lambda users: np.tile(counts, (len(users), 1)), split, items)
-    )
-    _say(
-        f"Training {settings.title} on {device}: {len(split.training.items):,} interactions with {items:,} items. "
+    trainer = SequenceTrainer(split.training, item_count, settings, device)
+    max_epochs = trainer.plan.epochs
+    popularity = _evaluate_popularity(split, item_count)
+    _log(
+        f"Training {settings.title} on {device}: "
+        f"{len(split.training.items):,} interactions with {item_count:,} items. "
         f"On {len(split.targets):,} validation users, popularity has {popularity}."
     )
-    ranks: list[np.ndarray] = []
-    if resumed := _matching(checkpoint, fingerprint, settings, "Training starts from the beginning."):
-        training, parts = resumed
-        learner.restore(parts["weights"], parts["moments"])
-        ranks, kept, started = list(parts["validation"]["ranks"]), parts["kept"], started - training.seconds
-        _say(f"Resuming after epoch {training.epochs}.")
+
+    epoch_ranks: list[np.ndarray] = []
+    resumed = _load_if_matching(checkpoint, fingerprint, settings, "Training starts from the beginning.")
+    if resumed:
+        record, parts = resumed
+        trainer.restore(parts["weights"], parts["moments"])
+        epoch_ranks = list(parts["validation"]["ranks"])
+        best_weights = parts["kept"]
+        started -= record.seconds
+        _log(f"Resuming after epoch {record.epochs}.")
+
     console = Console(stderr=True)
-    bar = partial(track, console=console, transient=True, disable=not console.is_terminal)
-    while not ranks or (len(ranks) < planned and len(ranks) - select_best_epoch(ranks) < settings.patience):
-        label = f"Epoch {len(ranks) + 1}/{planned}"
-        loss = learner.train_epoch(len(ranks), partial(bar, description=label))
-        ranks.append(rank_targets(learner.network.compute_logits, split, items))
-        if np.isnan(ranks[-1]).any():
+    progress_bar = partial(track, console=console, transient=True, disable=not console.is_terminal)
+    while not _should_stop(epoch_ranks, max_epochs, settings.patience):
+        epoch = len(epoch_ranks) + 1
+        label = f"Epoch {epoch}/{max_epochs}"
+        loss = trainer.train_epoch(epoch - 1, partial(progress_bar, description=label))
+        ranks = rank_targets(trainer.network.compute_logits, split, item_count)
+        if np.isnan(ranks).any():
             raise divergence_error(settings)
-        weights, best = learner.network.copy_weights(), select_best_epoch(ranks)
-        if best == len(ranks):
-            kept = weights
-        training = TrainingRecord(
-            epochs=len(ranks),
-            best_epoch=best,
+        epoch_ranks.append(ranks)
+
+        weights = trainer.network.copy_weights()
+        best_epoch = select_best_epoch(epoch_ranks)
+        if best_epoch == epoch:
+            best_weights = weights
+        record = TrainingRecord(
+            epochs=epoch,
+            best_epoch=best_epoch,
             validation_users=len(split.targets),
-            validation=ValidationMetrics.from_ranks(ranks[best - 1]),
+            validation=ValidationMetrics.from_ranks(epoch_ranks[best_epoch - 1]),
             popularity=popularity,
             seconds=time.perf_counter() - started,
             device=str(device),
             settings=settings,
-            plan=learner.plan,
+            plan=trainer.plan,
             fingerprint=fingerprint,
         )
-        state = {"weights": weights, "moments": learner.optimizer_state(), "validation": {"ranks": np.stack(ranks)}}
-        checkpoints.save_checkpoint(checkpoint, training, state | {"kept": kept})
-        _say(f"{label}: loss {loss:.3f}, {ValidationMetrics.from_ranks(ranks[-1])}, {training.seconds:.0f} s")
-    if training.epochs < planned:
-        _say(f"Stopped early: validation has been worse since epoch {training.best_epoch}.")
-    if training.validation.ndcg <= popularity.ndcg:
-        _say("The model did no better than popularity on validation. It may need more data, or other settings.")
-    return training, kept
+        state = {
+            "weights": weights,
+            "moments": trainer.optimizer_state(),
+            "validation": {"ranks": np.stack(epoch_ranks)},
+            "kept": best_weights,
+        }
+        checkpoints.save_checkpoint(checkpoint, record, state)
+        metrics = ValidationMetrics.from_ranks(ranks)
+        _log(f"{label}: loss {loss:.3f}, {metrics}, {record.seconds:.0f} s")
+
+    if record.epochs < max_epochs:
+        _log(f"Stopped early: validation has been worse since epoch {record.best_epoch}.")
+    if record.validation.ndcg <= popularity.ndcg:
+        _log("The model did no better than popularity on validation. It may need more data, or other settings.")
+    return record, best_weights
 
 
-def _matching(
-    path: Path, fingerprint: str, settings: SequenceSettings, otherwise: str
+def _evaluate_popularity(split: ValidationSplit, item_count: int) -> ValidationMetrics:
+    """Return the validation metrics of ranking by popularity, as a baseline."""
+    counts = np.bincount(split.training.items, minlength=item_count)
+    ranks = rank_targets(lambda histories: np.tile(counts, (len(histories), 1)), split, item_count)
+    return ValidationMetrics.from_ranks(ranks)
+
+
+def _should_stop(epoch_ranks: list[np.ndarray], max_epochs: int, patience: int) -> bool:
+    """Return whether all epochs have run, or `patience` of them have passed since the best."""
+    epochs = len(epoch_ranks)
+    if epochs == 0:
+        return False
+    return epochs >= max_epochs or epochs - select_best_epoch(epoch_ranks) >= patience
+
+
+def _load_if_matching(
+    path: Path, fingerprint: str, settings: SequenceSettings, consequence: str
 ) -> tuple[TrainingRecord, dict[str, Arrays]] | None:
-    """The file's contents, if it is of this data and these settings. If it is not, say why, and what follows."""
+    """Load a model or a checkpoint if it is of this data and these settings, or return None.
+
+    If the file exists but can't be used, log why, followed by the sentence `consequence`.
+    """
     if not path.exists():
         return None
     try:
-        training, parts = checkpoints.load_checkpoint(path, type(settings))
+        record, parts = checkpoints.load_checkpoint(path, type(settings))
     except checkpoints.UnusableCheckpointError as error:
-        _say(f"{error.fault} {otherwise}")
+        _log(f"{error.fault} {consequence}")
         return None
-    if (training.fingerprint, training.settings) == (fingerprint, settings):
-        return training, parts
-    _say(f"{path} is from other {'data' if training.fingerprint != fingerprint else 'settings'}. {otherwise}")
-    return None
+    if record.fingerprint != fingerprint:
+        _log(f"{path} is from other data. {consequence}")
+        return None
+    if record.settings != settings:
+        _log(f"{path} is from other settings. {consequence}")
+        return None
+    return record, parts
 
 
-def _say(message: str) -> None:
+def _log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)

@@ -47,11 +47,11 @@ def test_a_split_trains_its_own_and_no_sasrec_and_it_learns_a_cycle():
 
 
 def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder):
-    ask, context = {"liked": ["i3", "i4"], "k": 1}, Context(data=folder, model="none")
+    request, context = {"liked": ["i3", "i4"], "k": 1}, Context(data=folder, model="none")
     with pytest.raises(RecgraphError, match=r"No NARM is trained.*train narm"):
-        method("narm").invoke(ask, context=context)
+        method("narm").invoke(request, context=context)
     path = json.loads(run("--data", folder, "--width", "16", "--epochs", "30", "--json"))["path"]
-    assert method("narm").invoke(ask, context=context)["items"][0]["id"] == "i5"
+    assert method("narm").invoke(request, context=context)["items"][0]["id"] == "i5"
     assert Narm.load(path).recommend(["i3", "i4"], k=1) == (["i5"], [])
     assert ensure_baseline_trained("narm", context, 0) is context
     with pytest.raises(RecgraphError, match="is not a SASRec model"):
@@ -59,7 +59,7 @@ def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder
     with Path(folder, "interactions.csv").open("a") as file:
         file.write("u0,i9\n")
     with pytest.raises(RecgraphError, match=r"changed since NARM.*train narm"):
-        method("narm").invoke(ask, context=context)
+        method("narm").invoke(request, context=context)
     assert not engine_of(folder).rankers.notes
 
 
@@ -67,27 +67,28 @@ def test_only_a_run_with_narm_depends_on_the_users_model(folder, tmp_path):
     run("--data", folder, "--width", "4", "--epochs", "1")
     cases = written(tmp_path / "cases.jsonl", [{"liked": ["i1"], "target": "i2"}])
     summaries = [evaluate(folder, [name], "requests", cases=cases)[0] for name in ("popular", "narm")]
-    assert [own["protocol"]["your_trained_models"] for own in summaries] == [None, ["narm.safetensors"]]
+    assert [summary["protocol"]["your_trained_models"] for summary in summaries] == [None, ["narm.safetensors"]]
 
 
 def test_it_is_made_ready_in_a_copy_unless_the_name_is_a_programs_own(folder, monkeypatch):
-    given = Context(data=folder)
-    ready = ensure_baseline_trained("narm", given, 3)
+    context = Context(data=folder)
+    ready = ensure_baseline_trained("narm", context, 3)
     assert Narm.load(engine_of(ready.data).rankers.model_path("narm")).training.settings.seed == 3
     assert not engine_of(folder).rankers.load_or_train("narm")
-    assert ensure_baseline_trained("narm", ready, 3) is ready and ensure_baseline_trained("popular", given, 3) is given
+    assert ensure_baseline_trained("narm", ready, 3) is ready
+    assert ensure_baseline_trained("popular", context, 3) is context
     monkeypatch.setattr(registry, "_registered_methods", {})
-    register_method("narm", own := method("popular"))
-    assert method("narm") is own and ensure_baseline_trained("narm", given, 3) is given
+    register_method("narm", custom := method("popular"))
+    assert method("narm") is custom and ensure_baseline_trained("narm", context, 3) is context
 
 
 def test_a_stopped_run_resumes_to_the_same_scores(folder, tmp_path, monkeypatch, capsys):
     dataset, settings, epoch = engine_of(folder).dataset, NarmSettings(width=8, epochs=3), SequenceTrainer.train_epoch
 
-    def stopping(learner, done, *rest):
-        if done == 2:
+    def stopping(trainer, epoch_index, *rest):
+        if epoch_index == 2:
             raise KeyboardInterrupt
-        return epoch(learner, done, *rest)
+        return epoch(trainer, epoch_index, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(SequenceTrainer, "train_epoch", stopping)

@@ -28,9 +28,9 @@ def interrupted(monkeypatch):
     """Train until the third epoch has changed the weights, and stop as Ctrl-C would."""
     epoch = SequenceTrainer.train_epoch
 
-    def stopping(learner, done, *rest):
-        loss = epoch(learner, done, *rest)
-        if done == 2:
+    def stopping(trainer, epoch_index, *rest):
+        loss = epoch(trainer, epoch_index, *rest)
+        if epoch_index == 2:
             raise KeyboardInterrupt
         return loss
 
@@ -89,8 +89,8 @@ def test_an_unfit_checkpoint_is_not_resumed(cycle, dataset_of, small, path, inte
     if fault == "damaged":
         checkpoint_path(path).write_bytes(checkpoint_path(path).read_bytes()[:-9])
     train(cycle, path, small)
-    said = capsys.readouterr().err
-    assert f"is {fault}. Training starts from the beginning." in said and "Resuming" not in said
+    log = capsys.readouterr().err
+    assert f"is {fault}. Training starts from the beginning." in log and "Resuming" not in log
 
 
 def test_the_old_model_serves_until_the_new_one_is_whole(cycle, small, path, interrupted):
@@ -149,7 +149,7 @@ def test_too_little_data_is_refused(dataset_of, path, sequences, message):
 
 
 @pytest.mark.parametrize(
-    ("given", "message"),
+    ("values", "message"),
     [
         ({"epochs": 0}, "epochs=0.*greater than or equal to 1"),
         ({"learning_rate": float("nan")}, "learning_rate=nan"),
@@ -157,9 +157,9 @@ def test_too_little_data_is_refused(dataset_of, path, sequences, message):
         ({"layers": 3}, "layers=3.*blocks"),
     ],
 )
-def test_bad_settings_are_named(given, message):
+def test_bad_settings_are_named(values, message):
     with pytest.raises(RecgraphError, match=message):
-        SasRecSettings(**given)
+        SasRecSettings(**values)
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "gpu"])
