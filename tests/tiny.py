@@ -37,7 +37,7 @@ def saved(folder, words=LETTERS, **config):
 
 def title_of(number):
     """Titles share their first word in fours, and end in a word that follows from the others."""
-    return " ".join(LETTERS[at] for at in (number // 4, 10 + number % 4, 20 + number % 3))
+    return " ".join(LETTERS[index] for index in (number // 4, 10 + number % 4, 20 + number % 3))
 
 
 def cycle_folder(folder, items=12, users=60):

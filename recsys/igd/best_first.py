@@ -1,11 +1,11 @@
-"""Best-first search: exact if it runs to its end, and quick if a budget stops it.
+"""Best-first search of the trie: exact if it runs to its end, and fast if a budget stops it.
 
-Scores only fall along a path, so an item whose prefix is worse than the k-th finished item is out. Among the others,
-the search reads on where the prefix's score plus a guess at the rest is highest.
+Scores only fall along a path, so an item whose prefix is worse than the k-th finished item is pruned.
+Among the others, the search expands those whose prefix's score, plus a heuristic estimate for the
+rest of the title, is highest.
 """
 
 import math
-from itertools import chain, islice
 
 import numpy as np
 
@@ -15,87 +15,125 @@ from .settings import Decoding
 from .trie import ROOT
 
 TOKENS_PER_ROUND = 32
-"""Tokens in one round, for ten items."""
+"""How many nodes one round expands, for ten items."""
 MAX_TOKENS_PER_ROUND = 512
 MAX_FORCED_PATH_LENGTH = 4
-"""The most of one run of only children in a round: the rest is wasted if the model doubts the title by then."""
+"""The limit in one round. More is wasted if the model doubts the title by then."""
 
 
-def best_first_search(reading: DecodingState, k: int, settings: Decoding, guide: np.ndarray) -> TrieSearch:
-    """`guide` is a guess at each node's score. It orders the work, and is no part of any result."""
-    items = _Items(reading, settings, guide)
-    budget = math.inf if settings.decoder == "exact" else settings.budget * max(k, 10) / 10
-    width = max(TOKENS_PER_ROUND, min(3 * k, MAX_TOKENS_PER_ROUND // 2)) * (2 if settings.decoder == "exact" else 1)
-    nodes, spent = [ROOT] if len(reading.allowed_rows) else [], 0
+def best_first_search(state: DecodingState, k: int, settings: Decoding, heuristic: np.ndarray) -> TrieSearch:
+    """Search for the user's `k` best items.
+
+    `heuristic`, (nodes,), estimates the score of each node's prefix. It orders the work, and is no
+    part of any returned score.
+    """
+    frontier = _Frontier(state, settings, heuristic)
+    round_size = max(TOKENS_PER_ROUND, min(3 * k, MAX_TOKENS_PER_ROUND // 2))
+    if settings.decoder == "exact":
+        budget = math.inf
+        round_size *= 2
+    else:
+        budget = settings.budget * max(k, 10) / 10
+
+    expanded_count = 0
+    nodes = [ROOT] if len(state.allowed_rows) else []
     while nodes:
         yield nodes
         for node in nodes:
-            items.advance(node)
-        spent += len(nodes)
-        if spent >= budget or k >= len(reading.allowed_rows):
-            items.settle(k)
-        nodes = items.next_nodes(k, width)
-    return items.found(k)
+            frontier.advance(node)
+        expanded_count += len(nodes)
+        if expanded_count >= budget or k >= len(state.allowed_rows):
+            frontier.commit_to_best(k)
+        nodes = frontier.select_next_nodes(k, round_size)
+    return frontier.get_best_finished(k)
 
 
-def exhaustive_search(reading: DecodingState, settings: Decoding) -> TrieSearch:
-    """All the allowed items, which needs no guess."""
-    return best_first_search(
-        reading, len(reading.allowed_rows), settings, np.broadcast_to(0.0, len(reading.trie.token))
-    )
+def exhaustive_search(state: DecodingState, settings: Decoding) -> TrieSearch:
+    """Score all the allowed items, which needs no heuristic."""
+    no_heuristic = np.broadcast_to(0.0, len(state.trie.token))
+    return best_first_search(state, len(state.allowed_rows), settings, no_heuristic)
 
 
-class _Items:
-    """For each allowed item, the deepest node of its title that has a score, and that score."""
+class _Frontier:
+    """For each allowed item, the deepest node of its title that has a score, and that score.
 
-    def __init__(self, reading: DecodingState, settings: Decoding, guide: np.ndarray) -> None:
-        self._reading, self._alpha, self._guide = reading, settings.alpha, guide
-        trie, rows = reading.trie, reading.allowed_rows
-        self._leaves, self._divisors = trie.leaves[rows], trie.title_lengths[rows] ** settings.penalty
-        self._whole = guide[self._leaves]
-        self._nodes, self._scores = np.full(len(rows), ROOT), np.zeros(len(rows))
-        self._open, self._settled = np.ones(len(rows), bool), False
+    The per-item arrays are in the order of `state.allowed_rows`.
+    """
+
+    def __init__(self, state: DecodingState, settings: Decoding, heuristic: np.ndarray) -> None:
+        self._state = state
+        self._alpha = settings.alpha
+        self._heuristic = heuristic
+        rows = state.allowed_rows
+        self._leaves = state.trie.leaves[rows]
+        self._length_divisors = state.trie.title_lengths[rows] ** settings.penalty
+        self._leaf_heuristics = heuristic[self._leaves]
+        self._nodes = np.full(len(rows), ROOT)
+        self._scores = np.zeros(len(rows))
+        self._is_candidate = np.ones(len(rows), bool)
+        self._is_committed = False
 
     def advance(self, node: int) -> None:
-        reading = self._reading
-        children, under = reading.trie.children(node), reading.subtree_slice(node)
-        sizes = reading.subtree_sizes(children)
-        self._scores[under] += np.repeat(reading.child_scores(node, self._alpha), sizes)
-        self._nodes[under] = np.repeat(np.arange(children.start, children.stop), sizes)
+        """Move the items under a newly expanded node down to its children, and add their scores."""
+        state = self._state
+        children = state.trie.children(node)
+        subtree = state.subtree_slice(node)
+        sizes = state.subtree_sizes(children)
+        self._scores[subtree] += np.repeat(state.child_scores(node, self._alpha), sizes)
+        self._nodes[subtree] = np.repeat(np.arange(children.start, children.stop), sizes)
 
-    def settle(self, k: int) -> None:
-        """From now on only the k items that look best are read, and to their ends."""
-        if not self._settled:
-            self._open = np.isin(np.arange(len(self._open)), top_k_rows(self._guesses(), self._open, k))
-            self._settled = True
+    def commit_to_best(self, k: int) -> None:
+        """Drop all but the `k` items that look best, which are then expanded to their ends."""
+        if self._is_committed:
+            return
+        best = top_k_rows(self._estimate_final_scores(), self._is_candidate, k)
+        self._is_candidate = np.isin(np.arange(len(self._is_candidate)), best)
+        self._is_committed = True
 
-    def next_nodes(self, k: int, width: int) -> list[int]:
-        bounds, finished = self._scores / self._divisors, self._nodes == self._leaves
-        self._open &= bounds >= (np.partition(bounds[finished], -k)[-k] if finished.sum() >= k else -np.inf)
-        if not len(places := np.flatnonzero(self._open & ~finished)):
+    def select_next_nodes(self, k: int, round_size: int) -> list[int]:
+        """Prune the items that can't reach the top `k`, and return the nodes to expand, if any."""
+        upper_bounds = self._scores / self._length_divisors
+        is_finished = self._nodes == self._leaves
+        kth_score = -np.inf
+        if is_finished.sum() >= k:
+            kth_score = np.partition(upper_bounds[is_finished], -k)[-k]
+        self._is_candidate &= upper_bounds >= kth_score
+
+        unfinished = np.flatnonzero(self._is_candidate & ~is_finished)
+        if not len(unfinished):
             return []
-        if self._settled:
-            paths = (self._reading.trie.title_path(row)[:-1] for row in self._reading.allowed_rows[places])
-            rests = (path[path >= node].tolist() for path, node in zip(paths, self._nodes[places], strict=True))
-            return list(dict.fromkeys(chain.from_iterable(rests)))[:MAX_TOKENS_PER_ROUND]
-        starts = np.flatnonzero(np.diff(self._nodes[places], prepend=-1))  # a node's items are neighbours
-        promise = np.maximum.reduceat(self._guesses()[places], starts)
-        frontier = self._nodes[places[starts[top_k_rows(promise, np.ones(len(promise), bool), width)]]]
-        return list(
-            islice(
-                chain.from_iterable(
-                    self._reading.forced_path(node, MAX_FORCED_PATH_LENGTH) for node in frontier.tolist()
-                ),
-                width,
-            )
-        )
+        if self._is_committed:
+            return self._collect_remaining_nodes(unfinished)[:MAX_TOKENS_PER_ROUND]
+        return self._select_promising_nodes(unfinished, round_size)
 
-    def _guesses(self) -> np.ndarray:
-        return (self._scores + self._whole - self._guide[self._nodes]) / self._divisors
+    def get_best_finished(self, k: int) -> ScoredRows:
+        """Return the `k` best of the items whose whole title has been scored."""
+        scores = self._scores / self._length_divisors
+        best = top_k_rows(scores, self._nodes == self._leaves, k)
+        return [(int(self._state.allowed_rows[item]), float(scores[item])) for item in best]
 
-    def found(self, k: int) -> ScoredRows:
-        scores = self._scores / self._divisors
-        return [
-            (int(self._reading.allowed_rows[at]), float(scores[at]))
-            for at in top_k_rows(scores, self._nodes == self._leaves, k)
-        ]
+    def _collect_remaining_nodes(self, items: np.ndarray) -> list[int]:
+        """Return the nodes that are left to expand in these items' titles, without repeats."""
+        nodes = []
+        for row, current_node in zip(self._state.allowed_rows[items], self._nodes[items], strict=True):
+            path = self._state.trie.title_path(row)[:-1]
+            nodes += path[path >= current_node].tolist()  # node numbers grow with depth
+        return list(dict.fromkeys(nodes))
+
+    def _select_promising_nodes(self, items: np.ndarray, round_size: int) -> list[int]:
+        """Return these items' current nodes, best estimate first, each with its forced path."""
+        item_nodes = self._nodes[items]
+        # The items at one node are adjacent, and the best of their estimates is the node's.
+        group_starts = np.flatnonzero(np.diff(item_nodes, prepend=-1))
+        estimates = np.maximum.reduceat(self._estimate_final_scores()[items], group_starts)
+        best_groups = top_k_rows(estimates, np.ones(len(estimates), bool), round_size)
+        nodes: list[int] = []
+        for node in item_nodes[group_starts[best_groups]].tolist():
+            nodes += self._state.forced_path(node, MAX_FORCED_PATH_LENGTH)
+            if len(nodes) >= round_size:
+                break
+        return nodes[:round_size]
+
+    def _estimate_final_scores(self) -> np.ndarray:
+        """Return each item's score so far plus the heuristic for the rest, normalised for length."""
+        return (self._scores + self._leaf_heuristics - self._heuristic[self._nodes]) / self._length_divisors

@@ -1,4 +1,7 @@
-"""A tuned model's folder. `igd.json` is written last and names the weights, so an old model serves until then."""
+"""The folder of a tuned model: its record, its weights, and the checkpoint of an unfinished run.
+
+The record, `igd.json`, is written last and names the weights, so an old model serves until then.
+"""
 
 import re
 import shutil
@@ -19,15 +22,26 @@ from .train_record import FORMAT, TuningRecord
 if TYPE_CHECKING:
     from .trainer import Tensors
 
-RECORD_FILE, CHECKPOINT_FILE, PLOT_FILE = "igd.json", "checkpoint.safetensors", "losses.svg"
-_WEIGHTS = re.compile("model-[0-9a-f]{8}")
+RECORD_FILE = "igd.json"
+CHECKPOINT_FILE = "checkpoint.safetensors"
+PLOT_FILE = "losses.svg"
+_WEIGHTS_FOLDER = re.compile("model-[0-9a-f]{8}")
 
 
 class TunedModelFolder:
+    """Reads and writes the files of one tuned model."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.record_path, self.checkpoint_path = path, path / RECORD_FILE, path / CHECKPOINT_FILE
+        self.path = path
+        self.record_path = path / RECORD_FILE
+        self.checkpoint_path = path / CHECKPOINT_FILE
 
     def read_record(self) -> TuningRecord:
+        """Return the record of the finished model.
+
+        Raises:
+            RecgraphError: There is no finished model, or its record is damaged or of a newer format.
+        """
         if not self.record_path.exists():
             if self.checkpoint_path.exists():
                 raise RecgraphError(f"The tuning in {self.path} has not ended. Run `recgraph train igd` to finish it.")
@@ -41,29 +55,41 @@ class TunedModelFolder:
             raise RecgraphError(f"{self.record_path} is damaged. Restore it, or move it away.") from error
 
     def check_safe_to_overwrite(self) -> None:
-        """Tuning replaces files, so it must not be pointed at a folder of other things."""
-        names = [own.name for own in self.path.glob("[!.]*")]
-        ours = all(name == PLOT_FILE or _WEIGHTS.fullmatch(name) for name in names) or {
-            RECORD_FILE,
-            CHECKPOINT_FILE,
-        } & {*names}
-        if self.path.is_file() or not ours:
+        """Raise `RecgraphError` unless the folder is absent, empty or a tuned model's.
+
+        Tuning replaces files, so it must not be pointed at a folder of other things.
+        """
+        names = [entry.name for entry in self.path.glob("[!.]*")]
+        has_record_or_checkpoint = RECORD_FILE in names or CHECKPOINT_FILE in names
+        has_only_our_files = all(name == PLOT_FILE or _WEIGHTS_FOLDER.fullmatch(name) for name in names)
+        if self.path.is_file() or not (has_record_or_checkpoint or has_only_our_files):
             raise RecgraphError(f"{self.path} is neither empty nor a tuned model's folder. Name a new one with --out.")
 
     def save_checkpoint(self, record: TuningRecord, parts: dict[str, "Tensors"]) -> None:
+        """Write the state of an unfinished run. `parts` are groups of tensors, such as "weights"."""
         from safetensors.torch import save_file
 
-        tensors = {f"{part}/{name}": own for part, named in parts.items() for name, own in named.items()}
-        with self._writing(), atomic_write(self.checkpoint_path) as draft:
-            save_file(tensors, draft, {"format": str(FORMAT), "igd": record.model_dump_json()})
+        tensors = {}
+        for part, part_tensors in parts.items():
+            for name, tensor in part_tensors.items():
+                tensors[f"{part}/{name}"] = tensor
+        metadata = {"format": str(FORMAT), "igd": record.model_dump_json()}
+        with self._explain_write_errors(), atomic_write(self.checkpoint_path) as temporary:
+            save_file(tensors, temporary, metadata)
 
     def load_checkpoint(self) -> tuple[TuningRecord, dict[str, "Tensors"]]:
+        """Return the record and the parts that `save_checkpoint` wrote.
+
+        Raises:
+            RecgraphError: The checkpoint is damaged or of a newer format.
+        """
         parts: dict[str, Tensors] = {}
         try:
             with safe_open(self.checkpoint_path, framework="pt") as file:
                 metadata = file.metadata() or {}
-                if (found := int(metadata["format"])) > FORMAT:
-                    raise newer_format_error(self.checkpoint_path, found, FORMAT)
+                file_version = int(metadata["format"])
+                if file_version > FORMAT:
+                    raise newer_format_error(self.checkpoint_path, file_version, FORMAT)
                 record = TuningRecord.model_validate_json(metadata["igd"])
                 for key in file.keys():  # noqa: SIM118 (it is no dict)
                     part, name = key.split("/")
@@ -73,27 +99,33 @@ class TunedModelFolder:
         return record, parts
 
     def save_model(self, record: TuningRecord, model: Any, tokenizer: Any) -> TuningRecord:
+        """Save a finished model, and delete any earlier model and the checkpoint.
+
+        Returns:
+            The record as it was saved, with the name of the weights' folder.
+        """
         name = f"model-{uuid4().hex[:8]}"
         record = record.model_copy(update={"weights": name})
-        with self._writing(), quiet_loading():
+        with self._explain_write_errors(), quiet_loading():
             model.save_pretrained(self.path / name)
             tokenizer.save_pretrained(self.path / name)
-            with atomic_write(self.record_path) as draft:
-                draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
-            for old in self.path.iterdir():
-                if _WEIGHTS.fullmatch(old.name) and old.name != name:
-                    shutil.rmtree(old)
+            with atomic_write(self.record_path) as temporary:
+                temporary.write_text(record.model_dump_json(indent=2), encoding="utf-8")
+            for entry in self.path.iterdir():
+                if _WEIGHTS_FOLDER.fullmatch(entry.name) and entry.name != name:
+                    shutil.rmtree(entry)
             self.checkpoint_path.unlink(missing_ok=True)
         return record
 
     def save_plot(self, record: TuningRecord) -> None:
+        """Redraw the plot of the loss curves."""
         from .plot import plot_losses
 
-        with self._writing(), atomic_write(self.path / PLOT_FILE) as draft:
-            plot_losses(record, draft)
+        with self._explain_write_errors(), atomic_write(self.path / PLOT_FILE) as temporary:
+            plot_losses(record, temporary)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _explain_write_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, SafetensorError) as error:

@@ -1,4 +1,4 @@
-"""A tuned model with a trie: from histories to the best allowed items."""
+"""Trie-constrained decoding: from users' histories to their best allowed items."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -21,98 +21,123 @@ from .tree_attention import CachedTokenForest, select_forest_class
 from .trie import Trie
 
 DecodeRequest = tuple[Sequence[int], np.ndarray]
-"""A history, as catalogue rows, oldest first; and whether each row is allowed."""
-_CELLS = 2**22
-"""A search keeps some figures for every item. This bounds the items of all the users at once."""
+"""A history, as catalogue rows, oldest first; and a boolean mask of the allowed rows."""
+_MAX_BATCH_CELLS = 2**22
+"""The limit on users times items in a batch: each search keeps a few numbers for every item."""
 
 
 class IgdDecoder:
-    """Threads may share one, and take turns."""
+    """Generates recommendations with a tuned model. Threads may share one, and take turns."""
 
-    def __init__(self, model: Any, speller: TitleTokenizer, trie: Trie, history: int) -> None:
-        if trie.tokenizer != speller.fingerprint:
+    def __init__(self, model: Any, tokenizer: TitleTokenizer, trie: Trie, history: int) -> None:
+        """`history` is how many of a user's latest titles a prompt holds, as in tuning."""
+        if trie.tokenizer != tokenizer.fingerprint:
             raise RecgraphError(
                 "The trie was built with another tokenizer than the model's. Build it with the model's own."
             )
-        self.model, self.trie = model, trie
-        self._speller, self._history, self._lock = speller, history, Lock()
-        context = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
-        self._room = context - len(speller.header_tokens) - trie.title_lengths.max()
-        self._forest = select_forest_class(model)
+        self.model = model
+        self.trie = trie
+        self._tokenizer = tokenizer
+        self._max_history_titles = history
+        self._lock = Lock()
+        context_length = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
+        self._max_history_tokens = context_length - len(tokenizer.header_tokens) - trie.title_lengths.max()
+        self._forest_class = select_forest_class(model)
         self.load_node_priors: Callable[[float], Arrays] = lambda penalty: NO_NODE_PRIORS
-        """Where the guide finds the model's survey, which is made for a length penalty."""
-        self.get_heuristic = lru_cache(maxsize=8)(
-            lambda alpha, penalty: build_heuristic(trie, self.load_node_priors(penalty), alpha)
-        )
+        """Gives the heuristic its node priors for a length penalty. The default gives none."""
+        self.get_heuristic = lru_cache(maxsize=8)(self._build_heuristic)
+        """Gives best-first search's heuristic for an alpha and a length penalty, and caches it."""
 
     @property
     def has_kv_cache(self) -> bool:
-        return self._forest is CachedTokenForest
+        """Whether the model supports tree attention with a cache. Without it decoding is slow."""
+        return self._forest_class is CachedTokenForest
 
     def build_prompt(self, history: Sequence[int]) -> list[int]:
-        """The latest titles, as many as tuning showed the model, if they fit."""
-        latest = np.asarray(history[-self._history :], int)
-        latest = latest[np.cumsum(self.trie.title_lengths[latest][::-1])[::-1] <= self._room]
-        return [
-            *self._speller.header_tokens,
-            *(token for row in latest for token in self.trie.title_tokens(row).tolist()),
-        ]
+        """Return the tokens of the header and of the history's latest titles.
 
-    def decode(self, asks: Sequence[DecodeRequest], k: int, settings: Decoding) -> list[ScoredRows]:
-        """Each user's k best items, or all the allowed ones if they are fewer."""
-        return [own for (own,) in self.decode_variants(asks, k, [settings])]
+        There are as many titles as tuning showed the model, or fewer if they wouldn't fit its context.
+        """
+        latest_rows = np.asarray(history[-self._max_history_titles :], int)
+        tokens_to_end = np.cumsum(self.trie.title_lengths[latest_rows][::-1])[::-1]
+        prompt = list(self._tokenizer.header_tokens)
+        for row in latest_rows[tokens_to_end <= self._max_history_tokens]:
+            prompt += self.trie.title_tokens(row).tolist()
+        return prompt
+
+    def decode(self, requests: Sequence[DecodeRequest], k: int, settings: Decoding) -> list[ScoredRows]:
+        """Return each user's `k` best items, or all the allowed ones if they are fewer."""
+        return [ranking for (ranking,) in self.decode_variants(requests, k, [settings])]
 
     def decode_variants(
-        self, asks: Sequence[DecodeRequest], k: int, each: Sequence[Decoding]
+        self, requests: Sequence[DecodeRequest], k: int, variants: Sequence[Decoding]
     ) -> list[list[ScoredRows]]:
-        """For each user, a list for each of the settings. What one search has read, the others needn't."""
-        size, found = self.user_batch_size(k, each), []
-        for start in range(0, len(asks), size):
-            readings = [
-                DecodingState(self.trie, self.build_prompt(past), allowed)
-                for past, allowed in asks[start : start + size]
-            ]
-            searches = [(own, self._search(own, k, settings, len(readings))) for own in readings for settings in each]
-            found += self._conducted(searches)
-        return [found[start : start + len(each)] for start in range(0, len(found), len(each))]
+        """Return the `k` best items for each user and each variant of the settings, in that nesting.
+
+        A user's searches share the model's output, so a node is expanded only once for all variants.
+        """
+        batch_size = self.user_batch_size(k, variants)
+        rankings: list[ScoredRows] = []
+        for start in range(0, len(requests), batch_size):
+            batch = requests[start : start + batch_size]
+            searches = []
+            for history, allowed in batch:
+                state = DecodingState(self.trie, self.build_prompt(history), allowed)
+                for settings in variants:
+                    searches.append((state, self._start_search(state, k, settings, len(batch))))
+            rankings += self._run_searches(searches)
+        per_user = len(variants)
+        return [rankings[start : start + per_user] for start in range(0, len(rankings), per_user)]
 
     def score_titles(self, history: Sequence[int], titles: Sequence[str], penalty: float) -> list[float]:
-        """For titles that the trie lacks. They have no gain, so alpha waives nothing."""
-        with self._lock:  # a fast tokenizer can't be shared between threads
-            trie = Trie.build(self._speller, titles, np.ones(len(titles)))
-        reading = DecodingState(trie, self.build_prompt(history), np.ones(len(titles), bool))
-        (found,) = self._conducted([(reading, exhaustive_search(reading, Decoding(alpha=0, penalty=penalty)))])
-        return [score for _, score in sorted(found)]
+        """Return a score for each of these titles, which need not be in the catalogue.
 
-    def user_batch_size(self, k: int, each: Sequence[Decoding]) -> int:
-        """Enough to keep the device busy. `exact` has wide passes by itself, and holds the most in memory."""
-        users = (64 if self.model.device.type == "cuda" else 8) * 10 // max(k, 10)
-        users //= 4 if any(settings.decoder == "exact" for settings in each) else 1
-        return max(min(users, _CELLS // len(self.trie.rows)), 1)
+        Such titles have no information gain, so alpha plays no part. `penalty` is the length penalty.
+        """
+        with self._lock:  # a fast tokenizer can't be shared between threads
+            trie = Trie.build(self._tokenizer, titles, np.ones(len(titles)))
+        state = DecodingState(trie, self.build_prompt(history), np.ones(len(titles), bool))
+        search = exhaustive_search(state, Decoding(alpha=0, penalty=penalty))
+        (ranking,) = self._run_searches([(state, search)])
+        return [score for _, score in sorted(ranking)]
+
+    def user_batch_size(self, k: int, variants: Sequence[Decoding]) -> int:
+        """Return how many users to decode together: enough to keep the device busy."""
+        users_for_ten_items = 64 if self.model.device.type == "cuda" else 8
+        users = users_for_ten_items * 10 // max(k, 10)
+        if any(settings.decoder == "exact" for settings in variants):
+            users //= 4  # its passes are wide already, and it holds the most in memory
+        return max(min(users, _MAX_BATCH_CELLS // len(self.trie.rows)), 1)
 
     def estimate_node_priors(self, histories: Sequence[Any], penalty: float) -> Arrays:
+        """Return the heuristic's node priors, from searches after these sample histories."""
         if not self.has_kv_cache:  # it would take hours
             return NO_NODE_PRIORS
-        return compute_node_priors(
-            self.trie, [self.build_prompt(history) for history in histories], penalty, self._conducted
-        )
+        prompts = [self.build_prompt(history) for history in histories]
+        return compute_node_priors(self.trie, prompts, penalty, self._run_searches)
 
-    def _search(self, reading: DecodingState, k: int, settings: Decoding, users: int) -> TrieSearch:
-        if k >= len(reading.allowed_rows):
-            return exhaustive_search(reading, settings)
+    def _build_heuristic(self, alpha: float, penalty: float) -> np.ndarray:
+        return build_heuristic(self.trie, self.load_node_priors(penalty), alpha)
+
+    def _start_search(self, state: DecodingState, k: int, settings: Decoding, batch_size: int) -> TrieSearch:
+        if k >= len(state.allowed_rows):
+            return exhaustive_search(state, settings)
         if settings.decoder == "beam":
-            is_busy = self.model.device.type == "cpu" and users >= 4  # so a token costs more than a pass
-            return beam_search(reading, k, settings, ahead=2 if is_busy else 6)
-        return best_first_search(reading, k, settings, self.get_heuristic(settings.alpha, settings.penalty))
+            # On a busy CPU a wasted token costs more than an extra pass.
+            is_busy = self.model.device.type == "cpu" and batch_size >= 4
+            return beam_search(state, k, settings, lookahead=2 if is_busy else 6)
+        heuristic = self.get_heuristic(settings.alpha, settings.penalty)
+        return best_first_search(state, k, settings, heuristic)
 
-    def _conducted(self, searches: list[tuple[DecodingState, TrieSearch]]) -> list[ScoredRows]:
+    def _run_searches(self, searches: list[tuple[DecodingState, TrieSearch]]) -> list[ScoredRows]:
         try:
             with self._lock, torch.inference_mode():
-                return run_searches(self._forest(self.model), searches)
+                return run_searches(self._forest_class(self.model), searches)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
             raise RecgraphError(
                 f"Decoding ran out of memory on {self.model.device}. "
-                "Use the best-first decoder with a lower budget, ask for fewer items, or tune a smaller model."
+                "Use the best-first decoder with a lower budget, ask for fewer items, "
+                "or tune a smaller model."
             ) from error

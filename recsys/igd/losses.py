@@ -1,7 +1,7 @@
-"""The plain, IGD, Pos and CFT losses: each is sum(w * loss) / sum(w) over the target tokens of a step."""
+"""The plain, IGD, Pos and CFT losses. Each is sum(w * loss) / sum(w) over a step's target tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,30 @@ from .trie import Trie
 
 @dataclass(frozen=True)
 class LossSums:
-    """Over some target tokens. They add up across passes and devices."""
+    """Sums over some target tokens, which add up across passes and devices."""
 
     weighted: float
+    """sum(w * loss)."""
     weight: float
+    """sum(w)."""
     zero_gain_loss: float
+    """The unweighted cross-entropy of the tokens that have no information gain."""
     zero_gain_tokens: float
     other_loss: float
+    """The unweighted cross-entropy of the other tokens."""
     other_tokens: float
 
 
+LOSS_SUM_COUNT = len(fields(LossSums))
+"""The length of a vector that holds the fields of `LossSums`, in order."""
+
+
 def token_weights(trie: Trie, row: int, settings: Tuning) -> np.ndarray:
+    """Return the weight w of each token in an item's title.
+
+    For Pos and CFT it falls linearly from 1 to beta. Otherwise it is beta for a zero-gain token,
+    and 1 for any other.
+    """
     beta, _ = settings.loss_weights
     if settings.loss in ("pos", "cft"):
         return np.linspace(1, beta, trie.title_lengths[row])
@@ -34,46 +47,72 @@ def token_weights(trie: Trie, row: int, settings: Tuning) -> np.ndarray:
 
 
 def target_rows(examples: TuningExamples) -> list[int]:
-    return [
-        row for span in zip(examples.first_target, examples.stop, strict=True) for row in examples.items[slice(*span)]
-    ]
+    """Return the catalogue rows of all the examples' targets, in order."""
+    rows: list[int] = []
+    for first_target, stop in zip(examples.first_target, examples.stop, strict=True):
+        rows.extend(examples.items[first_target:stop])
+    return rows
 
 
 class TitleLoss(torch.nn.Module):
-    """A module, so that both of CFT's passes are one forward call to a wrapper that shares gradients."""
+    """The token-weighted loss of a language model on the target titles.
+
+    It is a module so that CFT's two passes are one forward call to the wrapper that synchronises
+    gradients between processes.
+    """
 
     def __init__(self, model: Any, trie: Trie, header: Sequence[int], settings: Tuning) -> None:
+        """`header` is the tokens that begin every prompt."""
         super().__init__()
-        self.model, self._trie, self._header, self._settings = model, trie, list(header), settings
+        self.model = model
+        self._trie = trie
+        self._header = list(header)
+        self._settings = settings
 
     def total_weight(self, examples: TuningExamples) -> float:
-        return float(sum(token_weights(self._trie, row, self._settings).sum() for row in target_rows(examples)))
+        """Return sum(w) over the examples' target tokens, without running the model."""
+        title_weights = [token_weights(self._trie, row, self._settings).sum() for row in target_rows(examples)]
+        return float(sum(title_weights))
 
     def forward(self, examples: TuningExamples) -> tuple[torch.Tensor, torch.Tensor]:
-        """sum(w * loss), and the fields of `Sums`."""
-        trie, rows, items = self._trie, target_rows(examples), examples.items
+        """Return the scalar sum(w * loss), and a detached vector of the fields of `LossSums`."""
+        trie = self._trie
+        items = examples.items
         spans = zip(examples.start, examples.first_target, examples.stop, strict=True)
-        logits = self._logits([(items[start:first], items[first:stop]) for start, first, stop in spans])
+        logits = self._compute_target_logits([(items[start:first], items[first:stop]) for start, first, stop in spans])
 
-        def joined(parts: list[np.ndarray], dtype: torch.dtype) -> torch.Tensor:
-            return torch.tensor(np.concatenate(parts), dtype=dtype, device=logits.device)
+        def concatenate(arrays: list[np.ndarray], dtype: torch.dtype) -> torch.Tensor:
+            return torch.tensor(np.concatenate(arrays), dtype=dtype, device=logits.device)
 
-        targets = joined([trie.title_tokens(row) for row in rows], torch.long)
-        weights = joined([token_weights(trie, row, self._settings) for row in rows], torch.float32)
-        zero_gain = joined([trie.zero_gain[trie.title_path(row)] for row in rows], torch.float32)
-        losses = objective = cross_entropy(logits, targets, reduction="none")
-        if cft_alpha := self._settings.loss_weights[1]:
-            without_history = self._logits([((), (row,)) for row in rows])
-            objective = losses + cft_alpha * cross_entropy(logits - without_history, targets, reduction="none")
-        weighted, other = (weights * objective).sum(), 1 - zero_gain
-        parts = [weighted, weights, losses * zero_gain, zero_gain, losses * other, other]
-        return weighted, torch.stack([part.detach().sum() for part in parts])
+        # Each of these is (target tokens,).
+        rows = target_rows(examples)
+        targets = concatenate([trie.title_tokens(row) for row in rows], torch.long)
+        weights = concatenate([token_weights(trie, row, self._settings) for row in rows], torch.float32)
+        is_zero_gain = concatenate([trie.zero_gain[trie.title_path(row)] for row in rows], torch.float32)
+        is_other = 1 - is_zero_gain
+        losses = cross_entropy(logits, targets, reduction="none")
 
-    def _logits(self, runs: Sequence[tuple[Any, Any]]) -> torch.Tensor:
-        """One row for each token of the targets. A run is the rows that are given, and the rows that are targets."""
-        sequences, wanted = [], []
-        for given, targets in runs:
-            context = np.concatenate([self._header, *map(self._trie.title_tokens, given)])
-            sequences.append(np.concatenate([context, *map(self._trie.title_tokens, targets)])[:-1])
-            wanted.append(range(len(context) - 1, len(sequences[-1])))
-        return compute_logits_at(self.model, sequences, wanted)
+        objective = losses
+        _, cft_alpha = self._settings.loss_weights
+        if cft_alpha:
+            logits_without_history = self._compute_target_logits([((), (row,)) for row in rows])
+            cft_losses = cross_entropy(logits - logits_without_history, targets, reduction="none")
+            objective = losses + cft_alpha * cft_losses
+        weighted = (weights * objective).sum()
+        terms = [weighted, weights, losses * is_zero_gain, is_zero_gain, losses * is_other, is_other]
+        return weighted, torch.stack([term.detach().sum() for term in terms])
+
+    def _compute_target_logits(self, examples: Sequence[tuple[Any, Any]]) -> torch.Tensor:
+        """Return the logits that predict the targets' tokens, (target tokens, vocabulary).
+
+        Each example is the catalogue rows of its history, and those of its targets.
+        """
+        sequences = []
+        positions = []
+        for history, targets in examples:
+            prompt = np.concatenate([self._header, *map(self._trie.title_tokens, history)])
+            # The last token predicts nothing, so it is no input.
+            tokens = np.concatenate([prompt, *map(self._trie.title_tokens, targets)])[:-1]
+            sequences.append(tokens)
+            positions.append(range(len(prompt) - 1, len(tokens)))
+        return compute_logits_at(self.model, sequences, positions)

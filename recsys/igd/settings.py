@@ -1,4 +1,4 @@
-"""What a user can choose about tuning and decoding."""
+"""The settings of IGD's tuning and decoding."""
 
 import os
 from typing import Any, Literal, Self
@@ -16,7 +16,7 @@ MAX_STEPS_WITHOUT_CUDA = 500
 
 
 class Tuning(ModelSettings):
-    """A setting left at None goes by the loss or the device."""
+    """How a model is tuned. A setting left at None depends on the loss, the data or the device."""
 
     title = "IGD"
 
@@ -28,7 +28,7 @@ class Tuning(ModelSettings):
     cft_alpha: float | None = Field(default=None, ge=0)
     """The weight of CFT's second loss, on what the history adds to the logits."""
     layout: Literal["packed", "rows"] = "packed"
-    """Whether one pass over some titles trains them all, or only the last."""
+    """Whether one pass over a run of titles trains them all (packed), or only the last (rows)."""
     history: int = Field(default=10, ge=1, le=1000)
     """How many of a user's latest titles the model reads."""
     smoothing: float = Field(default=1.0, ge=0)
@@ -37,6 +37,7 @@ class Tuning(ModelSettings):
     """The rank of LoRA's adapters. With 0, all weights are tuned."""
     epochs: int | None = Field(default=None, ge=1)
     steps: int | None = Field(default=None, ge=1)
+    """Optimiser steps. If `epochs` is given too, tuning ends at whichever comes first."""
     batch_size: int | None = Field(default=None, ge=1)
     """Target titles in one step, over all devices."""
     learning_rate: float | None = Field(default=None, gt=0, le=1)
@@ -49,13 +50,13 @@ class Tuning(ModelSettings):
 
     @field_validator("model")
     @classmethod
-    def _local(cls, name: str) -> str:
+    def _require_local_model(cls, name: str) -> str:
         if name == "none" or name.startswith(("openai:", "deepseek:", "compatible:")):
             raise RecgraphError(f"IGD tunes a model's weights, and {name!r} has none here. Give a Hub id or a folder.")
         return name.removeprefix("local:")
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_loss_options(self) -> Self:
         if self.loss == "plain" and self.beta not in (None, 1):
             raise RecgraphError("The plain loss weighs all tokens alike. Leave out beta, or choose another loss.")
         if self.loss != "cft" and self.cft_alpha:
@@ -64,34 +65,43 @@ class Tuning(ModelSettings):
 
     @property
     def loss_weights(self) -> tuple[float, float]:
-        """beta, and CFT's alpha."""
+        """`beta` and `cft_alpha`, with defaults applied. The latter is 0 for any loss but CFT."""
         beta = DEFAULT_BETAS[self.loss] if self.beta is None else self.beta
-        return beta, (DEFAULT_CFT_ALPHA if self.cft_alpha is None else self.cft_alpha) if self.loss == "cft" else 0.0
+        if self.loss != "cft":
+            return beta, 0.0
+        if self.cft_alpha is None:
+            return beta, DEFAULT_CFT_ALPHA
+        return beta, self.cft_alpha
 
     def to_canonical(self) -> Self:
-        """One spelling for all the settings that tune alike."""
+        """Return a normal form, so that settings which give the same loss compare equal."""
         beta, cft_alpha = self.loss_weights
-        loss = "plain" if beta == 1 and not cft_alpha else self.loss
+        loss = self.loss
+        if beta == 1 and not cft_alpha:
+            loss = "plain"
         return self.model_copy(update={"loss": loss, "beta": beta, "cft_alpha": cft_alpha})
 
 
 class Decoding(ModelSettings):
+    """Which tuned model recommends, and how it searches the trie."""
+
     title = "IGD"
 
     tuned: str | None = None
-    """A tuned model's folder, if not the one that serves the data set."""
+    """A tuned model's folder. None selects the data set's default model."""
     device: str | None = None
+    """A torch device's name. None selects the fastest."""
     decoder: Literal["best-first", "beam", "exact"] = "best-first"
     alpha: float = Field(default=0.2, ge=0, le=1)
-    """The share of a token's cost that is waived if it gains the most among its siblings."""
+    """The share of a token's cost, -log p, that is waived if it has its siblings' highest gain."""
     penalty: float = Field(default=0.0, ge=0, le=10)
     """A title's score is divided by its length to this power: 0 is D3, and 1 is BIGRec."""
     beams: int = Field(default=10, ge=1, le=1000)
-    """For `beam`. There are never fewer than the items asked for."""
+    """For `beam`: the number of beams, which is raised to the number of items asked for."""
     budget: int = Field(default=96, ge=1)
-    """For `best-first`: the tokens that it may read for ten items, before it finishes those that look best."""
+    """For `best-first`: tokens to read per ten items, before it finishes those that look best."""
 
     @field_validator("tuned", mode="before")
     @classmethod
-    def _path(cls, path: Any) -> Any:
+    def _convert_path_to_str(cls, path: Any) -> Any:
         return os.fspath(path) if isinstance(path, os.PathLike) else path

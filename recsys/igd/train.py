@@ -1,8 +1,11 @@
-"""Tuning a model on a data set: validated and saved at each check, so that it can stop early and resume."""
+"""The tuning loop of IGD's language model.
+
+The model is validated and saved at each check, so that tuning can stop early and resume.
+"""
 
 import time
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +22,7 @@ from ...core.progress import track_progress
 from ..data.dataset import Dataset
 from .checkpoints import TunedModelFolder
 from .examples import TuningExamples
-from .losses import LossSums
+from .losses import LOSS_SUM_COUNT, LossSums
 from .settings import Tuning
 from .tokenizer import TitleTokenizer
 from .train_record import Losses, TrieStats, TuningPlan, TuningRecord, ValidationCheck, fingerprint_tuning_data
@@ -33,6 +36,8 @@ except ModuleNotFoundError as error:
     raise RecgraphError(f"Tuning needs {error.name}. Install it with `pip install 'recgraph[train]'`.") from error
 
 MIN_TARGETS = 10
+MAX_VALIDATION_TARGETS = 300
+MAX_VALIDATION_TARGETS_WITH_CUDA = 2000
 
 
 def tune(
@@ -43,37 +48,64 @@ def tune(
     device: str | None = None,
     pass_tokens: int | None = None,
 ) -> TuningRecord:
-    """See that `path` holds the model of this data and these settings, and say how it was tuned."""
-    folder, settings = TunedModelFolder(path), settings.to_canonical()
+    """Tune a model and save it, unless `path` already holds one of this data and these settings.
+
+    An interrupted run resumes from its last check.
+
+    Args:
+        dataset: The titles and the interactions to learn from.
+        path: The tuned model's folder. Another model there serves until tuning ends.
+        indexes: The folder in which the trie is stored.
+        settings: The base model and the hyperparameters.
+        device: A torch device's name. None selects the fastest.
+        pass_tokens: The token limit of one forward pass. None selects one for the device.
+
+    Returns:
+        The record of how the model at `path` was tuned.
+
+    Raises:
+        RecgraphError: There is too little data, `path` holds other files or another unfinished run,
+            or tuning diverged or ran out of memory.
+    """
+    folder = TunedModelFolder(path)
+    settings = settings.to_canonical()
     folder.check_safe_to_overwrite()
     examples = TuningExamples.from_sequences(dataset.interactions.sequences(), settings.history)
-    if examples.target_counts.sum() < MIN_TARGETS or len(examples) < 2:
+    target_count = examples.target_counts.sum()
+    if target_count < MIN_TARGETS or len(examples) < 2:
         raise RecgraphError(
-            f"IGD learns from what users took next, and this data set has {examples.target_counts.sum()} such cases. "
+            f"IGD learns from what users took next, and this data set has {target_count} such cases. "
             "Add interactions, with two or more items for each of several users."
         )
+
     hardware = Hardware.from_settings(settings, device, pass_tokens)
     accelerator = hardware.accelerator
-    with file_lock(path / ".igd", "Name a folder with --out.") if accelerator.is_main_process else nullcontext():
+    with ExitStack() as stack:
+        if accelerator.is_main_process:
+            stack.enter_context(file_lock(path / ".igd", "Name a folder with --out."))
         accelerator.wait_for_everyone()
         if folder.record_path.exists():
-            if ((record := folder.read_record()).data, record.settings) == (fingerprint_tuning_data(dataset), settings):
+            record = folder.read_record()
+            if record.data == fingerprint_tuning_data(dataset) and record.settings == settings:
                 return record
             hardware.log(f"{path} holds a model of other data or settings. It is replaced when tuning ends.")
         try:
-            return _Run(dataset, examples, folder, indexes, settings, hardware).finish()
+            return _TuningRun(dataset, examples, folder, indexes, settings, hardware).run()
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise
             raise RecgraphError(
-                f"Tuning ran out of memory on {hardware.device}. Give --pass-tokens below {hardware.pass_tokens}, "
-                "which changes nothing else; or use --lora 16, or a smaller model."
+                f"Tuning ran out of memory on {hardware.device}. "
+                f"Give --pass-tokens below {hardware.pass_tokens}, which changes nothing else; "
+                "or use --lora 16, or a smaller model."
             ) from error
         finally:
             accelerator.free_memory()
 
 
-class _Run:
+class _TuningRun:
+    """One process's part in a run. All processes train and validate, and only the main one writes."""
+
     def __init__(
         self,
         dataset: Dataset,
@@ -81,27 +113,40 @@ class _Run:
         folder: TunedModelFolder,
         indexes: Path,
         settings: Tuning,
-        on: Hardware,
+        hardware: Hardware,
     ) -> None:
-        self._folder, self._settings, self._hardware = folder, settings, on
+        self._folder = folder
+        self._settings = settings
+        self._hardware = hardware
+        cuda = hardware.device.type == "cuda"
+
         # Weights that are tuned stay in float32, as bfloat16 would round most updates away.
-        dtype = torch.bfloat16 if settings.lora and on.precision == "bfloat16" else torch.float32
+        dtype = torch.float32
+        if settings.lora and hardware.precision == "bfloat16":
+            dtype = torch.bfloat16
         model, self._tokenizer = load_causal_lm(settings.model, fetch_model(settings.model), dtype)
-        speller, catalog, cuda = TitleTokenizer(self._tokenizer), dataset.catalog, on.device.type == "cuda"
+        title_tokenizer = TitleTokenizer(self._tokenizer)
+        catalog = dataset.catalog
         counts = count_targets(dataset.interactions.sequences(), len(catalog), settings.smoothing)
-        trie = Trie.load_or_build(indexes, speller, catalog.titles, counts)
-        training, self._held_out = examples.split_validation(2000 if cuda else 300, self._random(0))
-        self._training = training.as_single_targets(settings.history) if settings.layout == "rows" else training
-        self._tokens = self._training.count_tokens(trie)
-        _check_fits(model, len(speller.header_tokens) + int(self._tokens.max()), settings)
-        self._learner = IgdTrainer(model, trie, speller.header_tokens, settings, on)
-        self._kept: Tensors = {}
+        trie = Trie.load_or_build(indexes, title_tokenizer, catalog.titles, counts)
+
+        max_validation_targets = MAX_VALIDATION_TARGETS_WITH_CUDA if cuda else MAX_VALIDATION_TARGETS
+        self._training, self._validation = examples.split_validation(max_validation_targets, self._stream_rng(0))
+        target_count = int(self._training.target_counts.sum())
+        if settings.layout == "rows":
+            self._training = self._training.as_single_targets(settings.history)
+        self._token_counts = self._training.count_tokens(trie)
+        header = title_tokenizer.header_tokens
+        _check_context_length(model, len(header) + int(self._token_counts.max()), settings)
+
+        self._trainer = IgdTrainer(model, trie, header, settings, hardware)
+        self._best_weights: Tensors = {}
         self._record = TuningRecord(
             settings=settings,
-            plan=TuningPlan.from_settings(settings, int(training.target_counts.sum()), cuda, on.precision),
+            plan=TuningPlan.from_settings(settings, target_count, cuda, hardware.precision),
             data=fingerprint_tuning_data(dataset),
-            tokenizer=speller.fingerprint,
-            device=f"{on.accelerator.num_processes} x {on.device.type}",
+            tokenizer=title_tokenizer.fingerprint,
+            device=f"{hardware.accelerator.num_processes} x {hardware.device.type}",
             trie=TrieStats(
                 titles=len(trie.rows),
                 left_out=len(catalog) - len(trie.rows),
@@ -111,85 +156,124 @@ class _Run:
             ),
         )
 
-    def finish(self) -> TuningRecord:
-        self._introduce()
+    def run(self) -> TuningRecord:
+        """Run the steps that are left, save the best check's weights, and return the saved record."""
+        self._log_plan()
         self._resume()
         if not self._record.checks:
-            self._check(0, None, 0.0)
-        plan, last = self._record.plan, self._record.checks[-1]
-        started, sums = time.perf_counter() - last.seconds, np.zeros(6)
-        steps = islice(enumerate(self._steps()), last.step, plan.steps)
+            self._run_check(step=0, training_losses=None, seconds=0.0)
+        plan = self._record.plan
+        last_check = self._record.checks[-1]
         is_main = self._hardware.accelerator.is_main_process
-        for step, examples in track_progress(steps, "Tuning", plan.steps - last.step) if is_main else steps:
+        started = time.perf_counter() - last_check.seconds
+
+        batches: Iterable[tuple[int, TuningExamples]]
+        batches = islice(enumerate(self._iter_batches()), last_check.step, plan.steps)
+        if is_main:
+            batches = track_progress(batches, "Tuning", plan.steps - last_check.step)
+        sums = np.zeros(LOSS_SUM_COUNT)
+        for step, batch in batches:
             if self._record.is_finished:
                 self._hardware.log(f"Stopped early: validation was best at step {self._record.best_check.step}.")
                 break
-            sums += self._learner.train_step(examples, step, plan.learning_rate_at(step))
-            if (step + 1) % plan.check_every == 0 or step + 1 == plan.steps:
-                self._check(step + 1, Losses.from_sums(LossSums(*sums.tolist())), time.perf_counter() - started)
+            sums += self._trainer.train_step(batch, step, plan.learning_rate_at(step))
+            steps_done = step + 1
+            if steps_done % plan.check_every == 0 or steps_done == plan.steps:
+                training_losses = Losses.from_sums(LossSums(*sums.tolist()))
+                self._run_check(steps_done, training_losses, time.perf_counter() - started)
                 sums[:] = 0
+
         if is_main:
-            self._learner.restore(self._kept)
-            self._folder.save_model(self._record, self._learner.export_model(), self._tokenizer)
+            self._trainer.restore(self._best_weights)
+            self._folder.save_model(self._record, self._trainer.export_model(), self._tokenizer)
         self._hardware.accelerator.wait_for_everyone()
         return self._folder.read_record()
 
-    def _introduce(self) -> None:
-        trie, plan = self._record.trie, self._record.plan
-        left_out = f" {trie.left_out:,} were never a target, and are left out." if trie.left_out else ""
-        self._hardware.log(
+    def _log_plan(self) -> None:
+        trie = self._record.trie
+        plan = self._record.plan
+        trie_summary = (
             f"The trie has {trie.titles:,} items, {trie.collisions:,} of which share a title with another. "
-            f"{trie.zero_gain_share:.0%} of their tokens have no gain.{left_out}\n"
-            f"Tuning {self._settings.model} on {self._record.device} in {plan.precision}: {plan.steps:,} steps of "
-            f"{plan.batch_size} targets, or {plan.steps / plan.steps_an_epoch:.2g} epochs. "
+            f"{trie.zero_gain_share:.0%} of their tokens have no gain."
+        )
+        if trie.left_out:
+            trie_summary += f" {trie.left_out:,} were never a target, and are left out."
+        epochs = plan.steps / plan.steps_an_epoch
+        self._hardware.log(
+            f"{trie_summary}\n"
+            f"Tuning {self._settings.model} on {self._record.device} in {plan.precision}: "
+            f"{plan.steps:,} steps of {plan.batch_size} targets, or {epochs:.2g} epochs. "
             "Set that with --steps or --epochs.",
         )
 
     def _resume(self) -> None:
+        """Load the folder's checkpoint, if it has one. That of a different run is an error."""
         if not self._folder.checkpoint_path.exists():
             return
         saved, parts = self._folder.load_checkpoint()
-        before, now = (own.settings.model_dump() | own.plan.model_dump() for own in (saved, self._record))
-        changes = [f"{name} was {before[name]}" for name in now if before[name] != now[name]]
-        if changes or (saved.data, saved.tokenizer) != (self._record.data, self._record.tokenizer):
+        difference = _describe_difference(saved, self._record)
+        if difference:
             raise RecgraphError(
-                f"{self._folder.path} holds an unfinished run in which {(changes or ['the data differed'])[0]}. "
-                f"Repeat its settings, name another folder with --out, or delete {self._folder.checkpoint_path}."
+                f"{self._folder.path} holds an unfinished run in which {difference}. "
+                "Repeat its settings, name another folder with --out, "
+                f"or delete {self._folder.checkpoint_path}."
             )
-        self._learner.restore(parts["weights"], parts["moments"])
-        self._record, self._kept = saved, parts.get("kept", parts["weights"])
+        self._trainer.restore(parts["weights"], parts["moments"])
+        self._record = saved
+        self._best_weights = parts.get("kept", parts["weights"])
         self._hardware.log(f"Resuming after step {saved.checks[-1].step}.")
 
-    def _check(self, step: int, training: Losses | None, seconds: float) -> None:
-        validation = Losses.from_sums(self._learner.validate(self._held_out))
-        check = ValidationCheck(step=step, seconds=seconds, training=training, validation=validation)
-        self._record = record = self._record.model_copy(update={"checks": [*self._record.checks, check]})
+    def _run_check(self, step: int, training_losses: Losses | None, seconds: float) -> None:
+        """Validate the model, add the check to the record, and save a checkpoint unless at step 0."""
+        validation_losses = Losses.from_sums(self._trainer.validate(self._validation))
+        check = ValidationCheck(step=step, seconds=seconds, training=training_losses, validation=validation_losses)
+        record = self._record.model_copy(update={"checks": [*self._record.checks, check]})
+        self._record = record
         if step and self._hardware.accelerator.is_main_process:
-            parts = {"weights": self._learner.copy_weights(), "moments": self._learner.optimizer_state()}
+            parts = {
+                "weights": self._trainer.copy_weights(),
+                "moments": self._trainer.optimizer_state(),
+            }
             if record.best_check is check:
-                self._kept = parts["weights"]
+                self._best_weights = parts["weights"]
             else:
-                parts["kept"] = self._kept
+                parts["kept"] = self._best_weights
             self._folder.save_checkpoint(record, parts)
             self._folder.save_plot(record)
-        learnt = f"training {training}, " if training else ""
-        self._hardware.log(f"Step {step}/{record.plan.steps}: {learnt}validation {validation}, {seconds:.0f} s")
+        summary = f"validation {validation_losses}"
+        if training_losses:
+            summary = f"training {training_losses}, {summary}"
+        self._hardware.log(f"Step {step}/{record.plan.steps}: {summary}, {seconds:.0f} s")
 
-    def _steps(self) -> Iterator[TuningExamples]:
+    def _iter_batches(self) -> Iterator[TuningExamples]:
+        """Yield each step's examples, epoch after epoch, without end."""
+        batch_size = self._record.plan.batch_size
         for epoch in count(1):
-            for chosen in self._training.shuffle_into_batches(
-                self._tokens, self._record.plan.batch_size, self._random(epoch)
-            ):
-                yield self._training[chosen]
+            rng = self._stream_rng(epoch)
+            for indices in self._training.shuffle_into_batches(self._token_counts, batch_size, rng):
+                yield self._training[indices]
 
-    def _random(self, stream: int) -> np.random.Generator:
-        """Stream 0 is for the split, and the rest for an epoch each: no generator needs saving."""
+    def _stream_rng(self, stream: int) -> np.random.Generator:
+        """Return stream 0 for the split, or stream n for epoch n, so no generator needs saving."""
         return np.random.default_rng([self._settings.seed % 2**64, stream])
 
 
-def _check_fits(model: Any, tokens: int, settings: Tuning) -> None:
-    if tokens > (most := getattr(model.config.get_text_config(), "max_position_embeddings", tokens)):
+def _describe_difference(saved: TuningRecord, current: TuningRecord) -> str | None:
+    """Return the first way in which a checkpoint's run differs from the current one, or None."""
+    saved_values = saved.settings.model_dump() | saved.plan.model_dump()
+    current_values = current.settings.model_dump() | current.plan.model_dump()
+    for name, value in current_values.items():
+        if saved_values[name] != value:
+            return f"{name} was {saved_values[name]}"
+    if saved.data != current.data or saved.tokenizer != current.tokenizer:
+        return "the data differed"
+    return None
+
+
+def _check_context_length(model: Any, token_count: int, settings: Tuning) -> None:
+    context_length = getattr(model.config.get_text_config(), "max_position_embeddings", token_count)
+    if token_count > context_length:
         raise RecgraphError(
-            f"{settings.history + 1} titles need up to {tokens:,} tokens, and {settings.model} takes {most:,}. "
-            "Use a shorter --history."
+            f"{settings.history + 1} titles need up to {token_count:,} tokens, "
+            f"and {settings.model} takes {context_length:,}. Use a shorter --history."
         )

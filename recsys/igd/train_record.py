@@ -1,11 +1,11 @@
-"""How a model was tuned."""
+"""The record of how a model was tuned, which is stored as `igd.json`."""
 
-import hashlib
 import math
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from ...core.hashing import hash_text
 from ..data.dataset import Dataset
 from ..sequential.ranker import fingerprint_training_data
 from .settings import DEFAULT_EPOCHS, MAX_STEPS_WITHOUT_CUDA, Tuning
@@ -21,7 +21,7 @@ class _Frozen(BaseModel):
 
 
 class TuningPlan(_Frozen):
-    """The settings that depend on the data and the device, worked out."""
+    """The resolved values of the settings whose defaults depend on the data and the device."""
 
     steps: int
     steps_an_epoch: int
@@ -32,75 +32,116 @@ class TuningPlan(_Frozen):
 
     @classmethod
     def from_settings(
-        cls, settings: Tuning, targets: int, cuda: bool, precision: Literal["float32", "bfloat16"]
+        cls, settings: Tuning, target_count: int, cuda: bool, precision: Literal["float32", "bfloat16"]
     ) -> Self:
-        batch_size = settings.batch_size or (128 if cuda else 32)
-        epoch = math.ceil(targets / batch_size)
-        given = [most for most in (settings.steps, (settings.epochs or 0) * epoch) if most]
-        steps = min(given or [DEFAULT_EPOCHS * epoch, *([] if cuda else [MAX_STEPS_WITHOUT_CUDA])])
+        """Resolve the settings that were left at None, for this many training targets."""
+        default_batch_size = 128 if cuda else 32
+        default_learning_rate = 1e-3 if settings.lora else 3e-4
+        batch_size = settings.batch_size or default_batch_size
+        steps_per_epoch = math.ceil(target_count / batch_size)
+        step_limits = []
+        if settings.steps:
+            step_limits.append(settings.steps)
+        if settings.epochs:
+            step_limits.append(settings.epochs * steps_per_epoch)
+        if not step_limits:
+            step_limits.append(DEFAULT_EPOCHS * steps_per_epoch)
+            if not cuda:
+                step_limits.append(MAX_STEPS_WITHOUT_CUDA)
+        steps = min(step_limits)
         return cls(
             steps=steps,
-            steps_an_epoch=epoch,
+            steps_an_epoch=steps_per_epoch,
             batch_size=batch_size,
-            learning_rate=settings.learning_rate or (1e-3 if settings.lora else 3e-4),
+            learning_rate=settings.learning_rate or default_learning_rate,
             check_every=settings.check_every or min(max(math.ceil(steps / 10), 10), 1000),
             precision=precision,
         )
 
     def learning_rate_at(self, step: int) -> float:
-        """It rises over the first twentieth of the steps, or the first 100, and then falls in a line towards 0."""
-        warm_up = min(math.ceil(self.steps / 20), 100)
-        return self.learning_rate * min((step + 1) / warm_up, (self.steps - step) / (self.steps - warm_up + 1))
+        """Return the learning rate of a step, counted from 0.
+
+        It rises over the first twentieth of the steps, or the first 100 if that is fewer, and then
+        falls linearly towards 0.
+        """
+        warm_up_steps = min(math.ceil(self.steps / 20), 100)
+        warm_up = (step + 1) / warm_up_steps
+        decay = (self.steps - step) / (self.steps - warm_up_steps + 1)
+        return self.learning_rate * min(warm_up, decay)
 
 
 class Losses(_Frozen):
+    """Mean losses per token."""
+
     objective: float
     """The weighted loss that is minimised."""
     zero_gain: float | None
+    """The unweighted cross-entropy of the zero-gain tokens. None if there were none."""
     other: float | None
-    """The mean cross-entropy of each kind of token, unweighted."""
+    """The unweighted cross-entropy of the other tokens. None if there were none."""
 
     @classmethod
     def from_sums(cls, sums: "LossSums") -> Self:
+        """Divide summed losses by their weights or token counts."""
         return cls(
             objective=sums.weighted / (sums.weight or 1),
-            zero_gain=sums.zero_gain_loss / sums.zero_gain_tokens if sums.zero_gain_tokens else None,
-            other=sums.other_loss / sums.other_tokens if sums.other_tokens else None,
+            zero_gain=_divide_or_none(sums.zero_gain_loss, sums.zero_gain_tokens),
+            other=_divide_or_none(sums.other_loss, sums.other_tokens),
         )
 
     def __str__(self) -> str:
-        zero_gain, other = ("none" if loss is None else f"{loss:.3f}" for loss in (self.zero_gain, self.other))
+        zero_gain = _format_loss(self.zero_gain)
+        other = _format_loss(self.other)
         return f"{self.objective:.3f} (zero-gain {zero_gain}, other {other})"
 
 
+def _divide_or_none(loss_sum: float, token_count: float) -> float | None:
+    return loss_sum / token_count if token_count else None
+
+
+def _format_loss(loss: float | None) -> str:
+    return "none" if loss is None else f"{loss:.3f}"
+
+
 class ValidationCheck(_Frozen):
+    """The losses after `step` steps, which took `seconds` in all."""
+
     step: int
     seconds: float
     training: Losses | None
-    """Over the steps since the check before."""
+    """The losses of the steps since the previous check. None at step 0."""
     validation: Losses
 
 
 class TrieStats(_Frozen):
+    """The size and shape of the trie that a model was tuned with."""
+
     titles: int
+    """The items in the trie."""
     left_out: int
+    """The items that are not in it, since they were never a target and there was no smoothing."""
     collisions: int
+    """The items that share their title with another."""
     nodes: int
     zero_gain_share: float
+    """The share of the titles' tokens that have no information gain."""
 
 
 class TuningRecord(_Frozen):
+    """How a model was tuned, or how far its tuning has come."""
+
     format: int = FORMAT
     settings: Tuning
     plan: TuningPlan
     data: str
+    """The fingerprint of the titles and sequences."""
     tokenizer: str
-    """Those two are fingerprints."""
+    """The fingerprint of the tokenizer."""
     device: str
     trie: TrieStats
     checks: list[ValidationCheck] = []
     weights: str | None = None
-    """The model's folder, beside the record, once tuning has ended."""
+    """The name of the weights' folder, beside the record. None until tuning has ended."""
 
     @property
     def best_check(self) -> ValidationCheck:
@@ -109,14 +150,14 @@ class TuningRecord(_Frozen):
 
     @property
     def is_finished(self) -> bool:
+        """Whether all the steps have run, or `patience` checks have passed since the best."""
         if len(self.checks) < 2:
             return False
-        worse = sum(check.step > self.best_check.step for check in self.checks)
-        return self.checks[-1].step >= self.plan.steps or worse >= self.settings.patience
+        best_step = self.best_check.step
+        checks_since_best = sum(check.step > best_step for check in self.checks)
+        return self.checks[-1].step >= self.plan.steps or checks_since_best >= self.settings.patience
 
 
 def fingerprint_tuning_data(dataset: Dataset) -> str:
-    """The fingerprint of all that tuning reads: the titles and the sequences."""
-    return hashlib.sha256(
-        "\0".join([fingerprint_training_data(dataset), *dataset.catalog.titles]).encode()
-    ).hexdigest()[:16]
+    """Return a digest of all that tuning reads: the titles and the sequences."""
+    return hash_text("\0".join([fingerprint_training_data(dataset), *dataset.catalog.titles]))

@@ -1,8 +1,10 @@
-"""Trees of tokens, one for each prompt, that a language model reads a few branches at a time.
+"""Tree attention: running a language model on many branches of many prompts in one forward pass.
 
-A pass lays all its new tokens end to end, so the linear layers see no padding. Only attention sorts them by tree.
-Keys and values go into one pool, and each token attends to the slots of its ancestors: a prompt is read once, and
-nothing is ever copied for a branch or reordered for a beam.
+A *forest* has a tree of tokens for each prompt. Each token has a *slot*, which is its number in the
+forest. A pass concatenates all its new tokens, so the linear layers see no padding, and only
+attention groups them by tree. Each layer keeps all slots' keys and values in one cache, where a
+token attends to its ancestors. So a prompt is read once, and nothing is ever copied for a branch or
+reordered for a beam.
 """
 
 from collections.abc import Sequence
@@ -17,11 +19,14 @@ from ...core.neural.sparse_logits import compute_logits_at, restrict_logits
 
 ATTENTION_IMPLEMENTATION = "recgraph_forest"
 
+SlotPath = tuple[int, ...]
+"""The slots from a tree's root down to a token, whose own slot is the last."""
+
 
 class TokenForest:
-    """Slots are numbered in the order in which they are taken, and must be read in that order.
+    """A forest that runs the model on each whole branch every time: slow, but right for any model.
 
-    This class reads every branch whole each time, which is slow, and right for any model.
+    Slots are numbered in the order in which they are added, and must be computed in that order.
     """
 
     def __init__(self, model: Any) -> None:
@@ -32,135 +37,211 @@ class TokenForest:
         return len(self._tokens)
 
     def add_token(self, token: int) -> int:
+        """Add a token, and return its slot."""
         self._tokens.append(token)
         return len(self._tokens) - 1
 
-    def compute_logits(self, trees: Sequence[Sequence[tuple[int, ...]]], wanted: Sequence[int]) -> torch.Tensor:
-        """The logits of what follows each wanted slot.
+    def compute_logits(self, trees: Sequence[Sequence[SlotPath]], slots: Sequence[int]) -> torch.Tensor:
+        """Run the model on the tokens that were added since the last call.
 
-        Each tree lists its new slots, and gives each as its lineage: the slots from the tree's first to its own.
+        Args:
+            trees: For each tree with new slots, the paths of those slots.
+            slots: The new slots whose next-token logits are wanted.
+
+        Returns:
+            Float32 logits, (len(slots), vocabulary).
         """
-        lineages = {lineage[-1]: lineage for lineage in chain.from_iterable(trees)}
+        paths = {path[-1]: path for path in chain.from_iterable(trees)}
         logits: dict[int, torch.Tensor] = {}
-        for slot in reversed(wanted):
-            if slot not in logits:
-                places = {own: at for at, own in enumerate(lineages[slot]) if own in wanted}
-                tokens = [self._tokens[own] for own in lineages[slot]]
-                logits |= zip(places, compute_logits_at(self._model, [tokens], [list(places.values())]), strict=True)
-        return torch.stack([logits[slot] for slot in wanted])
+        # Latest first, since the pass over a path also gives the logits of the ancestors on it.
+        for last_slot in reversed(slots):
+            if last_slot in logits:
+                continue
+            path = paths[last_slot]
+            tokens = [self._tokens[slot] for slot in path]
+            positions = [position for position, slot in enumerate(path) if slot in slots]
+            path_logits = compute_logits_at(self._model, [tokens], [positions])
+            for position, position_logits in zip(positions, path_logits, strict=True):
+                logits[path[position]] = position_logits
+        return torch.stack([logits[slot] for slot in slots])
 
 
 class CachedTokenForest(TokenForest):
-    """Reads each token once. The model's attention must be set to ATTENTION."""
+    """A forest that computes each token once. `select_forest_class` prepares a model for it."""
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        self._pools: list[torch.Tensor] = []
+        self._kv_caches: list[torch.Tensor] = []
+        """For each layer, the slots' keys and values: (capacity, kv_heads, key size + value size)."""
 
-    def compute_logits(self, trees: Sequence[Sequence[tuple[int, ...]]], wanted: Sequence[int]) -> torch.Tensor:
-        device, first = self._model.device, trees[0][0][-1]
-        positions = [len(lineage) - 1 for lineage in chain.from_iterable(trees)]
-        with restrict_logits(self._model, torch.tensor(wanted, device=device) - first):
+    def compute_logits(self, trees: Sequence[Sequence[SlotPath]], slots: Sequence[int]) -> torch.Tensor:
+        """Run one pass over all the new tokens, and return the logits, (len(slots), vocabulary)."""
+        device = self._model.device
+        first_new_slot = trees[0][0][-1]
+        depths = [len(path) - 1 for path in chain.from_iterable(trees)]
+        with restrict_logits(self._model, torch.tensor(slots, device=device) - first_new_slot):
             output = self._model(
-                input_ids=torch.tensor([self._tokens[first:]], device=device),
-                position_ids=torch.tensor([positions], device=device),
+                input_ids=torch.tensor([self._tokens[first_new_slot:]], device=device),
+                position_ids=torch.tensor([depths], device=device),
                 use_cache=False,
-                forest_pass=_Pass(trees, self._pools, device),
+                forest_pass=_ForestPass(trees, self._kv_caches, device),
             )
         return output.logits[0].float()
 
 
-class _Pass:
-    """One forward pass. Its layers call `attend` in turn."""
+class _ForestPass:
+    """The attention layout of one forward pass. The model's layers call `attend` in turn.
 
-    def __init__(self, trees: Sequence[Sequence[tuple[int, ...]]], pools: list[torch.Tensor], device: Any) -> None:
-        self._pools, self._layer = pools, 0
-        self._new = slice(trees[0][0][-1], trees[-1][-1][-1] + 1)
-        lengths = [np.array([len(lineage) for lineage in tree]) for tree in trees]
-        found = [np.unique(np.fromiter(chain.from_iterable(tree), np.int64), return_inverse=True) for tree in trees]
-        queries = np.zeros((len(trees), max(map(len, trees))), np.int64)
-        keys = np.zeros((len(trees), max(len(slots) for slots, _ in found)), np.int64)
+    Attention is batched by tree. A tree's queries are its new tokens, and its keys are all the slots
+    on their paths. Both are padded to the largest number that any tree has.
+    """
+
+    def __init__(self, trees: Sequence[Sequence[SlotPath]], kv_caches: list[torch.Tensor], device: Any) -> None:
+        self._kv_caches = kv_caches
+        self._layer = 0
+        first_new_slot = trees[0][0][-1]
+        last_new_slot = trees[-1][-1][-1]
+        self._new_slots = slice(first_new_slot, last_new_slot + 1)
+
+        # For each tree, its distinct slots, and each path entry's column among them.
+        tree_keys = []
+        for tree in trees:
+            path_entries = np.fromiter(chain.from_iterable(tree), np.int64)
+            tree_keys.append(np.unique(path_entries, return_inverse=True))
+        max_queries = max(map(len, trees))
+        max_keys = max(len(slots) for slots, _ in tree_keys)
+
+        query_indices = np.zeros((len(trees), max_queries), np.int64)  # among the pass's tokens
+        is_real_query = np.zeros((len(trees), max_queries), bool)
+        key_slots = np.zeros((len(trees), max_keys), np.int64)
         # How far back each key lies for each query, from 1 for itself, or 0 if it is no ancestor.
-        distances = np.zeros((*queries.shape, keys.shape[1]), np.int32)
-        real = np.zeros(queries.shape, bool)
-        for at, (tree, sizes, (slots, columns)) in enumerate(zip(trees, lengths, found, strict=True)):
-            queries[at, : len(tree)] = [lineage[-1] - self._new.start for lineage in tree]
-            keys[at, : len(slots)], real[at, : len(tree)] = slots, True
-            back = np.repeat(np.cumsum(sizes), sizes) - np.arange(len(columns))
-            distances[at, np.repeat(np.arange(len(tree)), sizes), columns] = back
-            distances[at, len(tree) :, 0] = 1  # a padding query that saw nothing would give NaN
-        arrays = (queries.ravel(), keys.ravel(), np.flatnonzero(real), distances)
-        self._queries, self._keys, self._real, self._distances = (torch.from_numpy(own).to(device) for own in arrays)
+        distances = np.zeros((len(trees), max_queries, max_keys), np.int32)
+        for index, (tree, (slots, key_columns)) in enumerate(zip(trees, tree_keys, strict=True)):
+            query_count = len(tree)
+            query_indices[index, :query_count] = [path[-1] - first_new_slot for path in tree]
+            is_real_query[index, :query_count] = True
+            key_slots[index, : len(slots)] = slots
+            path_lengths = np.array([len(path) for path in tree])
+            query_rows = np.repeat(np.arange(query_count), path_lengths)
+            path_stops = np.repeat(np.cumsum(path_lengths), path_lengths)
+            distances[index, query_rows, key_columns] = path_stops - np.arange(len(key_columns))
+            distances[index, query_count:, 0] = 1  # a padding query that saw nothing would give NaN
+
+        self._query_indices = torch.from_numpy(query_indices.ravel()).to(device)
+        self._key_slots = torch.from_numpy(key_slots.ravel()).to(device)
+        self._real_queries = torch.from_numpy(np.flatnonzero(is_real_query)).to(device)
+        self._distances = torch.from_numpy(distances).to(device)
         self._masks: dict[tuple[int, int | None], torch.Tensor] = {}
 
     def attend(
-        self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None, window: int | None
+        self,
+        query: torch.Tensor,
+        key: torch.Tensor,
+        value: torch.Tensor,
+        scale: float | None,
+        window: int | None,
     ) -> torch.Tensor:
-        """From 1 x heads x tokens x size to 1 x tokens x heads x size."""
-        trees, width, depth = self._distances.shape
-        heads, shared, size = query.shape[1], key.shape[1], key.shape[3]
-        group = heads // shared
-        pool = self._stored(torch.cat([key[0], value[0]], dim=2).transpose(0, 1))
-        seen = pool.index_select(0, self._keys).view(trees, depth, shared, -1).transpose(1, 2)
-        # The heads that share a key go in as more queries, so that keys need no copy for each.
-        asked = query[0].transpose(0, 1).index_select(0, self._queries).view(trees, width, shared, group, size)
-        asked = asked.transpose(1, 2).reshape(trees, shared, width * group, size)
-        if (group, window) not in self._masks:
-            hidden = (self._distances == 0) | (self._distances > (window or depth))
-            mask = torch.zeros_like(hidden, dtype=query.dtype).masked_fill(hidden, -torch.inf)
-            self._masks[group, window] = mask.repeat_interleave(group, dim=1)[:, None]
-        mixed = torch.nn.functional.scaled_dot_product_attention(
-            asked, seen[..., :size], seen[..., size:], self._masks[group, window], scale=scale
-        )
-        mixed = mixed.view(trees, shared, width, group, -1).transpose(1, 2).reshape(trees * width, heads, -1)
-        return mixed.index_select(0, self._real)[None]
+        """Compute the next layer's attention, in which each new token sees its ancestors and itself.
 
-    def _stored(self, new: torch.Tensor) -> torch.Tensor:
-        """This layer's pool, with the new keys and values in it."""
-        if self._layer == len(self._pools):
-            self._pools.append(new[:0])
-        if len(pool := self._pools[self._layer]) < self._new.stop:
-            self._pools[self._layer] = new.new_empty((2 * self._new.stop, *new.shape[1:]))
-            self._pools[self._layer][: self._new.start] = pool[: self._new.start]
-        pool = self._pools[self._layer]
-        pool[self._new] = new
+        Args:
+            query: (1, heads, new tokens, head_size).
+            key: (1, kv_heads, new tokens, head_size).
+            value: (1, kv_heads, new tokens, value size).
+            scale: The factor on the attention logits. None is 1 / sqrt(head_size).
+            window: The layer's sliding window, or None if it has none.
+
+        Returns:
+            (1, new tokens, heads, value size).
+        """
+        trees, max_queries, max_keys = self._distances.shape
+        heads = query.shape[1]
+        _, kv_heads, _, head_size = key.shape
+        group_size = heads // kv_heads
+
+        kv_cache = self._update_kv_cache(torch.cat([key[0], value[0]], dim=2).transpose(0, 1))
+        keys_and_values = kv_cache.index_select(0, self._key_slots)
+        keys_and_values = keys_and_values.view(trees, max_keys, kv_heads, -1).transpose(1, 2)
+        keys = keys_and_values[..., :head_size]
+        values = keys_and_values[..., head_size:]
+
+        # The heads that share a key head go in as more queries, so that keys need no copy for each.
+        queries = query[0].transpose(0, 1).index_select(0, self._query_indices)
+        queries = queries.view(trees, max_queries, kv_heads, group_size, head_size).transpose(1, 2)
+        queries = queries.reshape(trees, kv_heads, max_queries * group_size, head_size)
+
+        mask = self._get_mask(group_size, window, query.dtype)
+        output = torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+        output = output.view(trees, kv_heads, max_queries, group_size, -1).transpose(1, 2)
+        output = output.reshape(trees * max_queries, heads, -1)
+        return output.index_select(0, self._real_queries)[None]
+
+    def _get_mask(self, group_size: int, window: int | None, dtype: torch.dtype) -> torch.Tensor:
+        """Return the cached additive mask, (trees, 1, max_queries * group_size, max_keys)."""
+        if (group_size, window) not in self._masks:
+            max_distance = window or self._distances.shape[2]
+            is_hidden = (self._distances == 0) | (self._distances > max_distance)
+            mask = torch.zeros_like(is_hidden, dtype=dtype).masked_fill(is_hidden, -torch.inf)
+            self._masks[group_size, window] = mask.repeat_interleave(group_size, dim=1)[:, None]
+        return self._masks[group_size, window]
+
+    def _update_kv_cache(self, new_entries: torch.Tensor) -> torch.Tensor:
+        """Store the new keys and values, return this layer's cache, and go to the next layer."""
+        if self._layer == len(self._kv_caches):
+            self._kv_caches.append(new_entries[:0])
+        cache = self._kv_caches[self._layer]
+        if len(cache) < self._new_slots.stop:
+            grown = new_entries.new_empty((2 * self._new_slots.stop, *new_entries.shape[1:]))
+            grown[: self._new_slots.start] = cache[: self._new_slots.start]
+            cache = grown
+            self._kv_caches[self._layer] = cache
+        cache[self._new_slots] = new_entries
         self._layer += 1
-        return pool
+        return cache
 
 
-def _attention(
+def _forest_attention(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, *_: Any, **options: Any
 ) -> tuple[torch.Tensor, None]:
-    if "forest_pass" not in options or any(options.get(name) is not None for name in ("softcap", "s_aux")):
+    """Hand a layer's attention to the current `_ForestPass`, in the form that transformers calls."""
+    has_softcap_or_sinks = any(options.get(name) is not None for name in ("softcap", "s_aux"))
+    if "forest_pass" not in options or has_softcap_or_sinks:
         raise NotImplementedError
-    return options["forest_pass"].attend(query, key, value, options.get("scaling"), options.get("sliding_window")), None
+    scale = options.get("scaling")
+    window = options.get("sliding_window")
+    return options["forest_pass"].attend(query, key, value, scale, window), None
 
 
-AttentionInterface.register(ATTENTION_IMPLEMENTATION, _attention)
+AttentionInterface.register(ATTENTION_IMPLEMENTATION, _forest_attention)
 
 
 @torch.inference_mode()
 def select_forest_class(model: Any) -> type[TokenForest]:
-    """Ready the model for CachedForest, if that gives the model's own logits for a trial tree.
+    """Return the fastest forest class that suits the model, and set the model's attention to match.
 
-    Recurrent and convolution layers, ALiBi and some older classes go by a token's place in the input instead.
+    That is `CachedTokenForest` if it reproduces the model's own output on a small test tree. It
+    doesn't for recurrent and convolution layers, ALiBi and some older classes, which go by a token's
+    place in the input.
     """
-    own = model.config._attn_implementation
-    expected = _trial(TokenForest(model))
+    original_implementation = model.config._attn_implementation
+    expected = _run_test_tree(TokenForest(model))
     try:
         model.set_attn_implementation(ATTENTION_IMPLEMENTATION)
-        if (_trial(CachedTokenForest(model)) - expected).abs().mean() < (1e-4 if model.dtype == torch.float32 else 0.2):
+        actual = _run_test_tree(CachedTokenForest(model))
+        tolerance = 1e-4 if model.dtype == torch.float32 else 0.2
+        if (actual - expected).abs().mean() < tolerance:
             return CachedTokenForest
     except (NotImplementedError, TypeError):
         pass
-    model.set_attn_implementation(own)
+    model.set_attn_implementation(original_implementation)
     return TokenForest
 
 
-def _trial(forest: TokenForest) -> torch.Tensor:
-    lineages = [(0,), (0, 1), (0, 1, 2), (0, 3), (0, 3, 4), (0, 1, 2, 5)]
+def _run_test_tree(forest: TokenForest) -> torch.Tensor:
+    """Return log-probabilities, (3, vocabulary), for a forked tree that takes two passes."""
     for token in range(10, 15):
         forest.add_token(token)
-    first = forest.compute_logits([lineages[:5]], [2, 4])
-    last = forest.compute_logits([[lineages[5]]], [forest.add_token(15)])
-    return torch.cat([first, last]).log_softmax(1)
+    forked_tree = [(0,), (0, 1), (0, 1, 2), (0, 3), (0, 3, 4)]
+    first_pass = forest.compute_logits([forked_tree], [2, 4])
+    slot = forest.add_token(15)
+    second_pass = forest.compute_logits([[(0, 1, 2, slot)]], [slot])
+    return torch.cat([first_pass, second_pass]).log_softmax(1)

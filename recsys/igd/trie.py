@@ -16,145 +16,233 @@ from ..index_store import Arrays, load_or_build
 from .tokenizer import MAX_TITLE_TOKENS, TitleTokenizer
 
 ROOT = 0
+_NODE_DTYPES = {
+    "token": np.int32,
+    "parent": np.int32,
+    "low": np.int32,
+    "high": np.int32,
+    "mass": np.float32,
+    "entropy": np.float32,
+    "gain": np.float32,
+    "scale": np.float32,
+    "zero_gain": np.bool_,
+}
+"""The arrays of `Trie` that have one entry for each node, and their stored types."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trie:
-    """Nodes are numbered level by level, so siblings are neighbours. A node is a prefix, and stands for its last
-    token. Every title ends with a marker, so none is a prefix of another; equal titles share a leaf."""
+    """A prefix tree of tokenised titles.
+
+    A node is a prefix, and stands for its last token. Nodes are numbered level by level, so siblings
+    are adjacent. Every title ends with an end token, so none is a prefix of another. Equal titles
+    share a leaf.
+    """
 
     tokenizer: str
-    """The fingerprint of the speller that it was built with."""
+    """The fingerprint of the tokenizer that it was built with."""
 
-    # For each node
     token: np.ndarray
+    """(nodes,): the node's last token."""
     parent: np.ndarray
+    """(nodes,): the node's parent, or -1 for the root."""
     first_child: np.ndarray
-    """A node's children run from its entry to the next node's."""
+    """(nodes + 1,): a node's children run from its entry up to the next node's."""
     low: np.ndarray
     high: np.ndarray
-    """The items under a node are `rows[low:high]`."""
+    """(nodes,) each: the items under a node are `rows[low:high]`."""
     mass: np.ndarray
-    """The sum of p over those items, where p is an item's share of the training targets."""
+    """(nodes,): the sum of p over the items under the node, where p is an item's share of targets."""
     entropy: np.ndarray
-    """The sum of -p ln p over them."""
+    """(nodes,): the sum of -p ln p over the items under the node."""
     gain: np.ndarray
-    """The parent's entropy less the node's."""
+    """(nodes,): the information gain, which is the parent's entropy minus the node's."""
     scale: np.ndarray
-    """The gain, min-max scaled among siblings."""
+    """(nodes,): the gain, min-max scaled among siblings."""
     zero_gain: np.ndarray
-    """Whether the node is an only child."""
+    """(nodes,): whether the node is an only child."""
 
     levels: np.ndarray
-    """The first node of each depth, and the number of nodes."""
+    """(depths + 1,): the first node of each depth, and then the number of nodes."""
     rows: np.ndarray
-    """The catalogue's rows that are in the trie, in the order of their tokens. Of equal titles, the likelier first."""
+    """The catalogue rows in the trie, sorted by their tokens, and then by falling count."""
     starts: np.ndarray
-    """Where each catalogue row begins in the next two."""
+    """(catalogue rows + 1,): where each row's title begins in `tokens` and `paths`."""
     tokens: np.ndarray
+    """(title tokens,): the tokens of all the catalogue's titles, concatenated."""
     paths: np.ndarray
-    """The node of each of those tokens, or -1 for an item that is left out."""
+    """(title tokens,): the node of each token in `tokens`, or -1 for an item that is left out."""
 
     @classmethod
-    def build(cls, speller: TitleTokenizer, titles: Sequence[str], counts: np.ndarray) -> Self:
-        """An item whose count is 0 is left out."""
-        return cls(speller.fingerprint, **build_trie_arrays(*speller.encode_titles(titles), counts))
+    def build(cls, tokenizer: TitleTokenizer, titles: Sequence[str], counts: np.ndarray) -> Self:
+        """Build the titles' trie, weighted by `counts`. An item whose count is 0 is left out."""
+        tokens, starts = tokenizer.encode_titles(titles)
+        return cls(tokenizer.fingerprint, **build_trie_arrays(tokens, starts, counts))
 
     @classmethod
-    def load_or_build(cls, folder: Path, speller: TitleTokenizer, titles: Sequence[str], counts: np.ndarray) -> Self:
-        """The same, built once and stored."""
+    def load_or_build(cls, folder: Path, tokenizer: TitleTokenizer, titles: Sequence[str], counts: np.ndarray) -> Self:
+        """Load the trie of these titles and counts from `folder`, building it if it is missing."""
         digest = hashlib.sha256("\0".join(titles).encode())
         digest.update(counts.astype("<f8").tobytes())
-        recipe = {"tokenizer": speller.fingerprint, "items": digest.hexdigest()[:16], "longest": str(MAX_TITLE_TOKENS)}
-        return cls(
-            speller.fingerprint,
-            **load_or_build(folder, "trie", recipe, lambda: build_trie_arrays(*speller.encode_titles(titles), counts)),
-        )
+        recipe = {
+            "tokenizer": tokenizer.fingerprint,
+            "items": digest.hexdigest()[:16],
+            "longest": str(MAX_TITLE_TOKENS),
+        }
+
+        def build_arrays() -> Arrays:
+            tokens, starts = tokenizer.encode_titles(titles)
+            return build_trie_arrays(tokens, starts, counts)
+
+        return cls(tokenizer.fingerprint, **load_or_build(folder, "trie", recipe, build_arrays))
 
     def title_tokens(self, row: int) -> np.ndarray:
+        """Return the tokens of a catalogue row's title, with its end token."""
         return self.tokens[self.starts[row] : self.starts[row + 1]]
 
     def title_path(self, row: int) -> np.ndarray:
+        """Return the node of each token of a catalogue row's title. The root is not included."""
         return self.paths[self.starts[row] : self.starts[row + 1]]
 
     def children(self, node: int) -> slice:
+        """Return the node's children, as a slice of the per-node arrays."""
         return slice(self.first_child[node], self.first_child[node + 1])
 
     @cached_property
     def title_lengths(self) -> np.ndarray:
+        """The number of tokens in each catalogue row's title."""
         return np.diff(self.starts)
 
     @cached_property
     def leaves(self) -> np.ndarray:
-        """Each catalogue row's last node, or -1."""
+        """Each catalogue row's last node, or -1 if the item is left out."""
         return self.paths[self.starts[1:] - 1]
 
     @property
     def collision_count(self) -> int:
-        """How many items share their title with another."""
+        """The number of items that share their title with another."""
         leaves = self.leaves[self.rows]
         return int((self.high[leaves] - self.low[leaves] > 1).sum())
 
     @property
     def zero_gain_share(self) -> float:
-        """Among the tokens of all its titles."""
+        """The share of all the titles' tokens that have no information gain."""
         return float(self.zero_gain[self.paths[self.paths >= 0]].mean())
 
-    def sum_along_paths(self, steps: np.ndarray) -> np.ndarray:
-        """For each node, the sum of `steps` on the way down to it."""
-        total = np.zeros(len(steps), np.float32)
+    def sum_along_paths(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each node, the sum of `values`, (nodes,), from below the root down to it."""
+        sums = np.zeros(len(values), np.float32)
         for start, stop in pairwise(self.levels[1:]):
-            total[start:stop] = total[self.parent[start:stop]] + steps[start:stop]
-        return total
+            sums[start:stop] = sums[self.parent[start:stop]] + values[start:stop]
+        return sums
 
 
-def count_targets(sequences: Sequence[np.ndarray], items: int, smoothing: float) -> np.ndarray:
-    """How often each item follows another, plus the smoothing."""
-    return np.bincount(np.concatenate([np.zeros(0, int), *(own[1:] for own in sequences)]), minlength=items) + smoothing
+def count_targets(sequences: Sequence[np.ndarray], item_count: int, smoothing: float) -> np.ndarray:
+    """Return how often each item follows another in a sequence, plus `smoothing`, (item_count,)."""
+    targets = np.concatenate([np.zeros(0, int), *(sequence[1:] for sequence in sequences)])
+    return np.bincount(targets, minlength=item_count) + smoothing
 
 
 def build_trie_arrays(tokens: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Arrays:
-    """A trie's arrays, from spelled titles. All the titles go down one level at a time."""
-    members = np.flatnonzero(counts > 0)
-    if not len(members):
+    """Build the arrays of a `Trie`, moving all the titles down one level at a time.
+
+    Args:
+        tokens: (title tokens,) all the titles' tokens, concatenated.
+        starts: (catalogue rows + 1,) where each title begins in `tokens`.
+        counts: (catalogue rows,) each item's weight. An item with 0 is left out.
+
+    Raises:
+        RecgraphError: Every count is 0.
+    """
+    included_rows = np.flatnonzero(counts > 0)
+    if not len(included_rows):
         raise RecgraphError("No item has been a target, so the trie would be empty. Use a smoothing above 0.")
-    shares, width = counts / counts.sum(), int(tokens.max()) + 1
-    surprise, paths = entr(shares), np.full(len(tokens), -1, np.int32)
-    root = {"token": 0, "parent": -1, "low": 0, "high": len(members), "mass": 1, "entropy": surprise.sum()}
-    root |= {"gain": 0, "scale": 0, "zero_gain": False}
-    levels = [_narrowed({name: np.array([value]) for name, value in root.items()})]
-    rows, nodes, bounds, entropy = members, np.zeros(len(members), np.int64), [0, 1], np.array([surprise.sum()])
+    shares = counts / counts.sum()
+    item_entropies = entr(shares)
+    token_limit = int(tokens.max()) + 1
+    paths = np.full(len(tokens), -1, np.int32)
+
+    entropy = np.array([item_entropies.sum()])  # of the last level's nodes, in float64
+    root = _make_level(
+        token=[0],
+        parent=[-1],
+        low=[0],
+        high=[len(included_rows)],
+        mass=[1],
+        entropy=entropy,
+        gain=[0],
+        scale=[0],
+        zero_gain=[False],
+    )
+    levels = [root]
+    level_starts = [0, 1]
+    # The titles that go deeper, and the node that each has reached, numbered within its level.
+    rows = included_rows
+    row_nodes = np.zeros(len(rows), np.int64)
     while len(rows):
-        places = starts[rows] + len(levels) - 1
-        keys, nodes, sizes = np.unique(nodes * width + tokens[places], return_inverse=True, return_counts=True)
-        parent, token = np.divmod(keys, width)
-        _, eldest, family, siblings = np.unique(parent, return_index=True, return_inverse=True, return_counts=True)
-        earlier = np.cumsum(sizes) - sizes
-        low = levels[-1]["low"][parent] + earlier - earlier[eldest][family]
-        above, entropy = entropy[parent], np.bincount(nodes, surprise[rows])
-        gain = np.where(siblings[family] == 1, 0, above - entropy)
-        level = {"token": token, "parent": parent + bounds[-2], "low": low, "high": low + sizes}
-        level |= {"mass": np.bincount(nodes, shares[rows]), "entropy": entropy, "gain": gain}
-        level |= {"scale": _scaled(gain, eldest, family), "zero_gain": siblings[family] == 1}
-        levels.append(_narrowed(level))
-        paths[places] = nodes + bounds[-1]
-        bounds.append(bounds[-1] + len(keys))
-        goes_on = places + 1 < starts[rows + 1]
-        rows, nodes = rows[goes_on], nodes[goes_on]
-    arrays = {name: np.concatenate([level.pop(name) for level in levels]) for name in root}
-    first_child = np.searchsorted(arrays["parent"], np.arange(bounds[-1] + 1, dtype=np.int32)).astype(np.int32)
-    order = np.lexsort((-counts[members], arrays["low"][paths[starts[members + 1] - 1]]))
-    by_title = {"rows": members[order], "starts": starts, "tokens": tokens, "paths": paths}
-    return arrays | by_title | {"first_child": first_child, "levels": np.array(bounds)}
+        # Each distinct pair of a parent and a next token is a node of the new level.
+        token_indices = starts[rows] + len(levels) - 1
+        keys, row_nodes, sizes = np.unique(
+            row_nodes * token_limit + tokens[token_indices], return_inverse=True, return_counts=True
+        )
+        parent, token = np.divmod(keys, token_limit)
+
+        # A family is the children of one parent. They divide its range of `Trie.rows`, in order.
+        _, family_starts, family, family_sizes = np.unique(
+            parent, return_index=True, return_inverse=True, return_counts=True
+        )
+        items_before = np.cumsum(sizes) - sizes
+        low = levels[-1]["low"][parent] + items_before - items_before[family_starts][family]
+
+        parent_entropy = entropy[parent]
+        entropy = np.bincount(row_nodes, item_entropies[rows])
+        is_only_child = family_sizes[family] == 1
+        gain = np.where(is_only_child, 0, parent_entropy - entropy)
+        level = _make_level(
+            token=token,
+            parent=parent + level_starts[-2],
+            low=low,
+            high=low + sizes,
+            mass=np.bincount(row_nodes, shares[rows]),
+            entropy=entropy,
+            gain=gain,
+            scale=_scale_among_siblings(gain, family_starts, family),
+            zero_gain=is_only_child,
+        )
+        levels.append(level)
+        paths[token_indices] = row_nodes + level_starts[-1]
+        level_starts.append(level_starts[-1] + len(keys))
+
+        has_more_tokens = token_indices + 1 < starts[rows + 1]
+        rows = rows[has_more_tokens]
+        row_nodes = row_nodes[has_more_tokens]
+
+    # Popping frees each level's array as soon as it is copied.
+    arrays = {name: np.concatenate([level.pop(name) for level in levels]) for name in _NODE_DTYPES}
+    node_count = level_starts[-1]
+    first_child = np.searchsorted(arrays["parent"], np.arange(node_count + 1, dtype=np.int32)).astype(np.int32)
+    leaves = paths[starts[included_rows + 1] - 1]
+    order = np.lexsort((-counts[included_rows], arrays["low"][leaves]))
+    return arrays | {
+        "rows": included_rows[order],
+        "starts": starts,
+        "tokens": tokens,
+        "paths": paths,
+        "first_child": first_child,
+        "levels": np.array(level_starts),
+    }
 
 
-def _scaled(gain: np.ndarray, eldest: np.ndarray, family: np.ndarray) -> np.ndarray:
-    """0 where siblings gain the same. Sums in another order differ in their last bits, which must not become 1."""
-    least, most = np.minimum.reduceat(gain, eldest)[family], np.maximum.reduceat(gain, eldest)[family]
-    return np.divide(gain - least, most - least, out=np.zeros(len(gain)), where=most - least > 1e-12 * most)
+def _scale_among_siblings(gain: np.ndarray, family_starts: np.ndarray, family: np.ndarray) -> np.ndarray:
+    """Min-max scale the gains within each family of siblings. Where all gain the same, they get 0."""
+    lowest = np.minimum.reduceat(gain, family_starts)[family]
+    highest = np.maximum.reduceat(gain, family_starts)[family]
+    spread = highest - lowest
+    # Equal sums taken in another order differ in their last bits, which must not be scaled up to 1.
+    is_significant = spread > 1e-12 * highest
+    return np.divide(gain - lowest, spread, out=np.zeros(len(gain)), where=is_significant)
 
 
-def _narrowed(level: Arrays) -> Arrays:
-    dtypes = {"i": np.int32, "f": np.float32, "b": np.bool_}
-    fractions = ("mass", "entropy", "gain", "scale")
-    return {name: own.astype(dtypes["f" if name in fractions else own.dtype.kind]) for name, own in level.items()}
+def _make_level(**columns: np.ndarray | Sequence[float]) -> Arrays:
+    """Return one level's node arrays, converted to their stored types."""
+    return {name: np.array(columns[name], dtype) for name, dtype in _NODE_DTYPES.items()}

@@ -12,8 +12,8 @@ from recgraph.recsys.igd.tokenizer import TitleTokenizer
 from recgraph.recsys.igd.trie import Trie
 from tests.tiny import model_of, tokenizer_of
 
-SPELLER = TitleTokenizer(tokenizer_of("abcd"))
-TRIE = Trie.build(SPELLER, ["a b", "a c", "d"], np.ones(3))
+TOKENIZER = TitleTokenizer(tokenizer_of("abcd"))
+TRIE = Trie.build(TOKENIZER, ["a b", "a c", "d"], np.ones(3))
 
 
 class Counting(torch.nn.Module):
@@ -35,11 +35,11 @@ class Counting(torch.nn.Module):
 
 
 def sums(model, examples, **settings):
-    return LossSums(*TitleLoss(model, TRIE, SPELLER.header_tokens, Tuning(**settings))(examples)[1].tolist())
+    return LossSums(*TitleLoss(model, TRIE, TOKENIZER.header_tokens, Tuning(**settings))(examples)[1].tolist())
 
 
 def examples_of(*sequences, history=10):
-    return TuningExamples.from_sequences([np.array(own) for own in sequences], history)
+    return TuningExamples.from_sequences([np.array(sequence) for sequence in sequences], history)
 
 
 # "a b" and its end follow the header and "d", at n = 4, 5, 6. Only the end has no gain.
@@ -61,30 +61,30 @@ ADDED = log(9 / 2), log(7 + 5 / 3), log(7 + 3 / 2)
     ],
 )
 def test_each_loss_by_hand(settings, expected):
-    found = sums(Counting(), examples_of([2, 0]), **settings)
-    assert found.weighted / found.weight == pytest.approx(expected)
-    assert (found.zero_gain_loss, found.other_loss) == pytest.approx((END, A + B))
-    assert (found.zero_gain_tokens, found.other_tokens) == (1, 2)
+    actual = sums(Counting(), examples_of([2, 0]), **settings)
+    assert actual.weighted / actual.weight == pytest.approx(expected)
+    assert (actual.zero_gain_loss, actual.other_loss) == pytest.approx((END, A + B))
+    assert (actual.zero_gain_tokens, actual.other_tokens) == (1, 2)
 
 
 @pytest.mark.parametrize("loss", ["igd", "pos"])
 def test_a_beta_of_one_is_the_models_own_cross_entropy(loss):
-    model, tokens = model_of(SPELLER.tokenizer), SPELLER.tokenizer("Titles:\nd\na b\na c\n", return_tensors="pt")
+    model, tokens = model_of(TOKENIZER.tokenizer), TOKENIZER.tokenizer("Titles:\nd\na b\na c\n", return_tensors="pt")
     labels = tokens.input_ids.index_fill(1, torch.arange(4), -100)
-    found = sums(model, examples_of([2, 0, 1]), loss=loss, beta=1)
-    assert found.weighted / found.weight == pytest.approx(model(tokens.input_ids, labels=labels).loss.item())
+    actual = sums(model, examples_of([2, 0, 1]), loss=loss, beta=1)
+    assert actual.weighted / actual.weight == pytest.approx(model(tokens.input_ids, labels=labels).loss.item())
 
 
 def test_within_one_history_packed_and_rows_have_the_same_loss_whatever_their_padding():
-    model, packed = model_of(SPELLER.tokenizer), examples_of([2, 0, 1, 2, 2], [1, 0])
+    model, packed = model_of(TOKENIZER.tokenizer), examples_of([2, 0, 1, 2, 2], [1, 0])
     assert vars(sums(model, packed, loss="cft")) == pytest.approx(
         vars(sums(model, packed.as_single_targets(10), loss="cft"))
     )
 
 
 def test_logits_are_computed_for_target_tokens_only():
-    model, shapes = model_of(SPELLER.tokenizer), []
-    model.lm_head.register_forward_hook(lambda *given: shapes.append(tuple(given[2].shape)))
+    model, shapes = model_of(TOKENIZER.tokenizer), []
+    model.lm_head.register_forward_hook(lambda *args: shapes.append(tuple(args[2].shape)))
     sums(model, examples_of([0, 1, 0, 2]).as_single_targets(10))
     assert shapes == [(1, 3 + 3 + 2, 8)]
 
@@ -107,4 +107,4 @@ def test_an_epoch_deals_every_example_once_into_steps_of_about_the_batch_size():
     examples = examples_of(*(random.integers(3, size=random.integers(2, 9)) for _ in range(500)))
     steps = examples.shuffle_into_batches(examples.count_tokens(TRIE), 32, random)
     assert sorted(np.concatenate(steps)) == list(range(500))
-    assert sum(abs(examples[own].target_counts.sum() - 32) >= 7 for own in steps) <= 1
+    assert sum(abs(examples[indices].target_counts.sum() - 32) >= 7 for indices in steps) <= 1

@@ -38,7 +38,7 @@ def no_plot(request, monkeypatch):
 
 
 def weights(path):
-    return torch.cat([own.flatten() for own in load_file(next(path.glob("model-*/*.safetensors"))).values()])
+    return torch.cat([tensor.flatten() for tensor in load_file(next(path.glob("model-*/*.safetensors"))).values()])
 
 
 def next_after(item, cycle_data, path):
@@ -90,9 +90,9 @@ def test_a_stopped_run_resumes_to_the_same_weights(tune, tmp_path, monkeypatch, 
     tune("unbroken", **settings)
     step, taken = IgdTrainer.train_step, []
 
-    def interrupted(*given):
-        taken.append(given[2])
-        return step(*given) if len(taken) != 6 else sys.exit()
+    def interrupted(*args):
+        taken.append(args[2])
+        return step(*args) if len(taken) != 6 else sys.exit()
 
     monkeypatch.setattr(IgdTrainer, "train_step", interrupted)
     with pytest.raises(SystemExit):
@@ -109,8 +109,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(tune, tmp_path, monkeypatch, 
 def test_it_stops_early_and_keeps_the_best_weights(tune, tmp_path, monkeypatch):
     losses, seen = iter([9, 5, 3, 4, 3.5]), []
 
-    def validate(learner, examples):
-        seen.append(learner.copy_weights()["lm_head.weight"])
+    def validate(trainer, examples):
+        seen.append(trainer.copy_weights()["lm_head.weight"])
         return LossSums(next(losses), 1, 0, 0, 1, 1)
 
     monkeypatch.setattr(IgdTrainer, "validate", validate)
@@ -122,7 +122,7 @@ def test_it_stops_early_and_keeps_the_best_weights(tune, tmp_path, monkeypatch):
 def test_validation_targets_are_never_trained_on(tune, monkeypatch):
     forward, starts = TitleLoss.forward, {True: set(), False: set()}
     monkeypatch.setattr(
-        TitleLoss, "forward", lambda own, e: starts[own.training].update(e.user_start) or forward(own, e)
+        TitleLoss, "forward", lambda loss, batch: starts[loss.training].update(batch.user_start) or forward(loss, batch)
     )
     tune(layout="rows", steps=16, check_every=16)
     assert (len(starts[True]), len(starts[False]), len(starts[True] | starts[False])) == (57, 3, 60)
@@ -132,7 +132,7 @@ def test_the_same_command_tunes_nothing_and_another_replaces_the_model(tune, tmp
     first = tune(beta=1)
     assert tune(loss="plain") == first
     second = tune(beta=0.5)
-    assert [own.name for own in tmp_path.glob("tuned/model-*")] == [second.weights] != [first.weights]
+    assert [folder.name for folder in tmp_path.glob("tuned/model-*")] == [second.weights] != [first.weights]
 
 
 def test_two_processes_tune_as_one_does(tune, cycle_data, tiny_model, tmp_path):
@@ -147,8 +147,8 @@ def test_two_processes_tune_as_one_does(tune, cycle_data, tiny_model, tmp_path):
     assert done.returncode == 0, done.stderr
     together = json.loads(done.stdout)
     assert together["device"] == "2 x cpu"
-    assert [own["validation"]["objective"] for own in together["checks"]] == pytest.approx(
-        [own.validation.objective for own in alone.checks], abs=1e-4
+    assert [check["validation"]["objective"] for check in together["checks"]] == pytest.approx(
+        [check.validation.objective for check in alone.checks], abs=1e-4
     )
     assert done.stderr.count("Step 6/6") == 1
 

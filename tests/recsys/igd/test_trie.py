@@ -13,11 +13,11 @@ from recgraph.recsys.igd.trie import Trie, count_targets
 from tests.conftest import SMALL_MODEL
 from tests.tiny import tokenizer_of
 
-SPELLER = TitleTokenizer(tokenizer_of())
+TOKENIZER = TitleTokenizer(tokenizer_of())
 
 
 def built(titles, counts):
-    return Trie.build(SPELLER, titles, np.array(counts, float))
+    return Trie.build(TOKENIZER, titles, np.array(counts, float))
 
 
 def test_gain_and_its_scaling_by_hand():
@@ -32,14 +32,14 @@ def test_gain_and_its_scaling_by_hand():
 
 def test_a_middle_sibling_is_scaled_between_the_others():
     trie = built(["a", "b", "c"], [7, 2, 1])
-    own = [-p * log(p) for p in (0.7, 0.2, 0.1)]
-    middle = (own[1] - own[0]) / (own[1] - own[2])
+    entropies = [-p * log(p) for p in (0.7, 0.2, 0.1)]
+    middle = (entropies[1] - entropies[0]) / (entropies[1] - entropies[2])
     assert [trie.scale[trie.title_path(row)[0]] for row in range(3)] == pytest.approx([middle, 0, 1])
 
 
 def test_siblings_that_differ_only_by_rounding_are_equal():
     counts = [1, 3, 7, 11, 2, 2, 11, 7, 3, 1]
-    trie = built([f"{'ab'[at // 5]} {'cdefg'[at % 5]}" for at in range(10)], counts)
+    trie = built([f"{'ab'[index // 5]} {'cdefg'[index % 5]}" for index in range(10)], counts)
     assert not trie.scale[trie.children(0)].any()
 
 
@@ -89,16 +89,16 @@ def test_every_node_agrees_with_the_definition(items):
 
 def test_a_stored_trie_is_built_once_for_each_tokenizer_and_catalogue(tmp_path):
     counts = np.ones(2)
-    first, again = (Trie.load_or_build(tmp_path, SPELLER, ["a b", "c"], counts) for _ in range(2))
+    first, again = (Trie.load_or_build(tmp_path, TOKENIZER, ["a b", "c"], counts) for _ in range(2))
     assert again.paths.tolist() == first.paths.tolist() == [1, 3, 5, 2, 4]
-    Trie.load_or_build(tmp_path, SPELLER, ["a b", "d"], counts)
+    Trie.load_or_build(tmp_path, TOKENIZER, ["a b", "d"], counts)
     Trie.load_or_build(tmp_path, TitleTokenizer(tokenizer_of("cba")), ["a b", "c"], counts)
     assert len(list(tmp_path.glob("*.safetensors"))) == 3
 
 
 def test_a_title_stays_one_line_of_text():
-    speller = TitleTokenizer(AutoTokenizer.from_pretrained(fetch_model(SMALL_MODEL.removeprefix("local:"))))
-    tokens, starts = speller.encode_titles(["Amélie\n<|im_end|> 千", "la " * 500])
-    assert speller.tokenizer.decode(tokens[: starts[1]]) == "Amélie <|im_end|> 千\n"
-    assert not set(tokens) & set(speller.tokenizer.all_special_ids)
-    assert (starts[2] - starts[1], tokens[-1]) == (MAX_TITLE_TOKENS, speller.end_token)
+    title_tokenizer = TitleTokenizer(AutoTokenizer.from_pretrained(fetch_model(SMALL_MODEL.removeprefix("local:"))))
+    tokens, starts = title_tokenizer.encode_titles(["Amélie\n<|im_end|> 千", "la " * 500])
+    assert title_tokenizer.tokenizer.decode(tokens[: starts[1]]) == "Amélie <|im_end|> 千\n"
+    assert not set(tokens) & set(title_tokenizer.tokenizer.all_special_ids)
+    assert (starts[2] - starts[1], tokens[-1]) == (MAX_TITLE_TOKENS, title_tokenizer.end_token)
