@@ -1,1 +1,12 @@
-"""Chat models, hosted and local, behind one interface."""
+"""Chat models, hosted and local, behind one interface.
+
+- `model`: `Model`, the four calls that graphs make.
+- `registry`: from a model's name to its backend.
+- `backend`: the protocol of a backend, with its call and reply types.
+- `chat`, `hosted`, `local`: the backends for any LangChain model, for hosted APIs and for
+  transformers.
+- `ordering`: listwise ranking prompts, the repair of their replies, and Borda merging.
+- `parsing`, `schemas`: JSON in replies, and JSON schemas in requests.
+- `cache`: stored replies.
+- `failures`: retries, the deadline and providers' errors.
+"""

@@ -1,4 +1,4 @@
-"""What `Model` asks of a provider, and what it gets back."""
+"""The protocol between `Model` and a provider's backend, with its call and reply types."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from langchain_core.messages import BaseMessage, ToolCall
 from ..core.notes import Note
 
 TRUNCATION_FAULT = "was cut off at the token limit"
+RETRY_TEMPERATURE = 0.7
+"""The temperature of a call whose `attempt` is above 0."""
 
 
 class Usage(TypedDict):
@@ -20,31 +22,44 @@ class Usage(TypedDict):
 
 @dataclass(frozen=True)
 class Prompt:
+    """A system message and a user message."""
+
     system: str
     """The fixed part. It is cached across users, so it must hold nothing about one."""
     user: str
+    """The part that changes from call to call."""
 
 
 @dataclass(frozen=True)
 class ModelCall:
+    """One request to a backend. Its fields, with their names, are part of the reply cache's key."""
+
     prompt: Prompt
     max_tokens: int
     seed: int
     attempt: int = 0
+    """How many times this question was asked before."""
     schema: dict[str, Any] | None = None
     """The JSON schema of a typed answer."""
     tools: Sequence[dict[str, Any]] = ()
     """Tools in OpenAI's function format."""
     turns: Sequence[BaseMessage] = ()
+    """The messages that follow the prompt: earlier tool calls and their results."""
     must_call: bool = False
-    """A local model is then held to a tool call. A hosted one is not: some refuse the setting while they think."""
+    """Whether a local model is forced to call a tool.
+
+    A hosted one never is, since some refuse that setting while they reason.
+    """
 
 
 @dataclass
 class ModelReply:
+    """A backend's reply, with what it cost. The reply cache stores it as JSON."""
+
     text: str = ""
     tool_calls: list[ToolCall] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
+    """One score for each option, from `LikelihoodScorer.score`."""
     fault: str = ""
     """What the provider reported to be wrong, worded to follow "The reply"."""
     input_tokens: int = 0
@@ -60,11 +75,19 @@ class Backend(Protocol):
     identity: str
     """Everything besides the call that decides a reply, for the cache key. It holds no secret."""
 
-    def complete(self, call: ModelCall) -> ModelReply: ...
+    def complete(self, call: ModelCall) -> ModelReply:
+        """Return the model's reply.
+
+        Raise `ModelError` if it can't be reached or refuses the call.
+        """
 
 
 @runtime_checkable
 class LikelihoodScorer(Protocol):
     """A backend that orders options by likelihood instead of writing a list."""
 
-    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply: ...
+    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply:
+        """Return a reply with a score for each option, where higher is better.
+
+        `query` may be empty.
+        """

@@ -1,6 +1,5 @@
-"""Replies kept on disk, so that a call is paid for once."""
+"""The cache of model replies, so that a call is paid for once."""
 
-import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -12,29 +11,42 @@ from typing import Any
 
 from ..core.errors import RecgraphError
 from ..core.files import open_database
+from ..core.hashing import hash_json
 from .backend import ModelReply, Usage
 
-_FORMAT = 1
+_FORMAT_VERSION = 1
 
 
 class SqlReplyCache:
-    """Prompts and owners are stored as digests only. The statements suit both SQLite and PostgreSQL."""
+    """Replies in an SQL table, by owner and key. The statements suit both SQLite and PostgreSQL.
+
+    An owner is a tag, such as a user's, under which replies are found, counted and erased.
+    Owners and keys, which hold the prompts, are stored as digests only.
+    """
 
     def __init__(self, run: Callable[..., list[Any]], table: str = "recgraph_replies") -> None:
-        """`run` takes a statement and its values, and returns the rows."""
-        self._run, self._table = run, table
+        """Create the table if it is missing.
+
+        `run` takes a statement and its values, and returns the rows.
+        """
+        self._run = run
+        self._table = table
         run(f"CREATE TABLE IF NOT EXISTS {table} (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
 
     def get(self, owner: str, key: object) -> ModelReply | None:
-        """The owner's reply to `key`, which is any JSON data."""
-        rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ? AND key = ?", _digest(owner), _digest(key))
-        return ModelReply(**json.loads(rows[0][0])) if rows else None
+        """Return the owner's reply under `key`, which is any JSON data, or None if there is none."""
+        query = f"SELECT reply FROM {self._table} WHERE owner = ? AND key = ?"
+        rows = self._run(query, _digest(owner), _digest(key))
+        if not rows:
+            return None
+        return ModelReply(**json.loads(rows[0][0]))
 
     def put(self, owner: str, key: object, reply: ModelReply) -> None:
-        self._put([(_digest(owner), _digest(key), json.dumps(asdict(reply)))])
+        """Store a reply, replacing any that the owner has under `key`."""
+        self._upsert_rows([(_digest(owner), _digest(key), json.dumps(asdict(reply)))])
 
     def total_usage(self, owner: str) -> Usage:
-        """What the owner's replies cost when they were made."""
+        """Return what the owner's replies cost when they were generated."""
         rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ?", _digest(owner))
         replies = [json.loads(text) for (text,) in rows]
         return Usage(
@@ -46,40 +58,48 @@ class SqlReplyCache:
 
     def forget(self, owner: str) -> int:
         """Erase the owner's replies, and return how many there were."""
-        return len(self._run(f"DELETE FROM {self._table} WHERE owner = ? RETURNING key", _digest(owner)))
+        statement = f"DELETE FROM {self._table} WHERE owner = ? RETURNING key"
+        return len(self._run(statement, _digest(owner)))
 
-    def _put(self, rows: Sequence[tuple[str, ...]]) -> None:
+    def _upsert_rows(self, rows: Sequence[tuple[str, ...]]) -> None:
+        placeholders = ", ".join(["(?, ?, ?)"] * len(rows))
         self._run(
-            f"INSERT INTO {self._table} VALUES {', '.join(['(?, ?, ?)'] * len(rows))} "
+            f"INSERT INTO {self._table} VALUES {placeholders} "
             "ON CONFLICT (owner, key) DO UPDATE SET reply = excluded.reply",
             *chain.from_iterable(rows),
         )
 
 
 class SqliteReplyCache(SqlReplyCache):
-    """In a SQLite file. Safe between threads and between processes."""
+    """A reply cache in a SQLite file, which threads and processes may share."""
 
     def __init__(self, path: Path, durable: bool = True) -> None:
-        """One that is not `durable` is one process's scratch: it never waits for the disk, so it outlasts a kill but
-        not a power cut, and what it forgets is gone only once it is closed."""
+        """Open the file, or create it.
+
+        A cache that is not `durable` is one process's scratch file. It never waits for the disk, so
+        it survives a kill but not a power cut, and what it forgets is gone only once it is closed.
+        """
         self._path = path
         self._lock = Lock()
-        self._database = open_database(path, _FORMAT)
+        self._database = open_database(path, _FORMAT_VERSION)
         if not durable:
             for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = OFF"):
                 self._execute(f"PRAGMA {setting}")
         super().__init__(self._execute, "replies")
 
     def move_to(self, other: SqlReplyCache) -> int:
-        """Hand every reply over, and count them."""
+        """Move every reply to another cache, and return how many there were."""
+        next_batch = "SELECT rowid, owner, key, reply FROM replies ORDER BY rowid LIMIT 500"
         moved = 0
-        while rows := self._run("SELECT rowid, owner, key, reply FROM replies ORDER BY rowid LIMIT 500"):
-            other._put([row[1:] for row in rows])
-            self._run("DELETE FROM replies WHERE rowid <= ?", rows[-1][0])
+        while rows := self._run(next_batch):
+            other._upsert_rows([row[1:] for row in rows])
+            last_rowid = rows[-1][0]
+            self._run("DELETE FROM replies WHERE rowid <= ?", last_rowid)
             moved += len(rows)
         return moved
 
     def close(self) -> None:
+        """Close the file, once any statement that is running has ended."""
         with self._lock:
             self._database.close()
 
@@ -94,4 +114,4 @@ class SqliteReplyCache(SqlReplyCache):
 
 
 def _digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
+    return hash_json(data, length=64)

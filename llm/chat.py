@@ -20,55 +20,76 @@ from .failures import ProviderError, call_with_retries
 from .parsing import UnusableReply, extract_json_object, strip_reasoning
 from .schemas import json_instruction, tool_instruction
 
-_SETTINGS = ("model", "model_name", "temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
+_IDENTITY_SETTINGS = (
+    "model",
+    "model_name",
+    "temperature",
+    "top_p",
+    "max_tokens",
+    "reasoning_effort",
+    "extra_body",
+    "openai_api_base",
+    "api_base",
+    "base_url",
+)
+_MAX_REASON_LENGTH = 400
 
 
 class ChatBackend:
-    """Asks for JSON in the prompt, so the model needs neither structured output nor tool calling."""
+    """A backend that asks for JSON in the prompt, so the model needs neither structured output nor tool calling."""
 
     key_name = "the model's key"
+    """What error messages call the API key."""
     price_provider: dict[str, str] | None = None
     """The provider as genai-prices names it. None leaves it to be guessed from the model's name."""
 
     def __init__(self, name: str, chat: BaseChatModel, deadline: float) -> None:
+        """Wrap `chat`. `deadline` is the seconds that one call may take, with its retries."""
         self.name = name
         self.chat = chat
         self.deadline = deadline
-        settings = {key: getattr(chat, key, None) for key in (*_SETTINGS, "openai_api_base", "api_base", "base_url")}
-        self.identity = json.dumps([name, type(chat).__name__, settings], default=lambda value: type(value).__name__)
+        settings = {key: getattr(chat, key, None) for key in _IDENTITY_SETTINGS}
+        identity = [name, type(chat).__name__, settings]
+        self.identity = json.dumps(identity, default=lambda value: type(value).__name__)
 
     def complete(self, call: ModelCall) -> ModelReply:
+        """Send a call, retrying transient failures. Raise `ModelError` if no attempt succeeds."""
         try:
             message = call_with_retries(lambda: self._send(call), self.deadline, self.name)
         except ProviderError as failure:
-            error = ModelError(self._explain(failure))
+            error = ModelError(self._describe_failure(failure))
             error.lasting = failure.is_out_of_credit or failure.status in (401, 403, 404)
             raise error from None  # not chained: the client's exception can quote the key
-        reply = ModelReply(strip_reasoning(message.text), fault=_fault(message))
+        reply = ModelReply(strip_reasoning(message.text), fault=_detect_fault(message))
         if call.tools:
-            reply.tool_calls = _tool_calls(message, reply.text)
-        self._account(message, reply)
+            reply.tool_calls = _extract_tool_calls(message, reply.text)
+        self._record_usage(message, reply)
         return reply
 
-    def _options(self, call: ModelCall) -> dict[str, Any]:
-        """The provider's own arguments for this call."""
+    def _build_request_options(self, call: ModelCall) -> dict[str, Any]:
+        """Return the provider-specific arguments of `invoke` for this call."""
         return {}
 
     def _send(self, call: ModelCall) -> AIMessage:
+        """Make one request, and turn the client's exceptions into a message or a `ProviderError`."""
         chat: Runnable[Any, AIMessage] = self.chat
-        system = [call.prompt.system]
+        system_parts = [call.prompt.system]
         if call.schema:
-            system.append(json_instruction(call.schema))
+            system_parts.append(json_instruction(call.schema))
         if call.tools:
             try:
                 chat = self.chat.bind_tools(list(call.tools))
             except NotImplementedError:
-                system.append(tool_instruction(call.tools))
-        messages: list[BaseMessage] = [SystemMessage("\n\n".join(system)), HumanMessage(call.prompt.user), *call.turns]
+                system_parts.append(tool_instruction(call.tools))
+        messages: list[BaseMessage] = [
+            SystemMessage("\n\n".join(system_parts)),
+            HumanMessage(call.prompt.user),
+            *call.turns,
+        ]
         try:
-            return chat.invoke(messages, **self._options(call))
+            return chat.invoke(messages, **self._build_request_options(call))
         except openai.LengthFinishReasonError as error:
-            return _cut_message(error.completion)
+            return _recover_truncated_message(error.completion)
         except (openai.ContentFilterFinishReasonError, exceptions.ModelRefusalError):
             return AIMessage("", response_metadata={"finish_reason": "content_filter"})
         except openai.APIStatusError as error:
@@ -76,75 +97,102 @@ class ChatBackend:
         except openai.APIConnectionError as error:
             raise ProviderError(None, str(error.__cause__ or error)) from error
         except exceptions.ModelError as error:
-            raise ProviderError(
-                getattr(error, "status_code", None), str(error), transient=error.is_retryable
-            ) from error
+            status = getattr(error, "status_code", None)
+            raise ProviderError(status, str(error), transient=error.is_retryable) from error
 
-    def _explain(self, failure: ProviderError) -> str:
+    def _describe_failure(self, failure: ProviderError) -> str:
+        """Return the cause and the remedy, with the model's secrets masked."""
         reason = failure.reason
         for value in vars(self.chat).values():
             if isinstance(value, SecretStr) and value.get_secret_value():
                 reason = reason.replace(value.get_secret_value(), "[key]")
-        what = f"failed with status {failure.status}" if failure.status else "could not be reached"
-        return f"{self.name} {what}: {reason[:400].rstrip('.')}. {failure.suggest_remedy(self.key_name)}"
+        reason = reason[:_MAX_REASON_LENGTH].rstrip(".")
+        remedy = failure.suggest_remedy(self.key_name)
+        if failure.status:
+            return f"{self.name} failed with status {failure.status}: {reason}. {remedy}"
+        return f"{self.name} could not be reached: {reason}. {remedy}"
 
-    def _account(self, message: AIMessage, reply: ModelReply) -> None:
+    def _record_usage(self, message: AIMessage, reply: ModelReply) -> None:
+        """Set the reply's token counts and cost, or add a note that they are unknown."""
         usage = message.usage_metadata
         if not usage:
             text = f"{self.name} reported no token counts, so tokens and cost leave its calls out."
             reply.notes.append(note("missing_usage", text))
             return
-        reply.input_tokens, reply.output_tokens = usage["input_tokens"], usage["output_tokens"]
+        reply.input_tokens = usage["input_tokens"]
+        reply.output_tokens = usage["output_tokens"]
+        cached_tokens = usage.get("input_token_details", {}).get("cache_read") or 0
         tokens = genai_prices.Usage(
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
-            cache_read_tokens=min(usage.get("input_token_details", {}).get("cache_read") or 0, reply.input_tokens),
+            cache_read_tokens=min(cached_tokens, reply.input_tokens),
         )
-        seller: dict[str, Any] = self.price_provider or {}
+        provider: dict[str, Any] = self.price_provider or {}
         # The name that the server returned comes first, since an alias can move to another model.
-        for model in (message.response_metadata.get("model_name"), getattr(self.chat, "model_name", None)):
+        returned_name = message.response_metadata.get("model_name")
+        for model_name in (returned_name, getattr(self.chat, "model_name", None)):
+            if not model_name:
+                continue
             with suppress(LookupError):
-                if model:
-                    reply.cost_usd = float(genai_prices.calc_price(tokens, model, **seller).total_price)
-                    return
+                price = genai_prices.calc_price(tokens, model_name, **provider)
+                reply.cost_usd = float(price.total_price)
+                return
         text = f"The price of {self.name} is not known, so the cost leaves its calls out."
         reply.notes.append(note("unknown_price", text))
 
 
-def _fault(message: AIMessage) -> str:
+def _detect_fault(message: AIMessage) -> str:
+    """Return what the provider reported to be wrong, worded to follow "The reply", or ""."""
     metadata = message.response_metadata
-    finish = metadata.get("finish_reason") or metadata.get("stop_reason") or metadata.get("done_reason")
-    finish = str(finish or (metadata.get("incomplete_details") or {}).get("reason")).lower()
-    refused = any(isinstance(block, dict) and block.get("type") == "refusal" for block in message.content)
-    if refused or message.additional_kwargs.get("refusal") or finish in ("content_filter", "refusal"):
+    finish_reason = str(
+        metadata.get("finish_reason")
+        or metadata.get("stop_reason")
+        or metadata.get("done_reason")
+        or (metadata.get("incomplete_details") or {}).get("reason")
+    ).lower()
+    is_refusal = (
+        any(isinstance(block, dict) and block.get("type") == "refusal" for block in message.content)
+        or message.additional_kwargs.get("refusal")
+        or finish_reason in ("content_filter", "refusal")
+    )
+    if is_refusal:
         return "was a refusal"
-    if finish in ("length", "max_tokens", "max_output_tokens", "insufficient_system_resource"):
+    if finish_reason in ("length", "max_tokens", "max_output_tokens", "insufficient_system_resource"):
         return TRUNCATION_FAULT
-    return "held a tool call that is not valid JSON" if message.invalid_tool_calls else ""
+    if message.invalid_tool_calls:
+        return "held a tool call that is not valid JSON"
+    return ""
 
 
-def _tool_calls(message: AIMessage, text: str) -> list[ToolCall]:
+def _extract_tool_calls(message: AIMessage, text: str) -> list[ToolCall]:
+    """Return the message's native tool calls, or else one that `text` holds in `tool_instruction`'s form."""
     calls = [(call["name"], call["args"], call["id"]) for call in message.tool_calls]
     if not calls:
         with suppress(UnusableReply):
             match extract_json_object(text):
                 case {"tool": str(name), "args": dict(args)}:
                     calls = [(name, args, None)]
-    return [ToolCall(name=name, args=args, id=id_ or uuid4().hex, type="tool_call") for name, args, id_ in calls]
+    return [
+        ToolCall(name=name, args=args, id=call_id or uuid4().hex, type="tool_call") for name, args, call_id in calls
+    ]
 
 
-def _cut_message(completion: Any) -> AIMessage:
-    """The SDK raises on a cut JSON reply, which was paid for and may hold the start of a list."""
+def _recover_truncated_message(completion: Any) -> AIMessage:
+    """Build a message from a truncated JSON reply.
+
+    OpenAI's SDK raises on such a reply, but it was paid for and may hold the start of a list.
+    """
     metadata = {"finish_reason": "length", "model_name": completion.model}
     message = AIMessage(completion.choices[0].message.content or "", response_metadata=metadata)
-    if usage := completion.usage:
-        cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0) or getattr(
-            usage, "prompt_cache_hit_tokens", 0
-        )
+    usage = completion.usage
+    if usage:
+        cached_tokens = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
+        if not cached_tokens:
+            cached_tokens = getattr(usage, "prompt_cache_hit_tokens", 0)  # DeepSeek's name for it
         message.usage_metadata = {
             "input_tokens": usage.prompt_tokens,
             "output_tokens": usage.completion_tokens,
             "total_tokens": usage.total_tokens,
-            "input_token_details": {"cache_read": cached},
+            "input_token_details": {"cache_read": cached_tokens},
         }
     return message

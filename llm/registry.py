@@ -1,4 +1,7 @@
-"""From a model's name to its backend. Heavy libraries are imported only for the form that is used."""
+"""From a model's name to its backend.
+
+Heavy libraries are imported only for the provider that is used.
+"""
 
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -12,7 +15,7 @@ from .backend import Backend
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
-_EXAMPLES = {
+_EXAMPLE_SPECS = {
     "openai": "openai:gpt-6-luna",
     "deepseek": "deepseek:deepseek-flash",
     "compatible": "compatible:NAME, with the name that the server uses",
@@ -21,29 +24,39 @@ _EXAMPLES = {
 
 
 def default_model() -> str:
-    """The local model that suits this machine."""
-    return f"local:HuggingFaceTB/SmolLM2-{'360M' if best_device() == 'cpu' else '1.7B'}-Instruct"
+    """Return the name of the local model that suits the device: a small one for a CPU."""
+    size = "360M" if best_device() == "cpu" else "1.7B"
+    return f"local:HuggingFaceTB/SmolLM2-{size}-Instruct"
 
 
 def check_model_spec(spec: str, settings: Settings | None = None) -> None:
-    """Refuse an unknown form, or a missing key, server or folder, without loading or calling anything."""
+    """Check a model's name, which is "none" or PROVIDER:NAME, without loading or calling anything.
+
+    Raise `RecgraphError` for an unknown provider, or a missing key, server or folder.
+    With no `settings`, they are read from the environment.
+    """
     if spec == "none":
         return
     provider, _, name = spec.partition(":")
-    if provider not in _EXAMPLES:
+    if provider not in _EXAMPLE_SPECS:
         forms = ["none", "local:HUB_ID_OR_FOLDER", "openai:NAME", "deepseek:NAME", "compatible:NAME"]
-        raise RecgraphError(f"Unknown model {spec!r}. {format_choices(f'{provider}:NAME' if name else spec, forms)}")
+        written_form = f"{provider}:NAME" if name else spec
+        raise RecgraphError(f"Unknown model {spec!r}. {format_choices(written_form, forms)}")
     if not name.strip():
-        raise RecgraphError(f"{spec!r} names no model. Write it like {_EXAMPLES[provider]}.")
+        raise RecgraphError(f"{spec!r} names no model. Write it like {_EXAMPLE_SPECS[provider]}.")
     if provider == "local":
         folder = find_model_folder(name)
         if folder and not (folder / "config.json").is_file():
             raise RecgraphError(f"{folder} holds no config.json. Give the folder that save_pretrained wrote.")
     else:
-        _server(provider, settings or read_settings())
+        _resolve_endpoint(provider, settings or read_settings())
 
 
 def load_backend(spec: str, settings: Settings) -> Backend:
+    """Return a new backend for PROVIDER:NAME, loading a local model.
+
+    Raise `RecgraphError` if the name is unusable.
+    """
     check_model_spec(spec, settings)
     if spec == "none":
         raise RecgraphError("This needs a model, and the model is 'none'. Name one, or leave it unset for a local one.")
@@ -56,12 +69,13 @@ def load_backend(spec: str, settings: Settings) -> Backend:
 
     from .hosted import CompatibleBackend, DeepSeekBackend, OpenAIBackend
 
-    kind = {"openai": OpenAIBackend, "deepseek": DeepSeekBackend, "compatible": CompatibleBackend}[provider]
-    return kind(spec, *_server(provider, settings), settings.deadline)
+    backend_classes = {"openai": OpenAIBackend, "deepseek": DeepSeekBackend, "compatible": CompatibleBackend}
+    url, key = _resolve_endpoint(provider, settings)
+    return backend_classes[provider](spec, url, key, settings.deadline)
 
 
 def backend_from_chat_model(name: str, chat: "BaseChatModel", settings: Settings) -> Backend:
-    """A backend for a user's own LangChain model, which keeps its own temperature and token limit."""
+    """Return a backend for a user's LangChain model, which keeps its own temperature and token limit."""
     from .chat import ChatBackend
 
     if chat._llm_type == "recgraph-local":
@@ -73,8 +87,11 @@ def backend_from_chat_model(name: str, chat: "BaseChatModel", settings: Settings
     return ChatBackend(name, chat, settings.deadline)
 
 
-def _server(provider: str, settings: Settings) -> tuple[str, str]:
-    """The provider's URL and its own key. Both are always explicit, so that no client falls back on another key."""
+def _resolve_endpoint(provider: str, settings: Settings) -> tuple[str, str]:
+    """Return the provider's URL and key.
+
+    Both are always explicit, so that no client falls back on another key.
+    """
     url_variable, url, key_variable, secret = {
         "openai": (
             "OPENAI_BASE_URL",
@@ -91,8 +108,9 @@ def _server(provider: str, settings: Settings) -> tuple[str, str]:
         "compatible": ("RECGRAPH_BASE_URL", settings.base_url, "RECGRAPH_API_KEY", settings.api_key),
     }[provider]
     if not url or not _is_url(url):
+        problem = "not a URL" if url else "not set"
         raise RecgraphError(
-            f"{provider}: models need a server, and {url_variable} is {'not a URL' if url else 'not set'}. "
+            f"{provider}: models need a server, and {url_variable} is {problem}. "
             "Set it to an address like http://localhost:11434/v1."
         )
     key = secret.get_secret_value().strip() if secret else ""

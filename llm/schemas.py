@@ -7,43 +7,58 @@ from typing import Any
 JsonSchema = dict[str, Any]
 
 # Strict mode is reported to reject these. Replies are checked against the full schema afterwards.
-_NOT_STRICT = {"default", "title", "minLength", "maxLength", "uniqueItems"}
+_NON_STRICT_KEYWORDS = {"default", "title", "minLength", "maxLength", "uniqueItems"}
+_MAX_EXAMPLE_DEPTH = 8
+_EXAMPLE_VALUES = {"integer": 1, "number": 1.0, "boolean": True}
 
 
 def json_instruction(schema: JsonSchema) -> str:
-    """JSON mode wants the word "json" and an example, and some servers ignore a schema that is not in the prompt."""
+    """Return the instruction that asks for a reply in this schema.
+
+    JSON mode needs the word "json" and an example, and some servers ignore a schema that is not in
+    the prompt.
+    """
+    example = _build_example(schema, schema)
     return (
-        f"Reply with one json object and nothing else, shaped like {_compact(_example(schema, schema))}. "
-        f"It must fit this schema: {_compact(schema)}"
+        f"Reply with one json object and nothing else, shaped like {_dump_compact(example)}. "
+        f"It must fit this schema: {_dump_compact(schema)}"
     )
 
 
 def tool_instruction(tools: Sequence[JsonSchema]) -> str:
-    """For a model that has no tool calling of its own."""
+    """Return the instruction that lets a model without native tool calling call these tools."""
+    functions = [tool["function"] for tool in tools]
     return (
         'To call a tool, reply with only {"tool": NAME, "args": {...}}. When you need no more, reply "done". '
-        f"The tools: {_compact([tool['function'] for tool in tools])}"
+        f"The tools: {_dump_compact(functions)}"
     )
 
 
 def to_strict_schema(schema: JsonSchema) -> JsonSchema | None:
-    """The schema as OpenAI's strict mode wants it: every field required and no others. None if it holds a free map."""
+    """Return the schema as OpenAI's strict mode needs it: every field required, and no others allowed.
+
+    Return None if strict mode can't express it, as with a free-form map.
+    """
     try:
-        return _strict(schema)
+        return _make_strict(schema)
     except LookupError:
         return None
 
 
-def _strict(node: JsonSchema) -> JsonSchema:
+def _make_strict(node: JsonSchema) -> JsonSchema:
+    """Convert one node.
+
+    Raise `LookupError` if it lacks a type, an object's properties or an array's items.
+    """
     if "$ref" in node:
         return {"$ref": node["$ref"]}
-    result = {key: value for key, value in node.items() if key not in _NOT_STRICT}
+    result = {key: value for key, value in node.items() if key not in _NON_STRICT_KEYWORDS}
     for key in {"properties", "$defs"} & node.keys():
-        result[key] = {name: _strict(child) for name, child in node[key].items()}
+        result[key] = {name: _make_strict(child) for name, child in node[key].items()}
     if "anyOf" in node:
-        result["anyOf"] = [_strict(child) for child in node["anyOf"]]
+        result["anyOf"] = [_make_strict(child) for child in node["anyOf"]]
     if node.get("type") == "array":
-        result["items"] = _strict(node["items"])
+        result["items"] = _make_strict(node["items"])
     if node.get("type") == "object":
         result |= {"required": list(node["properties"]), "additionalProperties": False}
     if not {"type", "anyOf", "enum"} & node.keys():
@@ -51,19 +66,23 @@ def _strict(node: JsonSchema) -> JsonSchema:
     return result
 
 
-def _example(node: JsonSchema, root: JsonSchema, depth: int = 0) -> object:
-    if depth > 8:
+def _build_example(node: JsonSchema, root: JsonSchema, depth: int = 0) -> object:
+    """Return a value of the node's shape. The depth is bounded, since a schema may be recursive."""
+    if depth > _MAX_EXAMPLE_DEPTH:
         return None
     if "$ref" in node:
-        return _example(root["$defs"][node["$ref"].rpartition("/")[2]], root, depth + 1)
-    if members := node.get("anyOf") or node.get("oneOf"):
-        return _example(members[0], root, depth + 1)
+        definition_name = node["$ref"].rpartition("/")[2]
+        return _build_example(root["$defs"][definition_name], root, depth + 1)
+    members = node.get("anyOf") or node.get("oneOf")
+    if members:
+        return _build_example(members[0], root, depth + 1)
     if node.get("type") == "object":
-        return {name: _example(child, root, depth + 1) for name, child in node.get("properties", {}).items()}
+        properties = node.get("properties", {})
+        return {name: _build_example(child, root, depth + 1) for name, child in properties.items()}
     if node.get("type") == "array":
-        return [_example(node.get("items", {}), root, depth + 1)]
-    return {"integer": 1, "number": 1.0, "boolean": True}.get(str(node.get("type")), "...")
+        return [_build_example(node.get("items", {}), root, depth + 1)]
+    return _EXAMPLE_VALUES.get(str(node.get("type")), "...")
 
 
-def _compact(data: object) -> str:
+def _dump_compact(data: object) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"))

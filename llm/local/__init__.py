@@ -1,1 +1,8 @@
-"""A chat model that runs in this process, on transformers."""
+"""A chat model that runs in this process, on transformers.
+
+- `chat`: `LocalChatModel`, the LangChain model.
+- `backend`: the backend that `Model` calls, which also ranks options by likelihood.
+- `template`: from messages to tokens.
+- `decoding`, `grammar`: the generation loop, and the grammars that constrain it.
+- `likelihood`: log-likelihoods of many continuations of one prompt.
+"""

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...core.notes import note
-from ..backend import TRUNCATION_FAULT, ModelCall, ModelReply, Prompt
+from ..backend import RETRY_TEMPERATURE, TRUNCATION_FAULT, ModelCall, ModelReply, Prompt
 from ..parsing import strip_reasoning
 from .chat import LocalChatModel
 from .likelihood import Continuation, log_likelihoods
 
 # The examples cost nothing after the first call, since they are a fixed prefix.
-_ITEMS = """Each item below is followed by the request that it answers.
+_FEW_SHOT_PREFIX = """Each item below is followed by the request that it answers.
 
 Item: Waterproof leather hiking boots
 Request: I need shoes for the mountains that keep my feet dry
@@ -22,21 +22,29 @@ Item: A gentle comedy about two retired sisters who open a bookshop
 Request: Something funny to watch, but nothing violent
 
 Item:"""
-_REQUEST = "\nRequest:"
-_NOBODY = "Recommend something."
-_ANSWER = "I recommend:"
-_OPTION_TOKENS = 96
-_SENTENCES = re.compile(r".*(?:[^\d\s][.!?](?=\s|\Z)|\S(?=\n))", re.DOTALL)
+_REQUEST_LABEL = "\nRequest:"
+_NEUTRAL_REQUEST = "Recommend something."
+_ANSWER_PREFIX = "I recommend:"
+_MAX_OPTION_TOKENS = 96
+_WHOLE_SENTENCES = re.compile(r".*(?:[^\d\s][.!?](?=\s|\Z)|\S(?=\n))", re.DOTALL)
 
 
 class LocalBackend:
+    """The backend of `local:` models. It is both a `Backend` and a `LikelihoodScorer`."""
+
     def __init__(self, name: str, chat: LocalChatModel, deadline: float) -> None:
+        """Wrap `chat`. `deadline` is the seconds that one call may take."""
         self.name = name
         self.chat = chat
         self.deadline = deadline
-        self.identity = json.dumps([name, chat.lm.version, chat.temperature, _ITEMS, _REQUEST, _NOBODY, _ANSWER])
+        scoring_prompts = [_FEW_SHOT_PREFIX, _REQUEST_LABEL, _NEUTRAL_REQUEST, _ANSWER_PREFIX]
+        self.identity = json.dumps([name, chat.lm.version, chat.temperature, *scoring_prompts])
 
     def complete(self, call: ModelCall) -> ModelReply:
+        """Generate a reply.
+
+        Free text that reaches the token limit ends at its last whole sentence.
+        """
         message = self.chat.invoke(
             [SystemMessage(call.prompt.system), HumanMessage(call.prompt.user), *call.turns],
             schema=call.schema,
@@ -44,60 +52,93 @@ class LocalBackend:
             may_finish=not call.must_call,
             answer=False,
             max_tokens=call.max_tokens,
-            temperature=0.7 if call.attempt else self.chat.temperature,
+            temperature=RETRY_TEMPERATURE if call.attempt else self.chat.temperature,
             seed=call.seed * 1009 + call.attempt,
             deadline=self.deadline,
         )
         assert message.usage_metadata
-        guided = call.schema or call.tools
+        is_free_text = not (call.schema or call.tools)
         reply = ModelReply(
-            message.text if guided else strip_reasoning(message.text),
+            strip_reasoning(message.text) if is_free_text else message.text,
             message.tool_calls,
             input_tokens=message.usage_metadata["input_tokens"],
             output_tokens=message.usage_metadata["output_tokens"],
         )
-        shortened = message.response_metadata["closed_early"]
+        ended_early = message.response_metadata["closed_early"]
         if message.response_metadata["finish_reason"] == "length":
-            if not guided and (sentences := _SENTENCES.match(reply.text)):
-                reply.text, shortened = sentences[0], True
+            sentences = _WHOLE_SENTENCES.match(reply.text) if is_free_text else None
+            if sentences:
+                reply.text = sentences[0]
+                ended_early = True
             else:
                 reply.fault = TRUNCATION_FAULT
-        if shortened:
+        if ended_early:
             text = f"{self.name} reached its limit of {call.max_tokens} tokens, so its reply was ended early."
             reply.notes.append(note("clipped_reply", text))
         return reply
 
     def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply:
+        """Return a reply with a score for each option, of which only the first 96 tokens are read.
+
+        With a query, the score is log P(query | option). With a blank one, it is
+        log P(option | prompt) - log P(option | a neutral request).
+        """
         reply = ModelReply()
         with self.chat.lm.exclusive_use(self.deadline):
-            tokens = [self.chat.template.encode_text(f" {option}") for option in options]
-            if long := sum(len(option) > _OPTION_TOKENS for option in tokens):
-                text = f"{self.name} read only the first {_OPTION_TOKENS} tokens of {long} of the options."
+            option_tokens = [self.chat.template.encode_text(f" {option}") for option in options]
+            long_count = sum(len(tokens) > _MAX_OPTION_TOKENS for tokens in option_tokens)
+            if long_count:
+                text = f"{self.name} read only the first {_MAX_OPTION_TOKENS} tokens of {long_count} of the options."
                 reply.notes.append(note("clipped_option", text))
-            tokens = [option[:_OPTION_TOKENS] for option in tokens]
+            option_tokens = [tokens[:_MAX_OPTION_TOKENS] for tokens in option_tokens]
             if query.strip():
-                reply.scores = self._of_query(query, tokens, reply)
+                reply.scores = self._score_query(query, option_tokens, reply)
             else:
-                # Pointwise mutual information: what the prompt adds to an option's likelihood. The likelihood
-                # itself would favour short and famous options, whoever asks.
-                given = self._of_options(prompt, tokens, reply)
-                prior = self._of_options(Prompt(prompt.system, _NOBODY), tokens, reply)
-                reply.scores = [one - other for one, other in zip(given, prior, strict=True)]
+                # Pointwise mutual information: what the prompt adds to an option's likelihood. The
+                # likelihood itself would favour short and famous options, whoever asks.
+                neutral_prompt = Prompt(prompt.system, _NEUTRAL_REQUEST)
+                scores = self._score_options(prompt, option_tokens, reply)
+                priors = self._score_options(neutral_prompt, option_tokens, reply)
+                reply.scores = [score - prior for score, prior in zip(scores, priors, strict=True)]
         return reply
 
-    def _of_query(self, query: str, options: list[list[int]], reply: ModelReply) -> list[float]:
-        """The caller's prompt is left out: it quotes the query, which the model would then merely copy."""
+    def _score_query(self, query: str, options: list[list[int]], reply: ModelReply) -> list[float]:
+        """Return log P(query | option) for each option.
+
+        The caller's prompt is left out: it quotes the query, which the model would then merely
+        copy.
+        """
         encode = self.chat.template.encode_text
-        opening, bridge, request = encode(_ITEMS), encode(_REQUEST), encode(" " + " ".join(query.split()))
-        if (start := self.chat.lm.tokenizer.bos_token_id) in self.chat.lm.tokenizer.encode(""):
-            opening = [start, *opening]
-        return self._run(opening, len(opening), [Continuation(option + bridge, request) for option in options], reply)
+        prefix = encode(_FEW_SHOT_PREFIX)
+        label = encode(_REQUEST_LABEL)
+        query_tokens = encode(" " + " ".join(query.split()))
+        tokenizer = self.chat.lm.tokenizer
+        if tokenizer.bos_token_id in tokenizer.encode(""):
+            prefix = [tokenizer.bos_token_id, *prefix]
+        continuations = [Continuation(option + label, query_tokens) for option in options]
+        return self._score_continuations(prefix, len(prefix), continuations, reply)
 
-    def _of_options(self, prompt: Prompt, options: list[list[int]], reply: ModelReply) -> list[float]:
-        tokens, fixed = self.chat.template.encode([SystemMessage(prompt.system), HumanMessage(prompt.user)])
-        tokens += self.chat.template.encode_text(_ANSWER)
-        return self._run(tokens[:-1], fixed, [Continuation(tokens[-1:], option) for option in options], reply)
+    def _score_options(
+        self,
+        prompt: Prompt,
+        options: list[list[int]],
+        reply: ModelReply,
+    ) -> list[float]:
+        """Return log P(option | prompt) for each option, as the model's answer to the prompt."""
+        messages = [SystemMessage(prompt.system), HumanMessage(prompt.user)]
+        tokens, prefix_length = self.chat.template.encode(messages)
+        tokens += self.chat.template.encode_text(_ANSWER_PREFIX)
+        continuations = [Continuation(tokens[-1:], option) for option in options]
+        return self._score_continuations(tokens[:-1], prefix_length, continuations, reply)
 
-    def _run(self, prompt: list[int], fixed: int, continuations: list[Continuation], reply: ModelReply) -> list[float]:
-        reply.input_tokens += len(prompt) + sum(len(each.input_ids) for each in continuations)
-        return log_likelihoods(self.chat.lm, prompt, continuations, fixed)
+    def _score_continuations(
+        self,
+        prompt: list[int],
+        prefix_length: int,
+        continuations: list[Continuation],
+        reply: ModelReply,
+    ) -> list[float]:
+        """Return the continuations' log-likelihoods, and add the tokens that were read to `reply`."""
+        continuation_tokens = sum(len(continuation.input_ids) for continuation in continuations)
+        reply.input_tokens += len(prompt) + continuation_tokens
+        return log_likelihoods(self.chat.lm, prompt, continuations, prefix_length)

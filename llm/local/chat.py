@@ -28,9 +28,11 @@ from .template import DONE_WORD, ChatTemplate, describe_schema, describe_tools
 
 
 class LocalChatModel(BaseChatModel):
-    """Typed answers and tool calls are held to a grammar, so they always parse. It makes one tool call a turn.
+    """A LangChain chat model that runs in this process. Create one with `load`.
 
-    `max_tokens`, `temperature`, `seed` and `deadline` can also be given for one call.
+    Structured output and tool calls are constrained by a grammar, so they always parse. It makes
+    one tool call a turn. `max_tokens`, `temperature`, `seed` and `deadline` can also be given for
+    one call, as keywords of `invoke`.
     """
 
     lm: CausalLM
@@ -39,11 +41,34 @@ class LocalChatModel(BaseChatModel):
     temperature: float = 0.0
     seed: int = 0
     deadline: float | None = None
-    """Seconds that one call may take."""
+    """Seconds that one call may take. None sets no limit."""
 
     @classmethod
     def load(cls, name: str, device: str | None = None, **settings: Any) -> Self:
-        """`name` is a Hub id or a folder."""
+        """Load an instruction-tuned causal language model.
+
+        Args:
+            name: A Hugging Face Hub id, which is downloaded unless it is cached, or a folder that
+                holds config.json, safetensors weights and a tokenizer.
+            device: A PyTorch device, such as "cpu", "cuda" or "mps". None takes the fastest that is
+                present.
+            **settings: The defaults of every call, which a keyword of `invoke` overrides:
+
+                - `max_tokens` (256): where free text is cut off, and where structured output starts
+                  to close.
+                - `temperature` (0.0): 0 decodes greedily. The checkpoint's own sampling settings
+                  are ignored.
+                - `seed` (0): seeds the sampling.
+                - `deadline` (None): the seconds after which a call raises `ModelError`. None sets
+                  no limit.
+
+        Returns:
+            The chat model. Threads may share it, and their calls run one at a time.
+
+        Raises:
+            RecgraphError: The model can't be found, downloaded or run here, or has no chat
+                template.
+        """
         lm = CausalLM.load(name, device)
         return cls(lm=lm, template=ChatTemplate(name, lm.tokenizer), **settings)
 
@@ -63,7 +88,11 @@ class LocalChatModel(BaseChatModel):
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
     ) -> Runnable[Any, AIMessage]:
-        """`tool_choice` is "auto", "none", "any" (or "required"), or a tool's name."""
+        """Return this model with tools to call.
+
+        `tool_choice` is "auto" (or None), "none", "any" (or "required"), or the name of the tool
+        that must be called. Raise `RecgraphError` for an unknown name.
+        """
         specs = [convert_to_openai_tool(tool) for tool in tools]
         if tool_choice == "none":
             specs = []
@@ -77,33 +106,52 @@ class LocalChatModel(BaseChatModel):
     def with_structured_output(
         self, schema: dict[str, Any] | type, *, include_raw: bool = False, **kwargs: Any
     ) -> Runnable[Any, Any]:
+        """Return a runnable that answers with an instance of a pydantic class, or for any other schema a dictionary.
+
+        With `include_raw`, it answers with {"raw", "parsed", "parsing_error"}, and a parsing error
+        is not raised.
+        """
         parser: Runnable[Any, Any]
         if isinstance(schema, type) and issubclass(schema, BaseModel):
-            chat, parser = self.bind(schema=schema.model_json_schema()), PydanticOutputParser(pydantic_object=schema)
+            json_schema = schema.model_json_schema()
+            parser = PydanticOutputParser(pydantic_object=schema)
+        elif isinstance(schema, dict) and "properties" in schema:
+            json_schema = schema
+            parser = JsonOutputParser()
         else:
-            plain = schema if isinstance(schema, dict) and "properties" in schema else convert_to_json_schema(schema)
-            chat, parser = self.bind(schema=plain), JsonOutputParser()
+            json_schema = convert_to_json_schema(schema)
+            parser = JsonOutputParser()
+        chat = self.bind(schema=json_schema)
         if not include_raw:
             return chat | parser
-        parsed = RunnablePassthrough.assign(parsed=lambda out: parser.invoke(out["raw"]), parsing_error=lambda _: None)
-        failed = RunnableLambda[dict[str, Any], dict[str, Any]](lambda out: out | {"parsed": None})
-        return {"raw": chat} | parsed.with_fallbacks([failed], exception_key="parsing_error")
+        parse = RunnablePassthrough.assign(
+            parsed=lambda output: parser.invoke(output["raw"]),
+            parsing_error=lambda _: None,
+        )
+        fallback = RunnableLambda[dict[str, Any], dict[str, Any]](lambda output: output | {"parsed": None})
+        return {"raw": chat} | parse.with_fallbacks([fallback], exception_key="parsing_error")
 
     def _generate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
     ) -> ChatResult:
         with self.lm.exclusive_use(options.get("deadline") or self.deadline or math.inf):
-            message = self._reply(messages, **options)
-            # The tool grammar has no room for an answer, so that takes a second reply, unless it is not wanted.
+            message = self._generate_reply(messages, **options)
+            # The tool grammar has no room for an answer, so that takes a second reply, unless it is
+            # not wanted.
             if options.get("tools") and message.text == DONE_WORD and options.get("answer", True):
                 del options["tools"]
-                spent, message = message.usage_metadata, self._reply(messages, **options)
-                message.usage_metadata = add_usage(spent, message.usage_metadata)
+                first_usage = message.usage_metadata
+                message = self._generate_reply(messages, **options)
+                message.usage_metadata = add_usage(first_usage, message.usage_metadata)
         for word in stop or []:
             message.content = message.text.partition(word)[0]
         return ChatResult(generations=[ChatGeneration(message=message)])
 
-    def _reply(
+    def _generate_reply(
         self,
         messages: list[BaseMessage],
         schema: JsonSchema | None = None,
@@ -111,34 +159,48 @@ class LocalChatModel(BaseChatModel):
         may_finish: bool = True,
         **options: Any,
     ) -> AIMessage:
-        instruction, guide = "", None
+        instruction = ""
+        matcher = None
         if tools:
             instruction = describe_tools(tools, may_finish)
-            guide = GrammarMatcher(self._vocabulary, tool_grammar(tools, may_finish))
+            matcher = GrammarMatcher(self._vocabulary, tool_grammar(tools, may_finish))
         elif schema:
-            instruction, guide = describe_schema(schema), GrammarMatcher(self._vocabulary, json_grammar(schema))
-        prompt, fixed = self.template.encode(messages, instruction)
-        settings = {name: options.get(name, getattr(self, name)) for name in ("max_tokens", "temperature", "seed")}
-        written = generate_tokens(self.lm, prompt, fixed, guide, **settings)
-        if guide:
-            text = self._vocabulary.decode_str(written.tokens)
+            instruction = describe_schema(schema)
+            matcher = GrammarMatcher(self._vocabulary, json_grammar(schema))
+        prompt, prefix_length = self.template.encode(messages, instruction)
+        result = generate_tokens(
+            self.lm,
+            prompt,
+            prefix_length,
+            matcher,
+            max_tokens=options.get("max_tokens", self.max_tokens),
+            temperature=options.get("temperature", self.temperature),
+            seed=options.get("seed", self.seed),
+        )
+        if matcher:
+            text = self._vocabulary.decode_str(result.tokens)
         else:
-            text = self.lm.tokenizer.decode(written.tokens, skip_special_tokens=True)
-        message = self._message(text, len(prompt), written)
-        if tools and written.is_complete and text != DONE_WORD:
+            text = self.lm.tokenizer.decode(result.tokens, skip_special_tokens=True)
+        message = self._build_message(text, len(prompt), result)
+        if tools and result.is_complete and text != DONE_WORD:
             name, _, arguments = text.partition(" {")
+            args = json.loads("{" + arguments)
             message.content = ""
-            message.tool_calls = [tool_call(name=name, args=json.loads("{" + arguments), id=uuid4().hex)]
+            message.tool_calls = [tool_call(name=name, args=args, id=uuid4().hex)]
         return message
 
-    def _message(self, text: str, read: int, written: DecodeResult) -> AIMessage:
-        count = len(written.tokens)
+    def _build_message(self, text: str, input_tokens: int, result: DecodeResult) -> AIMessage:
+        output_tokens = len(result.tokens)
         return AIMessage(
             text,
-            usage_metadata={"input_tokens": read, "output_tokens": count, "total_tokens": read + count},
+            usage_metadata={
+                "input_tokens": input_tokens,
+                "output_tokens": output_tokens,
+                "total_tokens": input_tokens + output_tokens,
+            },
             response_metadata={
                 "model_name": self.lm.name,
-                "finish_reason": "stop" if written.is_complete else "length",
-                "closed_early": written.is_complete and written.hit_limit,
+                "finish_reason": "stop" if result.is_complete else "length",
+                "closed_early": result.is_complete and result.hit_limit,
             },
         )

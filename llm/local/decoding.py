@@ -1,4 +1,4 @@
-"""The loop that writes a reply. It ignores the checkpoint's own sampling settings."""
+"""The loop that generates a reply's tokens. It ignores the checkpoint's own sampling settings."""
 
 from dataclasses import dataclass
 
@@ -8,77 +8,108 @@ from ...core.errors import ModelError
 from ...core.neural.causal_lm import CausalLM
 from .grammar import GrammarMatcher
 
-_CLOSING_TOKENS = 256
+_MAX_CLOSING_TOKENS = 256
 
 
 @dataclass(frozen=True)
 class DecodeResult:
+    """A reply's tokens, and how it ended."""
+
     tokens: list[int]
     hit_limit: bool
+    """Whether the token limit cut the reply off, or made it close early."""
     is_complete: bool
+    """Whether it reached an end-of-sequence token, or the end of its grammar."""
 
 
 def eos_token_ids(lm: CausalLM) -> list[int]:
+    """Return the end-of-sequence tokens of the tokenizer and of the generation config, each once."""
     configured = lm.model.generation_config.eos_token_id
-    ends = [lm.tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])]
-    return [token for token in dict.fromkeys(ends) if token is not None]
+    if not isinstance(configured, list):
+        configured = [configured]
+    tokens = dict.fromkeys([lm.tokenizer.eos_token_id, *configured])
+    return [token for token in tokens if token is not None]
 
 
 def generate_tokens(
     lm: CausalLM,
     prompt: list[int],
-    fixed: int,
-    guide: GrammarMatcher | None,
+    prefix_length: int,
+    matcher: GrammarMatcher | None,
     *,
     max_tokens: int,
     temperature: float,
     seed: int,
 ) -> DecodeResult:
-    """Continue `prompt`, within `lm.turn`.
+    """Continue a prompt. Call it within `lm.exclusive_use`.
 
-    Tokens that the grammar forces cost no pass of their own: they are read together when the model next has a choice.
-    From `max_tokens` on, a guided reply closes whatever is open, so it ends a little later and still parses.
+    Tokens that the grammar forces cost no forward pass of their own: they are read together when
+    the model next has a choice.
+
+    Args:
+        lm: The model.
+        prompt: The prompt's tokens.
+        prefix_length: How many of them are a fixed prefix, whose key-value cache is kept for later
+            calls.
+        matcher: The grammar that constrains the reply, or None for free text.
+        max_tokens: Where free text is cut off. From there on, a constrained reply closes whatever
+            is open, so it ends a little later and still parses.
+        temperature: The sampling temperature. 0 decodes greedily.
+        seed: Seeds the sampling.
     """
     lm.check_context_length(len(prompt) + max_tokens)
-    fixed = min(fixed, len(prompt) - 1)
-    cache, unread = lm.prefill_cache(prompt[:fixed], fixed), prompt[fixed:]
+    prefix_length = min(prefix_length, len(prompt) - 1)
+    cache = lm.prefill_cache(prompt[:prefix_length], prefix_length)
+    unread = prompt[prefix_length:]
     generator = torch.Generator().manual_seed(seed % 2**63)
-    ends = eos_token_ids(lm)
-    written: list[int] = []
+    eos_tokens = eos_token_ids(lm)
+    hard_limit = max_tokens + _MAX_CLOSING_TOKENS if matcher else max_tokens
+    generated: list[int] = []
     hit_limit = False
-    while not (guide and guide.is_finished):
-        if len(written) >= max_tokens + (_CLOSING_TOKENS if guide else 0):
-            return DecodeResult(written, hit_limit=True, is_complete=False)
-        tokens = guide.forced_tokens() if guide else []
-        if guide and not tokens and len(written) >= max_tokens:
-            tokens, hit_limit = guide.closing_tokens(written), True
+    while not (matcher and matcher.is_finished):
+        if len(generated) >= hard_limit:
+            return DecodeResult(generated, hit_limit=True, is_complete=False)
+        tokens: list[int] = []
+        allowed = None
+        if matcher:
+            tokens = matcher.forced_tokens()
+            if not tokens and len(generated) >= max_tokens:
+                tokens = matcher.closing_tokens(generated)
+                hit_limit = True
+            if not tokens:
+                allowed = matcher.allowed_tokens()
+                if len(allowed) == 1:
+                    tokens = allowed.tolist()
         if not tokens:
-            allowed = guide.allowed_tokens() if guide else None
-            if allowed is not None and len(allowed) == 1:
-                tokens = allowed.tolist()
-            else:
-                tokens, unread = (
-                    [_choose(lm, lm.extend_cache(unread, cache).cpu(), allowed, temperature, generator)],
-                    [],
-                )
-        if tokens[0] in ends:
+            logits = lm.extend_cache(unread, cache).cpu()
+            unread = []
+            tokens = [_choose_token(lm, logits, allowed, temperature, generator)]
+        if tokens[0] in eos_tokens:
             break
-        if guide:
-            guide.consume_tokens(tokens)
-        written += tokens
+        if matcher:
+            matcher.consume_tokens(tokens)
+        generated += tokens
         unread += tokens
-    return DecodeResult(written, hit_limit, is_complete=True)
+    return DecodeResult(generated, hit_limit, is_complete=True)
 
 
-def _choose(
-    lm: CausalLM, logits: torch.Tensor, allowed: torch.Tensor | None, temperature: float, generator: torch.Generator
+def _choose_token(
+    lm: CausalLM,
+    logits: torch.Tensor,
+    allowed: torch.Tensor | None,
+    temperature: float,
+    generator: torch.Generator,
 ) -> int:
+    """Choose the next token from the ids in `allowed`, or with None from the whole vocabulary."""
     # Selecting the allowed tokens, not masking the others, leaves no way to pick a forbidden one.
-    logits = logits if allowed is None else logits[allowed]
+    if allowed is not None:
+        logits = logits[allowed]
     if not logits.max().isfinite():
         raise ModelError(f"{lm.name} computed scores that are not finite. Download it again, or use another model.")
     if temperature:
         choice = torch.multinomial((logits / temperature).softmax(0), 1, generator=generator)
     else:
         choice = logits.argmax()
-    return int(choice if allowed is None else allowed[choice])
+    if allowed is not None:
+        choice = allowed[choice]
+    return int(choice)

@@ -1,4 +1,4 @@
-"""Likelihoods of many continuations of one prompt, which is read once."""
+"""Log-likelihoods of many continuations of one prompt, which is read once."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -10,78 +10,112 @@ from transformers.cache_utils import DynamicLayer
 
 from ...core.neural.causal_lm import CausalLM
 
-_PASS_TOKENS = 768
-_LOGIT_ROWS = 256
+_MAX_PASS_TOKENS = 768
+_MAX_LOGIT_ROWS = 256
 
 
 @dataclass(frozen=True)
 class Continuation:
+    """Tokens that follow a prompt: some context, and then the target whose likelihood is wanted."""
+
     context_ids: Sequence[int]
-    """Read after the prompt, and not scored. It holds at least the token that comes before `scored`."""
+    """Read after the prompt, and not scored.
+
+    It holds at least the token that comes before the target.
+    """
     target_ids: Sequence[int]
 
     @property
     def input_ids(self) -> list[int]:
+        """The tokens that the model reads: all but the last, which it only predicts."""
         return [*self.context_ids, *self.target_ids[:-1]]
 
 
 def log_likelihoods(
-    lm: CausalLM, prompt: Sequence[int], continuations: Sequence[Continuation], fixed: int = 0
+    lm: CausalLM,
+    prompt: Sequence[int],
+    continuations: Sequence[Continuation],
+    prefix_length: int = 0,
 ) -> list[float]:
-    """log P(scored | prompt, given) for each continuation, as if it were alone. Call it within `lm.turn`.
+    """Return log P(target | prompt, context) for each continuation, as if it were alone.
 
-    The continuations are laid end to end, under a mask that shows each only the prompt and itself. Unlike a batch,
-    that needs no padding and no copies of the prompt's cache. `fixed` is as in `CausalLM.start`.
+    Call it within `lm.exclusive_use`. The continuations are packed end to end, under a mask that
+    shows each only the prompt and itself. Unlike a batch, that needs no padding and no copies of
+    the prompt's cache. The key-value cache of the prompt's first `prefix_length` tokens is kept for
+    later calls.
     """
     if not continuations:
         return []
-    if not all(each.context_ids and each.target_ids for each in continuations):
+    if not all(continuation.context_ids and continuation.target_ids for continuation in continuations):
         raise ValueError("A continuation needs at least one given token and one scored token.")
-    lm.check_context_length(len(prompt) + max(len(each.input_ids) for each in continuations))
-    cache = lm.prefill_cache(prompt, fixed)
-    # Sliding windows, recurrent layers and ALiBi go by a token's place in the input, so they take one at a time.
-    if "position_ids" not in lm.forward_parameters or any(type(layer) is not DynamicLayer for layer in cache.layers):
-        return [score for each in continuations for score in _score(lm, deepcopy(cache), len(prompt), [each])]
+    max_length = max(len(continuation.input_ids) for continuation in continuations)
+    lm.check_context_length(len(prompt) + max_length)
+    cache = lm.prefill_cache(prompt, prefix_length)
+    # Sliding windows, recurrent layers and ALiBi go by a token's place in the input, so they take
+    # one at a time.
+    has_plain_layers = all(type(layer) is DynamicLayer for layer in cache.layers)
     scores = []
-    for pack in _packs(continuations):
-        scores += _score(lm, cache, len(prompt), pack)
-        cache.crop(-sum(len(each.input_ids) for each in pack))
+    if has_plain_layers and "position_ids" in lm.forward_parameters:
+        for pack in _split_into_packs(continuations):
+            scores += _score_pack(lm, cache, len(prompt), pack)
+            cache.crop(-sum(len(continuation.input_ids) for continuation in pack))
+    else:
+        for continuation in continuations:
+            scores += _score_pack(lm, deepcopy(cache), len(prompt), [continuation])
     return scores
 
 
-def _packs(continuations: Sequence[Continuation]) -> Iterator[list[Continuation]]:
-    """Groups that are small enough for one pass. Each scored token costs a row of logits as wide as the vocabulary."""
+def _split_into_packs(continuations: Sequence[Continuation]) -> Iterator[list[Continuation]]:
+    """Yield groups that fit one forward pass.
+
+    Each target token costs a row of logits as wide as the vocabulary.
+    """
     pack: list[Continuation] = []
-    tokens = rows = 0
-    for each in continuations:
-        if pack and (tokens + len(each.input_ids) > _PASS_TOKENS or rows + len(each.target_ids) > _LOGIT_ROWS):
+    pack_tokens = pack_rows = 0
+    for continuation in continuations:
+        tokens = len(continuation.input_ids)
+        rows = len(continuation.target_ids)
+        if pack and (pack_tokens + tokens > _MAX_PASS_TOKENS or pack_rows + rows > _MAX_LOGIT_ROWS):
             yield pack
-            pack, tokens, rows = [], 0, 0
-        pack.append(each)
-        tokens += len(each.input_ids)
-        rows += len(each.target_ids)
+            pack = []
+            pack_tokens = pack_rows = 0
+        pack.append(continuation)
+        pack_tokens += tokens
+        pack_rows += rows
     yield pack
 
 
-def _score(lm: CausalLM, cache: DynamicCache, past: int, pack: list[Continuation]) -> list[float]:
+def _score_pack(
+    lm: CausalLM,
+    cache: DynamicCache,
+    prompt_length: int,
+    pack: list[Continuation],
+) -> list[float]:
+    """Return each continuation's log-likelihood, from one forward pass that adds the pack to `cache`."""
     device = lm.model.device
     tokens: list[int] = []
-    rows: list[int] = []
-    for each in pack:
-        tokens += each.input_ids
-        rows += range(len(tokens) - len(each.target_ids), len(tokens))
-    options = {"logits_to_keep": torch.tensor(rows, device=device)}
+    logit_rows: list[int] = []
+    target_ids: list[int] = []
+    for continuation in pack:
+        tokens += continuation.input_ids
+        logit_rows += range(len(tokens) - len(continuation.target_ids), len(tokens))
+        target_ids += continuation.target_ids
+    options = {"logits_to_keep": torch.tensor(logit_rows, device=device)}
     if len(pack) > 1:
-        lengths = [len(each.input_ids) for each in pack]
-        options["position_ids"] = torch.cat([past + torch.arange(length) for length in lengths])[None].to(device)
-        options["attention_mask"] = _mask(past, lengths, lm.model.dtype).to(device)
+        lengths = [len(continuation.input_ids) for continuation in pack]
+        position_ids = torch.cat([prompt_length + torch.arange(length) for length in lengths])
+        options["position_ids"] = position_ids[None].to(device)
+        options["attention_mask"] = _build_mask(prompt_length, lengths, lm.model.dtype).to(device)
     logits = lm.forward(tokens, cache, **options)
-    targets = torch.tensor([token for each in pack for token in each.target_ids], device=device)
+    targets = torch.tensor(target_ids, device=device)
     losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none").cpu()
-    return [-float(part.sum()) for part in losses.split([len(each.target_ids) for each in pack])]
+    target_lengths = [len(continuation.target_ids) for continuation in pack]
+    return [-float(token_losses.sum()) for token_losses in losses.split(target_lengths)]
 
 
-def _mask(past: int, lengths: list[int], dtype: torch.dtype) -> torch.Tensor:
-    own = torch.block_diag(*(torch.ones(length, length).tril() for length in lengths))
-    seen = torch.cat([torch.ones(len(own), past), own], dim=1)
-    return torch.zeros_like(seen, dtype=dtype).masked_fill(seen == 0, torch.finfo(dtype).min)[None, None]
+def _build_mask(prompt_length: int, lengths: list[int], dtype: torch.dtype) -> torch.Tensor:
+    """Return an additive attention mask of shape (1, 1, sum(lengths), prompt_length + sum(lengths))."""
+    causal_blocks = torch.block_diag(*(torch.ones(length, length).tril() for length in lengths))
+    visible = torch.cat([torch.ones(len(causal_blocks), prompt_length), causal_blocks], dim=1)
+    mask = torch.zeros_like(visible, dtype=dtype).masked_fill(visible == 0, torch.finfo(dtype).min)
+    return mask[None, None]

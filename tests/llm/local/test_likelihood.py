@@ -47,7 +47,7 @@ def test_scores_equal_those_of_each_continuation_alone(kind, settings, prompt):
 
 
 def test_scores_are_the_same_over_several_passes(monkeypatch):
-    monkeypatch.setattr(likelihood, "_PASS_TOKENS", 6)
+    monkeypatch.setattr(likelihood, "_MAX_PASS_TOKENS", 6)
     model = tiny()
 
     assert scores(CausalLM("tiny", model, None)) == expected(model)
