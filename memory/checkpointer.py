@@ -1,4 +1,4 @@
-"""Conversations' threads in SQLite under home, as LangGraph's checkpoints."""
+"""The checkpointer that keeps conversations' threads in SQLite, and async support for synchronous ones."""
 
 import asyncio
 import sqlite3
@@ -13,47 +13,58 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from ..core.files import file_lock, open_database, sqlite_transaction
 
 FORMAT_VERSION = 1
-_EARLIER = """DELETE FROM {} AS own WHERE thread_id = ? AND checkpoint_id < (
-    SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = own.thread_id AND checkpoint_ns = own.checkpoint_ns)"""
+_PRUNE_STATEMENTS = {
+    "keep_latest": """DELETE FROM {table} AS pruned WHERE thread_id = ? AND checkpoint_id < (
+        SELECT max(checkpoint_id) FROM checkpoints
+        WHERE thread_id = pruned.thread_id AND checkpoint_ns = pruned.checkpoint_ns)""",
+    "delete": "DELETE FROM {table} WHERE thread_id = ?",
+}
 
 
 class AsyncSaverMixin(BaseCheckpointSaver[str]):
-    """Lets a synchronous saver serve `ainvoke` too, on any event loop."""
+    """Async methods that run a checkpointer's synchronous ones in a thread, so `ainvoke` works on any event loop."""
 
-    async def aget_tuple(self, *args: Any, **named: Any) -> CheckpointTuple | None:
-        return await asyncio.to_thread(self.get_tuple, *args, **named)
+    async def aget_tuple(self, *args: Any, **kwargs: Any) -> CheckpointTuple | None:
+        return await asyncio.to_thread(self.get_tuple, *args, **kwargs)
 
-    async def alist(self, *args: Any, **named: Any) -> AsyncIterator[CheckpointTuple]:
-        for found in await asyncio.to_thread(lambda: list(self.list(*args, **named))):
-            yield found
+    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+        for checkpoint in await asyncio.to_thread(lambda: list(self.list(*args, **kwargs))):
+            yield checkpoint
 
-    async def aput(self, *args: Any, **named: Any) -> Any:
-        return await asyncio.to_thread(self.put, *args, **named)
+    async def aput(self, *args: Any, **kwargs: Any) -> Any:
+        return await asyncio.to_thread(self.put, *args, **kwargs)
 
-    async def aput_writes(self, *args: Any, **named: Any) -> None:
-        await asyncio.to_thread(self.put_writes, *args, **named)
+    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
+        await asyncio.to_thread(self.put_writes, *args, **kwargs)
 
     async def adelete_thread(self, thread_id: str) -> None:
         await asyncio.to_thread(self.delete_thread, thread_id)
 
-    async def aprune(self, *args: Any, **named: Any) -> None:
-        await asyncio.to_thread(self.prune, *args, **named)
+    async def aprune(self, *args: Any, **kwargs: Any) -> None:
+        await asyncio.to_thread(self.prune, *args, **kwargs)
 
 
 class SqliteCheckpointer(AsyncSaverMixin, SqliteSaver):
+    """LangGraph's SQLite checkpointer, on a file in recgraph's home folder that processes may share."""
+
     FILE_NAME = "threads.sqlite"
 
     def __init__(self, home: Path) -> None:
         self._path = home / self.FILE_NAME
         super().__init__(open_database(self._path, FORMAT_VERSION))
         with file_lock(self._path):  # two processes must not both create the tables
-            # LangGraph would turn the write-ahead log on, and that keeps a copy of what a user erases.
-            self.conn.set_authorizer(lambda action, *_: sqlite3.SQLITE_IGNORE * (action == sqlite3.SQLITE_PRAGMA))
+            # LangGraph would turn the write-ahead log on, and that keeps a copy of what a user
+            # erases.
+            self.conn.set_authorizer(_ignore_pragmas)
             self.setup()
             self.conn.set_authorizer(None)
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        """Yield a cursor within one transaction.
+
+        LangGraph passes `transaction=False` when it only reads.
+        """
         with (
             self.lock,
             sqlite_transaction(self.conn, self._path, writing=transaction),
@@ -61,13 +72,17 @@ class SqliteCheckpointer(AsyncSaverMixin, SqliteSaver):
         ):
             yield cursor
 
-    def list(self, *args: Any, **named: Any) -> Iterator[CheckpointTuple]:
-        """Read at once, or a caller who stops halfway would keep every writer out."""
-        return iter([*super().list(*args, **named)])
+    def list(self, *args: Any, **kwargs: Any) -> Iterator[CheckpointTuple]:
+        """List checkpoints, reading them all at once: a caller who stopped halfway would block every writer."""
+        return iter([*super().list(*args, **kwargs)])
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         """Keep only each thread's latest checkpoint, or with the strategy "delete" none."""
-        statement = {"keep_latest": _EARLIER, "delete": "DELETE FROM {} WHERE thread_id = ?"}[strategy]
+        statement = _PRUNE_STATEMENTS[strategy]
         with self.cursor() as cursor:
             for table in ("writes", "checkpoints"):
-                cursor.executemany(statement.format(table), [(str(thread),) for thread in thread_ids])
+                cursor.executemany(statement.format(table=table), [(str(thread),) for thread in thread_ids])
+
+
+def _ignore_pragmas(action: int, *_: object) -> int:
+    return sqlite3.SQLITE_IGNORE if action == sqlite3.SQLITE_PRAGMA else sqlite3.SQLITE_OK

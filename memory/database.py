@@ -1,6 +1,5 @@
-"""Where memory and threads are kept, and the locks of those who share them."""
+"""The protocol of a database for memory, threads and locks, and its SQLite form."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -11,47 +10,57 @@ from langgraph.store.base import BaseStore
 
 from ..core.cache import LazyValues
 from ..core.files import file_lock
+from ..core.hashing import hash_text
 from .checkpointer import SqliteCheckpointer
 from .store import SqliteMemoryStore
 
 
 class Database(Protocol):
-    @property
-    def store(self) -> BaseStore: ...
+    """Where memory and threads are kept, with named locks for the processes that share them."""
 
     @property
-    def checkpointer(self) -> BaseCheckpointSaver[str]: ...
+    def store(self) -> BaseStore:
+        """The store of users' memory."""
+
+    @property
+    def checkpointer(self) -> BaseCheckpointSaver[str]:
+        """The checkpointer of conversations' threads."""
 
     def lock(self, name: str) -> AbstractContextManager[None]:
-        """One holder of a name at a time. One who is killed lets go."""
-        ...
+        """Wait until nobody holds the lock of this name, and hold it.
+
+        A process that is killed releases its locks.
+        """
 
 
 class SqliteDatabase:
-    """SQLite files under home, each made at first use."""
+    """SQLite files and lock files in recgraph's home folder, each created at first use."""
 
     def __init__(self, home: Path) -> None:
-        self._home, self._once = home, LazyValues()
+        self._home = home
+        self._lazy = LazyValues()
 
     @property
     def store(self) -> SqliteMemoryStore:
-        return self._once("store", lambda: SqliteMemoryStore(self._home))
+        """The store of users' memory."""
+        return self._lazy("store", lambda: SqliteMemoryStore(self._home))
 
     @property
     def checkpointer(self) -> SqliteCheckpointer:
-        return self._once("saver", lambda: SqliteCheckpointer(self._home))
+        """The checkpointer of conversations' threads."""
+        return self._lazy("checkpointer", lambda: SqliteCheckpointer(self._home))
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        path = self._home / "locks" / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:32]
+        """Hold the lock of this name, among all processes that share the home folder."""
+        path = self._home / "locks" / hash_text(name, length=32)
         with file_lock(path, passing=True):
             yield
 
     def has_data(self) -> bool:
-        """It makes no file."""
-        memory, threads = (
-            (self._home / name).exists() for name in (SqliteMemoryStore.FILE_NAME, SqliteCheckpointer.FILE_NAME)
-        )
-        return bool(memory and self.store.search((), limit=1)) or (
-            threads and any(self.checkpointer.list(None, limit=1))
-        )
+        """Return whether any memory entry or thread is stored, without creating a file."""
+        has_memory_file = (self._home / SqliteMemoryStore.FILE_NAME).exists()
+        has_threads_file = (self._home / SqliteCheckpointer.FILE_NAME).exists()
+        if has_memory_file and self.store.search((), limit=1):
+            return True
+        return has_threads_file and any(self.checkpointer.list(None, limit=1))

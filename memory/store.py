@@ -1,4 +1,4 @@
-"""The store that holds memory where the runtime brings none: SQLite under home."""
+"""The SQLite store that holds users' memory when LangGraph's runtime supplies no store."""
 
 import asyncio
 import sqlite3
@@ -15,6 +15,8 @@ FORMAT_VERSION = 1
 
 
 class SqliteMemoryStore(SqliteStore):
+    """LangGraph's SQLite store, on a file in recgraph's home folder that processes may share."""
+
     FILE_NAME = "memory.sqlite"
 
     def __init__(self, home: Path) -> None:
@@ -25,10 +27,18 @@ class SqliteMemoryStore(SqliteStore):
 
     @contextmanager
     def _cursor(self, *, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        """LangGraph's would commit half of a batch that fails, and leave a commit that fails open."""
-        with self.lock, sqlite_transaction(self.conn, self._path, writing=False), closing(self.conn.cursor()) as cursor:
+        """Yield a cursor within one transaction.
+
+        LangGraph's version would commit half of a batch that fails, and leave the transaction open
+        if its commit fails.
+        """
+        with (
+            self.lock,
+            sqlite_transaction(self.conn, self._path, writing=False),
+            closing(self.conn.cursor()) as cursor,
+        ):
             yield cursor
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        """LangGraph's server calls its store asynchronously."""
+        """Run `batch` in a thread, for LangGraph's server, which calls its store asynchronously."""
         return await asyncio.to_thread(self.batch, list(ops))

@@ -1,6 +1,5 @@
 """One user's memory of one catalogue: feedback, standing rules and the learned profile."""
 
-import hashlib
 from datetime import UTC, datetime
 from typing import Any, Literal, NotRequired
 from urllib.parse import quote, unquote
@@ -9,9 +8,10 @@ from langgraph.store.base import BaseStore, PutOp
 from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError
+from ..core.hashing import hash_bytes
 
 PROFILE_KEY = "profile"
-_EVERYTHING = 2**31 - 1  # a search returns ten items unless told otherwise
+_NO_LIMIT = 2**31 - 1  # a search returns ten items unless told otherwise
 
 
 class Entry(TypedDict):
@@ -24,51 +24,68 @@ class Entry(TypedDict):
     title: NotRequired[str]
     liked: NotRequired[bool]
     learned_from: NotRequired[list[str]]
-    """Marks of the interactions that the profile has taken in."""
+    """Hashes of the interactions that the profile was learned from."""
     corrected: NotRequired[bool]
     """Whether the user wrote the profile's text as it stands."""
 
 
 class UserMemory:
+    """The entries of one user for one data set, in a LangGraph store."""
+
     def __init__(self, store: BaseStore, space: str, user: str, data: str) -> None:
+        """`space` is the memory space that `Context.memory` names, and `data` is the data set's name."""
         self._store = store
-        self._namespace = ("recgraph", _label(space), _label(user), _label(data))
+        self._user_prefix = ("recgraph", _encode_label(space), _encode_label(user))
+        self._namespace = (*self._user_prefix, _encode_label(data))
 
     @property
     def cache_owner(self) -> str:
-        """The tag on this user's cached replies. It spans data sets, so that none can be overlooked in erasing."""
-        return "/".join(self._namespace[:3])
+        """The tag on this user's cached replies.
+
+        It spans data sets, so that none can be overlooked in erasing.
+        """
+        return "/".join(self._user_prefix)
 
     def entries(self) -> list[Entry]:
-        """Everything, oldest first."""
-        found = self._store.search(self._namespace, limit=_EVERYTHING)
-        entries: list[Any] = [{"id": item.key, **item.value} for item in found]
+        """Return every entry, oldest first."""
+        items = self._store.search(self._namespace, limit=_NO_LIMIT)
+        entries: list[Any] = [{"id": item.key, **item.value} for item in items]
         return sorted(entries, key=lambda entry: (entry["time"], entry["id"]))
 
     def list_datasets(self) -> list[str]:
-        """Every data set for which this user has memory."""
-        spaces = self._store.list_namespaces(prefix=self._namespace[:3], limit=_EVERYTHING)
-        return [unquote(space[3][1:]) for space in spaces if self._store.search(space, limit=1)]
+        """Return the name of every data set for which this user has memory."""
+        names = []
+        for namespace in self._store.list_namespaces(prefix=self._user_prefix, limit=_NO_LIMIT):
+            if self._store.search(namespace, limit=1):
+                names.append(_decode_label(namespace[3]))
+        return names
 
     def add_feedback(self, item: str, title: str, liked: bool, note: str) -> Entry:
-        """Takes the place of earlier feedback on the item."""
+        """Store a like or dislike of the item with this id, replacing any earlier feedback on it."""
         return self._put(f"f-{short_hash(item)}", "feedback", note, item=item, title=title, liked=liked)
 
     def add_rule(self, text: str) -> Entry:
+        """Store a standing rule, replacing one that differs at most in case."""
         return self._put(f"r-{short_hash(text.casefold())}", "rule", text)
 
     def set_profile(self, text: str, learned_from: list[str], corrected: bool = False) -> Entry:
+        """Replace the profile. `learned_from` and `corrected` are as in `Entry`."""
         return self._put(PROFILE_KEY, "profile", text, learned_from=learned_from, corrected=corrected)
 
     def remove(self, entry_id: str) -> None:
-        """Removing feedback also removes a profile that was learned from it."""
+        """Remove one entry. Raise `RecgraphError` if there is none with this id.
+
+        Removing feedback also removes the profile, which may have been learned from it, unless the
+        user wrote it.
+        """
         entries = {entry["id"]: entry for entry in self.entries()}
         if entry_id not in entries:
             raise RecgraphError(f"This memory has no entry {entry_id!r}. `recgraph memory show` lists the ids.")
-        derived = (
-            entries[entry_id]["kind"] == "feedback" and PROFILE_KEY in entries and not entries[PROFILE_KEY]["corrected"]
-        )
-        self._delete([entry_id, PROFILE_KEY] if derived else [entry_id])
+        keys = [entry_id]
+        profile = entries.get(PROFILE_KEY)
+        if entries[entry_id]["kind"] == "feedback" and profile and not profile["corrected"]:
+            keys.append(PROFILE_KEY)
+        self._delete(keys)
 
     def erase(self) -> int:
         """Remove every entry, and return how many there were."""
@@ -77,7 +94,8 @@ class UserMemory:
         return len(ids)
 
     def _put(self, key: str, kind: str, text: str, **details: Any) -> Entry:
-        value = {"kind": kind, "time": datetime.now(UTC).isoformat(timespec="microseconds"), "text": text, **details}
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        value = {"kind": kind, "time": now, "text": text, **details}
         self._store.put(self._namespace, key, value, index=False)
         entry: Any = {"id": key, **value}
         return entry
@@ -87,9 +105,14 @@ class UserMemory:
 
 
 def short_hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:10]
+    """Return the 10-digit hash that stands for a text in stored keys."""
+    return hash_bytes(text.encode(), length=10)
 
 
-def _label(name: str) -> str:
-    """A store's labels can't be empty or hold a dot, and "*" is a wildcard."""
+def _encode_label(name: str) -> str:
+    """Escape a name for a namespace, whose labels can't be empty or hold a dot, and where "*" is a wildcard."""
     return "=" + quote(name, safe="").replace(".", "%2E")
+
+
+def _decode_label(label: str) -> str:
+    return unquote(label[1:])

@@ -5,7 +5,7 @@ import re
 import weakref
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import BoundedSemaphore
 from typing import Any
 
@@ -18,7 +18,7 @@ from psycopg.types.json import set_json_dumps, set_json_loads
 from ...core.errors import DatabaseError, RecgraphError
 
 POOL_SIZE = 8
-_DEFAULTS = {
+_DEFAULT_PARAMETERS = {
     "application_name": "recgraph",
     "client_encoding": "UTF8",
     "connect_timeout": "5",
@@ -29,25 +29,32 @@ _DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 # jsonb refuses NUL. It is written as a noncharacter and 0, and that noncharacter as itself and 1.
-_WRITTEN = {"\\\\": "\\\\", "\\u0000": "\\ufdd00", "\\ufdd0": "\\ufdd01"}
-_ESCAPES = re.compile("|".join(map(re.escape, _WRITTEN)))
+_STORED_ESCAPES = {"\\\\": "\\\\", "\\u0000": "\\ufdd00", "\\ufdd0": "\\ufdd01"}
+_ESCAPE_PATTERN = re.compile("|".join(map(re.escape, _STORED_ESCAPES)))
 
 
 class ConnectionPool:
-    """A pool that connects in the caller's thread. psycopg_pool connects in the background, so its callers would
-    learn of a dead server only by a timeout, without the cause, and of its return only after a back-off."""
+    """A pool that connects in the caller's thread.
+
+    psycopg_pool connects in the background, so its callers would learn of a dead server only by a
+    timeout, without the cause, and of its return only after a back-off.
+    """
 
     def __init__(self, url: str) -> None:
-        self._parameters: dict[str, Any] = _DEFAULTS | _parsed(url)
+        self._parameters: dict[str, Any] = _DEFAULT_PARAMETERS | _parse_url(url)
         self._idle: deque[Connection[DictRow]] = deque()
-        self._places = BoundedSemaphore(POOL_SIZE)
-        weakref.finalize(self, _close, self._idle)
+        self._slots = BoundedSemaphore(POOL_SIZE)
+        weakref.finalize(self, _close_all, self._idle)
 
     @contextmanager
     def cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
-        """What LangGraph asks a `pipeline` for is one transaction. Otherwise each statement is its own."""
-        with self._places, self.translate_errors():
-            connection = self._take()
+        """Yield a cursor on a pooled connection, waiting if all are in use.
+
+        With `pipeline`, LangGraph's word, the block is one transaction. Otherwise each statement
+        commits by itself.
+        """
+        with self._slots, self.translate_errors():
+            connection = self._acquire()
             try:
                 with connection.cursor(binary=True) as cursor:
                     if pipeline:
@@ -59,33 +66,38 @@ class ConnectionPool:
                 self._idle.append(connection)
 
     def connect(self) -> Connection[DictRow]:
-        """One outside the pool. Statements are not prepared: a generic plan can't use the index on namespaces."""
+        """Open a connection that doesn't count against the pool."""
+        # Statements are not prepared: a generic plan can't use the index on namespaces.
         connection = Connection.connect(
             autocommit=True, prepare_threshold=None, row_factory=dict_row, **self._parameters
         )
-        set_json_dumps(_dumps, connection)
-        set_json_loads(_loads, connection)
+        set_json_dumps(_dump_json, connection)
+        set_json_loads(_load_json, connection)
         return connection
 
     @contextmanager
     def translate_errors(self) -> Iterator[None]:
+        """Turn psycopg's errors into a `DatabaseError` with the cause and a remedy."""
         try:
             yield
         except psycopg.Error as error:
-            cause = (str(error).strip() or type(error).__name__).splitlines()[0].split("failed: ")[-1]
-            remedy = (
-                "Check that the server runs, and the URL."
-                if isinstance(error, psycopg.OperationalError)
-                else "Its user must be able to create tables there, and to write to them."
-            )
-            place = ":".join(self._parameters[part] for part in ("host", "port") if part in self._parameters)
+            message = str(error).strip() or type(error).__name__
+            cause = message.splitlines()[0].split("failed: ")[-1]
+            cause = " ".join(cause.split()).rstrip(".")
+            if isinstance(error, psycopg.OperationalError):
+                remedy = "Check that the server runs, and the URL."
+            else:
+                remedy = "Its user must be able to create tables there, and to write to them."
+            address = ":".join(self._parameters[part] for part in ("host", "port") if part in self._parameters)
             raise DatabaseError(
-                f"Can't use the database of RECGRAPH_DATABASE_URL at {place or 'the default host'}: "
-                f"{' '.join(cause.split()).rstrip('.')}. {remedy}"
+                f"Can't use the database of RECGRAPH_DATABASE_URL at {address or 'the default host'}: {cause}. {remedy}"
             ) from None
 
-    def _take(self) -> Connection[DictRow]:
-        """Those that the server has dropped, as it does when it restarts, are replaced."""
+    def _acquire(self) -> Connection[DictRow]:
+        """Return an idle connection, or a new one.
+
+        If the server dropped it, as in a restart, close all idle ones.
+        """
         try:
             connection = self._idle.pop()
         except IndexError:
@@ -94,27 +106,32 @@ class ConnectionPool:
             connection.execute("")
         except psycopg.Error:
             connection.close()
-            _close(self._idle)
+            _close_all(self._idle)
             return self.connect()
         return connection
 
 
-def _parsed(url: str) -> dict[str, Any]:
-    """libpq's errors quote the URL, and it takes the rest of a password with a bare @ or / for the host or database."""
-    try:
-        parts: dict[str, Any] = conninfo_to_dict(url) if url.startswith(("postgresql://", "postgres://")) else {}
-    except (psycopg.ProgrammingError, UnicodeError):
-        parts = {}
-    stray = "@" in parts.get("host", "") + parts.get("dbname", "") or not re.fullmatch(r"[\d,]*", parts.get("port", ""))
-    if stray or not parts:
+def _parse_url(url: str) -> dict[str, Any]:
+    """Return the URL's connection parameters, or raise `RecgraphError` in words that can't hold the password.
+
+    libpq's errors quote the URL, and it takes the rest of a password with a bare @ or / for the
+    host or database.
+    """
+    parameters: dict[str, Any] = {}
+    if url.startswith(("postgresql://", "postgres://")):
+        with suppress(psycopg.ProgrammingError, UnicodeError):
+            parameters = conninfo_to_dict(url)
+    has_stray_at_sign = "@" in parameters.get("host", "") + parameters.get("dbname", "")
+    has_valid_port = re.fullmatch(r"[\d,]*", parameters.get("port", ""))
+    if not parameters or has_stray_at_sign or not has_valid_port:
         raise RecgraphError(
             "RECGRAPH_DATABASE_URL is not a PostgreSQL URL. Write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE"
             ", with any @, / or % in the password as %40, %2F or %25, or unset it to use SQLite."
         )
-    return parts
+    return parameters
 
 
-def _close(idle: deque[Connection[DictRow]]) -> None:
+def _close_all(idle: deque[Connection[DictRow]]) -> None:
     while True:
         try:
             idle.pop().close()
@@ -122,10 +139,10 @@ def _close(idle: deque[Connection[DictRow]]) -> None:
             return
 
 
-def _dumps(data: Any) -> str:
-    return _ESCAPES.sub(lambda found: _WRITTEN[found[0]], json.dumps(data))
+def _dump_json(data: Any) -> str:
+    return _ESCAPE_PATTERN.sub(lambda match: _STORED_ESCAPES[match[0]], json.dumps(data))
 
 
-def _loads(stored: str | bytes) -> Any:
+def _load_json(stored: str | bytes) -> Any:
     text = stored if isinstance(stored, str) else stored.decode()
     return json.loads(text.replace("\ufdd00", "\\u0000").replace("\ufdd01", "\ufdd0"))

@@ -1,6 +1,5 @@
 """Named locks between servers, as PostgreSQL's advisory locks."""
 
-import hashlib
 import time
 import weakref
 from collections.abc import Iterator
@@ -9,54 +8,67 @@ from threading import Lock
 
 import psycopg
 
+from ...core.hashing import hash_text
 from .connections import ConnectionPool
 
 POLL_SECONDS = 0.02
 
 
 class AdvisoryLocks:
-    """One session holds all of a process's locks, so that holders don't use the pool up, and a killed process lets go.
-    Waiters ask again and again: a statement that waited would block that session, and LangGraph's set-up too."""
+    """A process's named locks, all held by one database session.
+
+    So holders don't use the pool up, and a killed process releases its locks. Waiters poll: a
+    statement that waited would block that session, and LangGraph's set-up too.
+    """
 
     def __init__(self, connections: ConnectionPool) -> None:
-        self._connections, self._guard = connections, Lock()
-        self._held: set[int] = set()
+        self._connections = connections
+        self._guard = Lock()
+        self._held_keys: set[int] = set()
         self._connect()
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        key = int.from_bytes(hashlib.sha256(name.encode(errors="surrogatepass")).digest()[:8], signed=True)
-        while not self._take(key):
+        """Wait until no thread or server holds the lock of this name, and hold it.
+
+        It is not reentrant.
+        """
+        # An advisory lock's key is a signed 64-bit integer.
+        key = int.from_bytes(bytes.fromhex(hash_text(name, length=16)), signed=True)
+        while not self._try_acquire(key):
             time.sleep(POLL_SECONDS)
         try:
             yield
         finally:
             with self._guard, suppress(psycopg.OperationalError):  # a session that has ended holds nothing
-                self._held.remove(key)
+                self._held_keys.remove(key)
                 self._session.execute("SELECT pg_advisory_unlock(%s)", [key])
 
-    def _take(self, key: int) -> bool:
+    def _try_acquire(self, key: int) -> bool:
+        """Take the lock if it is free, reconnecting once if the session has been lost."""
         with self._guard, self._connections.translate_errors():
-            if key in self._held:  # a session may take its own lock twice
+            if key in self._held_keys:  # a session may take its own lock twice
                 return False
             try:
-                taken = self._try(key)
+                taken = self._try_advisory_lock(key)
             except psycopg.OperationalError:
-                self._close()
+                self._close_session()
                 self._connect()
-                taken = self._try(key)
+                taken = self._try_advisory_lock(key)
             if taken:
-                self._held.add(key)
+                self._held_keys.add(key)
             return taken
 
-    def _try(self, key: int) -> bool:
-        return self._session.execute("SELECT pg_try_advisory_lock(%s) AS taken", [key]).fetchall()[0]["taken"]
+    def _try_advisory_lock(self, key: int) -> bool:
+        cursor = self._session.execute("SELECT pg_try_advisory_lock(%s) AS taken", [key])
+        return cursor.fetchall()[0]["taken"]
 
     def _connect(self) -> None:
-        """The server is told to probe the session, so that a machine that vanishes lets go too."""
+        """Open the session, and try to take again any locks that a lost session held."""
         with self._connections.translate_errors():
             self._session = self._connections.connect()
-            self._close = weakref.finalize(self, self._session.close)
+            self._close_session = weakref.finalize(self, self._session.close)
+            # The server probes the session, so that a machine that vanishes releases its locks too.
             self._session.execute("SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5")
-            for key in self._held:
-                self._try(key)
+            for key in self._held_keys:
+                self._try_advisory_lock(key)

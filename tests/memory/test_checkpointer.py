@@ -28,16 +28,17 @@ def on(thread):
 
 
 def test_a_thread_goes_on_in_either_manner_and_after_pruning(database):
-    saver, own, other = Resources(None).checkpointer, uuid4().hex, uuid4().hex
+    saver = Resources(None).checkpointer
+    pruned, other = uuid4().hex, uuid4().hex
     graph = echo(saver)
     graph.invoke({"last": "other"}, on(other))
-    graph.invoke({"last": "a\0"}, on(own))
-    asyncio.run(graph.ainvoke({"last": "b"}, on(own)))
-    saver.prune([own])
-    assert [len(list(saver.list(on(thread)))) for thread in (own, other)] == [1, 3]
-    assert graph.invoke({"last": "c"}, on(own))["everything"] == ["a\0", "b", "c"]
-    saver.delete_thread(own)
-    assert [graph.get_state(on(thread)).values.get("everything") for thread in (own, other)] == [None, ["other"]]
+    graph.invoke({"last": "a\0"}, on(pruned))
+    asyncio.run(graph.ainvoke({"last": "b"}, on(pruned)))
+    saver.prune([pruned])
+    assert [len(list(saver.list(on(thread)))) for thread in (pruned, other)] == [1, 3]
+    assert graph.invoke({"last": "c"}, on(pruned))["everything"] == ["a\0", "b", "c"]
+    saver.delete_thread(pruned)
+    assert [graph.get_state(on(thread)).values.get("everything") for thread in (pruned, other)] == [None, ["other"]]
 
 
 def test_an_erased_thread_leaves_no_trace_in_a_private_file(home):
