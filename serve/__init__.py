@@ -1,1 +1,11 @@
-"""HTTP routes, the web page and MCP."""
+"""The HTTP server with its web page, and the MCP server.
+
+- `deployment`: the data sets, methods and models that a server offers.
+- `server`: the token, the socket, and starting and stopping.
+- `app`, `routes`: the FastAPI application and its routes.
+- `guard`: access control and size limits.
+- `workers`: the threads that run graphs, behind a bounded queue.
+- `schemas`, `responses`: the shapes of requests and replies, and errors as callers see them.
+- `explain`: what a run understood, and the steps that it took.
+- `mcp_server`: the tools for assistants.
+"""

@@ -16,7 +16,7 @@ from .routes import chat, memory, recommend
 from .routes.base import Service
 from .schemas import Choices, Health
 
-_PAGE = {
+_PAGE_FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
     "/page.js": ("page.js", "text/javascript"),
@@ -25,9 +25,15 @@ _PAGE = {
 }
 
 
-def create_app(service: Service, token: str | None, largest: int) -> ASGIApp:
-    """`largest` is the most bytes that a body may have."""
-    offer = service.deployment
+def create_app(service: Service, token: str | None, max_body_bytes: int) -> ASGIApp:
+    """Build the application, behind its guard.
+
+    Args:
+        service: What is served, and the threads that do the work.
+        token: The bearer token that callers must send. With None, only this machine is answered.
+        max_body_bytes: The size above which a request's body is refused.
+    """
+    deployment = service.deployment
     app = FastAPI(
         title="recgraph",
         summary="Recommender agents that do what their user says",
@@ -37,40 +43,43 @@ def create_app(service: Service, token: str | None, largest: int) -> ASGIApp:
         redirect_slashes=False,  # or removing an entry with an empty id would be sent on to erase them all
         generate_unique_id_function=lambda route: route.name,
     )
-    for part in (recommend, chat, memory):
-        app.include_router(part.create_router(service))
+    for module in (recommend, chat, memory):
+        app.include_router(module.create_router(service))
 
     @app.get("/choices", response_model=Choices)
     async def choices() -> Response:
         """The names that a request may give as `data`, `method` and `model`."""
         tables = {
-            "data": offer.datasets,
-            "methods": offer.ranking_methods,
-            "chat_methods": offer.chat_methods,
-            "models": offer.models,
+            "data": deployment.datasets,
+            "methods": deployment.ranking_methods,
+            "chat_methods": deployment.chat_methods,
+            "models": deployment.models,
         }
         return json_response({name: list(table) for name, table in tables.items()})
 
     @app.get("/health", response_model=Health, openapi_extra={"security": []})
     async def health() -> Response:
         """It never queues, and needs no token."""
-        return json_response(
-            {"status": "ok", "running": service.graph_workers.running, "waiting": service.graph_workers.waiting}
-        )
+        workers = service.graph_workers
+        return json_response({"status": "ok", "running": workers.running, "waiting": workers.waiting})
 
-    async def failed(request: Request, error: Exception) -> Response:
-        return error_response(to_http_exception(error, offer))
+    async def handle_error(request: Request, error: Exception) -> Response:
+        return error_response(to_http_exception(error, deployment))
 
-    for kind in (HTTPException, RequestValidationError, RecgraphError, Exception):
-        app.add_exception_handler(kind, failed)
-    for path, (name, kind_of_text) in _PAGE.items():
-        app.add_route(path, _file(name, kind_of_text), include_in_schema=False)
-    _complete(app.openapi(), bool(token))
-    return GuardMiddleware(app, token, {*_PAGE, "/health"}, largest)
+    for error_class in (HTTPException, RequestValidationError, RecgraphError, Exception):
+        app.add_exception_handler(error_class, handle_error)
+    for path, (name, media_type) in _PAGE_FILES.items():
+        app.add_route(path, _make_file_endpoint(name, media_type), include_in_schema=False)
+    _patch_openapi_schema(app.openapi(), bool(token))
+    return GuardMiddleware(app, token, {*_PAGE_FILES, "/health"}, max_body_bytes)
 
 
-def _complete(schema: dict[str, Any], has_token: bool) -> None:
-    """FastAPI takes all of a stream's replies for text, its refusals too, and does not see the guard."""
+def _patch_openapi_schema(schema: dict[str, Any], has_token: bool) -> None:
+    """Correct FastAPI's schema in place.
+
+    FastAPI declares all of a streaming route's responses as text, its errors too, and doesn't know
+    of the guard.
+    """
     for status, response in schema["paths"]["/chat"]["post"]["responses"].items():
         (content,) = response["content"].values()
         content["schema"].pop("type", None)
@@ -81,10 +90,10 @@ def _complete(schema: dict[str, Any], has_token: bool) -> None:
         schema["security"] = [{"token": []}]
 
 
-def _file(name: str, kind: str) -> Any:
+def _make_file_endpoint(name: str, media_type: str) -> Any:
     content = (files(__package__) / name).read_bytes()
 
     async def send(request: Request) -> Response:
-        return Response(content, media_type=kind)
+        return Response(content, media_type=media_type)
 
     return send

@@ -1,4 +1,7 @@
-"""What a server was started with. A caller chooses among it by public name, and so can name no path, URL or module."""
+"""The data sets, methods and models that a server offers.
+
+A caller chooses among them by public name, and so can name no path, URL or module.
+"""
 
 import re
 import sys
@@ -15,157 +18,232 @@ from ..graphs.context import Context
 from ..graphs.runtime.options import check_options
 from ..graphs.runtime.resources import NO_DATA, Resources, home_store, reserve_cache_capacity
 
-_NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
+_NAME_AND_VALUE = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 _URL = re.compile(r"https?://[^\s'\"]*[^\s'\".,;:)]")
+_REST_OF_PATH = r"(?:[/\\][^\s'\"]*[^\s'\".,;:)]|(?![\w-]))"
+"""What follows a folder's path in a message: a path beneath it, or the end of its name."""
 
 
 class Deployment:
-    """Each of `data`, `methods` and `models` holds values as the command line takes them, or NAME=VALUE. The first is
-    the default, and with none the settings' applies."""
+    """What a server was started with.
+
+    Each of `datasets`, `models`, `ranking_methods` and `chat_methods` maps public names to the
+    values that the library takes. The first is the default.
+    """
 
     def __init__(
-        self, context: Context, data: Sequence[str] = (), methods: Sequence[str] = (), models: Sequence[str] = ()
+        self,
+        context: Context,
+        data: Sequence[str] = (),
+        methods: Sequence[str] = (),
+        models: Sequence[str] = (),
     ) -> None:
-        self._base, self._resources = context, Resources(context)
+        """Resolve and check the choices, without loading data or models.
+
+        Each choice is written as the command line takes it, or as NAME=VALUE to set its public
+        name.
+
+        Args:
+            context: What every request runs with, apart from its data and model.
+            data: The data sets. With none, the context's or the settings' is offered.
+            methods: The ranking and chat methods. With none, shield is offered.
+            models: The models. With none, the context's or the settings' is offered.
+
+        Raises:
+            RecgraphError: A choice is unusable, or two would have the same public name.
+        """
+        self._base_context = context
+        self._resources = Resources(context)
         check_options(context.options)
-        self.datasets: Mapping[str, str | None] = _table(data, "--data", self._data_name) or {
-            self._data_name(self._resources.source.name): context.data
-        }
-        self.models = _table(models or [self._resources.model_name], "--model", _model_name)
-        named = _table(methods or ["shield"], "--method", _method_name)
-        graphs = {name: registry.load_chat_or_ranking_graph(own) for name, own in named.items()}
-        self.chat_methods = {name: own for name, own in named.items() if registry.is_chat_graph(graphs[name])}
-        self.ranking_methods = {
-            name: own for name, own in named.items() if own in registry.RANKING_METHODS or name not in self.chat_methods
-        }
-        self._graphs = {name: registry.method(own) for name, own in self.ranking_methods.items()}
-        self._check(named)
-        self._secrets = self._known_paths()
+        self.datasets: Mapping[str, str | None] = _assign_public_names(data, "--data", self._derive_data_name)
+        if not self.datasets:
+            self.datasets = {self._derive_data_name(self._resources.source.name): context.data}
+        self.models = _assign_public_names(models or [self._resources.model_name], "--model", _derive_model_name)
+        all_methods = _assign_public_names(methods or ["shield"], "--method", _derive_method_name)
+        self.chat_methods: dict[str, str] = {}
+        self.ranking_methods: dict[str, str] = {}
+        for name, method in all_methods.items():
+            is_chat = registry.is_chat_graph(registry.load_chat_or_ranking_graph(method))
+            if is_chat:
+                self.chat_methods[name] = method
+            if method in registry.RANKING_METHODS or not is_chat:
+                self.ranking_methods[name] = method
+        self._ranking_graphs = {name: registry.method(method) for name, method in self.ranking_methods.items()}
+        self._check_choices(all_methods)
+        self._redactions = self._build_redactions()
 
     def build_context(self, data: str | None = None, model: str | None = None) -> Context:
-        data, model = _chosen(data, self.datasets, "data set"), _chosen(model, self.models, "model")
-        return replace(self._base, data=self.datasets[data], model=self.models[model])
+        """Return the context for a data set and a model, by public name. None takes the default."""
+        data = _resolve_name(data, self.datasets, "data set")
+        model = _resolve_name(model, self.models, "model")
+        return replace(self._base_context, data=self.datasets[data], model=self.models[model])
 
     def resolve_data_name(self, data: str | None) -> str:
-        return _chosen(data, self.datasets, "data set")
+        """Return the public name if it is offered, or for None the default data set's."""
+        return _resolve_name(data, self.datasets, "data set")
 
     def ranking_graph(self, method: str | None) -> Any:
-        return self._graphs[_chosen(method, self.ranking_methods, "ranking method")]
+        """Return the compiled graph of a ranking method, by public name. None takes the default."""
+        return self._ranking_graphs[_resolve_name(method, self.ranking_methods, "ranking method")]
 
     def resolve_chat_method(self, method: str | None) -> str:
-        return self.chat_methods[_chosen(method, self.chat_methods, "conversing method")]
+        """Return what `Chat` takes as its method, by public name. None takes the default."""
+        return self.chat_methods[_resolve_name(method, self.chat_methods, "conversing method")]
 
-    def warm_up(self, tell: Callable[[str], None]) -> None:
-        """Load every data set, index and model, and run each of our methods that can run for nothing."""
+    def warm_up(self, report: Callable[[str], None]) -> None:
+        """Load every data set, index and model, and run each built-in method that needs no LLM.
+
+        `report` is called with each line of progress.
+        """
         reserve_cache_capacity(len(self.datasets), len(self.models))
-        _ = self._resources.checkpointer, home_store()
+        _ = self._resources.checkpointer  # reading it opens the database
+        home_store()
         for name in self.datasets:
-            tell(f"Loading the data {name}...")
-            if (
-                self._resources.settings.database_url
-                and Path(Resources(self.build_context(name)).source.name).is_absolute()
-            ):
-                tell(
+            report(f"Loading the data {name}...")
+            if self._resources.settings.database_url and self._find_data_path(name):
+                report(
                     f"Note: memory for {name} is kept under its full path. Other servers share it only if they have "
                     "the folder at the same path; or import it under one name on each."
                 )
-            self._try_methods(name)
+            self._warm_up_methods(name)
         for name in self.models:
-            if (resources := Resources(self.build_context(model=name))).has_model:
-                tell(f"Loading the model {name}...")
+            resources = Resources(self.build_context(model=name))
+            if resources.has_model:
+                report(f"Loading the model {name}...")
                 resources.model(owner="")
 
     def redact(self, message: str, urls: bool = False) -> str:
-        """A message with public names in the place of this machine's paths, and perhaps without URLs."""
+        """Replace this machine's paths in a message with public names, and with `urls` hide its URLs too."""
         if "/" not in message and "\\" not in message:
             return message
-        for pattern, name in self._secrets:
+        for pattern, name in self._redactions:
             message = pattern.sub(name.replace("\\", r"\\"), message)
-        return _URL.sub("[the model's server]", message) if urls else message
+        if urls:
+            message = _URL.sub("[the model's server]", message)
+        return message
 
-    def _data_name(self, data: str) -> str:
-        return Path(Resources(replace(self._base, data=data)).source.name).name
+    def _derive_data_name(self, data: str) -> str:
+        source = Resources(replace(self._base_context, data=data)).source
+        return Path(source.name).name
 
-    def _check(self, methods: Mapping[str, str]) -> None:
-        """All that needs nothing loaded."""
+    def _find_data_path(self, name: str) -> Path | None:
+        """Return the absolute path of an offered data set, or None if it is known by a name and not by a path."""
+        path = Path(Resources(self.build_context(name)).source.name)
+        return path if path.is_absolute() else None
+
+    def _check_choices(self, methods: Mapping[str, str]) -> None:
+        """Make every check that needs nothing loaded."""
         for name in self.models:
             Resources(self.build_context(model=name)).check_model()
         for name in self.datasets:
-            _ = Resources(self.build_context(name)).source, self._resources.decoding
-        for name, graph in self._graphs.items():
+            # Reading these properties validates them.
+            _ = Resources(self.build_context(name)).source
+            _ = self._resources.decoding
+        for name, graph in self._ranking_graphs.items():
             if not hasattr(graph, "stream"):
                 raise RecgraphError(f"The method {methods[name]} is no compiled graph. Name one that is.")
-        needy = [
-            own
-            for own in methods.values()
-            if own in registry.METHODS_REQUIRING_LLM and registry.is_built_in_ranking_method(own)
-        ]
-        if needy and set(self.models.values()) == {"none"}:
-            raise RecgraphError(f"{needy[0]} needs a model, and the model is 'none'. Add another --model.")
+        if set(self.models.values()) == {"none"}:
+            for method in methods.values():
+                if method in registry.METHODS_REQUIRING_LLM and registry.is_built_in_ranking_method(method):
+                    raise RecgraphError(f"{method} needs a model, and the model is 'none'. Add another --model.")
 
-    def _try_methods(self, data: str) -> None:
+    def _warm_up_methods(self, data: str) -> None:
+        """Run a request through shield and each offered built-in method that needs no LLM, on one data set."""
         context = replace(self.build_context(data), model="none")
         resources = Resources(context)
         if resources.source.name == NO_DATA:
             resources.engine.encoder.encode_one("something new")
             return
-        ask = {"request": "something new", "liked": resources.engine.ids([0])}
-        free = [
-            own
-            for own in self.ranking_methods.values()
-            if registry.is_built_in_ranking_method(own) and own not in registry.METHODS_REQUIRING_LLM
-        ]
-        for method in dict.fromkeys(["shield", *free]):  # shield works the indexes that the other agents do
+        inputs = {"request": "something new", "liked": resources.engine.ids([0])}
+        methods = ["shield"]  # it builds the indexes that the other agents use
+        for method in self.ranking_methods.values():
+            if registry.is_built_in_ranking_method(method) and method not in registry.METHODS_REQUIRING_LLM:
+                methods.append(method)
+        for method in dict.fromkeys(methods):
             try:
-                registry.method(method).invoke(ask, context=context)
+                registry.method(method).invoke(inputs, context=context)
             except RecgraphError as error:
                 raise RecgraphError(f"{method} can't serve {data}. {error}") from error
 
-    def _known_paths(self) -> list[tuple[re.Pattern[str], str]]:
-        """Each stands for all that lies under it. The longest is first."""
+    def _build_redactions(self) -> list[tuple[re.Pattern[str], str]]:
+        """Return a pattern and its replacement for each path to hide, longest first.
+
+        A pattern also matches every path beneath its own.
+        """
         settings = self._resources.settings
-        loaded = [settings.encoder, settings.verifier, str((self._base.igd or {}).get("tuned", ""))]
-        roots = [settings.home, Path.home(), Path.cwd(), *(Path(own).expanduser() for own in [sys.prefix, *loaded])]
-        paths = {str(root): "[a path on the server]" for root in roots if root.is_absolute() and root.name}
+        tuned_model = str((self._base_context.igd or {}).get("tuned", ""))
+        roots = [settings.home, Path.home(), Path.cwd()]
+        for location in (sys.prefix, settings.encoder, settings.verifier, tuned_model):
+            roots.append(Path(location).expanduser())
+        replacements = {}
+        for root in roots:
+            if root.is_absolute() and root.name:
+                replacements[str(root)] = "[a path on the server]"
         for name in self.datasets:
-            if (path := Path(Resources(self.build_context(name)).source.name)).is_absolute():
-                paths[str(path if path.is_dir() else path.parent)] = name
+            if data_path := self._find_data_path(name):
+                data_folder = data_path if data_path.is_dir() else data_path.parent
+                replacements[str(data_folder)] = name
         for name, model in self.models.items():
-            if folder := _folder_of(model):
-                paths |= {model: name, str(folder.resolve()): name}
-        under = r"(?:[/\\][^\s'\"]*[^\s'\".,;:)]|(?![\w-]))"
-        return [(re.compile(re.escape(path) + under), paths[path]) for path in sorted(paths, key=len, reverse=True)]
+            if model_folder := _find_local_model_folder(model):
+                replacements[model] = name
+                replacements[str(model_folder.resolve())] = name
+        paths = sorted(replacements, key=len, reverse=True)
+        return [(re.compile(re.escape(path) + _REST_OF_PATH), replacements[path]) for path in paths]
 
 
-def _table(values: Iterable[str], flag: str, name_of: Callable[[str], str]) -> dict[str, str]:
-    table: dict[str, str] = {}
-    for given in values:
-        named = None if Path(given).exists() else _NAMED.fullmatch(given)
-        name, value = named.groups() if named else (name_of(given), given)
-        if table.setdefault(name, value) != value:
-            raise RecgraphError(f"{table[name]} and {value} would both be {name!r}. Name one: {flag} NAME={value}")
-    return table
+def _assign_public_names(
+    choices: Iterable[str],
+    flag: str,
+    derive_name: Callable[[str], str],
+) -> dict[str, str]:
+    """Map public names to values.
+
+    A choice that is not NAME=VALUE, or is an existing path, gets a derived name.
+    """
+    values: dict[str, str] = {}
+    for choice in choices:
+        match = _NAME_AND_VALUE.fullmatch(choice)
+        if not Path(choice).exists() and match:
+            name, value = match.groups()
+        else:
+            name = derive_name(choice)
+            value = choice
+        if values.setdefault(name, value) != value:
+            raise RecgraphError(f"{values[name]} and {value} would both be {name!r}. Name one: {flag} NAME={value}")
+    return values
 
 
-def _method_name(method: str) -> str:
-    """Of my.agents:critic it is critic, and of my.critic:graph too."""
+def _derive_method_name(method: str) -> str:
+    """Return a method's public name: "critic" for both my.agents:critic and my.critic:graph."""
     module, _, name = method.replace(".py:", ":").rpartition(":")
-    return module.rpartition(".")[2] if module and name == "graph" else name
+    if module and name == "graph":
+        return module.rpartition(".")[2]
+    return name
 
 
-def _model_name(model: str) -> str:
-    return f"local:{folder.resolve().name}" if (folder := _folder_of(model)) else model
+def _derive_model_name(model: str) -> str:
+    """Return a model's public name, which for a local folder leaves out the folder's parents."""
+    if folder := _find_local_model_folder(model):
+        return f"local:{folder.resolve().name}"
+    return model
 
 
-def _folder_of(model: str) -> Path | None:
-    return find_model_folder(model.removeprefix("local:")) if model.startswith("local:") and model != "local:" else None
+def _find_local_model_folder(model: str) -> Path | None:
+    provider, _, name = model.partition(":")
+    if provider == "local" and name:
+        return find_model_folder(name)
+    return None
 
 
-def _chosen(name: str | None, table: Mapping[str, Any], what: str) -> str:
-    if not table:
-        raise RecgraphError(f"This server offers no {what}. Start it with --method shield too.")
+def _resolve_name(name: str | None, offered: Mapping[str, Any], noun: str) -> str:
+    """Return `name`, or for None the first that is offered.
+
+    Raise `RecgraphError` if it is not offered.
+    """
+    if not offered:
+        raise RecgraphError(f"This server offers no {noun}. Start it with --method shield too.")
     if name is None:
-        return next(iter(table))
-    if name not in table:
-        raise RecgraphError(f"This server offers no {what} {truncate(name, 80)!r}. {format_choices(name, table)}")
+        return next(iter(offered))
+    if name not in offered:
+        raise RecgraphError(f"This server offers no {noun} {truncate(name, 80)!r}. {format_choices(name, offered)}")
     return name

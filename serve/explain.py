@@ -1,4 +1,4 @@
-"""A run of a ranking graph, with what it understood and the steps that it took."""
+"""Explanations of a ranking graph's run: how it understood the request, and the steps that it took."""
 
 import time
 from collections import defaultdict
@@ -17,136 +17,199 @@ from ..recsys.grammar.parse import ParsedRequest
 from ..recsys.text.tokens import STOP_WORDS, split_words
 from .schemas import Part, Step
 
-_RULE = "standing rule: "
+_RULE_PREFIX = "standing rule: "
+_MAX_PHRASE_LENGTH = 60
+_MAX_ARGUMENTS_LENGTH = 80
+_MAX_OBSERVATION_LENGTH = 200
 
 
-def invoke_with_explanation(graph: Any, given: Mapping[str, Any], context: Context) -> dict[str, Any]:
+def invoke_with_explanation(
+    graph: Any,
+    inputs: Mapping[str, Any],
+    context: Context,
+) -> dict[str, Any]:
+    """Run a ranking graph, and return its output with the keys `understood` and `steps` added."""
     state: dict[str, Any] = {}
     steps: list[Step] = []
-    last = time.perf_counter()
-    for mode, chunk in graph.stream(given, context=context, stream_mode=["updates", "values"]):
+    step_start = time.perf_counter()
+    for mode, chunk in graph.stream(inputs, context=context, stream_mode=["updates", "values"]):
         if mode == "values":
             state = chunk
             continue
         now = time.perf_counter()
         for name, update in chunk.items():
-            details = list(_details(update, state)) if isinstance(update, Mapping) else []
-            steps.append({"name": name, "seconds": now - last, "details": details})
-        last = now
+            details = list(_describe_update(update, state)) if isinstance(update, Mapping) else []
+            steps.append({"name": name, "seconds": now - step_start, "details": details})
+        step_start = now
     resources = Resources(context)
     listing = state.get("ask", {}).get("listing")
-    engine = (resources.with_listing(listing) if listing else resources).engine
+    if listing:
+        resources = resources.with_listing(listing)
     answer = {key: state[key] for key in graph.output_channels if key in state}
-    return answer | {"understood": explain_request(state, engine), "steps": steps}
+    return answer | {"understood": explain_request(state, resources.engine), "steps": steps}
 
 
 def explain_request(state: Mapping[str, Any], engine: Engine) -> list[Part]:
-    reading, constraints = state.get("reading"), state.get("constraints", [])
-    asked = [own for own in constraints if reading and own not in state["ask"]["filters"] and not _rule_of(own)]
-    parts = list(_requirements(asked, reading, engine)) if reading else []
-    named = {key for part in parts for key in part["ignore"]}
-    for text, source, key in _likings(reading, engine) if reading else ():
-        if key not in named:
-            parts.append(Part(kind="preferred", text=text, source=source, ignore=[key]))
-    for source, group in _by_source([own for own in constraints if own not in asked]):
-        text, rule = ", ".join(format_constraints(group, engine)), _rule_of(group[0])
-        parts.append(Part(kind="rule" if rule else "filter", text=text, source=rule or source, ignore=[]))
+    """Return what a final state understood: requirements, then preferences, then filters and standing rules."""
+    parsed = state.get("reading")
+    constraints = state.get("constraints", [])
+    from_request: list[Constraint] = []
+    parts: list[Part] = []
+    if parsed:
+        for constraint in constraints:
+            if constraint not in state["ask"]["filters"] and not _get_rule_text(constraint):
+                from_request.append(constraint)
+        parts.extend(_explain_requirements(from_request, parsed, engine))
+        required_keys = {key for part in parts for key in part["ignore"]}
+        for text, source, key in _explain_preferences(parsed, engine):
+            if key not in required_keys:
+                parts.append(Part(kind="preferred", text=text, source=source, ignore=[key]))
+    filters_and_rules = [constraint for constraint in constraints if constraint not in from_request]
+    for source, group in _group_by_source(filters_and_rules):
+        text = ", ".join(format_constraints(group, engine))
+        rule = _get_rule_text(group[0])
+        if rule:
+            parts.append(Part(kind="rule", text=text, source=rule, ignore=[]))
+        else:
+            parts.append(Part(kind="filter", text=text, source=source, ignore=[]))
     return parts
 
 
-def _requirements(constraints: list[Constraint], reading: ParsedRequest, engine: Engine) -> Iterator[Part]:
-    """One wish is one part: an "or" with the constraints that it implies, and "newer" with the bound that it sets."""
-    sides = reading["alternatives"]
-    either = [own for side in sides for own in side]
-    implied = [
-        own
-        for own in constraints
-        if any(has_shared_field(own, one) and one["source"] in own["source"] and own["op"] != "none" for one in either)
-    ]
-    if sides:
-        sources = list(dict.fromkeys(own["source"] for own in either + implied))
-        text = ", or ".join(" ".join(format_constraints(side, engine)) for side in sides)
+def _explain_requirements(
+    constraints: list[Constraint],
+    parsed: ParsedRequest,
+    engine: Engine,
+) -> Iterator[Part]:
+    """Yield one part for each thing that the user required.
+
+    An "or" is one part with the constraints that it implies, and so is "newer" with the bound that
+    it sets.
+    """
+    alternatives = parsed["alternatives"]
+    in_alternatives = [constraint for alternative in alternatives for constraint in alternative]
+    implied = [constraint for constraint in constraints if _is_implied(constraint, in_alternatives)]
+    if alternatives:
+        sources = list(dict.fromkeys(constraint["source"] for constraint in in_alternatives + implied))
+        phrases = [" ".join(format_constraints(alternative, engine)) for alternative in alternatives]
+        text = ", or ".join(phrases)
         yield Part(kind="required", text=text, source=max(sources, key=len), ignore=sources)
-    for source, group in _by_source([own for own in constraints if own not in implied]):
+    remaining = [constraint for constraint in constraints if constraint not in implied]
+    for source, group in _group_by_source(remaining):
+        ignore_keys = [source]
         is_relative = not any(map(str.isdigit, source))
-        leanings = [
-            sort_preference_label(own)
-            for own in reading["leanings"]
-            if is_relative and own["field"] == group[0]["field"]
-        ]
-        yield Part(
-            kind="required",
-            text=", ".join(format_constraints(group, engine)),
-            source=source,
-            ignore=[source, *leanings],
-        )
+        if is_relative:
+            for sort_preference in parsed["leanings"]:
+                if sort_preference["field"] == group[0]["field"]:
+                    ignore_keys.append(sort_preference_label(sort_preference))
+        text = ", ".join(format_constraints(group, engine))
+        yield Part(kind="required", text=text, source=source, ignore=ignore_keys)
 
 
-def _rule_of(constraint: Constraint) -> str:
+def _is_implied(constraint: Constraint, in_alternatives: list[Constraint]) -> bool:
+    """Return whether a constraint comes from an "or", judging by the constraints in its alternatives."""
+    if constraint["op"] == "none":
+        return False
+    return any(
+        has_shared_field(constraint, other) and other["source"] in constraint["source"] for other in in_alternatives
+    )
+
+
+def _get_rule_text(constraint: Constraint) -> str:
+    """Return the standing rule that a constraint comes from, or "" if it comes from none."""
     source = constraint.get("source", "")
-    return source.removeprefix(_RULE) if source.startswith(_RULE) else ""
+    if source.startswith(_RULE_PREFIX):
+        return source.removeprefix(_RULE_PREFIX)
+    return ""
 
 
-def _likings(reading: ParsedRequest, engine: Engine) -> Iterator[tuple[str, str, str]]:
-    """Each in words, with its source and its name in `ignore`."""
-    required = {word for own in reading["constraints"] for word in split_words(own["source"])}
-    if topic := _less(reading["query"], required):
-        yield f"“{truncate(topic, 60)}”", reading["query"], reading["query"]
-    for source, group in _by_source(reading["preferences"]):
+def _explain_preferences(parsed: ParsedRequest, engine: Engine) -> Iterator[tuple[str, str, str]]:
+    """Yield each soft preference as its description, the words that it came from, and its key in `ignore`."""
+    required_words: set[str] = set()
+    for constraint in parsed["constraints"]:
+        required_words.update(split_words(constraint["source"]))
+    query = parsed["query"]
+    topic = _trim_query(query, required_words)
+    if topic:
+        yield f"“{truncate(topic, _MAX_PHRASE_LENGTH)}”", query, query
+    for source, group in _group_by_source(parsed["preferences"]):
         yield f"ideally {', '.join(format_constraints(group, engine))}", source, source
-    for source, group in _by_source(reading["moods"]):
-        yield "not " * all(own["op"] == "none" for own in group) + source, source, source
-    for leaning in reading["leanings"]:
-        yield format_sort_preference(leaning, engine), "", sort_preference_label(leaning)
-    for text in reading["avoid"]:
-        if not set(split_words(text)) <= required:
-            yield f"not “{truncate(text, 60)}”", text, text
-    for lead, items in (("like", reading["liked"]), ("unlike", reading["disliked"])):
-        yield from ((f"{lead} {format_item_names([item], engine)}", "", item) for item in items)
+    for source, group in _group_by_source(parsed["moods"]):
+        is_negated = all(constraint["op"] == "none" for constraint in group)
+        text = f"not {source}" if is_negated else source
+        yield text, source, source
+    for sort_preference in parsed["leanings"]:
+        yield format_sort_preference(sort_preference, engine), "", sort_preference_label(sort_preference)
+    for phrase in parsed["avoid"]:
+        if not set(split_words(phrase)) <= required_words:
+            yield f"not “{truncate(phrase, _MAX_PHRASE_LENGTH)}”", phrase, phrase
+    for item in parsed["liked"]:
+        yield f"like {format_item_names([item], engine)}", "", item
+    for item in parsed["disliked"]:
+        yield f"unlike {format_item_names([item], engine)}", "", item
 
 
-def _less(query: str, required: set[str]) -> str:
-    """Without the words at its ends that another part shows."""
-    pieces = query.split()
-    telling = [at for at, piece in enumerate(pieces) if set(split_words(piece)) - required - STOP_WORDS]
-    return " ".join(pieces[telling[0] : telling[-1] + 1]) if telling else ""
+def _trim_query(query: str, required_words: set[str]) -> str:
+    """Strip from both ends of the query the stop words, and the words that a requirement already shows."""
+    tokens = query.split()
+    informative = []
+    for index, token in enumerate(tokens):
+        if set(split_words(token)) - required_words - STOP_WORDS:
+            informative.append(index)
+    if not informative:
+        return ""
+    return " ".join(tokens[informative[0] : informative[-1] + 1])
 
 
-def _by_source(constraints: Sequence[Constraint]) -> Iterable[tuple[str, list[Constraint]]]:
-    """A decade is two constraints and one wish."""
+def _group_by_source(constraints: Sequence[Constraint]) -> Iterable[tuple[str, list[Constraint]]]:
+    """Group constraints by the words that they came from: a decade is two constraints but one requirement."""
     groups = defaultdict(list)
-    for own in constraints:
-        groups[own.get("source", "filter")].append(own)
+    for constraint in constraints:
+        groups[constraint.get("source", "filter")].append(constraint)
     return groups.items()
 
 
-def _details(update: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[str]:
-    """What a step changed, in the keys that methods share."""
-    if person := update.get("person"):
-        counts = {"like": person["history"], "dislike": person["dislikes"], "rule": person["rules"]}
-        yield f"Knows of {', '.join(_counted(len(own), name) for name, own in counts.items())}."
-    if new := [own for own in update.get("constraints", []) if own not in before.get("constraints", [])]:
-        yield f"Requires {'; '.join(map(describe_constraint, new))}."
-    if calls := update.get("calls"):
-        yield f"Chose the tools: {', '.join(call['name'] for call in calls)}."
-    turns = update.get("turns", [])[len(before.get("turns", [])) :]
-    for turn in turns:
-        for call, seen in zip(turn["calls"], turn["observations"], strict=True):
-            yield (
-                f"{call['name']}({truncate(', '.join(map(_plain, call['args'].values())), 80)}): {truncate(seen, 200)}"
-            )
-    if slate := update.get("slate"):
-        is_ranking = update.get("scores") or (before.get("slate") and not turns)
-        yield f"{'Put in order' if is_ranking else 'Has'} {_counted(len(slate), 'candidate')}."
-    if items := update.get("items"):
-        yield f"Checked {_counted(len(items), 'item')} against all requirements."
-    if calls := update.get("usage", {}).get("calls"):
-        yield f"Called the model {_counted(calls, 'time')}."
+def _describe_update(update: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a sentence for each change that a step made to the state `before`, in the keys that methods share."""
+    user_state = update.get("person")
+    if user_state:
+        likes = _format_count(len(user_state["history"]), "like")
+        dislikes = _format_count(len(user_state["dislikes"]), "dislike")
+        rules = _format_count(len(user_state["rules"]), "rule")
+        yield f"Knows of {likes}, {dislikes}, {rules}."
+
+    old_constraints = before.get("constraints", [])
+    new_constraints = [constraint for constraint in update.get("constraints", []) if constraint not in old_constraints]
+    if new_constraints:
+        yield f"Requires {'; '.join(map(describe_constraint, new_constraints))}."
+
+    if update.get("calls"):
+        yield f"Chose the tools: {', '.join(call['name'] for call in update['calls'])}."
+    old_round_count = len(before.get("turns", []))
+    new_rounds = update.get("turns", [])[old_round_count:]
+    for tool_round in new_rounds:
+        for call, observation in zip(tool_round["calls"], tool_round["observations"], strict=True):
+            arguments = ", ".join(map(_format_argument, call["args"].values()))
+            arguments = truncate(arguments, _MAX_ARGUMENTS_LENGTH)
+            yield f"{call['name']}({arguments}): {truncate(observation, _MAX_OBSERVATION_LENGTH)}"
+
+    if update.get("slate"):
+        is_ranking = update.get("scores") or (before.get("slate") and not new_rounds)
+        verb = "Put in order" if is_ranking else "Has"
+        yield f"{verb} {_format_count(len(update['slate']), 'candidate')}."
+    if update.get("items"):
+        yield f"Checked {_format_count(len(update['items']), 'item')} against all requirements."
+    model_calls = update.get("usage", {}).get("calls")
+    if model_calls:
+        yield f"Called the model {_format_count(model_calls, 'time')}."
 
 
-def _plain(argument: object) -> str:
-    return ", ".join(map(str, argument)) if isinstance(argument, list) else str(argument)
+def _format_argument(argument: object) -> str:
+    if isinstance(argument, list):
+        return ", ".join(map(str, argument))
+    return str(argument)
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+def _format_count(count: int, noun: str) -> str:
+    if count != 1:
+        noun += "s"
+    return f"{count:,} {noun}"

@@ -27,7 +27,7 @@ export function reporting(action) {
   };
 }
 
-export const whose = () => ({ user: byId("user").value.trim(), data: byId("data").value });
+export const owner = () => ({ user: byId("user").value.trim(), data: byId("data").value });
 
 export function lock(isLocked) {
   byId("unlock").hidden = !isLocked;

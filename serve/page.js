@@ -1,23 +1,23 @@
 // The request, and what came of it.
 
 import { judge, opinionOf, removeRule, showMemory } from "./page-memory.js";
-import { button, byId, call, lock, make, reporting, whose } from "./page-parts.js";
+import { button, byId, call, lock, make, reporting, owner } from "./page-parts.js";
 
-const FACTS = 4;
-const LONGEST_FACT = 60;
+const MAX_FACTS = 4;
+const MAX_FACT_LENGTH = 60;
 const KINDS = { required: "Required", preferred: "Preferred", filter: "Filter", rule: "Standing rule" };
 
 // The last request, with the parts of it that the user has struck out; and the last one answered, with its items.
 let wanted = null;
 let shown = null;
-let asking = null;
+let pending = null;
 
 async function recommend(request, struck, earlier = []) {
-  asking?.abort();
-  const own = (asking = new AbortController());
+  pending?.abort();
+  const controller = (pending = new AbortController());
   wanted = { request, struck };
   const body = {
-    ...whose(),
+    ...owner(),
     request,
     method: byId("method").value,
     model: byId("model").value,
@@ -28,14 +28,14 @@ async function recommend(request, struck, earlier = []) {
   byId("answer").ariaBusy = "true";
   byId("status").textContent = "Working…";
   try {
-    const answer = await call("POST", "recommend", body, own.signal);
+    const answer = await call("POST", "recommend", body, controller.signal);
     shown = { request, struck, items: [...earlier, ...answer.items] };
     show(answer);
   } catch (error) {
-    if (own === asking) byId("status").textContent = shown ? "This is the answer to the request before." : "";
+    if (controller === pending) byId("status").textContent = shown ? "This is the answer to the request before." : "";
     throw error;
   } finally {
-    if (own === asking) byId("answer").ariaBusy = "false";
+    if (controller === pending) byId("answer").ariaBusy = "false";
   }
 }
 
@@ -81,17 +81,17 @@ function struckChip(part) {
 
 function result(item) {
   const { year, ...cells } = item.attributes ?? {};
-  const isProse = (cell) => typeof cell === "string" && cell.length > LONGEST_FACT;
+  const isProse = (cell) => typeof cell === "string" && cell.length > MAX_FACT_LENGTH;
   const facts = Object.entries(cells).filter(([, cell]) => !isProse(cell) && String(cell ?? ""));
   const prose = Object.values(cells).find(isProse);
   const dated = year && !item.title.includes(year) && make("span", { className: "quiet" }, ` ${year}`);
-  const about = make(
+  const description = make(
     "div",
     {},
     make("h3", {}, make("bdi", {}, item.title), dated),
     make("p", { className: "reason" }, item.reason),
     prose && make("p", { className: "prose" }, prose),
-    make("p", { className: "facts" }, ...facts.slice(0, FACTS).map(fact)),
+    make("p", { className: "facts" }, ...facts.slice(0, MAX_FACTS).map(fact)),
   );
   const votes = make(
     "div",
@@ -99,7 +99,7 @@ function result(item) {
     button("Like", `Like ${item.title}`, "like", () => judge(item, true)),
     button("Dislike", `Dislike ${item.title}`, "dislike", () => judge(item, false)),
   );
-  return make("li", { className: "card" }, about, votes);
+  return make("li", { className: "card" }, description, votes);
 }
 
 function fact([name, cell]) {
@@ -148,12 +148,12 @@ byId("more").onclick = reporting(async () => {
 });
 byId("method").onchange = byId("model").onchange = reporting(again);
 byId("user").onchange = reporting(async () => {
-  localStorage.setItem("user", whose().user);
+  localStorage.setItem("user", owner().user);
   await Promise.all([showMemory(), again()]);
 });
 byId("data").onchange = reporting(async () => {
-  asking?.abort();
-  wanted = shown = asking = null;
+  pending?.abort();
+  wanted = shown = pending = null;
   for (const id of ["results", "notes", "status"]) byId(id).replaceChildren();
   for (const id of ["understood", "more", "trace"]) byId(id).hidden = true;
   byId("answer").ariaBusy = "false";

@@ -16,41 +16,54 @@ logger = logging.getLogger("uvicorn.error")
 
 
 def to_json_bytes(value: object) -> bytes:
+    """Serialize a value as JSON, with null for NaN and the infinities."""
     return to_json(value, inf_nan_mode="null")
 
 
 def json_response(value: object) -> Response:
+    """Return a response with status 200 and the value as its body, unchecked by the route's response model."""
     return Response(to_json_bytes(value), media_type="application/json")
 
 
 def error_response(error: HTTPException) -> Response:
-    return Response(to_json_bytes({"detail": error.detail}), error.status_code, error.headers, "application/json")
+    """Return a response with the error's status and headers, and its message under "detail"."""
+    body = to_json_bytes({"detail": error.detail})
+    return Response(body, error.status_code, error.headers, "application/json")
 
 
-def redact_notes(result: Any, offer: Deployment) -> Any:
-    """An answer, an entry or an event, whose notes may tell of the server's files."""
+def redact_notes(result: Any, deployment: Deployment) -> Any:
+    """Return an answer, a memory entry or an event, with the server's paths removed from its notes."""
     if not result.get("notes"):
         return result
-    return {**result, "notes": [{**note, "message": offer.redact(note["message"])} for note in result["notes"]]}
+    notes = [{**note, "message": deployment.redact(note["message"])} for note in result["notes"]]
+    return {**result, "notes": notes}
 
 
-def to_http_exception(error: BaseException, offer: Deployment) -> HTTPException:
+def to_http_exception(error: BaseException, deployment: Deployment) -> HTTPException:
+    """Choose an error's status and public message.
+
+    A model's, a database's or a redacted error is logged whole.
+    """
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, RequestValidationError):
-        errors = [{**own, "loc": own["loc"][1:]} for own in error.errors()]
-        if errors[0]["type"] == "json_invalid":
-            return HTTPException(400, f"The body is not JSON in UTF-8: {errors[0]['ctx']['error']}.")
-        too_long = [own for own in errors if own["type"] in TOO_LONG_ERROR_TYPES]
-        return HTTPException(413 if too_long else 422, format_validation_errors(too_long or errors))
+        # A location starts with "body" or "query", which the caller didn't write.
+        faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
+        if faults[0]["type"] == "json_invalid":
+            return HTTPException(400, f"The body is not JSON in UTF-8: {faults[0]['ctx']['error']}.")
+        too_long = [fault for fault in faults if fault["type"] in TOO_LONG_ERROR_TYPES]
+        if too_long:
+            return HTTPException(413, format_validation_errors(too_long))
+        return HTTPException(422, format_validation_errors(faults))
     if isinstance(error, ModelError):
         logger.warning("%s", error)
-        return HTTPException(502, offer.redact(str(error), urls=True))
+        return HTTPException(502, deployment.redact(str(error), urls=True))
     if isinstance(error, DatabaseError):
         logger.warning("%s", error)
         return HTTPException(503, "The server can't use its database. Try again later; its log has the cause.")
     if isinstance(error, RecgraphError):
-        if (message := offer.redact(str(error))) != str(error):
+        message = deployment.redact(str(error))
+        if message != str(error):
             logger.warning("%s", error)
         return HTTPException(400, message)
     return HTTPException(500, "The server failed. Its log has the cause.", {"Connection": "close"})

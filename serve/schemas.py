@@ -1,4 +1,7 @@
-"""What the routes and the assistant's tools take and return. The library's own shapes, closed to unknown keys."""
+"""The inputs and outputs of the HTTP routes and the MCP tools: the library's shapes, closed to unknown keys.
+
+The classes' names and docstrings are published in the OpenAPI and MCP schemas.
+"""
 
 import re
 from typing import Annotated, Any, Literal, NotRequired
@@ -16,8 +19,8 @@ from ..recsys.dialogue.questions import Question
 MAX_ITEM_REFERENCES = 5000
 MAX_FILTERS = 100
 TOO_LONG_ERROR_TYPES = ("too_long", "string_too_long")
-_BRANCH = re.compile(r"str|int|float|Candidate|list\[.*")
-"""How pydantic tells which member of a union it tried."""
+_UNION_MEMBER = re.compile(r"str|int|float|Candidate|list\[.*")
+"""A part of an error's location that only says which member of a union pydantic tried."""
 Text = Annotated[str, Field(max_length=MAX_REQUEST_LENGTH)]
 Items = Annotated[list[Text], Field(max_length=MAX_ITEM_REFERENCES)]
 Count = Annotated[StrictInt, Field(ge=1, le=MAX_ITEMS)]
@@ -52,7 +55,9 @@ class Wish(Closed):
     """How many items; 10 unless given."""
 
     def to_graph_input(self) -> dict[str, Any]:
-        return {name: value for name in Wish.model_fields if (value := getattr(self, name)) is not None}
+        """Return the fields of `Wish` that are not None, without those that a subclass adds."""
+        values = {name: getattr(self, name) for name in Wish.model_fields}
+        return {name: value for name, value in values.items() if value is not None}
 
 
 class OnData(Closed):
@@ -218,15 +223,21 @@ class Health(TypedDict):
 
 
 def format_validation_errors(errors: list[Any]) -> str:
-    """Pydantic's errors in one sentence, which never repeats the input."""
-    first = max(errors, key=lambda error: (error["type"] == "extra_forbidden", len(error["loc"])))
-    is_unknown = first["type"] == "extra_forbidden"
-    where = ".".join(str(part)[:40] for part in first["loc"] if is_unknown or not _BRANCH.fullmatch(str(part)))
-    if first["type"] in TOO_LONG_ERROR_TYPES:
-        units = "characters" if first["type"] == "string_too_long" else "entries"
-        return f"{where} is too long. Give at most {first['ctx']['max_length']:,} {units}."
-    if is_unknown:
-        return f"There is no key {where!r}. Check its spelling, or leave it out."
-    if first["type"] == "missing":
-        return f"{where or 'The body'} is missing. Add it."
-    return f"{where or 'The body'} is malformed: {first['msg']}."
+    """Describe the most telling of pydantic's errors, without repeating the input's values.
+
+    That is an unknown key if there is one, and otherwise the most deeply nested error.
+    """
+    error = max(errors, key=lambda fault: (fault["type"] == "extra_forbidden", len(fault["loc"])))
+    is_unknown_key = error["type"] == "extra_forbidden"
+    parts = [str(part) for part in error["loc"]]
+    if not is_unknown_key:
+        parts = [part for part in parts if not _UNION_MEMBER.fullmatch(part)]
+    path = ".".join(part[:40] for part in parts)
+    if error["type"] in TOO_LONG_ERROR_TYPES:
+        units = "characters" if error["type"] == "string_too_long" else "entries"
+        return f"{path} is too long. Give at most {error['ctx']['max_length']:,} {units}."
+    if is_unknown_key:
+        return f"There is no key {path!r}. Check its spelling, or leave it out."
+    if error["type"] == "missing":
+        return f"{path or 'The body'} is missing. Add it."
+    return f"{path or 'The body'} is malformed: {error['msg']}."

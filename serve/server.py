@@ -1,4 +1,4 @@
-"""The socket, and the server's life from start to signal."""
+"""Starting and stopping the HTTP server: its token, its socket and its signals."""
 
 import errno
 import os
@@ -21,6 +21,11 @@ SHUTDOWN_GRACE_SECONDS = 10
 
 
 def resolve_token(host: str) -> str | None:
+    """Return RECGRAPH_TOKEN, or None if it is unset.
+
+    Raise `RecgraphError` if it is malformed, or is unset although other machines could reach
+    `host`.
+    """
     secret = read_settings().token
     token = secret.get_secret_value().strip() if secret else None
     if token is not None and not (token and token.isascii() and token.isprintable()):
@@ -34,18 +39,30 @@ def resolve_token(host: str) -> str | None:
 
 
 def bind_socket(host: str, port: int) -> socket.socket:
-    """Not yet listening, so that a taken port is told before the slow loading, and nobody connects during it."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    """Return a socket that is bound but not yet listening.
+
+    So a port that is in use is reported before the slow loading, and nobody connects during it.
+    """
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, proto=socket.IPPROTO_TCP)
     if os.name == "posix":  # elsewhere it would let two servers share a port
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    with _told(listener, host, port):
+    with _translate_socket_errors(listener, host, port):
         listener.bind((host.strip("[]"), port))
     return listener
 
 
 class Server(uvicorn.Server):
-    def __init__(self, service: Service, listener: socket.socket, token: str | None, largest: int) -> None:
-        app = create_app(service, token, largest)
+    """Uvicorn's server on a socket from `bind_socket`, which starts to listen when this is constructed."""
+
+    def __init__(
+        self,
+        service: Service,
+        listener: socket.socket,
+        token: str | None,
+        max_body_bytes: int,
+    ) -> None:
+        app = create_app(service, token, max_body_bytes)
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -58,29 +75,36 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS + 2,
         )
         super().__init__(config)
-        self._lanes, self._listener = (service.graph_workers, service.memory_workers), listener
+        self._worker_pools = (service.graph_workers, service.memory_workers)
+        self._listener = listener
         host, port = listener.getsockname()[:2]
-        with _told(listener, host, port):
+        with _translate_socket_errors(listener, host, port):
             listener.listen(config.backlog)
-        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        if ":" in host:
+            host = f"[{host}]"
+        self.url = f"http://{host}:{port}"
 
     def run_until_signalled(self) -> None:
-        """Ctrl-C and SIGTERM are the way to end it, and so no failure."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self.handle_exit)  # uvicorn raises the signal again, for the handler that it found
+        """Serve until Ctrl-C or SIGTERM, which are the normal way to stop and so no failure."""
+        # After its shutdown, uvicorn raises the signal again, for the handler that it found.
+        for signal_number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(signal_number, self.handle_exit)
         self.run([self._listener])
-        if any(lane.running for lane in self._lanes):  # Python would wait for a model's call, which may take minutes
+        if any(pool.running for pool in self._worker_pools):
+            # A normal exit would wait for a model's call, which may take minutes.
             sys.stderr.flush()
             os._exit(0)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for lane in self._lanes:
-            lane.close(SHUTDOWN_GRACE_SECONDS)
+        """Refuse new and queued work, and give running work `SHUTDOWN_GRACE_SECONDS` to finish."""
+        for pool in self._worker_pools:
+            pool.close(SHUTDOWN_GRACE_SECONDS)
         await super().shutdown(sockets)
 
 
 @contextmanager
-def _told(listener: socket.socket, host: str, port: int) -> Iterator[None]:
+def _translate_socket_errors(listener: socket.socket, host: str, port: int) -> Iterator[None]:
+    """On an `OSError`, close the socket and raise a `RecgraphError` with a remedy."""
     try:
         yield
     except OSError as error:

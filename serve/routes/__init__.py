@@ -1,1 +1,1 @@
-"""The HTTP routes, a module to a subject."""
+"""The HTTP routes: `recommend`, `chat` and `memory`, with what they share in `base`."""

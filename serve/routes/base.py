@@ -1,4 +1,4 @@
-"""What all routes stand on."""
+"""What all routes share: the deployment with its worker pools, and a router that parses JSON strictly."""
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ..responses import json_response
 from ..schemas import Refusal
 from ..workers import WorkerPool
 
-_REFUSALS = {
+_ERROR_DESCRIPTIONS = {
     400: "A mistake that the library found, with its remedy",
     401: "The token is missing or wrong",
     403: "With no token, the request came from another web site",
@@ -24,38 +24,61 @@ _REFUSALS = {
     502: "The model failed",
     503: "The server is stopping, or can't use its database",
 }
+_MEMORY_THREADS = 4
 
 
 @dataclass(frozen=True)
 class Service:
+    """A deployment, with the threads that serve it."""
+
     deployment: Deployment
     graph_workers: WorkerPool
     memory_workers: WorkerPool
-    """Apart, so that a like never waits behind a slow model."""
+    """A separate pool, so that a like never waits behind a slow model."""
 
     @classmethod
-    def from_deployment(cls, offer: Deployment, concurrency: int | None, queue: int) -> "Service":
-        threads = concurrency or max(map(_threads_for, offer.models.values()))
-        return cls(offer, WorkerPool(threads, queue), WorkerPool(4, queue))
+    def from_deployment(
+        cls,
+        deployment: Deployment,
+        concurrency: int | None,
+        queue: int,
+    ) -> "Service":
+        """Create the worker pools, each of which lets `queue` requests wait.
+
+        `concurrency` is how many graphs run at once. None takes what suits the deployment's models.
+        """
+        threads = concurrency or max(map(_choose_thread_count, deployment.models.values()))
+        return cls(deployment, WorkerPool(threads, queue), WorkerPool(_MEMORY_THREADS, queue))
 
 
-def _threads_for(model: str) -> int:
-    """The tools hold Python's lock, so a second thread only slows them. A model's call lets others work meanwhile."""
-    return 1 if model == "none" else 2 if model.startswith("local:") else 16
+def _choose_thread_count(model: str) -> int:
+    # The tools hold the GIL, so a second thread only slows them. A model's call lets others work
+    # meanwhile.
+    if model == "none":
+        return 1
+    if model.startswith("local:"):
+        return 2
+    return 16
 
 
-async def respond_from_worker(workers: WorkerPool, work: Callable[[], object], request: Request) -> Response:
+async def respond_from_worker(
+    workers: WorkerPool,
+    work: Callable[[], object],
+    request: Request,
+) -> Response:
+    """Run the work and serialize its result as JSON, both in a worker's thread."""
     return await workers.run(lambda: json_response(work()), request)
 
 
 def create_base_router() -> APIRouter:
-    refusals: Any = {status: {"model": Refusal, "description": text} for status, text in _REFUSALS.items()}
-    return APIRouter(route_class=_StrictRoute, responses=refusals)
+    """Return a router that parses JSON strictly, and documents the errors that any route may give."""
+    responses: Any = {status: {"model": Refusal, "description": text} for status, text in _ERROR_DESCRIPTIONS.items()}
+    return APIRouter(route_class=_StrictRoute, responses=responses)
 
 
 class _StrictRequest(Request):
     async def json(self) -> Any:
-        """Unlike the standard library, orjson refuses NaN, half a surrogate pair and endless nesting."""
+        """Parse the body with orjson, which unlike `json` refuses NaN, half a surrogate pair and endless nesting."""
         return orjson.loads(await self.body())
 
 
@@ -63,7 +86,7 @@ class _StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def strictly(request: Request) -> Response:
+        async def handle_strictly(request: Request) -> Response:
             return await handle(_StrictRequest(request.scope, request.receive))
 
-        return strictly
+        return handle_strictly

@@ -15,66 +15,85 @@ from ..workers import wait_or_disconnect
 from .base import Service, create_base_router, respond_from_worker
 
 KEEPALIVE_SECONDS = 15
-"""After so many seconds with no event a comment is sent, or a proxy might take the stream for dead."""
+"""After this many seconds with no event a comment is sent, or a proxy might take the stream for dead."""
 EventQueue = asyncio.Queue[dict[str, Any] | None]
+"""A turn's events, and then None when it has ended."""
 
 
 class _EventStream(StreamingResponse):
-    """FastAPI's own sends its status before the turn has begun, and so could refuse none."""
+    """Server-sent events.
+
+    FastAPI's class sends its status before the turn has begun, so it could refuse no turn.
+    """
 
     media_type = "text/event-stream"
 
 
 def create_router(service: Service) -> APIRouter:
-    api, offer = create_base_router(), service.deployment
+    """Return the routes that take a turn, list a thread's messages and erase a thread."""
+    router = create_base_router()
+    deployment = service.deployment
 
-    @api.post(
+    @router.post(
         "/chat",
         response_class=_EventStream,
         responses={200: {"model": Event, "description": "Each event's data is one of these"}},
     )
     async def chat(body: Turn, request: Request) -> Response:
         """One turn of a conversation. Once it has started, it is finished and kept even if the client leaves."""
-        context, method = offer.build_context(body.data, body.model), offer.resolve_chat_method(body.method)
-        talk = Chat(context, user=body.user, thread=body.thread, method=method, k=body.k)
-        loop, events = asyncio.get_running_loop(), EventQueue()
+        context = deployment.build_context(body.data, body.model)
+        method = deployment.resolve_chat_method(body.method)
+        conversation = Chat(context, user=body.user, thread=body.thread, method=method, k=body.k)
+        loop = asyncio.get_running_loop()
+        events = EventQueue()
 
         def work() -> None:
-            for event in talk.stream(body.message):
+            for event in conversation.stream(body.message):
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
         turn = service.graph_workers.submit(work)
         turn.add_done_callback(lambda _: events.put_nowait(None))
-        first = asyncio.ensure_future(events.get())
-        first.add_done_callback(lambda _: first.cancelled() and turn.cancel())
-        await wait_or_disconnect(first, request)
-        if (opening := first.result()) is None:  # it failed before it began, so the status can still say so
+        first_event = asyncio.ensure_future(events.get())
+
+        def cancel_turn_if_abandoned(_: object) -> None:
+            if first_event.cancelled():
+                turn.cancel()
+
+        first_event.add_done_callback(cancel_turn_if_abandoned)
+        await wait_or_disconnect(first_event, request)
+        if first_event.result() is None:
+            # The turn failed before its first event, so this raises while the status can say so.
             turn.result()
-        stream = _stream([{"event": "start", "thread": talk.thread}, opening], events, turn, offer)
+        opening_events = [{"event": "start", "thread": conversation.thread}, first_event.result()]
+        stream = _stream_events(opening_events, events, turn, deployment)
         return _EventStream(stream, headers={"X-Accel-Buffering": "no"})
 
-    def thread_of(which: OfThread) -> Chat:
-        return Chat(offer.build_context(which.data), user=which.user, thread=which.thread)
+    def open_thread(query: OfThread) -> Chat:
+        return Chat(deployment.build_context(query.data), user=query.user, thread=query.thread)
 
-    @api.get("/chat", response_model=list[Message])
-    async def messages(which: Annotated[OfThread, Query()], request: Request) -> Response:
+    @router.get("/chat", response_model=list[Message])
+    async def messages(query: Annotated[OfThread, Query()], request: Request) -> Response:
         """A thread's last messages, or none if there is no such thread."""
-        return await respond_from_worker(service.memory_workers, thread_of(which).messages, request)
+        return await respond_from_worker(service.memory_workers, open_thread(query).messages, request)
 
-    @api.delete("/chat", response_model=dict[str, bool])
-    async def erase(which: Annotated[OfThread, Query()], request: Request) -> Response:
+    @router.delete("/chat", response_model=dict[str, bool])
+    async def erase(query: Annotated[OfThread, Query()], request: Request) -> Response:
         """Erase a thread, once any turn that is under way has ended."""
-        talk = thread_of(which)
-        return await respond_from_worker(service.graph_workers, lambda: {"erased": talk.forget()}, request)
+        conversation = open_thread(query)
+        return await respond_from_worker(service.graph_workers, lambda: {"erased": conversation.forget()}, request)
 
-    return api
+    return router
 
 
-async def _stream(
-    opening: list[Any], events: EventQueue, turn: "asyncio.Future[None]", offer: Deployment
+async def _stream_events(
+    opening_events: list[Any],
+    events: EventQueue,
+    turn: "asyncio.Future[None]",
+    deployment: Deployment,
 ) -> AsyncIterator[bytes]:
+    """Yield the opening events, then the queue's, and last an error event if the turn failed."""
     try:
-        yield b"".join(map(_framed, opening))
+        yield b"".join(map(_format_event, opening_events))
         while True:
             try:
                 event = await asyncio.wait_for(events.get(), KEEPALIVE_SECONDS)
@@ -83,15 +102,16 @@ async def _stream(
                 continue
             if event is None:
                 break
-            yield _framed(redact_notes(event, offer))
-        if error := turn.exception():
-            failure = to_http_exception(error, offer)
+            yield _format_event(redact_notes(event, deployment))
+        error = turn.exception()
+        if error:
+            failure = to_http_exception(error, deployment)
             if failure.status_code == 500:
                 logger.error("A turn failed.", exc_info=error)
-            yield _framed({"event": "error", "status": failure.status_code, "detail": failure.detail})
+            yield _format_event({"event": "error", "status": failure.status_code, "detail": failure.detail})
     finally:
         turn.cancel()
 
 
-def _framed(event: dict[str, Any]) -> bytes:
+def _format_event(event: dict[str, Any]) -> bytes:
     return b"event: %s\ndata: %s\n\n" % (event["event"].encode(), to_json_bytes(event))

@@ -1,4 +1,7 @@
-"""The routes of users' memory. A user is named in the query or the body, never in the path, so that any name works."""
+"""The routes of users' memory.
+
+A user is named in the query or the body, never in the path, so that any name works.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -13,53 +16,63 @@ from .base import Service, create_base_router, respond_from_worker
 
 
 def create_router(service: Service) -> APIRouter:
-    api, offer = create_base_router(), service.deployment
+    """Return the routes that record feedback, and read, edit and erase a user's memory."""
+    router = create_base_router()
+    deployment = service.deployment
 
-    async def on_memory(whose: OfUser, request: Request, work: Callable[[Memory], Any]) -> Response:
-        context = offer.build_context(whose.data)
-        return await respond_from_worker(service.memory_workers, lambda: work(Memory(whose.user, context)), request)
+    async def run_on_memory(
+        owner: OfUser,
+        request: Request,
+        work: Callable[[Memory], Any],
+    ) -> Response:
+        context = deployment.build_context(owner.data)
+        return await respond_from_worker(service.memory_workers, lambda: work(Memory(owner.user, context)), request)
 
-    @api.post("/feedback", response_model=Entry)
+    @router.post("/feedback", response_model=Entry)
     async def feedback(body: Feedback, request: Request) -> Response:
         """Remember that a user liked or disliked an item. It is stored before the reply is sent."""
-        return await on_memory(body, request, lambda memory: memory.feedback(body.item, body.liked, body.note))
+        return await run_on_memory(body, request, lambda memory: memory.feedback(body.item, body.liked, body.note))
 
-    @api.get("/memory", response_model=list[Kept])
-    async def show(whose: Annotated[OfUser, Query()], request: Request) -> Response:
+    @router.get("/memory", response_model=list[Kept])
+    async def show(query: Annotated[OfUser, Query()], request: Request) -> Response:
         """The user's feedback, standing rules and profile, oldest first."""
-        return await on_memory(whose, request, lambda memory: [redact_notes(own, offer) for own in memory.entries()])
 
-    @api.post("/memory", response_model=Kept)
+        def work(memory: Memory) -> list[Any]:
+            return [redact_notes(entry, deployment) for entry in memory.entries()]
+
+        return await run_on_memory(query, request, work)
+
+    @router.post("/memory", response_model=Kept)
     async def add(body: Statement, request: Request) -> Response:
         """Add a standing rule, such as "never show me horror"."""
-        return await on_memory(body, request, lambda memory: redact_notes(memory.add(body.text), offer))
+        return await run_on_memory(body, request, lambda memory: redact_notes(memory.add(body.text), deployment))
 
-    @api.put("/memory/profile", response_model=Entry)
+    @router.put("/memory/profile", response_model=Entry)
     async def correct_profile(body: Statement, request: Request) -> Response:
         """Replace the learned profile with the user's own words."""
-        return await on_memory(body, request, lambda memory: memory.correct_profile(body.text))
+        return await run_on_memory(body, request, lambda memory: memory.correct_profile(body.text))
 
-    @api.get("/memory/export", response_model=Export)
-    async def export(whose: Annotated[OfUser, Query()], request: Request) -> Response:
+    @router.get("/memory/export", response_model=Export)
+    async def export(query: Annotated[OfUser, Query()], request: Request) -> Response:
         """Everything, as `recgraph memory export` prints it."""
-        name = offer.resolve_data_name(whose.data)  # a folder's memory is kept under its full path
-        return await on_memory(whose, request, lambda memory: memory.export() | {"data": name})
+        name = deployment.resolve_data_name(query.data)  # a folder's memory is kept under its full path
+        return await run_on_memory(query, request, lambda memory: memory.export() | {"data": name})
 
-    @api.delete("/memory/{entry}", response_model=dict[str, str], responses={404: {"model": Refusal}})
-    async def remove(entry: str, whose: Annotated[OfUser, Query()], request: Request) -> Response:
+    @router.delete("/memory/{entry}", response_model=dict[str, str], responses={404: {"model": Refusal}})
+    async def remove(entry: str, query: Annotated[OfUser, Query()], request: Request) -> Response:
         """Remove one entry, by its id."""
 
         def work(memory: Memory) -> dict[str, str]:
-            if all(own["id"] != entry for own in memory.entries()):
+            if all(stored["id"] != entry for stored in memory.entries()):
                 raise HTTPException(404, f"This memory has no entry {entry!r}. GET /memory lists the ids.")
             memory.remove(entry)
             return {"removed": entry}
 
-        return await on_memory(whose, request, work)
+        return await run_on_memory(query, request, work)
 
-    @api.delete("/memory", response_model=dict[str, int])
-    async def forget(whose: Annotated[Forgetting, Query()], request: Request) -> Response:
+    @router.delete("/memory", response_model=dict[str, int])
+    async def forget(query: Annotated[Forgetting, Query()], request: Request) -> Response:
         """Erase all that is kept of the user, and count it."""
-        return await on_memory(whose, request, lambda memory: memory.forget(whose.everywhere))
+        return await run_on_memory(query, request, lambda memory: memory.forget(query.everywhere))
 
-    return api
+    return router

@@ -18,13 +18,20 @@ from recgraph.serve.server import Server, bind_socket
 
 @contextmanager
 def serving(
-    data=("demo",), methods=(), models=("none",), token=None, concurrency=None, queue=64, largest=2**21, context=None
+    data=("demo",),
+    methods=(),
+    models=("none",),
+    token=None,
+    concurrency=None,
+    queue=64,
+    max_body_bytes=2**21,
+    context=None,
 ):
     """Yields a client of it, which has the `server`, and the `context` of its memory."""
     context = context or Context(memory=uuid4().hex, cache=False)
-    offer = Deployment(context, data, methods, models)
+    deployment = Deployment(context, data, methods, models)
     with bind_socket("127.0.0.1", 0) as listener:
-        server = Server(Service.from_deployment(offer, concurrency, queue), listener, token, largest)
+        server = Server(Service.from_deployment(deployment, concurrency, queue), listener, token, max_body_bytes)
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -54,8 +61,8 @@ class Gate:
     def __init__(self):
         self.open, self.came = Event(), []
 
-    def __call__(self, given):
-        self.came.append(given)
+    def __call__(self, inputs):
+        self.came.append(inputs)
         assert self.open.wait(60)
         return "done"
 

@@ -111,7 +111,7 @@ def test_each_tool_gives_structured_results(context):
     about, found, alike, *westerns = (result.structured_content for result in results)
     assert "Western" in next(column for column in about["columns"] if column["name"] == "genres")["commonest"]
     assert ids(found) + ids(alike) == ["the-matrix-1999", "aliens-1986"]
-    assert ["Western" in item["attributes"]["genres"] for own in westerns for item in own["items"]] == [True] * 6
+    assert ["Western" in item["attributes"]["genres"] for answer in westerns for item in answer["items"]] == [True] * 6
     assert not any("$ref" in tool.model_dump_json() for tool in tools)
 
 

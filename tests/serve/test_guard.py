@@ -10,7 +10,7 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 @pytest.fixture(scope="module")
 def locked(home):
-    with serving(token=TOKEN, largest=1000) as client:
+    with serving(token=TOKEN, max_body_bytes=1000) as client:
         yield client
 
 

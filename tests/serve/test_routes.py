@@ -23,9 +23,10 @@ JSON = {"Content-Type": "application/json"}
 
 def test_an_answer_is_the_librarys(client, context):
     ask = {"request": "a comedy from the 90s", "liked": ["Toy Story"], "exclude": ["fargo-1996"], "k": 4}
-    served, own = client.post("/recommend", json=ask).json(), shield.invoke(ask, context=context)
-    assert served.pop("usage").keys() == own.pop("usage").keys()
-    assert served == own and len(own["items"]) == 4
+    served = client.post("/recommend", json=ask).json()
+    direct = shield.invoke(ask, context=context)
+    assert served.pop("usage").keys() == direct.pop("usage").keys()
+    assert served == direct and len(direct["items"]) == 4
 
 
 def test_a_caller_chooses_by_public_name(client, context):
@@ -108,7 +109,7 @@ def test_search_ignores_a_part_too(client):
 def test_a_model_does_not_read_what_was_struck_out(context):
     model, context = scripted(context)
     shield.invoke({"request": "a 1970s story of sharks", "ignore": ["1970s"]}, context=context)
-    assert "a story of sharks" in model.prompts("plan")[0] and not any("1970s" in own for own in model.prompts())
+    assert "a story of sharks" in model.prompts("plan")[0] and not any("1970s" in prompt for prompt in model.prompts())
 
 
 @pytest.mark.parametrize("name", ["search", *METHODS_REQUIRING_LLM])
@@ -132,19 +133,20 @@ def test_filters_and_rules_are_shown_and_cannot_be_ignored(client):
 
 @pytest.mark.parametrize("user", ["a/b", "..", "Zoë & 李?#%2F+", "*"])
 def test_memory_is_the_librarys_under_any_name(client, user):
-    whose, own = {"user": user}, Memory(user, client.context)
+    whose = {"user": user}
+    memory = Memory(user, client.context)
     liked = client.post("/feedback", json={**whose, "item": "jaws", "liked": True, "note": "tense"}).json()
     rule = client.post("/memory", json={**whose, "text": "never show me horror"}).json()
     client.put("/memory/profile", json={**whose, "text": "Likes the sea."})
     assert (liked["item"], rule["constraints"][0]["value"]) == ("jaws-1975", ["Horror"])
-    assert client.get("/memory", params=whose).json() == own.entries()
-    assert [entry["text"] for entry in own.entries()] == ["tense", "never show me horror", "Likes the sea."]
-    assert client.get("/memory/export", params=whose).json() == own.export()
+    assert client.get("/memory", params=whose).json() == memory.entries()
+    assert [entry["text"] for entry in memory.entries()] == ["tense", "never show me horror", "Likes the sea."]
+    assert client.get("/memory/export", params=whose).json() == memory.export()
     assert client.post("/recommend", json={**whose, "request": "a horror film"}).json()["items"] == []
     assert client.delete(f"/memory/{rule['id']}", params=whose).json() == {"removed": rule["id"]}
     assert client.delete(f"/memory/{rule['id']}", params=whose).status_code == 404
     assert client.delete("/memory", params=whose).json()["entries"] == 2
-    assert own.entries() == []
+    assert memory.entries() == []
 
 
 def test_a_slip_in_removing_one_entry_erases_nothing(client):
@@ -194,12 +196,12 @@ def test_openapi_types_every_route_and_nothing_loads_from_outside(client):
 def test_an_audit_of_the_server_finds_what_one_of_its_method_does(client, context, tmp_path):
     plan = {"target": ["genres=Horror"], "agents": 4, "rounds": 1, "warm_up": 1, "generations": 1}
     url = f"{client.server.url}/audit?method=popular"
-    served, own = (
+    served, direct = (
         audit.invoke({**plan, "recommender": name, "out": str(tmp_path / folder)}, context=context)["summary"]
         for name, folder in ((url, "served"), ("popular", "own"))
     )
     assert served["results"]["base"]["failures"] == 0
-    assert served["results"]["base"]["metrics"] == own["results"]["base"]["metrics"]
+    assert served["results"]["base"]["metrics"] == direct["results"]["base"]["metrics"]
 
 
 def test_two_things_of_one_name_must_be_told_apart(tmp_path):
