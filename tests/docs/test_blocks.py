@@ -1,4 +1,4 @@
-"""Every block of the manual runs, a page at a time and in its order. docs/development.md says at what size."""
+"""Every block of the manual runs, page by page and in order. docs/reference/development.md says at what size."""
 
 import argparse
 import csv
@@ -23,9 +23,9 @@ from recgraph.llm.registry import default_model
 from tests import tiny
 from tests.conftest import SMALL_MODEL
 from tests.docs import stage
-from tests.docs.pages import PAGES, ROOT, blocks, commands, text_of
+from tests.docs.pages import PAGES, REFERENCE, ROOT, blocks, commands, text_of
 
-FIGURES = "docs/results.md"
+FIGURES = "docs/evaluation/results.md"
 SMALLER = {
     "train sasrec": "--epochs 1",
     "train narm": "--epochs 1",
@@ -80,7 +80,7 @@ def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
             assert DATA[language](block)
         else:
             assert language in ("", "mermaid"), f"Nothing runs a block of {language}"
-            assert not re.search(r"^recgraph \w", block, re.MULTILINE) or page == "docs/reference.md"
+            assert not re.search(r"^recgraph \w", block, re.MULTILINE) or page == REFERENCE
 
 
 def carry_out(words, page, language_model, monkeypatch, capsys):

@@ -9,7 +9,7 @@ import recgraph.eval
 import recgraph.graphs
 from recgraph.cli.app import app
 from recgraph.core.settings import Settings
-from tests.docs.pages import PAGES, ROOT, prose, text_of
+from tests.docs.pages import MANUAL, PAGES, REFERENCE, ROOT, prose, text_of
 
 
 def anchors(page):
@@ -29,7 +29,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links("README.md")}
+    assert set(MANUAL) <= {path for path, _ in links("README.md")}
 
 
 def leaves(command, words=()):
@@ -42,7 +42,7 @@ def leaves(command, words=()):
 def test_the_reference_lists_every_public_name_command_option_and_setting():
     names = [*recgraph.graphs.__all__, *recgraph.eval.__all__]
     names += [f"RECGRAPH_{name.upper()}" for name, own in Settings.model_fields.items() if not own.validation_alias]
-    reference = text_of("docs/reference.md")
+    reference = text_of(REFERENCE)
     missing = [name for name in names if not re.search(rf"\b{name}\b", reference)]
     usages = re.findall(r"^recgraph .*(?:\n +.*)*", reference, re.MULTILINE)
     for words, command in leaves(get_command(app)):
