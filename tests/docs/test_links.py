@@ -1,5 +1,6 @@
-"""The manual's links, and its lists of what the product has."""
+"""The manual's links, the source that it names, and its lists of what the product has."""
 
+import pkgutil
 import re
 
 import pytest
@@ -9,7 +10,15 @@ import recgraph.eval
 import recgraph.graphs
 from recgraph.cli.app import app
 from recgraph.core.settings import Settings
-from tests.docs.pages import MANUAL, PAGES, REFERENCE, ROOT, prose, text_of
+from tests.docs.pages import MANUAL, PAGES, REFERENCE, ROOT, blocks, prose, text_of
+
+SOURCE_FOLDERS = {path.parent.name for path in ROOT.glob("*/py.typed")} | {
+    ".ci",
+    "benchmarks",
+    "docs",
+    "examples",
+    "tests",
+}
 
 
 def anchors(page):
@@ -30,6 +39,31 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     assert set(MANUAL) <= {path for path, _ in links("README.md")}
+
+
+def code_words(page):
+    """The words of a page's inline code and of its shell blocks."""
+    spans = re.findall(r"`([^`]+)`", prose(page))
+    scripts = [block for language, block in blocks(page) if language == "sh"]
+    return {word for code in spans + scripts for word in re.split(r"[\s=]+", code)}
+
+
+def is_source_path(word):
+    folder, slash, _ = word.partition("/")
+    return bool(slash) and (folder in SOURCE_FOLDERS or word.endswith(".py"))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_source_path_exists(page):
+    missing = [word for word in code_words(page) if is_source_path(word) and not (ROOT / word).exists()]
+    assert not missing
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_dotted_name_can_be_imported(page):
+    for word in code_words(page):
+        if re.fullmatch(r"recgraph(\.\w+)+", word):
+            pkgutil.resolve_name(word)
 
 
 def leaves(command, words=()):
