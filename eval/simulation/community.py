@@ -1,5 +1,8 @@
-"""RecAgent's social world. A community is played in one thread, in a fixed order, and knows no other: so it is the
-unit of work, and of the intervals."""
+"""RecAgent's social network: users who befriend each other and act in rounds.
+
+A community is played in one thread, in a fixed order, and has no contact with any other. That makes
+it the unit of parallel work, and the sampling unit of the confidence intervals.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -16,58 +19,91 @@ from .users.base import SimulatedUser
 from .users.recagent import CHAT, POST, VISIT, RecAgentUser
 from .world import SimulationWorld
 
-FRIENDS_PER_USER, HOURS_PER_ROUND, MAX_PAGES_PER_VISIT = 2, 5, 5
-"""Each user befriends so many; a round lasts so long; a visit has so many pages at most."""
+FRIENDS_PER_USER = 2
+"""How many others each user befriends. Friendship is mutual, so a user may end up with more."""
+HOURS_PER_ROUND = 5
+MAX_PAGES_PER_VISIT = 5
+
+_Recommend = Callable[[SimulatedUser], list[str]]
 
 
 class Community:
-    def __init__(self, members: Sequence[RecAgentUser], world: SimulationWorld, k: int) -> None:
-        self._members, self._world, self._k = members, world, k
-        self._counts = Counter(dict.fromkeys(("visits", "searches", "chats", "posts"), 0))
-        self._entropies: dict[int, list[float]] = {}
-        tastes = np.array([world.preference_model.centroid(own.history_rows) for own in members])
-        for at, likeness in enumerate(tastes @ tastes.T):
-            for other in [own for own in np.argsort(-likeness, kind="stable") if own != at][:FRIENDS_PER_USER]:
-                if members[other] not in members[at].friends:
-                    members[at].friends.append(members[other])
-                    members[other].friends.append(members[at])
+    """A group of RecAgent users, each of whom befriends those with the most similar history."""
 
-    def run_rounds(self, page: Callable[[SimulatedUser], list[str]], rounds: int) -> Iterator[TranscriptTurn]:
-        for number in range(1, rounds + 1):
-            for member, pastime in [(own, own.begin_round(number * HOURS_PER_ROUND)) for own in self._members]:
-                turns: list[TranscriptTurn] = []
-                if pastime == VISIT:
-                    visit = run_episode(partial(self._offer, member, page), member, (), MAX_PAGES_PER_VISIT, str)
-                    turns = [member.annotate_turn(turn) for turn in visit]
-                    self._counts.update(visits=1, searches=sum(bool(turn["said"]) for turn in turns))
-                    self._measure(number, turns[0]["items"])
-                elif (pastime == CHAT and member.chat_with_friend()) or (pastime == POST and member.post_to_friends()):
-                    self._counts["chats" if pastime == CHAT else "posts"] += 1
-                    turns = [member.annotate_turn(TranscriptTurn(said="", reply="", items=[]))]
+    def __init__(self, members: Sequence[RecAgentUser], world: SimulationWorld, k: int) -> None:
+        """Fill in the members' `friends`. `k` is the number of results that a search returns."""
+        self._members = members
+        self._world = world
+        self._k = k
+        self._counts = Counter(dict.fromkeys(("visits", "searches", "chats", "posts"), 0))
+        self._entropies_by_round: dict[int, list[float]] = {}
+
+        centroids = np.array([world.preference_model.centroid(member.history_rows) for member in members])
+        for index, similarities in enumerate(centroids @ centroids.T):
+            member = members[index]
+            most_similar_first = np.argsort(-similarities, kind="stable")
+            others = [members[other] for other in most_similar_first if other != index]
+            for friend in others[:FRIENDS_PER_USER]:
+                if friend not in member.friends:
+                    member.friends.append(friend)
+                    friend.friends.append(member)
+
+    def run_rounds(self, page: _Recommend, rounds: int) -> Iterator[TranscriptTurn]:
+        """Play the rounds, and yield every member's turns. `page` returns a user's next page."""
+        for round_number in range(1, rounds + 1):
+            # Everyone chooses before anyone acts.
+            activities = [member.begin_round(round_number * HOURS_PER_ROUND) for member in self._members]
+            for member, activity in zip(self._members, activities, strict=True):
+                if activity == VISIT:
+                    turns = self._run_visit(member, page, round_number)
+                else:
+                    turns = self._run_social_activity(member, activity)
                 for turn in turns:
-                    turn["user"], turn["round"] = member.persona.id, number
+                    turn["user"] = member.persona.id
+                    turn["round"] = round_number
                     yield turn
 
     def compute_metrics(self) -> dict[str, float]:
-        """The counts are for each user."""
-        measures = {name: count / len(self._members) for name, count in self._counts.items()}
-        each = {f"entropy@round{number}": fmean(own) for number, own in self._entropies.items()}
-        return measures | each | ({"entropy": fmean(each.values())} if each else {})
+        """Return each activity's count per user, and the category entropy by round and overall."""
+        metrics = {name: count / len(self._members) for name, count in self._counts.items()}
+        entropies = {f"entropy@round{number}": fmean(values) for number, values in self._entropies_by_round.items()}
+        metrics |= entropies
+        if entropies:
+            metrics["entropy"] = fmean(entropies.values())
+        return metrics
 
-    def _offer(self, member: RecAgentUser, page: Callable[[SimulatedUser], list[str]], query: str) -> RecommenderTurn:
-        """A black box can't search, so a query goes to the catalogue's keyword index."""
+    def _run_visit(self, member: RecAgentUser, recommend: _Recommend, round_number: int) -> list[TranscriptTurn]:
+        recommender = partial(self._recommend_or_search, member, recommend)
+        visit = run_episode(recommender, member, (), MAX_PAGES_PER_VISIT, str)
+        turns = [member.annotate_turn(turn) for turn in visit]
+        self._counts.update(visits=1, searches=sum(bool(turn["said"]) for turn in turns))
+        self._record_entropy(round_number, turns[0]["items"])
+        return turns
+
+    def _run_social_activity(self, member: RecAgentUser, activity: str) -> list[TranscriptTurn]:
+        """Return one turn for a chat or a post, or none if the member rests or nothing is said."""
+        if activity == CHAT and member.chat_with_friend():
+            self._counts["chats"] += 1
+        elif activity == POST and member.post_to_friends():
+            self._counts["posts"] += 1
+        else:
+            return []
+        return [member.annotate_turn(TranscriptTurn(said="", reply="", items=[]))]
+
+    def _recommend_or_search(self, member: RecAgentUser, recommend: _Recommend, query: str) -> RecommenderTurn:
+        """Return the next page. A black box can't search, so a query goes to the BM25 index."""
         if not query:
-            return RecommenderTurn(page(member))
+            return RecommenderTurn(recommend(member))
         engine = self._world.engine
         scores = engine.bm25_index.scores(query)
         allowed = scores > 0
         allowed[[*member.history_rows, *member.shown]] = False
         return RecommenderTurn(engine.ids(top_k_rows(scores, allowed, self._k)))
 
-    def _measure(self, number: int, items: list[str]) -> None:
-        """The entropy of the kinds on a visit's first page, as a share of the most that there could be."""
-        counts = self._world.population.item_categories[self._world.engine.rows(items)].sum(axis=0)
+    def _record_entropy(self, round_number: int, first_page: list[str]) -> None:
+        """Record the entropy of the page's categories, as a share of the greatest possible."""
+        rows = self._world.engine.rows(first_page)
+        counts = self._world.population.item_categories[rows].sum(axis=0)
         if len(counts) > 1 and counts.any():
-            self._entropies.setdefault(number, []).append(
-                float(entr(counts / counts.sum()).sum() / np.log(len(counts)))
-            )
+            entropy = entr(counts / counts.sum()).sum() / np.log(len(counts))
+            self._entropies_by_round.setdefault(round_number, []).append(float(entropy))

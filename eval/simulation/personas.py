@@ -1,4 +1,4 @@
-"""The users of the training data, as a simulation takes them over."""
+"""The users of the training data as personas: their histories, their ratings and their traits."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,97 +11,140 @@ from ...graphs.nodes.memory import keep_last_per_key
 from ...recsys.catalog.catalog import MAX_FACET_VALUES
 from ...recsys.data.dataset import Dataset
 
-MAX_STARS, LIKE_THRESHOLD = 5, 3
-"""Ratings are stars, whatever the data's scale. A like has more than LIKE, and a dislike no more than LIKE - 1."""
-_UNRATED = {1: 5.0, 0: 3.0, -1: 1.0}
-_CUTS = {"activity": (60, 90), "conformity": (25, 80), "diversity": (33, 66)}
+MAX_STARS = 5
+"""Ratings are converted to stars, from 1 to this, whatever the data's scale."""
+LIKE_THRESHOLD = 3
+"""A like has more stars than this. A dislike has at most one fewer than this."""
+_STARS_BY_OPINION = {1: 5.0, 0: 3.0, -1: 1.0}
+_TIER_PERCENTILES = {"activity": (60, 90), "conformity": (25, 80), "diversity": (33, 66)}
 """The percentiles between Agent4Rec's tiers."""
-_SHRINKAGE = 5
+_ITEM_MEAN_SHRINKAGE = 5
+"""An item's mean rating counts the global mean as this many more ratings."""
+_DIVERSITY_COVERAGE = 0.8
 
 
 @dataclass(frozen=True)
 class Persona:
+    """One user of the training data, as a simulator starts from them."""
+
     id: str
     rows: list[int]
-    """Oldest first, each once."""
+    """The items of their history, oldest first, each once."""
     stars: list[float]
+    """Their rating of each of `rows`."""
     traits: dict[str, int]
-    """A tier from 0 to 2 for how much they take, how far they rate from the crowd, and how wide their taste is."""
+    """A tier from 0 to 2 for `activity` (how much they take), `conformity` (how far their ratings
+    are from the crowd's) and `diversity` (how many categories they take from)."""
 
 
 class UserPopulation:
+    """Rating statistics and traits of all the users of a data set."""
+
     def __init__(self, dataset: Dataset) -> None:
-        self._catalog, self.interactions = dataset.catalog, dataset.interactions
-        self.user_index = {user: number for number, user in enumerate(self.interactions.users)}
-        frame = self.interactions.frame.select("user", "row", "rating", "time").drop_nulls("rating")
-        rated = frame.sort("time", maintain_order=True).unique(["user", "row"], keep="last", maintain_order=True)
-        self.max_rating = float(rated["rating"].to_numpy().max(initial=0))
+        self._catalog = dataset.catalog
+        self.interactions = dataset.interactions
+        self.user_index = {user: index for index, user in enumerate(self.interactions.users)}
+        user_count = len(self.user_index)
+        item_count = len(self._catalog)
+
+        ratings = (
+            self.interactions.frame.select("user", "row", "rating", "time")
+            .drop_nulls("rating")
+            .sort("time", maintain_order=True)
+            .unique(["user", "row"], keep="last", maintain_order=True)
+        )
+        self.max_rating = float(ratings["rating"].to_numpy().max(initial=0))
         """The data's highest rating, or 0 if it has none."""
-        cells = rated["user"].replace_strict(self.user_index, return_dtype=pl.Int64).to_numpy(), rated["row"].to_numpy()
-        stars = to_stars(rated["rating"].to_numpy(), self.max_rating)
-        self._stars = sparse.csr_array((stars, cells), shape=(len(self.user_index), len(self._catalog)))
+        users = ratings["user"].replace_strict(self.user_index, return_dtype=pl.Int64).to_numpy()
+        rows = ratings["row"].to_numpy()
+        stars = to_stars(ratings["rating"].to_numpy(), self.max_rating)
+        self._stars = sparse.csr_array((stars, (users, rows)), shape=(user_count, item_count))
+
         self.mean_stars = float(stars.mean()) if len(stars) else float(LIKE_THRESHOLD)
-        sums, counts = (np.bincount(cells[1], own, len(self._catalog)) for own in (stars, None))
-        self.item_means = (sums + _SHRINKAGE * self.mean_stars) / (counts + _SHRINKAGE)
-        squares = (stars - self.item_means[cells[1]]) ** 2
-        gaps, sizes = (np.bincount(cells[0], own, len(self.user_index)) for own in (squares, None))
+        star_sums = np.bincount(rows, weights=stars, minlength=item_count)
+        ratings_per_item = np.bincount(rows, minlength=item_count)
+        prior_sum = _ITEM_MEAN_SHRINKAGE * self.mean_stars
+        self.item_means = (star_sums + prior_sum) / (ratings_per_item + _ITEM_MEAN_SHRINKAGE)
+
+        squared_errors = (stars - self.item_means[rows]) ** 2
+        error_sums = np.bincount(users, weights=squared_errors, minlength=user_count)
+        ratings_per_user = np.bincount(users, minlength=user_count)
         self.sequences = self.interactions.sequences()
-        self.interaction_matrix = build_interaction_matrix(self.sequences, len(self._catalog))
-        measures = {
+        self.interaction_matrix = build_interaction_matrix(self.sequences, item_count)
+        trait_values = {
             "activity": self.interaction_matrix.sum(axis=1),
-            "conformity": gaps / sizes.clip(min=1),
-            "diversity": self._width,
+            "conformity": error_sums / ratings_per_user.clip(min=1),
+            "diversity": self._measure_diversity(),
         }
-        self._tiers = {name: np.searchsorted(np.percentile(own, _CUTS[name]), own) for name, own in measures.items()}
+        self._tiers = {
+            trait: np.searchsorted(np.percentile(values, _TIER_PERCENTILES[trait]), values)
+            for trait, values in trait_values.items()
+        }
 
     def build_persona(self, user: str) -> Persona:
-        """Where there is no rating, a like or a dislike stands for one."""
-        number, history = self.user_index[user], self.interactions.history(user)
-        own = slice(*self._stars.indptr[number : number + 2])
-        rated = dict(zip(self._stars.indices[own].tolist(), self._stars.data[own].tolist(), strict=True))
+        """Return a user's persona. Where they gave no rating, a like or a dislike stands for one."""
+        index = self.user_index[user]
+        history = self.interactions.history(user)
+        cells = slice(*self._stars.indptr[index : index + 2])
+        rated_rows = self._stars.indices[cells].tolist()
+        stars_by_row = dict(zip(rated_rows, self._stars.data[cells].tolist(), strict=True))
+
         opinions = keep_last_per_key(zip(history.rows, history.opinions, strict=True))
-        stars = [rated[row] if self.max_rating and row in rated else _UNRATED[said] for row, said in opinions.items()]
-        return Persona(user, list(opinions), stars, {name: int(own[number]) for name, own in self._tiers.items()})
+        stars = []
+        for row, opinion in opinions.items():
+            if self.max_rating and row in stars_by_row:
+                stars.append(stars_by_row[row])
+            else:
+                stars.append(_STARS_BY_OPINION[opinion])
+        traits = {trait: int(tiers[index]) for trait, tiers in self._tiers.items()}
+        return Persona(user, list(opinions), stars, traits)
 
     @cached_property
     def category_names(self) -> list[str]:
-        """What stands for genres: the commonest values of the catalogue's chief column of categories."""
-        return list(self._kind_rows)
+        """The commonest values of the catalogue's main category column, which stand for genres."""
+        return list(self._rows_by_category)
 
     @cached_property
     def item_categories(self) -> np.ndarray:
-        """Items by kinds, with 1 where the item is of the kind."""
-        kinds = np.zeros((len(self._catalog), len(self._kind_rows)), np.float32)
-        for column, rows in enumerate(self._kind_rows.values()):
-            kinds[rows, column] = 1
-        return kinds
+        """An array of shape (items, categories), with 1 where the item is in the category."""
+        matrix = np.zeros((len(self._catalog), len(self._rows_by_category)), np.float32)
+        for column, rows in enumerate(self._rows_by_category.values()):
+            matrix[rows, column] = 1
+        return matrix
 
     def favorite_categories(self, rows: list[int], most: int) -> list[str]:
+        """Return the commonest categories of these items, the commonest first."""
         counts = self.item_categories[rows].sum(axis=0)
-        return [self.category_names[at] for at in np.argsort(-counts, kind="stable")[:most] if counts[at]]
+        commonest = np.argsort(-counts, kind="stable")[:most]
+        return [self.category_names[column] for column in commonest if counts[column]]
 
     @cached_property
-    def _kind_rows(self) -> dict[str, np.ndarray]:
+    def _rows_by_category(self) -> dict[str, np.ndarray]:
+        """The main category column is a facet if possible, and then one with several values an item."""
         catalog = self._catalog
-        fields = sorted(
+        if not catalog.label_columns:
+            return {}
+        main_column = min(
             catalog.label_columns,
             key=lambda name: (name not in catalog.facet_columns, catalog.column_types[name] == "category"),
         )
-        return dict(list(catalog.rows_by_value[fields[0]].items())[:MAX_FACET_VALUES]) if fields else {}
+        return dict(list(catalog.rows_by_value[main_column].items())[:MAX_FACET_VALUES])
 
-    @property
-    def _width(self) -> np.ndarray:
-        """For each user, how many kinds it takes to cover 80% of what they have had."""
+    def _measure_diversity(self) -> np.ndarray:
+        """Count, for each user, the categories that it takes to cover 80% of their history."""
         counts = -np.sort(-(self.interaction_matrix @ self.item_categories), axis=1)
-        return (counts.cumsum(axis=1) < 0.8 * counts.sum(axis=1, keepdims=True)).sum(axis=1)
+        totals = counts.sum(axis=1, keepdims=True)
+        return (counts.cumsum(axis=1) < _DIVERSITY_COVERAGE * totals).sum(axis=1)
 
 
 def to_stars(ratings: np.ndarray, scale: float) -> np.ndarray:
+    """Convert ratings whose greatest value is `scale` to stars from 1 to 5."""
     return (ratings * MAX_STARS / (scale or 1)).clip(1, MAX_STARS)
 
 
 def build_interaction_matrix(sequences: list[np.ndarray], items: int) -> sparse.csr_array:
-    """Users by items, with 1 where the user has met the item."""
-    users = np.repeat(np.arange(len(sequences)), [len(rows) for rows in sequences])
-    cells = (np.ones(len(users), np.float32), (users, np.concatenate(sequences)))
-    return sparse.csr_array(cells, shape=(len(sequences), items)).sign()
+    """Return a matrix of shape (users, items), with 1 where the user's sequence has the item."""
+    users = np.repeat(np.arange(len(sequences)), [len(sequence) for sequence in sequences])
+    rows = np.concatenate(sequences)
+    ones = np.ones(len(users), np.float32)
+    return sparse.csr_array((ones, (users, rows)), shape=(len(sequences), items)).sign()

@@ -1,8 +1,9 @@
-"""What simulated users go by when they have no language model: a small statistical one, fitted on the training rows.
+"""The small statistical model that simulated users follow when they have no language model.
 
-It is none of our recommenders. Items are vectors from an SVD of who met what. Whether a user takes an item is a
-logistic regression on its popularity and its likeness to their history. Their rating is the item's mean, their own
-offset, and a ridge regression on the vectors.
+It is fitted on the training rows, and is none of our recommenders. Items are vectors from an SVD of
+the interaction matrix. Whether a user takes an item is a logistic regression on its popularity and
+its similarity to their history. Their rating is the sum of the item's mean, the user's bias, and a
+ridge regression on the vectors.
 """
 
 from collections.abc import Sequence
@@ -14,80 +15,115 @@ from scipy.special import expit
 from ...recsys.index_store import Arrays, load_or_build
 from .personas import LIKE_THRESHOLD, MAX_STARS, Persona, UserPopulation, build_interaction_matrix
 
-EMBEDDING_SIZE, RECENCY_HALF_LIFE = 48, 5
-"""The size of an item's vector, and the number of later items after which one counts half in the recent taste."""
-_PENALTY, _SHRINKAGE, _EXAMPLES = 3.0, 5, 4000
+EMBEDDING_SIZE = 48
+RECENCY_HALF_LIFE = 5
+"""The number of later items after which an item counts half in the recency-weighted history."""
+_RIDGE_PENALTY = 3.0
+_USER_BIAS_SHRINKAGE = 5
+_MAX_TRAINING_USERS = 4000
 
 
 class PreferenceModel:
+    """Predicts whether a user takes an item, and how they rate it."""
+
     def __init__(self, people: UserPopulation, indexes: Path) -> None:
-        self._people = people
+        """Load the model from the folder `indexes`, or fit it and store it there."""
+        self._population = people
         recipe = {
             "interactions": people.interactions.fingerprint,
             "settings": f"{EMBEDDING_SIZE} wide, half-life {RECENCY_HALF_LIFE}",
         }
-        fitted = load_or_build(indexes, "tastes", recipe, lambda: _fit(people))
-        self.vectors, self._popularity, self._weights = fitted["vectors"], fitted["popularity"], fitted["weights"]
+        arrays = load_or_build(indexes, "tastes", recipe, lambda: _fit(people))
+        self.vectors = arrays["vectors"]
+        self._popularity = arrays["popularity"]
+        self._weights = arrays["weights"]
 
     def predict_acceptance(self, history: Sequence[int], rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        """The chance that the user takes each row next, where half of what is shown is so taken."""
-        features = _features(self.vectors, self._popularity, history, rows)
+        """Return the probability that the user takes each row next, at a base rate of one half."""
+        features = _compute_features(self.vectors, self._popularity, history, rows)
         return expit(features @ self._weights[1:] + self._weights[0])
 
     def predict_stars(self, person: Persona) -> np.ndarray:
-        """The rating that they are expected to give each item. In data with no ratings, to take is to like."""
-        means = self._people.item_means
-        if not self._people.max_rating:
-            return np.interp(
-                self.predict_acceptance(person.rows, np.arange(len(means))),
-                (0, 0.5, 1),
-                (1, LIKE_THRESHOLD + 0.5, MAX_STARS),
-            )
-        gaps, vectors = np.array(person.stars) - means[person.rows], self.vectors[person.rows]
-        offset = gaps.sum() / (len(gaps) + _SHRINKAGE)
-        taste = np.linalg.solve(vectors.T @ vectors + _PENALTY * np.eye(vectors.shape[1]), vectors.T @ (gaps - offset))
-        return (means + offset + self.vectors @ taste.astype(np.float32)).clip(1, MAX_STARS)
+        """Return the user's expected rating of every item.
+
+        In data with no ratings, to take is to like: the probability of taking is mapped to stars.
+        """
+        item_means = self._population.item_means
+        if not self._population.max_rating:
+            acceptance = self.predict_acceptance(person.rows, np.arange(len(item_means)))
+            return np.interp(acceptance, (0, 0.5, 1), (1, LIKE_THRESHOLD + 0.5, MAX_STARS))
+
+        residuals = np.array(person.stars) - item_means[person.rows]
+        user_bias = residuals.sum() / (len(residuals) + _USER_BIAS_SHRINKAGE)
+        vectors = self.vectors[person.rows]
+        gram = vectors.T @ vectors + _RIDGE_PENALTY * np.eye(vectors.shape[1])
+        user_vector = np.linalg.solve(gram, vectors.T @ (residuals - user_bias))
+        stars = item_means + user_bias + self.vectors @ user_vector.astype(np.float32)
+        return stars.clip(1, MAX_STARS)
 
     def centroid(self, rows: Sequence[int]) -> np.ndarray:
+        """Return the mean direction of the items' vectors, as a unit vector."""
         return l2_normalize(self.vectors[rows].sum(axis=0))
 
 
 def l2_normalize(vectors: np.ndarray) -> np.ndarray:
+    """Scale to unit length along the last axis. A zero vector stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
 
 
-def _features(
-    vectors: np.ndarray, popularity: np.ndarray, history: Sequence[int] | np.ndarray, rows: Sequence[int] | np.ndarray
+def _compute_features(
+    vectors: np.ndarray,
+    popularity: np.ndarray,
+    history: Sequence[int] | np.ndarray,
+    rows: Sequence[int] | np.ndarray,
 ) -> np.ndarray:
-    past = vectors[history]
-    tastes = l2_normalize(np.array([past.sum(axis=0), 0.5 ** (np.arange(len(past))[::-1] / RECENCY_HALF_LIFE) @ past]))
-    return np.column_stack([popularity[rows], vectors[rows] @ tastes.T])
+    """Return each row's popularity and its similarity to the whole and the recent history: (rows, 3)."""
+    history_vectors = vectors[history]
+    ages = np.arange(len(history_vectors))[::-1]
+    recency_weights = 0.5 ** (ages / RECENCY_HALF_LIFE)
+    profiles = l2_normalize(np.array([history_vectors.sum(axis=0), recency_weights @ history_vectors]))
+    return np.column_stack([popularity[rows], vectors[rows] @ profiles.T])
 
 
-def _fit(people: UserPopulation) -> Arrays:
-    """Some users' last rows are kept out of the vectors. The regression learns to tell them from items that the user
-    never met, of which half are drawn uniformly and half by popularity."""
+def _fit(population: UserPopulation) -> Arrays:
+    """Fit the item vectors and the logistic regression.
+
+    Some users' last items are held out of the SVD. The regression learns to tell each from two
+    negatives that the user has not seen, one drawn uniformly and one by popularity.
+    """
     from sklearn.linear_model import LogisticRegression
     from sklearn.utils.extmath import randomized_svd
 
-    random, sequences, items = np.random.default_rng(0), list(people.sequences), people.interaction_matrix.shape[1]
-    able = [user for user, rows in enumerate(sequences) if 1 < len(rows) < items]
-    targets = {user: sequences[user][-1] for user in random.permutation(able)[:_EXAMPLES]}
+    rng = np.random.default_rng(0)
+    sequences = list(population.sequences)
+    item_count = population.interaction_matrix.shape[1]
+    eligible = [user for user, rows in enumerate(sequences) if 1 < len(rows) < item_count]
+    targets = {user: sequences[user][-1] for user in rng.permutation(eligible)[:_MAX_TRAINING_USERS]}
     for user in targets:
         sequences[user] = sequences[user][:-1]
-    met = build_interaction_matrix(sequences, items)
-    counts, lengths = met.sum(axis=0), met.sum(axis=1)
-    scaled = met / np.sqrt(lengths)[:, None] / np.sqrt(counts.clip(min=1))
-    _, strengths, directions = randomized_svd(scaled.tocsr(), min(EMBEDDING_SIZE, *met.shape), random_state=0)
-    vectors = (l2_normalize(directions.T * strengths) * (counts > 0)[:, None]).astype(np.float32)
-    popularity, examples = np.log1p(counts), []
+
+    matrix = build_interaction_matrix(sequences, item_count)
+    item_degrees = matrix.sum(axis=0)
+    user_degrees = matrix.sum(axis=1)
+    normalized = matrix / np.sqrt(user_degrees)[:, None] / np.sqrt(item_degrees.clip(min=1))
+    rank = min(EMBEDDING_SIZE, *matrix.shape)
+    _, singular_values, components = randomized_svd(normalized.tocsr(), rank, random_state=0)
+    vectors = l2_normalize(components.T * singular_values)
+    vectors = (vectors * (item_degrees > 0)[:, None]).astype(np.float32)
+    popularity = np.log1p(item_degrees)
+
+    examples = []
     for user, target in targets.items():
-        unmet = np.ones(items)
-        unmet[people.sequences[user]] = 0
-        others = [random.choice(items, p=odds / odds.sum()) for odds in (unmet, unmet * (counts + 1e-9))]
-        examples.append(_features(vectors, popularity, sequences[user], [target, *others]))
-    weights = np.array([0.0, 0.0, 1.0, 1.0])  # where no user has two rows to learn from, likeness alone decides
+        unseen = np.ones(item_count)
+        unseen[population.sequences[user]] = 0
+        unseen_by_popularity = unseen * (item_degrees + 1e-9)
+        negatives = [rng.choice(item_count, p=odds / odds.sum()) for odds in (unseen, unseen_by_popularity)]
+        examples.append(_compute_features(vectors, popularity, sequences[user], [target, *negatives]))
+
     if examples:
-        model = LogisticRegression(class_weight="balanced").fit(np.concatenate(examples), [1, 0, 0] * len(examples))
+        labels = [1, 0, 0] * len(examples)
+        model = LogisticRegression(class_weight="balanced").fit(np.concatenate(examples), labels)
         weights = np.concatenate([model.intercept_, model.coef_[0]])
+    else:  # no user has two rows to learn from, so similarity alone decides
+        weights = np.array([0.0, 0.0, 1.0, 1.0])
     return {"vectors": np.ascontiguousarray(vectors), "popularity": popularity, "weights": weights}

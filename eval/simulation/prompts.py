@@ -1,4 +1,4 @@
-"""The fixed parts of the simulated users' prompts."""
+"""The system prompts of the simulated users and of the BiLLP planner."""
 
 _USER = "You play a user of a recommender, and stay true to what is told of them."
 SUMMARIZE_TASTE = f"{_USER} Sum up their taste, and how generously they rate."

@@ -1,7 +1,7 @@
-"""Who answers a simulated user's questions: rules, a hosted model, or a local one.
+"""The backends that answer a simulated user's questions: rules, a hosted model, or a local one.
 
-Each question comes with the answer of its rule, so a simulator is written once. A rule never stands in for a model's
-unusable reply: that is None, and is counted.
+Each question comes with the answer that its rule gives, so a simulator is written once for all three.
+A rule never stands in for a model's unusable reply: that comes back as None or empty, and is counted.
 """
 
 from collections.abc import Sequence
@@ -24,49 +24,65 @@ from ...recsys.data.io.numbers import strip_markup
 from .personas import MAX_STARS, Persona
 from .world import SimulationWorld
 
-ANCHOR_COUNT, MIN_ANCHORS_BEATEN = 5, 4
-"""A local model scores a page beside this many strangers. The user takes an item that beats so many of them."""
+ANCHOR_COUNT = 5
+"""A local model scores a page beside this many anchors: random items that the user has not seen."""
+MIN_ANCHORS_BEATEN = 4
+"""The user takes an item that scores higher than this many of the anchors."""
 Assessment = tuple[str, float]
 """A sentence, and a level from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a user makes of one item."""
+
     takes: bool
     stars: float | None
-    """What they would give it, whether or not they take it. None from a simulator that only likes or dislikes."""
+    """Their rating, whether or not they take it. None from a simulator that only likes or dislikes."""
     feeling: str = ""
 
 
 class UserBackend:
-    """With no model."""
+    """The backend with no model, which returns each question's `rule`.
+
+    In every question, `system` is the system prompt and `facts` is the rest of the prompt.
+    """
 
     model: Model | None = None
 
     def __init__(self, world: SimulationWorld, random: np.random.Generator) -> None:
-        self._world, self._random = world, random
+        self._world = world
+        self._rng = random
         self.limits = world.get_options(Limits)
-        self._partly_unusable = 0
+        self._unusable_without_note = 0
 
     @property
     def unusable_replies(self) -> int:
-        notes = self.model.notes if self.model else ()
-        return self._partly_unusable + sum(own["code"] == "unusable_reply" for own in notes)
+        """The number of the model's replies that were unusable, in whole or in part."""
+        count = self._unusable_without_note
+        if self.model:
+            count += sum(note["code"] == "unusable_reply" for note in self.model.notes)
+        return count
 
     def describe_item(self, row: int) -> str:
+        """Return the item's line in a prompt, within `limits.item_text`."""
         return self._world.describe_item(row, self.limits.item_text)
 
     def write_text(self, system: str, facts: PromptSections, what: str, rule: str) -> str:
-        """Empty after an unusable reply."""
+        """Return a short text, which a model writes as its reply's `what`. Empty if that is unusable."""
         return rule
 
     def choose_option(self, system: str, facts: PromptSections, options: Sequence[str], rule: str) -> str | None:
+        """Return one of the options, or None after an unusable reply."""
         return rule
 
     def assess_level(
         self, system: str, facts: PromptSections, levels: Sequence[str], rule: Assessment
     ) -> Assessment | None:
-        """`levels` are words for the scale, the lowest first."""
+        """Return a sentence and a level, or None after an unusable reply.
+
+        `levels` are words for the scale, the lowest first.
+        """
         return rule
 
     def judge_items(
@@ -78,30 +94,42 @@ class UserBackend:
         rule: list[Verdict],
         top: int = MAX_STARS,
     ) -> list[Verdict | None]:
-        """Ratings go in whole steps from 1 to `top`."""
+        """Return a verdict for each row, with None where the reply was unusable.
+
+        The user rates in whole steps from 1 to `top`, and the verdicts hold that as stars.
+        """
         return list(rule)
 
 
 class HostedUserBackend(UserBackend):
+    """The backend that asks a model for structured replies."""
+
     model: Model
 
     def __init__(self, world: SimulationWorld, random: np.random.Generator, run: Run) -> None:
         super().__init__(world, random)
-        self.run, self.model, self.limits = run, run.model, run.limits
+        self.run = run
+        self.model = run.model
+        self.limits = run.limits
 
     def write_text(self, system: str, facts: PromptSections, what: str, rule: str) -> str:
+        """Return the `what` of the model's reply, or an empty string if that is unusable."""
         return generate_text(self.run, system, facts, what)
 
     def choose_option(self, system: str, facts: PromptSections, options: Sequence[str], rule: str) -> str | None:
+        """Have the model give a reason and then choose."""
         reply = generate_structured(self.run, system, facts, reason=str, choice=tuple(options))
         return reply["choice"] if reply else None
 
     def assess_level(
         self, system: str, facts: PromptSections, levels: Sequence[str], rule: Assessment
     ) -> Assessment | None:
-        scale = {"scale": f"from 1, {levels[0]}, to 10, {levels[-1]}"}
-        reply = generate_structured(self.run, system, facts | scale, sentence=str, level=tuple(range(1, 11)))
-        return (reply["sentence"], (reply["level"] - 1) / 9) if reply else None
+        """Ask the model for a sentence and a level from 1 to 10, and rescale that to between 0 and 1."""
+        facts = facts | {"scale": f"from 1, {levels[0]}, to 10, {levels[-1]}"}
+        reply = generate_structured(self.run, system, facts, sentence=str, level=tuple(range(1, 11)))
+        if not reply:
+            return None
+        return reply["sentence"], (reply["level"] - 1) / 9
 
     def judge_items(
         self,
@@ -112,40 +140,56 @@ class HostedUserBackend(UserBackend):
         rule: list[Verdict],
         top: int = MAX_STARS,
     ) -> list[Verdict | None]:
-        """An item that the reply leaves out, or judges twice, has no verdict."""
+        """Judge all the rows in one call. An item that the reply omits or repeats has no verdict."""
         page = {
-            "items": [f"[{at}] {self.describe_item(row)}" for at, row in enumerate(rows, 1)],
+            "items": [f"[{number}] {self.describe_item(row)}" for number, row in enumerate(rows, 1)],
             "ratings": f"1 to {top}",
         }
-        reply: Any = self.model.typed(build_prompt(system, facts | page), _page(top), max_tokens=32 + 80 * len(rows))
+        prompt = build_prompt(system, facts | page)
+        reply: Any = self.model.typed(prompt, _build_page_schema(top), max_tokens=32 + 80 * len(rows))
         if reply is None:
             return [None] * len(rows)
+
         verdicts: list[Verdict | None] = []
-        for at in range(1, len(rows) + 1):
-            match [own for own in reply.verdicts if own.item == at]:
-                case [own]:
-                    verdicts.append(Verdict(own.takes, own.rating * MAX_STARS / top, strip_markup(own.feeling)))
-                case _:
-                    verdicts.append(None)
-        self._partly_unusable += None in verdicts
+        for number in range(1, len(rows) + 1):
+            answers = [answer for answer in reply.verdicts if answer.item == number]
+            if len(answers) != 1:
+                verdicts.append(None)
+                continue
+            (answer,) = answers
+            stars = answer.rating * MAX_STARS / top
+            verdicts.append(Verdict(answer.takes, stars, strip_markup(answer.feeling)))
+        if None in verdicts:
+            self._unusable_without_note += 1
         return verdicts
 
 
 class LocalUserBackend(HostedUserBackend):
-    """A small model writes much the same number whatever it reads, so its choices go by likelihood."""
+    """The backend that chooses by a local model's likelihoods.
+
+    A small model writes much the same number whatever it reads, so it is never asked for one.
+    """
 
     def choose_option(self, system: str, facts: PromptSections, options: Sequence[str], rule: str) -> str | None:
-        scores = self._scores(system, facts, options) if len(options) > 1 else np.zeros(1)
-        return None if scores is None else options[self._random.choice(len(options), p=softmax(scores))]
+        """Sample an option from the softmax of the model's scores."""
+        scores = self._score_options(system, facts, options) if len(options) > 1 else np.zeros(1)
+        if scores is None:
+            return None
+        return options[self._rng.choice(len(options), p=softmax(scores))]
 
     def assess_level(
         self, system: str, facts: PromptSections, levels: Sequence[str], rule: Assessment
     ) -> Assessment | None:
-        """Where the rule has no sentence, none is wanted."""
-        if (sentence := rule[0]) and not (sentence := self.write_text(system, facts, "sentence", "")):
-            return None
+        """Sample one of the levels. A sentence is written only if `rule` has one."""
+        sentence, _ = rule
+        if sentence:
+            sentence = self.write_text(system, facts, "sentence", "")
+            if not sentence:
+                return None
         level = self.choose_option(system, facts, levels, "")
-        return (sentence, levels.index(level) / (len(levels) - 1)) if level else None
+        if not level:
+            return None
+        return sentence, levels.index(level) / (len(levels) - 1)
 
     def judge_items(
         self,
@@ -156,45 +200,64 @@ class LocalUserBackend(HostedUserBackend):
         rule: list[Verdict],
         top: int = MAX_STARS,
     ) -> list[Verdict | None]:
-        """An item's place among the strangers is its place among the user's own ratings."""
-        anchors = self._world.sample_unseen_items(person.id, person.rows, ANCHOR_COUNT)
-        if (scores := self._scores(system, facts, [self.describe_item(row) for row in (*rows, *anchors)])) is None:
-            return [None] * len(rows)
-        beaten = (scores[: len(rows), None] > scores[len(rows) :]).sum(axis=1)
-        places = (beaten + 0.5) / (len(anchors) + 1)
-        stars = np.quantile(person.stars, places) if self._world.population.max_rating else 1 + (MAX_STARS - 1) * places
-        return [
-            Verdict(bool(count * ANCHOR_COUNT >= MIN_ANCHORS_BEATEN * len(anchors)), round_stars(own, top))
-            for count, own in zip(beaten, stars, strict=True)
-        ]
+        """Score the rows beside the anchors.
 
-    def _scores(self, system: str, facts: PromptSections, options: Sequence[str]) -> np.ndarray | None:
-        ordering = self.model.order(build_prompt(system, facts), options)
-        self._partly_unusable += not ordering.usable
-        return np.array(ordering.scores) if ordering.usable else None
+        An item's quantile among the anchors becomes the same quantile of the user's ratings.
+        """
+        anchors = self._world.sample_unseen_items(person.id, person.rows, ANCHOR_COUNT)
+        descriptions = [self.describe_item(row) for row in (*rows, *anchors)]
+        scores = self._score_options(system, facts, descriptions)
+        if scores is None:
+            return [None] * len(rows)
+
+        item_scores = scores[: len(rows)]
+        anchor_scores = scores[len(rows) :]
+        anchors_beaten = (item_scores[:, None] > anchor_scores).sum(axis=1)
+        quantiles = (anchors_beaten + 0.5) / (len(anchors) + 1)
+        if self._world.population.max_rating:
+            ratings = np.quantile(person.stars, quantiles)
+        else:
+            ratings = 1 + (MAX_STARS - 1) * quantiles
+
+        verdicts: list[Verdict | None] = []
+        for beaten, stars in zip(anchors_beaten, ratings, strict=True):
+            # Compared as a share, since a small catalogue may have fewer anchors.
+            takes = bool(beaten * ANCHOR_COUNT >= MIN_ANCHORS_BEATEN * len(anchors))
+            verdicts.append(Verdict(takes, round_stars(stars, top)))
+        return verdicts
+
+    def _score_options(self, system: str, sections: PromptSections, options: Sequence[str]) -> np.ndarray | None:
+        ordering = self.model.order(build_prompt(system, sections), options)
+        if not ordering.usable:
+            self._unusable_without_note += 1
+            return None
+        return np.array(ordering.scores)
 
 
 def build_user_backend(world: SimulationWorld, context: Context, *key: object) -> UserBackend:
-    """`context.model` is a model's name, or none."""
-    random = world.make_rng("mind", *key)
+    """Return the backend for `context.model`, a model's name or "none". `key` seeds its random draws."""
+    rng = world.make_rng("mind", *key)
     if context.model == "none":
-        return UserBackend(world, random)
+        return UserBackend(world, rng)
     run = Run({"ask": {"user": ""}}, Runtime(context=context))
-    return (LocalUserBackend if run.model.is_local else HostedUserBackend)(world, random, run)
+    if run.model.is_local:
+        return LocalUserBackend(world, rng, run)
+    return HostedUserBackend(world, rng, run)
 
 
 def round_stars(stars: float, top: int = MAX_STARS) -> float:
-    """To a whole step of a scale from 1 to `top`."""
-    return min(max(round(stars * top / MAX_STARS), 1), top) * MAX_STARS / top
+    """Round stars to a whole step of a scale from 1 to `top`. The result is in stars too."""
+    rating = round(stars * top / MAX_STARS)
+    return min(max(rating, 1), top) * MAX_STARS / top
 
 
 @cache
-def _page(top: int) -> type[BaseModel]:
+def _build_page_schema(max_rating: int) -> type[BaseModel]:
     fields: dict[str, Any] = {
         "item": (int, Field(description="its number")),
         "feeling": (str, Field(max_length=160, description="a short sentence")),
         "takes": bool,
-        "rating": (int, Field(ge=1, le=top)),
+        "rating": (int, Field(ge=1, le=max_rating)),
     }
-    verdict: Any = create_model("Verdict", **fields)
-    return create_model("Page", verdicts=list[verdict])
+    verdict_schema: Any = create_model("Verdict", **fields)
+    return create_model("Page", verdicts=list[verdict_schema])

@@ -18,37 +18,57 @@ from ...recsys.text.titles import to_natural_title
 from .personas import UserPopulation
 from .preference_model import PreferenceModel
 
-_TITLE = 80
+_MAX_TITLE_LENGTH = 80
 
 
 class SimulationWorld:
+    """The catalogue, the population, the preference model and the options of a run."""
+
     def __init__(self, context: Context, users_data: str, options: dict[str, Any]) -> None:
-        """`context.data` is the split that the recommenders get."""
+        """Load the data, and load or fit the preference model.
+
+        Args:
+            context: Its `data` is the split that the recommenders get, which has no ratings.
+            users_data: The same training rows with their ratings, for the simulated users.
+            options: The simulators' options and the limits, by dotted name.
+        """
         resources = Resources(context)
-        self.engine, self.seed, self.option_values = resources.engine, context.seed, options
-        self.population = UserPopulation(Resources(replace(context, data=users_data)).engine.dataset)
+        self.engine = resources.engine
+        self.seed = context.seed
+        self.option_values = options
+        rated_dataset = Resources(replace(context, data=users_data)).engine.dataset
+        self.population = UserPopulation(rated_dataset)
         self.preference_model = PreferenceModel(self.population, resources.settings.home / "indexes")
         self.get_or_compute = LazyValues()
-        self.item_title = lru_cache(maxsize=2**16)(self._title)
-        self.describe_item = lru_cache(maxsize=2**16)(self._line)
+        self.item_title = lru_cache(maxsize=2**16)(self._format_title)
+        self.describe_item = lru_cache(maxsize=2**16)(self._format_description)
 
     def get_options(self, kind: type[OptionsT]) -> OptionsT:
+        """Return the run's values for a class of options, with its defaults for the rest."""
         return self.get_or_compute(kind, lambda: resolve_options(self.option_values, kind()))
 
     def make_rng(self, *key: object) -> np.random.Generator:
-        """The same for every recommender, so that each meets the same user with the same luck."""
+        """Return a generator that depends only on the seed and the key.
+
+        Every recommender therefore meets the same user with the same random draws.
+        """
         return keyed_rng("simulation", self.seed, *key)
 
     def join_titles(self, rows: Iterable[int]) -> str:
+        """Return the items' titles, separated by semicolons."""
         return "; ".join(map(self.item_title, rows))
 
     def sample_unseen_items(self, user: str, met: Sequence[int], count: int) -> list[int]:
-        """Items drawn uniformly from those that the user never met: what a judgement is measured against."""
-        unmet = np.delete(np.arange(len(self.engine)), met)
-        return self.make_rng("strangers", user).choice(unmet, min(count, len(unmet)), replace=False).tolist()
+        """Draw up to `count` rows uniformly from those outside `met`, the same on every call.
 
-    def _title(self, row: int) -> str:
-        return truncate(to_natural_title(self.engine.catalog.titles[row]), _TITLE)
+        They are the negatives that a user's judgement of an item is measured against.
+        """
+        unseen = np.delete(np.arange(len(self.engine)), met)
+        rng = self.make_rng("strangers", user)
+        return rng.choice(unseen, min(count, len(unseen)), replace=False).tolist()
 
-    def _line(self, row: int, length: int) -> str:
-        return describe_items(self.engine, self.engine.ids([row]), max(length, _TITLE))[0]
+    def _format_title(self, row: int) -> str:
+        return truncate(to_natural_title(self.engine.catalog.titles[row]), _MAX_TITLE_LENGTH)
+
+    def _format_description(self, row: int, length: int) -> str:
+        return describe_items(self.engine, self.engine.ids([row]), max(length, _MAX_TITLE_LENGTH))[0]

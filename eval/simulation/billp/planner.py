@@ -1,4 +1,4 @@
-"""One episode's side of the planner: a thought, an item, and while it learns, a critic's value and a last lesson."""
+"""The BiLLP planner during one episode, and the greedy policy that it is compared with."""
 
 from statistics import fmean
 
@@ -12,127 +12,200 @@ from ..user_backends import UserBackend
 from ..users.base import SimulatedUser
 from .experience import STATE_LENGTH, PlannerEpisode, PlannerMemory, PlannerStep
 
-DISCOUNT, RETRIEVED_STEPS, RECENT_ITEMS_WINDOW = 0.5, 4, 4
+DISCOUNT = 0.5
+RETRIEVED_STEPS = 4
+RECENT_ITEMS_WINDOW = 4
+"""The planner is pointed to categories that none of this many latest items is in."""
 VALUE_LEVELS = ("very little reward", "little reward", "some reward", "much reward", "very much reward")
-_QUIT = -1000
-_SEEN = 6
-"""How many of the episode's latest events a prompt has."""
-_NUDGE = 0.5
+_QUIT_REWARD = -1000
+_MAX_PROMPT_EVENTS = 6
+_MEMORY_BONUS = 0.5
 """With no model, the stars that an item gains or loses for being remembered as good or bad."""
 
 
 def unseen_mask(user: SimulatedUser) -> np.ndarray:
+    """Return a mask of the catalogue's items that the user has neither had nor been shown."""
     allowed = np.ones(len(user.expected_stars), bool)
     allowed[[*user.history_rows, *user.shown]] = False
     return allowed
 
 
 def recommend_greedy(user: SimulatedUser) -> list[str]:
-    """The item with the highest expected rating."""
+    """Return a page that holds only the unseen item with the highest expected rating."""
     return user.world.engine.ids(top_k_rows(user.expected_stars, unseen_mask(user), 1))
 
 
 class Planner:
+    """Writes a thought and picks an item at each step.
+
+    While it learns, a critic also values each state, and the episode ends with a lesson.
+    """
+
     def __init__(
-        self, user: SimulatedUser, mind: UserBackend, experience: PlannerMemory, top: float, learns: bool
+        self,
+        user: SimulatedUser,
+        mind: UserBackend,
+        experience: PlannerMemory,
+        top: float,
+        learns: bool,
     ) -> None:
-        """Of the user it reads the past and the rewards, and with no model their expected ratings, as `greedy` does.
-        `top` is the greatest reward of a step."""
-        self._user, self._mind, self._experience, self._top, self._learns = user, mind, experience, top, learns
-        self._world, self._engine = user.world, user.world.engine
+        """Start an episode.
+
+        Args:
+            user: The planner reads their history and rewards. With no model it also reads their
+                expected ratings, as `greedy` does.
+            mind: The planner's model, or its rules.
+            experience: What it has learned from earlier episodes.
+            top: The greatest reward of a step.
+            learns: Whether to run the critic and record the steps.
+        """
+        self._user = user
+        self._backend = mind
+        self._experience = experience
+        self._max_reward = top
+        self._learns = learns
+        self._world = user.world
+        self._engine = user.world.engine
         self._lessons = experience.retrieve_lessons(self._state)
         self._events: list[str] = []
         self._steps: list[PlannerStep] = []
-        self._open: tuple[list[str], str] | None = None
+        self._pending_step: tuple[list[str], str] | None = None
         """The state and item of the step whose reward is still to come."""
-        self._value = self._appraise() if learns else None
+        self._value = self._estimate_value() if learns else None
 
     def recommend_next(self) -> list[str]:
-        """Empty after an unusable reply, which ends the episode."""
-        self._settle()
-        allowed, hint = unseen_mask(self._user), self._hint()
+        """Return a page of one item.
+
+        The page is empty, which ends the episode, after an unusable reply or if no item is left.
+        """
+        self._record_pending_step()
+        allowed = unseen_mask(self._user)
+        fresh_categories = self._sample_fresh_categories()
         if not allowed.any():
             return []
-        examples = self._experience.retrieve_steps(self._state, RETRIEVED_STEPS)
-        good, bad = (
-            self._engine.rows(own["item"] for own in examples if own["good"] == side) for side in (True, False)
-        )
-        kinds = ", ".join(self._world.population.category_names[at] for at in hint)
-        facts = self._facts() | {"lessons": self._lessons, "kinds_not_seen_lately": kinds}
-        thought = self._mind.write_text(prompts.THINK, facts, "thought", f"Try {kinds or 'something else'}.")
+        similar_steps = self._experience.retrieve_steps(self._state, RETRIEVED_STEPS)
+        good_rows = self._engine.rows(step["item"] for step in similar_steps if step["good"])
+        bad_rows = self._engine.rows(step["item"] for step in similar_steps if not step["good"])
+
+        names = ", ".join(self._world.population.category_names[index] for index in fresh_categories)
+        sections = self._build_sections() | {"lessons": self._lessons, "kinds_not_seen_lately": names}
+        rule_thought = f"Try {names or 'something else'}."
+        thought = self._backend.write_text(prompts.THINK, sections, "thought", rule_thought)
         self._user.add_transcript_note("Planned", thought)
-        facts |= {"thought": thought, "did_well_before": self._titles(good), "did_badly_before": self._titles(bad)}
-        row = self._by_rule(allowed, hint, good, bad)
-        if self._mind.model:
-            if not (name := self._mind.write_text(prompts.ACT, facts, "title", "")):
+
+        if self._backend.model:
+            sections |= {
+                "thought": thought,
+                "did_well_before": self._list_titles(good_rows),
+                "did_badly_before": self._list_titles(bad_rows),
+            }
+            title = self._backend.write_text(prompts.ACT, sections, "title", "")
+            if not title:
                 return []
-            row = self._ground(name, allowed)
-        self._open = self._state, self._engine.catalog.ids[row]
-        return [self._open[1]]
+            row = self._ground_title(title, allowed)
+        else:
+            row = self._choose_by_rule(allowed, fresh_categories, good_rows, bad_rows)
+        item = self._engine.catalog.ids[row]
+        self._pending_step = (self._state, item)
+        return [item]
 
     def finish_episode(self) -> PlannerEpisode:
-        self._settle()
-        plain = f"The visit lasted {len(self._user.rewards)} steps. {' '.join(self._events[-2:])}"
-        return PlannerEpisode(
-            steps=self._steps, lesson=self._mind.write_text(prompts.LESSON, self._facts(), "lesson", plain)
-        )
+        """Record the last step, write a lesson, and return what was learned."""
+        self._record_pending_step()
+        rule_lesson = f"The visit lasted {len(self._user.rewards)} steps. {' '.join(self._events[-2:])}"
+        lesson = self._backend.write_text(prompts.LESSON, self._build_sections(), "lesson", rule_lesson)
+        return PlannerEpisode(steps=self._steps, lesson=lesson)
 
     @property
     def _state(self) -> list[str]:
         return self._engine.ids(self._user.history_rows[-STATE_LENGTH:])
 
-    def _settle(self) -> None:
-        """Advantage = r + 0.5 V(next) - V(now), with rewards from 0 to 1. With no usable value, it is not kept."""
-        if self._open is None:
+    def _record_pending_step(self) -> None:
+        """Log the last item's reward and, while learning, keep the step.
+
+        Advantage = r + 0.5 V(next) - V(now), with rewards scaled to between 0 and 1. A step is not
+        kept if either value is unusable.
+        """
+        if self._pending_step is None:
             return
-        (state, item), self._open, has_quit = self._open, None, self._user.has_quit
-        reward = _QUIT if has_quit else self._user.rewards[-1]
+        state, item = self._pending_step
+        self._pending_step = None
+        has_quit = self._user.has_quit
         title = self._world.join_titles(self._engine.rows([item]))
-        self._events.append(f"{title}: reward {reward:g}{', and the user quit' * has_quit}.")
-        if self._learns:
-            before, self._value = self._value, 0.0 if has_quit else self._appraise()
-            if before is not None and self._value is not None:
-                value = reward / self._top + DISCOUNT * self._value
-                self._steps.append(PlannerStep(state=state, item=item, good=value >= before, value=max(value, 0.0)))
+        if has_quit:
+            reward: float = _QUIT_REWARD
+            self._events.append(f"{title}: reward {reward:g}, and the user quit.")
+        else:
+            reward = self._user.rewards[-1]
+            self._events.append(f"{title}: reward {reward:g}.")
+        if not self._learns:
+            return
 
-    def _appraise(self) -> float | None:
-        """The critic. Its rule is the mean value of the nearest remembered states."""
-        most = 1 / (1 - DISCOUNT)
-        levels = [own["value"] / most for own in self._experience.retrieve_steps(self._state, RETRIEVED_STEPS)]
-        facts = self._facts() | {"like_states_proved_worth": [f"{1 + 9 * own:.0f} of 10" for own in levels]}
-        answer = self._mind.assess_level(prompts.VALUE, facts, VALUE_LEVELS, ("", fmean(levels or [0.5])))
-        return most * answer[1] if answer else None
+        previous_value = self._value
+        self._value = 0.0 if has_quit else self._estimate_value()
+        if previous_value is None or self._value is None:
+            return
+        td_target = reward / self._max_reward + DISCOUNT * self._value
+        is_good = td_target >= previous_value
+        self._steps.append(PlannerStep(state=state, item=item, good=is_good, value=max(td_target, 0.0)))
 
-    def _ground(self, name: str, allowed: np.ndarray) -> int:
-        """The item of that title, or else the unseen one whose text is nearest. A swap is reported back."""
-        if named := [row for row in self._engine.title_index.find(name) if allowed[row]]:
-            return named[0]
-        (row,) = top_k_rows(
-            cosine_similarity(self._engine.dense_index.vectors, self._engine.encoder.encode_one(name)), allowed, 1
-        ).tolist()
-        self._events.append(f"{name} was not on offer, so {self._world.item_title(row)} took its place.")
-        self._user.add_transcript_note("Grounded", self._events[-1])
+    def _estimate_value(self) -> float | None:
+        """Return the critic's value of the current state, or None after an unusable reply.
+
+        By rule, it is the mean value of the nearest remembered states.
+        """
+        max_value = 1 / (1 - DISCOUNT)
+        similar_steps = self._experience.retrieve_steps(self._state, RETRIEVED_STEPS)
+        levels = [step["value"] / max_value for step in similar_steps]
+        examples = [f"{1 + 9 * level:.0f} of 10" for level in levels]
+        sections = self._build_sections() | {"like_states_proved_worth": examples}
+        rule_answer = ("", fmean(levels or [0.5]))
+        assessment = self._backend.assess_level(prompts.VALUE, sections, VALUE_LEVELS, rule_answer)
+        if not assessment:
+            return None
+        _, level = assessment
+        return max_value * level
+
+    def _ground_title(self, title: str, allowed: np.ndarray) -> int:
+        """Return the allowed row with that title, or else the one whose text is most similar.
+
+        A substitution is reported in the planner's later prompts.
+        """
+        if matches := [row for row in self._engine.title_index.find(title) if allowed[row]]:
+            return matches[0]
+        vectors = self._engine.dense_index.vectors
+        similarities = cosine_similarity(vectors, self._engine.encoder.encode_one(title))
+        (row,) = top_k_rows(similarities, allowed, 1).tolist()
+        event = f"{title} was not on offer, so {self._world.item_title(row)} took its place."
+        self._events.append(event)
+        self._user.add_transcript_note("Grounded", event)
         return row
 
-    def _hint(self) -> list[int]:
-        """Two kinds that none of the latest items is of."""
-        absent = np.flatnonzero(
-            self._world.population.item_categories[self._user.history_rows[-RECENT_ITEMS_WINDOW:]].sum(axis=0) == 0
-        )
-        return (
-            self._world.make_rng("hint", self._user.persona.id, len(self._user.shown)).permutation(absent)[:2].tolist()
-        )
+    def _sample_fresh_categories(self) -> list[int]:
+        """Return the indices of two categories that none of the latest items is in."""
+        recent_rows = self._user.history_rows[-RECENT_ITEMS_WINDOW:]
+        counts = self._world.population.item_categories[recent_rows].sum(axis=0)
+        rng = self._world.make_rng("hint", self._user.persona.id, len(self._user.shown))
+        return rng.permutation(np.flatnonzero(counts == 0))[:2].tolist()
 
-    def _by_rule(self, allowed: np.ndarray, hint: list[int], good: list[int], bad: list[int]) -> int:
+    def _choose_by_rule(
+        self, allowed: np.ndarray, categories: list[int], good_rows: list[int], bad_rows: list[int]
+    ) -> int:
+        """Return the allowed row with the best expected rating, in one of `categories` if possible."""
         scores = self._user.expected_stars.copy()
-        scores[good] += _NUDGE
-        scores[bad] -= _NUDGE
-        hinted = allowed & self._world.population.item_categories[:, hint].any(axis=1)
-        return int(top_k_rows(scores, hinted if hinted.any() else allowed, 1)[0])
+        scores[good_rows] += _MEMORY_BONUS
+        scores[bad_rows] -= _MEMORY_BONUS
+        preferred = allowed & self._world.population.item_categories[:, categories].any(axis=1)
+        if preferred.any():
+            allowed = preferred
+        return int(top_k_rows(scores, allowed, 1)[0])
 
-    def _titles(self, rows: list[int]) -> list[str]:
+    def _list_titles(self, rows: list[int]) -> list[str]:
         return [self._world.item_title(row) for row in dict.fromkeys(rows)]
 
-    def _facts(self) -> PromptSections:
-        past = self._user.persona.rows[-min(STATE_LENGTH, self._mind.limits.history) :]
-        return {"the_user_had": self._titles(past), "this_visit": self._events[-_SEEN:]}
+    def _build_sections(self) -> PromptSections:
+        history_length = min(STATE_LENGTH, self._backend.limits.history)
+        return {
+            "the_user_had": self._list_titles(self._user.persona.rows[-history_length:]),
+            "this_visit": self._events[-_MAX_PROMPT_EVENTS:],
+        }

@@ -1,1 +1,4 @@
-"""The simulators. Each is a user of the episode runner."""
+"""The simulators of browsing users, one to a module. Each can be the user of `run_episode`.
+
+`base` has what they share, and `recagent_memory` has RecAgent's memory.
+"""

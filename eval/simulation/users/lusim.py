@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,128 +24,189 @@ from ..world import SimulationWorld
 from .base import SimulatedUser
 
 VOTE_METRICS = ("keyword_vote", "meaning_vote", "sasrec_vote")
-_EVERYONE = "lusim's keywords"
+_MIN_VOTES_TO_LIKE = 2
+_KEYWORD_CACHE_OWNER = "lusim's keywords"
 
 
 @dataclass(frozen=True)
 class OpinionFeatures:
-    """Why people like an item, or why they dislike it."""
+    """Why people like an item, or why they dislike it, as keywords and as an embedding."""
 
     keywords: frozenset[str]
     vector: np.ndarray
 
 
+class _Opinions(NamedTuple):
+    pros: OpinionFeatures
+    cons: OpinionFeatures
+
+
+class _Votes(NamedTuple):
+    keyword: bool
+    meaning: bool
+    sasrec: bool
+
+    @property
+    def is_like(self) -> bool:
+        return sum(self) >= _MIN_VOTES_TO_LIKE
+
+
 class LusimUser(SimulatedUser):
+    """Likes or dislikes each item, and gives no rating in between."""
+
     def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
         super().__init__(person, world, mind)
-        self._distilling: LRUCache = world.get_or_compute("distilling", lambda: LRUCache(len(world.engine)))
-        self._known: dict[int, tuple[OpinionFeatures, OpinionFeatures]] = world.get_or_compute("distilled", dict)
-        self._unusable: set[int] = set()
-        self._votes: list[tuple[bool, bool, bool]] = []
+        # All users share both. The cache lets one thread distil an item while the others wait for it.
+        self._distillations: LRUCache = world.get_or_compute("distilling", lambda: LRUCache(len(world.engine)))
+        self._opinions_by_row: dict[int, _Opinions] = world.get_or_compute("distilled", dict)
+        self._unusable_rows: set[int] = set()
+        self._votes: list[_Votes] = []
 
     @classmethod
     def warm_up(cls, world: SimulationWorld) -> None:
+        """Embed the catalogue, and train or load SASRec."""
         world.engine.item_vectors([0])
-        world.engine.rankers.require_sequence_model("sasrec").scores(world.population.sequences[0].tolist())
+        sasrec = world.engine.rankers.require_sequence_model("sasrec")
+        sasrec.scores(world.population.sequences[0].tolist())
 
     def judge_items(self, rows: Sequence[int]) -> list[Verdict | None]:
-        return [None if votes is None else Verdict(sum(votes) >= 2, None) for votes in self._ballot(rows)]
+        """Take each item that wins two of the three votes."""
+        return [None if votes is None else Verdict(votes.is_like, None) for votes in self._vote(rows)]
 
     def react_to_page(self, rows: Sequence[int]) -> list[int]:
-        """Each item joins their likes or their dislikes, unless it could not be judged."""
+        """Add each item to the likes or the dislikes, unless it can't be judged. A like earns 1."""
         liked = []
-        for row, votes in zip(rows, self._ballot(rows), strict=True):
-            self.rewards.append(float(votes is not None and sum(votes) >= 2))
-            if votes is not None:
-                self._votes.append(votes)
-                self.add_to_history(row, MAX_STARS if self.rewards[-1] else 1)
-                ayes = [name.removesuffix("_vote") for name, aye in zip(VOTE_METRICS, votes, strict=True) if aye]
-                self.add_transcript_note("Votes", f"for {self.world.item_title(row)}: {', '.join(ayes) or 'none'}")
-            if self.rewards[-1]:
+        for row, votes in zip(rows, self._vote(rows), strict=True):
+            if votes is None:
+                self.rewards.append(0.0)
+                continue
+            self.rewards.append(float(votes.is_like))
+            self._votes.append(votes)
+            if votes.is_like:
+                self.add_to_history(row, MAX_STARS)
                 liked.append(row)
+            else:
+                self.add_to_history(row, 1)
+            in_favor = ", ".join(name for name, vote in votes._asdict().items() if vote) or "none"
+            self.add_transcript_note("Votes", f"for {self.world.item_title(row)}: {in_favor}")
         return liked
 
     def finish_episode(self) -> dict[str, float]:
-        shares = dict(zip(VOTE_METRICS, map(fmean, zip(*self._votes, strict=True)), strict=False))
-        return shares | {"reward_without_sasrec": float(sum(all(votes[:2]) for votes in self._votes))}
+        """Return the share of items that won each vote, and how many won both votes other than SASRec's."""
+        metrics = {}
+        if self._votes:
+            for index, name in enumerate(VOTE_METRICS):
+                metrics[name] = fmean(votes[index] for votes in self._votes)
+        metrics["reward_without_sasrec"] = float(sum(votes.keyword and votes.meaning for votes in self._votes))
+        return metrics
 
-    def _ballot(self, rows: Sequence[int]) -> list[tuple[bool, bool, bool] | None]:
-        """SASRec votes for an item that it finds likelier than a uniform draw. Strangers make up for the dislikes that
-        most users lack."""
-        most, engine = self.backend.limits.history, self.world.engine
-        against = [*self._strangers, *self.dislikes][-most:]
-        liked = _Side([found[0] for found in map(self._reasons, self.likes[-most:]) if found])
-        disliked = _Side([found[1] for found in map(self._reasons, against) if found])
-        likely = engine.rankers.require_sequence_model("sasrec").scores(self.history_rows)[rows] > -math.log(
-            len(engine)
-        )
-        ballots: list[tuple[bool, bool, bool] | None] = []
-        for row, is_likely in zip(rows, likely.tolist(), strict=True):
-            if not (found := self._reasons(row)):
-                ballots.append(None)
+    def _vote(self, rows: Sequence[int]) -> list[_Votes | None]:
+        """Return each item's votes, or None if its opinions are unusable.
+
+        An item wins the keyword or the meaning vote if its pros are more similar to those of the
+        user's likes than its cons are to those of their dislikes. Random unseen items make up for the
+        dislikes that most users lack. SASRec votes for an item that is likelier than a uniform draw.
+        """
+        engine = self.world.engine
+        max_history = self.backend.limits.history
+        positives = self.likes[-max_history:]
+        negatives = [*self._sampled_negatives, *self.dislikes][-max_history:]
+        liked = _OpinionPool([opinions.pros for opinions in map(self._get_opinions, positives) if opinions])
+        disliked = _OpinionPool([opinions.cons for opinions in map(self._get_opinions, negatives) if opinions])
+
+        sasrec = engine.rankers.require_sequence_model("sasrec")
+        log_probabilities = sasrec.scores(self.history_rows)[rows]
+        sasrec_votes = (log_probabilities > -math.log(len(engine))).tolist()
+
+        votes: list[_Votes | None] = []
+        for row, sasrec_vote in zip(rows, sasrec_votes, strict=True):
+            opinions = self._get_opinions(row)
+            if opinions is None:
+                votes.append(None)
                 continue
-            ayes, noes = liked.nearness(found[0]), disliked.nearness(found[1])
-            ballots.append((ayes[0] > noes[0], ayes[1] > noes[1], is_likely))
-        return ballots
+            keyword_vote = liked.mean_overlap(opinions.pros) > disliked.mean_overlap(opinions.cons)
+            meaning_vote = liked.mean_cosine(opinions.pros) > disliked.mean_cosine(opinions.cons)
+            votes.append(_Votes(keyword_vote, meaning_vote, sasrec_vote))
+        return votes
 
     @cached_property
-    def _strangers(self) -> list[int]:
-        return self.world.sample_unseen_items(self.persona.id, self.persona.rows, self.backend.limits.history)
+    def _sampled_negatives(self) -> list[int]:
+        count = self.backend.limits.history
+        return self.world.sample_unseen_items(self.persona.id, self.persona.rows, count)
 
-    def _reasons(self, row: int) -> tuple[OpinionFeatures, OpinionFeatures] | None:
-        """For and against. An item is distilled once a run, when it is first needed. After an unusable reply, each
-        user who needs it asks once more."""
-        if row not in self._known and row not in self._unusable:
+    def _get_opinions(self, row: int) -> _Opinions | None:
+        """Return the item's pros and cons, or None after an unusable reply.
+
+        An item is distilled once a run, when it is first needed. After an unusable reply, each user
+        who needs it asks once more.
+        """
+        if row in self._unusable_rows:
+            return None
+        if row not in self._opinions_by_row:
             try:
-                self._known[row] = self._distilling.get_or_create(row, lambda: self._distil(row))
+                self._opinions_by_row[row] = self._distillations.get_or_create(row, lambda: self._distill(row))
             except UnusableReply:
-                self._unusable.add(row)
-        return None if row in self._unusable else self._known[row]
+                self._unusable_rows.add(row)
+                return None
+        return self._opinions_by_row[row]
 
-    def _distil(self, row: int) -> tuple[OpinionFeatures, OpinionFeatures]:
+    def _distill(self, row: int) -> _Opinions:
+        """Have the model write the item's pros and cons. With no model, its attributes serve as both."""
         engine = self.world.engine
         if isinstance(self.backend, HostedUserBackend):
             pros, cons = (
-                OpinionFeatures(frozenset(extract_terms(own)), engine.encoder.encode_one(own))
-                for own in _keywords(self.backend, row)
+                OpinionFeatures(frozenset(extract_terms(text)), engine.encoder.encode_one(text))
+                for text in _generate_keywords(self.backend, row)
             )
-            return pros, cons
-        item, catalog = engine.item(row), engine.catalog
-        values = [
-            value for name in (*catalog.label_columns, *catalog.people_columns) for value in item.text_values(name)
-        ]
-        plain = OpinionFeatures(
-            frozenset(values or extract_terms(engine.format_passage(row))), engine.dense_index.vectors[row]
-        )
-        return plain, plain
+            return _Opinions(pros, cons)
+
+        item = engine.item(row)
+        columns = (*engine.catalog.label_columns, *engine.catalog.people_columns)
+        values = [value for column in columns for value in item.text_values(column)]
+        keywords = frozenset(values or extract_terms(engine.format_passage(row)))
+        features = OpinionFeatures(keywords, engine.dense_index.vectors[row])
+        return _Opinions(features, features)
 
 
-def _keywords(mind: HostedUserBackend, row: int) -> list[str]:
-    """The episode that asks pays. Its replies go when it ends, so a copy is kept for a later sitting of the run."""
-    replies, key = mind.run.resources.replies, [mind.model.backend.identity, prompts.KEYWORDS, mind.describe_item(row)]
-    if mind.run.context.cache and (kept := replies.get(_EVERYONE, key)):
-        return json.loads(kept.text)
-    if not (
-        reply := generate_structured(
-            mind.run, prompts.KEYWORDS, {"item": mind.describe_item(row)}, likes=list, dislikes=list
-        )
-    ):
+def _generate_keywords(backend: HostedUserBackend, row: int) -> list[str]:
+    """Return two texts: the keywords for the item, and those against it.
+
+    The episode that asks pays. Its cached replies are deleted when it ends, so a copy is stored
+    under a shared owner, for when the run is resumed.
+
+    Raises:
+        UnusableReply: If the model's reply is unusable.
+    """
+    run = backend.run
+    replies = run.resources.replies
+    description = backend.describe_item(row)
+    key = [backend.model.backend.identity, prompts.KEYWORDS, description]
+    if run.context.cache:
+        cached = replies.get(_KEYWORD_CACHE_OWNER, key)
+        if cached:
+            return json.loads(cached.text)
+
+    reply = generate_structured(run, prompts.KEYWORDS, {"item": description}, likes=list, dislikes=list)
+    if not reply:
         raise UnusableReply("held no keywords")
-    sides = [", ".join(reply[side]) for side in ("likes", "dislikes")]
-    if mind.run.context.cache:
-        replies.put(_EVERYONE, key, ModelReply(json.dumps(sides)))
-    return sides
+    texts = [", ".join(reply["likes"]), ", ".join(reply["dislikes"])]
+    if run.context.cache:
+        replies.put(_KEYWORD_CACHE_OWNER, key, ModelReply(json.dumps(texts)))
+    return texts
 
 
-class _Side:
-    """The reasons of a user's likes, or of their dislikes."""
+class _OpinionPool:
+    """The pros of a user's likes, or the cons of their dislikes."""
 
-    def __init__(self, reasons: Sequence[OpinionFeatures]) -> None:
-        self._size = max(len(reasons), 1)
-        self._keywords = Counter(chain.from_iterable(own.keywords for own in reasons))
-        self._vector = np.sum([own.vector for own in reasons], axis=0)
+    def __init__(self, members: Sequence[OpinionFeatures]) -> None:
+        self._size = max(len(members), 1)
+        self._keyword_counts = Counter(chain.from_iterable(member.keywords for member in members))
+        self._vector_sum = np.sum([member.vector for member in members], axis=0)
 
-    def nearness(self, reasons: OpinionFeatures) -> tuple[float, float]:
-        """The mean number of shared keywords, and the mean cosine."""
-        shared = sum(self._keywords[word] for word in reasons.keywords)
-        return shared / self._size, float((self._vector * reasons.vector).sum()) / self._size
+    def mean_overlap(self, features: OpinionFeatures) -> float:
+        """Return the mean number of keywords that `features` shares with a member."""
+        return sum(self._keyword_counts[word] for word in features.keywords) / self._size
+
+    def mean_cosine(self, features: OpinionFeatures) -> float:
+        """Return the mean cosine between `features` and a member."""
+        return float((self._vector_sum * features.vector).sum()) / self._size

@@ -1,92 +1,129 @@
-"""RecAgent's three memories. Sensory memory lets through what matters, short-term memory keeps a few things and
-strengthens those that recur, and long-term memory reflects and forgets."""
+"""RecAgent's three memories.
+
+Sensory memory lets through what matters, short-term memory keeps a few things and strengthens those
+that recur, and long-term memory reflects and forgets.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from ....graphs.blocks.candidates import PromptSections
 from .. import prompts
 from ..preference_model import l2_normalize
 from ..user_backends import UserBackend
 
 IMPORTANCE_LEVELS = ("trivial", "minor", "of some interest", "important", "unforgettable")
-(
-    IMPORTANCE_THRESHOLD,
-    SHORT_TERM_CAPACITY,
-    MIN_SIMILARITY,
-    CONSOLIDATION_STRENGTH,
-    REFLECTION_THRESHOLD,
-    HOURLY_DECAY,
-) = 0.62, 10, 0.7, 3, 10, 0.01
+IMPORTANCE_THRESHOLD = 0.62
+"""Sensory memory drops an observation that is no more important than this."""
+SHORT_TERM_CAPACITY = 10
+MIN_SIMILARITY = 0.7
+"""An observation can strengthen a short-term memory that is at least this similar to it."""
+CONSOLIDATION_STRENGTH = 3
+"""The strength at which a short-term memory moves to long-term memory."""
+REFLECTION_THRESHOLD = 10
+"""The user reflects once the new long-term memories' importances, each out of 10, sum to more."""
+HOURLY_DECAY = 0.01
 MAX_RECALLED_MEMORIES = 3
 
 
 @dataclass
 class MemoryRecord:
+    """An observation, or a memory made of one."""
+
     text: str
     row: int
     """The item that it is about."""
     vector: np.ndarray
     importance: float
+    """From 0 to 1."""
     hour: float
     """When it was made, or last recalled from long-term memory."""
     strength: int = 1
 
 
 class RecAgentMemory:
+    """One user's sensory, short-term and long-term memory."""
+
     def __init__(self, mind: UserBackend, random: np.random.Generator) -> None:
-        self._mind, self._random = mind, random
+        self._backend = mind
+        self._rng = random
         self.short_term: list[MemoryRecord] = []
         self.long_term: list[MemoryRecord] = []
-        self._unreflected = 0.0
+        self._importance_since_reflection = 0.0
 
     def observe(self, seen: MemoryRecord) -> None:
-        """`seen` has the importance that the rule gives it."""
-        sensed = self._mind.assess_level(
-            prompts.CONDENSE, {"event": seen.text}, IMPORTANCE_LEVELS, (seen.text, seen.importance)
-        )
-        if not sensed or sensed[1] <= IMPORTANCE_THRESHOLD:
+        """Condense an observation, and add it to short-term memory if it matters enough.
+
+        `seen` has the importance that the rule gives it. A model gives its own instead.
+        """
+        sections: PromptSections = {"event": seen.text}
+        rule_answer = (seen.text, seen.importance)
+        assessment = self._backend.assess_level(prompts.CONDENSE, sections, IMPORTANCE_LEVELS, rule_answer)
+        if not assessment:
             return
-        new = MemoryRecord(sensed[0], seen.row, seen.vector, sensed[1], seen.hour)
+        text, importance = assessment
+        if importance <= IMPORTANCE_THRESHOLD:
+            return
+
+        new = MemoryRecord(text, seen.row, seen.vector, importance, seen.hour)
         for old in list(self.short_term):
-            if (likeness := float(old.vector @ new.vector)) >= MIN_SIMILARITY and self._random.random() < likeness:
+            similarity = float(old.vector @ new.vector)
+            if similarity >= MIN_SIMILARITY and self._rng.random() < similarity:
                 old.strength += 1
                 if old.strength >= CONSOLIDATION_STRENGTH:
-                    self.short_term = [own for own in self.short_term if own is not old]
-                    self._keep(old, new)
+                    self._consolidate(old, new)
         self.short_term.append(new)
         if len(self.short_term) > SHORT_TERM_CAPACITY:
-            del self.short_term[int(np.argmin([own.importance for own in self.short_term]))]
+            least_important = int(np.argmin([memory.importance for memory in self.short_term]))
+            del self.short_term[least_important]
 
     def recall(self, vector: np.ndarray, hour: float) -> list[MemoryRecord]:
-        """The long-term memories that are most alike, recent and important, and then all of the short-term ones."""
-        scores = [own.vector @ vector + _recency(own, hour) + own.importance for own in self.long_term]
-        recalled = [self.long_term[at] for at in np.argsort(scores, kind="stable")[-MAX_RECALLED_MEMORIES:]]
+        """Return the most similar, recent and important long-term memories, then all short-term ones.
+
+        A long-term memory that is recalled counts as recent again.
+        """
+        scores = [
+            memory.vector @ vector + _compute_recency(memory, hour) + memory.importance for memory in self.long_term
+        ]
+        best = np.argsort(scores, kind="stable")[-MAX_RECALLED_MEMORIES:]
+        recalled = [self.long_term[index] for index in best]
         for memory in recalled:
             memory.hour = hour
         return [*recalled, *self.short_term]
 
     def forget(self, hour: float) -> None:
-        """The older and the less important a long-term memory is, the likelier it goes."""
-        odds = [(1 - _recency(own, hour)) * (1 - own.importance) for own in self.long_term]
-        self.long_term = [own for own, odd in zip(self.long_term, odds, strict=True) if self._random.random() >= odd]
+        """Drop long-term memories at random. The older and less important one is, the likelier it goes."""
+        kept = []
+        for memory in self.long_term:
+            forget_probability = (1 - _compute_recency(memory, hour)) * (1 - memory.importance)
+            if self._rng.random() >= forget_probability:
+                kept.append(memory)
+        self.long_term = kept
 
-    def _keep(self, old: MemoryRecord, new: MemoryRecord) -> None:
-        insight = self._insight([old, new], "I keep coming back to things like this.")
-        self.long_term.append(
-            MemoryRecord(f"{old.text} {insight}".strip(), old.row, old.vector, old.importance, new.hour)
-        )
-        self._unreflected += 10 * old.importance
-        if self._unreflected > REFLECTION_THRESHOLD:
-            latest, self._unreflected = self.long_term[-MAX_RECALLED_MEMORIES:], 0.0
-            if reflection := self._insight(latest, "These things make up my taste."):
-                chief = max(latest, key=lambda own: own.importance)
-                vector = l2_normalize(np.sum([own.vector for own in latest], axis=0))
-                self.long_term.append(MemoryRecord(reflection, chief.row, vector, chief.importance, new.hour))
+    def _consolidate(self, old: MemoryRecord, new: MemoryRecord) -> None:
+        """Move `old` to long-term memory, with an insight into what it shares with `new`."""
+        self.short_term = [memory for memory in self.short_term if memory is not old]
+        insight = self._write_insight([old, new], "I keep coming back to things like this.")
+        text = f"{old.text} {insight}".strip()
+        self.long_term.append(MemoryRecord(text, old.row, old.vector, old.importance, new.hour))
+        self._importance_since_reflection += 10 * old.importance
+        if self._importance_since_reflection > REFLECTION_THRESHOLD:
+            self._reflect(new.hour)
 
-    def _insight(self, memories: list[MemoryRecord], plain: str) -> str:
-        return self._mind.write_text(prompts.INSIGHT, {"memories": [own.text for own in memories]}, "insight", plain)
+    def _reflect(self, hour: float) -> None:
+        """Add a long-term memory that generalises from the latest ones."""
+        self._importance_since_reflection = 0.0
+        latest = self.long_term[-MAX_RECALLED_MEMORIES:]
+        if reflection := self._write_insight(latest, "These things make up my taste."):
+            main = max(latest, key=lambda memory: memory.importance)
+            vector = l2_normalize(np.sum([memory.vector for memory in latest], axis=0))
+            self.long_term.append(MemoryRecord(reflection, main.row, vector, main.importance, hour))
+
+    def _write_insight(self, memories: list[MemoryRecord], rule_insight: str) -> str:
+        sections: PromptSections = {"memories": [memory.text for memory in memories]}
+        return self._backend.write_text(prompts.INSIGHT, sections, "insight", rule_insight)
 
 
-def _recency(memory: MemoryRecord, hour: float) -> float:
+def _compute_recency(memory: MemoryRecord, hour: float) -> float:
     return (1 - HOURLY_DECAY) ** (hour - memory.hour)

@@ -9,88 +9,100 @@ from statistics import fmean
 import numpy as np
 
 from .. import prompts
-from ..config import SuberOptions as Options
+from ..config import SuberOptions
 from ..personas import LIKE_THRESHOLD, MAX_STARS, Persona
 from ..preference_model import l2_normalize
 from ..user_backends import UserBackend, Verdict, round_stars
 from ..world import SimulationWorld
 from .base import SimulatedUser
 
-MAX_RATING, RETRIEVED_ITEMS, REPEAT_DISCOUNT = 10, 3, 0.1
+MAX_RATING = 10
+RETRIEVED_ITEMS = 3
+REPEAT_DISCOUNT = 0.1
+"""A repeated item's rating is multiplied by this to the power of (times had / steps since last had)."""
 
 
 class SuberUser(SimulatedUser):
+    """Rates every item that is shown, from 1 to 10. The rating is the reward."""
+
     def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
         super().__init__(person, world, mind)
-        self._options = world.get_options(Options)
+        self._options = world.get_options(SuberOptions)
         self.random = world.make_rng("noise", person.id)
 
     @classmethod
     def warm_up(cls, world: SimulationWorld) -> None:
-        if world.get_options(Options).retrieval == "embedding":
+        """Embed the catalogue, if past items are retrieved by embedding."""
+        if world.get_options(SuberOptions).retrieval == "embedding":
             world.engine.item_vectors([0])
 
     @cached_property
     def description(self) -> str:
-        mean = fmean(self.persona.stars) * MAX_RATING / MAX_STARS
-        return f"Likes {', '.join(self.interests) or 'many things'}, and gives {mean:.1f} of {MAX_RATING} on average."
+        """One sentence on the user's interests and mean rating."""
+        interests = ", ".join(self.interests) or "many things"
+        mean_rating = fmean(self.persona.stars) * MAX_RATING / MAX_STARS
+        return f"Likes {interests}, and gives {mean_rating:.1f} of {MAX_RATING} on average."
 
     def judge_items(self, rows: Sequence[int]) -> list[Verdict | None]:
-        """Items for which the same past is retrieved share a call."""
+        """Rate the items. Those for which the same past items are retrieved share a model call."""
         groups = defaultdict(list)
-        verdicts: dict[int, Verdict | None] = {}
         for row in rows:
-            groups[self._retrieve(row)].append(row)
-        for places, own in groups.items():
-            past = [(self.history_rows[at], self.history_stars[at]) for at in places]
-            earlier = [f"{self.backend.describe_item(row)}: {stars * MAX_RATING / MAX_STARS:g}" for row, stars in past]
-            facts = {"this_user": self.description, "earlier_ratings": earlier}
-            rule = [Verdict(stars > LIKE_THRESHOLD, stars) for stars in self._by_rule(own, past)]
-            verdicts |= dict(
-                zip(
-                    own, self.backend.judge_items(prompts.RATE, facts, self.persona, own, rule, MAX_RATING), strict=True
-                )
-            )
-        return [verdicts[row] for row in rows]
+            groups[self._retrieve_history(row)].append(row)
+
+        verdict_by_row: dict[int, Verdict | None] = {}
+        for positions, group in groups.items():
+            past_rows = [self.history_rows[position] for position in positions]
+            past_stars = [self.history_stars[position] for position in positions]
+            earlier_ratings = [
+                f"{self.backend.describe_item(row)}: {stars * MAX_RATING / MAX_STARS:g}"
+                for row, stars in zip(past_rows, past_stars, strict=True)
+            ]
+            sections = {"this_user": self.description, "earlier_ratings": earlier_ratings}
+            rule_stars = self._rate_by_rule(group, past_rows, past_stars)
+            rule_verdicts = [Verdict(stars > LIKE_THRESHOLD, stars) for stars in rule_stars]
+            verdicts = self.backend.judge_items(prompts.RATE, sections, self.persona, group, rule_verdicts, MAX_RATING)
+            verdict_by_row.update(zip(group, verdicts, strict=True))
+        return [verdict_by_row[row] for row in rows]
 
     def react_to_page(self, rows: Sequence[int]) -> list[int]:
-        """Whatever is shown is rated. After an unusable reply the item earns nothing, and is not remembered."""
+        """Rate the items one by one. After an unusable reply an item earns 0, and is not remembered."""
         rated = []
         for row in rows:
             (verdict,) = self.judge_items([row])
-            self.rewards.append(self._reward(row, verdict.stars) if verdict and verdict.stars else 0.0)
-            if self.rewards[-1]:
-                self.add_to_history(row, self.rewards[-1] * MAX_STARS / MAX_RATING)
-                rated.append(row)
+            if not verdict or not verdict.stars:
+                self.rewards.append(0.0)
+                continue
+            reward = self._compute_reward(row, verdict.stars)
+            self.rewards.append(reward)
+            self.add_to_history(row, reward * MAX_STARS / MAX_RATING)
+            rated.append(row)
         return rated
 
-    def _reward(self, row: int, stars: float) -> float:
-        rating = round(stars * MAX_RATING / MAX_STARS + self.random.normal(0, self._options.noise))
-        if times := self.history_rows.count(row):
-            rating = math.floor(rating * REPEAT_DISCOUNT ** (times / (self.history_rows[::-1].index(row) + 1)))
+    def _compute_reward(self, row: int, stars: float) -> float:
+        """Return the rating from 1 to 10, after the noise and the discount for a repeat."""
+        noise = self.random.normal(0, self._options.noise)
+        rating = round(stars * MAX_RATING / MAX_STARS + noise)
+        if times_had := self.history_rows.count(row):
+            steps_since = self.history_rows[::-1].index(row) + 1
+            rating = math.floor(rating * REPEAT_DISCOUNT ** (times_had / steps_since))
         return float(min(max(rating, 1), MAX_RATING))
 
-    def _retrieve(self, row: int) -> tuple[int, ...]:
-        """Places in their past. Of equally like items, the later are taken."""
+    def _retrieve_history(self, row: int) -> tuple[int, ...]:
+        """Return the positions in the history of the items to rate this one by. Ties go to the later."""
         if self._options.retrieval == "latest":
             return tuple(range(len(self.history_rows))[-RETRIEVED_ITEMS:])
-        table = (
-            self.world.population.item_categories
-            if self._options.retrieval == "features"
-            else self.world.engine.dense_index.vectors
-        )
-        return tuple(
-            sorted(
-                np.argsort(l2_normalize(table[self.history_rows]) @ table[row], kind="stable")[
-                    -RETRIEVED_ITEMS:
-                ].tolist()
-            )
-        )
+        if self._options.retrieval == "features":
+            vectors = self.world.population.item_categories
+        else:
+            vectors = self.world.engine.dense_index.vectors
+        similarities = l2_normalize(vectors[self.history_rows]) @ vectors[row]
+        nearest = np.argsort(similarities, kind="stable")[-RETRIEVED_ITEMS:]
+        return tuple(sorted(nearest.tolist()))
 
-    def _by_rule(self, rows: Sequence[int], past: list[tuple[int, float]]) -> list[float]:
-        """The expected rating, moved by how far each retrieved item surprised them, as far as it is like this one."""
-        had, stars = (list(part) for part in zip(*past, strict=True))
+    def _rate_by_rule(self, rows: Sequence[int], past_rows: list[int], past_stars: list[float]) -> list[float]:
+        """Return the expected stars, moved by each past item's residual in proportion to its similarity."""
         vectors = self.world.preference_model.vectors
-        likeness = (vectors[rows] @ vectors[had].T).clip(min=0)
-        surprise = likeness @ (np.array(stars) - self.expected_stars[had]) / (RETRIEVED_ITEMS + likeness.sum(axis=1))
-        return [round_stars(own, MAX_RATING) for own in self.expected_stars[rows] + surprise]
+        similarities = (vectors[rows] @ vectors[past_rows].T).clip(min=0)
+        residuals = np.array(past_stars) - self.expected_stars[past_rows]
+        corrections = similarities @ residuals / (RETRIEVED_ITEMS + similarities.sum(axis=1))
+        return [round_stars(stars, MAX_RATING) for stars in self.expected_stars[rows] + corrections]

@@ -25,10 +25,10 @@ def test_traits_are_tiers_of_the_training_rows():
     """u9 has the most rows and every genre, and alone rates against the crowd. Each one's last row is held out."""
     rows = [(f"u{user}", item, 5) for user in range(9) for item in range(3)]
     rows += [("u9", item, 1) for item in (0, 1, 30, 31, 60, 61, 62)]
-    people = world_of(registered(rows)).population
-    assert people.build_persona("u9").traits == {"activity": 2, "conformity": 2, "diversity": 2}
-    assert people.build_persona("u0").traits == {"activity": 0, "conformity": 0, "diversity": 0}
-    assert (people.build_persona("u0").rows, people.build_persona("u9").stars) == ([0, 1], [1] * 6)
+    population = world_of(registered(rows)).population
+    assert population.build_persona("u9").traits == {"activity": 2, "conformity": 2, "diversity": 2}
+    assert population.build_persona("u0").traits == {"activity": 0, "conformity": 0, "diversity": 0}
+    assert (population.build_persona("u0").rows, population.build_persona("u9").stars) == ([0, 1], [1] * 6)
 
 
 def test_agent4rec_is_told_its_traits_facts_and_feelings_and_reflects_on_them():
@@ -90,7 +90,7 @@ def test_sensory_memory_drops_what_matters_little_and_short_term_memory_its_leas
     assert not memories.short_term
     for number, vector in enumerate(np.eye(11)):
         memories.observe(memory(str(number), 0.7 if number == 4 else 0.9, vector))
-    assert [own.text for own in memories.short_term] == ["0", "1", "2", "3", "5", "6", "7", "8", "9", "10"]
+    assert [record.text for record in memories.short_term] == ["0", "1", "2", "3", "5", "6", "7", "8", "9", "10"]
 
 
 def test_what_recurs_becomes_a_long_term_memory_and_enough_of_those_a_reflection(memories):
@@ -99,30 +99,30 @@ def test_what_recurs_becomes_a_long_term_memory_and_enough_of_those_a_reflection
     memories.observe(memory("unlike", 0.8, (0.0, 1.0)))
     assert not memories.long_term
     memories.observe(memory("third", 0.8))
-    assert [own.text for own in memories.long_term] == ["first I keep coming back to things like this."]
+    assert [record.text for record in memories.long_term] == ["first I keep coming back to things like this."]
     memories.observe(memory("fourth", 0.8))
-    assert [own.text.split()[0] for own in memories.long_term] == ["first", "second", "These"]
+    assert [record.text.split()[0] for record in memories.long_term] == ["first", "second", "These"]
 
 
 def test_long_term_memory_recalls_the_recent_and_forgets_the_old_and_slight(memories):
     memories.long_term = [memory(f"hour {hour}", 0.7, hour=hour) for hour in (90, 10, 80, 70)]
-    assert {own.text for own in memories.recall(np.array([1.0, 0.0]), 100)} == {"hour 70", "hour 80", "hour 90"}
+    assert {record.text for record in memories.recall(np.array([1.0, 0.0]), 100)} == {"hour 70", "hour 80", "hour 90"}
     memories.long_term = [memory("old", 0), memory("dear", 1), memory("new", 0, hour=5000)]
     memories.forget(5000)
-    assert [own.text for own in memories.long_term] == ["dear", "new"]
+    assert [record.text for record in memories.long_term] == ["dear", "new"]
 
 
 def test_friends_share_a_taste_and_a_post_reaches_them_all_but_a_chat_one():
-    def told(act):
+    def reached(act):
         users = [
             user_of("recagent", f"u{number}", player(tell_friends={"message": "See it."})[1]) for number in range(9)
         ]
         Community(users, plain_world(), 5)
         assert act(users[0])
-        return {own.persona.id for own in users if any("See it." in m.text for m in own.memories.short_term)}
+        return {user.persona.id for user in users if any("See it." in m.text for m in user.memories.short_term)}
 
-    assert told(lambda user: user.post_to_friends()) == {"u3", "u6"}
-    assert told(lambda user: user.chat_with_friend()) in ({"u0", "u3"}, {"u0", "u6"})
+    assert reached(lambda user: user.post_to_friends()) == {"u3", "u6"}
+    assert reached(lambda user: user.chat_with_friend()) in ({"u0", "u3"}, {"u0", "u6"})
 
 
 def test_recagent_searches_for_what_it_has_heard_of_and_the_recommender_gets_no_credit():
@@ -201,7 +201,7 @@ def test_lusims_keywords_are_the_models_and_sasrec_settles_a_split_vote(monkeypa
     monkeypatch.setattr(
         world.engine.rankers, "require_sequence_model", lambda _: SimpleNamespace(scores=lambda _: scores)
     )
-    assert [own.takes for own in user.judge_items(rows)] == [True, False]
+    assert [verdict.takes for verdict in user.judge_items(rows)] == [True, False]
     user.judge_items(rows)
     assert len(model.prompts()) == len(set(model.prompts())) == 6
 
@@ -239,15 +239,15 @@ def test_an_unusable_reply_is_counted_and_is_no_click(simulator, reply):
 
 def test_a_local_model_takes_what_beats_four_strangers_of_five_and_rates_on_the_users_own_scale(monkeypatch):
     world = plain_world()
-    person = replace(world.population.build_persona("u0"), stars=[1, 2, 3, 3, 4, 5, 5])
-    mind = LocalUserBackend(world, np.random.default_rng(0), user_of("suber", model=player()[1]).backend.run)
-    monkeypatch.setattr(mind, "_scores", lambda *_: np.array([9, 3.5, 2.5, -1, 0, 1, 2, 3, 4]))
-    verdicts = mind.judge_items("", {}, person, [1, 2, 3, 4], [])
-    assert [(own.takes, own.stars) for own in verdicts] == [(True, 5), (True, 4), (False, 4), (False, 2)]
+    persona = replace(world.population.build_persona("u0"), stars=[1, 2, 3, 3, 4, 5, 5])
+    backend = LocalUserBackend(world, np.random.default_rng(0), user_of("suber", model=player()[1]).backend.run)
+    monkeypatch.setattr(backend, "_score_options", lambda *_: np.array([9, 3.5, 2.5, -1, 0, 1, 2, 3, 4]))
+    verdicts = backend.judge_items("", {}, persona, [1, 2, 3, 4], [])
+    assert [(verdict.takes, verdict.stars) for verdict in verdicts] == [(True, 5), (True, 4), (False, 4), (False, 2)]
 
 
 def test_the_real_small_model_tells_a_users_genre_by_likelihood():
     user = user_of("suber", model=SMALL_MODEL)
-    own, other = user.judge_items(unmet(user, 0, 1) + unmet(user, 2, 1))
-    assert own.stars > other.stars and not other.takes
+    favorite, other = user.judge_items(unmet(user, 0, 1) + unmet(user, 2, 1))
+    assert favorite.stars > other.stars and not other.takes
     assert (user.backend.model.usage["calls"], user.backend.model.usage["output_tokens"]) == (1, 0)

@@ -38,8 +38,10 @@ def events(users=45):
     draw, rows = random.Random(0), []
     for user in range(users):
         rows.append((f"u{user}", (user + 1) % 3 * EACH + draw.randrange(EACH), 1))
-        own = sorted(range(EACH), key=lambda at: draw.random() * (10 + at))[: 8 + user % 7]
-        rows += [(f"u{user}", user % 3 * EACH + at, draw.choice([4, 5])) for at in draw.sample(own, len(own))]
+        liked = sorted(range(EACH), key=lambda offset: draw.random() * (10 + offset))[: 8 + user % 7]
+        rows += [
+            (f"u{user}", user % 3 * EACH + offset, draw.choice([4, 5])) for offset in draw.sample(liked, len(liked))
+        ]
     return rows
 
 
@@ -60,8 +62,8 @@ def genres():
 def world_of(data=None, **options):
     resources = Resources(Context(data=data or genres(), model="none"))
     split = build_simulation_split(resources, 0)
-    given = {key.replace("_", ".", 1): value for key, value in options.items()}
-    return SimulationWorld(Context(data=split.data), split.users_data, given)
+    dotted = {key.replace("_", ".", 1): value for key, value in options.items()}
+    return SimulationWorld(Context(data=split.data), split.users_data, dotted)
 
 
 plain_world = cache(world_of)
@@ -69,8 +71,8 @@ plain_world = cache(world_of)
 
 def user_of(simulator, user="u0", model="none", world=None):
     world = world or plain_world()
-    mind = build_user_backend(world, Context(model=model, cache=False), user)
-    return USER_CLASSES[simulator](world.population.build_persona(user), world, mind)
+    backend = build_user_backend(world, Context(model=model, cache=False), user)
+    return USER_CLASSES[simulator](world.population.build_persona(user), world, backend)
 
 
 def unmet(user, genre, count):
@@ -79,10 +81,10 @@ def unmet(user, genre, count):
     ]
 
 
-def run(simulator, recommenders, model="none", data=None, options=None, seed=0, **plan):
+def run(simulator, recommenders, model="none", data=None, options=None, seed=0, **config):
     """The summary and the run's folder."""
     context = Context(data=data or genres(), model=model, options=options, seed=seed)
-    result = simulate.invoke({"simulator": simulator, "recommenders": recommenders, **plan}, context=context)
+    result = simulate.invoke({"simulator": simulator, "recommenders": recommenders, **config}, context=context)
     return result["summary"], RunFolder(Path(result["folder"]))
 
 
@@ -111,8 +113,10 @@ def verdicts(prompt):
     """Takes and likes what is of the genre that the prompt says the user likes."""
     genre, top = re.search(r"(?:Likes|Interests:|Taste:) (\w+)", prompt)[1], int(re.search(r"1 to (\d+)", prompt)[1])
     fits = {int(number): genre in text for number, text in re.findall(r"^- \[(\d+)\] (.*)$", prompt, re.MULTILINE)}
-    each = [{"item": n, "feeling": f"felt {own}", "takes": own, "rating": top if own else 1} for n, own in fits.items()]
-    return {"verdicts": each}
+    answers = [
+        {"item": n, "feeling": f"felt {fit}", "takes": fit, "rating": top if fit else 1} for n, fit in fits.items()
+    ]
+    return {"verdicts": answers}
 
 
 def keywords(prompt):
@@ -142,7 +146,7 @@ class Player(BaseChatModel):
         return "player"
 
     def prompts(self, kind=None):
-        return [prompt for own, prompt in self.asked if kind in (None, own)]
+        return [prompt for asked_kind, prompt in self.asked if kind in (None, asked_kind)]
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
         prompt, kind = "\n".join(message.text for message in messages), kind_of(messages[0].text)
