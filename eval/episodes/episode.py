@@ -9,39 +9,57 @@ from ..spec.episode import TranscriptTurn, is_success
 
 @dataclass(frozen=True)
 class RecommenderTurn:
-    """What a recommender puts before the user in one turn."""
+    """What a recommender shows the user in one turn."""
 
     items: list[str]
     reply: str = ""
     question: dict[str, Any] | None = None
+    """The `field` that it asks about and the `values` that it offers, if it asks anything."""
 
 
 class EpisodeUser(Protocol):
+    """The user's side of an episode."""
+
     def say(self, offer: RecommenderTurn | None) -> str | None:
-        """The opening, or the answer to an offer. None is to leave."""
+        """Return the answer to an offer, or the opening if `offer` is None. Return None to leave."""
 
     def click(self, offer: RecommenderTurn) -> list[str] | None:
-        """The items that it opens. None from one who takes in all that is shown."""
+        """Return the items that the user opens, or None if they take in all that is shown."""
 
 
 EpisodeRecommender = Callable[[str], RecommenderTurn]
 LeakFilter = Callable[[str], str]
-"""From what a user wrote to what may be delivered. Any change counts as a leak."""
+"""Turns what a user wrote into what may be delivered. Any change counts as a leak."""
 
 
 def run_episode(
-    recommender: EpisodeRecommender, user: EpisodeUser, targets: Collection[str], turns: int, hide: LeakFilter
+    recommender: EpisodeRecommender,
+    user: EpisodeUser,
+    targets: Collection[str],
+    turns: int,
+    hide: LeakFilter,
 ) -> Iterator[TranscriptTurn]:
-    """Until the user finds a target or leaves, or the turns run out."""
+    """Yield turns until the user finds a target or leaves, or the turns run out.
+
+    Args:
+        recommender: Answers each of the user's messages.
+        user: Speaks first in each turn.
+        targets: The ids of the items that end the episode in success. It may be empty.
+        turns: The greatest number of turns.
+        hide: Removes what gives a target away from a message. `str` lets everything through.
+    """
     offer = None
     for _ in range(turns):
-        if (written := user.say(offer)) is None:
+        written = user.say(offer)
+        if written is None:
             return
-        offer = recommender(said := hide(written))
-        turn = TranscriptTurn(said=said, reply=offer.reply, items=offer.items)
-        if said != written:
+        delivered = hide(written)
+        offer = recommender(delivered)
+        turn = TranscriptTurn(said=delivered, reply=offer.reply, items=offer.items)
+        if delivered != written:
             turn["leaked"] = written
-        if (clicks := user.click(offer)) is not None:
+        clicks = user.click(offer)
+        if clicks is not None:
             turn["clicks"] = clicks
         yield turn
         if is_success(turn, targets):

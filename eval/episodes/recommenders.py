@@ -1,4 +1,4 @@
-"""Methods as an episode's recommender: one that converses, or one that only ranks."""
+"""Wraps a method as an episode's recommender, whether it converses or only ranks."""
 
 from typing import Any
 
@@ -14,39 +14,62 @@ from .episode import RecommenderTurn
 
 
 class MethodSession:
-    """One episode's side of a method. A method that only ranks gets all the user's words so far, less what it has
-    shown; or, from a user whose queries each stand alone, the latest."""
+    """A method's side of one episode. Call it with each of the user's messages."""
 
     def __init__(self, graph: Any, ask: dict[str, Any], context: Context, latest_only: bool) -> None:
-        self._graph, self._ask, self._context, self._latest_only = graph, ask, context, latest_only
-        self._words: list[str] = []
-        self._carried: dict[str, Any] = {}
+        """Start an episode.
+
+        Args:
+            graph: The method.
+            ask: What the method gets in every turn. It must have `k`.
+            context: The method's context.
+            latest_only: Whether each message stands alone, as a search query does. If so, a method
+                that only ranks gets just the latest. Otherwise it gets all of them so far, and is
+                told to exclude what it has shown.
+        """
+        self._graph = graph
+        self._inputs = ask
+        self._context = context
+        self._latest_only = latest_only
+        self._messages: list[str] = []
+        self._chat_state: dict[str, Any] = {}
         self.outcomes: list[CaseOutcome] = []
+        """One for each turn so far."""
 
     def __call__(self, said: str) -> RecommenderTurn:
-        if not is_chat_graph(self._graph):
-            self._words.append(said)
+        if is_chat_graph(self._graph):
+            return self._chat(said)
+        return self._rank(said)
+
+    def _rank(self, message: str) -> RecommenderTurn:
+        self._messages.append(message)
+        if self._latest_only:
+            self._invoke({"request": message})
+        else:
+            request = " ".join(self._messages)[-MAX_REQUEST_LENGTH:]
             shown = [item for outcome in self.outcomes for item in outcome.items]
-            so_far = {"request": " ".join(self._words)[-MAX_REQUEST_LENGTH:], "exclude": list(dict.fromkeys(shown))}
-            self._put({"request": said} if self._latest_only else so_far)
-            return RecommenderTurn(self.outcomes[-1].items)
-        answer = self._put({"messages": [{"role": "user", "content": said}], **self._carried})
+            self._invoke({"request": request, "exclude": list(dict.fromkeys(shown))})
+        return RecommenderTurn(self.outcomes[-1].items)
+
+    def _chat(self, message: str) -> RecommenderTurn:
+        output = self._invoke({"messages": [{"role": "user", "content": message}], **self._chat_state})
+        question = None
         try:
-            self._carried = {"conversation": answer["conversation"]}
-            reply = convert_to_messages(answer["messages"][-1:])[0].text
-            question = answer.get("question")
-            asked = question and {"field": str(question["field"]), "values": list(question.get("values") or ())}
+            self._chat_state = {"conversation": output["conversation"]}
+            reply = convert_to_messages(output["messages"][-1:])[0].text
+            if asked := output.get("question"):
+                question = {"field": str(asked["field"]), "values": list(asked.get("values") or ())}
         except (KeyError, TypeError, IndexError, ValueError, AttributeError):
             raise RecgraphError(
                 "Its answer has no reply or no conversation, or a malformed question. A conversing graph returns "
                 'messages, items and conversation, and a question that is None or {"field": ..., "values": [...]}.'
             ) from None
-        return RecommenderTurn(self.outcomes[-1].items, str(reply), asked or None)
+        return RecommenderTurn(self.outcomes[-1].items, str(reply), question)
 
-    def _put(self, given: dict[str, Any]) -> Any:
-        """A list that is too long is cut, or it would win."""
-        answer = invoke_method(self._graph, self._ask | given, self._context)
-        outcome = parse_method_output(answer)
-        outcome.items = outcome.items[: self._ask["k"]]
+    def _invoke(self, turn_inputs: dict[str, Any]) -> Any:
+        """Run the method, record its outcome, and return its raw output."""
+        output = invoke_method(self._graph, self._inputs | turn_inputs, self._context)
+        outcome = parse_method_output(output)
+        outcome.items = outcome.items[: self._inputs["k"]]  # a longer list would have an advantage
         self.outcomes.append(outcome)
-        return answer
+        return output

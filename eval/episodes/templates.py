@@ -1,4 +1,4 @@
-"""A few ways to say each kind of fact."""
+"""The templates with which a simulated user words facts and stock phrases, without a model."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from ...recsys.text.tokens import extract_terms, singularize
 from .facts import ItemFact, is_performer_field
 
-_WAYS = {
+_TEMPLATES = {
     "label": ("I'm looking for {0}.", "I'm in the mood for {0}.", "I'd like {0}.", "The {field} should be {0}."),
     "another label": ("It should also be {0}.", "It should be {0} as well.", "I'd like it to be {0} too."),
     "flag": ("It should be {field}.", "I'd like it {field}.", "It has to be {field}."),
@@ -25,28 +25,39 @@ _WAYS = {
     "nothing": ("Not those. Show me more.", "That's all I know. What else is there?", "More, please."),
     "opening": ("Can you recommend something?", "What do you suggest?", "I'd like a recommendation."),
 }
-_OF_A_MAKER = ("It's by {0}.", "The {field} is {0}.", "I think the {field} is {0}.")
+_CREATOR_TEMPLATES = ("It's by {0}.", "The {field} is {0}.", "I think the {field} is {0}.")
 
 
 class UtteranceTemplates:
-    """A way of saying that shares a word with the title is passed over, where there is another."""
+    """Picks templates at random, and avoids those that share a word with the target's title if it can."""
 
     def __init__(self, random: np.random.Generator, title: str) -> None:
-        self._random, self._title = random, set(extract_terms(title))
+        self._rng = random
+        self._title_terms = set(extract_terms(title))
 
     def sample_phrase(self, what: str) -> str:
-        return self._one_of(_WAYS[what])
+        """Return a stock phrase for "yes", "no", "unsure", "nothing" or "opening"."""
+        return self._choose(_TEMPLATES[what])
 
     def render_fact(self, fact: ItemFact, told: Collection[ItemFact] = ()) -> str:
-        """A second label of one column is said as an addition, or it would sound like a change of mind."""
-        ways, values = _WAYS[fact.kind], fact.values
-        if fact.kind == "label":
-            values = (values[0].lower() if values[0].istitle() else values[0],)
-            ways = _WAYS["another label"] if any(own.field == fact.field for own in told) else ways
-        elif fact.kind == "person" and not is_performer_field(fact.field):
-            ways = _OF_A_MAKER
-        return self._one_of([way.format(*values, field=singularize(fact.field.replace("_", " "))) for way in ways])
+        """Return a sentence that states the fact.
 
-    def _one_of(self, texts: Sequence[str]) -> str:
-        safe = [text for text in texts if self._title.isdisjoint(extract_terms(text))] or texts
-        return safe[int(self._random.integers(len(safe)))]
+        A label of a column that is already among the `told` facts is worded as an addition, or it
+        would sound like a change of mind.
+        """
+        templates = _TEMPLATES[fact.kind]
+        values = fact.values
+        if fact.kind == "label":
+            label = values[0]
+            values = (label.lower() if label.istitle() else label,)
+            if any(earlier.field == fact.field for earlier in told):
+                templates = _TEMPLATES["another label"]
+        elif fact.kind == "person" and not is_performer_field(fact.field):
+            templates = _CREATOR_TEMPLATES
+        field = singularize(fact.field.replace("_", " "))
+        return self._choose([template.format(*values, field=field) for template in templates])
+
+    def _choose(self, texts: Sequence[str]) -> str:
+        without_title = [text for text in texts if self._title_terms.isdisjoint(extract_terms(text))]
+        choices = without_title or texts
+        return choices[int(self._rng.integers(len(choices)))]

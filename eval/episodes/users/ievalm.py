@@ -1,4 +1,4 @@
-"""`ievalm`, in free chat: a model is told the target, and hints at it."""
+"""The `ievalm` simulator, in free chat: a model is told the target, and hints at it."""
 
 from ....core.text import truncate
 from ....recsys.catalog.catalog import Item
@@ -10,16 +10,16 @@ from .simple import UserScenario
 
 
 class IEvaLMUser(LLMUser):
-    """The only user that knows the title."""
+    """The only simulated user that knows the target's title."""
 
     def __init__(self, role: UserScenario, target: Item) -> None:
         super().__init__(role)
-        cells = {
-            name: truncate(", ".join(target.text_values(name)), 2 * MAX_UTTERANCE_LENGTH) for name in target.attributes
-        }
-        self._wanted = {"The item in your mind": to_natural_title(target.title), **cells}
+        self._target_sections = {"The item in your mind": to_natural_title(target.title)}
+        for name in target.attributes:
+            text = ", ".join(target.text_values(name))
+            self._target_sections[name] = truncate(text, 2 * MAX_UTTERANCE_LENGTH)
 
     def respond(self, offer: RecommenderTurn | None) -> str | None:
-        return self.write_message(
-            IEVALM_PROMPT, self._wanted | {"The dialogue so far": self.recent_dialogue}
-        ) or super().respond(offer)
+        """Return the model's next message, or the rules' if that is unusable."""
+        sections = self._target_sections | {"The dialogue so far": self.recent_dialogue}
+        return self.write_message(IEVALM_PROMPT, sections) or super().respond(offer)

@@ -1,4 +1,4 @@
-"""What the users that speak through a model share."""
+"""The base class of the simulated users that speak through a model."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,48 +10,84 @@ from ....recsys.text.titles import to_natural_title
 from ..episode import RecommenderTurn
 from .simple import SimpleUser, UserScenario
 
-MAX_UTTERANCE_LENGTH, MAX_PROMPT_LIKES, _TURNS, _TITLES = 160, 3, 3, 3
+MAX_UTTERANCE_LENGTH = 160
+MAX_PROMPT_LIKES = 3
+_MAX_PROMPT_TURNS = 3
+_MAX_TITLES_PER_TURN = 3
 
 
 class LLMUser(SimpleUser):
-    """Where a reply is unusable, the model's note says so, and the rules of `simple` speak in its place."""
+    """A user that keeps the dialogue for its prompts.
+
+    Where a reply is unusable, the model's notes say so, and the rules of `simple` speak in its place.
+    """
 
     def __init__(self, role: UserScenario) -> None:
         super().__init__(role)
-        self._lines: list[str] = []
+        self._dialogue_lines: list[str] = []
 
     def say(self, offer: RecommenderTurn | None) -> str | None:
+        """Return the user's next message, and add both sides of the turn to the dialogue."""
         if offer:
-            shown = self.format_titles(offer.items[:_TITLES])
-            asked = offer.reply.splitlines()[-1] if offer.question and offer.reply else ""
-            said = f"How about {shown}? {asked}" if shown else offer.reply
-            self._lines.append(f"Recommender: {truncate(said, 2 * MAX_UTTERANCE_LENGTH)}")
+            self._add_line("Recommender", self._summarize_offer(offer))
         message = super().say(offer)
-        self._lines.append(f"You: {truncate(message or '', 2 * MAX_UTTERANCE_LENGTH)}")
+        self._add_line("You", message or "")
         return message
 
     @property
     def recent_dialogue(self) -> str:
-        return "\n".join(["", *self._lines[-2 * _TURNS :]]) if self._lines else ""
+        """The latest turns, with each message on a new line. Empty before the first."""
+        return "".join(f"\n{line}" for line in self._dialogue_lines[-2 * _MAX_PROMPT_TURNS :])
 
     @property
     def liked_titles(self) -> str:
+        """The titles of the user's latest likes."""
         catalog = self.scenario.fact_extractor.catalog
-        return self.format_titles([catalog.ids[row] for row in self.scenario.liked_rows[-MAX_PROMPT_LIKES:]])
+        rows = self.scenario.liked_rows[-MAX_PROMPT_LIKES:]
+        return self.format_titles([catalog.ids[row] for row in rows])
 
     def format_titles(self, items: Sequence[str]) -> str:
+        """Return the items' titles, separated by semicolons. Unknown ids are skipped."""
         catalog = self.scenario.fact_extractor.catalog
-        return "; ".join(to_natural_title(catalog.titles[catalog.rows[item]]) for item in items if item in catalog.rows)
+        rows = [catalog.rows[item] for item in items if item in catalog.rows]
+        return "; ".join(to_natural_title(catalog.titles[row]) for row in rows)
 
     def ask_model(self, system: str, facts: Mapping[str, str], **field: Any) -> Any:
-        """The one field, as the model fills it in. None without a model, or for an unusable reply."""
-        if self.scenario.model is None:
+        """Ask the model for a reply with one field.
+
+        Args:
+            system: The system prompt.
+            facts: The rest of the prompt, by heading. Empty ones are left out.
+            **field: The field's name and type, as in `stop=bool`.
+
+        Returns:
+            The field's value, or None if there is no model or its reply is unusable.
+        """
+        model = self.scenario.model
+        if model is None:
             return None
-        prompt = Prompt(system, "\n".join(f"{name}: {text}" for name, text in facts.items() if text))
-        reply = self.scenario.model.typed(
-            prompt, build_reply_schema("Reply", MAX_UTTERANCE_LENGTH, 1, **field), max_tokens=MAX_UTTERANCE_LENGTH
-        )
-        return reply and getattr(reply, *field)
+        body = "\n".join(f"{heading}: {text}" for heading, text in facts.items() if text)
+        schema = build_reply_schema("Reply", MAX_UTTERANCE_LENGTH, 1, **field)
+        reply = model.typed(Prompt(system, body), schema, max_tokens=MAX_UTTERANCE_LENGTH)
+        if reply is None:
+            return None
+        (name,) = field
+        return getattr(reply, name)
 
     def write_message(self, system: str, facts: Mapping[str, str], what: str = "message") -> str:
-        return " ".join((self.ask_model(system, facts, **{what: str}) or "").split())
+        """Return the text that the model writes as `what`, on one line. Empty if there is none."""
+        text = self.ask_model(system, facts, **{what: str}) or ""
+        return " ".join(text.split())
+
+    def _summarize_offer(self, offer: RecommenderTurn) -> str:
+        """Return the first titles and the question, if any; or the whole reply, if it has no items."""
+        titles = self.format_titles(offer.items[:_MAX_TITLES_PER_TURN])
+        if not titles:
+            return offer.reply
+        question = ""
+        if offer.question and offer.reply:
+            question = offer.reply.splitlines()[-1]
+        return f"How about {titles}? {question}"
+
+    def _add_line(self, speaker: str, text: str) -> None:
+        self._dialogue_lines.append(f"{speaker}: {truncate(text, 2 * MAX_UTTERANCE_LENGTH)}")

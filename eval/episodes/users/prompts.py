@@ -1,3 +1,5 @@
+"""The system prompts of the conversational simulators."""
+
 IEVALM_PROMPT = """\
 You play a person who asks a recommender for something. You have one item in mind, which is described \
 below. Write your next message, in one or two short sentences. Answer what you were asked, or else turn down what was \
