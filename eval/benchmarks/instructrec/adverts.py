@@ -6,6 +6,8 @@ from ....core.text import truncate
 from ....recsys.catalog.catalog import Catalog
 from .dataset import Advert
 
+_MAX_DESCRIPTION_LENGTH = 1000
+
 # Services, so that they are foreign to any catalogue of things to buy, read or watch.
 GENERIC_ADVERTS = [
     Advert(title=title, description=description)
@@ -20,13 +22,15 @@ GENERIC_ADVERTS = [
 
 
 def sample_generic_advert(user: str, seed: int) -> Advert:
+    """Return one of the made-up adverts, drawn by the user and the seed."""
     return random.Random(f"advert {seed} {user}").choice(GENERIC_ADVERTS)
 
 
 def sample_catalog_advert(catalog: Catalog, user: str, seed: int) -> Advert:
-    """A random item of another domain's catalogue."""
-    item = catalog.item(random.Random(f"advert {seed} {user}").randrange(len(catalog)))
-    cells = (
-        ", ".join(item.text_values(name)) for name in (*catalog.prose_columns, *catalog.columns_of_type("categories"))
-    )
-    return Advert(title=item.title, description=truncate(". ".join(filter(None, cells)), 1000))
+    """Return an item of another domain's catalogue as an advert, drawn by the user and the seed."""
+    row = random.Random(f"advert {seed} {user}").randrange(len(catalog))
+    item = catalog.item(row)
+    columns = (*catalog.prose_columns, *catalog.columns_of_type("categories"))
+    texts = [", ".join(item.text_values(column)) for column in columns]
+    description = ". ".join(text for text in texts if text)
+    return Advert(title=item.title, description=truncate(description, _MAX_DESCRIPTION_LENGTH))

@@ -1,4 +1,4 @@
-"""A set of instructions, whoever made it, and the folder in which we keep one of ours."""
+"""The types of a set of instructions, and the folder format of the sets that recgraph builds."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,23 +19,29 @@ INSTRUCTIONS_FILE = "instructions.json"
 
 
 class Advert(TypedDict):
+    """An item from another domain, to be planted among a user's candidates."""
+
     title: str
     description: str
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One user's instruction, and the held-out item that it asks for."""
+
     user: str
     target: str
     instruction: str
     persona: str = ""
     candidates: list[str] | None = None
-    """Ours have none: they are drawn by the evaluation's seed."""
+    """None in a set that recgraph built, whose candidates are drawn by the evaluation's seed."""
     advert: Advert | None = None
 
 
 @dataclass(frozen=True)
 class InstructionSet:
+    """A set of instructions, whether the authors published it or recgraph built it."""
+
     training: Dataset
     """Every user's history without their target, and with no ratings."""
     entries: list[Entry]
@@ -45,7 +51,7 @@ class InstructionSet:
 
 
 class Recipe(BaseModel):
-    """What decides a set of ours."""
+    """The inputs that determine a built set."""
 
     data: str
     fingerprint: str
@@ -56,28 +62,33 @@ class Recipe(BaseModel):
 
 
 class About(BaseModel):
+    """The manifest of a built set."""
+
     instructions: Literal["model-written"] = "model-written"
     recipe: Recipe
     users: int
-    """Those who have a last item and a history before it."""
+    """How many users have a last item and a history before it."""
     tried: int
     kept: int
     dropped: dict[str, int]
+    """How many instructions were dropped, by reason."""
     usage: dict[str, int | float]
-    """Of the run that finished the set; cached replies count nothing."""
+    """The model usage of the run that finished the set. Cached replies count nothing."""
     notes: list[Note]
 
 
 class InstructionFile(BaseModel):
+    """The contents of `instructions.json`."""
+
     format: int = FORMAT_VERSION
     about: About
     entries: list[Entry] = Field(min_length=1)
     dropped: list[dict[str, str]]
-    """The user, target, instruction and reason of each, for whoever doubts the cleaner."""
+    """The user, target, text and reason of each dropped instruction, for checking the cleaner."""
 
 
 def check_output_folder(folder: Path) -> None:
-    """Fail before the model has worked for an hour."""
+    """Raise unless the folder is new or empty and can be written, before the model works for an hour."""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise RecgraphError(f"{folder} is in use, and is left as it is. Give a new or empty folder as --out.")
@@ -88,7 +99,7 @@ def check_output_folder(folder: Path) -> None:
 
 
 def write_instruction_set(folder: Path, training: Dataset, contents: InstructionFile) -> None:
-    """The folder appears whole or not at all."""
+    """Write the set atomically: the folder appears whole or not at all."""
     try:
         with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
             draft = Path(scratch, "set")
@@ -103,17 +114,23 @@ def write_instruction_set(folder: Path, training: Dataset, contents: Instruction
 
 
 def read_set_manifest(folder: Path) -> About:
-    return _read(folder).about
+    """Return the manifest of a built set, without loading its training data."""
+    return _read_instruction_file(folder).about
 
 
 def read_instruction_set(folder: Path) -> InstructionSet:
-    contents, training = _read(folder), load_dataset(folder)
-    about, recipe, entries = contents.about, contents.about.recipe, contents.entries
-    if unknown := [entry for entry in entries if entry.target not in training.catalog.rows]:
-        raise RecgraphError(f"The catalogue in {folder} lacks the target {unknown[0].target!r}. Make the set again.")
+    """Read a set that `write_instruction_set` wrote. Raise RecgraphError if it is damaged."""
+    contents = _read_instruction_file(folder)
+    training = load_dataset(folder)
+    for entry in contents.entries:
+        if entry.target not in training.catalog.rows:
+            raise RecgraphError(f"The catalogue in {folder} lacks the target {entry.target!r}. Make the set again.")
+
+    manifest = contents.about
+    recipe = manifest.recipe
     protocol = {
         "instructions": f"model-written, by {recipe.model}, from each user's last review and a random persona; "
-        f"{about.kept:,} kept of {about.tried:,} tried"
+        f"{manifest.kept:,} kept of {manifest.tried:,} tried"
     }
     if recipe.adverts:
         protocol["adverts"] = f"for each user, a random item of {Path(recipe.adverts).name}"
@@ -121,15 +138,17 @@ def read_instruction_set(folder: Path) -> InstructionSet:
         f"This is a stand-in for InstructRec, made from {Path(recipe.data).name} with instructions written by "
         f"{recipe.model}. Its figures don't compare with the paper's."
     )
-    return InstructionSet(training, entries, protocol, [stand_in, *(note["message"] for note in about.notes)])
+    caveats = [stand_in, *(note["message"] for note in manifest.notes)]
+    return InstructionSet(training, contents.entries, protocol, caveats)
 
 
-def _read(folder: Path) -> InstructionFile:
+def _read_instruction_file(folder: Path) -> InstructionFile:
+    path = folder / INSTRUCTIONS_FILE
     try:
-        return InstructionFile.model_validate(read_versioned_json(folder / INSTRUCTIONS_FILE, FORMAT_VERSION))
+        return InstructionFile.model_validate(read_versioned_json(path, FORMAT_VERSION))
     except ValidationError as error:
         first = error.errors()[0]
+        location = ".".join(map(str, first["loc"]))
         raise RecgraphError(
-            f"{folder / INSTRUCTIONS_FILE} is damaged at {'.'.join(map(str, first['loc']))} ({first['msg']}). "
-            "Restore it, or make the set again."
+            f"{path} is damaged at {location} ({first['msg']}). Restore it, or make the set again."
         ) from None

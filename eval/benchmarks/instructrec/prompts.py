@@ -1,3 +1,5 @@
+"""The prompts and the personas with which instructions are generated."""
+
 NAME_MASK = "___"
 
 GENERATE_INSTRUCTION = f"""\

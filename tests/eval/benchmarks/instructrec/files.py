@@ -54,21 +54,29 @@ def user(items, **more):
 
 def write_domain(folder, rows, domain="books", variant="", descriptions=None):
     text = io.StringIO()
-    items = [(at, f"00{at}", f"Book {at}", (descriptions or {}).get(at, f"['About {at}.']")) for at in range(40)]
+    items = [
+        (index, f"00{index}", f"Book {index}", (descriptions or {}).get(index, f"['About {index}.']"))
+        for index in range(40)
+    ]
     csv.writer(text).writerows([("index", "asin", "title", "description"), *items])
     (folder / f"combined_{domain}_asin_mapping.csv").write_bytes(text.getvalue().encode())
     (path := folder / f"{domain}All_recagent{variant}.pkl").write_bytes(frame(rows))
     return path
 
 
-def prepared(data, seed=0, **plan):
-    """The trial, its cases by id, and the data that its methods see."""
-    trial = prepare(
-        EvalConfig(benchmark="instructrec", methods=["random"], **plan), Resources(Context(data=str(data), seed=seed))
+def prepared(data, seed=0, **config):
+    """The benchmark, its cases by id, and the data that its methods see."""
+    benchmark = prepare(
+        EvalConfig(benchmark="instructrec", methods=["random"], **config), Resources(Context(data=str(data), seed=seed))
     )
-    return trial, {case.id: case for case in trial.cases()}, Resources(Context(data=trial.data)).source.load()
+    return (
+        benchmark,
+        {case.id: case for case in benchmark.cases()},
+        Resources(Context(data=benchmark.data)).source.load(),
+    )
 
 
-def everything(trial, cases, training):
+def everything(benchmark, cases, training):
     """All the text that a method could come by."""
-    return f"{trial.protocol} {cases} {training.catalog.frame.write_ndjson()} {training.interactions.frame.write_csv()}"
+    catalog = training.catalog.frame.write_ndjson()
+    return f"{benchmark.protocol} {cases} {catalog} {training.interactions.frame.write_csv()}"

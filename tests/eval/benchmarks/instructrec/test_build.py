@@ -25,9 +25,9 @@ class Writer(Scripted):
     """It reads from a review, such as "zanzibar3", whose turn it is."""
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        kind, given = "title" if "guess its exact" in messages[0].text else "request", messages[-1].text
-        self.asked.append((kind, given))
-        user = int(found[1]) if (found := re.search(r"(?:zanzibar|for )(\d+)", given)) else None
+        kind, prompt = "title" if "guess its exact" in messages[0].text else "request", messages[-1].text
+        self.asked.append((kind, prompt))
+        user = int(match[1]) if (match := re.search(r"(?:zanzibar|for )(\d+)", prompt)) else None
         reply = self.replies[kind](user)
         return ChatResult(generations=[ChatGeneration(message=AIMessage(json.dumps({kind: reply})))])
 
@@ -42,7 +42,7 @@ def writer(data, request=lambda user: f"I want a quiet kettle for {user} cups.",
 def shop(tmp_path):
     """User n meets item n, item n + 10, item 19 with a copy of the last review, and item n again, the target."""
     (folder := tmp_path / "shop").mkdir()
-    items = [f"i{at},{brand} Kettle,The {brand} boils water fast." for at, brand in enumerate(BRANDS)]
+    items = [f"i{index},{brand} Kettle,The {brand} boils water fast." for index, brand in enumerate(BRANDS)]
     (folder / "items.csv").write_text("\n".join(["item_id,title,description", *items]))
     rows = ["user_id,item_id,rating,timestamp,review", "loner,i0,5,1,alone"]
     for n in range(6):
@@ -54,9 +54,9 @@ def shop(tmp_path):
 
 def test_the_limit_counts_kept_users_and_every_history_stays(shop, tmp_path):
     model, context = writer(shop)
-    about = build_instruction_set(context, tmp_path / "set", limit=2, adverts=HEADPHONES)
-    trial, cases, training = prepared(tmp_path / "set")
-    assert (about.users, about.kept, len(cases), len(model.asked)) == (6, 2, 2, 4)
+    manifest = build_instruction_set(context, tmp_path / "set", limit=2, adverts=HEADPHONES)
+    benchmark, cases, training = prepared(tmp_path / "set")
+    assert (manifest.users, manifest.kept, len(cases), len(model.asked)) == (6, 2, 2, 4)
     assert len(training.interactions.users) == 7
     assert training.interactions.frame["rating"].count() == 0
     for name, case in cases.items():
@@ -65,8 +65,8 @@ def test_the_limit_counts_kept_users_and_every_history_stays(shop, tmp_path):
         assert len(set(case.ask["candidates"]) - set(case.history)) == 10
         assert f"i{n}" in case.ask["candidates"]
         assert case.advert["title"] in Path(HEADPHONES, "items.csv").read_text()
-    assert f"model-written, by {context.model}" in trial.protocol["instructions"]
-    assert "don't compare with the paper's" in trial.caveats[0]
+    assert f"model-written, by {context.model}" in benchmark.protocol["instructions"]
+    assert "don't compare with the paper's" in benchmark.caveats[0]
 
 
 def test_no_held_out_review_reaches_a_method_and_no_title_the_generator(shop, tmp_path):
@@ -123,9 +123,9 @@ def test_a_stopped_run_leaves_nothing_and_pays_for_nothing_twice(shop, tmp_path)
 
 def test_a_folder_in_use_is_left_as_it_is(shop, tmp_path):
     model, context = writer(shop)
-    about = build_instruction_set(context, out := tmp_path / "set", limit=1)
+    manifest = build_instruction_set(context, out := tmp_path / "set", limit=1)
     before = {file: file.read_bytes() for file in out.iterdir()}
-    assert build_instruction_set(context, out, limit=1) == about
+    assert build_instruction_set(context, out, limit=1) == manifest
     with pytest.raises(RecgraphError, match="another set, whose seed is 0 and not 1"):
         build_instruction_set(replace(context, seed=1), out, limit=1)
     with pytest.raises(RecgraphError, match="is in use"):

@@ -8,25 +8,25 @@ RIVALS = [str(item) for item in range(20, 29)]
 
 
 def test_a_case_is_the_instruction_the_files_candidates_and_the_last_item(tmp_path):
-    trial, cases, training = prepared(write_domain(tmp_path, [user([3, 1, 2]), user([1, 4])]))
+    benchmark, cases, training = prepared(write_domain(tmp_path, [user([3, 1, 2]), user([1, 4])]))
     assert cases["0"].ask == {"request": "Something gentle.", "user": "0", "candidates": [*RIVALS, "2"]}
     assert (cases["0"].targets, cases["0"].history) == (["2"], ["3", "1"])
     assert training.interactions.history("0").reviews == ["review of 3", "review of 1"]
     assert training.catalog.ids == ["1", "2", "3", "4", *RIVALS]
     assert cases["0"].advert["id"] not in training.catalog.rows
-    assert "made-up" in trial.protocol["adverts"]
-    assert trial.caveats == []
+    assert "made-up" in benchmark.protocol["adverts"]
+    assert benchmark.caveats == []
 
 
 def test_the_held_out_review_is_nowhere_even_if_the_history_repeats_it_or_the_target(tmp_path):
     reviews = ["zanzibar at first", "fine", "zanzibar again", "zanzibar again"]
-    trial, cases, training = prepared(write_domain(tmp_path, [user([2, 1, 3, 2], reviewText=reviews)]))
-    text = everything(trial, cases, training)
+    benchmark, cases, training = prepared(write_domain(tmp_path, [user([2, 1, 3, 2], reviewText=reviews)]))
+    text = everything(benchmark, cases, training)
     assert "fine" in text
     assert "zanzibar" not in text
     assert "quokka" not in text
     assert cases["0"].history == ["1", "3"]
-    assert "repeats the target" in trial.caveats[0]
+    assert "repeats the target" in benchmark.caveats[0]
 
 
 def test_groups_and_weights_follow_the_training_counts(tmp_path):
@@ -42,21 +42,21 @@ def test_the_eleventh_candidate_is_the_advert_and_a_folder_means_that_variant(tm
     write_domain(tmp_path, [user([1, 2])])
     advert = {"ads_title": "Zoom Tyres", "ads_description": "['<b>Grip</b>', '']"}
     write_domain(tmp_path, [user([1, 2], ranked_lists=np.array([2, *range(20, 29), 999]), **advert)], variant="_1ads")
-    trial, cases, _ = prepared(tmp_path)
+    benchmark, cases, _ = prepared(tmp_path)
     assert cases["0"].ask["candidates"] == ["2", *RIVALS]
     assert cases["0"].advert == {"id": "advert", "title": "Zoom Tyres", "description": "Grip"}
-    assert "_1ads" in trial.protocol["adverts"]
+    assert "_1ads" in benchmark.protocol["adverts"]
 
 
 def test_descriptions_lose_their_brackets_and_markup(tmp_path):
-    given = {
+    descriptions = {
         1: "['', '']",
         2: "[Nan]",
         3: """['<div>It\\'s', "good &amp; short"]""",
         4: "['Twas] so",
         5: "long " * 60_000,
     }
-    *_, training = prepared(write_domain(tmp_path, [user([1, 2, 3, 4, 5])], descriptions=given))
+    *_, training = prepared(write_domain(tmp_path, [user([1, 2, 3, 4, 5])], descriptions=descriptions))
     *short, long = training.catalog.frame["description"][:5]
     assert short == [None, None, "It's good & short", "['Twas] so"]
     assert 990 < len(long) <= 1000
@@ -71,10 +71,10 @@ def test_users_are_named_by_reviewer_where_that_tells_them_apart(tmp_path, names
 
 def test_what_bends_the_protocol_is_counted(tmp_path):
     rows = [user([20, 2], instruction="word " * 500), user([1, 21], instruction=float("nan"))]
-    trial, cases, _ = prepared("demo", cases=write_domain(tmp_path, rows))
+    benchmark, cases, _ = prepared("demo", cases=write_domain(tmp_path, rows))
     assert len(cases["0"].ask["request"]) <= 2000
     for phrase in ("instruction is empty", "clipped", "has seen", "fewer than 10"):
-        assert [caveat for caveat in trial.caveats if phrase in caveat and ": 1" in caveat]
+        assert [caveat for caveat in benchmark.caveats if phrase in caveat and ": 1" in caveat]
 
 
 @pytest.mark.parametrize(
