@@ -1,4 +1,4 @@
-"""Cases, as shield sees them."""
+"""Turns cases into training examples: shield's candidates and their features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,26 +17,32 @@ from ..spec.cases import Case
 
 @dataclass(frozen=True)
 class TrainingExample:
+    """One case's candidates with their features, and its targets."""
+
     evidence: CandidateFeatures | None
     """None where shield found no candidate."""
     targets: list[int]
-    """The rows of those that are known."""
+    """The rows of the targets. Unknown items are left out."""
     notes: Sequence[Note] = ()
 
     @property
     def target_mask(self) -> np.ndarray:
-        """Which candidates are targets."""
+        """For each candidate, whether it is a target."""
         return np.isin(self.evidence.rows if self.evidence else [], self.targets)
 
 
 def build_training_examples(cases: Sequence[Case], context: Context) -> list[TrainingExample]:
-    graph, engine = build_evidence_graph(), Resources(context).engine
+    """Run shield on each case, up to the point where it would apply the weights."""
+    graph = build_evidence_graph()
+    engine = Resources(context).engine
     examples = []
     for case in track_progress(cases, f"Running shield on {len(cases):,} cases"):
-        ask = dict(case.ask)
-        if listed := ask.get("candidates"):  # shuffled, or a tie would go to a target that is listed first
-            ask["candidates"] = [listed[at] for at in keyed_rng(context.seed, case.id).permutation(len(listed))]
-        found = graph.invoke(ask, context=context)  # type: ignore[call-overload]
-        targets = engine.with_external_items(found["ask"]["outsiders"]).rows(case.targets)
-        examples.append(TrainingExample(found["evidence"], targets, found["notes"]))
+        inputs = dict(case.ask)
+        if candidates := inputs.get("candidates"):
+            # Shuffled, or a tie would go to a target that is listed first.
+            order = keyed_rng(context.seed, case.id).permutation(len(candidates))
+            inputs["candidates"] = [candidates[index] for index in order]
+        state = graph.invoke(inputs, context=context)  # type: ignore[call-overload]
+        targets = engine.with_external_items(state["ask"]["outsiders"]).rows(case.targets)
+        examples.append(TrainingExample(state["evidence"], targets, state["notes"]))
     return examples

@@ -1,4 +1,4 @@
-"""The likeliest weights, if a user picks an item with a probability that is the softmax of shield's scores."""
+"""Finds the likeliest weights, if a user picks an item with a probability that is the softmax of shield's scores."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,15 @@ from ...recsys.scoring.weights import DEFAULT_WEIGHTS, Weights
 from .examples import TrainingExample
 
 FREE_WEIGHTS = tuple(name for name in Weights.model_fields if name != "meaning")
-"""Only the weights' ratios matter to an order, so one of them stays."""
+"""Only the weights' ratios matter to an order, so one of them stays fixed."""
 PRIOR_STD = 0.5
 """The prior's standard deviation, on the logarithm of each weight."""
 LABEL_NOISE_RATE = 0.05
 """The share of targets that are taken to be picked at random, so that a few odd labels can't bend the fit."""
-_SHARPNESS = 6.0
+_INITIAL_SHARPNESS = 6.0
+"""Sharpness is the softmax's inverse temperature."""
+_LOG_FACTOR_BOUNDS = (-5, 5)
+_LOG_SHARPNESS_BOUNDS = (-3, 3)
 
 
 def fit_weights(
@@ -23,58 +26,83 @@ def fit_weights(
     free: Sequence[str] = FREE_WEIGHTS,
     spread: float = PRIOR_STD,
 ) -> Weights:
-    """Each free weight is its value in `start` times a fitted factor. So none changes sign, and one that the cases say
-    little about stays where it was. Each set has a temperature of its own."""
+    """Return the maximum a posteriori weights, to two significant digits.
+
+    Each free weight is its value in `start` times a fitted positive factor. So none changes sign, and
+    one that the cases say little about stays where it was.
+
+    Args:
+        sets: Sets of examples, each of which gets a temperature of its own. An example is skipped if
+            no target is among its candidates.
+        start: The centre of the prior, which is returned as it is if every example is skipped.
+        free: The names of the weights to fit.
+        spread: The prior's standard deviation, on the logarithm of each weight.
+    """
     names = list(Weights.model_fields)
-    choices = [_Choices(usable, names) for own in sets if (usable := [each for each in own if each.target_mask.any()])]
-    if not choices:
+    batches = []
+    for examples in sets:
+        if usable := [example for example in examples if example.target_mask.any()]:
+            batches.append(_ExampleBatch(usable, names))
+    if not batches:
         return start
     initial = np.array([getattr(start, name) for name in names])
-    size = sum(map(len, choices))
+    example_count = sum(map(len, batches))
 
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        factors, sharpnesses = point[: len(names)], point[len(names) :]
-        weights = initial * np.exp(factors)
-        loss, slope = (factors**2).sum() / (2 * spread**2), np.concatenate([factors / spread**2, 0 * sharpnesses])
-        for at, (own, sharpness) in enumerate(zip(choices, _SHARPNESS * np.exp(sharpnesses), strict=True)):
-            own_loss, by_weight, by_sharpness = own.loss(weights, sharpness)
-            loss += own_loss
-            slope[: len(names)] += by_weight * weights
-            slope[len(names) + at] = by_sharpness * sharpness
-        return loss / size, slope / size
+    def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the loss and its gradient. The parameters are a log factor for each weight, and
+        then one for each batch's sharpness."""
+        log_factors = parameters[: len(names)]
+        weights = initial * np.exp(log_factors)
+        sharpnesses = _INITIAL_SHARPNESS * np.exp(parameters[len(names) :])
+        loss = (log_factors**2).sum() / (2 * spread**2)
+        gradient = np.concatenate([log_factors / spread**2, np.zeros(len(batches))])
+        for index, (batch, sharpness) in enumerate(zip(batches, sharpnesses, strict=True)):
+            batch_loss, weight_gradient, sharpness_gradient = batch.compute_loss(weights, sharpness)
+            loss += batch_loss
+            gradient[: len(names)] += weight_gradient * weights
+            gradient[len(names) + index] = sharpness_gradient * sharpness
+        return loss / example_count, gradient / example_count
 
-    bounds = [(-5, 5) if name in free else (0, 0) for name in names] + [(-3, 3)] * len(choices)
-    found = minimize(objective, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    fitted = initial * np.exp(found[: len(names)])
+    bounds = [_LOG_FACTOR_BOUNDS if name in free else (0, 0) for name in names]
+    bounds += [_LOG_SHARPNESS_BOUNDS] * len(batches)
+    solution = minimize(objective, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    fitted = initial * np.exp(solution[: len(names)])
     return Weights(**{name: float(f"{weight:.2g}") for name, weight in zip(names, fitted, strict=True)})
 
 
-class _Choices:
-    """The candidates of many examples, end to end."""
+class _ExampleBatch:
+    """The candidates of many examples, concatenated along one axis."""
 
-    def __init__(self, examples: Sequence[TrainingExample], names: list[str]) -> None:
-        evidence = [each.evidence for each in examples if each.evidence]
-        self._sizes = np.array([len(own.rows) for own in evidence])
+    def __init__(self, examples: Sequence[TrainingExample], signal_names: list[str]) -> None:
+        evidence = [example.evidence for example in examples if example.evidence]
+        self._sizes = np.array([len(features.rows) for features in evidence])
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self._hits = np.concatenate([each.target_mask for each in examples])
-        self._lift = np.concatenate([own.score_offsets for own in evidence])
-        self._signals = np.zeros((len(names), len(self._hits)))
-        for first, own in zip(self._starts, evidence, strict=True):
-            for name, signal in own.signals.items():
-                self._signals[names.index(name), first : first + len(signal)] = signal
+        self._is_target = np.concatenate([example.target_mask for example in examples])
+        self._score_offsets = np.concatenate([features.score_offsets for features in evidence])
+        self._signals = np.zeros((len(signal_names), len(self._is_target)))
+        for start, features in zip(self._starts, evidence, strict=True):
+            for name, signal in features.signals.items():
+                self._signals[signal_names.index(name), start : start + len(signal)] = signal
 
     def __len__(self) -> int:
         return len(self._sizes)
 
-    def loss(self, weights: np.ndarray, sharpness: float) -> tuple[float, np.ndarray, float]:
-        """The negative log-likelihood, and its slopes along the weights and the sharpness."""
-        scores = weights @ self._signals + self._lift
-        odds = np.exp(sharpness * (scores - self._spread(np.maximum.reduceat(scores, self._starts))))
-        chances = odds / self._spread(np.add.reduceat(odds, self._starts))
-        right = np.add.reduceat(chances * self._hits, self._starts)
-        likelihood = (1 - LABEL_NOISE_RATE) * right + LABEL_NOISE_RATE / self._sizes
-        pull = chances * (self._spread(right) - self._hits) * self._spread((1 - LABEL_NOISE_RATE) / likelihood)
-        return -np.log(likelihood).sum(), sharpness * (self._signals @ pull), scores @ pull
+    def compute_loss(self, weights: np.ndarray, sharpness: float) -> tuple[float, np.ndarray, float]:
+        """Return the negative log-likelihood, and its gradients in the weights and in the sharpness."""
+        scores = weights @ self._signals + self._score_offsets
+        max_scores = np.maximum.reduceat(scores, self._starts)
+        odds = np.exp(sharpness * (scores - self._broadcast(max_scores)))
+        probabilities = odds / self._broadcast(np.add.reduceat(odds, self._starts))
+        target_probability = np.add.reduceat(probabilities * self._is_target, self._starts)
+        likelihood = (1 - LABEL_NOISE_RATE) * target_probability + LABEL_NOISE_RATE / self._sizes
+        logit_gradient = (
+            probabilities
+            * (self._broadcast(target_probability) - self._is_target)
+            * self._broadcast((1 - LABEL_NOISE_RATE) / likelihood)
+        )
+        loss = -np.log(likelihood).sum()
+        return loss, sharpness * (self._signals @ logit_gradient), scores @ logit_gradient
 
-    def _spread(self, each: np.ndarray) -> np.ndarray:
-        return np.repeat(each, self._sizes)
+    def _broadcast(self, per_example: np.ndarray) -> np.ndarray:
+        """Repeat each example's value for all of its candidates."""
+        return np.repeat(per_example, self._sizes)

@@ -23,7 +23,7 @@ from tests.scripted import ids, ranked, scripted
 
 
 def pair(target, **signals):
-    arrays = {name: np.array(own, dtype=float) for name, own in signals.items()}
+    arrays = {name: np.array(values, dtype=float) for name, values in signals.items()}
     return TrainingExample(CandidateFeatures(np.arange(2), ["Red", "Blue"], arrays, "", False, np.zeros(2)), [target])
 
 
@@ -48,7 +48,7 @@ def test_no_case_is_scored_by_weights_that_saw_it():
 
     # Case n is a hit only under a popularity above n.
     examples = [pair(1, meaning=[n, 0], popularity=[0, 1]) for n in range(5)]
-    assert [own["hr@1"] for own in cross_validate([examples], memorise, seed=0)[0]] == [1] * 5
+    assert [scores["hr@1"] for scores in cross_validate([examples], memorise, seed=0)[0]] == [1] * 5
 
 
 @pytest.mark.parametrize("ask", [{"request": "a heist like Heat", "liked": ["Up"]}, {"request": "zombies"}, {}])
@@ -82,7 +82,7 @@ def test_better_weights_are_installed_used_and_removed(shop, tmp_path):
     assert ids(shield.invoke(ask, context=shop)) == ["1"]
     report = train_shield_weights(cases, shop)
     assert report["installed"] and report["metrics"]["hr@1"]["difference"]["mean"] == pytest.approx(30 / 31)
-    assert [own["code"] for own in report["notes"]] == ["unknown_target"]
+    assert [note["code"] for note in report["notes"]] == ["unknown_target"]
     assert ids(shield.invoke(ask, context=shop)) == ["2"]
     protocol = evaluate(shop.data, ["shield"], "requests", cases=cases)[0]["protocol"]
     assert protocol["your_trained_models"] == ["shield.json"] and "these very cases" in protocol["caveats"][-1]
@@ -117,8 +117,10 @@ def test_the_command_wants_either_cases_or_a_reset(arguments):
 
 
 def fitted_for(engine, **changes):
-    own = DEFAULT_WEIGHTS.model_copy(update={"vote": 9.0, "popularity": 7.0})
-    return Fitted(weights=own, encoder=engine.encoder.identity, model="a", cases="0", seed=0).model_copy(update=changes)
+    changed = DEFAULT_WEIGHTS.model_copy(update={"vote": 9.0, "popularity": 7.0})
+    return Fitted(weights=changed, encoder=engine.encoder.identity, model="a", cases="0", seed=0).model_copy(
+        update=changes
+    )
 
 
 def test_a_vote_fitted_for_one_model_does_not_serve_another(shop):
