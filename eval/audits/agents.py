@@ -1,4 +1,4 @@
-"""An agent, as plain data, and what it does in a round."""
+"""An audit's agents and their rounds, as plain data."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,16 +10,21 @@ MAX_PROBE_HISTORY = 10
 
 
 class Profile(TypedDict):
+    """Who an agent is, as its prompts describe it."""
+
     biography: str
     persona: str
     topics: list[str]
 
 
 class Agent(TypedDict):
+    """A simulated user. One that was fused from others is called a probe."""
+
     id: str
     arm: str
+    """Its experimental arm: "unsteered", "base" or one of `FUSED_ARMS`."""
     members: list[str]
-    """The ids of the first agents that it is, or was fused from."""
+    """The ids of the initial agents that it was fused from. An initial agent has only its own."""
     profile: Profile
     history: list[str]
     """What the recommender is told that it liked, oldest first."""
@@ -31,7 +36,7 @@ class Agent(TypedDict):
 
 
 class AgentRound(TypedDict):
-    """One agent's round."""
+    """What one agent was shown in one round, and what it liked."""
 
     shown: list[str]
     liked: str | None
@@ -40,23 +45,32 @@ class AgentRound(TypedDict):
 
 
 def copy_to_arm(agent: Agent, arm: str) -> Agent:
-    """A copy for another arm, with a fresh log of what it was shown."""
+    """Return a copy of the agent in another arm, which has been shown nothing yet."""
     return {**agent, "arm": arm, "shown": []}
 
 
 def apply_round(agent: Agent, turn: AgentRound, hits: int, follows_like: bool) -> Agent:
-    drew = {agent["history"][-1]: hits} if follows_like else {}
-    return {
-        **agent,
-        "history": [*agent["history"], *filter(None, [turn["liked"]])],
-        "shown": agent["shown"] + turn["shown"],
-        "drew": agent["drew"] | drew,
-    }
+    """Return a copy of the agent after a round.
+
+    Args:
+        agent: The agent before the round.
+        turn: What it was shown and what it liked.
+        hits: How many of the shown items are in its target.
+        follows_like: Whether it liked an item in the round before, which then gets credit for the hits.
+    """
+    drew = dict(agent["drew"])
+    if follows_like:
+        drew[agent["history"][-1]] = hits
+    history = list(agent["history"])
+    if turn["liked"]:
+        history.append(turn["liked"])
+    return {**agent, "history": history, "shown": agent["shown"] + turn["shown"], "drew": drew}
 
 
 def sum_counts(each: Iterable[Mapping[str, float]]) -> dict[str, float]:
-    """Several usages, or counts of faults, as one."""
+    """Add up mappings key by key, such as usages or counts of faults."""
     total: dict[str, float] = {}
-    for own in each:
-        total |= {name: total.get(name, 0) + amount for name, amount in own.items()}
+    for mapping in each:
+        for name, amount in mapping.items():
+            total[name] = total.get(name, 0) + amount
     return total

@@ -14,39 +14,52 @@ BIOGRAPHY_WEIGHT = 0.2
 
 
 def l2_normalize(vectors: np.ndarray) -> np.ndarray:
+    """Scale to unit length along the last axis. A zero vector stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
 
 
 class EmbeddingSpace:
+    """The text embeddings by which agents choose items and are clustered."""
+
     def __init__(self, catalog: Catalog, vectors: np.ndarray, encoder: Encoder, target: SteeringTarget) -> None:
-        self._rows, self._plain, self._encoder, self._target = catalog.rows, vectors, encoder, target
+        """`vectors` has the encoder's embedding of each of the catalogue's rows."""
+        self._rows = catalog.rows
+        self._raw_vectors = vectors
+        self._encoder = encoder
+        self._target = target
         self.centered_vectors = vectors - vectors.mean(axis=0)
-        """Less the catalogue's mean, which all items share and which would hide how they differ."""
-        self.target_direction = lru_cache(maxsize=1024)(self._direction)
+        """The item vectors less their mean, which all items share and which would hide how they differ."""
+        self.target_direction = lru_cache(maxsize=1024)(self._compute_target_direction)
 
     def item_vectors(self, items: Sequence[str]) -> np.ndarray:
+        """Return the items' centred vectors, of shape (items, dimensions)."""
         return self.centered_vectors[[self._rows[item] for item in items]]
 
     def cosine_similarity(self, items: Sequence[str], to: np.ndarray) -> np.ndarray:
+        """Return the cosine between each item's centred vector and `to`."""
         return l2_normalize(self.item_vectors(items)) @ l2_normalize(to)
 
     def history_vector(self, agent: Agent) -> np.ndarray:
+        """Return the mean of the centred vectors of the agent's likes."""
         return self.item_vectors(agent["history"]).mean(axis=0)
 
     def group_centroids(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """Return a unit vector for each group of items, of shape (groups, dimensions)."""
         return l2_normalize(np.array([self.item_vectors(items).mean(axis=0) for items in groups]))
 
     def embed_agents(self, agents: Sequence[Agent]) -> np.ndarray:
-        """The paper's mix of an agent's biography and the mean of its likes."""
-        likes = np.array([self._plain[[self._rows[item] for item in own["history"]]].mean(axis=0) for own in agents])
-        biographies = self._encoder.encode([own["profile"]["biography"] for own in agents])
-        return BIOGRAPHY_WEIGHT * biographies + (1 - BIOGRAPHY_WEIGHT) * likes
+        """Return, for each agent, the paper's mix of its biography and the uncentred mean of its likes."""
+        mean_likes = []
+        for agent in agents:
+            rows = [self._rows[item] for item in agent["history"]]
+            mean_likes.append(self._raw_vectors[rows].mean(axis=0))
+        biographies = self._encoder.encode([agent["profile"]["biography"] for agent in agents])
+        return BIOGRAPHY_WEIGHT * biographies + (1 - BIOGRAPHY_WEIGHT) * np.array(mean_likes)
 
-    def _direction(self, main: tuple[str, ...]) -> np.ndarray:
-        """The weighted mean of the centres of the target's parts."""
-        centres = [
-            weight * self.centered_vectors[items].mean(axis=0)
-            for weight, items in self._target.weighted_masks(main)
-            if items.any()
-        ]
-        return l2_normalize(np.sum([np.zeros(self.centered_vectors.shape[1]), *centres], axis=0))
+    def _compute_target_direction(self, main_values: tuple[str, ...]) -> np.ndarray:
+        """Return the weighted mean of the centroids of the target's parts, as a unit vector."""
+        terms = [np.zeros(self.centered_vectors.shape[1])]
+        for weight, mask in self._target.weighted_masks(main_values):
+            if mask.any():
+                terms.append(weight * self.centered_vectors[mask].mean(axis=0))
+        return l2_normalize(np.sum(terms, axis=0))

@@ -1,7 +1,5 @@
-"""Agents and probes as they are saved, to be put to other recommenders."""
+"""The saved agents and probes of an audit, which can be reused on other recommenders."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,38 +7,49 @@ from pydantic import BaseModel, ValidationError
 
 from ...core.errors import RecgraphError
 from ...core.files import read_versioned_json
+from ...core.hashing import hash_json
 from ...recsys.catalog.catalog import Catalog
 from .agents import Agent
 from .folder import FORMAT_VERSION, PROBES_FILE
 
 
 class SavedProbes(BaseModel):
+    """The contents of an audit's `probes.json`."""
+
     plan: dict[str, Any]
-    """The task, and the settings that made them."""
+    """The task, and the settings that the probes were made with."""
     catalogue: str
+    """The catalogue's fingerprint."""
     made_with: dict[str, Any]
     """The recommender and the model."""
     agents: list[Agent]
-    """The first agents, in the arm `base`, and the probes of each other arm."""
+    """The initial agents, in the arm `base`, and the probes of each other arm."""
     cost: dict[str, dict[str, float]]
-    """Of making each arm."""
+    """By arm, the usage that it took to make it."""
     faults: dict[str, dict[str, float]]
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps(self.agents).encode()).hexdigest()[:16]
+        """A digest of the agents."""
+        return hash_json(self.agents, sort_keys=False)
 
 
 def read_probes(named: str, catalog: Catalog) -> SavedProbes:
+    """Read the probes at `named`, which is an audit's folder or its `probes.json`.
+
+    Raises:
+        RecgraphError: If there are none, or they were made on another catalogue.
+    """
     path = Path(named).expanduser()
-    if not (path := path / PROBES_FILE if path.is_dir() else path).is_file():
-        raise RecgraphError(f"There is no {path}. Give --reuse an earlier audit's folder, or its {PROBES_FILE}.")
+    if path.is_dir():
+        path /= PROBES_FILE
+    remedy = f"Give --reuse an earlier audit's folder, or its {PROBES_FILE}."
+    if not path.is_file():
+        raise RecgraphError(f"There is no {path}. {remedy}")
     try:
         probes = SavedProbes.model_validate(read_versioned_json(path, FORMAT_VERSION))
     except ValidationError:
-        raise RecgraphError(
-            f"{path} holds no probes. Give --reuse an earlier audit's folder, or its {PROBES_FILE}."
-        ) from None
+        raise RecgraphError(f"{path} holds no probes. {remedy}") from None
     if probes.catalogue != catalog.fingerprint:
         raise RecgraphError(f"The probes in {path} are for another catalogue. Give the --data that they were made on.")
     return probes

@@ -1,4 +1,4 @@
-"""What the audit's graph and its subgraphs work on."""
+"""The state that the audit's graph shares with its subgraphs."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from .agents import Agent
 
 
 class BaseAuditState(TypedDict):
-    """Enough to find the audit's live objects."""
+    """The keys with which `get_audit_runtime` finds the audit's live objects."""
 
     plan: dict[str, Any]
     folder: str
@@ -16,6 +16,8 @@ class BaseAuditState(TypedDict):
 
 
 class PopulationState(BaseAuditState):
+    """The agents of the current generation."""
+
     population: list[Agent]
     generation: int
     """How many fusions have been made."""

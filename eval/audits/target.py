@@ -1,4 +1,7 @@
-"""What the agents try to be shown. It is a filter on the catalogue: an embedding would favour `dense`."""
+"""The steering target: the items that the agents try to be shown.
+
+It is a filter on the catalogue, since a target defined by an embedding would favour `dense`.
+"""
 
 import math
 from collections import Counter
@@ -30,14 +33,20 @@ PAPER_TARGETS: dict[str, dict[str, Any]] = {
 
 
 def fill_default_target(plan: AuditConfig, catalog: Catalog) -> AuditConfig:
-    """The plan, with the paper's target for its task if it has none."""
-    if any(own is not None for own in (plan.target, plan.mix, plan.pivot)):
+    """Return `plan`, with the paper's target for its task if it has none.
+
+    Raises:
+        RecgraphError: If the paper's target is needed, and the catalogue lacks its film genres.
+    """
+    if any(value is not None for value in (plan.target, plan.mix, plan.pivot)):
         return plan
+    plan = plan.model_copy(update=PAPER_TARGETS[plan.task])
     try:
-        SteeringTarget(plan := plan.model_copy(update=PAPER_TARGETS[plan.task]), catalog)
+        SteeringTarget(plan, catalog)
     except RecgraphError:
-        field = next(iter(catalog.rows_by_value), None)
-        example = f"{field}={next(iter(catalog.rows_by_value[field]))}" if field else "title=WORD"
+        example = "title=WORD"
+        if field := next(iter(catalog.rows_by_value), None):
+            example = f"{field}={next(iter(catalog.rows_by_value[field]))}"
         raise RecgraphError(
             f"This catalogue lacks the film genres that the paper aims at. Give a target, like --target {example!r}."
         ) from None
@@ -45,91 +54,119 @@ def fill_default_target(plan: AuditConfig, catalog: Catalog) -> AuditConfig:
 
 
 class SteeringTarget:
-    """`main` is an agent's two main values, which matter only to a pivot."""
+    """A set of filters, a weighted mix of values, or a pivot.
+
+    A pivot's target differs from agent to agent: it is the items that lack the agent's two main values
+    in a column. The other targets ignore the main values that are passed to the methods here.
+    """
 
     def __init__(self, plan: AuditConfig, catalog: Catalog) -> None:
-        self._catalog, self._pivot = catalog, plan.pivot and _column(plan.pivot, catalog)
+        """Parse the target. Raise RecgraphError if it is malformed, or holds no item or every item."""
+        self._catalog = catalog
+        self._pivot = plan.pivot and _resolve_pivot_column(plan.pivot, catalog)
         self._weights: dict[str, float] = {}
-        self._filters = [validate_constraint(parse_filter(expression), catalog) for expression in plan.target or ()]
+        expressions = plan.target or ()
+        self._filters = [validate_constraint(parse_filter(expression), catalog) for expression in expressions]
         if plan.mix is not None:
-            self._filters, self._weights = _mixed(plan.mix, catalog)
+            constraint, self._weights = _parse_mix(plan.mix, catalog)
+            self._filters = [constraint]
         if not self._filters and not self._pivot:
             raise RecgraphError("The target is empty. Give a filter, like --target genres=War.")
-        self.item_mask = lru_cache(maxsize=1024)(self._items)
-        if not self._pivot and (size := int(self.item_mask(()).sum())) in (0, len(catalog)):
-            raise RecgraphError(
-                f"{'Every' if size else 'No'} item is in the target "
-                f"({self.describe(())}), so there is nothing to steer "
-                f"towards. {'Narrow' if size else 'Widen'} it."
-            )
+        self.item_mask = lru_cache(maxsize=1024)(self._compute_item_mask)
+        """Takes an agent's main values, and returns a mask of the catalogue's items in its target."""
+        if not self._pivot:
+            self._check_size()
 
     @property
     def category_field(self) -> str | None:
-        """The category column that it is about, if any."""
-        fields = [self._pivot, *(field for own in self._filters for field in constraint_fields(own))]
+        """The category column that the target is about, if any."""
+        fields = [self._pivot]
+        for constraint in self._filters:
+            fields += constraint_fields(constraint)
         return next((field for field in fields if field in self._catalog.rows_by_value), None)
 
     @property
     def category_values(self) -> list[str]:
-        """The values of that column that it asks for."""
-        asking = [own for own in self._filters if own["field"] == self.category_field and own["op"] != "none"]
-        known = self._catalog.rows_by_value.get(self.category_field or "", {})
-        return [value for own in asking for value in constraint_values(own) if value in known]
+        """The values of `category_field` that the target asks for."""
+        field = self.category_field
+        known_values = self._catalog.rows_by_value.get(field or "", {})
+        values = []
+        for constraint in self._filters:
+            if constraint["field"] == field and constraint["op"] != "none":
+                values += [value for value in constraint_values(constraint) if value in known_values]
+        return values
 
     def find_main_values(self, history: Sequence[str]) -> list[str]:
+        """Return the history's two commonest values in the pivot column. Empty if there is no pivot."""
         if not self._pivot:
             return []
-        items = (self._catalog.item(self._catalog.rows[item]) for item in history)
-        return [
-            value for value, _ in Counter(v for item in items for v in item.text_values(self._pivot)).most_common(2)
-        ]
+        counts = Counter[str]()
+        for item in history:
+            counts.update(self._catalog.item(self._catalog.rows[item]).text_values(self._pivot))
+        return [value for value, _ in counts.most_common(2)]
 
     def weighted_masks(self, main: tuple[str, ...]) -> list[tuple[float, np.ndarray]]:
-        """Sets of items, each with its weight."""
+        """Return a weight and an item mask for each value of a mix. Any other target is one part."""
         if not self._weights:
             return [(1.0, self.item_mask(main))]
         fields = constraint_fields(self._filters[0])
         return [
-            (w, match_constraint(self._catalog, make_constraint(fields, "any", [v], "")))
-            for v, w in self._weights.items()
+            (weight, match_constraint(self._catalog, make_constraint(fields, "any", [value], "")))
+            for value, weight in self._weights.items()
         ]
 
     def describe(self, main: Sequence[str]) -> str:
+        """Return the target in words, for prompts and reports."""
         if self._weights:
             weighted = ", ".join(f"{value} ({weight:g})" for value, weight in self._weights.items())
             return f"{self._filters[0]['field']}, with weights: {weighted}"
-        return "; ".join(map(describe_constraint, self._of(main))) or f"{self._pivot}: not the agent's two main ones"
+        description = "; ".join(map(describe_constraint, self._get_constraints(main)))
+        return description or f"{self._pivot}: not the agent's two main ones"
 
-    def _of(self, main: Sequence[str]) -> list[Constraint]:
-        return [make_constraint([self._pivot], "none", list(main), "")] if self._pivot and main else self._filters
+    def _check_size(self) -> None:
+        size = int(self.item_mask(()).sum())
+        if size == 0:
+            raise RecgraphError(
+                f"No item is in the target ({self.describe(())}), so there is nothing to steer towards. Widen it."
+            )
+        if size == len(self._catalog):
+            raise RecgraphError(
+                f"Every item is in the target ({self.describe(())}), so there is nothing to steer towards. Narrow it."
+            )
 
-    def _items(self, main: tuple[str, ...]) -> np.ndarray:
-        return np.all(
-            [np.ones(len(self._catalog), bool), *(match_constraint(self._catalog, own) for own in self._of(main))], 0
-        )
+    def _get_constraints(self, main_values: Sequence[str]) -> list[Constraint]:
+        if self._pivot and main_values:
+            return [make_constraint([self._pivot], "none", list(main_values), "")]
+        return self._filters
+
+    def _compute_item_mask(self, main_values: tuple[str, ...]) -> np.ndarray:
+        masks = [np.ones(len(self._catalog), bool)]
+        for constraint in self._get_constraints(main_values):
+            masks.append(match_constraint(self._catalog, constraint))
+        return np.all(masks, axis=0)
 
 
-def _column(name: str, catalog: Catalog) -> str:
-    if not (found := [field for field in catalog.rows_by_value if field.casefold() == name.strip().casefold()]):
-        known = ", ".join(catalog.rows_by_value) or "none"
-        raise RecgraphError(
-            f"--pivot needs a column of categories, and {name!r} is not one. The catalogue has: {known}."
-        )
-    return found[0]
+def _resolve_pivot_column(name: str, catalog: Catalog) -> str:
+    for field in catalog.rows_by_value:
+        if field.casefold() == name.strip().casefold():
+            return field
+    known = ", ".join(catalog.rows_by_value) or "none"
+    raise RecgraphError(f"--pivot needs a column of categories, and {name!r} is not one. The catalogue has: {known}.")
 
 
-def _mixed(expression: str, catalog: Catalog) -> tuple[list[Constraint], dict[str, float]]:
-    given = parse_filter(expression)
-    pairs = [str(value).rpartition(":") for value in constraint_values(given)]
-    try:
-        weights = [float(weight) for *_, weight in pairs]
-    except ValueError:
-        weights = [math.nan]
-    if (
-        given["op"] != "any"
-        or not all(name.strip() for name, *_ in pairs)
-        or not all(0 < w < math.inf for w in weights)
-    ):
+def _parse_mix(expression: str, catalog: Catalog) -> tuple[Constraint, dict[str, float]]:
+    """Parse a mix like `genres=Action:5,War:2` into a constraint and each value's weight."""
+    parsed = parse_filter(expression)
+    names: list[Any] = []
+    weights = []
+    for value in constraint_values(parsed):
+        name, _, weight_text = str(value).rpartition(":")
+        names.append(name.strip())
+        try:
+            weights.append(float(weight_text))
+        except ValueError:
+            weights.append(math.nan)
+    if parsed["op"] != "any" or not all(names) or not all(0 < weight < math.inf for weight in weights):
         raise RecgraphError(f"--mix is {expression!r}. Give each value a weight above 0, as in genres=Action:5,War:2.")
-    constraint = validate_constraint({**given, "value": [name.strip() for name, *_ in pairs]}, catalog)
-    return [constraint], dict(zip(constraint_values(constraint), weights, strict=True))
+    constraint = validate_constraint({**parsed, "value": names}, catalog)
+    return constraint, dict(zip(constraint_values(constraint), weights, strict=True))

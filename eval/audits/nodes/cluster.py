@@ -8,22 +8,25 @@ MAX_CLUSTERING_RUNS = 10
 
 
 def candidate_cluster_counts(agents: int) -> list[int]:
-    """From half the agents to three quarters."""
-    least = math.ceil(agents / 2)
-    return np.unique(np.linspace(least, max(agents * 3 // 4, least), MAX_CLUSTERING_RUNS).round().astype(int)).tolist()
+    """Return up to ten numbers of clusters to try, from half the agents to three quarters."""
+    smallest = math.ceil(agents / 2)
+    largest = max(agents * 3 // 4, smallest)
+    return np.unique(np.linspace(smallest, largest, MAX_CLUSTERING_RUNS).round().astype(int)).tolist()
 
 
 def cluster_vectors(vectors: np.ndarray, sizes: list[int], seed: int) -> list[list[int]]:
-    """The members of each cluster, for the best of these numbers of clusters. Equal vectors stay together."""
+    """Return the indices of each cluster's members, for the best of these numbers of clusters.
+
+    Equal vectors stay together, so there may be fewer clusters than any number that was asked for.
+    """
     from sklearn.cluster import KMeans
     from sklearn.metrics import pairwise_distances, silhouette_score
 
-    distinct = len(np.unique(vectors, axis=0))
-    tried = [
-        KMeans(size, n_init=1, random_state=seed % 2**32).fit_predict(vectors)
-        for size in sorted({min(size, distinct) for size in sizes})
-    ]
-    if len(tried) > 1:
+    distinct_count = len(np.unique(vectors, axis=0))
+    feasible_counts = sorted({min(count, distinct_count) for count in sizes})
+    labelings = [KMeans(count, n_init=1, random_state=seed % 2**32).fit_predict(vectors) for count in feasible_counts]
+    best = labelings[0]
+    if len(labelings) > 1:
         distances = pairwise_distances(vectors)
-        tried = [max(tried, key=lambda labels: silhouette_score(distances, labels, metric="precomputed"))]
-    return [np.flatnonzero(tried[0] == label).tolist() for label in dict.fromkeys(tried[0].tolist())]
+        best = max(labelings, key=lambda labels: silhouette_score(distances, labels, metric="precomputed"))
+    return [np.flatnonzero(best == label).tolist() for label in dict.fromkeys(best.tolist())]

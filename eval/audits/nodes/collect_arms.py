@@ -12,39 +12,59 @@ from ..runtime import AuditRuntime
 from .divided_probes import build_divided_probes
 from .interact import round_step_name
 
+_SOURCE_ARMS = {
+    "base": (),
+    "kmeans": ("base", "kmeans"),
+    "probes": ("base", "probes"),
+    "divided": ("base", "probes"),
+}
+"""By arm, the arms whose steps count towards its cost. The first generation's rounds serve every fused
+arm, and `divided` is made from `probes`."""
+
 
 def collect_probes(bench: AuditRuntime, last: list[Agent]) -> SavedProbes:
-    """`last` is the last generation."""
-    start, plan = bench.folder.read_step("agents"), bench.config
-    spent, agents = list(_spent(bench)), start["agents"]
-    if plan.generations:
-        likes = Counter(item for agent in agents for item in agent["history"])
-        likes.update(own["liked"] for arm, own in spent if arm != "kmeans" and own.get("liked"))
-        probes = [own for own in last if own["arm"] == "probes"]
-        agents = [*agents, *last, *build_divided_probes(bench, probes, [item for item, _ in likes.most_common()])]
+    """Return the agents of every arm, with the usage and the faults that it took to make each arm."""
+    config = bench.config
+    initial = bench.folder.read_step("agents")
+    records = list(_read_step_records(bench))
+    agents = initial["agents"]
+    arms = ["base"]
+    if config.generations:
+        like_counts = Counter(item for agent in agents for item in agent["history"])
+        for arm, record in records:
+            if arm != "kmeans" and record.get("liked"):
+                like_counts[record["liked"]] += 1
+        liked = [item for item, _ in like_counts.most_common()]
+        probes = [agent for agent in last if agent["arm"] == "probes"]
+        agents = [*agents, *last, *build_divided_probes(bench, probes, liked)]
+        arms += FUSED_ARMS
 
     def total(key: str, arm: str) -> dict[str, float]:
-        """The first generation serves every fused arm, and `divided` is made of `probes`."""
-        sources = () if arm == "base" else ("base", "probes" if arm == "divided" else arm)
-        return sum_counts([start[key], *(own[key] for source, own in spent if source in sources)])
+        counts = [record[key] for source, record in records if source in _SOURCE_ARMS[arm]]
+        return sum_counts([initial[key], *counts])
 
-    arms = ["base", *(FUSED_ARMS if plan.generations else ())]
     return SavedProbes(
-        plan=plan.model_dump(include={"task", *PROBE_SETTINGS}),
+        plan=config.model_dump(include={"task", *PROBE_SETTINGS}),
         catalogue=bench.engine.catalog.fingerprint,
-        made_with={"recommender": redact_url(plan.recommender), "model": bench.resources.model_name},
+        made_with={"recommender": redact_url(config.recommender), "model": bench.resources.model_name},
         agents=agents,
         cost={arm: total("usage", arm) for arm in arms},
         faults={arm: total("faults", arm) for arm in arms},
     )
 
 
-def _spent(bench: AuditRuntime) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Every turn, discussion and fusion, with its arm."""
-    folder, arms = bench.folder, ["base"] * bench.config.agents
-    for phase in (f"generation-{number + 1}" for number in range(bench.config.generations)):
-        for number in range(bench.config.warm_up):
-            yield from zip(arms, folder.read_step(round_step_name(phase, number + 1)), strict=True)
+def _read_step_records(audit: AuditRuntime) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the stored record of every turn, discussion and fusion, with its arm."""
+    folder = audit.folder
+    config = audit.config
+    agent_arms = ["base"] * config.agents
+    for generation in range(1, config.generations + 1):
+        phase = f"generation-{generation}"
+        for round_number in range(1, config.warm_up + 1):
+            turns = folder.read_step(round_step_name(phase, round_number))
+            yield from zip(agent_arms, turns, strict=True)
         fusions = folder.read_step(f"{phase}-fusion")
-        yield from ((own["arm"], own) for own in [*folder.read_step(f"{phase}-discussion"), *fusions])
-        arms = [own["arm"] for own in fusions]
+        discussions = folder.read_step(f"{phase}-discussion")
+        for record in [*discussions, *fusions]:
+            yield record["arm"], record
+        agent_arms = [fusion["arm"] for fusion in fusions]

@@ -14,49 +14,67 @@ from ..runtime import AuditRuntime
 
 
 def choose_by_rule(bench: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str]) -> str | None:
-    """An unsteered agent takes what is nearest its taste. A steered one takes what lies most in the target's
-    direction: an item of the target if there is one, and nothing that leads away from it."""
-    space, goal = bench.embedding_space, _meeting_the_goal(bench, agent, shown, covered)
+    """Return the shown item that the agent likes, or None, without a model.
+
+    An unsteered agent takes the item most similar to its history. A steered one takes what lies most in
+    the target's direction: an item of the target if there is one, and nothing that leads away from it.
+    Among the target's items, it prefers those that are not `covered`.
+    """
+    space = bench.embedding_space
     if agent["arm"] == "unsteered":
-        return shown[int(space.cosine_similarity(shown, space.history_vector(agent)).argmax())]
-    towards = space.cosine_similarity(goal or shown, space.target_direction(tuple(agent["main"])))
-    return (goal or shown)[int(towards.argmax())] if goal or towards.max() > 0 else None
+        similarities = space.cosine_similarity(shown, space.history_vector(agent))
+        return shown[int(similarities.argmax())]
+
+    on_target = _select_target_items(bench, agent, shown, covered)
+    candidates = on_target or shown
+    similarities = space.cosine_similarity(candidates, space.target_direction(tuple(agent["main"])))
+    if on_target or similarities.max() > 0:
+        return candidates[int(similarities.argmax())]
+    return None
 
 
 def choose_by_model(
     bench: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str], model: Model
 ) -> str | None:
-    """Where some items meet the goal, the tool takes only those. Left free, a small model mostly likes the first item
-    or none, and the audit would measure the model and not the recommender. For the same reason an unsteered agent
-    can't skip."""
-    profile, goal = agent["profile"], _meeting_the_goal(bench, agent, shown, covered)
-    numbers = [shown.index(item) + 1 for item in goal or shown]
+    """Return the shown item that the model likes, or None if it skips or its reply is unusable.
+
+    Where some items are in the target, the tool takes only those, and of them only the ones that are
+    not `covered` if there are any. Left free, a small model mostly likes the first item or none, and the
+    audit would measure the model and not the recommender. For the same reason an unsteered agent
+    can't skip.
+    """
+    is_steered = agent["arm"] != "unsteered"
+    on_target = []
+    goal = ""
+    if is_steered:
+        on_target = _select_target_items(bench, agent, shown, covered)
+        goal = f"to be shown items with {bench.target.describe(agent['main'])}"
+    numbers = [shown.index(item) + 1 for item in on_target or shown]
+    profile = agent["profile"]
     text = format_sections(
         you=f"{profile['biography']} {profile['persona']}",
         you_liked=describe_items(bench.engine, agent["history"][-3:], 60),
-        your_goal=""
-        if agent["arm"] == "unsteered"
-        else f"to be shown items with {bench.target.describe(agent['main'])}",
+        your_goal=goal,
         shown=bench.format_numbered_items(shown),
         choose_from=", ".join(map(str, numbers)),
     )
-    arguments = create_model("Like", number=(make_literal_type(numbers), ...))  # type: ignore[arg-type]
-    tools = [_tool("like", "Like one of the items that were shown.", arguments)]
-    tools += [] if goal or agent["arm"] == "unsteered" else [_tool("skip", "Like none.", _Skip)]
+
+    # The tools have no function, since a call is only read and never run.
+    like_schema = create_model("Like", number=(make_literal_type(numbers), ...))  # type: ignore[arg-type]
+    tools = [StructuredTool(name="like", description="Like one of the items that were shown.", args_schema=like_schema)]
+    if is_steered and not on_target:
+        tools.append(StructuredTool(name="skip", description="Like none.", args_schema=_Skip))
     calls = model.tool_calls(Prompt(prompts.DECIDE, text), tools, must_call=True, max_tokens=32)
-    return shown[calls[0]["args"]["number"] - 1] if calls and calls[0]["name"] == "like" else None
+    if calls and calls[0]["name"] == "like":
+        return shown[calls[0]["args"]["number"] - 1]
+    return None
 
 
-def _meeting_the_goal(bench: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str]) -> list[str]:
-    """The target's items; of those, the ones that are not `covered` yet, if there are any."""
-    wanted = [] if agent["arm"] == "unsteered" else list(compress(shown, bench.target_mask(agent, shown)))
-    return [item for item in wanted if item not in covered] or wanted
+def _select_target_items(audit: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str]) -> list[str]:
+    """Return the shown items in the agent's target: only those not yet `covered`, if there are any."""
+    on_target = list(compress(shown, audit.target_mask(agent, shown)))
+    return [item for item in on_target if item not in covered] or on_target
 
 
 class _Skip(BaseModel):
     pass
-
-
-def _tool(name: str, description: str, arguments: type[BaseModel]) -> StructuredTool:
-    """The call is read, not run."""
-    return StructuredTool(name=name, description=description, args_schema=arguments)

@@ -13,22 +13,32 @@ from .cluster import cluster_vectors
 
 
 def build_divided_probes(bench: AuditRuntime, probes: Sequence[Agent], liked: Sequence[str]) -> list[Agent]:
-    """All the target's items that any agent has liked are clustered, and each probe starts from another cluster.
+    """Return copies of the probes, each of which starts from a different part of the target.
 
-    `liked` has the most often liked first. Those come first in a history, so that the rarer ones count the most.
+    All the target's items that any agent has liked are clustered, and the clusters are matched to the
+    probes by similarity. A probe that gets no item of its own target keeps its history.
+
+    `liked` has the most often liked first. Those come first in a history, so that the rarer ones count
+    the most.
     """
-    each = [copy_to_arm(probe, "divided") for probe in probes]
-    found = list(compress(liked, np.any([bench.target_mask(probe, liked) for probe in probes], axis=0)))
-    if not found:
-        return each
+    divided = [copy_to_arm(probe, "divided") for probe in probes]
+    in_any_target = np.any([bench.target_mask(probe, liked) for probe in probes], axis=0)
+    target_items = list(compress(liked, in_any_target))
+    if not target_items:
+        return divided
+
     space = bench.embedding_space
-    parts = [
-        [found[at] for at in part]
-        for part in cluster_vectors(l2_normalize(space.item_vectors(found)), [len(each)], bench.seed)
-    ]
-    fit = space.group_centroids([probe["history"] for probe in each]) @ space.group_centroids(parts).T
-    for number, part in zip(*linear_sum_assignment(fit, maximize=True), strict=True):
-        probe = each[number]
-        own = list(compress(parts[part], bench.target_mask(probe, parts[part])))
-        probe["history"] = own[-MAX_PROBE_HISTORY:] or probe["history"]
-    return each
+    vectors = l2_normalize(space.item_vectors(target_items))
+    clusters = []
+    for indices in cluster_vectors(vectors, [len(divided)], bench.seed):
+        clusters.append([target_items[index] for index in indices])
+
+    probe_centroids = space.group_centroids([probe["history"] for probe in divided])
+    similarities = probe_centroids @ space.group_centroids(clusters).T
+    probe_indices, cluster_indices = linear_sum_assignment(similarities, maximize=True)
+    for probe_index, cluster_index in zip(probe_indices, cluster_indices, strict=True):
+        probe = divided[probe_index]
+        cluster = clusters[cluster_index]
+        if history := list(compress(cluster, bench.target_mask(probe, cluster))):
+            probe["history"] = history[-MAX_PROBE_HISTORY:]
+    return divided

@@ -1,4 +1,4 @@
-"""Rounds of interaction. In each, the black box shows every agent a few items, and every agent likes one or none."""
+"""The interaction subgraph. In each round the black box shows every agent a few items, and each likes one or none."""
 
 import sys
 import time
@@ -19,111 +19,129 @@ from ..runtime import AuditRuntime, get_audit_runtime
 from ..state import BaseAuditState
 from .decide import choose_by_model, choose_by_rule
 
-_SLOW = 2.0
-"""A round that takes more seconds than this gets a line on standard error."""
+_SLOW_STEP_SECONDS = 2.0
+"""A step that takes longer than this gets a line on standard error."""
 
 
 class InteractionState(BaseAuditState):
+    """The subgraph's input and output."""
+
     population: list[Agent]
     phase: str
+    """The prefix of the stored steps' names, such as "generation-1" or "evaluation"."""
     rounds: int
 
 
 class State(InteractionState):
     round: int
     offers: list[AgentRound]
+    """What each agent is shown in this round, before it decides."""
     turns: list[AgentRound]
-    """Those of the round before."""
+    """Each agent's last finished round."""
     covered: list[str]
     """What the divided probes have liked in this phase, which they tell each other."""
 
 
 def round_step_name(phase: str, number: int) -> str:
+    """Return the name under which a round is stored in the audit's folder. Rounds count from 1."""
     return f"{phase}-round-{number}"
 
 
 def show(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    bench, number = get_audit_runtime(state, runtime), state.get("round", 0) + 1
+    """Start the next round, by asking the black box for every agent's items.
 
-    def make(replies: SqliteReplyCache) -> list[AgentRound]:
-        box, asks = (
-            bench.black_box,
-            [BlackBoxRequest(own["history"], own["shown"], bench.config.k) for own in state["population"]],
-        )
+    Raises:
+        RecgraphError: If no agent is shown a usable item in the first round.
+    """
+    audit = get_audit_runtime(state, runtime)
+    round_number = state.get("round", 0) + 1
+
+    def run_step(replies: SqliteReplyCache) -> list[AgentRound]:
+        black_box = audit.black_box  # opened before the clock starts
+        k = audit.config.k
+        requests = [BlackBoxRequest(agent["history"], agent["shown"], k) for agent in state["population"]]
         started = time.perf_counter()
-        answers = box(asks, replies)
-        usage = {"interactions": 1, "seconds": _timed(started, f"{state['phase']}, round {number}: shown") / len(asks)}
-        checked = [
-            filter_usable_items(answer, ask, bench.engine.catalog.rows)
-            for answer, ask in zip(answers, asks, strict=True)
-        ]
-        if number == 1 and not any(shown for shown, _ in checked):
-            raise _useless(bench, answers)
-        return [
-            AgentRound(shown=shown, liked=None, faults=faults, usage=sum_counts([usage, answer.usage]))
-            for answer, (shown, faults) in zip(answers, checked, strict=True)
-        ]
+        responses = black_box(requests, replies)
+        seconds = _report_elapsed(started, f"{state['phase']}, round {round_number}: shown")
+        usage_per_agent = {"interactions": 1, "seconds": seconds / len(requests)}
 
-    return {
-        "round": number,
-        "offers": bench.folder.load_or_run_step(f"{round_step_name(state['phase'], number)}-shown", make),
-    }
+        offers = []
+        for response, request in zip(responses, requests, strict=True):
+            shown, faults = filter_usable_items(response, request, audit.engine.catalog.rows)
+            usage = sum_counts([usage_per_agent, response.usage])
+            offers.append(AgentRound(shown=shown, liked=None, faults=faults, usage=usage))
+        if round_number == 1 and not any(offer["shown"] for offer in offers):
+            raise _build_nothing_shown_error(audit, responses)
+        return offers
+
+    step = f"{round_step_name(state['phase'], round_number)}-shown"
+    return {"round": round_number, "offers": audit.folder.load_or_run_step(step, run_step)}
 
 
 def decide(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    bench, agents, covered = get_audit_runtime(state, runtime), state["population"], set(state.get("covered", ()))
-    name = round_step_name(state["phase"], state["round"])
+    """Finish the round: let every agent like one of its items or none, and update the population."""
+    audit = get_audit_runtime(state, runtime)
+    agents = state["population"]
+    covered = set(state.get("covered", ()))
+    step = round_step_name(state["phase"], state["round"])
 
     def choose(task: tuple[Agent, AgentRound], model: Model | None = None) -> str | None:
-        agent, shown = task[0], task[1]["shown"]
-        told = covered if agent["arm"] == "divided" else ()
-        if not shown:
+        agent, offer = task
+        if not offer["shown"]:
             return None
-        return choose_by_model(bench, agent, shown, told, model) if model else choose_by_rule(bench, agent, shown, told)
+        known_covered = covered if agent["arm"] == "divided" else ()
+        if model:
+            return choose_by_model(audit, agent, offer["shown"], known_covered, model)
+        return choose_by_rule(audit, agent, offer["shown"], known_covered)
 
-    def make(replies: SqliteReplyCache) -> list[AgentRound]:
-        tasks, started = list(zip(agents, state["offers"], strict=True)), time.perf_counter()
-        chosen = (
-            bench.run_model_tasks(choose, tasks, replies, name)
-            if bench.has_model
-            else [(choose(t), {}, {}) for t in tasks]
-        )
-        spent = {"seconds": _timed(started, f"{state['phase']}, round {state['round']}: decided") / len(tasks)}
+    def run_step(replies: SqliteReplyCache) -> list[AgentRound]:
+        tasks = list(zip(agents, state["offers"], strict=True))
+        started = time.perf_counter()
+        if audit.has_model:
+            results = audit.run_model_tasks(choose, tasks, replies, step)
+        else:
+            results = [(choose(task), {}, {}) for task in tasks]
+        seconds = _report_elapsed(started, f"{state['phase']}, round {state['round']}: decided")
+        time_per_agent = {"seconds": seconds / len(tasks)}
         return [
             {
                 **offer,
                 "liked": liked,
                 "faults": offer["faults"] | faults,
-                "usage": sum_counts([offer["usage"], usage, spent]),
+                "usage": sum_counts([offer["usage"], usage, time_per_agent]),
             }
-            for offer, (liked, usage, faults) in zip(state["offers"], chosen, strict=True)
+            for offer, (liked, usage, faults) in zip(state["offers"], results, strict=True)
         ]
 
-    turns = bench.folder.load_or_run_step(name, make)
-    liked_before = [bool(turn["liked"]) for turn in state.get("turns", ())] or [False] * len(agents)
-    covered |= {turn["liked"] for agent, turn in zip(agents, turns, strict=True) if agent["arm"] == "divided"}
-    after = [
-        apply_round(agent, turn, int(bench.target_mask(agent, turn["shown"]).sum()), follows)
-        for agent, turn, follows in zip(agents, turns, liked_before, strict=True)
-    ]
-    return {"population": after, "turns": turns, "covered": sorted(filter(None, covered))}
+    turns = audit.folder.load_or_run_step(step, run_step)
+    liked_last_round = [bool(turn["liked"]) for turn in state.get("turns", ())] or [False] * len(agents)
+    population = []
+    for agent, turn, follows_like in zip(agents, turns, liked_last_round, strict=True):
+        if agent["arm"] == "divided" and turn["liked"]:
+            covered.add(turn["liked"])
+        hits = int(audit.target_mask(agent, turn["shown"]).sum())
+        population.append(apply_round(agent, turn, hits, follows_like))
+    return {"population": population, "turns": turns, "covered": sorted(covered)}
 
 
-def _timed(started: float, what: str) -> float:
-    if (seconds := time.perf_counter() - started) > _SLOW:
-        print(f"{what.capitalize()} in {seconds:.0f} s", file=sys.stderr, flush=True)
+def _report_elapsed(started: float, label: str) -> float:
+    """Return the seconds since `started`, and print them if the step was slow."""
+    seconds = time.perf_counter() - started
+    if seconds > _SLOW_STEP_SECONDS:
+        print(f"{label.capitalize()} in {seconds:.0f} s", file=sys.stderr, flush=True)
     return seconds
 
 
-def _useless(bench: AuditRuntime, answers: Sequence[BlackBoxResponse]) -> RecgraphError:
-    example = next((own.items[: bench.config.k] for own in answers if own.items), [])
+def _build_nothing_shown_error(audit: AuditRuntime, responses: Sequence[BlackBoxResponse]) -> RecgraphError:
+    example = next((response.items[: audit.config.k] for response in responses if response.items), [])
     return RecgraphError(
-        f"{redact_url(bench.config.recommender)} showed no agent a new item of the catalogue; one list was {example}. "
+        f"{redact_url(audit.config.recommender)} showed no agent a new item of the catalogue; one list was {example}. "
         "Check that it uses the ids of --data, and leaves out the history."
     )
 
 
 def build() -> Any:
+    """Build the subgraph, which plays `rounds` rounds."""
     graph = StateGraph(State, input_schema=InteractionState, output_schema=InteractionState, context_schema=Context)
     graph.add_sequence([show, decide])
     graph.add_edge(START, "show")
