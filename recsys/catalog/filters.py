@@ -34,8 +34,8 @@ class Constraint(TypedDict):
     """The words that it came from."""
 
 
-Exclusion = list[str] | dict[Literal["unless"], list[list[Constraint]]]
-"""Items that are left out: these ids, or all but those that meet one of these sets of constraints."""
+Exclusion = list[str]
+"""The ids of items that are left out."""
 
 
 def constraint_fields(constraint: Constraint) -> list[str]:

@@ -79,10 +79,7 @@ class ItemView:
         """The rows that none of them leaves out."""
         mask = np.ones(len(self), dtype=bool)
         for exclusion in exclusions:
-            if isinstance(exclusion, dict):
-                mask &= np.any([self.allowed_mask(side) for side in exclusion["unless"]], axis=0)
-            else:
-                mask[self.rows(exclusion)] = False
+            mask[self.rows(exclusion)] = False
         return mask
 
     def pad_for_external_items(self, own: np.ndarray) -> np.ndarray:

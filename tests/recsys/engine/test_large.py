@@ -141,8 +141,6 @@ def test_mapped_arrays_equal_those_that_were_saved(tmp_path):
     }
 
 
-def test_alternatives_leave_out_what_meets_neither(demo):
-    old, new = ({"field": "year", "op": op, "value": year} for op, year in (("max", 1950), ("min", 2010)))
-    years, expected = demo.catalog.number_columns["year"], np.arange(len(demo)) != demo.rows(["casablanca-1942"])[0]
-    spared = demo.not_excluded_mask([["casablanca-1942"], {"unless": [[old], [new]]}])
-    assert spared.tolist() == (expected & ((years <= 1950) | (years >= 2010))).tolist()
+def test_an_exclusion_leaves_out_its_ids(demo):
+    expected = np.arange(len(demo)) != demo.rows(["casablanca-1942"])[0]
+    assert demo.not_excluded_mask([["casablanca-1942"]]).tolist() == expected.tolist()
