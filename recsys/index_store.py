@@ -1,6 +1,5 @@
 """Indexes on disk: arrays in one safetensors file that records the recipe they were built by."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -11,59 +10,94 @@ from safetensors.numpy import save_file
 
 from ..core.errors import RecgraphError
 from ..core.files import atomic_write, file_lock
+from ..core.hashing import hash_json
 
 FORMAT = "1"
 Arrays = dict[str, np.ndarray]
+"""The contents of an index: its arrays, by name."""
 Recipe = dict[str, str]
+"""All that an index depends on, such as the data's fingerprint, the encoder and the settings."""
+_HEADER_LENGTH_BYTES = 8
+_REMEDY = "Delete it, and it will be built again."
 
 
 def save_index(path: Path, arrays: Arrays, recipe: Recipe) -> None:
+    """Write the arrays atomically, with the recipe as the file's metadata."""
     with atomic_write(path) as draft:
         save_file(arrays, draft, metadata={"format": FORMAT, **recipe})
 
 
 def load_index(path: Path, recipe: Recipe, only: str | None = None, mapped: bool = False) -> Arrays:
-    """The arrays, or the one named, if they were built by this recipe. Those that are `mapped` are read-only, are read
-    from the file as they are used, and are shared between processes."""
-    remedy = "Delete it, and it will be built again."
+    """Read the arrays of a stored index.
+
+    Args:
+        path: The index file.
+        recipe: What the file must have been built with. Parts that it doesn't name aren't checked.
+        only: The name of the one array to read, or None for all.
+        mapped: Whether to memory-map the arrays. They are then read-only, are read from the file
+            as they are used, and are shared between processes.
+
+    Raises:
+        RecgraphError: The file is damaged, or has another format or recipe.
+    """
     try:
         with safe_open(path, framework="np") as file:
-            recorded = file.metadata() or {}
-            for part, wanted in {"format": FORMAT, **recipe}.items():
-                if recorded.get(part) != wanted:
-                    raise RecgraphError(f"{path} was built with {part} {recorded.get(part)}, not {wanted}. {remedy}")
+            metadata = file.metadata() or {}
+            for key, expected in {"format": FORMAT, **recipe}.items():
+                actual = metadata.get(key)
+                if actual != expected:
+                    raise RecgraphError(f"{path} was built with {key} {actual}, not {expected}. {_REMEDY}")
             names = [only] if only else file.keys()
-        return _mapped(path, names) if mapped else {name: _array(path, name) for name in names}
+        if mapped:
+            return _map_arrays(path, names)
+        return {name: _read_array(path, name) for name in names}
     except SafetensorError as error:
-        raise RecgraphError(f"The index {path} is damaged. {remedy}") from error
+        raise RecgraphError(f"The index {path} is damaged. {_REMEDY}") from error
 
 
-def _array(path: Path, name: str) -> np.ndarray:
-    """The file is mapped anew for each, or all its pages would stay in memory beside their copies."""
+def _read_array(path: Path, name: str) -> np.ndarray:
+    # The file is opened anew for each array, or all its pages would stay in memory beside their copies.
     with safe_open(path, framework="np") as file:
         return file.get_tensor(name)
 
 
-def _mapped(path: Path, names: list[str]) -> Arrays:
-    """safetensors would copy them. Its file is the length of a JSON header, that header, and the arrays' bytes."""
-    file = np.asarray(np.memmap(path, mode="r"))
-    start = 8 + int.from_bytes(file[:8].tobytes(), "little")
-    header, arrays = json.loads(file[8:start].tobytes()), {}
+def _map_arrays(path: Path, names: list[str]) -> Arrays:
+    """Memory-map arrays of a safetensors file, which the library itself would copy.
+
+    The file holds the length of a JSON header, that header, and the arrays' bytes.
+    """
+    content = np.asarray(np.memmap(path, mode="r"))
+    header_length = int.from_bytes(content[:_HEADER_LENGTH_BYTES].tobytes(), "little")
+    data_start = _HEADER_LENGTH_BYTES + header_length
+    header = json.loads(content[_HEADER_LENGTH_BYTES:data_start].tobytes())
+    arrays = {}
     for name in names:
-        kind, (first, end) = header[name]["dtype"], header[name]["data_offsets"]
-        cells = file[start + first : start + end].view(f"<{kind[0].lower()}{int(kind[1:]) // 8}")
-        arrays[name] = cells.reshape(header[name]["shape"])
+        type_code = header[name]["dtype"]
+        dtype = f"<{type_code[0].lower()}{int(type_code[1:]) // 8}"  # "F32" is NumPy's "<f4"
+        start, end = header[name]["data_offsets"]
+        values = content[data_start + start : data_start + end].view(dtype)
+        arrays[name] = values.reshape(header[name]["shape"])
     return arrays
 
 
-def index_path(folder: Path, kind: str, recipe: Recipe) -> Path:
-    digest = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:16]
-    return folder / f"{kind}-{digest}.safetensors"
+def index_path(folder: Path, name: str, recipe: Recipe) -> Path:
+    """Return the file in which the index of this name and recipe is stored."""
+    return folder / f"{name}-{hash_json([FORMAT, recipe])}.safetensors"
 
 
-def load_or_build(folder: Path, kind: str, recipe: Recipe, build: Callable[[], Arrays], mapped: bool = False) -> Arrays:
-    """Build once for each recipe, however many processes ask at the same time."""
-    path = index_path(folder, kind, recipe)
+def load_or_build(folder: Path, name: str, recipe: Recipe, build: Callable[[], Arrays], mapped: bool = False) -> Arrays:
+    """Load an index, after building and storing it if this recipe has none yet.
+
+    It is built once, however many processes ask at the same time.
+
+    Args:
+        folder: Where indexes are stored.
+        name: The type of index, such as "dense". It starts the file's name.
+        recipe: All that the index depends on. Each recipe has its own file.
+        build: Computes the arrays.
+        mapped: Whether to memory-map the arrays, as in `load_index`.
+    """
+    path = index_path(folder, name, recipe)
     if not path.exists():
         with file_lock(path):
             if not path.exists():

@@ -1,1 +1,9 @@
-"""Items, interactions and filters, in row numbers."""
+"""Items, interactions and filters, addressed by row number.
+
+- `catalog`: the items, their typed columns, and the mapping between ids and rows.
+- `interactions`: users' events, as histories and as a matrix of likes.
+- `filters`: constraints, and the items that meet them.
+- `item_view`: the catalogue together with the external items of one request.
+- `facets`: items' facet values as vectors.
+- `item_reference`: how a user's file names an item.
+"""

@@ -29,219 +29,306 @@ DTYPES: dict[AttributeType, pl.DataType] = {
     "text": pl.String(),
 }
 MAX_FACET_VALUES = 60
-"""A column with no more values than this is a closed set, such as genres. Larger ones hold names, tags or paths."""
+"""A column with no more values than this is a closed set, such as genres.
+Larger ones hold names, tags or paths."""
 LARGE_CATALOG_SIZE = 50_000
-"""With more items than this, a catalogue's indexes are all stored, and search by meaning is approximate."""
+"""With more items than this, all indexes are stored, and dense retrieval is approximate."""
 INDEX_RULES_VERSION = "1"
-"""Changes when passages, words or stems are made in another way, so that those indexes are built again."""
-_SLICE = 50_000
-_YES, _NO = ("yes", "true", "y", "ja", "oui", "si"), ("no", "false", "n", "nein", "non")
-_CODES = {"id", "code", "sku", "isbn", "url", "link"}
-_ROLES = "director cast actor star author writer creator artist performer composer narrator illustrator producer"
-_ROLES += " designer editor translator"
+"""Change it when passages, words or stems are made in another way, so that indexes are rebuilt."""
+_HASH_BLOCK_SIZE = 50_000
+_MAX_DISTINCT_LABEL_SHARE = 0.9
+_YES_WORDS = ("yes", "true", "y", "ja", "oui", "si")
+_NO_WORDS = ("no", "false", "n", "nein", "non")
+_CODE_WORDS = {"id", "code", "sku", "isbn", "url", "link"}
+_PERSON_ROLES = (
+    "director cast actor star author writer creator artist performer composer narrator "
+    "illustrator producer designer editor translator"
+).split()
 
 
 @dataclass(frozen=True)
 class Item:
+    """One item of a catalogue. `attributes` holds its non-empty cells, by column name."""
+
     id: str
     title: str
     attributes: dict[str, Any]
 
     def text_values(self, field: str) -> list[str]:
-        """An attribute's values, as text."""
+        """Return an attribute's values as text, or an empty list if the item lacks it."""
         cell = self.attributes.get(field, [])
-        return cell if isinstance(cell, list) else [f"{cell:.10g}" if isinstance(cell, float) else str(cell)]
+        if isinstance(cell, list):
+            return cell
+        if isinstance(cell, float):
+            return [f"{cell:.10g}"]
+        return [str(cell)]
 
 
 class Catalog:
-    """`frame` has the columns `id` and `title`, and one for each attribute in `kinds`."""
+    """A table of items, each addressed by its row number.
 
-    def __init__(self, frame: pl.DataFrame, kinds: Mapping[str, AttributeType]) -> None:
-        self.frame = frame.select("id", "title", *kinds).rechunk()
-        self.column_types: dict[str, AttributeType] = {"title": "text", **kinds}
+    Args:
+        frame: The columns `id` and `title`, and one for each attribute.
+        attribute_types: Each attribute's type, by column name. Other columns are dropped.
+    """
+
+    def __init__(self, frame: pl.DataFrame, attribute_types: Mapping[str, AttributeType]) -> None:
+        self.frame = frame.select("id", "title", *attribute_types).rechunk()
+        self.column_types: dict[str, AttributeType] = {"title": "text", **attribute_types}
         self.is_large = frame.height > LARGE_CATALOG_SIZE
         self.index_dir: Path | None = None
         """The folder of its stored indexes, once an engine has named one."""
-        self._size, self._once = frame.height, LazyValues()
-        self._cells = lru_cache(maxsize=4096)(self.frame.row)  # Polars lets go of the GIL, which is dear among threads
+        self._size = frame.height
+        self._lazy = LazyValues()
+        # Polars releases the GIL to read a row, which is costly when many threads run.
+        self._read_row = lru_cache(maxsize=4096)(self.frame.row)
 
     def __len__(self) -> int:
         return self._size
 
     @cached_property
     def ids(self) -> list[str]:
+        """The id of each row."""
         return self.frame["id"].to_list()
 
     @cached_property
     def titles(self) -> list[str]:
+        """The title of each row."""
         return self.frame["title"].to_list()
 
     @cached_property
     def rows(self) -> dict[str, int]:
+        """The row of each id."""
         return {item_id: row for row, item_id in enumerate(self.ids)}
 
     def item(self, row: int) -> Item:
-        item_id, *cells = self._cells(int(row))
-        title, *attributes = zip(self.column_types, cells, strict=True)
-        return Item(item_id, title[1], {name: copy(cell) for name, cell in attributes if cell not in (None, [])})
+        """Return the item in a row. Its attributes are copies, which the caller may change."""
+        item_id, *cells = self._read_row(int(row))
+        (_, title), *named_cells = zip(self.column_types, cells, strict=True)
+        attributes = {name: copy(cell) for name, cell in named_cells if cell not in (None, [])}
+        return Item(item_id, title, attributes)
 
-    def columns_of_type(self, *kinds: AttributeType) -> list[str]:
-        return [name for name, kind in self.column_types.items() if kind in kinds]
+    def columns_of_type(self, *types: AttributeType) -> list[str]:
+        """Return the columns that have one of these types. The title is the first text column."""
+        return [name for name, column_type in self.column_types.items() if column_type in types]
 
     def build_external_catalog(self, items: Sequence[Mapping[str, Any]]) -> "Catalog":
-        """A catalogue of other items, each an id, a title and perhaps a description, with this one's columns."""
-        kinds: dict[str, AttributeType] = {**self.column_types, "description": "text"}
-        del kinds["title"]
-        schema = {"id": pl.String(), "title": pl.String()} | {name: DTYPES[kind] for name, kind in kinds.items()}
-        return Catalog(pl.DataFrame(items, schema=schema), kinds)
+        """Build a catalogue of other items, with this one's columns and a `description`.
+
+        Each item has an id, a title and perhaps a description.
+        """
+        attribute_types: dict[str, AttributeType] = {**self.column_types, "description": "text"}
+        del attribute_types["title"]
+        dtypes = {name: DTYPES[column_type] for name, column_type in attribute_types.items()}
+        schema = {"id": pl.String(), "title": pl.String()} | dtypes
+        return Catalog(pl.DataFrame(items, schema=schema), attribute_types)
 
     @cached_property
     def fingerprint(self) -> str:
-        return _digest(self.frame)
+        """A digest of every cell."""
+        return _hash_frame(self.frame)
 
     def load_or_build_index(
-        self, kind: str, columns: Iterable[str], build: Callable[[], index_store.Arrays]
+        self, name: str, columns: Iterable[str], build: Callable[[], index_store.Arrays]
     ) -> index_store.Arrays:
-        """An index over these columns. A large catalogue's is built once, for as long as they stay the same."""
+        """Return the arrays of an index. Only a large catalogue stores them; a small one builds them.
+
+        Args:
+            name: The type of index, which starts its file's name.
+            columns: The columns that it reads. A stored index serves until one of them changes.
+            build: Computes the arrays.
+        """
         if not (self.is_large and self.index_dir):
             return build()
-        digests = [self._once(name, partial(_digest, self.frame.select(name))) for name in columns]
-        recipe = {"columns": " ".join(digests), "items": str(self._size), "rules": INDEX_RULES_VERSION}
-        return index_store.load_or_build(self.index_dir, kind, recipe, build, mapped=True)
+        digests = []
+        for column in columns:
+            digests.append(self._lazy(column, partial(_hash_frame, self.frame.select(column))))
+        recipe = {
+            "columns": " ".join(digests),
+            "items": str(self._size),
+            "rules": INDEX_RULES_VERSION,
+        }
+        return index_store.load_or_build(self.index_dir, name, recipe, build, mapped=True)
 
-    def track_indexing(self, steps: Iterable[T], what: str) -> Iterable[T]:
-        """One step for each item, under a progress bar if they are many."""
-        return track_progress(steps, f"Indexing {what}, once", self._size) if self.is_large else steps
+    def track_indexing(self, steps: Iterable[T], subject: str) -> Iterable[T]:
+        """Wrap `steps`, one for each item, in a progress bar if the catalogue is large."""
+        if not self.is_large:
+            return steps
+        return track_progress(steps, f"Indexing {subject}, once", self._size)
 
     @cached_property
     def number_columns(self) -> dict[str, np.ndarray]:
-        """Each number column, with NaN where it is empty."""
-        return {name: self.frame[name].cast(pl.Float64).to_numpy() for name in self.columns_of_type("number")}
+        """The values of each number column, by row, with NaN for an empty cell."""
+        names = self.columns_of_type("number")
+        return {name: self.frame[name].cast(pl.Float64).to_numpy() for name in names}
 
     @cached_property
     def date_columns(self) -> list[str]:
-        """The text columns that hold days, as 2024-04-03."""
-        texts = (self.frame[name] for name in self.columns_of_type("text")[1:])
-        return [cells.name for cells in texts if cells.count() and cells.str.contains(r"^\d{4}-\d\d-\d\d$").all()]
+        """The text columns that hold dates, written as 2024-04-03."""
+        names = []
+        for name in self.columns_of_type("text")[1:]:
+            cells = self.frame[name]
+            if cells.count() and cells.str.contains(r"^\d{4}-\d\d-\d\d$").all():
+                names.append(name)
+        return names
 
     @cached_property
     def rows_by_value(self) -> dict[str, dict[str, np.ndarray]]:
-        """For each category column, the rows that have each value; the commonest value first."""
-        found = {}
+        """For each category column, the sorted rows that have each value, commonest value first."""
+        by_column = {}
         for name in self.columns_of_type("category", "categories"):
             pairs = self.frame.select(value=name).with_row_index("row")
-            pairs = pairs.explode("value") if self.column_types[name] == "categories" else pairs
+            if self.column_types[name] == "categories":
+                pairs = pairs.explode("value")
             groups = pairs.drop_nulls().group_by("value").agg(pl.col("row").unique().sort())
             groups = groups.sort(pl.col("row").list.len(), "value", descending=[True, False])
             rows = groups["row"].explode().drop_nulls().cast(pl.Int64).to_numpy()
             bounds = pairwise([0, *groups["row"].list.len().cum_sum()])
-            found[name] = dict(zip(groups["value"], (rows[first:end] for first, end in bounds), strict=True))
-        return found
+            row_groups = (rows[start:end] for start, end in bounds)
+            by_column[name] = dict(zip(groups["value"], row_groups, strict=True))
+        return by_column
 
     @cached_property
     def value_spellings(self) -> dict[str, dict[str, list[str]]]:
-        """For each category column, the values that differ only in case or accents, under their folded form."""
-        found: dict[str, dict[str, list[str]]] = {name: {} for name in self.rows_by_value}
+        """For each category column, its values grouped by their form without case or accents."""
+        spellings: dict[str, dict[str, list[str]]] = {name: {} for name in self.rows_by_value}
         for name, values in self.rows_by_value.items():
             for value in values:
-                found[name].setdefault(fold_text(value), []).append(value)
-        return found
+                spellings[name].setdefault(fold_text(value), []).append(value)
+        return spellings
 
     @cached_property
     def people_columns(self) -> list[str]:
-        """The columns that hold people's names."""
-        roles = {form for role in _ROLES.split() for form in (role, role + "s")}
+        """The category columns that hold people's names, such as `director` or `authors`."""
+        roles = {*_PERSON_ROLES, *(role + "s" for role in _PERSON_ROLES)}
         return [name for name in self.rows_by_value if roles & set(split_words(name))]
 
     @cached_property
     def flag_columns(self) -> dict[str, tuple[list, list]]:
-        """For each column of yes and no, or of 1 and 0, how it writes the one and the other."""
-        found: dict[str, tuple[list, list]] = {}
+        """For each boolean column, the values that mean yes and those that mean no.
+
+        A boolean column holds only words for yes and no, or both 1 and 0 and nothing else.
+        """
+        flags: dict[str, tuple[list, list]] = {}
         for name, values in self.rows_by_value.items():
-            if set(self.value_spellings[name]) <= {*_YES, *_NO}:
-                yes, no = ([value for value in values if fold_text(value) in side] for side in (_YES, _NO))
-                found[name] = (yes or ["yes"], no or ["no"])
-        ones = [
-            name for name, cells in self.number_columns.items() if set(np.unique(cells[~np.isnan(cells)])) == {0, 1}
-        ]
-        return found | {name: ([1], [0]) for name in ones}
+            if set(self.value_spellings[name]) <= {*_YES_WORDS, *_NO_WORDS}:
+                yes_values = [value for value in values if fold_text(value) in _YES_WORDS]
+                no_values = [value for value in values if fold_text(value) in _NO_WORDS]
+                flags[name] = (yes_values or ["yes"], no_values or ["no"])
+        for name, numbers in self.number_columns.items():
+            if set(np.unique(numbers[~np.isnan(numbers)])) == {0, 1}:
+                flags[name] = ([1], [0])
+        return flags
 
     @cached_property
-    def _worded(self) -> list[str]:
+    def _descriptive_columns(self) -> list[str]:
         """The category columns that don't hold people, flags or codes."""
-        others = [*self.people_columns, *self.flag_columns]
-        return [name for name in self.rows_by_value if name not in others and not _CODES & set(split_words(name))]
+        skipped = [*self.people_columns, *self.flag_columns]
+        names = [name for name in self.rows_by_value if name not in skipped]
+        return [name for name in names if not _is_code_column(name)]
 
     @cached_property
     def label_columns(self) -> list[str]:
-        """Those of them whose values sort items into kinds. In a second title, nearly every item has its own."""
-        most = {
-            name: max(MAX_FACET_VALUES, 0.9 * self.frame[name].count()) for name in self.columns_of_type("category")
-        }
-        return [name for name in self._worded if len(self.rows_by_value[name]) <= most.get(name, np.inf)]
+        """The category columns whose values sort items into groups, such as genres or tags.
+
+        Columns of people, flags or codes are not among them. Nor is a single-valued column in which
+        nearly every item has a different value, such as a second title.
+        """
+        names = []
+        for name in self._descriptive_columns:
+            max_values = np.inf
+            if self.column_types[name] == "category":
+                filled_count = self.frame[name].count()
+                max_values = max(MAX_FACET_VALUES, _MAX_DISTINCT_LABEL_SHARE * filled_count)
+            if len(self.rows_by_value[name]) <= max_values:
+                names.append(name)
+        return names
 
     @cached_property
     def facet_columns(self) -> list[str]:
-        """The columns that hold a closed set of values."""
-        closed = [name for name, values in self.rows_by_value.items() if len(values) <= MAX_FACET_VALUES]
-        return [name for name in closed if name in self.label_columns or name in self.flag_columns]
+        """The label and flag columns that hold a small, closed set of categories."""
+        names = []
+        for name, values in self.rows_by_value.items():
+            is_closed = len(values) <= MAX_FACET_VALUES
+            if is_closed and (name in self.label_columns or name in self.flag_columns):
+                names.append(name)
+        return names
 
     @cached_property
     def prose_columns(self) -> list[str]:
         """The text columns, besides the title, that hold sentences rather than codes or links."""
-        worded = [name for name in self.columns_of_type("text")[1:] if not _CODES & set(split_words(name))]
-        return [name for name in worded if self.frame[name].str.contains(" ").any()]
+        names = [name for name in self.columns_of_type("text")[1:] if not _is_code_column(name)]
+        return [name for name in names if self.frame[name].str.contains(" ").any()]
 
     def word_index(self, field: str) -> WordIndex:
-        """The rows that hold each word in a text column."""
+        """Return the inverted index of a text column, without the words that its text negates."""
 
         def build() -> index_store.Arrays:
-            cells = self.track_indexing(self.frame[field], f"the column {field}")
-            return WordIndex.build(extract_affirmed_words(text or "") for text in cells)
+            texts = self.track_indexing(self.frame[field], f"the column {field}")
+            return WordIndex.build(extract_affirmed_words(text or "") for text in texts)
 
-        return self._once(("mentions", field), lambda: WordIndex(self.load_or_build_index("mentions", [field], build)))
+        def load() -> WordIndex:
+            return WordIndex(self.load_or_build_index("mentions", [field], build))
+
+        return self._lazy(("mentions", field), load)
 
     @cached_property
     def lowercase_words(self) -> set[str]:
-        """Words that its prose writes in lower case, which makes them more than names."""
+        """The words that the prose columns write in lower case, and which so are not only names."""
 
         def build() -> index_store.Arrays:
-            prose = (text or "" for name in self.prose_columns for text in self.frame[name])
-            return {"words": pack_words(sorted({word for text in prose for word in re.findall(r"\b[a-z]+\b", text)}))}
+            words: set[str] = set()
+            for name in self.prose_columns:
+                for text in self.frame[name]:
+                    words.update(re.findall(r"\b[a-z]+\b", text or ""))
+            return {"words": pack_words(sorted(words))}
 
-        return set(unpack_words(self.load_or_build_index("plain", self.prose_columns, build)["words"]))
+        arrays = self.load_or_build_index("plain", self.prose_columns, build)
+        return set(unpack_words(arrays["words"]))
 
     @cached_property
     def person_name_words(self) -> set[str]:
-        """The words of its people's names, folded."""
-        return {word for field in self.people_columns for name in self.value_spellings[field] for word in name.split()}
+        """The words of the names in the people columns, without case or accents."""
+        words: set[str] = set()
+        for field in self.people_columns:
+            for name in self.value_spellings[field]:
+                words.update(name.split())
+        return words
 
     @property
     def passage_columns(self) -> list[str]:
-        """The columns that `passage` reads."""
-        return ["title", *self._worded, *self.prose_columns, *self.flag_columns]
+        """The columns that `format_passage` reads."""
+        return ["title", *self._descriptive_columns, *self.prose_columns, *self.flag_columns]
 
     def format_passage(self, item: Item, year: bool = False) -> str:
-        """What search reads of an item. People and numbers are left to filters, which match them exactly."""
-        cells = {
-            name: ", ".join(item.text_values(name))
-            for name in (*self._worded, *self.prose_columns)
-            if name in item.attributes
-        }
-        parts = [
-            cell
-            for name, cell in cells.items()
-            if name in self.label_columns + self.prose_columns or cell not in item.title
-        ]
-        parts += [
-            name.replace("_", " ") for name, (yes, _) in self.flag_columns.items() if item.attributes.get(name) in yes
-        ]
-        dated = f" ({item.attributes['year']})" if year and "year" in item.attributes else ""
-        return ". ".join([to_natural_title(item.title, year=False) + dated, *parts])
+        """Return the text that search reads of an item: title, categories, prose and true flags.
+
+        People and numbers are left to filters, which match them exactly. With `year`, the item's
+        year follows its title.
+        """
+        title = to_natural_title(item.title, year=False)
+        if year and "year" in item.attributes:
+            title += f" ({item.attributes['year']})"
+        parts = [title]
+        for name in (*self._descriptive_columns, *self.prose_columns):
+            if name not in item.attributes:
+                continue
+            text = ", ".join(item.text_values(name))
+            # Any other column may be a second title, which is dropped if the first contains it.
+            if name in self.label_columns or name in self.prose_columns or text not in item.title:
+                parts.append(text)
+        for name, (yes_values, _) in self.flag_columns.items():
+            if item.attributes.get(name) in yes_values:
+                parts.append(name.replace("_", " "))
+        return ". ".join(parts)
 
 
-def _digest(frame: pl.DataFrame) -> str:
+def _is_code_column(name: str) -> bool:
+    return not _CODE_WORDS.isdisjoint(split_words(name))
+
+
+def _hash_frame(frame: pl.DataFrame) -> str:
     digest = hashlib.sha256()
-    for part in frame.iter_slices(_SLICE):
-        digest.update(part.write_ndjson().encode())
+    for block in frame.iter_slices(_HASH_BLOCK_SIZE):
+        digest.update(block.write_ndjson().encode())
     return digest.hexdigest()[:16]

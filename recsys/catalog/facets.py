@@ -9,34 +9,52 @@ from .catalog import Catalog
 
 
 class FacetVectors:
-    """Items with the same values share one vector. Rows past the catalogue's end get the mean."""
+    """IDF-weighted vectors, with one dimension for each value of each facet column.
+
+    Items with the same combination of values share one vector. External items, whose rows lie past
+    the catalogue's end, get the mean over the catalogue.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
-        self._values = [value for facet in catalog.facet_columns for value in catalog.rows_by_value[facet]]
-        arrays = catalog.load_or_build_index("facets", catalog.facet_columns, lambda: _build(catalog))
-        self._vectors, self._kinds = arrays["vectors"], arrays["kinds"]
+        facets = catalog.facet_columns
+        self._values = [value for facet in facets for value in catalog.rows_by_value[facet]]
+        arrays = catalog.load_or_build_index("facets", facets, lambda: _build_vectors(catalog))
+        self._vectors = arrays["vectors"]
+        self._combination_of_row = arrays["kinds"]
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self._of_rows(self._vectors, rows)
+        """Return the rows' vectors, with the shape (rows, facet values)."""
+        return self._gather(self._vectors, rows)
 
     def typicality(self, values: Sequence[str], rows: np.ndarray) -> np.ndarray:
-        """How much of each row's facets these values make up, from 0 to 1."""
-        columns = np.array([value in values for value in self._values], dtype=bool)
-        return self._of_rows(np.linalg.norm(self._vectors[:, columns], axis=1), rows)
+        """Return how much of each row's facet vector these values make up, from 0 to 1."""
+        dimensions = np.array([value in values for value in self._values], dtype=bool)
+        return self._gather(np.linalg.norm(self._vectors[:, dimensions], axis=1), rows)
 
-    def _of_rows(self, figures: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        found = figures.take(self._kinds.take(rows, mode="clip"), axis=0)
-        if (outside := rows >= len(self._kinds)).any():
-            found[outside] = np.average(figures, axis=0, weights=np.bincount(self._kinds))
-        return found
+    def _gather(self, by_combination: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Pick each row's entry from an array that has one for each combination of values."""
+        by_row = by_combination.take(self._combination_of_row.take(rows, mode="clip"), axis=0)
+        is_external = rows >= len(self._combination_of_row)
+        if is_external.any():
+            item_counts = np.bincount(self._combination_of_row)
+            by_row[is_external] = np.average(by_combination, axis=0, weights=item_counts)
+        return by_row
 
 
-def _build(catalog: Catalog) -> Arrays:
-    groups = [rows for facet in catalog.facet_columns for rows in catalog.rows_by_value[facet].values()]
-    bits = np.zeros((len(catalog), len(groups) // 8 + 1), np.uint8)
-    for column, rows in enumerate(groups):
-        bits[rows, column // 8] |= 128 >> column % 8
-    _, firsts, kinds = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    weights = np.array([np.log1p(len(catalog) / len(rows)) for rows in groups], np.float32)
-    vectors = np.unpackbits(bits[firsts], axis=1, count=len(groups)) * weights
-    return {"vectors": vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9), "kinds": kinds}
+def _build_vectors(catalog: Catalog) -> Arrays:
+    """Return a vector for each distinct combination of values, and each row's combination."""
+    value_rows: list[np.ndarray] = []
+    for facet in catalog.facet_columns:
+        value_rows.extend(catalog.rows_by_value[facet].values())
+
+    # With a bit for each value, an item is one string of bytes, which np.unique compares quickly.
+    bits = np.zeros((len(catalog), len(value_rows) // 8 + 1), np.uint8)
+    for dimension, rows in enumerate(value_rows):
+        bits[rows, dimension // 8] |= 128 >> (dimension % 8)
+    packed = bits.view(f"V{bits.shape[1]}").ravel()
+    _, first_rows, combination_of_row = np.unique(packed, return_index=True, return_inverse=True)
+
+    idf = np.array([np.log1p(len(catalog) / len(rows)) for rows in value_rows], np.float32)
+    vectors = np.unpackbits(bits[first_rows], axis=1, count=len(value_rows)) * idf
+    norms = np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+    return {"vectors": vectors / norms, "kinds": combination_of_row}

@@ -17,9 +17,30 @@ from ..text.tokens import fold_text, singularize, split_words
 from .catalog import Catalog
 
 Op = Literal["any", "all", "none", "min", "max", "above", "below"]
-BOUND_OPERATORS = {"min": np.greater_equal, "max": np.less_equal, "above": np.greater, "below": np.less}
-_SYMBOLS: dict[str, Op] = {"!=": "none", ">=": "min", "<=": "max", ">": "above", "<": "below", "=": "any"}
+BOUND_OPERATORS = {
+    "min": np.greater_equal,
+    "max": np.less_equal,
+    "above": np.greater,
+    "below": np.less,
+}
+_OP_BY_SYMBOL: dict[str, Op] = {
+    "=": "any",
+    "==": "any",
+    "!=": "none",
+    ">=": "min",
+    "<=": "max",
+    ">": "above",
+    "<": "below",
+}
+_OP_PREFIXES = {
+    "none": "not ",
+    "min": "at least ",
+    "max": "at most ",
+    "above": "above ",
+    "below": "below ",
+}
 _EXPRESSION = re.compile(r"([^!<>=]+)(!=|>=|<=|>|<|==?)(.+)", re.DOTALL)
+_UNESCAPED_COMMA = re.compile(r"(?<!\\),")
 
 
 class Constraint(TypedDict):
@@ -39,85 +60,107 @@ Exclusion = list[str]
 
 
 def constraint_fields(constraint: Constraint) -> list[str]:
+    """Return the constraint's columns as a list, even if it has only one."""
     field = constraint["field"]
     return [field] if isinstance(field, str) else list(field)
 
 
 def constraint_values(constraint: Constraint) -> list:
+    """Return the constraint's values as a list, even if it has only one."""
     value = constraint["value"]
     return list(value) if isinstance(value, list) else [value]
 
 
 def make_constraint(fields: Sequence[str], op: Op, value: float | Sequence, source: str) -> Constraint:
-    return {
-        "field": fields[0] if len(fields) == 1 else list(fields),
-        "op": op,
-        "value": list(value) if isinstance(value, Sequence) else int(value) if value == int(value) else value,
-        "source": source,
-    }
+    """Build a constraint in its normal form: one field as a string, and a whole number as an int."""
+    normalized: float | list
+    if isinstance(value, Sequence):
+        normalized = list(value)
+    elif value == int(value):
+        normalized = int(value)
+    else:
+        normalized = value
+    field = fields[0] if len(fields) == 1 else list(fields)
+    return {"field": field, "op": op, "value": normalized, "source": source}
 
 
 def parse_filter(expression: str) -> Constraint:
-    """Read `genres=Comedy,Drama`, `director,cast!=Tom Hanks` or `year>=1990`. `\\,` is a comma inside a value."""
+    """Parse a filter such as `genres=Comedy,Drama`, `director,cast!=Tom Hanks` or `year>=1990`.
+
+    `\\,` is a comma inside a value. The values stay text until `validate_constraint` types them.
+
+    Raises:
+        RecgraphError: The expression is not a field, an operator and a value.
+    """
     match = _EXPRESSION.fullmatch(expression)
     if not match:
         raise RecgraphError(
             f"The filter {expression!r} is not FIELD, operator, VALUE. "
             "Write it like genres=Comedy,Drama, genres!=Horror or 'year>=1990' (quoted, for the shell)."
         )
-    op = _SYMBOLS[match[2].replace("==", "=")]
-    parts = [match[3]] if op in BOUND_OPERATORS else re.split(r"(?<!\\),", match[3])
+    field_text, symbol, value_text = match.groups()
+    fields = [field.strip() for field in field_text.split(",")]
+    op = _OP_BY_SYMBOL[symbol]
+    parts = [value_text] if op in BOUND_OPERATORS else _UNESCAPED_COMMA.split(value_text)
     values = [part.strip().replace("\\,", ",") for part in parts if part.strip()]
-    return make_constraint([field.strip() for field in match[1].split(",")], op, values, expression)
+    return make_constraint(fields, op, values, expression)
 
 
 def validate_constraint(constraint: Constraint, catalog: Catalog) -> Constraint:
-    """The constraint in the catalogue's own spelling, or an error that says why it can't apply."""
-    op, values = constraint["op"], constraint_values(constraint)
-    fields = [_column(field, catalog) for field in constraint_fields(constraint) or [""]]
-    named = join_words(fields, "or")
+    """Return the constraint with its columns and values typed and spelt as the catalogue has them.
+
+    Raises:
+        RecgraphError: The constraint can't apply to this catalogue. The message says why.
+    """
+    op = constraint["op"]
+    values = constraint_values(constraint)
+    fields = [_resolve_column(field, catalog) for field in constraint_fields(constraint) or [""]]
+    label = join_words(fields, "or")
     source = constraint.get("source", "filter")
-    numeric = [catalog.column_types[field] == "number" for field in fields]
-    if not values or (op in BOUND_OPERATORS and len(values) > 1):
-        raise RecgraphError(f"The filter on {named} has {len(values)} values. Give it one.")
-    if all(numeric):
-        numbers = [_number(value, named) for value in values]
-        return make_constraint(fields, op, numbers[0] if op in BOUND_OPERATORS else numbers, source)
-    if op in BOUND_OPERATORS and set(fields) <= set(catalog.date_columns):
-        return {**make_constraint(fields, op, values, source), "value": _day(values[0], named)}
-    if op in BOUND_OPERATORS:
-        remedy = (
-            f"Number columns: {', '.join(catalog.number_columns)}."
-            if catalog.number_columns
-            else "Use = or != instead."
-        )
-        raise RecgraphError(f"{named} doesn't hold numbers, so a filter can't bound it. {remedy}")
-    if any(numeric):
-        raise RecgraphError(f"The filter on {named} pools numbers with text. Give a filter for each.")
-    return make_constraint(fields, op, [_spelled(str(value), fields, catalog) for value in values], source)
+    is_bound = op in BOUND_OPERATORS
+    is_numeric = [catalog.column_types[field] == "number" for field in fields]
+
+    if not values or (is_bound and len(values) > 1):
+        raise RecgraphError(f"The filter on {label} has {len(values)} values. Give it one.")
+    if all(is_numeric):
+        numbers = [_parse_number(value, label) for value in values]
+        return make_constraint(fields, op, numbers[0] if is_bound else numbers, source)
+    if is_bound and set(fields) <= set(catalog.date_columns):
+        date_bound = make_constraint(fields, op, values, source)
+        date_bound["value"] = _parse_date(values[0], label)
+        return date_bound
+    if is_bound:
+        remedy = "Use = or != instead."
+        if catalog.number_columns:
+            remedy = f"Number columns: {', '.join(catalog.number_columns)}."
+        raise RecgraphError(f"{label} doesn't hold numbers, so a filter can't bound it. {remedy}")
+    if any(is_numeric):
+        raise RecgraphError(f"The filter on {label} pools numbers with text. Give a filter for each.")
+    spellings = [_resolve_value(str(value), fields, catalog) for value in values]
+    return make_constraint(fields, op, spellings, source)
 
 
-def _column(field: str, catalog: Catalog) -> str:
-    """By our name for it, or as its file's header spells it."""
-    columns = {fold_text(name): name for name in catalog.column_types}
-    if not (
-        found := columns.get(fold_text(field))
-        or find_column(list(catalog.column_types), [normalize_column_name(field)])
-    ):
-        raise RecgraphError(
-            f"The catalogue has no column {field!r} to filter on. {format_choices(field, catalog.column_types)}"
-        )
-    return found
+def _resolve_column(field: str, catalog: Catalog) -> str:
+    """Find a column by its name in the catalogue, or by the header that its file gave it."""
+    by_folded_name = {fold_text(name): name for name in catalog.column_types}
+    column = by_folded_name.get(fold_text(field))
+    if not column:
+        column = find_column(list(catalog.column_types), [normalize_column_name(field)])
+    if not column:
+        choices = format_choices(field, catalog.column_types)
+        raise RecgraphError(f"The catalogue has no column {field!r} to filter on. {choices}")
+    return column
 
 
-def _day(value: object, field: str) -> str:
+def _parse_date(value: object, field: str) -> str:
     try:
         return date.fromisoformat(str(value)).isoformat()
     except ValueError:
-        raise RecgraphError(f"{field} holds dates, and {value!r} is not one. Write it like 2024-04-03.") from None
+        message = f"{field} holds dates, and {value!r} is not one. Write it like 2024-04-03."
+        raise RecgraphError(message) from None
 
 
-def _number(value: object, field: str) -> float:
+def _parse_number(value: object, field: str) -> float:
     try:
         number = float(str(value))
     except ValueError:
@@ -127,57 +170,80 @@ def _number(value: object, field: str) -> float:
     return int(number) if number.is_integer() else number
 
 
-def _spelled(value: str, fields: list[str], catalog: Catalog) -> str:
+def _resolve_value(value: str, fields: list[str], catalog: Catalog) -> str:
+    """Return the catalogue's commonest spelling of a value. Only facets refuse an unknown value."""
     for field in fields:
-        if known := catalog.value_spellings.get(field, {}).get(fold_text(value)):
-            return known[0]
+        spellings = catalog.value_spellings.get(field, {}).get(fold_text(value))
+        if spellings:
+            return spellings[0]
     if all(field in catalog.facet_columns for field in fields):
-        closed = sorted({known for field in fields for known in catalog.rows_by_value[field]})
-        raise RecgraphError(f"No item has {value!r} in {join_words(fields, 'or')}. {format_choices(value, closed)}")
+        known_values = {known for field in fields for known in catalog.rows_by_value[field]}
+        choices = format_choices(value, sorted(known_values))
+        raise RecgraphError(f"No item has {value!r} in {join_words(fields, 'or')}. {choices}")
     return value
 
 
 def match_value(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.ndarray:
-    """Which items have the value in one of the fields. A text has it if it holds all its words."""
-    found = np.zeros(len(catalog), dtype=bool)
+    """Return a boolean mask of the items that have the value in one of the fields.
+
+    A text column has the value if it holds all of the value's words.
+    """
+    mask = np.zeros(len(catalog), dtype=bool)
     for field in fields:
         if field in catalog.number_columns:
-            found |= catalog.number_columns[field] == value
+            mask |= catalog.number_columns[field] == value
         elif field in catalog.date_columns:
-            found |= (catalog.frame[field] == str(value)).fill_null(False).to_numpy()
+            mask |= (catalog.frame[field] == str(value)).fill_null(False).to_numpy()
         elif field in catalog.rows_by_value:
             for spelling in catalog.value_spellings[field].get(fold_text(str(value)), []):
-                found[catalog.rows_by_value[field][spelling]] = True
-        elif parts := split_words(str(value)):
-            found[catalog.word_index(field).find_rows_with_all(map(singularize, parts))] = True
-    return found
+                mask[catalog.rows_by_value[field][spelling]] = True
+        elif words := split_words(str(value)):
+            mask[catalog.word_index(field).find_rows_with_all(map(singularize, words))] = True
+    return mask
 
 
 def match_constraint(catalog: Catalog, constraint: Constraint) -> np.ndarray:
-    """Which items meet the constraint. An empty cell meets `none` and nothing else."""
-    fields, op, values = constraint_fields(constraint), constraint["op"], constraint_values(constraint)
-    if op in BOUND_OPERATORS and isinstance(values[0], str):
-        days = (catalog.frame[field].str.to_date().to_numpy() for field in fields)
-        return reduce(np.logical_or, (BOUND_OPERATORS[op](own, np.datetime64(values[0])) for own in days))
+    """Return a boolean mask of the items that meet the constraint.
+
+    An empty cell meets `none` and no other operator.
+    """
+    fields = constraint_fields(constraint)
+    op = constraint["op"]
+    values = constraint_values(constraint)
     if op in BOUND_OPERATORS:
-        return reduce(
-            np.logical_or, (BOUND_OPERATORS[op](catalog.number_columns[field], values[0]) for field in fields)
-        )
-    each = [match_value(catalog, fields, value) for value in values]
-    found = reduce(np.logical_and if op == "all" else np.logical_or, each)
-    return ~found if op == "none" else found
+        bound = values[0]
+        if isinstance(bound, str):
+            bound = np.datetime64(bound)
+            columns = [catalog.frame[field].str.to_date().to_numpy() for field in fields]
+        else:
+            columns = [catalog.number_columns[field] for field in fields]
+        return reduce(np.logical_or, (BOUND_OPERATORS[op](column, bound) for column in columns))
+
+    masks = [match_value(catalog, fields, value) for value in values]
+    if op == "all":
+        return reduce(np.logical_and, masks)
+    has_any = reduce(np.logical_or, masks)
+    return ~has_any if op == "none" else has_any
 
 
 def describe_constraint(constraint: Constraint) -> str:
-    """The constraint in words: "genres: not Horror or War"."""
-    op, values = constraint["op"], constraint_values(constraint)
-    shown = _ranges(values) if isinstance(values[0], int) else [str(value) for value in values]
-    lead = {"none": "not ", "min": "at least ", "max": "at most ", "above": "above ", "below": "below "}.get(op, "")
-    return (
-        f"{join_words(constraint_fields(constraint), 'or')}: {lead}{join_words(shown, 'and' if op == 'all' else 'or')}"
-    )
+    """Return the constraint in words, such as "genres: not Horror or War"."""
+    op = constraint["op"]
+    values = constraint_values(constraint)
+    texts = _format_ranges(values) if isinstance(values[0], int) else list(map(str, values))
+    conjunction = "and" if op == "all" else "or"
+    label = join_words(constraint_fields(constraint), "or")
+    return f"{label}: {_OP_PREFIXES.get(op, '')}{join_words(texts, conjunction)}"
 
 
-def _ranges(numbers: list) -> list[str]:
-    runs = np.split(np.array(sorted(numbers), object), np.flatnonzero(np.diff(sorted(numbers)) != 1) + 1)
-    return [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+def _format_ranges(numbers: list) -> list[str]:
+    """Write each run of consecutive numbers as a range, such as "1990 to 1999"."""
+    ordered = sorted(numbers)
+    run_starts = np.flatnonzero(np.diff(ordered) != 1) + 1
+    texts = []
+    for run in np.split(np.array(ordered, object), run_starts):
+        if len(run) > 1:
+            texts.append(f"{run[0]} to {run[-1]}")
+        else:
+            texts.append(str(run[0]))
+    return texts

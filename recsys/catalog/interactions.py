@@ -1,4 +1,4 @@
-"""Who did what with which item."""
+"""Users' interactions with items: as histories, as sequences and as a sparse matrix of likes."""
 
 import hashlib
 from dataclasses import dataclass
@@ -18,137 +18,185 @@ INTERACTION_SCHEMA = {
     "weight": pl.Float32,
 }
 MIN_LIKE_WEIGHT_SHARE = 0.5
-"""A user's events are likes from this share of their heaviest on: views count only for one who did nothing more."""
+"""In a user's history, an item is liked if an event with it has this share of the weight of their
+heaviest event. So views count as likes only for a user who did nothing more."""
+_MAX_DISLIKE_RATING_SHARE = 0.4
+_MAX_NEUTRAL_RATING_SHARE = 0.6
 
 
 @dataclass(frozen=True)
 class UserHistory:
-    """One user's interactions, oldest first."""
+    """One user's interactions, oldest first, as three lists of the same length."""
 
     rows: list[int]
     reviews: list[str | None]
     opinions: list[int]
-    """1 for a like, -1 for a dislike, 0 for a middling rating or a slight event."""
+    """1 for a like, -1 for a dislike, 0 for a middling rating or an event of little weight."""
 
 
 class Interactions:
-    """`frame` has `user` and `row`, and any of the other columns of SCHEMA. Equal times keep their order in it.
+    """A table of events, each of one user with one catalogue row.
 
-    Its indexes are made at first use, so that storing it costs none.
+    Its indexes are built at first use, so that storing the table builds none.
+
+    Args:
+        frame: The columns `user` and `row`, and any others of `INTERACTION_SCHEMA`. Events with
+            equal times keep the order that they have here.
+        item_count: The number of items in the catalogue.
     """
 
-    def __init__(self, frame: pl.DataFrame, items: int) -> None:
-        self.source_frame = frame.select(
-            pl.col(name).cast(dtype) for name, dtype in INTERACTION_SCHEMA.items() if name in frame.columns
-        )
-        self.item_count = items
+    def __init__(self, frame: pl.DataFrame, item_count: int) -> None:
+        names = [name for name in INTERACTION_SCHEMA if name in frame.columns]
+        self.source_frame = frame.select(pl.col(name).cast(INTERACTION_SCHEMA[name]) for name in names)
+        self.item_count = item_count
 
     @cached_property
     def frame(self) -> pl.DataFrame:
-        """With every column of SCHEMA but an absent `weight`, which is no part of stored splits' fingerprints."""
-        names = [name for name in INTERACTION_SCHEMA if name != "weight" or name in self.source_frame]
-        return self.source_frame.with_columns(
-            pl.lit(None, INTERACTION_SCHEMA[n]).alias(n) for n in names if n not in self.source_frame
-        )[names]
+        """The events with every column of `INTERACTION_SCHEMA`, null where the source lacks it.
+
+        A missing `weight` is not added, since it is no part of stored splits' fingerprints.
+        """
+        names = list(INTERACTION_SCHEMA)
+        if "weight" not in self.source_frame:
+            names.remove("weight")
+        missing = [name for name in names if name not in self.source_frame]
+        nulls = [pl.lit(None, INTERACTION_SCHEMA[name]).alias(name) for name in missing]
+        return self.source_frame.with_columns(nulls)[names]
 
     @cached_property
-    def _users(self) -> dict[str, int]:
-        return {user: number for number, user in enumerate(self.source_frame["user"].unique(maintain_order=True))}
+    def _user_numbers(self) -> dict[str, int]:
+        """The number of each user, in order of first appearance."""
+        users = self.source_frame["user"].unique(maintain_order=True)
+        return {user: number for number, user in enumerate(users)}
 
     @cached_property
-    def _user(self) -> np.ndarray:
-        return self.source_frame["user"].cast(pl.Enum(self.users)).to_physical().cast(pl.Int32).to_numpy()
+    def _event_users(self) -> np.ndarray:
+        """The number of each event's user."""
+        users = self.source_frame["user"].cast(pl.Enum(self.users))
+        return users.to_physical().cast(pl.Int32).to_numpy()
 
     @cached_property
-    def _row(self) -> np.ndarray:
+    def _event_rows(self) -> np.ndarray:
         return self.source_frame["row"].to_numpy()
 
     @cached_property
-    def _order(self) -> np.ndarray:
-        return np.lexsort((self.frame["time"].fill_null(0).to_numpy(), self._user))
+    def _event_order(self) -> np.ndarray:
+        """The events' positions, sorted by user and then by time."""
+        return np.lexsort((self.frame["time"].fill_null(0).to_numpy(), self._event_users))
 
     @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.concatenate([[0], np.bincount(self._user).cumsum()])
+    def _user_starts(self) -> np.ndarray:
+        """Where each user's events start in `_event_order`, and where the last user's end."""
+        return np.concatenate([[0], np.bincount(self._event_users).cumsum()])
 
     @cached_property
-    def _texts(self) -> pl.Series:
+    def _event_texts(self) -> pl.Series:
         return self.frame["text"].rechunk()
 
     @cached_property
-    def _weight(self) -> np.ndarray | None:
-        """None where all that is liked is liked equally."""
-        weight = self.source_frame.get_column("weight", default=pl.Series([1.0])).fill_null(1)
-        return weight.to_numpy() if weight.is_between(0, 1, closed="none").any() else None
+    def _event_weights(self) -> np.ndarray | None:
+        """Each event's weight, or None if all likes weigh the same."""
+        weights = self.source_frame.get_column("weight", default=pl.Series([1.0])).fill_null(1)
+        if not weights.is_between(0, 1, closed="none").any():
+            return None
+        return weights.to_numpy()
 
     @cached_property
-    def _opinion(self) -> np.ndarray:
-        opinion = _opinions(self.frame["rating"].to_numpy())
+    def _event_opinions(self) -> np.ndarray:
+        """1, 0 or -1 for each event: by its rating, unless its weight or its name overrules that."""
+        opinions = _classify_ratings(self.frame["rating"].to_numpy())
         if "weight" in self.source_frame:
-            weight = self.source_frame["weight"].to_numpy()
-            opinion[weight <= 0] = np.sign(weight[weight <= 0])
-        opinion[self.frame["event"].str.contains("(?i)^dislike").fill_null(False).to_numpy()] = -1
-        return opinion
+            weights = self.source_frame["weight"].to_numpy()
+            opinions[weights <= 0] = np.sign(weights[weights <= 0])
+        is_dislike = self.frame["event"].str.contains("(?i)^dislike").fill_null(False)
+        opinions[is_dislike.to_numpy()] = -1
+        return opinions
 
     def __len__(self) -> int:
         return self.source_frame.height
 
     def history(self, user: str | None) -> UserHistory:
-        if user not in self._users:
+        """Return a user's interactions, oldest first. An unknown user, or None, has none."""
+        if user not in self._user_numbers:
             return UserHistory([], [], [])
-        number = self._users[user]
-        own = self._order[self._starts[number] : self._starts[number + 1]]
-        reviews = self._texts.gather(own).to_list() if self._texts.count() else [None] * len(own)
-        rows, opinions = self._row[own], self._opinion[own]
-        if self._weight is not None:
-            strength = self._weight[own] * (opinions > 0)
-            opinions[(opinions > 0) & ~np.isin(rows, rows[strength >= MIN_LIKE_WEIGHT_SHARE * strength.max()])] = 0
+        number = self._user_numbers[user]
+        events = self._event_order[self._user_starts[number] : self._user_starts[number + 1]]
+        reviews: list[str | None] = [None] * len(events)
+        if self._event_texts.count():
+            reviews = self._event_texts.gather(events).to_list()
+        rows = self._event_rows[events]
+        opinions = self._event_opinions[events]
+        if self._event_weights is not None:
+            is_like = opinions > 0
+            like_weights = self._event_weights[events] * is_like
+            strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max()]
+            opinions[is_like & ~np.isin(rows, strong_rows)] = 0
         return UserHistory(rows.tolist(), reviews, opinions.tolist())
 
     @property
     def users(self) -> list[str]:
-        return list(self._users)
+        """The users' ids in order of first appearance, as `sequences` and `like_matrix` have them."""
+        return list(self._user_numbers)
 
     def sequences(self) -> list[np.ndarray]:
-        """Each user's rows, oldest first, whatever they thought of them."""
-        return np.split(self._row[self._order].astype(np.int64), self._starts[1:-1]) if self._users else []
+        """Return each user's rows, oldest first, whether they liked them or not."""
+        if not self._user_numbers:
+            return []
+        rows = self._event_rows[self._event_order].astype(np.int64)
+        return np.split(rows, self._user_starts[1:-1])
 
     @cached_property
     def like_matrix(self) -> sparse.csr_array:
-        """Users by items: 1 where the user liked the item, or the weight of their heaviest event with it."""
-        liked = self._opinion > 0
-        if self._weight is None:
-            return self._matrix(liked)
-        heaviest = self._matrix(np.zeros_like(liked))
-        for weight in np.unique(self._weight[liked]):
-            heaviest = heaviest.maximum(weight * self._matrix(liked & (self._weight == weight)))
+        """Users by items: 1 for a like or, with weighted events, the weight of the heaviest one."""
+        is_like = self._event_opinions > 0
+        weights = self._event_weights
+        if weights is None:
+            return self._build_binary_matrix(is_like)
+        heaviest = self._build_binary_matrix(np.zeros_like(is_like))
+        for weight in np.unique(weights[is_like]):
+            has_weight = is_like & (weights == weight)
+            heaviest = heaviest.maximum(weight * self._build_binary_matrix(has_weight))
         return heaviest
 
-    def _matrix(self, chosen: np.ndarray) -> sparse.csr_array:
-        cells = (np.ones(chosen.sum(), np.float32), (self._user[chosen], self._row[chosen]))
-        return sparse.coo_array(cells, shape=(len(self._users), self.item_count)).tocsr().sign()
+    def _build_binary_matrix(self, event_mask: np.ndarray) -> sparse.csr_array:
+        """Return users by items, with 1 for each pair that has an event in the mask."""
+        ones = np.ones(event_mask.sum(), np.float32)
+        coordinates = (self._event_users[event_mask], self._event_rows[event_mask])
+        shape = (len(self._user_numbers), self.item_count)
+        return sparse.coo_array((ones, coordinates), shape=shape).tocsr().sign()
 
     @cached_property
     def like_counts(self) -> np.ndarray:
-        """How many users liked each item. A slight event counts by its weight."""
-        sums = np.bincount(self.like_matrix.indices, self.like_matrix.data, minlength=self.item_count)
-        return sums.astype(np.int64) if self._weight is None else sums
+        """How many users liked each item: integers or, with weighted events, sums of weights."""
+        likes = self.like_matrix
+        sums = np.bincount(likes.indices, likes.data, minlength=self.item_count)
+        return sums.astype(np.int64) if self._event_weights is None else sums
 
     @cached_property
     def median_like_count(self) -> float:
+        """The median of `like_counts` over all items."""
         return float(np.median(self.like_counts))
 
     @cached_property
     def fingerprint(self) -> str:
+        """A digest of what rankers learn from: each user's rows, opinions and weights, in order."""
+        columns = [self._event_users, self._event_rows, self._event_opinions]
+        if self._event_weights is not None:
+            columns.append(self._event_weights)
         digest = hashlib.sha256(str(self.item_count).encode())
-        for column in (self._user, self._row, self._opinion, *([] if self._weight is None else [self._weight])):
-            digest.update(column[self._order].tobytes())
+        for column in columns:
+            digest.update(column[self._event_order].tobytes())
         return digest.hexdigest()[:16]
 
 
-def _opinions(ratings: np.ndarray) -> np.ndarray:
-    """Ratings above 60% of the scale's top are likes, and those up to 40% dislikes. No rating counts as a like."""
-    top = np.nanmax(ratings, initial=0.0)
-    if top <= 0:
+def _classify_ratings(ratings: np.ndarray) -> np.ndarray:
+    """Return 1 for a rating above 60% of the highest, -1 for one up to 40%, and 0 in between.
+
+    An event without a rating counts as a like.
+    """
+    max_rating = np.nanmax(ratings, initial=0.0)
+    if max_rating <= 0:
         return np.ones(len(ratings), np.int8)
-    return np.select([ratings <= 0.4 * top, ratings <= 0.6 * top], [-1, 0], 1).astype(np.int8)
+    is_dislike = ratings <= _MAX_DISLIKE_RATING_SHARE * max_rating
+    is_at_most_neutral = ratings <= _MAX_NEUTRAL_RATING_SHARE * max_rating
+    return np.select([is_dislike, is_at_most_neutral], [-1, 0], 1).astype(np.int8)

@@ -1,4 +1,4 @@
-"""The items that one request can speak of, by row number, and which of them it allows."""
+"""The items that one request can refer to, by row number, and the masks of those that it allows."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
@@ -11,57 +11,106 @@ from .filters import Constraint, Exclusion, constraint_fields, match_constraint
 
 
 class ItemView:
-    """Rows past the catalogue's end are outsiders: candidates that one request brought, and the catalogue lacks."""
+    """A catalogue's items, followed by the external items of one request.
+
+    An external item is a candidate that the request brought and the catalogue lacks. Items are
+    addressed by row: those below `len(catalog)` are the catalogue's, and those from there up to
+    `len(view)` are external. `rows` and `ids` convert between rows and ids. A mask is a boolean
+    array with one entry for each row of the view.
+
+    Attributes:
+        catalog: The data set's items.
+        external_items: The external items as a catalogue, which is usually empty.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
-        self.catalog, self.external_items = catalog, catalog.build_external_catalog([])
-        self._exact: Sequence[Constraint] = ()
+        self.catalog = catalog
+        self.external_items = catalog.build_external_catalog([])
+        self._exact_constraints: Sequence[Constraint] = ()
 
-    def with_external_items(self, outsiders: Sequence[Mapping[str, Any]], exact: Sequence[Constraint] = ()) -> Self:
-        """A view that shares all else. An outsider has only text, so it gets the benefit of the doubt
-        on other columns, except from the `exact` constraints."""
-        if not outsiders:
+    def with_external_items(self, items: Sequence[Mapping[str, Any]], exact: Sequence[Constraint] = ()) -> Self:
+        """Return a view that has these external items, and shares all else with this one.
+
+        Args:
+            items: Each has an `id`, a `title` and perhaps a `description`. They replace this view's
+                external items. If there are none, this view itself is returned.
+            exact: Constraints from which external items get no benefit of the doubt: see
+                `constraint_mask`.
+        """
+        if not items:
             return self
         view = copy(self)
-        view.external_items, view._exact = self.catalog.build_external_catalog(outsiders), exact
+        view.external_items = self.catalog.build_external_catalog(items)
+        view._exact_constraints = exact
         return view
 
     def __len__(self) -> int:
         return len(self.catalog) + len(self.external_items)
 
     def rows(self, ids: Iterable[str]) -> list[int]:
-        """The rows of those ids that are known."""
-        own, other, size = self.catalog.rows, self.external_items.rows, len(self.catalog)
-        return [own[i] if i in own else size + other[i] for i in ids if i in own or i in other]
+        """Return the rows of these item ids, in the same order. Unknown ids are skipped."""
+        catalog_rows = self.catalog.rows
+        external_rows = self.external_items.rows
+        rows = []
+        for item_id in ids:
+            if item_id in catalog_rows:
+                rows.append(catalog_rows[item_id])
+            elif item_id in external_rows:
+                rows.append(len(self.catalog) + external_rows[item_id])
+        return rows
 
     def ids(self, rows: Iterable[int]) -> list[str]:
-        own, size = self.catalog.ids, len(self.catalog)
-        return [own[row] if row < size else self.external_items.ids[row - size] for row in rows]
+        """Return the item ids of these rows, in the same order."""
+        return _select_rows(self.catalog.ids, self.external_items.ids, rows)
 
     def get_titles(self, rows: Iterable[int]) -> list[str]:
-        own, size = self.catalog.titles, len(self.catalog)
-        return [own[row] if row < size else self.external_items.titles[row - size] for row in rows]
+        """Return the titles of these rows, in the same order."""
+        return _select_rows(self.catalog.titles, self.external_items.titles, rows)
 
     def item(self, row: int) -> Item:
-        size = len(self.catalog)
-        return self.catalog.item(row) if row < size else self.external_items.item(row - size)
+        """Return the id, title and attributes of the item in a row."""
+        catalog_size = len(self.catalog)
+        if row < catalog_size:
+            return self.catalog.item(row)
+        return self.external_items.item(row - catalog_size)
 
     def format_passage(self, row: int, year: bool = False) -> str:
-        return (self.catalog if row < len(self.catalog) else self.external_items).format_passage(self.item(row), year)
+        """Return the text that search reads of an item: title, categories, prose and true flags.
+
+        Args:
+            row: The item's row.
+            year: Whether the item's year, if it has one, follows its title.
+        """
+        catalog = self.catalog if row < len(self.catalog) else self.external_items
+        return catalog.format_passage(self.item(row), year)
 
     def constraint_mask(self, constraint: Constraint) -> np.ndarray:
-        own = match_constraint(self.catalog, constraint)
+        """Return the mask of the rows that meet a constraint.
+
+        An external item has only text, so a constraint on another column can't be checked for it.
+        It meets such a `none` unless its title or description mentions one of the values. With any
+        other operator it gets the benefit of the doubt, unless the constraint is among the `exact`
+        ones of `with_external_items`.
+
+        Args:
+            constraint: Its columns must be named as the catalogue names them, which
+                `validate_constraint` ensures.
+        """
+        catalog_mask = match_constraint(self.catalog, constraint)
         if not len(self.external_items):
-            return own
+            return catalog_mask
         if self.can_check_external_items(constraint):
-            return np.concatenate([own, match_constraint(self.external_items, constraint)])
-        if constraint["op"] == "none":  # at least their text must not say so
-            return np.concatenate(
-                [own, match_constraint(self.external_items, {**constraint, "field": ["title", "description"]})]
-            )
-        return np.concatenate([own, np.full(len(self.external_items), constraint not in self._exact)])
+            external_mask = match_constraint(self.external_items, constraint)
+        elif constraint["op"] == "none":
+            on_text: Constraint = {**constraint, "field": ["title", "description"]}
+            external_mask = match_constraint(self.external_items, on_text)
+        else:
+            is_exact = constraint in self._exact_constraints
+            external_mask = np.full(len(self.external_items), not is_exact)
+        return np.concatenate([catalog_mask, external_mask])
 
     def can_check_external_items(self, constraint: Constraint) -> bool:
+        """Return whether a constraint reads only free text, which is all that external items have."""
         catalog = self.catalog
         return all(
             catalog.column_types[field] == "text" and field not in catalog.date_columns
@@ -69,6 +118,12 @@ class ItemView:
         )
 
     def allowed_mask(self, constraints: Iterable[Constraint], excluded: Iterable[str] = ()) -> np.ndarray:
+        """Return the mask of the rows that meet every constraint and are not excluded.
+
+        Args:
+            constraints: Each is applied as in `constraint_mask`. With none, every row passes.
+            excluded: The ids of items to leave out. Unknown ids are ignored.
+        """
         mask = np.ones(len(self), dtype=bool)
         for constraint in constraints:
             mask &= self.constraint_mask(constraint)
@@ -76,14 +131,36 @@ class ItemView:
         return mask
 
     def not_excluded_mask(self, exclusions: Iterable[Exclusion]) -> np.ndarray:
-        """The rows that none of them leaves out."""
+        """Return the mask of the rows that are in none of the exclusions.
+
+        Args:
+            exclusions: Lists of item ids, such as the values of a state's `excluded`. Unknown ids
+                are ignored.
+        """
         mask = np.ones(len(self), dtype=bool)
-        for exclusion in exclusions:
-            mask[self.rows(exclusion)] = False
+        for ids in exclusions:
+            mask[self.rows(ids)] = False
         return mask
 
-    def pad_for_external_items(self, own: np.ndarray) -> np.ndarray:
-        """A figure for each catalogue row, and then their mean for each outsider: nothing is known of those."""
+    def pad_for_external_items(self, values: np.ndarray) -> np.ndarray:
+        """Extend an array over the catalogue's rows to all rows of the view.
+
+        Nothing is known of an external item, so it gets the catalogue's mean.
+
+        Args:
+            values: An array whose first axis has one entry for each catalogue row.
+
+        Returns:
+            An array whose first axis has the length `len(self)`. Without external items it is
+            `values` itself.
+        """
         if not len(self.external_items):
-            return own
-        return np.concatenate([own, np.repeat(own.mean(axis=0)[None], len(self.external_items), axis=0)])
+            return values
+        padding = np.repeat(values.mean(axis=0)[None], len(self.external_items), axis=0)
+        return np.concatenate([values, padding])
+
+
+def _select_rows(catalog_cells: list[str], external_cells: list[str], rows: Iterable[int]) -> list[str]:
+    """Index the two lists as if they were joined, without copying the catalogue's."""
+    size = len(catalog_cells)
+    return [catalog_cells[row] if row < size else external_cells[row - size] for row in rows]

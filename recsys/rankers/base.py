@@ -1,4 +1,4 @@
-"""Rankers: from a history to a score for every item."""
+"""The interface that every ranker implements."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,6 +7,11 @@ import numpy as np
 
 
 class Ranker(Protocol):
+    """A model that turns a history into a score for every item."""
+
     def scores(self, history: Sequence[int]) -> np.ndarray:
-        """A finite score for each catalogue row, higher for better, given the rows that a user liked, oldest first."""
+        """Return a finite score for each catalogue row, higher for better.
+
+        `history` holds the catalogue rows that a user liked, oldest first.
+        """
         ...

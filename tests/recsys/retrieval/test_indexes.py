@@ -78,7 +78,7 @@ def test_ties_go_to_the_earlier_row_at_every_k():
 @pytest.fixture
 def interactions():
     rows = [("a", 0, 5), ("a", 1, 4), ("b", 0, 5), ("b", 1, 5), ("b", 2, 1), ("c", 0, 4), ("c", 2, 4), ("c", 3, 3)]
-    return Interactions(pl.DataFrame(rows, schema=["user", "row", "rating"], orient="row"), items=5)
+    return Interactions(pl.DataFrame(rows, schema=["user", "row", "rating"], orient="row"), item_count=5)
 
 
 def test_item_knn_is_the_shrunk_cosine_of_likes(interactions):
@@ -101,4 +101,4 @@ def test_every_ranker_scores_every_item(interactions, make, history):
 
 def test_equal_times_keep_the_order_of_the_file():
     frame = pl.DataFrame({"user": ["u"] * 4, "row": [3, 1, 2, 0], "time": [7, 7, 7, 5]})
-    assert Interactions(frame, items=4).history("u").rows == [0, 3, 1, 2]
+    assert Interactions(frame, item_count=4).history("u").rows == [0, 3, 1, 2]
