@@ -1,1 +1,6 @@
-"""Rankers, which score every item for a history."""
+"""Rankers, which score every item for a user's history.
+
+- `base`: the `Ranker` protocol.
+- `popular`, `itemknn`, `ease`: the rankers that are fitted at first use.
+- `registry`: the rankers of one data set, its trained sequence models included.
+"""

@@ -11,53 +11,85 @@ from ..index_store import Arrays
 
 NEIGHBOR_COUNT = 100
 SHRINKAGE = 10.0
-"""Added to the cosine's denominator, so that one fan in common doesn't make two rare items twins."""
+"""Added to the cosine's denominator, so that one user in common doesn't make two rare items twins."""
 RECENCY_HALF_LIFE = 30
-"""An item counts half as much after this many later ones."""
+"""An item of a history counts half as much after this many later ones."""
+_BLOCK_SIZE = 256
 
 
 class ItemKnn:
-    """Items liked by the same users as those of the history (Deshpande and Karypis, 2004)."""
+    """Scores the items that are liked by the same users as the history's (Deshpande and Karypis, 2004).
 
-    def __init__(self, neighbours: Arrays) -> None:
-        self._rows, self._weights = neighbours["rows"], neighbours["weights"]
+    Each item of the history votes for its nearest neighbours with their shrunk cosine, and recent
+    items count for more. `arrays` is what `fit` returns.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._neighbors = arrays["rows"]
+        self._weights = arrays["weights"]
 
     @staticmethod
     def fit(interactions: Interactions) -> Arrays:
-        size = interactions.item_count
-        rows, weights = np.zeros((size, NEIGHBOR_COUNT), np.int32), np.zeros((size, NEIGHBOR_COUNT), np.float32)
-        by_item, norms = sparse.csr_array(interactions.like_matrix.T), np.sqrt(interactions.like_counts)
-        for start in (
-            track_progress(range(0, size, 256), "Finding items liked together, once") if len(interactions) else ()
-        ):
-            shared = by_item[start : start + 256] @ interactions.like_matrix
-            for offset in range(shared.shape[0]):
-                row, own = start + offset, slice(shared.indptr[offset], shared.indptr[offset + 1])
-                others = shared.indices[own]
-                cosine = shared.data[own] / (norms[row] * norms[others] + SHRINKAGE) * (others != row)
-                top = np.lexsort((others, -cosine))[:NEIGHBOR_COUNT]
-                rows[row, : len(top)], weights[row, : len(top)] = others[top], cosine[top]
-        return {"rows": rows, "weights": weights}
+        """Find each item's nearest neighbours by the shrunk cosine of their likes.
+
+        Returns:
+            The neighbours' `rows` and `weights`, nearest first, both with the shape
+            (items, NEIGHBOR_COUNT). Unused places have the weight 0.
+        """
+        item_count = interactions.item_count
+        neighbors = np.zeros((item_count, NEIGHBOR_COUNT), np.int32)
+        weights = np.zeros((item_count, NEIGHBOR_COUNT), np.float32)
+        if not len(interactions):
+            return {"rows": neighbors, "weights": weights}
+
+        likes_by_item = sparse.csr_array(interactions.like_matrix.T)
+        norms = np.sqrt(interactions.like_counts)
+        starts = range(0, item_count, _BLOCK_SIZE)
+        for start in track_progress(starts, "Finding items liked together, once"):
+            co_likes = likes_by_item[start : start + _BLOCK_SIZE] @ interactions.like_matrix
+            for offset in range(co_likes.shape[0]):
+                row = start + offset
+                span = slice(co_likes.indptr[offset], co_likes.indptr[offset + 1])
+                others = co_likes.indices[span]
+                cosines = co_likes.data[span] / (norms[row] * norms[others] + SHRINKAGE)
+                cosines *= others != row  # an item is not its own neighbour
+                nearest = np.lexsort((others, -cosines))[:NEIGHBOR_COUNT]
+                neighbors[row, : len(nearest)] = others[nearest]
+                weights[row, : len(nearest)] = cosines[nearest]
+        return {"rows": neighbors, "weights": weights}
 
     def scores(self, history: Sequence[int]) -> np.ndarray:
-        return np.bincount(*self._ballots(history), minlength=len(self._rows))
+        """Return the score of each catalogue row, given the rows that a user liked, oldest first."""
+        rows, votes = self._collect_votes(history)
+        return np.bincount(rows, votes, minlength=len(self._neighbors))
 
     def sparse_scores(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that score above 0, in order, and their scores."""
-        rows, votes = self._ballots(history)
-        voted, places = np.unique(rows[votes > 0], return_inverse=True)
-        return voted.astype(np.int64), np.bincount(places, votes[votes > 0])
+        """Return the sorted rows that score above 0, and their scores."""
+        rows, votes = self._collect_votes(history)
+        voted_rows, positions = np.unique(rows[votes > 0], return_inverse=True)
+        return voted_rows.astype(np.int64), np.bincount(positions, votes[votes > 0])
 
-    def _ballots(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        past = np.asarray(history, dtype=int)
-        return self._rows[past].ravel(), (self._weights[past] * _recency(len(past))[:, None]).ravel()
+    def _collect_votes(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the neighbours of all the history's items, with repeats, and the vote for each."""
+        history_rows = np.asarray(history, dtype=int)
+        ages = np.arange(len(history_rows))[::-1]
+        recency = 0.5 ** (ages / RECENCY_HALF_LIFE)
+        votes = self._weights[history_rows] * recency[:, None]
+        return self._neighbors[history_rows].ravel(), votes.ravel()
 
     def find_closest_in_history(self, rows: Sequence[int], history: Sequence[int]) -> list[int | None]:
-        """For each row, the item of the history that has it as the nearest neighbour, if any has it as one."""
-        neighbours, weights = self._rows[list(history)].ravel(), self._weights[list(history)].ravel()
-        ties = [np.flatnonzero((neighbours == row) & (weights > 0)) for row in rows]
-        return [history[own[weights[own].argmax()] // NEIGHBOR_COUNT] if len(own) else None for own in ties]
+        """For each row, return the row of the history that has it as a neighbour with most weight.
 
-
-def _recency(length: int) -> np.ndarray:
-    return 0.5 ** (np.arange(length)[::-1] / RECENCY_HALF_LIFE)
+        The entry is None if the row is a neighbour of no item in the history.
+        """
+        neighbors = self._neighbors[list(history)].ravel()
+        weights = self._weights[list(history)].ravel()
+        closest: list[int | None] = []
+        for row in rows:
+            positions = np.flatnonzero((neighbors == row) & (weights > 0))
+            if len(positions):
+                strongest = positions[weights[positions].argmax()]
+                closest.append(history[strongest // NEIGHBOR_COUNT])
+            else:
+                closest.append(None)
+        return closest

@@ -9,7 +9,7 @@ from ...core.cache import LazyValues
 from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.notes import Note, note
 from ..data.dataset import Dataset
-from ..index_store import load_or_build
+from ..index_store import Recipe, load_or_build
 from . import ease
 from .itemknn import NEIGHBOR_COUNT, SHRINKAGE, ItemKnn
 from .popular import PopularityRanker
@@ -17,85 +17,118 @@ from .popular import PopularityRanker
 if TYPE_CHECKING:
     from ..sequential.ranker import SequenceRanker
 
-SEQUENCE_MODELS = {"sasrec": "recgraph.recsys.sasrec.ranker:SasRec", "narm": "recgraph.recsys.narm.ranker:Narm"}
+SEQUENCE_MODELS = {
+    "sasrec": "recgraph.recsys.sasrec.ranker:SasRec",
+    "narm": "recgraph.recsys.narm.ranker:Narm",
+}
 """The rankers that `recgraph train` makes, each imported at first use."""
 
 
 class RankerRegistry:
-    def __init__(self, dataset: Dataset, indexes: Path, models: Path) -> None:
-        self._dataset, self._events, self._indexes, self._models = dataset, dataset.interactions, indexes, models
-        self._once = LazyValues()
-        self._untrainable: dict[str, str] = {}
+    """Fits, loads and caches the rankers of one data set.
+
+    Args:
+        dataset: The items and interactions.
+        index_dir: Where item-kNN and EASE are stored once they are fitted.
+        models_dir: Where this data set's trained sequence models are stored.
+    """
+
+    def __init__(self, dataset: Dataset, index_dir: Path, models_dir: Path) -> None:
+        self._dataset = dataset
+        self._interactions = dataset.interactions
+        self._index_dir = index_dir
+        self._models_dir = models_dir
+        self._lazy = LazyValues()
+        self._training_errors: dict[str, str] = {}
         self._loaded: dict[str, tuple[int, SequenceRanker | None]] = {}
+        """By name, the modification time of a model's file, and the model unless it is stale."""
 
     @property
     def popular(self) -> PopularityRanker:
-        return self._once("popular", lambda: PopularityRanker(self._events.like_counts))
+        """The popularity ranker."""
+        return self._lazy("popular", lambda: PopularityRanker(self._interactions.like_counts))
 
     @property
     def item_knn(self) -> ItemKnn:
-        def build() -> ItemKnn:
-            fit, large = partial(ItemKnn.fit, self._events), self._dataset.catalog.is_large
-            recipe = self._recipe(f"{NEIGHBOR_COUNT} neighbours, shrunk {SHRINKAGE}")
-            return ItemKnn(
-                load_or_build(self._indexes, "itemknn", recipe, fit, mapped=large) if len(self._events) else fit()
-            )
+        """The item-kNN ranker, which is fitted and stored at first use."""
 
-        return self._once("itemknn", build)
+        def build() -> ItemKnn:
+            fit = partial(ItemKnn.fit, self._interactions)
+            if not len(self._interactions):
+                return ItemKnn(fit())
+            recipe = self._make_recipe(f"{NEIGHBOR_COUNT} neighbours, shrunk {SHRINKAGE}")
+            is_large = self._dataset.catalog.is_large
+            return ItemKnn(load_or_build(self._index_dir, "itemknn", recipe, fit, mapped=is_large))
+
+        return self._lazy("itemknn", build)
 
     def load_or_fit_ease(self) -> ease.Ease:
-        def build() -> ease.Ease:
-            recipe = self._recipe(f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}")
-            return ease.Ease(
-                load_or_build(self._indexes, "ease", recipe, lambda: ease.fit(self._events)), self._events.item_count
-            )
+        """Return the EASE ranker, after fitting and storing it if this data has none yet."""
 
-        return self._once("ease", build)
+        def build() -> ease.Ease:
+            recipe = self._make_recipe(f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}")
+            fit = partial(ease.fit, self._interactions)
+            arrays = load_or_build(self._index_dir, "ease", recipe, fit)
+            return ease.Ease(arrays, self._interactions.item_count)
+
+        return self._lazy("ease", build)
 
     @property
     def sasrec_path(self) -> Path:
+        """The file of this data set's SASRec, which need not exist."""
         return self.model_path("sasrec")
 
     def model_path(self, name: str) -> Path:
-        return self._models / f"{name}.safetensors"
+        """Return the file of a model in `SEQUENCE_MODELS`, which need not exist."""
+        return self._models_dir / f"{name}.safetensors"
 
     def load_or_train(self, name: str) -> "SequenceRanker | None":
-        """Return the sequence model of that name. Only a benchmark's split trains it here; other data must have been
-        through `recgraph train`."""
-        if self._dataset.training_seed is not None and len(self._events):
-            self._once(("training", name), lambda: self._train(name))
+        """Return the sequence model of that name, or None if this data has none.
+
+        Only a benchmark's split trains it here. Other data must have been through `recgraph train`.
+        """
+        if self._dataset.training_seed is not None and len(self._interactions):
+            self._lazy(("training", name), lambda: self._train(name))
         return self.load(name)
 
     def load(self, name: str) -> "SequenceRanker | None":
-        """Return the stored sequence model of that name, if it was trained on this very data."""
-        if not (path := self.model_path(name)).exists():
+        """Return the stored sequence model, or None if it is missing or was trained on other data.
+
+        The file is read again whenever it has changed.
+        """
+        path = self.model_path(name)
+        if not path.exists():
             return None
-        written = path.stat().st_mtime_ns
-        if name not in self._loaded or written != self._loaded[name][0]:
+        modified_ns = path.stat().st_mtime_ns
+        if name not in self._loaded or modified_ns != self._loaded[name][0]:
             from ..sequential.ranker import fingerprint_training_data
 
-            model = _ranker(name).load(path)
-            self._loaded[name] = (
-                written,
-                model if model.fingerprint == fingerprint_training_data(self._dataset) else None,
-            )
+            model = _import_ranker_class(name).load(path)
+            is_current = model.fingerprint == fingerprint_training_data(self._dataset)
+            self._loaded[name] = (modified_ns, model if is_current else None)
         return self._loaded[name][1]
 
     def require_sequence_model(self, name: str) -> "SequenceRanker":
-        """The same, for a method that has nothing else to rank by."""
+        """Load or train a sequence model, for a method that has nothing else to rank by.
+
+        Raises:
+            RecgraphError: The model is not trained, is stale, or has too little data to train on.
+        """
         if model := self.load_or_train(name):
             return model
-        if name in self._untrainable:
-            raise RecgraphError(self._untrainable[name])
-        title, command = _ranker(name).kind.title, f"`recgraph train {name}`"
+        if name in self._training_errors:
+            raise RecgraphError(self._training_errors[name])
+        title = _import_ranker_class(name).kind.title
+        command = f"`recgraph train {name}`"
         if self.model_path(name).exists():
             raise RecgraphError(f"The data has changed since {title} was trained. Run {command} again.")
         raise RecgraphError(f"No {title} is trained for this data. Run {command} with its --data.")
 
     @property
     def notes(self) -> list[Note]:
-        if "sasrec" in self._untrainable:
-            return [note("too_little_data", f"Item-kNN ranks. {self._untrainable['sasrec']}")]
+        """Why item-kNN stands in for SASRec, if that is stale or could not be trained."""
+        if "sasrec" in self._training_errors:
+            return [note("too_little_data", f"Item-kNN ranks. {self._training_errors['sasrec']}")]
         if not self.sasrec_path.exists() or self.load("sasrec"):
             return []
         text = "The data has changed since SASRec was trained, so item-kNN ranks. Run `recgraph train sasrec` again."
@@ -104,15 +137,16 @@ class RankerRegistry:
     def _train(self, name: str) -> None:
         from ..sequential.train import train
 
-        assert self._dataset.training_seed is not None
+        seed = self._dataset.training_seed
+        assert seed is not None
         try:
-            train(self._dataset, self.model_path(name), _ranker(name).kind(seed=self._dataset.training_seed))
+            train(self._dataset, self.model_path(name), _import_ranker_class(name).kind(seed=seed))
         except TooLittleDataError as error:
-            self._untrainable[name] = str(error)
+            self._training_errors[name] = str(error)
 
-    def _recipe(self, settings: str) -> dict[str, str]:
-        return {"interactions": self._events.fingerprint, "settings": settings}
+    def _make_recipe(self, settings: str) -> Recipe:
+        return {"interactions": self._interactions.fingerprint, "settings": settings}
 
 
-def _ranker(name: str) -> "type[SequenceRanker]":
+def _import_ranker_class(name: str) -> "type[SequenceRanker]":
     return pkgutil.resolve_name(SEQUENCE_MODELS[name])
