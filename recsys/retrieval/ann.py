@@ -1,9 +1,11 @@
-"""Search by meaning in a large catalogue: FAISS scans short codes of all vectors, and the best are scored exactly.
+"""Approximate dense retrieval for a large catalogue, by product quantisation (PQ).
 
-A graph or inverted lists would skip most items, and so miss those that a filter leaves far from the query. The scan
-sees every allowed item, and its codes are quick to build.
+FAISS scans short codes of all vectors, and the best are then scored exactly. A graph or inverted
+lists would skip most items, and so miss those that a filter leaves far from the query. The scan sees
+every allowed item, and its codes are quick to build.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -19,44 +21,66 @@ from .topk import top_k_rows
 MAX_EXACT_SEARCH_ITEMS = 10_000
 """A filter that allows no more items than this is searched exactly."""
 DIMENSIONS_PER_CODE = 3
-"""So many dimensions share four bits."""
+"""How many dimensions share one code of four bits."""
 TRAINING_SAMPLE_SIZE = 20_000
 INDEX_SETTINGS = f"rotated, 4 bits for {DIMENSIONS_PER_CODE} dimensions, trained on {TRAINING_SAMPLE_SIZE}"
 SHORTLIST_FACTOR = 10
-"""So many times as many items as are wanted, and as 100, are scored exactly."""
-_BLOCK = 16_384
+"""How many items are scored exactly for each one that is wanted."""
+_MIN_SHORTLIST_DEPTH = 100
+"""The shortlist is sized as if at least this many items were wanted."""
+_BLOCK_SIZE = 16_384
 
 
 def build_pq_index(vectors: np.ndarray) -> Arrays:
-    """The rotation spreads the variance evenly, whatever the encoder. FAISS seeds it, and the training."""
+    """Quantise the vectors, and return the serialised FAISS index under the name `index`.
+
+    A random rotation first spreads the variance evenly, whatever the encoder. FAISS seeds both the
+    rotation and the training, so the result is repeatable.
+    """
     import faiss
 
-    parts = -(-vectors.shape[1] // DIMENSIONS_PER_CODE)
-    index = faiss.index_factory(
-        vectors.shape[1], f"RR{parts * DIMENSIONS_PER_CODE},PQ{parts}x4fs", faiss.METRIC_INNER_PRODUCT
-    )
-    index.train(vectors[np.random.default_rng(0).permutation(len(vectors))[:TRAINING_SAMPLE_SIZE]])
-    for start in track_progress(range(0, len(vectors), _BLOCK), "Compressing the embeddings, once"):
-        index.add(vectors[start : start + _BLOCK])
+    dimensions = vectors.shape[1]
+    code_count = math.ceil(dimensions / DIMENSIONS_PER_CODE)
+    description = f"RR{code_count * DIMENSIONS_PER_CODE},PQ{code_count}x4fs"
+    index = faiss.index_factory(dimensions, description, faiss.METRIC_INNER_PRODUCT)
+    sample = np.random.default_rng(0).permutation(len(vectors))[:TRAINING_SAMPLE_SIZE]
+    index.train(vectors[sample])
+    starts = range(0, len(vectors), _BLOCK_SIZE)
+    for start in track_progress(starts, "Compressing the embeddings, once"):
+        index.add(vectors[start : start + _BLOCK_SIZE])
     return {"index": faiss.serialize_index(index)}
 
 
 class ApproximateIndex(DenseIndex):
-    def __init__(self, vectors: np.ndarray, codes: Callable[[], Arrays]) -> None:
+    """A dense index that shortlists by PQ codes, and reranks the shortlist by the exact cosine.
+
+    Args:
+        vectors: Unit vectors, with the shape (items, dimensions).
+        load_codes: Returns what `build_pq_index` does. It is called when a search first needs it.
+    """
+
+    def __init__(self, vectors: np.ndarray, load_codes: Callable[[], Arrays]) -> None:
         super().__init__(vectors)
-        self._codes, self._once = codes, LazyValues()
+        self._load_codes = load_codes
+        self._lazy = LazyValues()
 
     @property
     def _index(self) -> Any:
         import faiss
 
-        return self._once("index", lambda: faiss.deserialize_index(self._codes()["index"]))
+        return self._lazy("index", lambda: faiss.deserialize_index(self._load_codes()["index"]))
 
     def find_nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+        """Return up to k rows of the mask `allowed`, nearest to the query vector first.
+
+        The search is exact if the mask allows few rows, or if FAISS is not used.
+        """
         if np.count_nonzero(allowed) <= MAX_EXACT_SEARCH_ITEMS:
             rows = np.flatnonzero(allowed)
         elif dense.USE_FAISS:
-            rows = np.sort(super().find_nearest(query, allowed, SHORTLIST_FACTOR * max(k, 100)))
+            shortlist_size = SHORTLIST_FACTOR * max(k, _MIN_SHORTLIST_DEPTH)
+            rows = np.sort(super().find_nearest(query, allowed, shortlist_size))
         else:
             return super().find_nearest(query, allowed, k)
-        return rows[top_k_rows(cosine_similarity(self.vectors[rows], query), np.ones(len(rows), bool), k)]
+        cosines = cosine_similarity(self.vectors[rows], query)
+        return rows[top_k_rows(cosines, np.ones(len(rows), bool), k)]

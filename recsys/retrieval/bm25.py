@@ -12,37 +12,59 @@ from ..text.tokens import extract_terms
 
 
 class BM25Index:
+    """An inverted index with a BM25 weight for each posting. `arrays` is what `build` returns."""
+
     def __init__(self, arrays: Arrays) -> None:
-        self._ids, self._size = unpack_word_ids(arrays["words"]), int(arrays["size"][0])
-        self._starts, self._rows, self._weights = arrays["starts"], arrays["rows"], arrays["weights"]
+        self._term_ids = unpack_word_ids(arrays["words"])
+        self._item_count = int(arrays["size"][0])
+        self._starts = arrays["starts"]
+        self._rows = arrays["rows"]
+        self._weights = arrays["weights"]
 
     @staticmethod
     def build(passages: Iterable[str]) -> Arrays:
-        ids: dict[str, int] = {}
-        numbers = [[ids.setdefault(term, len(ids)) for term in extract_terms(passage) or [""]] for passage in passages]
-        words, bm25 = pack_words(ids), bm25s.BM25(k1=0.9, b=0.4)
-        bm25.index(Tokenized(numbers, ids), show_progress=False)
-        parts = {"starts": "indptr", "rows": "indices", "weights": "data"}
-        return {"words": words, "size": np.array([len(numbers)])} | {own: bm25.scores[parts[own]] for own in parts}
+        """Index the passages, one for each row, as arrays that can be stored."""
+        term_ids: dict[str, int] = {}
+        documents = []
+        for passage in passages:
+            terms = extract_terms(passage) or [""]
+            documents.append([term_ids.setdefault(term, len(term_ids)) for term in terms])
+        words = pack_words(term_ids)  # before bm25s adds an empty term to the vocabulary
+        bm25 = bm25s.BM25(k1=0.9, b=0.4)
+        bm25.index(Tokenized(documents, term_ids), show_progress=False)
+        return {
+            "words": words,
+            "size": np.array([len(documents)]),
+            "starts": bm25.scores["indptr"],
+            "rows": bm25.scores["indices"],
+            "weights": bm25.scores["data"],
+        }
 
     def has_any_term(self, query: str) -> bool:
-        return any(term in self._ids for term in extract_terms(query))
+        """Return whether some passage has one of the query's terms."""
+        return any(term in self._term_ids for term in extract_terms(query))
 
     def scores(self, query: str, rows: np.ndarray | None = None) -> np.ndarray:
-        """BM25, as a share of what an item would score that matched each of the query's words best. For all rows,
-        unless some are given."""
-        wanted = list(dict.fromkeys(extract_terms(query)))
-        spans = [slice(*self._starts[own : own + 2]) for own in map(self._ids.get, wanted) if own is not None]
-        scores = np.zeros(self._size if rows is None else len(rows), dtype=np.float32)
+        """Return the BM25 scores of `rows`, or of all rows if it is None, from 0 to 1.
+
+        A score is a share of what an item would get that matched each of the query's terms best.
+        """
+        terms = list(dict.fromkeys(extract_terms(query)))
+        term_ids = [self._term_ids[term] for term in terms if term in self._term_ids]
+        spans = [slice(self._starts[term_id], self._starts[term_id + 1]) for term_id in term_ids]
+        scores = np.zeros(self._item_count if rows is None else len(rows), dtype=np.float32)
         for span in spans:
-            holders, weights = self._rows[span], self._weights[span]
+            posting = self._rows[span]
+            weights = self._weights[span]
             if rows is None:
-                np.add.at(scores, holders, weights)
+                np.add.at(scores, posting, weights)
             else:
-                at = holders.searchsorted(rows.astype(holders.dtype)).clip(max=len(holders) - 1)
-                scores += weights[at] * (holders[at] == rows)
+                positions = posting.searchsorted(rows.astype(posting.dtype))
+                positions = positions.clip(max=len(posting) - 1)
+                scores += weights[positions] * (posting[positions] == rows)
         if spans:
             scores /= np.sum([self._weights[span].max() for span in spans])
+            # Terms that no passage has still count against the share.
             scores *= len(spans)
-            scores /= len(wanted)
+            scores /= len(terms)
         return scores

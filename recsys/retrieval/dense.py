@@ -1,7 +1,8 @@
-"""Dense retrieval: exact search of sentence embeddings with FAISS."""
+"""Dense retrieval: embedding passages, and exact search of the embeddings with FAISS."""
 
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,49 +13,81 @@ from ...core.progress import track_progress
 from .topk import top_k_rows
 
 USE_FAISS = sys.platform != "darwin"
-"""On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash when both are loaded."""
+"""On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash together."""
 CROWDING_NEIGHBORS = 10
 CROWDING_SAMPLE_SIZE = 4096
+_CROWDING_BLOCK_SIZE = 1024
+_EMBEDDING_BATCH_SIZE = 128
 
 
 def cosine_similarity(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Of unit vectors with one other, or with several. Not `@`: BLAS's threads go on spinning after so small a job,
-    which on two cores halves the speed of the encoder's next call."""
+    """Return the cosines between unit vectors.
+
+    `vectors` has the shape (n, d). If `others` is (d,) the result is (n,), and if it is (m, d) the
+    result is (n, m).
+    """
+    # Not `@`: BLAS's threads go on spinning after so small a job, which on two cores halves the
+    # speed of the encoder's next call.
     return np.einsum("ij,...j->i...", vectors, others)
 
 
 def embed_passages(
     passages: Sequence[str], rows: np.ndarray, encoder: Encoder, vectors: np.ndarray | None
 ) -> np.ndarray:
-    """Fills these rows of the passages' vectors."""
-    order = rows[np.argsort([-len(passages[row]) for row in rows], kind="stable")]  # like lengths need little padding
-    if vectors is None or len(rows):
-        width = encoder.encode([passages[order[0]]]).shape[1]  # loads the encoder, or fails, before the bar is drawn
-        vectors = np.empty((len(passages), width), dtype=np.float32) if vectors is None else vectors
-        for start in track_progress(range(0, len(rows), 128), f"Embedding {len(rows):,} items, once"):
-            batch = order[start : start + 128]
-            vectors[batch] = encoder.encode([passages[row] for row in batch])
+    """Embed some of the passages, and return the array of all passages' vectors.
+
+    Args:
+        passages: The text of every row.
+        rows: The rows to embed.
+        encoder: The embedding model.
+        vectors: The (passages, dimensions) array to fill in place, or None to allocate one.
+    """
+    if vectors is not None and not len(rows):
+        return vectors
+    # Longest first, since passages of like length need little padding.
+    ordered_rows = rows[np.argsort([-len(passages[row]) for row in rows], kind="stable")]
+    # This loads the encoder, or fails, before the progress bar is drawn.
+    dimensions = encoder.encode([passages[ordered_rows[0]]]).shape[1]
+    if vectors is None:
+        vectors = np.empty((len(passages), dimensions), dtype=np.float32)
+    starts = range(0, len(rows), _EMBEDDING_BATCH_SIZE)
+    for start in track_progress(starts, f"Embedding {len(rows):,} items, once"):
+        batch = ordered_rows[start : start + _EMBEDDING_BATCH_SIZE]
+        vectors[batch] = encoder.encode([passages[row] for row in batch])
     return vectors
 
 
 def compute_crowding(vectors: np.ndarray) -> np.ndarray:
-    """Each vector's mean cosine with its nearest others, as in CSLS (Conneau et al., 2018). In a large catalogue they
-    are sought in a sample."""
-    stride = -(-len(vectors) // CROWDING_SAMPLE_SIZE)
+    """Return each vector's mean cosine with its nearest neighbours, a measure of hubness.
+
+    This is the local scaling term of CSLS (Conneau et al., 2018). In a large catalogue the
+    neighbours are sought in a sample.
+    """
+    stride = math.ceil(len(vectors) / CROWDING_SAMPLE_SIZE)
     sample = vectors[::stride]
-    crowd = min(CROWDING_NEIGHBORS, len(sample) - 1)
-    means = np.zeros(len(vectors), dtype=np.float32)
-    starts = range(0, len(vectors) if crowd else 0, 1024)
-    for start in track_progress(starts, "Measuring how crowded items are, once") if stride > 10 else starts:
-        rows = np.arange(start, min(start + 1024, len(vectors)))
-        nearness, sampled = vectors[rows] @ sample.T, rows[rows % stride == 0]
-        nearness[sampled - start, sampled // stride] = -1
-        means[rows] = np.partition(nearness, -crowd, axis=1)[:, -crowd:].mean(axis=1)
-    return means
+    neighbor_count = min(CROWDING_NEIGHBORS, len(sample) - 1)
+    crowding = np.zeros(len(vectors), dtype=np.float32)
+    if not neighbor_count:
+        return crowding
+
+    starts: Iterable[int] = range(0, len(vectors), _CROWDING_BLOCK_SIZE)
+    if stride > 10:  # a smaller catalogue is done too soon for a progress bar
+        starts = track_progress(starts, "Measuring how crowded items are, once")
+    for start in starts:
+        rows = np.arange(start, min(start + _CROWDING_BLOCK_SIZE, len(vectors)))
+        cosines = vectors[rows] @ sample.T
+        sampled_rows = rows[rows % stride == 0]
+        cosines[sampled_rows - start, sampled_rows // stride] = -1  # none is its own neighbour
+        nearest = np.partition(cosines, -neighbor_count, axis=1)[:, -neighbor_count:]
+        crowding[rows] = nearest.mean(axis=1)
+    return crowding
 
 
 class DenseIndex:
-    """Exact search by cosine, so a filter that allows few items still finds them all."""
+    """Exact search by cosine, so a filter that allows few items still finds them all.
+
+    `vectors` holds unit vectors, with the shape (items, dimensions).
+    """
 
     def __init__(self, vectors: np.ndarray) -> None:
         self.vectors = vectors
@@ -68,6 +101,7 @@ class DenseIndex:
         return index
 
     def find_nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+        """Return up to k rows of the mask `allowed`, nearest to the query vector first."""
         if not USE_FAISS:
             return top_k_rows(cosine_similarity(self.vectors, query), allowed, k)
         import faiss
@@ -76,6 +110,7 @@ class DenseIndex:
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         parameters = faiss.SearchParameters()
         parameters.sel = selector
-        scores, rows = self._index.search(query[None], k, params=parameters)
-        found = rows[0] >= 0
-        return rows[0][found][np.lexsort((rows[0][found], -scores[0][found]))]
+        (scores,), (rows,) = self._index.search(query[None], k, params=parameters)
+        is_hit = rows >= 0  # FAISS pads a short result with -1
+        rows = rows[is_hit]
+        return rows[np.lexsort((rows, -scores[is_hit]))]

@@ -1,4 +1,4 @@
-"""Passages' vectors on disk. A passage that a recent index holds is never embedded again."""
+"""Passages' embeddings on disk. A passage that a recent index holds is never embedded again."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -8,57 +8,91 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import RecgraphError
+from ...core.hashing import hash_bytes
 from ...core.neural.encoder import Encoder
 from .. import index_store
 from .dense import embed_passages
 
 MAX_REUSED_INDEXES = 50
 """How many of the latest indexes are searched for a passage."""
-_BLOCK = 50_000
+_BLOCK_SIZE = 50_000
 
 
 def hash_passages(passages: Iterable[str]) -> np.ndarray:
+    """Return a 64-bit key for each passage, by which its stored embedding is found."""
     digests = (hashlib.blake2b(passage.encode(), digest_size=8).digest() for passage in passages)
     return np.fromiter((int.from_bytes(digest, "little") for digest in digests), "<u8")
 
 
 class EmbeddingStore:
-    def __init__(self, passages: Sequence[str], keys: np.ndarray, encoder: Encoder, folder: Path) -> None:
-        self._passages, self._keys, self._encoder, self._folder = passages, keys, encoder, folder
-        self.recipe = {"catalogue": hashlib.sha256(keys.data).hexdigest()[:16], "encoder": encoder.identity}
-        """It changes with the passages alone, and so not with a price."""
-        self.path = index_store.index_path(folder, "dense", self.recipe)
+    """The stored embeddings of one catalogue.
+
+    Args:
+        passages: The text of every row.
+        keys: What `hash_passages` returns for them.
+        encoder: The embedding model.
+        index_dir: Where this index is stored, and where earlier ones are searched for vectors.
+    """
+
+    def __init__(self, passages: Sequence[str], keys: np.ndarray, encoder: Encoder, index_dir: Path) -> None:
+        self._passages = passages
+        self._keys = keys
+        self._encoder = encoder
+        self._index_dir = index_dir
+        self.recipe = {"catalogue": hash_bytes(keys.data), "encoder": encoder.identity}
+        """Of the catalogue only the passages count, so a changed price leaves it the same."""
+        self.path = index_store.index_path(index_dir, "dense", self.recipe)
         self.embedded_count = 0
         """How many passages this object has had to embed."""
 
     def load_vectors(self, mapped: bool = False) -> np.ndarray:
-        return index_store.load_or_build(self._folder, "dense", self.recipe, self._build, mapped)["vectors"]
+        """Return the (passages, dimensions) embeddings, after building them if none are stored.
+
+        With `mapped`, the array is a read-only memory map of the file.
+        """
+        arrays = index_store.load_or_build(self._index_dir, "dense", self.recipe, self._build, mapped)
+        return arrays["vectors"]
 
     def _build(self) -> index_store.Arrays:
-        """No second copy of the vectors is ever in memory."""
-        lacking: np.ndarray = np.arange(len(self._keys))
-        vectors = None
-        for path in self._latest():
-            if not len(lacking):
-                break
-            with suppress(RecgraphError, FileNotFoundError):  # another encoder's, one with no keys, or gone
-                keys = index_store.load_index(path, {"encoder": self._encoder.identity}, only="keys")["keys"]
-                if (held := np.isin(self._keys[lacking], keys)).any():
-                    order = np.argsort(keys)
-                    places = order[np.searchsorted(keys, self._keys[lacking[held]], sorter=order)]
-                    rows = lacking[held]
-                    for part in np.array_split(np.argsort(places), len(places) // _BLOCK + 1):
-                        given = index_store.load_index(path, {}, only="vectors", mapped=True)["vectors"][places[part]]
-                        if vectors is None:
-                            vectors = np.empty((len(self._keys), given.shape[1]), np.float32)
-                        vectors[rows[part]] = given
-                    lacking = lacking[~held]
-        self.embedded_count = len(lacking)
-        return {"vectors": embed_passages(self._passages, lacking, self._encoder, vectors), "keys": self._keys}
+        """Copy the vectors that recent indexes hold, and embed the other passages.
 
-    def _latest(self) -> list[Path]:
-        written = {}
-        for path in self._folder.glob("dense-*.safetensors"):
+        Copying goes a block at a time, so that no second copy of the vectors is ever in memory.
+        """
+        missing_rows: np.ndarray = np.arange(len(self._keys))
+        vectors = None
+        recipe = {"encoder": self._encoder.identity}
+        for path in self._list_recent_indexes():
+            if not len(missing_rows):
+                break
+            # Skip an index that is another encoder's, has no keys, or has just been deleted.
+            with suppress(RecgraphError, FileNotFoundError):
+                stored_keys = index_store.load_index(path, recipe, only="keys")["keys"]
+                is_stored = np.isin(self._keys[missing_rows], stored_keys)
+                if not is_stored.any():
+                    continue
+                rows = missing_rows[is_stored]
+                order = np.argsort(stored_keys)
+                stored_rows = order[np.searchsorted(stored_keys, self._keys[rows], sorter=order)]
+                block_count = len(stored_rows) // _BLOCK_SIZE + 1
+                for block in np.array_split(np.argsort(stored_rows), block_count):
+                    copied = _read_vectors(path, stored_rows[block])
+                    if vectors is None:
+                        vectors = np.empty((len(self._keys), copied.shape[1]), np.float32)
+                    vectors[rows[block]] = copied
+                missing_rows = missing_rows[~is_stored]
+        self.embedded_count = len(missing_rows)
+        vectors = embed_passages(self._passages, missing_rows, self._encoder, vectors)
+        return {"vectors": vectors, "keys": self._keys}
+
+    def _list_recent_indexes(self) -> list[Path]:
+        """Return the files of the latest dense indexes, newest first."""
+        modified_ns = {}
+        for path in self._index_dir.glob("dense-*.safetensors"):
             with suppress(FileNotFoundError):
-                written[path] = path.stat().st_mtime_ns
-        return sorted(written, key=written.__getitem__, reverse=True)[:MAX_REUSED_INDEXES]
+                modified_ns[path] = path.stat().st_mtime_ns
+        return sorted(modified_ns, key=modified_ns.__getitem__, reverse=True)[:MAX_REUSED_INDEXES]
+
+
+def _read_vectors(path: Path, rows: np.ndarray) -> np.ndarray:
+    """Copy some rows of a stored index. The file is unmapped again, so its pages leave memory."""
+    return index_store.load_index(path, {}, only="vectors", mapped=True)["vectors"][rows]

@@ -1,4 +1,4 @@
-"""How items' words match a query's, in more ways than BM25 can tell apart."""
+"""Ranking signals from the words that items share with a query, finer than BM25's one score."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,6 @@ from ..text.tokens import STOP_WORDS, fold_text, stem
 from ..text.word_frequency import is_known_word, word_rarity
 from .topk import top_k_rows
 
-_TERM = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 IDF_SCALE = 9
 """Brings a sum of IDFs to the size of a cosine."""
 NORM_PIVOT = 10
@@ -30,162 +29,253 @@ NORM_PIVOT = 10
 BREADTH_NORMALIZATION = 0.2
 """Like BM25's b, for a text that is long in common words, and so matches many queries by chance."""
 CATEGORY_PEER_COUNT = 20
-_BLOCK = 100_000
+"""How many of the best-matching rows lend their mean category signal to a row without a category."""
+_NUMBER_OR_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+_MIN_CORRECTABLE_LENGTH = 4
+_MIN_LENGTH_FOR_TWO_TYPOS = 8
+_MAX_CORRECTION_CANDIDATES = 5
+_BLOCK_SIZE = 100_000
 
 
 def extract_keywords(text: str) -> list[str]:
-    """Numbers stand apart from their units and are spelt one way, so that "two ounces" meets "2oz"."""
-    return [CANONICAL_SPELLINGS.get(word, word) for word in _TERM.findall(fold_text(text)) if word not in STOP_WORDS]
+    """Return a text's words and numbers, folded and without stop words.
+
+    Numbers are split from their units and are spelt one way, so that "two ounces" matches "2oz".
+    """
+    words = _NUMBER_OR_WORD.findall(fold_text(text))
+    return [CANONICAL_SPELLINGS.get(word, word) for word in words if word not in STOP_WORDS]
 
 
 class KeywordIndex:
-    """A word's IDF is taken among the items indexed, so it is small among a few candidates: they were all chosen
-    for their words already, and meaning must decide."""
+    """An inverted index of items' terms, bigrams and categories. `arrays` is what `build` returns.
+
+    A term is the stem of a keyword. Its IDF is taken among the items indexed, so it is small among
+    a few candidates: they were all chosen for their words already, and meaning must decide.
+    """
 
     def __init__(self, arrays: Arrays) -> None:
-        self._ids = unpack_word_ids(arrays["words"])
-        self._words, self._narrowest = Postings(arrays), Postings(arrays, "narrowest_")
-        self._pairs, self._pair_rows = arrays["pairs"], arrays["pair_rows"]
-        self._narrowest_length, self._filed = arrays["narrowest_length"], arrays["filed"]
-        self._frequency, self._norms, self._breadth = arrays["frequency"], arrays["norms"], arrays["breadth"]
-        self._size, self._terms = len(self._norms), list(self._ids)
-        self._spellings = FuzzyIndex(self._terms, arrays)
+        self._term_ids = unpack_word_ids(arrays["words"])
+        self._terms = list(self._term_ids)
+        self._fuzzy_index = FuzzyIndex(self._terms, arrays)
+        self._postings = Postings(arrays)
+        self._bigrams = arrays["pairs"]
+        self._bigram_rows = arrays["pair_rows"]
+        self._narrowest_postings = Postings(arrays, "narrowest_")
+        self._narrowest_lengths = arrays["narrowest_length"]
+        """For each row, the number of distinct terms in its narrowest category."""
+        self._category_frequency = arrays["filed"]
+        """For each term, the number of items that have it in one of their categories."""
+        self._document_frequency = arrays["frequency"]
+        self._norms = arrays["norms"]
+        self._breadth = arrays["breadth"]
+        self._item_count = len(self._norms)
 
     @staticmethod
-    def build(passages: Iterable[str], kinds: Sequence[Sequence[str]]) -> Arrays:
-        """`kinds` holds each item's categories, the narrowest last. A posting holds a row once for each time."""
-        ids: dict[str, int] = {}
-        terms, rows = assign_word_ids(map(_stems, passages), ids)
-        filed = assign_word_ids((_stems(" ".join(own)) if own else () for own in kinds), ids)
-        narrowest = assign_word_ids((_stems(own[-1]) if own else () for own in kinds), ids)
-        size, width = len(kinds), len(ids)
-        return {
-            **_statistics(terms, rows, size, width),
-            **_pairs(terms, rows, width),
-            **build_postings(terms, rows, width),
-            **build_postings(*narrowest, width, "narrowest_"),
-            **FuzzyIndex.build(list(ids)),
-            "words": pack_words(ids),
-            "narrowest_length": np.bincount(_distinct(*narrowest, size)[1], minlength=size),
-            "filed": np.bincount(_distinct(*filed, size)[0], minlength=width),
+    def build(passages: Iterable[str], categories: Sequence[Sequence[str]]) -> Arrays:
+        """Index the items as arrays that can be stored. A posting has a row once for each occurrence.
+
+        Args:
+            passages: The text of each item.
+            categories: The categories of each item, the narrowest last.
+        """
+        term_ids: dict[str, int] = {}
+        terms, rows = assign_word_ids(map(_extract_stems, passages), term_ids)
+        category_stems = (_extract_stems(" ".join(path)) if path else () for path in categories)
+        category_terms, category_rows = assign_word_ids(category_stems, term_ids)
+        narrowest_stems = (_extract_stems(path[-1]) if path else () for path in categories)
+        narrowest_terms, narrowest_rows = assign_word_ids(narrowest_stems, term_ids)
+
+        item_count = len(categories)
+        term_count = len(term_ids)
+        arrays = {
+            **_compute_statistics(terms, rows, item_count, term_count),
+            **_index_bigrams(terms, rows, term_count),
+            **build_postings(terms, rows, term_count),
+            **build_postings(narrowest_terms, narrowest_rows, term_count, "narrowest_"),
+            **FuzzyIndex.build(list(term_ids)),
+            "words": pack_words(term_ids),
         }
+        arrays["filed"] = _count_document_frequency(category_terms, category_rows, item_count, term_count)
+        _, pair_rows, _ = _count_pairs(narrowest_terms, narrowest_rows, item_count)
+        arrays["narrowest_length"] = np.bincount(pair_rows, minlength=item_count)
+        return arrays
 
     def compute_signals(self, query: str, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """The signals that `Weights` describes under these names. The sums are divided by the root of the query's
-        length: a long query says more than a short one, but each of its words is less likely to matter."""
-        said = extract_keywords(query)
-        stems = [self._respelt(word) for word in said]
-        forms = dict(zip(stems, said, strict=True))
-        compounds = self._compounds(said)
-        times, idf = np.zeros((len(forms), len(rows))), np.zeros(len(forms))
-        for at, (term, word) in enumerate(forms.items()):
-            holders, times[at] = _tally([self._holding(term), *compounds[word]], rows)
-            idf[at] = _idf(holders, self._size)
-        held, scale = times > 0, IDF_SCALE * np.sqrt(len(forms) + 2) * self._breadth[rows]
-        rare = np.array([word_rarity(word) if word.isalpha() else 0 for word in forms.values()])
-        phrases = np.zeros(len(rows))
-        for pair in dict.fromkeys(pairwise(stems)):
-            holders, together = _tally([self._holding(*pair)], rows)
-            phrases += (together > 0) * np.log(self._size / max(holders, 1))
+        """Return the keyword signals of these rows, under the names that `Weights` describes.
+
+        The sums are divided by the root of the query's length: a long query says more than a short
+        one, but each of its words is less likely to matter.
+        """
+        words = extract_keywords(query)
+        terms = [self._stem_or_correct(word) for word in words]
+        word_of_term = dict(zip(terms, words, strict=True))
+        distinct_terms = list(word_of_term)
+        compounds = self._find_compounds(words)
+
+        term_frequency = np.zeros((len(distinct_terms), len(rows)))
+        idf = np.zeros(len(distinct_terms))
+        for position, (term, word) in enumerate(word_of_term.items()):
+            postings = [self._find_rows(term), *compounds[word]]
+            document_frequency, term_frequency[position] = _count_matches(postings, rows)
+            idf[position] = _compute_idf(document_frequency, self._item_count)
+        has_term = term_frequency > 0
+        log_frequency = has_term * (1 + np.log(term_frequency.clip(min=1)))
+
+        phrase_idf = np.zeros(len(rows))
+        for bigram in dict.fromkeys(pairwise(terms)):
+            document_frequency, counts = _count_matches([self._find_rows(*bigram)], rows)
+            phrase_idf += (counts > 0) * np.log(self._item_count / max(document_frequency, 1))
+
+        rarity = np.array([word_rarity(word) if word.isalpha() else 0 for word in word_of_term.values()])
+        category_share = np.array([self._compute_category_share(term) for term in distinct_terms])
+        scale = IDF_SCALE * np.sqrt(len(distinct_terms) + 2) * self._breadth[rows]
         return {
-            "keywords": idf**2 @ (held * (1 + np.log(times.clip(min=1)))) / self._norms[rows] / scale,
-            "rare_words": idf * rare @ held / scale,
-            "phrases": phrases / scale,
-            "kind_words": idf * np.array([self._kindness(term) for term in forms]) @ held / scale,
-            "category": self._category(list(forms), rows, idf @ held),
+            "keywords": (idf**2 @ log_frequency) / self._norms[rows] / scale,
+            "rare_words": ((idf * rarity) @ has_term) / scale,
+            "phrases": phrase_idf / scale,
+            "kind_words": ((idf * category_share) @ has_term) / scale,
+            "category": self._score_narrowest_category(distinct_terms, rows, idf @ has_term),
         }
 
-    def _category(self, terms: list[str], rows: np.ndarray, matches: np.ndarray) -> np.ndarray:
-        """The share of each row's narrowest category that the terms name. A row that has none gets the mean of the
-        rows that match best."""
-        named = np.zeros(len(rows))
+    def _score_narrowest_category(self, terms: list[str], rows: np.ndarray, match_scores: np.ndarray) -> np.ndarray:
+        """Return the share of each row's narrowest category that the terms name.
+
+        A row without a category gets the mean of the rows with the best `match_scores`.
+        """
+        named_counts = np.zeros(len(rows))
         for term in terms:
-            named += count_occurrences(self._narrowest[self._ids.get(term)], rows) > 0
-        lengths = self._narrowest_length[rows]
-        shares = named / lengths.clip(min=1)
-        peers = top_k_rows(matches, lengths > 0, CATEGORY_PEER_COUNT)
-        return np.where(lengths > 0, shares, shares[peers].mean()) if len(peers) else shares
+            posting = self._narrowest_postings[self._term_ids.get(term)]
+            named_counts += count_occurrences(posting, rows) > 0
+        lengths = self._narrowest_lengths[rows]
+        shares = named_counts / lengths.clip(min=1)
+        has_category = lengths > 0
+        peers = top_k_rows(match_scores, has_category, CATEGORY_PEER_COUNT)
+        if not len(peers):
+            return shares
+        return np.where(has_category, shares, shares[peers].mean())
 
-    def _kindness(self, term: str) -> float:
-        """How far a word names a kind of item: the share of the items that have it which are filed under it."""
-        return self._filed[self._ids[term]] / (self._frequency[self._ids[term]] + 1) if term in self._ids else 0.0
+    def _compute_category_share(self, term: str) -> float:
+        """Return how far a term names a kind of item.
 
-    def _respelt(self, word: str) -> str:
-        """The word's stem, or for what is no English word and in no item, the commonest stem that it is a slip for."""
+        That is the share of the items with the term that have it in one of their categories.
+        """
+        term_id = self._term_ids.get(term)
+        if term_id is None:
+            return 0.0
+        return self._category_frequency[term_id] / (self._document_frequency[term_id] + 1)
+
+    def _stem_or_correct(self, word: str) -> str:
+        """Return a word's stem or, if it is a typo, the commonest term that it may stand for.
+
+        Only what is no English word and is in no item can be a typo.
+        """
         term = stem(word)
-        if term in self._ids or len(term) < 4 or not word.isalpha() or is_known_word(word):
+        if term in self._term_ids or len(term) < _MIN_CORRECTABLE_LENGTH:
             return term
-        found = [self._terms[at] for _, at in self._spellings.find_within_distance(term, 1 + (len(term) > 7))]
-        near = [other for other in [other for other in found if len(other) > 3][:5] if other[0] == term[0]]
-        return max(near, key=lambda other: self._frequency[self._ids[other]], default=term)
+        if not word.isalpha() or is_known_word(word):
+            return term
+        max_typos = 2 if len(term) >= _MIN_LENGTH_FOR_TWO_TYPOS else 1
+        matches = self._fuzzy_index.find_within_distance(term, max_typos)
+        nearest = [self._terms[term_id] for _, term_id in matches]
+        nearest = [other for other in nearest if len(other) >= _MIN_CORRECTABLE_LENGTH]
+        candidates = [other for other in nearest[:_MAX_CORRECTION_CANDIDATES] if other[0] == term[0]]
+        if not candidates:
+            return term
+        return max(candidates, key=lambda other: self._document_frequency[self._term_ids[other]])
 
-    def _compounds(self, said: list[str]) -> dict[str, list[np.ndarray]]:
-        """For each word, the rows that write it apart ("high speed") or joined to its neighbour ("toothbrush")."""
-        found = {
-            word: [self._holding(stem(word[:cut]), stem(word[cut:])) for cut in range(2, len(word) - 2)]
-            if word.isalpha()
-            else []
-            for word in said
-        }
-        for first, second in pairwise(said):
+    def _find_compounds(self, words: list[str]) -> dict[str, list[np.ndarray]]:
+        """For each query word, return the postings of other ways to write it.
+
+        Items may write it apart ("high speed"), or joined to its neighbour ("toothbrush").
+        """
+        postings: dict[str, list[np.ndarray]] = {word: [] for word in words}
+        for word in filter(str.isalpha, postings):
+            for cut in range(2, len(word) - 2):
+                postings[word].append(self._find_rows(stem(word[:cut]), stem(word[cut:])))
+        for first, second in pairwise(words):
             if (first + second).isalpha():
-                found[first].append(joined := self._holding(stem(first + second)))
-                found[second].append(joined)
-        return found
+                joined_rows = self._find_rows(stem(first + second))
+                postings[first].append(joined_rows)
+                postings[second].append(joined_rows)
+        return postings
 
-    def _holding(self, *terms: str) -> np.ndarray:
-        """The rows that hold a term, or two in a row."""
-        ids = [self._ids.get(term, -1) for term in terms]
-        if -1 in ids:
+    def _find_rows(self, *terms: str) -> np.ndarray:
+        """Return the posting of one term, or of a bigram of two."""
+        term_ids = [self._term_ids.get(term, -1) for term in terms]
+        if -1 in term_ids:
             return NO_ROWS
-        if len(ids) == 1:
-            return self._words[ids[0]]
-        pair = ids[0] * len(self._ids) + ids[1]
-        return self._pair_rows[slice(*self._pairs.searchsorted([pair, pair + 1]))]
+        if len(term_ids) == 1:
+            return self._postings[term_ids[0]]
+        bigram = term_ids[0] * len(self._term_ids) + term_ids[1]
+        start, end = self._bigrams.searchsorted([bigram, bigram + 1])
+        return self._bigram_rows[start:end]
 
 
-def _tally(postings: list[np.ndarray], rows: np.ndarray) -> tuple[int, np.ndarray]:
-    """How many items the postings hold, and how many times they hold each of the rows."""
-    held = [posting for posting in postings if len(posting)]
-    if not held:
+def _count_matches(postings: list[np.ndarray], rows: np.ndarray) -> tuple[int, np.ndarray]:
+    """Return the document frequency of the merged postings, and the term frequency in each row."""
+    postings = [posting for posting in postings if len(posting)]
+    if not postings:
         return 0, np.zeros(len(rows), int)
-    merged = held[0] if len(held) == 1 else np.sort(np.concatenate(held), kind="stable")
-    return 1 + int(np.count_nonzero(merged[1:] != merged[:-1])), count_occurrences(merged, rows)
+    merged = postings[0]
+    if len(postings) > 1:
+        merged = np.sort(np.concatenate(postings), kind="stable")
+    document_frequency = 1 + int(np.count_nonzero(merged[1:] != merged[:-1]))
+    return document_frequency, count_occurrences(merged, rows)
 
 
-def _idf(holders: np.ndarray | int, size: int) -> np.ndarray:
-    return np.log1p((size - holders + 0.5) / (holders + 0.5))
+def _compute_idf(document_frequency: np.ndarray | int, item_count: int) -> np.ndarray:
+    return np.log1p((item_count - document_frequency + 0.5) / (document_frequency + 0.5))
 
 
-def _stems(text: str) -> Iterable[str]:
+def _extract_stems(text: str) -> Iterable[str]:
     return map(stem, extract_keywords(text))
 
 
-def _distinct(terms: np.ndarray, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    cells, times = np.unique(terms.astype(np.int64) * size + rows, return_counts=True)
-    return cells // size, cells % size, times
+def _count_pairs(terms: np.ndarray, rows: np.ndarray, item_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the term, the row and the number of occurrences of each distinct (term, row) pair."""
+    pairs, counts = np.unique(terms.astype(np.int64) * item_count + rows, return_counts=True)
+    return pairs // item_count, pairs % item_count, counts
 
 
-def _statistics(terms: np.ndarray, rows: np.ndarray, size: int, width: int) -> Arrays:
-    """A block of items at a time, which takes a fraction of the memory."""
-    blocks = [slice(*bounds) for bounds in pairwise([*rows.searchsorted(range(0, size, _BLOCK)), len(rows)])]
-    frequency, squares, breadth = np.zeros(width, np.int64), np.zeros(size), np.zeros(size)
+def _count_document_frequency(terms: np.ndarray, rows: np.ndarray, item_count: int, term_count: int) -> np.ndarray:
+    """Return the number of distinct rows in which each term occurs."""
+    pair_terms, _, _ = _count_pairs(terms, rows, item_count)
+    return np.bincount(pair_terms, minlength=term_count)
+
+
+def _compute_statistics(terms: np.ndarray, rows: np.ndarray, item_count: int, term_count: int) -> Arrays:
+    """Return each term's document frequency, and each row's pivoted TF-IDF norm and breadth.
+
+    `terms` and `rows` have an entry for each occurrence, sorted by row. A row's breadth grows with
+    the sum of its terms' log document frequencies, and is 1 on average. The work goes a block of
+    items at a time, which takes a fraction of the memory.
+    """
+    block_starts = rows.searchsorted(range(0, item_count, _BLOCK_SIZE))
+    blocks = [slice(start, end) for start, end in pairwise([*block_starts, len(rows)])]
+    frequency = np.zeros(term_count, np.int64)
     for block in blocks:
-        frequency += np.bincount(_distinct(terms[block], rows[block], size)[0], minlength=width)
+        frequency += _count_document_frequency(terms[block], rows[block], item_count, term_count)
+
+    idf = _compute_idf(frequency, item_count)
+    squared_norms = np.zeros(item_count)
+    breadth = np.zeros(item_count)
     for block in blocks:
-        own, holders, times = _distinct(terms[block], rows[block], size)
-        squares += np.bincount(holders, ((1 + np.log(times)) * _idf(frequency, size)[own]) ** 2, minlength=size)
-        breadth += np.bincount(holders, np.log(frequency[own]), minlength=size)
+        pair_terms, pair_rows, counts = _count_pairs(terms[block], rows[block], item_count)
+        tf_idf = (1 + np.log(counts)) * idf[pair_terms]
+        squared_norms += np.bincount(pair_rows, tf_idf**2, minlength=item_count)
+        breadth += np.bincount(pair_rows, np.log(frequency[pair_terms]), minlength=item_count)
     breadth += 1
     breadth = 1 - BREADTH_NORMALIZATION + BREADTH_NORMALIZATION * breadth / breadth.mean()
-    return {"frequency": frequency, "norms": np.sqrt(squares) + NORM_PIVOT, "breadth": breadth}
+    norms = np.sqrt(squared_norms) + NORM_PIVOT
+    return {"frequency": frequency, "norms": norms, "breadth": breadth}
 
 
-def _pairs(terms: np.ndarray, rows: np.ndarray, width: int) -> Arrays:
-    within = rows[1:] == rows[:-1]
-    pairs = terms[:-1][within].astype(np.int64)
-    pairs *= width
-    pairs += terms[1:][within]
-    holders = rows[1:][within][np.argsort(pairs, kind="stable")]
-    pairs.sort()
-    return {"pairs": pairs, "pair_rows": holders}
+def _index_bigrams(terms: np.ndarray, rows: np.ndarray, term_count: int) -> Arrays:
+    """Return every bigram's code, `first * term_count + second`, sorted, and the row of each."""
+    is_same_row = rows[1:] == rows[:-1]
+    bigrams = terms[:-1][is_same_row].astype(np.int64)
+    bigrams *= term_count
+    bigrams += terms[1:][is_same_row]
+    bigram_rows = rows[1:][is_same_row][np.argsort(bigrams, kind="stable")]
+    bigrams.sort()
+    return {"pairs": bigrams, "pair_rows": bigram_rows}

@@ -2,22 +2,33 @@
 
 import numpy as np
 
-_STRIDE = 53
+_SAMPLE_STRIDE = 53
+_MIN_ROWS_TO_SAMPLE = _SAMPLE_STRIDE * 1000
 
 
 def top_k_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
-    """The k allowed rows that score highest. Ties go to the earlier row, whatever k is."""
-    rows = np.flatnonzero(allowed) if len(allowed) < _STRIDE * 1000 else _contenders(scores[: len(allowed)], allowed, k)
+    """Return up to k rows of the mask `allowed`, highest score first.
+
+    Ties go to the earlier row, whatever k is.
+    """
+    if len(allowed) < _MIN_ROWS_TO_SAMPLE:
+        rows = np.flatnonzero(allowed)
+    else:
+        rows = _shortlist_rows(scores[: len(allowed)], allowed, k)
     if len(rows) > k:
-        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
+        kth_best = np.partition(scores[rows], -k)[-k]
+        rows = rows[scores[rows] >= kth_best]
     return rows[np.argsort(-scores[rows], kind="stable")[:k]]
 
 
-def _contenders(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
-    """Few rows, among which are the best k: none of those scores less than the kth best of a sample."""
-    sample = scores[::_STRIDE][allowed[::_STRIDE]]
+def _shortlist_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+    """Return a few rows that include the best k, none of which is below the kth best of a sample."""
+    sample = scores[::_SAMPLE_STRIDE][allowed[::_SAMPLE_STRIDE]]
     if len(sample) < k:
         return np.flatnonzero(allowed)
-    bound = np.partition(sample, -k)[-k]
-    rows = np.flatnonzero(allowed & (scores > bound))
-    return rows if len(rows) >= k else np.union1d(rows, np.flatnonzero(allowed & (scores == bound))[:k])
+    threshold = np.partition(sample, -k)[-k]
+    rows = np.flatnonzero(allowed & (scores > threshold))
+    if len(rows) >= k:
+        return rows
+    tied_rows = np.flatnonzero(allowed & (scores == threshold))
+    return np.union1d(rows, tied_rows[:k])

@@ -50,8 +50,8 @@ def enlarged(demo, monkeypatch, home):
 def test_shield_answers_as_in_a_small_catalogue(ask, demo, enlarged, context, tmp_path_factory):
     save_dataset(demo.dataset, folder := tmp_path_factory.getbasetemp() / "large")
     large = replace(context, data=str(folder))
-    expected, found = (shield.invoke(ask, context=own)["items"] for own in (context, large))
-    assert [type(Resources(own).engine) is LargeEngine for own in (context, large)] == [False, True]
+    expected, found = (shield.invoke(ask, context=variant)["items"] for variant in (context, large))
+    assert [type(Resources(variant).engine) is LargeEngine for variant in (context, large)] == [False, True]
     assert found == [{**item, "score": pytest.approx(item["score"])} for item in expected] != []
 
 
@@ -110,7 +110,7 @@ def test_approximate_search_finds_the_nearest_that_any_filter_allows_and_repeats
 )
 def test_a_narrow_filter_is_exact_and_so_is_all_without_faiss(vectors, monkeypatch, use_faiss, size):
     monkeypatch.setattr(dense, "USE_FAISS", use_faiss)
-    found = ApproximateIndex(vectors, codes=None).find_nearest(vectors[-1], np.arange(len(vectors)) < size, 10)
+    found = ApproximateIndex(vectors, load_codes=None).find_nearest(vectors[-1], np.arange(len(vectors)) < size, 10)
     assert found.tolist() == np.argsort(-vectors[:size] @ vectors[-1])[:10].tolist()
 
 
@@ -136,8 +136,8 @@ def test_mapped_arrays_equal_those_that_were_saved(tmp_path):
     index_store.save_index(tmp_path / "index", arrays | {"empty": np.zeros(0)}, {})
     mapped = index_store.load_index(tmp_path / "index", {}, mapped=True)
     assert mapped.pop("empty").shape == (0,)
-    assert {name: (own.dtype, own.tolist()) for name, own in mapped.items()} == {
-        name: (own.dtype, own.tolist()) for name, own in arrays.items()
+    assert {name: (array.dtype, array.tolist()) for name, array in mapped.items()} == {
+        name: (array.dtype, array.tolist()) for name, array in arrays.items()
     }
 
 

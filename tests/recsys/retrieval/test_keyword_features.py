@@ -55,4 +55,5 @@ def test_a_word_says_less_among_a_few_candidates():
 
 @pytest.mark.parametrize(("query", "texts"), [("", ["tea"]), ("the", ["the", ""]), ("茶 !", ["tea", "茶"])])
 def test_empty_and_foreign_texts_give_finite_signals(query, texts):
-    assert all(own.shape == (len(texts),) and np.isfinite(own).all() for own in signals(query, texts).values())
+    arrays = signals(query, texts).values()
+    assert all(array.shape == (len(texts),) and np.isfinite(array).all() for array in arrays)
