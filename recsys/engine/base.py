@@ -1,4 +1,4 @@
-"""A data set with its indexes: everything that the tools compute, in row numbers."""
+"""The engine: search, item similarity and ranking over one data set, in row numbers."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -28,184 +28,372 @@ from ..text.postings import count_occurrences
 from ..text.titles import TitleIndex
 
 BM25_WEIGHT = 0.3
-"""BM25's weight beside the cosine's 1. Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
+"""BM25's weight beside the cosine's 1.
+Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
 POPULARITY_WEIGHT = 0.01
+"""Popularity's weight beside the history's 1, which is small so that it mainly breaks ties."""
+_MIN_RETRIEVAL_DEPTH = 100
+"""Each retriever hands at least this many rows on to the final scoring."""
+
+# The weights of the parts of `Engine.similarity`, beside the text's 1.
+_FACET_SIMILARITY_WEIGHT = 0.6
+_PEOPLE_SIMILARITY_WEIGHT = 0.3
+_CO_LIKE_SIMILARITY_WEIGHT = 0.7
+_SCORE_PER_SHARED_PERSON = 0.5
 
 
 class Engine(ItemView):
-    """Each index is built or loaded at first use."""
+    """A data set with its indexes and rankers. A method gets it as `run.engine`.
 
-    def __init__(self, dataset: Dataset, encoder: Encoder, folder: Path, models: Path, verifier: Verifier) -> None:
+    Items are addressed by row number, as `ItemView` describes: `rows` and `ids` convert between
+    rows and ids, and `allowed_mask` turns constraints into a mask. A history is a list of rows,
+    oldest first. Each index is built or loaded at first use.
+
+    Args:
+        dataset: The catalogue and the interactions.
+        encoder: Embeds items and queries.
+        index_dir: Where indexes are stored. Data sets may share it.
+        models_dir: Where the models that were trained for this data set are stored.
+        verifier: The NLI model that checks an item's text against a request.
+
+    Attributes:
+        text_indexes: The passages, embeddings and keyword indexes.
+        rankers: Popularity, item-kNN, EASE and the trained sequence models.
+        igd_models: The language models that IGD decodes with.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        encoder: Encoder,
+        index_dir: Path,
+        models_dir: Path,
+        verifier: Verifier,
+    ) -> None:
         super().__init__(dataset.catalog)
-        self.dataset, self.encoder, self.verifier = dataset, encoder, verifier
-        self.text_indexes = TextIndexes(self.catalog, encoder, folder)
-        self.models_dir = models
-        """The folder of what has been trained for this data set."""
-        self.rankers = RankerRegistry(dataset, folder, models)
-        self.igd_models = IgdRegistry(dataset, folder, models)
+        self.dataset = dataset
+        self.encoder = encoder
+        self.verifier = verifier
+        self.models_dir = models_dir
+        self.text_indexes = TextIndexes(self.catalog, encoder, index_dir)
+        self.rankers = RankerRegistry(dataset, index_dir, models_dir)
+        self.igd_models = IgdRegistry(dataset, index_dir, models_dir)
         self._lazy = LazyValues()
 
     def passages(self, rows: Iterable[int]) -> list[str]:
-        own = self.text_indexes.passages
-        return [own[row] if row < len(own) else self.format_passage(row) for row in rows]
+        """Return the text that search reads of each of these rows, as `format_passage` writes it."""
+        indexed = self.text_indexes.passages
+        return [indexed[row] if row < len(indexed) else self.format_passage(row) for row in rows]
 
     def look_up_item(self, text: str) -> list[int]:
-        """The rows that an id or a typed title may mean, the likeliest first."""
+        """Find the item that a user means by an id or a title.
+
+        Args:
+            text: An item's id, or a title as typed. A title may be partial, have typos or end in a
+                year. An id wins over a title, and external items are found only by id.
+
+        Returns:
+            The rows that it may mean, the likeliest first, or an empty list.
+        """
         return self.rows([text]) or self.title_index.find(text)
 
     def item_vectors(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        own = self.dense_index.vectors
+        """Return the embeddings of the rows' passages.
+
+        Args:
+            rows: A list or array of rows. External items are embedded on demand.
+
+        Returns:
+            Unit vectors, with the shape (rows, dimensions).
+        """
+        indexed = self.dense_index.vectors
         if not len(self.external_items):
-            return own[rows]
-        return np.array(
-            [own[row] if row < len(own) else self.encoder.encode_one(self.format_passage(row)) for row in rows]
-        )
+            return indexed[rows]
+        vectors = []
+        for row in rows:
+            if row < len(indexed):
+                vectors.append(indexed[row])
+            else:
+                vectors.append(self.encoder.encode_one(self.format_passage(row)))
+        return np.array(vectors)
 
     def relevance_scores(self, query: str, rows: np.ndarray) -> np.ndarray:
-        """How well each row fits a text, by meaning and by keywords."""
+        """Score how well some rows fit a text, by meaning and by keywords.
+
+        Args:
+            query: Free text. It is not parsed for constraints.
+            rows: The rows to score. If any is external, BM25's statistics come from these rows
+                alone, since the catalogue's index lacks it.
+
+        Returns:
+            For each of `rows`, its cosine with the query plus `BM25_WEIGHT` times its BM25 score.
+        """
         if rows.max(initial=0) < len(self.catalog):
-            keywords = self.bm25_index.scores(query, rows)
+            bm25_scores = self.bm25_index.scores(query, rows)
         else:
-            keywords = BM25Index(BM25Index.build(self.passages(rows))).scores(query)
-        return cosine_similarity(self.item_vectors(rows), self.encoder.encode_one(query)) + BM25_WEIGHT * keywords
+            bm25_scores = BM25Index(BM25Index.build(self.passages(rows))).scores(query)
+        cosines = cosine_similarity(self.item_vectors(rows), self.encoder.encode_one(query))
+        return cosines + BM25_WEIGHT * bm25_scores
 
     def search(self, query: str, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The k allowed catalogue rows that fit a text best, and their scores."""
-        allowed, depth = allowed[: len(self.catalog)], max(k, 100)
-        keywords = self.bm25_index.scores(query)
-        by_meaning = self.dense_index.find_nearest(self.encoder.encode_one(query), allowed, depth)
-        rows = np.union1d(by_meaning, top_k_rows(keywords, allowed & (keywords > 0), depth))
+        """Find the catalogue items that fit a text best, by dense retrieval and BM25 together.
+
+        Args:
+            query: Free text. It is not parsed for constraints.
+            allowed: A boolean mask over all rows, such as `run.allowed`. External items are never
+                returned, even if it allows them.
+            k: How many rows to return. There are fewer if fewer are allowed.
+
+        Returns:
+            The rows, best first, and their `relevance_scores`.
+        """
+        allowed = allowed[: len(self.catalog)]
+        depth = max(k, _MIN_RETRIEVAL_DEPTH)
+        bm25_scores = self.bm25_index.scores(query)
+        dense_rows = self.dense_index.find_nearest(self.encoder.encode_one(query), allowed, depth)
+        bm25_rows = top_k_rows(bm25_scores, allowed & (bm25_scores > 0), depth)
+        rows = np.union1d(dense_rows, bm25_rows)
         return select_top_k(rows, self.relevance_scores(query, rows), k)
 
     def similarity(self, anchors: Sequence[int], rows: np.ndarray) -> np.ndarray:
-        """Rows by anchors: how alike each pair is, from 0 to 1, in text, facets, people and fans."""
-        parts = [cosine_similarity(self.item_vectors(rows), self.item_vectors(anchors)).clip(min=0)]
+        """Score how alike items are in their text, facets, people and the users who like them.
+
+        A part that the data set lacks is left out.
+
+        Args:
+            anchors: The rows to compare with, as a list of at least one.
+            rows: The rows to score.
+
+        Returns:
+            Similarities from 0 to 1, with the shape (rows, anchors).
+        """
+        by_text = cosine_similarity(self.item_vectors(rows), self.item_vectors(anchors))
+        parts = [by_text.clip(min=0)]
         if self.catalog.facet_columns:
-            parts.append(
-                0.6 * cosine_similarity(self.facet_vectors.vectors(rows), self.facet_vectors.vectors(np.array(anchors)))
-            )
+            facets = self.facet_vectors
+            by_facets = cosine_similarity(facets.vectors(rows), facets.vectors(np.array(anchors)))
+            parts.append(_FACET_SIMILARITY_WEIGHT * by_facets)
         if self.catalog.people_columns:
-            parts.append(0.3 * np.transpose([self._shares_people(anchor, rows) for anchor in anchors]))
+            by_people = [self._score_shared_people(anchor, rows) for anchor in anchors]
+            parts.append(_PEOPLE_SIMILARITY_WEIGHT * np.transpose(by_people))
         if len(self.dataset.interactions):
-            parts.append(0.7 * np.transpose([self._item_knn_scores([anchor], rows) for anchor in anchors]))
+            by_co_likes = [self._item_knn_scores([anchor], rows) for anchor in anchors]
+            parts.append(_CO_LIKE_SIMILARITY_WEIGHT * np.transpose(by_co_likes))
         return np.sum(parts, axis=0) / min(len(parts), 3)
 
     def find_similar(self, anchors: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The k allowed catalogue rows that are most like the anchors, and their scores."""
-        allowed, depth = allowed[: len(self.catalog)].copy(), max(k, 100)
+        """Find the catalogue items that are most like the anchors.
+
+        Args:
+            anchors: The rows to compare with, as a list of at least one. They are never returned.
+            allowed: A boolean mask over all rows, such as `run.allowed`. External items are never
+                returned, even if it allows them.
+            k: How many rows to return. There are fewer if fewer are allowed.
+
+        Returns:
+            The rows, best first, and their mean `similarity` to the anchors.
+        """
+        allowed = allowed[: len(self.catalog)].copy()
         allowed[[anchor for anchor in anchors if anchor < len(allowed)]] = False
-        liked, together = self._item_knn_candidates(anchors)
-        by_meaning = self.dense_index.find_nearest(self.item_vectors(anchors).mean(axis=0), allowed, depth)
-        rows = np.union1d(by_meaning, liked[top_k_rows(together, allowed[liked], depth)])
+        depth = max(k, _MIN_RETRIEVAL_DEPTH)
+        knn_rows, knn_scores = self._item_knn_candidates(anchors)
+        best_knn_rows = knn_rows[top_k_rows(knn_scores, allowed[knn_rows], depth)]
+        centroid = self.item_vectors(anchors).mean(axis=0)
+        dense_rows = self.dense_index.find_nearest(centroid, allowed, depth)
+        rows = np.union1d(dense_rows, best_knn_rows)
         return select_top_k(rows, self.similarity(anchors, rows).mean(axis=1), k)
 
     def normalized_scores(self, ranker: Ranker, history: Sequence[int]) -> np.ndarray:
-        """A ranker's score for every row, scaled from 0 to 1."""
+        """Return a ranker's scores, min-max scaled.
+
+        Args:
+            ranker: Anything with a `scores(history)` method, such as `item_knn`.
+            history: Rows, oldest first. External items are dropped before the ranker sees it.
+
+        Returns:
+            A score from 0 to 1 for every row, all 0 if the ranker scores all rows alike. External
+            items get the mean.
+        """
         scores = ranker.scores([row for row in history if row < len(self.catalog)])
         return self.pad_for_external_items((scores - scores.min()) / (np.ptp(scores) or 1))
 
     def history_scores(self, history: Sequence[int]) -> np.ndarray:
-        """How well every row follows a history, from 0 to 1: by the ranker, or by text where nobody shares it."""
+        """Score how well each item follows a history, by the data set's best ranker.
+
+        If the ranker can't tell items apart, as when no other user shares the history, the cosine
+        with the mean embedding of its latest items stands in.
+
+        Args:
+            history: Rows, oldest first.
+
+        Returns:
+            A score from 0 to 1 for every row.
+        """
         scores = self.normalized_scores(self.load_or_train_ranker(), history)
-        if len(history) and not scores.any():
-            centre = self.item_vectors(history[-RECENCY_HALF_LIFE:]).mean(axis=0)
-            every = self.item_vectors(np.arange(len(self))) if len(self.external_items) else self.dense_index.vectors
-            return cosine_similarity(every, centre).clip(min=0)
-        return scores
+        if not len(history) or scores.any():
+            return scores
+        centroid = self._embed_history(history)
+        vectors = self.dense_index.vectors
+        if len(self.external_items):
+            vectors = self.item_vectors(np.arange(len(self)))
+        return cosine_similarity(vectors, centroid).clip(min=0)
 
     def next_item_scores(self, history: Sequence[int]) -> np.ndarray:
-        """The platform's scores. Popularity stands in where there is no history, and breaks item-kNN's ties."""
-        if len(history) and self.rankers.load_or_train("sasrec"):
+        """Return the scores that `rank` sorts by, which are those of the platform's recommender.
+
+        They are the `history_scores`. Popularity stands in where there is no history, and is added
+        to break ties where item-kNN ranks.
+
+        Args:
+            history: Rows, oldest first. It may be empty.
+
+        Returns:
+            A score for every row, higher for better.
+        """
+        if not len(history):
+            return POPULARITY_WEIGHT * self.popularity
+        if self.rankers.load_or_train("sasrec"):
             return self.history_scores(history)
-        return (self.history_scores(history) if len(history) else 0) + POPULARITY_WEIGHT * self.popularity
+        return self.history_scores(history) + POPULARITY_WEIGHT * self.popularity
 
     def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Recommend the items that follow a history best.
+
+        Args:
+            history: Rows, oldest first. If it is empty, items are ranked by popularity.
+            allowed: A boolean mask over all rows, such as `run.allowed`. The history's own items
+                are left out only if this leaves them out.
+            k: How many rows to return. There are fewer if fewer are allowed.
+
+        Returns:
+            The rows, best first, and their `next_item_scores`. Ties go to the earlier row.
+        """
         scores = self.next_item_scores(history)
         rows = top_k_rows(scores, allowed, k)
         return rows, scores[rows]
 
     def rank_positions(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
-        """For each row, how many follow the history at least as well."""
+        """Return where some rows stand among all rows, by `next_item_scores`.
+
+        Args:
+            history: Rows, oldest first.
+            rows: The rows whose ranks are wanted.
+
+        Returns:
+            For each of `rows`, how many rows score at least as high, itself included. So the best
+            has 1, and tied rows share the worst of their ranks.
+        """
         scores = self.next_item_scores(history)
         return len(scores) - np.searchsorted(np.sort(scores), scores[rows])
 
     @property
     def popularity(self) -> np.ndarray:
-        """For every row, from 0 to 1."""
-        scale = partial(self.normalized_scores, self.popularity_ranker, [])
-        return scale() if len(self.external_items) else self._lazy("popularity", scale)
+        """Every row's popularity, from 0 to 1. Requests share the array, so don't change it."""
+        compute = partial(self.normalized_scores, self.popularity_ranker, [])
+        if len(self.external_items):  # the cache is shared with views of other lengths
+            return compute()
+        return self._lazy("popularity", compute)
 
     def percentile_ranks(self, field: str | None, sign: int) -> np.ndarray:
-        """Every row's rank, from 0 to 1, in a number column or else by its fans."""
+        """Return every row's percentile in a number column.
 
-        def build() -> np.ndarray:
-            column = self.catalog.number_columns[field] if field else self.dataset.interactions.like_counts
-            return np.nan_to_num(pl.Series(sign * column, nan_to_null=True).rank().to_numpy() / len(column))
+        Args:
+            field: A number column, or None for the like counts.
+            sign: 1 if the highest value is to rank highest, and -1 if the lowest is.
 
-        return self.pad_for_external_items(self._lazy(("ranks", field, sign), build))
+        Returns:
+            A figure from 0 to 1 for every row. An empty cell gets 0, and an external item the mean.
+        """
+
+        def compute() -> np.ndarray:
+            interactions = self.dataset.interactions
+            values = self.catalog.number_columns[field] if field else interactions.like_counts
+            ranks = pl.Series(sign * values, nan_to_null=True).rank().to_numpy()
+            return np.nan_to_num(ranks / len(values))
+
+        return self.pad_for_external_items(self._lazy(("ranks", field, sign), compute))
 
     def load_or_train_ranker(self) -> Ranker:
-        """The best ranker that this data set has."""
+        """Return the data set's best ranker: SASRec if it has one, and otherwise item-kNN.
+
+        Only a benchmark's split trains SASRec here.
+        """
         return self.rankers.load_or_train("sasrec") or self.item_knn
 
     @property
     def popularity_ranker(self) -> PopularityRanker:
+        """The ranker that scores items by their like counts."""
         return self.rankers.popular
 
     @property
     def item_knn(self) -> ItemKnn:
+        """The item-based collaborative filtering ranker."""
         return self.rankers.item_knn
 
     @property
     def dense_index(self) -> DenseIndex:
+        """The embeddings of the catalogue's passages, with nearest-neighbour search."""
         return self.text_indexes.dense_index
 
     @property
     def bm25_index(self) -> BM25Index:
+        """The BM25 index of the catalogue's passages."""
         return self.text_indexes.bm25_index
 
     @property
     def title_index(self) -> TitleIndex:
-        catalog, events = self.catalog, self.dataset.interactions
+        """The index that finds catalogue items by exact, partial or misspelt titles."""
+        catalog = self.catalog
 
-        def arrays() -> Arrays:
+        def build() -> Arrays:
             return TitleIndex.build(catalog.track_indexing(catalog.titles, "titles"))
 
-        def build() -> TitleIndex:
-            return TitleIndex(
-                catalog.load_or_build_index("titles", ["title"], arrays),
-                catalog.number_columns.get("year"),
-                events.like_counts,
-            )
+        def load() -> TitleIndex:
+            arrays = catalog.load_or_build_index("titles", ["title"], build)
+            years = catalog.number_columns.get("year")
+            return TitleIndex(arrays, years, self.dataset.interactions.like_counts)
 
-        return self._lazy("titles", build)
+        return self._lazy("titles", load)
 
     @property
     def vocabulary(self) -> Vocabulary:
-        return self._lazy(
-            "vocabulary", lambda: Vocabulary(self.catalog, self.title_index, self.dataset.interactions.like_counts)
-        )
+        """The catalogue's values, names and titles, as the request parser recognises them."""
+
+        def build() -> Vocabulary:
+            return Vocabulary(self.catalog, self.title_index, self.dataset.interactions.like_counts)
+
+        return self._lazy("vocabulary", build)
 
     @property
     def facet_vectors(self) -> FacetVectors:
+        """The items' facet values, such as genres, as unit vectors."""
         return self._lazy("facets", lambda: FacetVectors(self.catalog))
 
-    def _shares_people(self, anchor: int, rows: np.ndarray) -> np.ndarray:
-        shares = np.zeros(len(rows))
+    def _embed_history(self, history: Sequence[int]) -> np.ndarray:
+        """Return the mean embedding of a history's latest items."""
+        return self.item_vectors(history[-RECENCY_HALF_LIFE:]).mean(axis=0)
+
+    def _score_shared_people(self, anchor: int, rows: np.ndarray) -> np.ndarray:
+        """Score each row from 0 to 1 by the people that it shares with the anchor, in one role."""
+        scores = np.zeros(len(rows))
         for field in self.catalog.people_columns:
             for person in self.item(anchor).text_values(field):
-                shares += 0.5 * count_occurrences(self.catalog.rows_by_value[field][person], rows)
-        return shares.clip(max=1)
+                credited_rows = self.catalog.rows_by_value[field][person]
+                scores += _SCORE_PER_SHARED_PERSON * count_occurrences(credited_rows, rows)
+        return scores.clip(max=1)
 
     def _item_knn_scores(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
+        """Return item-kNN's normalized scores of these rows."""
         return self.normalized_scores(self.item_knn, history)[rows]
 
     def _item_knn_candidates(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The catalogue's rows that item-kNN scores above its least, in order, and those scores."""
+        """Return the sorted catalogue rows with a normalized item-kNN score above 0, and the scores."""
         scores = self.normalized_scores(self.item_knn, history)[: len(self.catalog)]
-        return (rows := np.flatnonzero(scores)), scores[rows]
+        rows = np.flatnonzero(scores)
+        return rows, scores[rows]
 
 
 def select_top_k(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the k best rows and their scores, given one score for each. Ties keep their order."""
     order = np.argsort(-scores, kind="stable")[:k]
     return rows[order], scores[order]

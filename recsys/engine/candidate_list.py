@@ -1,4 +1,4 @@
-"""A platform's list as a catalogue of its own, for a request that has no other."""
+"""A platform's candidate list as a catalogue of its own, for a request that names no data set."""
 
 import weakref
 from collections.abc import Mapping, Sequence
@@ -18,23 +18,27 @@ from ..rankers.base import Ranker
 from .base import Engine
 
 LIST_ORDER_PRIOR = 0.5
-"""What the platform's first item has over its last, as a share of what a data set's best-liked item has."""
+"""The popularity of the list's first item. The last has 0, and a data set's best-liked item has 1."""
 CandidateRecords = Sequence[Mapping[str, str]]
 """Each item's id, title and other cells, in the platform's order."""
 
 
-def build_candidate_dataset(listing: CandidateRecords) -> Dataset:
-    """The columns are typed as a catalogue's are."""
-    if not listing:
+def build_candidate_dataset(records: CandidateRecords) -> Dataset:
+    """Build a data set without interactions, whose columns are typed as an imported catalogue's are."""
+    if not records:
         catalog = Catalog(pl.DataFrame(schema={"id": pl.String, "title": pl.String}), {})
         return Dataset(catalog, Interactions(pl.DataFrame(schema=["user", "row"]), 0))
-    names = dict.fromkeys(name for item in listing for name in item)
-    cells = {name: pl.Series([item.get(name) for item in listing], dtype=pl.String) for name in names}
-    return build_dataset(table_from_frame("The list of candidates", cells), None)
+    columns = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        columns[name] = pl.Series([record.get(name) for record in records], dtype=pl.String)
+    return build_dataset(table_from_frame("The list of candidates", columns), None)
 
 
 class CandidateListEngine(Engine):
-    """The platform's order stands in for popularity. Its indexes go when it does, since few lists come twice."""
+    """The engine of a candidate list, in which the platform's order stands in for popularity.
+
+    Its indexes are deleted with its data set, since few lists come twice.
+    """
 
     def __init__(self, dataset: Dataset, encoder: Encoder, verifier: Verifier) -> None:
         scratch = TemporaryDirectory(prefix="recgraph-")
@@ -42,6 +46,7 @@ class CandidateListEngine(Engine):
         super().__init__(dataset, encoder, Path(scratch.name), Path(scratch.name), verifier)
 
     def normalized_scores(self, ranker: Ranker, history: Sequence[int]) -> np.ndarray:
+        """Return a ranker's scaled scores. Those of popularity fall evenly down the list."""
         if ranker is self.popularity_ranker:
             return self.pad_for_external_items(np.linspace(LIST_ORDER_PRIOR, 0, len(self.catalog)))
         return super().normalized_scores(ranker, history)

@@ -7,84 +7,105 @@ import numpy as np
 
 from ...core.cache import LRUCache
 from ..catalog.filters import Constraint
-from ..rankers.itemknn import RECENCY_HALF_LIFE
 from ..retrieval.dense import cosine_similarity
 from ..retrieval.topk import top_k_rows
 from .base import POPULARITY_WEIGHT, Engine, select_top_k
 
 CACHE_SIZE = 32
+"""How many constraints' masks, and how many histories' item-kNN scores, are cached."""
 RANK_SAMPLE_SIZE = 2000
+"""About how many items a rank is estimated from, where a history is scored by text."""
 
 
 class LargeEngine(Engine):
-    """item-kNN's scores are the same as in a small one. SASRec, and requests with outsiders, still score every item."""
+    """An engine that scores only the items that can matter.
+
+    Item-kNN's scores are the same as in `Engine`. With SASRec, or with external items, every item
+    is still scored.
+    """
 
     def constraint_mask(self, constraint: Constraint) -> np.ndarray:
-        """Each step of a request asks again, so the latest are kept."""
+        """Return the mask of the rows that meet a constraint.
+
+        The latest masks are cached, since each step of a request asks for them again.
+        """
         if len(self.external_items):
             return super().constraint_mask(constraint)
+        cache = self._lazy("masks", lambda: LRUCache(CACHE_SIZE))
         key = json.dumps([constraint["field"], constraint["op"], constraint["value"]])
-        return (
-            self._lazy("masks", lambda: LRUCache(CACHE_SIZE))
-            .get_or_create(key, lambda: Engine.constraint_mask(self, constraint))
-            .copy()
-        )
+        return cache.get_or_create(key, lambda: Engine.constraint_mask(self, constraint)).copy()
 
     def rank(self, history: Sequence[int], allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        if self._scores_all(history):
+        """Rank as `Engine.rank` does, scoring only the history's neighbours and popular items."""
+        if self._must_score_all(history):
             return super().rank(history, allowed, k)
-        rows, by_text = self._item_knn_candidates(history)[0], self._goes_by_text(history)
-        rows = self.dense_index.find_nearest(self._centre(history), allowed, 2 * k) if by_text else rows[allowed[rows]]
-        rows = np.union1d(rows, top_k_rows(self.popularity, allowed, k))
-        return select_top_k(rows, self._following(history, rows), k)
+        if self._falls_back_to_text(history):
+            neighbors = self.dense_index.find_nearest(self._embed_history(history), allowed, 2 * k)
+        else:
+            knn_rows, _ = self._item_knn_candidates(history)
+            neighbors = knn_rows[allowed[knn_rows]]
+        rows = np.union1d(neighbors, top_k_rows(self.popularity, allowed, k))
+        return select_top_k(rows, self._score_rows(history, rows), k)
 
     def rank_positions(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
-        if self._scores_all(history):
+        """Return the ranks of `Engine.rank_positions`, or estimates if the history is scored by text."""
+        if self._must_score_all(history):
             return super().rank_positions(history, rows)
-        scores = self._following(history, rows)
-        if self._goes_by_text(history):  # the others are counted in a sample
+        scores = self._score_rows(history, rows)
+        if self._falls_back_to_text(history):
+            # The rows are counted exactly, and all other items in a sample.
             stride = len(self) // RANK_SAMPLE_SIZE + 1
             sample = np.setdiff1d(np.arange(0, len(self), stride), rows)
-            return _reaching(scores, scores) + stride * _reaching(self._following(history, sample), scores)
-        floor = self._lazy("floor", lambda: np.sort(POPULARITY_WEIGHT * self.popularity))
-        voted = self._item_knn_candidates(history)[0]
-        before, after = POPULARITY_WEIGHT * self.popularity[voted], self._following(history, voted)
-        return len(floor) - floor.searchsorted(scores) - _reaching(before, scores) + _reaching(after, scores)
+            sample_scores = self._score_rows(history, sample)
+            return _count_at_least(scores, scores) + stride * _count_at_least(sample_scores, scores)
 
-    def _scores_all(self, history: Sequence[int]) -> bool:
-        return bool(len(self.external_items) or (len(history) and self.rankers.load_or_train("sasrec")))
+        # Count as if every item had only its popularity, then correct for those that item-kNN scores.
+        baseline = self._lazy("floor", lambda: np.sort(POPULARITY_WEIGHT * self.popularity))
+        counts = len(baseline) - baseline.searchsorted(scores)
+        knn_rows, _ = self._item_knn_candidates(history)
+        counts -= _count_at_least(POPULARITY_WEIGHT * self.popularity[knn_rows], scores)
+        counts += _count_at_least(self._score_rows(history, knn_rows), scores)
+        return counts
 
-    def _goes_by_text(self, history: Sequence[int]) -> bool:
-        return bool(len(history)) and not len(self._item_knn_candidates(history)[0])
+    def _must_score_all(self, history: Sequence[int]) -> bool:
+        if len(self.external_items):
+            return True
+        return bool(len(history) and self.rankers.load_or_train("sasrec"))
 
-    def _centre(self, history: Sequence[int]) -> np.ndarray:
-        return self.item_vectors(history[-RECENCY_HALF_LIFE:]).mean(axis=0)
+    def _falls_back_to_text(self, history: Sequence[int]) -> bool:
+        """Return whether there is a history, and item-kNN knows no neighbour of it."""
+        if not len(history):
+            return False
+        knn_rows, _ = self._item_knn_candidates(history)
+        return not len(knn_rows)
 
-    def _following(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
-        """What `following` holds for these rows."""
-        if self._goes_by_text(history):
-            taste = cosine_similarity(self.item_vectors(rows), self._centre(history)).clip(min=0)
+    def _score_rows(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
+        """Return `next_item_scores(history)[rows]`, without scoring the other rows."""
+        if self._falls_back_to_text(history):
+            cosines = cosine_similarity(self.item_vectors(rows), self._embed_history(history))
+            history_scores = cosines.clip(min=0)
         else:
-            taste = self._item_knn_scores(history, rows)
-        return taste + POPULARITY_WEIGHT * self.popularity[rows]
+            history_scores = self._item_knn_scores(history, rows)
+        return history_scores + POPULARITY_WEIGHT * self.popularity[rows]
 
     def _item_knn_candidates(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         if len(self.external_items):
             return super()._item_knn_candidates(history)
+        cache = self._lazy("votes", lambda: LRUCache(CACHE_SIZE))
         key = tuple(history)
-        rows, votes = self._lazy("votes", lambda: LRUCache(CACHE_SIZE)).get_or_create(
-            key, lambda: self.item_knn.sparse_scores(history)
-        )
-        return rows, votes / votes.max(initial=0)
+        rows, scores = cache.get_or_create(key, lambda: self.item_knn.sparse_scores(history))
+        return rows, scores / scores.max(initial=0)
 
     def _item_knn_scores(self, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
         if len(self.external_items):
             return super()._item_knn_scores(history, rows)
-        voted, votes = self._item_knn_candidates(history)
-        at = voted.searchsorted(rows)
-        return np.append(votes, 0)[at] * (np.append(voted, -1)[at] == rows)
+        knn_rows, knn_scores = self._item_knn_candidates(history)
+        positions = knn_rows.searchsorted(rows)
+        # The appended entries are for rows that sort after the last candidate.
+        is_candidate = np.append(knn_rows, -1)[positions] == rows
+        return np.append(knn_scores, 0)[positions] * is_candidate
 
 
-def _reaching(scores: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """For each mark, how many of the scores reach it."""
-    return len(scores) - np.sort(scores).searchsorted(marks)
+def _count_at_least(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """For each threshold, count the scores that reach it."""
+    return len(scores) - np.sort(scores).searchsorted(thresholds)

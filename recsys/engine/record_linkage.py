@@ -1,10 +1,13 @@
-"""Finding the item that a row of somebody's file means. Nobody checks thousands of rows, so a wrong match is worse
-than none: unlike a typed title, a row is never completed or respelt."""
+"""Record linkage: finding the catalogue item that a row of a user's file means.
+
+Nobody checks thousands of rows, so a wrong match is worse than none. Unlike a typed title, a row's
+title is never completed, and its spelling is never corrected.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,186 +19,285 @@ from ..text.tokens import split_words
 from .base import Engine
 
 MIN_POPULARITY_RATIO = 5
-"""Of namesakes that nothing tells apart, one is taken if it has this many times the fans of any other."""
-_SUBTITLE = re.compile(r": | [-\u2013\u2014] ")
-_VOLUME = re.compile(r"#(\d[\d.-]*)")
-_YEAR_LAST = re.compile(r"(.+?)(?:,| [-\u2013\u2014])?\s+\[?((?:1[89]|20)\d\d)\]?")
-_AUTHOR_LAST = re.compile(r"(.+),?\s(?:by|[-\u2013\u2014])\s(.+)")
+"""Of items with the same title that nothing else tells apart, one is taken if it has this many
+times the likes of any other."""
+_SUBTITLE_SEPARATOR = re.compile(r": | [-\u2013\u2014] ")
+_VOLUME_NUMBER = re.compile(r"#(\d[\d.-]*)")
+_TITLE_THEN_YEAR = re.compile(r"(.+?)(?:,| [-\u2013\u2014])?\s+\[?((?:1[89]|20)\d\d)\]?")
+_TITLE_THEN_AUTHOR = re.compile(r"(.+),?\s(?:by|[-\u2013\u2014])\s(.+)")
 
 
 class ItemMatch(NamedTuple):
+    """The outcome of matching one reference to the catalogue."""
+
     row: int | None
+    """The item's row, or None if nothing matched or several items matched equally well."""
     is_guess: bool = False
+    """Whether the row is only the likeliest of several, or has a related title and not the same."""
     ambiguous_rows: Sequence[int] = ()
     """Where there is no row, those between which nothing decides."""
 
 
 @lru_cache(maxsize=4)
 def get_matcher(engine: Engine) -> "ItemMatcher":
+    """Return the engine's matcher, which is cached so that its lookup tables are built once."""
     return ItemMatcher(engine)
 
 
 class ItemMatcher:
+    """Matches references to catalogue items, by id, ISBN, title, year and author."""
+
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._catalog = engine, engine.catalog
+        self._engine = engine
+        self._catalog = engine.catalog
 
-    def match_all(self, entries: Sequence[ItemReference]) -> list[ItemMatch]:
-        """A plain list may hold ids. That is decided for the whole list, since "1917" is both a film and an id."""
-        found = [self.match(entry) for entry in entries]
-        as_ids = [None if entry.get("id") else self._catalog.rows.get(entry.get("title") or "") for entry in entries]
-        ids = sum(row is not None for row in as_ids)
-        mostly_ids = ids > len(entries) / 2 and ids > sum(match.row is not None for match in found)
-        return [
-            ItemMatch(row) if row is not None and (mostly_ids or not str(entry["title"]).isdigit()) else match
-            for entry, row, match in zip(entries, as_ids, found, strict=True)
-        ]
+    def match_all(self, references: Sequence[ItemReference]) -> list[ItemMatch]:
+        """Match each reference of a list, in which a title may really be an id.
 
-    def match(self, entry: ItemReference) -> ItemMatch:
-        """An id counts only if the title agrees: another site's 42 is not the catalogue's."""
-        title, own = entry.get("title"), self._catalog.rows.get(entry.get("id") or "")
-        if not title and own is not None:
-            return ItemMatch(own)
-        for code in (_isbn(entry.get("isbn")), f"goodreads {entry.get('goodreads_id')}"):
-            if code in self._codes:
-                return ItemMatch(self._codes[code])
+        Whether titles of digits are ids is decided for the whole list, since "1917" is both a film
+        and an id.
+        """
+        matches = [self.match(reference) for reference in references]
+        id_rows = {}
+        for position, reference in enumerate(references):
+            row = self._catalog.rows.get(reference.get("title") or "")
+            if row is not None and not reference.get("id"):
+                id_rows[position] = row
+        match_count = sum(match.row is not None for match in matches)
+        is_list_of_ids = len(id_rows) > len(references) / 2 and len(id_rows) > match_count
+        for position, row in id_rows.items():
+            if is_list_of_ids or not str(references[position]["title"]).isdigit():
+                matches[position] = ItemMatch(row)
+        return matches
+
+    def match(self, reference: ItemReference) -> ItemMatch:
+        """Match one reference.
+
+        Beside a title, an id counts only if the title agrees: another site's 42 is not the
+        catalogue's.
+        """
+        title = reference.get("title")
+        id_row = self._catalog.rows.get(reference.get("id") or "")
+        if not title and id_row is not None:
+            return ItemMatch(id_row)
+        isbn = _normalize_isbn(reference.get("isbn"))
+        for code in (isbn, f"goodreads {reference.get('goodreads_id')}"):
+            if code in self._row_by_code:
+                return ItemMatch(self._row_by_code[code])
         if not title:
             return ItemMatch(None)
-        for name, year, author in self._readings(title, entry.get("year"), entry.get("author")):
-            if rows := self._fitting(name, year, author):
-                return ItemMatch(own) if own in rows else self._one_of(rows, name, year, author)
-            if len(rows := self._akin(name, year, author)) == 1:
-                return ItemMatch(rows[0], is_guess=rows[0] != own)
-        return ItemMatch(own if own is not None and own in self._engine.title_index.find(title) else None)
 
-    def _readings(
+        parses = self._parse_title(title, reference.get("year"), reference.get("author"))
+        for name, year, author in parses:
+            rows = self._find_same_title(name, year, author)
+            if id_row in rows:
+                return ItemMatch(id_row)
+            if rows:
+                return self._disambiguate(rows, name, year, author)
+            related_rows = self._find_related_titles(name, year, author)
+            if len(related_rows) == 1:
+                return ItemMatch(related_rows[0], is_guess=related_rows[0] != id_row)
+        if id_row is not None and id_row in self._engine.title_index.find(title):
+            return ItemMatch(id_row)
+        return ItemMatch(None)
+
+    def _parse_title(
         self, title: str, year: int | None, author: str | None
     ) -> Iterator[tuple[str, int | None, str | None]]:
-        """The title as it stands, and then as "Heat, 1995" or "Emma by Jane Austen"."""
-        name, in_brackets = split_year(title)
-        yield name, (year := year or in_brackets), author
-        if not year and (parts := _YEAR_LAST.fullmatch(name)):
-            yield parts[1], int(parts[2]), author
-        if not author and self._catalog.people_columns and (parts := _AUTHOR_LAST.fullmatch(name)):
-            yield parts[1], year, parts[2]
+        """Yield each (name, year, author) that a title may stand for.
 
-    def _fitting(self, name: str, year: int | None, author: str | None) -> list[int]:
-        """An author outranks a year, which may be an edition's. Sources differ by one on a release's year."""
-        rows, titles = self._engine.title_index.find_exact(key := title_key_from_text(name)), self._catalog.titles
-        if author and (credited := [row for row in rows if self._people(row)]):
-            # What a film has in brackets is another name for it, but what a book has there is its series.
-            return [row for row in credited if self._is_by(row, author) and title_key_from_text(titles[row]) == key]
+        First comes the title as it is, and then the forms "Heat, 1995" and "Emma by Jane Austen".
+        """
+        name, bracketed_year = split_year(title)
+        year = year or bracketed_year
+        yield name, year, author
+        if not year:
+            match = _TITLE_THEN_YEAR.fullmatch(name)
+            if match:
+                yield match[1], int(match[2]), author
+        if not author and self._catalog.people_columns:
+            match = _TITLE_THEN_AUTHOR.fullmatch(name)
+            if match:
+                yield match[1], year, match[2]
+
+    def _find_same_title(self, name: str, year: int | None, author: str | None) -> list[int]:
+        """Return the rows with this title whose author or year fits, the most liked first.
+
+        An author outranks a year, which may be an edition's. A year may be off by one, since sources
+        differ that much on a release.
+        """
+        titles = self._catalog.titles
+        key = title_key_from_text(name)
+        rows = self._engine.title_index.find_exact(key)
+        if author:
+            credited_rows = [row for row in rows if self._get_people(row)]
+            if credited_rows:
+                by_author = [row for row in credited_rows if self._is_by(row, author)]
+                # A film has another name for it in brackets, but a book has its series there.
+                return [row for row in by_author if title_key_from_text(titles[row]) == key]
         if not year:
             return rows
-        gaps = {row: abs((self._year(row) or year) - year) for row in rows}
-        near = [row for row in rows if gaps[row] == 1 and _has_article(titles[row]) == _has_article(name)]
-        return [row for row in rows if gaps[row] == 0] or near
 
-    def _one_of(self, rows: list[int], name: str, year: int | None, author: str | None) -> ItemMatch:
-        """Namesakes that are spelt as the file spells them come first: "Heat" is not "The Heat"."""
-        titles, fans = self._catalog.titles, self._engine.dataset.interactions.like_counts
-        for spelling in (lambda title: to_natural_title(title, year=False), to_main_title):
+        same_year = []
+        adjacent_year = []
+        for row in rows:
+            gap = abs((self._get_year(row) or year) - year)
+            if gap == 0:
+                same_year.append(row)
+            elif gap == 1 and _has_article(titles[row]) == _has_article(name):
+                adjacent_year.append(row)
+        return same_year or adjacent_year
+
+    def _disambiguate(self, rows: list[int], name: str, year: int | None, author: str | None) -> ItemMatch:
+        """Choose among rows with the same title, which come with the most liked first.
+
+        Those that are spelt as the file spells them are preferred: "Heat" is not "The Heat".
+        """
+        titles = self._catalog.titles
+        for normalize in (partial(to_natural_title, year=False), to_main_title):
             if len(rows) > 1:
-                rows = [
-                    row for row in rows if split_words(spelling(titles[row])) == split_words(spelling(name))
-                ] or rows
-        if len(rows) == 1 or (author and self._is_by(rows[0], author)):
-            return ItemMatch(rows[0])
-        if (year and self._year(rows[0])) or fans[rows[0]] >= MIN_POPULARITY_RATIO * max(fans[rows[1]], 1):
-            return ItemMatch(rows[0], is_guess=True)
+                words = split_words(normalize(name))
+                spelt_alike = [row for row in rows if split_words(normalize(titles[row])) == words]
+                rows = spelt_alike or rows
+
+        best = rows[0]
+        if len(rows) == 1 or (author and self._is_by(best, author)):
+            return ItemMatch(best)
+        like_counts = self._engine.dataset.interactions.like_counts
+        is_dominant = like_counts[best] >= MIN_POPULARITY_RATIO * max(like_counts[rows[1]], 1)
+        if (year and self._get_year(best)) or is_dominant:
+            return ItemMatch(best, is_guess=True)
         return ItemMatch(None, ambiguous_rows=rows)
 
-    def _akin(self, name: str, year: int | None, author: str | None) -> list[int]:
-        """Those with this original title; or where only one side has a subtitle, and the very year or the author
-        bears the match out. Volumes of a series with different numbers are different books."""
-        rows = list(self._originals.get(key := title_key_from_text(name), []))
+    def _find_related_titles(self, name: str, year: int | None, author: str | None) -> list[int]:
+        """Return the rows that have this original title, or that differ from it by a subtitle.
+
+        A subtitle that only one side has is overlooked only if the exact year or the author confirms
+        the match. Volumes of a series with different numbers are different books.
+        """
+        key = title_key_from_text(name)
+        rows = list(self._rows_by_original_title.get(key, []))
         if not year and not author:
             return rows
-        rows += self._parts.get(key, [])
-        if len(parts := _SUBTITLE.split(to_main_title(name))) > 1:
-            rows += [
-                row
-                for part in (parts[0], parts[-1])
-                for row in self._engine.title_index.find_exact(title_key_from_text(part))
-            ]
+        rows += self._rows_by_title_part.get(key, [])
+        for part in _split_subtitle(name):
+            rows += self._engine.title_index.find_exact(title_key_from_text(part))
 
-        def borne_out(row: int) -> bool:
-            if len({*_VOLUME.findall(name)[:1], *_VOLUME.findall(self._catalog.titles[row])[:1]}) > 1:
+        def is_confirmed(row: int) -> bool:
+            volume = _VOLUME_NUMBER.search(name)
+            catalog_volume = _VOLUME_NUMBER.search(self._catalog.titles[row])
+            if volume and catalog_volume and volume[1] != catalog_volume[1]:
                 return False
-            if author and self._people(row):
-                return self._is_by(row, author) and (not year or self._year(row) in (year, None))
-            return bool(year) and self._year(row) == year
+            if author and self._get_people(row):
+                year_fits = not year or self._get_year(row) in (year, None)
+                return year_fits and self._is_by(row, author)
+            return bool(year) and self._get_year(row) == year
 
-        return list(filter(borne_out, dict.fromkeys(rows)))
+        return [row for row in dict.fromkeys(rows) if is_confirmed(row)]
 
-    def _people(self, row: int) -> list[str]:
-        return [
-            person for field in self._catalog.people_columns for person in self._catalog.item(row).text_values(field)
-        ]
+    def _get_people(self, row: int) -> list[str]:
+        people = []
+        for field in self._catalog.people_columns:
+            people += self._catalog.item(row).text_values(field)
+        return people
 
     def _is_by(self, row: int, author: str) -> bool:
-        """By surname and one initial, so that "J. K. Rowling" is "Rowling, Joanne" and Brian Herbert is not Frank."""
-        name = [
-            word for word in split_words(author.partition(", ")[2] + " " + author.partition(", ")[0]) if word != "jr"
-        ]
-        for credit in map(split_words, self._people(row)) if name else ():
-            if name[-1] in credit:
-                credit.remove(name[-1])
-                if len(name) == 1 or any(word[0] == name[0][0] for word in credit):
-                    return True
+        """Return whether an item credits the author, going by the surname and one initial.
+
+        So "J. K. Rowling" is "Rowling, Joanne", and Brian Herbert is not Frank Herbert.
+        """
+        before_comma, _, after_comma = author.partition(", ")
+        words = [word for word in split_words(f"{after_comma} {before_comma}") if word != "jr"]
+        if not words:
+            return False
+        *given_names, surname = words
+        for person in self._get_people(row):
+            person_words = split_words(person)
+            if surname not in person_words:
+                continue
+            person_words.remove(surname)
+            if not given_names or any(word[0] == given_names[0][0] for word in person_words):
+                return True
         return False
 
-    def _year(self, row: int) -> int | None:
+    def _get_year(self, row: int) -> int | None:
+        """Return an item's year, from the year column or else from its title."""
         if self._years is None or np.isnan(self._years[row]):
             return split_year(self._catalog.titles[row])[1]
         return int(self._years[row])
 
     @cached_property
     def _years(self) -> np.ndarray | None:
-        named = [name for name in self._catalog.number_columns if "year" in split_words(name)]
-        return self._catalog.number_columns[min(named, key=len)] if named else None
+        """The number column with the shortest name that has the word "year", if there is one."""
+        names = [name for name in self._catalog.number_columns if "year" in split_words(name)]
+        if not names:
+            return None
+        return self._catalog.number_columns[min(names, key=len)]
 
     @cached_property
-    def _codes(self) -> dict[str, int]:
-        """ISBNs, which some catalogues have as their ids, and Goodreads' ids."""
-        codes = {_isbn(item): row for row, item in enumerate(self._catalog.ids) if len(item) in (10, 13)}
+    def _row_by_code(self) -> dict[str, int]:
+        """The row of each ISBN, which some catalogues have as their ids, and of each Goodreads id."""
+        rows = {}
+        for row, item_id in enumerate(self._catalog.ids):
+            if len(item_id) in (10, 13):
+                rows[_normalize_isbn(item_id)] = row
         for name in self._catalog.columns_of_type("text", "category"):
             if name.startswith("isbn"):
-                codes |= {_isbn(cell): row for row, cell in self._cells(name)}
+                rows |= {_normalize_isbn(cell): row for row, cell in self._iter_cells(name)}
             elif name.startswith("goodreads") and name.endswith("id"):
-                codes |= {f"goodreads {cell}": row for row, cell in self._cells(name)}
-        return {code: row for code, row in codes.items() if code}
+                rows |= {f"goodreads {cell}": row for row, cell in self._iter_cells(name)}
+        rows.pop("", None)
+        return rows
 
     @cached_property
-    def _originals(self) -> dict[str, list[int]]:
+    def _rows_by_original_title(self) -> dict[str, list[int]]:
+        if "original_title" not in self._catalog.column_types:
+            return {}
         rows = defaultdict(list)
-        for row, title in self._cells("original_title") if "original_title" in self._catalog.column_types else ():
+        for row, title in self._iter_cells("original_title"):
             rows[title_key_from_text(title)].append(row)
         rows.pop("", None)
         return rows
 
     @cached_property
-    def _parts(self) -> dict[str, list[int]]:
+    def _rows_by_title_part(self) -> dict[str, list[int]]:
+        """The rows whose title has a subtitle, under the keys of its first and its last part."""
         rows = defaultdict(list)
         for row, title in enumerate(self._catalog.titles):
-            if _SUBTITLE.search(title) and len(parts := _SUBTITLE.split(to_main_title(title))) > 1:
-                for part in (parts[0], parts[-1]):
+            if _SUBTITLE_SEPARATOR.search(title):  # a quick test, which most titles fail
+                for part in _split_subtitle(title):
                     rows[title_key_from_text(to_natural_title(part))].append(row)
         return rows
 
-    def _cells(self, name: str) -> Iterator[tuple[int, str]]:
+    def _iter_cells(self, name: str) -> Iterator[tuple[int, str]]:
+        """Yield the row and the text of each non-empty cell of a column."""
         column = self._catalog.frame[name]
-        column = column.list.join(" ") if column.dtype == pl.List else column.cast(pl.String)
-        return ((row, cell) for row, cell in enumerate(column) if cell)
+        texts = column.list.join(" ") if column.dtype == pl.List else column.cast(pl.String)
+        return ((row, text) for row, text in enumerate(texts) if text)
+
+
+def _split_subtitle(title: str) -> list[str]:
+    """Return the first and last part of a title that has a subtitle, and otherwise nothing."""
+    parts = _SUBTITLE_SEPARATOR.split(to_main_title(title))
+    if len(parts) == 1:
+        return []
+    return [parts[0], parts[-1]]
 
 
 def _has_article(title: str) -> bool:
-    return not set(split_words(to_main_title(title))[:1]).isdisjoint(ARTICLES)
+    words = split_words(to_main_title(title))
+    return bool(words) and words[0] in ARTICLES
 
 
-def _isbn(text: str | None) -> str:
-    """What a book's ISBN-10 and ISBN-13 share, or nothing. A spreadsheet drops an ISBN-10's leading zeros, and rounds
-    an ISBN-13 to 9.78044E+12, which names no one book."""
+def _normalize_isbn(text: str | None) -> str:
+    """Return the 12 digits that a book's ISBN-10 and ISBN-13 share, or "" if the text is no ISBN.
+
+    A spreadsheet drops an ISBN-10's leading zeros, and rounds an ISBN-13 to 9.78044E+12, which names
+    no one book.
+    """
     digits = re.sub(r'[-\s="]|\.0$', "", text or "")
     if re.fullmatch(r"97[89]\d{10}", digits):
         return digits[:12]
-    return f"978{digits.zfill(10)[:9]}" if re.fullmatch(r"\d{6,9}[\dxX]", digits) else ""
+    if re.fullmatch(r"\d{6,9}[\dxX]", digits):
+        return f"978{digits.zfill(10)[:9]}"
+    return ""

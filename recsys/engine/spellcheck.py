@@ -1,4 +1,4 @@
-"""Mending slips of the keys in a request. The grammar would take "lookng" for a topic, and search for it."""
+"""Correcting typos in a request. The parser would take "lookng" for a topic, and search for it."""
 
 import re
 from collections.abc import Iterator
@@ -12,26 +12,34 @@ _WORD = re.compile(r"(?<![\w'\u2019])[A-Za-z][a-z]{2,19}(?![\w'\u2019])")
 
 
 def correct_spelling(request: str, engine: Engine) -> tuple[str, dict[str, str]]:
-    """The request with its slips mended, and what each was read as. A slip is no English word, is nowhere in the
-    catalogue, and is one key away from a common word. Slips for a facet's value are left to the grammar."""
-    mended: dict[str, str] = {}
+    """Return the request with its typos corrected, and the correction of each typo.
 
-    def mend(match: re.Match[str]) -> str:
-        word = match[0].lower()
-        if is_known_word(word) or _in_catalogue(word, engine):
-            return match[0]
-        near = set(_neighbours(word))
-        common = sorted(filter(is_common_word, near))
-        if not common or any(singularize(own) in engine.vocabulary.facet_words for own in near):
-            return match[0]
-        meant = min(common, key=word_rarity)
-        mended[match[0]] = meant.capitalize() if match[0].istitle() else meant
-        return mended[match[0]]
+    A typo is no English word, is nowhere in the catalogue, and is one edit away from a common word.
+    Typos of a facet's value are left to the parser.
+    """
+    corrections: dict[str, str] = {}
 
-    return _WORD.sub(mend, request), mended
+    def correct(match: re.Match[str]) -> str:
+        typed = match[0]
+        word = typed.lower()
+        if is_known_word(word) or _is_in_catalog(word, engine):
+            return typed
+        edits = set(_generate_edits(word))
+        common_words = sorted(filter(is_common_word, edits))
+        if not common_words:
+            return typed
+        if any(singularize(edit) in engine.vocabulary.facet_words for edit in edits):
+            return typed
+        correction = min(common_words, key=word_rarity)
+        if typed.istitle():
+            correction = correction.capitalize()
+        corrections[typed] = correction
+        return correction
+
+    return _WORD.sub(correct, request), corrections
 
 
-def _in_catalogue(word: str, engine: Engine) -> bool:
+def _is_in_catalog(word: str, engine: Engine) -> bool:
     catalog = engine.catalog
     return (
         any(word in name.lower() for name in catalog.column_types)
@@ -40,12 +48,15 @@ def _in_catalogue(word: str, engine: Engine) -> bool:
     )
 
 
-def _neighbours(word: str) -> Iterator[str]:
-    """With a letter put back, two swapped, or a doubled one dropped. Another letter in one's place, or a new first
-    one, would too often turn a name into a word."""
-    for at in range(1, len(word)):
-        start, rest = word[:at], word[at:]
-        yield from (start + letter + rest for letter in ascii_lowercase)
-        yield start + rest[1:2] + rest[0] + rest[2:]
-        if rest[0] == start[-1]:
-            yield start + rest[1:]
+def _generate_edits(word: str) -> Iterator[str]:
+    """Yield the word with a letter inserted, two letters swapped, or a doubled letter dropped.
+
+    Replacing a letter, or changing the first one, would too often turn a name into a word.
+    """
+    for position in range(1, len(word)):
+        head = word[:position]
+        tail = word[position:]
+        yield from (head + letter + tail for letter in ascii_lowercase)
+        yield head + tail[1:2] + tail[0] + tail[2:]
+        if tail[0] == head[-1]:
+            yield head + tail[1:]
