@@ -1,4 +1,4 @@
-"""One score for each candidate, from everything that is known of what the user wants."""
+"""Score fusion: the signals for each candidate, from the request and the user, and their sum."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +18,8 @@ RECENT_FEEDBACK_COUNT = 5
 GENERATED_TITLE_COUNT = 10
 """How many titles a tuned language model is asked for."""
 STANDING_RULE_WEIGHT = 0.25
-"""What a standing rule's soft wishes count for, beside the request's."""
-_BLOCK = 65_536
+"""The weight of a standing rule's signals, beside the request's 1."""
+_BLOCK_SIZE = 65_536
 
 
 @dataclass(frozen=True)
@@ -29,128 +29,207 @@ class UserTaste:
     sequence: Sequence[int] = ()
     """Their history, as the ranker reads it."""
     likes: Sequence[int] = ()
-    """Those that they told us of themselves."""
+    """The items that they said they like."""
     dislikes: Sequence[int] = ()
     standing_rules: Sequence[ParsedRequest] = ()
+    """The rules that they gave for all their requests."""
     generated_rows: Sequence[int] = ()
     """What a tuned language model expects of them next, the likeliest first."""
 
 
 @dataclass(frozen=True)
 class CandidateFeatures:
-    """The candidates, and all that speaks for and against each. Only the weights are missing."""
+    """The candidates with their signals, ready to be scored under any weights.
+
+    A position is an index into `rows`, and so into `titles` and each signal.
+    """
 
     rows: np.ndarray
     titles: list[str]
     signals: Signals
     query: str
     keeps_ranker_order: bool
-    """Whether the ranker's order is to stand."""
+    """Whether the ranker's order is to stand, so that the list is not diversified."""
     score_offsets: np.ndarray
-    """Added whatever the weights are."""
+    """Added to the scores whatever the weights are."""
 
     def scores(self, weights: Weights) -> np.ndarray:
+        """Return each candidate's fused score."""
         return self.score_offsets + fuse_signals(self.signals, weights)
 
     def top_positions(self, weights: Weights, size: int) -> np.ndarray:
+        """Return the positions of the `size` best candidates, best first."""
         return top_k_rows(self.scores(weights), np.ones(len(self.rows), dtype=bool), size)
 
     def with_signals(self, signals: Signals, positions: np.ndarray) -> "CandidateFeatures":
-        """With signals that were taken for some candidates only, and are 0 for the others."""
-        spread = {name: np.bincount(positions, own, len(self.rows)) for name, own in signals.items()}
-        return replace(self, signals=self.signals | spread)
+        """Return a copy with signals that were computed only for `positions`, and are 0 elsewhere."""
+        merged = dict(self.signals)
+        for name, values in signals.items():
+            merged[name] = np.bincount(positions, weights=values, minlength=len(self.rows))
+        return replace(self, signals=merged)
 
     def select_slate(self, weights: Weights, k: int) -> list[tuple[int, float]]:
-        """The best k rows, and their scores."""
+        """Return the k best (row, score) pairs, diversified unless the ranker's order stands."""
         scores = self.scores(weights)
         if self.keeps_ranker_order:
-            picked = [(at, float(scores[at])) for at in self.top_positions(weights, k).tolist()]
+            positions = self.top_positions(weights, k).tolist()
+            picks = [(position, float(scores[position])) for position in positions]
         else:
-            picked = diversify_top_k(self.titles, scores, k, wanted=self.query)
-        return [(int(self.rows[at]), score) for at, score in picked]
+            picks = diversify_top_k(self.titles, scores, k, wanted=self.query)
+        return [(int(self.rows[position]), score) for position, score in picks]
 
 
 def fuse_signals(signals: Signals, weights: Weights) -> np.ndarray:
+    """Return the weighted sum of the signals, for each candidate."""
     return np.sum([getattr(weights, name) * signal for name, signal in signals.items()], axis=0)
 
 
 def compute_features(
-    engine: Engine, rows: np.ndarray, reading: ParsedRequest, taste: UserTaste, given: bool = False
+    engine: Engine, rows: np.ndarray, parsed: ParsedRequest, taste: UserTaste, given: bool = False
 ) -> CandidateFeatures:
-    """`given` says that the rows are the caller's candidates."""
-    parts = [(1.0, _wishes(engine, rows, reading, given))]
-    # item-kNN knows little from a few likes, so what the user tells us is then compared with each candidate too.
-    deferring = bool(not parts[0][1] and taste.sequence and (engine.rankers.load_or_train("sasrec") or not taste.likes))
-    parts += [(STANDING_RULE_WEIGHT, _wishes(engine, rows, rule, given)) for rule in taste.standing_rules]
-    signals = _likeness("recent_dislikes", engine, rows, taste.dislikes[-RECENT_FEEDBACK_COUNT:])
+    """Compute the signals of some candidates.
+
+    Args:
+        engine: The data set.
+        rows: The candidates.
+        parsed: The request.
+        taste: What is known of the user.
+        given: Whether the caller supplied the candidates, as opposed to retrieval.
+    """
+    request_signals = _compute_request_signals(engine, rows, parsed, given)
+    keeps_ranker_order = False
+    if not request_signals and taste.sequence:
+        # Item-kNN knows little from a few likes, so they are then compared with each candidate too.
+        keeps_ranker_order = bool(engine.rankers.load_or_train("sasrec") or not taste.likes)
+    weighted_signals = [(1.0, request_signals)]
+    for rule in taste.standing_rules:
+        rule_signals = _compute_request_signals(engine, rows, rule, given)
+        weighted_signals.append((STANDING_RULE_WEIGHT, rule_signals))
+
+    signals: Signals = {}
+    if taste.dislikes:
+        recent_dislikes = taste.dislikes[-RECENT_FEEDBACK_COUNT:]
+        signals["recent_dislikes"] = _score_similarity(engine, rows, recent_dislikes)
     if taste.sequence:
-        signals["history"] = _standing(engine, taste.sequence, rows)
+        signals["history"] = _score_history_rank(engine, rows, taste.sequence)
     if taste.generated_rows:
-        standing = {
-            row: 1 - np.log(rank) / np.log(GENERATED_TITLE_COUNT + 1)
-            for rank, row in enumerate(taste.generated_rows, 1)
-        }
-        signals["generated"] = np.array([standing.get(row, 0.0) for row in rows.tolist()])
-    if not deferring:
-        signals |= _likeness("recent_likes", engine, rows, taste.likes[-RECENT_FEEDBACK_COUNT:])
+        signals["generated"] = _score_generated_rank(rows, taste.generated_rows)
+    if not keeps_ranker_order:
+        if taste.likes:
+            recent_likes = taste.likes[-RECENT_FEEDBACK_COUNT:]
+            signals["recent_likes"] = _score_similarity(engine, rows, recent_likes)
         signals["popularity"] = engine.popularity[rows]
-    for share, wishes in parts:
-        signals |= {name: signals.get(name, 0) + share * own for name, own in wishes.items()}
-    return CandidateFeatures(rows, engine.get_titles(rows), signals, reading["query"], deferring, np.zeros(len(rows)))
+    for weight, source_signals in weighted_signals:
+        for name, values in source_signals.items():
+            signals[name] = signals.get(name, 0) + weight * values
+    return CandidateFeatures(
+        rows=rows,
+        titles=engine.get_titles(rows),
+        signals=signals,
+        query=parsed["query"],
+        keeps_ranker_order=keeps_ranker_order,
+        score_offsets=np.zeros(len(rows)),
+    )
 
 
 def retrieve_by_preferences(
-    engine: Engine, readings: Sequence[ParsedRequest], allowed: np.ndarray, weights: Weights, k: int = 50
+    engine: Engine, requests: Sequence[ParsedRequest], allowed: np.ndarray, weights: Weights, k: int = 50
 ) -> list[int]:
-    """Candidates that no search would bring: the best by preferences and leanings, which are soft filters."""
-    if not (tilting := [reading for reading in readings if _tilt(engine, reading, np.zeros(0, int))]):
+    """Retrieve the rows that do best by soft filters and popularity, which no search would bring.
+
+    Args:
+        engine: The data set.
+        requests: The request and any standing rules, whose soft filters are summed.
+        allowed: A boolean mask of the rows to choose from.
+        weights: The weights of the signals.
+        k: The most rows to return.
+
+    Returns:
+        The rows, best first, or an empty list if no request has a soft filter.
+    """
+    no_rows = np.zeros(0, int)
+    requests = [parsed for parsed in requests if _compute_soft_signals(engine, no_rows, parsed)]
+    if not requests:
         return []
     rows = np.flatnonzero(allowed)
     scores = np.empty(len(rows))
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        tilts = np.sum([fuse_signals(_tilt(engine, reading, block), weights) for reading in tilting], axis=0)
-        scores[start : start + _BLOCK] = tilts + weights.popularity * engine.popularity[block]
+    for start in range(0, len(rows), _BLOCK_SIZE):
+        block = slice(start, start + _BLOCK_SIZE)
+        all_signals = (_compute_soft_signals(engine, rows[block], parsed) for parsed in requests)
+        soft_scores = np.sum([fuse_signals(signals, weights) for signals in all_signals], axis=0)
+        scores[block] = soft_scores + weights.popularity * engine.popularity[rows[block]]
     return rows[top_k_rows(scores, np.ones(len(rows), bool), k)].tolist()
 
 
-def _wishes(engine: Engine, rows: np.ndarray, reading: ParsedRequest, given: bool) -> Signals:
-    signals = _likeness("named", engine, rows, engine.rows(reading["liked"]))
-    signals |= _likeness("named_with_dislike", engine, rows, engine.rows(reading["disliked"]))
-    signals |= compute_query_signals(engine, rows, reading["query"], given) if reading["query"] else {}
-    signals |= compute_avoidance_signals(engine, rows, reading["avoid"]) if reading["avoid"] else {}
-    return signals | _tilt(engine, reading, rows)
+def _compute_request_signals(engine: Engine, rows: np.ndarray, parsed: ParsedRequest, rows_are_given: bool) -> Signals:
+    """Return the signals of a request or a standing rule."""
+    signals: Signals = {}
+    liked_rows = engine.rows(parsed["liked"])
+    if liked_rows:
+        signals["named"] = _score_similarity(engine, rows, liked_rows)
+    disliked_rows = engine.rows(parsed["disliked"])
+    if disliked_rows:
+        signals["named_with_dislike"] = _score_similarity(engine, rows, disliked_rows)
+    if parsed["query"]:
+        signals |= compute_query_signals(engine, rows, parsed["query"], rows_are_given)
+    if parsed["avoid"]:
+        signals |= compute_avoidance_signals(engine, rows, parsed["avoid"])
+    return signals | _compute_soft_signals(engine, rows, parsed)
 
 
-def _tilt(engine: Engine, reading: ParsedRequest, rows: np.ndarray) -> Signals:
-    """The soft filters."""
-    preferences, moods = reading["preferences"], reading["moods"]
-    each = {
-        "preferences": [engine.constraint_mask(wish)[rows] / len(preferences) for wish in preferences],
-        "moods": [engine.constraint_mask(hint)[rows] for hint in moods if hint["op"] != "none"],
-        "against_moods": [engine.constraint_mask(hint)[rows] for hint in moods if hint["op"] == "none"],
-        "typicality": [engine.facet_vectors.typicality(typical, rows)] if (typical := _typical(reading)) else [],
-        "leanings": [
-            own["weight"] * engine.percentile_ranks(own["field"], own["sign"])[rows] for own in reading["leanings"]
-        ],
+def _compute_soft_signals(engine: Engine, rows: np.ndarray, parsed: ParsedRequest) -> Signals:
+    """Return the signals of the soft filters: preferences, moods, typicality and sort preferences."""
+    # The order of the names is the order in which `fuse_signals` adds them up.
+    terms: dict[str, list[np.ndarray]] = {
+        "preferences": [],
+        "moods": [],
+        "against_moods": [],
+        "typicality": [],
+        "leanings": [],
     }
-    return {name: np.sum(parts, axis=0, dtype=float) for name, parts in each.items() if parts}
+    preferences = parsed["preferences"]
+    for preference in preferences:
+        terms["preferences"].append(engine.constraint_mask(preference)[rows] / len(preferences))
+    for mood in parsed["moods"]:
+        name = "against_moods" if mood["op"] == "none" else "moods"
+        terms[name].append(engine.constraint_mask(mood)[rows])
+    typical_values = _get_typical_values(parsed)
+    if typical_values:
+        terms["typicality"].append(engine.facet_vectors.typicality(typical_values, rows))
+    for sort_preference in parsed["leanings"]:
+        percentiles = engine.percentile_ranks(sort_preference["field"], sort_preference["sign"])
+        terms["leanings"].append(sort_preference["weight"] * percentiles[rows])
+    return {name: np.sum(arrays, axis=0, dtype=float) for name, arrays in terms.items() if arrays}
 
 
-def _standing(engine: Engine, history: Sequence[int], rows: np.ndarray) -> np.ndarray:
-    """From 1 for the best to 0 for the worst, by the logarithm of the rank, which has one shape for every ranker."""
+def _get_typical_values(parsed: ParsedRequest) -> list[str]:
+    """Return the values that the request asks for, unless a query or a named item says more."""
+    if parsed["query"] or parsed["liked"]:
+        return []
+    values = []
+    for constraint in parsed["constraints"] + parsed["moods"]:
+        if constraint["op"] in ("any", "all"):
+            values += constraint_values(constraint)
+    return values
+
+
+def _score_history_rank(engine: Engine, rows: np.ndarray, history: Sequence[int]) -> np.ndarray:
+    """Score rows from 1 for the ranker's best to 0 for its worst.
+
+    The score goes by the logarithm of the rank, which has the same shape for every ranker.
+    """
     return 1 - np.log(engine.rank_positions(history, rows)) / np.log(max(len(engine), 2))
 
 
-def _typical(reading: ParsedRequest) -> list[str]:
-    """The values that stand for the request, unless it says more exactly what it is after."""
-    wanted = [] if reading["query"] or reading["liked"] else reading["constraints"] + reading["moods"]
-    return [value for wish in wanted if wish["op"] in ("any", "all") for value in constraint_values(wish)]
+def _score_generated_rank(rows: np.ndarray, generated_rows: Sequence[int]) -> np.ndarray:
+    """Score rows by the logarithm of their rank among the generated ones: 1 for the first, 0 if absent."""
+    scores = {}
+    for rank, row in enumerate(generated_rows, 1):
+        scores[row] = 1 - np.log(rank) / np.log(GENERATED_TITLE_COUNT + 1)
+    return np.array([scores.get(row, 0.0) for row in rows.tolist()])
 
 
-def _likeness(name: str, engine: Engine, rows: np.ndarray, anchors: Sequence[int]) -> Signals:
-    """Halfway between being like the closest of the anchors and being like them all."""
-    if not anchors:
-        return {}
-    each = engine.similarity(anchors, rows)
-    return {name: (each.max(axis=1) + each.mean(axis=1)) / 2}
+def _score_similarity(engine: Engine, rows: np.ndarray, anchors: Sequence[int]) -> np.ndarray:
+    """Return the average of each row's highest and its mean similarity to the anchors."""
+    similarities = engine.similarity(anchors, rows)
+    return (similarities.max(axis=1) + similarities.mean(axis=1)) / 2

@@ -1,4 +1,4 @@
-"""IGD as a ranking method, for many users and several ways of decoding at once."""
+"""IGD as a ranking method, for many users and several decoding settings at once."""
 
 from collections.abc import Sequence
 
@@ -12,30 +12,59 @@ from .baselines import Ranking, RankingQuery
 
 
 def rank_with_igd(
-    engine: Engine, queries: Sequence[RankingQuery], k: int, each: Sequence[Decoding], seed: int
+    engine: Engine, queries: Sequence[RankingQuery], k: int, variants: Sequence[Decoding], seed: int
 ) -> list[list[Ranking]]:
-    """For each query, a ranking for each of the settings, which all name the same model."""
-    decoder, notes = engine.igd_models.get_decoder(each[0]), engine.igd_models.collect_notes(each[0])
-    size = len(engine.catalog)
-    histories = [[row for row in query.sequence if row < size] for query in queries]
-    asks = [(history, query.allowed[:size]) for history, query in zip(histories, queries, strict=True) if history]
-    decoded, rankings = iter(decoder.decode_variants(asks, k, each)), []
+    """Rank by decoding items' titles from each user's sequence.
+
+    Args:
+        engine: The data set.
+        queries: The users. One without a history gets the popular items, and a note.
+        k: The most rows in a ranking.
+        variants: The decoding settings, which all name the same model.
+        seed: Breaks ties among the popular items.
+
+    Returns:
+        For each query, a ranking for each variant.
+    """
+    decoder = engine.igd_models.get_decoder(variants[0])
+    model_notes = engine.igd_models.collect_notes(variants[0])
+    catalog_size = len(engine.catalog)
+    histories = [[row for row in query.sequence if row < catalog_size] for query in queries]
+    requests = []
+    for history, query in zip(histories, queries, strict=True):
+        if history:
+            requests.append((history, query.allowed[:catalog_size]))
+    decoded = iter(decoder.decode_variants(requests, k, variants))
+
+    rankings = []
     for history, query in zip(histories, queries, strict=True):
         if not history:
             (popular,) = baselines.rank_with_baseline("popular", engine, [query], k, seed)
-            rankings.append([Ranking(popular.rows, popular.scores, [baselines.no_history_note()])] * len(each))
+            fallback = Ranking(popular.rows, popular.scores, [baselines.no_history_note()])
+            rankings.append([fallback] * len(variants))
             continue
-        outsiders, own = (size + np.flatnonzero(query.allowed[size:])).tolist(), []
-        for settings, found in zip(each, next(decoded), strict=True):
-            if outsiders:
-                scores = decoder.score_titles(history, engine.get_titles(outsiders), settings.penalty)
-                found = sorted([*found, *zip(outsiders, scores, strict=True)], key=lambda item: -item[1])[:k]
-            short = _left_out(int(query.allowed.sum()) - len(found)) if len(found) < k else []
-            own.append(Ranking([row for row, _ in found], [score for _, score in found], notes + short))
-        rankings.append(own)
+        external_rows = (catalog_size + np.flatnonzero(query.allowed[catalog_size:])).tolist()
+        variant_rankings = []
+        for variant, scored_rows in zip(variants, next(decoded), strict=True):
+            if external_rows:  # the trie lacks them, so their titles are scored apart
+                titles = engine.get_titles(external_rows)
+                external_scores = decoder.score_titles(history, titles, variant.penalty)
+                merged = [*scored_rows, *zip(external_rows, external_scores, strict=True)]
+                scored_rows = sorted(merged, key=lambda pair: -pair[1])[:k]
+            rows = [row for row, _ in scored_rows]
+            scores = [score for _, score in scored_rows]
+            notes = model_notes + _note_unreachable_items(len(rows), query.allowed, k)
+            variant_rankings.append(Ranking(rows, scores, notes))
+        rankings.append(variant_rankings)
     return rankings
 
 
-def _left_out(count: int) -> list[Note]:
+def _note_unreachable_items(ranked_count: int, allowed: np.ndarray, k: int) -> list[Note]:
+    """Return a note if a ranking is short because the trie lacks some of the allowed items."""
+    if ranked_count >= k:
+        return []
+    count = int(allowed.sum()) - ranked_count
+    if not count:
+        return []
     text = f"Items that the trie lacks, as they were never a target: {count:,}. Tune with a smoothing above 0."
-    return [note("not_in_trie", text)] if count else []
+    return [note("not_in_trie", text)]

@@ -9,44 +9,57 @@ from ..retrieval.dense import cosine_similarity
 from ..text.tokens import extract_affirmed_words, extract_negated_words, singularize, split_words
 
 Signals = dict[str, np.ndarray]
-"""A figure for each candidate, under the name of its weight."""
+"""Arrays with a figure for each candidate, each under the name of its field in `Weights`."""
 LOG_ODDS_SCALE = 10
 """Brings the verifier's log-odds to the size of a cosine."""
 
 
-def compute_query_signals(engine: Engine, rows: np.ndarray, query: str, given: bool) -> Signals:
-    """`given` says that the rows are the caller's candidates, so that the rest of the catalogue is no rival."""
-    if given:
-        among_them = engine.text_indexes.build_keyword_index(engine.ids(rows), engine.passages(rows))
-        details = among_them.compute_signals(query, np.arange(len(rows)))
+def compute_query_signals(engine: Engine, rows: np.ndarray, query: str, rows_are_given: bool) -> Signals:
+    """Return the signals of how well each row matches a query, in meaning and in keywords.
+
+    `rows_are_given` says that the caller supplied the candidates. The rest of the catalogue is then
+    no rival, so IDFs are taken among these rows alone, and there is no `crowding` signal.
+    """
+    indexes = engine.text_indexes
+    if rows_are_given:
+        candidate_index = indexes.build_keyword_index(engine.ids(rows), engine.passages(rows))
+        unscaled = candidate_index.compute_signals(query, np.arange(len(rows)))
     else:
-        details = engine.text_indexes.keyword_index.compute_signals(query, rows) | {
-            "crowding": engine.text_indexes.crowding[rows]
-        }
-    meaning = cosine_similarity(engine.item_vectors(rows), engine.encoder.encode_one(query))
-    return {"meaning": meaning} | {name: engine.text_indexes.keyword_weight * own for name, own in details.items()}
+        unscaled = indexes.keyword_index.compute_signals(query, rows)
+        unscaled["crowding"] = indexes.crowding[rows]
+    cosines = cosine_similarity(engine.item_vectors(rows), engine.encoder.encode_one(query))
+    signals = {"meaning": cosines}
+    for name, values in unscaled.items():
+        signals[name] = indexes.keyword_weight * values
+    return signals
 
 
 def compute_avoidance_signals(engine: Engine, rows: np.ndarray, unwanted: list[str]) -> Signals:
-    """How much each row sounds like what the user would rather not have. "Sugar-free" doesn't sound like sugar."""
+    """Return the `avoided` signal: each row's relevance to what the user would rather not have.
+
+    It is 0 for an item that says that it lacks the thing: "sugar-free" doesn't count as sugar.
+    """
     text = ", ".join(unwanted)
-    refused = {singularize(word) for word in split_words(text)}
-    lacks = [
-        bool(absent := refused.intersection(extract_negated_words(passage)))
-        and absent.isdisjoint(extract_affirmed_words(passage))
-        for passage in engine.passages(rows)
-    ]
-    return {"avoided": np.where(lacks, 0, engine.relevance_scores(text, rows).clip(min=0))}
+    unwanted_words = {singularize(word) for word in split_words(text)}
+    is_free_of_it = []
+    for passage in engine.passages(rows):
+        negated = unwanted_words.intersection(extract_negated_words(passage))
+        is_free_of_it.append(bool(negated) and negated.isdisjoint(extract_affirmed_words(passage)))
+    relevance = engine.relevance_scores(text, rows).clip(min=0)
+    return {"avoided": np.where(is_free_of_it, 0, relevance)}
 
 
-def compute_nli_signals(engine: Engine, rows: np.ndarray, reading: ParsedRequest) -> Signals:
-    """Each row read together with the request. Embeddings miss that cod goes against "no seafood", and beef against
-    "vegan". The worst row gets 0, like those that were not read."""
-    refusal = f" without {join_words(reading['avoid'], 'or')}" if reading["avoid"] else ""
-    contradicts, entails = engine.verifier.score_claim(
-        engine.passages(rows), (reading["query"] or "something") + refusal
-    )
+def compute_nli_signals(engine: Engine, rows: np.ndarray, parsed: ParsedRequest) -> Signals:
+    """Return the `consistent` and `entailed` signals, from the NLI model reading item and request.
+
+    Embeddings miss that cod goes against "no seafood", and beef against "vegan". The worst row gets
+    0, like the candidates that the model did not read.
+    """
+    claim = parsed["query"] or "something"
+    if parsed["avoid"]:
+        claim += f" without {join_words(parsed['avoid'], 'or')}"
+    contradiction, entailment = engine.verifier.score_claim(engine.passages(rows), claim)
     return {
-        "consistent": (contradicts.max() - contradicts) / LOG_ODDS_SCALE,
-        "entailed": (entails - entails.min()) / LOG_ODDS_SCALE,
+        "consistent": (contradiction.max() - contradiction) / LOG_ODDS_SCALE,
+        "entailed": (entailment - entailment.min()) / LOG_ODDS_SCALE,
     }

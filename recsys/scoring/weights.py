@@ -1,6 +1,5 @@
-"""What each of shield's signals counts for: the shipped weights, and those fitted to one data set."""
+"""The weights of shield's signals: those that are shipped, and those fitted to one data set."""
 
-import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, file_lock, newer_format_error
+from ...core.hashing import hash_file
 from ..engine.base import Engine
 
 FORMAT = 1
@@ -16,8 +16,10 @@ _REMEDY = "Fit it again with `recgraph train shield --cases FILE`, or remove it 
 
 
 class Weights(BaseModel):
-    """Each signal has a fixed scale, not one stretched over the candidates. So a close match to the request outweighs
-    popularity, and where nothing matches closely, popularity and history decide.
+    """The weight of each signal in a candidate's score.
+
+    Each signal has a fixed scale, not one stretched over the candidates. So a close match to the
+    request outweighs popularity, and where nothing matches closely, popularity and history decide.
 
     The defaults are what `benchmarks/fit_shield.py` prints.
     """
@@ -27,7 +29,8 @@ class Weights(BaseModel):
     meaning: float = 1.0
     """The cosine with the query, and the unit of all the others."""
     crowding: float = -0.61
-    """The cosine with an item's own nearest neighbours: what is close to everything is less likely the one meant."""
+    """An item's mean cosine with its nearest neighbours: what is close to everything is less likely
+    to be the one meant."""
     keywords: float = 2.3
     """TF-IDF, as a share of the item's text."""
     rare_words: float = 0.32
@@ -39,36 +42,46 @@ class Weights(BaseModel):
     category: float = 0.17
     """How much of the item's narrowest category the query names."""
     avoided: float = -0.4
+    """Relevance to what the request would rather not have."""
     consistent: float = 1.2
-    """For not contradicting the request, by the verifier."""
+    """Not contradicting the request, by the NLI model."""
     entailed: float = 0.74
-    """For bearing it out."""
+    """Entailing the request, by the NLI model."""
     named: float = 1.0
+    """Similarity to the items that the request names as examples."""
     named_with_dislike: float = -0.4
+    """Similarity to the items that the request names with dislike."""
     preferences: float = 0.3
+    """The share of the request's soft preferences that the item meets."""
     moods: float = 0.05
+    """Having the values that a mood hints at."""
     against_moods: float = 0.1
-    """For not being what a mood rules against: a comedy is seldom tense."""
+    """Not being what a mood rules against: a comedy is seldom tense."""
     leanings: float = 0.3
+    """The item's percentile under each sort preference, such as "cheapest"."""
     typicality: float = 0.09
-    """For being mostly what was required: a plain comedy before a crime film with jokes."""
+    """Being mostly what was required: a plain comedy before a crime film with jokes."""
     history: float = 0.1
+    """The ranker's rank for the user's history, by its logarithm."""
     generated: float = 0.02
-    """For being among a tuned language model's titles, by the logarithm of the rank."""
+    """Being among a tuned language model's titles, by the logarithm of the rank."""
     recent_likes: float = 0.3
+    """Similarity to the user's latest likes."""
     recent_dislikes: float = -0.2
+    """Similarity to the user's latest dislikes."""
     popularity: float = 0.15
     vote: float = 0.12
-    """The most that a model's order can add."""
+    """The most that an LLM's reranking can add."""
     vote_on_candidates: float = 0.7
-    """The same where the caller's candidates are held against a description, and the verifier widens the scores."""
+    """Replaces `vote` where the caller's candidates are held against a description, since the NLI
+    model then widens the scores."""
 
 
 DEFAULT_WEIGHTS = Weights()
 
 
 class Fitted(BaseModel):
-    """Weights, and what they were fitted with."""
+    """Fitted weights as they are stored, with what they were fitted with."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -83,31 +96,39 @@ class Fitted(BaseModel):
 
 
 def fitted_weights_path(engine: Engine) -> Path:
+    """Return the file of the data set's fitted weights, which need not exist."""
     return engine.models_dir / "shield.json"
 
 
 def hash_cases_file(cases: Path) -> str:
-    with cases.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """Return the digest of a file of cases, as `Fitted.cases` records it."""
+    return hash_file(cases)
 
 
 def save_fitted_weights(engine: Engine, fitted: Fitted) -> None:
+    """Store fitted weights, which shield uses on this data set from then on."""
     path = fitted_weights_path(engine)
     with file_lock(path), atomic_write(path) as draft:
         draft.write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def remove_fitted_weights(engine: Engine) -> bool:
-    """Go back to the shipped weights. False if they served already."""
-    existed = fitted_weights_path(engine).exists()
-    fitted_weights_path(engine).unlink(missing_ok=True)
+    """Go back to the shipped weights. Return False if there were no fitted ones."""
+    path = fitted_weights_path(engine)
+    existed = path.exists()
+    path.unlink(missing_ok=True)
     return existed
 
 
 def load_fitted_weights(engine: Engine) -> Fitted | None:
+    """Return the data set's fitted weights, or None if it has none.
+
+    Raises:
+        RecgraphError: The file is unreadable, damaged, of a newer format, or for another encoder.
+    """
     path = fitted_weights_path(engine)
     try:
-        fitted = _parsed(path, path.read_bytes())
+        fitted = _parse_weights_file(path, path.read_bytes())
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -120,24 +141,30 @@ def load_fitted_weights(engine: Engine) -> Fitted | None:
 
 
 def resolve_weights(engine: Engine, model: str) -> Weights:
-    """The weights that shield uses on this data set with this model."""
-    if not (fitted := load_fitted_weights(engine)):
+    """Return the weights that shield uses on this data set with this language model."""
+    fitted = load_fitted_weights(engine)
+    if not fitted:
         return DEFAULT_WEIGHTS
-    votes = {} if fitted.model == model else DEFAULT_WEIGHTS.model_dump(include={"vote", "vote_on_candidates"})
-    return fitted.weights.model_copy(update=votes)
+    overrides = {}
+    if fitted.model != model:
+        overrides = DEFAULT_WEIGHTS.model_dump(include={"vote", "vote_on_candidates"})
+    return fitted.weights.model_copy(update=overrides)
 
 
 @lru_cache(maxsize=8)
-def _parsed(path: Path, content: bytes) -> Fitted:
+def _parse_weights_file(path: Path, content: bytes) -> Fitted:
     try:
-        written = json.loads(content)
+        document = json.loads(content)
     except ValueError:
         raise RecgraphError(f"{path} is damaged: it is not JSON. {_REMEDY}") from None
-    if isinstance(written, dict) and isinstance(found := written.get("format"), int) and found > FORMAT:
-        raise newer_format_error(path, found, FORMAT)
+    if isinstance(document, dict):
+        version = document.get("format")
+        if isinstance(version, int) and version > FORMAT:
+            raise newer_format_error(path, version, FORMAT)
     try:
-        return Fitted.model_validate(written)
+        return Fitted.model_validate(document)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the whole"
-        raise RecgraphError(f"{path} is damaged ({where}: {first['msg'].lower()}). {_REMEDY}") from None
+        first_error = error.errors()[0]
+        location = ".".join(map(str, first_error["loc"])) or "the whole"
+        problem = first_error["msg"].lower()
+        raise RecgraphError(f"{path} is damaged ({location}: {problem}). {_REMEDY}") from None
