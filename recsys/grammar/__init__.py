@@ -1,17 +1,31 @@
-"""The request grammar: what a request requires, what it merely likes, and which items it names.
+"""The request grammar: a rule-based parser from an English request to constraints and preferences.
 
-    phrases    cuts the text into tokens
-    chunks     groups them: titles (mentions), people, quantities, leanings, values and cue words
-               (a quantity goes through atoms, comparisons and placing)
-    clauses    finds the clauses
-    scope, verdicts, senses    give each phrase a stance within its clause
-    weighing   settles the stances over the whole request
-    logic      turns them into constraints
-    reading    runs it all
+`parse.parse_request` runs the stages in this order:
 
-In a conversation, `acts` first takes out what is no wish: acts and verdicts (acts.toml, by `patterns`), mere talk
-(`remarks`, remarks.toml), and the items and columns that a message points at (`references`, `columns`).
+    phrases             cuts the text into tokens, and defines the phrases that they are grouped into
+    chunks              groups the tokens: cue words, moods, and what these two packages find
+        entities        titles, people and column values
+        quantities      bounds on numeric columns ("under $25") and sort preferences ("cheap")
+    clauses             splits the phrases into clauses
+    negation_scope      gives each phrase a stance, by the cues before it: "no horror"
+    trailing_sentiment  revises it by a judgement that follows: "horror is out"
+    word_senses         revises it where a word is used but not asked for: "a war against machines"
+    resolve             reconciles the stances over the whole request
+    constraints         turns the required and rejected terms into constraints
+    free_text           turns the remaining words into a search query and texts to avoid
 
-What a phrase can be comes from the catalogue (vocabulary, with its value_tables and measures); what English does with
-it, from lexicon.toml and measures.toml.
+`ignore` then removes the parts of a parsed request that its user has struck out.
+
+What a phrase can mean comes from the catalogue, through `vocabulary`, which holds the `value_aliases`
+and the numeric columns of `units`. The English words are in lexicon.toml and measures.toml, which
+`lexicon` loads. In a conversation, `recsys.dialogue` reads a message first, and passes on the part
+that is a request.
+
+Words used throughout:
+
+    position  the index of a token. A span runs from `first` or `start` up to, but not including, `end`
+    cue       a word or phrase that says how to take its neighbours: "no", "maybe", "similar to"
+    term      a phrase that says something of the items: a value, a person, a quantity, a mood
+    stance    the user's attitude to a phrase: required, liked, rejected and so on
+    facet     a column with a small, closed set of values, such as genres
 """

@@ -1,75 +1,96 @@
-"""Where one clause ends and the next begins. No cue reaches across that line."""
+"""Splitting a request into clauses. A cue reaches no further than the end of its clause."""
 
 from itertools import pairwise, takewhile
 
-from .phrases import CUE_STANCES, ENTITY_KINDS, FILLER_KINDS, NEGATOR_KINDS, Phrase, Tokens
+from .phrases import CONTENT_KINDS, CUE_STANCES, ENTITY_KINDS, FILLER_KINDS, NEGATOR_KINDS, Phrase, Tokens
 
-_SPOKEN = (*ENTITY_KINDS, "word")
+_SEPARATOR_KINDS = (".", "-", "but")
+_LOOKAHEAD = 29
+"""How many of the following phrases can decide whether a clause starts."""
+_MAX_LISTED_WORDS = 4
+"""A list has at most this many plain words after its comma. More of them are a new clause."""
 
 
 def split_clauses(phrases: list[Phrase], tokens: Tokens) -> list[list[Phrase]]:
+    """Return the clauses, without the full stops, dashes and "but"s between them.
+
+    This also sets each phrase's `clause`, and makes a negator of a "but" that means "except".
+    """
     clauses: list[list[Phrase]] = [[]]
-    for at, phrase in enumerate(phrases):
+    for index, phrase in enumerate(phrases):
         clause = clauses[-1]
-        if tokens.word(phrase.first) == "but" and _means_except(clause, phrases[at + 1 :], tokens):
+        if tokens.word(phrase.first) == "but" and _means_except(clause, phrases[index + 1 :], tokens):
             phrase.kind = "not"
-        if _starts_clause(phrase, clause, phrases[at + 1 : at + 30]):
+        if _starts_clause(phrase, clause, phrases[index + 1 : index + 1 + _LOOKAHEAD]):
             clauses.append([])
         phrase.clause = len(clauses) - 1
-        if phrase.kind not in (".", "-", "but"):
+        if phrase.kind not in _SEPARATOR_KINDS:
             clauses[-1].append(phrase)
     return [clause for clause in clauses if clause]
 
 
-def _has(clause: list[Phrase], *kinds: str) -> bool:
-    return any(phrase.kind in kinds for phrase in clause)
+def _has_kind(phrases: list[Phrase], *kinds: str) -> bool:
+    return any(phrase.kind in kinds for phrase in phrases)
+
+
+def _first_kind(phrases: list[Phrase]) -> str:
+    """Return the kind of the first phrase that is not filler, or "" if there is none."""
+    return next((phrase.kind for phrase in phrases if phrase.kind not in FILLER_KINDS), "")
 
 
 def _means_except(clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
-    """As in "nothing but westerns" and "any genre but horror"."""
-    said = {tokens.word(phrase.first) for phrase in clause}
-    follows = next((phrase.kind for phrase in rest if phrase.kind not in FILLER_KINDS), "") in _SPOKEN
-    return (
-        follows
-        and not _has(clause, *_SPOKEN, "fine")
-        and bool(said & {"nothing", "anything", "everything", "any", "all"})
-    )
+    """Return whether a "but" means "except": "nothing but westerns", "any genre but horror"."""
+    if _first_kind(rest) not in CONTENT_KINDS or _has_kind(clause, *CONTENT_KINDS, "fine"):
+        return False
+    quantifiers = ("nothing", "anything", "everything", "any", "all")
+    return any(tokens.word(phrase.first) in quantifiers for phrase in clause)
 
 
 def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase]) -> bool:
-    if phrase.kind in (".", "-", "but", "retract"):
+    """Return whether a phrase starts a new clause, given the clause so far and what follows."""
+    if phrase.kind in (*_SEPARATOR_KINDS, "retract"):
         return True
     if phrase.kind == ",":
-        leads_in = not _has(clause, *_SPOKEN) and _has(clause, "hedge", "hate")  # "preferably, a western"
-        return not leads_in and not _continues_list(clause, rest)
-    if not _has(clause, *_SPOKEN):
+        if _has_kind(clause, "hedge", "hate") and not _has_kind(clause, *CONTENT_KINDS):
+            return False  # "preferably, a western"
+        return not _continues_list(clause, rest)
+    if not _has_kind(clause, *CONTENT_KINDS):
         return False
-    if phrase.kind == "and":
-        return next((p.kind for p in rest if p.kind not in FILLER_KINDS), "") in ("subject", *CUE_STANCES)
-    return phrase.kind == ":" or (
-        phrase.kind == "subject"
-        and clause[-1].kind != "about"
-        and _has(list(takewhile(lambda p: p.kind != ",", rest[:6])), *ENTITY_KINDS)
-    )
+    if phrase.kind == "and":  # "I hate horror and want a comedy"
+        return _first_kind(rest) in ("subject", *CUE_STANCES)
+    if phrase.kind == "subject" and clause[-1].kind != "about":  # "no horror I want a comedy"
+        before_comma = list(takewhile(lambda later: later.kind != ",", rest[:6]))
+        return _has_kind(before_comma, *ENTITY_KINDS)
+    return phrase.kind == ":"
 
 
 def _continues_list(clause: list[Phrase], rest: list[Phrase]) -> bool:
-    """Whether a comma parts the members of a list. After a negation it takes a conjunction or a third member to tell
-    "no horror, war or westerns" from "no horror, comedy please"."""
+    """Return whether the comma between `clause` and `rest` separates the members of a list.
+
+    After a negation, it takes a conjunction or a third member to tell "no horror, war or westerns"
+    from "no horror, comedy please".
+    """
     last = next((phrase for phrase in reversed(clause) if phrase.kind not in FILLER_KINDS), None)
-    if not last or last.kind not in _SPOKEN:
+    if not last or last.kind not in CONTENT_KINDS:
         return False
-    kind, negated = last.kind, _has(clause, *NEGATOR_KINDS)
-    inside = (kind, ",", "or", "and", "medium") if negated else (kind, ",", "or", "and", "medium", "filler")
-    ahead = [phrase.kind for phrase in takewhile(lambda phrase: phrase.kind in inside, rest)]
-    joined = any(a in ("or", "and") and b == kind for a, b in pairwise(k for k in ahead if k not in FILLER_KINDS))
-    if kind == "word":
-        return joined and ahead.count(kind) <= 4
-    if _has(rest[len(ahead) :][:1], "is", "fine", "bad", *NEGATOR_KINDS) and ahead[-1:] != [","]:
-        return joined and not _has(clause, *CUE_STANCES, *NEGATOR_KINDS)  # "a comedy, horror is out"
-    if negated and kind in ("value", "quantity") and "or" not in ahead:  # "no Sony, wireless, black"
-        following = next((phrase for phrase in rest if phrase.kind == kind), last)
-        if following.fields != last.fields:
+    member_kind = last.kind
+    is_negated = _has_kind(clause, *NEGATOR_KINDS)
+    kinds_in_list = [member_kind, ",", "or", "and", "medium"]
+    if not is_negated:
+        kinds_in_list.append("filler")
+    kinds_ahead = list(takewhile(lambda kind: kind in kinds_in_list, (phrase.kind for phrase in rest)))
+    pairs = pairwise(kind for kind in kinds_ahead if kind not in FILLER_KINDS)
+    has_conjunction = any(left in ("or", "and") and right == member_kind for left, right in pairs)
+
+    if member_kind == "word":  # "no clowns, dolls or spiders"
+        return has_conjunction and kinds_ahead.count("word") <= _MAX_LISTED_WORDS
+    after_list = rest[len(kinds_ahead) : len(kinds_ahead) + 1]
+    if _has_kind(after_list, "is", "fine", "bad", *NEGATOR_KINDS) and kinds_ahead[-1:] != [","]:
+        # "horror, war and westerns are out" is a list, and "a comedy, horror is out" is not.
+        return has_conjunction and not _has_kind(clause, *CUE_STANCES, *NEGATOR_KINDS)
+    if is_negated and member_kind in ("value", "quantity") and "or" not in kinds_ahead:
+        next_member = next((phrase for phrase in rest if phrase.kind == member_kind), last)
+        if next_member.fields != last.fields:  # "no Sony, wireless, black"
             return False
-    third = ahead.count(kind) > 1 or _has(clause[1:], ",", ":")
-    return kind in ahead and (joined or third or not negated)
+    has_third_member = kinds_ahead.count(member_kind) > 1 or _has_kind(clause[1:], ",", ":")
+    return member_kind in kinds_ahead and (has_conjunction or has_third_member or not is_negated)

@@ -1,8 +1,11 @@
-"""From phrases with stances to constraints: and, or and not."""
+"""Turning required and rejected terms into constraints: the logic of "and", "or" and "not"."""
 
 import math
 from collections import defaultdict
-from itertools import pairwise, product
+from collections.abc import Hashable
+from enum import Enum, auto
+from itertools import chain, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,190 +13,294 @@ from ..catalog.catalog import Catalog
 from ..catalog.filters import BOUND_OPERATORS, Constraint, Op, make_constraint, match_constraint
 from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
 
-_OPPOSITE: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
-TIGHT, OR, AND = range(3)
-"""How two terms are joined, the closest first: "romantic comedy", "comedy or thriller", "a thriller that is funny"."""
+_NEGATED_OPS: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
+_MAX_DISJUNCTIONS = 64
+"""If multiplying out an "or" of compounds would give more than this, any one of their terms will do."""
+_MAX_FILLED_RANGE = 500
+"""A column of whole numbers that spans less than this, as years do, is listed with its gaps."""
+
+
+class _Link(Enum):
+    """How two neighbouring terms are joined, from the tightest to the loosest."""
+
+    COMPOUND = auto()  # "romantic comedy"
+    OR = auto()  # "comedy or thriller"
+    AND = auto()  # "a thriller that is funny"
+
+
+class _Disjunction(NamedTuple):
+    """The condition that an item has one of the values in one of the fields."""
+
+    fields: tuple[str, ...]
+    values: list
+    source: str
+
+
+def term_group_key(phrase: Phrase) -> Hashable:
+    """Return a key that is equal for terms about the same columns, and for all people."""
+    if phrase.kind == "person":
+        return "person"
+    return phrase.fields or phrase.kind
 
 
 class ConstraintBuilder:
+    """Builds the constraints for terms of one request. `phrases` are all its phrases, in order."""
+
     def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
-        self._phrases, self._tokens, self._catalog = phrases, tokens, catalog
-        self._place = {phrase: at for at, phrase in enumerate(phrases)}
+        self._phrases = phrases
+        self._tokens = tokens
+        self._catalog = catalog
+        self._index_of = {phrase: index for index, phrase in enumerate(phrases)}
 
     def build_required(self, terms: list[Phrase]) -> list[Constraint]:
-        """Terms of one kind are combined with each other; the kinds must then all hold."""
-        by_kind: dict[object, list[Phrase]] = defaultdict(list)
+        """Return constraints that demand the terms: "a comedy or a western from the 90s".
+
+        Terms about the same columns are combined by the words between them. All such groups must
+        then hold.
+        """
+        groups: dict[Hashable, list[Phrase]] = defaultdict(list)
         for term in terms:
-            by_kind[term_group_key(term)].append(term)
-        for a, b in pairwise(terms):  # "a western, or anything with Clint Eastwood"
-            alone = len(by_kind.get(term_group_key(a), ())) == len(by_kind.get(term_group_key(b), ())) == 1
-            if alone and self._joint(a, b) == OR and not (self._is_numeric(a) or self._is_numeric(b)):
-                by_kind[term_group_key(a)] += by_kind.pop(term_group_key(b))
+            groups[term_group_key(term)].append(term)
+        # An "or" pools two lone terms of different columns: "a western or anything with Tom Hanks".
+        for left, right in pairwise(terms):
+            left_key = term_group_key(left)
+            right_key = term_group_key(right)
+            are_lone = len(groups.get(left_key, ())) == len(groups.get(right_key, ())) == 1
+            can_pool = are_lone and not (self._is_numeric(left) or self._is_numeric(right))
+            if can_pool and self._classify_link(left, right) is _Link.OR:
+                groups[left_key] += groups.pop(right_key)
         constraints = []
-        for group in by_kind.values():
-            constraints += self._bounds(group) if group[0].bounds else self._values(group)
+        for group in groups.values():
+            if group[0].bounds:
+                constraints += self._build_bound_constraints(group)
+            else:
+                constraints += self._build_value_constraints(group)
         return constraints
 
     def split_alternatives(self, terms: list[Phrase]) -> list[list[Phrase]]:
-        """The sides of an "or" that no list of constraints can express: "an 80s comedy or a 90s thriller"."""
+        """Return the sides of the first "or" that no list of constraints can express, or [].
+
+        An example is "an 80s comedy or a 90s thriller".
+        """
         for clause in dict.fromkeys(term.clause for term in terms):
-            first, *others = [term for term in terms if term.clause == clause]
-            sides = [[first]]
-            for a, b in pairwise([first, *others]):
-                sides += [[]] if term_group_key(a) != term_group_key(b) and self._joint(a, b) == OR else []
-                sides[-1].append(b)
+            clause_terms = [term for term in terms if term.clause == clause]
+            sides = [clause_terms[:1]]
+            for left, right in pairwise(clause_terms):
+                columns_differ = term_group_key(left) != term_group_key(right)
+                if columns_differ and self._classify_link(left, right) is _Link.OR:
+                    sides.append([])
+                sides[-1].append(right)
             if len(sides) > 1 and any(len(side) > 1 or self._is_numeric(side[0]) for side in sides):
                 return sides
         return []
 
     def build_rejected(self, term: Phrase) -> list[Constraint]:
+        """Return the constraint that rules a term out, or [] if the column has nothing to rule out."""
         source = self.quote_source([term])
-        if not term.bounds:
+        if not term.bounds:  # "no horror"
             return [make_constraint(term.fields, "none", term.values, source)]
-        if len(term.bounds) == 1:
-            return [make_constraint(term.fields, _OPPOSITE[op], edge, source) for op, edge in term.bounds.items()]
-        inside = self._within([term])
-        return [make_constraint(term.fields, "none", inside, source)] if inside else []
+        if len(term.bounds) == 1:  # "nothing before 1995"
+            [(op, limit)] = term.bounds.items()
+            return [make_constraint(term.fields, _NEGATED_OPS[op], limit, source)]
+        if values := self._list_values_within([term]):  # "not from the 80s"
+            return [make_constraint(term.fields, "none", values, source)]
+        return []
 
     def quote_phrase(self, phrase: Phrase) -> str:
+        """Return a phrase as the user wrote it."""
         return self._tokens.quote(phrase.first, phrase.end)
 
     def quote_source(self, terms: list[Phrase]) -> str:
-        """The words of the terms, with the word that rejected them."""
+        """Return the text that spans the terms and any cue that rejected them: "no horror or war"."""
         cues = [term.cue for term in terms if term.cue and term.stance is Stance.REJECTED]
-        return self._tokens.quote(min(p.first for p in terms + cues), max(p.end for p in terms + cues))
+        first = min(phrase.first for phrase in terms + cues)
+        end = max(phrase.end for phrase in terms + cues)
+        return self._tokens.quote(first, end)
 
-    def _values(self, terms: list[Phrase]) -> list[Constraint]:
-        """An "or" of "and"s is multiplied out into an "and" of "or"s, which is what a list of constraints is."""
+    def _build_value_constraints(self, terms: list[Phrase]) -> list[Constraint]:
+        """Return the terms in conjunctive normal form, which is what a list of constraints is.
+
+        "a romantic comedy or a thriller" becomes (romance or thriller) and (comedy or thriller).
+        """
+        # An "and" of choices, each an "or" of compounds, each a list of terms that must all hold.
         choices = [[[terms[0]]]]
-        for a, b in pairwise(terms):
-            joint = self._joint(a, b)
-            if joint == AND:
-                choices.append([[b]])
-            elif joint == OR:
-                choices[-1].append([b])
+        for left, right in pairwise(terms):
+            link = self._classify_link(left, right)
+            if link is _Link.AND:
+                choices.append([[right]])
+            elif link is _Link.OR:
+                choices[-1].append([right])
             else:
-                choices[-1][-1].append(b)
-        needed: list[tuple[tuple[str, ...], list[str], str]] = []
-        for alternatives in choices:
-            if math.prod(map(len, alternatives)) > 64:
-                alternatives = [[term] for compound in alternatives for term in compound]
-            source = self.quote_source([term for compound in alternatives for term in compound])
-            for picked in product(*alternatives):
-                fields = tuple(dict.fromkeys(field for term in picked for field in term.fields))
-                needed.append((fields, list(dict.fromkeys(v for term in picked for v in term.values)), source))
-        constraints: list[Constraint] = []
-        for at, (fields, values, source) in enumerate(needed):
-            if not any(
-                f == fields and (set(v) < set(values) or (v == values and n < at)) for n, (f, v, _) in enumerate(needed)
-            ):
-                constraints.append(make_constraint(fields, "all" if len(values) == 1 else "any", values, source))
+                choices[-1][-1].append(right)
+        disjunctions = []
+        for compounds in choices:
+            disjunctions += self._multiply_out(compounds)
+        constraints = []
+        for index, (fields, values, source) in enumerate(disjunctions):
+            if not _is_redundant(disjunctions, index):
+                op: Op = "all" if len(values) == 1 else "any"
+                constraints.append(make_constraint(fields, op, values, source))
         return constraints
 
-    def _bounds(self, terms: list[Phrase]) -> list[Constraint]:
-        closed = [term for term in terms if len(term.bounds) == 2]
-        if any(self._joint(a, b) == OR for a, b in pairwise(terms)):
-            closed = terms
-        elif len(closed) < 2 or self._within(closed, every=True):
-            closed = []
-        constraints = [
-            make_constraint(term.fields, op, value, self.quote_source([term]))
-            for term in terms
-            if term not in closed
-            for op, value in _conditions(term)
-        ]
-        if closed:  # "the 70s or the 90s"
-            values = self._within(closed) or list(closed[0].bounds.values())
-            constraints.append(make_constraint(closed[0].fields, "any", values, self.quote_source(closed)))
+    def _multiply_out(self, compounds: list[list[Phrase]]) -> list[_Disjunction]:
+        """Return a disjunction for each way to pick one term from every compound."""
+        terms = list(chain.from_iterable(compounds))
+        if math.prod(map(len, compounds)) > _MAX_DISJUNCTIONS:
+            compounds = [[term] for term in terms]
+        source = self.quote_source(terms)
+        disjunctions = []
+        for picked in product(*compounds):
+            fields = dict.fromkeys(field for term in picked for field in term.fields)
+            values = dict.fromkeys(value for term in picked for value in term.values)
+            disjunctions.append(_Disjunction(tuple(fields), list(values), source))
+        return disjunctions
+
+    def _build_bound_constraints(self, terms: list[Phrase]) -> list[Constraint]:
+        """Return the bounds of quantities on one column: "after 1980 and before 1990".
+
+        Bounds can't express a choice of ranges, so that becomes a list of the values within them.
+        """
+        ranges = [term for term in terms if len(term.bounds) == 2]
+        if any(self._classify_link(left, right) is _Link.OR for left, right in pairwise(terms)):
+            alternatives = terms  # "the 70s or the 90s"
+        elif len(ranges) >= 2 and not self._list_values_within(ranges, within_all=True):
+            alternatives = ranges  # "the 70s and the 90s", which can't both hold
+        else:
+            alternatives = []
+        constraints = []
+        for term in terms:
+            if term not in alternatives:
+                for op, value in _list_conditions(term):
+                    constraints.append(make_constraint(term.fields, op, value, self.quote_source([term])))
+        if alternatives:
+            first = alternatives[0]
+            values = self._list_values_within(alternatives) or list(first.bounds.values())
+            source = self.quote_source(alternatives)
+            constraints.append(make_constraint(first.fields, "any", values, source))
         return constraints
 
-    def _within(self, terms: list[Phrase], every: bool = False) -> list[float]:
-        """The column's values that lie within any of the terms' bounds, or within every one."""
+    def _list_values_within(self, terms: list[Phrase], within_all: bool = False) -> list[float]:
+        """Return the column's values that lie within the bounds of any term, or of all of them."""
         column = self._catalog.number_columns[terms[0].fields[0]]
-        present = np.unique(column[~np.isnan(column)])
-        if len(present) and (present % 1 == 0).all() and np.ptp(present) < 500:  # years: name the gaps too
-            present = np.arange(present[0], present[-1] + 1)
-        inside = np.array(
-            [np.all([BOUND_OPERATORS[op](present, edge) for op, edge in t.bounds.items()], axis=0) for t in terms]
-        )
-        found = present[inside.all(axis=0) if every else inside.any(axis=0)].tolist()
-        return [int(value) if value.is_integer() else value for value in found]
+        values = np.unique(column[~np.isnan(column)])
+        if len(values) and (values % 1 == 0).all() and np.ptp(values) < _MAX_FILLED_RANGE:
+            values = np.arange(values[0], values[-1] + 1)
+        masks = []
+        for term in terms:
+            meets_bounds = [BOUND_OPERATORS[op](values, limit) for op, limit in term.bounds.items()]
+            masks.append(np.all(meets_bounds, axis=0))
+        is_within = np.all(masks, axis=0) if within_all else np.any(masks, axis=0)
+        return [_to_int_if_whole(value) for value in values[is_within].tolist()]
 
-    def _joint(self, a: Phrase, b: Phrase) -> int:
-        start, end = self._place[a], self._place[b]
-        between = [phrase for phrase in self._phrases[start + 1 : end] if phrase.kind not in FILLER_KINDS]
-        if self._exclusive(a, b):
-            return OR
-        slashed = self._tokens.words[a.end : b.first] == ["/"] and a.kind == b.kind == "value"  # "action/comedy"
-        in_a_list = "/" in (self._tokens.word(a.first - 1), self._tokens.word(b.end))
-        if end == start + 1 or (slashed and not in_a_list and not self._never_together(a, b)):
-            return TIGHT
-        if any(phrase.kind == "either" for phrase in between):
-            return AND
-        if any(_is_theirs(a, between, at) for at, phrase in enumerate(between) if phrase.kind == "or"):
-            return OR
-        return (
-            OR
-            if term_group_key(a) == term_group_key(b) and not a.bounds and self._are_alternatives(a, b, between)
-            else AND
-        )
+    def _classify_link(self, left: Phrase, right: Phrase) -> _Link:
+        if self._are_exclusive(left, right):
+            return _Link.OR
+        between = self._phrases[self._index_of[left] + 1 : self._index_of[right]]
+        if not between or self._is_slash_compound(left, right):
+            return _Link.COMPOUND
+        between = [phrase for phrase in between if phrase.kind not in FILLER_KINDS]
+        if any(phrase.kind == "either" for phrase in between):  # "a comedy, either war or crime"
+            return _Link.AND
+        for index, phrase in enumerate(between):
+            if phrase.kind == "or" and _or_joins_terms(left, between, index):
+                return _Link.OR
+        are_values_of_one_column = term_group_key(left) == term_group_key(right) and not left.bounds
+        if are_values_of_one_column and self._are_implied_alternatives(left, right, between):
+            return _Link.OR
+        return _Link.AND
 
-    def _are_alternatives(self, a: Phrase, b: Phrase, between: list[Phrase]) -> bool:
-        """Whether two terms with no "or" between them are still a choice."""
-        nearby = {phrase.kind for phrase in self._phrases if phrase.clause in (a.clause, b.clause)}
+    def _is_slash_compound(self, left: Phrase, right: Phrase) -> bool:
+        """Tell "action/comedy", which is both, from "action/comedy/war", which is a choice."""
+        tokens = self._tokens
+        if tokens.words[left.end : right.first] != ["/"] or not left.kind == right.kind == "value":
+            return False
+        is_in_list = "/" in (tokens.word(left.first - 1), tokens.word(right.end))
+        return not is_in_list and self._occur_together(left, right)
+
+    def _are_implied_alternatives(self, left: Phrase, right: Phrase, between: list[Phrase]) -> bool:
+        """Return whether two terms with no "or" between them are still a choice."""
         if any(phrase.kind == "choice" for phrase in self._phrases):
-            return True
-        if "both" in nearby:
-            return False
-        if all(term.cue and term.cue.kind in ("like", "loved", "hedge") for term in (a, b)):
+            return True  # "torn between comedy and action"
+        clauses = (left.clause, right.clause)
+        if any(phrase.kind == "both" and phrase.clause in clauses for phrase in self._phrases):
+            return False  # "both comedy and action"
+        if all(term.cue and term.cue.kind in ("like", "loved", "hedge") for term in (left, right)):
             return True  # "I enjoy comedy and action"
-        links = {phrase.kind for phrase in between}
-        ahead = (p.kind for p in self._phrases if p.first > b.first and p.kind not in (a.kind, ",", *FILLER_KINDS))
-        if links == {","} and next(ahead, "") == "or":  # "comedy, drama or war"
-            return True
-        if not links or not links <= {",", "and"}:
+        kinds_between = {phrase.kind for phrase in between}
+        if kinds_between == {","} and self._list_ends_in_or(left.kind, right):
+            return True  # "comedy, drama or war"
+        if not kinds_between or not kinds_between <= {",", "and"}:
             return False
-        return (self._is_plural(a) and self._is_plural(b)) or (a.kind == "value" and self._never_together(a, b))
+        if self._is_plural(left) and self._is_plural(right):
+            return True  # "comedies and thrillers"
+        return left.kind == "value" and not self._occur_together(left, right)  # no item is both
+
+    def _list_ends_in_or(self, member_kind: str, member: Phrase) -> bool:
+        """Return whether an "or" comes after a list's member, past any more members and commas."""
+        for phrase in self._phrases:
+            if phrase.first > member.first and phrase.kind not in (member_kind, ",", *FILLER_KINDS):
+                return phrase.kind == "or"
+        return False
 
     def _is_numeric(self, term: Phrase) -> bool:
-        """No constraint pools a number column with another."""
+        """Return whether a term is about a numeric column, which can't be pooled with another."""
         return term.fields[0] in self._catalog.number_columns
 
-    def _never_together(self, a: Phrase, b: Phrase) -> bool:
-        first, second = (
-            match_constraint(self._catalog, make_constraint(term.fields, "any", term.values, "")) for term in (a, b)
-        )
-        return not (first & second).any()
+    def _occur_together(self, left: Phrase, right: Phrase) -> bool:
+        """Return whether some item has both values."""
+        has_left = match_constraint(self._catalog, make_constraint(left.fields, "any", left.values, ""))
+        has_right = match_constraint(self._catalog, make_constraint(right.fields, "any", right.values, ""))
+        return bool((has_left & has_right).any())
 
-    def _exclusive(self, a: Phrase, b: Phrase) -> bool:
-        """No item can have two values of a column that holds one."""
-        single = len(a.fields) == 1 and self._catalog.column_types[a.fields[0]] == "category"
-        return single and a.fields == b.fields
+    def _are_exclusive(self, left: Phrase, right: Phrase) -> bool:
+        """Return whether both are values of a column that holds one an item: "Apple and Lenovo"."""
+        if len(left.fields) != 1 or left.fields != right.fields:
+            return False
+        return self._catalog.column_types[left.fields[0]] == "category"
 
     def _is_plural(self, term: Phrase) -> bool:
-        """Comedies and war films are two kinds of film; comedy and war may be one."""
-        word, following = self._tokens.word(term.end - 1), self._tokens.word(term.end)
-        plural = term.kind == "value" and word.endswith("s") and word not in ("kids", "childrens", "laughs", "scares")
-        return plural or following in ("films", "movies", "books")
+        """Tell "comedies and war films", which are two kinds of film, from "comedy and war"."""
+        if self._tokens.word(term.end) in ("films", "movies", "books"):
+            return True
+        word = self._tokens.word(term.end - 1)
+        is_exception = word in ("kids", "childrens", "laughs", "scares")
+        return term.kind == "value" and word.endswith("s") and not is_exception
 
 
-def _conditions(term: Phrase) -> list[tuple[Op, float | list[float]]]:
-    """A quantity's bounds, or the one value that they leave."""
-    least = term.bounds.get("min")
-    if least is not None and least == term.bounds.get("max"):
-        return [("any", [int(least) if least % 1 == 0 else least])]
+def _is_redundant(disjunctions: list[_Disjunction], index: int) -> bool:
+    """Return whether a disjunction repeats an earlier one, or follows from a stricter one."""
+    fields, values, _ = disjunctions[index]
+    for other_index, other in enumerate(disjunctions):
+        if other.fields == fields:
+            is_repeat = other.values == values and other_index < index
+            if is_repeat or set(other.values) < set(values):
+                return True
+    return False
+
+
+def _list_conditions(term: Phrase) -> list[tuple[Op, float | list[float]]]:
+    """Return a quantity's bounds, or the one value that they leave, as for "from 1995"."""
+    minimum = term.bounds.get("min")
+    if minimum is not None and minimum == term.bounds.get("max"):
+        return [("any", [_to_int_if_whole(minimum)])]
     return list(term.bounds.items())
 
 
-def _is_theirs(term: Phrase, between: list[Phrase], at: int) -> bool:
-    """An "or" belongs to what stands on both its sides, if that is rejected or of another kind than the term."""
-    if at == 0 or at + 1 == len(between):
+def _to_int_if_whole(number: float) -> float:
+    return int(number) if number % 1 == 0 else number
+
+
+def _or_joins_terms(term: Phrase, between: list[Phrase], index: int) -> bool:
+    """Return whether the "or" at `between[index]` joins `term` to the next term.
+
+    It joins its own neighbours instead if they are rejected ("a comedy without horror or war from
+    the 90s"), or alike and unlike the term ("a comedy about cats or dogs from the 90s").
+    """
+    if index == 0 or index + 1 == len(between):
         return True
-    left, right = between[at - 1], between[at + 1]
-    return left.stance is not Stance.REJECTED and not term_group_key(left) == term_group_key(right) != term_group_key(
-        term
-    )
-
-
-def term_group_key(phrase: Phrase) -> object:
-    return "person" if phrase.kind == "person" else phrase.fields or phrase.kind
+    before = between[index - 1]
+    after = between[index + 1]
+    if before.stance is Stance.REJECTED:
+        return False
+    neighbours_are_alike = term_group_key(before) == term_group_key(after)
+    return not neighbours_are_alike or term_group_key(after) == term_group_key(term)

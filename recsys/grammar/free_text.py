@@ -1,4 +1,4 @@
-"""The words that no column has a meaning for: what to search for, and what to steer clear of."""
+"""The words of a request that no column gives a meaning to: what to search for, and what to avoid."""
 
 from itertools import groupby, pairwise
 
@@ -9,77 +9,116 @@ from ..text.tokens import STOP_WORDS
 from .lexicon import WORD_SETS
 from .phrases import Phrase, Stance, Tokens
 
-_IDLE = (Stance.REJECTED, Stance.ALLOWED, Stance.BACKGROUND)
-_NOT_SEARCHED = ("person", "quantity", "title", "unchecked", "medium", "mood", "occasion", "not")
+_UNWANTED_STANCES = (Stance.REJECTED, Stance.ALLOWED, Stance.BACKGROUND)
+_UNSEARCHED_KINDS = ("person", "quantity", "title", "unchecked", "medium", "mood", "occasion", "not")
+_MAX_EXCLUDED_TOKENS = 2
+"""A longer refusal is too vague to rule items out by."""
 
 
 class FreeText:
+    """The free text of one request. `phrases` are all its phrases, with their final stances."""
+
     def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
-        self._tokens, self._catalog = tokens, catalog
-        self._wanted = [phrase for phrase in phrases if phrase.stance not in _IDLE]
-        runs = groupby(
-            phrases, lambda p: p.stance is Stance.REJECTED and (p.is_unreliable or p.kind == "word") and self._tells(p)
-        )
-        self._unwanted = [list(run) for is_unwanted, run in runs if is_unwanted]
+        self._tokens = tokens
+        self._catalog = catalog
+        self._wanted = [phrase for phrase in phrases if phrase.stance not in _UNWANTED_STANCES]
+        runs = groupby(phrases, self._is_avoided)
+        self._avoided_runs = [list(run) for is_avoided, run in runs if is_avoided]
 
     def build_query(self, in_full: bool) -> str:
-        """Each clause from its first descriptive word to its last, less the people, years and titles in between."""
-        if not in_full and not any(map(self._tells, self._wanted)):
+        """Return the text to search for: "courtroom drama" for "I want a courtroom drama film".
+
+        It is empty if the constraints say it all, unless `in_full` is set.
+        """
+        if not in_full and not any(map(self._is_descriptive, self._wanted)):
             return ""
         searched: list[Phrase] = []
-        for _, members in groupby(self._wanted, lambda phrase: phrase.clause):
-            clause = list(members)
-            # The "long" of "long sleeves" is no running time, but a part of the name.
-            names = [p for p, after in pairwise(clause) if p.kind == "unchecked" and after.is_unreliable]
-            telling = [at for at, p in enumerate(clause) if p.kind == "value" or self._tells(p) or p in names]
-            kept = clause[telling[0] : telling[-1] + 1] if telling else []
-            searched += [p for p in kept if p.kind not in _NOT_SEARCHED or p.stance is Stance.PLOT or p in names]
-        return self._as_written(searched)
+        for _, clause in groupby(self._wanted, lambda phrase: phrase.clause):
+            searched += self._select_searched(list(clause))
+        return self._quote_phrases(searched)
 
     def unparsed_words(self) -> list[str]:
-        """Plain words that might still ask for a value. Those of a title don't, nor any where a plot is told."""
+        """Return the plain words that might still ask for a value, such as "courtroom".
+
+        The words of a title don't, and none does in a request that describes a plot.
+        """
         if any(phrase.kind == "about" or phrase.stance is Stance.PLOT for phrase in self._wanted):
             return []
-        asking = [p for p in self._wanted if p.kind == "word" and p.end == p.first + 1]
-        return [self._tokens.word(phrase.first) for phrase in asking if self._tells(phrase)]
+        words = []
+        for phrase in self._wanted:
+            is_single_word = phrase.kind == "word" and phrase.end == phrase.first + 1
+            if is_single_word and self._is_descriptive(phrase):
+                words.append(self._tokens.word(phrase.first))
+        return words
 
     def avoided_texts(self) -> list[str]:
-        return [self._tokens.quote(run[0].first, run[-1].end) for run in self._unwanted]
+        """Return each run of rejected plain words: "creepy clowns" for "no creepy clowns"."""
+        return [self._tokens.quote(run[0].first, run[-1].end) for run in self._avoided_runs]
 
     def build_exclusions(self) -> tuple[list[Constraint], list[Note]]:
-        """A plain refusal of a word that the catalogue uses rules out the items that use it. Others are only noted."""
+        """Return constraints for the avoided texts that can rule items out, and notes on the rest.
+
+        A text can if it is plainly refused, as in "no clowns", and some item's text has its words.
+        """
         fields = ["title", *self._catalog.prose_columns]
         constraints, notes = [], []
-        for run, said in zip(self._unwanted, self.avoided_texts(), strict=True):
+        for run, text in zip(self._avoided_runs, self.avoided_texts(), strict=True):
             cue = run[0].cue or run[0]
             source = self._tokens.quote(min(cue.first, run[0].first), max(cue.end, run[-1].end))
-            if self._is_plain_refusal(cue, run) and match_value(self._catalog, fields, said).any():
-                constraints.append(make_constraint(fields, "none", [said], source))
+            if self._is_plain_refusal(cue, run) and match_value(self._catalog, fields, text).any():
+                constraints.append(make_constraint(fields, "none", [text], source))
             else:
-                notes.append(note("not_checked", f"“{source}” was not checked. Items that sound like it rank lower."))
+                message = f"“{source}” was not checked. Items that sound like it rank lower."
+                notes.append(note("not_checked", message))
         return constraints, notes
 
-    def _as_written(self, phrases: list[Phrase]) -> str:
-        """Neighbours are quoted together, so that "1080p" and "clip-in" stay whole."""
+    def _select_searched(self, clause: list[Phrase]) -> list[Phrase]:
+        """Return a clause from its first descriptive phrase to its last, less people, years and titles."""
+        # The "long" of "long sleeves" is no running time, but a part of the name.
+        name_parts = []
+        for phrase, following in pairwise(clause):
+            if phrase.kind == "unchecked" and following.is_unreliable:
+                name_parts.append(phrase)
+        descriptive = [
+            index
+            for index, phrase in enumerate(clause)
+            if phrase.kind == "value" or self._is_descriptive(phrase) or phrase in name_parts
+        ]
+        if not descriptive:
+            return []
+        return [
+            phrase
+            for phrase in clause[descriptive[0] : descriptive[-1] + 1]
+            if phrase.kind not in _UNSEARCHED_KINDS or phrase.stance is Stance.PLOT or phrase in name_parts
+        ]
+
+    def _quote_phrases(self, phrases: list[Phrase]) -> str:
+        """Join the phrases' text. Neighbours are quoted together, so "1080p" and "clip-in" stay whole."""
         spans: list[list[int]] = []
         for phrase in phrases:
             if spans and phrase.first <= spans[-1][1]:
                 spans[-1][1] = phrase.end
             else:
                 spans.append([phrase.first, phrase.end])
-        return " ".join(word for span in spans for word in self._tokens.quote(*span).split()).replace(" ,", ",")
+        text = " ".join(self._tokens.quote(first, end) for first, end in spans)
+        return " ".join(text.split()).replace(" ,", ",")
 
     def _is_plain_refusal(self, cue: Phrase, run: list[Phrase]) -> bool:
-        """True of "no clowns" and "I don't like olives"; "not too salty" and "doesn't take effort" are vaguer."""
+        """Tell "no clowns" and "I don't like olives" from "not too salty" and "doesn't take effort"."""
         lead = set(self._tokens.words[cue.first : run[0].first])
         refuses = cue.kind != "dont" or bool(lead & WORD_SETS.refusing_verbs)
-        return refuses and run[-1].end - run[0].first <= 2 and not lead & WORD_SETS.degrees
+        is_short = run[-1].end - run[0].first <= _MAX_EXCLUDED_TOKENS
+        return refuses and is_short and not lead & WORD_SETS.degrees
 
-    def _tells(self, phrase: Phrase) -> bool:
-        """Whether it says something that no constraint does."""
+    def _is_avoided(self, phrase: Phrase) -> bool:
+        is_text = phrase.kind == "word" or phrase.is_unreliable
+        return phrase.stance is Stance.REJECTED and is_text and self._is_descriptive(phrase)
+
+    def _is_descriptive(self, phrase: Phrase) -> bool:
+        """Return whether a phrase says something that no constraint does: "sharks", "slasher"."""
         if phrase.kind == "value":
-            narrower = self._tokens.singulars[phrase.end - 1] in WORD_SETS.narrower
-            return phrase.is_unreliable or phrase.stance is Stance.PLOT or narrower
+            is_narrower = self._tokens.singulars[phrase.end - 1] in WORD_SETS.narrower
+            return phrase.is_unreliable or phrase.stance is Stance.PLOT or is_narrower
         if phrase.kind == "word":
             return phrase.end > phrase.first + 1 or self._tokens.word(phrase.first) not in STOP_WORDS
         return phrase.stance is Stance.PLOT

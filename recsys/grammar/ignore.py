@@ -1,8 +1,11 @@
-"""A reading less the parts that its user has struck out. Cutting their words from the request would not do: without
-"no horror", "no horror or Adam Sandler" asks for him."""
+"""Removing the parts of a parsed request that its user has struck out.
+
+Cutting their words from the request and parsing it again would not do: without "no horror", "no
+horror or Adam Sandler" asks for him.
+"""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ..catalog.filters import Constraint, constraint_fields
 from ..text.tokens import STOP_WORDS, split_words
@@ -10,44 +13,81 @@ from .parse import ParsedRequest
 from .quantities.sort_preferences import SortPreference
 
 
-def sort_preference_label(leaning: SortPreference) -> str:
-    return f"{'high' if leaning['sign'] > 0 else 'low'} {leaning['field'] or 'popularity'}"
+def sort_preference_label(preference: SortPreference) -> str:
+    """Return the name by which a sort preference is ignored: "low price", "high popularity"."""
+    direction = "high" if preference["sign"] > 0 else "low"
+    return f"{direction} {preference['field'] or 'popularity'}"
 
 
 def strip_ignored_text(request: str, ignore: Collection[str]) -> str:
-    """The request for a model, which would favour what was struck out if it still read of it."""
+    """Return the request without the ignored texts, for a model, which would still favour them."""
     for text in filter(str.strip, ignore):
         request = re.sub(rf"(?<!\w){re.escape(text)}(?!\w) ?", "", request)
     return request.strip()
 
 
-def drop_ignored_parts(reading: ParsedRequest, ignore: Collection[str]) -> ParsedRequest:
-    """A part is named by a constraint's source, a named item's id, `name_of` a leaning, or words searched for."""
+def drop_ignored_parts(parsed: ParsedRequest, ignore: Collection[str]) -> ParsedRequest:
+    """Return the parsed request without the parts that `ignore` names.
+
+    A part is named by a constraint's source, a named item's id, a sort preference's label, or words
+    that are searched for or avoided.
+    """
     if not ignore:
-        return reading
-
-    def left(constraints: Sequence[Constraint]) -> list[Constraint]:
-        return [own for own in constraints if own["source"] not in ignore]
-
-    lifted = {field for own in reading["constraints"] if own["source"] in ignore for field in constraint_fields(own)}
-    sides = [
-        [own for own in left(side) if lifted.isdisjoint(constraint_fields(own))] for side in reading["alternatives"]
-    ]
-    named = {*reading["known"], *map(sort_preference_label, reading["leanings"])}
-    refusals = {own["source"] for own in reading["constraints"] if own["op"] == "none"}
-    struck = {word for text in ignore if text not in named for word in split_words(text)}
-    unsought = {word for text in ignore if text not in named | refusals for word in split_words(text)}
-    query = [piece for piece in reading["query"].split() if not set(split_words(piece)) <= unsought]
+        return parsed
+    labels = {*parsed["known"], *map(sort_preference_label, parsed["leanings"])}
+    ignored_texts = set(ignore) - labels
+    ignored_words = _collect_words(ignored_texts)
+    # The words of an ignored "no horror" were never searched for, so the query keeps its own.
+    refusals = {constraint["source"] for constraint in parsed["constraints"] if constraint["op"] == "none"}
+    unsearched_words = _collect_words(ignored_texts - refusals)
     return {
-        **reading,
-        "constraints": left(reading["constraints"]),
-        "alternatives": sides if all(sides) else [],
-        "preferences": left(reading["preferences"]),
-        "moods": left(reading["moods"]),
-        "leanings": [own for own in reading["leanings"] if sort_preference_label(own) not in ignore],
-        "query": " ".join(query) if set(split_words(" ".join(query))) - STOP_WORDS or not unsought else "",
-        "free": [word for word in reading["free"] if word not in unsought],
-        "avoid": [text for text in reading["avoid"] if not set(split_words(text)) <= struck],
-        "liked": [item for item in reading["liked"] if item not in ignore],
-        "disliked": [item for item in reading["disliked"] if item not in ignore],
+        **parsed,
+        "constraints": _drop_constraints(parsed["constraints"], ignore),
+        "alternatives": _drop_from_alternatives(parsed, ignore),
+        "preferences": _drop_constraints(parsed["preferences"], ignore),
+        "moods": _drop_constraints(parsed["moods"], ignore),
+        "leanings": [sort for sort in parsed["leanings"] if sort_preference_label(sort) not in ignore],
+        "query": _drop_from_query(parsed["query"], unsearched_words),
+        "free": [word for word in parsed["free"] if word not in unsearched_words],
+        "avoid": [text for text in parsed["avoid"] if not set(split_words(text)) <= ignored_words],
+        "liked": [item_id for item_id in parsed["liked"] if item_id not in ignore],
+        "disliked": [item_id for item_id in parsed["disliked"] if item_id not in ignore],
     }
+
+
+def _collect_words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in split_words(text)}
+
+
+def _drop_constraints(constraints: Sequence[Constraint], ignore: Collection[str]) -> list[Constraint]:
+    return [constraint for constraint in constraints if constraint["source"] not in ignore]
+
+
+def _drop_from_alternatives(parsed: ParsedRequest, ignore: Collection[str]) -> list[list[Constraint]]:
+    """Return the alternatives without ignored constraints, or any others on the same columns.
+
+    If that empties a side, every item meets it, and so no alternatives are left.
+    """
+    ignored_fields: set[str] = set()
+    for constraint in parsed["constraints"]:
+        if constraint["source"] in ignore:
+            ignored_fields.update(constraint_fields(constraint))
+    sides = []
+    for side in parsed["alternatives"]:
+        remaining = [
+            constraint
+            for constraint in _drop_constraints(side, ignore)
+            if ignored_fields.isdisjoint(constraint_fields(constraint))
+        ]
+        if not remaining:
+            return []
+        sides.append(remaining)
+    return sides
+
+
+def _drop_from_query(query: str, words: set[str]) -> str:
+    """Return the query without the words, or "" if that leaves only stop words."""
+    query = " ".join(piece for piece in query.split() if not set(split_words(piece)) <= words)
+    if words and set(split_words(query)) <= STOP_WORDS:
+        return ""
+    return query

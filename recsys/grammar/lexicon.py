@@ -1,11 +1,14 @@
-"""The tables of `lexicon.toml` and `measures.toml`, keyed by tuples of words."""
+"""The tables of `lexicon.toml` and `measures.toml`, keyed by tuples of words.
+
+The comments in those files say what each table is for.
+"""
 
 import tomllib
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..text.tokens import singularize, split_words
 
@@ -13,84 +16,112 @@ T = TypeVar("T")
 WordKey = tuple[str, ...]
 MAX_ENTRY_WORDS = 7
 
-_ENGLISH, _MEASURES = (
-    tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-    for name in ("lexicon.toml", "measures.toml")
-)
-_FILE = _ENGLISH | _MEASURES | {"sets": _ENGLISH["sets"] | _MEASURES["sets"]}
-
 
 class Unit(NamedTuple):
+    """A unit of measurement, such as Unit("weight", 1000, "kg")."""
+
     dimension: str
     size: float
+    """Its size relative to the other units of its dimension."""
     name: str
 
 
 def to_word_key(text: str) -> WordKey:
+    """Return the words of a text in the singular: "Running Shoes" gives ("running", "shoe")."""
     return tuple(singularize(word) for word in split_words(text))
 
 
-def _keys(entries: str) -> list[WordKey]:
-    return [key for entry in entries.split(",") if entry for key in product(*(w.split("/") for w in entry.split()))]
+def _load_toml(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
-def _table(section: str) -> dict[WordKey, str]:
-    return {key: name for name, entries in _FILE[section].items() for key in _keys(entries)}
+_ENGLISH = _load_toml("lexicon.toml")
+_MEASURES = _load_toml("measures.toml")
+_SECTIONS = _ENGLISH | _MEASURES | {"sets": _ENGLISH["sets"] | _MEASURES["sets"]}
 
 
-def _words(entries: str) -> frozenset[str]:
-    return frozenset(key[0] for key in _keys(entries))
+def _expand_entries(entries: str) -> list[WordKey]:
+    """Return a key for each wording: "no, free of/from" has "no", "free of" and "free from"."""
+    keys: list[WordKey] = []
+    for entry in entries.split(","):
+        if entry:
+            keys += product(*(choices.split("/") for choices in entry.split()))
+    return keys
 
 
-def _units() -> dict[WordKey, list[Unit]]:
-    found: dict[WordKey, list[Unit]] = {}
-    for dimension, entry in _FILE["dimensions"].items():
+def _build_table(section: str) -> dict[WordKey, str]:
+    """Map each wording in a section to the name that it is listed under."""
+    table = {}
+    for name, entries in _SECTIONS[section].items():
+        for key in _expand_entries(entries):
+            table[key] = name
+    return table
+
+
+def _build_word_set(entries: str) -> frozenset[str]:
+    return frozenset(key[0] for key in _expand_entries(entries))
+
+
+def _build_units() -> dict[WordKey, list[Unit]]:
+    units: dict[WordKey, list[Unit]] = {}
+    for dimension, entry in _SECTIONS["dimensions"].items():
         for spellings, size in entry.get("units", {}).items():
-            for key in _keys(spellings):
-                found.setdefault(tuple(map(singularize, key)), []).append(
-                    Unit(dimension, size, spellings.split(",")[0])
-                )
-    return found
+            unit = Unit(dimension, size, name=spellings.split(",")[0])
+            for key in _expand_entries(spellings):
+                units.setdefault(tuple(map(singularize, key)), []).append(unit)
+    return units
 
 
-CUES = _table("cues")
-COMPARATORS = _table("comparators")
-TRAILING_COMPARATORS = _table("trailing_comparators")
-SORT_WORDS = _table("leanings")
-MEASURED_SORT_WORDS = _table("measured_leanings")
-DEGREE_WORDS = _table("degrees")
-UNCHECKED_ASPECTS = _table("aspects")
-STOCK_PHRASES = _table("stock")
-SIZE_ALIASES = _table("sizes")
-LANGUAGE_CODES = {name: _words(codes) for name, codes in _FILE["languages"].items()}
-SYNONYMS = [(_keys(values), _keys(asking)) for values, asking in _FILE["synonyms"].items()]
+CUES = _build_table("cues")
+COMPARATORS = _build_table("comparators")
+TRAILING_COMPARATORS = _build_table("trailing_comparators")
+SORT_WORDS = _build_table("leanings")
+MEASURED_SORT_WORDS = _build_table("measured_leanings")
+DEGREE_WORDS = _build_table("degrees")
+UNCHECKED_ASPECTS = _build_table("aspects")
+STOCK_PHRASES = _build_table("stock")
+SIZE_ALIASES = _build_table("sizes")
+LANGUAGE_CODES = {name: _build_word_set(codes) for name, codes in _SECTIONS["languages"].items()}
+SYNONYMS = [
+    (_expand_entries(value_names), _expand_entries(synonyms)) for value_names, synonyms in _SECTIONS["synonyms"].items()
+]
+"""For each group, the names that a catalogue may have for a value, and other words for it."""
 IDIOMS = {
-    tuple(map(singularize, key)): "word" for _, asking in SYNONYMS for key in asking if key[-1] in ("story", "flick")
+    tuple(map(singularize, key)): "word"
+    for _, synonyms in SYNONYMS
+    for key in synonyms
+    if key[-1] in ("story", "flick")
 }
-"""What to search for whole, where a catalogue has no such value: "a love story" has only cue words."""
-MOODS = [[_keys(mood.get(part, "")) for part in ("words", "for", "against")] for mood in _FILE["moods"]]
-COMPOUND_VALUES = {key: parts for entries, parts in _FILE["blends"].items() for key in _keys(entries)}
-DIMENSION_WORDS = {name: frozenset(to_word_key(entry["columns"])) for name, entry in _FILE["dimensions"].items()}
+"""What to search for whole where a catalogue has no such value: "a love story" has only cue words."""
+MOODS = [[_expand_entries(mood.get(part, "")) for part in ("words", "for", "against")] for mood in _SECTIONS["moods"]]
+"""For each mood, its words, the values that it hints at, and those that it hints away from."""
+COMPOUND_VALUES = {key: parts for entries, parts in _SECTIONS["blends"].items() for key in _expand_entries(entries)}
+DIMENSION_WORDS = {name: frozenset(to_word_key(entry["columns"])) for name, entry in _SECTIONS["dimensions"].items()}
+"""For each dimension, the words of a column's name that tell it: "runtime" for duration."""
 DEFAULT_COMPARATORS: dict[str, str] = {
-    name: entry["alone"] for name, entry in _FILE["dimensions"].items() if "alone" in entry
+    name: entry["alone"] for name, entry in _SECTIONS["dimensions"].items() if "alone" in entry
 }
-UNITS = _units()
-"""By their singular. A pound is two units."""
-DEFAULT_UNITS = {singularize(key[0]): UNITS[(unit,)][0] for key, unit in _table("usual_units").items()}
-COLUMN_SYNONYMS = {word: frozenset(to_word_key(others)) for word, others in _FILE["column_words"].items()}
-WORD_SETS = SimpleNamespace(**{name: _words(entries) for name, entries in _FILE["sets"].items()})
+"""What an amount with no comparator asks for, by dimension: "max" for a price."""
+UNITS = _build_units()
+"""The units that a word in the singular can be. "pound" is both a price and a weight."""
+DEFAULT_UNITS = {singularize(key[0]): UNITS[(unit,)][0] for key, unit in _build_table("usual_units").items()}
+"""The unit of a column whose name has this word and no unit: minutes for "runtime"."""
+COLUMN_SYNONYMS = {word: frozenset(to_word_key(synonyms)) for word, synonyms in _SECTIONS["column_words"].items()}
+WORD_SETS = SimpleNamespace(**{name: _build_word_set(entries) for name, entries in _SECTIONS["sets"].items()})
+"""The [sets] of both files, each a frozenset of single words."""
 
 
-def match_longest(table: Mapping[WordKey, T], words: Sequence[str], at: int) -> tuple[T, int] | None:
-    """The longest entry that starts at a position, and where it ends."""
-    for end in range(min(at + MAX_ENTRY_WORDS, len(words)), at, -1):
-        if (found := table.get(tuple(words[at:end]))) is not None:
-            return found, end
+def match_longest(table: Mapping[WordKey, T], words: Sequence[str], start: int) -> tuple[T, int] | None:
+    """Return the value of the longest entry that starts at `start`, and its end, or None."""
+    for end in range(min(start + MAX_ENTRY_WORDS, len(words)), start, -1):
+        value = table.get(tuple(words[start:end]))
+        if value is not None:
+            return value, end
     return None
 
 
-def is_content_word(words: Sequence[str], at: int) -> bool:
-    """Whether the word at a position is one that the grammar has no use for."""
-    if not (0 <= at < len(words) and words[at].isalpha()):
+def is_content_word(words: Sequence[str], position: int) -> bool:
+    """Return whether the word at a position is alphabetic, and starts no cue or comparator."""
+    if not (0 <= position < len(words) and words[position].isalpha()):
         return False
-    return not (match_longest(CUES, words, at) or match_longest(COMPARATORS, words, at))
+    return not (match_longest(CUES, words, position) or match_longest(COMPARATORS, words, position))

@@ -4,119 +4,154 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from .lexicon import WORD_SETS
-from .phrases import CUE_STANCES, ENTITY_KINDS, FILLER_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
+from .phrases import CONTENT_KINDS, CUE_STANCES, FILLER_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
 
 MAX_NEGATED_WORDS = 3
-"""More plain words in a row than this are a description: "a man with no memory hunts a killer"."""
+"""More plain words in a row than this are a description, which a negator before them doesn't reject:
+"a man with no memory desperately hunts killers"."""
 
 
 @dataclass
 class ScopeTracker:
-    """Reads a clause from left to right. A frame lasts until the next one. A negation covers one noun phrase, and
-    those listed with it."""
+    """Gives each phrase of one clause its stance, reading from left to right.
+
+    A cue such as "maybe" or "I usually" opens a frame, whose stance lasts until the next such cue.
+    A negator covers one noun phrase, and those listed with it: "no horror, war or westerns".
+    """
 
     tokens: Tokens
     frame_stance: Stance = Stance.REQUIRED
     frame_cue: Phrase | None = None
     negator: Phrase | None = None
+    """The negator that is in force."""
     last_negated: Phrase | None = None
-    """The last phrase that the negator reached."""
+    """The last phrase that the negator reached, or None while it waits for its first."""
     in_plot: bool = False
+    """Whether a cue such as "about" has started the description of a plot."""
     in_list: bool = False
+    """Whether an "or", an "and" or a comma has just announced another member of a list."""
 
     def assign_stances(self, clause: list[Phrase]) -> None:
-        for at, phrase in enumerate(clause):
-            previous, rest = clause[max(at - 1, 0)], clause[at + 1 :]
-            narrated = self.in_plot and previous.kind in ("word", "about", "subject")
-            if phrase.kind in NEGATOR_KINDS and not (narrated and phrase.kind != "not") and not _describes(rest):
-                self._negate(phrase)
-            elif phrase.kind in CUE_STANCES and not narrated:
-                self._reframe(phrase, previous)
+        """Set the `stance` and `cue` of the clause's terms, titles and plain words."""
+        for index, phrase in enumerate(clause):
+            previous = clause[max(index - 1, 0)]
+            rest = clause[index + 1 :]
+            # In "about a man who hates dogs", the cue is the character's and not the user's.
+            is_narrated = self.in_plot and previous.kind in ("word", "about", "subject")
+            if phrase.kind in NEGATOR_KINDS:
+                if (phrase.kind == "not" or not is_narrated) and not _starts_description(rest):
+                    self._apply_negator(phrase)
+            elif phrase.kind in CUE_STANCES:
+                if not is_narrated:
+                    self._open_frame(phrase, previous)
             elif phrase.kind == "about":
-                self.in_plot |= not self._is_pending
-            elif phrase.kind in (*ENTITY_KINDS, "word") and phrase.stance is not Stance.REJECTED:
-                self._place(phrase, previous, rest)
-            if phrase.kind in ("or", "and", ","):  # but "no romance and a happy ending" lists nothing
-                self.in_list = phrase.kind != "and" or self.tokens.word(phrase.end) not in (
-                    "a",
-                    "something",
-                    "lots",
-                    "with",
-                )
-            else:
-                self.in_list &= phrase.kind in (*FILLER_KINDS, "similar", "about")
+                if not self._negator_is_waiting:  # "nothing about war" rejects war
+                    self.in_plot = True
+            elif phrase.kind in CONTENT_KINDS and phrase.stance is not Stance.REJECTED:
+                self._assign_stance(phrase, previous, rest)
+            self._track_list(phrase)
 
     @property
-    def _is_pending(self) -> bool:
+    def _negator_is_waiting(self) -> bool:
         return self.negator is not None and self.last_negated is None
 
-    def _negate(self, cue: Phrase) -> None:
-        if not self.negator or self.last_negated:
-            self.negator, self.last_negated = cue, None
-        elif cue.kind == "hate":  # "I don't hate westerns"
-            self.negator, self.frame_stance, self.frame_cue = None, Stance.HEDGED, cue
-        elif self.tokens.word(cue.first) in WORD_SETS.undoing and not self._stutters(cue):
-            self.negator, self.frame_stance = None, Stance.REQUIRED
+    def _end_negation(self) -> None:
+        self.negator = None
+        self.last_negated = None
 
-    def _stutters(self, cue: Phrase) -> bool:
-        """As in "no, not horror" and "except not horror"."""
+    def _track_list(self, phrase: Phrase) -> None:
+        if phrase.kind in ("or", ","):
+            self.in_list = True
+        elif phrase.kind == "and":  # "no romance and a happy ending" lists nothing
+            self.in_list = self.tokens.word(phrase.end) not in ("a", "something", "lots", "with")
+        elif phrase.kind not in (*FILLER_KINDS, "similar", "about"):
+            self.in_list = False
+
+    def _apply_negator(self, cue: Phrase) -> None:
+        """Start a negation, or cancel one that has not reached anything yet."""
+        if not self._negator_is_waiting:
+            self.negator = cue
+            self.last_negated = None
+        elif cue.kind == "hate":  # "I don't hate westerns"
+            self.negator = None
+            self.frame_stance = Stance.HEDGED
+            self.frame_cue = cue
+        elif self.tokens.word(cue.first) in WORD_SETS.undoing and not self._repeats_negator(cue):
+            self.negator = None  # "nothing that isn't a comedy"
+            self.frame_stance = Stance.REQUIRED
+
+    def _repeats_negator(self, cue: Phrase) -> bool:
+        """Return whether a second negator only insists: "no not horror", "except not horror"."""
         assert self.negator
         return self.tokens.words[self.negator.first : cue.first] in (["no"], ["except"])
 
-    def _reframe(self, cue: Phrase, previous: Phrase) -> None:
-        spent = self.negator and self.negator.kind == "dont" and previous.kind == "word"  # "can't sleep give me ..."
-        if spent or (self.last_negated and not (self.in_list and cue.kind == "hedge")):
-            self.negator = self.last_negated = None
-        nested = self.frame_stance in (Stance.BACKGROUND, Stance.ALLOWED) and previous.kind not in (
-            *ENTITY_KINDS,
-            "word",
-            "medium",
-        )
-        if not nested or self.tokens.word(cue.first) in ("tonight", "today", "now"):  # "I usually go for ..."
-            self.frame_stance, self.frame_cue = CUE_STANCES[cue.kind], cue
+    def _open_frame(self, cue: Phrase, previous: Phrase) -> None:
+        """Give a cue's stance to what follows.
 
-    def _place(self, phrase: Phrase, previous: Phrase, rest: list[Phrase]) -> None:
-        if self.last_negated and not self._reaches(phrase, previous):
-            self.negator = self.last_negated = None
+        The cue ends a negation that has had its object, unless it is a hedge inside a list.
+        """
+        if self.negator and self.negator.kind == "dont" and previous.kind == "word":
+            self._end_negation()  # "can't sleep give me a comedy"
+        elif self.last_negated and not (self.in_list and cue.kind == "hedge"):
+            self._end_negation()  # "no horror just comedy"
+
+        # In "I usually go for horror", "go for" is part of the habit, and asks for nothing.
+        in_weak_frame = self.frame_stance in (Stance.BACKGROUND, Stance.ALLOWED)
+        is_nested = in_weak_frame and previous.kind not in (*CONTENT_KINDS, "medium")
+        if not is_nested or self.tokens.word(cue.first) in ("tonight", "today", "now"):
+            self.frame_stance = CUE_STANCES[cue.kind]
+            self.frame_cue = cue
+
+    def _assign_stance(self, phrase: Phrase, previous: Phrase, rest: list[Phrase]) -> None:
+        if self.last_negated and not self._negation_reaches(phrase, previous):
+            self._end_negation()
         if self.negator:
-            is_verb = phrase.kind == "word" and previous is self.negator and self.negator.kind == "dont"
-            phrase.stance, phrase.cue, self.last_negated = Stance.REJECTED, self.negator, None if is_verb else phrase
-        elif self.in_plot and self._is_plot(phrase, rest):
+            phrase.stance = Stance.REJECTED
+            phrase.cue = self.negator
+            # After the verb of "I don't eat olives", the negator still waits for its object.
+            is_verb = phrase.kind == "word" and previous is self.negator and previous.kind == "dont"
+            self.last_negated = None if is_verb else phrase
+        elif self.in_plot and self._belongs_to_plot(phrase, rest):
             phrase.stance = Stance.PLOT
         else:
-            phrase.stance, phrase.cue = self.frame_stance, self.frame_cue
+            phrase.stance = self.frame_stance
+            phrase.cue = self.frame_cue
 
-    def _reaches(self, phrase: Phrase, previous: Phrase) -> bool:
+    def _negation_reaches(self, phrase: Phrase, previous: Phrase) -> bool:
+        """Return whether the negation goes on to this phrase: "no horror or war", "no war films"."""
         assert self.negator and self.last_negated
-        if self.in_list and self._stands_apart(phrase):
-            return False
         if self.in_list:
-            return (phrase.kind == "quantity") == (self.last_negated.kind == "quantity") or self._after_or(phrase)
-        # "Non-violent western" and "not too scary thriller" deny the adjective alone.
+            return self._is_listed_with_negated(phrase)
+        if previous is not self.last_negated:
+            return False
+        # "non-violent western" and "not too scary thriller" deny the adjective alone.
         lead = set(self.tokens.words[self.negator.first : self.last_negated.first])
-        adjective = "non" in lead or (bool(lead & {"too", "very", "overly"}) and not lead & {"many", "much"})
-        if previous is not self.last_negated or (adjective and previous.first != phrase.first):
+        has_degree = bool(lead & {"too", "very", "overly"}) and not lead & {"many", "much"}
+        if ("non" in lead or has_degree) and previous.first != phrase.first:
             return False
-        return not (previous.kind == "value" and phrase.kind == "quantity")
+        return not (previous.kind == "value" and phrase.kind == "quantity")  # "no horror after 1990"
 
-    def _stands_apart(self, phrase: Phrase) -> bool:
-        """As the last part does in "no more than 2 kg and under $500", or in "not Sony and in stock"."""
+    def _is_listed_with_negated(self, phrase: Phrase) -> bool:
+        """Return whether a phrase after "or", "and" or a comma belongs to the negated list."""
         assert self.last_negated
-        alike = phrase.kind == self.last_negated.kind and phrase.kind in ("value", "quantity")
-        if not alike or "and" not in self.tokens.words[self.last_negated.end : phrase.first]:
-            return False
-        return phrase.fields != self.last_negated.fields or len(phrase.bounds) == 1
+        last = self.last_negated
+        between = self.tokens.words[last.end : phrase.first]
+        is_same_kind = phrase.kind == last.kind and phrase.kind in ("value", "quantity")
+        is_new_condition = phrase.fields != last.fields or len(phrase.bounds) == 1
+        if is_same_kind and "and" in between and is_new_condition:
+            return False  # "no more than 2 kg and under $500", "not Sony and in stock"
+        # Only an "or" lists a quantity with something else: "no horror or anything before 1980".
+        return (phrase.kind == "quantity") == (last.kind == "quantity") or "or" in between
 
-    def _after_or(self, phrase: Phrase) -> bool:
-        assert self.last_negated
-        return "or" in self.tokens.words[self.last_negated.end : phrase.first]
-
-    def _is_plot(self, phrase: Phrase, rest: list[Phrase]) -> bool:
-        if phrase.kind == "quantity":  # "set in the 60s", but "about a heist, made in the 60s"
-            lead = self.tokens.words[max(phrase.first - 3, 0) : phrase.first]
-            return len(phrase.bounds) == 2 and not WORD_SETS.release_words & set(lead)
-        return phrase.kind in ("value", "leaning", "mood") and not (rest and rest[0].kind == "medium")
+    def _belongs_to_plot(self, phrase: Phrase, rest: list[Phrase]) -> bool:
+        """Return whether a phrase after "about" describes the plot, as in "about a war"."""
+        if phrase.kind == "quantity":  # "set in the 60s", but not "about a heist made in the 60s"
+            is_release_date = WORD_SETS.release_words & set(self.tokens.words_before(phrase.first, 3))
+            return len(phrase.bounds) == 2 and not is_release_date
+        precedes_medium = bool(rest) and rest[0].kind == "medium"  # "... a war film"
+        return phrase.kind in ("value", "sort", "mood") and not precedes_medium
 
 
-def _describes(rest: list[Phrase]) -> bool:
-    return len(list(takewhile(lambda phrase: phrase.kind == "word", rest))) > MAX_NEGATED_WORDS
+def _starts_description(phrases: list[Phrase]) -> bool:
+    plain_words = list(takewhile(lambda phrase: phrase.kind == "word", phrases))
+    return len(plain_words) > MAX_NEGATED_WORDS

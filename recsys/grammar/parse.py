@@ -1,11 +1,12 @@
-"""What a request means."""
+"""The grammar's entry point, `parse_request`, and its result, `ParsedRequest`."""
 
 from itertools import pairwise
 
 from typing_extensions import TypedDict
 
 from ...core.notes import Note, note
-from ..catalog.filters import Constraint, Op, constraint_values, make_constraint
+from ..catalog.catalog import Catalog
+from ..catalog.filters import Constraint, constraint_values, make_constraint
 from .chunks import chunk_tokens
 from .clauses import split_clauses
 from .constraints import ConstraintBuilder, term_group_key
@@ -15,119 +16,187 @@ from .phrases import Phrase, Stance, Tokens
 from .quantities.sort_preferences import SortPreference, build_comparative_bounds, build_sort_preference
 from .resolve import resolve_stances
 from .trailing_sentiment import apply_trailing_sentiment
-from .value_aliases import ValueMatch
 from .vocabulary import Vocabulary
 from .word_senses import resolve_word_senses
 
-_SOFT = (Stance.LIKED, Stance.HEDGED, Stance.ASIDE)
-_DONE = (Stance.REJECTED, Stance.BACKGROUND)
-_IDLE = (Stance.PLOT, Stance.ALLOWED, Stance.BACKGROUND)
+_FILTERABLE_KINDS = ("value", "person", "quantity")
+_PREFERRED_STANCES = (Stance.LIKED, Stance.HEDGED, Stance.ASIDE)
+_INACTIVE_STANCES = (Stance.PLOT, Stance.ALLOWED, Stance.BACKGROUND)
 
 
 class ParsedRequest(TypedDict):
     constraints: list[Constraint]
-    """What it requires."""
+    """What the request requires: "a comedy", "no horror"."""
     alternatives: list[list[Constraint]]
-    """If there are any, all of one of these must hold too."""
+    """The sides of an "or", as in "an 80s comedy or a 90s thriller". If there are any, all the
+    constraints of one side must hold too."""
     preferences: list[Constraint]
-    """What it merely likes, where a column can tell."""
+    """What it only prefers, where a column can tell: "preferably from the 90s"."""
     moods: list[Constraint]
-    """What its moods hint at, which is weaker still."""
+    """What its moods hint at, which is weaker than a preference: thrillers for "tense"."""
     leanings: list[SortPreference]
+    """Its sort preferences: "cheap", "the newest"."""
     query: str
-    """What else it likes, as text to search for; empty if the rest says it all."""
+    """What else it asks for, as text to search for. Empty if the other fields say it all."""
     free: list[str]
     """The words that the grammar gave no meaning to."""
     avoid: list[str]
-    """What it would rather not have, as text."""
+    """What it would rather not have, as text: the "salty" of "not too salty"."""
     liked: list[str]
-    """The ids of the items that it names."""
+    """The ids of the items that it names without dislike."""
     disliked: list[str]
-    """The ids of those that it names with dislike."""
+    """The ids of the items that it names with dislike."""
     known: list[str]
-    """Those not to recommend: all that a request names, and those that a rule refuses or has seen."""
+    """The ids of the items not to recommend: all that a request names, or those that a standing
+    rule refuses or says were seen."""
     notes: list[Note]
+    """What was assumed, what could not be checked, and which named items are unknown."""
 
 
 def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: bool = False) -> ParsedRequest:
-    """`standing` reads a rule for all requests, in which "I love westerns" must not rule out everything else.
-    `in_full` gives a query even where the constraints say it all, for items that have text and nothing else."""
-    tokens, catalog = Tokens(request), vocabulary.catalog
+    """Parse an English request into constraints, preferences, named items and a search query.
+
+    Args:
+        request: The user's words.
+        vocabulary: The values, people, titles and numeric columns of the catalogue.
+        standing: Read the text as a rule for all requests, in which "I love westerns" must not
+            rule out everything else.
+        in_full: Give a query even where the constraints say it all, for external items, which have
+            text and no other columns.
+
+    Returns:
+        What the request means, as plain data that can be written as JSON.
+    """
+    catalog = vocabulary.catalog
+    tokens = Tokens(request)
     phrases = chunk_tokens(tokens, vocabulary)
-    for before, clause in pairwise([[], *split_clauses(phrases, tokens)]):
+    for previous_clause, clause in pairwise([[], *split_clauses(phrases, tokens)]):
         ScopeTracker(tokens).assign_stances(clause)
-        apply_trailing_sentiment(clause, before, tokens)
+        apply_trailing_sentiment(clause, previous_clause, tokens)
         resolve_word_senses(clause, tokens, vocabulary.has_prices)
-    terms = [
-        phrase for phrase in phrases if phrase.kind in ("value", "person", "quantity") and not phrase.is_unreliable
-    ]
+    filterable = [phrase for phrase in phrases if phrase.kind in _FILTERABLE_KINDS]
+    terms = [phrase for phrase in filterable if not phrase.is_unreliable]
     resolve_stances(terms, phrases, tokens, standing)
 
-    logic, wording = ConstraintBuilder(phrases, tokens, catalog), FreeText(phrases, tokens, catalog)
-    exclusions, unchecked = wording.build_exclusions()
-    required = [term for term in terms if term.stance is Stance.REQUIRED]
-    branches = [] if standing else logic.split_alternatives(required)
-    loose_ends = [
-        t
-        for side in branches
-        for t in side
-        if not all(term_group_key(t) in map(term_group_key, other) for other in branches)
-    ]
-    constraints = logic.build_required([term for term in required if term not in loose_ends])
-    constraints += [c for term in terms if term.stance is Stance.REJECTED for c in logic.build_rejected(term)]
+    builder = ConstraintBuilder(phrases, tokens, catalog)
+    constraints, alternatives = _build_constraints(terms, builder, standing)
+    preferences = []
+    for term in terms:
+        if term.stance in _PREFERRED_STANCES:
+            preferences += builder.build_required([term])
+
+    free_text = FreeText(phrases, tokens, catalog)
+    query = free_text.build_query(in_full)
+    exclusions, exclusion_notes = free_text.build_exclusions()
+
     titles = [phrase for phrase in phrases if phrase.kind == "title"]
-    live = [phrase for phrase in phrases if phrase.stance not in _IDLE]
-    leanings, query = [phrase for phrase in live if phrase.kind == "leaning"], wording.build_query(in_full)
-    relative, incomparable = build_comparative_bounds(leanings, titles, tokens, catalog)
+    liked, disliked, known = _collect_named_items(titles, catalog, standing)
+
+    active = [phrase for phrase in phrases if phrase.stance not in _INACTIVE_STANCES]
+    moods = [phrase for phrase in active if phrase.kind == "mood"]
+    sort_phrases = [phrase for phrase in active if phrase.kind == "sort"]
+    comparisons, comparison_notes = build_comparative_bounds(sort_phrases, titles, tokens, catalog)
     return {
-        "constraints": _merged(constraints + exclusions + relative),
-        "alternatives": [logic.build_required(side) for side in branches],
-        "preferences": [c for t in terms if t.stance in _SOFT for c in logic.build_required([t])],
-        "moods": [hint for p in live if p.kind == "mood" for hint in _hints(p, tokens, vocabulary)],
-        "leanings": [build_sort_preference(leaning, tokens, vocabulary, query) for leaning in leanings],
+        "constraints": _merge_constraints(constraints + exclusions + comparisons),
+        "alternatives": alternatives,
+        "preferences": preferences,
+        "moods": _build_mood_hints(moods, tokens, vocabulary),
+        "leanings": [build_sort_preference(phrase, tokens, vocabulary, query) for phrase in sort_phrases],
         "query": query,
-        "free": wording.unparsed_words(),
-        "avoid": wording.avoided_texts(),
-        "liked": [catalog.ids[row] for title in titles if _sign(title) > 0 for row in title.values],
-        "disliked": [catalog.ids[row] for title in titles if _sign(title) < 0 for row in title.values],
-        "known": [
-            catalog.ids[row] for title in titles if not standing or title.stance in _DONE for row in title.values
-        ],
-        "notes": _notes(titles, live, logic) + incomparable + unchecked,
+        "free": free_text.unparsed_words(),
+        "avoid": free_text.avoided_texts(),
+        "liked": liked,
+        "disliked": disliked,
+        "known": known,
+        "notes": _build_notes(titles, active, builder) + comparison_notes + exclusion_notes,
     }
 
 
-def _sign(phrase: Phrase) -> int:
-    return -1 if phrase.stance is Stance.REJECTED else 1
+def _build_constraints(
+    terms: list[Phrase], builder: ConstraintBuilder, standing: bool
+) -> tuple[list[Constraint], list[list[Constraint]]]:
+    """Return the constraints of the required and rejected terms, and those of each alternative.
+
+    A column is constrained outright only if every alternative has a term for it: in "a comedy or
+    a 90s thriller" the genres are, and the year is not.
+    """
+    required = [term for term in terms if term.stance is Stance.REQUIRED]
+    sides = [] if standing else builder.split_alternatives(required)
+    groups_by_side = [{term_group_key(term) for term in side} for side in sides]
+    for side in sides:
+        for term in side:
+            if not all(term_group_key(term) in groups for groups in groups_by_side):
+                required.remove(term)
+    constraints = builder.build_required(required)
+    for term in terms:
+        if term.stance is Stance.REJECTED:
+            constraints += builder.build_rejected(term)
+    return constraints, [builder.build_required(side) for side in sides]
 
 
-def _hints(mood: Phrase, tokens: Tokens, vocabulary: Vocabulary) -> list[Constraint]:
-    towards, away = vocabulary.moods[tuple(tokens.words[mood.first : mood.end])]
-    hints: dict[Op, ValueMatch | None] = {"any": towards, "none": away} if _sign(mood) > 0 else {"none": towards}
-    source = tokens.quote(mood.first, mood.end)
-    return [make_constraint(hint.fields, op, hint.values, source) for op, hint in hints.items() if hint]
-
-
-def _merged(constraints: list[Constraint]) -> list[Constraint]:
-    """One constraint for "no horror or war", and one for "a romantic comedy"."""
-    merged = constraints[:1]
-    for new in constraints[1:]:
-        last = merged[-1]
-        alike = (last["field"], last["op"]) == (new["field"], new["op"]) and new["op"] in ("all", "none")
-        if alike and new["source"].startswith(last["source"]):
-            merged[-1] = {**new, "value": list(dict.fromkeys(constraint_values(last) + constraint_values(new)))}
+def _collect_named_items(
+    titles: list[Phrase], catalog: Catalog, standing: bool
+) -> tuple[list[str], list[str], list[str]]:
+    """Return the ids that are liked, disliked and known: "Jaws was great. I hated Titanic"."""
+    liked, disliked, known = [], [], []
+    for title in titles:
+        item_ids = [catalog.ids[row] for row in title.values]
+        if title.stance is Stance.REJECTED:
+            disliked += item_ids
         else:
-            merged.append(new)
+            liked += item_ids
+        if not standing or title.stance in (Stance.REJECTED, Stance.BACKGROUND):
+            known += item_ids
+    return liked, disliked, known
+
+
+def _build_mood_hints(moods: list[Phrase], tokens: Tokens, vocabulary: Vocabulary) -> list[Constraint]:
+    """Return what moods hint at. "tense" is for thrillers and against comedies, and "nothing tense"
+    is only against thrillers."""
+    hints = []
+    for mood in moods:
+        towards, away = vocabulary.moods[tuple(tokens.words[mood.first : mood.end])]
+        source = tokens.quote(mood.first, mood.end)
+        if mood.stance is Stance.REJECTED:
+            hints.append(make_constraint(towards.fields, "none", towards.values, source))
+        else:
+            hints.append(make_constraint(towards.fields, "any", towards.values, source))
+            if away:
+                hints.append(make_constraint(away.fields, "none", away.values, source))
+    return hints
+
+
+def _merge_constraints(constraints: list[Constraint]) -> list[Constraint]:
+    """Merge neighbours that come from the same words: "no horror or war", "a romantic comedy"."""
+    merged = constraints[:1]
+    for constraint in constraints[1:]:
+        last = merged[-1]
+        can_merge = (
+            constraint["field"] == last["field"]
+            and constraint["op"] == last["op"]
+            and constraint["op"] in ("all", "none")
+            and constraint["source"].startswith(last["source"])
+        )
+        if can_merge:
+            values = constraint_values(last) + constraint_values(constraint)
+            merged[-1] = {**constraint, "value": list(dict.fromkeys(values))}
+        else:
+            merged.append(constraint)
     return merged
 
 
-def _notes(titles: list[Phrase], phrases: list[Phrase], logic: ConstraintBuilder) -> list[Note]:
-    unknown = [logic.quote_phrase(title) for title in titles if not title.values]
-    notes = [note("unknown_item", f"“{title}” is not in the catalogue, so it guides nothing.") for title in unknown]
+def _build_notes(titles: list[Phrase], phrases: list[Phrase], builder: ConstraintBuilder) -> list[Note]:
+    """Return notes on unknown titles, unchecked phrases, and quantities that needed an assumption."""
+    notes = []
+    for title in titles:
+        if not title.values:
+            name = builder.quote_phrase(title)
+            notes.append(note("unknown_item", f"“{name}” is not in the catalogue, so it guides nothing."))
     for phrase in phrases:
         if phrase.kind == "unchecked":
-            notes.append(note("not_checked", f"“{logic.quote_source([phrase])}” was not checked: {phrase.remark}."))
+            source = builder.quote_source([phrase])
+            notes.append(note("not_checked", f"“{source}” was not checked: {phrase.remark}."))
         elif phrase.kind == "quantity" and phrase.remark:
-            applied = f"“{logic.quote_source([phrase])}” was applied to {phrase.fields[0]}"
+            applied = f"“{builder.quote_source([phrase])}” was applied to {phrase.fields[0]}"
             notes.append(note("assumed", f"{applied}: {phrase.remark}."))
     return notes

@@ -1,4 +1,4 @@
-"""Tokens, and the phrases that the grammar groups them into."""
+"""Tokens, the phrases that the grammar groups them into, and the stances that a phrase can have."""
 
 import re
 from dataclasses import dataclass, field
@@ -24,16 +24,23 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_MARKS = (
-    dict.fromkeys([*".!?;\u2026", ""], ".") | dict.fromkeys("-\u2013\u2014", "-") | dict.fromkeys("\u201c\u201d", '"')
-)
+_NORMAL_PUNCTUATION = {
+    **dict.fromkeys([*".!?;\u2026", ""], "."),  # a line break is "" once it is stripped
+    **dict.fromkeys("-\u2013\u2014", "-"),
+    **dict.fromkeys("\u201c\u201d", '"'),
+}
+_SHORTHANDS = {"w/": "with", "w/o": "without"}
 _ABBREVIATIONS = {"mr", "mrs", "dr", "jr", "sr", "st", "vs", "vol"}
+_ALWAYS_CAPITALIZED = ("i", "im", "ive", "id")
 
 
 @dataclass(frozen=True)
 class Token:
+    """A word, number or punctuation mark. `start` and `end` are offsets into the text."""
+
     word: str
-    """Folded. Marks that end a sentence are all ".", dashes "-" and quotes '"'."""
+    """In lower case, with no accents or apostrophes. Every mark that ends a sentence is ".", every
+    dash "-" and every quotation mark '"'."""
     start: int
     end: int
     is_capitalized: bool
@@ -41,86 +48,128 @@ class Token:
 
     @property
     def is_word(self) -> bool:
+        """Whether it is a word or a number, and not punctuation."""
         return self.word[0].isalnum()
 
 
 class Tokens(list[Token]):
+    """The tokens of a text. `words` holds each token's word, and `singulars` its singular."""
+
     def __init__(self, text: str) -> None:
         super().__init__()
         self.text = text
-        cased = [word for word in text.split() if word[0].isalpha()]
-        shouted = len(cased) > 3 and all(word[0].isupper() for word in cased)
+        initials = [word[0] for word in text.split() if word[0].isalpha()]
+        is_shouted = len(initials) > 3 and all(initial.isupper() for initial in initials)
         for match in _TOKEN.finditer(text):
             raw = match[0].strip(" ") or " "
-            word = "minus" if match[0] == "-" and text[match.end()].isalpha() else _word(raw)
-            before = self[-1].word if self else "."
-            if raw == "." and (before in _ABBREVIATIONS or (len(before) == 1 and before.isalpha())):
+            previous = self[-1].word if self else "."
+            if raw == "." and _is_abbreviation(previous):
                 continue
-            capital = raw[0].isupper() and before != "." and not shouted and word not in ("i", "im", "ive", "id")
-            self.append(Token(word, *match.span(), capital))
+            word = _normalize_token(raw)
+            if match[0] == "-" and text[match.end()].isalpha():  # "comedy -horror"
+                word = "minus"
+            capital_is_expected = previous == "." or is_shouted or word in _ALWAYS_CAPITALIZED
+            is_capitalized = raw[0].isupper() and not capital_is_expected
+            self.append(Token(word, match.start(), match.end(), is_capitalized))
         self.words = [token.word for token in self]
         self.singulars = [singularize(word) for word in self.words]
 
-    def word(self, at: int) -> str:
-        return self.words[at] if 0 <= at < len(self) else ""
+    def word(self, position: int) -> str:
+        """Return the word at a position, or "" if the position is outside the text."""
+        return self.words[position] if 0 <= position < len(self) else ""
+
+    def words_before(self, position: int, count: int) -> list[str]:
+        """Return the `count` words before a position, or as many as there are."""
+        return self.words[max(position - count, 0) : position]
 
     def quote(self, first: int, end: int) -> str:
+        """Return the text of the tokens from `first` up to `end`, as the user wrote it."""
         return self.text[self[first].start : self[end - 1].end]
 
 
-def _word(raw: str) -> str:
-    return {"w/": "with", "w/o": "without"}.get(raw.lower()) or _MARKS.get(raw.strip()[:1]) or fold_text(raw) or "."
+def _is_abbreviation(word: str) -> bool:
+    """Return whether a full stop after the word ends no sentence: "Dr. No", "J. K. Rowling"."""
+    return word in _ABBREVIATIONS or (len(word) == 1 and word.isalpha())
+
+
+def _normalize_token(raw: str) -> str:
+    if shorthand := _SHORTHANDS.get(raw.lower()):
+        return shorthand
+    return _NORMAL_PUNCTUATION.get(raw.strip()[:1]) or fold_text(raw) or "."
 
 
 class Stance(Enum):
+    """The user's attitude to a phrase."""
+
     REQUIRED = auto()
+    """Asked for: "a comedy"."""
     LIKED = auto()
-    """Said to be liked: a requirement, unless the request asks for something else of that kind."""
+    """Said to be liked: "I love westerns". It is required, unless the request asks for another
+    value of the same column."""
     MENTIONED = auto()
-    """Part of a sentence that tells rather than asks: a requirement, unless the asking comes later."""
+    """Part of a sentence that tells rather than asks: "I teach drama". It is required, unless the
+    asking comes later."""
     ASIDE = auto()
-    """Perhaps meant, perhaps not: a mere preference."""
+    """Perhaps meant, perhaps not, and so only preferred: "a western town"."""
     HEDGED = auto()
-    """"Maybe", "preferably"."""
+    """Asked for with a hedge: "maybe a western", "preferably from the 90s"."""
     ALLOWED = auto()
-    """"I don't mind"."""
+    """Neither wanted nor ruled out: "I don't mind horror"."""
     BACKGROUND = auto()
-    """What the user saw or usually does."""
+    """What the user saw or usually does: "I usually watch horror"."""
     PLOT = auto()
     """Part of a description: the war in "a war against machines"."""
     REJECTED = auto()
+    """Ruled out: "no horror"."""
 
 
 @dataclass(eq=False)
 class Phrase:
-    """A run of tokens. Its kind is a class of cue word, a punctuation mark, "word", or one of TERMS and "title"."""
+    """A run of tokens with one meaning. Phrases are compared by identity, and changed in place."""
 
     kind: str
+    """One of ENTITY_KINDS, a class of cue in lexicon.toml, a punctuation mark, or "word" for a
+    plain word."""
     first: int
     end: int
     fields: tuple[str, ...] = ()
+    """The columns that it is about."""
     values: list = field(default_factory=list)
-    """A value's alternatives; a title's rows; a leaning's direction."""
+    """For a value or a person, the column values of which any will do. For a title, its rows. For
+    a sort phrase, [1] for high or [-1] for low."""
     bounds: dict[Op, float] = field(default_factory=dict)
     """A quantity's limits, by operator."""
     remark: str = ""
     """What had to be assumed to read a quantity, or why an unchecked phrase could not be checked."""
     is_unreliable: bool = False
-    """A value that is too unreliable to filter by."""
+    """Whether it is a value that is too unreliable to filter by, and so is searched for."""
     stance: Stance = Stance.REQUIRED
     cue: "Phrase | None" = None
-    """The word that gave it its stance."""
+    """The cue that gave it its stance."""
     clause: int = 0
+    """The number of its clause."""
 
 
 def make_unchecked_phrase(first: int, end: int, *topics: str) -> Phrase:
-    return Phrase("unchecked", first, end, remark=f"no column was recognised for {join_words(list(topics), 'or')}")
+    """Return a phrase for a requirement that can't be checked, since no column is about `topics`."""
+    remark = f"no column was recognised for {join_words(list(topics), 'or')}"
+    return Phrase("unchecked", first, end, remark=remark)
 
 
-TERM_KINDS = ("value", "person", "quantity", "leaning", "mood", "unchecked")
+TERM_KINDS = (
+    "value",  # "comedy"
+    "person",  # "Tom Hanks"
+    "quantity",  # "under $25"
+    "sort",  # "cheap"
+    "mood",  # "feel-good"
+    "unchecked",  # "on Netflix"
+)
 ENTITY_KINDS = (*TERM_KINDS, "title")
+CONTENT_KINDS = (*ENTITY_KINDS, "word")
+"""The phrases that can be given a stance: all but cues and punctuation."""
 NEGATOR_KINDS = ("not", "dont", "hate")
 FILLER_KINDS = ("filler", "medium", "occasion", ":")
+"""The phrases that most rules look past: "some", "movie", "this weekend"."""
 CUE_STANCES = {
     "want": Stance.REQUIRED,
     "only": Stance.REQUIRED,
@@ -131,4 +180,4 @@ CUE_STANCES = {
     "seen": Stance.BACKGROUND,
     "past": Stance.BACKGROUND,
 }
-"""The cues that give a stance to what follows them."""
+"""The classes of cue that give a stance to what follows them."""

@@ -1,80 +1,127 @@
-"""Weighing the terms of a whole request against each other, until each is required, rejected, preferred or idle."""
+"""Reconciling the terms of a whole request, until each is required, rejected, preferred or unused."""
 
 from itertools import pairwise
 
 from .constraints import term_group_key
 from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
 
-_POSITIVE = (Stance.REQUIRED, Stance.LIKED, Stance.MENTIONED)
+_POSITIVE_STANCES = (Stance.REQUIRED, Stance.LIKED, Stance.MENTIONED)
+_ADJECTIVE_ENDINGS = ("ic", "ed", "ary", "nny")
+"""As in "romantic", "animated", "scary" and "funny"."""
 
 
 def resolve_stances(terms: list[Phrase], phrases: list[Phrase], tokens: Tokens, standing: bool) -> None:
-    for term, following in pairwise(terms):
-        if term.stance is Stance.REJECTED and term.clause == following.clause:
-            _narrow_rejection(term, following, terms, phrases, tokens)
-    rejected = [term for term in terms if term.stance is Stance.REJECTED]
-    retracted = max((phrase.first for phrase in phrases if phrase.kind == "retract"), default=0)
-    for term in terms:
-        later = [
-            t
-            for t in terms
-            if t.clause > term.clause and term_group_key(t) == term_group_key(term) and t.stance in _POSITIVE
-        ]
-        replaced = later and term.stance in _POSITIVE and (term.stance is Stance.MENTIONED or term.first < retracted)
-        if replaced or (term.stance not in (Stance.REQUIRED, Stance.REJECTED) and _among(term, rejected)):
-            term.stance, term.cue = Stance.ALLOWED, None
-        elif term.stance is Stance.MENTIONED:
-            outdone = any(other.stance in _POSITIVE and other.clause > term.clause for other in terms)
-            term.stance = Stance.ASIDE if outdone and term.kind != "person" else Stance.REQUIRED
+    """Set the final stance of each term, in the light of the others.
+
+    Args:
+        terms: The values, people and quantities that can be filtered by.
+        phrases: All the phrases of the request, the terms among them.
+        tokens: The request's tokens.
+        standing: Whether the text is a rule for all requests.
+    """
+    for term, next_term in pairwise(terms):
+        if term.stance is Stance.REJECTED and term.clause == next_term.clause:
+            _narrow_rejection(term, next_term, terms, phrases, tokens)
+    _demote_overridden(terms, phrases)
     if standing:
-        _soften(terms, phrases)
+        _soften_standing_rule(terms, phrases)
     else:
-        _promote(terms, phrases)
+        _promote_preferences(terms, phrases)
 
 
-def _narrow_rejection(
-    term: Phrase, following: Phrase, terms: list[Phrase], phrases: list[Phrase], tokens: Tokens
-) -> None:
-    """No constraint can say "not both", so a rejected compound gives up the part that narrows it: "no romantic
-    comedies" excludes romance, and "no comedies with Adam Sandler" him."""
-    wanted = [other for other in terms if other.stance in _POSITIVE]
-    between = [phrase for phrase in phrases if term.end <= phrase.first < following.first]
-    if following.stance is Stance.REJECTED and not between:
-        is_adjective = term.first == following.first or tokens.word(term.end - 1).endswith(("ic", "ed", "ary", "nny"))
-        if _among(term, wanted) or (term.kind == "quantity" and not _among(following, wanted)):
-            term.stance, term.cue = Stance.ALLOWED, None
-        elif _among(following, wanted) or is_adjective or term.kind == "person":
-            following.stance, following.cue = Stance.ALLOWED, None
-    elif following.stance is Stance.REQUIRED and term.kind == "value" and all(p.kind in FILLER_KINDS for p in between):
-        headed = any(other.clause == term.clause and other.first < term.first for other in wanted)
-        narrows = following.kind == "person" or (following.kind == "quantity" and _among(term, wanted))
-        if narrows and between and not headed:
-            following.stance, following.cue = Stance.REJECTED, term.cue
-            term.stance, term.cue = Stance.ALLOWED, None
+def _drop_term(term: Phrase) -> None:
+    """Leave a term neither wanted nor ruled out."""
+    term.stance = Stance.ALLOWED
+    term.cue = None
 
 
-def _among(term: Phrase, others: list[Phrase]) -> bool:
+def _has_same_values(term: Phrase, others: list[Phrase]) -> bool:
     return any(term.values and term.values == other.values for other in others)
 
 
-def _promote(terms: list[Phrase], phrases: list[Phrase]) -> None:
-    """What is liked, hedged or mentioned counts for more when nothing else is asked for."""
-    asked = {term_group_key(term) for term in terms if term.stance is Stance.REQUIRED}
-    offered = {phrase.clause for phrase in phrases if phrase.kind == "or"}
-    for term in terms:
-        unrivalled = term.stance is Stance.LIKED and term_group_key(term) not in asked
-        alternative = term_group_key(term) in asked and term.clause in offered  # "a comedy, or maybe a western"
-        if unrivalled or (term.stance is Stance.HEDGED and (not asked or alternative)):
-            term.stance = Stance.REQUIRED
-        elif term.stance in (Stance.ALLOWED, Stance.BACKGROUND) and not asked and term.kind != "quantity":
-            moved_on = any(p.kind in ("mood", "word") and p.cue and p.cue.kind == "want" for p in phrases)
-            term.stance = Stance.HEDGED if term.cue and term.cue.kind != "allow" and not moved_on else term.stance
+def _narrow_rejection(
+    term: Phrase, next_term: Phrase, terms: list[Phrase], phrases: list[Phrase], tokens: Tokens
+) -> None:
+    """Reject only the part that narrows a rejected compound, since no constraint can say "not both".
+
+    "no romantic comedies" rules out romance, and "no comedies with Adam Sandler" rules out him.
+    """
+    wanted = [other for other in terms if other.stance in _POSITIVE_STANCES]
+    between = [phrase for phrase in phrases if term.end <= phrase.first < next_term.first]
+    is_wanted = _has_same_values(term, wanted)
+
+    if next_term.stance is Stance.REJECTED and not between:
+        next_is_wanted = _has_same_values(next_term, wanted)
+        shares_word = term.first == next_term.first  # "no romcoms"
+        is_adjective = shares_word or tokens.word(term.end - 1).endswith(_ADJECTIVE_ENDINGS)
+        if is_wanted or (term.kind == "quantity" and not next_is_wanted):
+            _drop_term(term)  # "a comedy, but no comedy horror", "no 80s horror"
+        elif next_is_wanted or is_adjective or term.kind == "person":
+            _drop_term(next_term)  # "no romantic comedies", "no Adam Sandler comedies"
+    elif next_term.stance is Stance.REQUIRED and term.kind == "value":
+        is_attached = bool(between) and all(phrase.kind in FILLER_KINDS for phrase in between)
+        narrows = next_term.kind == "person" or (next_term.kind == "quantity" and is_wanted)
+        # In "a thriller without romance with Tom Hanks", he belongs to the thriller.
+        follows_wanted = any(other.clause == term.clause and other.first < term.first for other in wanted)
+        if is_attached and narrows and not follows_wanted:
+            next_term.stance = Stance.REJECTED
+            next_term.cue = term.cue
+            _drop_term(term)
 
 
-def _soften(terms: list[Phrase], phrases: list[Phrase]) -> None:
-    """In a standing rule, a wish binds only if it says "only", is a double negative, or is a limit."""
-    insisting = {phrase.clause for phrase in phrases if phrase.kind in ("only", "not", "dont")}
+def _demote_overridden(terms: list[Phrase], phrases: list[Phrase]) -> None:
+    """Drop the terms that others replace or contradict, and decide on those only mentioned."""
+    rejected = [term for term in terms if term.stance is Stance.REJECTED]
+    last_retraction = max((phrase.first for phrase in phrases if phrase.kind == "retract"), default=0)
     for term in terms:
-        if term.stance in (Stance.REQUIRED, Stance.LIKED, Stance.BACKGROUND):
-            binds = term.stance is Stance.REQUIRED and (term.clause in insisting or len(term.bounds) == 1)
-            term.stance = Stance.REQUIRED if binds else Stance.LIKED
+        later_terms = [other for other in terms if other.clause > term.clause]
+        later_wanted = [other for other in later_terms if other.stance in _POSITIVE_STANCES]
+        has_successor = term_group_key(term) in map(term_group_key, later_wanted)
+        is_retracted = term.stance in _POSITIVE_STANCES and term.first < last_retraction
+        is_firm = term.stance in (Stance.REQUIRED, Stance.REJECTED)
+        if has_successor and (is_retracted or term.stance is Stance.MENTIONED):
+            _drop_term(term)  # "A western. No wait, a comedy", "I teach drama. A comedy, please"
+        elif not is_firm and _has_same_values(term, rejected):
+            _drop_term(term)  # "I love horror, but no horror tonight"
+        elif term.stance is Stance.MENTIONED:
+            if later_wanted and term.kind != "person":  # "I teach drama. Something from the 90s"
+                term.stance = Stance.ASIDE
+            else:
+                term.stance = Stance.REQUIRED
+
+
+def _promote_preferences(terms: list[Phrase], phrases: list[Phrase]) -> None:
+    """Strengthen what is liked, hedged or background, when nothing else is asked for."""
+    required_groups = {term_group_key(term) for term in terms if term.stance is Stance.REQUIRED}
+    clauses_with_or = {phrase.clause for phrase in phrases if phrase.kind == "or"}
+    # "I usually watch horror, but I want something uplifting"
+    wants_something_else = any(
+        phrase.kind in ("mood", "word") and phrase.cue and phrase.cue.kind == "want" for phrase in phrases
+    )
+    for term in terms:
+        has_rival = term_group_key(term) in required_groups
+        if term.stance is Stance.LIKED:
+            if not has_rival:  # "I love westerns"
+                term.stance = Stance.REQUIRED
+        elif term.stance is Stance.HEDGED:
+            is_alternative = has_rival and term.clause in clauses_with_or  # "a comedy or maybe a western"
+            if is_alternative or not required_groups:  # "maybe a western"
+                term.stance = Stance.REQUIRED
+        elif term.stance in (Stance.ALLOWED, Stance.BACKGROUND) and term.kind != "quantity":
+            # "I usually watch horror" and "horror is fine" hint at it. "I don't mind horror" doesn't.
+            is_hint = term.cue is not None and term.cue.kind != "allow"
+            if is_hint and not required_groups and not wants_something_else:
+                term.stance = Stance.HEDGED
+
+
+def _soften_standing_rule(terms: list[Phrase], phrases: list[Phrase]) -> None:
+    """Make preferences of what a standing rule asks for, unless it insists.
+
+    It insists with "only" ("only comedies"), with a double negative ("nothing but comedies"), or
+    with a limit ("under $50").
+    """
+    insisting_clauses = {phrase.clause for phrase in phrases if phrase.kind in ("only", "not", "dont")}
+    for term in terms:
+        insists = term.clause in insisting_clauses or len(term.bounds) == 1
+        if term.stance is Stance.BACKGROUND or (term.stance is Stance.REQUIRED and not insists):
+            term.stance = Stance.LIKED

@@ -1,78 +1,132 @@
-"""A judgement that follows its subject: "horror is out", "westerns aren't my thing", "if it's a musical, forget it"."""
+"""A judgement that follows its subject: "horror is out", "if it's a musical, forget it"."""
 
 from .phrases import CUE_STANCES, FILLER_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
 
-_SUBJECTS = ("value", "person", "quantity", "title")
-_QUALITIES = {"word", "leaning", "mood", "unchecked"}
-_NOT_BE = ("isnt", "arent", "wasnt", "aint")
-_RELATIVES = {"that", "thats", "which", "with", "for", "to"}
-_POINTING_BACK = {"them", "those", "theirs", "thing", "me", "cup", "fan"}
+_SUBJECT_KINDS = ("value", "person", "quantity", "title")
+_SKIPPED_KINDS = (*FILLER_KINDS, "subject", "only", "both")
+_QUALITY_KINDS = {"word", "sort", "mood", "unchecked"}
+_NEGATIVE_KINDS = (*NEGATOR_KINDS, "bad")
+_NEGATED_COPULAS = ("isnt", "arent", "wasnt", "aint")
+_RELATIVE_WORDS = {"that", "thats", "which", "with", "for", "to"}
+_BACK_REFERENCES = {"them", "those", "theirs", "thing", "me", "cup", "fan"}
+"""Words of a judgement on what went before: "can't stand them", "not my cup of tea"."""
+_OPTIONAL_WORDS = {"neednt", "need", "necessarily", "required", "optional"}
 
 
-def apply_trailing_sentiment(clause: list[Phrase], before: list[Phrase], tokens: Tokens) -> None:
-    """Judge the clause's own subjects or, if it has none, those of the clause before."""
-    spoken = [phrase for phrase in clause if phrase.kind not in (*FILLER_KINDS, "subject", "only", "both")]
-    end = max((at + 1 for at, phrase in enumerate(spoken) if phrase.kind in _SUBJECTS), default=0)
-    subjects, tail = _last_list(spoken[:end]), [phrase for phrase in spoken[end:] if phrase.kind != ","]
+def apply_trailing_sentiment(clause: list[Phrase], previous_clause: list[Phrase], tokens: Tokens) -> None:
+    """Apply a judgement at the end of a clause to its subjects: "westerns aren't my thing".
+
+    If the clause has no subjects, it judges those of the previous one: "horror? no thanks". The
+    judgement's phrases then become filler.
+    """
+    phrases = [phrase for phrase in clause if phrase.kind not in _SKIPPED_KINDS]
+    subjects_end = 0
+    for index, phrase in enumerate(phrases):
+        if phrase.kind in _SUBJECT_KINDS:
+            subjects_end = index + 1
+    tail = [phrase for phrase in phrases[subjects_end:] if phrase.kind != ","]
     if not tail:
         return
-    if subjects and tail[0].kind != "bad" and _RELATIVES & set(tokens.words[subjects[-1].end : tail[0].end]):
-        return  # "a comedy that isn't boring"
-    said = set(tokens.words[tail[0].first : clause[-1].end])
-    conditional = _is_condition(clause if subjects else before, tokens)
-    stance = _verdict(tail, said, tokens) if subjects else _afterthought(tail, said, before, conditional)
+    tail_words = set(tokens.words[tail[0].first : clause[-1].end])
+
+    subjects = _find_last_subjects(phrases[:subjects_end])
+    if subjects:
+        linking_words = set(tokens.words[subjects[-1].end : tail[0].end])
+        if tail[0].kind != "bad" and linking_words & _RELATIVE_WORDS:
+            return  # "a comedy that isn't boring"
+        is_conditional = _is_conditional(clause, tokens)
+        stance = _parse_predicate(tail, tail_words, tokens)
+        if stance is Stance.HEDGED:  # "a comedy or a western maybe" hedges the western alone
+            subjects = subjects[-1:]
+    else:
+        subjects = _find_last_subjects(previous_clause)
+        is_conditional = _is_conditional(previous_clause, tokens)
+        stance = _parse_afterthought(tail, tail_words, previous_clause, is_conditional)
     if stance is None:
         return
-    for phrase in (subjects[-1:] if stance is Stance.HEDGED else subjects) or _last_list(before):
-        if phrase.stance is not Stance.REJECTED:
-            phrase.stance, phrase.cue = stance, tail[-1]
-        elif conditional and stance is Stance.REJECTED:  # "if it isn't funny, forget it"
-            phrase.stance, phrase.cue = Stance.REQUIRED, None
+
+    for subject in subjects:
+        if subject.stance is not Stance.REJECTED:
+            subject.stance = stance
+            subject.cue = tail[-1]
+        elif is_conditional and stance is Stance.REJECTED:  # "if it isn't funny, forget it"
+            subject.stance = Stance.REQUIRED
+            subject.cue = None
     for phrase in tail:
         phrase.kind = "filler"
 
 
-def _is_condition(clause: list[Phrase], tokens: Tokens) -> bool:
+def _is_conditional(clause: list[Phrase], tokens: Tokens) -> bool:
     return bool(clause) and tokens.word(clause[0].first - 1) == "if"
 
 
-def _last_list(phrases: list[Phrase]) -> list[Phrase]:
-    """The subjects that stand together at the end: in "a thriller Michael Bay had nothing to do with", only he."""
-    found: list[Phrase] = []
-    parted = False
+def _find_last_subjects(phrases: list[Phrase]) -> list[Phrase]:
+    """Return the subjects of one kind that stand together at the end.
+
+    They are both genres in "horror and war are out", and only the person in "a thriller Michael
+    Bay had nothing to do with".
+    """
+    subjects: list[Phrase] = []  # last first
+    is_listed = False
     for phrase in reversed(phrases):
-        if phrase.kind in _SUBJECTS and (
-            not found or (phrase.kind == found[-1].kind and (parted or phrase.end >= found[-1].first))
-        ):
-            found.append(phrase)
-            parted = False
+        if subjects:
+            is_joined = is_listed or phrase.end >= subjects[-1].first
+            is_subject = is_joined and phrase.kind == subjects[-1].kind
+        else:
+            is_subject = phrase.kind in _SUBJECT_KINDS
+        if is_subject:
+            subjects.append(phrase)
+            is_listed = False
         elif phrase.kind in ("and", "or", ","):
-            parted = True
-        elif found and phrase.kind not in FILLER_KINDS:
+            is_listed = True
+        elif subjects and phrase.kind not in FILLER_KINDS:
             break
-    return found[::-1]
+    return subjects[::-1]
 
 
-def _verdict(tail: list[Phrase], said: set[str], tokens: Tokens) -> Stance | None:
+def _count_negatives(kinds: list[str]) -> int:
+    return sum(kind in _NEGATIVE_KINDS for kind in kinds)
+
+
+def _parse_predicate(tail: list[Phrase], tail_words: set[str], tokens: Tokens) -> Stance | None:
+    """Return the stance that the end of a clause gives to its subjects, or None if it gives none."""
     kinds = [phrase.kind for phrase in tail]
-    bare = not _QUALITIES & set(kinds)
-    if sum(kind in (*NEGATOR_KINDS, "bad") for kind in kinds[:3]) % 2:
-        predicate = kinds[0] in ("is", "bad") or tokens.word(tail[0].first) in _NOT_BE
-        dangling = (bare and kinds[0] in NEGATOR_KINDS) or kinds[-1] == "bad" or kinds == ["word", "not"]
-        denies_verb = kinds[:2] == ["dont", "word"] and len(kinds) == 2  # "Goldfinger doesn't count"
-        return Stance.REJECTED if (predicate or dangling or denies_verb) and "seen" not in kinds else None
-    if "fine" in kinds[:2] or (kinds == ["allow"] and "care" not in said):
-        return Stance.ALLOWED
-    return CUE_STANCES[kinds[-1]] if bare and kinds[-1] in ("hedge", "past") else None
-
-
-def _afterthought(tail: list[Phrase], said: set[str], before: list[Phrase], conditional: bool) -> Stance | None:
-    kinds = [phrase.kind for phrase in tail]
-    if any(phrase.kind == "want" for phrase in before) and "again" not in said:
-        return None  # what was asked for outright stands
-    if kinds in (["allow"], ["fine"]) and said & {"neednt", "need", "necessarily", "required", "optional"}:
-        return Stance.ALLOWED
-    if sum(kind in (*NEGATOR_KINDS, "bad") for kind in kinds) != 1 or (_QUALITIES | {"seen"}) & set(kinds):
+    has_only_cues = not _QUALITY_KINDS & set(kinds)
+    if _count_negatives(kinds[:3]) % 2:  # two cancel out: "horror isn't boring"
+        rejects = (
+            kinds[0] in ("is", "bad")  # "horror is not for me", "horror sucks"
+            or tokens.word(tail[0].first) in _NEGATED_COPULAS  # "horror isn't my thing"
+            or (has_only_cues and kinds[0] in NEGATOR_KINDS)  # "horror I hate"
+            or kinds[-1] == "bad"  # "horror gets boring"
+            or kinds == ["word", "not"]  # "horror appeals not"
+            or kinds == ["dont", "word"]  # "Goldfinger doesn't count"
+        )
+        if rejects and "seen" not in kinds:  # but "a western I've not seen" rejects nothing
+            return Stance.REJECTED
         return None
-    points_back = conditional or kinds[0] == "hate" or said & _POINTING_BACK or said == {"no"}
-    return Stance.REJECTED if points_back or ("bad" in kinds and "not" not in kinds) else None
+    if "fine" in kinds[:2] or (kinds == ["allow"] and "care" not in tail_words):
+        return Stance.ALLOWED  # "horror is fine", "horror I don't mind"
+    if has_only_cues and kinds[-1] in ("hedge", "past"):  # "a western if possible", "horror usually"
+        return CUE_STANCES[kinds[-1]]
+    return None
+
+
+def _parse_afterthought(
+    tail: list[Phrase], tail_words: set[str], previous_clause: list[Phrase], is_conditional: bool
+) -> Stance | None:
+    """Return the stance that a clause with no subject gives to those before it, or None."""
+    kinds = [phrase.kind for phrase in tail]
+    if any(phrase.kind == "want" for phrase in previous_clause) and "again" not in tail_words:
+        return None  # what was asked for outright stands: "I want a comedy, not for me"
+    if kinds in (["allow"], ["fine"]) and tail_words & _OPTIONAL_WORDS:
+        return Stance.ALLOWED  # "a comedy but not necessarily"
+    if _count_negatives(kinds) != 1 or _QUALITY_KINDS & set(kinds) or "seen" in kinds:
+        return None
+    rejects = (
+        is_conditional  # "if it's horror, forget it"
+        or kinds[0] == "hate"  # "horror? I hate it"
+        or tail_words & _BACK_REFERENCES  # "horror? not my thing"
+        or tail_words == {"no"}  # "horror? no"
+        or "bad" in kinds  # "horror? no thanks"
+    )
+    return Stance.REJECTED if rejects else None

@@ -1,4 +1,4 @@
-"""What each number column measures, going by its name and its values."""
+"""What each numeric column measures, and in which unit, going by its name and its values."""
 
 from dataclasses import dataclass
 
@@ -7,110 +7,203 @@ import numpy as np
 from ..catalog.catalog import Catalog
 from .lexicon import COLUMN_SYNONYMS, CUES, DEFAULT_UNITS, DIMENSION_WORDS, UNITS, WORD_SETS, Unit, WordKey, to_word_key
 
-_ENDS = {"min": "min", "minimum": "min", "max": "max", "maximum": "max"}
+_RANGE_ENDS = {"min": "min", "minimum": "min", "max": "max", "maximum": "max"}
+_UNIT_SUFFIXES = {"percent": "%", "usd": " USD", "eur": " EUR", "gbp": " GBP", "gb": " GB"}
+_MAX_RATING = 100
 
 
 @dataclass(frozen=True, eq=False)
 class NumericColumn:
+    """A numeric column, with what it measures."""
+
     name: str
     cells: np.ndarray
+    """Shape (items,), with NaN for an empty cell."""
     low: float
     high: float
+    """`low` and `high` are its smallest and largest values."""
     words: frozenset[str]
-    """Those that a request can name it by."""
+    """The words that a request can name it by."""
     dimensions: frozenset[str]
+    """What it may measure, from the dimensions of measures.toml. Empty if that is unknown."""
     unit: Unit | None
     is_primary: bool
-    """Whether it is the item's own weight, say, and not just something in grams."""
+    """Whether it is the item's own weight, say, and not just something in grams, as `protein_g` is."""
     range_end: str | None
-    """"min" or "max", if it holds one end of a range, as min_players does."""
+    """Either "min" or "max" if it holds one end of a range, as `min_players` does."""
 
     def is_in_range(self, number: float, slack: float = 1) -> bool:
+        """Return whether a number lies among the values, or within a factor of `slack` of them."""
         return self.low / slack <= number <= self.high * slack
 
     def format_value(self, number: float) -> str:
-        """One of its values in words: "weight 1,240 g", "price 7.50 EUR"."""
-        name, unit = self.name.split("_"), ""
-        if self.unit and len(name) > 1 and UNITS.get(to_word_key(name[-1])) and name[-2] not in WORD_SETS.generic:
-            unit = name.pop()
-            unit = {"percent": "%", "usd": " USD", "eur": " EUR", "gbp": " GBP", "gb": " GB"}.get(unit, f" {unit}")
-        shape = ",.2f" if "price" in self.dimensions and number % 1 else ",.10g"
-        shape = ".10g" if "year" in self.dimensions else shape
-        scale = f" out of {self.rating_scale}" if "rating" in self.dimensions else ""
-        return f"{' '.join(name)} {number:{shape}}{unit}{scale}"
+        """Return one of its values in words: "weight 1,240 g", "price 7.50 EUR"."""
+        words = self.name.split("_")
+        suffix = ""
+        ends_in_unit = self.unit and len(words) > 1 and UNITS.get(to_word_key(words[-1]))
+        if ends_in_unit and words[-2] not in WORD_SETS.generic:
+            unit = words.pop()
+            suffix = _UNIT_SUFFIXES.get(unit, f" {unit}")
+        if "rating" in self.dimensions:
+            suffix += f" out of {self.rating_scale}"
+        if "year" in self.dimensions:
+            format_spec = ".10g"
+        elif "price" in self.dimensions and number % 1:
+            format_spec = ",.2f"
+        else:
+            format_spec = ",.10g"
+        return f"{' '.join(words)} {number:{format_spec}}{suffix}"
 
     @property
     def rating_scale(self) -> int:
-        """The best mark, if it holds ratings."""
-        return 5 if self.high <= 5 else 10 if self.high <= 10 else 100
+        """The best possible rating, if the column holds ratings: 5, 10 or 100."""
+        for scale in (5, 10):
+            if self.high <= scale:
+                return scale
+        return _MAX_RATING
 
 
 class NumericColumns(list[NumericColumn]):
-    """Of those for one thing, the one that a plain request means comes first."""
+    """A catalogue's numeric columns, except flags and empty ones.
+
+    Of several for one thing, the one that a plain request means comes first: `sale_price` before
+    `list_price`.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
-        filled = [name for name, cells in catalog.number_columns.items() if not np.isnan(cells).all()]
-        names = sorted((name for name in filled if name not in catalog.flag_columns), key=_precedence)
-        super().__init__(_measure(name, catalog.number_columns[name]) for name in names)
-        self.words = frozenset(word for measure in self for word in measure.words)
+        names = [
+            name
+            for name, cells in catalog.number_columns.items()
+            if name not in catalog.flag_columns and not np.isnan(cells).all()
+        ]
+        names.sort(key=_precedence_key)
+        super().__init__(_describe_column(name, catalog.number_columns[name]) for name in names)
+        self.words = frozenset(word for column in self for word in column.words)
 
     def find_primary(self, *dimensions: str) -> NumericColumn | None:
-        """The column for the first of the dimensions that has one."""
-        return next((m for name in dimensions for m in self if name in m.dimensions and m.is_primary), None)
+        """Return the primary column of the first dimension that has one, or None."""
+        for dimension in dimensions:
+            for column in self:
+                if dimension in column.dimensions and column.is_primary:
+                    return column
+        return None
 
     def is_column_word(self, word: str) -> bool:
+        """Return whether a word in the singular names some column, as "cost" does `price`."""
         return bool(expand_column_word(word) & self.words)
 
-    def find_by_words(self, said: list[str]) -> list[NumericColumn]:
-        """Those whose names have most of the words."""
-        meant = set().union(*map(expand_column_word, said))
-        most = max((len(meant & measure.words) for measure in self), default=0)
-        return [measure for measure in self if most and len(meant & measure.words) == most]
+    def find_by_words(self, words: list[str]) -> list[NumericColumn]:
+        """Return the columns whose names have the most of these singular words, if any has one."""
+        senses = set().union(*map(expand_column_word, words))
+        best_overlap = max((len(senses & column.words) for column in self), default=0)
+        if not best_overlap:
+            return []
+        return [column for column in self if len(senses & column.words) == best_overlap]
 
 
 def expand_column_word(word: str) -> set[str]:
-    """A word in the singular, and those that it is another word for."""
-    return {word} | {usual for usual, others in COLUMN_SYNONYMS.items() if word in others}
+    """Return a singular word, and those that it is a synonym of: {"cost", "price"} for "cost"."""
+    return {word} | {usual for usual, synonyms in COLUMN_SYNONYMS.items() if word in synonyms}
 
 
-def _precedence(name: str) -> tuple[bool, bool, int]:
+def _precedence_key(name: str) -> tuple[bool, bool, int]:
+    """Sort `sale_price` before `price`, that before `list_price`, and shorter names first."""
     key = to_word_key(name)
-    return bool(WORD_SETS.side & set(key)), not WORD_SETS.main & set(key), len(key)
+    is_side = bool(WORD_SETS.side & set(key))
+    is_main = bool(WORD_SETS.main & set(key))
+    return is_side, not is_main, len(key)
 
 
-def _measure(name: str, cells: np.ndarray) -> NumericColumn:
-    key, low, high = to_word_key(name), float(np.nanmin(cells)), float(np.nanmax(cells))
-    words = {
-        sense for word in key for sense in expand_column_word(word) if CUES.get((word,)) != "medium"
-    } - WORD_SETS.generic
-    if "rating" in words and (own := _unit(key, None)) and own.dimension != "rating":  # power_rating_w
-        words -= {"rating"}
-    elif "rating" in words and (WORD_SETS.counts & set(key) or high > 100):  # how many ratings, not how good
-        words = set() if key[-1].isdigit() else words - {"rating"} | {"review"}  # ratings_1 counts only some
-    elif "review" in words and "rating" in words:
-        words -= {"review"}
-    named = {dimension for dimension, columns in DIMENSION_WORDS.items() if columns & words}
-    if not 1000 <= np.nanmedian(cells) <= 2200:
-        named -= {"year"}
-    leading = next((dimension for dimension in ("price", "year", "age", "rating") if dimension in named), None)
-    unit = _unit(key, leading) or next((DEFAULT_UNITS[word] for word in sorted(words) if word in DEFAULT_UNITS), None)
-    if leading:
-        dimensions, unit = {leading}, unit if unit and unit.dimension == leading == "price" else None
+def _describe_column(name: str, cells: np.ndarray) -> NumericColumn:
+    """Infer what a column measures: `weight_g` is a weight in grams, and `runtime` is in minutes."""
+    key = to_word_key(name)
+    low = float(np.nanmin(cells))
+    high = float(np.nanmax(cells))
+    words = _list_column_words(key, high)
+    named_dimensions = {dimension for dimension, names in DIMENSION_WORDS.items() if names & words}
+    if not 1000 <= np.nanmedian(cells) <= 2200:  # `warranty_years` holds no calendar years
+        named_dimensions.discard("year")
+
+    dominant = _find_dominant_dimension(named_dimensions)
+    unit = _find_unit_in_name(key, dominant) or _find_default_unit(words)
+    if dominant:
+        dimensions = {dominant}
+        if unit and not unit.dimension == dominant == "price":  # only a currency counts as its unit
+            unit = None
+    elif unit:
+        dimensions = {unit.dimension}
     else:
-        dimensions = {unit.dimension} if unit else named
-    if unit:
-        words -= {word for word in key if unit in UNITS.get((word,), ())} - DIMENSION_WORDS[unit.dimension]
-    end = next((_ENDS[word] for word in key if word in _ENDS and not (unit and word == key[-1])), None)
-    is_plain = bool(dimensions & named) or not words - WORD_SETS.main - {"size"}
-    return NumericColumn(name, cells, low, high, frozenset(words), frozenset(dimensions), unit, is_plain, end)
+        dimensions = named_dimensions
+
+    if unit:  # the "g" of `weight_g` doesn't name the column, but the "pages" of `num_pages` does
+        unit_words = {word for word in key if unit in UNITS.get((word,), ())}
+        words -= unit_words - DIMENSION_WORDS[unit.dimension]
+    has_specific_words = bool(words - WORD_SETS.main - {"size"})
+    return NumericColumn(
+        name=name,
+        cells=cells,
+        low=low,
+        high=high,
+        words=frozenset(words),
+        dimensions=frozenset(dimensions),
+        unit=unit,
+        is_primary=bool(dimensions & named_dimensions) or not has_specific_words,
+        range_end=_find_range_end(key, has_unit=unit is not None),
+    )
 
 
-def _unit(key: WordKey, dimension: str | None) -> Unit | None:
-    """The unit in a name. Short ones count at its end only, which "min_age" and "in_stock" need."""
-    key = key[: key.index("per")] if "per" in key[1:] else key
-    for at in range(len(key)):
-        units = UNITS.get(key[at:]) or (UNITS.get(key[at : at + 1], []) if len(key[at]) > 3 or dimension else [])
+def _list_column_words(key: WordKey, max_value: float) -> set[str]:
+    """Return the words that can name a column. Not every name with "rating" in it holds ratings."""
+    words: set[str] = set()
+    for word in key:
+        if CUES.get((word,)) != "medium":
+            words |= expand_column_word(word)
+    words -= WORD_SETS.generic
+    if "rating" not in words:
+        return words
+    unit = _find_unit_in_name(key, None)
+    if unit and unit.dimension != "rating":  # power_rating_w
+        return words - {"rating"}
+    if WORD_SETS.counts & set(key) or max_value > _MAX_RATING:  # how many ratings, not how good
+        if key[-1].isdigit():  # ratings_1 counts only some of them
+            return set()
+        return (words - {"rating"}) | {"review"}
+    return words - {"review"}  # review_score
+
+
+def _find_dominant_dimension(dimensions: set[str]) -> str | None:
+    """Return the dimension that overrides a name's others: `age_rating` holds ages, not ratings."""
+    for dimension in ("price", "year", "age", "rating"):
+        if dimension in dimensions:
+            return dimension
+    return None
+
+
+def _find_unit_in_name(key: WordKey, dimension: str | None) -> Unit | None:
+    """Return the unit in a column's name, of the given dimension if there is one.
+
+    With no dimension, a short unit counts only at the end: `min_age` is not in minutes, nor
+    `in_stock` in inches.
+    """
+    if "per" in key[1:]:
+        key = key[: key.index("per")]
+    for index, word in enumerate(key):
+        units = UNITS.get(key[index:], [])
+        if not units and (len(word) > 3 or dimension):
+            units = UNITS.get((word,), [])
         fitting = [unit for unit in units if dimension in (None, unit.dimension)]
         if fitting:
             return fitting[-1]
+    return None
+
+
+def _find_default_unit(words: set[str]) -> Unit | None:
+    return next((DEFAULT_UNITS[word] for word in sorted(words) if word in DEFAULT_UNITS), None)
+
+
+def _find_range_end(key: WordKey, has_unit: bool) -> str | None:
+    """Return "min" for `min_players`, but None for `prep_time_min`, whose "min" is its unit."""
+    for word in key:
+        if word in _RANGE_ENDS and not (has_unit and word == key[-1]):
+            return _RANGE_ENDS[word]
     return None

@@ -22,156 +22,209 @@ from .phrases import Tokens
 
 
 class ValueMatch(NamedTuple):
-    """What a word stands for: any of these values, in any of these fields."""
+    """What an alias stands for: any of these values, in any of these fields."""
 
     fields: tuple[str, ...]
     values: list
 
 
 AliasTable = dict[WordKey, list[ValueMatch]]
-"""A key stands for all the Values of its list: "romcom" has two."""
+"""From words in the singular to matches that must all hold. Most have one, and "romcom" has two."""
 
 
 class ValueAliases:
-    def __init__(self, catalog: Catalog, plain_words: set[str]) -> None:
-        self._catalog, self._plain_words = catalog, plain_words
+    """The aliases of one catalogue's values.
+
+    `lowercase_words` are the words that the catalogue's prose writes in lower case.
+    """
+
+    def __init__(self, catalog: Catalog, lowercase_words: set[str]) -> None:
+        self._catalog = catalog
+        self._lowercase_words = lowercase_words
         self.unambiguous: AliasTable = {}
         self.ambiguous: AliasTable = {}
-        """Words that are values only in the right company: the size M, the brand Next."""
+        """Words that are values only in the right context: the size M, the brand Next."""
         self.brand_fields = [field for field in catalog.label_columns if WORD_SETS.makers & set(to_word_key(field))]
-        for field, (yes, no) in catalog.flag_columns.items():
-            self._add_flag(field, yes, no)
+        for field, (yes_values, no_values) in catalog.flag_columns.items():
+            self._add_flag(field, yes_values, no_values)
         for field in catalog.label_columns:
             for name in catalog.rows_by_value[field]:
                 self._add_label(field, name)
-        self._add_first_words()
+        self._add_short_names()
         for field in catalog.facet_columns:
             if field in catalog.label_columns and field not in self.brand_fields:
-                self._add_parts(field)
+                self._add_name_parts(field)
                 self._add_sizes(field)
         for field in catalog.rows_by_value:
             if {"language", "lang"} & set(split_words(field)):
                 self._add_languages(field)
-        for stored, asking in SYNONYMS:
-            if pooled := self.merge_values(stored):
-                self.unambiguous = {
-                    tuple(map(singularize, key)): [pooled] for key in stored + asking
-                } | self.unambiguous
+        self._add_synonyms()
+        self._add_compounds()
+
+    def merge_values(self, keys: list[WordKey]) -> ValueMatch | None:
+        """Return one match for those of the keys that are values, or None if none is.
+
+        Values in other fields than the first one's are left out.
+        """
+        matches = []
+        for key in keys:
+            entry = self.unambiguous.get(tuple(map(singularize, key)))
+            if entry:
+                matches.append(entry[0])
+        if not matches:
+            return None
+        fields = matches[0].fields
+        values = []
+        for match in matches:
+            if match.fields == fields:
+                values += match.values
+        return ValueMatch(fields, list(dict.fromkeys(values)))
+
+    def _add_flag(self, field: str, yes_values: list, no_values: list) -> None:
+        """Let a column of yes and no be asked for by its name: "vegan" for `is_vegan`."""
+        full_key = to_word_key(field)
+        words = [word for word in split_words(field) if word not in WORD_SETS.flag_words]
+        short_key = tuple(map(singularize, words))
+        keys = [full_key, short_key]
+        if full_key[-1:] == ("free",) and len(short_key) > 1:
+            # For `gluten_free`, "no gluten" is yes and "gluten" is no.
+            ingredient = short_key[:-1]
+            keys += [("no", *ingredient), ("without", *ingredient)]
+            self.unambiguous.setdefault(ingredient, [ValueMatch((field,), no_values)])
+        for key in filter(None, keys):
+            self.unambiguous.setdefault(key, [ValueMatch((field,), yes_values)])
+
+    def _add_label(self, field: str, name: str) -> None:
+        for key in self._list_label_keys(field, name):
+            if self._is_ambiguous(field, name, key):
+                _add_alias(self.ambiguous, key, field, [name])
+            else:
+                _add_alias(self.unambiguous, key, field, [name])
+
+    def _list_label_keys(self, field: str, name: str) -> list[WordKey]:
+        """Return the ways to type a value: "marks and spencer", "north face", "acer" for Acer Inc."""
+        # A request's tokens cut "3M" and "H&M" up differently from `to_word_key`.
+        tokenized = tuple(word for word in Tokens(name).singulars if word not in ".,:")
+        spelled_out = tuple("and" if word == "&" else word for word in tokenized)
+        keys = [to_word_key(name), tokenized, spelled_out]
+        if field in self.brand_fields:
+            words = split_words(name)
+            while len(words) > 1 and words[-1] in WORD_SETS.company_words:
+                words.pop()
+                keys.append(tuple(map(singularize, words)))
+        return [_drop_article(key) for key in dict.fromkeys(keys) if key]
+
+    def _is_ambiguous(self, field: str, name: str, key: WordKey) -> bool:
+        """Return whether an alias has another use too: the sizes M and 8, the brands Next and Mango."""
+        text = "".join(key)
+        if len(text) == 1 or text.isdigit() or tuple(split_words(name)) in CUES:
+            return True
+        if field in self.brand_fields and len(key) == 1:
+            return key in CUES or self._describes_other_brands(field, name, key[0])
+        return False
+
+    def _describes_other_brands(self, field: str, name: str, word: str) -> bool:
+        """Return whether a brand is a plain word in the text of others' items: "a mango print"."""
+        if not (is_common_word(word) or word in self._lowercase_words):
+            return False
+        has_word = match_value(self._catalog, ["title", *self._catalog.prose_columns], word)
+        is_of_brand = match_value(self._catalog, [field], name)
+        return bool((has_word & ~is_of_brand).any())
+
+    def _add_short_names(self) -> None:
+        """Let a rare first word stand for its value: "Tolliver" for "Tolliver Sound Lab".
+
+        For a brand, a rare last word will do too.
+        """
+        catalog = self._catalog
+        values_by_word: dict[str, set[str]] = defaultdict(set)
+        for key, (match, *_) in self.unambiguous.items():
+            words = key if match.fields[0] in self.brand_fields else key[:1]
+            for word in words:
+                values_by_word[word].add(str(match.values))
+        long_names = {key: matches for key, matches in self.unambiguous.items() if len(key) > 1}
+        for key, matches in long_names.items():
+            field = matches[0].fields[0]
+            if catalog.column_types[field] != "category" or field not in catalog.label_columns:
+                continue
+            words = (key[0], key[-1]) if field in self.brand_fields else key[:1]
+            for word in words:
+                is_distinctive = len(word) > 3 and len(values_by_word[word]) == 1
+                if is_distinctive and not is_common_word(word) and word not in to_word_key(field):
+                    self.unambiguous.setdefault((word,), matches)
+
+    def _add_name_parts(self, field: str) -> None:
+        """Let a part of a value stand for it.
+
+        "jackets" finds "Coats & Jackets", "shoes" every kind of shoe, and "running" the one kind.
+        """
+        names = list(self._catalog.rows_by_value[field])
+        two_word_keys = {}
+        for name in names:
+            key = to_word_key(name)
+            parts = name.replace(" and ", " & ").replace(", ", " & ").split(" & ")
+            if len(parts) > 1:
+                for part in parts:
+                    if to_word_key(part) and tuple(split_words(part)) not in CUES:
+                        _add_alias(self.unambiguous, to_word_key(part), field, [name])
+            elif len(name.split()) == len(key) == 2 and key[:1] not in CUES:
+                two_word_keys[name] = key
+
+        head_counts = Counter(head for _, head in two_word_keys.values())
+        for name, (modifier, head) in two_word_keys.items():
+            head_is_value = any(to_word_key(other) == (head,) for other in names)
+            head_is_shared = head_counts[head] > 1
+            # A head that most values have is likely what the rest are too, without saying so.
+            head_is_implied = len(names) / 2 < head_counts[head] < len(names)
+            if (head_is_value or (head_is_shared and not head_is_implied)) and (head,) not in CUES:
+                _add_alias(self.unambiguous, (head,), field, [name])
+            is_adjective = (modifier,) in SORT_WORDS or modifier in WORD_SETS.part_of_names
+            if (head_is_value or head_is_shared) and not is_adjective:
+                _add_alias(self.ambiguous, (modifier,), field, [name])
+
+    def _add_sizes(self, field: str) -> None:
+        """Let "large" stand for the size L."""
+        if "size" in to_word_key(field):
+            spellings = self._catalog.value_spellings[field]
+            for key, letters in SIZE_ALIASES.items():
+                _add_alias(self.ambiguous, key, field, spellings.get(letters, []))
+
+    def _add_languages(self, field: str) -> None:
+        """Let "in French" and "French edition" stand for the values French, fr and fre."""
+        all_names = self._catalog.rows_by_value[field]
+        for language, codes in LANGUAGE_CODES.items():
+            names = [name for name in all_names if set(split_words(name)[:1]) & {language, *codes}]
+            _add_alias(self.unambiguous, ("in", language), field, names)
+            for word in ("language", "edition", "only"):
+                _add_alias(self.unambiguous, (language, word), field, names)
+
+    def _add_synonyms(self) -> None:
+        """Let "funny" stand for Comedy. A word that is already an alias keeps its meaning."""
+        for value_names, synonyms in SYNONYMS:
+            match = self.merge_values(value_names)
+            if match:
+                aliases = {tuple(map(singularize, key)): [match] for key in value_names + synonyms}
+                self.unambiguous = aliases | self.unambiguous
+
+    def _add_compounds(self) -> None:
+        """Let "romcom" stand for both Romance and Comedy."""
         for key, parts in COMPOUND_VALUES.items():
             if all((part,) in self.unambiguous for part in parts):
                 self.unambiguous.setdefault(key, [self.unambiguous[(part,)][0] for part in parts])
 
-    def merge_values(self, keys: list[WordKey]) -> ValueMatch | None:
-        """Those of the words that are values of the catalogue."""
-        found = [meaning[0] for key in keys if (meaning := self.unambiguous.get(tuple(map(singularize, key))))]
-        found = [value for value in found if value.fields == found[0].fields]
-        return (
-            ValueMatch(found[0].fields, list(dict.fromkeys(v for value in found for v in value.values)))
-            if found
-            else None
-        )
 
-    def _add_flag(self, field: str, yes: list, no: list) -> None:
-        """A flag is asked for by its name."""
-        key = to_word_key(field)
-        short = tuple(singularize(word) for word in split_words(field) if word not in WORD_SETS.flag_words)
-        keys = [key, short]
-        if key[-1:] == ("free",) and len(short) > 1:
-            keys += [("no", *short[:-1]), ("without", *short[:-1])]
-            self.unambiguous.setdefault(short[:-1], [ValueMatch((field,), no)])
-        for name in filter(None, keys):
-            self.unambiguous.setdefault(name, [ValueMatch((field,), yes)])
-
-    def _add_label(self, field: str, name: str) -> None:
-        for key in self._keys(field, name):
-            ordinary = len("".join(key)) == 1 or "".join(key).isdigit() or tuple(split_words(name)) in CUES
-            if field in self.brand_fields and len(key) == 1 and not ordinary:
-                ordinary = key in CUES or self._describes_others(field, name, key[0])
-            _add(self.ambiguous if ordinary else self.unambiguous, key, field, [name])
-
-    def _keys(self, field: str, name: str) -> list[WordKey]:
-        typed = tuple(word for word in Tokens(name).singulars if word not in ".,:")  # "3M" and "H&M" are cut up
-        keys = [to_word_key(name), typed, tuple("and" if word == "&" else word for word in typed)]
-        if field in self.brand_fields:
-            parts = split_words(name)
-            while len(parts) > 1 and parts[-1] in WORD_SETS.company_words:
-                parts.pop()
-                keys.append(tuple(map(singularize, parts)))
-        return [key[1:] if key[0] == "the" and len(key) > 2 else key for key in dict.fromkeys(keys) if key]
-
-    def _describes_others(self, field: str, name: str, word: str) -> bool:
-        """Whether it is a plain word, which items of other brands have in their text."""
-        catalog = self._catalog
-        if not (is_common_word(word) or word in self._plain_words):
-            return False
-        return bool(
-            (match_value(catalog, ["title", *catalog.prose_columns], word) & ~match_value(catalog, [field], name)).any()
-        )
-
-    def _add_first_words(self) -> None:
-        """As "Tolliver" is for "Tolliver Sound Lab". Of a brand, a rare last word will do too."""
-        long = {key: meaning for key, meaning in self.unambiguous.items() if len(key) > 1}
-        users: dict[str, set[str]] = defaultdict(set)
-        for key, (value, *_) in self.unambiguous.items():
-            for word in key if value.fields[0] in self.brand_fields else key[:1]:
-                users[word].add(str(value.values))
-        for key, meaning in long.items():
-            field = meaning[0].fields[0]
-            if self._catalog.column_types[field] == "category" and field in self._catalog.label_columns:
-                for word in (key[0], key[-1]) if field in self.brand_fields else key[:1]:
-                    if (
-                        len(word) > 3
-                        and len(users[word]) == 1
-                        and not is_common_word(word)
-                        and word not in to_word_key(field)
-                    ):
-                        self.unambiguous.setdefault((word,), meaning)
-
-    def _add_parts(self, field: str) -> None:
-        """So that "jackets" finds "Coats & Jackets", "shoes" every kind of shoe, and "running" the one kind."""
-        names = list(self._catalog.rows_by_value[field])
-        compounds = {}
-        for name in names:
-            sides = name.replace(" and ", " & ").replace(", ", " & ").split(" & ")
-            for side in sides if len(sides) > 1 else ():
-                if to_word_key(side) and tuple(split_words(side)) not in CUES:
-                    _add(self.unambiguous, to_word_key(side), field, [name])
-            if (
-                len(sides) == 1
-                and len(name.split()) == len(to_word_key(name)) == 2
-                and to_word_key(name)[:1] not in CUES
-            ):
-                compounds[name] = to_word_key(name)
-        heads = Counter(key[1] for key in compounds.values())
-        for name, (modifier, head) in compounds.items():
-            is_own = any(to_word_key(other) == (head,) for other in names)
-            # A head that most values have is likely what the rest are too, without saying so.
-            is_shared = heads[head] > 1 and not len(names) / 2 < heads[head] < len(names)
-            if (is_own or is_shared) and (head,) not in CUES:
-                _add(self.unambiguous, (head,), field, [name])
-            if (
-                (is_own or heads[head] > 1)
-                and (modifier,) not in SORT_WORDS
-                and modifier not in WORD_SETS.part_of_names
-            ):
-                _add(self.ambiguous, (modifier,), field, [name])
-
-    def _add_sizes(self, field: str) -> None:
-        if "size" in to_word_key(field):
-            for key, letters in SIZE_ALIASES.items():
-                _add(self.ambiguous, key, field, self._catalog.value_spellings[field].get(letters, []))
-
-    def _add_languages(self, field: str) -> None:
-        for language, codes in LANGUAGE_CODES.items():
-            names = [
-                name for name in self._catalog.rows_by_value[field] if set(split_words(name)[:1]) & {language, *codes}
-            ]
-            for key in (("in", language), (language, "language"), (language, "edition"), (language, "only")):
-                _add(self.unambiguous, key, field, names)
+def _drop_article(key: WordKey) -> WordKey:
+    """Drop the "the" of "The North Face", where at least two words remain."""
+    if key[0] == "the" and len(key) > 2:
+        return key[1:]
+    return key
 
 
-def _add(table: AliasTable, key: WordKey, field: str, names: list[str]) -> None:
-    if names:
-        fields, known = table.get(key, [ValueMatch((), [])])[0]
-        if all(isinstance(value, str) for value in known):  # a flag of 0 and 1 can't be pooled with text
-            table[key] = [ValueMatch(tuple(dict.fromkeys([*fields, field])), list(dict.fromkeys(known + names)))]
+def _add_alias(table: AliasTable, key: WordKey, field: str, names: list[str]) -> None:
+    """Add the named values of a field to what a key stands for."""
+    if not names:
+        return
+    fields, values = table.get(key, [ValueMatch((), [])])[0]
+    if all(isinstance(value, str) for value in values):  # a flag of 0 and 1 can't be pooled with text
+        fields = tuple(dict.fromkeys([*fields, field]))
+        table[key] = [ValueMatch(fields, list(dict.fromkeys(values + names)))]

@@ -1,4 +1,4 @@
-"""What one catalogue lets a request speak of: its values, people, titles and number columns."""
+"""What one catalogue lets a request speak of: its values, people, titles and numeric columns."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,113 +16,176 @@ from .lexicon import MOODS, WordKey, to_word_key
 from .units import NumericColumns
 from .value_aliases import ValueAliases, ValueMatch
 
-_PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
-_SUFFIXES = {"jr", "sr", "ii", "iii"}
+_SURNAME_PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
+_NAME_SUFFIXES = {"jr", "sr", "ii", "iii"}
+_POPULAR_QUANTILE = 0.6
+_MIN_CREDITS_FOR_SURNAME = 3
+_MIN_CORRECTED_LENGTH = 5
+"""Shorter words are neither corrected nor corrections."""
 
 
 class Vocabulary:
-    def __init__(self, catalog: Catalog, titles: TitleIndex, fans: np.ndarray) -> None:
-        self.catalog, self.titles = catalog, titles
-        prose = (text or "" for name in catalog.prose_columns for text in catalog.frame[name])
-        self.lowercase_words = {word for text in prose for word in re.findall(r"\b[a-z]+\b", text)}
+    """The words that have a meaning in one catalogue. It is built once, and read by every request.
+
+    Args:
+        catalog: The items.
+        titles: The index of their titles.
+        like_counts: Shape (items,): how many users liked each item. If nobody liked any, a column
+            that counts reviews takes its place.
+    """
+
+    def __init__(self, catalog: Catalog, titles: TitleIndex, like_counts: np.ndarray) -> None:
+        self.catalog = catalog
+        self.titles = titles
+        self.lowercase_words = _collect_lowercase_words(catalog)
         """Words that the catalogue itself writes in lower case, which makes them more than names."""
-        self.numeric_columns, tables = NumericColumns(catalog), ValueAliases(catalog, self.lowercase_words)
-        self.values, self.ambiguous_values, self.brand_fields = (
-            tables.unambiguous,
-            tables.ambiguous,
-            tables.brand_fields,
-        )
+
+        self.numeric_columns = NumericColumns(catalog)
         self.has_prices = self.numeric_columns.find_primary("price") is not None
         """Whether the items are goods, of which requests name features and tell no plots."""
-        self.has_likes = bool(fans.any())
-        if not self.has_likes and (reviews := self.numeric_columns.find_primary("reviews")):
-            fans = np.nan_to_num(reviews.cells).clip(min=0)
-        self.full_names: dict[WordKey, list[str]] = defaultdict(list)
-        self.surnames: dict[WordKey, list[str]] = defaultdict(list)
+
+        aliases = ValueAliases(catalog, self.lowercase_words)
+        self.values = aliases.unambiguous
+        self.ambiguous_values = aliases.ambiguous
+        self.brand_fields = aliases.brand_fields
+        self.facet_words: set[str] = set()
+        """The words of all the aliases of facets' values."""
+        for key, matches in self.values.items():
+            if matches[0].fields[0] in catalog.facet_columns:
+                self.facet_words.update(key)
+        value_words = {word for key in self.values for word in key}
+        self._value_words = sorted(word for word in value_words if len(word) >= _MIN_CORRECTED_LENGTH)
+        self.moods = _build_moods(aliases, catalog)
+        """What each mood hints at, and what it hints away from, if anything."""
+
+        self.has_likes = bool(like_counts.any())
+        reviews = self.numeric_columns.find_primary("reviews")
+        if reviews and not self.has_likes:
+            like_counts = np.nan_to_num(reviews.cells).clip(min=0)
+        self._like_counts = like_counts
+        self._min_popular_likes = max(np.quantile(like_counts, _POPULAR_QUANTILE), 1)
+
         self.credit_counts: Counter[str] = Counter()
         self.person_popularity: dict[str, float] = defaultdict(float)
-        self._fans, self._many_fans = fans, max(np.quantile(fans, 0.6), 1)
-        self.facet_words = {
-            w for key, (value, *_) in self.values.items() if value.fields[0] in catalog.facet_columns for w in key
-        }
-        self.moods: dict[WordKey, tuple[ValueMatch, ValueMatch | None]] = {
-            key: (hint, tables.merge_values(against))
-            for keys, values, against in MOODS
-            if (hint := tables.merge_values(values)) and hint.fields[0] in catalog.facet_columns
-            for key in keys
-        }
-        """What each mood hints at, and what it hints away from."""
-        self._add_people(fans)
-        self._spellings = sorted({word for key in self.values for word in key if len(word) > 4})
-        self._full_names = [" ".join(key) for key in self.full_names]
-        self._known_surnames = [
-            key[0] for key, people in self.surnames.items() if len(key) == 1 and self.is_known_by_surname(people)
-        ]
+        """For each person, the sum over their credits of 1 + log(1 + the item's likes)."""
+        self.full_names: dict[WordKey, list[str]] = {}
+        self.surnames: dict[WordKey, list[str]] = {}
+        self._add_people()
+        self._full_name_texts = [" ".join(key) for key in self.full_names]
+        self._known_surnames: list[str] = []
+        for key, people in self.surnames.items():
+            if len(key) == 1 and self.is_known_by_surname(people):
+                self._known_surnames.append(key[0])
 
     def is_popular(self, row: int) -> bool:
-        return bool(self._fans[row] >= self._many_fans)
+        """Return whether an item has a like, and is among the 40% with the most."""
+        return bool(self._like_counts[row] >= self._min_popular_likes)
 
     def is_known_by_surname(self, people: list[str]) -> bool:
-        """Whether one of them has enough credits to be known by surname alone."""
-        return any(self.credit_counts[person] >= 3 for person in people)
+        """Return whether one of the people has enough credits to be known by surname alone."""
+        return any(self.credit_counts[person] >= _MIN_CREDITS_FOR_SURNAME for person in people)
 
     def correct_spelling(self, word: str) -> str:
-        """The value word that an unknown word is a slip for, or else the word itself, in the singular."""
-        if len(word) < 5 or not word.isalpha() or is_known_word(word) or (word,) in self.surnames:
-            return singularize(word)
-        return singularize(_nearest(word, self._spellings) or _nearest(singularize(word), self._spellings) or word)
+        """Return the word in the singular, or the value word that it is a typo for: "commedies"."""
+        singular = singularize(word)
+        if len(word) < _MIN_CORRECTED_LENGTH or not word.isalpha():
+            return singular
+        if is_known_word(word) or (word,) in self.surnames:
+            return singular
+        nearest = _find_nearest(word, self._value_words) or _find_nearest(singular, self._value_words)
+        return singularize(nearest or word)
 
     def find_people_fuzzy(self, key: WordKey) -> list[str]:
+        """Return the people whose full name or well-known surname is near the words: "tom hnaks"."""
         if len(key) == 1:
-            return self.surnames[(near,)] if (near := _nearest(key[0], self._known_surnames)) else []
-        return self.full_names[tuple(near.split())] if (near := _nearest(" ".join(key), self._full_names)) else []
+            surname = _find_nearest(key[0], self._known_surnames)
+            return self.surnames[(surname,)] if surname else []
+        name = _find_nearest(" ".join(key), self._full_name_texts)
+        return self.full_names[tuple(name.split())] if name else []
 
-    def is_reliable_filter(self, value: ValueMatch, said: str) -> bool:
-        """Whether filtering by a value keeps what the word means. In a large tree of categories it often doesn't:
-        most titles that say "tea" may be filed under something else."""
-        if value.fields[0] not in self.catalog.label_columns:
+    def is_reliable_filter(self, match: ValueMatch, text: str) -> bool:
+        """Return whether filtering by a value keeps the items that its alias, `text`, means.
+
+        In a large tree of categories it often doesn't: most titles that say "tea" may be filed
+        under something else.
+        """
+        catalog = self.catalog
+        if match.fields[0] not in catalog.label_columns:
             return True
-        if all(field in self.catalog.facet_columns for field in value.fields):
-            first, *others = self.catalog.rows_by_value[value.fields[0]].values()
-            return bool(others) or not 0.9 <= len(first) / len(self.catalog) < 1  # else the rest are only unfiled
-        filed = np.any([match_value(self.catalog, value.fields, name) for name in value.values], axis=0)
-        titled = match_value(self.catalog, ["title"], said)
-        if any(self.catalog.column_types[field] == "categories" for field in value.fields):
-            return bool(titled.sum() >= 10 and filed[titled].mean() >= 0.9)
-        return bool(filed[titled].mean() >= 0.8) if titled.any() else True
+        if all(field in catalog.facet_columns for field in match.fields):
+            first_rows, *other_rows = catalog.rows_by_value[match.fields[0]].values()
+            # If a column has one value and nearly all items have it, the rest are only unlabelled.
+            return bool(other_rows) or not 0.9 <= len(first_rows) / len(catalog) < 1
+        has_value = np.any([match_value(catalog, match.fields, name) for name in match.values], axis=0)
+        in_title = match_value(catalog, ["title"], text)
+        if any(catalog.column_types[field] == "categories" for field in match.fields):
+            return bool(in_title.sum() >= 10 and has_value[in_title].mean() >= 0.9)
+        return not in_title.any() or bool(has_value[in_title].mean() >= 0.8)
 
     def is_selective(self, query: str) -> bool:
-        """Whether one of its words picks out some items, and not most."""
+        """Return whether a word of the query is in the text of some items, and of at most half."""
         fields = ["title", *self.catalog.prose_columns]
-        said = [word for word in split_words(query) if word not in STOP_WORDS]
-        return any(0 < match_value(self.catalog, fields, word).mean() <= 0.5 for word in said)
+        words = [word for word in split_words(query) if word not in STOP_WORDS]
+        return any(0 < match_value(self.catalog, fields, word).mean() <= 0.5 for word in words)
 
-    def _add_people(self, fans: np.ndarray) -> None:
+    def _add_people(self) -> None:
         for field in self.catalog.people_columns:
             for person, rows in self.catalog.rows_by_value[field].items():
+                log_likes = float(np.log1p(self._like_counts[rows]).sum())
                 self.credit_counts[person] += len(rows)
-                self.person_popularity[person] += len(rows) + float(np.log1p(fans[rows]).sum())
+                self.person_popularity[person] += len(rows) + log_likes
         for person in self.credit_counts:
-            family, _, given = person.partition(", ")
-            key = to_word_key(
-                person if set(to_word_key(given)) <= _SUFFIXES else f"{given} {family}"
-            )  # "King, Stephen"
-            short = tuple(word for word in key if word not in _SUFFIXES)
-            joined = tuple(re.sub(r"\b(\w) (?=\w\b)", r"\1", " ".join(short)).split())  # "JK Rowling"
-            for name in {key, short, joined, tuple(word for word in short if len(word) > 1)}:
-                if len(name) > 1:
-                    self.full_names[name].append(person)
-            surnames = {short[-1:]} | (
-                {short[-2:], ("".join(short[-2:]),)} if set(short[-2:-1]) & _PARTICLES else set()
-            )
-            for surname in surnames - {()}:
-                self.surnames[surname].append(person)
-        self.full_names, self.surnames = dict(self.full_names), dict(self.surnames)
-        for name, people in self.full_names.items():  # Michael Jordan is not Michael B. Jordan
-            if len(people) > 1 and (exact := [own for own in people if to_word_key(own) == name]):
-                self.full_names[name] = exact if all(len(word) > 1 for word in name) else people
+            full_names, surnames = _list_name_keys(person)
+            for key in full_names:
+                if len(key) > 1:
+                    self.full_names.setdefault(key, []).append(person)
+            for key in surnames:
+                self.surnames.setdefault(key, []).append(person)
+        # A name without initials means whoever has exactly that name, if anyone does: Michael Jordan
+        # is not Michael B. Jordan.
+        for key, people in self.full_names.items():
+            if len(people) > 1 and all(len(word) > 1 for word in key):
+                exact = [person for person in people if to_word_key(person) == key]
+                self.full_names[key] = exact or people
 
 
-def _nearest(text: str, known: list[str]) -> str | None:
-    found = process.extractOne(text, known, scorer=OSA.distance, score_cutoff=1 if len(text) < 9 else 2)
-    return found[0] if found else None
+def _collect_lowercase_words(catalog: Catalog) -> set[str]:
+    words: set[str] = set()
+    for field in catalog.prose_columns:
+        for text in catalog.frame[field]:
+            words.update(re.findall(r"\b[a-z]+\b", text or ""))
+    return words
+
+
+def _build_moods(aliases: ValueAliases, catalog: Catalog) -> dict[WordKey, tuple[ValueMatch, ValueMatch | None]]:
+    """Return the moods that hint at a value of one of the catalogue's facets."""
+    moods = {}
+    for keys, for_values, against_values in MOODS:
+        towards = aliases.merge_values(for_values)
+        if towards and towards.fields[0] in catalog.facet_columns:
+            for key in keys:
+                moods[key] = (towards, aliases.merge_values(against_values))
+    return moods
+
+
+def _list_name_keys(person: str) -> tuple[set[WordKey], set[WordKey]]:
+    """Return the ways to type a person's full name, and the ways to type their surname."""
+    family_name, _, given_names = person.partition(", ")
+    if set(to_word_key(given_names)) <= _NAME_SUFFIXES:  # "Tom Hanks", "Sammy Davis, Jr."
+        key = to_word_key(person)
+    else:  # "King, Stephen"
+        key = to_word_key(f"{given_names} {family_name}")
+    no_suffix = tuple(word for word in key if word not in _NAME_SUFFIXES)
+    joined_initials = tuple(re.sub(r"\b(\w) (?=\w\b)", r"\1", " ".join(no_suffix)).split())  # "JK Rowling"
+    no_initials = tuple(word for word in no_suffix if len(word) > 1)
+    surnames = {no_suffix[-1:]}
+    if set(no_suffix[-2:-1]) & _SURNAME_PARTICLES:  # "De Niro", "DeNiro"
+        surnames |= {no_suffix[-2:], ("".join(no_suffix[-2:]),)}
+    return {key, no_suffix, joined_initials, no_initials}, surnames - {()}
+
+
+def _find_nearest(text: str, choices: list[str]) -> str | None:
+    """Return the nearest choice within one edit, or within two for nine letters or more."""
+    max_edits = 1 if len(text) < 9 else 2
+    match = process.extractOne(text, choices, scorer=OSA.distance, score_cutoff=max_edits)
+    return match[0] if match else None

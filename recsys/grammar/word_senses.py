@@ -1,78 +1,122 @@
-"""Whether a value's word is asked for or only used: "a war film", "a war against machines", "I teach drama"."""
+"""Whether a term is asked for or only used: "a war film", "a war against machines", "I teach drama"."""
 
 from ..text.tokens import singularize
 from .lexicon import WORD_SETS
 from .phrases import Phrase, Stance, Tokens
 
 
-def resolve_word_senses(clause: list[Phrase], tokens: Tokens, sells: bool) -> None:
-    told = 0  # how many plain words have gone before
-    for at, phrase in enumerate(clause):
-        asked = phrase.stance is Stance.REQUIRED
-        of_plots = phrase.kind == "value" and (not sells or "genre" in phrase.fields[0])
+def resolve_word_senses(clause: list[Phrase], tokens: Tokens, has_prices: bool) -> None:
+    """Weaken the stance of the terms that describe a plot, or that the user only mentions.
+
+    `has_prices` says that the items are goods, whose values are never words of a plot, unless they
+    are genres.
+    """
+    plain_words_before = 0
+    for index, phrase in enumerate(clause):
+        is_required = phrase.stance is Stance.REQUIRED
+        may_be_plot = phrase.kind == "value" and (not has_prices or "genre" in phrase.fields[0])
         if phrase.kind == "value" and phrase.stance is Stance.REJECTED:
-            phrase.is_unreliable |= (
-                tokens.singulars[phrase.end - 1] in WORD_SETS.narrower
-            )  # "no slashers" leaves other horror
-        elif of_plots and _is_plot_word(clause, at, told, tokens):
-            phrase.stance = Stance.ASIDE if asked and _still_leans(clause, at, tokens) else Stance.PLOT
-        elif asked and phrase.kind == "quantity" and told >= 3 and _is_setting(clause, at, tokens):
+            if tokens.singulars[phrase.end - 1] in WORD_SETS.narrower:
+                phrase.is_unreliable = True  # "no slashers" leaves other horror
+        elif may_be_plot and _is_plot_word(clause, index, plain_words_before, tokens):
+            if is_required and _still_hints_at_genre(clause, index, tokens):
+                phrase.stance = Stance.ASIDE
+            else:
+                phrase.stance = Stance.PLOT
+        elif is_required and _is_plot_setting(clause, index, plain_words_before, tokens):
             phrase.stance = Stance.PLOT
-        elif asked and phrase.kind != "word" and _is_told(clause, at, tokens):
+        elif is_required and phrase.kind != "word" and _is_in_statement(clause, index, tokens):
             phrase.stance = Stance.MENTIONED
-        told += phrase.kind == "word"
+        if phrase.kind == "word":
+            plain_words_before += 1
 
 
-def _still_leans(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
-    """With little else said, "a western town" or "a war veteran" leans towards its genre."""
-    kinds = [phrase.kind for phrase in clause]
-    is_audience = tokens.singulars[clause[at].first] in WORD_SETS.audiences
-    return kinds.count("word") <= 2 and kinds[at + 1 : at + 2] == ["word"] and not is_audience
-
-
-def _is_setting(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
-    """Whether a period is when a plot happens: "a teenager drives back to the fifties"."""
-    lead = tokens.words[max(clause[at].first - 3, 0) : clause[at].first]
-    of_an_item = any(p.kind in ("value", "medium", "person") for p in clause[:at]) or WORD_SETS.release_words & set(
-        lead
+def _is_plot_word(clause: list[Phrase], index: int, plain_words_before: int, tokens: Tokens) -> bool:
+    """Return whether a genre's name is used as an ordinary word: "a crime boss", "the cold war"."""
+    phrase = clause[index]
+    next_kinds = [later.kind for later in clause[index + 1 : index + 3]] or ["."]
+    names_genre = (
+        phrase.end - phrase.first > 1  # "science fiction"
+        or (next_kinds[0] in ("or", "and", ",") and next_kinds[-1] == "value")  # "war or crime"
+        or next_kinds[0] in ("medium", "value")  # "a war film", "a war drama"
+        or tokens.word(phrase.end) in WORD_SETS.genre_nouns  # "a war epic"
     )
-    return len(clause[at].bounds) == 2 and bool({"to", "in", "of"} & set(lead[-2:])) and not of_an_item
+    if names_genre:
+        return False
+
+    word = tokens.word(phrase.first)
+    previous_word = tokens.word(phrase.first - 1)
+    previous_kind = clause[index - 1].kind if index else "."
+    recent_kinds = {earlier.kind for earlier in clause[max(index - 4, 0) : index]}
+    is_asked_for = plain_words_before < 3 and bool(recent_kinds & {"want", "like"})
+    modifies_noun = next_kinds[0] == "word" and phrase.stance is not Stance.BACKGROUND  # "a crime boss"
+    is_narrated = (  # "a boy and his dog solve a mystery"
+        plain_words_before >= 2
+        and not is_asked_for
+        and previous_kind not in ("value", "word", "or", ",")
+        and previous_word not in ("with", "of")
+    )
+    if singularize(word) not in WORD_SETS.mass:
+        return word in WORD_SETS.ordinary and (modifies_noun or is_narrated)
+    if _names_audience(phrase, tokens):
+        return False
+    determiner = previous_word
+    if previous_kind == "word":  # look past an adjective
+        determiner = tokens.word(phrase.first - 2)
+    return (
+        modifies_noun
+        or is_narrated
+        or word in ("wars", "crimes", "families")
+        or determiner in WORD_SETS.determiners  # "a war", "a nuclear war"
+        or previous_word in ("world", "cold", "civil")
+    )
 
 
-def _is_told(clause: list[Phrase], at: int, tokens: Tokens) -> bool:
-    """Whether it is part of a statement, with a subject or a tense of its own and nothing that asks."""
-    phrase, before, after = clause[at], clause[:at], tokens.words[clause[at].end : clause[at].end + 2]
-    told = [tokens.word(p.first) for p in before if p.kind == "word"]
-    if phrase.cue is not None:
-        return phrase.cue.kind == "only" and "my" in tokens.words[clause[0].first : phrase.first]  # "my son always"
-    if not before:
-        return tokens.word(phrase.end - 1).endswith("s") and "my" in after  # "musicals hurt my ears"
-    if phrase.kind == "quantity" and any(word.endswith("ed") for word in told):  # "graduated in 2017"
+def _names_audience(phrase: Phrase, tokens: Tokens) -> bool:
+    """Tell "for the kids" and "with my family" from the "with his family" of a plot."""
+    if tokens.singulars[phrase.first] not in WORD_SETS.audiences:
+        return False
+    lead = set(tokens.words_before(phrase.first, 3))
+    return "for" in lead or ("with" in lead and not lead & {"a", "his", "her"})
+
+
+def _still_hints_at_genre(clause: list[Phrase], index: int, tokens: Tokens) -> bool:
+    """Return whether so little else is said that a plot word hints at its genre: "a war veteran"."""
+    kinds = [phrase.kind for phrase in clause]
+    modifies_noun = kinds[index + 1 : index + 2] == ["word"]
+    is_audience = tokens.singulars[clause[index].first] in WORD_SETS.audiences
+    return kinds.count("word") <= 2 and modifies_noun and not is_audience
+
+
+def _is_plot_setting(clause: list[Phrase], index: int, plain_words_before: int, tokens: Tokens) -> bool:
+    """Return whether a period is when a plot happens: "a teenager drives back to the fifties"."""
+    phrase = clause[index]
+    if phrase.kind != "quantity" or len(phrase.bounds) != 2 or plain_words_before < 3:
+        return False
+    lead = tokens.words_before(phrase.first, 3)
+    follows_item = any(earlier.kind in ("value", "medium", "person") for earlier in clause[:index])
+    if follows_item or WORD_SETS.release_words & set(lead):  # "... film of the fifties", "made in"
+        return False
+    return bool({"to", "in", "of"} & set(lead[-2:]))
+
+
+def _is_in_statement(clause: list[Phrase], index: int, tokens: Tokens) -> bool:
+    """Return whether a phrase is in a statement, which has a subject or a tense and asks nothing."""
+    phrase = clause[index]
+    if phrase.cue is not None:  # "my son always picks cartoons"
+        return phrase.cue.kind == "only" and "my" in tokens.words[clause[0].first : phrase.first]
+    before = clause[:index]
+    next_words = tokens.words[phrase.end : phrase.end + 2]
+    if not before:  # "musicals hurt my ears"
+        return tokens.word(phrase.end - 1).endswith("s") and "my" in next_words
+    plain_words = [tokens.word(earlier.first) for earlier in before if earlier.kind == "word"]
+    if phrase.kind == "quantity" and any(word.endswith("ed") for word in plain_words):
+        return True  # "graduated in 2017"
+    if any(earlier.kind == "subject" for earlier in before):  # "I teach drama"
         return True
-    stated = any(p.kind == "is" or tokens.word(p.first) in ("my", "our", "been", "after") for p in before)
-    return any(p.kind == "subject" for p in before) or (stated and (bool(told) or after == ["to", "me"]))
-
-
-def _is_plot_word(clause: list[Phrase], at: int, told: int, tokens: Tokens) -> bool:
-    phrase = clause[at]
-    said, before = tokens.word(phrase.first), tokens.word(phrase.first - 1)
-    following = [p.kind for p in clause[at + 1 : at + 3]] or ["."]
-    listed = following[0] in ("or", "and", ",") and following[-1] == "value"
-    if phrase.end - phrase.first > 1 or listed or following[0] in ("medium", "value"):
+    if not plain_words and next_words != ["to", "me"]:
         return False
-    if tokens.word(phrase.end) in WORD_SETS.genre_nouns:
-        return False
-    modifies = following[0] == "word" and phrase.stance is not Stance.BACKGROUND  # "a crime boss"
-    previous = clause[at - 1].kind if at else "."
-    asked = told < 3 and any(p.kind in ("want", "like") for p in clause[max(at - 4, 0) : at])
-    narrated = told >= 2 and not asked and previous not in ("value", "word", "or", ",") and before not in ("with", "of")
-    if singularize(said) not in WORD_SETS.mass:
-        return said in WORD_SETS.ordinary and (modifies or narrated)
-    lead = tokens.words[max(phrase.first - 3, 0) : phrase.first]
-    if singularize(said) in WORD_SETS.audiences and (
-        "for" in lead or ("with" in lead and not {"a", "his", "her"} & set(lead))
-    ):
-        return False
-    opener = tokens.word(phrase.first - 2) if previous == "word" else before
-    plural = said in ("wars", "crimes", "families")
-    return modifies or narrated or plural or opener in WORD_SETS.determiners or before in ("world", "cold", "civil")
+    # "my job is pure drama", "that sounds like horror to me"
+    has_copula = any(earlier.kind == "is" for earlier in before)
+    first_words = {tokens.word(earlier.first) for earlier in before}
+    return has_copula or bool(first_words & {"my", "our", "been", "after"})

@@ -1,1 +1,6 @@
-"""Finding titles, people and column values in a request."""
+"""Finding what a request names in the catalogue.
+
+titles  items, by their titles: "something like the matrix"
+people  people, by full name or surname: "directed by spielberg"
+values  column values and stock: "comedies", "size M", "in stock"
+"""

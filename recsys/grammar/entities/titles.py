@@ -1,11 +1,12 @@
-"""The items that a request names.
+"""The items that a request names by their titles.
 
-Titles are made of ordinary words ("Up", "Heat", "Scary Movie"), so a match must earn points: for the words before and
-after it, for capitals, for rare words and for being well known. The plainer the title, the more of the rest it needs.
+Titles are made of ordinary words ("Up", "Heat", "Scary Movie"), so a match must earn points: for the
+words before and after it, for capitals, for rare words and for being well known. The plainer the
+title, the more of the rest it needs.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from ...text.titles import ARTICLES, title_key_from_words
 from ...text.word_frequency import is_known_word, word_rarity
@@ -15,13 +16,20 @@ from ..quantities.sort_preferences import parse_sort_phrase
 from ..vocabulary import Vocabulary
 from .people import parse_full_name
 
-NO_CUE, WEAK_CUE, STRONG_CUE = 0, 2, 4
-"""Points for the words before: none; "I like", "not", "than"; "something like", "I saw"."""
+# The points that the words before a title give it.
+NO_CUE = 0
+WEAK_CUE = 2  # "I like", "not"
+LIST_CUE = 3  # another title and a comma
+STRONG_CUE = 4  # "something like", "I saw", "cheaper than"
+
 MIN_TITLE_POINTS = 5
+MIN_INEXACT_TITLE_POINTS = 6.5
+"""What a part of a title, or a misspelt one, needs."""
 MAX_TITLE_TOKENS = 16
 MAX_SERIES_TITLES = 15
-"""Words that more titles than this hold are a topic."""
-_SKIPPED = (
+"""Words that are in more titles than this are a topic, and not a series."""
+
+_TITLE_PREFIXES = (
     "the movie",
     "the film",
     "the book",
@@ -33,233 +41,371 @@ _SKIPPED = (
     "both",
     ":",
 )
-_LISTING = {",", "and", "or", "&", "/", "nor", "also", "maybe", "plus"}
-_JUDGED = re.compile(
-    r"(was|were|(is|are) (\w+ )?(my|our|the|a|great|amazing|awesome|brilliant|good|perfect|awful|terrible|boring)"
-    r"|like|style|type|ish|esque|kinda|vibes?|fans?|but|meets|rocks|rules|\w+ (me|us|my))\b"
+"""What may stand between a cue and its title: "like the movie Heat"."""
+_LIST_WORDS = {",", "and", "or", "&", "/", "nor", "also", "maybe", "plus"}
+_JUDGEMENT = re.compile(
+    r"(was|were"
+    r"|(is|are) (\w+ )?(my|our|the|a|great|amazing|awesome|brilliant|good|perfect|awful|terrible|boring)"
+    r"|like|style|type|ish|esque|kinda|vibes?|fans?|but|meets|rocks|rules"
+    r"|\w+ (me|us|my))\b"
 )
+_YEAR_AFTER_TITLE = re.compile(
+    r"(?:\. )?\( (\d{4}) \)"  # "Heat (1995)", "Airplane! (1980)"
+    r"|((?:19|20)\d\d)\b"  # "Heat 1995"
+    r"|(?:, )?the (\d{4}) (?:one|version|remake)"  # "Heat, the 1995 one"
+)
+
+_Span = tuple[int, str]
+"""Where a title could end, and the key that it would have in the index of titles."""
 
 
 def find_titles(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
-    """Phrases of kind "title" (with no rows if the catalogue lacks it), and of kind "word" for a title that is only
-    searched for, whose words must still not be read as genres or years."""
-    found: list[Phrase] = []
-    at = 0
-    while at < len(tokens):
-        phrase = None
-        if tokens[at].is_word:
-            phrase = _title_at(tokens, at, _cue(tokens, at, found[-1] if found else None, vocabulary), vocabulary)
-        person = parse_full_name(tokens, at, vocabulary)
-        if person and (not phrase or phrase.end <= person.end):
-            at = person.end
-        elif phrase:
-            found.append(phrase)
-            at = phrase.end
+    """Return a phrase for each title in the request, in order.
+
+    Its kind is "title", with no rows if the catalogue lacks it. A title that is only to be searched
+    for has the kind "word", so that its words are still not read as genres or years. A person's
+    name wins over a title that is no longer than it.
+    """
+    phrases: list[Phrase] = []
+    start = 0
+    while start < len(tokens):
+        title = None
+        if tokens[start].is_word:
+            previous = phrases[-1] if phrases else None
+            cue_points = _score_cue(tokens, start, previous, vocabulary)
+            title = _parse_title(tokens, start, cue_points, vocabulary)
+        person = parse_full_name(tokens, start, vocabulary)
+        if person and (not title or title.end <= person.end):
+            start = person.end
+        elif title:
+            phrases.append(title)
+            start = title.end
         else:
-            at += 1
-    return found
+            start += 1
+    return phrases
 
 
-def _cue(tokens: Tokens, at: int, previous: Phrase | None, vocabulary: Vocabulary) -> int:
-    at -= next((n for n in (3, 2, 1) if n <= at and " ".join(tokens.words[at - n : at]) in _SKIPPED), 0)
-    at -= tokens.word(at - 1) == '"'
-    before = tokens.word(at - 1)
-    if previous and previous.kind == "title" and set() < set(tokens.words[previous.end : at]) <= _LISTING:
-        return WEAK_CUE + 1 if before == "," else STRONG_CUE
-    if before == "than" and any(
-        (leaning := parse_sort_phrase(tokens, start, vocabulary)) and leaning.end == at - 1
-        for start in range(max(at - 5, 0), at)
-    ):
+def _score_cue(tokens: Tokens, start: int, previous: Phrase | None, vocabulary: Vocabulary) -> int:
+    """Return the points for the words before a possible title. `previous` is the last title found."""
+    cue_end = _skip_title_prefix(tokens, start)
+    last_word = tokens.word(cue_end - 1)
+    if previous and previous.kind == "title":
+        between = set(tokens.words[previous.end : cue_end])
+        if between and between <= _LIST_WORDS:  # "like Alien or Heat"
+            return LIST_CUE if last_word == "," else STRONG_CUE
+    if last_word == "than" and _follows_sort_phrase(tokens, cue_end - 1, vocabulary):
+        return STRONG_CUE  # "newer than Heat"
+    if last_word == "like":  # "I like Heat", or "something like Heat"
+        return WEAK_CUE if tokens.word(cue_end - 2) in WORD_SETS.likers else STRONG_CUE
+
+    lead = tokens.words_before(cue_end, 5)
+    adjacent_cues = {CUES.get(tuple(lead[index:])) for index in range(len(lead))}
+    if adjacent_cues & {"similar", "loved", "seen"} or last_word in ("hated", "disliked"):
         return STRONG_CUE
-    if before == "like":
-        return WEAK_CUE if tokens.word(at - 2) in WORD_SETS.likers else STRONG_CUE
-    kinds = {CUES.get(tuple(tokens.words[at - n : at])) for n in range(1, min(at, 5) + 1)}
-    if kinds & {"similar", "loved", "seen"} or before in ("hated", "disliked"):
-        return STRONG_CUE
-    earlier = {CUES.get((word,)) for word in tokens.words[max(at - 4, 0) : at - 1]}
-    linked = before in ("is", "are", "was", "of", "to", "as") and earlier & {"like", "similar", "loved"}
-    denied = (kinds & {"not", "shun"} and before not in ("non", "outside")) or (
-        "dont" in earlier and "want" in kinds | earlier
+    earlier_cues = {CUES.get((word,)) for word in tokens.words[max(cue_end - 4, 0) : cue_end - 1]}
+    is_linked = last_word in ("is", "are", "was", "of", "to", "as")
+    has_weak_cue = (
+        adjacent_cues & {"like", "hate"}  # "I love Heat"
+        or (adjacent_cues & {"not", "shun"} and last_word not in ("non", "outside"))  # "not Heat"
+        or ("dont" in earlier_cues and "want" in adjacent_cues | earlier_cues)  # "I don't want Heat"
+        or (is_linked and earlier_cues & {"like", "similar", "loved"})  # "my favourite film is Heat"
+        or last_word in ("after", "as", "watching")  # "as good as Heat"
     )
-    return WEAK_CUE if kinds & {"like", "hate"} or denied or linked or before in ("after", "as", "watching") else NO_CUE
+    return WEAK_CUE if has_weak_cue else NO_CUE
 
 
-def _title_at(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phrase | None:
-    if quoted := _quoted(tokens, at, cue, vocabulary):
+def _skip_title_prefix(tokens: Tokens, start: int) -> int:
+    """Return where a title's cue would end: before any prefix, and any opening quotation mark."""
+    for length in (3, 2, 1):
+        if length <= start and " ".join(tokens.words[start - length : start]) in _TITLE_PREFIXES:
+            start -= length
+            break
+    if tokens.word(start - 1) == '"':
+        start -= 1
+    return start
+
+
+def _follows_sort_phrase(tokens: Tokens, position: int, vocabulary: Vocabulary) -> bool:
+    """Return whether a phrase such as "cheaper" or "more storage" ends at a position."""
+    for start in range(max(position - 4, 0), position + 1):
+        phrase = parse_sort_phrase(tokens, start, vocabulary)
+        if phrase and phrase.end == position:
+            return True
+    return False
+
+
+def _parse_title(tokens: Tokens, start: int, cue_points: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse a title that starts here, trying the surest kind of match first."""
+    if quoted := _parse_quoted_title(tokens, start, cue_points, vocabulary):
         return quoted
-    titles, spans = vocabulary.titles, list(_spans(tokens, at))[::-1]
-    for end, key in spans:
-        if rows := titles.find_exact(key):
-            year, after = _year(tokens, end)
-            if (dated := titles.filter_by_year(rows, year)) and year:
-                return Phrase("title", at, after, values=dated[:1])
-            if tokens.word(end) == "(" and year:
-                continue
-            if _points(tokens, at, end, cue, rows, vocabulary) >= MIN_TITLE_POINTS:
-                return Phrase("word" if _is_topic(tokens, at, end, cue) else "title", at, end, values=rows[:1])
-    for end, key in spans:  # a part of a title, or a misspelt one, needs a cue and a point more
-        if (
-            not (cue or (" " in key and _is_judged(tokens, end)))
-            or not _ends(tokens, end)
-            or _is_vocabulary(tokens, at, end, vocabulary)
-        ):
-            continue
-        if CUES.get((tokens.word(end - 1),)) in ("medium", "filler") and not tokens[end - 1].is_capitalized:
-            continue
-        slipped = (
-            tokens[end - 1].is_capitalized
-            or cue == STRONG_CUE
-            or tokens.word(at) == "the"
-            or not all(map(is_known_word, key.split()))
-        )
-        year, after = _year(tokens, end)
-        rows = titles.filter_by_year(titles.find_partial(key) or (titles.find_fuzzy(key) if slipped else []), year)
-        if (
-            0 < len(rows) <= MAX_SERIES_TITLES
-            and _points(tokens, at, end, cue, rows, vocabulary) >= MIN_TITLE_POINTS + 1.5
-        ):
-            return Phrase("title", at, after, values=rows)
-    return _unknown(tokens, at, cue, vocabulary) or _series(tokens, at, spans, vocabulary)
+    spans = _list_spans(tokens, start)
+    return (
+        _parse_exact_title(tokens, start, spans, cue_points, vocabulary)
+        or _parse_inexact_title(tokens, start, spans, cue_points, vocabulary)
+        or _parse_unknown_title(tokens, start, cue_points, vocabulary)
+        or _parse_series_name(tokens, start, spans, vocabulary)
+    )
 
 
-def _series(tokens: Tokens, at: int, spans: list[tuple[int, str]], vocabulary: Vocabulary) -> Phrase | None:
-    """The start of a known title is searched for whole: "a Star Wars film" asks for no war film."""
-    for end, key in spans:
-        if " " in key and is_content_word(tokens.words, at) and is_content_word(tokens.words, end - 1):
-            rows = vocabulary.titles.find_partial(key)
-            if rows and vocabulary.is_popular(rows[0]) and not _is_vocabulary(tokens, at, end, vocabulary):
-                return Phrase("word", at, end)
+def _list_spans(tokens: Tokens, start: int) -> list[_Span]:
+    """Return each span that a title from `start` could have, the longest first."""
+    spans = []
+    words = []
+    for position in range(start, min(len(tokens), start + MAX_TITLE_TOKENS)):
+        word = tokens.word(position)
+        if tokens[position].is_word:
+            words += re.findall(r"[^\W_]+", word)
+            if word not in ("and", "part"):
+                spans.append((position + 1, title_key_from_words(words)))
+        elif word in ("(", '"') or (word == "." and len(words) > 2):  # but "Mamma Mia! Here We Go"
+            break
+    return spans[::-1]
+
+
+def _parse_quoted_title(tokens: Tokens, start: int, cue_points: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse a title in quotation marks. After a cue, it need not be in the catalogue."""
+    if tokens.word(start - 1) != '"' or '"' not in tokens.words[start:]:
+        return None
+    character_before_mark = tokens.text[: tokens[start - 1].start][-1:]
+    if character_before_mark.strip(" (["):  # the mark closes a quotation, or means inches
+        return None
+    end = tokens.words.index('"', start)
+    year, year_end = _parse_year(tokens, end + 1)
+    rows = vocabulary.titles.filter_by_year(vocabulary.titles.find(tokens.quote(start, end)), year)
+    is_value = end == start + 1 and match_longest(vocabulary.values, tokens.singulars, start)
+    if (rows or cue_points) and not is_value:
+        return Phrase("title", start, year_end, values=rows[:1])
     return None
 
 
-def _points(tokens: Tokens, at: int, end: int, cue: int, rows: list[int], vocabulary: Vocabulary) -> float:
-    said = [token for token in tokens[at:end] if token.is_word]
-    core = said[1:] if len(said) > 1 and said[0].word in ARTICLES else said
-    capitals = core[-1].is_capitalized or (core[-1].word.isdecimal() and tokens.text[said[0].start].isupper())
-    opens = len(core) == 1 and tokens.text[core[0].start].isupper() and tokens.word(at - 1) in ("", ".")
-    points = (
-        cue
-        + (3 + (len(core) > 1)) * capitals
-        + 1.5 * (opens and not capitals)
-        + (2 + (len(core) > 1)) * _is_judged(tokens, end)
-    )
-    points += vocabulary.is_popular(rows[0]) + bool(WORD_SETS.wanting_more & set(tokens.words))
-    points += (said[0].word == "the") - 3 * (
-        said[0].word in ("a", "an") and not said[0].is_capitalized and len(core) < 3
-    )
-    if not _ends(tokens, end):
-        points -= 1 if capitals and not tokens[end].is_capitalized else 4
-    if not _is_vocabulary(tokens, at, end, vocabulary):
-        within = tokens.word(at - 1) in WORD_SETS.determiners or (at and tokens[at - 1].is_capitalized and not cue)
-        plain = len(core) == 1 and not capitals and core[0].word in vocabulary.lowercase_words
-        rare = [word_rarity(token.word) for token in core if token.word.isalpha()]
-        return points + min(sum(rare), 3) + 2 * (max(rare, default=0) > 2.3) - 2 * bool(within) - plain
-    is_value = any((word,) in vocabulary.values for word in tokens.singulars[at:end])
-    if len(core) == 1 and (is_value or (core[0].word in WORD_SETS.pronouns and not (capitals or opens))):
-        return 0
-    closed = tokens.word(end) in ("", ".", ",", "but", "and", "or")
-    points += cue == STRONG_CUE and closed
-    return points - (0 if capitals or closed or opens else 3) - (is_value and cue < STRONG_CUE)
+def _parse_exact_title(
+    tokens: Tokens, start: int, spans: list[_Span], cue_points: int, vocabulary: Vocabulary
+) -> Phrase | None:
+    """Parse a whole title that has its year ("Heat (1995)") or enough points ("like the matrix")."""
+    for end, key in spans:
+        rows = vocabulary.titles.find_exact(key)
+        if not rows:
+            continue
+        year, year_end = _parse_year(tokens, end)
+        if year:
+            rows_of_year = vocabulary.titles.filter_by_year(rows, year)
+            if rows_of_year:
+                return Phrase("title", start, year_end, values=rows_of_year[:1])
+            if tokens.word(end) == "(":  # another item of that title is meant
+                continue
+        if _score_title(tokens, start, end, cue_points, rows, vocabulary) >= MIN_TITLE_POINTS:
+            if _is_topic(tokens, start, end, cue_points):
+                return Phrase("word", start, end, values=rows[:1])
+            return Phrase("title", start, end, values=rows[:1])
+    return None
 
 
-def _is_topic(tokens: Tokens, at: int, end: int, cue: int) -> bool:
-    """Alone, or as a subject matter, a title is searched for: "Toy Story", "Rocky films", "about Pearl Harbor"."""
-    others = [word for word in tokens.words[:at] + tokens.words[end:] if word != "."]
-    alone = all(CUES.get((word,)) in ("filler", "want", "subject") for word in others) and not cue
-    alone &= not WORD_SETS.wanting_more & set(others) and not _is_judged(tokens, end)
-    placed = tokens.word(at - 1) in ("about", "in", "on", "at") or CUES.get((tokens.word(end),)) == "medium"
-    asked = any(CUES.get((word,)) == "want" for word in tokens.words[:at]) and not WORD_SETS.wanting_more & set(others)
-    return alone or ((placed or asked) and not cue)
+def _parse_inexact_title(
+    tokens: Tokens, start: int, spans: list[_Span], cue_points: int, vocabulary: Vocabulary
+) -> Phrase | None:
+    """Parse a part of a title, or a misspelt one: "similar to shawshank", "like the godfahter".
+
+    It needs a cue before it or, if it has several words, a judgement after it.
+    """
+    titles = vocabulary.titles
+    for end, key in spans:
+        is_announced = cue_points or (" " in key and _precedes_judgement(tokens, end))
+        if not is_announced or not _can_end_title(tokens, end):
+            continue
+        if _has_other_meaning(tokens, start, end, vocabulary):
+            continue
+        last_token = tokens[end - 1]
+        if CUES.get((last_token.word,)) in ("medium", "filler") and not last_token.is_capitalized:
+            continue
+        may_be_misspelt = (
+            last_token.is_capitalized
+            or cue_points == STRONG_CUE
+            or tokens.word(start) == "the"
+            or not all(map(is_known_word, key.split()))
+        )
+        rows = titles.find_partial(key)
+        if not rows and may_be_misspelt:
+            rows = titles.find_fuzzy(key)
+        year, year_end = _parse_year(tokens, end)
+        rows = titles.filter_by_year(rows, year)
+        if not 0 < len(rows) <= MAX_SERIES_TITLES:
+            continue
+        if _score_title(tokens, start, end, cue_points, rows, vocabulary) >= MIN_INEXACT_TITLE_POINTS:
+            return Phrase("title", start, year_end, values=rows)
+    return None
 
 
-def _quoted(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phrase | None:
-    if tokens.word(at - 1) != '"' or '"' not in tokens.words[at:]:
+def _parse_unknown_title(tokens: Tokens, start: int, cue_points: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse capitalised words after a strong cue or before a year in brackets: "like Zorblat Returns".
+
+    The phrase has no rows, unless the words name a series too long for `_parse_inexact_title`.
+    """
+    if not tokens[start].is_capitalized:
         return None
-    if tokens.text[: tokens[at - 1].start][-1:].strip(" (["):  # it closes a quote, or means inches
-        return None
-    end = tokens.words.index('"', at)
-    year, after = _year(tokens, end + 1)
-    rows = vocabulary.titles.filter_by_year(vocabulary.titles.find(tokens.quote(at, end)), year)
-    is_value = match_longest(vocabulary.values, tokens.singulars, at) and end == at + 1
-    return Phrase("title", at, after, values=rows[:1]) if (rows or cue) and not is_value else None
-
-
-def _unknown(tokens: Tokens, at: int, cue: int, vocabulary: Vocabulary) -> Phrase | None:
-    """A run of capitalised words, where a title was announced or a year in brackets follows."""
-    if not tokens[at].is_capitalized:
-        return None
-    end = at
-    for position in range(at, min(len(tokens), at + MAX_TITLE_TOKENS)):
-        if tokens[position].is_capitalized or (end == position and re.fullmatch(r"\d{1,2}", tokens.word(position))):
-            end = position + 1
-        elif tokens.word(position) not in ("the", "of", "a", "in", "on", "to", ":"):
-            break
-    year, after = _year(tokens, end)
-    if not (year and tokens.word(end) == "("):
-        name = tuple(tokens.singulars[at:end])
-        if (
-            cue < STRONG_CUE
-            or not _ends(tokens, end)
-            or name in vocabulary.surnames
-            or vocabulary.find_people_fuzzy(name)
-        ):
+    end = _find_capitalized_end(tokens, start)
+    year, year_end = _parse_year(tokens, end)
+    has_bracketed_year = year and tokens.word(end) == "("
+    if not has_bracketed_year:
+        if cue_points < STRONG_CUE or not _can_end_title(tokens, end):
             return None
-        if (
-            end > at + 1
-            and len(rows := vocabulary.titles.find_partial(title_key_from_words(tokens.words[at:end])))
-            > MAX_SERIES_TITLES
-        ):
-            return Phrase("title", at, after, values=rows[:MAX_SERIES_TITLES])
-    return None if _is_vocabulary(tokens, at, end, vocabulary) else Phrase("title", at, after)
+        name = tuple(tokens.singulars[start:end])
+        if name in vocabulary.surnames or vocabulary.find_people_fuzzy(name):  # "like Hitchcock"
+            return None
+        if end > start + 1:
+            rows = vocabulary.titles.find_partial(title_key_from_words(tokens.words[start:end]))
+            if len(rows) > MAX_SERIES_TITLES:
+                return Phrase("title", start, year_end, values=rows[:MAX_SERIES_TITLES])
+    if _has_other_meaning(tokens, start, end, vocabulary):
+        return None
+    return Phrase("title", start, year_end)
 
 
-def _spans(tokens: Tokens, at: int) -> Iterator[tuple[int, str]]:
-    """Each place where a title from here could end, with its key."""
-    parts = []
-    for end in range(at, min(len(tokens), at + MAX_TITLE_TOKENS)):
-        if tokens[end].is_word:
-            parts += re.findall(r"[^\W_]+", tokens.word(end))
-            if tokens.word(end) not in ("and", "part"):
-                yield end + 1, title_key_from_words(parts)
-        elif tokens.word(end) in ("(", '"') or (tokens.word(end) == "." and len(parts) > 2):
-            return
+def _find_capitalized_end(tokens: Tokens, start: int) -> int:
+    """Return the end of capitalised words, with their links and numbers: "Return of the Zorblat 2"."""
+    end = start
+    for position in range(start, min(len(tokens), start + MAX_TITLE_TOKENS)):
+        word = tokens.word(position)
+        if tokens[position].is_capitalized or (position == end and re.fullmatch(r"\d{1,2}", word)):
+            end = position + 1
+        elif word not in ("the", "of", "a", "in", "on", "to", ":"):
+            break
+    return end
 
 
-def _year(tokens: Tokens, at: int) -> tuple[int | None, int]:
-    """The year that follows a title, and where it ends: "(2010)", "2010" or ", the 2010 one"."""
-    found = re.match(
-        r"(?:\. )?\( (\d{4}) \)|((?:19|20)\d\d)\b|(?:, )?the (\d{4}) (?:one|version|remake)",
-        " ".join(tokens.words[at : at + 4]),
-    )
-    return (int(found[found.lastindex or 0]), at + found[0].count(" ") + 1) if found else (None, at)
+def _parse_series_name(tokens: Tokens, start: int, spans: list[_Span], vocabulary: Vocabulary) -> Phrase | None:
+    """Keep a part of a popular title whole, to search for: "a Star Wars film" asks for no war film."""
+    for end, key in spans:
+        if " " in key and is_content_word(tokens.words, start) and is_content_word(tokens.words, end - 1):
+            rows = vocabulary.titles.find_partial(key)
+            is_popular = rows and vocabulary.is_popular(rows[0])
+            if is_popular and not _has_other_meaning(tokens, start, end, vocabulary):
+                return Phrase("word", start, end)
+    return None
 
 
-def _is_judged(tokens: Tokens, end: int) -> bool:
-    """As in "... was great", "... bored me" or "...-style"."""
-    return bool(_JUDGED.match(" ".join(tokens.words[end : end + 4]))) and tokens.word(end) not in WORD_SETS.prepositions
+def _score_title(
+    tokens: Tokens, start: int, end: int, cue_points: int, rows: list[int], vocabulary: Vocabulary
+) -> float:
+    """Return the points for taking a span as the title of `rows`, the likeliest of which is first."""
+    words = [token for token in tokens[start:end] if token.is_word]
+    first = words[0]
+    core = words
+    if len(words) > 1 and first.word in ARTICLES:
+        core = words[1:]
+    is_one_word = len(core) == 1
+    ends_in_number = core[-1].word.isdecimal()  # "Apollo 13"
+    is_capitalized = core[-1].is_capitalized or (ends_in_number and tokens.text[first.start].isupper())
+    starts_sentence = tokens.word(start - 1) in ("", ".")
+    has_opening_capital = is_one_word and starts_sentence and tokens.text[core[0].start].isupper()
+
+    points: float = cue_points
+    if is_capitalized:  # "not Heat"
+        points += 3 if is_one_word else 4
+    elif has_opening_capital:  # "Heat was great", where any word would have a capital
+        points += 1.5
+    if _precedes_judgement(tokens, end):
+        points += 2 if is_one_word else 3
+    if vocabulary.is_popular(rows[0]):
+        points += 1
+    if WORD_SETS.wanting_more & set(tokens.words):  # "Toy Story, what next?"
+        points += 1
+    if first.word == "the":
+        points += 1
+    if first.word in ("a", "an") and not first.is_capitalized and len(core) < 3:  # "like a ghost"
+        points -= 3
+    if not _can_end_title(tokens, end):  # "I saw Heat twice", but not "I saw Heat Waves"
+        if is_capitalized and not tokens[end].is_capitalized:
+            points -= 1
+        else:
+            points -= 4
+
+    if _has_other_meaning(tokens, start, end, vocabulary):  # "Up", "Scary Movie"
+        has_capital = is_capitalized or has_opening_capital
+        has_value = any((word,) in vocabulary.values for word in tokens.singulars[start:end])
+        if is_one_word and (has_value or (core[0].word in WORD_SETS.pronouns and not has_capital)):
+            return 0  # "like War", "I loved it"
+        ends_phrase = tokens.word(end) in ("", ".", ",", "but", "and", "or")
+        if ends_phrase and cue_points == STRONG_CUE:  # "something like up"
+            points += 1
+        if not (has_capital or ends_phrase):
+            points -= 3
+        if has_value and cue_points < STRONG_CUE:  # "I like scary movie"
+            points -= 1
+        return points
+
+    rarities = [word_rarity(token.word) for token in core if token.word.isalpha()]
+    points += min(sum(rarities), 3)
+    if max(rarities, default=0) > 2.3:  # "jumanji"
+        points += 2
+    follows_capital = start > 0 and tokens[start - 1].is_capitalized and not cue_points
+    if follows_capital or tokens.word(start - 1) in WORD_SETS.determiners:  # "Miami Heat", "my heat"
+        points -= 2
+    if is_one_word and not is_capitalized and core[0].word in vocabulary.lowercase_words:
+        points -= 1
+    return points
 
 
-def _is_vocabulary(tokens: Tokens, at: int, end: int, vocabulary: Vocabulary) -> bool:
-    """Whether the words would all have another meaning in a request."""
+def _is_topic(tokens: Tokens, start: int, end: int, cue_points: int) -> bool:
+    """Return whether a title is to be searched for, and not taken as an item that the user knows."""
+    if cue_points:
+        return False
+    if tokens.word(start - 1) in ("about", "in", "on", "at"):  # "about Pearl Harbor"
+        return True
+    if CUES.get((tokens.word(end),)) == "medium":  # "Rocky films"
+        return True
+    other_words = [word for word in tokens.words[:start] + tokens.words[end:] if word != "."]
+    if WORD_SETS.wanting_more & set(other_words):  # "Toy Story, what next?"
+        return False
+    if any(CUES.get((word,)) == "want" for word in tokens.words[:start]):  # "show me Toy Story"
+        return True
+    stands_alone = all(CUES.get((word,)) in ("filler", "want", "subject") for word in other_words)
+    return stands_alone and not _precedes_judgement(tokens, end)  # "Toy Story"
+
+
+def _parse_year(tokens: Tokens, start: int) -> tuple[int | None, int]:
+    """Return the year that follows a title, and its end. With no year, return None and `start`."""
+    match = _YEAR_AFTER_TITLE.match(" ".join(tokens.words[start : start + 4]))
+    if not match:
+        return None, start
+    token_count = match[0].count(" ") + 1
+    return int(match[match.lastindex or 0]), start + token_count
+
+
+def _precedes_judgement(tokens: Tokens, end: int) -> bool:
+    """Return whether a judgement follows: "Heat was great", "Heat bored me", "Heat-style"."""
+    if tokens.word(end) in WORD_SETS.prepositions:  # "... for me"
+        return False
+    return bool(_JUDGEMENT.match(" ".join(tokens.words[end : end + 4])))
+
+
+def _has_other_meaning(tokens: Tokens, start: int, end: int, vocabulary: Vocabulary) -> bool:
+    """Return whether all the words are also values, cues, moods or years: "Scary Movie", "1917"."""
     tables: list[tuple[Mapping[WordKey, object], list[str]]] = [
         (vocabulary.values, tokens.singulars[:end]),
         (vocabulary.ambiguous_values, tokens.singulars[:end]),
         (CUES, tokens.words[:end]),
         (vocabulary.moods, tokens.words[:end]),
     ]
-    while at < end:
-        found = next(filter(None, (match_longest(table, words, at) for table, words in tables)), None)
-        if not found and tokens[at].is_word and not re.fullmatch(r"\d+s|(19|20)\d\d", tokens.word(at)):
+    position = start
+    while position < end:
+        matches = (match_longest(table, words, position) for table, words in tables)
+        match = next(filter(None, matches), None)
+        if match:
+            _, position = match
+        elif not tokens[position].is_word or re.fullmatch(r"\d+s|(19|20)\d\d", tokens.word(position)):
+            position += 1
+        else:
             return False
-        at = found[1] if found else at + 1
     return True
 
 
-def _ends(tokens: Tokens, end: int) -> bool:
-    """Whether a title could stop here: "like Heat", and not "like heat waves" or "like alien movies"."""
-    if tokens.word(end) in ("of", "movies", "films", "stories", "books", "flicks"):
-        return tokens.word(end) != "of" and (
-            tokens[end - 1].is_capitalized or "the" in tokens.words[max(end - 5, 0) : end]
-        )
-    goes_on = is_content_word(tokens.words, end) or re.fullmatch(r"[2-9]|1\d", tokens.word(end))
-    return not goes_on or _is_judged(tokens, end)
+def _can_end_title(tokens: Tokens, end: int) -> bool:
+    """Return whether a title could stop here: "like Heat", but not "like heat waves"."""
+    next_word = tokens.word(end)
+    if next_word == "of":
+        return False
+    if next_word in ("movies", "films", "stories", "books", "flicks"):
+        # "like Alien movies" and "like the alien movies", but not "like alien movies"
+        return tokens[end - 1].is_capitalized or "the" in tokens.words_before(end, 5)
+    goes_on = is_content_word(tokens.words, end) or re.fullmatch(r"[2-9]|1\d", next_word)  # or a sequel
+    return not goes_on or _precedes_judgement(tokens, end)

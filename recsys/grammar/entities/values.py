@@ -1,5 +1,6 @@
 """A column's values in a request, and whether items are in stock."""
 
+from ...catalog.filters import Op
 from ...text.word_frequency import is_common_word
 from ..lexicon import CUES, SORT_WORDS, STOCK_PHRASES, WORD_SETS, is_content_word, match_longest, to_word_key
 from ..phrases import Phrase, Tokens, make_unchecked_phrase
@@ -9,93 +10,142 @@ from ..vocabulary import Vocabulary
 
 
 def parse_value(
-    tokens: Tokens, respelt: list[str], at: int, vocabulary: Vocabulary, earlier: list[Phrase]
+    tokens: Tokens, corrected: list[str], start: int, vocabulary: Vocabulary, earlier: list[Phrase]
 ) -> list[Phrase]:
-    """A phrase for each thing that the words from a position stand for."""
-    plain, guarded = (
-        match_longest(vocabulary.values, respelt, at),
-        match_longest(vocabulary.ambiguous_values, respelt, at),
-    )
-    if not plain and (joined := vocabulary.values.get(("".join(respelt[at : at + 2]),))):  # "touch screen"
-        plain = (joined, at + 2) if joined[0].fields[0] in vocabulary.catalog.flag_columns else None
-    if not (found := max(filter(None, (plain, guarded)), key=lambda found: found[1], default=None)):
+    """Parse the alias of a value: "comedies", "north face".
+
+    Args:
+        tokens: The request's tokens.
+        corrected: Each token's word in the singular, with typos for values corrected.
+        start: The position to parse from.
+        vocabulary: The catalogue's vocabulary.
+        earlier: The phrases before that position.
+
+    Returns:
+        A phrase for each value that the alias stands for: two for "romcom", none if there is no alias.
+    """
+    alias = match_longest(vocabulary.values, corrected, start)
+    alias = alias or _match_split_flag(corrected, start, vocabulary)
+    ambiguous_alias = match_longest(vocabulary.ambiguous_values, corrected, start)
+    if ambiguous_alias and (not alias or ambiguous_alias[1] > alias[1]):  # the longer one wins
+        alias = ambiguous_alias
+    if not alias:
         return []
-    meanings, end = found
-    announced = _is_announced(tokens, at, end, meanings[0], vocabulary, earlier)
-    meant = found is plain or _stands_out(tokens, at, end, vocabulary)
-    if not announced and (not meant or _is_plain_word(tokens, at, end, meanings[0], vocabulary)):
-        return []
-    said = " ".join(respelt[at:end])
-    return [
-        Phrase("value", at, end, *m, is_unreliable=not (announced or vocabulary.is_reliable_filter(m, said)))
-        for m in meanings
-    ]
+    matches, end = alias
+    is_announced = _is_announced(tokens, start, end, matches[0], vocabulary, earlier)
+    if not is_announced:
+        if alias is ambiguous_alias and not _stands_out(tokens, start, end, vocabulary):
+            return []
+        if _is_plain_word(tokens, start, end, matches[0], vocabulary):
+            return []
+    text = " ".join(corrected[start:end])
+    phrases = []
+    for match in matches:
+        is_unreliable = not (is_announced or vocabulary.is_reliable_filter(match, text))
+        phrases.append(Phrase("value", start, end, match.fields, match.values, is_unreliable=is_unreliable))
+    return phrases
+
+
+def _match_split_flag(words: list[str], start: int, vocabulary: Vocabulary) -> tuple[list[ValueMatch], int] | None:
+    """Match a flag whose name is typed as two words: "touch screen" for `touchscreen`."""
+    matches = vocabulary.values.get(("".join(words[start : start + 2]),))
+    if matches and matches[0].fields[0] in vocabulary.catalog.flag_columns:
+        return matches, start + 2
+    return None
 
 
 def _is_announced(
-    tokens: Tokens, at: int, end: int, value: ValueMatch, vocabulary: Vocabulary, earlier: list[Phrase]
+    tokens: Tokens, start: int, end: int, match: ValueMatch, vocabulary: Vocabulary, earlier: list[Phrase]
 ) -> bool:
-    """By its column's name ("size 8"), by another of its kind ("S or M"), or as a brand is ("from Next")."""
-    field, before = value.fields[0], tokens.word(at - 1 - (tokens.word(at - 1) == ":"))
-    is_maker = field in vocabulary.brand_fields
-    names = set(to_word_key(field)[-1:]) | ({"brand"} if is_maker else set())
-    if field in vocabulary.catalog.label_columns and names & {*to_word_key(before), *tokens.singulars[end : end + 1]}:
+    """Return whether the context says that a value is meant: "size 8", "S or M", "from Next"."""
+    catalog = vocabulary.catalog
+    field = match.fields[0]
+    is_brand = field in vocabulary.brand_fields
+    previous_word = tokens.word(start - 1)
+    if previous_word == ":":  # "size: 8"
+        previous_word = tokens.word(start - 2)
+
+    column_names = set(to_word_key(field)[-1:])
+    if is_brand:
+        column_names.add("brand")
+    neighbours = {*to_word_key(previous_word), *tokens.singulars[end : end + 1]}
+    if field in catalog.label_columns and column_names & neighbours:
         return True
-    listed = len(earlier) > 1 and earlier[-1].kind in ("or", "and", ",") and earlier[-2].fields == value.fields
-    if listed and (is_maker or field in vocabulary.catalog.facet_columns) and not earlier[-2].is_unreliable:
-        return before != "," or tokens.word(at).isalpha()
-    return (
-        is_maker
-        and before in WORD_SETS.maker_cues
-        and (tokens[at].is_capitalized or not is_content_word(tokens.words, end))
-    )
+
+    if (is_brand or field in catalog.facet_columns) and _continues_value_list(match, earlier):
+        return previous_word != "," or tokens.word(start).isalpha()  # but not "size 8, 4 stars"
+
+    if not is_brand or previous_word not in WORD_SETS.maker_cues:
+        return False
+    return tokens[start].is_capitalized or not is_content_word(tokens.words, end)
 
 
-def _stands_out(tokens: Tokens, at: int, end: int, vocabulary: Vocabulary) -> bool:
-    """Whether a guarded word is meant as the value, with nothing to announce it."""
-    word = tokens.word(at)
+def _continues_value_list(match: ValueMatch, earlier: list[Phrase]) -> bool:
+    """Return whether it follows a reliable value of the same column and "or", "and" or a comma."""
+    if len(earlier) < 2:
+        return False
+    member, link = earlier[-2:]
+    return link.kind in ("or", "and", ",") and member.fields == match.fields and not member.is_unreliable
+
+
+def _stands_out(tokens: Tokens, start: int, end: int, vocabulary: Vocabulary) -> bool:
+    """Return whether an ambiguous alias is meant as the value, with nothing to announce it."""
+    word = tokens.word(start)
     if word.isdigit() or word in ("a", "i"):
         return False
-    if tokens[at].is_capitalized:
+    if tokens[start].is_capitalized:  # "a Next dress"
         return True
-    if len(word) == 1 or tuple(tokens.words[at:end]) in CUES:
-        return tokens.word(at - 1) in (("in",) if len(word) == 1 else ("a", "an") if word in WORD_SETS.goods else ())
-    return not is_content_word(tokens.words, end) or bool(match_longest(vocabulary.values, tokens.singulars, end))
+    if len(word) == 1:  # "in m"
+        return tokens.word(start - 1) == "in"
+    if tuple(tokens.words[start:end]) in CUES:  # "a watch"
+        return word in WORD_SETS.goods and tokens.word(start - 1) in ("a", "an")
+    if not is_content_word(tokens.words, end):  # "something in large"
+        return True
+    return bool(match_longest(vocabulary.values, tokens.singulars, end))  # "a large dress"
 
 
-def _is_plain_word(tokens: Tokens, at: int, end: int, value: ValueMatch, vocabulary: Vocabulary) -> bool:
-    """A short dress is no pair of shorts, a sharp screen need not be Sharp's, and my boss is not the brand."""
-    word, modifies = tokens.word(at), is_content_word(tokens.words, end)
-    if end > at + 1 or tokens[at].is_capitalized:
+def _is_plain_word(tokens: Tokens, start: int, end: int, match: ValueMatch, vocabulary: Vocabulary) -> bool:
+    """Return whether a one-word alias in lower case has its everyday meaning here."""
+    if end > start + 1 or tokens[start].is_capitalized:
         return False
-    if (word,) in SORT_WORDS:
-        return modifies and all(str(name).casefold() == f"{word}s" for name in value.values)
-    if value.fields[0] not in vocabulary.brand_fields or not is_common_word(word):
+    word = tokens.word(start)
+    modifies_noun = is_content_word(tokens.words, end)
+    if (word,) in SORT_WORDS:  # "a short dress" is no pair of shorts
+        return modifies_noun and all(str(name).casefold() == f"{word}s" for name in match.values)
+    if match.fields[0] not in vocabulary.brand_fields or not is_common_word(word):
         return False
-    return (
-        vocabulary.numeric_columns.is_column_word(tokens.singulars[end])
-        if modifies
-        else tokens.word(at - 1) in WORD_SETS.possessives
-    )
+    if modifies_noun:  # "a sharp screen" need not be Sharp's
+        return vocabulary.numeric_columns.is_column_word(tokens.singulars[end])
+    return tokens.word(start - 1) in WORD_SETS.possessives  # "my boss" is not the brand
 
 
-def parse_stock(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
-    """The column may hold a count, yes and no, or words such as "Sold out"."""
-    if not (found := match_longest(STOCK_PHRASES, tokens.words, at)):
+def parse_stock(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse "in stock" or "sold out", for a column of yes and no, of such words, or of counts."""
+    match = match_longest(STOCK_PHRASES, tokens.words, start)
+    if not match:
         return None
-    state, end = found
+    state, end = match
     catalog = vocabulary.catalog
     for field in catalog.column_types:
         key = to_word_key(field)
-        if field in catalog.flag_columns and (
-            key[-2:] in STOCK_PHRASES or any("stock" in expand_column_word(word) for word in key)
-        ):
-            is_reversed = "out" in key
-            return Phrase("value", at, end, (field,), catalog.flag_columns[field][(state == "out") != is_reversed])
+        if field in catalog.flag_columns and _is_stock_flag(key):
+            yes_values, no_values = catalog.flag_columns[field]
+            state_of_yes = "out" if "out" in key else "in"  # `sold_out`, or `in_stock`
+            values = yes_values if state == state_of_yes else no_values
+            return Phrase("value", start, end, (field,), values)
         if field in catalog.facet_columns:
-            states = {name: STOCK_PHRASES.get(to_word_key(name)) for name in catalog.rows_by_value[field]}
-            if names := [name for name in states if states[name] == state]:
-                return Phrase("value", at, end, (field,), names)
-    if count := vocabulary.numeric_columns.find_primary("stock"):
-        return Phrase("quantity", at, end, (count.name,), bounds={"above" if state == "in" else "max": 0})
-    return make_unchecked_phrase(at, end, "stock") if "stock" in tokens.quote(at, end).casefold() else None
+            names = catalog.rows_by_value[field]
+            values = [name for name in names if STOCK_PHRASES.get(to_word_key(name)) == state]
+            if values:
+                return Phrase("value", start, end, (field,), values)
+    if column := vocabulary.numeric_columns.find_primary("stock"):
+        op: Op = "above" if state == "in" else "max"
+        return Phrase("quantity", start, end, (column.name,), bounds={op: 0})
+    if "stock" in tokens.quote(start, end).casefold():  # "available" alone may mean something else
+        return make_unchecked_phrase(start, end, "stock")
+    return None
+
+
+def _is_stock_flag(key: tuple[str, ...]) -> bool:
+    """Return whether a flag's name is about stock: `sold_out`, `is_available`."""
+    return key[-2:] in STOCK_PHRASES or any("stock" in expand_column_word(word) for word in key)

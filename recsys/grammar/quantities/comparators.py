@@ -1,8 +1,9 @@
-"""How a quantity is put: "between 1970 and 1985", "4 stars and up", "at least 16GB of RAM".
+"""The syntax of a quantity: "between 1970 and 1985", "4 stars and up", "at least 16GB of RAM".
 
-    quantity = [name] (comparator atom | ["between"] atom link atom | atom) [trailing] [name] [trailing]
+    quantity = [name] core [trailing] [name] [trailing]
+    core     = comparator amount | ["between"] amount link amount | amount
 
-A name is some words of a column's.
+A name is some words of a column's name, and `trailing` is a comparator such as "or less".
 """
 
 from dataclasses import dataclass, replace
@@ -13,104 +14,159 @@ from ..units import NumericColumns, expand_column_word
 from .amounts import Amount, merge_into_range, parse_amount, parse_unit
 from .column_match import can_hold_amount
 
-_LINKS = ("to", "-", "through", "thru", "until", "till")
+_RANGE_LINKS = ("to", "-", "through", "thru", "until", "till")
+_MAX_NAME_WORDS = 3
 
 
 @dataclass(frozen=True)
 class QuantityExpression:
-    """A quantity as it was put."""
+    """A quantity as it was written, before it is matched to a column."""
 
     first: int
     end: int
     amount: Amount
     op: str | None
-    """A comparator's class, or "range"."""
+    """The class of its comparator ("below", "above", "min", "max" or "near"), "range", or None."""
     words_before: list[str]
+    """The words before it that may name a column, in the singular. They lie outside its span."""
     words_after: list[str]
-    """The words on each side that may name a column."""
+    """The words after the amount that name a column, in the singular. They lie inside its span."""
 
 
 def parse_quantity_expression(
-    tokens: Tokens, at: int, measures: NumericColumns, since: int
+    tokens: Tokens, start: int, columns: NumericColumns, claimed_end: int
 ) -> QuantityExpression | None:
-    opened = tokens.word(at) == "between"
-    op, start = match_longest(COMPARATORS, tokens.words, at) or (None, at + opened)
-    if tokens.word(at) == "past" and parse_amount(tokens, at, measures, bare=False):  # "past ten years"
-        op, start = None, at
-    if not (atom := parse_amount(tokens, start, measures, bare=bool(op or opened))):
+    """Parse the quantity that starts at `start`, or return None.
+
+    The words before `claimed_end` belong to other phrases, and so can't name its column.
+    """
+    core = _parse_core(tokens, start, columns)
+    if not core:
         return None
-    link = tokens.word(atom.end)
-    if link in (*_LINKS, "or", "and", "&") and (other := parse_amount(tokens, atom.end + 1, measures, bare=True)):
-        neighbours = link == "or" and not (atom.is_period or atom.units or op) and other.low == atom.low + 1
-        if link in _LINKS or neighbours or (opened and link != "or"):
-            atom, op = merge_into_range(atom, other), "range"
-    end = atom.end
-    if op is None and (trailing := _trailing(tokens, end, at, measures)):
-        op, end = trailing
-        if not (atom.units or atom.is_period) and (unit := parse_unit(tokens, end))[0]:  # "10+ hours"
-            atom, end = replace(atom, units=unit[0]), unit[1]
-    before = _name_before(tokens, at, since)
-    after, named_end = _name_after(tokens, at, end, atom, measures)
-    if after and not (any(map(measures.is_column_word, before)) and _opens_quantity(tokens, named_end, measures)):
-        end = named_end
-        op, end = (op is None and _trailing(tokens, end, at, measures)) or (op, end)
-    else:
-        after = []
-    if (
-        op is None and tokens.word(at - 1) == "from" and [unit.dimension for unit in atom.units] == ["price"]
-    ):  # "from 20 euros"
+    amount, op = core
+    end = amount.end
+    if op is None:
+        op, end = _parse_trailing_comparator(tokens, end, start, columns)
+        if op and not (amount.units or amount.is_period):  # "10+ hours"
+            units, end = parse_unit(tokens, end)
+            amount = replace(amount, units=units)
+
+    words_before = _find_name_before(tokens, start, claimed_end)
+    words_after, name_end = _parse_name_after(tokens, end, start, amount, columns)
+    is_named_twice = words_after and any(map(columns.is_column_word, words_before))
+    if is_named_twice and _starts_quantity(tokens, name_end, columns):
+        words_after = []  # in "price under 900 rating over 4", "rating" names the next quantity
+    if words_after:
+        end = name_end
+        if op is None:  # "2 bedrooms or more"
+            op, end = _parse_trailing_comparator(tokens, end, start, columns)
+
+    is_price = [unit.dimension for unit in amount.units] == ["price"]
+    if op is None and is_price and tokens.word(start - 1) == "from":  # "from 20 euros"
         op = "min"
-    return QuantityExpression(at, end, atom, op, before, after)
+    return QuantityExpression(start, end, amount, op, words_before, words_after)
 
 
-def _opens_quantity(tokens: Tokens, at: int, measures: NumericColumns) -> bool:
-    _, start = match_longest(COMPARATORS, tokens.words, at) or (None, at)
-    return parse_amount(tokens, start, measures, bare=False) is not None
+def _parse_core(tokens: Tokens, start: int, columns: NumericColumns) -> tuple[Amount, str | None] | None:
+    """Return the amount or range, and its operator if it has one so far: "under 20", "20 to 30"."""
+    has_between = tokens.word(start) == "between"
+    op = None
+    amount_start = start + 1 if has_between else start
+    # "past" is a comparator in "past 1990", and a part of the period in "past ten years".
+    starts_period = tokens.word(start) == "past" and parse_amount(tokens, start, columns, is_expected=False)
+    comparator = match_longest(COMPARATORS, tokens.words, start)
+    if comparator and not starts_period:
+        op, amount_start = comparator
+    amount = parse_amount(tokens, amount_start, columns, is_expected=bool(op or has_between))
+    if not amount:
+        return None
+
+    link = tokens.word(amount.end)
+    if link not in (*_RANGE_LINKS, "or", "and", "&"):
+        return amount, op
+    second = parse_amount(tokens, amount.end + 1, columns, is_expected=True)
+    if not second:
+        return amount, op
+    if link == "or":  # only neighbouring plain numbers: "2 or 3 bedrooms"
+        is_range = not (amount.is_period or amount.units or op) and second.low == amount.low + 1
+    else:
+        is_range = link in _RANGE_LINKS or has_between
+    if is_range:
+        return merge_into_range(amount, second), "range"
+    return amount, op
 
 
-def _trailing(tokens: Tokens, end: int, at: int, measures: NumericColumns) -> tuple[str, int] | None:
-    if tokens.word(end) == "on" and "from" in tokens.words[max(at - 2, 0) : at]:
-        return None if is_content_word(tokens.words, end + 1) else ("min", end + 1)
-    found = match_longest(TRAILING_COMPARATORS, tokens.words, end)
-    if not found or (tokens.word(end) == "+" and tokens[end - 1].end == tokens[end].start):
-        return found
-    leads_on = any(_opens_quantity(tokens, start, measures) for start in range(end, found[1]))
-    return None if leads_on else found  # "pre 1960 or after 2000"
+def _starts_quantity(tokens: Tokens, start: int, columns: NumericColumns) -> bool:
+    """Return whether an amount starts here, with or without a comparator."""
+    if comparator := match_longest(COMPARATORS, tokens.words, start):
+        _, start = comparator
+    return parse_amount(tokens, start, columns, is_expected=False) is not None
 
 
-def _name_before(tokens: Tokens, at: int, since: int) -> list[str]:
-    """The last words before a quantity, past any such as "should not be"."""
-    while at > since and (tokens.word(at - 1) == ":" or _is_link(tokens, at - 1)):
-        at -= 1
-    start = at
-    while start > max(since, at - 3) and tokens.word(start - 1).isalpha():
+def _parse_trailing_comparator(
+    tokens: Tokens, start: int, quantity_start: int, columns: NumericColumns
+) -> tuple[str | None, int]:
+    """Return the class and end of a comparator such as "or less" or "+", or None and `start`."""
+    if tokens.word(start) == "on" and "from" in tokens.words_before(quantity_start, 2):
+        if is_content_word(tokens.words, start + 1):  # "from 1990 on DVD"
+            return None, start
+        return "min", start + 1  # "from 1990 on"
+    match = match_longest(TRAILING_COMPARATORS, tokens.words, start)
+    if not match:
+        return None, start
+    op, end = match
+    if tokens.word(start) == "+" and tokens[start - 1].end == tokens[start].start:  # "4+"
+        return op, end
+    if any(_starts_quantity(tokens, position, columns) for position in range(start, end)):
+        return None, start  # the words belong to the next quantity: "pre 1960 or after 2000"
+    return op, end
+
+
+def _find_name_before(tokens: Tokens, quantity_start: int, claimed_end: int) -> list[str]:
+    """Return the last words before a quantity, past any links: "the price should not be over 20"."""
+    end = quantity_start
+    while end > claimed_end and _is_linking_word(tokens.word(end - 1)):
+        end -= 1
+    start = end
+    while start > max(claimed_end, end - _MAX_NAME_WORDS) and tokens.word(start - 1).isalpha():
         start -= 1
-    return tokens.singulars[start:at]
+    return tokens.singulars[start:end]
 
 
-def _is_link(tokens: Tokens, at: int) -> bool:
-    linking = CUES.get((tokens.word(at),)) in ("is", "not", "dont", "want", "hedge")
-    return linking or tokens.word(at) in ("of", "at", "that", "a", "must", "to", "from", "in")
+def _is_linking_word(word: str) -> bool:
+    if CUES.get((word,)) in ("is", "not", "dont", "want", "hedge"):
+        return True
+    return word in (":", "of", "at", "that", "a", "must", "to", "from", "in")
 
 
-def _name_after(tokens: Tokens, first: int, at: int, atom: Amount, measures: NumericColumns) -> tuple[list[str], int]:
-    """The words of a column's name that follow an amount, perhaps after one other: "3 USB ports"."""
-    if atom.is_period and not atom.may_be_amount:
-        return [], at
-    if (
-        tokens.word(first - 1) == "for"
-        and not (atom.units or is_content_word(tokens.words, at))
-        and measures.is_column_word("people")
-    ):
-        return ["people"], at  # "dinner for two"
-    at += tokens.word(at) == "of" or " ".join(tokens.words[at : at + 2]) in ("to spend", "to pay", "in stock")
-    for start in (at, at + 1) if is_content_word(tokens.words, at) else (at,):
-        ahead = tokens.singulars[start : start + 3]
-        if tokens.word(start) == "ratings" and not atom.units:  # how many, where "a rating" is how good
-            ahead[0] = "review"
-        for count in range(len(ahead), 0, -1):
-            fitting = [m for m in measures.find_by_words(ahead[:count]) if can_hold_amount(m, atom)]
-            fitting = [m for m in fitting if m.dimensions or start == at or not atom.units]  # "500 kcal per serving"
-            if fitting and all(expand_column_word(word) & fitting[0].words for word in ahead[:count]):
-                return ahead[:count], start + count
-    return [], at
+def _parse_name_after(
+    tokens: Tokens, start: int, quantity_start: int, amount: Amount, columns: NumericColumns
+) -> tuple[list[str], int]:
+    """Return the words of a column's name that follow an amount, and their end: "16GB of RAM".
+
+    One other word may come first, as in "3 USB ports". With no name, the words are empty.
+    """
+    if amount.is_period and not amount.may_be_amount:
+        return [], start
+    is_bare = not (amount.units or is_content_word(tokens.words, start))
+    if tokens.word(quantity_start - 1) == "for" and is_bare and columns.is_column_word("people"):
+        return ["people"], start  # "dinner for two"
+
+    next_two_words = " ".join(tokens.words[start : start + 2])
+    if tokens.word(start) == "of" or next_two_words in ("to spend", "to pay", "in stock"):
+        start += 1
+    name_starts = [start]
+    if is_content_word(tokens.words, start):
+        name_starts.append(start + 1)
+    for name_start in name_starts:
+        words = tokens.singulars[name_start : name_start + _MAX_NAME_WORDS]
+        if tokens.word(name_start) == "ratings" and not amount.units:
+            words[0] = "review"  # "500 ratings" is how many, where "a 4 rating" is how good
+        for length in range(len(words), 0, -1):
+            name = words[:length]
+            fitting = [column for column in columns.find_by_words(name) if can_hold_amount(column, amount)]
+            if name_start > start and amount.units:  # "500 kcal per serving" counts no servings
+                fitting = [column for column in fitting if column.dimensions]
+            if fitting and all(expand_column_word(word) & fitting[0].words for word in name):
+                return name, name_start + length
+    return [], start

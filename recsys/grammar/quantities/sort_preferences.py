@@ -1,4 +1,7 @@
-"""Vague wishes about a number: "cheap", "the newest", "low in sugar", and beside an item, "lighter than that"."""
+"""Preferences for high or low values, with no number: "cheap", "the newest", "low in sugar".
+
+Beside a named item, a comparative is a bound too: "lighter than the Slate 14".
+"""
 
 import math
 
@@ -6,7 +9,7 @@ from typing_extensions import TypedDict
 
 from ....core.notes import Note, note
 from ...catalog.catalog import Catalog
-from ...catalog.filters import Constraint, make_constraint
+from ...catalog.filters import Constraint, Op, make_constraint
 from ..lexicon import (
     DEGREE_WORDS,
     MAX_ENTRY_WORDS,
@@ -21,73 +24,102 @@ from ..units import NumericColumns
 from ..vocabulary import Vocabulary
 
 STRONG_SORT_WEIGHT = 4
-"""What a leaning weighs when it is to outweigh how well items' texts fit, though not everything."""
+"""The weight of a sort preference that is to outweigh how well items' texts fit, but not everything."""
+
+_SIGNS = {"high": 1, "low": -1}
 
 
 class SortPreference(TypedDict):
     field: str | None
-    """A number column, or None for popularity."""
+    """A numeric column, or None for popularity."""
     sign: int
+    """1 to prefer high values, -1 to prefer low ones."""
     weight: float
-    """1 for a mere tilt."""
+    """1 for a mild preference."""
 
 
 def sort_word_dimensions(word: str) -> list[str]:
-    """What a word such as "lighter" is about."""
-    return (SORT_WORDS.get((word,)) or MEASURED_SORT_WORDS.get((word,)) or "").split()[:-1] if word != "latest" else []
+    """Return the dimensions that a word is about, if any: ["weight"] for "lighter"."""
+    meaning = SORT_WORDS.get((word,)) or MEASURED_SORT_WORDS.get((word,)) or ""
+    return meaning.split()[:-1]
 
 
-def parse_sort_phrase(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
-    found = [_by_word(tokens, at, vocabulary), _by_column(tokens, at, vocabulary.numeric_columns)]
-    return max(filter(None, found), key=lambda phrase: phrase.end, default=None)
+def parse_sort_phrase(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse a sort word ("cheap") or a degree of a column ("low in sugar"), whichever is longer.
 
-
-def _by_word(tokens: Tokens, at: int, vocabulary: Vocabulary) -> Phrase | None:
-    if not (
-        found := match_longest(SORT_WORDS, tokens.words, at) or match_longest(MEASURED_SORT_WORDS, tokens.words, at)
-    ):
-        return None
-    (*dimensions, direction), end = found[0].split(), found[1]
-    measure, sign = vocabulary.numeric_columns.find_primary(*dimensions), [1 if direction == "high" else -1]
-    if not (measure or tuple(tokens.words[at:end]) in SORT_WORDS):
-        return None
-    if dimensions[0] not in ("price", "rating") and not _is_about_items(tokens, at, end, bool(measure), vocabulary):
-        return None
-    if dimensions == ["reviews"] and (vocabulary.has_likes or not measure):
-        return Phrase("leaning", at, end, values=sign)
-    return Phrase("leaning", at, end, (measure.name,), sign) if measure else make_unchecked_phrase(at, end, *dimensions)
-
-
-def _is_about_items(tokens: Tokens, at: int, end: int, measured: bool, vocabulary: Vocabulary) -> bool:
-    """Before a noun, the word may be of a plot ("a famous detective") or of a name ("long sleeves")."""
-    if not is_content_word(tokens.words, end) or tokens.word(end) in WORD_SETS.genre_nouns:
-        return True
-    value = match_longest(
-        vocabulary.values, [vocabulary.correct_spelling(word) for word in tokens.words[end : end + MAX_ENTRY_WORDS]], 0
-    )
-    before_value = value is not None and (measured or value[0][0].fields[0] in vocabulary.catalog.facet_columns)
-    if vocabulary.has_prices:
-        return measured and (before_value or tokens.word(at) not in WORD_SETS.part_of_names)
-    owned = tokens.word(at - 1) in WORD_SETS.possessives
-    always = _is_superlative(tokens.word(at)) or (tokens.word(at),) in MEASURED_SORT_WORDS
-    return before_value or (measured and always and not owned and tokens.word(at) not in WORD_SETS.part_of_names)
-
-
-def _by_column(tokens: Tokens, at: int, measures: NumericColumns) -> Phrase | None:
-    if not (degree := match_longest(DEGREE_WORDS, tokens.words, at)):
-        return None
-    start = end = degree[1] + (tokens.word(degree[1]) in ("in", "on"))
-    while end < len(tokens) and measures.is_column_word(tokens.singulars[end]):
-        end += 1
-    named = [
-        measure for measure in measures.find_by_words(tokens.singulars[start:end]) if "year" not in measure.dimensions
+    The phrase is unchecked if no column measures the word. It has no fields if it is about popularity.
+    """
+    phrases = [
+        _parse_sort_word(tokens, start, vocabulary),
+        _parse_column_degree(tokens, start, vocabulary.numeric_columns),
     ]
-    if not named or tokens.word(start) in ("people", "time", "life", "off"):  # "a good time", "most people"
+    return max(filter(None, phrases), key=lambda phrase: phrase.end, default=None)
+
+
+def _parse_sort_word(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse a word that implies its column: "cheap", "highly rated", "lightweight", "popular"."""
+    general_match = match_longest(SORT_WORDS, tokens.words, start)
+    match = general_match or match_longest(MEASURED_SORT_WORDS, tokens.words, start)
+    if not match:
         return None
-    sign = 1 if degree[0] == "high" else -1
-    return Phrase(
-        "leaning", at, end, (min(named, key=lambda m: m.range_end != ("max" if sign > 0 else "min")).name,), [sign]
-    )
+    meaning, end = match
+    *dimensions, direction = meaning.split()
+    column = vocabulary.numeric_columns.find_primary(*dimensions)
+    if not column and not general_match:  # "lightweight" is then a plain word, to search for
+        return None
+    is_unambiguous = dimensions[0] in ("price", "rating")
+    if not is_unambiguous and not _is_about_items(tokens, start, end, bool(column), vocabulary):
+        return None
+    if dimensions == ["reviews"] and (vocabulary.has_likes or not column):  # by popularity
+        return Phrase("sort", start, end, values=[_SIGNS[direction]])
+    if not column:
+        return make_unchecked_phrase(start, end, *dimensions)
+    return Phrase("sort", start, end, (column.name,), [_SIGNS[direction]])
+
+
+def _is_about_items(tokens: Tokens, start: int, end: int, has_column: bool, vocabulary: Vocabulary) -> bool:
+    """Return whether a sort word describes the items.
+
+    Before a noun, it may belong to a plot ("a famous detective") or to a name ("long sleeves").
+    """
+    if not is_content_word(tokens.words, end) or tokens.word(end) in WORD_SETS.genre_nouns:
+        return True  # "something recent", "an old epic"
+    word = tokens.word(start)
+    following = [vocabulary.correct_spelling(later) for later in tokens.words[end : end + MAX_ENTRY_WORDS]]
+    precedes_value = False  # "an old western"
+    if alias := match_longest(vocabulary.values, following, 0):
+        matches, _ = alias
+        precedes_value = has_column or matches[0].fields[0] in vocabulary.catalog.facet_columns
+    may_be_name = word in WORD_SETS.part_of_names
+    if vocabulary.has_prices:  # goods have no plots: "a lightweight tent"
+        return has_column and (precedes_value or not may_be_name)
+    if precedes_value:
+        return True
+    if not has_column or may_be_name or tokens.word(start - 1) in WORD_SETS.possessives:
+        return False  # "his oldest friend"
+    return _is_superlative(word) or (word,) in MEASURED_SORT_WORDS  # "the newest releases"
+
+
+def _parse_column_degree(tokens: Tokens, start: int, columns: NumericColumns) -> Phrase | None:
+    """Parse a degree and a column's name: "low in sugar", "long battery life", "most RAM"."""
+    match = match_longest(DEGREE_WORDS, tokens.words, start)
+    if not match:
+        return None
+    direction, name_start = match
+    if tokens.word(name_start) in ("in", "on"):
+        name_start += 1
+    if tokens.word(name_start) in ("people", "time", "life", "off"):  # "a good time", "most people"
+        return None
+    end = name_start
+    while end < len(tokens) and columns.is_column_word(tokens.singulars[end]):
+        end += 1
+    named = columns.find_by_words(tokens.singulars[name_start:end])
+    named = [column for column in named if "year" not in column.dimensions]
+    if not named:
+        return None
+    range_end = "max" if direction == "high" else "min"  # "many players" is about `max_players`
+    column = next((column for column in named if column.range_end == range_end), named[0])
+    return Phrase("sort", start, end, (column.name,), [_SIGNS[direction]])
 
 
 def _is_superlative(word: str) -> bool:
@@ -99,43 +131,72 @@ def _is_comparative(phrase: Phrase, tokens: Tokens) -> bool:
 
 
 def build_sort_preference(phrase: Phrase, tokens: Tokens, vocabulary: Vocabulary, query: str) -> SortPreference:
-    """A superlative settles the order, unless the request also describes some items in words. Words that
-    pick out no items, as "laptop" does among laptops, must not drown a leaning."""
-    denied, selective = phrase.stance is Stance.REJECTED, vocabulary.is_selective(query)
-    if _is_superlative(tokens.word(phrase.first)) and not denied:
-        weight = (
-            STRONG_SORT_WEIGHT if selective else STRONG_SORT_WEIGHT * len(vocabulary.catalog)
-        )  # enough for one place to outweigh the rest
+    """Return the preference of a sort phrase, weighted against the request's search `query`.
+
+    A superlative ("the cheapest") settles the order, unless the query also picks out some items
+    ("the cheapest noise cancelling ones"). A query that picks out none, as "laptop" does among
+    laptops, must not drown a plain preference ("a cheap laptop").
+    """
+    is_rejected = phrase.stance is Stance.REJECTED
+    is_superlative = _is_superlative(tokens.word(phrase.first)) and not is_rejected
+    query_is_selective = vocabulary.is_selective(query)
+    if is_superlative and not query_is_selective:
+        weight = STRONG_SORT_WEIGHT * len(vocabulary.catalog)  # one rank outweighs all other signals
+    elif is_superlative or (query and not query_is_selective):
+        weight = STRONG_SORT_WEIGHT
     else:
-        weight = STRONG_SORT_WEIGHT if query and not selective else 1
+        weight = 1
+    sign = phrase.values[0]
     return {
-        "field": next(iter(phrase.fields), None),
-        "sign": phrase.values[0] * (-1 if denied else 1),
+        "field": phrase.fields[0] if phrase.fields else None,
+        "sign": -sign if is_rejected else sign,
         "weight": weight,
     }
 
 
 def build_comparative_bounds(
-    leanings: list[Phrase], titles: list[Phrase], tokens: Tokens, catalog: Catalog
+    sort_phrases: list[Phrase], titles: list[Phrase], tokens: Tokens, catalog: Catalog
 ) -> tuple[list[Constraint], list[Note]]:
-    """In "like Alien but newer", Alien's year is a bound. An item that follows "than" is the only yardstick."""
+    """Return the bounds that comparatives set beside named items, and notes where a value is missing.
+
+    In "like Alien but newer", the year must be above that of every named item. An item that follows
+    "than" is the only one compared with, and a negated comparative needs such an item: "no more
+    expensive than the Slate 14".
+    """
     constraints, notes = [], []
-    for phrase in leanings:
-        denied = phrase.stance is Stance.REJECTED
-        if not (phrase.fields and _is_comparative(phrase, tokens) and (denied or phrase.stance is Stance.REQUIRED)):
+    for phrase in sort_phrases:
+        is_rejected = phrase.stance is Stance.REJECTED
+        is_firm = is_rejected or phrase.stance is Stance.REQUIRED
+        if not (phrase.fields and is_firm and _is_comparative(phrase, tokens)):
             continue
-        own = [
-            title for title in titles if title.first > phrase.first and "than" in tokens.words[phrase.end : title.first]
-        ]
-        if not (rows := [title.values[0] for title in own[:1] or ([] if denied else titles) if title.values]):
+        if than_title := _find_title_after_than(phrase, titles, tokens):
+            compared = [than_title]
+            source = tokens.quote(phrase.first, than_title.end)
+        elif is_rejected:
             continue
-        source = tokens.quote(phrase.first, own[0].end if own else phrase.end)
-        known = [value for value in catalog.number_columns[phrase.fields[0]][rows].tolist() if not math.isnan(value)]
-        if not known:
-            why = f"{catalog.titles[rows[0]]} has no {phrase.fields[0]}"
-            notes.append(note("not_checked", f"“{source}” was not checked: {why}."))
-        elif phrase.values[0] > 0:
-            constraints.append(make_constraint(phrase.fields, "max" if denied else "above", max(known), source))
         else:
-            constraints.append(make_constraint(phrase.fields, "min" if denied else "below", min(known), source))
+            compared = titles
+            source = tokens.quote(phrase.first, phrase.end)
+        rows = [title.values[0] for title in compared if title.values]
+        if not rows:
+            continue
+        field = phrase.fields[0]
+        cells = catalog.number_columns[field][rows].tolist()
+        values = [value for value in cells if not math.isnan(value)]
+        if not values:
+            reason = f"{catalog.titles[rows[0]]} has no {field}"
+            notes.append(note("not_checked", f"“{source}” was not checked: {reason}."))
+        elif phrase.values[0] > 0:
+            op: Op = "max" if is_rejected else "above"
+            constraints.append(make_constraint(phrase.fields, op, max(values), source))
+        else:
+            op = "min" if is_rejected else "below"
+            constraints.append(make_constraint(phrase.fields, op, min(values), source))
     return constraints, notes
+
+
+def _find_title_after_than(phrase: Phrase, titles: list[Phrase], tokens: Tokens) -> Phrase | None:
+    for title in titles:
+        if title.first > phrase.first and "than" in tokens.words[phrase.end : title.first]:
+            return title
+    return None

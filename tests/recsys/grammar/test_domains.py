@@ -24,8 +24,8 @@ id,title,original_title,authors,books_count,first_published,language_code,averag
 
 
 def understood(request, vocabulary):
-    reading = parse_request(request, vocabulary)
-    return "; ".join(map(describe_constraint, reading["constraints"])), [note["message"] for note in reading["notes"]]
+    parsed = parse_request(request, vocabulary)
+    return "; ".join(map(describe_constraint, parsed["constraints"])), [note["message"] for note in parsed["notes"]]
 
 
 @pytest.mark.parametrize("sheet", SHEETS)
@@ -36,7 +36,7 @@ def test_the_benchmarks_cases_hold(sheet):
 
 
 @pytest.mark.parametrize(
-    ("sheet", "request_", "expected", "said"),
+    ("sheet", "request_", "expected", "remark"),
     [
         ("laptops", "under $900", "sale_price: below 900", "could also mean list_price"),
         ("laptops", "lighter than 2", "weight_g: below 2000", "kg was assumed"),
@@ -51,10 +51,10 @@ def test_the_benchmarks_cases_hold(sheet):
         ("meals", "fat under 10 g", "", "was not checked"),
     ],
 )
-def test_what_was_assumed_or_left_unchecked_is_said(sheet, request_, expected, said):
+def test_what_was_assumed_or_left_unchecked_is_said(sheet, request_, expected, remark):
     required, notes = understood(request_, vocabulary_of(sheet))
     assert required == expected
-    assert [said in message for message in notes] == [True]
+    assert [remark in message for message in notes] == [True]
 
 
 @pytest.mark.parametrize(
@@ -71,9 +71,9 @@ def test_an_item_is_a_yardstick_only_where_it_has_the_value(headphones):
 
 
 def test_a_flag_of_ones_and_zeros_can_be_one_side_of_an_or():
-    reading = parse_request("vegan or Italian", vocabulary_of("meals"))
-    assert reading["constraints"] == []
-    assert [list(map(describe_constraint, side)) for side in reading["alternatives"]] == [
+    parsed = parse_request("vegan or Italian", vocabulary_of("meals"))
+    assert parsed["constraints"] == []
+    assert [list(map(describe_constraint, side)) for side in parsed["alternatives"]] == [
         ["is_vegan: 1"],
         ["cuisine: Italian"],
     ]

@@ -11,10 +11,10 @@ NINETIES = "year: at least 1990; year: at most 1999"
 
 
 @pytest.mark.parametrize(
-    "said", ["The cast should include Tom Hanks", "Tom Hanks in the cast", "oops I meant somthing with Tom Hanks"]
+    "request_", ["The cast should include Tom Hanks", "Tom Hanks in the cast", "oops I meant somthing with Tom Hanks"]
 )
-def test_the_words_around_a_name_are_not_searched_for(said, demo):
-    assert "Tom Hanks" in required(said, demo) and not parse_request(said, demo.vocabulary)["query"]
+def test_the_words_around_a_name_are_not_searched_for(request_, demo):
+    assert "Tom Hanks" in required(request_, demo) and not parse_request(request_, demo.vocabulary)["query"]
 
 
 def required(request, engine, **options):
@@ -118,16 +118,16 @@ def test_the_same_grammar_serves_another_catalogue(headphones, request_, expecte
     ],
 )
 def test_named_items(demo, request_, liked, disliked):
-    reading = parse_request(request_, demo.vocabulary)
-    assert (reading["liked"], reading["disliked"]) == (liked, disliked)
+    parsed = parse_request(request_, demo.vocabulary)
+    assert (parsed["liked"], parsed["disliked"]) == (liked, disliked)
 
 
 def test_a_hedge_is_a_preference_and_a_mood_is_not_searched_for(demo):
-    reading = parse_request("a tense courtroom drama for a rainy sunday, preferably with Paul Newman", demo.vocabulary)
-    assert [describe_constraint(c) for c in reading["constraints"]] == ["genres: Drama"]
-    assert [describe_constraint(c) for c in reading["preferences"]] == ["director or cast: Paul Newman"]
-    assert [describe_constraint(c) for c in reading["moods"]] == ["genres: Thriller", "genres: not Comedy"]
-    assert reading["query"] == "courtroom drama"
+    parsed = parse_request("a tense courtroom drama for a rainy sunday, preferably with Paul Newman", demo.vocabulary)
+    assert [describe_constraint(c) for c in parsed["constraints"]] == ["genres: Drama"]
+    assert [describe_constraint(c) for c in parsed["preferences"]] == ["director or cast: Paul Newman"]
+    assert [describe_constraint(c) for c in parsed["moods"]] == ["genres: Thriller", "genres: not Comedy"]
+    assert parsed["query"] == "courtroom drama"
 
 
 @pytest.mark.parametrize(
@@ -142,8 +142,8 @@ def test_the_query_keeps_the_users_spelling_and_drops_small_talk(demo, request_,
 
 
 def test_the_year_after_a_title_that_ends_in_a_mark_is_no_requirement(demo):
-    reading = parse_request("something like Airplane! (1980)", demo.vocabulary)
-    assert (reading["liked"], reading["constraints"]) == (["airplane-1980"], [])
+    parsed = parse_request("something like Airplane! (1980)", demo.vocabulary)
+    assert (parsed["liked"], parsed["constraints"]) == (["airplane-1980"], [])
 
 
 def test_a_constraint_quotes_its_words(demo):
@@ -153,15 +153,15 @@ def test_a_constraint_quotes_its_words(demo):
 
 @pytest.mark.parametrize("words", ["under two hours", "below $5", "Netflix", "Zorblat Quindle"])
 def test_what_no_column_can_check_is_reported(demo, words):
-    reading = parse_request(f"a comedy with {words}", demo.vocabulary)
-    assert [note["code"] for note in reading["notes"]] == ["not_checked"]
-    assert words in reading["notes"][0]["message"]
-    assert [describe_constraint(c) for c in reading["constraints"]] == [COMEDY]
+    parsed = parse_request(f"a comedy with {words}", demo.vocabulary)
+    assert [note["code"] for note in parsed["notes"]] == ["not_checked"]
+    assert words in parsed["notes"][0]["message"]
+    assert [describe_constraint(c) for c in parsed["constraints"]] == [COMEDY]
 
 
 def test_an_unknown_title_is_reported_and_its_year_is_no_requirement(demo):
-    reading = parse_request("like Zorblat Returns (1987)", demo.vocabulary)
-    assert ([note["code"] for note in reading["notes"]], reading["constraints"]) == (["unknown_item"], [])
+    parsed = parse_request("like Zorblat Returns (1987)", demo.vocabulary)
+    assert ([note["code"] for note in parsed["notes"]], parsed["constraints"]) == (["unknown_item"], [])
 
 
 @pytest.mark.parametrize(
@@ -173,5 +173,5 @@ def test_a_standing_liking_rules_nothing_out(demo, rule, expected):
 
 
 def test_no_cue_is_in_two_classes():
-    keys = Counter(key for entries in lexicon._FILE["cues"].values() for key in lexicon._keys(entries))
+    keys = Counter(key for entries in lexicon._SECTIONS["cues"].values() for key in lexicon._expand_entries(entries))
     assert [key for key, count in keys.items() if count > 1] == []

@@ -39,12 +39,12 @@ def vocabularies(demo):
 def test_any_text_gives_plain_data_and_constraints_that_are_valid(vocabularies, sheet, gap, standing, data):
     vocabulary = vocabularies[sheet]
     catalog = vocabulary.catalog
-    own = [*catalog.titles[:3], *(name.replace("_", " ") for name in catalog.column_types)]
-    own += [value for values in catalog.rows_by_value.values() for value in list(values)[:3]]
-    request = gap.join(data.draw(st.lists(PIECES | st.sampled_from(own), max_size=10)))
-    reading = parse_request(request, vocabulary, standing=standing)
-    assert json.loads(json.dumps(reading, allow_nan=False)) == reading
-    for constraint in reading["constraints"] + reading["preferences"]:
+    catalog_words = [*catalog.titles[:3], *(name.replace("_", " ") for name in catalog.column_types)]
+    catalog_words += [value for values in catalog.rows_by_value.values() for value in list(values)[:3]]
+    request = gap.join(data.draw(st.lists(PIECES | st.sampled_from(catalog_words), max_size=10)))
+    parsed = parse_request(request, vocabulary, standing=standing)
+    assert json.loads(json.dumps(parsed, allow_nan=False)) == parsed
+    for constraint in parsed["constraints"] + parsed["preferences"]:
         assert validate_constraint(constraint, catalog) == constraint
         assert constraint["source"] in request
 
