@@ -1,4 +1,4 @@
-"""Finding the texts that are a few slips of the keys away from another, among a million."""
+"""Edit-distance lookup that scales to a million texts."""
 
 from collections.abc import Sequence
 
@@ -10,32 +10,42 @@ from ..index_store import Arrays
 
 
 class FuzzyIndex:
-    """Only texts of about the same length and with about the same letters are compared, which misses none."""
+    """Finds the texts within a few edits (optimal string alignment distance) of a query.
+
+    Only texts of about the same length and with about the same letters are compared, which misses none.
+    `arrays` is what `build` returned for the same `texts`.
+    """
 
     def __init__(self, texts: Sequence[str], arrays: Arrays) -> None:
         self._texts = texts
-        self._order, self._lengths, self._letters = arrays["by_length"], arrays["lengths"], arrays["letters"]
+        self._indices_by_length = arrays["by_length"]
+        self._lengths = arrays["lengths"]
+        self._letter_masks = arrays["letters"]
 
     @staticmethod
     def build(texts: Sequence[str]) -> Arrays:
+        """Return the texts' indices, lengths and letter masks, all sorted by length."""
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         order = np.argsort(lengths, kind="stable")
-        letters = np.fromiter(map(_letters, texts), np.uint64, len(texts))
-        return {"by_length": order, "lengths": lengths[order], "letters": letters[order]}
+        letter_masks = np.fromiter(map(_compute_letter_mask, texts), np.uint64, len(texts))
+        return {"by_length": order, "lengths": lengths[order], "letters": letter_masks[order]}
 
-    def find_within_distance(self, text: str, slips: int) -> list[tuple[int, int]]:
-        """The distance and the place of each text within so many slips, the nearest and then the earliest first."""
-        band = slice(*self._lengths.searchsorted([len(text) - slips, len(text) + slips + 1]))
-        places = self._order[band][np.bitwise_count(self._letters[band] ^ np.uint64(_letters(text))) <= 2 * slips]
-        others = {place: self._texts[place] for place in places.tolist()}
-        found = process.extract(text, others, scorer=OSA.distance, score_cutoff=slips, limit=None)
-        return sorted((distance, place) for _, distance, place in found)
+    def find_within_distance(self, text: str, max_distance: int) -> list[tuple[int, int]]:
+        """Return (distance, index) for each text within `max_distance` edits, in ascending order."""
+        length_bounds = [len(text) - max_distance, len(text) + max_distance + 1]
+        band = slice(*self._lengths.searchsorted(length_bounds))
+        query_mask = np.uint64(_compute_letter_mask(text))
+        differing_bits = np.bitwise_count(self._letter_masks[band] ^ query_mask)
+        indices = self._indices_by_length[band][differing_bits <= 2 * max_distance]
+        candidates = {index: self._texts[index] for index in indices.tolist()}
+        matches = process.extract(text, candidates, scorer=OSA.distance, score_cutoff=max_distance, limit=None)
+        return sorted((distance, index) for _, distance, index in matches)
 
 
-def _letters(text: str) -> int:
-    """A bit for each letter, and another if it comes twice. One slip changes two bits at most."""
-    bits = 0
+def _compute_letter_mask(text: str) -> int:
+    """Set a low bit for each letter, and a high bit if it repeats. One edit changes two bits at most."""
+    mask = 0
     for letter in text:
-        bit = 1 << ord(letter) % 32
-        bits |= bit | (bits & bit) << 32
-    return bits
+        bit = 1 << (ord(letter) % 32)
+        mask |= bit | ((mask & bit) << 32)
+    return mask

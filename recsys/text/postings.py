@@ -1,4 +1,4 @@
-"""Words and the rows that hold them, as arrays that can be stored, and read without being loaded."""
+"""Inverted indexes and packed texts, as arrays that can be stored and read without being loaded."""
 
 from array import array
 from collections.abc import Iterable, Sequence
@@ -13,79 +13,107 @@ NO_ROWS = np.zeros(0, np.int32)
 
 
 def pack_words(words: Iterable[str]) -> np.ndarray:
-    """None of them may hold a line break."""
+    """Encode words as one array of UTF-8 bytes, a word a line. No word may hold a line break."""
     return np.frombuffer("".join(f"{word}\n" for word in words).encode(), np.uint8)
 
 
-def unpack_words(stored: np.ndarray) -> list[str]:
-    return str(stored.data, "utf-8").split("\n")[:-1]
+def unpack_words(packed: np.ndarray) -> list[str]:
+    """Decode the words that `pack_words` encoded."""
+    return str(packed.data, "utf-8").split("\n")[:-1]
 
 
-def unpack_word_ids(stored: np.ndarray) -> dict[str, int]:
-    return {word: number for number, word in enumerate(unpack_words(stored))}
+def unpack_word_ids(packed: np.ndarray) -> dict[str, int]:
+    """Map each word that `pack_words` encoded to its position."""
+    return {word: word_id for word_id, word in enumerate(unpack_words(packed))}
 
 
 def assign_word_ids(texts: Iterable[Iterable[str]], ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
-    """The id of each word of each text, and the row that it stands in. New words are added to `ids`."""
-    found, ends = array("i"), [0]
+    """Return two arrays with an entry for each word of each text: its id, and its text's row.
+
+    New words are added to `ids` in place.
+    """
+    word_ids = array("i")
+    text_ends = [0]
     for text in texts:
-        found.extend([ids.setdefault(word, len(ids)) for word in text])
-        ends.append(len(found))
-    return np.frombuffer(found, np.int32), np.repeat(np.arange(len(ends) - 1, dtype=np.int32), np.diff(ends))
+        word_ids.extend([ids.setdefault(word, len(ids)) for word in text])
+        text_ends.append(len(word_ids))
+    rows = np.repeat(np.arange(len(text_ends) - 1, dtype=np.int32), np.diff(text_ends))
+    return np.frombuffer(word_ids, np.int32), rows
 
 
-def build_postings(keys: np.ndarray, rows: np.ndarray, width: int, name: str = "") -> Arrays:
-    """What `Postings` reads. Keys run from 0 up to `width`, and each one's rows keep their order."""
-    starts = np.concatenate([[0], np.bincount(keys, minlength=width).cumsum()])
-    return {f"{name}starts": starts, f"{name}rows": rows[np.argsort(keys, kind="stable")]}
+def build_postings(keys: np.ndarray, rows: np.ndarray, key_count: int, prefix: str = "") -> Arrays:
+    """Group rows by key, in the compressed sparse form that `Postings` reads.
+
+    Args:
+        keys: The key of each occurrence, from 0 to `key_count` - 1.
+        rows: The row of each occurrence. A key's rows keep this order.
+        key_count: How many keys there are.
+        prefix: Starts the arrays' names, so that several sets of postings can share a file.
+    """
+    starts = np.concatenate([[0], np.bincount(keys, minlength=key_count).cumsum()])
+    return {f"{prefix}starts": starts, f"{prefix}rows": rows[np.argsort(keys, kind="stable")]}
 
 
 def count_occurrences(posting: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """How often each of the rows is in a sorted posting."""
+    """Return how often each of the rows occurs in a sorted posting list."""
     rows = rows.astype(posting.dtype, copy=False)  # or the whole posting would be converted
     return posting.searchsorted(rows, "right") - posting.searchsorted(rows)
 
 
 class Postings:
-    def __init__(self, arrays: Arrays, name: str = "") -> None:
-        self._starts, self._rows = arrays[f"{name}starts"], arrays[f"{name}rows"]
+    """The posting list of each integer key, read from the arrays of `build_postings`."""
+
+    def __init__(self, arrays: Arrays, prefix: str = "") -> None:
+        self._starts = arrays[f"{prefix}starts"]
+        self._rows = arrays[f"{prefix}rows"]
 
     def __getitem__(self, key: int | None) -> np.ndarray:
-        return NO_ROWS if key is None else self.rows_in_range(key, key + 1)
+        """Return the key's rows. None stands for an unknown word, which has none."""
+        if key is None:
+            return NO_ROWS
+        return self.rows_in_range(key, key + 1)
 
     def rows_in_range(self, first: int, end: int) -> np.ndarray:
+        """Return the rows of the keys from `first` to `end` - 1, concatenated."""
         return self._rows[self._starts[first] : self._starts[end]]
 
 
 class WordIndex:
+    """An inverted index from each word to the rows that hold it."""
+
     def __init__(self, arrays: Arrays) -> None:
-        self._ids, self._postings = unpack_word_ids(arrays["words"]), Postings(arrays)
+        self._word_ids = unpack_word_ids(arrays["words"])
+        self._postings = Postings(arrays)
 
     @staticmethod
     def build(texts: Iterable[Iterable[str]]) -> Arrays:
+        """Return the index's arrays, given each row's words. A word counts once in a row."""
         ids: dict[str, int] = {}
-        words, rows = assign_word_ids(map(dict.fromkeys, texts), ids)
-        return {"words": pack_words(ids), **build_postings(words, rows, len(ids))}
+        word_ids, rows = assign_word_ids(map(dict.fromkeys, texts), ids)
+        return {"words": pack_words(ids), **build_postings(word_ids, rows, len(ids))}
 
     def find_rows_with_all(self, words: Iterable[str]) -> np.ndarray:
-        """The rows that hold all of one word or more."""
-        postings = sorted((self._postings[self._ids.get(word)] for word in words), key=len)
-        return reduce(lambda rows, other: rows[count_occurrences(other, rows) > 0], postings)
+        """Return the rows that hold every one of the words. There must be at least one word."""
+        postings = sorted((self._postings[self._word_ids.get(word)] for word in words), key=len)
+        return reduce(lambda rows, posting: rows[count_occurrences(posting, rows) > 0], postings)
 
 
 class PackedTexts(Sequence[str]):
-    """Each is decoded when it is asked for."""
+    """A sequence of texts in one byte array. A text is decoded only when it is read."""
 
     def __init__(self, arrays: Arrays) -> None:
-        self._bytes, self._bounds = arrays["text"].data, arrays["bounds"]
+        self._bytes = arrays["text"].data
+        self._bounds = arrays["bounds"]
 
     @staticmethod
     def build(texts: Iterable[str]) -> Arrays:
-        joined, bounds = bytearray(), array("q", [0])
+        """Return the texts' concatenated UTF-8 bytes, and the offsets that bound each text."""
+        encoded = bytearray()
+        bounds = array("q", [0])
         for text in texts:
-            joined += text.encode()
-            bounds.append(len(joined))
-        return {"text": np.frombuffer(joined, np.uint8), "bounds": np.frombuffer(bounds, np.int64)}
+            encoded += text.encode()
+            bounds.append(len(encoded))
+        return {"text": np.frombuffer(encoded, np.uint8), "bounds": np.frombuffer(bounds, np.int64)}
 
     def __len__(self) -> int:
         return len(self._bounds) - 1

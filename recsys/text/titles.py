@@ -1,5 +1,6 @@
-"""Titles as people type them: "the matrix" is "Matrix, The (1999)"."""
+"""Title normalisation and lookup, so that a typed "the matrix" finds "Matrix, The (1999)"."""
 
+import math
 import re
 from array import array
 from bisect import bisect_left
@@ -15,122 +16,192 @@ from .tokens import STOP_WORDS, split_words
 ARTICLES = ("the", "a", "an")
 _YEAR = re.compile(r"\s*\((\d{4})(?:[-\u2013]\d{0,4})?\)\s*$")
 _MOVED_ARTICLE = re.compile(r"^(.+?), (The|A|An|Les|Le|La|L'|Il|El|Los|Las|Der|Die|Das|Un|Une)(?=$|:| \()", re.I)
-_ASIDE = re.compile(r"\s+\((?:a\.k\.a\. )?([^()]*)\)")
+_ALTERNATIVE_TITLE = re.compile(r"\s+\((?:a\.k\.a\. )?([^()]*)\)")
 _NUMBER = re.compile(r"\d+")
-_SPELLED = "one two three four five six seven eight nine ten eleven twelve thirteen".split()
-_NUMERALS = {word: str(n) for n, word in enumerate(_SPELLED, 1)} | {
-    word: str(n) for n, word in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
-}
+_NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen".split()
+_ROMAN_NUMERALS = "ii iii iv v vi vii viii ix".split()
+_NUMERAL_DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 1)}
+_NUMERAL_DIGITS |= {word: str(number) for number, word in enumerate(_ROMAN_NUMERALS, 2)}
+_MAX_TITLE_WORDS_PER_QUERY_WORD = 4
+_LETTERS_PER_TYPO = 6
+_MAX_TYPOS = 3
+_MAX_FUZZY_MATCHES = 5
 
 
 def split_year(title: str) -> tuple[str, int | None]:
-    match = _YEAR.search(title)
-    return (title[: match.start()], int(match[1])) if match else (title, None)
+    """Split "Heat (1995)" into "Heat" and 1995. The year is None if the title ends in none."""
+    if match := _YEAR.search(title):
+        return title[: match.start()], int(match[1])
+    return title, None
 
 
 def to_natural_title(title: str, year: bool = True) -> str:
-    """The title with its article back in front."""
-    title = title if year else split_year(title)[0]
-    return _MOVED_ARTICLE.sub(lambda m: m[2] + ("" if m[2].endswith("'") else " ") + m[1], title)
+    """Return the title with its article back in front, and without its year if `year` is false."""
+    if not year:
+        title = split_year(title)[0]
+    return _MOVED_ARTICLE.sub(_put_article_first, title)
+
+
+def _put_article_first(match: re.Match[str]) -> str:
+    name, article = match.groups()
+    if article.endswith("'"):
+        return article + name
+    return f"{article} {name}"
 
 
 def to_main_title(title: str) -> str:
-    """The natural title with no year and no other names in brackets."""
-    return _ASIDE.sub("", to_natural_title(title, year=False))
+    """Return the natural title without its year and without alternative titles in brackets."""
+    return _ALTERNATIVE_TITLE.sub("", to_natural_title(title, year=False))
 
 
-def title_key_from_words(parts: Sequence[str]) -> str:
-    """What two spellings of one title share: no leading article, no "and" or "part", and digits for numerals."""
-    parts = re.sub(r"\b([^\W\d]) (?=[^\W\d]\b)", r"\1", " ".join(parts)).split()  # "E.T." is "ET"
-    parts = parts[1:] if len(parts) > 1 and parts[0] in ARTICLES else parts
-    return " ".join(_NUMERALS.get(part, part) for part in parts if part not in ("and", "part") or len(parts) == 1)
+def title_key_from_words(words: Sequence[str]) -> str:
+    """Return the key that all spellings of a title share, given its words from `split_words`.
+
+    A key has no leading article, no "and" or "part", and digits for numerals.
+    """
+    words = re.sub(r"\b([^\W\d]) (?=[^\W\d]\b)", r"\1", " ".join(words)).split()  # "E.T." is "ET"
+    if len(words) > 1 and words[0] in ARTICLES:
+        words = words[1:]
+    if len(words) > 1:
+        words = [word for word in words if word not in ("and", "part")]
+    return " ".join([_NUMERAL_DIGITS.get(word, word) for word in words])
 
 
 def title_key_from_text(text: str) -> str:
-    """The key of a title as it is typed or stored, with any year, aside or moved article."""
+    """Return the key of a typed or stored title, which may have a year, brackets or a moved article."""
     return title_key_from_words(split_words(to_main_title(text)))
 
 
 class TitleIndex:
-    """Finds rows by title. Where several fit equally, the most popular comes first."""
+    """Finds rows by title. Where several fit equally, the most popular comes first.
+
+    Args:
+        arrays: What `build` returned for the catalogue's titles.
+        years: Each row's year, NaN where unknown. None takes the years from the titles.
+        popularity: Each row's popularity.
+    """
 
     def __init__(self, arrays: Arrays, years: np.ndarray | None, popularity: np.ndarray) -> None:
-        self._popularity, self._years = popularity, arrays["years"] if years is None else years
-        self._keys, self._rows, self._sizes = unpack_words(arrays["keys"]), Postings(arrays, "key_"), arrays["sizes"]
-        self._keys_with, self._spellings = WordIndex(arrays), FuzzyIndex(self._keys, arrays)
+        self._popularity = popularity
+        self._years = arrays["years"] if years is None else years
+        self._keys = unpack_words(arrays["keys"])
+        self._rows_by_key = Postings(arrays, "key_")
+        self._key_word_counts = arrays["sizes"]
+        self._word_index = WordIndex(arrays)
+        self._fuzzy_index = FuzzyIndex(self._keys, arrays)
 
     @staticmethod
     def build(titles: Iterable[str]) -> Arrays:
-        """Keys are in alphabetical order, so those that start alike lie together."""
+        """Return the index's arrays. A row has a key for its main title and for each alternative one.
+
+        Keys are in alphabetical order, so those that share a prefix lie together.
+        """
         ids: dict[str, int] = {}
         years = array("d")
 
-        def keys_of(title: str) -> Iterable[str]:
+        def read_title(title: str) -> Iterable[str]:
+            """Record the title's year, and return its distinct keys."""
             name, year = split_year(title)
             years.append(year or np.nan)
-            names = [to_main_title(title), *map(to_natural_title, _ASIDE.findall(name))]
-            return filter(None, dict.fromkeys(title_key_from_words(split_words(name)) for name in names))
+            names = [to_main_title(title), *map(to_natural_title, _ALTERNATIVE_TITLE.findall(name))]
+            title_keys = dict.fromkeys(title_key_from_words(split_words(name)) for name in names)
+            return filter(None, title_keys)
 
-        found, rows = assign_word_ids(map(keys_of, titles), ids)
+        key_ids, rows = assign_word_ids(map(read_title, titles), ids)
         keys = sorted(ids)
-        places = np.argsort(np.fromiter(map(ids.__getitem__, keys), np.int64, len(keys)))
+        position_by_id = np.argsort(np.fromiter(map(ids.__getitem__, keys), np.int64, len(keys)))
         return {
             "keys": pack_words(keys),
             "years": np.array(years),
             "sizes": np.array([key.count(" ") + 1 for key in keys], np.int32),
-            **build_postings(places[found], rows, len(keys), "key_"),
+            **build_postings(position_by_id[key_ids], rows, len(keys), "key_"),
             **WordIndex.build(map(str.split, keys)),
             **FuzzyIndex.build(keys),
         }
 
     def find_exact(self, key: str) -> list[int]:
-        at = bisect_left(self._keys, key)
-        return self._by_popularity(self._rows[at]) if self._keys[at : at + 1] == [key] else []
+        """Return the rows that have exactly this title key."""
+        index = bisect_left(self._keys, key)
+        if index == len(self._keys) or self._keys[index] != key:
+            return []
+        return self._sort_by_popularity(self._rows_by_key[index])
 
     def find_partial(self, key: str) -> list[int]:
-        """Titles that start with these words ("star wars") or, failing that, short ones that hold them."""
-        parts = key.split()
-        if not set(parts) - STOP_WORDS:
+        """Return the rows whose titles start with the key ("star wars"), or else short ones that hold it."""
+        words = key.split()
+        if STOP_WORDS.issuperset(words):
             return []
-        first, end = (bisect_left(self._keys, key + after) for after in " !")
+        first = bisect_left(self._keys, key + " ")
+        end = bisect_left(self._keys, key + "!")  # the character after the space
         if first < end:
-            return self._by_popularity(self._rows.rows_in_range(first, end))
-        places = self._keys_with.find_rows_with_all(parts)
-        short = places[self._sizes[places] <= 4 * len(parts)].tolist()
-        holding = [self._rows[at] for at in short if f" {key} " in f" {self._keys[at]} "]
-        return self._by_popularity(np.concatenate(holding)) if holding else []
+            return self._sort_by_popularity(self._rows_by_key.rows_in_range(first, end))
+        indices = self._word_index.find_rows_with_all(words)
+        is_short = self._key_word_counts[indices] <= _MAX_TITLE_WORDS_PER_QUERY_WORD * len(words)
+        postings = [
+            self._rows_by_key[index] for index in indices[is_short].tolist() if f" {key} " in f" {self._keys[index]} "
+        ]
+        if not postings:
+            return []
+        return self._sort_by_popularity(np.concatenate(postings))
 
     def find_fuzzy(self, key: str) -> list[int]:
-        """Titles within one slip of the keys for each six letters. A different number is a different title."""
-        slips = min(len(key) // 6, 3)
-        near = [
-            (distance, self._by_popularity(self._rows[at]), self._keys[at])
-            for distance, at in (self._spellings.find_within_distance(key, slips) if slips else ())
+        """Return the rows of the nearest title within one typo for each six letters, and three at most.
+
+        A title with a different number is a different title, not a typo.
+        """
+        max_distance = min(len(key) // _LETTERS_PER_TYPO, _MAX_TYPOS)
+        if not max_distance:
+            return []
+        matches = [
+            (distance, self._sort_by_popularity(self._rows_by_key[index]), self._keys[index])
+            for distance, index in self._fuzzy_index.find_within_distance(key, max_distance)
         ]
-        near.sort(key=lambda match: (match[0], -self._popularity[match[1][0]], match[1][0]))
-        return next((rows for _, rows, other in near[:5] if _NUMBER.findall(other) == _NUMBER.findall(key)), [])
+
+        def nearest_then_most_popular(match: tuple[int, list[int], str]) -> tuple[int, float, int]:
+            distance, rows, _ = match
+            return distance, -self._popularity[rows[0]], rows[0]
+
+        matches.sort(key=nearest_then_most_popular)
+        for _, rows, matched_key in matches[:_MAX_FUZZY_MATCHES]:
+            if _NUMBER.findall(matched_key) == _NUMBER.findall(key):
+                return rows
+        return []
 
     def filter_by_year(self, rows: Sequence[int], year: int | None) -> list[int]:
-        """Those of the rows from that year, or else from the next or last: sources differ on release dates."""
+        """Return the rows from that year, or else those one year off: sources differ on release dates.
+
+        A row of unknown year counts as one year off. If `year` is None, all rows are returned.
+        """
         if year is None:
             return list(rows)
-        years = self._years[list(rows)].tolist()
-        gaps = {row: abs(own - year) if own and own == own else 1 for row, own in zip(rows, years, strict=True)}
-        return [row for row in rows if gaps[row] == 0] or [row for row in rows if gaps[row] == 1]
+        same_year = []
+        one_year_off = []
+        for row, row_year in zip(rows, self._years[list(rows)].tolist(), strict=True):
+            if not row_year or math.isnan(row_year) or abs(row_year - year) == 1:
+                one_year_off.append(row)
+            elif row_year == year:
+                same_year.append(row)
+        return same_year or one_year_off
 
     def find(self, text: str) -> list[int]:
-        """The rows that a typed title may mean, the likeliest first."""
+        """Return the rows that a typed title may mean, the likeliest first.
+
+        It tries exact, partial and fuzzy matching in turn. A last word such as 1948 may be the year.
+        """
         name, year = split_year(text.strip())
-        readings = [(name, year)]
-        if year is None and (bare := re.fullmatch(r"(.+?),? ((?:19|20)\d\d)", name)):
-            readings.append((bare[1], int(bare[2])))
+        interpretations = [(name, year)]
+        trailing_year = re.fullmatch(r"(.+?),? ((?:19|20)\d\d)", name)
+        if year is None and trailing_year:
+            interpretations.append((trailing_year[1], int(trailing_year[2])))
         for search in (self.find_exact, self.find_partial, self.find_fuzzy):
-            for title, of_year in readings:
-                if rows := self.filter_by_year(search(title_key_from_text(title)), of_year):
+            for title, title_year in interpretations:
+                rows = self.filter_by_year(search(title_key_from_text(title)), title_year)
+                if rows:
                     return rows
         return []
 
-    def _by_popularity(self, rows: np.ndarray) -> list[int]:
+    def _sort_by_popularity(self, rows: np.ndarray) -> list[int]:
+        """Return the distinct rows, the most popular first and ties in row order."""
         if len(rows) > 1:
             rows = np.sort(rows)
             rows = rows[np.append(True, rows[1:] != rows[:-1])]
