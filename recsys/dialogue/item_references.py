@@ -1,8 +1,9 @@
-"""The items that a message points at: by title, or by their place in the last list."""
+"""Resolving a message's references to items: by title, or by their position in the last list."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ..grammar.entities.titles import find_titles
 from ..grammar.phrases import Tokens
@@ -10,131 +11,209 @@ from ..grammar.vocabulary import Vocabulary
 from ..text.titles import title_key_from_text, to_main_title
 from ..text.tokens import STOP_WORDS, split_words
 
-NUMBER_WORDS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
-_PLACES = {w: n for n, w in enumerate("first second third fourth fifth sixth seventh eighth ninth tenth".split(), 1)}
-_PLACES |= {"top": 1, "last": -1, "final": -1}
+_CARDINALS = "one two three four five six seven eight nine ten".split()
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+NUMBER_WORDS = {word: number for number, word in enumerate(_CARDINALS, 1)}
+_ORDINAL_POSITIONS = {word: position for position, word in enumerate(_ORDINALS, 1)}
+_ORDINAL_POSITIONS |= {"top": 1, "last": -1, "final": -1}
 _NUMBER = rf"(?:\d{{1,3}}|{'|'.join(NUMBER_WORDS)})"
-_PLACE = rf"(?:{'|'.join(_PLACES)}|\d{{1,3}}(?:st|nd|rd|th))"
+_ORDINAL = rf"(?:{'|'.join(_ORDINAL_POSITIONS)}|\d{{1,3}}(?:st|nd|rd|th))"
 _NOUN = r"(?:ones?|films?|movies?|books?|items?|options?|picks?|titles?|products?|suggestions?)"
 _AND = r"(?:, ?|,? and |,? or | & )"
-_ENDS = r"(?=\s*(?:$|[,.;!?]|(?:but|and|is|was|were|are|please|already|too|sounds|looks|about|cost)\b))"
-_POINTING = re.compile(
-    rf"""\bthe (?P<end>first|top|last) (?P<count>{_NUMBER})(?<!one)(?: {_NOUN})?{_ENDS}
-|\b(?:the )?(?P<places>{_PLACE}(?:{_AND}(?:the )?{_PLACE})*)(?: ones?\b|(?: {_NOUN})?{_ENDS})
+_AT_PHRASE_END = r"(?=\s*(?:$|[,.;!?]|(?:but|and|is|was|were|are|please|already|too|sounds|looks|about|cost)\b))"
+_LIST_REFERENCE = re.compile(
+    rf"""\bthe (?P<end>first|top|last) (?P<count>{_NUMBER})(?<!one)(?: {_NOUN})?{_AT_PHRASE_END}
+|\b(?:the )?(?P<places>{_ORDINAL}(?:{_AND}(?:the )?{_ORDINAL})*)(?: ones?\b|(?: {_NOUN})?{_AT_PHRASE_END})
 |(?:\b(?:numbers?|item|option|no\.) ?|#)(?P<numbers>{_NUMBER}(?:{_AND}#?\d{{1,2}})*)\b
 |(?:^|(?<=\bseen )|(?<=\blike )|(?<=\bliked )|(?<=\bloved )|(?<=\bhated )|(?<=\bwhy )|(?<=\btake )|(?<=\bread )
 |(?<=me about )|(?<=^not )|(?<=^compare )|(?<=difference between )
 |(?<=much is )|(?<=^what about )|(?<=\. )|(?<=\bown ))
-(?P<bare>\d\d?(?:{_AND}\d\d?)*)(?![.,]\d){_ENDS}
-|(?:(?<=^is )|(?<=^was )|(?<=^does )|(?<=^has ))(?P<asked>the {_PLACE}(?: one)?|\d\d?)\b
+(?P<bare>\d\d?(?:{_AND}\d\d?)*)(?![.,]\d){_AT_PHRASE_END}
+|(?:(?<=^is )|(?<=^was )|(?<=^does )|(?<=^has ))(?P<asked>the {_ORDINAL}(?: one)?|\d\d?)\b
 |\b(?P<this>th(?:at|is) (?:one|film|movie|book|item))\b(?! (?:where|with|about|in which))""".replace("\n", ""),
     re.IGNORECASE,
 )
-_ASKED_ABOUT = re.compile(
+"""A reference by position: "the first two", "the second and third", "#2", "seen 2" or "that one"."""
+_ITEM_QUESTION = re.compile(
     r"\b(?P<lead>who(?:'s| is| was| stars) in|who (?:directed|wrote|made)|tell me (?:more )?about|what(?:'s| is)"
     r"|when (?:was|did)|how (?:long|much|old) is|why(?: not)?) (?P<title>[^?.!,\x00]{2,80}?)"
     r"(?=(?: about| made| released| come out)?\s*(?:$|[?.!,]))",
     re.IGNORECASE,
 )
-_NEW_SUBJECT = re.compile(
-    rf"{_AND}(?=(?:(?:the )?{_PLACE}(?: one)?|(?:number |#)?\d\d?|\x00\d+\x00) (?:was|is|looks|sounds|bored|sucked)\b)",
+_AND_BEFORE_NEW_SUBJECT = re.compile(
+    rf"{_AND}(?=(?:(?:the )?{_ORDINAL}(?: one)?|(?:number |#)?\d\d?|\x00\d+\x00)"
+    r" (?:was|is|looks|sounds|bored|sucked)\b)",
     re.IGNORECASE,
 )
-"""In "I loved the first and the second was dull", the two are no pair."""
-_MARK = re.compile("\x00(\\d+)\x00")
-_RUN = re.compile(f"\x00\\d+\x00(?:{_AND}\x00\\d+\x00)*")
+"""In "I loved the first and the second was dull", the "and" joins two clauses, not two items."""
+_MASK = re.compile("\x00(\\d+)\x00")
+"""Stands for a mention in the masked message, and holds its index."""
+_MASK_RUN = re.compile(f"\x00\\d+\x00(?:{_AND}\x00\\d+\x00)*")
 
 
 @dataclass(frozen=True)
 class Mention:
+    """A phrase of a message that refers to one or more items."""
+
     text: str
     items: list[str]
-    """Empty for "that one", which only the conversation can tell."""
+    """The items' ids. Empty for "that one", which only the conversation can resolve."""
     by_title: bool = False
+    """Whether it names the items by title, and not by position."""
     is_listed: bool = True
+    """Whether it refers to the last list."""
     is_missing: bool = False
-    """Whether the list has no such place, or the catalogue no such title."""
+    """Whether the list has no such position, or the catalogue no such title."""
 
 
 class ItemReferences:
-    """`marked` is the message with a mark in the place of each mention, so that no title is read as anything else."""
+    """The mentions of items in one message.
+
+    `masked_message` is the message with a mask in the place of each mention, so that no title is parsed as anything
+    else. The methods take clauses of it.
+
+    Args:
+        message: The user's message, which must hold no NUL character.
+        listed: The ids of the last list, in order.
+        vocabulary: The catalogue's vocabulary.
+    """
 
     def __init__(self, message: str, listed: Sequence[str], vocabulary: Vocabulary) -> None:
-        self._listed, self._catalog, self.vocabulary = list(listed), vocabulary.catalog, vocabulary
+        self.vocabulary = vocabulary
+        self._listed = list(listed)
+        self._catalog = vocabulary.catalog
         self._mentions: list[Mention] = []
-        text, tokens = message, Tokens(message)
-        for phrase in reversed(find_titles(tokens, vocabulary)):
-            first = phrase.first + (tokens.word(phrase.first) == "and" and not tokens[phrase.first].is_capitalized)
-            start, end = tokens[first].start, tokens[phrase.end - 1].end
-            if not _POINTING.fullmatch(said := text[start:end]) and said.casefold() not in STOP_WORDS:
-                ids = self._namesakes(said) or [self._catalog.ids[row] for row in phrase.values]
-                mention = Mention(said, ids, True, bool(set(ids) & set(listed)), is_missing=not ids)
-                text = text[:start] + self._mark(mention) + text[end:]
-        text = _ASKED_ABOUT.sub(self._titled, text)
-        for item in sorted(listed, key=lambda item: -len(self._title(item))):
-            if (title := self._title(item)) and title.casefold() not in STOP_WORDS and not title.isdecimal():
-                named = re.compile(rf"(?<![\w\x00]){re.escape(title)}(?: \(\d{{4}}\))?(?![\w\x00])", re.IGNORECASE)
-                text = named.sub(lambda found, item=item: self._mark(Mention(found[0], [item], True)), text)  # type: ignore[misc]
-        self.masked_message = _POINTING.sub(self._pointed, _NEW_SUBJECT.sub(". ", text))
-        self.masked_message = _RUN.sub(self._together, self.masked_message)
+        text = self._mask_catalog_titles(message)
+        text = _ITEM_QUESTION.sub(self._mask_title_in_question, text)
+        text = self._mask_listed_titles(text)
+        text = _AND_BEFORE_NEW_SUBJECT.sub(". ", text)
+        text = _LIST_REFERENCE.sub(self._mask_list_reference, text)
+        self.masked_message = _MASK_RUN.sub(self._merge_masks, text)
 
     def find_mentions(self, clause: str) -> list[Mention]:
-        return [self._mentions[int(number)] for number in _MARK.findall(clause)]
+        """Return the mentions that are masked in the clause, in order."""
+        return [self._mentions[int(index)] for index in _MASK.findall(clause)]
 
     def restore_mentions(self, clause: str) -> str:
-        return _MARK.sub(lambda found: self._mentions[int(found[1])].text, clause)
+        """Return the clause with each mention's words in the place of its mask."""
+        return _MASK.sub(lambda mask: self._mentions[int(mask[1])].text, clause)
 
     def to_placeholders(self, clause: str) -> str:
-        return _MARK.sub("@", clause.replace("@", " "))
+        """Return the clause with "@" in the place of each mask, as the patterns expect it."""
+        return _MASK.sub("@", clause.replace("@", " "))
 
     def restore_titles(self, clause: str) -> str:
-        """For the request grammar, which reads titles and knows no list."""
-        return _MARK.sub(lambda found: own.text if (own := self._mentions[int(found[1])]).by_title else ".", clause)
+        """Return the clause for the request grammar, which parses titles but knows no list.
 
-    def _mark(self, mention: Mention) -> str:
+        Titles are restored, and a reference by position becomes a full stop.
+        """
+
+        def restore(mask: re.Match[str]) -> str:
+            mention = self._mentions[int(mask[1])]
+            return mention.text if mention.by_title else "."
+
+        return _MASK.sub(restore, clause)
+
+    def _add_mention(self, mention: Mention) -> str:
+        """Record the mention, and return its mask."""
         self._mentions.append(mention)
         return f"\x00{len(self._mentions) - 1}\x00"
 
-    def _title(self, item: str) -> str:
+    def _get_title(self, item: str) -> str:
         return to_main_title(self._catalog.titles[self._catalog.rows[item]])
 
-    def _namesakes(self, said: str) -> list[str]:
-        """Of several items with one title, the one on the list is meant."""
-        return [item for item in self._listed if self._title(item).casefold() == said.casefold()][:1]
+    def _find_listed(self, title: str) -> list[str]:
+        """Return the first listed item with this title, if any: of several namesakes, it is the one meant."""
+        return [item for item in self._listed if self._get_title(item).casefold() == title.casefold()][:1]
 
-    def _titled(self, found: re.Match[str]) -> str:
-        """In a question about one item, a whole title is one however plain its words are."""
-        said = found["title"]
-        is_other = _POINTING.fullmatch(said) or STOP_WORDS.issuperset(split_words(said))
-        if is_other or not (rows := self.vocabulary.titles.find_exact(title_key_from_text(said))):
-            return found[0]
-        ids = self._namesakes(said) or [self._catalog.ids[rows[0]]]
-        return f"{found['lead']} {self._mark(Mention(said, ids, True, ids[0] in self._listed))}"
+    def _mask_catalog_titles(self, text: str) -> str:
+        """Mask the titles that the request grammar recognises, the last first so that offsets stay valid."""
+        tokens = Tokens(text)
+        for phrase in reversed(find_titles(tokens, self.vocabulary)):
+            first = phrase.first
+            if tokens.word(first) == "and" and not tokens[first].is_capitalized:
+                first += 1
+            start = tokens[first].start
+            end = tokens[phrase.end - 1].end
+            title = text[start:end]
+            if _LIST_REFERENCE.fullmatch(title) or title.casefold() in STOP_WORDS:
+                continue
+            ids = self._find_listed(title) or [self._catalog.ids[row] for row in phrase.values]
+            is_listed = not set(ids).isdisjoint(self._listed)
+            mention = Mention(title, ids, by_title=True, is_listed=is_listed, is_missing=not ids)
+            text = text[:start] + self._add_mention(mention) + text[end:]
+        return text
 
-    def _pointed(self, found: re.Match[str]) -> str:
-        if found["this"]:
-            return self._mark(Mention(found[0], []))
-        if found["end"]:
-            count = parse_count(found["count"]) or 0
-            places = list(range(-count, 0) if found["end"].lower() == "last" else range(1, count + 1))
-        else:
-            said = re.findall(rf"{_PLACE}|{_NUMBER}", found[found.lastgroup or 0].lower())
-            places = [
-                _PLACES.get(word) or parse_count(word.rstrip("stndrh")) or parse_count(word) or 0 for word in said
-            ]
-        items = [self._listed[place - (place > 0)] for place in places if 0 < abs(place) <= len(self._listed)]
-        if found["bare"] and not items and not (self._listed and found[0] == found.string.strip(" .?!")):
-            return found[0]
-        return self._mark(Mention(found[0], items, is_missing=len(items) < max(len(places), 1)))
+    def _mask_title_in_question(self, match: re.Match[str]) -> str:
+        """Mask an exact title in a question about one item, however common its words are."""
+        title = match["title"]
+        if _LIST_REFERENCE.fullmatch(title) or STOP_WORDS.issuperset(split_words(title)):
+            return match[0]
+        rows = self.vocabulary.titles.find_exact(title_key_from_text(title))
+        if not rows:
+            return match[0]
+        ids = self._find_listed(title) or [self._catalog.ids[rows[0]]]
+        mention = Mention(title, ids, by_title=True, is_listed=ids[0] in self._listed)
+        return f"{match['lead']} {self._add_mention(mention)}"
 
-    def _together(self, found: re.Match[str]) -> str:
-        each = self.find_mentions(found[0])
-        items = [item for mention in each for item in mention.items]
-        titled, listed = all(own.by_title for own in each), all(own.is_listed for own in each)
-        return self._mark(
-            Mention(self.restore_mentions(found[0]), items, titled, listed, all(own.is_missing for own in each))
+    def _mask_listed_titles(self, text: str) -> str:
+        """Mask the titles of the last list, in any case. The longest goes first, as it may hold another."""
+
+        def mask(item: str, match: re.Match[str]) -> str:
+            return self._add_mention(Mention(match[0], [item], by_title=True))
+
+        for item in sorted(self._listed, key=lambda item: -len(self._get_title(item))):
+            title = self._get_title(item)
+            if title and title.casefold() not in STOP_WORDS and not title.isdecimal():
+                pattern = rf"(?<![\w\x00]){re.escape(title)}(?: \(\d{{4}}\))?(?![\w\x00])"
+                text = re.sub(pattern, partial(mask, item), text, flags=re.IGNORECASE)
+        return text
+
+    def _mask_list_reference(self, match: re.Match[str]) -> str:
+        if match["this"]:
+            return self._add_mention(Mention(match[0], []))
+        positions = _parse_positions(match)
+        items = []
+        for position in positions:
+            if 0 < abs(position) <= len(self._listed):
+                index = position - 1 if position > 0 else position
+                items.append(self._listed[index])
+        # A bare number beyond the list is a reference only if it is the whole message.
+        is_whole_message = match[0] == match.string.strip(" .?!")
+        if match["bare"] and not items and not (self._listed and is_whole_message):
+            return match[0]
+        is_missing = not items or len(items) < len(positions)
+        return self._add_mention(Mention(match[0], items, is_missing=is_missing))
+
+    def _merge_masks(self, match: re.Match[str]) -> str:
+        """Replace a run of masks, as in "Jaws and the second one", with one mention of all their items."""
+        mentions = self.find_mentions(match[0])
+        merged = Mention(
+            text=self.restore_mentions(match[0]),
+            items=[item for mention in mentions for item in mention.items],
+            by_title=all(mention.by_title for mention in mentions),
+            is_listed=all(mention.is_listed for mention in mentions),
+            is_missing=all(mention.is_missing for mention in mentions),
         )
+        return self._add_mention(merged)
 
 
 def parse_count(word: str) -> int | None:
-    return int(word) if word.isdecimal() and len(word) < 5 else NUMBER_WORDS.get(word.lower())
+    """Return the number that up to four digits or a word from "one" to "ten" stand for, or None."""
+    if word.isdecimal() and len(word) <= 4:
+        return int(word)
+    return NUMBER_WORDS.get(word.lower())
+
+
+def _parse_positions(match: re.Match[str]) -> list[int]:
+    """Return the positions in a list reference, where 1 is the first and -1 the last."""
+    if match["end"]:
+        count = parse_count(match["count"]) or 0
+        if match["end"].lower() == "last":
+            return list(range(-count, 0))
+        return list(range(1, count + 1))
+    positions = []
+    for word in re.findall(rf"{_ORDINAL}|{_NUMBER}", match[match.lastgroup or 0].lower()):
+        without_suffix = word.rstrip("stndrh")  # the letters of 1st, 2nd, 3rd and 4th
+        positions.append(_ORDINAL_POSITIONS.get(word) or parse_count(without_suffix) or parse_count(word) or 0)
+    return positions

@@ -1,65 +1,102 @@
-"""The tables of acts.toml and remarks.toml, compiled, and how a clause is held against them."""
+"""The pattern tables of acts.toml and remarks.toml, and the functions that match clauses against them."""
 
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from ..text.tokens import fold_text
 
 MAX_CLAUSE_LENGTH = 160
-"""A longer one is a description, and is not held against the patterns."""
+"""A clause with more characters is a description, and is not matched against the patterns."""
 PatternTable = Mapping[str, re.Pattern[str]]
-_FILE = {
-    table: {name: entry.replace("\n", "") for name, entry in entries.items()}
-    for file in ("acts.toml", "remarks.toml")
-    for table, entries in tomllib.loads(Path(__file__).with_name(file).read_text(encoding="utf-8")).items()
-}
-PATTERN_FRAGMENTS, OPPOSITES = _FILE.pop("parts"), _FILE.pop("opposites")
-DIALOGUE_WORDS = {name: frozenset(entry.replace(",", " ").split()) for name, entry in _FILE.pop("words").items()}
+
+
+class ClauseMatch(NamedTuple):
+    """The name of the pattern that matched a clause, and its match in the normalised clause."""
+
+    name: str
+    match: re.Match[str]
+
+
+def _load_tables() -> dict[str, dict[str, str]]:
+    """Read the tables of both files. Line breaks within an entry are only layout."""
+    tables = {}
+    for file_name in ("acts.toml", "remarks.toml"):
+        text = Path(__file__).with_name(file_name).read_text(encoding="utf-8")
+        for table, entries in tomllib.loads(text).items():
+            tables[table] = {name: entry.replace("\n", "") for name, entry in entries.items()}
+    return tables
+
+
+_TABLES = _load_tables()
+PATTERN_FRAGMENTS = _TABLES.pop("parts")
+OPPOSITES = _TABLES.pop("opposites")
+DIALOGUE_WORDS = {name: frozenset(entry.replace(",", " ").split()) for name, entry in _TABLES.pop("words").items()}
 PATTERN_TABLES: dict[str, PatternTable] = {
     table: {name: re.compile(entry.format(**PATTERN_FRAGMENTS)) for name, entry in entries.items()}
-    for table, entries in _FILE.items()
+    for table, entries in _TABLES.items()
 }
-_OPENING, _CLOSING = (
-    re.compile(f"^(?:{PATTERN_FRAGMENTS['opening']}) "),
-    re.compile(f" (?:{PATTERN_FRAGMENTS['closing']})$"),
-)
-_SHORTHAND = {"u": "you", "ur": "your", "thx": "thanks", "alot": "a lot", "fav": "favorite", "fave": "favorite"}
-_SHORTHAND |= {"favs": "favorites", "favourite": "favorite", "favourites": "favorites", "gonna": "going to"}
+_OPENING_FILLER = re.compile(f"^(?:{PATTERN_FRAGMENTS['opening']}) ")
+_CLOSING_FILLER = re.compile(f" (?:{PATTERN_FRAGMENTS['closing']})$")
+_SHORTHAND = {
+    "u": "you",
+    "ur": "your",
+    "thx": "thanks",
+    "alot": "a lot",
+    "fav": "favorite",
+    "fave": "favorite",
+    "favs": "favorites",
+    "favourite": "favorite",
+    "favourites": "favorites",
+    "gonna": "going to",
+}
 
 
 def normalize_clause(text: str) -> str:
-    """In lower case, with no apostrophes or marks."""
-    found = re.findall(r"[@$€£]?\w+(?:[.,]\d+)*|[@$€£]", fold_text(text))
-    return " ".join(_SHORTHAND.get(word, word) for word in found)
+    """Return the text in lower case, with no apostrophes or punctuation, and its shorthand spelt out."""
+    words = re.findall(r"[@$€£]?\w+(?:[.,]\d+)*|[@$€£]", fold_text(text))
+    return " ".join(_SHORTHAND.get(word, word) for word in words)
 
 
-def match_clause(table: str, clause: str) -> tuple[str, re.Match[str]] | None:
-    """The first entry that matches all of the clause, with as many of its opening and closing words as it can."""
-    forms = _forms(normalize_clause(clause)) if len(clause) <= MAX_CLAUSE_LENGTH else ()
-    entries = PATTERN_TABLES[table].items()
-    return next(((name, found) for form in forms for name, entry in entries if (found := entry.fullmatch(form))), None)
+def match_clause(table: str, clause: str) -> ClauseMatch | None:
+    """Return the first pattern of the named table that matches the whole clause, or None.
+
+    Opening and closing fillers ("well", "please") are stripped only as far as a match needs.
+    """
+    if len(clause) > MAX_CLAUSE_LENGTH:
+        return None
+    for variant in _strip_fillers_stepwise(normalize_clause(clause)):
+        for name, pattern in PATTERN_TABLES[table].items():
+            if match := pattern.fullmatch(variant):
+                return ClauseMatch(name, match)
+    return None
 
 
 def search_patterns(table: str, text: str) -> list[str]:
-    """The entries that match a part of the text, with or without its opening words."""
-    forms = {(text := normalize_clause(text)), strip_opening_words(text)}
-    return [name for name, entry in PATTERN_TABLES[table].items() if any(map(entry.search, forms))]
+    """Return the names of the table's patterns that occur in the text, with or without its opening fillers."""
+    text = normalize_clause(text)
+    variants = {text, strip_opening_words(text)}
+    patterns = PATTERN_TABLES[table]
+    return [name for name, pattern in patterns.items() if any(map(pattern.search, variants))]
 
 
 def strip_opening_words(text: str) -> str:
-    """A plain text less its opening words."""
-    while (shorter := _OPENING.sub("", text)) != text:
-        text = shorter
+    """Return a normalised text without its opening fillers."""
+    while _OPENING_FILLER.match(text):
+        text = _OPENING_FILLER.sub("", text)
     return text
 
 
-def _forms(clause: str) -> Iterator[str]:
+def _strip_fillers_stepwise(clause: str) -> Iterator[str]:
+    """Yield the clause with ever fewer closing fillers, and then likewise with one opening filler less."""
     while True:
-        yield (form := clause)
-        while (shorter := _CLOSING.sub("", form)) != form:
-            yield (form := shorter)
-        if (shorter := _OPENING.sub("", clause)) == clause:
+        variant = clause
+        yield variant
+        while _CLOSING_FILLER.search(variant):
+            variant = _CLOSING_FILLER.sub("", variant)
+            yield variant
+        if not _OPENING_FILLER.match(clause):
             return
-        clause = shorter
+        clause = _OPENING_FILLER.sub("", clause)

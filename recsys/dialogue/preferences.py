@@ -1,4 +1,7 @@
-"""What a user wants, as it builds up over a conversation. A wish lasts until a later one changes it."""
+"""The dialogue state: the preferences that build up over a conversation.
+
+A preference lasts until a later message changes it.
+"""
 
 from collections.abc import Sequence
 from itertools import permutations
@@ -18,13 +21,13 @@ MAX_CONSTRAINTS = 40
 MAX_SOFT_PREFERENCES = 8
 MAX_SOURCE_LENGTH = 80
 UpdateMode = Literal["adding", "correcting", "replacing", "unsaid"]
-"""Whether a message adds to the earlier ones ("also"), changes a detail ("in blue instead"), or asks for another
-thing ("now a western")."""
-_UPWARD = ("min", "above")
+"""Whether a message adds to the earlier ones ("also"), changes a detail ("in blue instead"), asks for another
+thing ("now a western"), or doesn't say."""
+_LOWER_BOUND_OPERATORS = ("min", "above")
 
 
 class Preferences(TypedDict):
-    """The parts are those of a `Reading`."""
+    """All that the user wants so far. A key that `ParsedRequest` has too means the same there."""
 
     constraints: list[Constraint]
     alternatives: list[list[Constraint]]
@@ -32,7 +35,7 @@ class Preferences(TypedDict):
     moods: list[Constraint]
     leanings: list[SortPreference]
     topics: list[str]
-    """Each message's query."""
+    """The free-text query of each message that still counts, oldest first."""
     avoid: list[str]
     liked: list[str]
     disliked: list[str]
@@ -41,191 +44,257 @@ class Preferences(TypedDict):
 
 
 def empty_preferences() -> Preferences:
-    empty: Any = {part: [] for part in Preferences.__annotations__}
+    """Return the dialogue state of a new conversation."""
+    empty: Any = {key: [] for key in Preferences.__annotations__}
     return empty
 
 
-def to_parsed_request(wishes: Preferences) -> ParsedRequest:
+def to_parsed_request(preferences: Preferences) -> ParsedRequest:
+    """Return the dialogue state as if it were one request, for the ranking steps."""
     return {
-        "constraints": wishes["constraints"],
-        "alternatives": wishes["alternatives"],
-        "preferences": wishes["preferences"],
-        "moods": wishes["moods"],
-        "leanings": wishes["leanings"],
-        "query": ", ".join(wishes["topics"]),
+        "constraints": preferences["constraints"],
+        "alternatives": preferences["alternatives"],
+        "preferences": preferences["preferences"],
+        "moods": preferences["moods"],
+        "leanings": preferences["leanings"],
+        "query": ", ".join(preferences["topics"]),
         "free": [],
-        "avoid": wishes["avoid"],
-        "liked": wishes["liked"],
-        "disliked": wishes["disliked"],
-        "known": wishes["liked"] + wishes["disliked"],
+        "avoid": preferences["avoid"],
+        "liked": preferences["liked"],
+        "disliked": preferences["disliked"],
+        "known": preferences["liked"] + preferences["disliked"],
         "notes": [],
     }
 
 
-def merge_preferences(old: Preferences, new: ParsedRequest, manner: UpdateMode, engine: Engine) -> Preferences:
-    """Where the two can't both hold, the new wins. Wishes on different columns are all kept even if nothing meets
-    them, since only the user can say which should give way."""
-    wanted = [c for c in new["constraints"] if c["op"] != "none" and c["op"] not in BOUND_OPERATORS]
-    is_another = (
-        wanted
-        or new["liked"]
-        or new["moods"]
-        or (new["query"] and can_replace_topics(new["query"], old["topics"], engine))
-    )
-    retold = manner == "replacing" and bool(is_another)
-    kept = drop_contradicted_values(old["constraints"], new["constraints"])
-    kept = [c for c in kept if not any(_superseded(c, own, manner, engine) for own in new["constraints"])]
-    fresh = [c | {"source": truncate(c["source"], MAX_SOURCE_LENGTH)} for c in new["constraints"]]
-    constraints = _compatible(kept, fresh, engine)
-    anchors = old["liked"] if manner == "adding" or not (retold or new["liked"]) else []
-    fields = [own["field"] for own in (*new["leanings"], *new["constraints"])]
-    sides = [] if retold else [side for side in old["alternatives"] if engine.allowed_mask([*side, *fresh]).any()]
+def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, engine: Engine) -> Preferences:
+    """Return the dialogue state after a new request. Where the two can't both hold, the new wins.
+
+    Constraints on different columns are all kept even if no item meets them, since only the user can say which
+    should give way.
+    """
+    if mode == "replacing" and _has_new_subject(new, old["topics"], engine):
+        old = {**old, "alternatives": [], "preferences": [], "moods": [], "topics": [], "liked": []}
+    added = [
+        constraint | {"source": truncate(constraint["source"], MAX_SOURCE_LENGTH)} for constraint in new["constraints"]
+    ]
+    kept = [
+        constraint
+        for constraint in drop_contradicted_values(old["constraints"], added)
+        if not any(_is_superseded(constraint, newer, mode, engine) for newer in added)
+    ]
+    constraints = _merge_compatible(kept, added, engine)
+    alternatives = [branch for branch in old["alternatives"] if engine.allowed_mask([*branch, *added]).any()]
+    soft_preferences = drop_contradicted_values(old["preferences"], added)
+    moods = drop_contradicted_values(old["moods"], added + new["moods"])
+    new_fields = [entry["field"] for entry in (*new["leanings"], *new["constraints"])]
+    sorts = [sort for sort in old["leanings"] if sort["field"] not in new_fields]
+    avoid = [text for text in old["avoid"] if text not in new["query"]]
+    liked = [item for item in old["liked"] if item not in new["disliked"]]
+    if new["liked"] and mode != "adding":
+        liked = []
+    disliked = [item for item in old["disliked"] if item not in new["liked"]]
     return {
         "constraints": constraints[-MAX_CONSTRAINTS:],
-        "alternatives": new["alternatives"] or sides,
-        "preferences": _latest(
-            [] if retold else drop_contradicted_values(old["preferences"], fresh), new["preferences"]
-        ),
-        "moods": _latest([] if retold else drop_contradicted_values(old["moods"], fresh + new["moods"]), new["moods"]),
-        "leanings": _latest([own for own in old["leanings"] if own["field"] not in fields], new["leanings"]),
-        "topics": merge_topics([] if retold else old["topics"], new, manner == "unsaid", constraints, engine),
-        "avoid": _latest([own for own in old["avoid"] if own not in new["query"]], new["avoid"]),
-        "liked": _latest([item for item in anchors if item not in new["disliked"]], new["liked"]),
-        "disliked": _latest([item for item in old["disliked"] if item not in new["liked"]], new["disliked"]),
+        "alternatives": new["alternatives"] or alternatives,
+        "preferences": _keep_latest(soft_preferences, new["preferences"]),
+        "moods": _keep_latest(moods, new["moods"]),
+        "leanings": _keep_latest(sorts, new["leanings"]),
+        "topics": merge_topics(old["topics"], new, mode == "unsaid", constraints, engine),
+        "avoid": _keep_latest(avoid, new["avoid"]),
+        "liked": _keep_latest(liked, new["liked"]),
+        "disliked": _keep_latest(disliked, new["disliked"]),
         "waived": old["waived"],
     }
 
 
 def relax_preferences(old: Preferences, subject: ParsedRequest, columns: Sequence[str], dropping: bool) -> Preferences:
-    """Less all wishes on the columns, and those that stand in the subject's way ("older is fine"). With `dropping`,
-    less those that ask for it too ("it needn't be a comedy")."""
-    said = subject["constraints"] + subject["preferences"]
-    ways = [(own["field"], sign) for own in subject["leanings"] for sign in (own["sign"], -own["sign"])[: 1 + dropping]]
-    columns = [*columns, *(constraint_fields(c)[0] for c in said if dropping and c["op"] in BOUND_OPERATORS)]
-    unwanted = [c | {"op": "none"} for c in said if dropping and c["op"] in ("any", "all")]
-    dropped = set(extract_terms(subject["query"]))
+    """Return the dialogue state without the preferences that the user has lifted.
 
-    def left(constraints: Sequence[Constraint]) -> list[Constraint]:
-        kept = (
-            drop_contradicted_values(constraints, unwanted)
-            if unwanted
-            else drop_blocking_constraints(constraints, said)
+    Args:
+        old: The dialogue state so far.
+        subject: What the user says is fine, as "older" in "older is fine". Whatever stands in its way goes.
+        columns: Columns on which all preferences go.
+        dropping: Whether what asks for the subject goes too, as in "it needn't be a comedy".
+    """
+    stated = subject["constraints"] + subject["preferences"]
+    lifted_terms = set(extract_terms(subject["query"]))
+    freed_columns = set(columns)
+    freed_directions = {(sort["field"], sort["sign"]) for sort in subject["leanings"]}
+    negated: list[Constraint] = []
+    if dropping:
+        freed_directions |= {(field, -sign) for field, sign in freed_directions}
+        for constraint in stated:
+            if constraint["op"] in BOUND_OPERATORS:
+                freed_columns.add(constraint_fields(constraint)[0])
+            elif constraint["op"] in ("any", "all"):
+                negated.append({**constraint, "op": "none"})
+
+    def has_lifted_term(text: str) -> bool:
+        return not lifted_terms.isdisjoint(extract_terms(text))
+
+    def is_lifted(constraint: Constraint) -> bool:
+        if freed_columns.intersection(constraint_fields(constraint)):
+            return True
+        if constraint["op"] in BOUND_OPERATORS:
+            blocked_sign = -1 if _is_lower_bound(constraint) else 1
+            if (constraint["field"], blocked_sign) in freed_directions:
+                return True
+        if constraint["op"] == "none" and has_lifted_term(" ".join(map(str, constraint_values(constraint)))):
+            return True
+        return dropping and any(
+            has_shared_field(constraint, other) and constraint["value"] == other["value"] for other in stated
         )
-        return [
-            c
-            for c in kept
-            if not set(columns) & set(constraint_fields(c))
-            and not (c["op"] in BOUND_OPERATORS and (c["field"], -1 if c["op"] in _UPWARD else 1) in ways)
-            and not (c["op"] == "none" and dropped & set(extract_terms(" ".join(map(str, constraint_values(c))))))
-            and not (dropping and any(has_shared_field(c, own) and c["value"] == own["value"] for own in said))
-        ]
 
+    def relax(constraints: Sequence[Constraint]) -> list[Constraint]:
+        if negated:
+            kept = drop_contradicted_values(constraints, negated)
+        else:
+            kept = drop_blocking_constraints(constraints, stated)
+        return [constraint for constraint in kept if not is_lifted(constraint)]
+
+    alternatives = [relax(branch) for branch in old["alternatives"]]
+    if not all(alternatives):  # every item meets an empty branch
+        alternatives = []
+    sorts = [
+        sort
+        for sort in old["leanings"]
+        if sort["field"] not in freed_columns and (sort["field"], -sort["sign"]) not in freed_directions
+    ]
     return {
         **old,
-        "constraints": left(old["constraints"]),
-        "alternatives": sides if all(sides := [left(side) for side in old["alternatives"]]) else [],
-        "preferences": left(old["preferences"]),
-        "moods": [own for own in left(old["moods"]) if not (dropping and own in subject["moods"])],
-        "leanings": [
-            own for own in old["leanings"] if own["field"] not in columns and (own["field"], -own["sign"]) not in ways
-        ],
-        "topics": [topic for topic in old["topics"] if not (dropping and dropped & set(extract_terms(topic)))],
-        "avoid": [text for text in old["avoid"] if not dropped & set(extract_terms(text))],
+        "constraints": relax(old["constraints"]),
+        "alternatives": alternatives,
+        "preferences": relax(old["preferences"]),
+        "moods": [mood for mood in relax(old["moods"]) if not (dropping and mood in subject["moods"])],
+        "leanings": sorts,
+        "topics": [topic for topic in old["topics"] if not (dropping and has_lifted_term(topic))],
+        "avoid": [text for text in old["avoid"] if not has_lifted_term(text)],
     }
 
 
 def drop_contradicted_values(constraints: Sequence[Constraint], contrary: Sequence[Constraint]) -> list[Constraint]:
-    """Less the values that `contrary` wants and they refuse, or that it refuses and they want."""
-    left = []
-    for old in constraints:
-        denied = {
-            value
-            for new in contrary
-            if has_shared_field(old, new)
-            and new["op"] not in BOUND_OPERATORS
-            and (old["op"] == "none") != (new["op"] == "none")
-            for value in constraint_values(new)
-        }
-        values = [value for value in constraint_values(old) if value not in denied]
-        if old["op"] in BOUND_OPERATORS or values == constraint_values(old):
-            left.append(old)
+    """Return the constraints without the values that they exclude and `contrary` wants, or the reverse.
+
+    A constraint that loses all its values is dropped. Bounds are left alone.
+    """
+    kept = []
+    for constraint in constraints:
+        contradicted = set()
+        for other in contrary:
+            is_opposite = (constraint["op"] == "none") != (other["op"] == "none")
+            if is_opposite and other["op"] not in BOUND_OPERATORS and has_shared_field(constraint, other):
+                contradicted.update(constraint_values(other))
+        values = [value for value in constraint_values(constraint) if value not in contradicted]
+        if constraint["op"] in BOUND_OPERATORS or values == constraint_values(constraint):
+            kept.append(constraint)
         elif values:
-            left.append(make_constraint(constraint_fields(old), old["op"], values, old["source"]))
-    return left
+            fields = constraint_fields(constraint)
+            kept.append(make_constraint(fields, constraint["op"], values, constraint["source"]))
+    return kept
 
 
-def drop_blocking_constraints(constraints: Sequence[Constraint], fine: Sequence[Constraint]) -> list[Constraint]:
-    """Less what stands in the way of `fine`: a refusal of its values, or a bound that it passes."""
-    return [old for old in drop_contradicted_values(constraints, fine) if not any(_blocks(old, new) for new in fine)]
+def drop_blocking_constraints(constraints: Sequence[Constraint], allowed: Sequence[Constraint]) -> list[Constraint]:
+    """Return the constraints without what blocks `allowed`: exclusions of its values, and bounds that it passes."""
+    return [
+        constraint
+        for constraint in drop_contradicted_values(constraints, allowed)
+        if not any(_is_blocking_bound(constraint, other) for other in allowed)
+    ]
 
 
 def find_contradiction(constraints: Sequence[Constraint]) -> list[Constraint]:
-    """Two that no item could meet together, whatever the catalogue held; or none."""
-    for a, b in permutations(constraints, 2):
-        if not has_shared_field(a, b):
-            continue
-        if a["op"] in _UPWARD and b["op"] in BOUND_OPERATORS and b["op"] not in _UPWARD:
-            (low,), (high,) = constraint_values(a), constraint_values(b)
-            if not (BOUND_OPERATORS[a["op"]](high, low) and BOUND_OPERATORS[b["op"]](low, high)):
-                return [a, b]
-        elif a["op"] in ("all", "any") and b["op"] == "none":
-            refused = [value in constraint_values(b) for value in constraint_values(a)]
-            if any(refused) if a["op"] == "all" else all(refused):
-                return [a, b]
+    """Return two constraints that no item of any catalogue could meet together, or an empty list."""
+    for first, second in permutations(constraints, 2):
+        if has_shared_field(first, second) and _contradicts(first, second):
+            return [first, second]
     return []
 
 
-def has_shared_field(a: Constraint, b: Constraint) -> bool:
-    return bool(set(constraint_fields(a)) & set(constraint_fields(b)))
+def has_shared_field(first: Constraint, second: Constraint) -> bool:
+    """Return whether two constraints apply to a common column."""
+    return bool(set(constraint_fields(first)) & set(constraint_fields(second)))
 
 
-def _blocks(old: Constraint, fine: Constraint) -> bool:
-    if old["op"] not in BOUND_OPERATORS or not has_shared_field(old, fine):
+def _is_lower_bound(constraint: Constraint) -> bool:
+    return constraint["op"] in _LOWER_BOUND_OPERATORS
+
+
+def _contradicts(first: Constraint, second: Constraint) -> bool:
+    """Return whether `second` is an upper bound below the lower bound `first`, or excludes what it wants."""
+    if _is_lower_bound(first) and second["op"] in BOUND_OPERATORS and not _is_lower_bound(second):
+        (low,) = constraint_values(first)
+        (high,) = constraint_values(second)
+        return not (BOUND_OPERATORS[first["op"]](high, low) and BOUND_OPERATORS[second["op"]](low, high))
+    if first["op"] in ("all", "any") and second["op"] == "none":
+        is_excluded = [value in constraint_values(second) for value in constraint_values(first)]
+        return any(is_excluded) if first["op"] == "all" else all(is_excluded)
+    return False
+
+
+def _is_blocking_bound(constraint: Constraint, allowed: Constraint) -> bool:
+    """Return whether the constraint is a bound that rules out some of what is allowed."""
+    if constraint["op"] not in BOUND_OPERATORS or not has_shared_field(constraint, allowed):
         return False
-    is_open_beyond = fine["op"] in BOUND_OPERATORS and (old["op"] in _UPWARD) != (fine["op"] in _UPWARD)
-    return is_open_beyond or not BOUND_OPERATORS[old["op"]](constraint_values(fine), constraint_values(old)[0]).all()
+    if allowed["op"] in BOUND_OPERATORS and _is_lower_bound(constraint) != _is_lower_bound(allowed):
+        return True
+    compare = BOUND_OPERATORS[constraint["op"]]
+    return not compare(constraint_values(allowed), constraint_values(constraint)[0]).all()
 
 
-def _superseded(old: Constraint, new: Constraint, manner: UpdateMode, engine: Engine) -> bool:
-    """A new budget takes the old one's place even if it is higher."""
+def _has_new_subject(request: ParsedRequest, old_topics: Sequence[str], engine: Engine) -> bool:
+    """Return whether the request names something to look for, and not only a bound, an exclusion or a detail."""
+    wants_value = any(
+        constraint["op"] != "none" and constraint["op"] not in BOUND_OPERATORS for constraint in request["constraints"]
+    )
+    if wants_value or request["liked"] or request["moods"]:
+        return True
+    return bool(request["query"]) and can_replace_topics(request["query"], old_topics, engine)
+
+
+def _is_superseded(old: Constraint, new: Constraint, mode: UpdateMode, engine: Engine) -> bool:
+    """Return whether `new` replaces `old`. A new budget replaces the old one even if it is higher."""
     if not has_shared_field(old, new):
         return False
     if (old["op"], old["value"]) == (new["op"], new["value"]):
         return True
-    if "none" in (old["op"], new["op"]):  # "not the 1990s" has nothing to add to "after 2005"
-        return (
-            old["op"] == "none"
-            and new["op"] in BOUND_OPERATORS
-            and not (engine.constraint_mask(new) & ~engine.constraint_mask(old)).any()
-        )
-    if old["op"] in BOUND_OPERATORS and new["op"] in BOUND_OPERATORS:
-        return (old["op"] in _UPWARD) == (new["op"] in _UPWARD)
-    return manner in ("correcting", "replacing") or (
-        new["op"] not in BOUND_OPERATORS and constraint_fields(new)[0] in engine.catalog.number_columns
-    )
+    is_new_bound = new["op"] in BOUND_OPERATORS
+    if old["op"] == "none" and is_new_bound:  # "not the 1990s" has nothing to add to "after 2005"
+        return not (engine.constraint_mask(new) & ~engine.constraint_mask(old)).any()
+    if "none" in (old["op"], new["op"]):
+        return False
+    if old["op"] in BOUND_OPERATORS and is_new_bound:
+        return _is_lower_bound(old) == _is_lower_bound(new)
+    if mode in ("correcting", "replacing"):
+        return True
+    return not is_new_bound and constraint_fields(new)[0] in engine.catalog.number_columns
 
 
-def _compatible(old: list[Constraint], new: list[Constraint], engine: Engine) -> list[Constraint]:
-    """The latest are kept first, as long as some item meets all that are on the same column."""
-    kept = list(new)
+def _merge_compatible(old: list[Constraint], new: list[Constraint], engine: Engine) -> list[Constraint]:
+    """Return the new constraints after those of the old that some item meets along with them, column by column.
+
+    Later constraints have priority. An exclusion always stays, unless it is on a number column.
+    """
+
+    def conflicts(constraint: Constraint, kept: list[Constraint]) -> bool:
+        is_numeric = constraint_fields(constraint)[0] in engine.catalog.number_columns
+        if constraint["op"] == "none" and not is_numeric:
+            return False
+        if not any(has_shared_field(constraint, other) for other in new):
+            return False
+        same_column = [other for other in kept if has_shared_field(other, constraint)]
+        if engine.allowed_mask([constraint, *same_column]).any():
+            return False
+        return bool(engine.allowed_mask(same_column).any())  # or else dropping it wouldn't help
+
+    merged = list(new)
     for constraint in reversed(old):
-        rivals = (
-            [own for own in kept if has_shared_field(own, constraint)]
-            if any(has_shared_field(constraint, c) for c in new)
-            else []
-        )
-        is_refusal = (
-            constraint["op"] == "none" and constraint_fields(constraint)[0] not in engine.catalog.number_columns
-        )
-        if (
-            is_refusal
-            or not rivals
-            or engine.allowed_mask([constraint, *rivals]).any()
-            or not engine.allowed_mask(rivals).any()
-        ):
-            kept.insert(0, constraint)
-    return kept
+        if not conflicts(constraint, merged):
+            merged.insert(0, constraint)
+    return merged
 
 
-def _latest(old: Sequence[Any], new: Sequence[Any]) -> list[Any]:
-    return [*(own for own in old if own not in new), *new][-max(MAX_SOFT_PREFERENCES, len(new)) :]
+def _keep_latest(old: Sequence[Any], new: Sequence[Any]) -> list[Any]:
+    """Return all the new entries, after as many of the latest old ones as the limit allows."""
+    entries = [*(entry for entry in old if entry not in new), *new]
+    return entries[-max(MAX_SOFT_PREFERENCES, len(new)) :]

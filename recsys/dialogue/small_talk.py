@@ -1,49 +1,78 @@
-"""Talk that is no wish. People thank, reminisce and digress in more ways than a pattern for a whole clause can list,
-and whatever is not set aside would be searched for in every later turn."""
+"""Recognising small talk by keywords.
+
+People thank, reminisce and digress in more ways than whole-clause patterns can list, and whatever is not set aside
+would be searched for in every later turn.
+"""
 
 from ..grammar.parse import parse_request
 from ..grammar.vocabulary import Vocabulary
 from ..text.tokens import STOP_WORDS
 from .patterns import DIALOGUE_WORDS, MAX_CLAUSE_LENGTH, normalize_clause, search_patterns
 
-_VERDICTS = {"asked": "details", **{name: name for name in ("unseen", "chosen", "disliked", "liked", "seen")}}
-_TALK = STOP_WORDS | DIALOGUE_WORDS["talk"] | DIALOGUE_WORDS["interjections"] | {"@"}
+_ITEM_ACT_BY_OPINION = {
+    "asked": "details",
+    "unseen": "unseen",
+    "chosen": "chosen",
+    "disliked": "disliked",
+    "liked": "liked",
+    "seen": "seen",
+}
+_SMALL_TALK_WORDS = STOP_WORDS | DIALOGUE_WORDS["talk"] | DIALOGUE_WORDS["interjections"] | {"@"}
 
 
-def classify_small_talk(clause: str, vocabulary: Vocabulary, chatty: bool) -> tuple[set[str], str | None]:
-    """The acts of a clause, and its verdict on an item. With neither, it is a wish. Items stand in it as "@".
-    `chatty` says that the message is known to hold talk, so that less is needed to take this clause for more."""
+def classify_small_talk(clause: str, vocabulary: Vocabulary, is_chatty: bool) -> tuple[set[str], str | None]:
+    """Classify a clause that no whole-clause pattern matched.
+
+    Args:
+        clause: The clause, with "@" in the place of each item.
+        vocabulary: The catalogue's vocabulary, to tell whether the clause states a preference.
+        is_chatty: Whether the message is known to hold small talk, so that weaker evidence will do.
+
+    Returns:
+        The clause's dialogue acts, and the kind of its act on an item or None. With neither, it is a request.
+    """
     if len(clause) > MAX_CLAUSE_LENGTH:
         return set(), None
-    said, signs = normalize_clause(clause).split(), set(search_patterns("signs", clause))
-    acts, opinion = set(search_patterns("courtesies", clause)), next(iter(search_patterns("opinions", clause)), "")
-    idle = is_small_talk(clause)
-    is_of_an_item = said.count("@") == 1 or (
-        "@" not in said and "pointing" in signs and (idle or chatty or opinion == "chosen")
-    )
-    verdict = _VERDICTS.get(opinion) if is_of_an_item else None
-    if "rumour" in signs and "@" not in said:
+    words = normalize_clause(clause).split()
+    cues = set(search_patterns("signs", clause))
+    acts = set(search_patterns("courtesies", clause))
+    opinion = next(iter(search_patterns("opinions", clause)), "")
+    has_no_content = is_small_talk(clause)
+    mentions_item = "@" in words
+
+    if mentions_item:
+        is_about_one_item = words.count("@") == 1
+    else:
+        is_about_one_item = "pointing" in cues and (has_no_content or is_chatty or opinion == "chosen")
+    item_act = _ITEM_ACT_BY_OPINION.get(opinion) if is_about_one_item else None
+
+    if "rumour" in cues and not mentions_item:
         return {"remark"}, None
-    if "wanting" in signs and not (verdict in ("details", "unseen", "chosen") and idle):
+    if "wanting" in cues and not (item_act in ("details", "unseen", "chosen") and has_no_content):
         return set(), None
-    if "@" in said and not verdict:
-        return ({"remark"} if opinion == "hearsay" and idle and "like" not in said else set()), None
-    if not acts and not verdict:
-        tells = ("telling" in signs and chatty and opinion not in ("liked", "disliked")) or "digressing" in signs
-        if "question" in signs:
+    if mentions_item and not item_act:
+        if opinion == "hearsay" and has_no_content and "like" not in words:
+            return {"remark"}, None
+        return set(), None
+    if not acts and not item_act:
+        is_anecdote = "telling" in cues and is_chatty and opinion not in ("liked", "disliked")
+        is_personal = has_no_content and "personal" in cues
+        is_interjection = DIALOGUE_WORDS["interjections"].issuperset(words)
+        if "question" in cues:
             acts = {"chat"}
-        elif tells or (idle and "personal" in signs) or DIALOGUE_WORDS["interjections"].issuperset(said):
+        elif is_anecdote or "digressing" in cues or is_personal or is_interjection:
             acts = {"remark"}
-    if (acts or verdict) and not idle and "@" not in said and _requires(clause, vocabulary):
+    may_be_request = not has_no_content and not mentions_item
+    if (acts or item_act) and may_be_request and _states_preference(clause, vocabulary):
         return set(), None
-    return acts, verdict
+    return acts, item_act
 
 
 def is_small_talk(text: str) -> bool:
-    """Whether all its words are those of talk."""
-    return _TALK.issuperset(normalize_clause(text).split())
+    """Return whether the text has only stop words, interjections and other words of small talk."""
+    return _SMALL_TALK_WORDS.issuperset(normalize_clause(text).split())
 
 
-def _requires(clause: str, vocabulary: Vocabulary) -> bool:
-    reading = parse_request(clause, vocabulary)
-    return bool(reading["constraints"] or reading["preferences"] or reading["leanings"] or reading["moods"])
+def _states_preference(clause: str, vocabulary: Vocabulary) -> bool:
+    parsed = parse_request(clause, vocabulary)
+    return bool(parsed["constraints"] or parsed["preferences"] or parsed["leanings"] or parsed["moods"])

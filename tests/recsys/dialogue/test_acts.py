@@ -10,7 +10,7 @@ TITLES = ("Jaws", "Alien", "Groundhog Day")
 
 
 @pytest.fixture(scope="module")
-def heard(demo):
+def parse(demo):
     listed = [demo.ids(demo.look_up_item(title))[0] for title in TITLES]
     return lambda message: (parse_message(message, listed, demo.vocabulary), listed)
 
@@ -47,32 +47,34 @@ VERDICTS = {
 }
 
 
-@pytest.mark.parametrize(("act", "message"), [(act, own) for act, said in ACTS.items() for own in said.split(" | ")])
-def test_an_act_leaves_no_wish(heard, act, message):
-    found, _ = heard(message)
-    assert act in found.acts and not found.request_text and not found.item_acts
+@pytest.mark.parametrize(
+    ("act", "message"), [(act, message) for act, messages in ACTS.items() for message in messages.split(" | ")]
+)
+def test_an_act_leaves_no_wish(parse, act, message):
+    parsed, _ = parse(message)
+    assert act in parsed.acts and not parsed.request_text and not parsed.item_acts
 
 
 @pytest.mark.parametrize(
-    ("verdict", "message"), [(v, own) for v, said in VERDICTS.items() for own in said.split(" | ")]
+    ("verdict", "message"), [(v, message) for v, messages in VERDICTS.items() for message in messages.split(" | ")]
 )
-def test_a_verdict_finds_its_items_and_leaves_no_wish(heard, verdict, message):
-    (found, listed), (kind, *places) = heard(message), verdict
-    assert (found.item_acts[-1].kind, found.item_acts[-1].mention.items) == (kind, [listed[at] for at in places])
-    assert not found.request_text
+def test_a_verdict_finds_its_items_and_leaves_no_wish(parse, verdict, message):
+    (parsed, listed), (kind, *places) = parse(message), verdict
+    assert (parsed.item_acts[-1].kind, parsed.item_acts[-1].mention.items) == (kind, [listed[at] for at in places])
+    assert not parsed.request_text
 
 
-def test_two_opinions_in_one_sentence_each_keep_their_item(heard):
-    found, (first, second, _) = heard("I loved the first and the second was dull")
-    assert [(own.kind, own.mention.items) for own in found.item_acts] == [("liked", [first]), ("disliked", [second])]
+def test_two_opinions_in_one_sentence_each_keep_their_item(parse):
+    parsed, (first, second, _) = parse("I loved the first and the second was dull")
+    assert [(act.kind, act.mention.items) for act in parsed.item_acts] == [("liked", [first]), ("disliked", [second])]
 
 
 @pytest.mark.parametrize(
     "message",
     ["I'd like Jaws", "I think I would love Jaws", "my son loved Jaws", "was Jaws good?", "I never liked Jaws much"],
 )
-def test_only_ones_own_past_liking_is_a_like(heard, message):
-    assert "liked" not in [own.kind for own in heard(message)[0].item_acts]
+def test_only_ones_own_past_liking_is_a_like(parse, message):
+    assert "liked" not in [act.kind for act in parse(message)[0].item_acts]
 
 
 @pytest.mark.parametrize(
@@ -88,9 +90,9 @@ def test_only_ones_own_past_liking_is_a_like(heard, message):
         "I'll watch a western",
     ],
 )
-def test_a_wish_is_left_whole(heard, message):
-    found, _ = heard(message)
-    assert found.request_text == message and not found.item_acts
+def test_a_wish_is_left_whole(parse, message):
+    parsed, _ = parse(message)
+    assert parsed.request_text == message and not parsed.item_acts
 
 
 @pytest.mark.parametrize(
@@ -101,8 +103,8 @@ def test_a_wish_is_left_whole(heard, message):
         ("Thanks! Any westerns from the 60s?", "Any westerns from the 60s?"),
     ],
 )
-def test_a_complaint_or_a_courtesy_leaves_its_wish(heard, message, wish):
-    assert heard(message)[0].request_text == wish
+def test_a_complaint_or_a_courtesy_leaves_its_wish(parse, message, wish):
+    assert parse(message)[0].request_text == wish
 
 
 @pytest.mark.parametrize(
@@ -116,8 +118,8 @@ def test_a_complaint_or_a_courtesy_leaves_its_wish(heard, message, wish):
         ("no horror", ""),
     ],
 )
-def test_a_rule_is_only_the_part_that_is_said_to_last(heard, message, rule):
-    assert heard(message)[0].rule_text == rule
+def test_a_rule_is_only_the_part_that_is_said_to_last(parse, message, rule):
+    assert parse(message)[0].rule_text == rule
 
 
 def test_the_best_yes_or_no_question_halves_the_score_that_is_left(demo):
