@@ -1,11 +1,16 @@
-"""Conversations. One run of a conversing graph is one turn.
+"""The steps that all conversational methods share. One run of a conversational graph is one turn.
 
 - state: what a turn takes and returns, and what it hands to the next
-- turn: the wiring and the first step, which all conversing methods share
-- listening: reads a message against the conversation so far, by verdicts (on items), telling (answers) and wishing
-- recalling: memory, and what was shown before
-- replying: words the reply, and keeps a model's words to the catalogue; running_out: when little is left
-- wording: requirements, items and questions in plain words
-- shield: the default method
-- chat: a conversation on a thread, which `threads` keeps
+- turn: the shared wiring, and the "intake" node
+- understand: the "listen" node, which applies a message to the conversation so far. It uses
+  - update_preferences: changes to the dialogue state
+  - feedback: likes, dislikes and other acts on items
+  - item_questions: answers to questions about items and about the user
+  - turn_context: the working state that these three share
+- memory: the "memory" node, which loads the user's memory and rules out what was shown before
+- respond: the "answer" node, which writes the reply and checks a model's words against the catalogue
+- shortfall: what to say and to offer when too few items are left
+- templates: preferences, items and questions in plain words
+- shared: building blocks for a method's own nodes
+- threads: stores conversations between turns
 """

@@ -1,108 +1,151 @@
-"""What the user says of particular items. Likes and dislikes go to memory."""
+"""Applying what the user says or asks about particular items. Likes and dislikes go to memory."""
 
 from ...core.text import truncate
 from ...recsys.dialogue.acts import ItemAct, ParsedMessage
+from ...recsys.dialogue.item_references import Mention
 from .item_questions import answer_item_question, compare_items, explain_recommendation
 from .state import MAX_OPINIONS, Opinion
-from .templates import MAX_NAMED_ITEMS, format_item_names
+from .templates import MAX_NAMED_ITEMS, MAX_PHRASE_LENGTH, format_item_names
 from .turn_context import TurnContext
 
-_PLURALS = {"them", "those", "these", "both", "they", "compare", "difference"}
-_LASTING = ("liked", "disliked")
-_ASKING = ("why", "details", "compared")
-_OUTWEIGHED = {
-    "seen": _LASTING,
-    "unseen": (*_ASKING, "chosen"),
-    "chosen": _ASKING,
-    "picked": (*_LASTING, *_ASKING, "seen", "chosen"),
+_WHOLE_LIST_WORDS = {"them", "those", "these", "both", "they", "compare", "difference"}
+_FEEDBACK_ACTS = ("liked", "disliked")
+_QUESTION_ACTS = ("why", "details", "compared")
+_SUBSUMED_BY = {
+    "seen": _FEEDBACK_ACTS,
+    "unseen": (*_QUESTION_ACTS, "chosen"),
+    "chosen": _QUESTION_ACTS,
+    "picked": (*_FEEDBACK_ACTS, *_QUESTION_ACTS, "seen", "chosen"),
 }
-"""Each verdict, and those beside which it says nothing more."""
+"""For a kind of item act, the kinds that make it redundant when they are about the same mention."""
 
 
-def apply_item_acts(heard: ParsedMessage, which: str | None, hearer: TurnContext) -> tuple[list[str], list[str]]:
-    """Returns the items that the next list should be like, and unlike. `which` is a verdict that awaits its item."""
+def apply_item_acts(message: ParsedMessage, pending_kind: str | None, turn: TurnContext) -> tuple[list[str], list[str]]:
+    """Answer the message's questions about items, and record its opinions of them.
+
+    Args:
+        message: The parsed message.
+        pending_kind: The kind of item act for which the last reply asked "Which one?", or None.
+        turn: The turn, whose draft and reply are updated.
+
+    Returns:
+        The ids of the items that the next list should be like, and of those that it should be unlike.
+    """
     like: list[str] = []
     unlike: list[str] = []
-    for verdict in _distinct(heard.item_acts):
-        kind = verdict.kind
-        if kind == "picked":
-            kind = which or ("similar" if heard.request_text or "more" in heard.acts else "details")
-        if not (items := _meant(verdict._replace(kind=kind), hearer)):
+    for act in _drop_redundant_acts(message.item_acts):
+        kind = act.kind
+        if kind == "picked":  # a bare reference, such as "the second one"
+            asks_for_list = message.request_text or "more" in message.acts
+            kind = pending_kind or ("similar" if asks_for_list else "details")
+        items = _resolve_mention(kind, act.mention, turn)
+        if not items:
             continue
-        hearer.draft["focus"] = items[-1] if len(items) == 1 else None
+        turn.draft["focus"] = items[0] if len(items) == 1 else None
         if kind == "compared":
-            compare_items(items[:MAX_NAMED_ITEMS], hearer)
+            compare_items(items[:MAX_NAMED_ITEMS], turn)
         elif kind == "chosen":
-            hearer.say(f"Good choice. I hope you enjoy {format_item_names(items, hearer.engine)}!")
-        elif kind in ("why", "details", "unseen"):
-            for item in items[:MAX_NAMED_ITEMS] if kind != "unseen" or len(items) == 1 else ():
-                explain_recommendation(item, hearer) if kind == "why" else answer_item_question(
-                    item, verdict.clause * (kind != "unseen"), hearer
-                )
+            turn.say(f"Good choice. I hope you enjoy {format_item_names(items, turn.engine)}!")
+        elif kind == "why":
+            for item in items[:MAX_NAMED_ITEMS]:
+                explain_recommendation(item, turn)
+        elif kind == "details":
+            for item in items[:MAX_NAMED_ITEMS]:
+                answer_item_question(item, act.clause, turn)
+        elif kind == "unseen":
+            if len(items) == 1:
+                answer_item_question(items[0], "", turn)
         else:
-            hearer.wants_list = True
-            like += items if kind in ("liked", "similar") else []
-            unlike += items if kind in ("disliked", "unlike") else []
-            if kind in (*_LASTING, "seen", "refused"):
-                _record(kind, items, hearer)
+            turn.wants_list = True
+            if kind in ("liked", "similar"):
+                like += items
+            elif kind in ("disliked", "unlike"):
+                unlike += items
+            if kind in _FEEDBACK_ACTS:
+                _record_feedback(items, kind == "liked", turn)
+            elif kind in ("seen", "refused"):
+                _record_seen(items, turn)
     return like, unlike
 
 
-def record_opinion(items: list[str], opinion: Opinion, hearer: TurnContext) -> None:
-    opinions = {item: own for item, own in hearer.draft["opinions"].items() if item not in items}
-    hearer.draft["opinions"] = dict([*opinions.items(), *((item, opinion) for item in items)][-MAX_OPINIONS:])
+def record_opinion(items: list[str], opinion: Opinion, turn: TurnContext) -> None:
+    """Record an opinion of the items in the conversation only, in the place of any earlier one."""
+    opinions = [(item, earlier) for item, earlier in turn.draft["opinions"].items() if item not in items]
+    opinions += [(item, opinion) for item in items]
+    turn.draft["opinions"] = dict(opinions[-MAX_OPINIONS:])
 
 
-def _distinct(verdicts: list[ItemAct]) -> list[ItemAct]:
-    """ "I've seen it and loved it" says one thing, as does "I haven't seen it, what's it about?"."""
-    kept = [
-        own
-        for own in verdicts
-        if not any(other.mention == own.mention and other.kind in _OUTWEIGHED.get(own.kind, ()) for other in verdicts)
-    ]
-    keys = [(own.kind, own.mention, own.clause * (own.kind == "details")) for own in kept]
-    return [own for at, own in enumerate(kept) if keys[at] not in keys[:at]]
+def _drop_redundant_acts(acts: list[ItemAct]) -> list[ItemAct]:
+    """Drop repeated and subsumed acts.
+
+    "I've seen it and loved it" says one thing, as does "I haven't seen it, what's it about?".
+    """
+    kept = []
+    kept_keys = []
+    for act in acts:
+        stronger_kinds = _SUBSUMED_BY.get(act.kind, ())
+        if any(other.mention == act.mention and other.kind in stronger_kinds for other in acts):
+            continue
+        # Two questions about one item's details may ask different things.
+        key = act if act.kind == "details" else act._replace(clause="")
+        if key not in kept_keys:
+            kept.append(act)
+            kept_keys.append(key)
+    return kept
 
 
-def _meant(verdict: ItemAct, hearer: TurnContext) -> list[str]:
-    """A bare "that" after a list is taken for its first item, which the reply then names. What would go to memory is
-    not guessed."""
-    kind, mention, _ = verdict
-    shown, focus = list(hearer.draft["listed"]), hearer.draft["focus"]
+def _resolve_mention(kind: str, mention: Mention, turn: TurnContext) -> list[str]:
+    """Return the ids that a mention means. If it can't be resolved, return none and reply as the act needs.
+
+    A bare "that" after a list is taken for its first item, which the reply then names. What would go to memory is
+    not guessed.
+    """
+    listed = list(turn.draft["listed"])
+    focus = turn.draft["focus"]
     if mention.is_missing and mention.by_title:
-        hearer.say(f"I can't find “{truncate(mention.text, 60)}” in the catalogue.")
+        turn.say(f"I can't find “{truncate(mention.text, MAX_PHRASE_LENGTH)}” in the catalogue.")
         if kind == "similar":
-            hearer.say("Tell me what it's like, or name another.")
-    elif mention.items and not mention.is_missing:
+            turn.say("Tell me what it's like, or name another.")
+        return []
+    if mention.items and not mention.is_missing:
         return mention.items
-    elif not shown and not focus:
-        if kind in (*_ASKING, "similar") or mention.is_missing:
-            hearer.say("I haven't suggested anything yet. What are you looking for?")
-    elif mention.is_missing:
-        hearer.say(f"The last list has only {len(shown)}. Which one do you mean?")
-        hearer.draft["offer"] = {"which": kind}
-    elif _PLURALS & set(mention.text.split()):
-        return shown
-    elif focus or len(shown) == 1 or kind not in (*_LASTING, "chosen"):
-        return [focus or shown[0]]
-    elif kind == "chosen":
-        hearer.say("I hope you enjoy it!")
+    if not listed and not focus:
+        if kind in (*_QUESTION_ACTS, "similar") or mention.is_missing:
+            turn.say("I haven't suggested anything yet. What are you looking for?")
+        return []
+    if mention.is_missing:
+        turn.say(f"The last list has only {len(listed)}. Which one do you mean?")
+        turn.draft["offer"] = {"which": kind}
+        return []
+    if _WHOLE_LIST_WORDS.intersection(mention.text.split()):
+        return listed
+    if focus:
+        return [focus]
+    if len(listed) == 1 or kind not in (*_FEEDBACK_ACTS, "chosen"):
+        return [listed[0]]
+    if kind == "chosen":
+        turn.say("I hope you enjoy it!")
     else:
-        hearer.say("Which one? Give me its number or its name.")
-        hearer.draft["offer"] = {"which": kind}
+        turn.say("Which one? Give me its number or its name.")
+        turn.draft["offer"] = {"which": kind}
     return []
 
 
-def _record(kind: str, items: list[str], hearer: TurnContext) -> None:
-    engine, memory = hearer.engine, hearer.run.memory
-    named, felt = format_item_names(items, engine), "liked" if kind == "liked" else "didn't like"
-    if kind in _LASTING and memory:
+def _record_feedback(items: list[str], liked: bool, turn: TurnContext) -> None:
+    """Save a like or a dislike to the user's memory, or to the conversation if the user is anonymous."""
+    engine = turn.engine
+    names = format_item_names(items, engine)
+    verb = "liked" if liked else "didn't like"
+    if memory := turn.run.memory:
         for item in map(engine.item, engine.rows(items)):
-            memory.add_feedback(item.id, item.title, kind == "liked", "")
-        hearer.say(f"I'll remember that you {felt} {named}.")
-    elif kind in _LASTING:
-        record_opinion(items, "liked" if kind == "liked" else "disliked", hearer)
-        hearer.say(f"Noted: you {felt} {named}.")
+            memory.add_feedback(item.id, item.title, liked, "")
+        turn.say(f"I'll remember that you {verb} {names}.")
     else:
-        record_opinion([item for item in items if item not in hearer.draft["opinions"]], "seen", hearer)
-        hearer.say(f"OK, I'll leave out {named}.")
+        record_opinion(items, "liked" if liked else "disliked", turn)
+        turn.say(f"Noted: you {verb} {names}.")
+
+
+def _record_seen(items: list[str], turn: TurnContext) -> None:
+    """Leave the items out of later lists. An earlier opinion of them stays."""
+    record_opinion([item for item in items if item not in turn.draft["opinions"]], "seen", turn)
+    turn.say(f"OK, I'll leave out {format_item_names(items, turn.engine)}.")

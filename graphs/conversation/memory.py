@@ -1,4 +1,4 @@
-"""What is known of the user, and all that rules items out in this turn."""
+"""The "memory" node of a turn: what is known of the user, and all that rules items out."""
 
 from ...recsys.dialogue.preferences import drop_blocking_constraints, to_parsed_request
 from ..nodes.memory import load_user_state
@@ -7,20 +7,32 @@ from ..runtime.run import Run, Update, step
 from .state import TurnState
 
 ALREADY_SHOWN = "what was shown before"
+"""The key in the state's `excluded` for the items of earlier lists."""
 
 
 @step
 def load_turn_memory(state: TurnState, run: Run) -> Update:
-    """What was shown stays out, unless it is all that meets a new wish."""
-    engine, wishes = run.engine, state["draft"]["wishes"]
-    known, reading = load_user_state(state["ask"], run), to_parsed_request(wishes)
-    standing = drop_blocking_constraints(known["constraints"][len(wishes["constraints"]) :], wishes["waived"])
-    constraints, excluded = wishes["constraints"] + standing, known["excluded"]
+    """Load the user's memory, add the standing rules that they haven't waived, and collect the exclusions.
+
+    What was shown before is excluded, unless nothing else meets a new preference.
+    """
+    engine = run.engine
+    preferences = state["draft"]["wishes"]
+    update = load_user_state(state["ask"], run)
+    parsed = to_parsed_request(preferences)
+    rule_constraints = update["constraints"][len(preferences["constraints"]) :]
+    rule_constraints = drop_blocking_constraints(rule_constraints, preferences["waived"])
+    constraints = preferences["constraints"] + rule_constraints
+
+    excluded = update["excluded"]
     shown = excluded.pop("the items in exclude")
-    excluded |= find_request_exclusions(reading, engine.allowed_mask(constraints), run)
+    excluded |= find_request_exclusions(parsed, engine.allowed_mask(constraints), run)
     if state["is_new_wish"] and state["wants_list"]:
-        fitting = engine.allowed_mask(constraints, [item for ids in excluded.values() for item in ids])
+        excluded_ids = [item for ids in excluded.values() for item in ids]
+        fitting = engine.allowed_mask(constraints, excluded_ids)
         if fitting.any() and not (fitting & engine.allowed_mask([], shown)).any():
             shown = []
-    excluded = ({} if state["slate"] else excluded) | {ALREADY_SHOWN: shown}
-    return known | {"reading": reading, "constraints": constraints, "excluded": excluded}
+    if state["slate"]:  # the user asked to see the last list again
+        excluded = {}
+    excluded[ALREADY_SHOWN] = shown
+    return update | {"reading": parsed, "constraints": constraints, "excluded": excluded}

@@ -1,4 +1,4 @@
-"""The last step of every conversing method: enforce what must hold, word the reply, and keep the conversation."""
+"""The "answer" node of a turn: enforce the constraints, write the reply, and commit the conversation."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,8 @@ from langchain_core.messages import AIMessage
 from langgraph.config import get_stream_writer
 
 from ...core.text import truncate
+from ...recsys.catalog.catalog import Item
+from ...recsys.dialogue.questions import Question
 from ...recsys.engine.base import Engine
 from ...recsys.grammar.entities.titles import find_titles
 from ...recsys.grammar.phrases import Tokens
@@ -27,33 +29,47 @@ from .state import (
     TranscriptLine,
     TurnState,
 )
-from .templates import format_blurb, format_headline, format_question
+from .templates import INDENT, format_blurb, format_headline, format_question
 
 MAX_MODEL_TEXT_LENGTH = 800
 MAX_BLURB_LENGTH = 190
-_REASON_PART = re.compile(r"(?<=\.) (?=Like |You liked |Liked by |Its \w+ mentions |Close in meaning |Popular with )")
-_YEAR = re.compile(r"; year \d{4}(?=[.;])")
+_REASON_BREAK = re.compile(r"(?<=\.) (?=Like |You liked |Liked by |Its \w+ mentions |Close in meaning |Popular with )")
+_YEAR_IN_REASON = re.compile(r"; year \d{4}(?=[.;])")
+_TITLE_SIGNS = re.compile(r"[\"“*]|\(\d{4}\)|\bit:? \d\b")
+"""Quotation marks, emphasis, a year in brackets, or a sequel's number after a title that became "it"."""
+_FIRST_PERSON_WORDS = ("ill", "ive", "id", "im", "i")
 
 
 @step
 def write_reply(state: TurnState, run: Run) -> Update:
-    engine, question = run.engine, state["question"]
+    """Write the reply from the model's words, the list, any shortfall and the question, and stream its lines."""
+    engine = run.engine
     items = build_recommendations(state, run) if state["slate"] else []
-    lines = _checked_words(state, run, items)
+    lines = []
+    if words := _keep_grounded_words(state, run, items):
+        lines.append(words)
+    elif items:
+        lines.append(_format_introduction(state))
     if items:
-        lines += [] if lines else [_lead(state)]
-        lines += [*_entries(items, engine), ""]
+        lines += [*_format_list(items, engine), ""]
+
     offer = state["draft"]["offer"]
-    if state["wants_list"] and run.allowed.sum() < state["ask"]["k"] and (items or not run.allowed.any()):
+    has_too_few = state["wants_list"] and run.allowed.sum() < state["ask"]["k"]
+    if has_too_few and (items or not run.allowed.any()):
         note_shortfalls(state, run, len(items))
-        remark, offer = explain_shortfall(state, run, len(items))
-        lines.append(remark)
-    question = None if offer and "remember" not in offer else question
+        explanation, offer = explain_shortfall(state, run, len(items))
+        lines.append(explanation)
+
+    question = state["question"]
+    if offer and "remember" not in offer:  # such an offer is a question itself
+        question = None
     if question:
         lines.append(format_question(question, state["examples"], engine))
     elif not lines and not state["said"]:
         lines.append("Tell me more about what you'd like.")
-    lines = lines if lines[-1:] != [""] else lines[:-1]
+    if lines and not lines[-1]:
+        lines.pop()
+
     for line in lines:
         get_stream_writer()({"text": line})
     text = "\n".join([*state["said"], *lines])
@@ -61,92 +77,125 @@ def write_reply(state: TurnState, run: Run) -> Update:
         "messages": [AIMessage(text)],
         "items": items,
         "question": question,
-        "conversation": _kept({**state, "question": question}, items, offer, text),
+        "conversation": _commit_conversation(state, items, question, offer, text),
     }
 
 
 def is_grounded(text: str, ids: Sequence[str], engine: Engine) -> bool:
-    """Whether a model's text names no item but these. A name that nothing accounts for may be an invented title."""
+    """Return whether a model's text names no items other than these.
+
+    A capitalised word that nothing accounts for may be part of an invented title, so it fails the check.
+    """
     items = [engine.item(row) for row in engine.rows(ids)]
-    titles = {form(item.title) for item in items for form in (str, to_natural_title, to_main_title)}
-    for title in sorted(filter(None, titles), key=len, reverse=True):
-        text = re.sub(rf"[\"“*]*(?<!\w){re.escape(title)}(?!\w)[\"”*]*(?: \(\d{{4}}\))?", "it", text, flags=re.I)
-    tokens, vocabulary = Tokens(text), engine.vocabulary
-    if re.search(r"[\"“*]|\(\d{4}\)|\bit:? \d\b", text) or find_titles(tokens, vocabulary):
+    text = _replace_titles_with_it(text, items)
+    tokens = Tokens(text)
+    vocabulary = engine.vocabulary
+    if _TITLE_SIGNS.search(text) or find_titles(tokens, vocabulary):
         return False
-    own = {
-        word for item in items for field in item.attributes for word in split_words(" ".join(item.text_values(field)))
-    }
-    return all(
-        token.word in own
-        or (tokens.singulars[at],) in vocabulary.values
-        or (
-            not token.is_capitalized
-            and is_common_word(re.sub("['\u2019].*", "", text[token.start : token.end]).lower())
-        )
-        or token.word in ("ill", "ive", "id", "im", "i")
-        for at, token in enumerate(tokens)
-        if text[token.start].isupper()
-    )
+    item_words = set()
+    for item in items:
+        for field in item.attributes:
+            item_words.update(split_words(" ".join(item.text_values(field))))
+    for index, token in enumerate(tokens):
+        if not text[token.start].isupper() or token.word in _FIRST_PERSON_WORDS:
+            continue
+        if token.word in item_words or (tokens.singulars[index],) in vocabulary.values:
+            continue
+        without_clitic = re.sub("['\u2019].*", "", text[token.start : token.end])
+        if token.is_capitalized or not is_common_word(without_clitic.lower()):
+            return False
+    return True
 
 
-def _checked_words(state: TurnState, run: Run, items: list[Recommendation]) -> list[str]:
+def _replace_titles_with_it(text: str, items: list[Item]) -> str:
+    """Replace each of the items' titles, with any quotation marks or year around it, by "it"."""
+    titles = set()
+    for item in items:
+        titles.update([item.title, to_natural_title(item.title), to_main_title(item.title)])
+    for title in sorted(filter(None, titles), key=len, reverse=True):
+        pattern = rf"[\"“*]*(?<!\w){re.escape(title)}(?!\w)[\"”*]*(?: \(\d{{4}}\))?"
+        text = re.sub(pattern, "it", text, flags=re.IGNORECASE)
+    return text
+
+
+def _keep_grounded_words(state: TurnState, run: Run, items: list[Recommendation]) -> str:
+    """Return the model's words without the sentences that name anything new to the conversation."""
     draft = state["draft"]
-    known = [*(item["id"] for item in items), *draft["listed"], *draft["wishes"]["liked"], *draft["wishes"]["disliked"]]
+    known_ids = [item["id"] for item in items]
+    known_ids += [*draft["listed"], *draft["wishes"]["liked"], *draft["wishes"]["disliked"]]
     text = truncate(state["words"], MAX_MODEL_TEXT_LENGTH)
-    if not text or is_grounded(text, known, run.engine):
-        return [text] if text else []
+    if not text or is_grounded(text, known_ids, run.engine):
+        return text
     run.note("ungrounded_reply", "Some of the model's words were left out: they named something not on the list.")
-    kept = [own for own in re.split(r"(?<=[.!?]) ", text) if is_grounded(own, known, run.engine)]
-    return [" ".join(kept)] if kept else []
+    sentences = re.split(r"(?<=[.!?]) ", text)
+    return " ".join(sentence for sentence in sentences if is_grounded(sentence, known_ids, run.engine))
 
 
-def _lead(state: TurnState) -> str:
-    asked = state["ask"]["request"]
+def _format_introduction(state: TurnState) -> str:
+    request = state["ask"]["request"]
+    has_earlier_lists = bool(state["ask"]["exclude"])
     if not state["wants_list"]:
         return "Here they are again:"
-    if state["ask"]["exclude"] and not state["excluded"][ALREADY_SHOWN]:
-        return f"Nothing new fits, so these are from before ({asked}):"
-    if not has_changed_preferences(state) and state["ask"]["exclude"]:
-        return f"Here are some more ({asked}):" if asked else "Here are some more:"
-    return f"Here's what I have ({asked}):" if asked else "Here are some to start with:"
+    if has_earlier_lists and not state["excluded"][ALREADY_SHOWN]:
+        return f"Nothing new fits, so these are from before ({request}):"
+    if has_earlier_lists and not has_changed_preferences(state):
+        return f"Here are some more ({request}):" if request else "Here are some more:"
+    if request:
+        return f"Here's what I have ({request}):"
+    return "Here are some to start with:"
 
 
-def _entries(items: list[Recommendation], engine: Engine) -> Iterator[str]:
-    """Of each reason, what is news: not the year again, nor a likeness that the item above has too."""
-    above: list[str] = []
-    for place, item in enumerate(items, 1):
-        own = engine.item(engine.rows([item["id"]])[0])
-        first, *others = _REASON_PART.split(_YEAR.sub("", item["reason"]))
-        reason = " ".join([first, *others[:1]]) if others[:1] != above[:1] else first
-        yield f"{place}. {format_headline(own)}"
-        yield from (
-            f"   {line}"
-            for line in (format_blurb(own, engine, MAX_BLURB_LENGTH), truncate(reason, MAX_LINE_LENGTH))
-            if line
-        )
-        above = others
+def _format_list(recommendations: list[Recommendation], engine: Engine) -> Iterator[str]:
+    """Yield the lines of the numbered list: each item's headline, blurb and reason.
+
+    A reason keeps its first two parts, less the year, and less a second part that the item above has too.
+    """
+    previous_second_part: list[str] = []
+    for position, recommendation in enumerate(recommendations, 1):
+        item = engine.item(engine.rows([recommendation["id"]])[0])
+        parts = _REASON_BREAK.split(_YEAR_IN_REASON.sub("", recommendation["reason"]))
+        reason = parts[0]
+        if parts[1:2] != previous_second_part:
+            reason = " ".join(parts[:2])
+        previous_second_part = parts[1:2]
+        yield f"{position}. {format_headline(item)}"
+        for line in (format_blurb(item, engine, MAX_BLURB_LENGTH), truncate(reason, MAX_LINE_LENGTH)):
+            if line:
+                yield INDENT + line
 
 
-def _kept(state: TurnState, items: list[Recommendation], offer: PendingOffer, text: str) -> Conversation:
-    draft, question, ids = state["draft"], state["question"], [item["id"] for item in items]
-    kept: Conversation = {
+def _commit_conversation(
+    state: TurnState, items: list[Recommendation], question: Question | None, offer: PendingOffer, text: str
+) -> Conversation:
+    """Return the conversation for the next turn: the draft, with this reply recorded."""
+    draft = state["draft"]
+    asked = list(draft["asked"])
+    open_question = None
+    if question:
+        asked.append(question)
+        open_question = question
+    elif not (state["wants_list"] or offer):
+        open_question = draft["question"]
+    line = TranscriptLine(role="assistant", text=_summarize_reply(text))
+    conversation: Conversation = {
         **draft,
         "turn": draft["turn"] + 1,
         "offer": offer,
-        "question": question or (None if state["wants_list"] or offer else draft["question"]),
-        "asked": [*draft["asked"], *filter(None, [question])][-MAX_ASKED_QUESTIONS:],
-        "lines": [*draft["lines"], TranscriptLine(role="assistant", text=_gist(text))][-MAX_TRANSCRIPT_LINES:],
+        "question": open_question,
+        "asked": asked[-MAX_ASKED_QUESTIONS:],
+        "lines": [*draft["lines"], line][-MAX_TRANSCRIPT_LINES:],
     }
     if items:
-        kept["shown"] = list(dict.fromkeys([*draft["shown"], *ids]))[-MAX_SHOWN_ITEMS:]
-        kept["listed"] = {item["id"]: truncate(item["reason"], MAX_LINE_LENGTH) for item in items}
-        kept["focus"] = None
-    return kept
+        shown = [*draft["shown"], *(item["id"] for item in items)]
+        conversation["shown"] = list(dict.fromkeys(shown))[-MAX_SHOWN_ITEMS:]
+        conversation["listed"] = {item["id"]: truncate(item["reason"], MAX_LINE_LENGTH) for item in items}
+        conversation["focus"] = None
+    return conversation
 
 
-def _gist(text: str) -> str:
-    """Without what stands below each item, and with the last line, which may be a question."""
-    *first, last = [line for line in text.splitlines() if line and not line.startswith("   ")]
-    last = truncate(last, MAX_LINE_LENGTH // 2)
-    return f"{truncate(' '.join(first), MAX_LINE_LENGTH - len(last) - 1)} {last}".strip()
+def _summarize_reply(text: str) -> str:
+    """Shorten a reply to one line. Drop the indented lines, and keep room for the last, which may be a question."""
+    *lines, last_line = [line for line in text.splitlines() if line and not line.startswith(INDENT)]
+    ending = truncate(last_line, MAX_LINE_LENGTH // 2)
+    beginning = truncate(" ".join(lines), MAX_LINE_LENGTH - len(ending) - 1)
+    return f"{beginning} {ending}".strip()

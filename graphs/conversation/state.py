@@ -1,4 +1,4 @@
-"""What every conversing method takes, works on and returns. But for the messages, all of it is plain JSON data."""
+"""The input, working state and output of conversational methods. All but the messages is plain JSON data."""
 
 from typing import Annotated, Any, Literal
 
@@ -26,44 +26,54 @@ Opinion = Literal["liked", "disliked", "seen"]
 
 
 class TranscriptLine(TypedDict):
+    """A truncated message, as prompts show it."""
+
     role: Literal["user", "assistant"]
     text: str
 
 
 class Conversation(TypedDict):
-    """All that the next turn needs. Every part has a bound. Items are ids, oldest first."""
+    """All that one turn hands to the next. Every part is bounded in size. Items are ids, oldest first."""
 
     format: int
+    """The version of this layout."""
     user: str | None
+    """The user's name, or None if the conversation is anonymous."""
     data: str
+    """The data set's name."""
     k: int
+    """How many items a list holds, unless a message asks for another number."""
     turn: int
+    """How many turns are complete."""
     wishes: Preferences
-    """What the user wants for now. It lasts until they change it, and never goes to memory."""
+    """The dialogue state: what the user wants for now. It lasts until they change it, and never goes to memory."""
     before: Preferences | None
-    """The wishes before their last change, for "undo"."""
+    """The dialogue state before its last change, for "undo"."""
     shown: list[str]
+    """The items of all lists so far."""
     listed: dict[str, str]
     """The last list in its order, with each item's reason."""
     focus: str | None
-    """What "it" means."""
+    """The item that "it" refers to."""
     opinions: dict[str, Opinion]
-    """What memory doesn't hold: what was only seen, and all opinions of a user with no name."""
+    """The opinions that memory doesn't hold: what was only seen, and all those of an anonymous user."""
     question: Question | None
-    """What the last reply asked."""
+    """The question that awaits an answer."""
     asked: list[Question]
+    """The questions so far."""
     unanswered: int
-    """How many questions in a row brought nothing."""
+    """How many questions in a row brought no constraint."""
     offer: dict[str, Any] | None
-    """What else the last reply left open: {"drop": requirements' sources}, {"again": True}, {"which": a verdict} or
-    {"remember": a taste}."""
+    """What else the last reply left open: {"drop": constraints' sources}, {"again": True}, {"which": the kind of an
+    item act that awaits its item} or {"remember": the text of a rule}."""
     lines: list[TranscriptLine]
-    """The last few messages, clipped, for prompts. During a turn, the last is the user's."""
+    """The last few messages, truncated, for prompts. During a turn, the last is the user's."""
     own: dict[str, Any]
-    """A method's own, which it keeps bounded. Starting over empties it."""
+    """The method's private state, which it must keep bounded. Starting over empties it."""
 
 
 def new_conversation(user: str | None, data: str) -> Conversation:
+    """Return the conversation before its first turn, given the names of the user and the data set."""
     return {
         "format": CONVERSATION_FORMAT,
         "user": user,
@@ -85,15 +95,19 @@ def new_conversation(user: str | None, data: str) -> Conversation:
     }
 
 
-def add_and_trim_messages(kept: Any, new: Any) -> Any:
-    """A checkpoint holds the whole list, so a thread that kept every message would grow quadratically."""
-    messages: Any = add_messages(kept, new)
+def add_and_trim_messages(existing: Any, new: Any) -> Any:
+    """Merge messages as `add_messages` does, and keep only the last `MAX_MESSAGES`.
+
+    A checkpoint holds the whole list, so a thread that kept every message would grow quadratically.
+    """
+    messages: Any = add_messages(existing, new)
     return messages[-MAX_MESSAGES:]
 
 
 Messages = Annotated[list[AnyMessage], add_and_trim_messages]
 
 
+# A turn's input. It and `Reply` have no docstring, which would become part of the graph's JSON schema.
 class Utterance(TypedDict, total=False):
     messages: Messages
     user: Annotated[str, Field(description="Whose memory. The first turn fixes it"), EphemeralValue]
@@ -101,6 +115,7 @@ class Utterance(TypedDict, total=False):
     conversation: Annotated[dict[str, Any], Field(description="With no checkpointer, the last output's")]
 
 
+# A turn's output. The last of its messages is the assistant's reply.
 class Reply(Answer):
     messages: Messages
     question: Question | None
@@ -111,18 +126,30 @@ ConversationGraph = CompiledStateGraph[Any, Context, Utterance, Reply]
 
 
 class TurnState(State, Reply):
-    """`ask["request"]` and `reading` stand for all the wishes so far, and `run.allowed` leaves out what was shown."""
+    """The working state of one turn. Subclass it to give a conversational method keys of its own.
+
+    When a method's first node runs, `ask["request"]`, `reading` and `constraints` stand for all the preferences so
+    far, not only for the last message, and `run.allowed` leaves out what was shown before.
+
+    A method answers by setting any of these:
+
+    - `slate`: the ids to recommend, the best first, with `scores` and `reasons` if it has them
+    - `question`: a question such as `{"field": "year", "values": []}`, with `examples` if it has them
+    - `words`: free text for the user
+    """
 
     draft: Conversation
-    """The conversation as this turn changes it. Only the last step keeps it, so a failed turn changes nothing."""
+    """The conversation as this turn changes it. Only the last node commits it, so a failed turn changes nothing."""
     message: str
+    """The text of the user's message."""
     wants_list: bool
-    """False where code has the whole answer already: to "why that one?", to thanks or to an empty line."""
+    """Whether the method's nodes run. False where the shared steps have the whole answer already: to "why that
+    one?", to thanks or to an empty line."""
     is_new_wish: bool
-    """Whether the message asked for something, and didn't only lift a wish or call for more."""
+    """Whether the message stated a preference, and didn't only lift one or ask for more."""
     said: list[str]
-    """The start of the reply: how the message was taken."""
+    """The first lines of the reply, which say how the message was understood. A method may append to them."""
     words: str
-    """A model's own words for the user, if the method has any. They are checked against the catalogue."""
+    """A model's words for the user, or "". A sentence that names an item which is not on the list is left out."""
     examples: list[str]
-    """Likely answers to an open `question`."""
+    """Likely answers to an open `question`, which the reply offers."""

@@ -1,4 +1,4 @@
-"""Wishes, items and questions in plain words. Code writes them from the data, so all that they say is true."""
+"""Preferences, items and questions in plain words. They are written from the data, so all that they say is true."""
 
 import re
 from collections.abc import Sequence
@@ -20,167 +20,242 @@ from ...recsys.grammar.units import NumericColumn
 from ...recsys.text.titles import split_year, to_main_title, to_natural_title
 from ...recsys.text.tokens import singularize
 
+INDENT = "   "
+"""Starts the lines below an item's headline."""
 MAX_NAMED_ITEMS = 5
-_OF_YEARS = {"min": "{} or later", "max": "{} or earlier", "above": "after {}", "below": "before {}"}
-_OF_AMOUNTS = {"min": "at least {}", "max": "at most {}", "above": "over {}", "below": "under {}"}
+MAX_PHRASE_LENGTH = 60
+"""The longest title or quotation within a sentence."""
+_MAX_HEADLINE_LENGTH = 150
+_MAX_ATTRIBUTES_LENGTH = 600
+_MAX_VALUES_LENGTH = 80
+_MAX_ATTRIBUTE_VALUES = 8
+_FEW_NUMERIC_COLUMNS = 5
+_YEAR_BOUND_TEMPLATES = {"min": "{} or later", "max": "{} or earlier", "above": "after {}", "below": "before {}"}
+_AMOUNT_BOUND_TEMPLATES = {"min": "at least {}", "max": "at most {}", "above": "over {}", "below": "under {}"}
+_SPACE_BEFORE_AMOUNT = re.compile(r" (?=-?\d[^ ]*(?: \D+| out of \d+)?$)")
 
 
-def format_preferences(wishes: Preferences, engine: Engine) -> str:
-    """ "Comedy, 1990s, like Groundhog Day". Empty if nothing is wished for."""
-    bounded = {field for constraint in wishes["constraints"] for field in constraint_fields(constraint)}
-    wanted = {mood["source"] for mood in wishes["moods"] if mood["op"] != "none"}
-    parts = [
-        *(f"“{truncate(topic, 60)}”" for topic in wishes["topics"]),
-        *format_constraints(wishes["constraints"], engine),
-        " or ".join(" ".join(format_constraints(side, engine)) for side in wishes["alternatives"]),
-        *dict.fromkeys("not too " * (mood["source"] not in wanted) + mood["source"] for mood in wishes["moods"]),
-        *(f"ideally {phrase}" for phrase in format_constraints(wishes["preferences"], engine)),
-        *(format_sort_preference(own, engine) for own in wishes["leanings"] if own["field"] not in bounded),
-        f"like {format_item_names(wishes['liked'], engine)}" if wishes["liked"] else "",
-    ]
+def format_preferences(preferences: Preferences, engine: Engine) -> str:
+    """Return the dialogue state as in "Comedy, 1990s, like Groundhog Day", or "" if it is empty."""
+    constraints = preferences["constraints"]
+    parts = [f"“{truncate(topic, MAX_PHRASE_LENGTH)}”" for topic in preferences["topics"]]
+    parts += format_constraints(constraints, engine)
+    branches = [" ".join(format_constraints(branch, engine)) for branch in preferences["alternatives"]]
+    parts.append(" or ".join(branches))
+    wanted_moods = {mood["source"] for mood in preferences["moods"] if mood["op"] != "none"}
+    for mood in dict.fromkeys(hint["source"] for hint in preferences["moods"]):
+        parts.append(mood if mood in wanted_moods else f"not too {mood}")
+    parts += [f"ideally {phrase}" for phrase in format_constraints(preferences["preferences"], engine)]
+    constrained = {field for constraint in constraints for field in constraint_fields(constraint)}
+    for sort in preferences["leanings"]:
+        if sort["field"] not in constrained:
+            parts.append(format_sort_preference(sort, engine))
+    if preferences["liked"]:
+        parts.append(f"like {format_item_names(preferences['liked'], engine)}")
     return ", ".join(filter(None, parts))
 
 
 def format_constraints(constraints: Sequence[Constraint], engine: Engine) -> list[str]:
-    """One for each constraint, and one for both ends of a range."""
-    written = []
+    """Return a distinct phrase for each constraint. The two ends of a range share one."""
+    phrases = []
     for constraint in constraints:
-        if not (measure := find_numeric_column(constraint_fields(constraint)[0], engine)):
-            written.append(_values(constraint, engine))
-            continue
-        ends = [own for own in constraints if own["field"] == constraint["field"]] * (
-            constraint["op"] in BOUND_OPERATORS
-        )
-        written.append(_range(ends, measure) or _bound(constraint, measure))
-    return list(dict.fromkeys(written))
+        column = find_numeric_column(constraint_fields(constraint)[0], engine)
+        if not column:
+            phrases.append(_format_value_constraint(constraint, engine))
+        elif constraint["op"] in BOUND_OPERATORS:
+            same_field = [other for other in constraints if other["field"] == constraint["field"]]
+            phrases.append(_format_range(same_field, column) or _format_number_constraint(constraint, column))
+        else:
+            phrases.append(_format_number_constraint(constraint, column))
+    return list(dict.fromkeys(phrases))
 
 
-def format_sort_preference(leaning: SortPreference, engine: Engine) -> str:
-    high, measure = leaning["sign"] > 0, find_numeric_column(leaning["field"] or "", engine)
-    if not measure:
-        return "popular" if high else "little known"
-    if "year" in measure.dimensions:
-        return "newer" if high else "older"
-    return f"{'higher' if high else 'lower'} {_amount(measure, 0)[0]}"
+def format_sort_preference(sort: SortPreference, engine: Engine) -> str:
+    """Return a phrase such as "popular", "newer" or "lower price"."""
+    column = find_numeric_column(sort["field"] or "", engine)
+    if not column:
+        higher, lower = "popular", "little known"
+    elif "year" in column.dimensions:
+        higher, lower = "newer", "older"
+    else:
+        name, _ = _format_amount(column, 0)
+        higher, lower = f"higher {name}", f"lower {name}"
+    return higher if sort["sign"] > 0 else lower
 
 
 def format_item_names(ids: Sequence[str], engine: Engine) -> str:
-    titles = [truncate(to_main_title(title), 60) for title in engine.get_titles(engine.rows(ids))]
-    more = [f"{len(titles) - MAX_NAMED_ITEMS:,} more"] if len(titles) > MAX_NAMED_ITEMS else []
-    return join_words(titles[:MAX_NAMED_ITEMS] + more)
+    """Return the items' titles as in "Jaws, Alien and Heat". Beyond `MAX_NAMED_ITEMS`, they are only counted."""
+    titles = engine.get_titles(engine.rows(ids))
+    names = [truncate(to_main_title(title), MAX_PHRASE_LENGTH) for title in titles[:MAX_NAMED_ITEMS]]
+    if len(titles) > MAX_NAMED_ITEMS:
+        names.append(f"{len(titles) - MAX_NAMED_ITEMS:,} more")
+    return join_words(names)
 
 
 def format_headline(item: Item) -> str:
-    year = item.attributes.get("year") if split_year(item.title)[1] is None else None
-    return truncate(to_natural_title(item.title), 150) + (f" ({year})" if year else "")
+    """Return the item's title, with its year in brackets if it has one."""
+    headline = truncate(to_natural_title(item.title), _MAX_HEADLINE_LENGTH)
+    year = item.attributes.get("year")
+    if year and split_year(item.title)[1] is None:
+        return f"{headline} ({year})"
+    return headline
 
 
-def format_blurb(item: Item, engine: Engine, length: int) -> str:
-    return next(
-        (truncate(item.attributes[name], length) for name in engine.catalog.prose_columns if item.text_values(name)), ""
-    )
+def format_blurb(item: Item, engine: Engine, max_length: int) -> str:
+    """Return the start of the item's first prose column that has text, or "" if none has."""
+    for field in engine.catalog.prose_columns:
+        if item.text_values(field):
+            return truncate(item.attributes[field], max_length)
+    return ""
 
 
 def format_attributes(item: Item, engine: Engine) -> str:
-    """All that the catalogue holds on it but its prose, its codes and its counts."""
-    catalog, measures = engine.catalog, engine.vocabulary.numeric_columns
-    mains = {measure.name for kind in ("year", "rating") if (measure := measures.find_primary(kind))}
-    amounts = [own.name for own in measures if own.unit or own.dimensions & {"price", "pages"} or len(measures) <= 5]
-    telling = {
-        *catalog.label_columns,
-        *catalog.people_columns,
-        *catalog.flag_columns,
-        *catalog.date_columns,
-        *mains,
-        *amounts,
-    }
-    told = [
-        format_attribute(item, field, engine)
-        for field in item.attributes
-        if field in telling and (field != "year" or "(" not in format_headline(item))
-    ]
-    text = truncate("; ".join(told), 600)
+    """Return one line with all of the item's attributes but its prose, its codes and its counts."""
+    catalog = engine.catalog
+    numeric_columns = engine.vocabulary.numeric_columns
+    fields = {*catalog.label_columns, *catalog.people_columns, *catalog.flag_columns, *catalog.date_columns}
+    for dimension in ("year", "rating"):
+        if primary := numeric_columns.find_primary(dimension):
+            fields.add(primary.name)
+    for column in numeric_columns:
+        if column.unit or column.dimensions & {"price", "pages"} or len(numeric_columns) <= _FEW_NUMERIC_COLUMNS:
+            fields.add(column.name)
+    if "(" in format_headline(item):
+        fields.discard("year")
+    phrases = [format_attribute(item, field, engine) for field in item.attributes if field in fields]
+    text = truncate("; ".join(phrases), _MAX_ATTRIBUTES_LENGTH)
     return text[:1].upper() + text[1:]
 
 
 def format_attribute(item: Item, field: str, engine: Engine) -> str:
-    if measure := find_numeric_column(field, engine):
-        return measure.format_value(item.attributes[field])
-    return f"{_name(field)}: {', '.join(item.text_values(field)[:8])}"
+    """Return one attribute of the item, as in "price 7.50 EUR" or "genres: Comedy, Drama"."""
+    if column := find_numeric_column(field, engine):
+        return column.format_value(item.attributes[field])
+    values = item.text_values(field)[:_MAX_ATTRIBUTE_VALUES]
+    return f"{_format_column_name(field)}: {', '.join(values)}"
 
 
 def format_question(question: Question, examples: Sequence[str], engine: Engine) -> str:
-    field, values, catalog = question["field"], question["values"], engine.catalog
-    measure, name = find_numeric_column(field, engine), singularize(_name(field))
-    if field in catalog.flag_columns:
-        return f"Is “{_name(field)}” a must?"
-    if measure and "year" in measure.dimensions:
-        values, examples, name = [f"the {v}" for v in values], [f"the {v}" for v in examples], "decade"
-    elif measure:
-        return "What's your budget?" if "price" in measure.dimensions else f"What {_name(field)} would suit you?"
-    values, examples = ([f"“{own}”" if "," in own else own for own in part] for part in (values, examples))
+    """Return the question as a sentence. An open question offers the `examples` as answers."""
+    field = question["field"]
+    values = question["values"]
+    name = _format_column_name(field)
+    if field in engine.catalog.flag_columns:
+        return f"Is “{name}” a must?"
+    column = find_numeric_column(field, engine)
+    if not column:
+        noun = singularize(name)
+    elif "year" in column.dimensions:
+        noun = "decade"
+        values = [f"the {decade}" for decade in values]
+        examples = [f"the {decade}" for decade in examples]
+    elif "price" in column.dimensions:
+        return "What's your budget?"
+    else:
+        return f"What {name} would suit you?"
+
     if values:
-        lead = "from" if measure else _preposition([field]) if field in catalog.people_columns else f"with the {name}"
-        return f"Would you like something {lead} {join_words(values, 'or')}?"
-    such = f", such as {join_words(list(examples), 'or')}" if examples else ""
-    return f"Is there anyone you'd like in the cast{such}?" if name == "cast" else f"Any {name} in mind{such}?"
+        if column:
+            lead = "from"
+        elif field in engine.catalog.people_columns:
+            lead = _choose_preposition([field])
+        else:
+            lead = f"with the {noun}"
+        return f"Would you like something {lead} {_join_choices(values)}?"
+    such_as = f", such as {_join_choices(examples)}" if examples else ""
+    if noun == "cast":
+        return f"Is there anyone you'd like in the cast{such_as}?"
+    return f"Any {noun} in mind{such_as}?"
 
 
 def find_numeric_column(field: str, engine: Engine) -> NumericColumn | None:
-    return next((measure for measure in engine.vocabulary.numeric_columns if measure.name == field), None)
+    """Return the numeric column of this name, or None if there is none."""
+    return next((column for column in engine.vocabulary.numeric_columns if column.name == field), None)
 
 
-def _amount(measure: NumericColumn, number: object) -> tuple[str, str]:
-    """The column's name, which a year does without, and the number with its unit."""
-    name, amount = re.split(
-        r" (?=-?\d[^ ]*(?: \D+| out of \d+)?$)", measure.format_value(float(str(number))), maxsplit=1
-    )
-    return "" if "year" in measure.dimensions else name, amount
+def _join_choices(values: Sequence[str]) -> str:
+    """Join values with "or", quoting those that hold a comma."""
+    return join_words([f"“{value}”" if "," in value else value for value in values], "or")
 
 
-def _range(bounds: Sequence[Constraint], measure: NumericColumn) -> str:
-    """Empty unless both ends are given, and are in the range. Years are whole, so before 1999 is up to 1998."""
-    is_year = "year" in measure.dimensions
-    steps = {"min": 0, "max": 0} | ({"above": 1, "below": -1} if is_year else {})
-    ends = {
-        own["op"] in ("min", "above"): constraint_values(own)[0] + steps[own["op"]]
-        for own in bounds
-        if own["op"] in steps
-    }
-    if len(ends) < 2 or ends[True] > ends[False]:
+def _format_amount(column: NumericColumn, number: object) -> tuple[str, str]:
+    """Return the column's name, which is "" for a year, and the number with its unit."""
+    text = column.format_value(float(str(number)))
+    name, amount = _SPACE_BEFORE_AMOUNT.split(text, maxsplit=1)
+    if "year" in column.dimensions:
+        return "", amount
+    return name, amount
+
+
+def _format_range(constraints: Sequence[Constraint], column: NumericColumn) -> str:
+    """Return a phrase such as "1990s" or "price 10 to 20", or "" unless the bounds make an inclusive range.
+
+    Years are whole, so their strict bounds count too: before 1999 is up to 1998.
+    """
+    is_year = "year" in column.dimensions
+    low = high = None
+    for constraint in constraints:
+        op = constraint["op"]
+        if op == "min":
+            low = constraint_values(constraint)[0]
+        elif op == "max":
+            high = constraint_values(constraint)[0]
+        elif op == "above" and is_year:
+            low = constraint_values(constraint)[0] + 1
+        elif op == "below" and is_year:
+            high = constraint_values(constraint)[0] - 1
+    if low is None or high is None or low > high:
         return ""
-    (name, low), (_, high) = _amount(measure, ends[True]), _amount(measure, ends[False])
-    if is_year and ends[True] % 10 == 0 and ends[False] == ends[True] + 9:
-        return f"{low}s"
-    return f"{name} {low if low == high else f'{low} to {high}'}".strip()
+    name, low_text = _format_amount(column, low)
+    _, high_text = _format_amount(column, high)
+    if is_year and low % 10 == 0 and high == low + 9:
+        return f"{low_text}s"
+    if low_text == high_text:
+        return f"{name} {low_text}".strip()
+    return f"{name} {low_text} to {high_text}".strip()
 
 
-def _bound(constraint: Constraint, measure: NumericColumn) -> str:
-    name, amount = _amount(measure, constraint_values(constraint)[0])
+def _format_number_constraint(constraint: Constraint, column: NumericColumn) -> str:
+    values = constraint_values(constraint)
+    name, amount = _format_amount(column, values[0])
     if constraint["op"] in BOUND_OPERATORS:
-        amount = (_OF_AMOUNTS if name else _OF_YEARS)[constraint["op"]].format(amount)
-    elif constraint["op"] == "none" or len(constraint_values(constraint)) > 1:
-        amount = truncate(describe_constraint(constraint).rpartition(": ")[2], 60)
+        templates = _AMOUNT_BOUND_TEMPLATES if name else _YEAR_BOUND_TEMPLATES
+        amount = templates[constraint["op"]].format(amount)
+    elif constraint["op"] == "none" or len(values) > 1:
+        amount = truncate(describe_constraint(constraint).rpartition(": ")[2], MAX_PHRASE_LENGTH)
     return f"{name} {amount}".strip()
 
 
-def _values(constraint: Constraint, engine: Engine) -> str:
-    fields, op, catalog = constraint_fields(constraint), constraint["op"], engine.catalog
+def _format_value_constraint(constraint: Constraint, engine: Engine) -> str:
+    """Return a phrase such as "no Horror", "with Tom Hanks", "size M" or "wireless: no"."""
+    catalog = engine.catalog
+    fields = constraint_fields(constraint)
+    name = _format_column_name(fields[0])
+    is_exclusion = constraint["op"] == "none"
     if flag := catalog.flag_columns.get(fields[0]):
-        is_wanted = (constraint_values(constraint)[0] in flag[0]) != (op == "none")
-        return _name(fields[0]) + ("" if is_wanted else ": no")
-    values = truncate(
-        join_words([str(value) for value in constraint_values(constraint)], "and" if op == "all" else "or"), 80
-    )
+        true_values, _ = flag
+        is_wanted = (constraint_values(constraint)[0] in true_values) != is_exclusion
+        return name if is_wanted else f"{name}: no"
+
+    values = [str(value) for value in constraint_values(constraint)]
+    conjunction = "and" if constraint["op"] == "all" else "or"
+    phrase = truncate(join_words(values, conjunction), _MAX_VALUES_LENGTH)
+    negation = "no"
     if fields[0] in catalog.people_columns:
-        return f"{'not ' * (op == 'none')}{_preposition(fields)} {values}"
-    is_cryptic = all(len(str(value)) <= 2 or str(value)[0].isdigit() for value in constraint_values(constraint))
-    return f"{'no ' * (op == 'none')}{f'{_name(fields[0])} ' * is_cryptic}{values}"
+        negation = "not"
+        phrase = f"{_choose_preposition(fields)} {phrase}"
+    elif all(len(value) <= 2 or value[0].isdigit() for value in values):  # these mean nothing alone
+        phrase = f"{name} {phrase}"
+    if is_exclusion:
+        return f"{negation} {phrase}"
+    return phrase
 
 
-def _preposition(people: Sequence[str]) -> str:
-    return "with" if any(singularize(field) in PERFORMER_FIELDS for field in people) else "by"
+def _choose_preposition(people_columns: Sequence[str]) -> str:
+    if any(singularize(field) in PERFORMER_FIELDS for field in people_columns):
+        return "with"
+    return "by"
 
 
-def _name(field: str) -> str:
+def _format_column_name(field: str) -> str:
     return field.replace("_", " ").removeprefix("is ")

@@ -1,4 +1,4 @@
-"""The wiring that all conversing methods share, and the first step of a turn."""
+"""The wiring that all conversational methods share, and the first node of a turn."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,6 @@ from ...core.errors import RecgraphError
 from ...core.text import truncate
 from ...recsys.catalog.filters import constraint_fields
 from ...recsys.dialogue.preferences import empty_preferences
-from ...recsys.engine.base import Engine
 from ..context import Context
 from ..nodes.intake import initialize_state, validate_request, validate_text
 from ..runtime.run import Run, Update
@@ -23,17 +22,30 @@ from .state import (
     MAX_TRANSCRIPT_LINES,
     Conversation,
     Reply,
+    TranscriptLine,
     TurnState,
     Utterance,
     new_conversation,
 )
 from .understand import understand_message
 
-_CONVERSATION = TypeAdapter(Conversation)
+_CONVERSATION_ADAPTER = TypeAdapter(Conversation)
 
 
 def turn_graph(state: type[TurnState], first: str) -> StateGraph[Any, Context, Utterance, Reply]:
-    """intake → listen → memory → `first`. The method adds its own nodes, and leads the last of them to "answer"."""
+    """Start the graph of a conversational method, with the nodes that all of them share.
+
+    A turn runs intake → listen → memory → `first` → ... → answer. A message that needs no new list, such as thanks
+    or "why that one?", goes from "memory" straight to "answer".
+
+    Args:
+        state: The graph's state schema: `TurnState`, or a subclass with the method's own keys.
+        first: The name of the method's first node, which the caller must add.
+
+    Returns:
+        An uncompiled graph. Add the method's nodes, lead the last of them to "answer", and compile it.
+        `TurnState` says what those nodes can read and what they should set.
+    """
     graph = StateGraph(state, input_schema=Utterance, output_schema=Reply, context_schema=Context)
     graph.add_sequence([("intake", begin_turn), ("listen", understand_message), ("memory", load_turn_memory)])
     graph.add_node("answer", write_reply)
@@ -44,41 +56,44 @@ def turn_graph(state: type[TurnState], first: str) -> StateGraph[Any, Context, U
 
 
 def wants_list(state: TurnState) -> bool:
+    """Return whether the message needs the method's own nodes."""
     return state["wants_list"]
 
 
 def format_transcript(state: TurnState) -> list[str]:
-    """The last few messages, for a prompt."""
+    """Return the last few messages as "User: ..." and "Assistant: ..." lines, for a prompt."""
     return [f"{line['role'].capitalize()}: {line['text']}" for line in state["draft"]["lines"]]
 
 
 def begin_turn(state: Utterance, runtime: Runtime[Context]) -> Update:
+    """Validate the input, start or resume the conversation, and reset the working state."""
     run = Run(state, runtime)
     messages = state.get("messages") or []
     if not messages or messages[-1].type != "human":
         raise RecgraphError('The last message must be the user\'s. Add one, as in {"role": "user", "content": "hi"}.')
     message = validate_text(str(messages[-1].text), "message")
-    given = validate_request({"user": state.get("user"), "k": state.get("k")})
-    draft = _resumed(state.get("conversation"), given.get("user", "").strip() or None, run.resources.source.name)
-    draft["k"] = given.get("k", draft["k"])
-    draft["lines"] = [
-        *draft["lines"][1 - MAX_TRANSCRIPT_LINES :],
-        {"role": "user", "text": truncate(message, MAX_LINE_LENGTH)},
-    ]
-    _fit_to_catalogue(draft, run.resources.engine, run)
-    fresh = initialize_state({"user": draft["user"] or "", "k": draft["k"]}, run)
-    return fresh | {"draft": draft, "message": message, "question": None, "examples": [], "words": ""}
+    inputs = validate_request({"user": state.get("user"), "k": state.get("k")})
+    user = inputs.get("user", "").strip() or None
+    draft = _resume_conversation(state.get("conversation"), user, run.resources.source.name)
+    draft["k"] = inputs.get("k", draft["k"])
+    line = TranscriptLine(role="user", text=truncate(message, MAX_LINE_LENGTH))
+    draft["lines"] = [*draft["lines"], line][-MAX_TRANSCRIPT_LINES:]
+    _reconcile_with_catalog(draft, run)
+    update = initialize_state({"user": draft["user"] or "", "k": draft["k"]}, run)
+    return update | {"draft": draft, "message": message, "question": None, "examples": [], "words": ""}
 
 
-def _resumed(earlier: Mapping[str, Any] | None, user: str | None, data: str) -> Conversation:
-    if not earlier:
+def _resume_conversation(previous: Mapping[str, Any] | None, user: str | None, data: str) -> Conversation:
+    """Return a validated copy of the previous turn's conversation, or a new one if there is none."""
+    if not previous:
         return new_conversation(user, data)
-    if isinstance(earlier, Mapping) and isinstance(found := earlier.get("format"), int) and found > CONVERSATION_FORMAT:
+    version = previous.get("format") if isinstance(previous, Mapping) else None
+    if isinstance(version, int) and version > CONVERSATION_FORMAT:
         raise RecgraphError(
-            f"The conversation has format {found} and this release reads {CONVERSATION_FORMAT}. Upgrade recgraph."
+            f"The conversation has format {version} and this release reads {CONVERSATION_FORMAT}. Upgrade recgraph."
         )
     try:
-        conversation = _CONVERSATION.validate_python(earlier)
+        conversation = _CONVERSATION_ADAPTER.validate_python(previous)
     except ValidationError:
         raise RecgraphError("The input conversation is malformed. Pass the last output's, or leave it out.") from None
     if user and user != conversation["user"]:
@@ -88,19 +103,27 @@ def _resumed(earlier: Mapping[str, Any] | None, user: str | None, data: str) -> 
     return conversation
 
 
-def _fit_to_catalogue(draft: Conversation, engine: Engine, run: Run) -> None:
-    """The catalogue may have changed since a thread was last used."""
-    catalog, wishes = engine.catalog, draft["wishes"]
+def _reconcile_with_catalog(draft: Conversation, run: Run) -> None:
+    """Drop what refers to items or columns that the catalogue has lost since the thread was last used."""
+    catalog = run.resources.engine.catalog
     draft["listed"] = {item: reason for item, reason in draft["listed"].items() if item in catalog.rows}
-    draft["focus"] = draft["focus"] if draft["focus"] in catalog.rows else None
-    needed = {
-        field
-        for own in filter(None, [wishes, draft["before"]])
-        for part in (own["constraints"], own["preferences"], own["moods"], *own["alternatives"])
-        for constraint in part
-        for field in constraint_fields(constraint)
-    }
-    needed |= {own["field"] for own in [*wishes["leanings"], draft["question"]] if own and own["field"]}
-    if lost := sorted(needed - catalog.column_types.keys()):
+    if draft["focus"] not in catalog.rows:
+        draft["focus"] = None
+    lost_columns = sorted(_find_used_columns(draft) - catalog.column_types.keys())
+    if lost_columns:
         draft.update({"wishes": empty_preferences(), "before": None, "question": None, "offer": None})
-        run.note("changed_catalogue", f"The catalogue no longer has {', '.join(lost)}, so the wishes start anew.")
+        names = ", ".join(lost_columns)
+        run.note("changed_catalogue", f"The catalogue no longer has {names}, so the wishes start anew.")
+
+
+def _find_used_columns(draft: Conversation) -> set[str]:
+    constraints = []
+    for preferences in filter(None, [draft["wishes"], draft["before"]]):
+        constraints += preferences["constraints"] + preferences["preferences"] + preferences["moods"]
+        for branch in preferences["alternatives"]:
+            constraints += branch
+    columns = {field for constraint in constraints for field in constraint_fields(constraint)}
+    columns |= {sort["field"] for sort in draft["wishes"]["leanings"] if sort["field"]}
+    if draft["question"] and draft["question"]["field"]:
+        columns.add(draft["question"]["field"])
+    return columns

@@ -1,4 +1,4 @@
-"""What the parts of the listening step share."""
+"""The mutable state that the parts of the "listen" node share."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from .state import Conversation
 
 @dataclass
 class TurnContext:
+    """The conversation while a message is applied to it, and what has been decided about the reply."""
+
     draft: Conversation
     run: Run
     reply_lines: list[str] = field(default_factory=list)
@@ -18,12 +20,14 @@ class TurnContext:
     has_new_preference: bool = False
     allows_repeats: bool = False
     """Whether the user has asked for what may have been shown already."""
-    refusals: list[Constraint] = field(default_factory=list)
+    exclusions: list[Constraint] = field(default_factory=list)
     """What "someone else" or "another brand" rules out."""
 
     @property
     def engine(self) -> Engine:
+        """The catalogue and its indexes."""
         return self.run.engine
 
     def say(self, *lines: str) -> None:
+        """Add the non-empty lines to the reply, dropping a full stop or "!" that follows an ellipsis."""
         self.reply_lines += [re.sub("…[.!]", "…", line) for line in lines if line]

@@ -1,4 +1,4 @@
-"""Reading a message against the conversation so far, and turning the whole into a request."""
+"""The "listen" node of a turn: apply a message to the conversation, and turn the result into a request."""
 
 from copy import deepcopy
 from typing import Any
@@ -22,9 +22,21 @@ from .templates import find_numeric_column, format_item_names, format_preference
 from .turn_context import TurnContext
 from .update_preferences import apply_turn_request, exclude_current_values, parse_turn_request, relax_subject, save_rule
 
-_WISHED = ("constraints", "alternatives", "preferences", "moods", "leanings", "query", "avoid", "liked", "disliked")
-_IDLE = {"chat", "remark", "greeting", "wellbeing", "help", "replacing", "passing"}
-_SMALL_TALK = {
+_PREFERENCE_KEYS = (
+    "constraints",
+    "alternatives",
+    "preferences",
+    "moods",
+    "leanings",
+    "query",
+    "avoid",
+    "liked",
+    "disliked",
+)
+_IDLE_ACTS = {"chat", "remark", "greeting", "wellbeing", "help", "replacing", "passing"}
+"""A message with only these acts changes nothing."""
+_MAX_AMOUNT_DIGITS = 8
+_SMALL_TALK_REPLIES = {
     "bye": "Goodbye!",
     "help": "I recommend things from this catalogue. Tell me what you're after, or name something you liked. Then you "
     "can say “more”, “the second one, but …”, “why that one?”, “I've seen that”, “undo” or “start over”.",
@@ -38,196 +50,275 @@ _SMALL_TALK = {
 
 @step
 def understand_message(state: TurnState, run: Run) -> Update:
-    hearer = TurnContext(deepcopy(state["draft"]), run)
-    message, before = state["message"], state["draft"]["wishes"]
-    heard = parse_message(
-        message, [] if _is_amount(message, hearer) else list(hearer.draft["listed"]), run.engine.vocabulary
-    )
-    _follow(heard, hearer)
-    draft, wishes = hearer.draft, hearer.draft["wishes"]
-    if wishes != before:
-        draft["before"] = None if "undo" in heard.acts else before
-    as_before = list(draft["listed"]) if "again" in heard.acts and not hearer.wants_list else []
-    if not (hearer.wants_list or hearer.reply_lines or as_before):
-        _make_small_talk(heard, hearer)
-    for line in hearer.reply_lines:
+    """Apply the message to a copy of the conversation, start the reply, and decide whether a list is wanted."""
+    turn = TurnContext(deepcopy(state["draft"]), run)
+    listed = [] if _is_numeric_answer(state["message"], turn) else list(turn.draft["listed"])
+    message = parse_message(state["message"], listed, run.engine.vocabulary)
+    _apply_message(message, turn)
+
+    draft = turn.draft
+    old_preferences = state["draft"]["wishes"]
+    if draft["wishes"] != old_preferences:
+        draft["before"] = None if "undo" in message.acts else old_preferences
+    repeated_list: dict[str, str] = {}
+    if "again" in message.acts and not turn.wants_list:
+        repeated_list = draft["listed"]
+    if not (turn.wants_list or turn.reply_lines or repeated_list):
+        _reply_to_small_talk(message, turn)
+    for line in turn.reply_lines:
         get_stream_writer()({"text": line})
-    ask: ResolvedRequest = {
+
+    opinions = draft["opinions"]
+    request: ResolvedRequest = {
         **state["ask"],
-        "request": format_preferences(wishes, run.engine),
-        "liked": [item for item, opinion in draft["opinions"].items() if opinion == "liked"],
-        "disliked": [item for item, opinion in draft["opinions"].items() if opinion == "disliked"],
-        "seen": [item for item, opinion in draft["opinions"].items() if opinion == "seen"],
-        "filters": wishes["constraints"],
-        "exclude": [] if hearer.allows_repeats or as_before else draft["shown"],
-        "k": len(as_before) or heard.item_count or draft["k"],
+        "request": format_preferences(draft["wishes"], run.engine),
+        "liked": [item for item, opinion in opinions.items() if opinion == "liked"],
+        "disliked": [item for item, opinion in opinions.items() if opinion == "disliked"],
+        "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
+        "filters": draft["wishes"]["constraints"],
+        "exclude": [] if turn.allows_repeats or repeated_list else draft["shown"],
+        "k": len(repeated_list) or message.item_count or draft["k"],
     }
     return {
-        "ask": ask,
+        "ask": request,
         "draft": draft,
-        "said": hearer.reply_lines,
-        "wants_list": hearer.wants_list,
-        "is_new_wish": hearer.has_new_preference,
-        "slate": as_before,
-        "reasons": draft["listed"] if as_before else {},
+        "said": turn.reply_lines,
+        "wants_list": turn.wants_list,
+        "is_new_wish": turn.has_new_preference,
+        "slate": list(repeated_list),
+        "reasons": repeated_list,
     }
 
 
-def _follow(heard: ParsedMessage, hearer: TurnContext) -> None:
-    if "restart" in heard.acts:
-        _start_over(heard, hearer)
-    draft = hearer.draft
-    question, offer = draft["question"], draft["offer"] or {}
-    if not (heard.acts - _IDLE or heard.item_acts or heard.subject_clauses or heard.request_text):
-        return  # what was asked stays open
+def _apply_message(message: ParsedMessage, turn: TurnContext) -> None:
+    """Apply each part of the message in order. A step may add to `message` for the steps after it."""
+    if "restart" in message.acts:
+        _start_over(message, turn)
+    if not (message.acts - _IDLE_ACTS or message.item_acts or message.subject_clauses or message.request_text):
+        return  # the question and the offer stay open
+    draft = turn.draft
+    question = draft["question"]
+    offer = draft["offer"] or {}
     draft["offer"] = None
-    if "undo" in heard.acts:
-        hearer.wants_list = draft["before"] is not None
-        draft["wishes"] = draft["before"] or draft["wishes"]
-        hearer.say("OK, back to where we were." if hearer.wants_list else "There's nothing to undo.")
-    if not heard.request_text:
-        _take_up(offer, heard, hearer)
-    answers = _answer_to(question, heard, hearer)
-    like, unlike = apply_item_acts(heard, offer.get("which"), hearer)
-    for kind, subject, clause in heard.subject_clauses:
-        _take_subject(kind, subject, clause, heard, hearer)
-    reading = parse_turn_request(heard.request_text, like, question, hearer)
-    reading["liked"], reading["disliked"] = like + reading["liked"], unlike + reading["disliked"]
-    reading["constraints"] += answers + hearer.refusals
-    record_opinion(
-        [i for i in reading["known"] if i not in draft["shown"] and i not in draft["opinions"]], "seen", hearer
-    )
-    if is_wish := any(reading[part] for part in _WISHED):  # type: ignore[literal-required]
-        apply_turn_request(reading, heard, hearer)
-        hearer.has_new_preference = True
-        hearer.allows_repeats |= "again" in heard.acts or any(
-            own["weight"] > STRONG_SORT_WEIGHT for own in reading["leanings"]
-        )
-    _answer_questions(heard, hearer)
-    is_bare_request = bool(heard.request_text) and not (
-        hearer.reply_lines or heard.acts & {"thanks", "chat", "help"}
-    )  # "a film, please"
-    is_passed_on = heard.acts & {"indifferent", "no"} and not (offer or hearer.reply_lines or "thanks" in heard.acts)
-    hearer.wants_list |= bool(is_wish or heard.acts & {"more", "rejection"} or is_passed_on or is_bare_request)
-    if "bye" in heard.acts and not (heard.request_text and is_wish) and "more" not in heard.acts:
-        hearer.wants_list = False
-        hearer.say(_SMALL_TALK["bye"])
-    if question and hearer.wants_list:
-        _close(question, heard, hearer)
+
+    if "undo" in message.acts:
+        _undo(turn)
+    if not message.request_text:
+        _resolve_offer(offer, message, turn)
+    answers = _parse_yes_no_answer(question, message, turn)
+    like, unlike = apply_item_acts(message, offer.get("which"), turn)
+    for kind, subject, clause in message.subject_clauses:
+        _apply_subject_clause(kind, subject, clause, message, turn)
+
+    parsed = parse_turn_request(message.request_text, like, question, turn)
+    parsed["liked"] = like + parsed["liked"]
+    parsed["disliked"] = unlike + parsed["disliked"]
+    parsed["constraints"] += answers + turn.exclusions
+    newly_named = [item for item in parsed["known"] if item not in draft["shown"] and item not in draft["opinions"]]
+    record_opinion(newly_named, "seen", turn)
+    if any(parsed.get(key) for key in _PREFERENCE_KEYS):
+        apply_turn_request(parsed, message, turn)
+        turn.has_new_preference = True
+        has_superlative = any(sort["weight"] > STRONG_SORT_WEIGHT for sort in parsed["leanings"])
+        if "again" in message.acts or has_superlative:
+            turn.allows_repeats = True
+
+    _answer_meta_questions(message, turn)
+    if _asks_for_list(message, offer, turn):
+        turn.wants_list = True
+    asks_for_more = "more" in message.acts or (message.request_text and turn.has_new_preference)
+    if "bye" in message.acts and not asks_for_more:
+        turn.wants_list = False
+        turn.say(_SMALL_TALK_REPLIES["bye"])
+    if question and turn.wants_list:
+        _close_question(question, message, turn)
 
 
-def _answer_to(question: Question | None, heard: ParsedMessage, hearer: TurnContext) -> list[Constraint]:
-    """What a yes or a no requires. That of "no, I haven't seen it" is no answer, and "not that" is one."""
-    yes_or_no = heard.acts & {"yes", "no"}
+def _start_over(message: ParsedMessage, turn: TurnContext) -> None:
+    """Reset the conversation. What the user has seen or judged is no preference, and stays."""
+    old = turn.draft
+    turn.draft = new_conversation(old["user"], old["data"])
+    turn.draft["k"] = old["k"]
+    turn.draft["turn"] = old["turn"]
+    turn.draft["opinions"] = old["opinions"]
+    turn.draft["lines"] = old["lines"][-1:]
+    if message.request_text or message.item_acts:
+        turn.say("OK, starting over.")
+    else:
+        turn.say("OK, starting over. What are you looking for?")
+
+
+def _undo(turn: TurnContext) -> None:
+    if turn.draft["before"] is None:
+        turn.say("There's nothing to undo.")
+        return
+    turn.draft["wishes"] = turn.draft["before"]
+    turn.wants_list = True
+    turn.say("OK, back to where we were.")
+
+
+def _resolve_offer(offer: dict[str, Any], message: ParsedMessage, turn: TurnContext) -> None:
+    """Carry out the last reply's offer if the message accepts it, or acknowledge a plain no."""
+    acts = message.acts
+    is_plain_no = acts - {"thanks"} == {"no"} and not (message.item_acts or message.subject_clauses)
+    if "again" in offer and acts & {"yes", "again"}:
+        turn.wants_list = True
+        turn.allows_repeats = True
+    elif "drop" in offer and acts & {"yes", "indifferent"}:
+        preferences = turn.draft["wishes"]
+        preferences["constraints"] = [
+            constraint for constraint in preferences["constraints"] if constraint["source"] not in offer["drop"]
+        ]
+        turn.wants_list = True
+    elif "remember" in acts and "remember" in offer:
+        save_rule(offer["remember"], turn)
+    elif "remember" in acts:
+        turn.say("Tell me what to remember, as in “remember that I like …” or “never show me …”.")
+    elif is_plain_no and ("again" in offer or "drop" in offer):
+        turn.say("OK. Tell me what to change, or say “undo” or “start over”.")
+
+
+def _parse_yes_no_answer(question: Question | None, message: ParsedMessage, turn: TurnContext) -> list[Constraint]:
+    """Return the constraints that a yes or a no to the open question sets.
+
+    The "no" of "no, I haven't seen it" is no answer. "No, not that" is one, and its "not that" refuses no item.
+    """
+    catalog = turn.engine.catalog
+    yes_or_no = message.acts & {"yes", "no"}
     if not question or len(question["values"]) != 1 or len(yes_or_no) != 1:
         return []
-    heard.item_acts = [own for own in heard.item_acts if own.kind != "refused" or own.mention.items]
-    if heard.item_acts or ("no" in yes_or_no and question["field"] in hearer.engine.catalog.flag_columns):
+    message.item_acts = [act for act in message.item_acts if act.kind != "refused" or act.mention.items]
+    if message.item_acts:
+        return []
+    if "no" in yes_or_no and question["field"] in catalog.flag_columns:
         return []  # what isn't a must is not forbidden
-    return answer_to_constraints(question, "yes" in yes_or_no, hearer.engine.catalog)
+    return answer_to_constraints(question, "yes" in yes_or_no, catalog)
 
 
-def _answer_questions(heard: ParsedMessage, hearer: TurnContext) -> None:
-    draft = hearer.draft
-    if "recap" in heard.acts:
-        asked = format_preferences(draft["wishes"], hearer.engine)
-        hearer.say(f"So far: {asked}." if asked else "You haven't asked for anything yet.")
-    if "recall" in heard.acts:
-        describe_user_memory(hearer)
-    if "pick" in heard.acts and draft["listed"] and not heard.request_text:
-        draft["focus"] = best = next(iter(draft["listed"]))
-        hearer.say(f"I'd go for {format_item_names([best], hearer.engine)}, which fits best.")
-        answer_item_question(best, "", hearer)
-    elif "pick" in heard.acts:
-        heard.acts.add("more")
+def _apply_subject_clause(kind: str, subject: str, clause: str, message: ParsedMessage, turn: TurnContext) -> None:
+    """Apply a clause such as "which is cheapest?", "another brand", "any year" or "horror is fine".
 
-
-def _start_over(heard: ParsedMessage, hearer: TurnContext) -> None:
-    """What the user has seen or judged is no wish, and stays."""
-    old = hearer.draft
-    hearer.draft = new_conversation(old["user"], old["data"])
-    hearer.draft.update({"k": old["k"], "turn": old["turn"], "opinions": old["opinions"], "lines": old["lines"][-1:]})
-    hearer.say("OK, starting over." + " What are you looking for?" * (not heard.request_text and not heard.item_acts))
-
-
-def _take_up(offer: dict[str, Any], heard: ParsedMessage, hearer: TurnContext) -> None:
-    wishes = hearer.draft["wishes"]
-    if "again" in offer and heard.acts & {"yes", "again"}:
-        hearer.wants_list = hearer.allows_repeats = True
-    elif "drop" in offer and heard.acts & {"yes", "indifferent"}:
-        wishes["constraints"] = [c for c in wishes["constraints"] if c["source"] not in offer["drop"]]
-        hearer.wants_list = True
-    elif "remember" in heard.acts and "remember" in offer:
-        save_rule(offer["remember"], hearer)
-    elif "remember" in heard.acts:
-        hearer.say("Tell me what to remember, as in “remember that I like …” or “never show me …”.")
-    elif (
-        offer.keys() & {"again", "drop"}
-        and {"no"} == heard.acts - {"thanks"}
-        and not (heard.item_acts or heard.subject_clauses)
-    ):
-        hearer.say("OK. Tell me what to change, or say “undo” or “start over”.")
-
-
-def _take_subject(kind: str, subject: str, clause: str, heard: ParsedMessage, hearer: TurnContext) -> None:
-    """Where there is nothing to lift, "comedy is fine" asks for one, unless it would narrow other wishes unasked."""
-    draft, vocabulary = hearer.draft, hearer.engine.vocabulary
-    asked_about = draft["question"] and draft["question"]["field"]
+    A clause that turns out to be a request is added to the message's request. Where there is nothing to lift,
+    "comedy is fine" asks for a comedy, unless that would narrow other preferences unasked.
+    """
     if kind == "which":
-        heard.request_text += "" if answer_which_question(subject, hearer) else f" {subject}"
-    elif kind == "other":
-        heard.request_text += "" if exclude_current_values(subject, hearer) else f" {clause}"
-    elif (
-        clause.rstrip().lower().startswith("any ")
-        and not find_named_columns(subject, vocabulary)
-        and subject[-1] == "s"
-    ):
-        heard.request_text += f" any {subject}"  # "any westerns?"
-    elif relax_subject(kind, subject, hearer):
-        hearer.wants_list = True
-    elif asked_about in find_named_columns(subject, vocabulary):
-        heard.acts.add("indifferent")
-    elif find_named_columns(subject, vocabulary):
-        hearer.say("OK. Nothing you've said limits that.")
-        hearer.wants_list = True
-    elif clause.lower().startswith("any ") or (kind == "allowed" and _is_awaited(subject, hearer)):
-        heard.request_text += f" {subject}"
-    elif (
-        clause.lower().startswith(("forget ", "drop ", "remove ")) and parse_request(subject, vocabulary)["constraints"]
-    ):
-        heard.request_text += f" no {subject}"
+        if not answer_which_question(subject, turn):
+            message.request_text += f" {subject}"
+        return
+    if kind == "other":
+        if not exclude_current_values(subject, turn):
+            message.request_text += f" {clause}"
+        return
+
+    vocabulary = turn.engine.vocabulary
+    question = turn.draft["question"]
+    columns = find_named_columns(subject, vocabulary)
+    starts_with_any = clause.lower().startswith("any ")
+    is_removal = clause.lower().startswith(("forget ", "drop ", "remove "))
+    if starts_with_any and not columns and subject.endswith("s"):  # "any westerns?"
+        message.request_text += f" any {subject}"
+    elif relax_subject(kind, subject, turn):
+        turn.wants_list = True
+    elif question and question["field"] in columns:
+        message.acts.add("indifferent")
+    elif columns:
+        turn.say("OK. Nothing you've said limits that.")
+        turn.wants_list = True
+    elif starts_with_any or (kind == "allowed" and _is_awaited_preference(subject, turn)):
+        message.request_text += f" {subject}"
+    elif is_removal and parse_request(subject, vocabulary)["constraints"]:
+        message.request_text += f" no {subject}"
+    elif kind == "allowed":
+        turn.say("OK. Nothing you've said rules that out.")
+        turn.wants_list = True
     else:
-        hearer.say("OK. Nothing you've said rules that out." if kind == "allowed" else "OK, I won't insist on that.")
-        hearer.wants_list = True
+        turn.say("OK, I won't insist on that.")
+        turn.wants_list = True
 
 
-def _is_awaited(subject: str, hearer: TurnContext) -> bool:
-    question, wanted = hearer.draft["question"], parse_request(subject, hearer.engine.vocabulary)["constraints"]
-    fields = [field for constraint in wanted for field in constraint_fields(constraint)]
-    return hearer.draft["wishes"] == empty_preferences() or bool(question and question["field"] in fields)
+def _is_awaited_preference(subject: str, turn: TurnContext) -> bool:
+    """Return whether the subject would be the first preference, or answers the open question."""
+    if turn.draft["wishes"] == empty_preferences():
+        return True
+    question = turn.draft["question"]
+    if not question:
+        return False
+    constraints = parse_request(subject, turn.engine.vocabulary)["constraints"]
+    return _constrains_column(constraints, question["field"])
 
 
-def _close(question: Question, heard: ParsedMessage, hearer: TurnContext) -> None:
-    draft = hearer.draft
-    settled = any(question["field"] in constraint_fields(constraint) for constraint in draft["wishes"]["constraints"])
-    draft["unanswered"] = 0 if settled else draft["unanswered"] + 1
-    if "indifferent" in heard.acts and question["values"]:  # nor do they care for the column's other values
+def _constrains_column(constraints: list[Constraint], field: str) -> bool:
+    return any(field in constraint_fields(constraint) for constraint in constraints)
+
+
+def _answer_meta_questions(message: ParsedMessage, turn: TurnContext) -> None:
+    """Answer "what did I ask for?", "what do you know about me?" and "which would you pick?"."""
+    draft = turn.draft
+    if "recap" in message.acts:
+        if request := format_preferences(draft["wishes"], turn.engine):
+            turn.say(f"So far: {request}.")
+        else:
+            turn.say("You haven't asked for anything yet.")
+    if "recall" in message.acts:
+        describe_user_memory(turn)
+    if "pick" in message.acts:
+        if draft["listed"] and not message.request_text:
+            best = next(iter(draft["listed"]))
+            draft["focus"] = best
+            turn.say(f"I'd go for {format_item_names([best], turn.engine)}, which fits best.")
+            answer_item_question(best, "", turn)
+        else:
+            message.acts.add("more")
+
+
+def _asks_for_list(message: ParsedMessage, offer: dict[str, Any], turn: TurnContext) -> bool:
+    """Return whether the message calls for a new list, given what the reply says already."""
+    if turn.has_new_preference or message.acts & {"more", "rejection"}:
+        return True
+    if turn.reply_lines or "thanks" in message.acts:
+        return False
+    is_bare_request = message.request_text and not message.acts & {"chat", "help"}  # "a film, please"
+    skips_question = message.acts & {"indifferent", "no"} and not offer
+    return bool(is_bare_request or skips_question)
+
+
+def _close_question(question: Question, message: ParsedMessage, turn: TurnContext) -> None:
+    """Record whether the open question brought a constraint on its column."""
+    draft = turn.draft
+    if _constrains_column(draft["wishes"]["constraints"], question["field"]):
+        draft["unanswered"] = 0
+    else:
+        draft["unanswered"] += 1
+    if "indifferent" in message.acts and question["values"]:  # nor do they care about the column's other values
         draft["asked"].append({"field": question["field"], "values": []})
 
 
-def _is_amount(message: str, hearer: TurnContext) -> bool:
-    """After "What's your budget?", "5" is no place in the list if something costs that little."""
-    question = hearer.draft["question"]
-    measure = find_numeric_column(question["field"], hearer.engine) if question else None
-    return bool(measure and message.isdecimal() and len(message) < 9 and measure.is_in_range(int(message)))
+def _is_numeric_answer(text: str, turn: TurnContext) -> bool:
+    """Return whether the text is a number within the range of the column that was asked about.
+
+    After "What's your budget?", "5" is no position in the list if something costs that little.
+    """
+    question = turn.draft["question"]
+    if not question or not text.isdecimal() or len(text) > _MAX_AMOUNT_DIGITS:
+        return False
+    column = find_numeric_column(question["field"], turn.engine)
+    return column is not None and column.is_in_range(int(text))
 
 
-def _make_small_talk(heard: ParsedMessage, hearer: TurnContext) -> None:
-    draft = hearer.draft
-    invitation = "Say “more”, or tell me what to change." if draft["listed"] else "What are you looking for?"
-    if line := next((line for act, line in _SMALL_TALK.items() if act in heard.acts), None):
-        hearer.say(line.format(invitation=invitation))
-    elif "yes" in heard.acts and draft["question"]:
-        hearer.say(f"Go ahead and name {join_words(draft['question']['values'], 'or') or 'one'}, or say “more”.")
+def _reply_to_small_talk(message: ParsedMessage, turn: TurnContext) -> None:
+    """Reply to a message that needs neither a list nor an answer."""
+    question = turn.draft["question"]
+    invitation = "What are you looking for?"
+    if turn.draft["listed"]:
+        invitation = "Say “more”, or tell me what to change."
+    for act, template in _SMALL_TALK_REPLIES.items():
+        if act in message.acts:
+            turn.say(template.format(invitation=invitation))
+            return
+    if "yes" in message.acts and question:
+        choices = join_words(question["values"], "or") or "one"
+        turn.say(f"Go ahead and name {choices}, or say “more”.")
+    elif message.acts or message.item_acts:
+        turn.say(f"OK. {invitation}")
     else:
-        hearer.say(f"OK. {invitation}" if heard.acts or heard.item_acts else f"I'm listening. {invitation}")
+        turn.say(f"I'm listening. {invitation}")

@@ -1,4 +1,4 @@
-"""How a message changes the wishes: by a new wish, by an answer, or by lifting an old one."""
+"""How a message changes the dialogue state: by a new request, by an answer, or by lifting a preference."""
 
 import re
 from collections.abc import Sequence
@@ -23,206 +23,309 @@ from ...recsys.dialogue.small_talk import is_small_talk
 from ...recsys.engine.base import Engine
 from ...recsys.grammar.lexicon import WORD_SETS
 from ...recsys.grammar.parse import ParsedRequest, parse_request
+from ...recsys.grammar.vocabulary import Vocabulary
 from ...recsys.text.tokens import extract_terms, fold_text, split_words
 from ...recsys.text.word_frequency import is_known_word
 from ..nodes.profile import parse_request_with_notes
-from .state import MAX_ASKED_QUESTIONS, MAX_LINE_LENGTH
-from .templates import format_constraints, format_sort_preference
+from .state import MAX_LINE_LENGTH
+from .templates import MAX_PHRASE_LENGTH, format_constraints, format_sort_preference
 from .turn_context import TurnContext
 
-_NAMING = re.compile(r"\b(?:about|involving|with|an?|called)\b|^\W*\w+\W*$", re.IGNORECASE)
-"""After these, or alone, even a word of talk is a wish: "about time", "a watch"."""
-_SOMEONE = ("someone", "somebody", "anyone", "him", "her")
+_TOPIC_CUE = re.compile(r"\b(?:about|involving|with|an?|called)\b|^\W*\w+\W*$", re.IGNORECASE)
+"""After these words, or alone, even a word of small talk is a topic: "about time", "a watch"."""
+_MOOD_COMPARATIVE = re.compile(r"\b(?:light|sadd|happi|creepi|silli|gentl|cut|sweet|deep|tens|slow|cosi|cozi)er\b")
+_BARE_AMOUNT = re.compile(r"(?:about |around |maybe )?(\W?\d[\d,.]*\s?\w{0,7})", re.IGNORECASE)
+_PERSON_PRONOUNS = ("someone", "somebody", "anyone", "him", "her")
+_MAX_WAIVED_CONSTRAINTS = 30
 
 
-def parse_turn_request(text: str, like: list[str], question: Question | None, hearer: TurnContext) -> ParsedRequest:
-    """`like` holds the items that the message points at. What can't be followed is said in the reply, since a chat
-    window shows no notes."""
-    engine = hearer.engine
-    if question and (answer := _bare_answer(text, question["field"], hearer)):
-        return parse_request("", engine.vocabulary) | {"constraints": [answer]}
-    text, reading = parse_request_with_notes(_with_plain_moods(text, hearer), hearer.run)
-    hearer.say(*(note["message"] for note in reading["notes"] if note["code"] in ("not_checked", "unknown_item")))
-    if (
-        reading["query"]
-        and not engine.bm25_index.has_any_term(text)
-        and not any(map(is_known_word, split_words(reading["query"])))
-    ):
-        hearer.say("I didn't catch that. Could you put it another way?")
-        reading["query"] = ""
-    if hearer.draft["listed"] and is_small_talk(reading["query"]) and not _NAMING.search(text):
-        reading["query"] = ""
-    if clash := find_contradiction(reading["constraints"]):
-        sides = format_constraints(clash[:1], engine) + format_constraints(clash[1:], engine)
-        hearer.say(f"It can't be both {_quoted(sides)}. Which is it?")
-        return parse_request("", engine.vocabulary)
-    if (WORD_SETS.comparatives & set(split_words(text))) and not reading["known"]:
-        focus = hearer.draft["focus"]
-        reading["constraints"] += _relative(reading, like or ([focus] if focus else []), hearer)
-    return reading
+def parse_turn_request(text: str, like: list[str], question: Question | None, turn: TurnContext) -> ParsedRequest:
+    """Parse a message's request in the light of the conversation.
+
+    What can't be followed is said in the reply, since a chat window shows no notes.
+
+    Args:
+        text: The request, without the message's dialogue acts.
+        like: The ids of the items that the message refers to, which "cheaper" or "older" compares with.
+        question: The open question, which the text may answer, or None.
+        turn: The turn, whose reply is updated.
+    """
+    engine = turn.engine
+    vocabulary = engine.vocabulary
+    answer = question and _parse_bare_answer(text, question["field"], engine)
+    if answer:
+        return parse_request("", vocabulary) | {"constraints": [answer]}
+
+    text, parsed = parse_request_with_notes(_replace_mood_comparatives(text, vocabulary), turn.run)
+    for note in parsed["notes"]:
+        if note["code"] in ("not_checked", "unknown_item"):
+            turn.say(note["message"])
+    if parsed["query"] and _is_gibberish(parsed["query"], text, engine):
+        turn.say("I didn't catch that. Could you put it another way?")
+        parsed["query"] = ""
+    if turn.draft["listed"] and is_small_talk(parsed["query"]) and not _TOPIC_CUE.search(text):
+        parsed["query"] = ""
+    if contradiction := find_contradiction(parsed["constraints"]):
+        first, second = contradiction
+        phrases = format_constraints([first], engine) + format_constraints([second], engine)
+        turn.say(f"It can't be both {_join_quoted(phrases)}. Which is it?")
+        return parse_request("", vocabulary)
+    if WORD_SETS.comparatives & set(split_words(text)) and not parsed["known"]:
+        focus = turn.draft["focus"]
+        if focus and not like:
+            like = [focus]
+        parsed["constraints"] += _build_relative_bounds(parsed, like, turn)
+    return parsed
 
 
-def apply_turn_request(reading: ParsedRequest, heard: ParsedMessage, hearer: TurnContext) -> None:
-    engine, old, manner = hearer.engine, hearer.draft["wishes"], _manner(heard, reading, hearer.draft["question"])
-    new = hearer.draft["wishes"] = merge_preferences(old, reading, manner, engine)
-    topics = [
-        topic for topic in old["topics"] if set(extract_terms(topic)).isdisjoint(extract_terms(" ".join(new["topics"])))
-    ]
-    loosened = [own for own in _gone(old["constraints"], new["constraints"]) if not _is_implied(own, new, engine)]
-    if gone := [*format_constraints(loosened, engine), *topics]:
-        hearer.say(f"That replaces {_quoted(gone)}.")
-    elif manner == "unsaid" and "refining" not in heard.acts:
-        _offer_one_kind(old, reading, hearer)
-    if heard.rule_text:
-        save_rule(heard.rule_text, hearer)
-    elif heard.taste_text and hearer.run.memory and not reading["known"]:
-        hearer.say("That's for this chat; say “remember that” to keep it for the next.")
-        hearer.draft["offer"] = {"remember": truncate(heard.taste_text, MAX_LINE_LENGTH)}
+def apply_turn_request(parsed: ParsedRequest, message: ParsedMessage, turn: TurnContext) -> None:
+    """Merge a request into the dialogue state, say what it replaced, and save or offer to save a rule."""
+    engine = turn.engine
+    mode = _choose_update_mode(message, parsed, turn.draft["question"])
+    old = turn.draft["wishes"]
+    new = merge_preferences(old, parsed, mode, engine)
+    turn.draft["wishes"] = new
+
+    dropped = _find_dropped_constraints(old["constraints"], new["constraints"])
+    loosened = [constraint for constraint in dropped if not _is_implied(constraint, new, engine)]
+    new_terms = set(extract_terms(" ".join(new["topics"])))
+    replaced = format_constraints(loosened, engine)
+    replaced += [topic for topic in old["topics"] if new_terms.isdisjoint(extract_terms(topic))]
+    if replaced:
+        turn.say(f"That replaces {_join_quoted(replaced)}.")
+    elif mode == "unsaid" and "refining" not in message.acts:
+        _mention_kept_category(old, parsed, turn)
+
+    if message.rule_text:
+        save_rule(message.rule_text, turn)
+    elif message.taste_text and turn.run.memory and not parsed["known"]:
+        turn.say("That's for this chat; say “remember that” to keep it for the next.")
+        turn.draft["offer"] = {"remember": truncate(message.taste_text, MAX_LINE_LENGTH)}
 
 
-def save_rule(rule: str, hearer: TurnContext) -> None:
-    if memory := hearer.run.memory:
+def save_rule(rule: str, turn: TurnContext) -> None:
+    """Save a standing rule to the user's memory, or say that an anonymous user has none."""
+    if memory := turn.run.memory:
         memory.add_rule(rule)
-    hearer.say(f"I'll remember: “{rule}”." if memory else "With no user named, that lasts for this chat only.")
+        turn.say(f"I'll remember: “{rule}”.")
+    else:
+        turn.say("With no user named, that lasts for this chat only.")
 
 
-def exclude_current_values(subject: str, hearer: TurnContext) -> bool:
-    """Follow "someone else" or "another brand": refuse those that were asked for, or else the last item's. False if
-    the subject is no column."""
-    engine, draft = hearer.engine, hearer.draft
-    catalog = engine.catalog
-    columns = catalog.people_columns if subject in _SOMEONE else find_named_columns(subject, engine.vocabulary)
-    if not (columns := [name for name in columns if name in catalog.rows_by_value]):
+def exclude_current_values(subject: str, turn: TurnContext) -> bool:
+    """Follow "someone else" or "another brand". Return False if the subject is no column of labels or people.
+
+    It excludes the values that the user last asked for, or else the first value of the item in focus or at the top
+    of the last list.
+    """
+    engine = turn.engine
+    draft = turn.draft
+    if subject in _PERSON_PRONOUNS:
+        columns = engine.catalog.people_columns
+    else:
+        columns = find_named_columns(subject, engine.vocabulary)
+    columns = [name for name in columns if name in engine.catalog.rows_by_value]
+    if not columns:
         return False
+
+    def exclude(fields: list[str], values: list[str]) -> None:
+        turn.exclusions.append(make_constraint(fields, "none", values, f"not {join_words(values, 'or')}"))
+
     wanted = [
-        c for c in draft["wishes"]["constraints"] if c["op"] != "none" and set(constraint_fields(c)) & set(columns)
+        constraint
+        for constraint in draft["wishes"]["constraints"]
+        if constraint["op"] != "none" and set(constraint_fields(constraint)) & set(columns)
     ]
-    refused = [(constraint_fields(own), constraint_values(own)) for own in wanted[-1:]]
-    for row in engine.rows([draft["focus"]] if draft["focus"] else draft["listed"])[: not wanted]:
-        refused += [
-            ([name], engine.item(row).text_values(name)[:1])
-            for name in columns[-1:]
-            if engine.item(row).text_values(name)
-        ]
-    hearer.refusals += [make_constraint(fields, "none", own, f"not {join_words(own, 'or')}") for fields, own in refused]
-    hearer.wants_list = True
+    rows = engine.rows([draft["focus"]] if draft["focus"] else draft["listed"])
+    if wanted:
+        exclude(constraint_fields(wanted[-1]), constraint_values(wanted[-1]))
+    elif rows:
+        values = engine.item(rows[0]).text_values(columns[-1])
+        if values:
+            exclude(columns[-1:], values[:1])
+    turn.wants_list = True
     return True
 
 
-def relax_subject(kind: str, subject: str, hearer: TurnContext) -> bool:
-    """False if nothing stood in the subject's way."""
-    engine, old = hearer.engine, hearer.draft["wishes"]
+def relax_subject(kind: str, subject: str, turn: TurnContext) -> bool:
+    """Lift the preferences that stand in a subject's way, and say so. Return False if nothing changed.
+
+    Args:
+        kind: "allowed" for "horror is fine", which also waives standing rules, or "dropped" for "forget the genre".
+        subject: The words for a column, or for values: "the genre", "horror".
+        turn: The turn, whose draft and reply are updated.
+    """
+    engine = turn.engine
+    old = turn.draft["wishes"]
     columns = find_named_columns(subject, engine.vocabulary)
-    reading = parse_request("" if columns else subject, engine.vocabulary)
-    new = relax_preferences(old, reading, columns, dropping=kind == "dropped")
-    rules = _rules_against(reading["constraints"], hearer) if kind == "allowed" else []
-    if rules:
-        new["waived"] = [*old["waived"], *reading["constraints"]][-MAX_ASKED_QUESTIONS:]
-        hearer.say(f"For this chat I'll make an exception to your standing rule {join_words(rules)}.")
-    gone = [
-        *format_constraints(_gone(old["constraints"], new["constraints"]), engine),
-        *(topic for topic in old["topics"] if topic not in new["topics"]),
-    ] or [format_sort_preference(own, engine) for own in old["leanings"] if own not in new["leanings"]]
-    if gone:
-        hearer.say(f"OK, I've dropped {_quoted(gone)}.")
-    hearer.draft["wishes"] = new
+    parsed = parse_request("" if columns else subject, engine.vocabulary)
+    new = relax_preferences(old, parsed, columns, dropping=kind == "dropped")
+    if kind == "allowed":
+        rules = [f"“{rule}”" for rule in _find_blocking_rules(parsed["constraints"], turn)]
+        if rules:
+            new["waived"] = [*old["waived"], *parsed["constraints"]][-_MAX_WAIVED_CONSTRAINTS:]
+            turn.say(f"For this chat I'll make an exception to your standing rule {join_words(rules)}.")
+
+    dropped = format_constraints(_find_dropped_constraints(old["constraints"], new["constraints"]), engine)
+    dropped += [topic for topic in old["topics"] if topic not in new["topics"]]
+    if not dropped:
+        dropped = [format_sort_preference(sort, engine) for sort in old["leanings"] if sort not in new["leanings"]]
+    if dropped:
+        turn.say(f"OK, I've dropped {_join_quoted(dropped)}.")
+    turn.draft["wishes"] = new
     return new != old
 
 
-def _manner(heard: ParsedMessage, reading: ParsedRequest, question: Question | None) -> UpdateMode:
-    """A new request for a kind of thing ("a western") replaces the last, unless it answers a question."""
-    acts = heard.acts
-    is_answer = question and any(question["field"] in constraint_fields(own) for own in reading["constraints"])
-    if "adding" in acts and "replacing" not in acts:
+def _choose_update_mode(message: ParsedMessage, parsed: ParsedRequest, question: Question | None) -> UpdateMode:
+    """Decide by the request's markers. A fresh request ("a western") replaces the last, unless it is an answer."""
+    markers = message.acts
+    if "replacing" in markers:
+        return "correcting" if "refining" in markers else "replacing"
+    if "adding" in markers:
         return "adding"
-    if "replacing" in acts:
-        return "correcting" if "refining" in acts else "replacing"
-    return "replacing" if "anew" in acts and "refining" not in acts and not is_answer else "unsaid"
+    fields = [field for constraint in parsed["constraints"] for field in constraint_fields(constraint)]
+    is_answer = question and question["field"] in fields
+    if "anew" in markers and "refining" not in markers and not is_answer:
+        return "replacing"
+    return "unsaid"
 
 
-def _with_plain_moods(text: str, hearer: TurnContext) -> str:
-    """ "Sadder" is "sad", and so is "lighter" "light" where nothing has a weight."""
-    vocabulary = hearer.engine.vocabulary
-
-    def plain(found: re.Match[str]) -> str:
-        stem = found[0].lower()[:-2]
-        forms = (stem, f"{stem}e", stem[:-1], f"{stem[:-1]}y")
-        mood = next((form for form in forms if (form,) in vocabulary.moods), None)
-        return mood if mood and not parse_request(found[0], vocabulary)["leanings"] else found[0]
-
-    return re.sub(r"\b(?:light|sadd|happi|creepi|silli|gentl|cut|sweet|deep|tens|slow|cosi|cozi)er\b", plain, text)
+def _is_gibberish(query: str, text: str, engine: Engine) -> bool:
+    """Return whether no item has a term of the request's text, and its query has no English word."""
+    return not engine.bm25_index.has_any_term(text) and not any(map(is_known_word, split_words(query)))
 
 
-def _is_implied(old: Constraint, wishes: Preferences, engine: Engine) -> bool:
-    """A tighter bound needs no word on the looser one."""
-    is_number = constraint_fields(old)[0] in engine.catalog.number_columns
-    same_column = [own for own in wishes["constraints"] if has_shared_field(old, own)]
-    return is_number and not (engine.allowed_mask(same_column) & ~engine.constraint_mask(old)).any()
+def _replace_mood_comparatives(text: str, vocabulary: Vocabulary) -> str:
+    """Replace "sadder" with the mood "sad", and "lighter" with "light" if the catalogue has no weights."""
+
+    def to_mood(match: re.Match[str]) -> str:
+        comparative = match[0]
+        stem = comparative.removesuffix("er")
+        for adjective in (stem, f"{stem}e", stem[:-1], f"{stem[:-1]}y"):  # slow, gentle, sad, happy
+            if (adjective,) in vocabulary.moods:
+                is_sort_word = parse_request(comparative, vocabulary)["leanings"]
+                return comparative if is_sort_word else adjective
+        return comparative
+
+    return _MOOD_COMPARATIVE.sub(to_mood, text)
 
 
-def _quoted(parts: list[str]) -> str:
-    return join_words([f"“{truncate(part, 60)}”" for part in parts])
+def _is_implied(constraint: Constraint, preferences: Preferences, engine: Engine) -> bool:
+    """Return whether a numeric constraint still holds because the preferences are tighter on its column."""
+    if constraint_fields(constraint)[0] not in engine.catalog.number_columns:
+        return False
+    same_column = [other for other in preferences["constraints"] if has_shared_field(constraint, other)]
+    return not (engine.allowed_mask(same_column) & ~engine.constraint_mask(constraint)).any()
 
 
-def _rules_against(fine: list[Constraint], hearer: TurnContext) -> list[str]:
-    entries = hearer.run.memory.entries() if hearer.run.memory else []
-    rules = [entry["text"] for entry in entries if entry["kind"] == "rule"]
-    binding = {rule: parse_request(rule, hearer.engine.vocabulary, standing=True)["constraints"] for rule in rules}
-    return [f"“{rule}”" for rule, own in binding.items() if drop_blocking_constraints(own, fine) != own]
+def _join_quoted(phrases: list[str]) -> str:
+    return join_words([f"“{truncate(phrase, MAX_PHRASE_LENGTH)}”" for phrase in phrases])
 
 
-def _gone(old: Sequence[Constraint], new: Sequence[Constraint]) -> list[Constraint]:
-    """What of the old no longer holds in so many words."""
-    gone = []
-    for own in old:
-        still = {
-            value for c in new if has_shared_field(own, c) and c["op"] == own["op"] for value in constraint_values(c)
-        }
-        if lost := [value for value in constraint_values(own) if value not in still]:
-            gone.append(own if own["op"] in BOUND_OPERATORS else own | {"value": lost})
-    return gone
+def _find_blocking_rules(allowed: list[Constraint], turn: TurnContext) -> list[str]:
+    """Return the texts of the user's standing rules that rule out some of what is allowed."""
+    if not turn.run.memory:
+        return []
+    rules = [entry["text"] for entry in turn.run.memory.entries() if entry["kind"] == "rule"]
+    blocking = []
+    for rule in dict.fromkeys(rules):
+        constraints = parse_request(rule, turn.engine.vocabulary, standing=True)["constraints"]
+        if drop_blocking_constraints(constraints, allowed) != constraints:
+            blocking.append(rule)
+    return blocking
 
 
-def _offer_one_kind(old: Preferences, new: ParsedRequest, hearer: TurnContext) -> None:
-    """A western after a comedy is taken for both, which may not be what was meant."""
-    for wish in new["constraints"]:
-        is_kind = wish["op"] == "all" and constraint_fields(wish)[0] in hearer.engine.catalog.facet_columns
-        earlier = [c for c in old["constraints"] if c["op"] == "all" and has_shared_field(c, wish)]
-        if is_kind and earlier and all(c["value"] != wish["value"] for c in earlier):
-            (name,) = format_constraints([wish], hearer.engine)
-            hearer.say(
-                f"I've kept {join_words(format_constraints(earlier, hearer.engine))} too; say “just {name}” to switch."
-            )
+def _find_dropped_constraints(old: Sequence[Constraint], new: Sequence[Constraint]) -> list[Constraint]:
+    """Return the old constraints, cut down to the values that no new one has with the same column and operator."""
+    dropped = []
+    for constraint in old:
+        kept_values = set()
+        for other in new:
+            if has_shared_field(constraint, other) and other["op"] == constraint["op"]:
+                kept_values.update(constraint_values(other))
+        lost_values = [value for value in constraint_values(constraint) if value not in kept_values]
+        if not lost_values:
+            continue
+        if constraint["op"] in BOUND_OPERATORS:
+            dropped.append(constraint)
+        else:
+            dropped.append(constraint | {"value": lost_values})
+    return dropped
+
+
+def _mention_kept_category(old: Preferences, parsed: ParsedRequest, turn: TurnContext) -> None:
+    """Say how to switch where a western after a comedy was taken to mean both, which the user may not intend."""
+    engine = turn.engine
+    for constraint in parsed["constraints"]:
+        if constraint["op"] != "all" or constraint_fields(constraint)[0] not in engine.catalog.facet_columns:
+            continue
+        earlier = [
+            other for other in old["constraints"] if other["op"] == "all" and has_shared_field(other, constraint)
+        ]
+        if earlier and all(other["value"] != constraint["value"] for other in earlier):
+            kept = join_words(format_constraints(earlier, engine))
+            (name,) = format_constraints([constraint], engine)
+            turn.say(f"I've kept {kept} too; say “just {name}” to switch.")
             return
 
 
-def _relative(reading: ParsedRequest, anchors: list[str], hearer: TurnContext) -> list[Constraint]:
-    """ "Cheaper" is cheaper than the items pointed at, or else than those to go by and half of the last list."""
-    engine, bounds = hearer.engine, []
-    bounded = {field for constraint in reading["constraints"] for field in constraint_fields(constraint)}
-    for leaning in reading["leanings"]:
-        if not (field := leaning["field"]) or field in bounded:
+def _build_relative_bounds(parsed: ParsedRequest, anchors: list[str], turn: TurnContext) -> list[Constraint]:
+    """Turn each comparative into a bound: "cheaper" means cheaper than all of the anchor items.
+
+    With no anchors, it means cheaper than the liked items and than the dearer half of the last list.
+    """
+    engine = turn.engine
+    constrained = {field for constraint in parsed["constraints"] for field in constraint_fields(constraint)}
+    bounds = []
+    for sort in parsed["leanings"]:
+        field = sort["field"]
+        if not field or field in constrained:
             continue
-        column, draft = leaning["sign"] * engine.catalog.number_columns[field], hearer.draft
-        named, shown = column[engine.rows(anchors or draft["wishes"]["liked"])], column[engine.rows(draft["listed"])]
-        named, shown = named[~np.isnan(named)], np.sort(shown[~np.isnan(shown)])
-        if len(cells := named if anchors else np.append(named, shown[: (len(shown) + 1) // 2])):
-            edge = leaning["sign"] * float(cells.max())
-            bounds.append(make_constraint([field], "above" if leaning["sign"] > 0 else "below", edge, ""))
-    return [bound | {"source": format_constraints([bound], engine)[0]} for bound in bounds]
+        signed_column = sort["sign"] * engine.catalog.number_columns[field]  # higher is what the user wants
+        to_beat = _get_known_values(signed_column, anchors or turn.draft["wishes"]["liked"], engine)
+        if not anchors:
+            listed = np.sort(_get_known_values(signed_column, list(turn.draft["listed"]), engine))
+            to_beat = np.append(to_beat, listed[: (len(listed) + 1) // 2])
+        if len(to_beat):
+            limit = sort["sign"] * float(to_beat.max())
+            bound = make_constraint([field], "above" if sort["sign"] > 0 else "below", limit, "")
+            bound["source"] = format_constraints([bound], engine)[0]
+            bounds.append(bound)
+    return bounds
 
 
-def _bare_answer(text: str, field: str, hearer: TurnContext) -> Constraint | None:
-    """A value that would mean nothing, or something else, had its column not been asked about: "M", "hanks", "500"."""
-    catalog, vocabulary = hearer.engine.catalog, hearer.engine.vocabulary
-    if (price := vocabulary.numeric_columns.find_primary("price")) and price.name == field:
-        is_amount = re.fullmatch(r"(?:about |around |maybe )?(\W?\d[\d,.]*\s?\w{0,7})", text.strip(), re.IGNORECASE)
-        found = parse_request(f"price at most {is_amount[1]}", vocabulary)["constraints"] if is_amount else []
-        return found[0] | {"source": text} if found else None
-    values = catalog.value_spellings.get(field, {}).get(fold_text(text), [])[:1]
-    if not values and field in catalog.people_columns:
-        people = [
-            own for own in vocabulary.surnames.get(tuple(split_words(text)), []) if own in catalog.rows_by_value[field]
-        ]
-        values = sorted(people, key=vocabulary.person_popularity.__getitem__)[-1:]
-    return make_constraint([field], "all", values, text) if values else None
+def _get_known_values(column: np.ndarray, ids: list[str], engine: Engine) -> np.ndarray:
+    values = column[engine.rows(ids)]
+    return values[~np.isnan(values)]
+
+
+def _parse_bare_answer(text: str, field: str, engine: Engine) -> Constraint | None:
+    """Parse a text such as "M", "hanks" or "500" as a value of the column that was asked about, or return None.
+
+    Without the question, such a text would mean nothing, or something else.
+    """
+    catalog = engine.catalog
+    vocabulary = engine.vocabulary
+    price = vocabulary.numeric_columns.find_primary("price")
+    if price and price.name == field:
+        return _parse_budget(text, vocabulary)
+    if spellings := catalog.value_spellings.get(field, {}).get(fold_text(text)):
+        return make_constraint([field], "all", spellings[:1], text)
+    if field in catalog.people_columns:
+        namesakes = vocabulary.surnames.get(tuple(split_words(text)), [])
+        people = [person for person in namesakes if person in catalog.rows_by_value[field]]
+        if people:
+            people.sort(key=vocabulary.person_popularity.__getitem__)
+            return make_constraint([field], "all", people[-1:], text)
+    return None
+
+
+def _parse_budget(text: str, vocabulary: Vocabulary) -> Constraint | None:
+    """Parse a bare amount, such as "about $50", as a maximum price, or return None."""
+    amount = _BARE_AMOUNT.fullmatch(text.strip())
+    if not amount:
+        return None
+    constraints = parse_request(f"price at most {amount[1]}", vocabulary)["constraints"]
+    if not constraints:
+        return None
+    return constraints[0] | {"source": text}

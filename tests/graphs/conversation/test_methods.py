@@ -15,15 +15,15 @@ from recgraph.graphs.registry import CHAT_METHODS, LISTED_METHODS, load_chat_gra
 from tests.conftest import HEADPHONES
 from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
 
-every = pytest.mark.parametrize("name", CHAT_METHODS)
+all_methods = pytest.mark.parametrize("name", CHAT_METHODS)
 FIVE_TURNS = ["something with sharks and sailors, no horror", "from before 2000", "more", "more", "more"]
 
 
-def talk(name, context, *messages, call=None, **given):
+def talk(name, context, *messages, call=None, **inputs):
     """The reply to each message. `batch` allows a turn 25 steps."""
     graph, replies = load_chat_graph(name), []
     for message in messages:
-        turn = {"messages": [("user", message)], "k": 3, **given}
+        turn = {"messages": [("user", message)], "k": 3, **inputs}
         turn |= {"conversation": replies[-1]["conversation"]} if replies else {}
         replies.append(call(graph, turn) if call else graph.batch([turn], context=context)[0])
     return replies
@@ -34,10 +34,12 @@ def text(reply):
 
 
 def test_names_of_all_kinds_are_listed_once_and_each_graph_is_exported():
-    assert len({own.name for own in LISTED_METHODS}) == len(LISTED_METHODS)
-    assert all(set(asdict(own)) == {"name", "kind", "paper", "differences"} for own in LISTED_METHODS)
+    assert len({method.name for method in LISTED_METHODS}) == len(LISTED_METHODS)
+    assert all(set(asdict(method)) == {"name", "kind", "paper", "differences"} for method in LISTED_METHODS)
     assert set(registry.GRAPHS) <= set(graphs.__all__)
-    assert [getattr(graphs, own.name) for own in CHAT_METHODS.values()] == list(map(load_chat_graph, CHAT_METHODS))
+    assert [getattr(graphs, method.name) for method in CHAT_METHODS.values()] == list(
+        map(load_chat_graph, CHAT_METHODS)
+    )
 
 
 def test_a_programs_own_names_keep_their_meaning(monkeypatch):
@@ -61,7 +63,7 @@ def test_a_name_of_the_wrong_kind_gets_one_message(find, name, message):
         find(name)
 
 
-@every
+@all_methods
 def test_items_are_the_catalogues_meet_every_requirement_and_never_repeat(name, context, demo):
     context = scripted(context, introduce={"message": "Sharks it is. Try Zorblat Returns!"})[1]
     Memory("ann", context).add("never show me drama")
@@ -75,15 +77,17 @@ def test_items_are_the_catalogues_meet_every_requirement_and_never_repeat(name, 
     assert json.loads(json.dumps(kept := replies[-1]["conversation"])) == kept
 
 
-@every
+@all_methods
 def test_sync_and_async_agree(name, context):
     context = scripted(context)[1]
     sync = talk(name, context, *FIVE_TURNS[:3])
     other = talk(name, context, *FIVE_TURNS[:3], call=lambda g, turn: asyncio.run(g.ainvoke(turn, context=context)))
-    assert [(text(own), own["conversation"]) for own in sync] == [(text(own), own["conversation"]) for own in other]
+    assert [(text(reply), reply["conversation"]) for reply in sync] == [
+        (text(reply), reply["conversation"]) for reply in other
+    ]
 
 
-@every
+@all_methods
 @pytest.mark.parametrize("reply", ["I can't help with that.", '{"ranking": [1, 1, 99'])
 def test_a_model_that_refuses_or_sends_nonsense_loses_no_turn_and_is_noted(name, context, reply):
     replies = talk(name, scripted(context, **dict.fromkeys(KINDS, reply))[1], *FIVE_TURNS)
@@ -100,7 +104,7 @@ def test_a_model_that_never_settles_is_bounded_and_the_fifth_turn_has_a_list(nam
     assert name != "interecagent" or "attempt_limit" in codes(replies[-1])
 
 
-@every
+@all_methods
 def test_where_nothing_fits_it_says_so(name, context):
     (reply,) = talk(name, replace(scripted(context)[1], data=HEADPHONES), "earbuds under 2")
     assert not reply["items"] and not reply["question"] and "Nothing fits" in text(reply)
@@ -155,7 +159,7 @@ def test_core_shows_its_best_to_one_who_will_not_answer(context):
 
 def test_autoconcierge_asks_for_each_missing_slot_and_queries_again_on_a_change_of_mind(context):
     replies = talk("autoconcierge", context, "recommend something", "a western", "the 60s", "a comedy instead")
-    assert [own["question"] and own["question"]["field"] for own in replies] == ["genres", "year", None, None]
+    assert [reply["question"] and reply["question"]["field"] for reply in replies] == ["genres", "year", None, None]
     for reply, genre in zip(replies[2:], ("Western", "Comedy"), strict=True):
         assert reply["items"] and all(genre in item["attributes"]["genres"] for item in reply["items"])
     assert talk("autoconcierge", context, "a western from the 60s")[0]["items"]
@@ -177,7 +181,7 @@ def test_autoconcierge_names_just_the_requirements_that_conflict(context):
 def test_autoconcierge_takes_a_models_predicate_only_if_the_message_bears_it_out(context, words, category, taken):
     context = scripted(context, predicates={"predicates": [{"words": words, "category": category}]})[1]
     (reply,) = talk("autoconcierge", context, "a story of detectives")
-    assert [own["value"] for own in reply["constraints"]] == [["Crime"]] * taken
+    assert [constraint["value"] for constraint in reply["constraints"]] == [["Crime"]] * taken
     assert reply["question"]["field"] == ("year" if taken else "genres")
     assert ("unsupported_constraint" in codes(reply)) != taken
 
@@ -189,7 +193,7 @@ def test_macrs_replies_with_the_draft_that_its_planner_chooses(context, act):
     (drafts,) = model.prompts("act")
     assert "- recommend: " in drafts and "- ask: Any decade" in drafts and "- chat: What did you last" in drafts
     done = {"recommend": reply["items"], "ask": reply["question"], "chat": text(reply) == "What did you last enjoy?"}
-    assert [own for own in done if done[own]] == [act]
+    assert [name for name in done if done[name]] == [act]
 
 
 def test_macrs_reflects_on_each_message_and_on_its_strategy_only_after_a_failed_list(context):
@@ -200,7 +204,10 @@ def test_macrs_reflects_on_each_message_and_on_its_strategy_only_after_a_failed_
     model.asked.clear()
     talk("macrs", context, "a comedy", "none of those")
     for kind, heeded in {"asker": "bolder", "order": "bolder", "chatter": "bolder", "act": "ask sooner"}.items():
-        assert [("giggles" in own, heeded in own) for own in model.prompts(kind)] == [(True, False), (True, True)]
+        assert [("giggles" in prompt, heeded in prompt) for prompt in model.prompts(kind)] == [
+            (True, False),
+            (True, True),
+        ]
 
 
 def plan(*calls):
@@ -218,5 +225,7 @@ def test_interecagent_plans_from_the_dialogue_and_a_second_call_words_what_was_f
 def test_interecagent_may_answer_with_no_tools_but_not_in_the_fifth_turn(context):
     model, context = scripted(context, tool_plan=plan(("reply", "What mood are you in?")))
     *direct, last = talk("interecagent", context, *FIVE_TURNS)
-    assert all(not own["items"] and text(own).endswith("What mood are you in?") for own in direct) and last["items"]
-    assert ["\nreply:" in own for own in model.prompts("tool_plan")] == [True] * 4 + [False]
+    assert (
+        all(not reply["items"] and text(reply).endswith("What mood are you in?") for reply in direct) and last["items"]
+    )
+    assert ["\nreply:" in prompt for prompt in model.prompts("tool_plan")] == [True] * 4 + [False]

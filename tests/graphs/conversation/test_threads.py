@@ -21,7 +21,7 @@ def test_a_thread_is_resumed_listed_and_erased(context, database):
     assert ["Western" in item["attributes"]["genres"] for item in again["items"]] == [True, True]
     assert not set(shown) & set(ids(again))
     (later := Chat(context, user="ann")).say("hi")
-    listed = [(own["thread"], own["turns"], own["opening"]) for own in first.threads()]
+    listed = [(summary["thread"], summary["turns"], summary["opening"]) for summary in first.threads()]
     assert listed == [(later.thread, 1, ""), (first.thread, 2, "a western")]
     assert first.forget() and not first.forget() and not first.messages() and later.messages()
 
@@ -30,9 +30,9 @@ def test_the_streamed_pieces_come_before_the_end_and_add_up_to_the_reply(context
     talk = Chat(context)
     talk.say("a comedy, no horror")
     *events, done = json.loads(json.dumps(list(talk.stream("horror is fine"))))
-    assert "".join(own["text"] for own in events if own["event"] == "text") == done["reply"]
+    assert "".join(event["text"] for event in events if event["event"] == "text") == done["reply"]
     assert done["reply"] == talk.messages()[-1]["content"] and len(done["items"]) == 5
-    kinds = [own.get("name", "text") for own in events]
+    kinds = [event.get("name", "text") for event in events]
     assert kinds.index("text") < kinds.index("actor")
 
 
@@ -58,10 +58,10 @@ def test_a_failing_model_a_refused_message_and_an_abandoned_stream_lose_nothing(
     with pytest.raises(RecgraphError, match="Shorten"):
         talk.say("x" * 3000)
     events = talk.stream("a comedy instead")
-    next(own for own in events if own["event"] == "text")
+    next(event for event in events if event["event"] == "text")
     events.close()
     assert talk.messages() == before
-    assert [own["value"] for own in talk.say("more")["constraints"]] == [["Western"]]
+    assert [constraint["value"] for constraint in talk.say("more")["constraints"]] == [["Western"]]
 
 
 def test_a_failed_turn_leaves_a_graphs_own_checkpointer_usable(context):
@@ -71,19 +71,19 @@ def test_a_failed_turn_leaves_a_graphs_own_checkpointer_usable(context):
         failing = scripted(context, order=lambda prompt: 1 / 0)[1]
         graph.invoke({"messages": [("user", "a comedy instead")]}, config, context=failing)
     after = graph.invoke({"messages": [("user", "more")]}, config, context=context)
-    assert [own["value"] for own in after["constraints"]] == [["Western"]] and not after["usage"]["calls"]
+    assert [constraint["value"] for constraint in after["constraints"]] == [["Western"]] and not after["usage"]["calls"]
 
 
 def test_turns_that_arrive_together_are_taken_one_at_a_time(context):
     with ThreadPoolExecutor(4) as pool:
         lists = list(pool.map(lambda _: ids(Chat(context, thread="t").say("more")), range(4)))
-    assert len({item for own in lists for item in own}) == 20
+    assert len({item for shown in lists for item in shown}) == 20
 
 
 def test_forgetting_a_user_erases_their_threads_from_the_disk(context, home):
     shop = replace(context, data=HEADPHONES)
-    for own, user in ((context, "ann"), (shop, "ann"), (context, "bob")):
-        Chat(own, user=user).say(f"my name is {user}{context.memory}")
+    for user_context, user in ((context, "ann"), (shop, "ann"), (context, "bob")):
+        Chat(user_context, user=user).say(f"my name is {user}{context.memory}")
     assert Memory("ann", context).forget()["threads"] == 1 and Chat(shop, user="ann").threads()
     assert Memory("ann", context).forget(everywhere=True)["threads"] == 1
     stored = b"".join(path.read_bytes() for path in home.glob("threads.sqlite*"))
@@ -93,7 +93,7 @@ def test_forgetting_a_user_erases_their_threads_from_the_disk(context, home):
 def test_500_turns_keep_prompts_and_stored_size_bounded(context):
     model, with_model = scripted(context)
     saver, sizes, prompts = Resources(context).checkpointer, [], []
-    talks = [Chat(own, thread="long", k=1) for own in (context, with_model)]
+    talks = [Chat(turn_context, thread="long", k=1) for turn_context in (context, with_model)]
     for turn in range(500):
         wish = ("more", f"after {1900 + turn // 10}", "I've seen that", "why?", f"thanks, friend {turn}")[turn % 5]
         is_probe = turn % 100 == 99
@@ -102,7 +102,7 @@ def test_500_turns_keep_prompts_and_stored_size_bounded(context):
         )
         if is_probe:
             kept = saver.list(None, filter={"name": "long"})
-            sizes.append(sum(len(json.dumps(own.checkpoint)) for own in kept))
+            sizes.append(sum(len(json.dumps(saved.checkpoint)) for saved in kept))
             prompts.append(max(map(len, model.prompts())))
     assert len(reply["messages"]) == MAX_MESSAGES and reply["conversation"]["turn"] == 500
     assert max(sizes) < 2 * sizes[0] < 40_000 and max(prompts) < 1.3 * prompts[0]

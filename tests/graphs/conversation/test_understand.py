@@ -30,7 +30,7 @@ def test_requirements_carry_over_until_lifted_and_nothing_is_repeated(talk):
     shown = []
     for message in ("animation, nothing before 1995", "more", "older is fine"):
         talk(message)
-        assert len(talk.items) == 3 and all("Animation" in own for own in cells(talk, "genres"))
+        assert len(talk.items) == 3 and all("Animation" in genres for genres in cells(talk, "genres"))
         assert any(field == "year" for field, _, _ in talk.required) == (message != "older is fine")
         assert message == "older is fine" or min(cells(talk, "year")) >= 1995
         shown += ids(talk.last)
@@ -43,7 +43,7 @@ def test_requirements_carry_over_until_lifted_and_nothing_is_repeated(talk):
 def test_if_nothing_fits_it_says_so_and_offers_the_requirement_to_drop(talk):
     talk("a western", "with Bill Murray")
     assert not talk.items and "Nothing fits" in talk.text and "Without “Western”" in talk.text
-    assert all("Bill Murray" in own for own in cells(talk("yes"), "cast"))
+    assert all("Bill Murray" in cast for cast in cells(talk("yes"), "cast"))
 
 
 def test_what_was_shown_comes_again_only_if_nothing_else_meets_a_new_wish(talk):
@@ -89,7 +89,7 @@ def test_a_refusal_can_be_lifted_without_becoming_a_wish(talk, message):
 )
 def test_another_kind_replaces_the_first_unless_it_is_added(talk, message, genres):
     talk("a comedy, no horror", message)
-    assert talk.required == {NO_HORROR, *(("genres", "all", f"[{own!r}]") for own in genres)}
+    assert talk.required == {NO_HORROR, *(("genres", "all", f"[{genre!r}]") for genre in genres)}
 
 
 def test_a_detail_refines_a_topic_and_a_new_request_replaces_it(talk):
@@ -143,7 +143,7 @@ def test_only_what_is_said_to_last_becomes_a_rule(talk, context):
 def test_a_standing_rule_can_be_waived_for_one_chat(talk, talking, context):
     Memory("ann", context).add("never show me horror")
     assert not talk("a horror film").items and "never show me horror" in talk.text
-    assert all("Horror" in own for own in cells(talk("horror is fine tonight"), "genres"))
+    assert all("Horror" in genres for genres in cells(talk("horror is fine tonight"), "genres"))
     assert not talking(context, "ann")("a horror film").items
 
 
