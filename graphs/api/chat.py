@@ -1,4 +1,4 @@
-"""A conversation on a kept thread, for the terminal, the server and Python."""
+"""A conversation on a stored thread, for the terminal, the server and Python."""
 
 import re
 import secrets
@@ -19,13 +19,29 @@ from ..runtime.options import check_options
 from ..runtime.resources import Resources
 
 ChatEvent = dict[str, Any]
-_NAME = re.compile(r"[\w.:@-]{1,100}")
-_REPORTED = ("items", "constraints", "notes", "usage", "question")
+"""An event of `Chat.stream`. Its key "event" is "step", "text" or "done"."""
+_THREAD_NAME = re.compile(r"[\w.:@-]{1,100}")
+_DONE_EVENT_KEYS = ("items", "constraints", "notes", "usage", "question")
+_MAX_OPENING_LENGTH = 60
 
 
 class Chat:
-    """With no `thread` it makes a new one. A thread belongs to the user and the data set of its first turn.
-    A turn that fails or is interrupted leaves the thread as it was."""
+    """A conversation with a recommender, on a thread that is stored between turns.
+
+    A thread belongs to the user and the data set of its first turn. It takes one turn at a time, and a turn that
+    fails or is interrupted leaves it as it was.
+
+    Args:
+        context: The data set, model and options to run with. None takes the defaults.
+        user: Whose memory and history to use. None is an anonymous user, whose opinions last only for the thread.
+        thread: The name of the thread to resume or start: 1 to 100 letters, digits and any of `_ . : @ -`.
+            None starts a thread with a random name, which the attribute `thread` holds.
+        method: A conversational method, by its name or as `module:object`.
+        k: How many items a list holds, from 1 to 1,000. None keeps the thread's number, which starts at 5.
+
+    Raises:
+        RecgraphError: If `user`, `thread` or `k` is invalid, or `method` is no conversational method.
+    """
 
     def __init__(
         self,
@@ -36,120 +52,195 @@ class Chat:
         method: str = "shield",
         k: int | None = None,
     ) -> None:
-        given = validate_request({"user": user, "k": k})
-        if thread is not None and not (isinstance(thread, str) and _NAME.fullmatch(thread)):
+        inputs = validate_request({"user": user, "k": k})
+        if thread is not None and not (isinstance(thread, str) and _THREAD_NAME.fullmatch(thread)):
             raise RecgraphError(
                 f"{truncate(str(thread), 40)!r} can't name a thread. Use 1 to 100 letters, digits and any of _ . : @ -"
             )
-        self.context, self.method, self.thread = context or Context(), method, thread or secrets.token_hex(6)
-        self.user, self._k = given.get("user", "").strip() or None, given.get("k")
+        self.context = context or Context()
+        self.method = method
+        self.thread = thread or secrets.token_hex(6)
+        self.user = inputs.get("user", "").strip() or None
+        self._k = inputs.get("k")
         self._graph = load_chat_graph(method)
         self._resources = Resources(self.context)
         self._threads = ThreadStore(self._resources, self.user)
 
     def say(self, text: str) -> Reply:
-        """One turn. The last of the result's `messages` is the reply."""
-        with self._turn(text) as (given, result):
-            result |= self._graph.invoke(given, context=self.context)
-        return cast(Reply, result)
+        """Take one turn, and save it to the thread.
+
+        Args:
+            text: The user's message, of up to 2,000 characters.
+
+        Returns:
+            The graph's output: `items`, `constraints`, `notes`, `usage`, `question`, `conversation` and `messages`,
+            the last of which is the reply.
+
+        Raises:
+            RecgraphError: If the message is invalid, or the thread is another user's or about another data set.
+            ModelError: If the model can't be reached, or refuses the call.
+        """
+        with self._open_turn(text) as (inputs, output):
+            output.update(self._graph.invoke(inputs, context=self.context))
+        return cast(Reply, output)
 
     def stream(self, text: str) -> Generator[ChatEvent]:
-        """One turn, as events: "step" as each node starts, "text" for each piece of the reply, and "done" once the
-        turn is kept. The pieces add up to the reply."""
-        with self._turn(text) as (given, result):
-            result |= yield from self._events(given)
-        done = {"event": "done", "reply": str(result["messages"][-1].text), "thread": self.thread}
-        yield done | {key: result.get(key) for key in _REPORTED}
+        """Take one turn as `say` does, and yield its events. A stream that is closed early saves no turn.
+
+        Args:
+            text: The user's message, of up to 2,000 characters.
+
+        Yields:
+            `{"event": "step", "name"}` as each node starts, and `{"event": "text", "text"}` for each piece of the
+            reply; the pieces add up to it. Last, once the turn is saved, comes `{"event": "done", "reply", "thread",
+            "items", "constraints", "notes", "usage", "question"}`.
+
+        Raises:
+            RecgraphError: If the message is invalid, or the thread is another user's or about another data set.
+            ModelError: If the model can't be reached, or refuses the call.
+        """
+        with self._open_turn(text) as (inputs, output):
+            output |= yield from self._stream_graph(inputs)
+        done = {"event": "done", "reply": str(output["messages"][-1].text), "thread": self.thread}
+        yield done | {key: output.get(key) for key in _DONE_EVENT_KEYS}
 
     def prepare(self, models: bool = False) -> None:
-        """Check the model's name and load the data now, so that a mistake in them shows before the first message.
-        With `models`, load those too: a library whose import is interrupted in a turn can't be imported again."""
+        """Check the model's name and the options and load the data, so that a mistake shows before the first message.
+
+        Args:
+            models: Whether to load the encoder and the language model too. A library whose import is interrupted
+                in a turn can't be imported again.
+
+        Raises:
+            RecgraphError: If the model's name, an option or the data is wrong.
+        """
         self._resources.check_model()
         check_options(self.context.options)
         engine = self._resources.engine
         _ = engine.vocabulary
         if models:
             engine.search("warming up", engine.allowed_mask([]), 1)
-        if models and self._resources.has_model:
-            self._resources.model(owner="")
+            if self._resources.has_model:
+                self._resources.model(owner="")
 
     def messages(self) -> list[dict[str, str]]:
-        """The thread's last messages, as {"role": "user" or "assistant", "content"}. Empty if it is new."""
-        last = self._load()
-        kept = last.checkpoint["channel_values"]["messages"] if last else []
-        return [dict(message) for message in kept]
+        """Return the thread's last 40 messages, oldest first.
+
+        Returns:
+            A `{"role": "user" or "assistant", "content"}` for each message. A new thread has none.
+
+        Raises:
+            RecgraphError: If the thread is another user's, or about another data set.
+        """
+        saved = self._load_thread()
+        if not saved:
+            return []
+        return [dict(message) for message in saved.checkpoint["channel_values"]["messages"]]
 
     def threads(self) -> list[ThreadSummary]:
-        """This user's threads on this data set, the latest first."""
+        """Return this user's threads on this data set, the latest first.
+
+        Returns:
+            A `{"thread", "data", "method", "time", "turns", "opening"}` for each thread.
+        """
         return self._threads.list_threads(self._resources.source.name)
 
     def forget(self) -> bool:
-        """Erase the thread, and say whether there was one. What it put in memory stays."""
-        existed = self._owned() is not None
+        """Erase the thread. What it put in the user's memory stays.
+
+        Returns:
+            Whether there was a thread to erase.
+
+        Raises:
+            RecgraphError: If the thread is another user's.
+        """
+        existed = self._load_users_thread() is not None
         self._threads.delete(self.thread)
         return existed
 
     @contextmanager
-    def _turn(self, text: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """Holds the thread. Gives the graph's input and a place for its output, and keeps that if nothing fails."""
+    def _open_turn(self, text: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Lock the thread, and yield the graph's input and a dictionary to fill with its output.
+
+        The output is saved if the block raises nothing.
+        """
         if not isinstance(text, str):
             raise RecgraphError(f"The message is a {type(text).__name__}. Give text.")
-        said = {"role": "user", "content": validate_text(text, "message")}
+        user_message = {"role": "user", "content": validate_text(text, "message")}
         with self._threads.lock(self.thread):
-            last = self._load()
-            kept = last.checkpoint["channel_values"] if last else {"messages": []}
-            labels: Any = last.metadata if last else {"opening": "", "method": self.method}
-            given = {"user": self.user, "k": self._k, **kept, "messages": [*kept["messages"], said]}
-            if labels["method"] != self.method:
-                given["conversation"] = kept["conversation"] | {"own": {}}
-            result: dict[str, Any] = {}
-            yield given, result
+            saved = self._load_thread()
+            inputs: dict[str, Any] = {"user": self.user, "k": self._k, "messages": []}
+            opening = ""
+            if saved:
+                metadata: Any = saved.metadata
+                opening = metadata["opening"]
+                inputs.update(saved.checkpoint["channel_values"])
+                if metadata["method"] != self.method:  # one method's private state means nothing to another
+                    inputs["conversation"] = inputs["conversation"] | {"own": {}}
+            inputs["messages"] = [*inputs["messages"], user_message]
+
+            output: dict[str, Any] = {}
+            yield inputs, output
+
+            if not opening and output["items"]:
+                opening = truncate(text, _MAX_OPENING_LENGTH)
             messages = [
                 {"role": "user" if message.type == "human" else "assistant", "content": str(message.text)}
-                for message in result["messages"]
+                for message in output["messages"]
             ]
             self._threads.save(
                 self.thread,
-                {"messages": messages, "conversation": result["conversation"]},
-                last,
+                {"messages": messages, "conversation": output["conversation"]},
+                saved,
                 data=self._resources.source.name,
                 method=self.method,
-                opening=labels["opening"] or truncate(text, 60) * bool(result["items"]),
+                opening=opening,
             )
 
-    def _events(self, given: dict[str, Any]) -> Generator[ChatEvent, None, dict[str, Any]]:
-        """The text comes from the nodes' results. To stream what they write on the way, LangGraph would run them in
-        another thread, which Ctrl-C can't stop."""
+    def _stream_graph(self, inputs: dict[str, Any]) -> Generator[ChatEvent, None, dict[str, Any]]:
+        """Run the graph, yield its "step" and "text" events, and return its output.
+
+        The text comes from the nodes' results. To stream what they write on the way, LangGraph would run them in
+        another thread, which Ctrl-C can't stop.
+        """
         state: dict[str, Any] = {}
         sent = ""
-        for mode, chunk in self._graph.stream(given, context=self.context, stream_mode=["tasks", "values"]):
+        for mode, chunk in self._graph.stream(inputs, context=self.context, stream_mode=["tasks", "values"]):
             if mode == "values":
                 state = chunk
             elif "input" in chunk:
                 yield {"event": "step", "name": chunk["name"]}
-            elif (said := "\n".join(chunk["result"].get("said", ()))).startswith(sent):
-                yield from _pieces(said[len(sent) :])
-                sent = said
-        yield from _pieces(str(state["messages"][-1].text).removeprefix(sent))
+            else:
+                reply_so_far = "\n".join(chunk["result"].get("said", ()))
+                if reply_so_far.startswith(sent):
+                    yield from _split_into_text_events(reply_so_far.removeprefix(sent))
+                    sent = reply_so_far
+        reply = str(state["messages"][-1].text)
+        yield from _split_into_text_events(reply.removeprefix(sent))
         return {key: state.get(key) for key in self._graph.output_channels}
 
-    def _owned(self) -> CheckpointTuple | None:
-        last = self._threads.load(self.thread)
-        if last and last.metadata.get("owner") != self._threads.owner:
+    def _load_users_thread(self) -> CheckpointTuple | None:
+        """Return the thread's latest checkpoint, or None if it is new. Raise if it is another user's."""
+        saved = self._threads.load(self.thread)
+        if saved and saved.metadata.get("owner") != self._threads.owner:
             raise RecgraphError(
                 f"The thread {self.thread!r} is another user's. Name the user who began it, or start another thread."
             )
-        return last
+        return saved
 
-    def _load(self) -> CheckpointTuple | None:
-        last = self._owned()
-        if last and (data := last.metadata.get("data")) != self._resources.source.name:
+    def _load_thread(self) -> CheckpointTuple | None:
+        """Return the thread's latest checkpoint, or None if it is new. Raise if its user or data set differs."""
+        saved = self._load_users_thread()
+        if not saved:
+            return None
+        data = saved.metadata.get("data")
+        if data != self._resources.source.name:
             raise RecgraphError(
                 f"The thread {self.thread!r} is about {data}. Name that as the data, or start another thread."
             )
-        return last
+        return saved
 
 
-def _pieces(text: str) -> Iterator[ChatEvent]:
-    """A line each, with the break before it."""
+def _split_into_text_events(text: str) -> Iterator[ChatEvent]:
+    """Return an event for each line, with the line break before it."""
     return ({"event": "text", "text": piece} for piece in re.split(r"(?=\n)", text) if piece)

@@ -20,12 +20,24 @@ EXPORT_FORMAT = 1
 
 
 class Memory:
-    """One user's memory of the context's data set. Pass `store` if your graphs run with a store of their own."""
+    """One user's long-term memory of one data set: feedback, standing rules and the learned profile.
+
+    Every entry has an `id`, a `kind` ("feedback", "rule" or "profile"), a `time` and a `text`.
+
+    Args:
+        user: The user's name.
+        context: Names the data set and the memory space. None takes the defaults.
+        store: The LangGraph store that your graphs run with, if they have one of their own.
+
+    Raises:
+        RecgraphError: If the name is empty or has more than 2,000 characters.
+    """
 
     def __init__(self, user: str, context: Context | None = None, store: BaseStore | None = None) -> None:
         self.user = validate_text(str(user), "user's name", empty=False)
         self._resources = Resources(context, store)
-        self._anywhere = self._resources.memory(self.user, data="*")  # works when a data set's folder is gone
+        # This one needs no data set, so it works when a data set's folder is gone.
+        self._all_data_memory = self._resources.memory(self.user, data="*")
         self._threads = ThreadStore(self._resources, self.user)
 
     @cached_property
@@ -33,79 +45,156 @@ class Memory:
         return self._resources.memory(self.user)
 
     def feedback(self, item: str, liked: bool, note: str | None = None) -> Entry:
-        """Record a like or a dislike of an item, given by id or title. It won't be recommended again."""
-        said = validate_text(note or "", "note")
-        if self._resources.source.name == NO_DATA:  # each list is searched for it when it comes
+        """Record a like or a dislike, in the place of any earlier one. The item won't be recommended again.
+
+        Args:
+            item: The item's id or title. Where the data is "none", it is the title of an item of a platform's list.
+            liked: True for a like, and False for a dislike.
+            note: What the user thought of the item, in up to 2,000 characters.
+
+        Returns:
+            The stored entry, which also has `item`, `title` and `liked`.
+
+        Raises:
+            RecgraphError: If the catalogue has no such item, or the note is too long.
+        """
+        note_text = validate_text(note or "", "note")
+        if self._resources.source.name == NO_DATA:  # each list is searched for the name when it comes
             name = validate_text(str(item), "item", empty=False)
-            return self._memory.add_feedback(name, name, bool(liked), said)
+            return self._memory.add_feedback(name, name, bool(liked), note_text)
         engine = self._resources.engine
-        if not (rows := engine.look_up_item(str(item))):
-            for_lists = "" if self._resources.has_catalog else " For an item of a platform's list, pass --data none."
-            raise RecgraphError(f"{item!r} is not in the catalogue. Check the title, or give the item's id.{for_lists}")
-        found = engine.item(rows[0])
-        return self._memory.add_feedback(found.id, found.title, bool(liked), said)
+        rows = engine.look_up_item(str(item))
+        if not rows:
+            message = f"{item!r} is not in the catalogue. Check the title, or give the item's id."
+            if not self._resources.has_catalog:
+                message += " For an item of a platform's list, pass --data none."
+            raise RecgraphError(message)
+        catalog_item = engine.item(rows[0])
+        return self._memory.add_feedback(catalog_item.id, catalog_item.title, bool(liked), note_text)
 
     def add(self, text: str) -> dict[str, Any]:
-        """Add a standing rule, such as "never show me horror"."""
+        """Add a standing rule, which applies to all of the user's later requests.
+
+        Args:
+            text: The rule in the user's words, such as "never show me horror".
+
+        Returns:
+            The stored entry, with the `constraints` that the rule sets, the titles that it `excludes`, and `notes`
+            on what of it can't be enforced.
+
+        Raises:
+            RecgraphError: If the text is empty or has more than 2,000 characters.
+        """
         text = validate_text(text, "rule", empty=False)
-        understood = self._understood(text)
-        return {**self._memory.add_rule(text), **understood}
+        effects = self._explain_rule(text)
+        return {**self._memory.add_rule(text), **effects}
 
     def correct_profile(self, text: str) -> Entry:
-        """Replace the learned profile with the user's own words. Only later feedback will change it."""
-        marks = hash_interactions(load_recorded_opinions(self._resources.engine, self.user, self._memory.entries())[1])
-        entry = self._memory.set_profile(validate_text(text, "profile", empty=False), marks, corrected=True)
+        """Replace the learned profile with the user's own words, and erase their cached model replies.
+
+        Only later feedback will change the profile again.
+
+        Args:
+            text: The new profile.
+
+        Returns:
+            The stored entry.
+
+        Raises:
+            RecgraphError: If the text is empty or has more than 2,000 characters.
+        """
+        _, recent = load_recorded_opinions(self._resources.engine, self.user, self._memory.entries())
+        learned_from = hash_interactions(recent)
+        profile = validate_text(text, "profile", empty=False)
+        entry = self._memory.set_profile(profile, learned_from, corrected=True)
         self._forget_replies()
         return entry
 
     def entries(self) -> list[dict[str, Any]]:
-        """Everything, oldest first. A rule comes with the `constraints` that it sets, and `notes` on its limits."""
-        entries = self._memory.entries()
-        return [{**entry, **(self._understood(entry["text"]) if entry["kind"] == "rule" else {})} for entry in entries]
+        """Return all entries, oldest first.
+
+        Returns:
+            The entries. A rule also has `constraints`, `excludes` and `notes`, as `add` returns them.
+        """
+        entries = []
+        for entry in self._memory.entries():
+            if entry["kind"] == "rule":
+                entries.append({**entry, **self._explain_rule(entry["text"])})
+            else:
+                entries.append({**entry})
+        return entries
 
     def export(self) -> dict[str, Any]:
+        """Return the memory as JSON data.
+
+        Returns:
+            `{"format", "user", "data", "entries"}`, with the entries as they are stored, oldest first.
+        """
         entries = self._memory.entries()
         return {"format": EXPORT_FORMAT, "user": self.user, "data": self._resources.source.name, "entries": entries}
 
     def remove(self, entry_id: str) -> None:
-        """Remove one entry, and the cached replies that may hold it."""
+        """Remove one entry, and the user's cached model replies, which may hold it.
+
+        Removing feedback also removes a learned profile, unless the user has corrected it.
+
+        Args:
+            entry_id: The entry's `id`.
+
+        Raises:
+            RecgraphError: If there is no such entry.
+        """
         self._memory.remove(entry_id)
         self._forget_replies()
 
     def data_sets(self) -> list[str]:
-        """Every data set for which a user of this name has memory or a thread."""
-        return list(
-            dict.fromkeys([*self._anywhere.list_datasets(), *(own["data"] for own in self._threads.list_threads())])
-        )
+        """Return the name of every data set for which a user of this name has memory or a thread."""
+        names = [*self._all_data_memory.list_datasets()]
+        names += [summary["data"] for summary in self._threads.list_threads()]
+        return list(dict.fromkeys(names))
 
     def forget(self, everywhere: bool = False) -> dict[str, int]:
-        """Erase the entries and the threads, for this data set or for all, and all of the user's cached replies; count
-        each. What methods have learned of the user in training goes too, and counts as entries."""
+        """Erase the user's entries, their threads, and what methods have learned of them in training.
+
+        Their cached model replies are erased too, for all data sets.
+
+        Args:
+            everywhere: Whether to erase for all data sets, and not only for this one.
+
+        Returns:
+            How many `entries`, `replies` and `threads` were erased. What was learned in training counts as entries.
+        """
+        # Threads go first, since a turn that is under way may still write to memory.
         threads = self._threads.list_threads(None if everywhere else self._resources.source.name)
-        for own in threads:  # first, since a turn that is under way may still write to memory
-            self._threads.delete(own["thread"])
-        memories = (
-            [self._resources.memory(self.user, data) for data in self.data_sets()] if everywhere else [self._memory]
-        )
-        entries = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
-        return {"entries": entries, "replies": self._forget_replies(), "threads": len(threads)}
+        for summary in threads:
+            self._threads.delete(summary["thread"])
+        if everywhere:
+            memories = [self._resources.memory(self.user, data) for data in self.data_sets()]
+        else:
+            memories = [self._memory]
+        entry_count = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
+        return {"entries": entry_count, "replies": self._forget_replies(), "threads": len(threads)}
 
     def _forget_lessons(self, everywhere: bool) -> int:
-        """Those of evaluations go whatever their data: a split does not say which data set it came from."""
+        """Erase the user from the lesson stores.
+
+        Evaluations' stores are included whatever their data: a split does not say which data set it came from.
+        """
         paths = list(self._resources.settings.home.glob("models/*/*.sqlite"))
         if paths and not everywhere:
-            own = self._resources.engine.models_dir
-            paths = [path for path in paths if path.parent == own or f"-{RUN_STORE_PREFIX}" in path.name]
+            models_dir = self._resources.engine.models_dir
+            paths = [path for path in paths if path.parent == models_dir or f"-{RUN_STORE_PREFIX}" in path.name]
         return sum(LessonStore(path).forget(self.user) for path in paths)
 
     def _forget_replies(self) -> int:
-        return self._resources.replies.forget(self._anywhere.cache_owner)
+        return self._resources.replies.forget(self._all_data_memory.cache_owner)
 
-    def _understood(self, rule: str) -> dict[str, Any]:
+    def _explain_rule(self, rule: str) -> dict[str, Any]:
+        """Return the rule's `constraints`, the titles that it `excludes`, and `notes` on its limits."""
         if self._resources.source.name == NO_DATA:
-            later = note("not_checked", "What this rule requires depends on the columns of each list that it meets.")
-            return {"constraints": [], "excludes": [], "notes": [later]}
+            message = "What this rule requires depends on the columns of each list that it meets."
+            return {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
         engine = self._resources.engine
-        reading = parse_request(rule, engine.vocabulary, standing=True)
-        titles = engine.get_titles(engine.rows(reading["known"]))
-        return {"constraints": reading["constraints"], "excludes": titles, "notes": reading["notes"]}
+        parsed = parse_request(rule, engine.vocabulary, standing=True)
+        titles = engine.get_titles(engine.rows(parsed["known"]))
+        return {"constraints": parsed["constraints"], "excludes": titles, "notes": parsed["notes"]}

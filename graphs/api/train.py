@@ -1,9 +1,9 @@
-"""Training the methods that learn in words: each user's latest interactions are replayed through a lesson graph."""
+"""Training agents with textual memory: each user's latest interactions are replayed through a lesson graph."""
 
+import contextvars
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import Context as BareVariables
 from importlib import import_module
 from typing import Any
 
@@ -20,78 +20,126 @@ from ..runtime.resources import Resources
 
 LESSON_BATCH_SIZE = 8
 UserItemPair = tuple[str, str]
-"""A user and an item."""
+"""A user's name and an item's id."""
+_USAGE_KEYS = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
 
 
 class AgentTrainer:
+    """Trains one method on a data set. A lesson is one replayed interaction, and `store` holds what it taught.
+
+    Args:
+        name: A ranking method whose module has a `lesson` graph, such as "agentcf".
+        context: The data set, model and options to train with.
+
+    Raises:
+        RecgraphError: If the context has no model, or a wrong model name or option.
+    """
+
     def __init__(self, name: str, context: Context) -> None:
         resources = Resources(context)
         if not resources.has_model:
             raise RecgraphError(f"{name} learns with a model, and the model is 'none'. Name one.")
         check_options(context.options)
         resources.check_model()
-        self._name, self._context, self._resources = name, context, resources
+        self._name = name
+        self._context = context
+        self._resources = resources
         self._module = import_module(RANKING_METHODS[name].module)
-        self.store = open_lesson_store(resolve_options(context.options, self._module.Options()), resources.engine)
+        options = resolve_options(context.options, self._module.Options())
+        self.store = open_lesson_store(options, resources.engine)
         self._limits = resolve_limits(context.options, resources.model(owner=""))
 
     def train(self, users: Sequence[str], concurrency: int = 1) -> Iterator[list[Lesson]]:
-        """Yields each batch once it is stored. Lessons that are stored already are passed over."""
-        self._begin()
-        done = self.store.trained_pairs()
-        batches = [left for batch in self._batches(users) if (left := [pair for pair in batch if pair not in done])]
+        """Replay the users' latest interactions, and yield each batch of lessons once it is stored.
+
+        Lessons that are stored already are skipped, so a second call resumes the first.
+
+        Args:
+            users: The names of the users to learn from.
+            concurrency: How many lessons of a batch may run at once.
+
+        Raises:
+            RecgraphError: If the store was trained with other data, another model or another seed.
+        """
+        self._initialize_store()
+        trained = self.store.trained_pairs()
+        batches = []
+        for batch in self._make_batches(users):
+            untrained = [pair for pair in batch if pair not in trained]
+            if untrained:
+                batches.append(untrained)
         with ThreadPoolExecutor(concurrency) as pool:
-            for batch in track_progress(batches, f"Training {self._name}") if batches else ():
-                self.store.add(lessons := list(pool.map(self._replay, batch)))
+            if not batches:
+                return
+            for batch in track_progress(batches, f"Training {self._name}"):
+                lessons = list(pool.map(self._replay, batch))
+                self.store.add(lessons)
                 yield lessons
 
     def report(self) -> dict[str, Any]:
-        """Of all that is stored, whichever command learned it."""
+        """Return the counts, usage and note codes of all stored lessons, including those of earlier runs."""
         costs = self.store.lesson_costs()
-        names = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
-        usage = {name: sum(own[name] for _, own, _ in costs) for name in names}
         return {
             "users": len({user for user, _, _ in costs}),
             "interactions_each": self._limits.lessons,
             "lessons": len(costs),
-            "repaired": sum(not REPAIR_NOTE_CODES.isdisjoint(notes) for _, _, notes in costs),
-            "usage": usage,
-            "notes": dict(Counter(code for _, _, notes in costs for code in notes)),
+            "repaired": sum(not REPAIR_NOTE_CODES.isdisjoint(codes) for _, _, codes in costs),
+            "usage": {key: sum(usage[key] for _, usage, _ in costs) for key in _USAGE_KEYS},
+            "notes": dict(Counter(code for _, _, codes in costs for code in codes)),
         }
 
-    def _begin(self) -> None:
-        resources = self._resources
-        recipe = {"data": data_fingerprint(resources.engine), "model": resources.model_name, "seed": self._context.seed}
-        self.store.initialize(recipe)
-        stored = self.store.training_config() or recipe
-        if changed := [part for part in recipe if stored[part] != recipe[part]]:
-            was = "other data" if changed[0] == "data" else f"the {changed[0]} {stored[changed[0]]}"
-            raise RecgraphError(f"{self._name} was trained with {was}. Go on with that, or start anew with --reset.")
+    def _initialize_store(self) -> None:
+        """Record the training config in a new store, or check that it is the one of an existing store."""
+        config = {
+            "data": data_fingerprint(self._resources.engine),
+            "model": self._resources.model_name,
+            "seed": self._context.seed,
+        }
+        self.store.initialize(config)
+        stored = self.store.training_config() or config
+        for key, value in config.items():
+            if stored[key] != value:
+                previous = "other data" if key == "data" else f"the {key} {stored[key]}"
+                raise RecgraphError(
+                    f"{self._name} was trained with {previous}. Go on with that, or start anew with --reset."
+                )
 
-    def _batches(self, users: Sequence[str]) -> Iterator[list[UserItemPair]]:
-        """Everybody's oldest lesson comes first, so that what an item learns from one user reaches the others.
-        Within a batch no user or item comes twice, so its lessons can run at once and give the same result."""
-        each = [self._latest(user) for user in users]
+    def _make_batches(self, users: Sequence[str]) -> Iterator[list[UserItemPair]]:
+        """Yield the lessons in batches.
+
+        Everybody's oldest lesson comes first, so that what an item learns from one user reaches the others.
+        Within a batch no user or item comes twice, so its lessons can run at once and give the same result.
+        """
+        histories = [self._get_latest_interactions(user) for user in users]
         batch: list[UserItemPair] = []
-        for place in range(-self._limits.lessons, 0):
-            for user, item in (pairs[place] for pairs in each if len(pairs) >= -place):
-                if len(batch) == LESSON_BATCH_SIZE or any(user == other or item == theirs for other, theirs in batch):
+        for steps_back in range(self._limits.lessons, 0, -1):
+            pairs = [history[-steps_back] for history in histories if len(history) >= steps_back]
+            for user, item in pairs:
+                overlaps = any(user == other_user or item == other_item for other_user, other_item in batch)
+                if overlaps or len(batch) == LESSON_BATCH_SIZE:
                     yield batch
                     batch = []
                 batch.append((user, item))
         yield batch
 
-    def _latest(self, user: str) -> list[UserItemPair]:
+    def _get_latest_interactions(self, user: str) -> list[UserItemPair]:
+        """Return the user's latest interactions with an opinion that the method learns from, oldest first."""
         engine = self._resources.engine
-        past = engine.dataset.interactions.history(user)
-        opinions = keep_last_per_key(zip(engine.ids(past.rows), past.opinions, strict=True))
-        return [(user, item) for item, own in opinions.items() if own in self._module.OPINIONS][-self._limits.lessons :]
+        history = engine.dataset.interactions.history(user)
+        opinions = keep_last_per_key(zip(engine.ids(history.rows), history.opinions, strict=True))
+        pairs = [(user, item) for item, opinion in opinions.items() if opinion in self._module.OPINIONS]
+        return pairs[-self._limits.lessons :]
 
     def _replay(self, pair: UserItemPair) -> Lesson:
         user, item = pair
-        # With the caller's variables, the lesson would run as a part of the caller's graph.
-        out = BareVariables().run(self._module.lesson.invoke, {"user": user, "item": item}, context=self._context)
-        codes = list(dict.fromkeys(note["code"] for note in out["notes"]))
+        # With the caller's context variables, the lesson would run as a part of the caller's graph.
+        no_variables = contextvars.Context()
+        output = no_variables.run(self._module.lesson.invoke, {"user": user, "item": item}, context=self._context)
         return Lesson(
-            user=user, item=item, of_user=out["of_user"], of_item=out["of_item"], usage=out["usage"], notes=codes
+            user=user,
+            item=item,
+            of_user=output["of_user"],
+            of_item=output["of_item"],
+            usage=output["usage"],
+            notes=list(dict.fromkeys(note["code"] for note in output["notes"])),
         )
