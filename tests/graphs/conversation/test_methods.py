@@ -13,7 +13,7 @@ from recgraph.graphs import Memory, RecgraphError, register_method, registry
 from recgraph.graphs.methods import core
 from recgraph.graphs.registry import CHAT_METHODS, LISTED_METHODS, load_chat_graph
 from tests.conftest import HEADPHONES
-from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
+from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, options, scripted
 
 all_methods = pytest.mark.parametrize("name", CHAT_METHODS)
 FIVE_TURNS = ["something with sharks and sailors, no horror", "from before 2000", "more", "more", "more"]
@@ -65,16 +65,34 @@ def test_a_name_of_the_wrong_kind_gets_one_message(find, name, message):
 
 @all_methods
 def test_items_are_the_catalogues_meet_every_requirement_and_never_repeat(name, context, demo):
-    context = scripted(context, introduce={"message": "Sharks it is. Try Zorblat Returns!"})[1]
+    context = scripted(context)[1]
     Memory("ann", context).add("never show me drama")
     replies = talk(name, context, *FIVE_TURNS, user="ann")
     shown = [item for reply in replies for item in ids(reply)]
     assert len(ids(replies[-1])) == 3 and len(set(shown)) == len(shown)
     assert all({"Horror", "Drama"}.isdisjoint(demo.item(demo.catalog.rows[i]).attributes["genres"]) for i in shown)
     assert all(item["attributes"]["year"] < 2000 for reply in replies[1:] for item in reply["items"])
-    assert not any("Zorblat" in text(reply) for reply in replies)
-    assert name == "shield" or "ungrounded_reply" in codes(replies[-1])
     assert json.loads(json.dumps(kept := replies[-1]["conversation"])) == kept
+
+
+@all_methods
+def test_a_title_that_the_model_invents_never_reaches_the_user(name, context):
+    """The model slips it into its introduction, and into its reasons for an order. shield asks for no introduction."""
+    invented = []
+
+    def introduce(prompt):
+        invented.append("introduction")
+        return {"message": "Sharks it is. Try Zorblat Returns!"}
+
+    def order(prompt):
+        invented.append("reasons")
+        reasons = [{"option": number, "reason": "It is like Zorblat Returns."} for number in options(prompt)]
+        return {"ranking": list(options(prompt)), "reasons": reasons}
+
+    replies = talk(name, scripted(context, introduce=introduce, order=order)[1], *FIVE_TURNS)
+    assert invented
+    assert "Zorblat" not in json.dumps([(text(reply), reply["items"]) for reply in replies])
+    assert ("ungrounded_reply" in codes(replies[-1])) == (name != "shield")
 
 
 @all_methods
@@ -94,14 +112,40 @@ def test_a_model_that_refuses_or_sends_nonsense_loses_no_turn_and_is_noted(name,
     assert len(ids(replies[-1])) == 3 and {"unusable_reply", "repaired_list"} & set(codes(replies[-1]))
 
 
+def search_again(prompt):
+    return {"tool": "search", "args": {"query": f"topic{len(prompt)}"}}
+
+
 @pytest.mark.parametrize(
-    ("name", "most"), [("shield", 4), ("interecagent", 4 * 2 + 1), ("macrs", 7), ("core", 1), ("autoconcierge", 2)]
+    ("name", "script", "calls", "first_list", "code"),
+    [
+        # Two rounds of searches, and one try at an order.
+        ("shield", {"plan": search_again, "order": "I can't decide."}, [3] * 5, 1, "repaired_list"),
+        # Four plans, each rejected by the critic, and an introduction.
+        ("interecagent", {}, [4 * 2 + 1] * 5, 1, "attempt_limit"),
+        # Notes, three drafts and the choice to chat. The fifth turn has notes, an order and an introduction.
+        ("macrs", {}, [5, 5, 5, 5, 3], 5, "unusable_reply"),
+        # A list adds an introduction, and from the second on, a reflection on the one that failed.
+        ("macrs", {"act": {"reason": "so", "act": "recommend"}}, [6, 7, 7, 7, 4], 1, "unusable_reply"),
+        # It asks until its limit of turns, and then has one try at an introduction.
+        ("core", {}, [0, 0, 0, 0, 1], 5, "unusable_reply"),
+        # One try at predicates each turn. Once both slots were asked for, an introduction too.
+        ("autoconcierge", {}, [1, 1, 2, 2, 2], 3, "unsupported_constraint"),
+    ],
+    ids=["shield", "interecagent", "macrs-chats", "macrs-lists", "core", "autoconcierge"],
 )
-def test_a_model_that_never_settles_is_bounded_and_the_fifth_turn_has_a_list(name, context, most):
-    looping = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
-    replies = talk(name, scripted(context, **looping)[1], *FIVE_TURNS)
-    assert len(ids(replies[-1])) == 3 and 0 < max(reply["usage"]["calls"] for reply in replies) <= most
-    assert name != "interecagent" or "attempt_limit" in codes(replies[-1])
+def test_a_model_that_never_settles_is_bounded_and_the_fifth_turn_has_a_list(
+    name, script, calls, first_list, code, context
+):
+    """Each message adds a topic and answers no question, so only the method's own limits can bring a list."""
+    stubborn = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
+    stubborn["introduce"] = {"message": "and then, and then"}
+    stubborn["predicates"] = {"predicates": [{"words": "songs", "category": "Musical"}]}
+    context = replace(scripted(context, **stubborn | script)[1], options={"core.questions": "yes-no"})
+    replies = talk(name, context, "about friends", "and a journey", "and a secret", "and a city", "and money")
+    assert [reply["usage"]["calls"] for reply in replies] == calls
+    assert [len(reply["items"]) for reply in replies] == [0] * (first_list - 1) + [3] * (6 - first_list)
+    assert code in codes(replies[-1])
 
 
 @all_methods
