@@ -1,4 +1,16 @@
-"""Recommender agents as LangGraph graphs. This is the public API; each name is imported at first use."""
+"""Recommender agents as LangGraph graphs. This is the public API; each name is imported at first use.
+
+api           `Chat`, `Memory`, and the other Python interfaces around the graphs
+methods       a module or package for each method: its prompts and its wiring
+conversation  the turn that every chat method shares
+families      the nodes that two published methods share
+blocks        the parts that agents are composed of
+nodes         the nodes that every method has
+runtime       `Run`, and the resources and options behind it
+registry      the table of methods; `papers` has their sources
+state         the input, working state and output; `context` has the run's configuration
+roles         the tags that give each node its role in the agent
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.compat import install_aliases
 from ..core.errors import ModelError, RecgraphError
 from .registry import GRAPHS as _GRAPHS
-from .registry import load_exported_graph as _exported
+from .registry import load_exported_graph as _load_exported_graph
 from .registry import method, register_method
 
 if TYPE_CHECKING:
@@ -100,7 +112,8 @@ install_aliases()
 
 def __getattr__(name: str) -> Any:
     if name in _GRAPHS:
-        return _exported(name)
+        return _load_exported_graph(name)
     if name in __all__:
-        return getattr(import_module(_MODULES.get(name, ".runtime.resources"), __name__), name)
+        module = import_module(_MODULES.get(name, ".runtime.resources"), __name__)
+        return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

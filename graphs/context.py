@@ -1,4 +1,8 @@
-"""What a run works with. All plain values, so that Studio can show them in a form."""
+"""`Context`, a run's configuration: `graph.invoke(inputs, context=Context(...))`.
+
+It holds only plain values, so that Studio can show them in a form. The class has no docstring, since that would become
+the description of the form's schema.
+"""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -9,10 +13,13 @@ from pydantic import Field
 @dataclass(frozen=True)
 class Context:
     data: Annotated[str | None, Field(description="demo, ml-1m, a registered name or a folder")] = None
+    """The data set. None means the one that the settings name."""
     model: Annotated[
         str | None, Field(description="none, local:HUB_ID, openai:NAME, deepseek:NAME or compatible:NAME")
     ] = None
+    """The chat model, which may also be a registered name. None means the one that the settings name."""
     seed: int = 0
+    """Seeds every shuffle and sample."""
     memory: Annotated[str, Field(description="Runs that name the same space share users' memory")] = "default"
     cache: Annotated[bool, Field(description="Whether a model's replies are kept and used again")] = True
     profile_rounds: Annotated[int, Field(description="i2agent: how many new interactions to learn from")] = 1

@@ -7,9 +7,9 @@ COMMON_DIFFERENCES = (
     "A local model orders by likelihood, under tighter limits: 8 items of history, titles alone, texts of 48 "
     "characters, 2 steps and 2 attempts.",
 )
-_LESSONS = "It learns from each user's latest 5 interactions (2 with a local model), not from all of them."
-_AGENTCF = (
-    _LESSONS,
+_LESSON_LIMIT = "It learns from each user's latest 5 interactions (2 with a local model), not from all of them."
+_AGENTCF_DIFFERENCES = (
+    _LESSON_LIMIT,
     "The pair is shown in a seeded order, and only a wrong choice is explained.",
     "Only the chosen item's text is rewritten. An item's title always stays before its learned text.",
     "Lessons run in batches of up to 8 that share no user and no item.",
@@ -80,23 +80,24 @@ RANKING_PAPERS = {
     "rah": (
         "RAH (code: TheRepoForRAH/RAH)",
         (
-            _LESSONS,
+            _LESSON_LIMIT,
             "The assistant orders the candidates by the profile. Its reactions train no other recommender.",
             "Only the items of lessons are perceived. A profile keeps 10 likes and 10 dislikes (3 with a local model).",
             "Data without ratings, such as next-item's split, gives it no dislike to learn from.",
         ),
     ),
-    "agentcf": ("AgentCF (code: RUCAIBox/AgentCF)", _AGENTCF),
+    "agentcf": ("AgentCF (code: RUCAIBox/AgentCF)", _AGENTCF_DIFFERENCES),
     "kgla": (
         "KGLA, arXiv 2410.19627",
         (
             "It is built from the abstract and from summaries.",
             "The graph is the catalogue's attributes and item-kNN's links; no features are mined from reviews.",
             "The paths to the 20 best linked items are told (6 with a local model), as counts.",
-            *_AGENTCF,
+            *_AGENTCF_DIFFERENCES,
         ),
     ),
 }
+"""The source and the differences of each surveyed ranking method."""
 CHAT_DIFFERENCES = (
     "A grammar reads each message first. Code enforces its requirements, and answers small talk and “why that one?”.",
     "Code words the questions and the list. A model's sentence is dropped if it names an item that is not listed.",
@@ -136,7 +137,7 @@ CHAT_PAPERS = {
         ),
     ),
 }
-"""The conversing methods."""
+"""The source and the differences of each chat method."""
 SIMULATOR_PAPERS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
     "simple": (
         "simulator",

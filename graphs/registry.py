@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import RecgraphError, format_choices
 from .papers import CHAT_DIFFERENCES, CHAT_PAPERS, COMMON_DIFFERENCES, RANKING_PAPERS, SIMULATOR_PAPERS
 
-_IAGENT = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
+_IAGENT_PAPER = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
 _IAGENT_DIFFERENCES = (
     "The knowledge tool is catalogue search, or one that you register; the paper's is web search.",
     "It asks again only when the reply is not a permutation, and repairs what is left. It never sees a target.",
@@ -20,6 +20,8 @@ _IAGENT_DIFFERENCES = (
 
 @dataclass(frozen=True)
 class MethodInfo:
+    """A built-in method: its kind, the paper that it follows, and how it differs from that paper."""
+
     name: str
     kind: str
     paper: str | None
@@ -27,12 +29,15 @@ class MethodInfo:
 
     @property
     def module(self) -> str:
-        return f"{__package__}.{_MODULES.get(self.name, f'methods.{self.name}')}"
+        """The full name of the module that builds the graph."""
+        relative_name = _MODULES.get(self.name, f"methods.{self.name}")
+        return f"{__package__}.{relative_name}"
 
     @property
     def import_path(self) -> str:
-        """Its graph, as module:object."""
-        return f"{self.module}:{self.name if self.name in BASELINES else 'graph'}"
+        """The compiled graph, as `module:object`."""
+        attribute = self.name if self.name in BASELINES else "graph"
+        return f"{self.module}:{attribute}"
 
 
 _BASELINES = (
@@ -87,19 +92,20 @@ _MODULES = dict.fromkeys(BASELINES, "methods.baselines") | {
 }
 METHODS_REQUIRING_LLM = ("iagent", "i2agent", *RANKING_PAPERS)
 LLM_AGENTS = ("shield", "search", *METHODS_REQUIRING_LLM)
-"""Those that can use a chat model."""
+"""The ranking methods that can use a chat model."""
 TRAINABLE_AGENTS = ("rah", "agentcf", "kgla")
-"""Those that learn in words. The module of each also exports a graph named `lesson`."""
-_RESERVED = ("shield", "iagent", "i2agent")
+"""The agents that learn a textual memory. The module of each also exports a graph named `lesson`."""
+_RESERVED_NAMES = ("shield", "iagent", "i2agent")
+"""Other built-in names may be registered, so that adding a built-in method breaks no program that uses its name."""
 RANKING_METHODS = {
-    method.name: method
-    for method in (
+    info.name: info
+    for info in (
         MethodInfo("shield", "ranking", None),
-        MethodInfo("iagent", "ranking", _IAGENT, _IAGENT_DIFFERENCES),
+        MethodInfo("iagent", "ranking", _IAGENT_PAPER, _IAGENT_DIFFERENCES),
         MethodInfo(
             "i2agent",
             "ranking",
-            _IAGENT,
+            _IAGENT_PAPER,
             (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
         ),
         *_BASELINES,
@@ -116,8 +122,8 @@ RANKING_METHODS = {
             ),
         ),
         *(
-            MethodInfo(name, "ranking", paper, (*own, *COMMON_DIFFERENCES))
-            for name, (paper, own) in RANKING_PAPERS.items()
+            MethodInfo(name, "ranking", paper, (*differences, *COMMON_DIFFERENCES))
+            for name, (paper, differences) in RANKING_PAPERS.items()
         ),
         MethodInfo(
             "search",
@@ -133,44 +139,68 @@ RANKING_METHODS = {
         ),
     )
 }
-CHAT_METHODS = {
-    "shield": MethodInfo("chat", "conversing", None, ("shield in conversation, and the default of `recgraph chat`.",)),
-    **{
-        name: MethodInfo(
-            f"{name}_chat" if name in RANKING_METHODS else name, "conversing", paper, (*own, *CHAT_DIFFERENCES)
-        )
-        for name, (paper, own) in CHAT_PAPERS.items()
-    },
-}
-"""By the method's name. Where it also ranks, its conversing graph has a name of its own, for Studio and for Python."""
-GRAPHS = RANKING_METHODS | {own.name: own for own in CHAT_METHODS.values()}
-_TALKERS = CHAT_METHODS | {own.name: own for own in CHAT_METHODS.values()}
-LISTED_METHODS = (*GRAPHS.values(), *(MethodInfo(name, *about) for name, about in SIMULATOR_PAPERS.items()))
-"""All that `recgraph methods` tells of. No two share a name."""
+
+
+def _build_chat_methods() -> dict[str, MethodInfo]:
+    shield = MethodInfo("chat", "conversing", None, ("shield in conversation, and the default of `recgraph chat`.",))
+    methods = {"shield": shield}
+    for name, (paper, differences) in CHAT_PAPERS.items():
+        graph_name = f"{name}_chat" if name in RANKING_METHODS else name
+        methods[name] = MethodInfo(graph_name, "conversing", paper, (*differences, *CHAT_DIFFERENCES))
+    return methods
+
+
+CHAT_METHODS = _build_chat_methods()
+"""By method name. If the method also ranks, its chat graph has a different name, for Studio and for Python."""
+_CHAT_GRAPHS = {info.name: info for info in CHAT_METHODS.values()}
+_CHAT_METHODS_BY_ANY_NAME = CHAT_METHODS | _CHAT_GRAPHS
+GRAPHS = RANKING_METHODS | _CHAT_GRAPHS
+"""Every built-in graph, by the name that `recgraph.graphs` exports it under."""
+LISTED_METHODS = (
+    *GRAPHS.values(),
+    *(MethodInfo(name, *fields) for name, fields in SIMULATOR_PAPERS.items()),
+)
+"""Everything that `recgraph methods` lists. No two share a name."""
 _registered_methods: dict[str, Any] = {}
 
 
 def register_method(name: str, graph: Any) -> None:
-    """Make a graph that ranks, or one that converses, available by name."""
-    if name in _RESERVED:  # a program may have had a "popular" or an "igd" of its own before we did
+    """Make a ranking or chat graph available by name, in this process.
+
+    Args:
+        name: The name for `method` and `--method`. It hides a built-in method of the same name.
+        graph: A compiled graph.
+
+    Raises:
+        RecgraphError: If the name is `shield`, `iagent` or `i2agent`, which can't be hidden.
+    """
+    if name in _RESERVED_NAMES:
         raise RecgraphError(f"{name!r} is a built-in method. Register yours under another name.")
     _registered_methods[name] = graph
 
 
 def method(name: str) -> Any:
-    """The compiled graph of a built-in or registered method, or what `module:object` names."""
+    """Return a method's compiled graph.
+
+    Args:
+        name: A built-in ranking method, a registered method, or `module:object` for a module that is installed or in
+            the working folder.
+
+    Raises:
+        RecgraphError: If there is no such method, it is a built-in one that only chats, or it can't be imported.
+    """
     if name in _registered_methods:
         return _registered_methods[name]
     if name in RANKING_METHODS:
         return pkgutil.resolve_name(RANKING_METHODS[name].import_path)
-    if name in _TALKERS:
+    if name in _CHAT_METHODS_BY_ANY_NAME:
         raise RecgraphError(f"{name} only converses. Use it with `recgraph chat` or `recgraph eval dialogue`.")
     if ":" not in name:
-        raise RecgraphError(
-            f"There is no method {name!r}. {format_choices(name, [*RANKING_METHODS, *_registered_methods])}"
-        )
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
+        choices = format_choices(name, [*RANKING_METHODS, *_registered_methods])
+        raise RecgraphError(f"There is no method {name!r}. {choices}")
+    working_dir = str(Path.cwd())
+    if working_dir not in sys.path:
+        sys.path.append(working_dir)
     try:
         return pkgutil.resolve_name(name.replace(".py:", ":"))
     except (ImportError, AttributeError, ValueError) as error:
@@ -181,57 +211,62 @@ def method(name: str) -> Any:
 
 
 def load_chat_graph(name: str) -> Any:
-    """The graph of a built-in or registered method that holds a conversation, or what `module:object` names."""
+    """Return the chat graph of a method or a `module:object`. Raises `RecgraphError` if it has none."""
     if name not in list_method_names() and ":" not in name:
-        known = [*CHAT_METHODS, *(own for own, graph in _registered_methods.items() if is_chat_graph(graph))]
-        raise RecgraphError(f"There is no conversing method {name!r}. {format_choices(name, known)}")
-    if not is_chat_graph(graph := load_chat_or_ranking_graph(name)):
+        registered = [key for key, graph in _registered_methods.items() if is_chat_graph(graph)]
+        choices = format_choices(name, [*CHAT_METHODS, *registered])
+        raise RecgraphError(f"There is no conversing method {name!r}. {choices}")
+    graph = load_chat_or_ranking_graph(name)
+    if not is_chat_graph(graph):
         raise RecgraphError(f"{name} does not converse. Use one of {', '.join(CHAT_METHODS)}.")
     return graph
 
 
 def load_chat_or_ranking_graph(name: str) -> Any:
-    """The method's conversing graph if it has one, or else its ranking graph."""
-    if name in _TALKERS and name not in _registered_methods:
-        return pkgutil.resolve_name(_TALKERS[name].import_path)
+    """Return the method's chat graph if it has one, or else its ranking graph."""
+    if name in _CHAT_METHODS_BY_ANY_NAME and name not in _registered_methods:
+        return pkgutil.resolve_name(_CHAT_METHODS_BY_ANY_NAME[name].import_path)
     if name not in list_method_names() and ":" not in name:
-        raise RecgraphError(
-            f"There is no method {name!r}. "
-            f"{format_choices(name, [*(RANKING_METHODS | CHAT_METHODS), *_registered_methods])}"
-        )
+        choices = format_choices(name, [*(RANKING_METHODS | CHAT_METHODS), *_registered_methods])
+        raise RecgraphError(f"There is no method {name!r}. {choices}")
     return method(name)
 
 
 def load_exported_graph(name: str) -> Any:
-    """The graph that `recgraph.graphs` has under one of the names in `GRAPHS`."""
+    """Return the graph that `recgraph.graphs` exports under one of the names in `GRAPHS`."""
     return method(name) if name in RANKING_METHODS else load_chat_or_ranking_graph(name)
 
 
 def is_chat_graph(graph: Any) -> bool:
+    """Tell whether a compiled graph's state holds a conversation."""
     return "conversation" in getattr(graph, "channels", ())
 
 
 def list_method_names() -> list[str]:
-    return [*(GRAPHS | _registered_methods)]
+    """Return the names of all built-in and registered graphs."""
+    return list(GRAPHS | _registered_methods)
 
 
 def is_registered(name: str) -> bool:
+    """Tell whether `register_method` was called with this name."""
     return name in _registered_methods
 
 
 def find_built_in(name: str) -> MethodInfo | None:
-    """Whether it ranks or converses."""
+    """Return a built-in ranking or chat method, or None if there is none or a registered one hides it."""
     return None if name in _registered_methods else GRAPHS.get(name)
 
 
 def is_built_in_ranking_method(name: str) -> bool:
-    """Of the methods that rank."""
+    """Tell whether the name is that of a built-in ranking method that no registered one hides."""
     return name in RANKING_METHODS and name not in _registered_methods
 
 
 def is_baseline(name: str) -> bool:
+    """Tell whether the name is in `BASELINES` and no registered method hides it."""
     return name in BASELINES and is_built_in_ranking_method(name)
 
 
 def is_trainable_agent(name: str) -> bool:
+    """Tell whether the name is in `TRAINABLE_AGENTS` and no registered method hides it."""
     return name in TRAINABLE_AGENTS and is_built_in_ranking_method(name)

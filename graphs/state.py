@@ -1,4 +1,4 @@
-"""What every ranking method takes, works on and returns. All of it is plain JSON data."""
+"""The input, working state and output of every ranking method. All of it is plain JSON data."""
 
 import operator
 from typing import Annotated, Any, NotRequired
@@ -68,6 +68,7 @@ class Usage(TypedDict):
 
 
 def add_usage(total: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """Add a node's usage to the run's total. This is the reducer of the state's `usage`."""
     return {name: total.get(name, 0) + amount for name, amount in more.items()}
 
 
@@ -82,18 +83,20 @@ RankingGraph = CompiledStateGraph[Any, Context, Request, Answer]
 
 
 class ResolvedRequest(TypedDict):
-    """The request, checked, with its titles turned into ids."""
+    """The validated inputs, with titles resolved to ids. The keys that `Request` has mean the same here."""
 
     request: str
     user: str | None
     liked: list[str]
     disliked: list[str]
     seen: list[str]
-    """Neither liked nor disliked."""
+    """The items of the input's `history` that were neither liked nor disliked."""
     candidates: list[str] | None
+    """The ids to rerank, or None to choose from the whole catalogue."""
     listing: list[dict[str, str]]
-    """The candidates' cells, where they are the only catalogue."""
+    """The candidates as rows of text, if they are the only catalogue. Otherwise it is empty."""
     outsiders: list[ExternalItem]
+    """The external items: those that the request brings and the catalogue lacks."""
     filters: list[Constraint]
     exclude: list[str]
     ignore: NotRequired[list[str]]
@@ -110,34 +113,39 @@ class UserState(TypedDict):
     """What is known of the user. Items are ids, oldest first."""
 
     history: list[str]
-    """All that they liked: in the data set, in feedback and in this request."""
+    """Every item that the user liked: in the data set, in feedback and in this request."""
     trail: list[str]
-    """All that they met in the data set, whatever they thought of it, and then their other likes."""
+    """The user's sequence: their interactions in the data set, liked or not, and then their other likes."""
     likes: list[str]
-    """The likes that they told us of themselves."""
+    """The explicit likes, from feedback or from this request."""
     dislikes: list[str]
+    """The explicit dislikes, from feedback or from this request."""
     recent: list[Interaction]
-    """Their latest likes and dislikes on record, with what they wrote."""
+    """The latest recorded likes and dislikes, with their reviews."""
     rules: list[ParsedRequest]
+    """The standing rules, parsed."""
     statements: list[str]
-    """The rules in their own words."""
+    """The standing rules in the user's own words."""
     profile: Entry | None
+    """The stored textual profile, if there is one."""
     recalled: dict[str, str]
-    """When each entry was written, by id, to tell whether the user changes one while the run is under way."""
+    """When each memory entry was written, by id, to detect that the user changed one during the run."""
 
 
 class State(Answer):
     """The part of the working state that all methods share."""
 
     ask: ResolvedRequest
+    """The validated inputs, set by the `intake` node."""
     person: UserState
+    """The user's history and memory, set by the `memory` node."""
     excluded: dict[str, list[str]]
-    """Ids that can't be recommended, under the reason why."""
+    """The ids that can't be recommended, grouped by the reason."""
     slate: list[str]
-    """The candidates' ids, the best first."""
+    """The candidates' ids, best first. A method leaves its ranking here."""
     scores: list[float]
-    """Theirs, where the method has more than an order."""
+    """A score for each item of `slate`. It is empty if the method gives only an order."""
     reasons: dict[str, str]
-    """A model's own explanations, by id."""
+    """The method's own explanations, by id. The `answer` node writes any that are missing."""
     reading: ParsedRequest | None
-    """What the request was taken to mean, where the method reads it."""
+    """The parsed request, or None if the method doesn't parse it."""

@@ -9,45 +9,64 @@ from ..state import Recommendation, State
 
 @step
 def answer(state: State, run: Run) -> Update:
+    """Turn the slate into the output's `items`."""
     items = build_recommendations(state, run)
     note_shortfalls(state, run, len(items))
     return {"items": items}
 
 
 def build_recommendations(state: State, run: Run) -> list[Recommendation]:
-    ask, engine, reading = state["ask"], run.engine, state["reading"]
-    places = [1 / place for place in range(1, len(state["slate"]) + 1)]
-    scored = dict(zip(engine.rows(state["slate"]), state["scores"] or places, strict=True))
-    shown = [row for row in scored if run.allowed[row]][: ask["k"]]
-    history = engine.rows(state["person"]["history"])
-    if reading:
-        grounds = ExplanationContext(
-            constraints=state["constraints"] + reading["preferences"],
-            query=reading["query"],
-            reference_rows=engine.rows(reading["liked"]),
-            sort_columns=[leaning["field"] for leaning in reading["leanings"] if leaning["field"]],
-            history=history,
-        )
-    else:
-        grounds = ExplanationContext(constraints=state["constraints"], history=history)
+    """Return the slate's first k allowed items. Where the method gave no scores, each scores 1 / rank."""
+    inputs = state["ask"]
+    engine = run.engine
+    scores = state["scores"] or [1 / rank for rank in range(1, len(state["slate"]) + 1)]
+    score_by_row = dict(zip(engine.rows(state["slate"]), scores, strict=True))
+    rows = [row for row in score_by_row if run.allowed[row]][: inputs["k"]]
+    explanations = explain_items(engine, rows, _build_explanation_context(state, run))
     items: list[Recommendation] = []
-    for row, written in zip(shown, explain_items(engine, shown, grounds), strict=True):
-        item, score = engine.item(row), float(scored[row])
-        why = state["reasons"].get(item.id) or (
-            f"{written} It was number {row + 1} on the list." if ask["listing"] else written
+    for row, explanation in zip(rows, explanations, strict=True):
+        if inputs["listing"]:
+            explanation = f"{explanation} It was number {row + 1} on the list."
+        item = engine.item(row)
+        items.append(
+            {
+                "id": item.id,
+                "title": item.title,
+                "score": float(score_by_row[row]),
+                "reason": state["reasons"].get(item.id) or explanation,
+                "attributes": item.attributes,
+            }
         )
-        items.append({"id": item.id, "title": item.title, "score": score, "reason": why, "attributes": item.attributes})
     return items
 
 
-def note_shortfalls(state: State, run: Run, found: int) -> None:
-    ask, engine = state["ask"], run.engine
-    if found < min(ask["k"], run.candidate_mask.sum()) or (found < ask["k"] and not ask["candidates"]):
-        run.note(
-            "too_few", describe_shortfall(engine, ask["k"], run.candidate_mask, state["constraints"], state["excluded"])
-        )
-    for constraint in state["constraints"] if ask["outsiders"] and not ask["listing"] else ():
-        if not engine.can_check_external_items(constraint):
+def _build_explanation_context(state: State, run: Run) -> ExplanationContext:
+    history = run.engine.rows(state["person"]["history"])
+    parsed = state["reading"]
+    if not parsed:
+        return ExplanationContext(constraints=state["constraints"], history=history)
+    return ExplanationContext(
+        constraints=state["constraints"] + parsed["preferences"],
+        query=parsed["query"],
+        reference_rows=run.engine.rows(parsed["liked"]),
+        sort_columns=[preference["field"] for preference in parsed["leanings"] if preference["field"]],
+        history=history,
+    )
+
+
+def note_shortfalls(state: State, run: Run, item_count: int) -> None:
+    """Note why there are fewer than k items, and which constraints couldn't be checked on external items."""
+    inputs = state["ask"]
+    k = inputs["k"]
+    constraints = state["constraints"]
+    # A list of fewer than k candidates is no shortfall if all of them are returned.
+    expected_count = min(k, run.candidate_mask.sum()) if inputs["candidates"] else k
+    if item_count < expected_count:
+        run.note("too_few", describe_shortfall(run.engine, k, run.candidate_mask, constraints, state["excluded"]))
+    if not inputs["outsiders"] or inputs["listing"]:
+        return
+    for constraint in constraints:
+        if not run.engine.can_check_external_items(constraint):
             run.note(
                 "not_checked",
                 f"“{describe_constraint(constraint)}” could not be checked for candidates that the catalogue lacks.",

@@ -1,4 +1,4 @@
-"""The first node of every method: check the request, and turn its titles into ids."""
+"""The first node of every method: validate the inputs, and resolve their titles to ids."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -20,8 +20,10 @@ from ..state import MAX_ITEMS, MAX_REQUEST_LENGTH, Request, ResolvedRequest
 from .memory import keep_last_per_key
 from .resolve_items import ItemResolver, build_listing
 
-_REQUEST = TypeAdapter(list[Request], config=ConfigDict(coerce_numbers_to_str=True))
-_SHAPES = {
+_DEFAULT_K = 10
+_REQUEST_ADAPTER = TypeAdapter(list[Request], config=ConfigDict(coerce_numbers_to_str=True))
+"""It validates a list of one request, since pydantic takes no `config` for a bare TypedDict."""
+_EXPECTED_SHAPES = {
     "candidates": 'a list of ids, or of {"id", "title", "description"}',
     "filters": 'a list like [{"field": "year", "op": "min", "value": 1990}]',
     "k": "a whole number",
@@ -34,65 +36,97 @@ _SHAPES = {
 
 
 def intake(state: Request, runtime: Runtime[Context]) -> Update:
+    """Validate the inputs and start the working state."""
     run = Run(state, runtime)
     return initialize_state(validate_request(state), run)
 
 
-def initialize_state(given: Request, run: Run) -> Update:
-    """The working state as a run starts with it."""
+def initialize_state(inputs: Request, run: Run) -> Update:
+    """Return the working state that a run starts with, given validated inputs."""
     run.resources.check_model()
-    ask, notes = resolve_request(given, run.resources)
+    resolved, notes = resolve_request(inputs, run.resources)
     run.add_notes(notes)
-    # On a thread, the last run's notes and usage are still there: start them anew.
-    anew = {name: {"__overwrite__": value} for name, value in run.report().items()}
-    return {"ask": ask, "items": [], "slate": [], "scores": [], "reasons": {}, "reading": None, **anew}
+    # On a thread, the last run's notes and usage are still there, so bypass their reducers.
+    report = {name: {"__overwrite__": value} for name, value in run.report().items()}
+    return {"ask": resolved, "items": [], "slate": [], "scores": [], "reasons": {}, "reading": None, **report}
 
 
-def resolve_request(given: Request, resources: Resources) -> tuple[ResolvedRequest, list[Note]]:
-    listing, notes = build_listing(given.get("candidates", [])) if _stands_alone(given, resources) else ([], [])
-    if not listing and resources.source.name == NO_DATA:
-        raise RecgraphError(f"The data is {NO_DATA!r}, and no candidate has a title. Pass --candidates, or other data.")
-    engine = (resources.with_listing(listing) if listing else resources).engine
-    names = ItemResolver(engine)
+def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequest, list[Note]]:
+    """Resolve the inputs' items and filters against the catalogue. Return them with the notes on them and the data."""
+    listing: list[dict[str, str]] = []
+    listing_notes: list[Note] = []
+    if _are_candidates_the_catalog(inputs, resources):
+        listing, listing_notes = build_listing(inputs.get("candidates", []))
     if listing:
-        candidates: list[str] | None = list(engine.catalog.ids)
-    else:
-        candidates = names.resolve_candidates(given["candidates"]) if "candidates" in given else None
-    said = list(names.resolve_history(given.get("history", [])).items())
-    said += [(item, "liked") for item in names.resolve_names(given.get("liked", []), "liked")]
-    said += [(item, "disliked") for item in names.resolve_names(given.get("disliked", []), "disliked")]
-    opinions, exclude = keep_last_per_key(said), names.resolve_names(given.get("exclude", []), "exclude")
-    filters = [_filter(own, engine.catalog, bool(listing), names.notes) for own in given.get("filters", [])]
-    ask: ResolvedRequest = {
-        "request": given.get("request", "").strip(),
-        "user": given.get("user", "").strip() or None,
+        resources = resources.with_listing(listing)
+    elif resources.source.name == NO_DATA:
+        raise RecgraphError(f"The data is {NO_DATA!r}, and no candidate has a title. Pass --candidates, or other data.")
+    engine = resources.engine
+    resolver = ItemResolver(engine)
+
+    candidates = None
+    if listing:
+        candidates = list(engine.catalog.ids)
+    elif "candidates" in inputs:
+        candidates = resolver.resolve_candidates(inputs["candidates"])
+    events = list(resolver.resolve_history(inputs.get("history", [])).items())
+    events += [(item, "liked") for item in resolver.resolve_names(inputs.get("liked", []), "liked")]
+    events += [(item, "disliked") for item in resolver.resolve_names(inputs.get("disliked", []), "disliked")]
+    opinions = keep_last_per_key(events)
+    exclude = resolver.resolve_names(inputs.get("exclude", []), "exclude")
+    filters = [
+        _validate_filter(constraint, engine.catalog, bool(listing), resolver.notes)
+        for constraint in inputs.get("filters", [])
+    ]
+    resolved: ResolvedRequest = {
+        "request": inputs.get("request", "").strip(),
+        "user": inputs.get("user", "").strip() or None,
         "liked": [item for item, opinion in opinions.items() if opinion == "liked"],
         "disliked": [item for item, opinion in opinions.items() if opinion == "disliked"],
         "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
         "candidates": candidates,
         "listing": listing,
-        "outsiders": list(names.external_items.values()),
+        "outsiders": list(resolver.external_items.values()),
         "filters": filters,
         "exclude": exclude,
-        "ignore": given.get("ignore", []),
-        "k": given.get("k", 10),
+        "ignore": inputs.get("ignore", []),
+        "k": inputs.get("k", _DEFAULT_K),
     }
-    return ask, engine.dataset.notes + engine.rankers.notes + notes + names.notes
+    return resolved, engine.dataset.notes + engine.rankers.notes + listing_notes + resolver.notes
 
 
-def _stands_alone(given: Request, resources: Resources) -> bool:
-    """Where no data is named, a list whose items all have titles needs none. Bare ids mean the demo, and so
-    does a filter on a column that only the demo has."""
-    if resources.has_catalog or resources.source.name == NO_DATA:
-        return not resources.has_catalog
-    rows = [{} if isinstance(own, str) else own for own in given.get("candidates", [])]
-    if not rows or not all(row.get("title") for row in rows):
+def _are_candidates_the_catalog(inputs: Request, resources: Resources) -> bool:
+    """Tell whether the candidates are the only catalogue.
+
+    If no data set is named, a list whose items all have titles needs none. Bare ids mean the demo, and so does a
+    filter on a column that only the demo has.
+    """
+    if resources.has_catalog:
         return False
-    lacking = {field for own in given.get("filters", []) for field in constraint_fields(own)}.difference(*rows)
-    return not (lacking and lacking <= set(resources.engine.catalog.column_types))
+    if resources.source.name == NO_DATA:
+        return True
+    candidates = inputs.get("candidates", [])
+    listed_columns: set[str] = set()
+    for candidate in candidates:
+        if isinstance(candidate, str) or not candidate.get("title"):
+            return False
+        listed_columns.update(candidate)
+    if not candidates:
+        return False
+    filtered_columns = {field for constraint in inputs.get("filters", []) for field in constraint_fields(constraint)}
+    missing_columns = filtered_columns - listed_columns
+    needs_demo = missing_columns and missing_columns <= set(resources.engine.catalog.column_types)
+    return not needs_demo
 
 
 def validate_text(text: str, what: str, empty: bool = True) -> str:
+    """Return a user's text, stripped. Raises `RecgraphError` if it is too long or not valid UTF-8.
+
+    Args:
+        text: The text to check.
+        what: What the error message calls it.
+        empty: Whether a blank text is allowed.
+    """
     if len(text) > MAX_REQUEST_LENGTH:
         raise RecgraphError(f"The {what} has {len(text):,} characters. Shorten it to {MAX_REQUEST_LENGTH:,} or fewer.")
     if not empty and not text.strip():
@@ -103,37 +137,45 @@ def validate_text(text: str, what: str, empty: bool = True) -> str:
 
 
 def validate_request(state: Mapping[str, Any]) -> Request:
-    """All that can be checked without the catalogue."""
+    """Return the inputs, after every check that needs no catalogue. An input that is None counts as left out."""
+    raw_inputs = {name: value for name, value in state.items() if value is not None}
     try:
-        given = _REQUEST.validate_python([{name: value for name, value in state.items() if value is not None}])[0]
+        inputs = _REQUEST_ADAPTER.validate_python([raw_inputs])[0]
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][1])
         problem = f"{first['loc'][-1]} is missing" if first["type"] == "missing" else first["msg"]
-        raise RecgraphError(f"The input {name} is malformed ({problem}). Give {_SHAPES.get(name, 'text')}.") from None
-    validate_text(given.get("request", ""), "request")
-    validate_text(given.get("user", ""), "user's name")
-    if not 1 <= given.get("k", 1) <= MAX_ITEMS:
-        raise RecgraphError(f"k is {given['k']}. Ask for between 1 and {MAX_ITEMS:,} items.")
-    if (candidates := len(given.get("candidates", []))) > MAX_ITEMS:
-        raise RecgraphError(f"There are {candidates:,} candidates. Pass the best {MAX_ITEMS:,} or fewer.")
-    if (entries := len(given.get("history", []))) > MAX_HISTORY_LENGTH:
-        raise RecgraphError(f"The history has {entries:,} entries. Pass the latest {MAX_HISTORY_LENGTH:,} or fewer.")
-    if any(not isinstance(own, str) and not (own.get("id") or own.get("title")) for own in given.get("candidates", [])):
-        raise RecgraphError(f"A candidate has neither id nor title. Give {_SHAPES['candidates']}.")
-    return given
+        shape = _EXPECTED_SHAPES.get(name, "text")
+        raise RecgraphError(f"The input {name} is malformed ({problem}). Give {shape}.") from None
+    validate_text(inputs.get("request", ""), "request")
+    validate_text(inputs.get("user", ""), "user's name")
+    if not 1 <= inputs.get("k", _DEFAULT_K) <= MAX_ITEMS:
+        raise RecgraphError(f"k is {inputs['k']}. Ask for between 1 and {MAX_ITEMS:,} items.")
+    candidates = inputs.get("candidates", [])
+    if len(candidates) > MAX_ITEMS:
+        raise RecgraphError(f"There are {len(candidates):,} candidates. Pass the best {MAX_ITEMS:,} or fewer.")
+    history = inputs.get("history", [])
+    if len(history) > MAX_HISTORY_LENGTH:
+        raise RecgraphError(
+            f"The history has {len(history):,} entries. Pass the latest {MAX_HISTORY_LENGTH:,} or fewer."
+        )
+    for candidate in candidates:
+        if not (isinstance(candidate, str) or candidate.get("id") or candidate.get("title")):
+            raise RecgraphError(f"A candidate has neither id nor title. Give {_EXPECTED_SHAPES['candidates']}.")
+    return inputs
 
 
-def _filter(given: Constraint, catalog: Catalog, is_list: bool, notes: list[Note]) -> Constraint:
-    if is_list:  # a value that is on the next list may be missing from this one, so no column is a closed set
+def _validate_filter(constraint: Constraint, catalog: Catalog, is_listing: bool, notes: list[Note]) -> Constraint:
+    """Return the validated constraint, and add to `notes` each of its values that no item has."""
+    if is_listing:
+        # A value that is on the next list may be missing from this one, so no column is a closed set.
         catalog = copy(catalog)
         catalog.facet_columns = []
-    constraint = validate_constraint(given, catalog)
+    constraint = validate_constraint(constraint, catalog)
     fields = constraint_fields(constraint)
     if all(field in catalog.rows_by_value for field in fields):
         for value in constraint_values(constraint):
             if not match_value(catalog, fields, value).any():
-                notes.append(
-                    note("unknown_value", f"No item has {value!r} in {join_words(fields, 'or')}. Check its spelling.")
-                )
+                message = f"No item has {value!r} in {join_words(fields, 'or')}. Check its spelling."
+                notes.append(note("unknown_value", message))
     return constraint

@@ -1,4 +1,7 @@
-"""What is known of the user: their history in the data set, their feedback, their rules and their profile."""
+"""Load what is known of the user: their history in the data set, their feedback, their rules and their profile.
+
+An opinion of an item is 1 (liked), 0 (seen) or -1 (disliked).
+"""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -17,28 +20,37 @@ V = TypeVar("V")
 
 @step
 def recall_user(state: State, run: Run) -> Update:
+    """Load the user's history and memory into the state."""
     return load_user_state(state["ask"], run)
 
 
-def load_user_state(ask: ResolvedRequest, run: Run) -> Update:
+def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
+    """Return the state update that holds the `UserState`, with the constraints and exclusions that follow from it."""
     engine = run.engine
     entries = run.memory.entries() if run.memory else []
     recalled = {entry["id"]: entry["time"] for entry in entries}
-    if ask["listing"] and ask["user"]:
-        names = ItemResolver(run.resources.engine, ask["outsiders"])
-        entries = _for_list(entries, run.resources.default_memory_entries(ask["user"]), names)
-        ask, engine = {**ask, "outsiders": list(names.external_items.values())}, names.engine
-    opinions, recent = load_recorded_opinions(engine, ask["user"], entries)
-    told = [*((item, 1) for item in ask["liked"]), *((item, -1) for item in ask["disliked"])]
-    opinions = keep_last_per_key([*((item, 0) for item in ask["seen"]), *opinions.items(), *told])
-    feedback = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
+    if inputs["listing"] and inputs["user"]:
+        resolver = ItemResolver(run.resources.engine, inputs["outsiders"])
+        default_entries = run.resources.default_memory_entries(inputs["user"])
+        entries = _resolve_entries_on_list(entries, default_entries, resolver)
+        inputs = {**inputs, "outsiders": list(resolver.external_items.values())}
+        engine = resolver.engine
+
+    recorded_opinions, recent = load_recorded_opinions(engine, inputs["user"], entries)
+    events = [(item, 0) for item in inputs["seen"]]
+    events += recorded_opinions.items()
+    events += [(item, 1) for item in inputs["liked"]]
+    events += [(item, -1) for item in inputs["disliked"]]
+    opinions = keep_last_per_key(events)
+    feedback_items = [entry["item"] for entry in entries if entry["kind"] == "feedback"]
+    likes = [item for item in dict.fromkeys(feedback_items + inputs["liked"]) if opinions.get(item, 0) > 0]
+    dislikes = [item for item in dict.fromkeys(feedback_items + inputs["disliked"]) if opinions.get(item, 0) < 0]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
     rules = [parse_request(text, engine.vocabulary, standing=True) for text in statements]
-    dislikes = [item for item in dict.fromkeys(feedback + ask["disliked"]) if opinions.get(item, 0) < 0]
-    person: UserState = {
+    user_state: UserState = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
         "trail": [item for item in opinions if item not in dislikes],
-        "likes": [item for item in dict.fromkeys(feedback + ask["liked"]) if opinions.get(item, 0) > 0],
+        "likes": likes,
         "dislikes": dislikes,
         "recent": recent,
         "rules": rules,
@@ -46,62 +58,76 @@ def load_user_state(ask: ResolvedRequest, run: Run) -> Update:
         "recalled": recalled,
         "profile": next((entry for entry in entries if entry["kind"] == "profile"), None),
     }
-    standing = [
-        {**constraint, "source": f"standing rule: {text}"}
-        for text, rule in zip(statements, rules, strict=True)
-        for constraint in rule["constraints"]
-    ]
-    run.add_notes([note for rule in rules for note in rule["notes"]])
-    if ask["user"] and not opinions and not entries:
-        run.note("new_user", f"Nothing is known yet of the user {ask['user']!r}.")
+
+    constraints = list(inputs["filters"])
+    for text, rule in zip(statements, rules, strict=True):
+        for constraint in rule["constraints"]:
+            constraints.append({**constraint, "source": f"standing rule: {text}"})
+        run.add_notes(rule["notes"])
+    if inputs["user"] and not opinions and not entries:
+        run.note("new_user", f"Nothing is known yet of the user {inputs['user']!r}.")
     excluded = {
         "what the user has seen or judged": list(opinions),
-        "the items in exclude": ask["exclude"],
+        "the items in exclude": inputs["exclude"],
         "the items that standing rules name": [item for rule in rules for item in rule["known"]],
     }
-    return {"ask": ask, "person": person, "constraints": [*ask["filters"], *standing], "excluded": excluded}
+    return {"ask": inputs, "person": user_state, "constraints": constraints, "excluded": excluded}
 
 
-def _for_list(own: list[Entry], unnamed: list[Entry], names: ItemResolver) -> list[Entry]:
-    """Rules and feedback hold from one list to the next, as do those given with no data named. The ids of the latter
-    are the demo's, so only their titles count."""
-    told = {entry["id"]: entry for entry in [*(entry for entry in unnamed if entry["kind"] != "profile"), *own]}
-    entries = sorted(told.values(), key=lambda entry: entry["time"])
-    feedback = [entry for entry in entries if entry["kind"] == "feedback"]
-    items = {
-        entry["id"]: names.resolve_on_list(
-            entry["title"], entry["item"] if entry in own else None, entry in feedback[-MAX_TEXT_ONLY_ITEMS:]
-        )
-        for entry in feedback
-    }
-    return [{**entry, "item": items[entry["id"]]} if entry["id"] in items else entry for entry in entries]
+def _resolve_entries_on_list(
+    list_entries: list[Entry], default_entries: list[Entry], resolver: ItemResolver
+) -> list[Entry]:
+    """Merge both kinds of entry, oldest first, and point their feedback at the items of this candidate list.
+
+    Rules and feedback hold from one list to the next, as do those given with no data set named (`default_entries`).
+    The item ids of the latter are the demo's, so only their titles count.
+    """
+    by_id = {entry["id"]: entry for entry in default_entries if entry["kind"] != "profile"}
+    by_id |= {entry["id"]: entry for entry in list_entries}
+    entries = sorted(by_id.values(), key=lambda entry: entry["time"])
+    latest_feedback = [entry for entry in entries if entry["kind"] == "feedback"][-MAX_TEXT_ONLY_ITEMS:]
+    resolved = []
+    for entry in entries:
+        if entry["kind"] == "feedback":
+            stored_id = entry["item"] if entry in list_entries else None
+            item = resolver.resolve_on_list(entry["title"], stored_id, as_text=entry in latest_feedback)
+            entry = {**entry, "item": item}
+        resolved.append(entry)
+    return resolved
 
 
 def load_recorded_opinions(
     engine: Engine, user: str | None, entries: list[Entry]
 ) -> tuple[dict[str, int], list[Interaction]]:
-    """The user's last opinion of each item (1, 0 or -1), oldest first, and the latest likes and dislikes in full."""
+    """Merge the user's interactions in the data set with the feedback among their memory `entries`.
+
+    Returns:
+        Their last opinion of each item, oldest first; and their latest likes and dislikes, with reviews.
+    """
     history = engine.dataset.interactions.history(user)
     events = list(zip(engine.ids(history.rows), history.opinions, history.reviews, strict=True))
-    events += [
-        (entry["item"], 1 if entry["liked"] else -1, entry["text"])
-        for entry in entries
-        if entry["kind"] == "feedback" and engine.rows([entry["item"]])
-    ]
+    for entry in entries:
+        if entry["kind"] == "feedback" and engine.rows([entry["item"]]):
+            events.append((entry["item"], 1 if entry["liked"] else -1, entry["text"]))
     latest = keep_last_per_key((item, (opinion, review)) for item, opinion, review in events)
-    judged = [item for item, (opinion, _) in latest.items() if opinion][-MAX_RECENT_INTERACTIONS:]
-    recent: list[Interaction] = [{"item": i, "liked": latest[i][0] > 0, "review": latest[i][1] or ""} for i in judged]
-    return {item: opinion for item, (opinion, _) in latest.items()}, recent
+    opinions = {item: opinion for item, (opinion, _) in latest.items()}
+    rated_items = [item for item, opinion in opinions.items() if opinion]
+    recent: list[Interaction] = []
+    for item in rated_items[-MAX_RECENT_INTERACTIONS:]:
+        opinion, review = latest[item]
+        recent.append({"item": item, "liked": opinion > 0, "review": review or ""})
+    return opinions, recent
 
 
 def keep_last_per_key(events: Iterable[tuple[K, V]]) -> dict[K, V]:
-    """What was said last of each item, in the order of those last times."""
+    """Return each key's last value, in the order in which the keys last occur."""
     latest: dict[K, V] = {}
-    for item, said in events:
-        latest.pop(item, None)
-        latest[item] = said
+    for key, value in events:
+        latest.pop(key, None)
+        latest[key] = value
     return latest
 
 
 def hash_interactions(interactions: list[Interaction]) -> list[str]:
-    return [short_hash(f"{past['item']} {past['liked']} {past['review']}") for past in interactions]
+    """Return a hash of each interaction, by which a profile records what it was learned from."""
+    return [short_hash(f"{event['item']} {event['liked']} {event['review']}") for event in interactions]

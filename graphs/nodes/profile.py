@@ -1,4 +1,4 @@
-"""Reading a request by the grammar, with notes on all that had to be assumed."""
+"""Parse a request with the grammar, and note everything that had to be assumed."""
 
 from collections.abc import Sequence
 
@@ -12,35 +12,42 @@ from ..runtime.run import Run
 
 
 def parse_request_with_notes(
-    request: str, run: Run, outsiders: bool = False, ignore: Sequence[str] = ()
+    request: str, run: Run, has_external_items: bool = False, ignore: Sequence[str] = ()
 ) -> tuple[str, ParsedRequest]:
-    """The request with its slips mended, and its reading. With outsiders, a word that the catalogue lacks may be
-    theirs."""
-    if not outsiders:
-        request, mended = correct_spelling(request, run.engine)
-        for slip, meant in mended.items():
-            run.note("assumed", f"“{slip}” was read as “{meant}”.")
-    reading = drop_ignored_parts(parse_request(request, run.engine.vocabulary, in_full=outsiders), ignore)
-    run.add_notes(reading["notes"])
-    if (
-        reading["query"]
-        and not outsiders
-        and not run.engine.bm25_index.has_any_term(" ".join(reading["free"]) or reading["query"])
-    ):
-        run.note("weak_match", f"No item mentions “{reading['query']}”, so the list goes by nearness in meaning.")
-    return request, reading
+    """Return the request with its spelling corrected, and its parse.
+
+    Args:
+        request: The user's text.
+        run: The step's `Run`, which gets the notes.
+        has_external_items: If so, no spelling is corrected, since a word that the catalogue lacks may be theirs.
+        ignore: The parts of the request to disregard, by source.
+    """
+    engine = run.engine
+    if not has_external_items:
+        request, corrections = correct_spelling(request, engine)
+        for typo, correction in corrections.items():
+            run.note("assumed", f"“{typo}” was read as “{correction}”.")
+    parsed = parse_request(request, engine.vocabulary, in_full=has_external_items)
+    parsed = drop_ignored_parts(parsed, ignore)
+    run.add_notes(parsed["notes"])
+    if parsed["query"] and not has_external_items:
+        keywords = " ".join(parsed["free"]) or parsed["query"]
+        if not engine.bm25_index.has_any_term(keywords):
+            run.note("weak_match", f"No item mentions “{parsed['query']}”, so the list goes by nearness in meaning.")
+    return request, parsed
 
 
-def find_request_exclusions(reading: ParsedRequest, allowed: np.ndarray, run: Run) -> dict[str, list[str]]:
-    """What a reading excludes that no constraint can, under the reason why."""
-    excluded = {"the items that the request names": reading["known"]}
-    if sides := reading["alternatives"]:
-        either = " or ".join(map(_in_words, sides))
-        run.note("alternatives", f"Each item also meets one of these: {either}.")
-        fits = np.any([run.engine.allowed_mask(side) for side in sides], axis=0)
-        excluded[f"what is neither {either}"] = run.engine.ids(np.flatnonzero(allowed & ~fits).tolist())
+def find_request_exclusions(parsed: ParsedRequest, allowed: np.ndarray, run: Run) -> dict[str, list[str]]:
+    """Return the ids that a request rules out in ways that no constraint can express, grouped by the reason."""
+    excluded = {"the items that the request names": parsed["known"]}
+    if alternatives := parsed["alternatives"]:
+        description = " or ".join(map(_describe_alternative, alternatives))
+        run.note("alternatives", f"Each item also meets one of these: {description}.")
+        meets_any = np.any([run.engine.allowed_mask(constraints) for constraints in alternatives], axis=0)
+        rows = np.flatnonzero(allowed & ~meets_any).tolist()
+        excluded[f"what is neither {description}"] = run.engine.ids(rows)
     return excluded
 
 
-def _in_words(side: Sequence[Constraint]) -> str:
-    return f"({'; '.join(map(describe_constraint, side))})"
+def _describe_alternative(constraints: Sequence[Constraint]) -> str:
+    return f"({'; '.join(map(describe_constraint, constraints))})"

@@ -1,4 +1,4 @@
-"""How items and facts are written into a prompt. Ids never are: they could give an answer away."""
+"""Helpers for writing a prompt's sections and its reply schema."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -7,15 +7,20 @@ from ...tools.item_text import describe_items as describe_items
 
 
 def make_literal_type(values: Sequence[str]) -> Any:
-    """The type of a field that a model must fill with one of the values."""
+    """Return the type of a field that a model must fill with one of the values."""
     return Literal[tuple(values)]
 
 
-def format_sections(**parts: str | Sequence[str]) -> str:
-    """Each part that isn't empty, under its name."""
+def format_sections(**sections: str | Sequence[str]) -> str:
+    """Write each section that isn't empty under its name: a text on the same line, and a list as bullets."""
     lines = []
-    for name, part in parts.items():
+    for name, content in sections.items():
+        if not content:
+            continue
         heading = name.replace("_", " ").capitalize()
-        if part:
-            lines += [f"{heading}: {part}"] if isinstance(part, str) else [f"{heading}:", *(f"- {p}" for p in part)]
+        if isinstance(content, str):
+            lines.append(f"{heading}: {content}")
+        else:
+            lines.append(f"{heading}:")
+            lines += [f"- {line}" for line in content]
     return "\n".join(lines)

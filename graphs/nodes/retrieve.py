@@ -1,4 +1,4 @@
-"""What the tools alone make of a reading: shield's fixed plan, and the evidence on what it finds."""
+"""Retrieve and score candidates for a parsed request without a chat model: shield's fixed plan and its features."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,19 +21,26 @@ from ..state import State
 
 RETRIEVAL_DEPTH = 100
 SOFTMAX_TEMPERATURE = 0.1
-"""An item that scores so much more than another is taken to be e times as likely to be the one wanted."""
+"""An item that scores this much more than another is taken to be e times as likely to be the one wanted."""
 RetrievalPlan = list[tuple[str, dict[str, Any]]]
+"""Calls of catalogue tools, each as its name and arguments."""
 
 
 def build_fixed_plan(state: State) -> RetrievalPlan:
-    reading, person = state["reading"], state["person"]
-    assert reading
+    """Return the calls that always run: for the request, each standing rule, the explicit likes and the history."""
+    parsed = state["reading"]
+    assert parsed
+    user_state = state["person"]
     calls: RetrievalPlan = []
-    for wish in (reading, *person["rules"]):
-        calls += [("search", {"query": wish["query"]})] if wish["query"] else []
-        calls += [("similar", {"items": wish["liked"]})] if wish["liked"] else []
-    calls += [("similar", {"items": person["likes"][-RECENT_FEEDBACK_COUNT:]})] if person["likes"] else []
-    return [*calls, ("rank", {})]
+    for request in (parsed, *user_state["rules"]):
+        if request["query"]:
+            calls.append(("search", {"query": request["query"]}))
+        if request["liked"]:
+            calls.append(("similar", {"items": request["liked"]}))
+    if user_state["likes"]:
+        calls.append(("similar", {"items": user_state["likes"][-RECENT_FEEDBACK_COUNT:]}))
+    calls.append(("rank", {}))
+    return calls
 
 
 def build_retrieval_context(state: State, run: Run) -> ToolContext:
@@ -43,36 +50,50 @@ def build_retrieval_context(state: State, run: Run) -> ToolContext:
 
 
 def compute_evidence(
-    found: Sequence[str], state: State, run: Run, weights: Weights, generated: Sequence[str] = ()
+    retrieved: Sequence[str], state: State, run: Run, weights: Weights, generated: Sequence[str] = ()
 ) -> CandidateFeatures | None:
-    """On what was found, and on the best by the soft filters. None if there is no candidate."""
-    reading, person, engine = state["reading"], state["person"], run.engine
-    assert reading
-    candidates = engine.rows(found) + retrieve_by_preferences(engine, [reading, *person["rules"]], run.allowed, weights)
-    rows = np.array([row for row in dict.fromkeys(candidates) if run.allowed[row]], dtype=int)
+    """Compute the ranking features of the retrieved items, and of those that best meet the soft preferences.
+
+    Args:
+        retrieved: The ids that the tools found.
+        state: The step's state, with a parsed request.
+        run: The step's `Run`.
+        weights: Used only to retrieve by the soft preferences.
+        generated: The ids that IGD's model expects next, the likeliest first.
+
+    Returns:
+        The features, or None if no candidate is allowed.
+    """
+    parsed = state["reading"]
+    assert parsed
+    user_state = state["person"]
+    engine = run.engine
+    preferred_rows = retrieve_by_preferences(engine, [parsed, *user_state["rules"]], run.allowed, weights)
+    candidate_rows = dict.fromkeys(engine.rows(retrieved) + preferred_rows)
+    rows = np.array([row for row in candidate_rows if run.allowed[row]], dtype=int)
     if not len(rows):
         return None
-    likes = engine.rows(item for item in person["likes"] if item not in reading["disliked"])
-    taste = UserTaste(
-        run.ranker_history(), likes, engine.rows(person["dislikes"]), person["rules"], engine.rows(generated)
-    )
-    return compute_features(engine, rows, reading, taste, given=state["ask"]["candidates"] is not None)
+    likes = engine.rows(item for item in user_state["likes"] if item not in parsed["disliked"])
+    dislikes = engine.rows(user_state["dislikes"])
+    taste = UserTaste(run.ranker_history(), likes, dislikes, user_state["rules"], engine.rows(generated))
+    return compute_features(engine, rows, parsed, taste, given=state["ask"]["candidates"] is not None)
 
 
 def item_probabilities(evidence: CandidateFeatures | None, weights: Weights, size: int) -> np.ndarray:
-    """For each of so many rows, the chance that it is the one wanted: 0 if it is no candidate."""
+    """Return the softmax of the candidates' scores, as an array over all `size` rows. Other rows get 0."""
     if not evidence:
         return np.zeros(size)
     scores = evidence.scores(weights)
     odds = np.exp((scores - scores.max()) / SOFTMAX_TEMPERATURE)
-    return np.bincount(evidence.rows, odds / odds.sum(), size)
+    return np.bincount(evidence.rows, weights=odds / odds.sum(), minlength=size)
 
 
 def score_without_llm(state: State, run: Run) -> np.ndarray:
-    """The chances by shield's scores with no model, for a method that takes a recommender's scores as given."""
+    """Return each row's probability by shield's scores with no chat model, for a method that needs a recommender's."""
     context = build_retrieval_context(state, run)
     weights = resolve_weights(run.engine, run.resources.model_name)
-    found = []
+    retrieved = []
     for name, arguments in build_fixed_plan(state):
-        found += get_ids(CATALOG_TOOLS[name].function(context, **arguments))
-    return item_probabilities(compute_evidence(found, state, run, weights), weights, len(run.engine))
+        retrieved += get_ids(CATALOG_TOOLS[name].function(context, **arguments))
+    evidence = compute_evidence(retrieved, state, run, weights)
+    return item_probabilities(evidence, weights, len(run.engine))

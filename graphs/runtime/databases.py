@@ -1,4 +1,4 @@
-"""The database that the settings name: SQLite files under home, or PostgreSQL."""
+"""Open the shared PostgreSQL database, and move the local SQLite files' contents to it."""
 
 import logging
 from contextlib import closing
@@ -19,7 +19,8 @@ REPLY_CACHE_FILE = "replies.sqlite"
 
 
 def open_shared_database(url: str, home: Path) -> "PostgresDatabase":
-    database = _connected(url)
+    """Connect to PostgreSQL, and warn if `home` holds memory that will go unread."""
+    database = _connect(url)
     if SqliteDatabase(home).has_data():
         logging.getLogger("recgraph").warning(
             "Note: the memory or threads in %s are not read while RECGRAPH_DATABASE_URL is set. "
@@ -30,25 +31,32 @@ def open_shared_database(url: str, home: Path) -> "PostgresDatabase":
 
 
 def open_shared_reply_cache(database: "PostgresDatabase") -> SqlReplyCache:
-    """Cached replies are made from users' memory, so they lie beside it: `forget` on one server then erases all."""
+    """Open the reply cache in the shared database.
+
+    Cached replies are made from users' memory, so they are stored with it: `forget` on one server then erases both.
+    """
     with database.lock("set-up"):
         return SqlReplyCache(database.execute)
 
 
 def move_to_shared_database(settings: Settings) -> dict[str, int]:
-    """Move all that home's SQLite files hold of users, and count it. No copy stays, which `forget` would miss."""
+    """Move memory, threads and cached replies from SQLite to PostgreSQL, and return the counts.
+
+    No local copy stays, since `forget` would miss it.
+    """
     if not settings.database_url:
         raise RecgraphError("RECGRAPH_DATABASE_URL is not set. Set it to the PostgreSQL database to move memory to.")
-    source, target = SqliteDatabase(settings.home), _connected(settings.database_url.get_secret_value())
+    source = SqliteDatabase(settings.home)
+    target = _connect(settings.database_url.get_secret_value())
     entries = move_entries(source.store, target.store)
-    threads, left = move_threads(source, target)
+    threads, threads_left = move_threads(source, target)
     with closing(SqliteReplyCache(settings.home / REPLY_CACHE_FILE)) as cache:
         replies = cache.move_to(open_shared_reply_cache(target))
-    return {"entries": entries, "threads": threads, "replies": replies, "threads_left": left}
+    return {"entries": entries, "threads": threads, "replies": replies, "threads_left": threads_left}
 
 
-def _connected(url: str) -> "PostgresDatabase":
-    if not all(map(find_spec, ("psycopg", "langgraph.checkpoint.postgres"))):
+def _connect(url: str) -> "PostgresDatabase":
+    if not (find_spec("psycopg") and find_spec("langgraph.checkpoint.postgres")):
         raise RecgraphError(
             "RECGRAPH_DATABASE_URL is set, and PostgreSQL's libraries are not installed. "
             "Install recgraph with the extra `postgres`, or unset it."

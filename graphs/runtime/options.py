@@ -15,27 +15,29 @@ OptionsT = TypeVar("OptionsT", bound=ModelSettings)
 
 
 class Limits(ModelSettings):
-    """How much a method shows a model and asks of it. These serve a hosted one. Where a method's paper has a lower
-    figure, that holds."""
+    """How much a method shows a model and asks of it.
+
+    The defaults suit a hosted model. Where a method's paper has a lower figure, that figure holds.
+    """
 
     title = "limits"
 
     history: int = Field(default=50, ge=1, le=200)
-    """The items of a history."""
+    """The most items of a user's history in a prompt."""
     item_text: int = Field(default=200, ge=0, le=2000)
-    """The characters of a candidate. With 0 it is shown by its title alone."""
+    """The most characters that describe a candidate. With 0, only its title is shown."""
     shown: int = Field(default=10, ge=1, le=50)
-    """The titles, facts or examples in a tool's result."""
+    """The most titles, facts or examples in a tool's result."""
     text: int = Field(default=400, ge=20, le=2000)
-    """The characters of a thought, a reason or a description that the model writes."""
+    """The most characters of a thought, a reason or a description that the model writes."""
     steps: int = Field(default=10, ge=1, le=20)
-    """Of a plan or a tool loop."""
+    """The most steps of a plan or a tool loop."""
     nested_steps: int = Field(default=10, ge=1, le=20)
-    """Of a loop whose tools are agents, and of each of those."""
+    """The most steps of a loop whose tools are agents, and of each of those agents."""
     attempts: int = Field(default=5, ge=1, le=20)
-    """The rounds of attempt, judge and revise."""
+    """The most rounds of attempt, judge and revise."""
     lessons: int = Field(default=5, ge=1, le=1000)
-    """The latest interactions of each user that training replays."""
+    """How many of each user's latest interactions are replayed in training."""
 
 
 _LOCAL_LIMITS = Limits(history=8, item_text=0, shown=3, text=48, steps=2, nested_steps=1, attempts=2, lessons=2)
@@ -43,18 +45,21 @@ _LOCAL_LIMITS = Limits(history=8, item_text=0, shown=3, text=48, steps=2, nested
 
 
 def resolve_options(options: Mapping[str, Any] | None, defaults: OptionsT) -> OptionsT:
-    """The defaults, but for what is given under their `title`."""
+    """Return the defaults, overridden by the options whose keys start with `defaults.title`."""
     prefix = f"{defaults.title}."
-    given = {key.removeprefix(prefix): value for key, value in (options or {}).items() if key.startswith(prefix)}
-    return type(defaults)(**defaults.model_dump() | given) if given else defaults
+    overrides = {key.removeprefix(prefix): value for key, value in (options or {}).items() if key.startswith(prefix)}
+    if not overrides:
+        return defaults
+    return type(defaults)(**(defaults.model_dump() | overrides))
 
 
 def resolve_limits(options: Mapping[str, Any] | None, model: Model) -> Limits:
+    """Return the limits for a local or a hosted model, overridden by the `limits.*` options."""
     return resolve_options(options, _LOCAL_LIMITS if model.is_local else Limits())
 
 
 def check_options(options: Mapping[str, Any] | None) -> None:
-    """Refuse what would go unread. A method of the user's own checks its options as it reads them."""
+    """Raise `RecgraphError` for an invalid or unknown option. A registered method's are checked when it reads them."""
     for key in options or ():
         owner, dot, _ = key.partition(".")
         if not dot:
@@ -67,6 +72,5 @@ def check_options(options: Mapping[str, Any] | None) -> None:
                 raise RecgraphError(f"{owner} takes no options. Leave out {key}.")
             resolve_options(options, module.Options())
         elif owner not in list_method_names():
-            raise RecgraphError(
-                f"The option {key!r} is for no method. {format_choices(owner, [*list_method_names(), Limits.title])}"
-            )
+            choices = format_choices(owner, [*list_method_names(), Limits.title])
+            raise RecgraphError(f"The option {key!r} is for no method. {choices}")

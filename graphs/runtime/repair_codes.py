@@ -1,4 +1,4 @@
-"""Which notes mean that code had to mend or replace something that a model wrote."""
+"""The note codes that mean that code had to repair or replace a model's output."""
 
 REPAIR_NOTE_CODES = frozenset(
     {
@@ -15,4 +15,4 @@ REPAIR_NOTE_CODES = frozenset(
         "ungrounded_reply",
     }
 )
-"""A limit that was reached is none of them, nor is a list that was right when it was asked for again."""
+"""Reaching a limit is not a repair, and neither is a retry that gave a valid list."""

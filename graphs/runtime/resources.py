@@ -1,6 +1,5 @@
-"""The one place that turns a Context into live objects, and keeps them between runs."""
+"""The one place that turns a `Context` into live objects, and caches them between runs."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from langgraph.store.memory import InMemoryStore
 
 from ...core.cache import LRUCache
 from ...core.errors import RecgraphError
+from ...core.hashing import hash_bytes
 from ...core.neural.encoder import Encoder
 from ...core.neural.nli import Verifier
 from ...core.settings import Settings, read_settings
@@ -38,200 +38,274 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
 NO_DATA = "none"
-"""The name of the data where a request's candidates are its only catalogue."""
-_NOT_OF_MODELS = {"home", "data", "model", "encoder", "verifier", "token", "database_url"}
+"""The name of the data when a request's candidates are its only catalogue."""
+_NON_BACKEND_SETTINGS = {"home", "data", "model", "encoder", "verifier", "token", "database_url"}
+"""The settings that don't affect how a model is reached, and so aren't part of its cache key."""
 
-_engines, _encoders, _verifiers, _backends, _databases = LRUCache(4), LRUCache(2), LRUCache(2), LRUCache(2), LRUCache(8)
-_lists = LRUCache(32)
+_engines = LRUCache(4)
+_listing_engines = LRUCache(32)
+_encoders = LRUCache(2)
+_verifiers = LRUCache(2)
+_backends = LRUCache(2)
+_databases = LRUCache(8)
 _registered_data: dict[str, DataSource] = {}
 _registered_models: dict[str, "BaseChatModel"] = {}
-_private: dict[str, "Resources"] = {}
+_isolated_resources: dict[str, "Resources"] = {}
+"""By the name of the memory space, while `isolate_memory` lasts."""
 knowledge_tools: dict[str, "BaseTool"] = {}
 
 
 def register_data(name: str, items: Any, interactions: Any = None) -> None:
-    """Make Polars or pandas frames, with the columns of items.csv and interactions.csv, available as `data=name`."""
-    events = None if interactions is None else table_from_frame("interactions", interactions)
-    dataset = build_dataset(table_from_frame("items", items), events)
+    """Make data frames available as a data set, in this process.
+
+    Args:
+        name: The name for `Context(data=name)`.
+        items: A Polars or pandas frame with the columns of items.csv.
+        interactions: A frame with the columns of interactions.csv, or None for a catalogue alone.
+    """
+    interaction_table = None
+    if interactions is not None:
+        interaction_table = table_from_frame("interactions", interactions)
+    dataset = build_dataset(table_from_frame("items", items), interaction_table)
     _registered_data[name] = DataSource(name, lambda: dataset, revision=object())
 
 
 def register_model(name: str, model: "BaseChatModel") -> None:
-    """Make a LangChain chat model available as `model=name`."""
+    """Make a chat model available by name, in this process.
+
+    Args:
+        name: The name for `Context(model=name)`.
+        model: A LangChain chat model.
+
+    Raises:
+        RecgraphError: If `model` is not a LangChain model.
+    """
     if not hasattr(model, "_llm_type"):
         raise RecgraphError(f"Can't register a {type(model).__name__} as a model. Give a LangChain chat model.")
     _registered_models[name] = model
 
 
 def register_tool(tool: "BaseTool") -> None:
-    """Offer a LangChain tool that takes one text, such as a web search, to iAgent's and i2Agent's parser."""
+    """Offer a knowledge tool, such as a web search, to iAgent's and i2Agent's parser.
+
+    Args:
+        tool: A LangChain tool that takes one text.
+
+    Raises:
+        RecgraphError: If the tool doesn't have exactly one argument, or is named `none` or `search`.
+    """
     if len(tool.args) != 1 or tool.name in ("none", "search"):
         raise RecgraphError(f"Can't register {tool.name!r}. Give a tool with one argument, not named none or search.")
     knowledge_tools[tool.name] = tool
 
 
 def list_process_registrations(context: Context) -> list[str]:
-    """What a run would use that only this process has."""
+    """Return the names of the data, model and tools that a run would use and only this process has."""
     settings = read_settings()
-    data, model = os.fspath(context.data or settings.data), context.model or settings.model or ""
-    return [*[data] * (data in _registered_data), *[model] * (model in _registered_models), *knowledge_tools]
+    data = os.fspath(context.data or settings.data)
+    model = context.model or settings.model or ""
+    names = []
+    if data in _registered_data:
+        names.append(data)
+    if model in _registered_models:
+        names.append(model)
+    return [*names, *knowledge_tools]
 
 
 def home_store() -> BaseStore:
-    """The memory that the settings name. `langgraph.json` names it too, so Studio and the command line remember the
-    same things."""
-    return _database(read_settings()).store
+    """Return the memory store that the settings name.
+
+    `langgraph.json` names this function, so that Studio and the command line share one memory.
+    """
+    return _get_database(read_settings()).store
 
 
-def _database(settings: Settings) -> Any:
-    """A forked process must not use its parent's connections."""
-    home, url = settings.home, settings.database_url
-    make = partial(open_shared_database, url.get_secret_value(), home) if url else partial(SqliteDatabase, home)
-    return _databases.get_or_create((home, url, os.getpid()), make)
+def _get_database(settings: Settings) -> Any:
+    def open_database() -> Any:
+        if settings.database_url:
+            return open_shared_database(settings.database_url.get_secret_value(), settings.home)
+        return SqliteDatabase(settings.home)
+
+    # The key holds the process id, since a forked process must not use its parent's connections.
+    return _databases.get_or_create((settings.home, settings.database_url, os.getpid()), open_database)
 
 
 def reserve_cache_capacity(data_sets: int, models: int) -> None:
-    """Keep at least so many loaded at once."""
+    """Let at least this many data sets and chat models stay loaded at once."""
     _engines.ensure_capacity(data_sets)
     _backends.ensure_capacity(models)
 
 
 @contextmanager
 def isolate_memory(context: Context, replies: SqliteReplyCache) -> Iterator[None]:
-    """While this lasts, runs that name the context's memory start with an empty one that nothing else sees, and keep
-    their replies in `replies`, under its name."""
-    _private[context.memory] = Resources(context, InMemoryStore(), replies)
+    """Give the runs that name `context.memory` an empty memory that nothing else sees, until the block ends.
+
+    Their replies are cached in `replies`, with the memory's name as their owner.
+    """
+    _isolated_resources[context.memory] = Resources(context, InMemoryStore(), replies)
     try:
         yield
     finally:
-        del _private[context.memory]
+        del _isolated_resources[context.memory]
 
 
 def get_resources(context: Context | None, store: BaseStore | None) -> "Resources":
-    """The steps of a private space share one, which spares each a look at the settings and the data's files."""
-    private = _private.get(context.memory) if context else None
-    return private if private and private.context == context else Resources(context, store)
+    """Return a step's resources.
+
+    The steps in an isolated memory space share one object, so they don't each read the settings and the data's files.
+    """
+    isolated = _isolated_resources.get(context.memory) if context else None
+    if isolated and isolated.context == context:
+        return isolated
+    return Resources(context, store)
 
 
 class Resources:
-    """Each part is loaded when it is first asked for."""
+    """The engine, model, memory and databases that a context names. Each is loaded at first use.
+
+    Args:
+        context: The run's configuration, or None for the defaults.
+        store: The store of users' memory, or None for the one that the settings name.
+        replies: The reply cache, or None for the one that the settings name.
+    """
 
     def __init__(
         self, context: Context | None, store: BaseStore | None = None, replies: SqliteReplyCache | None = None
     ) -> None:
         self.context = context or Context()
         self.settings = read_settings()
-        private = _private.get(self.context.memory)
-        self._store: BaseStore | None = private._store if private else store
-        self._replies: SqliteReplyCache | None = private._replies if private else replies
+        self._store: BaseStore | None = store
+        self._replies: SqliteReplyCache | None = replies
         self._listing: CandidateRecords = ()
+        if isolated := _isolated_resources.get(self.context.memory):
+            self._store = isolated._store
+            self._replies = isolated._replies
 
     def with_listing(self, listing: CandidateRecords) -> "Resources":
-        """With a platform's list in the place of the data."""
-        own = Resources(self.context, self._store, self._replies)
-        own._listing = listing
-        return own
+        """Return a copy whose only catalogue is a platform's list of candidates."""
+        resources = Resources(self.context, self._store, self._replies)
+        resources._listing = listing
+        return resources
 
     @property
     def has_catalog(self) -> bool:
-        """Whether one is named, by the context or the settings."""
-        return self._names_data and self.source.name != NO_DATA
+        """Whether the context or the settings name a data set other than `none`."""
+        return self._is_data_named and self.source.name != NO_DATA
 
     @property
-    def _names_data(self) -> bool:
+    def _is_data_named(self) -> bool:
         return bool(self.context.data) or "data" in self.settings.model_fields_set
 
     @cached_property
     def source(self) -> DataSource:
+        """Where the data set is loaded from."""
         name = os.fspath(self.context.data or self.settings.data)
         if self._listing or name == NO_DATA:
-            return DataSource(
-                NO_DATA, partial(build_candidate_dataset, self._listing), revision=json.dumps(self._listing)
-            )
+            load = partial(build_candidate_dataset, self._listing)
+            return DataSource(NO_DATA, load, revision=json.dumps(self._listing))
         return _registered_data.get(name) or resolve_source(name, self.settings.home)
 
     @cached_property
     def engine(self) -> Engine:
+        """The data set with its indexes and rankers."""
         return self.load_engine(self.settings.encoder)
 
     def load_engine(self, name: str) -> Engine:
-        """With the text encoder of that name."""
-        source, home, nli = self.source, self.settings.home, self.settings.verifier
+        """Return the data set's engine with the text encoder of this name."""
+        source = self.source
+        home = self.settings.home
+        verifier_name = self.settings.verifier
 
         def load() -> Engine:
-            models = home / "models" / hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
-            encoder, verifier = (
-                _encoders.get_or_create(name, lambda: Encoder(name)),
-                _verifiers.get_or_create(nli, lambda: Verifier(nli)),
-            )
+            models_dir = home / "models" / hash_bytes(os.fsencode(source.name))
+            encoder = _encoders.get_or_create(name, lambda: Encoder(name))
+            verifier = _verifiers.get_or_create(verifier_name, lambda: Verifier(verifier_name))
             dataset = source.load()
             if source.name == NO_DATA:
                 return CandidateListEngine(dataset, encoder, verifier)
-            return (LargeEngine if dataset.catalog.is_large else Engine)(
-                dataset, encoder, home / "indexes", models, verifier
-            )
+            if dataset.catalog.is_large:
+                return LargeEngine(dataset, encoder, home / "indexes", models_dir, verifier)
+            return Engine(dataset, encoder, home / "indexes", models_dir, verifier)
 
-        kept = _lists if source.name == NO_DATA else _engines
-        return kept.get_or_create((source.name, source.revision, name, nli, home), load)
+        cache = _listing_engines if source.name == NO_DATA else _engines
+        return cache.get_or_create((source.name, source.revision, name, verifier_name, home), load)
 
     @cached_property
     def decoding(self) -> Decoding:
+        """IGD's decoding settings."""
         return Decoding.model_validate(self.context.igd or {})
 
     @property
     def has_model(self) -> bool:
+        """Whether there is a chat model, which there is unless `none` is named."""
         return (self.context.model or self.settings.model) != "none"
 
     def check_model(self) -> None:
-        """Refuse a wrong name or a missing key before anything slow is done."""
+        """Raise `RecgraphError` for a wrong model name or a missing API key, without loading anything."""
         name = self.context.model or self.settings.model
         if name and name not in _registered_models:
             check_model_spec(name, self.settings)
 
     @property
     def model_name(self) -> str:
+        """The chat model that the context or the settings name, or else the default one."""
         return self.context.model or self.settings.model or default_model()
 
     def model(self, owner: str) -> Model:
-        settings, name = self.settings, self.model_name
-        owner = self.context.memory if self._replies else owner
-        if (own := _registered_models.get(name)) is not None:
-            backend = backend_from_chat_model(name, own, settings)
+        """Return the chat model, with a fresh count of usage. Its cached replies are erased when `owner`'s are."""
+        settings = self.settings
+        name = self.model_name
+        if self._replies:
+            owner = self.context.memory
+        chat_model = _registered_models.get(name)
+        if chat_model is not None:
+            backend = backend_from_chat_model(name, chat_model, settings)
         else:
-            reached_by = settings.model_dump(exclude=_NOT_OF_MODELS).values()
-            backend = _backends.get_or_create((name, *reached_by), lambda: load_backend(name, settings))
-        return Model(backend, seed=self.context.seed, cache=self.replies if self.context.cache else None, owner=owner)
+            key = (name, *settings.model_dump(exclude=_NON_BACKEND_SETTINGS).values())
+            backend = _backends.get_or_create(key, lambda: load_backend(name, settings))
+        cache = self.replies if self.context.cache else None
+        return Model(backend, seed=self.context.seed, cache=cache, owner=owner)
 
     @property
     def replies(self) -> SqlReplyCache:
+        """The cache of the model's replies."""
         if self._replies:
             return self._replies
-        home, url = self.settings.home, self.settings.database_url
-        return _databases.get_or_create(
-            (home, url, os.getpid(), "replies"),
-            lambda: (
-                open_shared_reply_cache(_database(self.settings)) if url else SqliteReplyCache(home / REPLY_CACHE_FILE)
-            ),
-        )
+        settings = self.settings
+
+        def open_cache() -> SqlReplyCache:
+            if settings.database_url:
+                return open_shared_reply_cache(_get_database(settings))
+            return SqliteReplyCache(settings.home / REPLY_CACHE_FILE)
+
+        key = (settings.home, settings.database_url, os.getpid(), "replies")
+        return _databases.get_or_create(key, open_cache)
 
     @property
     def checkpointer(self) -> BaseCheckpointSaver[str]:
-        """Where conversations' threads are kept."""
-        return _database(self.settings).checkpointer
+        """The checkpointer that stores chat threads."""
+        return _get_database(self.settings).checkpointer
 
     def hold_lock(self, name: str) -> AbstractContextManager[None]:
-        """Wait until nobody who shares the database holds this name, and hold it. A holder must not ask again."""
-        return _database(self.settings).lock(name)
+        """Return the lock of this name among all who share the database. It is not reentrant."""
+        return _get_database(self.settings).lock(name)
 
     def memory(self, user: str, data: str | None = None) -> UserMemory:
+        """Return the user's memory for the data set named `data`, by default the context's."""
         return UserMemory(self._store or home_store(), self.context.memory, user, data or self.source.name)
 
     def default_memory_entries(self, user: str) -> list[Entry]:
-        """What the user has said with no data named, if this run names none either."""
-        return [] if self._names_data else self.memory(user, self.settings.data).entries()
+        """Return the entries that the user stored with no data set named, or nothing if this run names one."""
+        if self._is_data_named:
+            return []
+        return self.memory(user, self.settings.data).entries()
 
 
 def catalog_tools(context: Context | None = None) -> list["BaseTool"]:
-    """The LangChain tools over the context's data, for an agent of your own."""
+    """Return the LangChain tools over a data set, for an agent of your own.
+
+    Args:
+        context: Names the data set and IGD's settings. None means the defaults.
+    """
     resources = Resources(context)
     return make_catalog_tools(resources.engine, resources.decoding)

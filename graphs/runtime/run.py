@@ -1,4 +1,4 @@
-"""What a step is handed, and the decorator that makes it a node."""
+"""The `Run` that a step is given, and the decorator that turns a step into a LangGraph node."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -19,11 +19,23 @@ from .options import Limits, OptionsT, check_options, resolve_limits, resolve_op
 from .resources import get_resources
 
 Update = dict[str, Any]
-_NOTHING_SPENT = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
+_NO_USAGE = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
 
 
 class Run:
-    """The catalogue, the model and the user's memory, as they are for one request."""
+    """The catalogue, the model and the user's memory, as one step of one request sees them.
+
+    `step` makes a new one for each call of a node. Its parts are loaded at first use.
+
+    Args:
+        state: The graph's state at the start of the step.
+        runtime: LangGraph's runtime, which holds the `Context` and the store.
+
+    Attributes:
+        context: The run's configuration.
+        resources: The objects that the context names. Its engine lacks the request's external items.
+        has_model: False if the model is `none`.
+    """
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
         self.resources = get_resources(runtime.context, runtime.store)
@@ -35,41 +47,51 @@ class Run:
         self._state = state
         self._notes: list[Note] = []
         self._model: Model | None = None
-        self._started = time.perf_counter()
+        self._start_time = time.perf_counter()
 
     @cached_property
     def engine(self) -> Engine:
-        ask = self._state["ask"]
-        return self.resources.engine.with_external_items(ask["outsiders"], exact=ask["filters"])
+        """The data set with its indexes and rankers, extended by the request's external items."""
+        inputs = self._state["ask"]
+        return self.resources.engine.with_external_items(inputs["outsiders"], exact=inputs["filters"])
 
     @cached_property
     def memory(self) -> UserMemory | None:
+        """The user's memory, or None if the request names no user."""
         user = self._state["ask"]["user"]
         return self.resources.memory(user) if user else None
 
     @property
     def model(self) -> Model:
+        """The chat model. Its usage and notes are reported when the step ends."""
         if self._model is None:
-            self._model = self.resources.model(owner=self.memory.cache_owner if self.memory else "")
+            owner = self.memory.cache_owner if self.memory else ""
+            self._model = self.resources.model(owner=owner)
         return self._model
 
     def require_model(self) -> None:
+        """Raise `RecgraphError` if the model is `none`."""
         if not self.has_model:
             raise RecgraphError(
                 "This method needs a model, and the model is 'none'. Name one, or use the method shield."
             )
 
     def options(self, kind: type[OptionsT]) -> OptionsT:
-        """What the context has chosen of a method's options."""
+        """Return a method's options: its defaults, overridden by `Context.options`.
+
+        Args:
+            kind: The method's subclass of `ModelSettings`, whose `title` is the prefix of its keys.
+        """
         return resolve_options(self.context.options, kind())
 
     @cached_property
     def limits(self) -> Limits:
+        """The limits on prompts and loops, which are tighter for a local model."""
         return resolve_limits(self.context.options, self.model)
 
     @cached_property
     def candidate_mask(self) -> np.ndarray:
-        """The rows to choose from: the candidates, or else the whole catalogue."""
+        """A mask of the engine's rows to choose from: the input's candidates, or else the whole catalogue."""
         candidates = self._state["ask"]["candidates"]
         mask = np.full(len(self.engine), candidates is None)
         mask[self.engine.rows(candidates or [])] = True
@@ -77,65 +99,89 @@ class Run:
 
     @cached_property
     def allowed(self) -> np.ndarray:
-        """Those of them that meet the constraints so far, and are not excluded."""
-        engine, state = self.engine, self._state
+        """A mask of the rows in `candidate_mask` that meet the constraints so far and aren't excluded."""
         return (
             self.candidate_mask
-            & engine.allowed_mask(state["constraints"])
-            & engine.not_excluded_mask(state["excluded"].values())
+            & self.engine.allowed_mask(self._state["constraints"])
+            & self.engine.not_excluded_mask(self._state["excluded"].values())
         )
 
     def ranker_history(self) -> list[int]:
-        """The history as the data set's ranker was trained to read it: SASRec reads more than likes."""
-        person = self._state["person"]
-        return self.engine.rows(person["trail" if self.engine.rankers.load_or_train("sasrec") else "history"])
+        """Return the user's rows as the data set's ranker reads them: the whole sequence for SASRec, else the likes."""
+        user_state = self._state["person"]
+        if self.engine.rankers.load_or_train("sasrec"):
+            return self.engine.rows(user_state["trail"])
+        return self.engine.rows(user_state["history"])
 
     @property
     def query(self) -> RankingQuery:
-        """The request as a method that only ranks takes it."""
-        ask, person, rows = self._state["ask"], self._state["person"], self.engine.rows
-        return RankingQuery(
-            ask["request"], ask["user"] or "", rows(person["history"]), rows(person["trail"]), self.allowed
-        )
+        """The request in the form that the baselines and IGD take."""
+        inputs = self._state["ask"]
+        user_state = self._state["person"]
+        likes = self.engine.rows(user_state["history"])
+        sequence = self.engine.rows(user_state["trail"])
+        return RankingQuery(inputs["request"], inputs["user"] or "", likes, sequence, self.allowed)
 
     def find_changed_entries(self) -> set[str]:
-        """The entries that the user has erased or rewritten since this run recalled them, or a new profile."""
-        recalled = {PROFILE_KEY: None, **self._state["person"]["recalled"]}
-        now = {entry["id"]: entry["time"] for entry in self.memory.entries()} if self.memory else {}
-        return {entry for entry, written in recalled.items() if now.get(entry) != written}
+        """Return the ids of the memory entries erased or rewritten since this run read them, and of a new profile."""
+        recalled_times = {PROFILE_KEY: None, **self._state["person"]["recalled"]}
+        entries = self.memory.entries() if self.memory else []
+        current_times = {entry["id"]: entry["time"] for entry in entries}
+        return {entry_id for entry_id, written in recalled_times.items() if current_times.get(entry_id) != written}
 
     def purge_erased_replies(self) -> None:
-        """A reply that arrives after the user erased what it was made from must not stay in the cache."""
+        """Drop the user's cached replies if they erased memory during the step, since a reply may be made from it."""
         if self._model and self.memory and self.find_changed_entries() - {PROFILE_KEY}:
             self.resources.replies.forget(self.memory.cache_owner)
 
     def note(self, code: str, message: str) -> None:
+        """Add a note to the output.
+
+        Args:
+            code: A short name for programs, such as `too_few`.
+            message: A sentence for the user.
+        """
         self._notes.append(note(code, message))
 
     def add_notes(self, notes: list[Note]) -> None:
+        """Add several notes to the output.
+
+        Args:
+            notes: Dictionaries with a `code` and a `message`.
+        """
         self._notes += notes
 
     def report(self) -> Update:
-        spent = self._model.usage if self._model else _NOTHING_SPENT
+        """Return the step's notes and usage as a state update."""
+        usage = self._model.usage if self._model else _NO_USAGE
+        model_notes = self._model.notes if self._model else []
         return {
-            "notes": [*(self._model.notes if self._model else ()), *self._notes],
-            "usage": {**spent, "seconds": time.perf_counter() - self._started},
+            "notes": [*model_notes, *self._notes],
+            "usage": {**usage, "seconds": time.perf_counter() - self._start_time},
         }
 
 
 def step(function: Callable[[Any, Run], Update]) -> Any:
-    """Turn `function(state, run)` into a node that also reports its notes, tokens, cost and time."""
+    """Turn a function into a LangGraph node that also reports its notes, tokens, cost and time.
+
+    Args:
+        function: Takes the state and a `Run`, and returns a state update.
+    """
 
     def node(state, runtime: Runtime[Context]) -> Update:  # type: ignore[no-untyped-def]
         # LangGraph would take an annotation on `state` for the only keys that the node may read.
         run = Run(state, runtime)
         try:
-            update, report = function(state, run), run.report()
+            update = function(state, run)
+            report = run.report()
         finally:
             run.purge_erased_replies()
-        notes = report["notes"]
-        report["notes"] = [new for at, new in enumerate(notes) if new not in state["notes"] + notes[:at]]
-        return update | report
+        new_notes = []
+        for step_note in report["notes"]:
+            if step_note not in state["notes"] and step_note not in new_notes:
+                new_notes.append(step_note)
+        return update | report | {"notes": new_notes}
 
-    node.__name__, node.__doc__ = function.__name__, function.__doc__
+    node.__name__ = function.__name__
+    node.__doc__ = function.__doc__
     return node
