@@ -1,4 +1,4 @@
-"""What every agent's graph begins and ends with."""
+"""The first and last nodes of every method's graph, and the functions that wire them."""
 
 from typing import Any
 
@@ -18,15 +18,23 @@ from .reflection import RetryState
 from .tool_loop import ToolLoopState
 
 MethodBuilder = StateGraph[Any, Context, Request, Answer]
-_MOST_STEPS = 10_000
+_RECURSION_LIMIT = 10_000
 
 
 class AgentState(ToolLoopState, RetryState):
-    """The working state of all the blocks."""
+    """The working state that the tool loop and the retry loop need. Subclass it to add keys."""
 
 
 def start_pipeline_graph(state: type[State], *steps: tuple[str, Any]) -> MethodBuilder:
-    """intake → memory → the steps, one after another."""
+    """Start a graph that runs intake → memory → the steps, one after another.
+
+    Args:
+        state: The class of the working state: `State` or a subclass.
+        *steps: Each further node, as its name and a function decorated with `step`.
+
+    Returns:
+        A builder, to be finished with `compile_method`.
+    """
     graph = StateGraph(state, input_schema=Request, output_schema=Answer, context_schema=Context)
     graph.add_sequence([("intake", intake), ("memory", recall_user), *steps])
     graph.add_edge(START, "intake")
@@ -35,20 +43,36 @@ def start_pipeline_graph(state: type[State], *steps: tuple[str, Any]) -> MethodB
 
 
 def start_agent_graph(state: type[AgentState], first: str) -> MethodBuilder:
-    """intake → memory → candidates → `first`. With nothing to choose from, the model is not troubled."""
+    """Start a graph that runs intake → memory → candidates → `first`.
+
+    With no candidates it goes straight to `answer`, and the model isn't called.
+
+    Args:
+        state: The class of the working state: `AgentState` or a subclass.
+        first: The name of the agent's first node, which the caller adds.
+
+    Returns:
+        A builder, to be finished with `compile_method`.
+    """
     graph = start_pipeline_graph(state, ("candidates", load_candidates))
     graph.add_conditional_edges("candidates", _has_candidates, {True: first, False: "answer"})
     return graph
 
 
 def compile_method(graph: MethodBuilder, name: str, last: str | None = None) -> RankingGraph:
-    """`last` → answer. Without `last`, the method's own edges lead there."""
+    """Add the `answer` node and compile the graph. It isn't held to LangChain's limit of 25 steps under `batch`.
+
+    Args:
+        graph: A builder from `start_pipeline_graph` or `start_agent_graph`.
+        name: The compiled graph's name.
+        last: The node that leads to `answer`, or None if the method's own edges lead there.
+    """
     graph.add_node("answer", answer)
     if last:
         graph.add_edge(last, "answer")
     graph.set_finish_point("answer")
     compiled = graph.compile(name=name)
-    compiled.__class__ = _SelfBounded
+    compiled.__class__ = _SelfBoundedGraph
     return compiled
 
 
@@ -61,11 +85,12 @@ def compile_single_step(name: str, actor: Any) -> RankingGraph:
 
 @step
 def load_candidates(state: AgentState, run: Run) -> Update:
-    """The candidates given, or else the best of the catalogue. A thread's last run leaves nothing behind."""
+    """Put the initial candidates in `slate`, and clear what a thread's last run left."""
     return {"slate": get_initial_candidates(state, run), **reset_agent_state()}
 
 
 def reset_agent_state() -> Update:
+    """Return the update that clears the keys of the tool loop and the retry loop."""
     return {"calls": [], "turns": [], "attempts": 0, "faults": [], "again": False}
 
 
@@ -73,17 +98,20 @@ def _has_candidates(state: State) -> bool:
     return bool(state["slate"])
 
 
-class _SelfBounded(CompiledStateGraph[Any, Context, Request, Answer]):
-    """`batch` would impose LangChain's limit of 25 steps, even over the graph's own config. The blocks count theirs."""
+class _SelfBoundedGraph(CompiledStateGraph[Any, Context, Request, Answer]):
+    """A graph whose loops count their own steps.
+
+    `batch` would otherwise impose LangChain's limit of 25 steps, even over the graph's own config.
+    """
 
     def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
-        return super().batch(inputs, _roomy(config), **options)
+        return super().batch(inputs, _add_recursion_limit(config), **options)
 
     async def abatch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
-        return await super().abatch(inputs, _roomy(config), **options)
+        return await super().abatch(inputs, _add_recursion_limit(config), **options)
 
 
-def _roomy(config: RunnableConfig | list[RunnableConfig] | None) -> Any:
+def _add_recursion_limit(config: RunnableConfig | list[RunnableConfig] | None) -> Any:
     if isinstance(config, list | tuple):
-        return [_roomy(each) for each in config]
-    return {"recursion_limit": _MOST_STEPS, **(config or {})}
+        return [_add_recursion_limit(input_config) for input_config in config]
+    return {"recursion_limit": _RECURSION_LIMIT, **(config or {})}

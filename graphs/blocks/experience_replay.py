@@ -1,5 +1,8 @@
-"""A method that learns has a second graph, `lesson`, which replays one interaction of the data set and returns what
-it now holds of the user and the item. It stores nothing: `graphs/teaching.py` does."""
+"""Blocks for agents that learn a textual memory.
+
+Such a method has a second graph, `lesson`, which replays one interaction of the data set and returns what it has
+learned of the user and the item. The graph stores nothing: `graphs/api/train.py` does.
+"""
 
 import operator
 from typing import Annotated, Any
@@ -25,10 +28,10 @@ from .reflection import RetryState
 
 
 class LearningOptions(ModelSettings):
-    """The options that every such method has."""
+    """The options of every agent that learns from lessons. A subclass sets `title` to the method's name."""
 
     store: str = Field("", pattern=r"^[\w-]{0,64}$")
-    """A name under which to keep what is learned, apart from the data set's usual one."""
+    """A name under which to keep what is learned, apart from the data set's usual store."""
 
 
 class LessonInput(TypedDict):
@@ -44,65 +47,106 @@ class LessonOutput(TypedDict):
 
 
 class LessonState(RetryState):
+    """The working state of a lesson graph."""
+
     item: str
+    """The id of the item whose interaction is replayed."""
     truth: Interaction
+    """The user's real reaction to the item."""
     earlier: list[str]
-    """What the user had liked before."""
+    """The ids that the user had liked before."""
     of_user: Any
-    """None until something is learned."""
+    """The user's learned profile, as JSON data. None until something is learned."""
     of_item: str | None
+    """The item's learned description, or None if this lesson wrote none."""
 
 
 LessonGraph = CompiledStateGraph[Any, Context, LessonInput, LessonOutput]
 
 
 def data_fingerprint(engine: Engine) -> str:
+    """Return a text that changes whenever the catalogue or the interactions do."""
     return f"{engine.catalog.fingerprint} {engine.dataset.interactions.fingerprint}"
 
 
 def open_lesson_store(options: LearningOptions, engine: Engine) -> LessonStore:
-    return LessonStore(engine.models_dir / f"{'-'.join(filter(None, [options.title, options.store]))}.sqlite")
+    """Open the store that the options name, without checking what data it was learned from."""
+    name = "-".join(filter(None, [options.title, options.store]))
+    return LessonStore(engine.models_dir / f"{name}.sqlite")
 
 
 def load_lesson_store(run: Run, kind: type[LearningOptions]) -> LessonStore:
-    """The method's store, unless it was learned from other data."""
-    store, name = open_lesson_store(run.options(kind), run.engine), kind.title
-    if (recipe := store.training_config()) and recipe["data"] != data_fingerprint(run.engine):
+    """Return the store of what a method has learned from this data set.
+
+    Args:
+        run: The step's `Run`.
+        kind: The method's options class.
+
+    Raises:
+        RecgraphError: If the data has changed since the method was trained.
+    """
+    store = open_lesson_store(run.options(kind), run.engine)
+    config = store.training_config()
+    if config and config["data"] != data_fingerprint(run.engine):
+        name = kind.title
         raise RecgraphError(f"The data has changed since {name} was trained. Run `recgraph train {name} --reset`.")
     return store
 
 
 def load_profile_versions(state: State, run: Run, kind: type[LearningOptions]) -> list[Any]:
-    """What was held of the user after each lesson. That there was none is noted."""
-    found = [own for own in load_lesson_store(run, kind).user_versions(state["ask"]["user"]) if own]
-    if not found:
+    """Return the user's learned profile after each lesson, oldest first. If there is none, that is noted.
+
+    Args:
+        state: The step's state, which names the user.
+        run: The step's `Run`.
+        kind: The method's options class.
+    """
+    versions = load_lesson_store(run, kind).user_versions(state["ask"]["user"])
+    profiles = [profile for profile in versions if profile]
+    if not profiles:
         name = kind.title
         run.note(
             "not_trained",
             f"{name} has learned nothing of this user, and goes by their history. Run `recgraph train {name}`.",
         )
-    return found
+    return profiles
 
 
 def start_lesson_graph(
     state: type[LessonState], kind: type[LearningOptions], first: str
 ) -> StateGraph[Any, Context, LessonInput, LessonOutput]:
-    """intake → memory → interaction → `first`."""
+    """Start a lesson graph that runs intake → memory → interaction → `first`.
+
+    Args:
+        state: The class of the working state: `LessonState` or a subclass.
+        kind: The method's options class.
+        first: The name of the method's first node, which the caller adds.
+
+    Returns:
+        A builder, to be finished with its own `compile`.
+    """
 
     @step
     def open_lesson(state: LessonState, run: Run) -> Update:
         run.require_model()
-        user, item, engine = state["ask"]["user"], state.get("item", ""), run.engine
-        past = engine.dataset.interactions.history(user)
-        if item not in (ids := engine.ids(past.rows)):
+        user = state["ask"]["user"]
+        item = state.get("item", "")
+        history = run.engine.dataset.interactions.history(user)
+        ids = run.engine.ids(history.rows)
+        if item not in ids:
             raise RecgraphError(f"The user {user!r} never had the item {item!r}. Give one from their history.")
-        at = len(ids) - 1 - ids[::-1].index(item)
+        last_index = len(ids) - 1 - ids[::-1].index(item)
+        truth: Interaction = {
+            "item": item,
+            "liked": history.opinions[last_index] > 0,
+            "review": history.reviews[last_index] or "",
+        }
+        earlier_events = zip(ids[:last_index], history.opinions, strict=False)
+        profiles = load_lesson_store(run, kind).user_versions(user)
         return {
-            "truth": {"item": item, "liked": past.opinions[at] > 0, "review": past.reviews[at] or ""},
-            "earlier": [
-                own for own, opinion in zip(ids[:at], past.opinions, strict=False) if opinion > 0 and own != item
-            ],
-            "of_user": next(reversed(load_lesson_store(run, kind).user_versions(user)), None),
+            "truth": truth,
+            "earlier": [other for other, opinion in earlier_events if opinion > 0 and other != item],
+            "of_user": profiles[-1] if profiles else None,
             "of_item": None,
             "attempts": 0,
             "faults": [],
@@ -110,5 +154,7 @@ def start_lesson_graph(
 
     graph = StateGraph(state, input_schema=LessonInput, output_schema=LessonOutput, context_schema=Context)
     graph.add_sequence([("intake", intake), ("memory", recall_user), ("interaction", open_lesson)])
+    graph.add_edge(START, "intake")
+    graph.add_edge("interaction", first)
     assign_roles(graph, memory=["memory"])
-    return graph.add_edge(START, "intake").add_edge("interaction", first)
+    return graph

@@ -1,63 +1,101 @@
-"""Short typed questions. A field is `str` for a sentence, `list` for a few phrases, or a tuple of allowed answers."""
+"""Ask a model for a short typed reply."""
 
 from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
 
-from ...recsys.data.io.numbers import strip_markup
+from ...core.markup import strip_markup
 from ..nodes.prompts import make_literal_type
 from ..runtime.run import Run
 from .candidates import PromptSections, build_prompt
 
 OPTIONAL_PHRASES = "any phrases"
-"""Like `list`, but there may be none."""
-_STRUCTURE = 96
-"""Tokens for a reply's keys and choices."""
+"""The field type of a list of phrases that may be empty."""
+_OVERHEAD_TOKENS = 96
+"""The tokens allowed for a reply's keys and choices."""
 
 
 def generate_structured(
     run: Run, system: str, facts: PromptSections, *, attempt: int = 0, **fields: Any
 ) -> dict[str, Any] | None:
-    """The fields as the model fills them in. None for an unusable reply, which is noted."""
-    length, count = run.limits.text, run.limits.shown
-    schema = build_reply_schema("Reply", length, count, **fields)
-    most = _STRUCTURE + len(fields) * length
-    reply = run.model.typed(build_prompt(system, facts), schema, max_tokens=most, attempt=attempt)
-    return None if reply is None else _tidied(reply.model_dump(), fields, length)
+    """Have the model fill in the fields, within the lengths of `run.limits`.
+
+    Args:
+        run: The step's `Run`.
+        system: The fixed part of the prompt.
+        facts: The prompt's sections, by heading.
+        attempt: Distinguishes a retry from the cached reply to the same prompt.
+        **fields: Each field's type: `str` for a sentence, `list` for a few phrases, a tuple of the allowed answers,
+            or any other type that pydantic knows.
+
+    Returns:
+        The fields' values, or None if the reply was unusable, which is noted.
+    """
+    max_length = run.limits.text
+    schema = build_reply_schema("Reply", max_length, run.limits.shown, **fields)
+    max_tokens = _OVERHEAD_TOKENS + len(fields) * max_length
+    reply = run.model.typed(build_prompt(system, facts), schema, max_tokens=max_tokens, attempt=attempt)
+    if reply is None:
+        return None
+    return _clean_reply(reply.model_dump(), fields, max_length)
 
 
 def generate_text(run: Run, system: str, facts: PromptSections, what: str, attempt: int = 0) -> str:
-    """One short text, under the name `what`. It is empty if the reply was unusable."""
+    """Have the model write one short text.
+
+    Args:
+        run: The step's `Run`.
+        system: The fixed part of the prompt.
+        facts: The prompt's sections, by heading.
+        what: The name of the reply's one field, such as `reason`. The model sees it.
+        attempt: Distinguishes a retry from the cached reply to the same prompt.
+
+    Returns:
+        The text. It is empty if the reply was unusable, which is noted.
+    """
     fields: dict[str, Any] = {what: str}
-    return (generate_structured(run, system, facts, attempt=attempt, **fields) or {what: ""})[what]
+    reply = generate_structured(run, system, facts, attempt=attempt, **fields)
+    return reply[what] if reply else ""
 
 
 @lru_cache(maxsize=256)
 def build_reply_schema(title: str, length: int, count: int, /, **fields: Any) -> type[BaseModel]:
-    """Besides those kinds, a field may be any type that pydantic knows."""
+    """Build the pydantic model of a reply.
+
+    Args:
+        title: The schema's name, which the model sees.
+        length: The most characters in a sentence. A phrase may have half as many.
+        count: The most phrases in a list.
+        **fields: Each field's type, as for `generate_structured`.
+    """
     phrase = Annotated[str, Field(min_length=1, max_length=length // 2)]
-    kinds: dict[Any, Any] = {
+    shorthands: dict[Any, Any] = {
         str: Annotated[str, Field(min_length=1, max_length=length, description="a short sentence")],
         list: Annotated[list[phrase], Field(min_length=1, max_length=count)],
         OPTIONAL_PHRASES: Annotated[list[phrase], Field(max_length=count)],
     }
-    types = {
-        name: make_literal_type(own) if isinstance(own, tuple) else kinds.get(own, own) for name, own in fields.items()
-    }
-    return create_model(title, **types)
+    annotations = {}
+    for name, field_type in fields.items():
+        if isinstance(field_type, tuple):
+            annotations[name] = make_literal_type(field_type)
+        else:
+            annotations[name] = shorthands.get(field_type, field_type)
+    return create_model(title, **annotations)
 
 
-def _tidied(reply: dict[str, Any], fields: dict[str, Any], length: int) -> dict[str, Any]:
-    for name, kind in fields.items():
-        if kind is str:
-            reply[name] = _whole_words(reply[name], length)
-        elif kind in (list, OPTIONAL_PHRASES):
-            phrases = (_whole_words(own, length // 2).strip(" ,;.") for own in reply[name])
+def _clean_reply(reply: dict[str, Any], fields: dict[str, Any], max_length: int) -> dict[str, Any]:
+    for name, field_type in fields.items():
+        if field_type is str:
+            reply[name] = _clean_text(reply[name], max_length)
+        elif field_type in (list, OPTIONAL_PHRASES):
+            phrases = [_clean_text(phrase, max_length // 2).strip(" ,;.") for phrase in reply[name]]
             reply[name] = list(dict.fromkeys(filter(None, phrases)))
     return reply
 
 
-def _whole_words(text: str, length: int) -> str:
-    """A text that fills its field was stopped there, most likely within a word."""
-    return strip_markup(text.rsplit(" ", 1)[0] if len(text) == length else text)
+def _clean_text(text: str, max_length: int) -> str:
+    if len(text) == max_length:
+        # A text that fills its field was cut off there, most likely within a word.
+        text = text.rsplit(" ", 1)[0]
+    return strip_markup(text)
