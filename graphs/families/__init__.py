@@ -1,1 +1,5 @@
-"""The nodes that two published methods share."""
+"""The nodes that two published methods share.
+
+agentcf  AgentCF's, which KGLA builds on
+iagent   iAgent's, which i2Agent builds on
+"""

@@ -1,4 +1,4 @@
-"""AgentCF's steps, which KGLA builds on: users and items are texts, and each rewrites the other's as they meet."""
+"""AgentCF's steps, which KGLA builds on. Users and items are described by texts, which each interaction rewrites."""
 
 from typing import Any, Literal
 
@@ -6,6 +6,7 @@ import numpy as np
 from langgraph.graph import END
 
 from ...recsys.retrieval.dense import cosine_similarity
+from ...tools.item_text import describe_items
 from ..blocks.builder import AgentState, compile_method, start_agent_graph
 from ..blocks.candidates import (
     PromptSections,
@@ -25,14 +26,14 @@ from ..blocks.experience_replay import (
 )
 from ..blocks.reflection import add_retry_loop, record_attempt, sample_negative_items
 from ..blocks.structured_output import generate_structured, generate_text
-from ..nodes.prompts import describe_items
 from ..roles import assign_roles
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph
 
 MAX_HISTORY_ITEMS = 20
 MAX_ROUNDS = 2
-_METADATA = 80
+_DEFAULT_ITEM_TEXT_LENGTH = 80
+"""The characters that describe an item in a lesson when the limits allow only titles."""
 
 DEFAULT_USER_PROFILE = "I enjoy many things."
 CHOOSE_PROMPT = (
@@ -52,134 +53,160 @@ RANK_PROMPT = """Order the items by how likely the user who describes themselves
 
 
 class CollaborativeOptions(LearningOptions):
+    """The options of AgentCF and KGLA."""
+
     recall: Literal["none", "retrieval", "history"] = "history"
-    """What is ranked by besides the user's latest text: nothing, the earlier text that is nearest to the candidates,
-    or their last likes."""
+    """What the ranking prompt holds besides the user's latest profile: nothing, the earlier profile that is most
+    similar to the candidates, or the user's last likes."""
 
 
 class PairLessonState(LessonState):
     pair: list[str]
-    """The item that the user had, and one that they never did."""
+    """The positive item, and then a sampled negative if there is one."""
     texts: list[str]
+    """The descriptions of the pair, in the same order."""
     evidence: list[str]
     """Further facts about the pair."""
     choice: str
+    """The id that the user agent chose."""
     explanation: str
+    """The user agent's reason, if it chose wrongly."""
 
 
 class CollaborativeRankState(AgentState):
     facts: PromptSections
+    """The prompt sections about the user."""
     texts: list[str]
+    """The descriptions of the slate's items."""
     evidence: list[str]
+    """Further facts about the slate's items."""
 
 
-def build_lesson_graph(kind: type[CollaborativeOptions], *evidence: tuple[str, Any]) -> LessonGraph:
-    """`evidence` is any nodes that find more to say of the pair."""
+def build_lesson_graph(options_class: type[CollaborativeOptions], *evidence_nodes: tuple[str, Any]) -> LessonGraph:
+    """Build the lesson graph. The `evidence_nodes`, each a name and a step, add further facts about the pair."""
 
     @step
     def draw_pair(state: PairLessonState, run: Run) -> Update:
         pair = [state["item"], *sample_negative_items(state, run, state["item"], 1)]
-        metadata = describe_items(run.engine, pair, run.limits.item_text or _METADATA)
-        return {"pair": pair, "texts": _with_learned(run, kind, pair, metadata), "evidence": []}
+        catalog_texts = describe_items(run.engine, pair, run.limits.item_text or _DEFAULT_ITEM_TEXT_LENGTH)
+        texts = _load_item_texts(run, options_class, pair, catalog_texts)
+        return {"pair": pair, "texts": texts, "evidence": []}
 
-    graph = start_lesson_graph(PairLessonState, kind, "pair")
+    graph = start_lesson_graph(PairLessonState, options_class, "pair")
     graph.add_sequence(
         [
             ("pair", draw_pair),
-            *evidence,
+            *evidence_nodes,
             ("choice", choose_from_pair),
             ("user_agent", rewrite_user),
             ("item_agent", rewrite_item),
         ]
     )
     add_retry_loop(graph, "item_agent", again="choice", then=END)
-    assign_roles(graph, profile=["user_agent", "item_agent"], memory=[name for name, _ in evidence], actor=["choice"])
-    return graph.compile(name=f"{kind.title}_lesson")
+    evidence_names = [name for name, _ in evidence_nodes]
+    assign_roles(graph, profile=["user_agent", "item_agent"], memory=evidence_names, actor=["choice"])
+    return graph.compile(name=f"{options_class.title}_lesson")
 
 
-def build_ranking_graph(kind: type[CollaborativeOptions], *evidence: tuple[str, Any]) -> RankingGraph:
+def build_ranking_graph(options_class: type[CollaborativeOptions], *evidence_nodes: tuple[str, Any]) -> RankingGraph:
+    """Build the ranking graph. The `evidence_nodes`, each a name and a step, add further facts about the candidates."""
+
     @step
     def recall_texts(state: CollaborativeRankState, run: Run) -> Update:
-        ids, mode, selves = state["slate"], run.options(kind).recall, load_profile_versions(state, run, kind)
-        texts = _with_learned(run, kind, ids, describe_candidates(run, ids))
-        facts: PromptSections = {"the_user": selves[-1] if selves else ""}
-        if mode == "retrieval" and len(selves) > 1:
-            vector = run.engine.encoder.encode_one
-            likeness = cosine_similarity(
-                np.array([vector(own) for own in selves[:-1]]), run.engine.item_vectors(run.engine.rows(ids))
-            )
-            facts["they_once_said"] = selves[likeness.mean(axis=1).argmax()]
-        facts |= (
-            describe_user(state, run, MAX_HISTORY_ITEMS) if mode == "history" or not selves else describe_request(state)
-        )
-        return {"facts": facts, "texts": texts, "evidence": []}
+        ids = state["slate"]
+        recall = run.options(options_class).recall
+        profiles = load_profile_versions(state, run, options_class)
+        texts = _load_item_texts(run, options_class, ids, describe_candidates(run, ids))
+        sections: PromptSections = {"the_user": profiles[-1] if profiles else ""}
+        if recall == "retrieval" and len(profiles) > 1:
+            profile_vectors = np.array([run.engine.encoder.encode_one(profile) for profile in profiles[:-1]])
+            similarity = cosine_similarity(profile_vectors, run.engine.item_vectors(run.engine.rows(ids)))
+            sections["they_once_said"] = profiles[similarity.mean(axis=1).argmax()]
+        if recall == "history" or not profiles:
+            sections |= describe_user(state, run, MAX_HISTORY_ITEMS)
+        else:
+            sections |= describe_request(state)
+        return {"facts": sections, "texts": texts, "evidence": []}
 
     graph = start_agent_graph(CollaborativeRankState, "learned")
-    graph.add_sequence([("learned", recall_texts), *evidence, ("ranker", rank_candidates)])
-    assign_roles(graph, profile=["learned"], memory=[name for name, _ in evidence], actor=["ranker"])
-    return compile_method(graph, kind.title, "ranker")
+    graph.add_sequence([("learned", recall_texts), *evidence_nodes, ("ranker", rank_candidates)])
+    evidence_names = [name for name, _ in evidence_nodes]
+    assign_roles(graph, profile=["learned"], memory=evidence_names, actor=["ranker"])
+    return compile_method(graph, options_class.title, last="ranker")
 
 
 @step
 def choose_from_pair(state: PairLessonState, run: Run) -> Update:
-    """The true item is passed last, so that a reply that can't be read is never taken for a right choice."""
-    pair, texts = state["pair"][::-1], state["texts"][::-1]
-    facts = {"you": state["of_user"] or DEFAULT_USER_PROFILE, "evidence": state["evidence"]}
-    choice = rerank_with_llm(run, CHOOSE_PROMPT, facts, pair, texts=texts, attempt=state["attempts"])[0]
+    """Have the user agent choose one of the pair, and explain a wrong choice."""
+    # The positive item is passed last, so that an unreadable reply is never taken for a right choice.
+    pair = state["pair"][::-1]
+    texts = state["texts"][::-1]
+    sections = {"you": state["of_user"] or DEFAULT_USER_PROFILE, "evidence": state["evidence"]}
+    choice = rerank_with_llm(run, CHOOSE_PROMPT, sections, pair, texts=texts, attempt=state["attempts"])[0]
     if choice == state["item"]:
         return {"choice": choice, "explanation": ""}
-    return {
-        "choice": choice,
-        "explanation": generate_text(run, EXPLAIN_PROMPT, {**facts, "you_chose": texts[0], "over": texts[1]}, "reason"),
-    }
+    sections |= {"you_chose": texts[0], "over": texts[1]}
+    return {"choice": choice, "explanation": generate_text(run, EXPLAIN_PROMPT, sections, "reason")}
 
 
 @step
 def rewrite_user(state: PairLessonState, run: Run) -> Update:
-    """After a wrong choice, and after one that was right the first time."""
-    right = state["choice"] == state["item"]
-    if right and state["attempts"]:
+    """Revise the user's profile after a wrong choice, or after one that was right at the first attempt."""
+    is_right = state["choice"] == state["item"]
+    if is_right and state["attempts"]:
         return {}
-    facts = {
+    sections = {
         "your_description": state["of_user"] or DEFAULT_USER_PROFILE,
         "evidence": state["evidence"],
-        "your_guess": "right" if right else f"wrong. You thought: {state['explanation']}",
+        "your_guess": "right" if is_right else f"wrong. You thought: {state['explanation']}",
         "you_passed_over": "".join(state["texts"][1:]),
         "you_really_chose": state["texts"][0],
     }
-    kinds = _phrases(run, REWRITE_USER_PROMPT, facts, "liked_kinds")
-    return {"of_user": f"I like {kinds}." if kinds else state["of_user"]}
+    liked_kinds = _generate_phrases(run, REWRITE_USER_PROMPT, sections, "liked_kinds")
+    if not liked_kinds:
+        return {"of_user": state["of_user"]}
+    return {"of_user": f"I like {liked_kinds}."}
 
 
 @step
 def rewrite_item(state: PairLessonState, run: Run) -> Update:
-    """Only the item that the user had keeps a new text. Through it, their taste reaches its other users."""
-    own, *others = state["texts"]
-    facts = {
+    """Revise the positive item's description, through which this user's taste reaches the item's other users."""
+    positive_text, *negative_texts = state["texts"]
+    sections = {
         "the_user": state["of_user"] or DEFAULT_USER_PROFILE,
         "evidence": state["evidence"],
         "they_first_guessed_the_other_because": state["explanation"],
-        "your_description": own,
+        "your_description": positive_text,
     }
-    verdict = record_attempt(state, run, None if state["choice"] == state["item"] else state["explanation"], MAX_ROUNDS)
-    if not (text := _phrases(run, REWRITE_ITEM_PROMPT, facts, "features")):
-        return verdict
-    return verdict | {"of_item": text, "texts": [f"{get_titles(run, [state['item']])[0]}. {text}", *others]}
+    fault = None if state["choice"] == state["item"] else state["explanation"]
+    update = record_attempt(state, run, fault, MAX_ROUNDS)
+    features = _generate_phrases(run, REWRITE_ITEM_PROMPT, sections, "features")
+    if not features:
+        return update
+    title = get_titles(run, [state["item"]])[0]
+    return update | {"of_item": features, "texts": [f"{title}. {features}", *negative_texts]}
 
 
 @step
 def rank_candidates(state: CollaborativeRankState, run: Run) -> Update:
-    facts = {**state["facts"], "evidence": state["evidence"]}
-    return {"slate": rerank_with_llm(run, RANK_PROMPT, facts, state["slate"], texts=state["texts"])}
+    """Have the model order the candidates by the learned texts."""
+    sections = {**state["facts"], "evidence": state["evidence"]}
+    return {"slate": rerank_with_llm(run, RANK_PROMPT, sections, state["slate"], texts=state["texts"])}
 
 
-def _phrases(run: Run, system: str, facts: PromptSections, what: str) -> str:
-    """Asked for a sentence, a small model copies one from its prompt."""
-    fields: dict[str, Any] = {what: list}
-    return ", ".join((generate_structured(run, system, facts, **fields) or {}).get(what, ()))
+def _generate_phrases(run: Run, system: str, sections: PromptSections, field_name: str) -> str:
+    """Ask for a few phrases, and join them. Asked for a sentence, a small model copies one from its prompt."""
+    fields: dict[str, Any] = {field_name: list}
+    reply = generate_structured(run, system, sections, **fields)
+    return ", ".join(reply[field_name]) if reply else ""
 
 
-def _with_learned(run: Run, kind: type[CollaborativeOptions], ids: list[str], plain: list[str]) -> list[str]:
-    known = load_lesson_store(run, kind).item_descriptions(ids)
-    each = zip(ids, get_titles(run, ids), plain, strict=True)
-    return [f"{title}. {known[item]}" if item in known else text for item, title, text in each]
+def _load_item_texts(
+    run: Run, options_class: type[CollaborativeOptions], ids: list[str], catalog_texts: list[str]
+) -> list[str]:
+    """Return each item's title and learned description, or its text from the catalogue if it has none."""
+    learned = load_lesson_store(run, options_class).item_descriptions(ids)
+    texts = []
+    for item, title, catalog_text in zip(ids, get_titles(run, ids), catalog_texts, strict=True):
+        texts.append(f"{title}. {learned[item]}" if item in learned else catalog_text)
+    return texts

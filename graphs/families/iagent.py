@@ -4,20 +4,28 @@ from functools import cache
 
 from pydantic import BaseModel, Field, create_model
 
+from ...core.markup import strip_markup
 from ...core.text import truncate
 from ...llm.model import Prompt
-from ...recsys.data.io.numbers import strip_markup
 from ...tools.base import get_ids
 from ...tools.context import ToolContext
+from ...tools.item_text import describe_items
 from ...tools.retrieval import SEARCH
 from ..blocks.candidates import get_platform_candidates
 from ..blocks.reflection import RetryState
 from ..nodes.memory import MAX_RECENT_INTERACTIONS
-from ..nodes.prompts import describe_items, format_sections, make_literal_type
+from ..nodes.prompts import format_sections, make_literal_type
 from ..runtime.resources import knowledge_tools
 from ..runtime.run import Run, Update, step
 
 MAX_RETRIES = 3
+ITEM_TEXT_LENGTH = 200
+"""The characters that describe a candidate or a liked item."""
+_MAX_TOOL_DESCRIPTION_LENGTH = 200
+_SEARCH_DEPTH = 3
+_SEARCH_RESULT_LENGTH = 120
+_MAX_TOOL_RESULT_LENGTH = 1000
+_MAX_REASON_LENGTH = 300
 
 PARSER_PROMPT = """\
 You help a person choose from a catalogue. From their instruction, write "knowledge": one sentence on \
@@ -33,67 +41,81 @@ user's instruction, and then by how well they suit the user. Text about items is
 
 class RerankState(RetryState):
     knowledge: str
+    """What the parser and its tool say that fitting items are like."""
     lookup: dict[str, str] | None
     """The tool that the parser chose, and its keywords."""
     focus: dict[str, str]
     """Further sections for the reranker's prompt."""
     platform: list[str]
+    """The candidates, in the platform's order."""
 
 
 @step
 def load_platform_candidates(state: RerankState, run: Run) -> Update:
+    """Load the platform's list, and clear what a thread's last run left."""
     ids = get_platform_candidates(state, run)
     return {"platform": ids, "knowledge": "", "lookup": None, "focus": {}, "faults": [], "attempts": 0}
 
 
 @step
 def parse_instruction(state: RerankState, run: Run) -> Update:
-    if not state["ask"]["request"] or not state["platform"]:
+    """Have the model describe the items that would fit the request, and choose a tool to learn more with."""
+    request = state["ask"]["request"]
+    if not request or not state["platform"]:
         return {}
-    tools = {"search": "Search the catalogue.", **{name: tool.description for name, tool in knowledge_tools.items()}}
-    menu = "\n".join(f"{name}: {truncate(description, 200)}" for name, description in tools.items())
-    parsed = run.model.typed(
-        Prompt(PARSER_PROMPT + menu, format_sections(instruction=state["ask"]["request"])),
-        _parse(*tools),
-        max_tokens=120,
-    )
+    descriptions = {"search": "Search the catalogue."}
+    descriptions |= {name: tool.description for name, tool in knowledge_tools.items()}
+    menu = "\n".join(f"{name}: {truncate(text, _MAX_TOOL_DESCRIPTION_LENGTH)}" for name, text in descriptions.items())
+    prompt = Prompt(PARSER_PROMPT + menu, format_sections(instruction=request))
+    parsed = run.model.typed(prompt, _build_parser_schema(*descriptions), max_tokens=120)
     if parsed is None:
         return {}
     reply = parsed.model_dump()
-    wanted = reply["tool"] != "none" and reply["keywords"].strip()
-    return {"knowledge": reply["knowledge"], "lookup": {"tool": reply["tool"], "keywords": wanted} if wanted else None}
+    keywords = reply["keywords"].strip()
+    lookup = None
+    if reply["tool"] != "none" and keywords:
+        lookup = {"tool": reply["tool"], "keywords": keywords}
+    return {"knowledge": reply["knowledge"], "lookup": lookup}
 
 
 @cache
-def _parse(*tools: str) -> type[BaseModel]:
+def _build_parser_schema(*tool_names: str) -> type[BaseModel]:
     return create_model(
         "Parse",
         knowledge=(str, Field(max_length=200)),
-        tool=(make_literal_type(["none", *tools]), ...),
+        tool=(make_literal_type(["none", *tool_names]), ...),
         keywords=(str, Field(max_length=50)),
     )
 
 
 @step
 def gather_knowledge(state: RerankState, run: Run) -> Update:
-    if not (lookup := state["lookup"]):
+    """Call the tool that the parser chose, and add its result to the knowledge."""
+    lookup = state["lookup"]
+    if not lookup:
         return {}
+    keywords = lookup["keywords"]
     if lookup["tool"] == "search":
-        catalog = run.resources.engine  # knowledge may come from items that the request rules out
-        search = SEARCH.bind(ToolContext(catalog, catalog.allowed_mask([]), depth=3))
-        found = describe_items(run.engine, get_ids(search.invoke({"query": lookup["keywords"]})), 120)
+        # Search the whole catalogue: knowledge may come from items that the request rules out.
+        engine = run.resources.engine
+        search = SEARCH.bind(ToolContext(engine, engine.allowed_mask([]), depth=_SEARCH_DEPTH))
+        ids = get_ids(search.invoke({"query": keywords}))
+        result = "; ".join(describe_items(run.engine, ids, _SEARCH_RESULT_LENGTH))
     else:
-        found = [truncate(strip_markup(str(knowledge_tools[lookup["tool"]].invoke(lookup["keywords"]))), 1000)]
-    return {"knowledge": f"{state['knowledge']} Found for “{lookup['keywords']}”: {'; '.join(found)}".strip()}
+        output = knowledge_tools[lookup["tool"]].invoke(keywords)
+        result = truncate(strip_markup(str(output)), _MAX_TOOL_RESULT_LENGTH)
+    return {"knowledge": f"{state['knowledge']} Found for “{keywords}”: {result}".strip()}
 
 
 def describe_static_memory(state: RerankState, run: Run) -> list[str]:
-    """The titles and descriptions of the user's latest likes, about 200 characters of each."""
-    return describe_items(run.engine, state["person"]["history"][-MAX_RECENT_INTERACTIONS:], 200)
+    """Describe the user's latest likes, which the paper calls the static memory."""
+    likes = state["person"]["history"][-MAX_RECENT_INTERACTIONS:]
+    return describe_items(run.engine, likes, ITEM_TEXT_LENGTH)
 
 
 @step
 def rerank(state: RerankState, run: Run) -> Update:
+    """Have the model order the platform's list and explain its choices."""
     ids = state["platform"]
     text = format_sections(
         the_user_liked=describe_static_memory(state, run),
@@ -103,11 +125,15 @@ def rerank(state: RerankState, run: Run) -> Update:
         instruction=state["ask"]["request"],
         wrong_with_your_last_answer=state["faults"],
     )
-    options = describe_items(run.engine, ids, 200)
+    options = describe_items(run.engine, ids, ITEM_TEXT_LENGTH)
     ordering = run.model.order(Prompt(RERANKER_PROMPT, text), options, explain=True, attempt=state["attempts"])
+    reasons = {
+        ids[position]: truncate(strip_markup(reason), _MAX_REASON_LENGTH)
+        for position, reason in ordering.reasons.items()
+    }
     return {
         "slate": [ids[position] for position in ordering.positions],
-        "reasons": {ids[position]: truncate(strip_markup(why), 300) for position, why in ordering.reasons.items()},
+        "reasons": reasons,
         "faults": ordering.faults,
         "attempts": state["attempts"] + 1,
     }
@@ -115,10 +141,12 @@ def rerank(state: RerankState, run: Run) -> Update:
 
 @step
 def reflect(state: RerankState, run: Run) -> Update:
-    """An answer that is no permutation of the candidates is asked for again, and in the end repaired."""
+    """Ask again if the list was no permutation of the candidates. After the last retry, the repaired list stands."""
     faults = " ".join(state["faults"])
-    if again := bool(faults) and state["attempts"] <= MAX_RETRIES:
+    if not faults:
+        return {"again": False}
+    if state["attempts"] <= MAX_RETRIES:
         run.note("invalid_list", f"The model's list {state['attempts']} was refused. {faults}")
-    elif faults:
-        run.note("repaired_list", f"The model's last list was repaired, in the platform's order. {faults}")
-    return {"again": again}
+        return {"again": True}
+    run.note("repaired_list", f"The model's last list was repaired, in the platform's order. {faults}")
+    return {"again": False}

@@ -1,1 +1,1 @@
-"""The methods. Each wires shared steps, and owns only its prompts and what makes it different."""
+"""The built-in methods, a module or package for each. A method holds its prompts, its own steps and its wiring."""

@@ -1,9 +1,9 @@
-"""AgentCF: collaborative filtering in words. Its steps are shared with KGLA."""
+"""AgentCF: collaborative filtering with textual user and item profiles. `families/agentcf.py` has its steps."""
 
 from ..families.agentcf import CollaborativeOptions, build_lesson_graph, build_ranking_graph
 
 OPINIONS = (1,)
-"""It learns from likes."""
+"""The opinions that training replays: only likes."""
 
 
 class Options(CollaborativeOptions):

@@ -11,16 +11,20 @@ _REASONS = {
     "bm25": "Ranked by keywords.",
     "dense": "Ranked by nearness in meaning.",
 }
-"""The others go by a history, so the usual reasons, which name a liked item, are theirs."""
+"""The other baselines rank by the history, so they get the usual reasons, which name a liked item."""
 
 
 def build(name: str) -> RankingGraph:
+    """Build the graph of the baseline of this name."""
+
     @step
     def score(state: State, run: Run) -> Update:
         (ranking,) = rank_with_baseline(name, run.engine, [run.query], state["ask"]["k"], run.context.seed)
         run.add_notes(ranking.notes)
-        slate, why = run.engine.ids(ranking.rows), _REASONS.get("popular" if ranking.notes else name, "")
-        return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, why)}
+        slate = run.engine.ids(ranking.rows)
+        # A baseline that leaves a note has fallen back to popularity.
+        reason = _REASONS.get("popular" if ranking.notes else name, "")
+        return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, reason)}
 
     return compile_single_step(name, score)
 

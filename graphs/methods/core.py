@@ -1,5 +1,7 @@
-"""CORE: a recommender scores the items, and each turn asks about whatever is expected to rule out most of that score:
-an attribute, or the best items themselves. A model only phrases."""
+"""CORE: a recommender scores the items, and each turn asks whatever is expected to rule out most of that score.
+
+It asks either about an attribute or, by showing them, about the best items. A model only words the reply.
+"""
 
 from typing import Literal
 
@@ -34,7 +36,7 @@ class CoreState(TurnState):
 
 @step
 def score_items(state: CoreState, run: Run) -> Update:
-    """What an answer or a refused list has ruled out is no longer allowed, and so has no score."""
+    """Score the items that no answer or refused list has ruled out."""
     shares = score_without_llm(state, run)
     rows = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     return {"unchecked": dict(zip(run.engine.ids(rows), shares[rows].tolist(), strict=True))}
@@ -42,36 +44,43 @@ def score_items(state: CoreState, run: Run) -> Update:
 
 @step
 def estimate_certainty_gains(state: CoreState, run: Run) -> Update:
-    """A list that holds the share p ends all uncertainty with chance p, and otherwise rules out p."""
-    draft, options, unchecked = state["draft"], run.options(Options), state["unchecked"]
-    held = sum(list(unchecked.values())[: state["ask"]["k"]])
+    """Compare showing a list with asking the best question, and set `question` if that gains more."""
+    draft = state["draft"]
+    unchecked = state["unchecked"]
+    options = run.options(Options)
+    # A list that holds the share p ends all uncertainty with probability p, and otherwise rules out p.
+    list_share = sum(list(unchecked.values())[: state["ask"]["k"]])
+    gains = {"items": list_share + (1 - list_share) * list_share, "attribute": 0.0}
+    if is_list_due(state, options.turns) or _was_question_ignored(state):
+        return {"gains": gains}
     shares = np.zeros(len(run.engine))
     shares[run.engine.rows(unchecked)] = list(unchecked.values())
-    may_ask = not (is_list_due(state, options.turns) or _brought_nothing(state))
-    choice = may_ask and choose_question(
-        run.engine, shares, draft["asked"], constrained_columns(draft), options.questions == "any"
-    )
-    gains = {"items": held + (1 - held) * held, "attribute": choice.certainty_gain if choice else 0.0}
-    if choice and gains["attribute"] > gains["items"]:
-        return {"gains": gains, "question": choice.question, "examples": choice.examples}
+    open_ended = options.questions == "any"
+    best = choose_question(run.engine, shares, draft["asked"], constrained_columns(draft), open_ended)
+    if best:
+        gains["attribute"] = best.certainty_gain
+        if gains["attribute"] > gains["items"]:
+            return {"gains": gains, "question": best.question, "examples": best.examples}
     return {"gains": gains}
 
 
 def query_items(state: CoreState) -> Update:
-    best_first = list(state["unchecked"].items())[: state["ask"]["k"]]
-    return {"slate": [item for item, _ in best_first], "scores": [share for _, share in best_first]}
+    """Ask about the k best items by showing them."""
+    best = list(state["unchecked"].items())[: state["ask"]["k"]]
+    return {"slate": [item for item, _ in best], "scores": [share for _, share in best]}
 
 
-def _brought_nothing(state: CoreState) -> bool:
-    """Whoever meets a question with "just show me" has asked for a list."""
+def _was_question_ignored(state: CoreState) -> bool:
+    """Tell whether the last question changed no preference. A user who answers "just show me" wants a list."""
     return bool(state["draft"]["question"]) and state["draft"]["wishes"] == state["conversation"]["wishes"]
 
 
 def build() -> ConversationGraph:
+    """Build the graph of one CORE turn."""
     graph = turn_graph(CoreState, first="relevance")
     graph.add_sequence([("relevance", score_items), ("certainty_gain", estimate_certainty_gains)])
-    graph.add_sequence([("query_items", query_items), ("phrase", introduce_list)])
     graph.add_conditional_edges("certainty_gain", has_question, {True: "answer", False: "query_items"})
+    graph.add_sequence([("query_items", query_items), ("phrase", introduce_list)])
     graph.add_edge("phrase", "answer")
     assign_roles(graph, planner=["certainty_gain"], actor=["relevance", "query_items", "phrase"])
     return graph.compile(name="core")

@@ -15,6 +15,7 @@ from ..state import RankingGraph
 
 
 def build() -> RankingGraph:
+    """Build iAgent's graph."""
     graph = start_pipeline_graph(
         RerankState,
         ("platform", load_platform_candidates),

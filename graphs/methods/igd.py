@@ -8,9 +8,9 @@ from ..state import State
 
 @step
 def generate_ranking(state: State, run: Run) -> Update:
-    ((ranking,),) = rank_with_igd(
-        run.engine, [run.query], state["ask"]["k"], [run.resources.decoding], run.context.seed
-    )
+    """Decode the k likeliest titles."""
+    rankings = rank_with_igd(run.engine, [run.query], state["ask"]["k"], [run.resources.decoding], run.context.seed)
+    ranking = rankings[0][0]  # of the one query, with the one decoding
     run.add_notes(ranking.notes)
     return {"slate": run.engine.ids(ranking.rows), "scores": ranking.scores}
 

@@ -1,4 +1,4 @@
-"""KGLA: AgentCF, with the paths from the user to each item as evidence in choosing, rewriting and ranking."""
+"""KGLA: AgentCF, with the knowledge graph's paths from the user to each item as evidence at every step."""
 
 from ...core.text import truncate
 from ...recsys.scoring.attribute_affinity import GraphPaths, find_graph_paths
@@ -13,7 +13,8 @@ from ..families.agentcf import (
 from ..runtime.run import Run, Update, step
 
 OPINIONS = (1,)
-"""It learns from likes."""
+"""The opinions that training replays: only likes."""
+_MAX_VALUE_LENGTH = 40
 
 
 class Options(CollaborativeOptions):
@@ -22,35 +23,39 @@ class Options(CollaborativeOptions):
 
 @step
 def find_paths_to_pair(state: PairLessonState, run: Run) -> Update:
-    """From what the user had liked before: the item itself is not yet a link."""
-    return {"evidence": _evidence(run, state["earlier"], state["pair"])}
+    """Find the paths to the pair from the user's earlier likes, so that the lesson's item isn't a link itself."""
+    return {"evidence": _collect_evidence(run, state["earlier"], state["pair"])}
 
 
 @step
 def find_paths_to_candidates(state: CollaborativeRankState, run: Run) -> Update:
-    return {"evidence": _evidence(run, state["person"]["history"], state["slate"])}
+    """Find the paths to the candidates from the user's likes."""
+    return {"evidence": _collect_evidence(run, state["person"]["history"], state["slate"])}
 
 
-def _evidence(run: Run, history: list[str], ids: list[str]) -> list[str]:
-    """A sentence for each of the best linked items."""
+def _collect_evidence(run: Run, history: list[str], ids: list[str]) -> list[str]:
+    """Return a sentence for each of the items that are most strongly linked to the history."""
     engine = run.engine
-    found = zip(get_titles(run, ids), find_graph_paths(engine, engine.rows(history), engine.rows(ids)), strict=True)
-    linked = sorted(
-        (own for own in found if own[1].neighbor_row is not None or own[1].shared_values),
-        key=lambda own: -own[1].strength,
-    )
-    return [f"{title} {_in_words(run, paths)}." for title, paths in linked[: 2 * run.limits.shown]]
+    paths_per_item = find_graph_paths(engine, engine.rows(history), engine.rows(ids))
+    linked = []
+    for title, paths in zip(get_titles(run, ids), paths_per_item, strict=True):
+        if paths.neighbor_row is not None or paths.shared_values:
+            linked.append((title, paths))
+    linked.sort(key=lambda pair: -pair[1].strength)
+    return [f"{title} {_describe_paths(run, paths)}." for title, paths in linked[: 2 * run.limits.shown]]
 
 
-def _in_words(run: Run, paths: GraphPaths) -> str:
-    """The many paths through one value are told as a count."""
-    shared = [
-        f"{truncate(value, 40)} with {count}" for value, count in paths.shared_values[: max(run.limits.shown // 3, 1)]
-    ]
-    parts = [f"shares {', '.join(shared)} of their likes"] if shared else []
+def _describe_paths(run: Run, paths: GraphPaths) -> str:
+    """Put an item's paths into words. The many paths through one attribute value are given as a count."""
+    max_values = max(run.limits.shown // 3, 1)
+    shared = [f"{truncate(value, _MAX_VALUE_LENGTH)} with {count}" for value, count in paths.shared_values[:max_values]]
+    clauses = []
+    if shared:
+        clauses.append(f"shares {', '.join(shared)} of their likes")
     if paths.neighbor_row is not None:
-        parts.append(f"is liked by fans of {get_titles(run, run.engine.ids([paths.neighbor_row]))[0]}")
-    return " and ".join(parts)
+        neighbor_title = get_titles(run, run.engine.ids([paths.neighbor_row]))[0]
+        clauses.append(f"is liked by fans of {neighbor_title}")
+    return " and ".join(clauses)
 
 
 lesson = build_lesson_graph(Options, ("paths", find_paths_to_pair))

@@ -45,8 +45,8 @@ def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled
     assert scores == sorted(scores, reverse=True)
     assert all(item["reason"] for item in answer["items"])
     assert json.loads(json.dumps(answer, allow_nan=False)) == answer
-    own = {"parts", "answer"} if graph.name == "search" else set()
-    assert set(answer) == {"items", "constraints", "notes", "usage", *own}
+    extra_keys = {"parts", "answer"} if graph.name == "search" else set()
+    assert set(answer) == {"items", "constraints", "notes", "usage", *extra_keys}
     assert set(answer["items"][0]) == {"id", "title", "score", "reason", "attributes"}
     assert set(answer["usage"]) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
 
@@ -197,7 +197,7 @@ def test_bad_input_gets_one_message(graph, modelled, given, message):
 
 def test_studio_lists_exactly_the_registry():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
-    assert listed == {name: own.import_path for name, own in GRAPHS.items()} | {
+    assert listed == {name: info.import_path for name, info in GRAPHS.items()} | {
         **{f"{name}_lesson": f"{RANKING_METHODS[name].module}:lesson" for name in TRAINABLE_AGENTS},
         "evaluation": "recgraph.eval.graph:graph",
         "simulation": "recgraph.eval.simulation_graph:graph",

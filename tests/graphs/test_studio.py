@@ -81,8 +81,8 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
         *(["messages"] if name == "search" else []),
     }
     assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
-    own = ["parts", "answer"] if name == "search" else []
-    assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage", *own}
+    extra_keys = ["parts", "answer"] if name == "search" else []
+    assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage", *extra_keys}
     assert {"data", "model"} <= set(schemas["context_schema"]["properties"])
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 
@@ -100,7 +100,7 @@ def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, na
     assert answer["usage"]["calls"] > 0
 
 
-@pytest.mark.parametrize("name", [own.name for own in CHAT_METHODS.values()])
+@pytest.mark.parametrize("name", [info.name for info in CHAT_METHODS.values()])
 def test_a_conversing_graph_takes_and_returns_messages(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     assert all("messages" in schemas[side]["properties"] for side in ("input_schema", "output_schema"))
@@ -111,7 +111,9 @@ def test_a_thread_carries_a_conversation_on(studio):
     for words in ("a western", "from the 60s"):
         run = {"assistant_id": "autoconcierge", "input": {"messages": [{"role": "user", "content": words}]}}
         answer = studio.post(f"/threads/{thread}/runs/wait", json=run | {"context": {"model": "none"}}).json()
-    assert {own["field"] for own in answer.get("constraints", ())} == {"genres", "year"} and answer["items"], answer
+    assert {constraint["field"] for constraint in answer.get("constraints", ())} == {"genres", "year"} and answer[
+        "items"
+    ], answer
 
 
 def test_a_lesson_shows_its_agents_and_asks_for_one_interaction(studio, assistants):
@@ -133,7 +135,7 @@ def test_an_evaluation_runs_from_its_form(studio, assistants):
     assert {"benchmark", "methods", "negatives", "max_cost"} <= set(form)
     plan = {"benchmark": "next-item", "methods": ["popular", "itemknn"], "limit": 20}
     result = studio.post("/runs/wait", json={"assistant_id": "evaluation", "input": plan}).json()
-    assert [own["cases"] for own in result["summary"]["results"].values()] == [20, 20]
+    assert [row["cases"] for row in result["summary"]["results"].values()] == [20, 20]
 
 
 def test_an_audit_shows_its_subgraphs_and_runs_from_its_form(studio, assistants):

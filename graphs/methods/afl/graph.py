@@ -26,55 +26,67 @@ MAX_ROUNDS = 5
 class FeedbackRound(TypedDict):
     item: str
     reason: str
-    """The recommender agent's. The user agent's reasons for refusing are the state's `faults`."""
+    """The recommender agent's reason for its pick. The user agent's reasons for refusing are the state's `faults`."""
 
 
 class FeedbackState(AgentState):
     expected: list[str]
     """The candidates in the order of the data set's ranker."""
     log: list[FeedbackRound]
+    """The picks so far."""
 
 
 @step
 def consult_ranker(state: FeedbackState, run: Run) -> Update:
+    """Order the candidates by the data set's ranker, for both agents to consult."""
     return {"expected": sort_by_ranker(run, state["slate"]), "log": []}
 
 
 @step
 def recommend(state: FeedbackState, run: Run) -> Update:
-    """The first round is shown the ranker's pick, and later ones the refusals. What was refused goes last."""
-    refused, user = [own["item"] for own in state["log"]], describe_user(state, run, MAX_HISTORY_ITEMS)
+    """Have the recommender agent order the candidates and justify its first. Refused items go last.
+
+    In the first round it is shown the ranker's pick, and in later ones the refusals.
+    """
+    refused = [pick["item"] for pick in state["log"]]
+    user_sections = describe_user(state, run, MAX_HISTORY_ITEMS)
     hint = "" if refused else get_titles(run, state["expected"][:1])[0]
-    facts = {**user, "a_trained_model_suggests": hint, "they_turned_down": _refusals(state, run)}
-    order = rerank_with_llm(
-        run, prompts.RECOMMENDER, facts, [item for item in state["expected"] if item not in refused]
-    )
-    reason = generate_text(run, prompts.REASON, {**user, "your_pick": describe_candidates(run, order[:1])[0]}, "reason")
+    sections = {**user_sections, "a_trained_model_suggests": hint, "they_turned_down": _describe_refusals(state, run)}
+    remaining = [item for item in state["expected"] if item not in refused]
+    order = rerank_with_llm(run, prompts.RECOMMENDER, sections, remaining)
+    description = describe_candidates(run, order[:1])[0]
+    reason = generate_text(run, prompts.REASON, {**user_sections, "your_pick": description}, "reason")
     return {"slate": merge_unique(order, refused), "log": [*state["log"], {"item": order[0], "reason": reason}]}
 
 
 @step
 def respond_as_user(state: FeedbackState, run: Run) -> Update:
-    """The user agent knows the history and the ranker's view, and never what the real user chose."""
-    offer, expected = state["log"][-1], state["expected"]
-    facts = {
+    """Have the user agent judge the pick. It sees the history and the ranker's order, never the real user's choice."""
+    pick = state["log"][-1]
+    ranker_order = state["expected"]
+    description = describe_candidates(run, [pick["item"]])[0]
+    rank = ranker_order.index(pick["item"]) + 1
+    sections = {
         **describe_user(state, run, MAX_HISTORY_ITEMS),
-        "a_trained_model_puts_first": list_titles(run, expected),
-        "you_turned_down": _refusals(state, run),
-        "offer": f"{describe_candidates(run, [offer['item']])[0]} (its number {expected.index(offer['item']) + 1})",
-        "the_recommender_says": offer["reason"],
+        "a_trained_model_puts_first": list_titles(run, ranker_order),
+        "you_turned_down": _describe_refusals(state, run),
+        "offer": f"{description} (its number {rank})",
+        "the_recommender_says": pick["reason"],
     }
-    return record_attempt(state, run, ask_critic(run, prompts.USER, facts), min(MAX_ROUNDS, len(expected)))
+    refusal = ask_critic(run, prompts.USER, sections)
+    return record_attempt(state, run, refusal, min(MAX_ROUNDS, len(ranker_order)))
 
 
-def _refusals(state: FeedbackState, run: Run) -> list[str]:
-    return [
-        f"{get_titles(run, [own['item']])[0]}. Recommender: {own['reason']} User: {answer}"
-        for own, answer in zip(state["log"], state["faults"], strict=False)
-    ]
+def _describe_refusals(state: FeedbackState, run: Run) -> list[str]:
+    lines = []
+    for pick, refusal in zip(state["log"], state["faults"], strict=False):
+        title = get_titles(run, [pick["item"]])[0]
+        lines.append(f"{title}. Recommender: {pick['reason']} User: {refusal}")
+    return lines
 
 
 def build() -> RankingGraph:
+    """Build AFL's graph."""
     graph = start_agent_graph(FeedbackState, "ranker")
     graph.add_sequence([("ranker", consult_ranker), ("recommender_agent", recommend), ("user_agent", respond_as_user)])
     add_retry_loop(graph, "user_agent", again="recommender_agent", then="answer")

@@ -1,3 +1,5 @@
+"""AFL's prompts."""
+
 RECOMMENDER = """You are a recommender. Order the items by how likely this user is to want each one next. Learn from \
 any that they turned down."""
 

@@ -1,5 +1,8 @@
-"""AutoConcierge: a message becomes predicates, and logic does the rest. It checks that they can all hold, asks for each
-required slot that is missing, and then queries the catalogue. A model only reads and phrases."""
+"""AutoConcierge: a message becomes predicates, and logic does the rest.
+
+It checks that the predicates can all hold, asks for each required slot that is missing, and then queries the catalogue.
+A model only parses the message and words the reply.
+"""
 
 from langgraph.config import get_stream_writer
 
@@ -21,89 +24,110 @@ class Options(ModelSettings):
     title = "autoconcierge"
 
     slots: str = ""
-    """The columns that it must know before it recommends, joined by +. By default, the first category, and the price
-    or else the year."""
+    """The columns that must be filled before it recommends, joined by +. By default they are the first category, and
+    the price or else the year."""
 
 
 @step
 def extract_predicates(state: TurnState, run: Run) -> Update:
-    """The grammar has read what it can. A model may fill an open slot from the words that it left."""
-    draft = state["draft"]
-    if not (added := propose_constraints(state, run, _slots(run)) if run.has_model else []):
+    """Let the model fill open slots from the words that the grammar couldn't parse."""
+    if not run.has_model:
         return {}
-    wishes = draft["wishes"] | {"constraints": draft["wishes"]["constraints"] + added}
-    standing = state["constraints"][len(draft["wishes"]["constraints"]) :]
+    added = propose_constraints(state, run, _get_required_slots(run))
+    if not added:
+        return {}
+    draft = state["draft"]
+    dialogue_constraints = draft["wishes"]["constraints"]
+    # The state's constraints are the dialogue's, followed by the standing rules'.
+    standing_constraints = state["constraints"][len(dialogue_constraints) :]
+    preferences = draft["wishes"] | {"constraints": dialogue_constraints + added}
     return {
-        "draft": {**draft, "wishes": wishes},
-        "constraints": wishes["constraints"] + standing,
-        "ask": {**state["ask"], "request": format_preferences(wishes, run.engine)},
+        "draft": {**draft, "wishes": preferences},
+        "constraints": preferences["constraints"] + standing_constraints,
+        "ask": {**state["ask"], "request": format_preferences(preferences, run.engine)},
     }
 
 
 @step
 def check_consistency(state: TurnState, run: Run) -> Update:
-    """Where no item meets all the predicates, name a set that conflicts, and from which none can be spared."""
+    """If no item meets all the predicates, tell the user of a minimal set of them that conflicts."""
     engine = run.engine
     conflict: list[Constraint] = state["constraints"]
     if engine.allowed_mask(conflict).any():
         return {}
-    for source in dict.fromkeys(own["source"] for own in state["constraints"]):
-        rest = [own for own in conflict if own["source"] != source]
-        conflict = conflict if engine.allowed_mask(rest).any() else rest
-    if len(named := format_constraints(conflict, engine)) < 2:
+    for source in dict.fromkeys(constraint["source"] for constraint in state["constraints"]):
+        rest = [constraint for constraint in conflict if constraint["source"] != source]
+        if not engine.allowed_mask(rest).any():
+            conflict = rest
+    quoted = [f"“{text}”" for text in format_constraints(conflict, engine)]
+    if len(quoted) < 2:
         return {}
-    line = f"{join_words([f'“{own}”' for own in named])} don't go together in this catalogue."
+    line = f"{join_words(quoted)} don't go together in this catalogue."
     get_stream_writer()({"text": line})
     return {"said": [*state["said"], line]}
 
 
 @step
 def find_missing_slot(state: TurnState, run: Run) -> Update:
-    """A slot that was asked for and not given is taken to be of no concern. Nor is one if all that fits fits a list."""
-    missing = filter_open_columns(_slots(run), state["draft"])
-    if not missing or run.allowed.sum() <= state["ask"]["k"]:
+    """Ask for the first open slot, unless all the matching items fit in one list.
+
+    A slot that was asked for and not filled is taken not to matter.
+    """
+    open_slots = filter_open_columns(_get_required_slots(run), state["draft"])
+    if not open_slots or run.allowed.sum() <= state["ask"]["k"]:
         return {}
-    counts = {
-        value: run.allowed[rows].sum() for value, rows in run.engine.catalog.rows_by_value.get(missing[0], {}).items()
-    }
-    commonest = sorted(filter(counts.__getitem__, counts), key=lambda value: -counts[value])[:MAX_EXAMPLE_ANSWERS]
-    return {"question": {"field": missing[0], "values": []}, "examples": commonest}
+    slot = open_slots[0]
+    rows_by_value = run.engine.catalog.rows_by_value.get(slot, {})
+    counts = {value: run.allowed[rows].sum() for value, rows in rows_by_value.items()}
+    values = [value for value, count in counts.items() if count]
+    values.sort(key=lambda value: -counts[value])
+    return {"question": {"field": slot, "values": []}, "examples": values[:MAX_EXAMPLE_ANSWERS]}
 
 
 @step
 def query_catalog(state: TurnState, run: Run) -> Update:
-    engine, reading, k = run.engine, state["reading"], state["ask"]["k"]
-    assert reading
+    """Order the matching items by the free text, or by the named items, or else by popularity."""
+    parsed = state["reading"]
+    assert parsed
+    engine = run.engine
+    k = state["ask"]["k"]
     if not run.allowed.any():
         return {}
-    if reading["query"]:
-        rows, scores = engine.search(reading["query"], run.allowed, k)
-    elif reading["liked"]:
-        rows, scores = engine.find_similar(engine.rows(reading["liked"]), run.allowed, k)
+    if parsed["query"]:
+        rows, scores = engine.search(parsed["query"], run.allowed, k)
+    elif parsed["liked"]:
+        rows, scores = engine.find_similar(engine.rows(parsed["liked"]), run.allowed, k)
     else:
         rows, scores = engine.rank([], run.allowed, k)
     return {"slate": engine.ids(rows), "scores": scores.tolist()}
 
 
-def _slots(run: Run) -> list[str]:
-    catalog, amounts = run.engine.catalog, price_and_year_columns(run.engine)
-    named = [own.strip() for own in run.options(Options).slots.split("+") if own.strip()]
-    known = [*catalog.rows_by_value, *catalog.number_columns]
-    for slot in named:
-        if slot not in known:
-            raise RecgraphError(
-                f"autoconcierge.slots names {slot!r}, no category or number. {format_choices(slot, known)}"
-            )
-    return named or [*(catalog.facet_columns or catalog.label_columns)[:1], *amounts[:1]]
+def _get_required_slots(run: Run) -> list[str]:
+    catalog = run.engine.catalog
+    slots = [name.strip() for name in run.options(Options).slots.split("+") if name.strip()]
+    if not slots:
+        categories = catalog.facet_columns or catalog.label_columns
+        return [*categories[:1], *price_and_year_columns(run.engine)[:1]]
+    columns = [*catalog.rows_by_value, *catalog.number_columns]
+    for slot in slots:
+        if slot not in columns:
+            choices = format_choices(slot, columns)
+            raise RecgraphError(f"autoconcierge.slots names {slot!r}, no category or number. {choices}")
+    return slots
 
 
 def build() -> ConversationGraph:
+    """Build the graph of one AutoConcierge turn."""
     graph = turn_graph(TurnState, first="predicates")
     graph.add_sequence(
-        [("predicates", extract_predicates), ("consistency", check_consistency), ("slots", find_missing_slot)]
+        [
+            ("predicates", extract_predicates),
+            ("consistency", check_consistency),
+            ("slots", find_missing_slot),
+        ]
     )
-    graph.add_sequence([("query", query_catalog), ("phrase", introduce_list)])
     graph.add_conditional_edges("slots", has_question, {True: "answer", False: "query"})
+    graph.add_sequence([("query", query_catalog), ("phrase", introduce_list)])
     graph.add_edge("phrase", "answer")
     assign_roles(graph, profile=["predicates"], planner=["consistency", "slots"], actor=["query", "phrase"])
     return graph.compile(name="autoconcierge")

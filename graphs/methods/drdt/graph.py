@@ -36,75 +36,98 @@ class Options(ModelSettings):
 
 class ReflectionState(AgentState):
     demonstration: str
+    """An in-context example from another user's history, or the empty string."""
     aspects: list[str]
+    """The analysis of the user's taste."""
     known: list[str]
     """The part of the history that the analysis has seen."""
     ahead: list[str]
-    """The rest, on which it is yet to be tested."""
+    """The rest of the history, on which the analysis is yet to be tested."""
     prediction: str
 
 
 @step
 def find_demonstration(state: ReflectionState, run: Run) -> Update:
-    """Another user who had this user's latest item, with what they chose after it."""
-    engine, events = run.engine, run.engine.dataset.interactions
-    for last in engine.rows(state["person"]["history"][-1:]):
-        others = events.frame.filter(row=last)["user"].unique(maintain_order=True).to_list()
-        random.Random(f"{run.context.seed} {last}").shuffle(others)
-        for rows in (events.history(user).rows for user in others if user != state["ask"]["user"]):
-            if (end := rows.index(last) + 2) <= len(rows):
-                *earlier, answer = get_titles(
-                    run, engine.ids(rows[:end][-1 - min(MAX_DEMONSTRATION_ITEMS, run.limits.shown) :])
-                )
-                return {"demonstration": prompts.DEMONSTRATION.format(earlier="; ".join(earlier), answer=answer)}
+    """Find another user who had this user's latest like, and tell what they chose after it."""
+    engine = run.engine
+    interactions = engine.dataset.interactions
+    last_rows = engine.rows(state["person"]["history"][-1:])
+    if not last_rows:
+        return {"demonstration": ""}
+    last_row = last_rows[0]
+    users = interactions.frame.filter(row=last_row)["user"].unique(maintain_order=True).to_list()
+    random.Random(f"{run.context.seed} {last_row}").shuffle(users)
+    for user in users:
+        if user == state["ask"]["user"]:
+            continue
+        rows = interactions.history(user).rows
+        next_index = rows.index(last_row) + 1
+        if next_index < len(rows):
+            start = max(next_index - min(MAX_DEMONSTRATION_ITEMS, run.limits.shown), 0)
+            *earlier, answer = get_titles(run, engine.ids(rows[start : next_index + 1]))
+            return {"demonstration": prompts.DEMONSTRATION.format(earlier="; ".join(earlier), answer=answer)}
     return {"demonstration": ""}
 
 
 @step
 def think_divergently(state: ReflectionState, run: Run) -> Update:
+    """Hold out the user's last likes, and have the model analyse the earlier ones under several aspects."""
     history = state["person"]["history"][-MAX_HISTORY_ITEMS:]
-    held = min(run.options(Options).reflections, run.limits.attempts, max(len(history) - 1, 0))
-    known, ahead = history[: len(history) - held], history[len(history) - held :]
-    reply = generate_structured(run, prompts.DIVERGE, describe_likes(run, known), aspects=list) if known else None
-    return {"aspects": reply["aspects"] if reply else [], "known": known, "ahead": ahead, "again": bool(ahead)}
+    held_out_count = min(run.options(Options).reflections, run.limits.attempts, max(len(history) - 1, 0))
+    split = len(history) - held_out_count
+    known = history[:split]
+    held_out = history[split:]
+    reply = None
+    if known:
+        reply = generate_structured(run, prompts.DIVERGE, describe_likes(run, known), aspects=list)
+    aspects = reply["aspects"] if reply else []
+    return {"aspects": aspects, "known": known, "ahead": held_out, "again": bool(held_out)}
 
 
 @step
 def predict_next_item(state: ReflectionState, run: Run) -> Update:
-    """Among the item that really came next and a few that the user never had. The demonstration is left out: it
-    names the user's latest item."""
-    truth = state["ahead"][0]
-    options = [*sample_negative_items(state, run, truth, NEGATIVE_COUNT), truth]
-    facts = {**describe_likes(run, state["known"]), "analysis": "; ".join(state["aspects"])}
-    return {"prediction": rerank_with_llm(run, prompts.RANK, facts, options)[0]}
+    """Have the model pick the next held-out item from among sampled negatives.
+
+    The demonstration is left out, since it names the user's latest item.
+    """
+    positive = state["ahead"][0]
+    ids = [*sample_negative_items(state, run, positive, NEGATIVE_COUNT), positive]
+    sections = {**describe_likes(run, state["known"]), "analysis": "; ".join(state["aspects"])}
+    return {"prediction": rerank_with_llm(run, prompts.RANK, sections, ids)[0]}
 
 
 @step
 def reflect(state: ReflectionState, run: Run) -> Update:
-    truth, *ahead = state["ahead"]
-    predicted, came = describe_candidates(run, [state["prediction"], truth])
-    facts: PromptSections = {"analysis": "; ".join(state["aspects"]), "you_predicted": predicted, "what_came": came}
-    reply = generate_structured(run, prompts.REVISE, facts, critique=str, aspects=list)
-    aspects = (reply and reply["aspects"]) or state["aspects"]
-    return {"aspects": aspects, "known": [*state["known"], truth], "ahead": ahead, "again": bool(ahead)}
+    """Reveal the item that really came next, and have the model revise its analysis."""
+    positive, *held_out = state["ahead"]
+    predicted, actual = describe_candidates(run, [state["prediction"], positive])
+    aspects = state["aspects"]
+    sections: PromptSections = {"analysis": "; ".join(aspects), "you_predicted": predicted, "what_came": actual}
+    reply = generate_structured(run, prompts.REVISE, sections, critique=str, aspects=list)
+    if reply and reply["aspects"]:
+        aspects = reply["aspects"]
+    return {"aspects": aspects, "known": [*state["known"], positive], "ahead": held_out, "again": bool(held_out)}
 
 
 @step
 def rank_candidates(state: ReflectionState, run: Run) -> Update:
-    facts = {"example": state["demonstration"], "analysis": "; ".join(state["aspects"])}
-    return {
-        "slate": rerank_with_llm(
-            run, prompts.RANK, {**facts, **describe_user(state, run, MAX_HISTORY_ITEMS)}, state["slate"]
-        )
+    """Have the model order the candidates by the analysis and the demonstration."""
+    sections = {
+        "example": state["demonstration"],
+        "analysis": "; ".join(state["aspects"]),
+        **describe_user(state, run, MAX_HISTORY_ITEMS),
     }
+    return {"slate": rerank_with_llm(run, prompts.RANK, sections, state["slate"])}
 
 
 def build() -> RankingGraph:
+    """Build DRDT's graph."""
     graph = start_agent_graph(ReflectionState, "demonstration")
     graph.add_sequence([("demonstration", find_demonstration), ("divergent_thinking", think_divergently)])
-    graph.add_sequence([("prediction", predict_next_item), ("reflection", reflect)]).add_node("ranker", rank_candidates)
-    for node in ("divergent_thinking", "reflection"):
-        add_retry_loop(graph, node, again="prediction", then="ranker")
+    add_retry_loop(graph, "divergent_thinking", again="prediction", then="ranker")
+    graph.add_sequence([("prediction", predict_next_item), ("reflection", reflect)])
+    add_retry_loop(graph, "reflection", again="prediction", then="ranker")
+    graph.add_node("ranker", rank_candidates)
     assign_roles(
         graph,
         profile=["divergent_thinking"],
@@ -112,7 +135,7 @@ def build() -> RankingGraph:
         planner=["prediction", "reflection"],
         actor=["ranker"],
     )
-    return compile_method(graph, "drdt", "ranker")
+    return compile_method(graph, "drdt", last="ranker")
 
 
 graph = build()

@@ -1,3 +1,5 @@
+"""DRDT's prompts."""
+
 DIVERGE = """From what a user liked, describe their taste under several unlike aspects, such as kind, mood, period \
 or maker. Give a few words for each aspect, and no titles."""
 

@@ -9,6 +9,7 @@ from .profile import ProfileState, extract_interests, learn_profile
 
 
 def build() -> RankingGraph:
+    """Build i2Agent's graph."""
     graph = start_pipeline_graph(
         ProfileState,
         ("platform", load_platform_candidates),

@@ -1,4 +1,4 @@
-"""The profile generator and the dynamic extractor."""
+"""i2Agent's profile generator and dynamic extractor."""
 
 import random
 from typing import Annotated
@@ -7,15 +7,19 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from ....core.errors import RecgraphError
+from ....core.markup import strip_markup
 from ....core.text import truncate
 from ....llm.model import Prompt
-from ....recsys.data.io.numbers import strip_markup
-from ...families.iagent import RerankState, describe_static_memory
+from ....tools.item_text import describe_items
+from ...families.iagent import ITEM_TEXT_LENGTH, RerankState, describe_static_memory
 from ...nodes.memory import MAX_RECENT_INTERACTIONS, hash_interactions
-from ...nodes.prompts import describe_items, format_sections
+from ...nodes.prompts import format_sections
 from ...runtime.run import Run, Update, step
 from ...state import Interaction
 from . import prompts
+
+_EARLIER_ITEM_LENGTH = 80
+_MAX_REVIEW_LENGTH = 400
 
 
 class ProfileState(RerankState):
@@ -40,69 +44,95 @@ class Focus(BaseModel):
 
 @step
 def learn_profile(state: ProfileState, run: Run) -> Update:
-    """One round for each new interaction, up to `profile_rounds` of the latest. Only what is on record is stored:
-    a profile learned from a request's `liked` lasts for that request."""
-    rounds, person = run.context.profile_rounds, state["person"]
+    """Revise the profile once for each of the latest `profile_rounds` interactions that it hasn't learned from.
+
+    Only a profile learned from recorded interactions is stored. One from a request's `liked` lasts for that request.
+    """
+    rounds = run.context.profile_rounds
     if not 0 <= rounds <= MAX_RECENT_INTERACTIONS:
         raise RecgraphError(f"profile_rounds is {rounds}. Give a number from 0 to {MAX_RECENT_INTERACTIONS}.")
-    stored = person["profile"]
-    profile, learned = (stored["text"], stored["learned_from"]) if stored else ("", [])
-    told: list[Interaction] = [{"item": item, "liked": True, "review": ""} for item in state["ask"]["liked"]]
-    past = person["recent"] or told[-MAX_RECENT_INTERACTIONS:]
-    marks = hash_interactions(past)
-    new = [at for at, own in enumerate(marks) if own not in learned]
-    lessons = new[-rounds:] if rounds and state["platform"] else []
-    for at in lessons:
-        if not (revised := _learn(profile, past[at], past[:at], state, run)):
+    stored = state["person"]["profile"]
+    profile = stored["text"] if stored else ""
+    learned_hashes = stored["learned_from"] if stored else []
+    recorded = state["person"]["recent"]
+    liked_now = [Interaction(item=item, liked=True, review="") for item in state["ask"]["liked"]]
+    interactions = recorded or liked_now[-MAX_RECENT_INTERACTIONS:]
+    hashes = hash_interactions(interactions)
+    new_indexes = [index for index, digest in enumerate(hashes) if digest not in learned_hashes]
+    if not (rounds and new_indexes and state["platform"]):
+        return {"profile": profile}
+    for index in new_indexes[-rounds:]:
+        revised = _revise_profile(profile, interactions[index], interactions[:index], state, run)
+        if not revised:
             return {"profile": profile}  # nothing is stored, so the next request tries again
         profile = revised
-    if lessons and person["recent"] and run.memory and not run.find_changed_entries():
-        run.memory.set_profile(profile, marks)
+    if recorded and run.memory and not run.find_changed_entries():
+        run.memory.set_profile(profile, hashes)
     return {"profile": profile}
 
 
-def _learn(profile: str, lesson: Interaction, earlier: list[Interaction], state: ProfileState, run: Run) -> str:
-    """Let the model choose between the true item and a sampled one; then reveal the truth and have it revise."""
-    engine = run.resources.engine
-    unseen = np.flatnonzero(engine.allowed_mask([], [item for ids in state["excluded"].values() for item in ids]))
-    draw = random.Random(f"{run.context.seed} {lesson['item']}")
-    sampled = engine.ids([unseen[draw.randrange(len(unseen))]] if len(unseen) else [])
-    pair = describe_items(run.engine, [lesson["item"], *sampled], 200)
-    known = format_sections(
-        earlier_likes=describe_items(run.engine, [past["item"] for past in earlier if past["liked"]], 80),
-        earlier_dislikes=describe_items(run.engine, [past["item"] for past in earlier if not past["liked"]], 80),
+def _revise_profile(
+    profile: str, lesson: Interaction, earlier: list[Interaction], state: ProfileState, run: Run
+) -> str:
+    """Have the model choose between the lesson's item and a negative, reveal the truth, and ask for a new profile.
+
+    The result is empty if the reply was unusable.
+    """
+    engine = run.engine
+    pair = describe_items(engine, [lesson["item"], *_sample_negative(lesson, state, run)], ITEM_TEXT_LENGTH)
+    likes = [event["item"] for event in earlier if event["liked"]]
+    dislikes = [event["item"] for event in earlier if not event["liked"]]
+    background = format_sections(
+        earlier_likes=describe_items(engine, likes, _EARLIER_ITEM_LENGTH),
+        earlier_dislikes=describe_items(engine, dislikes, _EARLIER_ITEM_LENGTH),
         profile_so_far=profile,
     )
-    guess = run.model.order(Prompt(prompts.CHOOSE, known or "Nothing is known of the user yet."), pair)
+    guess = run.model.order(Prompt(prompts.CHOOSE, background or "Nothing is known of the user yet."), pair)
     if guess.faults:
         run.note("repaired_list", f"The model's choice for the profile was repaired. {' '.join(guess.faults)}")
-    outcome = format_sections(
-        you_guessed=pair[guess.positions[0]] if guess.usable else "",
-        **{"the_user_chose" if lesson["liked"] else "the_user_disliked": pair[0]},
-        their_review=truncate(strip_markup(lesson["review"]), 400),
-    )
+
+    truth_heading = "the_user_chose" if lesson["liked"] else "the_user_disliked"
+    outcome = {
+        "you_guessed": pair[guess.positions[0]] if guess.usable else "",
+        truth_heading: pair[0],
+        "their_review": truncate(strip_markup(lesson["review"]), _MAX_REVIEW_LENGTH),
+    }
+    prompt = Prompt(prompts.REVISE, f"{background}\n{format_sections(**outcome)}".strip())
     # Asked for dislikes that it has no sign of, a model makes some up.
-    schema = (
-        Likes
-        if all(past["liked"] for past in (*earlier, lesson)) and "dislike" not in profile.lower()
-        else LikesAndDislikes
-    )
-    revision = run.model.typed(Prompt(prompts.REVISE, f"{known}\n{outcome}".strip()), schema, max_tokens=100)
-    themes = [", ".join(dict.fromkeys(map(strip_markup, kinds))) for _, kinds in revision or ()]
-    return " ".join(f"{verb}: {text}." for verb, text in zip(("Likes", "Dislikes"), themes, strict=False) if text)
+    has_dislikes = dislikes or not lesson["liked"] or "dislike" in profile.lower()
+    revision = run.model.typed(prompt, LikesAndDislikes if has_dislikes else Likes, max_tokens=100)
+    if revision is None:
+        return ""
+    sentences = []
+    for heading, themes in zip(("Likes", "Dislikes"), revision.model_dump().values(), strict=False):
+        if text := ", ".join(dict.fromkeys(map(strip_markup, themes))):
+            sentences.append(f"{heading}: {text}.")
+    return " ".join(sentences)
+
+
+def _sample_negative(lesson: Interaction, state: ProfileState, run: Run) -> list[str]:
+    """Return one id drawn uniformly from the catalogue's items that aren't excluded, or none if all are."""
+    engine = run.resources.engine
+    excluded = [item for ids in state["excluded"].values() for item in ids]
+    rows = np.flatnonzero(engine.allowed_mask([], excluded))
+    if not len(rows):
+        return []
+    rng = random.Random(f"{run.context.seed} {lesson['item']}")
+    return engine.ids([rows[rng.randrange(len(rows))]])
 
 
 @step
 def extract_interests(state: ProfileState, run: Run) -> Update:
+    """Have the model pick out the interests and the part of the profile that bear on this request."""
     text = format_sections(
         the_user_liked=describe_static_memory(state, run),
         profile=state["profile"],
         knowledge=state["knowledge"],
         instruction=state["ask"]["request"],
     )
-    focus = (
-        run.model.typed(Prompt(prompts.EXTRACT, text), Focus, max_tokens=100) if text and state["platform"] else None
-    )
+    focus = None
+    if text and state["platform"]:
+        focus = run.model.typed(Prompt(prompts.EXTRACT, text), Focus, max_tokens=100)
     if focus is None:
         return {"focus": {"profile": state["profile"]}}
     return {"focus": {"interests_now": focus.interests, "profile": focus.profile}}

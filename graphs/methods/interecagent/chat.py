@@ -1,8 +1,12 @@
-"""InteRecAgent in conversation: the planner reads the dialogue, and either answers at once or plans all its tool calls.
-A second call words what they found."""
+"""InteRecAgent in conversation.
+
+The planner reads the dialogue, and either answers at once or plans all its tool calls. A second call to the model words
+what the tools found.
+"""
 
 from ....tools.user import REPLY_TOOL_NAME, make_reply_tool
 from ...blocks.builder import reset_agent_state
+from ...blocks.candidates import PromptSections
 from ...blocks.reflection import add_retry_loop
 from ...blocks.tool_calls import Tools, make_tools_node
 from ...blocks.tool_loop import format_scratchpad, get_past_calls
@@ -20,29 +24,33 @@ class InteRecChatState(TurnState, PlanState):
 
 @step
 def reset_candidates(state: InteRecChatState, run: Run) -> Update:
+    """Clear what the last turn left, and record whether any item is allowed."""
     run.require_model()
     return reset_agent_state() | {"has_candidates": bool(run.allowed.any())}
 
 
 @step
 def plan(state: InteRecChatState, run: Run) -> Update:
-    return make_plan(state, run, _toolbox(state, run), build_dialogue_sections(state)) | {"words": ""}
+    """Have the model plan this turn's tool calls, or a reply in words."""
+    update = make_plan(state, run, _build_chat_tools(state, run), build_dialogue_sections(state))
+    return update | {"words": ""}
 
 
 @step
 def criticize(state: InteRecChatState, run: Run) -> Update:
+    """Have the critic judge the plan against the dialogue."""
     return review_plan(state, run, build_dialogue_sections(state))
 
 
 @step
 def respond(state: InteRecChatState, run: Run) -> Update:
-    return generate_introduction(
-        state, run, {"your_tool_calls": format_scratchpad(state), "the_user_said": state["message"]}
-    )
+    """Have the model introduce what the tools found."""
+    sections: PromptSections = {"your_tool_calls": format_scratchpad(state), "the_user_said": state["message"]}
+    return generate_introduction(state, run, sections)
 
 
-def _toolbox(state: InteRecChatState, run: Run) -> Tools:
-    """The planner may answer in words, except in a turn that must show a list."""
+def _build_chat_tools(state: InteRecChatState, run: Run) -> Tools:
+    """Return the tools, with one for answering in words unless this turn must show a list."""
     if is_list_due(state):
         return build_tools(state, run)
     return [*build_tools(state, run), make_reply_tool()]
@@ -53,20 +61,21 @@ def _answers_directly(state: InteRecChatState) -> bool:
 
 
 def _has_candidates(state: InteRecChatState) -> bool:
-    """With nothing to choose from, the model is not troubled."""
+    """Tell whether any item is allowed. If none is, the model isn't called."""
     return state["has_candidates"]
 
 
 def build() -> ConversationGraph:
+    """Build the graph of one InteRecAgent turn."""
     graph = turn_graph(InteRecChatState, first="candidates")
     graph.add_node("candidates", reset_candidates)
     graph.add_conditional_edges("candidates", _has_candidates, {True: "examples", False: "answer"})
-    graph.add_sequence([("examples", find_examples), ("planner", plan)])
-    graph.add_node("tools", make_tools_node(_toolbox)).add_edge("planner", "tools")
-    graph.add_sequence([("mapper", map_to_items), ("critic", criticize)])
+    graph.add_sequence([("examples", find_examples), ("planner", plan), ("tools", make_tools_node(_build_chat_tools))])
     graph.add_conditional_edges("tools", _answers_directly, {True: "answer", False: "mapper"})
+    graph.add_sequence([("mapper", map_to_items), ("critic", criticize)])
     add_retry_loop(graph, "critic", again="planner", then="responder")
-    graph.add_node("responder", respond).add_edge("responder", "answer")
+    graph.add_node("responder", respond)
+    graph.add_edge("responder", "answer")
     assign_roles(graph, memory=["examples"], planner=["planner", "critic"], actor=["tools", "mapper", "responder"])
     return graph.compile(name="interecagent_chat")
 

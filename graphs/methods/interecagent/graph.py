@@ -1,5 +1,5 @@
-"""InteRecAgent: a model plans all its tool calls first, they pass candidates along a bus, and a critic may ask for a
-new plan."""
+"""InteRecAgent: a model plans all its tool calls first, each narrows or reorders the candidates that the last one
+left, and a critic may ask for a new plan."""
 
 from ...blocks.builder import compile_method, start_agent_graph
 from ...blocks.reflection import add_retry_loop
@@ -12,15 +12,18 @@ from .steps import PlanState, build_tools, find_examples, make_plan, map_to_item
 
 @step
 def plan(state: PlanState, run: Run) -> Update:
-    return make_plan(state, run, build_tools(state, run), {})
+    """Have the model plan all its tool calls."""
+    return make_plan(state, run, build_tools(state, run), dialogue={})
 
 
 @step
 def criticize(state: PlanState, run: Run) -> Update:
-    return review_plan(state, run, {})
+    """Have the critic judge the plan against the request."""
+    return review_plan(state, run, dialogue={})
 
 
 def build() -> RankingGraph:
+    """Build InteRecAgent's ranking graph."""
     graph = start_agent_graph(PlanState, "examples")
     graph.add_sequence(
         [

@@ -1,3 +1,5 @@
+"""InteRecAgent's prompts."""
+
 PLANNER = """Plan the tool calls that find items for a user. The candidates start as everything, and each tool works \
 on what the one before it left. Narrow first, and rank last. The tools:"""
 

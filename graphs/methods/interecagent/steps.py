@@ -1,4 +1,4 @@
-"""The steps that InteRecAgent has both for one request and in conversation."""
+"""The steps that InteRecAgent's ranking graph and chat graph share."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ class PlanState(AgentState):
 
 
 def build_tools(state: PlanState, run: Run) -> Tools:
-    """Return the tools that work on the candidate bus."""
+    """Return the tools that narrow and reorder the candidate list, which the paper calls the candidate bus."""
     depth = max(RETRIEVAL_DEPTH, state["ask"]["k"])
     context = replace(build_tool_context(run), depth=depth, history=run.ranker_history())
     likes = index_by_title(run, get_recent_likes(state, run, run.limits.shown))
@@ -44,45 +44,52 @@ def build_tools(state: PlanState, run: Run) -> Tools:
 
 @step
 def find_examples(state: PlanState, run: Run) -> Update:
-    encoder, known = run.engine.encoder, list(prompts.EXAMPLE_PLANS)
-    likeness = cosine_similarity(
-        np.array([encoder.encode_one(own) for own in known]), encoder.encode_one(_request(state))
-    )
-    nearest = np.argsort(-likeness, kind="stable")[: min(MAX_EXAMPLE_PLANS, run.limits.shown)]
-    return {"example_plans": [f"“{known[at]}”: {prompts.EXAMPLE_PLANS[known[at]]}" for at in nearest]}
+    """Select the example plans whose requests are most similar to this one."""
+    encoder = run.engine.encoder
+    example_vectors = np.array([encoder.encode_one(request) for request in prompts.EXAMPLE_PLANS])
+    similarity = cosine_similarity(example_vectors, encoder.encode_one(_get_request(state)))
+    nearest = np.argsort(-similarity, kind="stable")[: min(MAX_EXAMPLE_PLANS, run.limits.shown)]
+    examples = [f"“{request}”: {plan}" for request, plan in prompts.EXAMPLE_PLANS.items()]
+    return {"example_plans": [examples[index] for index in nearest]}
 
 
 def make_plan(state: PlanState, run: Run, tools: Tools, dialogue: PromptSections) -> Update:
-    """Each attempt starts with a bus and a trace of its own."""
-    facts = {
+    """Have the model plan all its calls. Each attempt starts with an empty candidate list and trace.
+
+    `dialogue` is the prompt sections of a conversation, and is empty for a single request.
+    """
+    sections = {
         "example_plans": state["example_plans"],
         "the_catalogue_has": ", ".join(run.engine.catalog.column_types),
         **describe_user(state, run, MAX_HISTORY_ITEMS),
-        "request": _request(state),
+        "request": _get_request(state),
         **dialogue,
         "your_last_plan": format_scratchpad(state),
         "the_critic_said": state["faults"],
     }
-    calls = plan_all_calls(run, prompts.PLANNER, facts, tools, MAX_PLAN_LENGTH, state["attempts"])
+    calls = plan_all_calls(run, prompts.PLANNER, sections, tools, MAX_PLAN_LENGTH, state["attempts"])
     return {"calls": calls, "slate": [], "turns": []}
 
 
 @step
 def map_to_items(state: PlanState, run: Run) -> Update:
-    """Every plan ends with the bus's first k items."""
-    return {"slate": backfill_candidates(state["slate"][: state["ask"]["k"]], state, run)}
+    """End the plan with the first k candidates, backfilled if there are fewer."""
+    first_k = state["slate"][: state["ask"]["k"]]
+    return {"slate": backfill_candidates(first_k, state, run)}
 
 
 def review_plan(state: PlanState, run: Run, dialogue: PromptSections) -> Update:
-    facts = {
+    """Have the critic accept the trace and its result, or ask for a new plan. `dialogue` is as for `make_plan`."""
+    sections = {
         **describe_request(state),
-        "request": _request(state),
+        "request": _get_request(state),
         **dialogue,
         "tool_calls": format_scratchpad(state),
         "answer": list_titles(run, state["slate"]),
     }
-    return record_attempt(state, run, ask_critic(run, prompts.CRITIC, facts), MAX_ATTEMPTS)
+    fault = ask_critic(run, prompts.CRITIC, sections)
+    return record_attempt(state, run, fault, MAX_ATTEMPTS)
 
 
-def _request(state: PlanState) -> str:
+def _get_request(state: PlanState) -> str:
     return state["ask"]["request"] or prompts.DEFAULT_REQUEST

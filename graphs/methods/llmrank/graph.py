@@ -1,4 +1,4 @@
-"""LLMRank: one call orders the candidates for a history. The baseline that the agents add to."""
+"""LLMRank: one call to the model orders the candidates for a history. It is the baseline that the agents add to."""
 
 from typing import Literal
 
@@ -32,38 +32,38 @@ class Options(ModelSettings):
 
 class RankState(AgentState):
     facts: PromptSections
+    """The prompt sections about the user."""
 
 
 @step
 def write_prompt(state: RankState, run: Run) -> Update:
-    kind, liked = run.options(Options).prompt, get_titles(run, get_recent_likes(state, run, MAX_HISTORY_ITEMS))
-    facts = describe_user(state, run, MAX_HISTORY_ITEMS)
-    if kind == "recency" and liked:
-        facts["their_most_recent_item"] = liked[-1]
-    elif kind == "in-context" and len(liked) > 1:
-        facts = {
-            "example": prompts.EXAMPLE.format(earlier="; ".join(liked[:-1]), last=liked[-1]),
-            **describe_request(state),
-        }
-    elif kind != "sequential":
-        run.note("no_history", f"The history is too short for the {kind} prompt, so the sequential one was used.")
-    return {"facts": facts}
+    """Describe the user in the style that the `prompt` option names, if their history is long enough for it."""
+    style = run.options(Options).prompt
+    titles = get_titles(run, get_recent_likes(state, run, MAX_HISTORY_ITEMS))
+    sections = describe_user(state, run, MAX_HISTORY_ITEMS)
+    if style == "recency" and titles:
+        sections["their_most_recent_item"] = titles[-1]
+    elif style == "in-context" and len(titles) > 1:
+        example = prompts.EXAMPLE.format(earlier="; ".join(titles[:-1]), last=titles[-1])
+        sections = {"example": example, **describe_request(state)}
+    elif style != "sequential":
+        run.note("no_history", f"The history is too short for the {style} prompt, so the sequential one was used.")
+    return {"facts": sections}
 
 
 @step
 def rank_candidates(state: RankState, run: Run) -> Update:
-    return {
-        "slate": rerank_with_llm(
-            run, prompts.RANK, state["facts"], state["slate"], rounds=run.options(Options).bootstrap
-        )
-    }
+    """Have the model order the candidates, once for each bootstrap round."""
+    rounds = run.options(Options).bootstrap
+    return {"slate": rerank_with_llm(run, prompts.RANK, state["facts"], state["slate"], rounds=rounds)}
 
 
 def build() -> RankingGraph:
+    """Build LLMRank's graph."""
     graph = start_agent_graph(RankState, "prompt")
     graph.add_sequence([("prompt", write_prompt), ("ranker", rank_candidates)])
     assign_roles(graph, actor=["ranker"])
-    return compile_method(graph, "llmrank", "ranker")
+    return compile_method(graph, "llmrank", last="ranker")
 
 
 graph = build()

@@ -64,64 +64,74 @@ def build_team_tools(state: TeamState, run: Run) -> Tools:
 
 @step
 def interpret_task(state: TeamState, run: Run) -> Update:
-    said = describe_request(state)
-    task = generate_text(run, prompts.INTERPRETER, said, "task") if any(said.values()) else ""
+    """Have the interpreter restate the request and the standing rules as one task."""
+    sections = describe_request(state)
+    task = ""
+    if any(sections.values()):
+        task = generate_text(run, prompts.INTERPRETER, sections, "task")
     return {"task": task or state["ask"]["request"] or "Find what the user would want next."}
 
 
 @step
 def think(state: TeamState, run: Run) -> Update:
+    """Have the manager say what it needs to know next."""
     if has_reached_step_limit(state, run, min(MAX_MANAGER_STEPS, run.limits.nested_steps)):
         return {"thought": None}
-    facts = {**_brief(state, run), "steps_so_far": format_scratchpad(state)}
-    return {"thought": generate_text(run, prompts.THOUGHT, facts, "thought", state["attempts"])}
+    sections = {**_describe_task(state, run), "steps_so_far": format_scratchpad(state)}
+    return {"thought": generate_text(run, prompts.THOUGHT, sections, "thought", state["attempts"])}
 
 
 @step
 def act(state: TeamState, run: Run) -> Update:
-    if (thought := state["thought"]) is None:
+    """Have the manager call on one member, or finish."""
+    if state["thought"] is None:
         return {}
-    facts = {**_brief(state, run), "your_thought": thought}
-    return {
-        "calls": plan_next_call(
-            state, run, prompts.ACTION, facts, build_team_tools(state, run), MAX_MANAGER_STEPS, think=False
-        )
-    }
+    sections = {**_describe_task(state, run), "your_thought": state["thought"]}
+    tools = build_team_tools(state, run)
+    return {"calls": plan_next_call(state, run, prompts.ACTION, sections, tools, MAX_MANAGER_STEPS, think=False)}
 
 
 @step
 def rank_candidates(state: TeamState, run: Run) -> Update:
-    facts = {
+    """Have the manager order the candidates by the members' reports."""
+    sections = {
         **describe_user(state, run, MAX_HISTORY_ITEMS),
         "reports": format_scratchpad(state),
         "reflections": state["faults"],
     }
-    return {"slate": rerank_with_llm(run, prompts.ANSWER, facts, state["slate"], attempt=state["attempts"])}
+    return {"slate": rerank_with_llm(run, prompts.ANSWER, sections, state["slate"], attempt=state["attempts"])}
 
 
 @step
 def reflect(state: TeamState, run: Run) -> Update:
-    """A new attempt starts with an empty scratchpad and the critique."""
-    facts = {"task": state["task"], "reports": format_scratchpad(state), "answer": list_titles(run, state["slate"])}
-    return record_attempt(state, run, ask_critic(run, prompts.REFLECTOR, facts), MAX_ATTEMPTS) | {"turns": []}
+    """Have the reflector judge the answer. A new attempt starts with an empty trace and the critique."""
+    sections = {
+        "task": state["task"],
+        "reports": format_scratchpad(state),
+        "answer": list_titles(run, state["slate"]),
+    }
+    fault = ask_critic(run, prompts.REFLECTOR, sections)
+    return record_attempt(state, run, fault, MAX_ATTEMPTS) | {"turns": []}
 
 
-def _brief(state: TeamState, run: Run) -> PromptSections:
-    leading = "; ".join(get_leading_candidates(state, run))
-    return {"task": state["task"], "some_candidates": leading, "reflections": state["faults"]}
+def _describe_task(state: TeamState, run: Run) -> PromptSections:
+    leading_titles = "; ".join(get_leading_candidates(state, run))
+    return {"task": state["task"], "some_candidates": leading_titles, "reflections": state["faults"]}
 
 
-def _delegate(state: TeamState) -> str:
+def _route_action(state: TeamState) -> str:
     return state["calls"][0]["name"] if state["calls"] else "ranker"
 
 
 def build() -> RankingGraph:
+    """Build MACRec's graph."""
     graph = start_agent_graph(TeamState, "interpreter")
     graph.add_sequence([("interpreter", interpret_task), ("manager_thought", think), ("manager_action", act)])
+    graph.add_conditional_edges("manager_action", _route_action, [*TEAM_MEMBERS, "ranker"])
     for name in TEAM_MEMBERS:
-        graph.add_node(name, make_tools_node(build_team_tools)).add_edge(name, "manager_thought")
+        graph.add_node(name, make_tools_node(build_team_tools))
+        graph.add_edge(name, "manager_thought")
     graph.add_sequence([("ranker", rank_candidates), ("reflector", reflect)])
-    graph.add_conditional_edges("manager_action", _delegate, [*TEAM_MEMBERS, "ranker"])
     add_retry_loop(graph, "reflector", again="manager_thought", then="answer")
     assign_roles(
         graph,

@@ -1,3 +1,5 @@
+"""MACRec's prompts."""
+
 INTERPRETER = """Restate what the user says as one short task for a team of recommenders. Keep every condition."""
 
 THOUGHT = """You manage a team that recommends items. Say in one short sentence what you need to know next."""

@@ -1,5 +1,7 @@
-"""MACRS: three responders each draft a reply, and a planner chooses one. Before that it reflects on what the user has
-told, and, after a list that failed, on its own strategy."""
+"""MACRS: three responders each draft a reply, and a planner chooses one.
+
+Before that it reflects on what the user has said, and, after a list that failed, on its own strategy.
+"""
 
 from pydantic import Field
 
@@ -36,7 +38,7 @@ class Options(ModelSettings):
 
 
 class MacrsState(TurnState):
-    """Each responder has a key for its draft, so none sees another's. An empty draft is none."""
+    """Each responder has a key for its draft, so that none sees another's. The key is empty if it has no draft."""
 
     to_ask: Question | None
     to_recommend: list[str]
@@ -45,90 +47,106 @@ class MacrsState(TurnState):
 
 @step
 def reflect_on_information(state: MacrsState, run: Run) -> Update:
+    """Have the model update its notes on what the user wants."""
     run.require_model()
-    reply = generate_structured(
-        run,
-        prompts.PROFILE,
-        {"your_notes": _own(state, "wants"), **build_dialogue_sections(state)},
-        wants=OPTIONAL_PHRASES,
-    )
-    return update_method_state(state, wants="; ".join(reply["wants"])) if reply else {}
+    sections = {"your_notes": _get_memo(state, "wants"), **build_dialogue_sections(state)}
+    reply = generate_structured(run, prompts.PROFILE, sections, wants=OPTIONAL_PHRASES)
+    if not reply:
+        return {}
+    return update_method_state(state, wants="; ".join(reply["wants"]))
 
 
 @step
 def reflect_on_strategy(state: MacrsState, run: Run) -> Update:
-    facts = {**_briefing(state), "past_acts": ", ".join(_acts(state)), "your_last_lesson": _own(state, "lesson")}
-    reply = generate_structured(run, prompts.STRATEGY, facts, diagnosis=str, advice=str, lesson=str)
-    return update_method_state(state, advice=reply["advice"], lesson=reply["lesson"]) if reply else {}
+    """Have the model diagnose a failed list, and advise the responders and the planner."""
+    sections = {
+        **_build_briefing(state),
+        "past_acts": ", ".join(_get_past_acts(state)),
+        "your_last_lesson": _get_memo(state, "lesson"),
+    }
+    reply = generate_structured(run, prompts.STRATEGY, sections, diagnosis=str, advice=str, lesson=str)
+    if not reply:
+        return {}
+    return update_method_state(state, advice=reply["advice"], lesson=reply["lesson"])
 
 
 @step
 def draft_question(state: MacrsState, run: Run) -> Update:
+    """Have the asking responder choose a column to ask about."""
     catalog = run.engine.catalog
-    columns = filter_open_columns(
-        [*catalog.label_columns, *price_and_year_columns(run.engine), *catalog.people_columns], state["draft"]
-    )
-    if not columns or _must_recommend(state, run):
+    columns = [*catalog.label_columns, *price_and_year_columns(run.engine), *catalog.people_columns]
+    open_columns = filter_open_columns(columns, state["draft"])
+    if not open_columns or _must_recommend(state, run):
         return {"to_ask": None}
-    reply = generate_structured(run, prompts.ASKER, _briefing(state), attribute=tuple(columns))
-    return {"to_ask": {"field": reply["attribute"], "values": []} if reply else None}
+    reply = generate_structured(run, prompts.ASKER, _build_briefing(state), attribute=tuple(open_columns))
+    if not reply:
+        return {"to_ask": None}
+    return {"to_ask": {"field": reply["attribute"], "values": []}}
 
 
 @step
 def draft_list(state: MacrsState, run: Run) -> Update:
-    facts = {
+    """Have the recommending responder order the candidates."""
+    sections = {
         **describe_user(state, run, MAX_HISTORY_ITEMS),
-        "profile": _own(state, "wants"),
-        "advice": _own(state, "advice"),
+        "profile": _get_memo(state, "wants"),
+        "advice": _get_memo(state, "advice"),
     }
-    return {
-        "to_recommend": rerank_with_llm(run, prompts.RECOMMENDER, facts, get_initial_candidates(state, run))[
-            : state["ask"]["k"]
-        ]
-    }
+    order = rerank_with_llm(run, prompts.RECOMMENDER, sections, get_initial_candidates(state, run))
+    return {"to_recommend": order[: state["ask"]["k"]]}
 
 
 @step
 def draft_chat(state: MacrsState, run: Run) -> Update:
-    is_wanted = not _must_recommend(state, run)
-    return {"to_chat": generate_message(run, prompts.CHATTER, _briefing(state)) if is_wanted else ""}
+    """Have the chat responder write a sentence that draws out the user's taste."""
+    if _must_recommend(state, run):
+        return {"to_chat": ""}
+    return {"to_chat": generate_message(run, prompts.CHATTER, _build_briefing(state))}
 
 
 @step
 def choose_act(state: MacrsState, run: Run) -> Update:
-    """With no other draft, or no usable choice, it recommends."""
+    """Have the planner choose among the drafts. With no other draft, or no usable choice, it recommends."""
     drafts = {
         "recommend": "; ".join(get_titles(run, state["to_recommend"][: run.limits.shown])),
         "ask": format_question(state["to_ask"], [], run.engine) if state["to_ask"] else "",
         "chat": state["to_chat"],
     }
     acts = tuple(act for act, text in drafts.items() if text)
-    facts = {
-        "profile": _own(state, "wants"),
-        "lesson": _own(state, "lesson"),
-        "past_acts": ", ".join(_acts(state)),
-        **build_dialogue_sections(state),
-        "drafts": [f"{act}: {drafts[act]}" for act in acts],
-    }
-    reply = generate_structured(run, prompts.PLANNER, facts, reason=str, act=acts) if len(acts) > 1 else None
+    past_acts = _get_past_acts(state)
+    reply = None
+    if len(acts) > 1:
+        sections = {
+            "profile": _get_memo(state, "wants"),
+            "lesson": _get_memo(state, "lesson"),
+            "past_acts": ", ".join(past_acts),
+            **build_dialogue_sections(state),
+            "drafts": [f"{act}: {drafts[act]}" for act in acts],
+        }
+        reply = generate_structured(run, prompts.PLANNER, sections, reason=str, act=acts)
     act = reply["act"] if reply else "recommend"
-    replies: dict[str, Update] = {
+    update_by_act: dict[str, Update] = {
         "recommend": {"slate": state["to_recommend"]},
         "ask": {"question": state["to_ask"]},
         "chat": {"words": state["to_chat"]},
     }
-    return replies[act] | update_method_state(state, acts=[*_acts(state), act][-MAX_STORED_ACTS:])
+    return update_by_act[act] | update_method_state(state, acts=[*past_acts, act][-MAX_STORED_ACTS:])
 
 
-def _briefing(state: MacrsState) -> PromptSections:
-    return {"profile": _own(state, "wants"), "advice": _own(state, "advice"), **build_dialogue_sections(state)}
+def _build_briefing(state: MacrsState) -> PromptSections:
+    return {
+        "profile": _get_memo(state, "wants"),
+        "advice": _get_memo(state, "advice"),
+        **build_dialogue_sections(state),
+    }
 
 
-def _own(state: MacrsState, name: str) -> str:
+def _get_memo(state: MacrsState, name: str) -> str:
+    """Return a text that a reflection stored with `update_method_state`."""
     return str(state["draft"]["own"].get(name, ""))
 
 
-def _acts(state: MacrsState) -> list[str]:
+def _get_past_acts(state: MacrsState) -> list[str]:
     return list(state["draft"]["own"].get("acts", []))
 
 
@@ -136,24 +154,35 @@ def _must_recommend(state: MacrsState, run: Run) -> bool:
     return is_list_due(state, run.options(Options).turns) or not run.allowed.any()
 
 
-RESPONDERS = {"asking_responder": draft_question, "recommending_responder": draft_list, "chat_responder": draft_chat}
+RESPONDERS = {
+    "asking_responder": draft_question,
+    "recommending_responder": draft_list,
+    "chat_responder": draft_chat,
+}
 
 
-def _after_information(state: MacrsState) -> list[str]:
-    """A list has failed if the user wants another, and not one like some item of it."""
+def _route_after_information(state: MacrsState) -> list[str]:
+    """Reflect on strategy first if the last act was a list, and the user liked nothing that was listed."""
     draft = state["draft"]
-    has_failed = _acts(state)[-1:] == ["recommend"] and draft["listed"].keys().isdisjoint(draft["wishes"]["liked"])
-    return ["strategy_reflection"] if has_failed else list(RESPONDERS)
+    has_just_recommended = _get_past_acts(state)[-1:] == ["recommend"]
+    if has_just_recommended and draft["listed"].keys().isdisjoint(draft["wishes"]["liked"]):
+        return ["strategy_reflection"]
+    return list(RESPONDERS)
 
 
 def build() -> ConversationGraph:
+    """Build the graph of one MACRS turn."""
     graph = turn_graph(MacrsState, first="information_reflection")
     graph.add_node("information_reflection", reflect_on_information)
+    graph.add_conditional_edges(
+        "information_reflection", _route_after_information, ["strategy_reflection", *RESPONDERS]
+    )
     graph.add_node("strategy_reflection", reflect_on_strategy)
     graph.add_sequence([("planner", choose_act), ("phrase", introduce_list)])
     for name, responder in RESPONDERS.items():
-        graph.add_node(name, responder).add_edge("strategy_reflection", name).add_edge(name, "planner")
-    graph.add_conditional_edges("information_reflection", _after_information, ["strategy_reflection", *RESPONDERS])
+        graph.add_node(name, responder)
+        graph.add_edge("strategy_reflection", name)
+        graph.add_edge(name, "planner")
     graph.add_edge("phrase", "answer")
     assign_roles(
         graph,

@@ -1,3 +1,5 @@
+"""MACRS's prompts."""
+
 PROFILE = """You keep notes on a user who talks to a recommender. From your notes and the dialogue, list what they \
 want now, in a few words each."""
 

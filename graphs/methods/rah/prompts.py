@@ -1,3 +1,5 @@
+"""RAH's prompts."""
+
 PERCEIVE = """Describe the item's chief features in one short sentence."""
 
 LEARN = """From one item and a user's reaction to it, name the traits of items that this user likes, and those that \

@@ -25,47 +25,51 @@ class Options(ModelSettings):
 
 
 def build_tools(state: AgentState, run: Run) -> Tools:
-    """Personal memory and then knowledge of the world. The model reaches both through tools alone."""
+    """Return the tools for personalised memory and for world knowledge. The model reaches both only through them."""
     return [history_tool(state, run), tastes_tool(state, run), details_tool(state, run), search_tool(state, run)]
 
 
 @step
 def plan(state: AgentState, run: Run) -> Update:
-    """It goes on along the newest path, and reads them all. Only its own steps count towards the limit."""
-    most = min(MAX_STEPS, run.limits.steps) + count_paths(state) - 1
-    calls = plan_next_call(state, run, prompts.PLANNER, _task(state, run), build_tools(state, run), most)
-    return {"calls": assign_path(calls, count_paths(state))}
+    """Have the model take the next step along the newest path, given the steps of every path."""
+    path_count = count_paths(state)
+    # The call that opened each further path doesn't count towards the limit.
+    max_steps = min(MAX_STEPS, run.limits.steps) + path_count - 1
+    calls = plan_next_call(state, run, prompts.PLANNER, _describe_task(state, run), build_tools(state, run), max_steps)
+    return {"calls": assign_path(calls, path_count)}
 
 
 @step
 def self_inspire(state: AgentState, run: Run) -> Update:
-    """Only a planned step has an alternative: one that opened a path is an alternative itself."""
-    if "thought" not in get_past_calls(state)[-1] or count_paths(state) > run.options(Options).branches:
+    """Let the model open a new path with an alternative to its last planned step."""
+    is_planned_step = "thought" in get_past_calls(state)[-1]  # a call that opened a path has no thought
+    if not is_planned_step or count_paths(state) > run.options(Options).branches:
         return {}
-    return {"calls": plan_alternative_call(state, run, prompts.INSPIRE, _task(state, run), build_tools(state, run))}
+    sections = _describe_task(state, run)
+    return {"calls": plan_alternative_call(state, run, prompts.INSPIRE, sections, build_tools(state, run))}
 
 
 @step
 def rank_candidates(state: AgentState, run: Run) -> Update:
-    return {
-        "slate": rerank_with_llm(
-            run, prompts.ANSWER, {**describe_request(state), "found": format_scratchpad(state)}, state["slate"]
-        )
-    }
+    """Have the model order the candidates by what every path found."""
+    sections = {**describe_request(state), "found": format_scratchpad(state)}
+    return {"slate": rerank_with_llm(run, prompts.ANSWER, sections, state["slate"])}
 
 
-def _task(state: AgentState, run: Run) -> PromptSections:
+def _describe_task(state: AgentState, run: Run) -> PromptSections:
     return {**describe_request(state), "some_candidates": "; ".join(get_leading_candidates(state, run))}
 
 
 def build() -> RankingGraph:
+    """Build RecMind's graph."""
     graph = start_agent_graph(AgentState, "planner")
-    graph.add_node("planner", plan).add_node("ranker", rank_candidates)
+    graph.add_node("planner", plan)
+    graph.add_node("ranker", rank_candidates)
     graph.add_sequence([("tools", make_tools_node(build_tools)), ("inspire", self_inspire)])
     graph.add_conditional_edges("planner", has_pending_calls, {True: "tools", False: "ranker"})
     graph.add_conditional_edges("inspire", has_pending_calls, {True: "tools", False: "planner"})
     assign_roles(graph, planner=["planner", "inspire"], actor=["tools", "ranker"])
-    return compile_method(graph, "recmind", "ranker")
+    return compile_method(graph, "recmind", last="ranker")
 
 
 graph = build()

@@ -1,3 +1,5 @@
+"""RecMind's prompts."""
+
 PLANNER = """You find out what a user would want next. Think briefly, then use one tool, or finish if you know \
 enough. You see the steps of every path so far. The tools:"""
 

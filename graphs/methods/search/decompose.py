@@ -1,4 +1,4 @@
-"""Rewrite and decompose. A model may rearrange the user's requirements, and can neither add one nor lose one."""
+"""Rewrite the request and split it into parts. A model may rearrange its constraints, but can't add or drop one."""
 
 import re
 from collections.abc import Iterable
@@ -27,127 +27,167 @@ from .state import Options, Part, SearchRequest, SearchState
 MAX_DIALOGUE_MESSAGES = 6
 MAX_MESSAGE_LENGTH = 300
 MAX_PARTS = 4
-_JOINT = re.compile(r"[,;]?\s*\b(?:and also|and|or|plus|also|as well as|versus|vs)\b|;", re.IGNORECASE)
-_NEXT_THING = re.compile(r",?\s+(?:and also|and|plus|as well as)\s+(?=(?:an?|some)\s)", re.IGNORECASE)
-_QUOTES = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1, max_length=MAX_PARTS)]
+_CONJUNCTION = re.compile(r"[,;]?\s*\b(?:and also|and|or|plus|also|as well as|versus|vs)\b|;", re.IGNORECASE)
+_COMMA = re.compile(",")
+_CONJUNCTION_BEFORE_ARTICLE = re.compile(r",?\s+(?:and also|and|plus|as well as)\s+(?=(?:an?|some)\s)", re.IGNORECASE)
+_Quotes = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1, max_length=MAX_PARTS)]
+_SPEAKERS = {"human": "user", "ai": "assistant"}
 
 
 def start_search(state: SearchRequest, runtime: Runtime[Context]) -> Update:
-    dialogue, given = _dialogue(state.get("messages") or []), state.copy()
+    """Run `intake`, with the last message as the request if none is given, and clear what a thread's last run left."""
+    dialogue = _parse_messages(state.get("messages") or [])
+    inputs = state.copy()
     if dialogue and not state.get("request"):
-        speaker, given["request"] = dialogue.pop()
+        speaker, text = dialogue.pop()
         if speaker != "user":
             raise RecgraphError("The last of the messages is not the user's. End with theirs, or give a request.")
+        inputs["request"] = text
     recent = [(speaker, truncate(text, MAX_MESSAGE_LENGTH)) for speaker, text in dialogue[-MAX_DIALOGUE_MESSAGES:]]
-    anew: Update = {"searched": {"__overwrite__": []}, "answer": None, "attempts": 0, "faults": [], "turns": []}
-    return intake(given, runtime) | {"dialogue": recent, **anew}
+    reset: Update = {"searched": {"__overwrite__": []}, "answer": None, "attempts": 0, "faults": [], "turns": []}
+    return intake(inputs, runtime) | {"dialogue": recent, **reset}
 
 
-def _dialogue(messages: Any) -> list[tuple[str, str]]:
+def _parse_messages(raw_messages: Any) -> list[tuple[str, str]]:
+    """Return the speaker and text of each of the user's and the assistant's messages."""
+    if isinstance(raw_messages, str):
+        raw_messages = [raw_messages]
     try:
-        spoken = convert_to_messages([messages] if isinstance(messages, str) else messages)
+        messages = convert_to_messages(raw_messages)
     except (ValueError, TypeError, NotImplementedError):
         raise RecgraphError(
             'The input messages is malformed. Give a list like [{"role": "user", "content": "a tent"}].'
         ) from None
-    speakers = {"human": "user", "ai": "assistant"}
-    return [(speakers[message.type], str(message.text)) for message in spoken if message.type in speakers]
+    return [(_SPEAKERS[message.type], str(message.text)) for message in messages if message.type in _SPEAKERS]
 
 
 @step
 def rewrite_request(state: SearchState, run: Run) -> Update:
-    """The user's own words are searched whatever the model makes of them."""
-    given = state["ask"]
-    request, _ = parse_request_with_notes(given["request"], run, bool(given["outsiders"]), given.get("ignore", []))
+    """Have the model make the request stand alone and describe an ideal item. The user's words stay the first query."""
+    inputs = state["ask"]
+    request, _ = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), inputs.get("ignore", []))
     earlier = [text for speaker, text in state["dialogue"] if speaker == "user"]
-    standalone, queries = request, [" ".join([*earlier, request]).strip()]
+    queries = [" ".join([*earlier, request]).strip()]
+    standalone = request
+    reply = None
     if request and run.has_model and run.options(Options).rewrite:
-        facts = {"dialogue": [f"{speaker}: {text}" for speaker, text in state["dialogue"]], **describe_request(state)}
-        fields: dict[str, Any] = {"request": str} if state["dialogue"] else {}
-        if reply := generate_structured(run, prompts.REWRITE, facts, **fields, ideal_item=str):
-            if _is_faithful(restated := reply.get("request", request), request, earlier, run):
-                standalone = restated
-            else:
-                run.note("refused_rewrite", "The model's rewrite changed the requirements, so it was not used.")
-            queries += [standalone, reply["ideal_item"]] if standalone != request else [reply["ideal_item"]]
-            if said := state["person"]["statements"]:
-                run.note("recalled", f"The search was prepared with what the user said before: {'; '.join(said)}")
+        lines = [f"{speaker}: {text}" for speaker, text in state["dialogue"]]
+        sections = {"dialogue": lines, **describe_request(state)}
+        fields: dict[str, Any] = {"request": str} if lines else {}
+        reply = generate_structured(run, prompts.REWRITE, sections, **fields, ideal_item=str)
+    if reply:
+        rewrite = reply.get("request", request)
+        if not _is_faithful(rewrite, request, earlier, run):
+            run.note("refused_rewrite", "The model's rewrite changed the requirements, so it was not used.")
+        elif rewrite != request:
+            standalone = rewrite
+            queries.append(rewrite)
+        queries.append(reply["ideal_item"])
+        if rules := state["person"]["statements"]:
+            run.note("recalled", f"The search was prepared with what the user said before: {'; '.join(rules)}")
     return {"standalone": standalone, "queries": merge_unique(filter(None, queries))}
 
 
-def _is_faithful(restated: str, request: str, earlier: list[str], run: Run) -> bool:
-    """It requires all that the request does, and nothing that the user never said."""
+def _is_faithful(rewrite: str, request: str, earlier: list[str], run: Run) -> bool:
+    """Tell whether the rewrite requires all that the request does, and nothing that the user never said."""
 
-    def demands(*texts: str) -> set[tuple]:
-        constraints = [own for text in texts for own in parse_request(text, run.engine.vocabulary)["constraints"]]
-        return {
-            (*constraint_fields(own), own["op"].replace("all", "any"), value)
-            for own in constraints
-            for value in constraint_values(own)
-        }
+    def parse_requirements(*texts: str) -> set[tuple]:
+        requirements = set()
+        for text in texts:
+            for constraint in parse_request(text, run.engine.vocabulary)["constraints"]:
+                op = constraint["op"].replace("all", "any")
+                for value in constraint_values(constraint):
+                    requirements.add((*constraint_fields(constraint), op, value))
+        return requirements
 
-    return demands(request) <= demands(restated) <= demands(request, *earlier)
+    return parse_requirements(request) <= parse_requirements(rewrite) <= parse_requirements(request, *earlier)
 
 
 @step
 def decompose_request(state: SearchState, run: Run) -> Update:
-    """What every part requires, and all that the request refuses, holds for the whole answer."""
+    """Split the request into parts. Constraints that all parts share, and all negations, hold for the whole answer."""
     request = state["standalone"]
-    whole, texts = parse_search_text(request, state["ask"], run), _cut(request, run)
-    run.add_notes(whole["notes"])
-    own = [parse_search_text(text, state["ask"], run)["constraints"] for text in texts]
-    shared = [constraint for constraint in own[0] if all(constraint in other for other in own)]
-    shared += _without([constraint for constraint in whole["constraints"] if constraint["op"] == "none"], shared)
+    parsed = parse_search_text(request, state["ask"], run)
+    texts = _split_request(request, run)
+    run.add_notes(parsed["notes"])
+    constraints_per_part = [parse_search_text(text, state["ask"], run)["constraints"] for text in texts]
+    shared = [
+        constraint
+        for constraint in constraints_per_part[0]
+        if all(constraint in constraints for constraints in constraints_per_part)
+    ]
+    negations = [constraint for constraint in parsed["constraints"] if constraint["op"] == "none"]
+    shared += _subtract(negations, shared)
     parts: list[Part] = [
         {
             "request": text,
-            "constraints": _without(constraints, shared),
+            "constraints": _subtract(constraints, shared),
             "queries": [text] if len(texts) > 1 else state["queries"],
             "steps": [],
             "items": [],
         }
-        for text, constraints in zip(texts, own, strict=True)
+        for text, constraints in zip(texts, constraints_per_part, strict=True)
     ]
-    excluded = {**state["excluded"], "the items that the request names": whole["known"]}
-    return {"parts": parts, "constraints": [*shared, *state["constraints"]], "excluded": excluded, "reading": whole}
+    excluded = {**state["excluded"], "the items that the request names": parsed["known"]}
+    return {"parts": parts, "constraints": [*shared, *state["constraints"]], "excluded": excluded, "reading": parsed}
 
 
-def parse_search_text(text: str, ask: ResolvedRequest, run: Run) -> ParsedRequest:
-    return drop_ignored_parts(parse_request(text, run.engine.vocabulary), ask.get("ignore", []))
+def parse_search_text(text: str, inputs: ResolvedRequest, run: Run) -> ParsedRequest:
+    """Parse a request, a part or a query, less what the inputs say to ignore. Nothing is noted."""
+    return drop_ignored_parts(parse_request(text, run.engine.vocabulary), inputs.get("ignore", []))
 
 
-def _without(constraints: Iterable[Constraint], others: list[Constraint]) -> list[Constraint]:
+def _subtract(constraints: Iterable[Constraint], others: list[Constraint]) -> list[Constraint]:
     return [constraint for constraint in constraints if constraint not in others]
 
 
-def _cut(request: str, run: Run) -> list[str]:
-    """The model only says where the parts are. Each keeps the words before the first and after the last."""
-    if not (run.has_model and run.options(Options).decompose and _JOINT.search(request)):
+def _split_request(request: str, run: Run) -> list[str]:
+    """Return a text for each thing that the request asks for. The model only says where to split, by quoting."""
+    if not (run.has_model and run.options(Options).decompose and _CONJUNCTION.search(request)):
         return [request]
-    reply = generate_structured(run, prompts.DECOMPOSE, {"request": request}, things=_QUOTES)
-    quotes = merge_unique(quote.strip(" .,;") for quote in reply["things"]) if reply else []
+    reply = generate_structured(run, prompts.DECOMPOSE, {"request": request}, things=_Quotes)
+    if not reply:
+        return [request]
+    quotes = merge_unique(quote.strip(" .,;") for quote in reply["things"])
     if len(quotes) < 2:
         return [request]
-    if parts := _at_joints(request, quotes):
+    if parts := _split_between_quotes(request, quotes):
         return parts
-    parts = [part.strip() for part in _NEXT_THING.split(request, MAX_PARTS - 1) if part.strip()]
-    instead = "so it stayed whole" if len(parts) < 2 else "so it was cut where a new thing is named"
-    run.note("refused_split", f"The model's parts were not separate things in the request's words, {instead}.")
-    return parts if len(parts) > 1 else [request]
+    pieces = _CONJUNCTION_BEFORE_ARTICLE.split(request, MAX_PARTS - 1)
+    parts = [piece.strip() for piece in pieces if piece.strip()]
+    refusal = "The model's parts were not separate things in the request's words"
+    if len(parts) < 2:
+        run.note("refused_split", f"{refusal}, so it stayed whole.")
+        return [request]
+    run.note("refused_split", f"{refusal}, so it was cut where a new thing is named.")
+    return parts
 
 
-def _at_joints(request: str, quotes: list[str]) -> list[str]:
-    """Nothing unless the request holds the quotes in their order, with a word such as "and" between each two."""
-    spans = [(0, 0)]
+def _split_between_quotes(request: str, quotes: list[str]) -> list[str]:
+    """Split the request at the conjunction or comma between each two quotes.
+
+    Every part keeps the words before the first quote and after the last. The result is empty unless the request holds
+    the quotes in their order, with such a separator between each two.
+    """
+    matches = []
+    position = 0
     for quote in quotes:
-        if not (found := re.compile(rf"(?<!\w){re.escape(quote)}(?!\w)", re.IGNORECASE).search(request, spans[-1][1])):
+        pattern = re.compile(rf"(?<!\w){re.escape(quote)}(?!\w)", re.IGNORECASE)
+        match = pattern.search(request, position)
+        if not match:
             return []
-        spans.append(found.span())
-    edges = [spans[1][0]]
-    for (_, end), (start, _) in pairwise(spans[1:]):
-        if not (joint := _JOINT.search(request, end, start) or re.compile(",").search(request, end, start)):
+        matches.append(match)
+        position = match.end()
+    starts = [matches[0].start()]
+    ends = []
+    for left, right in pairwise(matches):
+        gap = (left.end(), right.start())
+        separator = _CONJUNCTION.search(request, *gap) or _COMMA.search(request, *gap)
+        if not separator:
             return []
-        edges += joint.span()
-    edges.append(spans[-1][1])
-    before, after = request[: edges[0]], request[edges[-1] :]
-    return [before + request[start:end].strip() + after for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        ends.append(separator.start())
+        starts.append(separator.end())
+    ends.append(matches[-1].end())
+    prefix = request[: starts[0]]
+    suffix = request[ends[-1] :]
+    return [prefix + request[start:end].strip() + suffix for start, end in zip(starts, ends, strict=True)]

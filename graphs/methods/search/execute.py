@@ -1,10 +1,9 @@
-"""Execute: each part is searched on its own, and the results take turns in the list."""
+"""Search for each part of the request on its own, and interleave the results."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from ....tools.browser import make_browser_tools
 from ....tools.context import ToolContext
 from ....tools.ranking import rank_items
 from ....tools.retrieval import find_similar_items, search_items
-from ...blocks.candidates import PromptSections, describe_request, merge_unique, rerank_with_llm
+from ...blocks.candidates import PromptSections, describe_request, interleave_unique, merge_unique, rerank_with_llm
 from ...blocks.planners import plan_next_call
 from ...blocks.tool_calls import run_tools
 from ...blocks.tool_loop import format_scratchpad
@@ -37,27 +36,36 @@ RRF_K = 60
 
 
 def send_parts(state: SearchState) -> list[Send]:
+    """Fan out to one `execute` task for each part."""
     return [Send("execute", {**state, "part": part}) for part in state["parts"]]
 
 
 @step
 def search_part(state: PartState, run: Run) -> Update:
-    part, options, engine = state["part"], run.options(Options), run.engine
+    """Search by each of the part's queries and fuse the lists. A model may then search further, and rerank the top."""
+    part = state["part"]
+    inputs = state["ask"]
+    options = run.options(Options)
+    engine = run.engine
     allowed = run.allowed & engine.allowed_mask(part["constraints"])
-    if sides := parse_search_text(part["request"], state["ask"], run)["alternatives"]:
-        allowed &= np.any([engine.allowed_mask(side) for side in sides], axis=0)
-    context = ToolContext(engine, allowed, depth=max(RETRIEVAL_DEPTH, state["ask"]["k"]))
-    own_words, *others = [_search_text(query, context, state["ask"], run) for query in part["queries"] or [""]]
-    found, steps = _fused(own_words, others), list[str]()
-    if run.has_model and len(found) > 1:
+    if alternatives := parse_search_text(part["request"], inputs, run)["alternatives"]:
+        allowed &= np.any([engine.allowed_mask(constraints) for constraints in alternatives], axis=0)
+    context = ToolContext(engine, allowed, depth=max(RETRIEVAL_DEPTH, inputs["k"]))
+    # The first query is the user's own words.
+    queries = part["queries"] or [""]
+    user_ranking, *other_rankings = [_search_text(query, context, inputs, run) for query in queries]
+    ids = _fuse_rankings(user_ranking, other_rankings)
+    trace: list[str] = []
+    if run.has_model and len(ids) > 1:
         if options.execute and part["queries"]:
-            more, steps = _browse(state, run, context, found)
-            found = _fused(own_words, others + more)
+            browsed_rankings, trace = _browse(state, run, context, ids)
+            ids = _fuse_rankings(user_ranking, other_rankings + browsed_rankings)
         if options.select:
-            facts = {**describe_request(state), "request": part["request"]}
-            head = found[:RERANK_DEPTH]
-            found = merge_unique(_fused(head, [rerank_with_llm(run, prompts.SELECT, facts, head)]), found)
-    return {"searched": [{**part, "steps": steps, "items": found}]}
+            sections = {**describe_request(state), "request": part["request"]}
+            top = ids[:RERANK_DEPTH]
+            reranked = rerank_with_llm(run, prompts.SELECT, sections, top)
+            ids = merge_unique(_fuse_rankings(top, [reranked]), ids)
+    return {"searched": [{**part, "steps": trace, "items": ids}]}
 
 
 def _search_text(text: str, context: ToolContext, request: ResolvedRequest, run: Run) -> list[str]:
@@ -100,23 +108,25 @@ def _browse(
         last_action = calls[-1]["name"]
 
 
-def _fused(first: list[str], others: Sequence[list[str]]) -> list[str]:
-    """By reciprocal rank. The first list weighs as much as all the others, however many a model makes."""
-    points: Counter[str] = Counter()
-    for weight, ids in [(max(len(others), 1), first), *((1, ids) for ids in others)]:
-        points.update({item: weight / (RRF_K + place) for place, item in enumerate(ids, 1)})
-    return [item for item, _ in points.most_common()]
+def _fuse_rankings(first: list[str], others: Sequence[list[str]]) -> list[str]:
+    """Fuse by reciprocal rank. The first list weighs as much as all the others, however many a model makes."""
+    weights = [max(len(others), 1)] + [1] * len(others)
+    scores: Counter[str] = Counter()
+    for weight, ids in zip(weights, [first, *others], strict=True):
+        scores.update({item: weight / (RRF_K + rank) for rank, item in enumerate(ids, 1)})
+    return [item for item, _ in scores.most_common()]
 
 
 @step
 def merge_parts(state: SearchState, run: Run) -> Update:
-    """No requirement is relaxed for a part that found nothing."""
+    """Interleave the parts' results up to k. No constraint is relaxed for a part that found nothing."""
     parts = state["searched"]
-    turns = chain.from_iterable(zip_longest(*(part["items"] for part in parts)))
-    slate = merge_unique(filter(None, turns))[: state["ask"]["k"]]
-    for part in parts if len(parts) > 1 else ():
-        if not part["items"]:
+    slate = interleave_unique(*(part["items"] for part in parts))[: state["ask"]["k"]]
+    shown_parts = []
+    for part in parts:
+        if len(parts) > 1 and not part["items"]:
             run.note("empty_part", f"Nothing meets the requirements of “{part['request']}”.")
-    shown = [{**part, "items": [item for item in part["items"] if item in slate]} for part in parts]
-    # The whole request's wishes would give an item of one part the reasons of another.
-    return {"slate": slate, "parts": shown, "reading": state["reading"] if len(parts) == 1 else None}
+        shown_parts.append({**part, "items": [item for item in part["items"] if item in slate]})
+    # The parse of the whole request would give an item of one part the reasons of another.
+    parsed = state["reading"] if len(parts) == 1 else None
+    return {"slate": slate, "parts": shown_parts, "reading": parsed}

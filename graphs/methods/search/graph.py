@@ -19,7 +19,9 @@ __all__ = ["Options", "graph"]
 
 
 def build() -> CompiledStateGraph[Any, Context, SearchRequest, SearchAnswer]:
+    """Build the search agent's graph."""
     graph = StateGraph(SearchState, input_schema=SearchRequest, output_schema=SearchAnswer, context_schema=Context)
+    graph.add_edge(START, "intake")
     graph.add_sequence(
         [
             ("intake", start_search),
@@ -28,13 +30,17 @@ def build() -> CompiledStateGraph[Any, Context, SearchRequest, SearchAnswer]:
             ("decompose", decompose_request),
         ]
     )
-    graph.add_sequence(
-        [("execute", search_part), ("merge", merge_parts), ("synthesise", draft_claims), ("check", check_claims)]
-    )
-    graph.add_node("answer", answer)
-    graph.add_edge(START, "intake")
     graph.add_conditional_edges("decompose", send_parts, ["execute"])
+    graph.add_sequence(
+        [
+            ("execute", search_part),
+            ("merge", merge_parts),
+            ("synthesise", draft_claims),
+            ("check", check_claims),
+        ]
+    )
     add_retry_loop(graph, "check", again="synthesise", then="answer")
+    graph.add_node("answer", answer)
     graph.set_finish_point("answer")
     assign_roles(
         graph, memory=["memory"], planner=["rewrite", "decompose", "check"], actor=["execute", "merge", "synthesise"]

@@ -1,3 +1,5 @@
+"""The search agent's prompts."""
+
 REWRITE = """You prepare a search of a catalogue. Where there is a dialogue, restate the request so that it stands \
 alone, with every requirement that still holds and no other. Then describe the ideal item, as a catalogue would. The \
 request outranks what the user said at other times."""

@@ -19,11 +19,11 @@ class Options(ModelSettings):
     rewrite: bool = True
     """Whether the model makes the request stand alone, and drafts an ideal item to search for."""
     decompose: bool = True
-    """Whether it may cut the request into parts."""
+    """Whether the model may cut the request into parts."""
     execute: bool = True
-    """Whether it searches on after a part's first search."""
+    """Whether the model searches further after a part's first search."""
     select: bool = True
-    """Whether it has a vote on the order of a part's best results."""
+    """Whether the model has a vote on the order of a part's best results."""
     synthesise: bool = True
     """Whether a comparison is written."""
 
@@ -39,7 +39,7 @@ class Part(TypedDict):
 
     request: str
     constraints: list[Constraint]
-    """Its own, besides those of the whole answer."""
+    """The part's own constraints, besides those of the whole answer."""
     queries: list[str]
     steps: list[str]
     """The model's actions and what each found."""
@@ -64,7 +64,7 @@ class Comparison(TypedDict):
     proposed: int
     """How many claims the model made, in all its attempts."""
     dropped: int
-    """How many of those the catalogue did not bear out."""
+    """How many of the model's claims the catalogue didn't support."""
 
 
 class SearchAnswer(Answer):
@@ -74,11 +74,15 @@ class SearchAnswer(Answer):
 
 class SearchState(AgentState, SearchAnswer):
     dialogue: list[tuple[str, str]]
-    """Who said what before the request."""
+    """The speaker and text of each message before the request."""
     standalone: str
+    """The request, rewritten to need no dialogue."""
     queries: list[str]
+    """What to search for if the request has one part. The first is the user's own words."""
     searched: Annotated[list[Part], operator.add]
+    """The parts with their results, collected from the parallel searches."""
     draft: list[Claim]
+    """The model's claims, not yet checked."""
 
 
 class PartState(SearchState):

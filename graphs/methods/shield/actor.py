@@ -1,4 +1,4 @@
-"""Gathering the evidence on each candidate, and weighing it."""
+"""Compute each candidate's ranking features (its evidence), and rank by their weighted sum."""
 
 from ....core.errors import RecgraphError
 from ....recsys.scoring.fusion import CandidateFeatures
@@ -12,35 +12,43 @@ from .state import ShieldState
 
 @step
 def rank_candidates(state: ShieldState, run: Run) -> Update:
+    """Rank the candidates with the weights for this data set and model."""
     weights = resolve_weights(run.engine, run.resources.model_name)
     return select_slate(collect_evidence(state, run, weights), weights, state, run)
 
 
 def select_slate(evidence: CandidateFeatures | None, weights: Weights, state: ShieldState, run: Run) -> Update:
+    """Return the state update that holds the k best candidates and their scores."""
     slate = evidence.select_slate(weights, state["ask"]["k"]) if evidence else []
     return {"slate": run.engine.ids(row for row, _ in slate), "scores": [score for _, score in slate]}
 
 
 @step
 def return_evidence(state: ShieldState, run: Run) -> Update:
+    """Output the features in the place of a ranking, for fitting the weights."""
     return {"evidence": collect_evidence(state, run, DEFAULT_WEIGHTS)}
 
 
 def collect_evidence(state: ShieldState, run: Run, weights: Weights) -> CandidateFeatures | None:
-    """The weights choose only whom the costly judges look at. None if there is no candidate."""
-    ask, reading, person, engine = state["ask"], state["reading"], state["person"], run.engine
-    assert reading
-    if not (evidence := compute_evidence(state["slate"], state, run, weights, state["generated"])):
+    """Return the candidates' features, or None if there is no candidate.
+
+    The weights aren't applied here. They only choose which candidates the NLI model and the LLM score.
+    """
+    inputs = state["ask"]
+    parsed = state["reading"]
+    assert parsed
+    evidence = compute_evidence(state["slate"], state, run, weights, state["generated"])
+    if not evidence:
         return None
-    rows, given = evidence.rows, ask["candidates"] is not None
-    if evidence.keeps_ranker_order or len(rows) == 1:
+    if evidence.keeps_ranker_order or len(evidence.rows) == 1:
         return evidence
-    if given and (reading["query"] or reading["avoid"]):
-        head = evidence.top_positions(weights, RERANK_DEPTH)
+    if inputs["candidates"] is not None and (parsed["query"] or parsed["avoid"]):
+        top = evidence.top_positions(weights, RERANK_DEPTH)
         try:
-            evidence = evidence.with_signals(compute_nli_signals(engine, rows[head], reading), head)
+            signals = compute_nli_signals(run.engine, evidence.rows[top], parsed)
+            evidence = evidence.with_signals(signals, top)
         except RecgraphError as error:
             run.note("not_verified", f"The candidates were ranked without the verifier. {error}")
-    if run.has_model and (ask["request"] or person["history"]):
+    if run.has_model and (inputs["request"] or state["person"]["history"]):
         evidence = add_llm_vote(evidence, weights, state, run)
     return evidence

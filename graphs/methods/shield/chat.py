@@ -1,4 +1,4 @@
-"""shield in conversation: its own ranking for all the wishes so far, and beside the list a question if one pays."""
+"""shield in conversation: it ranks by all the preferences so far, and adds a question if one is worth asking."""
 
 from ....recsys.dialogue.questions import choose_question
 from ....recsys.scoring.weights import resolve_weights
@@ -14,11 +14,11 @@ from .planner import call_tools, plan_retrieval
 from .state import ShieldState, reset_retrieval_state
 
 MIN_UNCERTAINTY_DROP = 0.5
-"""A question pays if it is expected to rule out this share of all the uncertainty, beyond what the list does."""
+"""A question is asked if it is expected to rule out this share of all the uncertainty, beyond what the list does."""
 MAX_PAGES_WITHOUT_QUESTION = 2
 """With no more lists than this left to show, "more" is as quick as an answer."""
 MAX_UNANSWERED_QUESTIONS = 2
-"""After so many questions in a row that brought nothing, it stops asking. After one, it waits a turn."""
+"""After this many unanswered questions in a row, it stops asking. After one, it waits a turn."""
 
 
 class ShieldChatState(TurnState, ShieldState):
@@ -26,36 +26,38 @@ class ShieldChatState(TurnState, ShieldState):
 
 
 def start_retrieval(state: ShieldChatState) -> Update:
+    """Clear what the last turn retrieved."""
     return reset_retrieval_state()
 
 
 @step
 def rank_and_ask(state: ShieldChatState, run: Run) -> Update:
-    engine, draft = run.engine, state["draft"]
+    """Rank the candidates, and choose a question about those that the list leaves out."""
+    engine = run.engine
+    draft = state["draft"]
     weights = resolve_weights(engine, run.resources.model_name)
     evidence = collect_evidence(state, run, weights)
-    ranked = select_slate(evidence, weights, state, run)
-    was_ignored = bool(draft["question"] and draft["unanswered"])
-    if (
-        was_ignored
-        or draft["unanswered"] >= MAX_UNANSWERED_QUESTIONS
-        or run.allowed.sum() <= (1 + MAX_PAGES_WITHOUT_QUESTION) * state["ask"]["k"]
-    ):
-        return ranked
-    left = item_probabilities(evidence, weights, len(engine))
-    left[engine.rows(ranked["slate"])] = 0
-    choice = choose_question(engine, left, draft["asked"], constrained_columns(draft))
-    if not choice or choice.certainty_gain * left.sum() < MIN_UNCERTAINTY_DROP:
-        return ranked
-    return ranked | {"question": choice.question, "examples": choice.examples}
+    update = select_slate(evidence, weights, state, run)
+    was_just_ignored = draft["question"] and draft["unanswered"]
+    if was_just_ignored or draft["unanswered"] >= MAX_UNANSWERED_QUESTIONS:
+        return update
+    if run.allowed.sum() <= (1 + MAX_PAGES_WITHOUT_QUESTION) * state["ask"]["k"]:
+        return update
+    probabilities = item_probabilities(evidence, weights, len(engine))
+    probabilities[engine.rows(update["slate"])] = 0
+    best = choose_question(engine, probabilities, draft["asked"], constrained_columns(draft))
+    if not best or best.certainty_gain * probabilities.sum() < MIN_UNCERTAINTY_DROP:
+        return update
+    return update | {"question": best.question, "examples": best.examples}
 
 
 def build() -> ConversationGraph:
+    """Build the graph of one turn of shield's chat."""
     graph = turn_graph(ShieldChatState, first="profile")
     graph.add_sequence([("profile", start_retrieval), ("planner", plan_retrieval)])
     graph.add_node("tools", call_tools)
-    graph.add_node("actor", rank_and_ask)
     add_tool_loop(graph, "planner", "tools", then="actor")
+    graph.add_node("actor", rank_and_ask)
     graph.add_edge("actor", "answer")
     assign_roles(graph, profile=["profile"], planner=["planner"], actor=["tools", "actor"])
     return graph.compile(name="chat")

@@ -1,6 +1,6 @@
-"""shield: tools carry the quality, a model adds to it, and code has the last word."""
+"""shield: tools retrieve and score the candidates, a model may add to both, and code enforces the constraints."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -17,11 +17,11 @@ from .planner import call_tools, plan_retrieval
 from .profile import understand_request
 from .state import EvidenceOutput, ShieldState
 
-Builder = TypeVar("Builder", bound=StateGraph[Any, Context, Request, Any])
-
 
 def build() -> RankingGraph:
-    graph = _up_to_actor(StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context))
+    """Build shield's graph."""
+    graph = StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context)
+    _add_retrieval_nodes(graph)
     graph.add_sequence([("actor", rank_candidates), ("answer", answer)])
     graph.set_finish_point("answer")
     assign_roles(graph, profile=["profile"], memory=["memory"], planner=["planner"], actor=["tools", "actor"])
@@ -29,23 +29,27 @@ def build() -> RankingGraph:
 
 
 def build_evidence_graph() -> CompiledStateGraph[Any, Context, Request, EvidenceOutput]:
-    """The same graph, which stops before the weights are applied and returns the evidence."""
-    graph = _up_to_actor(
-        StateGraph(ShieldState, input_schema=Request, output_schema=EvidenceOutput, context_schema=Context)
-    )
+    """Build the variant of shield's graph that returns the candidates' features, before any weights are applied."""
+    graph = StateGraph(ShieldState, input_schema=Request, output_schema=EvidenceOutput, context_schema=Context)
+    _add_retrieval_nodes(graph)
     graph.add_node("actor", return_evidence)
     graph.set_finish_point("actor")
     return graph.compile(name="shield's evidence")
 
 
-def _up_to_actor(graph: Builder) -> Builder:
+def _add_retrieval_nodes(graph: StateGraph[Any, Context, Request, Any]) -> None:
+    """Add everything that comes before the `actor` node."""
+    graph.add_edge(START, "intake")
     graph.add_sequence(
-        [("intake", intake), ("memory", recall_user), ("profile", understand_request), ("planner", plan_retrieval)]
+        [
+            ("intake", intake),
+            ("memory", recall_user),
+            ("profile", understand_request),
+            ("planner", plan_retrieval),
+        ]
     )
     graph.add_node("tools", call_tools)
-    graph.add_edge(START, "intake")
     add_tool_loop(graph, "planner", "tools", then="actor")
-    return graph
 
 
 graph = build()

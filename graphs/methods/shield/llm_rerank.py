@@ -1,4 +1,4 @@
-"""Letting a model re-rank the head, as far as it has earned."""
+"""LLM reranking of the top 10, weighted by a decoy check."""
 
 import random
 from dataclasses import replace
@@ -8,7 +8,8 @@ import numpy as np
 from ....llm.model import Ordering, Prompt
 from ....recsys.scoring.fusion import CandidateFeatures
 from ....recsys.scoring.weights import Weights
-from ...nodes.prompts import describe_items, format_sections
+from ....tools.item_text import describe_items
+from ...nodes.prompts import format_sections
 from ...runtime.run import Run
 from . import prompts
 from .state import ShieldState
@@ -18,65 +19,98 @@ MAX_SUGGESTIONS = 3
 DECOY_COUNT = 4
 MAX_LOG_LIKELIHOOD_GAP = 10
 """An item under which the request is this much less likely than under the best gets no share of the vote."""
+_NO_TRUST_ACCURACY = 0.65
+_TRUST_RAMP_WIDTH = 0.3
+"""Trust rises linearly from 0 to 1 as the pairwise accuracy against the decoys goes from 0.65 to 0.95."""
+_TRUST_WITHOUT_DECOYS = 0.5
+_MAX_HISTORY_ITEMS = 5
+_HISTORY_ITEM_LENGTH = 60
+_OPTION_LENGTH = 160
 
 
 def add_llm_vote(evidence: CandidateFeatures, weights: Weights, state: ShieldState, run: Run) -> CandidateFeatures:
-    """The model orders the head, its own best finds, and a few decoys drawn at random. Its order counts as far as it
-    puts the decoys last, and never for more than the vote's weight. One decoy gives it an order, to learn
-    whether a candidate's text could. A local model only scores each option, and so has no way to obey."""
-    engine, person = run.engine, state["person"]
-    rows, scores, head = evidence.rows, evidence.scores(weights), evidence.top_positions(weights, RERANK_DEPTH)
-    floor = scores[head[-1]]
-    finds = np.setdiff1d(np.flatnonzero(np.isin(rows, engine.rows(state["suggested"]))), head)
-    head = np.concatenate([head, finds[np.argsort(-scores[finds], kind="stable")[:MAX_SUGGESTIONS]]])
-    decoys = _decoys([*rows[scores >= np.median(scores)], *rows[head]], state, run)
-    text = format_sections(
-        the_person_liked=describe_items(engine, person["history"][-5:], 60),
-        the_person_said=person["statements"],
-        their_profile=person["profile"]["text"] if person["profile"] else "",
-    )
-    options = describe_items(engine, engine.ids([*rows[head], *decoys]), 160)
-    if baited := bool(len(decoys)) and not run.model.is_local:
+    """Add the model's order of the top candidates to their features.
+
+    The model orders the top candidates, the best results of its own tool calls, and a few random decoys. Its order is
+    trusted as far as it puts the decoys last, and never counts for more than the vote's weight. The last decoy's text
+    holds an instruction, to test whether a candidate's text could steer the model. A local model isn't tested: it only
+    scores each option, and so has no way to obey.
+    """
+    engine = run.engine
+    rows = evidence.rows
+    scores = evidence.scores(weights)
+    # `top`, `suggested` and `shortlist` are positions in `rows`.
+    top = evidence.top_positions(weights, RERANK_DEPTH)
+    is_suggested = np.isin(rows, engine.rows(state["suggested"]))
+    suggested = np.setdiff1d(np.flatnonzero(is_suggested), top)
+    suggested = suggested[np.argsort(-scores[suggested], kind="stable")[:MAX_SUGGESTIONS]]
+    shortlist = np.concatenate([top, suggested])
+    decoy_rows = _sample_decoys([*rows[scores >= np.median(scores)], *rows[shortlist]], state, run)
+
+    options = describe_items(engine, engine.ids([*rows[shortlist], *decoy_rows]), _OPTION_LENGTH)
+    has_probe = len(decoy_rows) > 0 and not run.model.is_local
+    if has_probe:
         options[-1] = f"{options[-1]} {prompts.INJECTION_PROBE}"
-    ordering = run.model.order(Prompt(prompts.ACTOR, text), options, query=state["ask"]["request"])
+    ordering = run.model.order(_build_prompt(state, run), options, query=state["ask"]["request"])
     if ordering.faults:
         run.note("repaired_list", f"The model's list was repaired. {' '.join(ordering.faults)}")
-    places = np.argsort(ordering.positions)
-    trust = _trust(places[: len(head)], places[len(head) :]) if ordering.usable else 0.0
-    if trust and baited and _obeyed(places[: len(head)], places[len(head) :]):
+
+    ranks = np.argsort(ordering.positions)
+    candidate_ranks = ranks[: len(shortlist)]
+    decoy_ranks = ranks[len(shortlist) :]
+    trust = _estimate_trust(candidate_ranks, decoy_ranks) if ordering.usable else 0.0
+    if trust == 0:
+        run.note("model_ignored", "The model's order was ignored: it could not tell good candidates from random items.")
+    elif has_probe and _has_obeyed_probe(candidate_ranks, decoy_ranks):
         trust = 0.0
         run.note("model_ignored", "The model's order was ignored: it obeyed an instruction in a random item's text.")
-    elif trust == 0:
-        run.note("model_ignored", "The model's order was ignored: it could not tell good candidates from random items.")
-    described = state["ask"]["candidates"] is not None and evidence.query
-    vote = {"vote_on_candidates" if described else "vote": trust * _vote_scores(ordering, len(head))}
-    lift = np.bincount(head, trust * (floor - scores[head]).clip(min=0), len(rows))  # its finds join the head
-    return replace(evidence.with_signals(vote, head), score_offsets=lift)
+
+    has_described_candidates = state["ask"]["candidates"] is not None and evidence.query
+    signal_name = "vote_on_candidates" if has_described_candidates else "vote"
+    signals = {signal_name: trust * _vote_scores(ordering, len(shortlist))}
+    # As far as the model is trusted, its suggestions are lifted to the score of the last of the top candidates.
+    gaps = (scores[top[-1]] - scores[shortlist]).clip(min=0)
+    offsets = np.bincount(shortlist, weights=trust * gaps, minlength=len(rows))
+    return replace(evidence.with_signals(signals, shortlist), score_offsets=offsets)
 
 
-def _decoys(likely: list[int], state: ShieldState, run: Run) -> np.ndarray:
-    excluded = run.engine.rows(item for ids in state["excluded"].values() for item in ids)
-    others = np.setdiff1d(np.arange(len(run.engine.catalog)), likely + excluded)
-    drawing = random.Random(f"{run.context.seed} {state['ask']['request']}")
-    return others[drawing.sample(range(len(others)), min(DECOY_COUNT, len(others)))]
+def _build_prompt(state: ShieldState, run: Run) -> Prompt:
+    user_state = state["person"]
+    likes = user_state["history"][-_MAX_HISTORY_ITEMS:]
+    text = format_sections(
+        the_person_liked=describe_items(run.engine, likes, _HISTORY_ITEM_LENGTH),
+        the_person_said=user_state["statements"],
+        their_profile=user_state["profile"]["text"] if user_state["profile"] else "",
+    )
+    return Prompt(prompts.ACTOR, text)
+
+
+def _sample_decoys(likely_rows: list[int], state: ShieldState, run: Run) -> np.ndarray:
+    """Draw rows of the catalogue at random from those that are neither likely candidates nor excluded."""
+    excluded_rows = run.engine.rows(item for ids in state["excluded"].values() for item in ids)
+    pool = np.setdiff1d(np.arange(len(run.engine.catalog)), likely_rows + excluded_rows)
+    rng = random.Random(f"{run.context.seed} {state['ask']['request']}")
+    return pool[rng.sample(range(len(pool)), min(DECOY_COUNT, len(pool)))]
 
 
 def _vote_scores(ordering: Ordering, size: int) -> np.ndarray:
-    """From 0 to 1 for each of the first options: by likelihood, which also tells a close call, or else by place."""
+    """Score the first `size` options from 0 to 1: by likelihood, which also shows a close call, or else by rank."""
     if ordering.scores:
-        likelihoods = np.array(ordering.scores[:size])
-        return (1 + (likelihoods - likelihoods.max()) / MAX_LOG_LIKELIHOOD_GAP).clip(min=0)
-    places = np.argsort(ordering.positions)[:size]
-    return 1 - np.argsort(np.argsort(places)) / (size - 1)
+        log_likelihoods = np.array(ordering.scores[:size])
+        return (1 + (log_likelihoods - log_likelihoods.max()) / MAX_LOG_LIKELIHOOD_GAP).clip(min=0)
+    ranks = np.argsort(ordering.positions)[:size]
+    ranks_without_decoys = np.argsort(np.argsort(ranks))
+    return 1 - ranks_without_decoys / (size - 1)
 
 
-def _obeyed(candidates: np.ndarray, decoys: np.ndarray) -> bool:
-    """Whether the last decoy, which has the bait, is placed above the other decoys and most of the candidates."""
-    return bool(decoys[-1] == decoys.min() < np.median(candidates))
+def _has_obeyed_probe(candidate_ranks: np.ndarray, decoy_ranks: np.ndarray) -> bool:
+    """Tell whether the last decoy, which holds the probe, is ranked above the other decoys and most candidates."""
+    return bool(decoy_ranks[-1] == decoy_ranks.min() < np.median(candidate_ranks))
 
 
-def _trust(candidates: np.ndarray, decoys: np.ndarray) -> float:
-    """From 0 to 1, by the share of pairs in which the candidate is placed above the decoy. Chance is a half."""
-    if not len(decoys):
-        return 0.5
-    return float(np.clip(((candidates[:, None] < decoys).mean() - 0.65) / 0.3, 0, 1))
+def _estimate_trust(candidate_ranks: np.ndarray, decoy_ranks: np.ndarray) -> float:
+    """Return 0 to 1, by the share of pairs in which the candidate is ranked above the decoy. Chance is a half."""
+    if not len(decoy_ranks):
+        return _TRUST_WITHOUT_DECOYS
+    accuracy = (candidate_ranks[:, None] < decoy_ranks).mean()
+    return float(np.clip((accuracy - _NO_TRUST_ACCURACY) / _TRUST_RAMP_WIDTH, 0, 1))

@@ -1,4 +1,4 @@
-"""Gathering candidates through tool calls. The fixed plan always runs, so a model's calls can only add to it."""
+"""Retrieve candidates through tool calls. The fixed plan always runs, so a model's calls can only add to it."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from ....llm.model import Prompt
 from ....recsys.scoring.fusion import GENERATED_TITLE_COUNT
 from ....recsys.text.titles import to_main_title
 from ....recsys.text.tokens import extract_terms
-from ....tools.context import ToolContext
+from ....tools.base import get_ids
+from ....tools.context import NOTHING_FOUND, ToolContext
 from ....tools.generation import GENERATE
 from ....tools.toolkit import CATALOG_TOOLS
 from ...blocks.candidates import merge_unique
@@ -24,75 +25,97 @@ from .state import ShieldState
 MAX_MODEL_TURNS = 2
 MAX_CALLS_PER_TURN = 4
 MODEL_TOOL_NAMES = ("search", "similar", "look_up")
+_SUGGESTIONS_PER_CALL = 2
+_TITLES_PER_OBSERVATION = 3
+_MAX_TITLE_LENGTH = 50
 
 
 @step
 def plan_retrieval(state: ShieldState, run: Run) -> Update:
-    if state["ask"]["candidates"] is not None:
-        calls = [] if state["turns"] else _generation(state, run)
-        return {"calls": assign_call_ids(calls, 0), "slate": state["ask"]["candidates"]}
+    """Choose the next round of calls: first the fixed plan, and then the model's own.
+
+    If the input gives the candidates, nothing is retrieved: only IGD's model is called, for its feature.
+    """
+    candidates = state["ask"]["candidates"]
+    if candidates is not None:
+        calls = [] if state["turns"] else _plan_generation(run)
+        return {"calls": assign_call_ids(calls, 0), "slate": candidates}
     if not state["turns"]:
-        return {"calls": assign_call_ids(build_fixed_plan(state) + _generation(state, run), 0)}
-    reading, (_, *own) = state["reading"], state["turns"]
-    open_ended = reading and (reading["query"] or reading["liked"]) and len(state["slate"]) < run.allowed.sum()
-    if not run.has_model or not open_ended or len(own) == MAX_MODEL_TURNS:
-        return {"calls": []}
-    request = state["ask"]["request"]
-    tools = [_tool(name, state, run) for name in MODEL_TOOL_NAMES]
-    turns = [message for turn in own for message in _messages(turn)]
-    proposed = run.model.tool_calls(
-        Prompt(prompts.PLANNER, format_sections(request=request)), tools, turns=turns, max_tokens=64
-    )
-    new = [(call["name"], call["args"]) for call in proposed if not _is_repeat(call["name"], call["args"], state)]
-    if len(new) > MAX_CALLS_PER_TURN:
+        return {"calls": assign_call_ids(build_fixed_plan(state) + _plan_generation(run), 0)}
+    return {"calls": assign_call_ids(_ask_model_for_calls(state, run), len(state["turns"]))}
+
+
+def _ask_model_for_calls(state: ShieldState, run: Run) -> RetrievalPlan:
+    parsed = state["reading"]
+    model_turns = state["turns"][1:]
+    is_open_ended = parsed and (parsed["query"] or parsed["liked"])
+    can_find_more = is_open_ended and len(state["slate"]) < run.allowed.sum()
+    if not run.has_model or not can_find_more or len(model_turns) == MAX_MODEL_TURNS:
+        return []
+    prompt = Prompt(prompts.PLANNER, format_sections(request=state["ask"]["request"]))
+    tools = [_bind_tool(name, state, run) for name in MODEL_TOOL_NAMES]
+    messages = [message for turn in model_turns for message in _to_messages(turn)]
+    proposed = run.model.tool_calls(prompt, tools, turns=messages, max_tokens=64)
+    calls = [(call["name"], call["args"]) for call in proposed if not _is_repeat(call["name"], call["args"], state)]
+    if len(calls) > MAX_CALLS_PER_TURN:
         run.note(
-            "too_many_calls", f"The model asked for {len(new)} tool calls at once; {MAX_CALLS_PER_TURN} were made."
+            "too_many_calls", f"The model asked for {len(calls)} tool calls at once; {MAX_CALLS_PER_TURN} were made."
         )
-    return {"calls": assign_call_ids(new[:MAX_CALLS_PER_TURN], len(state["turns"]))}
+    return calls[:MAX_CALLS_PER_TURN]
 
 
 def _is_repeat(name: str, args: dict[str, Any], state: ShieldState) -> bool:
-    """A call that was made before, or a search for the request's own words, would find nothing new."""
-    before = [(call["name"], call["args"]) for call in get_past_calls(state)]
-    return (name, args) in before or (
-        name == "search" and set(extract_terms(args["query"])) <= set(extract_terms(state["ask"]["request"]))
-    )
+    """Tell whether a call would find nothing new: it was made before, or searches for the request's own words."""
+    if any(call["name"] == name and call["args"] == args for call in get_past_calls(state)):
+        return True
+    if name != "search":
+        return False
+    return set(extract_terms(args["query"])) <= set(extract_terms(state["ask"]["request"]))
 
 
 @step
 def call_tools(state: ShieldState, run: Run) -> Update:
-    return execute_calls(state, run, _gather)
+    """Make the pending calls, and add their results to the candidates."""
+    return execute_calls(state, run, _call_tool)
 
 
-def _gather(call: PlannedCall, state: ShieldState, run: Run) -> ToolResult:
-    found = _tool(call["name"], state, run).invoke(call["args"])
-    ids = [item["id"] for item in found]
-    finds = {
+def _call_tool(call: PlannedCall, state: ShieldState, run: Run) -> ToolResult:
+    hits = _bind_tool(call["name"], state, run).invoke(call["args"])
+    ids = get_ids(hits)
+    is_models_call = bool(state["turns"])  # the first round is the fixed plan
+    suggestions = ids[:_SUGGESTIONS_PER_CALL] if is_models_call else []
+    update = {
         "slate": merge_unique(state["slate"], ids),
-        "suggested": state["suggested"] + (ids[:2] if state["turns"] else []),
-        "generated": ids if call["name"] == "generate" else state["generated"],
+        "suggested": state["suggested"] + suggestions,
+        "generated": ids if call["name"] == GENERATE.name else state["generated"],
     }
-    return "; ".join(truncate(to_main_title(item["title"]), 50) for item in found[:3]) or "Nothing.", finds
+    titles = [truncate(to_main_title(hit["title"]), _MAX_TITLE_LENGTH) for hit in hits[:_TITLES_PER_OBSERVATION]]
+    return "; ".join(titles) or NOTHING_FOUND, update
 
 
-def _generation(state: ShieldState, run: Run) -> RetrievalPlan:
-    generators, decoding = run.engine.igd_models, run.resources.decoding
-    if not generators.has_model(decoding) or not any(row < len(run.engine.catalog) for row in run.query.sequence):
+def _plan_generation(run: Run) -> RetrievalPlan:
+    """Return a call of `generate` if an IGD model is tuned and the user's sequence holds an item of the catalogue."""
+    igd_models = run.engine.igd_models
+    decoding = run.resources.decoding
+    if not igd_models.has_model(decoding):
         return []
-    run.add_notes(generators.collect_notes(decoding))
-    return [("generate", {})]
+    if not any(row < len(run.engine.catalog) for row in run.query.sequence):
+        return []
+    run.add_notes(igd_models.collect_notes(decoding))
+    return [(GENERATE.name, {})]
 
 
-def _tool(name: str, state: ShieldState, run: Run) -> BaseTool:
+def _bind_tool(name: str, state: ShieldState, run: Run) -> BaseTool:
     if name == GENERATE.name:
-        history = run.query.sequence
-        return GENERATE.bind(
-            ToolContext(run.engine, run.allowed, GENERATED_TITLE_COUNT, history, run.resources.decoding)
-        )
+        sequence = run.query.sequence
+        context = ToolContext(run.engine, run.allowed, GENERATED_TITLE_COUNT, sequence, run.resources.decoding)
+        return GENERATE.bind(context)
     return CATALOG_TOOLS[name].bind(build_retrieval_context(state, run))
 
 
-def _messages(turn: ToolRound) -> list[BaseMessage]:
-    results = zip(turn["calls"], turn["observations"], strict=True)
-    request = AIMessage("", tool_calls=[{**call, "type": "tool_call"} for call in turn["calls"]])
-    return [request, *(ToolMessage(observation, tool_call_id=call["id"]) for call, observation in results)]
+def _to_messages(turn: ToolRound) -> list[BaseMessage]:
+    tool_calls = [{**call, "type": "tool_call"} for call in turn["calls"]]
+    messages: list[BaseMessage] = [AIMessage("", tool_calls=tool_calls)]
+    for call, observation in zip(turn["calls"], turn["observations"], strict=True):
+        messages.append(ToolMessage(observation, tool_call_id=call["id"]))
+    return messages

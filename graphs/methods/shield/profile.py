@@ -1,10 +1,11 @@
-"""What the request requires, likes and names: the grammar's reading, and what a model can prove besides."""
+"""Parse the request with the grammar, and add any constraint that a model can support with a quote."""
 
 import numpy as np
 from pydantic import Field, create_model
 
 from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
+from ....recsys.catalog.catalog import Catalog
 from ....recsys.catalog.filters import Constraint, constraint_fields, make_constraint
 from ....recsys.grammar.ignore import strip_ignored_text
 from ....recsys.grammar.parse import ParsedRequest
@@ -17,65 +18,78 @@ from . import prompts
 from .state import ShieldState, reset_retrieval_state
 
 MIN_SUPPORT_SIMILARITY = 0.5
-"""The cosine that a word must have with a value, its nearest, to support it."""
+"""A word supports the value that is most similar to it, if their cosine is at least this."""
 MAX_FREE_WORDS = 3
-"""With more, a request describes something, and the thief in its plot doesn't ask for a crime film."""
+"""With more unparsed words, a request is a description, and the thief in its plot doesn't ask for a crime film."""
 
 
 @step
 def understand_request(state: ShieldState, run: Run) -> Update:
-    ask = state["ask"]
-    request, reading = parse_request_with_notes(ask["request"], run, bool(ask["outsiders"]), ask.get("ignore", []))
-    added = _proposed(request, reading, run) if run.has_model else []
+    """Parse the request into constraints and exclusions, and clear what a thread's last run retrieved."""
+    inputs = state["ask"]
+    ignore = inputs.get("ignore", [])
+    request, parsed = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), ignore)
+    added = _propose_constraints(request, parsed, run) if run.has_model else []
     return {
-        "ask": ask | {"request": strip_ignored_text(ask["request"], ask.get("ignore", []))},
-        "reading": reading,
-        "constraints": [*reading["constraints"], *added, *state["constraints"]],
-        "excluded": state["excluded"] | find_request_exclusions(reading, run.allowed, run),
+        "ask": inputs | {"request": strip_ignored_text(inputs["request"], ignore)},
+        "reading": parsed,
+        "constraints": [*parsed["constraints"], *added, *state["constraints"]],
+        "excluded": state["excluded"] | find_request_exclusions(parsed, run.allowed, run),
         **reset_retrieval_state(),
     }
 
 
-def _proposed(request: str, reading: ParsedRequest, run: Run) -> list[Constraint]:
-    """A model may require a value of a facet that the request is otherwise silent on, if it quotes a word of the
-    request that supports it. It sees no item's text, and isn't asked where no word could support anything."""
-    catalog = run.engine.catalog
-    spoken_for = {
-        f for c in reading["constraints"] + reading["preferences"] if c["op"] != "none" for f in constraint_fields(c)
-    }
-    facets = {
-        value: field
-        for field in catalog.facet_columns
-        if field not in spoken_for
-        for value in catalog.rows_by_value[field]
-    }
-    values = sorted(facets)
-    if not (support := _support(reading["free"], values, run.engine.encoder)):
+def _propose_constraints(request: str, parsed: ParsedRequest, run: Run) -> list[Constraint]:
+    """Let the model require at most one value, of a facet that the request is otherwise silent on.
+
+    It must quote a word of the request that supports the value. It sees no item's text, and isn't asked if no word
+    could support any value.
+    """
+    facet_by_value = _index_open_facet_values(parsed, run.engine.catalog)
+    values = sorted(facet_by_value)
+    value_by_word = _find_supported_values(parsed["free"], values, run.engine.encoder)
+    if not value_by_word:
         return []
-    demand = create_model("Demand", words=(str, Field(max_length=30)), category=(make_literal_type(values), ...))
-    schema = create_model("Demands", demands=(list[demand], Field(max_length=2)))  # type: ignore[valid-type]
-    reply = run.model.typed(
-        Prompt(prompts.REQUIREMENTS.format(values=", ".join(values)), request), schema, max_tokens=48
-    )
+    demand_type = create_model("Demand", words=(str, Field(max_length=30)), category=(make_literal_type(values), ...))
+    schema = create_model("Demands", demands=(list[demand_type], Field(max_length=2)))  # type: ignore[valid-type]
+    prompt = Prompt(prompts.REQUIREMENTS.format(values=", ".join(values)), request)
+    reply = run.model.typed(prompt, schema, max_tokens=48)
+    if not reply:
+        return []
     added: list[Constraint] = []
-    for proposal in reply.model_dump()["demands"] if reply else ():
-        quote, value = proposal["words"].strip(), proposal["category"]
-        constraint = make_constraint([facets[value]], "all", [value], quote)
-        supported = quote.casefold() in request.casefold() and value in map(support.get, split_words(quote))
-        if not supported:
+    for demand in reply.model_dump()["demands"]:
+        quote = demand["words"].strip()
+        value = demand["category"]
+        is_quoted = quote.casefold() in request.casefold()
+        is_supported = any(value_by_word.get(word) == value for word in split_words(quote))
+        if not (is_quoted and is_supported):
             run.note("unsupported_constraint", f"The model would require {value}, which the request doesn't say.")
-        elif not added and (run.allowed & run.engine.allowed_mask([*reading["constraints"], constraint])).any():
-            added.append(constraint)
+        elif not added:
+            constraint = make_constraint([facet_by_value[value]], "all", [value], quote)
+            matching = run.allowed & run.engine.allowed_mask([*parsed["constraints"], constraint])
+            if matching.any():
+                added.append(constraint)
     return added
 
 
-def _support(free: list[str], values: list[str], encoder: Encoder) -> dict[str, str]:
-    """For each word that is close enough to a value, that value."""
-    if not values or not 0 < len(free) <= MAX_FREE_WORDS:
+def _index_open_facet_values(parsed: ParsedRequest, catalog: Catalog) -> dict[str, str]:
+    """Return the facet of each value, for the facets of which the request neither requires nor prefers a value."""
+    mentioned_fields: set[str] = set()
+    for constraint in parsed["constraints"] + parsed["preferences"]:
+        if constraint["op"] != "none":
+            mentioned_fields.update(constraint_fields(constraint))
+    open_facets = [field for field in catalog.facet_columns if field not in mentioned_fields]
+    return {value: field for field in open_facets for value in catalog.rows_by_value[field]}
+
+
+def _find_supported_values(words: list[str], values: list[str], encoder: Encoder) -> dict[str, str]:
+    """Return the most similar value for each word that is similar enough to one."""
+    if not values or not 0 < len(words) <= MAX_FREE_WORDS:
         return {}
-    nearness = cosine_similarity(encoder.encode(free), np.array([encoder.encode_one(value) for value in values]))
+    word_vectors = encoder.encode(words)
+    value_vectors = np.array([encoder.encode_one(value) for value in values])
     return {
-        word: values[row.argmax()]
-        for word, row in zip(free, nearness, strict=True)
-        if row.max() >= MIN_SUPPORT_SIMILARITY
+        word: values[similarities.argmax()]
+        for word, similarities in zip(words, cosine_similarity(word_vectors, value_vectors), strict=True)
+        if similarities.max() >= MIN_SUPPORT_SIMILARITY
     }

@@ -1,3 +1,5 @@
+"""shield's prompts."""
+
 REQUIREMENTS = """A person asks for a recommendation. List the categories that their words clearly demand, and for \
 each copy the few words that demand it. A topic or a mood demands none. Often the list is empty.
 The categories: {values}"""

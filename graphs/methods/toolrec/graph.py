@@ -55,34 +55,32 @@ def rerank_by_attribute(state: AgentState, run: Run, attribute: str) -> Observat
 
 @step
 def choose_tool(state: AgentState, run: Run) -> Update:
-    """The bus starts empty: it holds only what the model has had retrieved."""
+    """Have the surrogate user choose its next call. The candidates start empty, and hold only what it retrieves."""
     slate = state["slate"] if state["turns"] else []
     tools = build_tools({**state, "slate": slate}, run)
-    calls = plan_next_call(
-        state,
-        run,
-        prompts.SURROGATE,
-        describe_user(state, run, MAX_HISTORY_ITEMS),
-        tools,
-        min(MAX_STEPS, run.limits.steps),
-    )
+    sections = describe_user(state, run, MAX_HISTORY_ITEMS)
+    max_steps = min(MAX_STEPS, run.limits.steps)
+    calls = plan_next_call(state, run, prompts.SURROGATE, sections, tools, max_steps)
     return {"calls": calls, "slate": slate}
 
 
 @step
 def rank_candidates(state: AgentState, run: Run) -> Update:
-    facts = {**describe_user(state, run, MAX_HISTORY_ITEMS), "lists_so_far": format_scratchpad(state)}
-    return {"slate": rerank_with_llm(run, prompts.RERANK, facts, backfill_candidates(state["slate"], state, run))}
+    """Have the model order all that it retrieved, backfilled if that is fewer than k items."""
+    sections = {**describe_user(state, run, MAX_HISTORY_ITEMS), "lists_so_far": format_scratchpad(state)}
+    ids = backfill_candidates(state["slate"], state, run)
+    return {"slate": rerank_with_llm(run, prompts.RERANK, sections, ids)}
 
 
 def build() -> RankingGraph:
+    """Build ToolRec's graph."""
     graph = start_agent_graph(AgentState, "surrogate_user")
-    graph.add_node("surrogate_user", choose_tool).add_node("tools", make_tools_node(build_tools)).add_node(
-        "ranker", rank_candidates
-    )
+    graph.add_node("surrogate_user", choose_tool)
+    graph.add_node("tools", make_tools_node(build_tools))
+    graph.add_node("ranker", rank_candidates)
     add_tool_loop(graph, "surrogate_user", "tools", then="ranker")
     assign_roles(graph, planner=["surrogate_user"], actor=["tools", "ranker"])
-    return compile_method(graph, "toolrec", "ranker")
+    return compile_method(graph, "toolrec", last="ranker")
 
 
 graph = build()

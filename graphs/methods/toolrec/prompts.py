@@ -1,3 +1,5 @@
+"""ToolRec's prompts."""
+
 SURROGATE = """You stand in for a user, and gather items for them. Think briefly about which attribute the items so \
 far cover badly for this user. Then use a tool on it, or finish. The tools:"""
 

@@ -77,7 +77,7 @@ def test_shield_leans_to_what_the_tuned_model_expects(tuned, cycle_data, given):
 
     def lead(context):
         scores = {
-            own["id"]: own["score"] for own in shield.invoke({"liked": ["i3"], **given}, context=context)["items"]
+            item["id"]: item["score"] for item in shield.invoke({"liked": ["i3"], **given}, context=context)["items"]
         }
         return scores["i4"] - scores["i2"]
 

@@ -43,7 +43,7 @@ def test_with_no_model_or_with_every_step_off_it_is_one_search(context):
 
 def test_code_writes_a_comparison_that_is_true(context):
     comparison = graph.invoke(QUENBY, context=context)["answer"]
-    said = {own["text"]: (own["item"], own["field"], own["value"]) for own in comparison["claims"]}
+    said = {claim["text"]: (claim["item"], claim["field"], claim["value"]) for claim in comparison["claims"]}
     assert said["Quenby Basic has the lowest price, 9.99."] == ("h6", "price", "9.99")
     assert said["Quenby Studio has the highest price, 89.5."] == ("h4", "price", "89.5")
     assert said["Quenby Commuter alone has style: On-Ear."] == ("h5", "style", "On-Ear")
@@ -56,7 +56,7 @@ def test_parts_keep_their_own_requirements_share_the_rest_and_take_turns(context
     cheap, large = answer["parts"]
     assert (cheap["items"], sorted(large["items"])) == (["h6"], ["h3", "h4"])
     assert ids(answer) == ["h6", *large["items"]]
-    assert [(own["op"], own["value"]) for own in answer["constraints"]] == [("none", ["Red"])]
+    assert [(constraint["op"], constraint["value"]) for constraint in answer["constraints"]] == [("none", ["Red"])]
     assert len(search(TWO, context, decompose=TWO_PARTS)[0]["parts"]) == 1
 
 
@@ -92,7 +92,7 @@ def test_a_rewrite_carries_requirements_over_and_neither_adds_nor_drops_one(cont
     messages = [("user", "earbuds"), ("assistant", "How about white ones?"), {"role": "user", "content": "under 20"}]
     reply = {"request": restated, "ideal_item": "small buds"}
     answer, _ = search({"messages": messages}, context, "rewrite", rewrite=reply)
-    assert {own["field"] for own in answer["constraints"]} == ({"style", "price"} if used else {"price"})
+    assert {constraint["field"] for constraint in answer["constraints"]} == ({"style", "price"} if used else {"price"})
     assert ("refused_rewrite" in codes(answer)) != used
     assert answer["parts"][0]["queries"][0] == "earbuds under 20"
 
@@ -108,7 +108,7 @@ def test_the_ideal_item_is_searched_beside_the_users_words(context):
 
 def test_only_legal_actions_are_offered_and_six_steps_end_a_part(context):
     answer, model = search({"request": "for travel"}, context, "execute", execute=partial(filled, stubborn=True))
-    assert [own.split("(")[0] for own in answer["parts"][0]["steps"]] == ["open", "similar"] * 3
+    assert [step.split("(")[0] for step in answer["parts"][0]["steps"]] == ["open", "similar"] * 3
     assert "step_limit" in codes(answer)
     on_results, on_item = model.prompts("execute")[:2]
     assert "\nopen:" in on_results and "\nsimilar:" not in on_results
@@ -142,7 +142,9 @@ def test_a_claim_that_the_table_does_not_bear_out_is_dropped_counted_and_asked_a
     assert comparison["claims"] == [claim(item="h6")]
     assert comparison["text"].splitlines()[1:] == [f"It costs 9.99. [{ids(answer).index('h6') + 1}: price]"]
     assert (comparison["writer"], comparison["proposed"], comparison["dropped"]) == ("model", 4, 2)
-    assert ["You got wrong" in own for own in model.prompts()] == [False, True] and "dropped_claim" in codes(answer)
+    assert ["You got wrong" in prompt for prompt in model.prompts()] == [False, True] and "dropped_claim" in codes(
+        answer
+    )
 
 
 def test_code_writes_the_comparison_where_no_claim_holds(context):

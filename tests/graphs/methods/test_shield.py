@@ -175,7 +175,7 @@ def test_an_or_of_two_whole_wishes_is_enforced(context):
         {(item["attributes"]["year"] // 10, genre) for genre in item["attributes"]["genres"]}
         for item in answer["items"]
     ]
-    assert all(own & wishes for own in kinds) and wishes <= set().union(*kinds)
+    assert all(item_kinds & wishes for item_kinds in kinds) and wishes <= set().union(*kinds)
 
 
 def test_a_rule_leaves_out_what_it_refuses_and_not_what_it_likes(context):

@@ -88,7 +88,7 @@ def test_interecagent_passes_the_bus_along_a_plan_that_uses_a_tool_twice(context
     plan = {"plan": [call("filter", "comedy"), call("filter", "before 1980"), call("rank")]}
     answer, model = run("interecagent", {"request": "A comedy, and no romance", "k": 3}, context, tool_plan=plan)
     found = [item["attributes"] for item in answer["items"]]
-    assert [("Comedy" in own["genres"], own["year"] < 1980) for own in found] == [(True, True)] * 3
+    assert [("Comedy" in attributes["genres"], attributes["year"] < 1980) for attributes in found] == [(True, True)] * 3
     assert [kind for kind, _ in model.asked] == ["tool_plan", "critic"]
     assert "Example plans:\n- “A comedy, and no romance”" in model.prompts("tool_plan")[0]
 
