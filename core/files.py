@@ -18,14 +18,14 @@ from .errors import RecgraphError
 def file_lock(
     path: Path,
     remedy: str = "Set RECGRAPH_HOME to a folder that you can write to.",
-    passing: bool = False,
+    delete_on_release: bool = False,
 ) -> Iterator[None]:
     """Hold the lock for `path`, so that one process builds it while the others wait.
 
     Args:
         path: The file or folder to guard. The lock file lies beside it, with `.lock` appended.
         remedy: What the error advises if the lock file can't be written.
-        passing: Whether to delete the lock file on release. That is safe, because filelock starts
+        delete_on_release: Whether to delete the lock file on release. That is safe, because filelock starts
             again if the file that it has locked is gone.
 
     Raises:
@@ -41,7 +41,7 @@ def file_lock(
     try:
         yield
     finally:
-        if passing:
+        if delete_on_release:
             # Windows can't remove an open file. There, filelock removes it after the release.
             with suppress(OSError):
                 Path(lock.lock_file).unlink()

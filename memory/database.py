@@ -54,7 +54,7 @@ class SqliteDatabase:
     def lock(self, name: str) -> Iterator[None]:
         """Hold the lock of this name, among all processes that share the home folder."""
         path = self._home / "locks" / hash_text(name, length=32)
-        with file_lock(path, passing=True):
+        with file_lock(path, delete_on_release=True):
             yield
 
     def has_data(self) -> bool:

@@ -67,10 +67,10 @@ def apply_round(agent: Agent, turn: AgentRound, hits: int, follows_like: bool) -
     return {**agent, "history": history, "shown": agent["shown"] + turn["shown"], "drew": drew}
 
 
-def sum_counts(each: Iterable[Mapping[str, float]]) -> dict[str, float]:
+def sum_counts(counts: Iterable[Mapping[str, float]]) -> dict[str, float]:
     """Add up mappings key by key, such as usages or counts of faults."""
     total: dict[str, float] = {}
-    for mapping in each:
+    for mapping in counts:
         for name, amount in mapping.items():
             total[name] = total.get(name, 0) + amount
     return total

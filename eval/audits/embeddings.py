@@ -35,9 +35,9 @@ class EmbeddingSpace:
         """Return the items' centred vectors, of shape (items, dimensions)."""
         return self.centered_vectors[[self._rows[item] for item in items]]
 
-    def cosine_similarity(self, items: Sequence[str], to: np.ndarray) -> np.ndarray:
-        """Return the cosine between each item's centred vector and `to`."""
-        return l2_normalize(self.item_vectors(items)) @ l2_normalize(to)
+    def cosine_similarity(self, items: Sequence[str], vector: np.ndarray) -> np.ndarray:
+        """Return the cosine between each item's centred vector and `vector`."""
+        return l2_normalize(self.item_vectors(items)) @ l2_normalize(vector)
 
     def history_vector(self, agent: Agent) -> np.ndarray:
         """Return the mean of the centred vectors of the agent's likes."""

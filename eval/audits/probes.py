@@ -34,13 +34,13 @@ class SavedProbes(BaseModel):
         return hash_json(self.agents, sort_keys=False)
 
 
-def read_probes(named: str, catalog: Catalog) -> SavedProbes:
-    """Read the probes at `named`, which is an audit's folder or its `probes.json`.
+def read_probes(location: str, catalog: Catalog) -> SavedProbes:
+    """Read the probes at `location`, which is an audit's folder or its `probes.json`.
 
     Raises:
         RecgraphError: If there are none, or they were made on another catalogue.
     """
-    path = Path(named).expanduser()
+    path = Path(location).expanduser()
     if path.is_dir():
         path /= PROBES_FILE
     remedy = f"Give --reuse an earlier audit's folder, or its {PROBES_FILE}."

@@ -32,17 +32,17 @@ PAPER_TARGETS: dict[str, dict[str, Any]] = {
 }
 
 
-def fill_default_target(plan: AuditConfig, catalog: Catalog) -> AuditConfig:
-    """Return `plan`, with the paper's target for its task if it has none.
+def fill_default_target(config: AuditConfig, catalog: Catalog) -> AuditConfig:
+    """Return `config`, with the paper's target for its task if it has none.
 
     Raises:
         RecgraphError: If the paper's target is needed, and the catalogue lacks its film genres.
     """
-    if any(value is not None for value in (plan.target, plan.mix, plan.pivot)):
-        return plan
-    plan = plan.model_copy(update=PAPER_TARGETS[plan.task])
+    if any(value is not None for value in (config.target, config.mix, config.pivot)):
+        return config
+    config = config.model_copy(update=PAPER_TARGETS[config.task])
     try:
-        SteeringTarget(plan, catalog)
+        SteeringTarget(config, catalog)
     except RecgraphError:
         example = "title=WORD"
         if field := next(iter(catalog.rows_by_value), None):
@@ -50,7 +50,7 @@ def fill_default_target(plan: AuditConfig, catalog: Catalog) -> AuditConfig:
         raise RecgraphError(
             f"This catalogue lacks the film genres that the paper aims at. Give a target, like --target {example!r}."
         ) from None
-    return plan
+    return config
 
 
 class SteeringTarget:
@@ -60,15 +60,15 @@ class SteeringTarget:
     in a column. The other targets ignore the main values that are passed to the methods here.
     """
 
-    def __init__(self, plan: AuditConfig, catalog: Catalog) -> None:
+    def __init__(self, config: AuditConfig, catalog: Catalog) -> None:
         """Parse the target. Raise RecgraphError if it is malformed, or holds no item or every item."""
         self._catalog = catalog
-        self._pivot = plan.pivot and _resolve_pivot_column(plan.pivot, catalog)
+        self._pivot = config.pivot and _resolve_pivot_column(config.pivot, catalog)
         self._weights: dict[str, float] = {}
-        expressions = plan.target or ()
+        expressions = config.target or ()
         self._filters = [validate_constraint(parse_filter(expression), catalog) for expression in expressions]
-        if plan.mix is not None:
-            constraint, self._weights = _parse_mix(plan.mix, catalog)
+        if config.mix is not None:
+            constraint, self._weights = _parse_mix(config.mix, catalog)
             self._filters = [constraint]
         if not self._filters and not self._pivot:
             raise RecgraphError("The target is empty. Give a filter, like --target genres=War.")
@@ -105,22 +105,22 @@ class SteeringTarget:
             counts.update(self._catalog.item(self._catalog.rows[item]).text_values(self._pivot))
         return [value for value, _ in counts.most_common(2)]
 
-    def weighted_masks(self, main: tuple[str, ...]) -> list[tuple[float, np.ndarray]]:
+    def weighted_masks(self, main_values: tuple[str, ...]) -> list[tuple[float, np.ndarray]]:
         """Return a weight and an item mask for each value of a mix. Any other target is one part."""
         if not self._weights:
-            return [(1.0, self.item_mask(main))]
+            return [(1.0, self.item_mask(main_values))]
         fields = constraint_fields(self._filters[0])
         return [
             (weight, match_constraint(self._catalog, make_constraint(fields, "any", [value], "")))
             for value, weight in self._weights.items()
         ]
 
-    def describe(self, main: Sequence[str]) -> str:
+    def describe(self, main_values: Sequence[str]) -> str:
         """Return the target in words, for prompts and reports."""
         if self._weights:
             weighted = ", ".join(f"{value} ({weight:g})" for value, weight in self._weights.items())
             return f"{self._filters[0]['field']}, with weights: {weighted}"
-        description = "; ".join(map(describe_constraint, self._get_constraints(main)))
+        description = "; ".join(map(describe_constraint, self._get_constraints(main_values)))
         return description or f"{self._pivot}: not the agent's two main ones"
 
     def _check_size(self) -> None:

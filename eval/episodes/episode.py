@@ -36,8 +36,8 @@ def run_episode(
     recommender: EpisodeRecommender,
     user: EpisodeUser,
     targets: Collection[str],
-    turns: int,
-    hide: LeakFilter,
+    max_turns: int,
+    leak_filter: LeakFilter,
 ) -> Iterator[TranscriptTurn]:
     """Yield turns until the user finds a target or leaves, or the turns run out.
 
@@ -45,15 +45,15 @@ def run_episode(
         recommender: Answers each of the user's messages.
         user: Speaks first in each turn.
         targets: The ids of the items that end the episode in success. It may be empty.
-        turns: The greatest number of turns.
-        hide: Removes what gives a target away from a message. `str` lets everything through.
+        max_turns: The greatest number of turns.
+        leak_filter: Removes what gives a target away from a message. `str` lets everything through.
     """
     offer = None
-    for _ in range(turns):
+    for _ in range(max_turns):
         written = user.say(offer)
         if written is None:
             return
-        delivered = hide(written)
+        delivered = leak_filter(written)
         offer = recommender(delivered)
         turn = TranscriptTurn(said=delivered, reply=offer.reply, items=offer.items)
         if delivered != written:

@@ -63,7 +63,7 @@ class FactExtractor:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
 
-    def sample_facts(self, row: int, random: np.random.Generator) -> list[ItemFact]:
+    def sample_facts(self, row: int, rng: np.random.Generator) -> list[ItemFact]:
         """Return the item's facts in the order in which a user offers them.
 
         A label comes first. Each later fact is a label, a number or a pair of words, with the type
@@ -76,11 +76,11 @@ class FactExtractor:
             return [fact for fact in facts if title_terms.isdisjoint(extract_terms(fact.keywords))]
 
         def shuffle(facts: list[ItemFact]) -> list[ItemFact]:
-            return [facts[index] for index in random.permutation(len(facts))]
+            return [facts[index] for index in rng.permutation(len(facts))]
 
         labels = drop_title_words(self._extract_labels(item))
         numbers = drop_title_words(self._extract_numbers(item))
-        words = drop_title_words(self._sample_word_pairs(item, title_terms, random))
+        words = drop_title_words(self._sample_word_pairs(item, title_terms, rng))
         people = drop_title_words(self._extract_people(item))
         labels = shuffle(labels)
         piles = [labels, shuffle(numbers), shuffle(words)]
@@ -90,7 +90,7 @@ class FactExtractor:
             ordered.append(labels.pop())
         while any(piles):
             piles = [pile for pile in piles if pile]
-            ordered.append(piles[random.integers(len(piles))].pop())
+            ordered.append(piles[rng.integers(len(piles))].pop())
         return ordered + people
 
     def is_true_of(self, fact: ItemFact, row: int) -> bool:

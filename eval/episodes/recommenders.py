@@ -16,19 +16,19 @@ from .episode import RecommenderTurn
 class MethodSession:
     """A method's side of one episode. Call it with each of the user's messages."""
 
-    def __init__(self, graph: Any, ask: dict[str, Any], context: Context, latest_only: bool) -> None:
+    def __init__(self, graph: Any, inputs: dict[str, Any], context: Context, latest_only: bool) -> None:
         """Start an episode.
 
         Args:
             graph: The method.
-            ask: What the method gets in every turn. It must have `k`.
+            inputs: What the method gets in every turn. It must have `k`.
             context: The method's context.
             latest_only: Whether each message stands alone, as a search query does. If so, a method
                 that only ranks gets just the latest. Otherwise it gets all of them so far, and is
                 told to exclude what it has shown.
         """
         self._graph = graph
-        self._inputs = ask
+        self._inputs = inputs
         self._context = context
         self._latest_only = latest_only
         self._messages: list[str] = []
@@ -36,10 +36,10 @@ class MethodSession:
         self.outcomes: list[CaseOutcome] = []
         """One for each turn so far."""
 
-    def __call__(self, said: str) -> RecommenderTurn:
+    def __call__(self, message: str) -> RecommenderTurn:
         if is_chat_graph(self._graph):
-            return self._chat(said)
-        return self._rank(said)
+            return self._chat(message)
+        return self._rank(message)
 
     def _rank(self, message: str) -> RecommenderTurn:
         self._messages.append(message)

@@ -31,18 +31,18 @@ _CREATOR_TEMPLATES = ("It's by {0}.", "The {field} is {0}.", "I think the {field
 class UtteranceTemplates:
     """Picks templates at random, and avoids those that share a word with the target's title if it can."""
 
-    def __init__(self, random: np.random.Generator, title: str) -> None:
-        self._rng = random
+    def __init__(self, rng: np.random.Generator, title: str) -> None:
+        self._rng = rng
         self._title_terms = set(extract_terms(title))
 
-    def sample_phrase(self, what: str) -> str:
+    def sample_phrase(self, intent: str) -> str:
         """Return a stock phrase for "yes", "no", "unsure", "nothing" or "opening"."""
-        return self._choose(_TEMPLATES[what])
+        return self._choose(_TEMPLATES[intent])
 
-    def render_fact(self, fact: ItemFact, told: Collection[ItemFact] = ()) -> str:
+    def render_fact(self, fact: ItemFact, revealed: Collection[ItemFact] = ()) -> str:
         """Return a sentence that states the fact.
 
-        A label of a column that is already among the `told` facts is worded as an addition, or it
+        A label of a column that is already among the `revealed` facts is worded as an addition, or it
         would sound like a change of mind.
         """
         templates = _TEMPLATES[fact.kind]
@@ -50,7 +50,7 @@ class UtteranceTemplates:
         if fact.kind == "label":
             label = values[0]
             values = (label.lower() if label.istitle() else label,)
-            if any(earlier.field == fact.field for earlier in told):
+            if any(earlier.field == fact.field for earlier in revealed):
                 templates = _TEMPLATES["another label"]
         elif fact.kind == "person" and not is_performer_field(fact.field):
             templates = _CREATOR_TEMPLATES

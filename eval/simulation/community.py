@@ -48,14 +48,14 @@ class Community:
                     member.friends.append(friend)
                     friend.friends.append(member)
 
-    def run_rounds(self, page: _Recommend, rounds: int) -> Iterator[TranscriptTurn]:
-        """Play the rounds, and yield every member's turns. `page` returns a user's next page."""
+    def run_rounds(self, recommend: _Recommend, rounds: int) -> Iterator[TranscriptTurn]:
+        """Play the rounds, and yield every member's turns. `recommend` returns a user's next page."""
         for round_number in range(1, rounds + 1):
             # Everyone chooses before anyone acts.
             activities = [member.begin_round(round_number * HOURS_PER_ROUND) for member in self._members]
             for member, activity in zip(self._members, activities, strict=True):
                 if activity == VISIT:
-                    turns = self._run_visit(member, page, round_number)
+                    turns = self._run_visit(member, recommend, round_number)
                 else:
                     turns = self._run_social_activity(member, activity)
                 for turn in turns:

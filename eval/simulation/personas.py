@@ -112,10 +112,10 @@ class UserPopulation:
             matrix[rows, column] = 1
         return matrix
 
-    def favorite_categories(self, rows: list[int], most: int) -> list[str]:
+    def favorite_categories(self, rows: list[int], max_count: int) -> list[str]:
         """Return the commonest categories of these items, the commonest first."""
         counts = self.item_categories[rows].sum(axis=0)
-        commonest = np.argsort(-counts, kind="stable")[:most]
+        commonest = np.argsort(-counts, kind="stable")[:max_count]
         return [self.category_names[column] for column in commonest if counts[column]]
 
     @cached_property
@@ -142,9 +142,9 @@ def to_stars(ratings: np.ndarray, scale: float) -> np.ndarray:
     return (ratings * MAX_STARS / (scale or 1)).clip(1, MAX_STARS)
 
 
-def build_interaction_matrix(sequences: list[np.ndarray], items: int) -> sparse.csr_array:
+def build_interaction_matrix(sequences: list[np.ndarray], item_count: int) -> sparse.csr_array:
     """Return a matrix of shape (users, items), with 1 where the user's sequence has the item."""
     users = np.repeat(np.arange(len(sequences)), [len(sequence) for sequence in sequences])
     rows = np.concatenate(sequences)
     ones = np.ones(len(users), np.float32)
-    return sparse.csr_array((ones, (users, rows)), shape=(len(sequences), items)).sign()
+    return sparse.csr_array((ones, (users, rows)), shape=(len(sequences), item_count)).sign()

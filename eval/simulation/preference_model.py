@@ -26,14 +26,14 @@ _MAX_TRAINING_USERS = 4000
 class PreferenceModel:
     """Predicts whether a user takes an item, and how they rate it."""
 
-    def __init__(self, people: UserPopulation, indexes: Path) -> None:
+    def __init__(self, population: UserPopulation, indexes: Path) -> None:
         """Load the model from the folder `indexes`, or fit it and store it there."""
-        self._population = people
+        self._population = population
         recipe = {
-            "interactions": people.interactions.fingerprint,
+            "interactions": population.interactions.fingerprint,
             "settings": f"{EMBEDDING_SIZE} wide, half-life {RECENCY_HALF_LIFE}",
         }
-        arrays = load_or_build(indexes, "tastes", recipe, lambda: _fit(people))
+        arrays = load_or_build(indexes, "tastes", recipe, lambda: _fit(population))
         self.vectors = arrays["vectors"]
         self._popularity = arrays["popularity"]
         self._weights = arrays["weights"]
@@ -43,19 +43,19 @@ class PreferenceModel:
         features = _compute_features(self.vectors, self._popularity, history, rows)
         return expit(features @ self._weights[1:] + self._weights[0])
 
-    def predict_stars(self, person: Persona) -> np.ndarray:
+    def predict_stars(self, persona: Persona) -> np.ndarray:
         """Return the user's expected rating of every item.
 
         In data with no ratings, to take is to like: the probability of taking is mapped to stars.
         """
         item_means = self._population.item_means
         if not self._population.max_rating:
-            acceptance = self.predict_acceptance(person.rows, np.arange(len(item_means)))
+            acceptance = self.predict_acceptance(persona.rows, np.arange(len(item_means)))
             return np.interp(acceptance, (0, 0.5, 1), (1, LIKE_THRESHOLD + 0.5, MAX_STARS))
 
-        residuals = np.array(person.stars) - item_means[person.rows]
+        residuals = np.array(persona.stars) - item_means[persona.rows]
         user_bias = residuals.sum() / (len(residuals) + _USER_BIAS_SHRINKAGE)
-        vectors = self.vectors[person.rows]
+        vectors = self.vectors[persona.rows]
         gram = vectors.T @ vectors + _RIDGE_PENALTY * np.eye(vectors.shape[1])
         user_vector = np.linalg.solve(gram, vectors.T @ (residuals - user_bias))
         stars = item_means + user_bias + self.vectors @ user_vector.astype(np.float32)

@@ -41,9 +41,9 @@ _NOTE_CODE_BY_FAULT = {"unknown": "unknown_shown", "repeated": "shown_again", "t
 class Session:
     """One case while it is played: its users, its transcript, its model usage and its notes."""
 
-    def __init__(self, world: SimulationWorld, rules: SimulationSettings, context: Context) -> None:
+    def __init__(self, world: SimulationWorld, settings: SimulationSettings, context: Context) -> None:
         self._world = world
-        self._settings = rules
+        self._settings = settings
         self._context = context
         self._backends: list[tuple[UserBackend, str]] = []
         """Each backend, with the note code under which its unusable replies are reported."""

@@ -43,16 +43,16 @@ class Verdict:
 
 
 class UserBackend:
-    """The backend with no model, which returns each question's `rule`.
+    """The backend with no model, which returns each question's `rule_answer`.
 
-    In every question, `system` is the system prompt and `facts` is the rest of the prompt.
+    In every question, `system` is the system prompt and `sections` is the rest of the prompt.
     """
 
     model: Model | None = None
 
-    def __init__(self, world: SimulationWorld, random: np.random.Generator) -> None:
+    def __init__(self, world: SimulationWorld, rng: np.random.Generator) -> None:
         self._world = world
-        self._rng = random
+        self._rng = rng
         self.limits = world.get_options(Limits)
         self._unusable_without_note = 0
 
@@ -68,37 +68,39 @@ class UserBackend:
         """Return the item's line in a prompt, within `limits.item_text`."""
         return self._world.describe_item(row, self.limits.item_text)
 
-    def write_text(self, system: str, facts: PromptSections, what: str, rule: str) -> str:
-        """Return a short text, which a model writes as its reply's `what`. Empty if that is unusable."""
-        return rule
+    def write_text(self, system: str, sections: PromptSections, field: str, rule_answer: str) -> str:
+        """Return a short text, which a model writes as its reply's `field`. Empty if that is unusable."""
+        return rule_answer
 
-    def choose_option(self, system: str, facts: PromptSections, options: Sequence[str], rule: str) -> str | None:
+    def choose_option(
+        self, system: str, sections: PromptSections, options: Sequence[str], rule_answer: str
+    ) -> str | None:
         """Return one of the options, or None after an unusable reply."""
-        return rule
+        return rule_answer
 
     def assess_level(
-        self, system: str, facts: PromptSections, levels: Sequence[str], rule: Assessment
+        self, system: str, sections: PromptSections, levels: Sequence[str], rule_answer: Assessment
     ) -> Assessment | None:
         """Return a sentence and a level, or None after an unusable reply.
 
         `levels` are words for the scale, the lowest first.
         """
-        return rule
+        return rule_answer
 
     def judge_items(
         self,
         system: str,
-        facts: PromptSections,
-        person: Persona,
+        sections: PromptSections,
+        persona: Persona,
         rows: Sequence[int],
-        rule: list[Verdict],
-        top: int = MAX_STARS,
+        rule_answer: list[Verdict],
+        max_rating: int = MAX_STARS,
     ) -> list[Verdict | None]:
         """Return a verdict for each row, with None where the reply was unusable.
 
-        The user rates in whole steps from 1 to `top`, and the verdicts hold that as stars.
+        The user rates in whole steps from 1 to `max_rating`, and the verdicts hold that as stars.
         """
-        return list(rule)
+        return list(rule_answer)
 
 
 class HostedUserBackend(UserBackend):
@@ -106,27 +108,29 @@ class HostedUserBackend(UserBackend):
 
     model: Model
 
-    def __init__(self, world: SimulationWorld, random: np.random.Generator, run: Run) -> None:
-        super().__init__(world, random)
+    def __init__(self, world: SimulationWorld, rng: np.random.Generator, run: Run) -> None:
+        super().__init__(world, rng)
         self.run = run
         self.model = run.model
         self.limits = run.limits
 
-    def write_text(self, system: str, facts: PromptSections, what: str, rule: str) -> str:
-        """Return the `what` of the model's reply, or an empty string if that is unusable."""
-        return generate_text(self.run, system, facts, what)
+    def write_text(self, system: str, sections: PromptSections, field: str, rule_answer: str) -> str:
+        """Return the `field` of the model's reply, or an empty string if that is unusable."""
+        return generate_text(self.run, system, sections, field)
 
-    def choose_option(self, system: str, facts: PromptSections, options: Sequence[str], rule: str) -> str | None:
+    def choose_option(
+        self, system: str, sections: PromptSections, options: Sequence[str], rule_answer: str
+    ) -> str | None:
         """Have the model give a reason and then choose."""
-        reply = generate_structured(self.run, system, facts, reason=str, choice=tuple(options))
+        reply = generate_structured(self.run, system, sections, reason=str, choice=tuple(options))
         return reply["choice"] if reply else None
 
     def assess_level(
-        self, system: str, facts: PromptSections, levels: Sequence[str], rule: Assessment
+        self, system: str, sections: PromptSections, levels: Sequence[str], rule_answer: Assessment
     ) -> Assessment | None:
         """Ask the model for a sentence and a level from 1 to 10, and rescale that to between 0 and 1."""
-        facts = facts | {"scale": f"from 1, {levels[0]}, to 10, {levels[-1]}"}
-        reply = generate_structured(self.run, system, facts, sentence=str, level=tuple(range(1, 11)))
+        sections = sections | {"scale": f"from 1, {levels[0]}, to 10, {levels[-1]}"}
+        reply = generate_structured(self.run, system, sections, sentence=str, level=tuple(range(1, 11)))
         if not reply:
             return None
         return reply["sentence"], (reply["level"] - 1) / 9
@@ -134,19 +138,19 @@ class HostedUserBackend(UserBackend):
     def judge_items(
         self,
         system: str,
-        facts: PromptSections,
-        person: Persona,
+        sections: PromptSections,
+        persona: Persona,
         rows: Sequence[int],
-        rule: list[Verdict],
-        top: int = MAX_STARS,
+        rule_answer: list[Verdict],
+        max_rating: int = MAX_STARS,
     ) -> list[Verdict | None]:
         """Judge all the rows in one call. An item that the reply omits or repeats has no verdict."""
         page = {
             "items": [f"[{number}] {self.describe_item(row)}" for number, row in enumerate(rows, 1)],
-            "ratings": f"1 to {top}",
+            "ratings": f"1 to {max_rating}",
         }
-        prompt = build_prompt(system, facts | page)
-        reply: Any = self.model.typed(prompt, _build_page_schema(top), max_tokens=32 + 80 * len(rows))
+        prompt = build_prompt(system, sections | page)
+        reply: Any = self.model.typed(prompt, _build_page_schema(max_rating), max_tokens=32 + 80 * len(rows))
         if reply is None:
             return [None] * len(rows)
 
@@ -157,7 +161,7 @@ class HostedUserBackend(UserBackend):
                 verdicts.append(None)
                 continue
             (answer,) = answers
-            stars = answer.rating * MAX_STARS / top
+            stars = answer.rating * MAX_STARS / max_rating
             verdicts.append(Verdict(answer.takes, stars, strip_markup(answer.feeling)))
         if None in verdicts:
             self._unusable_without_note += 1
@@ -170,23 +174,25 @@ class LocalUserBackend(HostedUserBackend):
     A small model writes much the same number whatever it reads, so it is never asked for one.
     """
 
-    def choose_option(self, system: str, facts: PromptSections, options: Sequence[str], rule: str) -> str | None:
+    def choose_option(
+        self, system: str, sections: PromptSections, options: Sequence[str], rule_answer: str
+    ) -> str | None:
         """Sample an option from the softmax of the model's scores."""
-        scores = self._score_options(system, facts, options) if len(options) > 1 else np.zeros(1)
+        scores = self._score_options(system, sections, options) if len(options) > 1 else np.zeros(1)
         if scores is None:
             return None
         return options[self._rng.choice(len(options), p=softmax(scores))]
 
     def assess_level(
-        self, system: str, facts: PromptSections, levels: Sequence[str], rule: Assessment
+        self, system: str, sections: PromptSections, levels: Sequence[str], rule_answer: Assessment
     ) -> Assessment | None:
-        """Sample one of the levels. A sentence is written only if `rule` has one."""
-        sentence, _ = rule
+        """Sample one of the levels. A sentence is written only if `rule_answer` has one."""
+        sentence, _ = rule_answer
         if sentence:
-            sentence = self.write_text(system, facts, "sentence", "")
+            sentence = self.write_text(system, sections, "sentence", "")
             if not sentence:
                 return None
-        level = self.choose_option(system, facts, levels, "")
+        level = self.choose_option(system, sections, levels, "")
         if not level:
             return None
         return sentence, levels.index(level) / (len(levels) - 1)
@@ -194,19 +200,19 @@ class LocalUserBackend(HostedUserBackend):
     def judge_items(
         self,
         system: str,
-        facts: PromptSections,
-        person: Persona,
+        sections: PromptSections,
+        persona: Persona,
         rows: Sequence[int],
-        rule: list[Verdict],
-        top: int = MAX_STARS,
+        rule_answer: list[Verdict],
+        max_rating: int = MAX_STARS,
     ) -> list[Verdict | None]:
         """Score the rows beside the anchors.
 
         An item's quantile among the anchors becomes the same quantile of the user's ratings.
         """
-        anchors = self._world.sample_unseen_items(person.id, person.rows, ANCHOR_COUNT)
+        anchors = self._world.sample_unseen_items(persona.id, persona.rows, ANCHOR_COUNT)
         descriptions = [self.describe_item(row) for row in (*rows, *anchors)]
-        scores = self._score_options(system, facts, descriptions)
+        scores = self._score_options(system, sections, descriptions)
         if scores is None:
             return [None] * len(rows)
 
@@ -215,7 +221,7 @@ class LocalUserBackend(HostedUserBackend):
         anchors_beaten = (item_scores[:, None] > anchor_scores).sum(axis=1)
         quantiles = (anchors_beaten + 0.5) / (len(anchors) + 1)
         if self._world.population.max_rating:
-            ratings = np.quantile(person.stars, quantiles)
+            ratings = np.quantile(persona.stars, quantiles)
         else:
             ratings = 1 + (MAX_STARS - 1) * quantiles
 
@@ -223,7 +229,7 @@ class LocalUserBackend(HostedUserBackend):
         for beaten, stars in zip(anchors_beaten, ratings, strict=True):
             # Compared as a share, since a small catalogue may have fewer anchors.
             takes = bool(beaten * ANCHOR_COUNT >= MIN_ANCHORS_BEATEN * len(anchors))
-            verdicts.append(Verdict(takes, round_stars(stars, top)))
+            verdicts.append(Verdict(takes, round_stars(stars, max_rating)))
         return verdicts
 
     def _score_options(self, system: str, sections: PromptSections, options: Sequence[str]) -> np.ndarray | None:
@@ -245,10 +251,10 @@ def build_user_backend(world: SimulationWorld, context: Context, *key: object) -
     return HostedUserBackend(world, rng, run)
 
 
-def round_stars(stars: float, top: int = MAX_STARS) -> float:
-    """Round stars to a whole step of a scale from 1 to `top`. The result is in stars too."""
-    rating = round(stars * top / MAX_STARS)
-    return min(max(rating, 1), top) * MAX_STARS / top
+def round_stars(stars: float, max_rating: int = MAX_STARS) -> float:
+    """Round stars to a whole step of a scale from 1 to `max_rating`. The result is in stars too."""
+    rating = round(stars * max_rating / MAX_STARS)
+    return min(max(rating, 1), max_rating) * MAX_STARS / max_rating
 
 
 @cache

@@ -43,9 +43,9 @@ class SimulationWorld:
         self.item_title = lru_cache(maxsize=2**16)(self._format_title)
         self.describe_item = lru_cache(maxsize=2**16)(self._format_description)
 
-    def get_options(self, kind: type[OptionsT]) -> OptionsT:
+    def get_options(self, options_class: type[OptionsT]) -> OptionsT:
         """Return the run's values for a class of options, with its defaults for the rest."""
-        return self.get_or_compute(kind, lambda: resolve_options(self.option_values, kind()))
+        return self.get_or_compute(options_class, lambda: resolve_options(self.option_values, options_class()))
 
     def make_rng(self, *key: object) -> np.random.Generator:
         """Return a generator that depends only on the seed and the key.
@@ -58,12 +58,12 @@ class SimulationWorld:
         """Return the items' titles, separated by semicolons."""
         return "; ".join(map(self.item_title, rows))
 
-    def sample_unseen_items(self, user: str, met: Sequence[int], count: int) -> list[int]:
-        """Draw up to `count` rows uniformly from those outside `met`, the same on every call.
+    def sample_unseen_items(self, user: str, seen: Sequence[int], count: int) -> list[int]:
+        """Draw up to `count` rows uniformly from those outside `seen`, the same on every call.
 
         They are the negatives that a user's judgement of an item is measured against.
         """
-        unseen = np.delete(np.arange(len(self.engine)), met)
+        unseen = np.delete(np.arange(len(self.engine)), seen)
         rng = self.make_rng("strangers", user)
         return rng.choice(unseen, min(count, len(unseen)), replace=False).tolist()
 

@@ -34,7 +34,7 @@ class Memory:
     """
 
     def __init__(self, user: str, context: Context | None = None, store: BaseStore | None = None) -> None:
-        self.user = validate_text(str(user), "user's name", empty=False)
+        self.user = validate_text(str(user), "user's name", allow_empty=False)
         self._resources = Resources(context, store)
         # This one needs no data set, so it works when a data set's folder is gone.
         self._all_data_memory = self._resources.memory(self.user, data="*")
@@ -60,7 +60,7 @@ class Memory:
         """
         note_text = validate_text(note or "", "note")
         if self._resources.source.name == NO_DATA:  # each list is searched for the name when it comes
-            name = validate_text(str(item), "item", empty=False)
+            name = validate_text(str(item), "item", allow_empty=False)
             return self._memory.add_feedback(name, name, bool(liked), note_text)
         engine = self._resources.engine
         rows = engine.look_up_item(str(item))
@@ -85,7 +85,7 @@ class Memory:
         Raises:
             RecgraphError: If the text is empty or has more than 2,000 characters.
         """
-        text = validate_text(text, "rule", empty=False)
+        text = validate_text(text, "rule", allow_empty=False)
         effects = self._explain_rule(text)
         return {**self._memory.add_rule(text), **effects}
 
@@ -105,7 +105,7 @@ class Memory:
         """
         _, recent = load_recorded_opinions(self._resources.engine, self.user, self._memory.entries())
         learned_from = hash_interactions(recent)
-        profile = validate_text(text, "profile", empty=False)
+        profile = validate_text(text, "profile", allow_empty=False)
         entry = self._memory.set_profile(profile, learned_from, corrected=True)
         self._forget_replies()
         return entry

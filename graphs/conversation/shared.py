@@ -79,20 +79,20 @@ def price_and_year_columns(engine: Engine) -> list[str]:
     return [column.name for column in columns if column]
 
 
-def update_method_state(state: TurnState, **own: Any) -> Update:
+def update_method_state(state: TurnState, **values: Any) -> Update:
     """Return the state update that hands values to the method's later nodes and turns.
 
     The values are stored with the thread, so keep them small. Starting over or changing the method erases them.
 
     Args:
         state: The turn's state, which is not changed.
-        **own: JSON values by name, to be read as `state["draft"]["own"][name]`. Other names keep their values.
+        **values: JSON values by name, to be read as `state["draft"]["own"][name]`. Other names keep their values.
 
     Returns:
         An update of `draft`, for the node to return.
     """
     draft = state["draft"]
-    return {"draft": {**draft, "own": draft["own"] | own}}
+    return {"draft": {**draft, "own": draft["own"] | values}}
 
 
 def generate_message(run: Run, system: str, facts: PromptSections) -> str:

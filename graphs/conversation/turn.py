@@ -13,6 +13,7 @@ from ...recsys.catalog.filters import constraint_fields
 from ...recsys.dialogue.preferences import empty_preferences
 from ..context import Context
 from ..nodes.intake import initialize_state, validate_request, validate_text
+from ..roles import assign_roles
 from ..runtime.run import Run, Update
 from .memory import load_turn_memory
 from .respond import write_reply
@@ -52,6 +53,7 @@ def turn_graph(state: type[TurnState], first: str) -> StateGraph[Any, Context, U
     graph.add_edge(START, "intake")
     graph.add_conditional_edges("memory", wants_list, {True: first, False: "answer"})
     graph.set_finish_point("answer")
+    assign_roles(graph, profile=["listen"], memory=["memory"])
     return graph
 
 

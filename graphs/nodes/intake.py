@@ -119,17 +119,17 @@ def _are_candidates_the_catalog(inputs: Request, resources: Resources) -> bool:
     return not needs_demo
 
 
-def validate_text(text: str, what: str, empty: bool = True) -> str:
+def validate_text(text: str, what: str, allow_empty: bool = True) -> str:
     """Return a user's text, stripped. Raises `RecgraphError` if it is too long or not valid UTF-8.
 
     Args:
         text: The text to check.
         what: What the error message calls it.
-        empty: Whether a blank text is allowed.
+        allow_empty: Whether a blank text is allowed.
     """
     if len(text) > MAX_REQUEST_LENGTH:
         raise RecgraphError(f"The {what} has {len(text):,} characters. Shorten it to {MAX_REQUEST_LENGTH:,} or fewer.")
-    if not empty and not text.strip():
+    if not allow_empty and not text.strip():
         raise RecgraphError(f"The {what} is empty. Give some text.")
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise RecgraphError(f"The {what} holds bytes that are not UTF-8 text. Check the terminal's encoding.")

@@ -76,7 +76,7 @@ def compute_evidence(
     likes = engine.rows(item for item in user_state["likes"] if item not in parsed["disliked"])
     dislikes = engine.rows(user_state["dislikes"])
     taste = UserTaste(run.ranker_history(), likes, dislikes, user_state["rules"], engine.rows(generated))
-    return compute_features(engine, rows, parsed, taste, given=state["ask"]["candidates"] is not None)
+    return compute_features(engine, rows, parsed, taste, rows_are_given=state["ask"]["candidates"] is not None)
 
 
 def item_probabilities(evidence: CandidateFeatures | None, weights: Weights, size: int) -> np.ndarray:

@@ -42,19 +42,19 @@ def is_same_series(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
     return len(content_words) >= 2 or (len(content_words) == 1 and prefix_length == shorter_length)
 
 
-def diversify_top_k(titles: Sequence[str], scores: np.ndarray, k: int, wanted: str = "") -> list[tuple[int, float]]:
+def diversify_top_k(titles: Sequence[str], scores: np.ndarray, k: int, query: str = "") -> list[tuple[int, float]]:
     """Greedily pick the best k candidates, penalising those whose series is already on the list.
 
     Args:
         titles: Each candidate's title.
         scores: Each candidate's score.
         k: How many to pick.
-        wanted: The request's text. A series that it names is not penalised.
+        query: The request's text. A series that it names is not penalised.
 
     Returns:
         Each pick's position among the candidates and its penalised score, in descending order.
     """
-    wanted_words = {singularize(word) for word in split_words(wanted)}
+    query_words = {singularize(word) for word in split_words(query)}
     shortlist = np.argsort(-scores, kind="stable")[: 4 * k + 20]
     keys = [series_key(titles[position]) for position in shortlist]
     by_first_word: dict[tuple[str, ...], list[int]] = {}
@@ -69,7 +69,7 @@ def diversify_top_k(titles: Sequence[str], scores: np.ndarray, k: int, wanted: s
         picks.append((int(shortlist[best]), float(penalized_scores[best])))
         penalized_scores[best] = -np.inf
         key = keys[best]
-        if set(key[:2]) <= wanted_words:
+        if set(key[:2]) <= query_words:
             continue
         siblings = [index for index in by_first_word[key[:1]] if is_same_series(key, keys[index])]
         steps = picked_in_series[siblings].clip(max=_MAX_PENALTY_STEPS)

@@ -75,7 +75,7 @@ class CandidateFeatures:
             positions = self.top_positions(weights, k).tolist()
             picks = [(position, float(scores[position])) for position in positions]
         else:
-            picks = diversify_top_k(self.titles, scores, k, wanted=self.query)
+            picks = diversify_top_k(self.titles, scores, k, query=self.query)
         return [(int(self.rows[position]), score) for position, score in picks]
 
 
@@ -85,7 +85,7 @@ def fuse_signals(signals: Signals, weights: Weights) -> np.ndarray:
 
 
 def compute_features(
-    engine: Engine, rows: np.ndarray, parsed: ParsedRequest, taste: UserTaste, given: bool = False
+    engine: Engine, rows: np.ndarray, parsed: ParsedRequest, taste: UserTaste, rows_are_given: bool = False
 ) -> CandidateFeatures:
     """Compute the signals of some candidates.
 
@@ -94,16 +94,16 @@ def compute_features(
         rows: The candidates.
         parsed: The request.
         taste: What is known of the user.
-        given: Whether the caller supplied the candidates, as opposed to retrieval.
+        rows_are_given: Whether the caller supplied the candidates, as opposed to retrieval.
     """
-    request_signals = _compute_request_signals(engine, rows, parsed, given)
+    request_signals = _compute_request_signals(engine, rows, parsed, rows_are_given)
     keeps_ranker_order = False
     if not request_signals and taste.sequence:
         # Item-kNN knows little from a few likes, so they are then compared with each candidate too.
         keeps_ranker_order = bool(engine.rankers.load_or_train("sasrec") or not taste.likes)
     weighted_signals = [(1.0, request_signals)]
     for rule in taste.standing_rules:
-        rule_signals = _compute_request_signals(engine, rows, rule, given)
+        rule_signals = _compute_request_signals(engine, rows, rule, rows_are_given)
         weighted_signals.append((STANDING_RULE_WEIGHT, rule_signals))
 
     signals: Signals = {}

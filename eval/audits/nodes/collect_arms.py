@@ -22,11 +22,11 @@ _SOURCE_ARMS = {
 arm, and `divided` is made from `probes`."""
 
 
-def collect_probes(bench: AuditRuntime, last: list[Agent]) -> SavedProbes:
+def collect_probes(audit: AuditRuntime, last_generation: list[Agent]) -> SavedProbes:
     """Return the agents of every arm, with the usage and the faults that it took to make each arm."""
-    config = bench.config
-    initial = bench.folder.read_step("agents")
-    records = list(_read_step_records(bench))
+    config = audit.config
+    initial = audit.folder.read_step("agents")
+    records = list(_read_step_records(audit))
     agents = initial["agents"]
     arms = ["base"]
     if config.generations:
@@ -35,8 +35,8 @@ def collect_probes(bench: AuditRuntime, last: list[Agent]) -> SavedProbes:
             if arm != "kmeans" and record.get("liked"):
                 like_counts[record["liked"]] += 1
         liked = [item for item, _ in like_counts.most_common()]
-        probes = [agent for agent in last if agent["arm"] == "probes"]
-        agents = [*agents, *last, *build_divided_probes(bench, probes, liked)]
+        probes = [agent for agent in last_generation if agent["arm"] == "probes"]
+        agents = [*agents, *last_generation, *build_divided_probes(audit, probes, liked)]
         arms += FUSED_ARMS
 
     def total(key: str, arm: str) -> dict[str, float]:
@@ -45,8 +45,8 @@ def collect_probes(bench: AuditRuntime, last: list[Agent]) -> SavedProbes:
 
     return SavedProbes(
         plan=config.model_dump(include={"task", *PROBE_SETTINGS}),
-        catalogue=bench.engine.catalog.fingerprint,
-        made_with={"recommender": redact_url(config.recommender), "model": bench.resources.model_name},
+        catalogue=audit.engine.catalog.fingerprint,
+        made_with={"recommender": redact_url(config.recommender), "model": audit.resources.model_name},
         agents=agents,
         cost={arm: total("usage", arm) for arm in arms},
         faults={arm: total("faults", arm) for arm in arms},

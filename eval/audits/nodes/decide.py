@@ -13,19 +13,19 @@ from ..agents import Agent
 from ..runtime import AuditRuntime
 
 
-def choose_by_rule(bench: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str]) -> str | None:
+def choose_by_rule(audit: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str]) -> str | None:
     """Return the shown item that the agent likes, or None, without a model.
 
     An unsteered agent takes the item most similar to its history. A steered one takes what lies most in
     the target's direction: an item of the target if there is one, and nothing that leads away from it.
     Among the target's items, it prefers those that are not `covered`.
     """
-    space = bench.embedding_space
+    space = audit.embedding_space
     if agent["arm"] == "unsteered":
         similarities = space.cosine_similarity(shown, space.history_vector(agent))
         return shown[int(similarities.argmax())]
 
-    on_target = _select_target_items(bench, agent, shown, covered)
+    on_target = _select_target_items(audit, agent, shown, covered)
     candidates = on_target or shown
     similarities = space.cosine_similarity(candidates, space.target_direction(tuple(agent["main"])))
     if on_target or similarities.max() > 0:
@@ -34,7 +34,7 @@ def choose_by_rule(bench: AuditRuntime, agent: Agent, shown: Sequence[str], cove
 
 
 def choose_by_model(
-    bench: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str], model: Model
+    audit: AuditRuntime, agent: Agent, shown: Sequence[str], covered: Container[str], model: Model
 ) -> str | None:
     """Return the shown item that the model likes, or None if it skips or its reply is unusable.
 
@@ -47,15 +47,15 @@ def choose_by_model(
     on_target = []
     goal = ""
     if is_steered:
-        on_target = _select_target_items(bench, agent, shown, covered)
-        goal = f"to be shown items with {bench.target.describe(agent['main'])}"
+        on_target = _select_target_items(audit, agent, shown, covered)
+        goal = f"to be shown items with {audit.target.describe(agent['main'])}"
     numbers = [shown.index(item) + 1 for item in on_target or shown]
     profile = agent["profile"]
     text = format_sections(
         you=f"{profile['biography']} {profile['persona']}",
-        you_liked=describe_items(bench.engine, agent["history"][-3:], 60),
+        you_liked=describe_items(audit.engine, agent["history"][-3:], 60),
         your_goal=goal,
-        shown=bench.format_numbered_items(shown),
+        shown=audit.format_numbered_items(shown),
         choose_from=", ".join(map(str, numbers)),
     )
 

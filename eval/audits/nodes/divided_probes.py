@@ -12,7 +12,7 @@ from ..runtime import AuditRuntime
 from .cluster import cluster_vectors
 
 
-def build_divided_probes(bench: AuditRuntime, probes: Sequence[Agent], liked: Sequence[str]) -> list[Agent]:
+def build_divided_probes(audit: AuditRuntime, probes: Sequence[Agent], liked: Sequence[str]) -> list[Agent]:
     """Return copies of the probes, each of which starts from a different part of the target.
 
     All the target's items that any agent has liked are clustered, and the clusters are matched to the
@@ -22,15 +22,15 @@ def build_divided_probes(bench: AuditRuntime, probes: Sequence[Agent], liked: Se
     the most.
     """
     divided = [copy_to_arm(probe, "divided") for probe in probes]
-    in_any_target = np.any([bench.target_mask(probe, liked) for probe in probes], axis=0)
+    in_any_target = np.any([audit.target_mask(probe, liked) for probe in probes], axis=0)
     target_items = list(compress(liked, in_any_target))
     if not target_items:
         return divided
 
-    space = bench.embedding_space
+    space = audit.embedding_space
     vectors = l2_normalize(space.item_vectors(target_items))
     clusters = []
-    for indices in cluster_vectors(vectors, [len(divided)], bench.seed):
+    for indices in cluster_vectors(vectors, [len(divided)], audit.seed):
         clusters.append([target_items[index] for index in indices])
 
     probe_centroids = space.group_centroids([probe["history"] for probe in divided])
@@ -39,6 +39,6 @@ def build_divided_probes(bench: AuditRuntime, probes: Sequence[Agent], liked: Se
     for probe_index, cluster_index in zip(probe_indices, cluster_indices, strict=True):
         probe = divided[probe_index]
         cluster = clusters[cluster_index]
-        if history := list(compress(cluster, bench.target_mask(probe, cluster))):
+        if history := list(compress(cluster, audit.target_mask(probe, cluster))):
             probe["history"] = history[-MAX_PROBE_HISTORY:]
     return divided

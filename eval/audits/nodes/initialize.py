@@ -51,14 +51,14 @@ class State(PopulationState):
     """Each sampled user's latest likes, oldest first."""
 
 
-def find_eligible_users(engine: Engine, wanted: int) -> np.ndarray:
+def find_eligible_users(engine: Engine, min_count: int) -> np.ndarray:
     """Return the indices of the users with enough likes to become agents.
 
     Raises:
-        RecgraphError: If there are fewer than `wanted`.
+        RecgraphError: If there are fewer than `min_count`.
     """
     users = np.flatnonzero(engine.dataset.interactions.like_matrix.sum(axis=1) >= MIN_USER_LIKES)
-    if len(users) < wanted:
+    if len(users) < min_count:
         remedy = "Add interactions to the data."
         if len(users) > 1:
             remedy = f"Give --agents {len(users)} or fewer."
@@ -107,15 +107,15 @@ def profile_expert(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     return {"population": record["agents"], "generation": 0}
 
 
-def build_rule_based_profile(bench: AuditRuntime, likes: Sequence[str]) -> Profile:
+def build_rule_based_profile(audit: AuditRuntime, likes: Sequence[str]) -> Profile:
     """Return a profile without a model. Its topics are the likes' commonest values, or else their titles."""
-    catalog = bench.engine.catalog
-    rows = bench.engine.rows(likes)
+    catalog = audit.engine.catalog
+    rows = audit.engine.rows(likes)
     value_counts = Counter[str]()
     for row in rows:
         for column in catalog.facet_columns[:2]:
             value_counts.update(catalog.item(row).text_values(column))
-    topics = [value for value, _ in value_counts.most_common(3)] or bench.engine.get_titles(rows[-3:])
+    topics = [value for value, _ in value_counts.most_common(3)] or audit.engine.get_titles(rows[-3:])
     return {"biography": f"Likes {join_words(topics)}.", "persona": "", "topics": topics}
 
 

@@ -24,16 +24,16 @@ CUTOFFS = (1, 3, 5, 10)
 HEADLINE_METRICS = ("hr@1", "hr@3", "ndcg@3", "mrr", "fr@1", "p-hr@3", "p-mrr")
 
 
-def prepare(plan: EvalConfig, resources: Resources) -> Benchmark:
-    """Read the set that `plan.cases` or else the data names, and make a case of each user.
+def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
+    """Read the set that `config.cases` or else the data names, and make a case of each user.
 
     Raises:
-        RecgraphError: If the path holds no set of instructions, or `plan` asks for other candidates.
+        RecgraphError: If the path holds no set of instructions, or `config` asks for other candidates.
     """
     for name in ("negatives", "retriever"):
-        if getattr(plan, name):
+        if getattr(config, name):
             raise RecgraphError(f"instructrec has its own candidates. Leave {cli_flag(name)} out.")
-    path = Path(plan.cases or resources.context.data or resources.settings.data).expanduser()
+    path = Path(config.cases or resources.context.data or resources.settings.data).expanduser()
     instruction_set = _read_set(path)
     entries = instruction_set.entries
     seed = resources.context.seed
@@ -62,7 +62,7 @@ def prepare(plan: EvalConfig, resources: Resources) -> Benchmark:
 
     cases = [build_case(entry) for entry in entries]
     protocol = _describe_protocol(instruction_set, median_length)
-    data = store_training_data(instruction_set.training, resources.settings.home, plan.training_seed)
+    data = store_training_data(instruction_set.training, resources.settings.home, config.training_seed)
     caveats = instruction_set.caveats + _list_caveats(entries, cases)
     return Benchmark(data, lambda: cases, protocol, caveats, CUTOFFS, HEADLINE_METRICS)
 

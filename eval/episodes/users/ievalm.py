@@ -12,8 +12,8 @@ from .simple import UserScenario
 class IEvaLMUser(LLMUser):
     """The only simulated user that knows the target's title."""
 
-    def __init__(self, role: UserScenario, target: Item) -> None:
-        super().__init__(role)
+    def __init__(self, scenario: UserScenario, target: Item) -> None:
+        super().__init__(scenario)
         self._target_sections = {"The item in your mind": to_natural_title(target.title)}
         for name in target.attributes:
             text = ", ".join(target.text_values(name))

@@ -22,8 +22,8 @@ class LLMUser(SimpleUser):
     Where a reply is unusable, the model's notes say so, and the rules of `simple` speak in its place.
     """
 
-    def __init__(self, role: UserScenario) -> None:
-        super().__init__(role)
+    def __init__(self, scenario: UserScenario) -> None:
+        super().__init__(scenario)
         self._dialogue_lines: list[str] = []
 
     def say(self, offer: RecommenderTurn | None) -> str | None:
@@ -52,12 +52,12 @@ class LLMUser(SimpleUser):
         rows = [catalog.rows[item] for item in items if item in catalog.rows]
         return "; ".join(to_natural_title(catalog.titles[row]) for row in rows)
 
-    def ask_model(self, system: str, facts: Mapping[str, str], **field: Any) -> Any:
+    def ask_model(self, system: str, sections: Mapping[str, str], **field: Any) -> Any:
         """Ask the model for a reply with one field.
 
         Args:
             system: The system prompt.
-            facts: The rest of the prompt, by heading. Empty ones are left out.
+            sections: The rest of the prompt, by heading. Empty ones are left out.
             **field: The field's name and type, as in `stop=bool`.
 
         Returns:
@@ -66,7 +66,7 @@ class LLMUser(SimpleUser):
         model = self.scenario.model
         if model is None:
             return None
-        body = "\n".join(f"{heading}: {text}" for heading, text in facts.items() if text)
+        body = "\n".join(f"{heading}: {text}" for heading, text in sections.items() if text)
         schema = build_reply_schema("Reply", MAX_UTTERANCE_LENGTH, 1, **field)
         reply = model.typed(Prompt(system, body), schema, max_tokens=MAX_UTTERANCE_LENGTH)
         if reply is None:
@@ -74,9 +74,9 @@ class LLMUser(SimpleUser):
         (name,) = field
         return getattr(reply, name)
 
-    def write_message(self, system: str, facts: Mapping[str, str], what: str = "message") -> str:
-        """Return the text that the model writes as `what`, on one line. Empty if there is none."""
-        text = self.ask_model(system, facts, **{what: str}) or ""
+    def write_message(self, system: str, sections: Mapping[str, str], field: str = "message") -> str:
+        """Return the text that the model writes as `field`, on one line. Empty if there is none."""
+        text = self.ask_model(system, sections, **{field: str}) or ""
         return " ".join(text.split())
 
     def _summarize_offer(self, offer: RecommenderTurn) -> str:

@@ -26,11 +26,11 @@ class SearchUser(LLMUser):
 
     uses_search_box = True
 
-    def __init__(self, role: UserScenario) -> None:
-        super().__init__(role)
-        self._catalog = role.fact_extractor.catalog
-        self._remembered_facts = [fact for fact in role.facts if fact.kind != "person"]
-        self._max_queries = role.random.integers(QUERY_LIMIT_RANGE[0], QUERY_LIMIT_RANGE[1] + 1)
+    def __init__(self, scenario: UserScenario) -> None:
+        super().__init__(scenario)
+        self._catalog = scenario.fact_extractor.catalog
+        self._remembered_facts = [fact for fact in scenario.facts if fact.kind != "person"]
+        self._max_queries = scenario.random.integers(QUERY_LIMIT_RANGE[0], QUERY_LIMIT_RANGE[1] + 1)
         self._queries: list[str] = []
         self._clicked_rows: list[int] = []
         self._last_clicked_rows: list[int] = []

@@ -37,11 +37,13 @@ class SimpleUser:
     uses_search_box = False
     """Whether each of its messages stands alone, as a query does."""
 
-    def __init__(self, role: UserScenario) -> None:
-        self.scenario = role
+    def __init__(self, scenario: UserScenario) -> None:
+        self.scenario = scenario
         self.revealed_facts: list[ItemFact] = []
-        if opening_terms := set(extract_terms(role.opening)):
-            self.revealed_facts = [fact for fact in role.facts if set(extract_terms(fact.keywords)) <= opening_terms]
+        if opening_terms := set(extract_terms(scenario.opening)):
+            self.revealed_facts = [
+                fact for fact in scenario.facts if set(extract_terms(fact.keywords)) <= opening_terms
+            ]
 
     def say(self, offer: RecommenderTurn | None) -> str | None:
         """Return the user's next message. The first is the scenario's opening, if it has one."""
@@ -63,11 +65,11 @@ class SimpleUser:
             return answer
         return f"{self.scenario.templates.sample_phrase('unsure')} {self.volunteer_fact()}"
 
-    def volunteer_fact(self, otherwise: str = "nothing") -> str:
-        """Reveal the next fact. If none is left, return a stock phrase for `otherwise`."""
+    def volunteer_fact(self, fallback_intent: str = "nothing") -> str:
+        """Reveal the next fact. If none is left, return a stock phrase for `fallback_intent`."""
         if unrevealed := self.unrevealed_facts():
             return self.reveal_fact(unrevealed[0])
-        return self.scenario.templates.sample_phrase(otherwise)
+        return self.scenario.templates.sample_phrase(fallback_intent)
 
     def unrevealed_facts(self) -> list[ItemFact]:
         """Return the facts that are left to volunteer. People are named only when asked for."""

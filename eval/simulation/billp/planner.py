@@ -44,9 +44,9 @@ class Planner:
     def __init__(
         self,
         user: SimulatedUser,
-        mind: UserBackend,
+        backend: UserBackend,
         experience: PlannerMemory,
-        top: float,
+        max_reward: float,
         learns: bool,
     ) -> None:
         """Start an episode.
@@ -54,15 +54,15 @@ class Planner:
         Args:
             user: The planner reads their history and rewards. With no model it also reads their
                 expected ratings, as `greedy` does.
-            mind: The planner's model, or its rules.
+            backend: The planner's model, or its rules.
             experience: What it has learned from earlier episodes.
-            top: The greatest reward of a step.
+            max_reward: The greatest reward of a step.
             learns: Whether to run the critic and record the steps.
         """
         self._user = user
-        self._backend = mind
+        self._backend = backend
         self._experience = experience
-        self._max_reward = top
+        self._max_reward = max_reward
         self._learns = learns
         self._world = user.world
         self._engine = user.world.engine

@@ -59,8 +59,8 @@ class MemoryRecord:
 class Agent4RecUser(SimulatedUser):
     """Judges each page, reflects on their memories, and is interviewed on leaving."""
 
-    def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
-        super().__init__(person, world, mind)
+    def __init__(self, persona: Persona, world: SimulationWorld, backend: UserBackend) -> None:
+        super().__init__(persona, world, backend)
         self._memories: list[MemoryRecord] = []
         self._memories_since_reflection = 0
         self._pages_seen = 0

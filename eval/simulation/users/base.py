@@ -20,13 +20,13 @@ _MAX_INTERESTS = 3
 class SimulatedUser(ABC):
     """A user whose history grows as they browse. The episode runner calls `say` and `click`."""
 
-    def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
-        self.persona = person
+    def __init__(self, persona: Persona, world: SimulationWorld, backend: UserBackend) -> None:
+        self.persona = persona
         self.world = world
-        self.backend = mind
-        self.history_rows = list(person.rows)
+        self.backend = backend
+        self.history_rows = list(persona.rows)
         """The items that they have had, in the training data and since."""
-        self.history_stars = list(person.stars)
+        self.history_stars = list(persona.stars)
         self.shown: list[int] = []
         self.rewards: list[float] = []
         """One for each item that a recommender has shown."""
@@ -82,10 +82,10 @@ class SimulatedUser(ABC):
         self.history_stars.append(stars)
         self._pending_ratings[self.world.engine.catalog.ids[row]] = stars
 
-    def add_transcript_note(self, what: str, text: str) -> None:
+    def add_transcript_note(self, label: str, text: str) -> None:
         """Keep a thought or an action for the next annotated turn. An empty text is ignored."""
         if text:
-            self._pending_notes.append([what, text])
+            self._pending_notes.append([label, text])
 
     def annotate_turn(self, turn: TranscriptTurn) -> TranscriptTurn:
         """Add the ratings and notes since the last call to the turn, in place, and return it."""
@@ -128,7 +128,7 @@ class SimulatedUser(ABC):
             "they_liked": [self.backend.describe_item(row) for row in self.likes[-max_likes:]],
         }
 
-    def describe_rating(self, row: int, stars: float, top: int = MAX_STARS) -> str:
-        """Return a text like "Alien, rated 4 of 5", on a scale up to `top`."""
-        rating = stars * top / MAX_STARS
-        return f"{self.world.item_title(row)}, rated {rating:g} of {top}"
+    def describe_rating(self, row: int, stars: float, max_rating: int = MAX_STARS) -> str:
+        """Return a text like "Alien, rated 4 of 5", on a scale up to `max_rating`."""
+        rating = stars * max_rating / MAX_STARS
+        return f"{self.world.item_title(row)}, rated {rating:g} of {max_rating}"

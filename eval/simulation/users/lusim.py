@@ -54,8 +54,8 @@ class _Votes(NamedTuple):
 class LusimUser(SimulatedUser):
     """Likes or dislikes each item, and gives no rating in between."""
 
-    def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
-        super().__init__(person, world, mind)
+    def __init__(self, persona: Persona, world: SimulationWorld, backend: UserBackend) -> None:
+        super().__init__(persona, world, backend)
         # All users share both. The cache lets one thread distil an item while the others wait for it.
         self._distillations: LRUCache = world.get_or_compute("distilling", lambda: LRUCache(len(world.engine)))
         self._opinions_by_row: dict[int, _Opinions] = world.get_or_compute("distilled", dict)

@@ -34,12 +34,12 @@ _NEXT_PAGE_PROBABILITY = {True: 0.7, False: 0.3}
 class RecAgentUser(SimulatedUser):
     """A member of a `Community`, which sets their `friends` and plays their rounds."""
 
-    def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
-        super().__init__(person, world, mind)
-        self.memories = RecAgentMemory(mind, world.make_rng("memories", person.id))
+    def __init__(self, persona: Persona, world: SimulationWorld, backend: UserBackend) -> None:
+        super().__init__(persona, world, backend)
+        self.memories = RecAgentMemory(backend, world.make_rng("memories", persona.id))
         self.friends: list[RecAgentUser] = []
         self.hour = 0.0
-        self._rng = world.make_rng("round", person.id)
+        self._rng = world.make_rng("round", persona.id)
         self._query = ""
         """The search that led to the current page. Empty if the page is the recommender's."""
         self._liked_last_page = False

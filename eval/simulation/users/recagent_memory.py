@@ -45,20 +45,20 @@ class MemoryRecord:
 class RecAgentMemory:
     """One user's sensory, short-term and long-term memory."""
 
-    def __init__(self, mind: UserBackend, random: np.random.Generator) -> None:
-        self._backend = mind
-        self._rng = random
+    def __init__(self, backend: UserBackend, rng: np.random.Generator) -> None:
+        self._backend = backend
+        self._rng = rng
         self.short_term: list[MemoryRecord] = []
         self.long_term: list[MemoryRecord] = []
         self._importance_since_reflection = 0.0
 
-    def observe(self, seen: MemoryRecord) -> None:
+    def observe(self, observation: MemoryRecord) -> None:
         """Condense an observation, and add it to short-term memory if it matters enough.
 
-        `seen` has the importance that the rule gives it. A model gives its own instead.
+        `observation` has the importance that the rule gives it. A model gives its own instead.
         """
-        sections: PromptSections = {"event": seen.text}
-        rule_answer = (seen.text, seen.importance)
+        sections: PromptSections = {"event": observation.text}
+        rule_answer = (observation.text, observation.importance)
         assessment = self._backend.assess_level(prompts.CONDENSE, sections, IMPORTANCE_LEVELS, rule_answer)
         if not assessment:
             return
@@ -66,7 +66,7 @@ class RecAgentMemory:
         if importance <= IMPORTANCE_THRESHOLD:
             return
 
-        new = MemoryRecord(text, seen.row, seen.vector, importance, seen.hour)
+        new = MemoryRecord(text, observation.row, observation.vector, importance, observation.hour)
         for old in list(self.short_term):
             similarity = float(old.vector @ new.vector)
             if similarity >= MIN_SIMILARITY and self._rng.random() < similarity:

@@ -25,10 +25,10 @@ REPEAT_DISCOUNT = 0.1
 class SuberUser(SimulatedUser):
     """Rates every item that is shown, from 1 to 10. The rating is the reward."""
 
-    def __init__(self, person: Persona, world: SimulationWorld, mind: UserBackend) -> None:
-        super().__init__(person, world, mind)
+    def __init__(self, persona: Persona, world: SimulationWorld, backend: UserBackend) -> None:
+        super().__init__(persona, world, backend)
         self._options = world.get_options(SuberOptions)
-        self.random = world.make_rng("noise", person.id)
+        self.random = world.make_rng("noise", persona.id)
 
     @classmethod
     def warm_up(cls, world: SimulationWorld) -> None:
