@@ -1,6 +1,5 @@
 """Preferences, items and questions in plain words. They are written from the data, so all that they say is true."""
 
-import re
 from collections.abc import Sequence
 
 from ...core.text import join_words, truncate
@@ -32,7 +31,6 @@ _MAX_ATTRIBUTE_VALUES = 8
 _FEW_NUMERIC_COLUMNS = 5
 _YEAR_BOUND_TEMPLATES = {"min": "{} or later", "max": "{} or earlier", "above": "after {}", "below": "before {}"}
 _AMOUNT_BOUND_TEMPLATES = {"min": "at least {}", "max": "at most {}", "above": "over {}", "below": "under {}"}
-_SPACE_BEFORE_AMOUNT = re.compile(r" (?=-?\d[^ ]*(?: \D+| out of \d+)?$)")
 
 
 def format_preferences(preferences: Preferences, engine: Engine) -> str:
@@ -180,8 +178,7 @@ def _join_choices(values: Sequence[str]) -> str:
 
 def _format_amount(column: NumericColumn, number: object) -> tuple[str, str]:
     """Return the column's name, which is "" for a year, and the number with its unit."""
-    text = column.format_value(float(str(number)))
-    name, amount = _SPACE_BEFORE_AMOUNT.split(text, maxsplit=1)
+    name, amount = column.format_name_and_amount(float(str(number)))
     if "year" in column.dimensions:
         return "", amount
     return name, amount

@@ -38,6 +38,10 @@ class NumericColumn:
 
     def format_value(self, number: float) -> str:
         """Return one of its values in words: "weight 1,240 g", "price 7.50 EUR"."""
+        return " ".join(self.format_name_and_amount(number))
+
+    def format_name_and_amount(self, number: float) -> tuple[str, str]:
+        """Return the column's name without its unit, and one of its values with it: "weight" and "1,240 g"."""
         words = self.name.split("_")
         suffix = ""
         ends_in_unit = self.unit and len(words) > 1 and UNITS.get(to_word_key(words[-1]))
@@ -52,7 +56,7 @@ class NumericColumn:
             format_spec = ",.2f"
         else:
             format_spec = ",.10g"
-        return f"{' '.join(words)} {number:{format_spec}}{suffix}"
+        return " ".join(words), f"{number:{format_spec}}{suffix}"
 
     @property
     def rating_scale(self) -> int:

@@ -9,6 +9,7 @@ from recgraph.graphs.conversation.respond import is_grounded
 from recgraph.recsys.text.titles import to_main_title
 from tests.conftest import HEADPHONES, SMALL_MODEL
 from tests.scripted import codes, ids
+from tests.sheets import folder
 
 COMEDY, NO_HORROR = ("genres", "all", "['Comedy']"), ("genres", "none", "['Horror']")
 
@@ -205,3 +206,8 @@ def test_a_conversation_that_is_not_this_ones_is_refused(talk, context, change, 
     given = {"messages": [("user", "more")], "user": "ann", "conversation": talk("hi").last["conversation"] | change}
     with pytest.raises(RecgraphError, match=message):
         chat.invoke(given, context=context)
+
+
+def test_a_bound_on_a_column_whose_unit_holds_a_digit_is_put_in_words(talking, context):
+    talk = talking(replace(context, data=folder("flats")))
+    assert "(area at least 70 m2)" in talk("at least 70 m²").text
