@@ -52,5 +52,5 @@ def validate_audit_config(given: Any) -> AuditConfig:
     if plan.reuse and (fixed := [name for name in PROBE_SETTINGS if name in plan.model_fields_set]):
         raise RecgraphError(f"Saved probes bring their own {cli_flag(fixed[0])}. Leave out that, or --reuse.")
     if plan.probes and (not plan.generations or plan.probes >= plan.agents):
-        raise RecgraphError("Probes are fused from more agents. Give fewer --probes than --agents, and a generation.")
+        raise RecgraphError("--probes must be below --agents, and --generations at least 1.")
     return plan

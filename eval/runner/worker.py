@@ -41,7 +41,7 @@ class EvalWorker:
     def __init__(self, path: Path, given: Context, reach: Endpoints | None) -> None:
         """Whatever must be trained or loaded is, but for the methods that learn in words. `reach` is a simulation's."""
         if not path.exists():
-            raise RecgraphError(f"It can't see {path}. Name an --out that all nodes mount alike, or leave it out.")
+            raise RecgraphError(f"The Ray worker can't read {path}. Put --out on shared storage.")
         folder = RunFolder(path)
         self.contexts = contexts = warm_up_methods(folder, given)
         """One for each method. Its `memory` is this run's own."""

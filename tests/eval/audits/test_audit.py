@@ -132,7 +132,7 @@ def test_the_page_has_its_parts_and_titles_stay_text(tmp_path):
         ({"target": None, "pivot": ""}, "target is empty"),
         ({"pivot": "genres"}, "--target and --pivot each set the target"),
         ({"agents": 10**5}, r"Give --agents \d+ or fewer"),
-        ({"probes": 8}, "fewer --probes than --agents"),
+        ({"probes": 8}, "--probes must be below --agents, and --generations at least 1"),
         ({"task": "bias"}, "--task is 'bias'"),
         ({"reuse": "nowhere"}, "There is no nowhere"),
         ({"reuse": "nowhere", "agents": 4}, "bring their own --agents"),
