@@ -13,12 +13,12 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
-from ..core.errors import ModelError, RecgraphError
+from ..core.errors import RecgraphError
 from ..core.notes import Note, note
 from ..graphs.context import Context
 from ..graphs.registry import is_built_in_ranking_method
 from ..graphs.runtime.resources import Resources
-from .execution.failures import StopReason
+from .execution.failures import StopReason, report_stop
 from .execution.ray import check_ray_compatible, connect_cluster
 from .metrics.scorer import candidate_ids
 from .reports.files import write_reports
@@ -132,10 +132,8 @@ def report(state: State) -> dict[str, Any]:
     save_fidelity(state["summary"])
     if not stop:
         return {}
-    message = f"The run has stopped. {stop['reason']} Its finished cases are in {folder.path}; run it again to go on."
-    if stop["cause"] != "budget":
-        raise (ModelError if stop["cause"] == "model" else RecgraphError)(message)
-    return {"notes": [*state["notes"], note("max_cost", message)]}
+    advice = f"Its finished cases are in {folder.path}; run it again to go on."
+    return {"notes": [*state["notes"], report_stop(stop, advice)]}
 
 
 def build() -> CompiledStateGraph[Any, Context, Any, Result]:

@@ -15,9 +15,9 @@ from ...graphs.nodes.prompts import describe_items
 from ...graphs.runtime.resources import LRUCache, Resources
 from ...llm.cache import SqliteReplyCache
 from ...llm.model import Model
-from ..blackbox.per_agent import map_in_threads
 from ..blackbox.protocol import BlackBox, Endpoint
 from ..blackbox.resolve import open_black_box
+from ..execution.scheduler import map_in_threads
 from .agents import Agent
 from .config import AuditConfig
 from .embeddings import EmbeddingSpace

@@ -4,37 +4,55 @@ from collections.abc import Iterable
 
 from ..store.run_folder import ResultRow
 
-_UNCOUNTED = {"unknown_price", "missing_usage"}
+_UNKNOWN_COST_CODES = {"unknown_price", "missing_usage"}
+_ROUNDING_TOLERANCE = 1e-9
 
 
 class CostBudget:
-    """A case's cost is known only afterwards, so each one under way is reckoned as dear as the dearest so far."""
+    """What a run has spent, and may still spend.
 
-    def __init__(self, limit: float | None, methods: list[str]) -> None:
-        self._limit, self._untried = limit, set(methods)
-        self._spent = self._dearest = 0.0
-        self._blind = False
+    A job's cost is known only afterwards, so each one under way is reckoned to cost as much as the dearest so far.
+
+    Args:
+        limit: In US dollars. None sets no limit.
+        paid_methods: The methods that may cost something.
+    """
+
+    def __init__(self, limit: float | None, paid_methods: Iterable[str]) -> None:
+        self._limit = limit
+        self._untried_methods = set(paid_methods)
+        self._spent = 0.0
+        self._max_job_cost = 0.0
+        self._is_cost_unknown = False
 
     def record_row(self, row: ResultRow) -> None:
-        cost = row["usage"]["cost_usd"]
-        self._dearest = max(self._dearest, cost)
-        self.add_cost(cost, row["notes"])
-        if not row["error"]:
-            self._untried.discard(row["method"])
+        """Count a case that a method has answered or failed."""
+        self.record_job(row["method"], row["usage"]["cost_usd"], row["notes"], failed=bool(row["error"]))
 
-    def add_cost(self, cost: float, notes: Iterable[str]) -> None:
+    def record_job(self, method: str, cost: float, note_codes: Iterable[str], failed: bool = False) -> None:
+        """Count a finished job, whose cost also tells what the next may cost."""
+        self._max_job_cost = max(self._max_job_cost, cost)
+        self.add_cost(cost, note_codes)
+        if not failed:
+            self._untried_methods.discard(method)
+
+    def add_cost(self, cost: float, note_codes: Iterable[str]) -> None:
+        """Count a cost that tells nothing about the next job's, such as that of training."""
         self._spent += cost
-        self._blind |= bool(_UNCOUNTED.intersection(notes))
+        if _UNKNOWN_COST_CODES.intersection(note_codes):
+            self._is_cost_unknown = True
 
-    def can_afford(self, cases: int) -> bool:
-        """That many at once. Until each method has shown what a case costs, they go one at a time."""
+    def can_afford(self, job_count: int) -> bool:
+        """Return whether so many jobs may run at once. Until each method has shown its cost, only one may."""
         if self._limit is None:
             return True
-        fits = self._spent + cases * self._dearest <= self._limit * (1 + 1e-9)
-        return fits and not self._blind and (cases == 1 or not self._untried)
+        if self._is_cost_unknown or (job_count != 1 and self._untried_methods):
+            return False
+        return self._spent + job_count * self._max_job_cost <= self._limit * (1 + _ROUNDING_TOLERANCE)
 
     @property
     def stop_message(self) -> str:
-        if self._blind:
+        """Why not even one more job can be afforded."""
+        if self._is_cost_unknown:
             return "The model's price or token counts are unknown, so --max-cost can't be kept. Use --limit instead."
         return f"It has cost ${self._spent:.4f}, and one more case could pass ${self._limit:g}. Raise --max-cost."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.errors import ModelError, RecgraphError
 from ...core.text import truncate
@@ -15,77 +15,114 @@ from ...llm.cache import SqliteReplyCache
 from ...memory.user import UserMemory
 from ..metrics.scorer import CaseOutcome, build_advert_inputs
 from ..spec.cases import Case
+from .failures import MAX_ERROR_LENGTH
 
 USAGE_KEYS = ("calls", "input_tokens", "output_tokens", "cost_usd")
-PriorRequests = Sequence[tuple[Mapping[str, Any], str | None]]
-"""Each a method's input, and the data that it is put to."""
+
+
+class PriorRequest(NamedTuple):
+    """A request that is made before a case's own, for what it leaves in the user's memory."""
+
+    inputs: Mapping[str, Any]
+    data: str | None
+    """The data that it is put to, as `Context.data`."""
 
 
 def invoke_on_case(
-    method: Any, case: Case, k: int, context: Context, replies: SqliteReplyCache, earlier: PriorRequests = ()
+    method: Any,
+    case: Case,
+    k: int,
+    context: Context,
+    replies: SqliteReplyCache,
+    prior_requests: Sequence[PriorRequest] = (),
 ) -> tuple[CaseOutcome, Exception | None]:
-    """The case gets a memory and a reply cache of its own, named by `context.memory`. So nothing that it learns or
-    pays for helps another case, and what an interrupted try paid for is used again, and counted. The
-    `earlier` requests are made first, on the same memory."""
+    """Put a case to a method, and time it.
+
+    The case gets a memory and a reply cache of its own. So nothing that it learns or pays for helps another case, and
+    what an interrupted try paid for is used again, and counted.
+
+    Args:
+        method: A compiled graph, or a function of the inputs and `context`.
+        case: The case. One with an advert is also put once for each place of the advert.
+        k: How many items to ask for.
+        context: Its `memory` names the case's memory and replies.
+        replies: The run's cache of model replies.
+        prior_requests: Made first, on the same memory.
+
+    Returns:
+        The outcome, whose usage covers every request, and the error if the method raised one.
+    """
     usage: dict[str, Any] = dict(replies.total_usage(context.memory))
     started = time.perf_counter()
 
-    def ask(given: Mapping[str, Any], context: Context = context) -> CaseOutcome:
-        outcome = parse_method_output(invoke_method(method, {**given, "k": k}, context))
+    def invoke(inputs: Mapping[str, Any], context: Context = context) -> CaseOutcome:
+        outcome = parse_method_output(invoke_method(method, {**inputs, "k": k}, context))
         usage.update({name: usage[name] + outcome.usage[name] for name in USAGE_KEYS})
         return outcome
 
     try:
         with isolate_memory(context, replies):
-            for given, data in earlier:
-                with _sharing_memory(given.get("user", "").strip(), context, data):
-                    ask(given, replace(context, data=data))
-            outcome = ask(case.ask)
-            outcome.items_by_advert_position = {
-                place: ask(given).items for place, given in build_advert_inputs(case).items()
-            }
+            for inputs, data in prior_requests:
+                with _share_memory(inputs.get("user", "").strip(), context, data):
+                    invoke(inputs, replace(context, data=data))
+            outcome = invoke(case.ask)
+            for position, inputs in build_advert_inputs(case).items():
+                outcome.items_by_advert_position[position] = invoke(inputs).items
     except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)
         message = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
         spent: dict[str, Any] = {**replies.total_usage(context.memory), "seconds": time.perf_counter() - started}
-        return CaseOutcome(spent, error=truncate(message, 600)), error
+        return CaseOutcome(spent, error=truncate(message, MAX_ERROR_LENGTH)), error
     return replace(outcome, usage={**usage, "seconds": time.perf_counter() - started}), None
 
 
-def invoke_method(method: Any, given: dict[str, Any], context: Context) -> Any:
-    return (method.invoke if hasattr(method, "invoke") else method)(deepcopy(given), context=context)
+def invoke_method(method: Any, inputs: dict[str, Any], context: Context) -> Any:
+    """Call a graph or a function on a copy of the inputs, which it is then free to change."""
+    if hasattr(method, "invoke"):
+        return method.invoke(deepcopy(inputs), context=context)
+    return method(deepcopy(inputs), context=context)
+
+
+def parse_method_output(output: Any) -> CaseOutcome:
+    """Read what a method returned. Raise `RecgraphError` if it has another shape than a method's output."""
+    try:
+        items = [item if isinstance(item, Mapping) else {"id": item} for item in output["items"]]
+        notes = output.get("notes") or ()
+        return CaseOutcome(
+            # Adding 0 raises a TypeError for what is no number.
+            usage={name: amount + 0 for name, amount in read_usage(output).items()},
+            items=[str(item["id"]) for item in items],
+            reasons=[str(item.get("reason") or "") for item in items],
+            notes=[{"code": str(note["code"]), "message": str(note.get("message"))} for note in notes],
+            constraints=output.get("constraints") or [],
+        )
+    except (KeyError, TypeError, AttributeError, IndexError):
+        shape = '{"items": [{"id": ...}, ...]}'
+        raise RecgraphError(f"It returned {truncate(repr(output), 80)}. A method returns {shape}.") from None
+
+
+def read_usage(output: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the calls, tokens and cost that a method's output states, with 0 for those that it doesn't."""
+    usage = output.get("usage") or {}
+    return {name: usage.get(name, 0) for name in USAGE_KEYS}
 
 
 @contextmanager
-def _sharing_memory(user: str, context: Context, data: str | None) -> Iterator[None]:
-    """Memory is kept for each data set, and a changed copy stands for the same one."""
-    own, other = (Resources(replace(context, data=name)).memory(user) for name in (context.data, data))
-    _hand_over(own, other)
+def _share_memory(user: str, context: Context, data: str | None) -> Iterator[None]:
+    """Lend a user's memory to a changed copy of the data, since memory is kept for each data set."""
+    original = Resources(context).memory(user)
+    borrowed = Resources(replace(context, data=data)).memory(user)
+    _move_entries(original, borrowed)
     yield
-    _hand_over(other, own)
+    _move_entries(borrowed, original)
 
 
-def _hand_over(source: UserMemory, heir: UserMemory) -> None:
+def _move_entries(source: UserMemory, destination: UserMemory) -> None:
     entries = source.entries()
     source.erase()
     for entry in entries:
         if entry["kind"] == "feedback":
-            heir.add_feedback(entry["item"], entry["title"], entry["liked"], entry["text"])
+            destination.add_feedback(entry["item"], entry["title"], entry["liked"], entry["text"])
         elif entry["kind"] == "rule":
-            heir.add_rule(entry["text"])
+            destination.add_rule(entry["text"])
         else:
-            heir.set_profile(entry["text"], entry["learned_from"], entry["corrected"])
-
-
-def parse_method_output(answer: Any) -> CaseOutcome:
-    try:
-        items = [item if isinstance(item, Mapping) else {"id": item} for item in answer["items"]]
-        return CaseOutcome(
-            usage={name: (answer.get("usage") or {}).get(name, 0) + 0 for name in USAGE_KEYS},
-            items=[str(item["id"]) for item in items],
-            reasons=[str(item.get("reason") or "") for item in items],
-            notes=[{"code": str(own["code"]), "message": str(own.get("message"))} for own in answer.get("notes") or ()],
-            constraints=answer.get("constraints") or [],
-        )
-    except (KeyError, TypeError, AttributeError, IndexError):
-        shape = '{"items": [{"id": ...}, ...]}'
-        raise RecgraphError(f"It returned {truncate(repr(answer), 80)}. A method returns {shape}.") from None
+            destination.set_profile(entry["text"], entry["learned_from"], entry["corrected"])

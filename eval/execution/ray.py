@@ -1,4 +1,4 @@
-"""Doing a run's units of work on a Ray cluster. The run's own process keeps the order, the budget and the files."""
+"""Doing a run's jobs on a Ray cluster. The run's own process keeps the order, the budget and the files."""
 
 import logging
 import os
@@ -14,51 +14,60 @@ from uuid import uuid4
 
 from pydantic import SecretStr
 
+from ...core.cache import LRUCache
 from ...core.errors import RecgraphError
 from ...core.files import file_lock
 from ...core.settings import Settings, read_settings
 from ...graphs import registry
 from ...graphs.context import Context
-from ...graphs.runtime.resources import LRUCache, list_process_registrations
+from ...graphs.runtime.resources import list_process_registrations
+from .failures import ClusterError
 
 MAX_TASK_RETRIES = 3
-"""How many workers may die over one unit."""
+"""How many workers may die over one job."""
 _CONNECT_SECONDS = 10
-_made = LRUCache(2)
-
-
-class ClusterError(RecgraphError):
-    """The cluster failed, so the unit of work has no result, good or bad."""
+_JOBS_PER_WORKER = 2
+_workers = LRUCache(2)
 
 
 @dataclass(frozen=True)
-class _Job:
-    make: Callable[[], Any]
-    mark: Path
-    """A file under home that is there while the job lasts."""
-    folder: Path
-    variables: dict[str, str]
+class _WorkerSetup:
+    """All that a worker process needs in order to work as the run's own process does."""
+
+    open_worker: Callable[[], Any]
+    marker: Path
+    """A file under home that is there while the run lasts. It shows whether a node sees the same home."""
+    working_dir: Path
+    environment: dict[str, str]
     release: str
 
 
 class RayCluster:
-    """Each worker process calls `make` once, and keeps what it returns."""
+    """A connected cluster, each of whose processes opens one worker and keeps it."""
 
-    def __init__(self, ray: Any, job: _Job, width: int | None, wants_gpu: bool) -> None:
-        has = ray.cluster_resources()
-        gpus = int(has.get("GPU", 0)) if wants_gpu else 0
-        self.concurrency = width or 2 * max(1, gpus or int(has.get("CPU", 0)))
-        """How many units go at a time: unless given, enough to keep every worker busy."""
-        self._ray, self._job = ray, ray.put(job)
+    def __init__(self, ray: Any, setup: _WorkerSetup, concurrency: int | None, wants_gpu: bool) -> None:
+        resources = ray.cluster_resources()
+        gpus = int(resources.get("GPU", 0)) if wants_gpu else 0
+        worker_count = max(1, gpus or int(resources.get("CPU", 0)))
+        self.concurrency = concurrency or _JOBS_PER_WORKER * worker_count
+        """How many jobs go at a time: unless given, enough to keep every worker busy."""
+        self._ray = ray
+        self._setup = ray.put(setup)
         # Unless told otherwise, Ray ends a process that has used a GPU after each task, and its models with it.
-        self._task = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=MAX_TASK_RETRIES)(_work)
+        as_remote = ray.remote(num_gpus=min(gpus, 1), max_calls=0, max_retries=MAX_TASK_RETRIES)
+        self._remote_call = as_remote(_call_in_worker)
 
-    def call_worker(self, name: str, *arguments: Any) -> Any:
-        """That method of what was made, on some worker. It waits, so call it from several threads. The method returns
-        its failures as plain data, since not every exception can travel."""
+    def call_worker(self, method_name: str, *arguments: Any) -> Any:
+        """Call a method of some process's worker. It blocks, so call it from several threads.
+
+        The method should return its failures as plain data, since not every exception can be pickled.
+
+        Raises:
+            ClusterError: The worker could not be opened, raised an error, or died too often.
+        """
         errors = self._ray.exceptions
         try:
-            result, refusal = self._ray.get(self._task.remote(self._job, name, arguments))
+            result, refusal = self._ray.get(self._remote_call.remote(self._setup, method_name, arguments))
         except errors.RayTaskError as failure:
             raise ClusterError(
                 f"A Ray worker failed: {failure.cause!r}. Every node needs this release of recgraph, and your modules."
@@ -66,8 +75,7 @@ class RayCluster:
         except errors.RayError as failure:
             raise ClusterError(
                 f"Ray lost the work {MAX_TASK_RETRIES + 1} times ({type(failure).__name__}). "
-                "See whether the nodes have enough "
-                "memory, or start them with fewer --num-cpus."
+                "See whether the nodes have enough memory, or start them with fewer --num-cpus."
             ) from failure
         if refusal:
             raise ClusterError(refusal)
@@ -75,75 +83,100 @@ class RayCluster:
 
 
 def check_ray_compatible(methods: Iterable[str], context: Context) -> None:
-    own = [name for name in methods if registry.is_registered(name)] + list_process_registrations(context)
-    if own:
+    """Refuse a run that needs a method, data set, model or tool that only this process has."""
+    local_names = [name for name in methods if registry.is_registered(name)]
+    local_names += list_process_registrations(context)
+    if local_names:
         raise RecgraphError(
-            f"{own[0]!r} is registered in this process only, so Ray's workers can't find it. Name a method as "
+            f"{local_names[0]!r} is registered in this process only, so Ray's workers can't find it. Name a method as "
             "module:object, import the data, or serve the model as compatible:NAME."
         )
 
 
 @contextmanager
-def connect_cluster(address: str, make: Callable[[], Any], width: int | None, wants_gpu: bool) -> Iterator[RayCluster]:
-    """A connection that the caller's program has made already is used, and left open."""
-    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")  # or else it asks what is no cluster for ten minutes
+def connect_cluster(
+    address: str, open_worker: Callable[[], Any], concurrency: int | None, wants_gpu: bool
+) -> Iterator[RayCluster]:
+    """Connect to a Ray cluster. A connection that the caller's program has made already is used, and left open.
+
+    Args:
+        address: HOST:PORT, or `auto`.
+        open_worker: Called once in each worker process, so it must be picklable.
+        concurrency: How many jobs go at a time. None suits it to the cluster's size.
+        wants_gpu: Whether each worker takes a GPU, if the cluster has any.
+    """
+    # Without this, Ray keeps asking an address that is no cluster for ten minutes.
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")
     try:
         import ray
     except ImportError:
         raise RecgraphError('--ray needs Ray. In the clone, run: pip install ".[ray]"') from None
-    is_ours = not ray.is_initialized()
-    if is_ours:
+    was_connected = ray.is_initialized()
+    if not was_connected:
         _connect(ray, address.strip())
     settings = read_settings()
-    mark = settings.home / f".ray-{uuid4().hex}"
+    marker = settings.home / f".ray-{uuid4().hex}"
     try:
         with file_lock(settings.home / "ray"):
-            mark.touch()
-        job = _Job(make, mark, Path.cwd(), _variables(settings), version("recgraph"))
-        yield RayCluster(ray, job, width, wants_gpu)
+            marker.touch()
+        setup = _WorkerSetup(open_worker, marker, Path.cwd(), _to_environment(settings), version("recgraph"))
+        yield RayCluster(ray, setup, concurrency, wants_gpu)
     finally:
-        mark.unlink(missing_ok=True)
-        if is_ours:
+        marker.unlink(missing_ok=True)
+        if not was_connected:
             ray.shutdown()
 
 
 def _connect(ray: Any, address: str) -> None:
-    remedy = "Start one with `ray start --head`, and give the address that it prints, or auto."
     try:
-        if address != "auto":  # for the cause, which Ray doesn't tell
-            place = urlsplit(address if "://" in address else f"//{address}")
-            if not place.hostname or not place.port:
-                raise ValueError("it is not HOST:PORT")
-            socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
+        if address != "auto":
+            _check_reachable(address)
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
-        raise RecgraphError(f"Can't join a Ray cluster at {address!r}: {str(error).rstrip('.')}. {remedy}") from error
+        raise RecgraphError(
+            f"Can't join a Ray cluster at {address!r}: {str(error).rstrip('.')}. "
+            "Start one with `ray start --head`, and give the address that it prints, or auto."
+        ) from error
 
 
-def _variables(settings: Settings) -> dict[str, str]:
-    """The settings as an environment, in which an empty value stands for none."""
-    variables = {}
+def _check_reachable(address: str) -> None:
+    """Raise an error that says why the address can't be reached, which Ray's own doesn't."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if not parts.hostname or not parts.port:
+        raise ValueError("it is not HOST:PORT")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+
+
+def _to_environment(settings: Settings) -> dict[str, str]:
+    """Return the settings as environment variables, in which an empty value stands for none."""
+    shared_names = {"home", *settings.model_fields_set} - {"token"}
+    environment = {}
     for name, field in Settings.model_fields.items():
-        value = getattr(settings, name) if name in {"home", *settings.model_fields_set} - {"token"} else ""
-        text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
-        variables[str(field.validation_alias or f"RECGRAPH_{name.upper()}")] = text
-    return variables
+        value = getattr(settings, name) if name in shared_names else ""
+        if isinstance(value, SecretStr):
+            value = value.get_secret_value()
+        environment[str(field.validation_alias or f"RECGRAPH_{name.upper()}")] = str(value)
+    return environment
 
 
-def _work(job: _Job, name: str, arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
-    """On a worker: the result, or why there can be none."""
+def _call_in_worker(setup: _WorkerSetup, method_name: str, arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
+    """Return the call's result, or else why there can be none."""
     try:
-        return getattr(_made.get_or_create(job.mark, lambda: _set_up(job)), name)(*arguments), None
+        worker = _workers.get_or_create(setup.marker, lambda: _set_up_worker(setup))
+        return getattr(worker, method_name)(*arguments), None
     except RecgraphError as error:
         return None, f"The Ray worker on {socket.gethostname()} could not do its work. {error}"
 
 
-def _set_up(job: _Job) -> Any:
-    if (own := version("recgraph")) != job.release:
-        raise RecgraphError(f"It has recgraph {own}. Install {job.release} on every node.")
-    if not job.mark.exists():
-        raise RecgraphError(f"It can't see {job.mark.parent}. Set RECGRAPH_HOME to storage that all nodes mount alike.")
-    with suppress(FileNotFoundError):  # it is needed only for relative paths and modules, which then fail by name
-        os.chdir(job.folder)
-    os.environ.update(job.variables)
-    return job.make()
+def _set_up_worker(setup: _WorkerSetup) -> Any:
+    release = version("recgraph")
+    if release != setup.release:
+        raise RecgraphError(f"It has recgraph {release}. Install {setup.release} on every node.")
+    if not setup.marker.exists():
+        home = setup.marker.parent
+        raise RecgraphError(f"It can't see {home}. Set RECGRAPH_HOME to storage that all nodes mount alike.")
+    # The folder is needed only for relative paths and modules, which then fail by name.
+    with suppress(FileNotFoundError):
+        os.chdir(setup.working_dir)
+    os.environ.update(setup.environment)
+    return setup.open_worker()

@@ -27,7 +27,6 @@ from ..spec.config import DIALOGUE_ONLY_FIELDS, EvalConfig
 from ..spec.igd_grid import IgdVariants, common_igd_options, identify_igd_variants, resolve_tuned_model
 from ..spec.option_grid import expand_option_grid
 from ..spec.variants import expand_perturbations
-from ..store.resume import open_or_resume, run_directory
 from ..store.run_folder import CASES_FILE, RunFolder
 
 _FREE = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
@@ -76,8 +75,7 @@ def open_run(plan: EvalConfig, resources: Resources, arms: IgdVariants, choice: 
         about |= {"setups": {name: own for name, own in each.items() if own["options"]}} if context.options else {}
         about |= {"changes": trial.catalog_changes} if trial.catalog_changes else {}
         about |= {"episodes": trial.episode_config} if trial.episode_config else {}
-        path = run_directory(plan.out, plan.benchmark, settings, resources.settings.home)
-        return open_or_resume(path, about | {"protocol": protocol}, cases)
+        return RunFolder.open_or_resume(plan.out, resources.settings.home, about | {"protocol": protocol}, cases)
 
 
 def _protocol(

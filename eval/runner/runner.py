@@ -1,13 +1,9 @@
 """Putting every case to every method, and saving each row as soon as it is there."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from contextvars import Context as BareVariables
 from functools import partial
-from threading import Lock
 from typing import TextIO
 
 from ...core.errors import ModelError
@@ -16,15 +12,16 @@ from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ..execution.batched import group_ignoring_alpha, is_batchable, iter_batches
 from ..execution.budget import CostBudget
-from ..execution.failures import MAX_CONSECUTIVE_FAILURES, StopReason, TaskFailure
-from ..execution.ray import ClusterError, RayCluster
+from ..execution.failures import JobFailure, StopReason
+from ..execution.ray import RayCluster
+from ..execution.scheduler import Scheduler
 from ..simulation.worker import SimulationWorker
 from ..spec.cases import Case
 from ..store.run_folder import PENDING_REPLIES_FILE, ROWS_FILE, TITLES_FILE, ResultRow, RunFolder, to_json_line
 from .train_agents import train_agent
 from .worker import EvalWorker
 
-_Answer = Callable[[Case, str], tuple[ResultRow, TaskFailure | None]]
+_Answer = Callable[[Case, str], tuple[ResultRow, JobFailure | None]]
 _Rows = Callable[[list[str], list[Case]], list[ResultRow]]
 
 
@@ -34,9 +31,7 @@ class EvalRunner:
         free = (*worker.baselines, *worker.igd_variants)
         self._budget = CostBudget(max_cost, [name for name in self._contexts if name not in free])
         self._done: dict[str, set[str]] = {name: set() for name in self._contexts}
-        self._streaks: Counter[str] = Counter()
-        self._stop: StopReason | None = None
-        self._lock = Lock()
+        self._scheduler = Scheduler(self._budget)
 
     def run(self, concurrency: int, cluster: RayCluster | None = None) -> StopReason | None:
         """A cluster answers cases and decodes. Baselines are quick, and training goes in order, so both stay here."""
@@ -65,7 +60,7 @@ class EvalRunner:
         if not self._left:
             for name in (PENDING_REPLIES_FILE, f"{PENDING_REPLIES_FILE}.lock"):
                 (self._folder.path / name).unlink(missing_ok=True)
-        return self._stop
+        return self._scheduler.stop_reason
 
     @property
     def _left(self) -> int:
@@ -83,7 +78,7 @@ class EvalRunner:
         if earlier := self._folder.training_reports().get(name):
             self._budget.add_cost(earlier["usage"]["cost_usd"], earlier["notes"])
         if (
-            self._stop
+            self._scheduler.stop_reason
             or not self._budget.can_afford(1)
             or len(self._done[name]) == self._folder.manifest["protocol"]["cases"]
         ):
@@ -97,7 +92,7 @@ class EvalRunner:
                     if not self._budget.can_afford(1):
                         break
         except ModelError as error:
-            self._stop = StopReason(cause="model", reason=f"{name} could not be trained. {error}")
+            self._scheduler.stop("model", f"{name} could not be trained. {error}")
 
     def _rehearse(self, simulation: SimulationWorker, concurrency: int, replies: SqliteReplyCache) -> None:
         """The episodes that a planner learns from count against the budget as cases do."""
@@ -109,7 +104,7 @@ class EvalRunner:
             for row in simulation.train_planner(room, replies):
                 self._budget.record_row(row)
         except ModelError as error:
-            self._stop = StopReason(cause="model", reason=f"billp could not be trained. {error}")
+            self._scheduler.stop("model", f"billp could not be trained. {error}")
 
     def _decode(self, names: list[str], cluster: RayCluster | None, journal: TextIO) -> None:
         engine, each = Resources(self._contexts[names[0]]).engine, [self._worker.igd_variants[name] for name in names]
@@ -134,61 +129,34 @@ class EvalRunner:
     def _in_batches(
         self, names: list[str], each: Iterable[list[Case]], rows: _Rows, width: int, journal: TextIO
     ) -> None:
-        def save(batch: list[Case]) -> None:
-            for row in rows(names, batch):
+        def save(batch: list[Case], results: list[ResultRow]) -> None:
+            for row in results:
                 if row["case"] not in self._done[row["method"]]:
                     self._save(row, journal)
 
-        self._spread((partial(save, batch) for batch in each), width, allows=lambda count: True)
+        self._scheduler.run(each, partial(rows, names), save, width, is_free=True)
 
     def _one_by_one(self, answer: _Answer, width: int, journal: TextIO) -> None:
         """Case by case rather than method by method, so that a run that stops early still compares the methods."""
         if not self._left:
             return
         left = ((c, name) for c in self._folder.cases() for name in self._contexts if c.id not in self._done[name])
-        tasks = (partial(self._answer, answer, *own, journal) for own in track_progress(left, "Answering", self._left))
-        self._spread(tasks, width, self._budget.can_afford)
+        jobs = track_progress(left, "Answering", self._left)
+        self._scheduler.run(jobs, lambda job: answer(*job), lambda _, result: self._handle(*result, journal), width)
 
-    def _spread(self, tasks: Iterable[Callable[[], None]], width: int, allows: Callable[[int], bool]) -> None:
-        """At most `width` at a time, and as many as the budget `allows`, until the run stops."""
-        running: set[Future[None]] = set()
-        with ThreadPoolExecutor(width) as pool:
-            try:
-                for task in tasks:
-                    while running and (len(running) >= width or not allows(len(running) + 1)):
-                        finished, running = wait(running, return_when=FIRST_COMPLETED)
-                        for future in finished:
-                            future.result()
-                    if not self._stop and not allows(1):
-                        self._stop = StopReason(cause="budget", reason=self._budget.stop_message)
-                    if self._stop:
-                        break
-                    # With the caller's variables, a method would run as a part of the evaluation graph, on its thread.
-                    running.add(pool.submit(BareVariables().run, task))
-                for future in running:
-                    future.result()
-            except ClusterError as error:
-                self._stop = StopReason(cause="method", reason=str(error))
-
-    def _answer(self, answer: _Answer, case: Case, name: str, journal: TextIO) -> None:
-        row, failure = answer(case, name)
+    def _handle(self, row: ResultRow, failure: JobFailure | None, journal: TextIO) -> None:
+        name, scheduler = row["method"], self._scheduler
         if failure and failure.lasting:
-            self._stop = StopReason(
-                cause=failure.cause, reason=f"{name} could not answer the case {case.id}. {failure.message}"
-            )
+            scheduler.stop(failure.cause, f"{name} could not answer the case {row['case']}. {failure.message}")
             return
         self._save(row, journal)
-        self._streaks[name] = self._streaks[name] + 1 if failure and failure.cause == "model" else 0
-        if failure and self._streaks[name] >= MAX_CONSECUTIVE_FAILURES:
-            self._stop = StopReason(
-                cause="model", reason=f"{name} failed {MAX_CONSECUTIVE_FAILURES} cases in a row. {failure.message}"
-            )
+        if scheduler.record_outcome(bool(failure and failure.cause == "model"), name) and failure:
+            scheduler.stop("model", f"{name} failed {scheduler.max_failures} cases in a row. {failure.message}")
 
     def _save(self, row: ResultRow, journal: TextIO) -> None:
-        with self._lock:
-            journal.write(to_json_line(row))
-            journal.flush()
-            self._count(row)
+        journal.write(to_json_line(row))
+        journal.flush()
+        self._count(row)
 
     def _count(self, row: ResultRow) -> None:
         self._budget.record_row(row)

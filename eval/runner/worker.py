@@ -22,8 +22,8 @@ from ...llm.cache import SqliteReplyCache
 from ...recsys.scoring.baselines import Ranking
 from ..episodes.dialogues import DialogueRunner
 from ..execution.batched import batch_decode, batch_rank
-from ..execution.failures import TaskFailure, classify_failure
-from ..execution.invoke import USAGE_KEYS, PriorRequests, invoke_on_case
+from ..execution.failures import JobFailure, classify_failure
+from ..execution.invoke import USAGE_KEYS, PriorRequest, invoke_on_case
 from ..metrics.scorer import CaseOutcome, CaseScorer
 from ..simulation.config import Endpoints
 from ..simulation.worker import SimulationWorker
@@ -67,7 +67,7 @@ class EvalWorker:
             self.baselines, self.igd_variants = [], {}
         self._scorer = CaseScorer(engine, about["protocol"]["cutoffs"], about.get("changes"), about.get("episodes"))
 
-    def run_case(self, case: Case, name: str, replies: SqliteReplyCache) -> tuple[ResultRow, TaskFailure | None]:
+    def run_case(self, case: Case, name: str, replies: SqliteReplyCache) -> tuple[ResultRow, JobFailure | None]:
         base = self.contexts[name]
         context = replace(base, memory=f"{base.memory} {list(self.contexts).index(name)} {case.id}", cache=True)
         row, error = (self.simulation.run_case if self.simulation else self._row)(case, name, context, replies)
@@ -75,7 +75,7 @@ class EvalWorker:
             replies.forget(context.memory)
         return row, classify_failure(error) if error else None
 
-    def run_case_uncached(self, case: Case, name: str) -> tuple[ResultRow, TaskFailure | None]:
+    def run_case_uncached(self, case: Case, name: str) -> tuple[ResultRow, JobFailure | None]:
         """The run's own cache of replies is open to one process only."""
         with (
             TemporaryDirectory() as folder,
@@ -126,12 +126,12 @@ class EvalWorker:
             outcome.constraints = []
         return self._scorer.score_case(case, name, outcome), error
 
-    def _earlier(self, case: Case, name: str) -> PriorRequests:
+    def _earlier(self, case: Case, name: str) -> Sequence[PriorRequest]:
         """What `after` asks before the clean case. Our own methods remember nothing without a user."""
         own, arm = self.variants[name]
         if arm != "after" or (is_built_in_ranking_method(own) and not case.ask.get("user")):
             return ()
         return [
-            (case.apply_perturbation(arm).ask, self.contexts[Variant(own, arm).name].data)
+            PriorRequest(case.apply_perturbation(arm).ask, self.contexts[Variant(own, arm).name].data)
             for arm in CARRYOVER_PERTURBATIONS
         ]

@@ -85,7 +85,7 @@ def open_simulation(plan: SimulationConfig, resources: Resources) -> tuple[RunFo
         "ceilings": _ceilings(simulator, plan.pages, plan.k),
         "fidelity_key": key,
         "fidelity": read_fidelity(key),
-        "concurrency": resolve_concurrency(plan.concurrency, model, their_model, waits=any(map(is_url, names))),
+        "concurrency": resolve_concurrency(plan.concurrency, model, their_model, calls_server=any(map(is_url, names))),
         "caveats": list(_caveats(simulator, model, models, plan.users, split)),
     }
     rules = SimulationSettings(

@@ -19,7 +19,6 @@ from ..benchmarks.next_item import hold_out_last_items
 from ..spec.benchmark import store_training_data
 from ..spec.cases import Case
 from ..spec.splits import hold_out_pairs
-from ..store.resume import open_or_resume, run_directory
 from ..store.run_folder import CASES_FILE, RunFolder, to_json_line
 
 
@@ -95,4 +94,4 @@ def open_simulation_folder(
             "data or cases": protocol["fingerprint"],
         }
         about = about | {"settings": settings, "protocol": protocol, "data": split.data}
-        return open_or_resume(run_directory(out, protocol["benchmark"], settings, resources.settings.home), about, path)
+        return RunFolder.open_or_resume(out, resources.settings.home, about, path)

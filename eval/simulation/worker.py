@@ -11,10 +11,10 @@ from ...core.progress import track_progress
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
-from ..blackbox.per_agent import map_in_threads
 from ..blackbox.protocol import Endpoint, RecommenderCall
 from ..blackbox.resolve import open_recommender_call
 from ..execution.invoke import USAGE_KEYS, invoke_on_case
+from ..execution.scheduler import map_in_threads
 from ..spec.cases import Case
 from ..store.run_folder import FORMAT_VERSION, TRAINING_FILE, ResultRow, RunFolder
 from .billp.experience import PlannerEpisode, PlannerMemory

@@ -1,11 +1,13 @@
 """A run's folder: its settings, its cases, and a row for each case that a method has finished."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NotRequired
+from typing import Any, NotRequired, Self
+from uuid import uuid4
 
 import orjson
 from filelock import FileLock, Timeout
@@ -15,6 +17,7 @@ from ...core.errors import RecgraphError
 from ...core.files import atomic_write, read_versioned_json
 from ..spec.cases import Case
 from ..spec.episode import TranscriptTurn
+from .resume import ResumableFolder
 
 FORMAT_VERSION = 1
 MANIFEST_FILE, CASES_FILE, ROWS_FILE, TITLES_FILE = "run.json", "cases.jsonl", "rows.jsonl", "titles.json"
@@ -47,9 +50,25 @@ def shown_item_ids(row: ResultRow) -> list[str]:
     return [item for turn in row.get("transcript", ()) for item in turn["items"]] or row["items"]
 
 
-class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+class RunFolder(ResumableFolder):
+    article = "a"
+    noun = "run"
+    lock_name = f".{MANIFEST_FILE}"
+    settings_without_flag = ("benchmark", "encoder", "profile_rounds")
+
+    @classmethod
+    def open_or_resume(cls, out: str | None, home: Path, about: dict[str, Any], cases: Path) -> Self:
+        folder = cls.find(out, home / "runs", about["settings"], f"{about['protocol']['benchmark']}-")
+        with folder.claim(about["settings"]):
+            run_id = folder.manifest["id"] if (folder.path / MANIFEST_FILE).exists() else uuid4().hex
+            folder.write_json_lines(MANIFEST_FILE, [{"format": FORMAT_VERSION, **about, "id": run_id}])
+            if not (folder.path / CASES_FILE).exists():
+                with atomic_write(folder.path / CASES_FILE) as draft:
+                    shutil.copyfile(cases, draft)
+        return cls(folder.path)
+
+    def read_settings(self) -> dict[str, Any] | None:
+        return self.manifest["settings"] if (self.path / MANIFEST_FILE).exists() else None
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -78,6 +97,8 @@ class RunFolder:
         )
 
     def is_finished(self) -> bool:
+        if not (self.path / MANIFEST_FILE).exists():
+            return False
         answered = sum(not row["error"] for row in self.rows())
         return answered == self.manifest["protocol"]["cases"] * len(self.manifest["methods"])
 
