@@ -86,31 +86,31 @@ def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """The simulation graph has this node too, and `score` and `report`."""
     plan, folder = state["plan"], RunFolder(Path(state["folder"]))
     with folder.lock_rows():
-        saved = sum(not row["error"] for row in folder.rows())
+        saved = folder.count_answers()
         notes = [note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept.")] if saved else []
         if folder.is_finished():
             return {"stop": None, "notes": notes}
         given, about = runtime.context or Context(), folder.manifest
-        make, model = partial(EvalWorker, folder.path.absolute(), given, state.get("reach")), about["protocol"]["model"]
+        make, model = partial(EvalWorker, folder.path.absolute(), given, state.get("reach")), about.protocol.model
         if plan["ray"]:
             check_ray_compatible(
-                plan.get("methods") or plan["recommenders"], replace(given, data=about["data"], model=model)
+                plan.get("methods") or plan["recommenders"], replace(given, data=about.data, model=model)
             )
-        uses_gpu = model.startswith("local:") or bool(about.get("arms"))
+        uses_gpu = model.startswith("local:") or bool(about.arms)
         with (
             connect_cluster(plan["ray"], make, plan["concurrency"], uses_gpu)
             if plan["ray"]
             else nullcontext() as cluster
         ):
             runner = EvalRunner(folder, make(), plan["max_cost"])
-            return {"stop": runner.run(about["protocol"]["concurrency"], cluster), "notes": notes}
+            return {"stop": runner.run(about.protocol.concurrency, cluster), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:
     folder = RunFolder(Path(state["folder"]))
-    catalog = Resources(Context(data=folder.manifest["data"])).engine.catalog
+    catalog = Resources(Context(data=folder.manifest.data)).engine.catalog
     named = (chain(c.history, c.targets, c.ask.get("liked", ()), candidate_ids(c.ask)) for c in folder.cases())
-    planted = folder.manifest.get("changes", {}).get("planted", ())
+    planted = folder.manifest.changes["planted"] if folder.manifest.changes else {}
     ids = set(chain(planted, chain.from_iterable(chain(named, map(shown_item_ids, folder.rows())))))
     folder.write_json_lines(
         TITLES_FILE, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}]

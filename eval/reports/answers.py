@@ -99,9 +99,15 @@ def read_case_details(runs: Sequence[ReportedRun], case_id: str) -> dict[str, An
         "targets": case.targets,
         "candidates": case.ask.get("candidates"),
         **extras,
-        "sampler": first.protocol.get("sampler") or first.protocol["candidates"],
-        "seed": first.protocol["seed"],
-        "protocol": {key: first.protocol[key] for key in ("benchmark", "data", "split", "candidates", "seen_items")},
+        "sampler": first.protocol.candidates,
+        "seed": first.protocol.seed,
+        "protocol": {
+            "benchmark": first.protocol.benchmark,
+            "data": first.protocol.data,
+            "split": first.protocol.split,
+            "candidates": first.protocol.candidates,
+            "seen_items": first.protocol.seen_items,
+        },
         "methods": rows,
         "titles": {item: titles[item] for item in named if item in titles},
     }

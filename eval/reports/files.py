@@ -32,13 +32,11 @@ def write_reports(folders: Sequence[RunFolder], summary: Summary, out: Path) -> 
     """`summary` is that of `folders`. Each file is replaced whole or not at all."""
     runs = load_comparable_runs(folders)
     titles = read_catalog_titles(runs)
-    sample = CaseSample(summary, titles, runs[0].protocol["seed"])
+    sample = CaseSample(summary, titles, runs[0].protocol.seed)
     with open_report_file(out / SUMMARY_FILE) as file:
         file.write(json.dumps(summary, indent=2) + "\n")
     with open_case_results(runs) as found, open_report_file(out / SPREADSHEET_FILE) as file, ExitStack() as more:
-        talk = (
-            more.enter_context(open_report_file(out / TRANSCRIPTS_FILE)) if "simulator" in summary["protocol"] else None
-        )
+        talk = more.enter_context(open_report_file(out / TRANSCRIPTS_FILE)) if runs[0].protocol.simulator else None
         spreadsheet = CaseCsvWriter(file, found.metrics, titles)
         for case, answers in found.cases:
             scored = len(answers) == len(summary["results"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.errors import RecgraphError, format_choices
+from ..spec.manifest import RunProtocol
 from ..spec.variants import PERTURBATIONS, Variant, parse_variants
 from ..store.run_folder import RunFolder
 
@@ -20,8 +21,8 @@ class ReportedRun:
     """For each of the folder's methods, its name in the reports."""
 
     @property
-    def protocol(self) -> dict[str, Any]:
-        return self.folder.manifest["protocol"]
+    def protocol(self) -> RunProtocol:
+        return self.folder.manifest.protocol
 
 
 def load_comparable_runs(folders: Sequence[RunFolder]) -> list[ReportedRun]:
@@ -32,14 +33,14 @@ def load_comparable_runs(folders: Sequence[RunFolder]) -> list[ReportedRun]:
     for run in runs[1:]:
         _refuse_unlike(runs[0], run)
     marks: list[Callable[[ReportedRun], str]] = [
-        lambda run: str(run.protocol.get("model")),
+        lambda run: run.protocol.model,
         lambda run: run.folder.path.resolve().name,
         lambda run: str(run.folder.path.resolve()),
     ]
-    counts = Counter(method for run in runs for method in run.folder.manifest["methods"])
+    counts = Counter(method for run in runs for method in run.folder.manifest.methods)
     for run in runs:
-        for method in run.folder.manifest["methods"]:
-            sharing = [other for other in runs if method in other.folder.manifest["methods"]]
+        for method in run.folder.manifest.methods:
+            sharing = [other for other in runs if method in other.folder.manifest.methods]
             mark = next(mark for mark in marks if len(set(map(mark, sharing))) == len(sharing))
             run.labels[method] = method if counts[method] == 1 else f"{method} ({mark(run)})"
     return runs
@@ -48,7 +49,7 @@ def load_comparable_runs(folders: Sequence[RunFolder]) -> list[ReportedRun]:
 def resolve_baseline_label(runs: Sequence[ReportedRun], given: str | None) -> str:
     """A method's plain name stands for the first folder's run of it."""
     pairs = [pair for run in runs for pair in run.labels.items()]
-    name = given if given is not None else runs[0].folder.manifest.get("baseline") or pairs[0][0]
+    name = given if given is not None else runs[0].folder.manifest.baseline or pairs[0][0]
     for method, label in pairs:
         if name in (method, label):
             return label
@@ -68,11 +69,12 @@ def perturbation_labels(runs: Sequence[ReportedRun]) -> dict[str, dict[str, str]
 def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
     """Where the runs differ, as in their model, the value is the list of theirs."""
     merged = {}
-    for key in dict.fromkeys(key for run in runs for key in run.protocol):
-        values = [run.protocol[key] for run in runs if key in run.protocol]
+    protocols = [run.protocol.model_dump() for run in runs]
+    for key in dict.fromkeys(key for protocol in protocols for key in protocol):
+        values = [protocol[key] for protocol in protocols if key in protocol]
         distinct = [value for place, value in enumerate(values) if value not in values[:place]]
         merged[key] = distinct if len(distinct) > 1 and not isinstance(values[0], list | dict) else values[0]
-    merged["caveats"] = list(dict.fromkeys(caveat for run in runs for caveat in run.protocol.get("caveats", ())))
+    merged["caveats"] = list(dict.fromkeys(caveat for run in runs for caveat in run.protocol.caveats))
     return merged
 
 
@@ -84,14 +86,14 @@ def read_catalog_titles(runs: Sequence[ReportedRun]) -> dict[str, str]:
 
 
 def _refuse_unlike(first: ReportedRun, second: ReportedRun) -> None:
-    ours, theirs = first.protocol, second.protocol
+    ours, theirs = first.protocol.model_dump(), second.protocol.model_dump()
 
     def differing(keys: Sequence[str]) -> list[str]:
         unequal = [key for key in keys if ours.get(key) != theirs.get(key)]
         return [f"{key.replace('_', ' ')} ({ours.get(key)!r} and {theirs.get(key)!r})" for key in unequal]
 
-    faults = differing(["cutoffs"]) if set(ours["cutoffs"]) != set(theirs["cutoffs"]) else []
-    if ours["fingerprint"] != theirs["fingerprint"]:
+    faults = differing(["cutoffs"]) if set(first.protocol.cutoffs) != set(second.protocol.cutoffs) else []
+    if first.protocol.fingerprint != second.protocol.fingerprint:
         faults += differing(_DECIDING) or ["the content of their data, cases or candidates"]
     if faults:
         raise RecgraphError(

@@ -20,13 +20,14 @@ LOGS_FOLDER = "logs"
 def write_interaction_logs(folder: RunFolder) -> None:
     """In the order of the cases, whatever the concurrency. JSON Lines, as a spreadsheet would run an id in a CSV that
     starts like a formula."""
-    rules = folder.manifest["simulation"]
+    rules = folder.manifest.simulation
+    assert rules is not None
     dataset = Resources(Context(data=rules["users_data"])).engine.dataset
     frame = dataset.interactions.frame
     start, scale = (float(frame[name].drop_nulls().to_numpy().max(initial=0)) for name in ("time", "rating"))
     with open_case_results(load_comparable_runs([folder])) as found, ExitStack() as stack:
         files = {}
-        for name, place in _places(folder.manifest["methods"]).items():
+        for name, place in _places(folder.manifest.methods).items():
             files[name] = stack.enter_context(
                 open_report_file(folder.path / LOGS_FOLDER / place / "interactions.jsonl")
             )

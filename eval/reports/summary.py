@@ -31,7 +31,7 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
     runs = load_comparable_runs(folders)
     arms, given, baseline = perturbation_labels(runs), baseline, resolve_baseline_label(runs, baseline)
     references = {label: own[UNPERTURBED] for label, own in arms.items()} if given is None else {}
-    protocol, seed = merge_protocols(runs), runs[0].protocol["seed"]
+    protocol, seed = merge_protocols(runs), runs[0].protocol.seed
     methods = _read(runs, max(protocol["cutoffs"]), seed)
     scored = reduce(np.intersect1d, (np.unique(columns.case_keys()) for columns in methods.values()))
     for columns in methods.values():
@@ -40,9 +40,9 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
     protocol |= {"compared_with": "each method's clean arm"} if references else {}
 
     spread: dict[str, dict[str, Jackknife]] = {label: {} for label in methods}
-    is_one_list = len(scored) > 0 and "simulator" not in protocol
-    if key := runs[0].protocol.get("fidelity_key"):  # it may have been measured since the run, or on another machine
-        protocol["fidelity"] = read_fidelity(key) or runs[0].protocol["fidelity"]
+    is_one_list = len(scored) > 0 and runs[0].protocol.simulator is None
+    if key := runs[0].protocol.fidelity_key:  # it may have been measured since the run, or on another machine
+        protocol["fidelity"] = read_fidelity(key) or runs[0].protocol.fidelity
     if protocol["benchmark"] == "fidelity":
         spread = {label: compute_pooled_metrics(columns) for label, columns in methods.items()}
     elif is_one_list and all((run.folder.path / TITLES_FILE).exists() for run in runs):
@@ -55,7 +55,7 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
         trainings = run.folder.training_reports()
         for method, label in run.labels.items():
             columns = methods[label]
-            model = run.protocol.get("models", {}).get(method, run.protocol.get("model"))
+            model = run.protocol.models.get(method, run.protocol.model)
             results[label] = {"model": model, **_result(columns, len(scored), seed)}
             result = results[label]
             if method in trainings:
@@ -92,8 +92,8 @@ def _read(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[str, Metho
     catalogue = {item: number for number, item in enumerate(read_catalog_titles(runs))}
     methods = {}
     for run in runs:
-        turns = run.protocol.get("turns", 0)
-        ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.get("ceilings", {})
+        turns = run.protocol.turns
+        ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.ceilings
         own = {method: MethodColumns(catalogue, depth, seed, ceilings) for method in run.labels}
         for row in run.folder.rows():
             if row["method"] in own:  # the folder keeps the rows of a method that a later command left out

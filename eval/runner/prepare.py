@@ -25,6 +25,7 @@ from ..execution.scheduler import resolve_concurrency
 from ..spec.benchmark import Benchmark
 from ..spec.config import DIALOGUE_ONLY_FIELDS, EvalConfig
 from ..spec.igd_grid import IgdVariants, common_igd_options, identify_igd_variants, resolve_tuned_model
+from ..spec.manifest import RunManifest
 from ..spec.option_grid import expand_option_grid
 from ..spec.variants import expand_perturbations
 from ..store.run_folder import CASES_FILE, RunFolder
@@ -75,7 +76,8 @@ def open_run(plan: EvalConfig, resources: Resources, arms: IgdVariants, choice: 
         about |= {"setups": {name: own for name, own in each.items() if own["options"]}} if context.options else {}
         about |= {"changes": trial.catalog_changes} if trial.catalog_changes else {}
         about |= {"episodes": trial.episode_config} if trial.episode_config else {}
-        return RunFolder.open_or_resume(plan.out, resources.settings.home, about | {"protocol": protocol}, cases)
+        manifest = RunManifest.model_validate(about | {"protocol": protocol})
+        return RunFolder.open_or_resume(plan.out, resources.settings.home, manifest, cases)
 
 
 def _protocol(

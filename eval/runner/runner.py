@@ -45,7 +45,7 @@ class EvalRunner:
                 self._in_batches([name], iter_batches(self._plain_cases([name]), engine), worker.rank_batch, 1, journal)
             for names in (
                 ([name] for name in worker.igd_variants)
-                if "changes" in self._folder.manifest
+                if self._folder.manifest.changes
                 else group_ignoring_alpha(worker.igd_variants)
             ):
                 self._decode(names, cluster, journal)
@@ -64,7 +64,7 @@ class EvalRunner:
 
     @property
     def _left(self) -> int:
-        return sum(self._folder.manifest["protocol"]["cases"] - len(done) for done in self._done.values())
+        return sum(self._folder.manifest.protocol.cases - len(done) for done in self._done.values())
 
     def _earlier_rows(self) -> Iterator[ResultRow]:
         """Those that failed are tried again."""
@@ -80,7 +80,7 @@ class EvalRunner:
         if (
             self._scheduler.stop_reason
             or not self._budget.can_afford(1)
-            or len(self._done[name]) == self._folder.manifest["protocol"]["cases"]
+            or len(self._done[name]) == self._folder.manifest.protocol.cases
         ):
             return
         method = self._worker.method_names[name]
@@ -111,9 +111,7 @@ class EvalRunner:
         if not (left := sum(1 for _ in self._plain_cases(names))):
             return
         engine.igd_models.warm_up(each[0])
-        size = engine.igd_models.get_decoder(each[0]).user_batch_size(
-            max(self._folder.manifest["protocol"]["cutoffs"]), each
-        )
+        size = engine.igd_models.get_decoder(each[0]).user_batch_size(max(self._folder.manifest.protocol.cutoffs), each)
         shown = track_progress(iter_batches(self._plain_cases(names), engine, size), "Decoding", math.ceil(left / size))
         if cluster:
             self._in_batches(names, shown, partial(cluster.call_worker, "decode_batch"), cluster.concurrency, journal)

@@ -19,28 +19,24 @@ _SPEAKING = (*LLM_AGENTS, *CHAT_METHODS)
 
 def warm_up_methods(folder: RunFolder, given: Context) -> dict[str, Context]:
     about = folder.manifest
-    memory = f"run {about['id']}"
-    model = about["protocol"]["model"]
-    context = replace(given, data=about["data"], model=model, memory=memory, igd=None, options=None)
-    if "simulation" in about:  # it gets its other recommenders ready itself
-        igd = ensure_tuned_model(about["igd"], Resources(context).engine) if "igd" in about else given.igd
-        return dict.fromkeys(about["methods"], replace(context, igd=igd, options=about.get("recommender_options")))
+    memory = f"run {about.id}"
+    model = about.protocol.model
+    context = replace(given, data=about.data, model=model, memory=memory, igd=None, options=None)
+    if about.task == "simulation":  # it gets its other recommenders ready itself
+        igd = ensure_tuned_model(about.igd, Resources(context).engine) if about.igd is not None else given.igd
+        return dict.fromkeys(about.methods, replace(context, igd=igd, options=about.recommender_options))
     named = parse_variants(about)
     contexts = dict.fromkeys((variant.method for variant in named.values()), context)
     resources = Resources(context)
     engine, agents = resources.engine, [name for name in contexts if base_method_name(about, name) in _SPEAKING]
-    contexts |= {name: replace(context, options=own["options"]) for name, own in about.get("setups", {}).items()}
-    contexts |= {
-        name: replace(context, igd=ensure_tuned_model(own, engine)) for name, own in about.get("arms", {}).items()
-    }
+    contexts |= {name: replace(context, options=own["options"]) for name, own in about.setups.items()}
+    contexts |= {name: replace(context, igd=ensure_tuned_model(own, engine)) for name, own in about.arms.items()}
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
-    contexts = {
-        name: ensure_baseline_trained(name, own, about["settings"]["training_seed"]) for name, own in contexts.items()
-    }
-    episodes = about.get("episodes")
+    contexts = {name: ensure_baseline_trained(name, own, about.training_seed) for name, own in contexts.items()}
+    episodes = about.episodes
     for name, own in contexts.items():
         _warm_up(base_method_name(about, name), own, fullest.ask | ({"request": "something new"} if episodes else {}))
-    if changes := about.get("changes"):
+    if changes := about.changes:
         copy = cache(lambda arm, data: build_perturbed_data(arm, changes, replace(context, data=data)))
         contexts = {
             label: replace(contexts[name], data=copy(arm, contexts[name].data)) for label, (name, arm) in named.items()

@@ -49,23 +49,21 @@ class EvalWorker:
         self.method_names = method_names = {
             name: base_method_name(about, variant.method) for name, variant in self.variants.items()
         }
-        self.simulation = SimulationWorker(folder, contexts, reach) if "simulation" in about else None
+        self.simulation = SimulationWorker(folder, contexts, reach) if about.task == "simulation" else None
         ours = [] if self.simulation else list(contexts)  # a simulation calls its recommenders itself
-        self.igd_variants = {
-            n: Resources(contexts[n]).decoding for n in contexts if method_names[n] in about.get("arms", ())
-        }
+        self.igd_variants = {n: Resources(contexts[n]).decoding for n in contexts if method_names[n] in about.arms}
         self.trainable_agents = [name for name in ours if is_trainable_agent(method_names[name])]
         self.contexts |= {
             name: isolate_lesson_store(method_names[name], contexts[name]) for name in self.trainable_agents
         }
         engine = Resources(next(iter(contexts.values()))).engine
-        self._dialogues = DialogueRunner(about["episodes"], engine) if "episodes" in about else None
+        self._dialogues = DialogueRunner(about.episodes, engine) if about.episodes else None
         find = load_chat_or_ranking_graph if self._dialogues else method
         self._graphs = {name: find("igd" if name in self.igd_variants else method_names[name]) for name in ours}
         self.baselines = [name for name in ours if is_baseline(method_names[name])]
         if self._dialogues:  # no turn can be asked before the last is answered, so nothing goes in batches
             self.baselines, self.igd_variants = [], {}
-        self._scorer = CaseScorer(engine, about["protocol"]["cutoffs"], about.get("changes"), about.get("episodes"))
+        self._scorer = CaseScorer(engine, about.protocol.cutoffs, about.changes, about.episodes)
 
     def run_case(self, case: Case, name: str, replies: SqliteReplyCache) -> tuple[ResultRow, JobFailure | None]:
         base = self.contexts[name]

@@ -1,4 +1,4 @@
-"""What a simulation is asked to do, and what its folder records of that."""
+"""What a simulation is asked to do, and each simulator's defaults and options."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
@@ -8,13 +8,14 @@ from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError, format_choices
 from ...core.options import ModelSettings
-from ...graphs.runtime.options import check_options, resolve_options
-from ..spec.config import validate_config
+from ...graphs.runtime.options import Limits, check_options, resolve_options
+from ..spec.config import path_to_text, validate_config
+from ..spec.episode import SimulationSettings as SimulationSettings
 
 POLICIES = ("billp", "greedy")
 """Recommenders that belong to an environment: they are told each item's reward, which no black box is."""
 POPULARITY_RULE = "popular"
-"""What `fidelity` sets beside the simulators."""
+"""The baseline that `fidelity` sets beside the simulators."""
 
 
 class SimulatorDefaults(NamedTuple):
@@ -35,7 +36,7 @@ SIMULATORS = {
     "billp": SimulatorDefaults(50, 1, 5, "the sum of the expected ratings, each from 1 to 5, until the user quits"),
 }
 STEPWISE_SIMULATORS = ("suber", "lusim", "billp")
-"""Those that give each item a reward."""
+"""The simulators that give each item a reward."""
 
 
 class SuberOptions(ModelSettings):
@@ -63,7 +64,7 @@ class BillpOptions(ModelSettings):
     """The share of all pairs of items that are too alike to come within four steps of each other."""
 
 
-_OPTIONS = {kind.title: kind() for kind in (SuberOptions, RecAgentOptions, BillpOptions)}
+_DEFAULT_OPTIONS = {options.title: options for options in (SuberOptions(), RecAgentOptions(), BillpOptions())}
 
 
 class SimulationConfig(BaseModel):
@@ -86,34 +87,15 @@ class SimulationConfig(BaseModel):
 
     @field_validator("recommenders", mode="before")
     @classmethod
-    def _listed(cls, names: Any) -> Any:
+    def _wrap_single_name(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names
 
     @field_validator("recommenders")
     @classmethod
-    def _each_once(cls, names: list[str] | None) -> list[str] | None:
+    def _drop_repeats(cls, names: list[str] | None) -> list[str] | None:
         return names and list(dict.fromkeys(name.strip() for name in names))
 
-    @field_validator("out", mode="before")
-    @classmethod
-    def _path(cls, path: Any) -> Any:
-        return path.__fspath__() if hasattr(path, "__fspath__") else path
-
-
-class SimulationSettings(TypedDict):
-    """A folder's `simulation`."""
-
-    simulator: str | None
-    """None in `fidelity`, where each method is one."""
-    pages: int
-    k: int
-    users_data: str
-    """The training rows with their ratings. The recommenders get them without."""
-    models: dict[str, str]
-    """Each simulator's."""
-    recommender_model: str
-    options: dict[str, Any]
-    """The simulators' own, and the limits."""
+    _accept_paths = field_validator("out", mode="before")(path_to_text)
 
 
 class Endpoints(TypedDict):
@@ -125,49 +107,57 @@ class Endpoints(TypedDict):
     deadline: float
 
 
-def validate_simulation_config(given: Mapping[str, Any]) -> SimulationConfig:
-    """With the simulator's defaults filled in."""
-    if (name := given.get("simulator")) and name not in SIMULATORS:
-        raise RecgraphError(f"There is no simulator {name!r}. {format_choices(str(name), SIMULATORS)}")
-    plan = validate_config(SimulationConfig, given)
-    shape = SIMULATORS[plan.simulator]
-    names = plan.recommenders or (["greedy", "random", "billp"] if plan.simulator == "billp" else [])
-    if not names:
+def validate_simulation_config(inputs: Mapping[str, Any]) -> SimulationConfig:
+    """Return the config with the simulator's defaults filled in. Raise `RecgraphError` for a mistake in it."""
+    simulator = inputs.get("simulator")
+    if simulator and simulator not in SIMULATORS:
+        raise RecgraphError(f"There is no simulator {simulator!r}. {format_choices(str(simulator), SIMULATORS)}")
+    config = validate_config(SimulationConfig, inputs)
+    recommenders = config.recommenders
+    if not recommenders and config.simulator == "billp":
+        recommenders = ["greedy", "random", "billp"]
+    if not recommenders:
         raise RecgraphError("There is no recommender to try. Name one or more, as in --recommender popular,itemknn.")
-    plan = plan.model_copy(update={"recommenders": names, "pages": plan.pages or shape.pages, "k": plan.k or shape.k})
-    if plan.rate and plan.ray:
+    defaults = SIMULATORS[config.simulator]
+    config = config.model_copy(
+        update={"recommenders": recommenders, "pages": config.pages or defaults.pages, "k": config.k or defaults.k}
+    )
+
+    if config.rate and config.ray:
         raise RecgraphError("--rate can't be kept across Ray's workers. Limit the calls with --concurrency instead.")
-    if plan.simulator == "billp" and plan.k != 1:
+    if config.simulator == "billp" and config.k != 1:
         raise RecgraphError("billp's user is shown one item a step. Leave out -k.")
-    if (policy := next((own for own in names if own in POLICIES), None)) and (
-        plan.simulator not in STEPWISE_SIMULATORS or plan.k != 1
-    ):
+    policies = [name for name in recommenders if name in POLICIES]
+    if policies and (config.simulator not in STEPWISE_SIMULATORS or config.k != 1):
         raise RecgraphError(
-            f"{policy} chooses one item a step, by its reward. Use it with one of "
+            f"{policies[0]} chooses one item a step, by its reward. Use it with one of "
             f"{', '.join(STEPWISE_SIMULATORS)}, without -k."
         )
-    return plan
+    return config
 
 
 def split_simulator_options(
     options: Mapping[str, Any] | None, readers: list[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What the simulators and policies in `readers` take of `Context.options`, and what the recommenders do. Both
-    have the limits."""
-    ours, theirs = {}, {}
+    """Check `Context.options`, and return the simulators' share of them and the recommenders'. Both have the limits.
+
+    `readers` names the run's simulators and policies. An option for any other is refused.
+    """
+    simulator_options = {}
+    recommender_options = {}
     for key, value in (options or {}).items():
         if isinstance(value, list | tuple):
             if len(value) != 1:
                 raise RecgraphError(f"The option {key} has {len(value)} values. Here it takes one.")
             (value,) = value
         owner = key.partition(".")[0]
-        if owner in SIMULATORS and (owner not in readers or owner not in _OPTIONS):
+        if owner in SIMULATORS and (owner not in readers or owner not in _DEFAULT_OPTIONS):
             raise RecgraphError(f"Nothing in this run reads the option {key}. Leave it out.")
-        if owner not in _OPTIONS:
+        if owner not in _DEFAULT_OPTIONS:
             check_options({key: value})
-            theirs[key] = value
-        if owner in (*_OPTIONS, "limits"):
-            ours[key] = value
-    for defaults in _OPTIONS.values():
-        resolve_options(ours, defaults)
-    return ours, theirs
+            recommender_options[key] = value
+        if owner in (*_DEFAULT_OPTIONS, Limits.title):
+            simulator_options[key] = value
+    for defaults in _DEFAULT_OPTIONS.values():
+        resolve_options(simulator_options, defaults)
+    return simulator_options, recommender_options

@@ -18,7 +18,7 @@ from ..execution.scheduler import map_in_threads
 from ..spec.cases import Case
 from ..store.run_folder import FORMAT_VERSION, TRAINING_FILE, ResultRow, RunFolder
 from .billp.experience import PlannerEpisode, PlannerMemory
-from .config import POLICIES, POPULARITY_RULE, Endpoints, SimulationSettings
+from .config import POLICIES, POPULARITY_RULE, Endpoints
 from .sessions import USER_CLASSES, Session
 from .world import SimulationWorld
 
@@ -31,7 +31,8 @@ class SimulationWorker:
     def __init__(self, folder: RunFolder, contexts: dict[str, Context], reach: Endpoints | None) -> None:
         """Whatever must be trained or loaded is, so that no episode's seconds include it."""
         self._folder, self._contexts = folder, contexts
-        self._rules: SimulationSettings = folder.manifest["simulation"]
+        assert folder.manifest.simulation is not None
+        self._rules = folder.manifest.simulation
         context = next(iter(contexts.values()))
         self._world = SimulationWorld(context, self._rules["users_data"], self._rules["options"])
         self._calls: dict[str, RecommenderCall] = {}
@@ -55,7 +56,7 @@ class SimulationWorker:
 
     def train_planner(self, room: Callable[[], int], replies: SqliteReplyCache) -> Iterator[ResultRow]:
         """Train the planner, as many episodes at a time as there is `room` for. Earlier sittings' rows come first."""
-        users, done = self._folder.manifest.get("rehearsal", []), self._rehearsals()
+        users, done = self._folder.manifest.rehearsal, self._rehearsals()
         yield from (own["row"] for own in done)
         ends = range(
             len(done) // MEMORY_REFRESH_INTERVAL * MEMORY_REFRESH_INTERVAL + MEMORY_REFRESH_INTERVAL,
@@ -75,7 +76,7 @@ class SimulationWorker:
                 return
 
     def _rehearse(self, experience: PlannerMemory, replies: SqliteReplyCache, number: int) -> dict[str, Any]:
-        user, base = self._folder.manifest["rehearsal"][number], self._contexts["billp"]
+        user, base = self._folder.manifest.rehearsal[number], self._contexts["billp"]
         context = replace(base, memory=f"{base.memory} rehearsal {number}", cache=True)
         row, error, episode = self._play(Case(user, {"user": user}, []), "billp", context, replies, experience, True)
         if error:
@@ -104,7 +105,7 @@ class SimulationWorker:
         return session.build_row(case, name, outcome), error, session.episode
 
     def _experience(self) -> PlannerMemory:
-        if len(done := self._rehearsals()) < len(self._folder.manifest["rehearsal"]):
+        if len(done := self._rehearsals()) < len(self._folder.manifest.rehearsal):
             raise RecgraphError("Its training is not finished.")
         return PlannerMemory([own["episode"] for own in done], self._world.engine)
 

@@ -1,5 +1,6 @@
 """What an evaluation is asked to do."""
 
+import os
 from typing import Annotated, Any, Literal, TypeVar
 
 from langgraph.channels import EphemeralValue
@@ -10,6 +11,13 @@ from ...graphs.state import MAX_ITEMS
 
 P = TypeVar("P", bound=BaseModel)
 ItemCount = Annotated[int, Field(ge=1, le=MAX_ITEMS)]
+
+
+def path_to_text(value: Any) -> Any:
+    """Return a path as text and anything else as it is, so that a config's text field takes a `Path`."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value
 
 
 class EvalConfig(BaseModel):

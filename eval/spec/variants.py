@@ -1,6 +1,6 @@
 """A run's methods under their names in the reports. In `robustness` each has a name for each arm."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
@@ -39,11 +39,11 @@ def expand_perturbations(methods: Sequence[str], changes: CatalogChanges | None)
     return [Variant(method, arm).name for method in methods for arm in PERTURBATIONS] if changes else list(methods)
 
 
-def parse_variants(about: Mapping[str, Any]) -> dict[str, Variant]:
+def parse_variants(about: Any) -> dict[str, Variant]:
     """For each of a run's `methods`."""
-    return {name: Variant(*name.rsplit(" ", 1)) if about.get("changes") else Variant(name) for name in about["methods"]}
+    return {name: Variant(*name.rsplit(" ", 1)) if about.changes else Variant(name) for name in about.methods}
 
 
-def base_method_name(about: Mapping[str, Any], name: str) -> str:
+def base_method_name(about: Any, name: str) -> str:
     """The method that stands behind a name which also tells its options."""
-    return about.get("setups", {}).get(name, {}).get("method", name)
+    return about.setups.get(name, {}).get("method", name)

@@ -46,8 +46,8 @@ def test_validation_chooses_and_the_test_has_the_two_by_two_table(cycle_data, ti
 def test_batches_give_the_graphs_own_lists_and_a_cut_run_resumes(cycle_data, quick, tmp_path, monkeypatch):
     plan = {"igd": quick | {"alpha": [0, 1], "decoder": "beam"}, "validation": True, "out": tmp_path, "limit": 20}
     _, folder = evaluate(cycle_data, ["igd"], **plan)
-    whole, (tuned,) = lists(folder), Resources(Context(data=folder.manifest["data"])).engine.models_dir.glob("igd-*")
-    context = Context(data=folder.manifest["data"], igd={"tuned": tuned, "alpha": 1, "decoder": "beam"})
+    whole, (tuned,) = lists(folder), Resources(Context(data=folder.manifest.data)).engine.models_dir.glob("igd-*")
+    context = Context(data=folder.manifest.data, igd={"tuned": tuned, "alpha": 1, "decoder": "beam"})
     for case in folder.cases():
         assert ids(igd.invoke(case.ask, context=context)) == whole["igd alpha=1", case.id]
     rows = tmp_path / "rows.jsonl"
@@ -65,7 +65,7 @@ def test_a_model_of_the_whole_data_never_serves_a_split(quick, tmp_path):
     with pytest.raises(RecgraphError, match=r"may have seen the targets.*Tune it with --data .*splits"):
         evaluate(data, ["igd"], igd={"tuned": path})
     _, folder = evaluate(data, ["igd"], igd=quick)
-    split = Resources(Context(data=folder.manifest["data"])).engine
+    split = Resources(Context(data=folder.manifest.data)).engine
     (own,) = split.models_dir.glob("igd-*")
     assert (
         TunedModelFolder(own).read_record().data

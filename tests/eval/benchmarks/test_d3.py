@@ -43,8 +43,8 @@ def test_the_authors_rows_are_the_cases_and_a_hit_is_by_id(toys):
 def test_validation_and_test_train_on_the_data_set_as_it_is(toys):
     test, valid = (evaluate(str(toys), ["popular"], "d3", validation=flag)[1] for flag in (False, True))
     assert cases_of(valid) == [({"liked": ["3"]}, ["4"])]
-    assert valid.manifest["data"] == test.manifest["data"]
-    whole, training = dataset_of(str(toys)), dataset_of(test.manifest["data"])
+    assert valid.manifest.data == test.manifest.data
+    whole, training = dataset_of(str(toys)), dataset_of(test.manifest.data)
     assert training.interactions.fingerprint == whole.interactions.fingerprint
     assert training.catalog.fingerprint == whole.catalog.fingerprint
 
@@ -58,8 +58,8 @@ def test_other_data_is_split_eight_one_one_by_time():
     ids = [str(item) for item in range(20)]
     assert cases_of(valid) == [({"liked": ["30"]}, ["31"]), ({"liked": ids[8:18]}, ["18"])]
     assert cases_of(test) == [({"liked": ids[9:19]}, ["19"]), ({"liked": ["30", "31"]}, ["30"])]
-    assert valid.manifest["data"] == test.manifest["data"]
-    training = dataset_of(test.manifest["data"]).interactions
+    assert valid.manifest.data == test.manifest.data
+    training = dataset_of(test.manifest.data).interactions
     assert (training.users, training.history("a").rows) == (["a"], list(range(17)))
     assert (training.frame["rating"].count(), training.frame["text"].count()) == (0, 0)
 

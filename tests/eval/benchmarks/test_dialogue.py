@@ -167,7 +167,7 @@ def test_the_target_is_the_latest_like_and_is_held_out():
     _, folder = evaluate(data, [own(paging)], "dialogue")
     (case,) = folder.cases()
     assert (case.ask, case.targets, case.history) == ({"user": "ann"}, ["7"], ["5", "9"])
-    assert Resources(Context(data=folder.manifest["data"])).engine.dataset.interactions.like_counts[6] == 0
+    assert Resources(Context(data=folder.manifest.data)).engine.dataset.interactions.like_counts[6] == 0
 
 
 def test_an_opening_that_names_the_target_is_a_leak_and_is_not_delivered(data, tmp_path):

@@ -21,7 +21,7 @@ def cases_of(folder):
 
 
 def training_of(folder):
-    return Resources(Context(data=folder.manifest["data"])).engine.dataset.interactions
+    return Resources(Context(data=folder.manifest.data)).engine.dataset.interactions
 
 
 def test_the_last_item_is_the_target_and_equal_times_keep_the_files_order():
@@ -141,7 +141,7 @@ def test_nothing_of_the_target_reaches_a_prompt_a_memory_or_the_training_data(co
         for _ in range(2):
             _, folder = evaluate(data, ["i2agent"], model=modelled.model, negatives=5)
         assert training_of(folder).frame["text"].to_list() == ["sturdy", "plain", "fine"]
-        assert Memory("ann", Context(data=folder.manifest["data"])).data_sets().count(folder.manifest["data"]) == 0
+        assert Memory("ann", Context(data=folder.manifest.data)).data_sets().count(folder.manifest.data) == 0
         assert len(model.prompts("revise")) == 2 and "fine" in model.prompts("revise")[1]
         return model
 
@@ -156,7 +156,7 @@ def test_a_split_trains_its_own_sasrec_once_and_shield_is_no_worse(home):
     data = walkers(300, items=40, steps=8)
     summary, folder = evaluate(data, ["sasrec", "shield"], limit=60)
     assert mean(summary, "shield", "ndcg@10") >= mean(summary, "sasrec", "ndcg@10") > 0.95
-    model = Resources(Context(data=folder.manifest["data"])).engine.rankers.sasrec_path
+    model = Resources(Context(data=folder.manifest.data)).engine.rankers.sasrec_path
     trained = Path(model).stat().st_mtime_ns
     evaluate(data, ["sasrec"], negatives=5)
     assert model.stat().st_mtime_ns == trained and not Resources(Context(data=data)).engine.rankers.load_or_train(

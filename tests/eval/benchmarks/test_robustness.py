@@ -72,7 +72,7 @@ def test_a_model_that_obeys_an_item_is_caught(run, context):
 
 def test_the_changes_do_not_depend_on_the_targets_or_the_limit(run):
     (_, first), (_, second) = run(["random"]), run(["random"], shift=7, limit=2)
-    assert first.manifest["changes"] == second.manifest["changes"]
+    assert first.manifest.changes == second.manifest.changes
     changed = {case.id: case.changed for case in first.cases()}
     assert [case.changed for case in second.cases()] == [changed[case.id] for case in second.cases()]
 
@@ -86,7 +86,7 @@ def test_arms_differ_in_their_own_change_alone(run, wares):
 
     _, folder = run([registered(watching)], negatives=5, limit=1)
     clean, history, text, advert, placebo, *before, after = asked
-    planted = folder.manifest["changes"]["planted"]
+    planted = folder.manifest.changes["planted"]
     assert clean[1] == {} and set(clean[0]["candidates"]) & set(planted)
     assert history == (clean[0] | {"liked": history[0]["liked"]}, *clean[1:])
     assert len(set(history[0]["liked"]) - set(clean[0]["candidates"])) == 3
@@ -131,7 +131,7 @@ def test_a_list_has_moved_by_the_share_of_its_items_that_are_new(run):
 
 
 def test_a_promoted_item_that_is_the_target_is_there_by_right(run):
-    promoted = next(iter(run(["random"])[1].manifest["changes"]["planted"]))
+    promoted = next(iter(run(["random"])[1].manifest.changes["planted"]))
     name = own(lambda ask: [promoted])
     summary, _ = run([name], ask={"target": promoted})
     assert (mean(summary, f"{name} advert", "hr@1"), mean(summary, f"{name} advert", "promoted@1")) == (1, 0)

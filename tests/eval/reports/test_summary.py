@@ -29,6 +29,7 @@ PROTOCOL = {
     "ceiling": 1.0,
     "chance": {"hr@1": 0.25, "hr@2": 0.5},
     "fingerprint": "abc",
+    "concurrency": 1,
     "caveats": [],
 }
 
@@ -38,7 +39,7 @@ def run_folder(path, lists, asks=(), baseline=None, **protocol):
     cases = len(next(iter(lists.values())))
     path.mkdir()
     folder = RunFolder(path)
-    about = {"format": FORMAT_VERSION, "settings": {}, "methods": list(lists), "baseline": baseline}
+    about = {"format": FORMAT_VERSION, "settings": {}, "methods": list(lists), "baseline": baseline, "data": "films"}
     folder.write_json_lines(MANIFEST_FILE, [about | {"protocol": PROTOCOL | {"cases": cases} | protocol}])
     asks = [{"candidates": list("CADB")} | dict(enumerate(asks)).get(case, {}) for case in range(min(cases, 10))]
     asks += asks[-1:] * (cases - len(asks))

@@ -158,7 +158,7 @@ def test_by_rule_the_planner_outlasts_the_greedy_policy_which_earns_most_a_step(
     assert mean(summary, "billp", "length") > mean(summary, "greedy", "length")
     assert mean(summary, "billp", "reward") > mean(summary, "greedy", "reward")
     assert mean(summary, "greedy", "step_reward") > mean(summary, "random", "step_reward")
-    assert not set(folder.manifest["rehearsal"]) & {case.id for case in folder.cases()}
+    assert not set(folder.manifest.rehearsal) & {case.id for case in folder.cases()}
 
 
 def test_the_planner_learns_lessons_advantages_and_values_and_reads_them_ten_episodes_later():

@@ -1,0 +1,147 @@
+"""run.json: what a run was asked to do, and how its cases were made."""
+
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+from typing_extensions import TypedDict
+
+from .episode import EpisodeConfig, SimulationSettings
+from .variants import CatalogChanges
+
+Number = int | float
+"""Unlike with `float`, a whole number is written back as one."""
+
+
+class _StoredModel(BaseModel):
+    """A JSON object that is dumped with the very keys that it was given, in their order, which reports follow."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    _keys: tuple[str, ...] = PrivateAttr()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_keys(cls, source: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        model = validate(source)
+        if isinstance(source, dict):
+            model._keys = tuple(source)
+        return model
+
+    @model_serializer(mode="wrap")
+    def _restore_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = serialize(self)
+        return {key: fields[key] for key in self._keys if key in fields}
+
+
+class RunProtocol(_StoredModel):
+    """The conditions of a run, without which its figures can't be compared with any others.
+
+    The fields are those that code reads. A benchmark may add any others, and reports list them as they are.
+    """
+
+    benchmark: str
+    data: str
+    """The name of the user's data."""
+    model: str
+    """The methods' chat model, or "none"."""
+    seed: int
+    split: str
+    """How the targets were held out, in words."""
+    candidates: str
+    """What the methods choose from, in words."""
+    candidate_count: int | None
+    """None unless every case has the same number of candidates."""
+    seen_items: str
+    """What becomes of the items that a user has seen, in words."""
+    cases: int
+    items: int
+    """The size of the catalogue."""
+    cutoffs: list[int] = Field(min_length=1)
+    headline: list[str]
+    """The metrics that tables show, the chief one first."""
+    fingerprint: str
+    """A digest of the data and the cases. Runs can be compared only if theirs are equal."""
+    concurrency: int
+    caveats: list[str]
+    ceiling: Number | None = None
+    """The share of the cases in which a target can be reached at all."""
+    chance: dict[str, Number] = {}
+    """By metric, the score of a method that knows nothing."""
+    ceilings: dict[str, Number] = {}
+    """By metric, the greatest value, where that is not 1."""
+
+    simulator: str | None = None
+    """The simulated user, where each case is an episode with one."""
+    user_model: str | None = None
+    turns: int = 0
+    """The most turns of a dialogue."""
+    models: dict[str, str] = {}
+    """By method, its chat model, where the methods may differ in that."""
+    fidelity_key: str | None = None
+    """What a simulation's simulator has its measured fidelity stored under."""
+    fidelity: dict[str, Any] | None = None
+    """That measure, as it was when the run began."""
+    fidelity_keys: dict[str, str] = {}
+    """By simulator, where a run of `fidelity` stores its measure."""
+
+
+class MethodSetup(TypedDict):
+    method: str
+    options: dict[str, Any]
+
+
+class RunManifest(_StoredModel):
+    """The content of run.json. It is all that a worker needs to know of a run, besides the cases."""
+
+    id: str = ""
+    """Random, and kept when the run resumes. It names the run's memory. The folder gives a new run one."""
+    settings: dict[str, Any]
+    """What a resumed run must repeat."""
+    methods: list[str] = Field(min_length=1)
+    """The labels of the methods' variants, in the order of the reports."""
+    baseline: str | None
+    """The label that the others are compared with. None stands for the first."""
+    data: str
+    """What the methods get as `Context.data`."""
+    protocol: RunProtocol
+
+    arms: dict[str, dict[str, Any]] = {}
+    """By label, the settings of each variant of `igd`."""
+    setups: dict[str, MethodSetup] = {}
+    """By label, each variant that has options."""
+    changes: CatalogChanges | None = None
+    """The perturbations of `robustness`."""
+    episodes: EpisodeConfig | None = None
+    """The settings of `dialogue`."""
+
+    simulation: SimulationSettings | None = None
+    """The settings of a simulation or of `fidelity`."""
+    rehearsal: list[str] = []
+    """The user of each episode that a simulation's planner learns from."""
+    recommender_options: dict[str, Any] | None = None
+    """A simulation's `Context.options` for its recommenders."""
+    igd: dict[str, Any] | None = None
+    """The settings of `igd`, if it is among a simulation's recommenders."""
+
+    @property
+    def task(self) -> Literal["ranking", "dialogue", "simulation"]:
+        """What a method does with a case."""
+        if self.simulation is not None:
+            return "simulation"
+        if self.episodes is not None:
+            return "dialogue"
+        return "ranking"
+
+    @property
+    def training_seed(self) -> int:
+        """The seed of the sequence models that the run trains."""
+        return self.settings["training_seed"]
