@@ -26,7 +26,7 @@ from recgraph.core.neural.load_lm import load_causal_lm
 from recgraph.core.progress import track_progress
 from recgraph.eval.benchmarks import d3
 from recgraph.eval.spec.config import EvalConfig
-from recgraph.eval.spec.igd_grid import ensure_tuned_model
+from recgraph.eval.spec.igd_variants import ensure_tuned_model
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.engine.base import Engine

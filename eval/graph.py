@@ -29,7 +29,8 @@ from .runner.worker import EvalWorker
 from .simulation.config import Endpoints
 from .simulation.fidelity.records import save_fidelity
 from .spec.config import EvalConfig, graph_input_fields, parse_eval_config
-from .spec.igd_grid import IgdVariants, build_igd_ablations, expand_igd_grid
+from .spec.igd_variants import IgdSettings, build_igd_ablations, expand_igd_settings, igd_settings_by_label
+from .spec.variants import Variant
 from .store.run_folder import TITLES_FILE, RunFolder, shown_item_ids
 
 Evaluation = TypedDict("Evaluation", graph_input_fields(EvalConfig), total=False)  # type: ignore[misc]
@@ -44,7 +45,7 @@ class Result(TypedDict):
 
 class State(Result):
     plan: dict[str, Any]
-    arms: IgdVariants
+    arms: dict[str, IgdSettings]
     choice: str | None
     """How validation chose among them, in words."""
     reach: Endpoints | None
@@ -55,7 +56,7 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     """Where `igd` has several settings, a run of its own on the validation cases chooses the one to test."""
     plan, context = parse_eval_config(state), runtime.context or Context()
     arms = (
-        expand_igd_grid((context.igd or {}) | (plan.igd or {}))
+        igd_settings_by_label(expand_igd_settings((context.igd or {}) | (plan.igd or {})))
         if "igd" in plan.methods and is_built_in_ranking_method("igd")
         else {}
     )
@@ -74,11 +75,16 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     metric = protocol["headline"][0]
     chosen = max(arms, key=lambda name: results[name]["metrics"][metric]["mean"])
     choice = f"{chosen} had the best {metric} of {len(arms)} settings, on {protocol['cases']:,} validation cases"
-    return {"plan": plan.model_dump(), "arms": build_igd_ablations(arms[chosen]), "choice": choice}
+    return {
+        "plan": plan.model_dump(),
+        "arms": igd_settings_by_label(build_igd_ablations(arms[chosen])),
+        "choice": choice,
+    }
 
 
 def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    folder = open_run(EvalConfig(**state["plan"]), Resources(runtime.context), state["arms"], state["choice"])
+    variants = [Variant(label, "igd", igd=settings) for label, settings in state["arms"].items()]
+    folder = open_run(EvalConfig(**state["plan"]), Resources(runtime.context), variants, state["choice"])
     return {"folder": str(folder.path)}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.errors import RecgraphError, format_choices
 from ..spec.manifest import RunProtocol
-from ..spec.variants import PERTURBATIONS, Variant, parse_variants
+from ..spec.variants import PERTURBATIONS
 from ..store.run_folder import RunFolder
 
 _DECIDING = "benchmark data items split cases candidates candidate_count sampler seen_items seed".split()
@@ -59,9 +59,9 @@ def resolve_baseline_label(runs: Sequence[ReportedRun], given: str | None) -> st
 def perturbation_labels(runs: Sequence[ReportedRun]) -> dict[str, dict[str, str]]:
     """For each label of a `robustness` run, the labels of that method's arms."""
     return {
-        run.labels[name]: {arm: run.labels[Variant(variant.method, arm).name] for arm in PERTURBATIONS}
+        run.labels[name]: {arm: run.labels[variant.with_perturbation(arm).label] for arm in PERTURBATIONS}
         for run in runs
-        for name, variant in parse_variants(run.folder.manifest).items()
+        for name, variant in run.folder.manifest.variants.items()
         if variant.perturbation
     }
 

@@ -18,29 +18,35 @@ from ...graphs.registry import (
 )
 from ...graphs.runtime.resources import Resources
 from ...recsys.engine.base import Engine
-from ...recsys.scoring.weights import fitted_weights_path, hash_cases_file, load_fitted_weights
 from ..benchmarks.case_stats import CaseStats
 from ..benchmarks.negative_sampling import describe_candidate_source, select_cases
+from ..benchmarks.trained_models import fingerprint_trained_models, list_overfitting_caveats
 from ..execution.scheduler import resolve_concurrency
 from ..spec.benchmark import Benchmark
 from ..spec.config import DIALOGUE_ONLY_FIELDS, EvalConfig
-from ..spec.igd_grid import IgdVariants, common_igd_options, identify_igd_variants, resolve_tuned_model
+from ..spec.igd_variants import (
+    find_common_igd_settings,
+    identify_igd_settings,
+    igd_settings_by_label,
+    resolve_tuned_model,
+)
 from ..spec.manifest import RunManifest
-from ..spec.option_grid import expand_option_grid
-from ..spec.variants import expand_perturbations
+from ..spec.variants import Variant, expand_options, expand_perturbations
 from ..store.run_folder import CASES_FILE, RunFolder
 
 _FREE = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
 """What may change when a run resumes. The files may move, as the fingerprint covers what they hold."""
 
 
-def open_run(plan: EvalConfig, resources: Resources, arms: IgdVariants, choice: str | None) -> RunFolder:
+def open_run(plan: EvalConfig, resources: Resources, igd_variants: list[Variant], choice: str | None) -> RunFolder:
     """The arms take the place of `igd`."""
     if plan.benchmark == "fidelity":
         return import_module("..simulation.fidelity.benchmark", __package__).open_fidelity(plan, resources)
+    arms = igd_settings_by_label(igd_variants)
     model, context = check_methods(plan, resources, arms), resources.context
-    each = expand_option_grid(_methods(plan, {}), context.options)
-    methods = [own for name in each for own in (arms if arms and name == "igd" else [name])]
+    variants = []
+    for variant in expand_options(_methods(plan, {}), context.options):
+        variants += igd_variants if arms and variant.method == "igd" else [variant]
     benchmark = import_module(f"..benchmarks.{plan.benchmark.replace('-', '_')}", __package__)
     trial: Benchmark = benchmark.prepare(plan, resources)
     engine = Resources(replace(context, data=trial.data)).engine
@@ -52,7 +58,7 @@ def open_run(plan: EvalConfig, resources: Resources, arms: IgdVariants, choice: 
                 census.count_and_serialize(trial.transform_cases(select_cases(trial, plan, engine, context.seed)))
             )
         protocol = _protocol(plan, resources, model, trial, census, engine)
-        protocol |= {"igd": common_igd_options(arms), "igd_sweep": choice} if arms else {}
+        protocol |= {"igd": find_common_igd_settings(arms.values()), "igd_sweep": choice} if arms else {}
         protocol |= {"options": context.options} if context.options else {}
         settings = plan.model_dump(exclude={*_FREE, *DIALOGUE_ONLY_FIELDS, "igd"}) | {
             **(trial.episode_config or {}),
@@ -62,18 +68,20 @@ def open_run(plan: EvalConfig, resources: Resources, arms: IgdVariants, choice: 
             "set": json.loads(json.dumps(context.options or None)),
             "encoder": engine.encoder.identity,
             "data or cases": protocol["fingerprint"],
-            "trained models": _trained(engine, plan),
-            **({"IGD's settings and models": identify_igd_variants(arms, engine)} if arms else {}),
+            "trained models": fingerprint_trained_models(engine, _methods(plan, {})),
+            **(
+                {"IGD's settings and models": {n: identify_igd_settings(s, engine) for n, s in arms.items()}}
+                if arms
+                else {}
+            ),
         }
-        baseline = plan.baseline or plan.retriever or methods[0]
-        baseline = next(iter(arms)) if arms and baseline == "igd" else baseline
-        baseline = next((name for name, own in each.items() if own["method"] == baseline), baseline)
-        methods, baseline = (
-            expand_perturbations(methods, trial.catalog_changes),
-            expand_perturbations([baseline], trial.catalog_changes)[0],
-        )
+        setups = {v.label: {"method": v.method, "options": v.options} for v in variants if v.options}
+        variants = expand_perturbations(variants) if trial.catalog_changes else variants
+        name = plan.baseline or plan.retriever or variants[0].method
+        baseline = next(v.label for v in variants if name in (v.method, v.base_label))
+        methods = [variant.label for variant in variants]
         about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data, "arms": arms}
-        about |= {"setups": {name: own for name, own in each.items() if own["options"]}} if context.options else {}
+        about |= {"setups": setups} if setups else {}
         about |= {"changes": trial.catalog_changes} if trial.catalog_changes else {}
         about |= {"episodes": trial.episode_config} if trial.episode_config else {}
         manifest = RunManifest.model_validate(about | {"protocol": protocol})
@@ -86,9 +94,7 @@ def _protocol(
     context, counted = resources.context, census.to_protocol()
     named = context.data or (plan.benchmark == "instructrec" and plan.cases) or resources.settings.data
     caveats = [*trial.caveats, *census.caveats(), *(own["message"] for own in engine.dataset.notes)]
-    fitted = load_fitted_weights(engine) if "shield" in plan.methods else None
-    if fitted and trial.cases_file and fitted.cases == hash_cases_file(trial.cases_file):
-        caveats.append("shield's weights were fitted on these very cases, which flatters it. Score it on others.")
+    caveats += list_overfitting_caveats(engine, plan.methods, trial.cases_file)
     return {
         "benchmark": plan.benchmark,
         "data": Path(named).resolve().name,
@@ -100,7 +106,7 @@ def _protocol(
         "ties": "equal times keep the file's order; a baseline's equal scores are shuffled",
         **counted,
         "headline": _headline(trial, counted["cutoffs"], counted["candidate_count"]),
-        "your_trained_models": list(_trained(engine, plan)) or None,
+        "your_trained_models": list(fingerprint_trained_models(engine, _methods(plan, {}))) or None,
         "concurrency": resolve_concurrency(
             plan.concurrency, model, trial.episode_config["user_model"] if trial.episode_config else model
         ),
@@ -109,12 +115,12 @@ def _protocol(
     }
 
 
-def _methods(plan: EvalConfig, arms: IgdVariants) -> list[str]:
+def _methods(plan: EvalConfig, arms: dict[str, Any]) -> list[str]:
     named = dict.fromkeys([*plan.methods, *filter(None, [plan.retriever])])
     return [own for name in named for own in (arms if arms and name == "igd" else [name])]
 
 
-def check_methods(plan: EvalConfig, resources: Resources, arms: IgdVariants) -> str:
+def check_methods(plan: EvalConfig, resources: Resources, arms: dict[str, Any]) -> str:
     """Refuse what would fail later, before anything slow is done, and say which chat model the run needs."""
     methods = _methods(plan, {})
     for name in methods:
@@ -126,7 +132,7 @@ def check_methods(plan: EvalConfig, resources: Resources, arms: IgdVariants) -> 
     if plan.baseline and plan.baseline not in [
         *methods,
         *arms,
-        *expand_option_grid(methods, resources.context.options),
+        *(variant.label for variant in expand_options(methods, resources.context.options)),
     ]:
         raise RecgraphError(
             f"The baseline {plan.baseline!r} is not among the methods. "
@@ -148,15 +154,3 @@ def _headline(trial: Benchmark, cutoffs: list[int], candidates: int | None) -> l
     if candidates and candidates <= last:
         return own or [f"hr@{first}", f"ndcg@{last}", f"mrr@{last}"]
     return own or list(dict.fromkeys([f"ndcg@{last}", f"hr@{last}", f"hr@{first}"]))
-
-
-def _trained(engine: Engine, plan: EvalConfig) -> dict[str, str]:
-    """What the user has trained for the data. A split has only what the benchmark trains."""
-    files = [engine.rankers.sasrec_path, fitted_weights_path(engine), engine.igd_models.default_folder.record_path]
-    if "narm" in _methods(plan, {}) and is_built_in_ranking_method("narm"):  # no other method reads it
-        files.append(engine.rankers.model_path("narm"))
-    return {
-        path.name: hash_cases_file(path)[:16]
-        for path in files
-        if path.exists() and engine.dataset.training_seed is None
-    }

@@ -10,8 +10,7 @@ from ...graphs.registry import CHAT_METHODS, LLM_AGENTS, METHODS_REQUIRING_LLM, 
 from ...graphs.runtime.resources import Resources
 from ..benchmarks.robustness.perturbed_data import build_perturbed_data
 from ..execution.trained_baselines import ensure_baseline_trained
-from ..spec.igd_grid import ensure_tuned_model
-from ..spec.variants import base_method_name, parse_variants
+from ..spec.igd_variants import ensure_tuned_model
 from ..store.run_folder import RunFolder
 
 _SPEAKING = (*LLM_AGENTS, *CHAT_METHODS)
@@ -25,24 +24,30 @@ def warm_up_methods(folder: RunFolder, given: Context) -> dict[str, Context]:
     if about.task == "simulation":  # it gets its other recommenders ready itself
         igd = ensure_tuned_model(about.igd, Resources(context).engine) if about.igd is not None else given.igd
         return dict.fromkeys(about.methods, replace(context, igd=igd, options=about.recommender_options))
-    named = parse_variants(about)
-    contexts = dict.fromkeys((variant.method for variant in named.values()), context)
+    variants = {variant.base_label: variant for variant in about.variants.values()}
     resources = Resources(context)
-    engine, agents = resources.engine, [name for name in contexts if base_method_name(about, name) in _SPEAKING]
-    contexts |= {name: replace(context, options=own["options"]) for name, own in about.setups.items()}
-    contexts |= {name: replace(context, igd=ensure_tuned_model(own, engine)) for name, own in about.arms.items()}
+    engine, agents = resources.engine, [name for name, variant in variants.items() if variant.method in _SPEAKING]
+    contexts = {
+        name: replace(
+            context, options=v.options or None, igd=None if v.igd is None else ensure_tuned_model(v.igd, engine)
+        )
+        for name, v in variants.items()
+    }
     fullest = max(islice(folder.cases(), 50), key=lambda case: sum(map(bool, case.ask.values())))
-    contexts = {name: ensure_baseline_trained(name, own, about.training_seed) for name, own in contexts.items()}
+    contexts = {
+        name: ensure_baseline_trained(variants[name].method, own, about.training_seed) for name, own in contexts.items()
+    }
     episodes = about.episodes
     for name, own in contexts.items():
-        _warm_up(base_method_name(about, name), own, fullest.ask | ({"request": "something new"} if episodes else {}))
+        _warm_up(variants[name].method, own, fullest.ask | ({"request": "something new"} if episodes else {}))
     if changes := about.changes:
         copy = cache(lambda arm, data: build_perturbed_data(arm, changes, replace(context, data=data)))
         contexts = {
-            label: replace(contexts[name], data=copy(arm, contexts[name].data)) for label, (name, arm) in named.items()
+            label: replace(contexts[v.base_label], data=copy(v.perturbation, contexts[v.base_label].data))
+            for label, v in about.variants.items()
         }
         for label, own in contexts.items():
-            _warm_up(base_method_name(about, named[label].method), own, fullest.ask)
+            _warm_up(about.variants[label].method, own, fullest.ask)
     if resources.has_model and agents:
         resources.model(owner="")
     if episodes and episodes["user_model"] != "none":

@@ -28,7 +28,7 @@ from ..metrics.scorer import CaseOutcome, CaseScorer
 from ..simulation.config import Endpoints
 from ..simulation.worker import SimulationWorker
 from ..spec.cases import Case
-from ..spec.variants import CARRYOVER_PERTURBATIONS, Variant, base_method_name, parse_variants
+from ..spec.variants import CARRYOVER_PERTURBATIONS
 from ..store.run_folder import PENDING_REPLIES_FILE, ResultRow, RunFolder
 from .train_agents import isolate_lesson_store
 from .warm_up import warm_up_methods
@@ -45,13 +45,11 @@ class EvalWorker:
         folder = RunFolder(path)
         self.contexts = contexts = warm_up_methods(folder, given)
         """One for each method. Its `memory` is this run's own."""
-        about, self.variants = folder.manifest, parse_variants(folder.manifest)
-        self.method_names = method_names = {
-            name: base_method_name(about, variant.method) for name, variant in self.variants.items()
-        }
+        about, self.variants = folder.manifest, folder.manifest.variants
+        self.method_names = method_names = {name: variant.method for name, variant in self.variants.items()}
         self.simulation = SimulationWorker(folder, contexts, reach) if about.task == "simulation" else None
         ours = [] if self.simulation else list(contexts)  # a simulation calls its recommenders itself
-        self.igd_variants = {n: Resources(contexts[n]).decoding for n in contexts if method_names[n] in about.arms}
+        self.igd_variants = {n: Resources(contexts[n]).decoding for n in contexts if self.variants[n].igd is not None}
         self.trainable_agents = [name for name in ours if is_trainable_agent(method_names[name])]
         self.contexts |= {
             name: isolate_lesson_store(method_names[name], contexts[name]) for name in self.trainable_agents
@@ -59,7 +57,7 @@ class EvalWorker:
         engine = Resources(next(iter(contexts.values()))).engine
         self._dialogues = DialogueRunner(about.episodes, engine) if about.episodes else None
         find = load_chat_or_ranking_graph if self._dialogues else method
-        self._graphs = {name: find("igd" if name in self.igd_variants else method_names[name]) for name in ours}
+        self._graphs = {name: find(method_names[name]) for name in ours}
         self.baselines = [name for name in ours if is_baseline(method_names[name])]
         if self._dialogues:  # no turn can be asked before the last is answered, so nothing goes in batches
             self.baselines, self.igd_variants = [], {}
@@ -126,10 +124,12 @@ class EvalWorker:
 
     def _earlier(self, case: Case, name: str) -> Sequence[PriorRequest]:
         """What `after` asks before the clean case. Our own methods remember nothing without a user."""
-        own, arm = self.variants[name]
-        if arm != "after" or (is_built_in_ranking_method(own) and not case.ask.get("user")):
+        variant = self.variants[name]
+        if variant.perturbation != "after" or (
+            is_built_in_ranking_method(variant.base_label) and not case.ask.get("user")
+        ):
             return ()
         return [
-            PriorRequest(case.apply_perturbation(arm).ask, self.contexts[Variant(own, arm).name].data)
+            PriorRequest(case.apply_perturbation(arm).ask, self.contexts[variant.with_perturbation(arm).label].data)
             for arm in CARRYOVER_PERTURBATIONS
         ]

@@ -17,7 +17,7 @@ from ..blackbox.resolve import can_use_model, check_recommender
 from ..execution.scheduler import resolve_concurrency
 from ..spec.cases import Case
 from ..spec.episode import SimulationSettings
-from ..spec.igd_grid import resolve_tuned_model
+from ..spec.igd_variants import resolve_tuned_model
 from ..spec.splits import attach_histories
 from ..store.run_folder import RunFolder
 from .community import MAX_PAGES_PER_VISIT

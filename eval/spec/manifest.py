@@ -1,5 +1,6 @@
 """run.json: what a run was asked to do, and how its cases were made."""
 
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import (
@@ -15,7 +16,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from .episode import EpisodeConfig, SimulationSettings
-from .variants import CatalogChanges
+from .variants import PERTURBATIONS, UNPERTURBED, CatalogChanges, Variant, expand_perturbations
 
 Number = int | float
 """Unlike with `float`, a whole number is written back as one."""
@@ -145,3 +146,25 @@ class RunManifest(_StoredModel):
     def training_seed(self) -> int:
         """The seed of the sequence models that the run trains."""
         return self.settings["training_seed"]
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        """Each of `methods`, by its label and in their order."""
+        if self.changes is None:
+            return {label: self._build_variant(label) for label in self.methods}
+        clean_labels = self.methods[:: len(PERTURBATIONS)]
+        unperturbed = [self._build_variant(label.removesuffix(f" {UNPERTURBED}")) for label in clean_labels]
+        return {variant.label: variant for variant in expand_perturbations(unperturbed)}
+
+    def _build_variant(self, base_label: str) -> Variant:
+        if base_label in self.arms:
+            return Variant(base_label, "igd", igd=self.arms[base_label])
+        if setup := self.setups.get(base_label):
+            return Variant(base_label, setup["method"], setup["options"])
+        return Variant(base_label, base_label)
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if list(self.variants) != self.methods:
+            raise ValueError("a method is repeated, or lacks a perturbation")
+        return self
