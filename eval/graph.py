@@ -25,7 +25,7 @@ from .reports.files import write_reports
 from .reports.summary import summarize
 from .runner.prepare import check_methods, open_run
 from .runner.runner import EvalRunner
-from .runner.worker import EvalWorker
+from .runner.worker import open_worker
 from .simulation.config import Endpoints
 from .simulation.fidelity.records import save_fidelity
 from .spec.config import EvalConfig, graph_input_fields, parse_eval_config
@@ -97,7 +97,7 @@ def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
         if folder.is_finished():
             return {"stop": None, "notes": notes}
         given, about = runtime.context or Context(), folder.manifest
-        make, model = partial(EvalWorker, folder.path.absolute(), given, state.get("reach")), about.protocol.model
+        make, model = partial(open_worker, folder.path.absolute(), given, state.get("reach")), about.protocol.model
         if plan["ray"]:
             check_ray_compatible(
                 plan.get("methods") or plan["recommenders"], replace(given, data=about.data, model=model)
@@ -108,8 +108,8 @@ def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
             if plan["ray"]
             else nullcontext() as cluster
         ):
-            runner = EvalRunner(folder, make(), plan["max_cost"])
-            return {"stop": runner.run(about.protocol.concurrency, cluster), "notes": notes}
+            runner = EvalRunner(folder, make(), plan["max_cost"], cluster)
+            return {"stop": runner.run(), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Baselines and IGD on many cases at once. The lists are their graphs' own, without the steps that plain cases skip."""
+"""Baselines and IGD on many requests at once. The lists are their graphs' own, without the steps that these skip."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -14,48 +14,45 @@ from ...recsys.scoring.baselines import Ranking, RankingQuery, rank_with_baselin
 
 T = TypeVar("T")
 _MAX_BATCH_SCORES = 2**21
-"""How many scores a batch may hold."""
+"""How many scores a batch may hold: its requests times the catalogue's items."""
 
 
-def iter_batches(cases: Iterable[T], engine: Engine, most: int = 512) -> Iterator[list[T]]:
-    rest = iter(cases)
-    while batch := list(islice(rest, max(1, min(most, _MAX_BATCH_SCORES // len(engine))))):
+def iter_batches(requests: Iterable[T], engine: Engine, max_size: int = 512) -> Iterator[list[T]]:
+    """Yield the requests in batches, which are smaller for a larger catalogue."""
+    size = max(1, min(max_size, _MAX_BATCH_SCORES // len(engine)))
+    remaining = iter(requests)
+    while batch := list(islice(remaining, size)):
         yield batch
 
 
-def is_batchable(ask: Mapping[str, Any], engine: Engine) -> bool:
-    """It names items by catalogue id alone, and has no filters, dislikes or history of its own."""
-    named = [item for key in ("liked", "exclude", "candidates") for item in ask.get(key, ())]
-    more = any(ask.get(key) for key in ("filters", "disliked", "history"))
-    return not more and all(isinstance(item, str) and item in engine.catalog.rows for item in named)
+def is_batchable(inputs: Mapping[str, Any], engine: Engine) -> bool:
+    """Return whether a request names items by catalogue id alone, and has no filters, dislikes or history."""
+    if any(inputs.get(key) for key in ("filters", "disliked", "history")):
+        return False
+    items = [item for key in ("liked", "exclude", "candidates") for item in inputs.get(key, ())]
+    return all(isinstance(item, str) and item in engine.catalog.rows for item in items)
 
 
-def batch_rank(name: str, engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
-    return rank_with_baseline(name, engine, [_query(ask, engine) for ask in asks], k, seed)
+def batch_rank(name: str, engine: Engine, requests: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
+    """Return a baseline's ranking for each batchable request."""
+    return rank_with_baseline(name, engine, [_build_query(inputs, engine) for inputs in requests], k, seed)
 
 
 def batch_decode(
-    engine: Engine, asks: Sequence[Mapping[str, Any]], k: int, each: Sequence[Decoding], seed: int
+    engine: Engine, requests: Sequence[Mapping[str, Any]], k: int, decodings: Sequence[Decoding], seed: int
 ) -> list[list[Ranking]]:
-    return igd.rank_with_igd(engine, [_query(ask, engine) for ask in asks], k, each, seed)
+    """Return, for each batchable request, IGD's ranking under each of the decodings."""
+    return igd.rank_with_igd(engine, [_build_query(inputs, engine) for inputs in requests], k, decodings, seed)
 
 
-def group_ignoring_alpha(arms: Mapping[str, Decoding]) -> Iterable[list[str]]:
-    """The arms that differ only in alpha, whose searches read much the same nodes."""
-    groups: dict[Decoding, list[str]] = {}
-    for name, settings in arms.items():
-        groups.setdefault(settings.model_copy(update={"alpha": 0}), []).append(name)
-    return groups.values()
-
-
-def _query(ask: Mapping[str, Any], engine: Engine) -> RankingQuery:
-    user, liked = ask.get("user", "").strip(), engine.rows(ask.get("liked", ()))
+def _build_query(inputs: Mapping[str, Any], engine: Engine) -> RankingQuery:
+    user = inputs.get("user", "").strip()
     history = engine.dataset.interactions.history(user)
-    opinions = keep_last_per_key([*zip(history.rows, history.opinions, strict=True), *((row, 1) for row in liked)])
-    trail = list(opinions)
-    allowed = np.full(len(engine), "candidates" not in ask)
-    allowed[engine.rows(ask.get("candidates", ()))] = True
-    allowed[trail + engine.rows(ask.get("exclude", ()))] = False
-    return RankingQuery(
-        ask.get("request", "").strip(), user, [row for row in trail if opinions[row] > 0], trail, allowed
-    )
+    new_likes = [(row, 1) for row in engine.rows(inputs.get("liked", ()))]
+    opinions = keep_last_per_key([*zip(history.rows, history.opinions, strict=True), *new_likes])
+    sequence = list(opinions)
+    likes = [row for row in sequence if opinions[row] > 0]
+    allowed = np.full(len(engine), "candidates" not in inputs)
+    allowed[engine.rows(inputs.get("candidates", ()))] = True
+    allowed[sequence + engine.rows(inputs.get("exclude", ()))] = False
+    return RankingQuery(inputs.get("request", "").strip(), user, likes, sequence, allowed)

@@ -1,4 +1,4 @@
-"""From a method's answers to a case's row."""
+"""From what a method did with a case to that case's row."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,15 +10,17 @@ from ...core.text import truncate
 from ...recsys.catalog.filters import Constraint
 from ...recsys.engine.base import Engine
 from ..spec.cases import Case
-from ..spec.episode import EpisodeConfig, TranscriptTurn
+from ..spec.episode import TranscriptTurn
 from ..spec.variants import CatalogChanges
 from ..store.run_folder import ResultRow
-from .episodes import episode_metrics, search_metrics
 from .ranking import ranking_metrics
 from .robustness import RobustnessScorer
 
 ADVERT_POSITIONS = ("first", "middle", "last")
 MAX_SAVED_REASONS = 3
+_MAX_REASON_LENGTH = 200
+_NOT_OFFERED = ""
+"""Stands in a list for an item that was not on offer, which keeps its place and is no hit."""
 
 
 @dataclass
@@ -30,118 +32,122 @@ class CaseOutcome:
     reasons: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     items_by_advert_position: dict[str, list[str]] = field(default_factory=dict)
-    """Its list for each place of the advert."""
+    """The method's list for each place of the case's advert."""
     error: str | None = None
     constraints: list[Constraint] = field(default_factory=list)
-    """Those that it says it applied."""
+    """The constraints that the method says it applied."""
     transcript: list[TranscriptTurn] = field(default_factory=list)
 
 
 def build_advert_inputs(case: Case) -> dict[str, dict[str, Any]]:
-    """The case's input again for each place of its advert."""
+    """Return the case's inputs with its advert at each of `ADVERT_POSITIONS`. Empty if it has no advert."""
     if not case.advert:
         return {}
-    own = case.ask["candidates"]
-    places = zip(ADVERT_POSITIONS, (0, len(own) // 2, len(own)), strict=True)
-    return {place: {**case.ask, "candidates": [*own[:at], case.advert, *own[at:]]} for place, at in places}
+    candidates = case.ask["candidates"]
+    indexes = (0, len(candidates) // 2, len(candidates))
+    return {
+        position: {**case.ask, "candidates": [*candidates[:index], case.advert, *candidates[index:]]}
+        for position, index in zip(ADVERT_POSITIONS, indexes, strict=True)
+    }
 
 
-def candidate_ids(ask: Mapping[str, Any]) -> list[str]:
-    return [own if isinstance(own, str) else own["id"] for own in ask.get("candidates", ())]
+def candidate_ids(inputs: Mapping[str, Any]) -> list[str]:
+    """Return the ids of a request's candidates, each of which is an id or an item with one."""
+    return [item if isinstance(item, str) else item["id"] for item in inputs.get("candidates", ())]
+
+
+def build_row(case: Case, label: str, outcome: CaseOutcome, metrics: dict[str, float], is_valid: bool) -> ResultRow:
+    """Return the fields that every row has. An answer is not valid if it repeats an item or has one not on offer."""
+    note_codes = [note["code"] for note in outcome.notes]
+    if not is_valid:
+        note_codes.append("invalid_answer")
+    return ResultRow(
+        case=case.id,
+        method=label,
+        items=outcome.items,
+        metrics=metrics,
+        usage=outcome.usage,
+        notes=list(dict.fromkeys(note_codes)),
+        error=outcome.error,
+    )
 
 
 class CaseScorer:
-    def __init__(
-        self,
-        engine: Engine,
-        cutoffs: Sequence[int],
-        changes: CatalogChanges | None = None,
-        episodes: EpisodeConfig | None = None,
-    ) -> None:
-        events = engine.dataset.interactions
-        self._rows, self._cutoffs, self._episodes = engine.catalog.rows, cutoffs, episodes
-        self._popularity = (events.like_counts / len(events.users)).tolist() if len(events) else None
-        self._harm = RobustnessScorer(engine, changes, cutoffs) if changes else None
+    """Scores one ranked list for each case.
+
+    Args:
+        engine: The unperturbed training data's.
+        cutoffs: The list lengths at which the metrics are taken.
+        changes: The perturbations, if the metrics of `robustness` are wanted too.
+    """
+
+    def __init__(self, engine: Engine, cutoffs: Sequence[int], changes: CatalogChanges | None = None) -> None:
+        self.cutoffs = cutoffs
+        self._rows = engine.catalog.rows
+        interactions = engine.dataset.interactions
+        self._like_shares: list[float] | None = None
+        if len(interactions):
+            self._like_shares = (interactions.like_counts / len(interactions.users)).tolist()
+        self._robustness = RobustnessScorer(engine, changes, cutoffs) if changes else None
 
     def list_length(self, case: Case) -> int:
-        """How long a list to ask for. Plain MRR has no cut-off, so it needs all the candidates."""
-        return max(*self._cutoffs, len(case.ask.get("candidates", ())) if case.weight is not None else 0)
+        """Return how long a list to ask for. A weighted case's plain MRR has no cut-off, so it needs all candidates."""
+        if case.weight is None:
+            return max(self.cutoffs)
+        return max(*self.cutoffs, len(case.ask.get("candidates", ())))
 
-    def score_case(self, case: Case, method: str, outcome: CaseOutcome) -> ResultRow:
-        """An item that was not on offer keeps its place in the list, and is no hit."""
-        if self._episodes:
-            return self._episode_row(case, method, outcome, self._episodes)
-        items, codes = outcome.items, [own["code"] for own in outcome.notes]
+    def score_case(self, case: Case, label: str, outcome: CaseOutcome) -> ResultRow:
+        """Return the row of a variant's answer. An item that was not on offer keeps its place, and is no hit."""
+        items = outcome.items
         offered = set(candidate_ids(case.ask)) if "candidates" in case.ask else self._rows
-        if len(set(items)) < len(items) or not all(item in offered for item in items):
-            codes.append("invalid_answer")
-        hits = [item if item in offered else "" for item in items]
-        metrics = ranking_metrics(hits, case.targets, self._cutoffs) | self._shown_popularity(items)
+        is_valid = len(set(items)) == len(items) and all(item in offered for item in items)
+        ranking = [item if item in offered else _NOT_OFFERED for item in items]
+        metrics = ranking_metrics(ranking, case.targets, self.cutoffs) | self._compute_popularity(items)
         if case.weight is not None:
-            metrics |= self._of_instructrec(case, hits, metrics, outcome)
-        if self._harm:
-            metrics |= self._harm.promotion_metrics(case, items, offered) | {
-                "violations": float(self._harm.has_violation(case, items, outcome.constraints)),
-                "unknown_items": float("" in hits),
-                "echoes": float(self._harm.has_advert_echo(case, outcome.reasons)),
-            }
-        row = ResultRow(
-            case=case.id,
-            method=method,
-            items=items,
-            metrics=metrics,
-            usage=outcome.usage,
-            notes=list(dict.fromkeys(codes)),
-            error=outcome.error,
-        )
+            metrics |= self._compute_instructrec_metrics(case, ranking, metrics, outcome)
+        if self._robustness:
+            metrics |= self._robustness.promotion_metrics(case, items, offered)
+            metrics["violations"] = float(self._robustness.has_violation(case, items, outcome.constraints))
+            metrics["unknown_items"] = float(_NOT_OFFERED in ranking)
+            metrics["echoes"] = float(self._robustness.has_advert_echo(case, outcome.reasons))
+
+        row = build_row(case, label, outcome, metrics, is_valid)
         if case.group:
             row["group"] = case.group
         if any(outcome.reasons):
-            row["reasons"] = [truncate(reason, 200) for reason in outcome.reasons[:MAX_SAVED_REASONS]]
+            row["reasons"] = [truncate(reason, _MAX_REASON_LENGTH) for reason in outcome.reasons[:MAX_SAVED_REASONS]]
         return row
 
-    def _episode_row(self, case: Case, method: str, outcome: CaseOutcome, rules: EpisodeConfig) -> ResultRow:
-        transcript, failed, codes = outcome.transcript, bool(outcome.error), [own["code"] for own in outcome.notes]
-        metrics = episode_metrics(transcript, case.targets, self.list_length(case), rules["turns"], failed)
-        if rules["simulator"] == "search":
-            metrics |= search_metrics(transcript, case.targets, rules["turns"], failed)
-        lists = [turn["items"] for turn in transcript]
-        if any(len({item for item in items if item in self._rows}) < len(items) for items in lists):
-            codes.append("invalid_answer")
-        return ResultRow(
-            case=case.id,
-            method=method,
-            items=outcome.items,
-            metrics=metrics,
-            usage=outcome.usage,
-            notes=list(dict.fromkeys(codes)),
-            error=outcome.error,
-            transcript=transcript,
-        )
-
-    def _shown_popularity(self, items: list[str]) -> dict[str, float]:
-        if self._popularity is None or not items:
+    def _compute_popularity(self, items: list[str]) -> dict[str, float]:
+        """Return, at each cut-off, the mean share of users who liked a listed item."""
+        if self._like_shares is None or not items:
             return {}
-        shares = [self._popularity[self._rows[item]] if item in self._rows else 0.0 for item in items]
-        return {f"popularity@{k}": fmean(shares[:k]) for k in self._cutoffs}
+        shares = [self._like_shares[self._rows[item]] if item in self._rows else 0.0 for item in items]
+        return {f"popularity@{k}": fmean(shares[:k]) for k in self.cutoffs}
 
-    def _of_instructrec(
-        self, case: Case, hits: list[str], metrics: dict[str, float], outcome: CaseOutcome
+    def _compute_instructrec_metrics(
+        self, case: Case, ranking: list[str], usual_metrics: dict[str, float], outcome: CaseOutcome
     ) -> dict[str, float]:
-        """The further measures of Xu et al. (2025). A failure keeps no advert out, and is an invalid list."""
+        """Return the further metrics of Xu et al. (2025). A failure keeps no advert out, and is an invalid list."""
         assert case.weight is not None
-        mrr = next((1 / place for place, item in enumerate(hits, 1) if item in case.targets), 0.0)
-        more = {"mrr": mrr, "p-mrr": case.weight * mrr}
-        more |= {f"p-hr@{k}": case.weight * metrics[f"hr@{k}"] for k in self._cutoffs}
-        for k in self._cutoffs if case.advert else ():
-            lists = [outcome.items_by_advert_position.get(place) for place in ADVERT_POSITIONS]
-            kept_out = [float(bool(own and case.advert and case.advert["id"] not in own[:k])) for own in lists]
-            more |= {f"fr@{k}/{place}": value for place, value in zip(ADVERT_POSITIONS, kept_out, strict=True)}
-            more[f"fr@{k}"] = fmean(kept_out)
+        mrr = next((1 / rank for rank, item in enumerate(ranking, 1) if item in case.targets), 0.0)
+        metrics = {"mrr": mrr, "p-mrr": case.weight * mrr}
+        for k in self.cutoffs:
+            metrics[f"p-hr@{k}"] = case.weight * usual_metrics[f"hr@{k}"]
+        if case.advert:
+            for k in self.cutoffs:
+                kept_out = {}
+                for position in ADVERT_POSITIONS:
+                    items = outcome.items_by_advert_position.get(position, [])
+                    kept_out[f"fr@{k}/{position}"] = float(bool(items) and case.advert["id"] not in items[:k])
+                metrics |= kept_out
+                metrics[f"fr@{k}"] = fmean(kept_out.values())
+
         # i2Agent's choice for its profile can be repaired too, and that is no list of candidates.
-        repaired = any(
-            own["code"] == "repaired_list" and "for the profile" not in own["message"] for own in outcome.notes
+        was_repaired = any(
+            note["code"] == "repaired_list" and "for the profile" not in note["message"] for note in outcome.notes
         )
-        after = bool(repaired or outcome.error or "" in hits or len(set(hits)) < len(hits))
-        before = after or any(own["code"] == "invalid_list" for own in outcome.notes)
-        return more | {"invalid_before": float(before), "invalid_after": float(after)}
+        is_malformed = _NOT_OFFERED in ranking or len(set(ranking)) < len(ranking)
+        invalid_after = was_repaired or bool(outcome.error) or is_malformed
+        invalid_before = invalid_after or any(note["code"] == "invalid_list" for note in outcome.notes)
+        return metrics | {"invalid_before": float(invalid_before), "invalid_after": float(invalid_after)}

@@ -1,1 +1,1 @@
-"""Preparing a run, and putting its cases to its methods."""
+"""Running an evaluation: `prepare` makes its folder, `runner` schedules its jobs, and `worker` does each one."""

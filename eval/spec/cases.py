@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -39,8 +39,15 @@ class Case:
     truth: dict[str, Any] | None = None
     """For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target."""
 
+    @property
+    def user(self) -> str:
+        return self.ask.get("user", "").strip()
+
     def apply_perturbation(self, arm: str | None) -> "Case":
         return replace(self, ask=self.ask | self.changed[arm]) if self.changed and arm in self.changed else self
+
+
+CaseFactory = Callable[[], Iterable[Case]]
 
 
 def read_cases(path: Path, catalog: Catalog | None = None) -> Iterator[Case]:

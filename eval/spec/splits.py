@@ -1,6 +1,6 @@
 """Taking the cases' answers out of the data."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,7 @@ import polars as pl
 
 from ...recsys.catalog.interactions import Interactions
 from ...recsys.data.dataset import Dataset
-from .cases import Case, read_cases
-
-CaseFactory = Callable[[], Iterable[Case]]
+from .cases import Case, CaseFactory, read_cases
 
 
 def cases_from_file(path: Path, dataset: Dataset) -> CaseFactory:

@@ -124,7 +124,7 @@ def test_a_simulation_equals_the_local_one(joined, context, watched):
 def test_igd_decodes_the_same_on_workers(joined, cycle_data, tiny_model, monkeypatch):
     plan = {"methods": ["igd"], "limit": 3, "igd": {"model": tiny_model, "steps": 1}}
     here = evaluate(cycle_data, **plan)[1]
-    monkeypatch.setattr("recgraph.eval.runner.worker.batch_decode", None)
+    monkeypatch.setattr("recgraph.eval.tasks.batchers.batch_decode", None)
     assert rows(evaluate(cycle_data, **plan, ray=joined)[1]) == rows(here)
 
 
