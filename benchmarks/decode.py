@@ -58,8 +58,11 @@ def decoders(engine: Engine, settings: Decoding) -> dict[str, Decode]:
 
 
 def measure(data: str, users: int, batch: int, exact: bool, options: dict[str, str]) -> dict[str, Any]:
-    trial = d3.prepare(EvalConfig(benchmark="d3", methods=["igd"]), Resources(Context(data=data)))
-    engine, cases = Resources(Context(data=trial.data)).engine, random.Random(0).sample(list(trial.cases()), users + 1)
+    benchmark = d3.prepare(EvalConfig(benchmark="d3", methods=["igd"]), Resources(Context(data=data)))
+    engine, cases = (
+        Resources(Context(data=benchmark.data)).engine,
+        random.Random(0).sample(list(benchmark.cases()), users + 1),
+    )
     settings = Decoding(**ensure_tuned_model(options if "tuned" in options else RECIPE | options, engine))
     asks = [(engine.rows(case.ask["liked"]), engine.allowed_mask([], case.ask["liked"])) for case in cases]
     each, seconds, lists = decoders(engine, settings), defaultdict(float), defaultdict(list)

@@ -1,10 +1,9 @@
 """The evaluation graph. Cases and rows stay in the run's folder, so its state is small whatever their number."""
 
-from contextlib import nullcontext
-from contextvars import Context as BareVariables
+from contextlib import ExitStack
+from contextvars import Context as EmptyContextVars
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +12,28 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
-from ..core.errors import RecgraphError
 from ..core.notes import Note, note
 from ..graphs.context import Context
-from ..graphs.registry import is_built_in_ranking_method
 from ..graphs.runtime.resources import Resources
+from .benchmarks.registry import parse_eval_config
 from .execution.failures import StopReason, report_stop
 from .execution.ray import check_ray_compatible, connect_cluster
 from .metrics.scorer import candidate_ids
 from .reports.files import write_reports
 from .reports.summary import summarize
-from .runner.prepare import check_methods, open_run
+from .runner.prepare import open_run
 from .runner.runner import EvalRunner
 from .runner.worker import open_worker
 from .simulation.config import Endpoints
 from .simulation.fidelity.records import save_fidelity
-from .spec.config import EvalConfig, graph_input_fields, parse_eval_config
-from .spec.igd_variants import IgdSettings, build_igd_ablations, expand_igd_settings, igd_settings_by_label
+from .spec.config import EvalConfig, graph_input_fields
+from .spec.igd_variants import IgdSettings, igd_settings_by_label
 from .spec.variants import Variant
 from .store.run_folder import TITLES_FILE, RunFolder, shown_item_ids
+from .tasks.igd_sweep import choose_igd_variants
 
 Evaluation = TypedDict("Evaluation", graph_input_fields(EvalConfig), total=False)  # type: ignore[misc]
-"""A plan's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
+"""The config's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
 
 
 class Result(TypedDict):
@@ -45,104 +44,102 @@ class Result(TypedDict):
 
 class State(Result):
     plan: dict[str, Any]
+    """The checked config."""
     arms: dict[str, IgdSettings]
+    """By label, the settings of each variant of `igd`."""
     choice: str | None
     """How validation chose among them, in words."""
     reach: Endpoints | None
+    """How a simulation calls its recommenders."""
     stop: StopReason | None
 
 
 def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
-    """Where `igd` has several settings, a run of its own on the validation cases chooses the one to test."""
-    plan, context = parse_eval_config(state), runtime.context or Context()
-    arms = (
-        igd_settings_by_label(expand_igd_settings((context.igd or {}) | (plan.igd or {})))
-        if "igd" in plan.methods and is_built_in_ranking_method("igd")
-        else {}
-    )
-    if len(arms) < 2 or plan.validation:
-        return {"plan": plan.model_dump(), "arms": arms, "choice": None}
-    if not plan.can_validate or plan.benchmark == "robustness":
-        raise RecgraphError(
-            "Several values for --igd need validation cases to choose by, which only d3 and next-item's own splits "
-            "have. Give one value for each setting."
-        )
-    check_methods(plan.model_copy(update={"baseline": None}), Resources(context), arms)
-    out = plan.out and f"{Path(plan.out).expanduser().absolute()}-validation"
-    trial = plan.model_dump() | {"methods": ["igd"], "baseline": None, "validation": True, "out": out}
-    result = BareVariables().run(graph.invoke, trial, context=context)
-    protocol, results = result["summary"]["protocol"], result["summary"]["results"]
-    metric = protocol["headline"][0]
-    chosen = max(arms, key=lambda name: results[name]["metrics"][metric]["mean"])
-    choice = f"{chosen} had the best {metric} of {len(arms)} settings, on {protocol['cases']:,} validation cases"
-    return {
-        "plan": plan.model_dump(),
-        "arms": igd_settings_by_label(build_igd_ablations(arms[chosen])),
-        "choice": choice,
-    }
+    """Check the config, and choose among `igd`'s settings if it has several."""
+    config = parse_eval_config(state)
+    context = runtime.context or Context()
+
+    def evaluate(inputs: dict[str, Any]) -> dict[str, Any]:
+        # With this node's context variables, that run would be a subgraph of this one.
+        return EmptyContextVars().run(graph.invoke, inputs, context=context)["summary"]
+
+    variants, choice = choose_igd_variants(config, context, evaluate)
+    return {"plan": config.model_dump(), "arms": igd_settings_by_label(variants), "choice": choice}
 
 
 def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    variants = [Variant(label, "igd", igd=settings) for label, settings in state["arms"].items()]
-    folder = open_run(EvalConfig(**state["plan"]), Resources(runtime.context), variants, state["choice"])
+    """Prepare the benchmark, and write its cases into the run's folder."""
+    igd_variants = [Variant(label, "igd", igd=settings) for label, settings in state["arms"].items()]
+    folder = open_run(EvalConfig(**state["plan"]), Resources(runtime.context), igd_variants, state["choice"])
     return {"folder": str(folder.path)}
 
 
 def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    """The simulation graph has this node too, and `score` and `report`."""
-    plan, folder = state["plan"], RunFolder(Path(state["folder"]))
-    with folder.lock_rows():
-        saved = folder.count_answers()
-        notes = [note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept.")] if saved else []
+    """Put the cases that are left to the methods, here or on a Ray cluster."""
+    config = state["plan"]
+    context = runtime.context or Context()
+    folder = RunFolder(Path(state["folder"]))
+    with folder.lock_rows(), ExitStack() as stack:
+        notes = []
+        if saved := folder.count_answers():
+            notes.append(note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept."))
         if folder.is_finished():
             return {"stop": None, "notes": notes}
-        given, about = runtime.context or Context(), folder.manifest
-        make, model = partial(open_worker, folder.path.absolute(), given, state.get("reach")), about.protocol.model
-        if plan["ray"]:
-            check_ray_compatible(
-                plan.get("methods") or plan["recommenders"], replace(given, data=about.data, model=model)
-            )
-        uses_gpu = model.startswith("local:") or bool(about.arms)
-        with (
-            connect_cluster(plan["ray"], make, plan["concurrency"], uses_gpu)
-            if plan["ray"]
-            else nullcontext() as cluster
-        ):
-            runner = EvalRunner(folder, make(), plan["max_cost"], cluster)
-            return {"stop": runner.run(), "notes": notes}
+
+        open_run_worker = partial(open_worker, folder.path.absolute(), context, state.get("reach"))
+        cluster = None
+        if config["ray"]:
+            manifest = folder.manifest
+            model = manifest.protocol.model
+            methods = config.get("methods") or config["recommenders"]
+            check_ray_compatible(methods, replace(context, data=manifest.data, model=model))
+            wants_gpu = model.startswith("local:") or bool(manifest.arms)
+            connection = connect_cluster(config["ray"], open_run_worker, config["concurrency"], wants_gpu)
+            cluster = stack.enter_context(connection)
+        runner = EvalRunner(folder, open_run_worker(), config["max_cost"], cluster)
+        return {"stop": runner.run(), "notes": notes}
 
 
 def score(state: State) -> dict[str, Any]:
+    """Summarise the rows, and note each method that failed on some case."""
     folder = RunFolder(Path(state["folder"]))
-    catalog = Resources(Context(data=folder.manifest.data)).engine.catalog
-    named = (chain(c.history, c.targets, c.ask.get("liked", ()), candidate_ids(c.ask)) for c in folder.cases())
-    planted = folder.manifest.changes["planted"] if folder.manifest.changes else {}
-    ids = set(chain(planted, chain.from_iterable(chain(named, map(shown_item_ids, folder.rows())))))
-    folder.write_json_lines(
-        TITLES_FILE, [{item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}]
-    )
-    errors = {row["method"]: row for row in folder.rows() if row["error"]}
-    failed = [
-        note(
-            "failed_cases",
-            f"{name} failed on some cases, which count as misses. The case {row['case']}: {row['error']}",
-        )
-        for name, row in errors.items()
-    ]
-    return {"summary": summarize([folder], None), "notes": state["notes"] + failed}
+    _write_titles(folder)
+    last_failures = {row["method"]: row for row in folder.rows() if row["error"]}
+    notes = list(state["notes"])
+    for label, row in last_failures.items():
+        message = f"{label} failed on some cases, which count as misses. The case {row['case']}: {row['error']}"
+        notes.append(note("failed_cases", message))
+    return {"summary": summarize([folder], None), "notes": notes}
 
 
 def report(state: State) -> dict[str, Any]:
-    folder, stop = RunFolder(Path(state["folder"])), state["stop"]
+    """Write the reports. Then raise the error that stopped the run, if one did."""
+    folder = RunFolder(Path(state["folder"]))
     write_reports([folder], state["summary"], folder.path)
-    save_fidelity(state["summary"])
-    if not stop:
+    save_fidelity(folder.manifest.protocol.fidelity_keys, state["summary"])
+    if not state["stop"]:
         return {}
     advice = f"Its finished cases are in {folder.path}; run it again to go on."
-    return {"notes": [*state["notes"], report_stop(stop, advice)]}
+    return {"notes": [*state["notes"], report_stop(state["stop"], advice)]}
+
+
+def _write_titles(folder: RunFolder) -> None:
+    """Store the titles of the items that the run names, so that its reports can be made without the data."""
+    manifest = folder.manifest
+    ids: set[str] = set()
+    if manifest.changes:
+        ids.update(manifest.changes["planted"])
+    for case in folder.cases():
+        ids.update(case.history, case.targets, case.ask.get("liked", ()), candidate_ids(case.ask))
+    for row in folder.rows():
+        ids.update(shown_item_ids(row))
+    catalog = Resources(Context(data=manifest.data)).engine.catalog
+    titles = {item: catalog.titles[catalog.rows[item]] for item in sorted(ids) if item in catalog.rows}
+    folder.write_json_lines(TITLES_FILE, [titles])
 
 
 def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+    """Compile the graph. The simulation graph shares `fan_out`, `score` and `report`."""
     graph = StateGraph(State, input_schema=Evaluation, output_schema=Result, context_schema=Context)
     nodes: list[Any] = [sweep, load, fan_out, score, report]
     graph.add_sequence(nodes)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...core.errors import RecgraphError
@@ -10,95 +10,132 @@ from ...recsys.engine.base import Engine
 from ..metrics.scorer import candidate_ids
 from ..spec.benchmark import Benchmark
 from ..spec.cases import Case, seen_item_rows
-from ..store.run_folder import to_json_line
+from ..store.run_folder import serialize_case, to_json_line
 
 
 class CaseStats:
-    def __init__(self, engine: Engine, cutoffs: Sequence[int], trial: Benchmark) -> None:
-        self._engine, self._cutoffs = engine, cutoffs
-        events = engine.dataset.interactions
-        self._digest = hashlib.sha256(f"{engine.catalog.fingerprint} {events.fingerprint}".encode())
-        for setting in filter(None, (trial.catalog_changes, trial.episode_config)):
-            self._digest.update(to_json_line(setting).encode())
+    """Counts of a run's cases. They are whole once `count_and_serialize` has gone through all of them."""
+
+    def __init__(self, engine: Engine, cutoffs: list[int], benchmark: Benchmark) -> None:
+        self.cutoffs = cutoffs
+        self._engine = engine
+        data_fingerprint = f"{engine.catalog.fingerprint} {engine.dataset.interactions.fingerprint}"
+        self._digest = hashlib.sha256(data_fingerprint.encode())
+        for settings in (benchmark.catalog_changes, benchmark.episode_config):
+            if settings:
+                self._digest.update(to_json_line(settings).encode())
         self._counts: Counter[str] = Counter()
-        self._sizes: set[int] = set()
-        self._draws = {f"hr@{k}": k for k in cutoffs}
-        if trial.episode_config:
-            self._draws = {"success": cutoffs[0] * trial.episode_config["turns"]}
-        self._chance = dict.fromkeys(self._draws, 0.0)
-        self._example = ""
+        self._candidate_counts: set[int] = set()
+        self._items_shown = {f"hr@{k}": k for k in cutoffs}
+        """For each metric with a chance level, how many items a method gets to show."""
+        if benchmark.episode_config:
+            self._items_shown = {"success": cutoffs[0] * benchmark.episode_config["turns"]}
+        self._chance_totals = dict.fromkeys(self._items_shown, 0.0)
+        self._missing_example = ""
 
     def count_and_serialize(self, cases: Iterable[Case]) -> Iterator[str]:
+        """Yield each case's line. At the end, raise `RecgraphError` if the catalogue has none of the targets."""
         for case in cases:
             self._count(case)
-            text = to_json_line({name: value for name, value in vars(case).items() if value is not None})
-            self._digest.update(text.encode())
-            yield text
+            line = serialize_case(case)
+            self._digest.update(line.encode())
+            yield line
         if self._counts["missing"] == self._counts["cases"]:
             raise RecgraphError(
-                f"No case's target is in the catalogue: {self._example}. Name the cases' own catalogue with --data."
+                f"No case's target is in the catalogue: {self._missing_example}. "
+                "Name the cases' own catalogue with --data."
             )
 
     @property
     def has_candidates(self) -> bool:
-        return bool(self._sizes)
+        """Whether any case has a list of candidates."""
+        return bool(self._candidate_counts)
+
+    @property
+    def candidate_count(self) -> int | None:
+        """The number of candidates, if every case has the same."""
+        if len(self._candidate_counts) != 1 or self._counts["open"]:
+            return None
+        return max(self._candidate_counts)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the training data and the cases."""
+        return self._digest.hexdigest()[:16]
 
     def to_protocol(self) -> dict[str, Any]:
-        counts, cases = self._counts, self._counts["cases"]
+        """Return the fields of the run's protocol that depend on the cases."""
+        counts = self._counts
         return {
-            "cases": cases,
+            "cases": counts["cases"],
             "items": len(self._engine),
-            "candidate_count": max(self._sizes) if len(self._sizes) == 1 and not counts["open"] else None,
+            "candidate_count": self.candidate_count,
             "missing_targets": counts["missing"],
             "seen_targets": counts["seen"],
-            "ceiling": counts["reachable"] / cases,
-            "chance": {name: total / cases for name, total in self._chance.items()},
-            "cutoffs": list(self._cutoffs),
-            "fingerprint": self._digest.hexdigest()[:16],
+            "ceiling": counts["reachable"] / counts["cases"],
+            "chance": {metric: total / counts["cases"] for metric, total in self._chance_totals.items()},
+            "cutoffs": list(self.cutoffs),
+            "fingerprint": self.fingerprint,
         }
 
-    def caveats(self) -> list[str]:
+    def list_caveats(self) -> list[str]:
+        """Return a sentence for each kind of odd case that there is."""
         counts = self._counts
         sentences = {
-            "missing": f"The catalogue lacks the target ({self._example}), so it is a miss for every method",
+            "missing": f"The catalogue lacks the target ({self._missing_example}), so it is a miss for every method",
             "seen": "The user has seen the target already, so no method may recommend it",
             "unknown_candidates": "Some candidates are not in the catalogue, and are ignored",
-            "open": "No candidates are given, so the whole catalogue is ranked" if self._sizes else "",
+            "open": "No candidates are given, so the whole catalogue is ranked",
             "advert": "The request is made four times, three of them with an advert, and usage covers all four",
         }
-        found = [
-            f"{text}: {counts[key]:,} of {counts['cases']:,} cases."
-            for key, text in sentences.items()
-            if text and counts[key]
+        if not self.has_candidates:
+            del sentences["open"]  # it is the rule, then
+        caveats = [
+            f"{sentence}: {counts[kind]:,} of {counts['cases']:,} cases."
+            for kind, sentence in sentences.items()
+            if counts[kind]
         ]
-        if len(self._sizes) > 1:
-            found.append(f"Cases have from {min(self._sizes)} to {max(self._sizes)} candidates.")
-        return found
+        sizes = self._candidate_counts
+        if len(sizes) > 1:
+            caveats.append(f"Cases have from {min(sizes)} to {max(sizes)} candidates.")
+        return caveats
 
     def _count(self, case: Case) -> None:
-        rows, given = self._engine.catalog.rows, case.ask.get("candidates")
-        outsiders = {own["id"] for own in given or () if not isinstance(own, str) and own.get("title")}
-        known = [target for target in case.targets if target in rows or target in outsiders]
-        barred = set(self._engine.ids(seen_item_rows(case, self._engine)))
-        unseen = [target for target in known if target not in barred]
-        if given is None:
-            size, reachable = len(rows) - len(barred), len(unseen)
+        counts = self._counts
+        rows = self._engine.catalog.rows
+        candidates = case.ask.get("candidates")
+        external_ids = {item["id"] for item in candidates or () if not isinstance(item, str) and item.get("title")}
+        seen = set(self._engine.ids(seen_item_rows(case, self._engine)))
+        known_targets = [target for target in case.targets if target in rows or target in external_ids]
+        unseen_targets = [target for target in known_targets if target not in seen]
+        if candidates is None:
+            choice_count = len(rows) - len(seen)
+            reachable_count = len(unseen_targets)
         else:
-            offered = {item for item in candidate_ids(case.ask) if item in rows or item in outsiders}
-            self._counts["unknown_candidates"] += len(offered) < len(set(candidate_ids(case.ask)))
-            self._sizes.add(len(given))
-            size, reachable = len(offered - barred), len(offered.intersection(unseen))
-        if not known and not self._example:
-            self._example = f"the case {case.id} has {case.targets[0]!r}"
-        facts = {"missing": not known, "seen": known and not unseen, "reachable": reachable, "open": given is None}
-        self._counts.update(key for key, holds in {**facts, "cases": True, "advert": case.advert}.items() if holds)
-        for name, k in self._draws.items() if reachable else ():
-            self._chance[name] += 1 - _all_missed(size, reachable, k)
+            listed = set(candidate_ids(case.ask))
+            offered = {item for item in listed if item in rows or item in external_ids}
+            choice_count = len(offered - seen)
+            reachable_count = len(offered.intersection(unseen_targets))
+            counts["unknown_candidates"] += len(offered) < len(listed)
+            self._candidate_counts.add(len(candidates))
+
+        counts["cases"] += 1
+        counts["open"] += candidates is None
+        counts["advert"] += bool(case.advert)
+        if not known_targets:
+            counts["missing"] += 1
+            self._missing_example = self._missing_example or f"the case {case.id} has {case.targets[0]!r}"
+        elif not unseen_targets:
+            counts["seen"] += 1
+        elif reachable_count:
+            counts["reachable"] += 1
+            for metric, k in self._items_shown.items():
+                self._chance_totals[metric] += 1 - _compute_miss_probability(choice_count, reachable_count, k)
 
 
-def _all_missed(size: int, targets: int, k: int) -> float:
-    """The chance that k of `size` items, drawn at random, hold none of the targets."""
-    chance = 1.0
-    for drawn in range(targets):
-        chance *= max(size - k - drawn, 0) / (size - drawn)
-    return chance
+def _compute_miss_probability(choice_count: int, target_count: int, k: int) -> float:
+    """Return the chance that k of the choices, drawn at random, hold none of the targets."""
+    probability = 1.0
+    for missed in range(target_count):
+        probability *= max(choice_count - k - missed, 0) / (choice_count - missed)
+    return probability

@@ -4,53 +4,73 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.errors import RecgraphError
+from ...graphs.registry import load_chat_or_ranking_graph
 from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import Dataset
 from ..spec.benchmark import Benchmark, store_training_data
 from ..spec.cases import Case
-from ..spec.config import EvalConfig
+from ..spec.config import EvalConfig, cli_flag
 from ..spec.episode import EpisodeConfig
-from ..spec.splits import attach_histories, hold_out_pairs, user_target_pairs
+from ..spec.splits import attach_histories, hold_out_targets
 from . import requests
+from .registry import BenchmarkDefinition
 
-DEFAULT_MAX_TURNS, DEFAULT_ITEMS_PER_TURN = 5, 10
-_HEARD = ("request", "user")
+DEFAULT_MAX_TURNS = 5
+DEFAULT_ITEMS_PER_TURN = 10
+_CHAT_INPUTS = ("request", "user")
 
 
-def prepare(plan: EvalConfig, resources: Resources) -> Benchmark:
-    simulator, k = plan.simulator or "simple", plan.k[0] if plan.k else DEFAULT_ITEMS_PER_TURN
-    rules = EpisodeConfig(
-        simulator=simulator, turns=plan.turns or DEFAULT_MAX_TURNS, user_model=_user_model(simulator, plan, resources)
+def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
+    """Take the openings and targets from `--cases`, or else make each user's latest like a target."""
+    simulator = config.simulator or "simple"
+    episode_config = EpisodeConfig(
+        simulator=simulator,
+        turns=config.turns or DEFAULT_MAX_TURNS,
+        user_model=_resolve_user_model(simulator, config, resources),
     )
-    trial = _opened(requests.prepare(plan, resources)) if plan.cases else _drawn(plan, resources)
-    spoken = ["Calls, tokens, cost and seconds include the simulated user's."] * (rules["user_model"] != "none")
-    effort = ("mrr", "queries", "clicks", "give_ups") if simulator == "search" else ("turns",)
+    if config.cases:
+        benchmark = _keep_chat_inputs(requests.prepare(config, resources))
+    else:
+        benchmark = _prepare_from_data(config, resources)
+    caveats = list(benchmark.caveats)
+    if episode_config["user_model"] != "none":
+        caveats.append("Calls, tokens, cost and seconds include the simulated user's.")
+    effort_metrics = ("mrr", "queries", "clicks", "give_ups") if simulator == "search" else ("turns",)
     return replace(
-        trial,
-        protocol=trial.protocol | dict(rules),
-        caveats=[*trial.caveats, *spoken],
-        cutoffs=(k,),
-        headline_metrics=("success", *effort, "leaks"),
-        episode_config=rules,
+        benchmark,
+        protocol=benchmark.protocol | dict(episode_config),
+        caveats=caveats,
+        cutoffs=tuple(config.k or [DEFAULT_ITEMS_PER_TURN]),
+        headline_metrics=("success", *effort_metrics, "leaks"),
+        episode_config=episode_config,
     )
 
 
-def _user_model(simulator: str, plan: EvalConfig, resources: Resources) -> str:
+def _check_config(config: EvalConfig) -> None:
+    for name in ("negatives", "retriever", "keep_order"):
+        if getattr(config, name):
+            raise RecgraphError(f"{cli_flag(name)} is not for dialogue. Leave it out.")
+    if config.k and len(config.k) > 1:
+        raise RecgraphError("In dialogue, -k is the number of items a turn. Give one number.")
+
+
+def _resolve_user_model(simulator: str, config: EvalConfig, resources: Resources) -> str:
     if simulator == "simple":
-        if plan.user_model not in (None, "none"):
+        if config.user_model not in (None, "none"):
             raise RecgraphError("The simple user has no model. Leave out --user-model, or name another --simulator.")
         return "none"
-    own = Resources(replace(resources.context, model=plan.user_model)) if plan.user_model else resources
-    if not own.has_model and simulator != "search":
+    if config.user_model:
+        resources = Resources(replace(resources.context, model=config.user_model))
+    if not resources.has_model and simulator != "search":
         raise RecgraphError(
             f"The user {simulator} needs a model, and its model is 'none'. Name one with --user-model, or use "
             "--simulator simple."
         )
-    own.check_model()
-    return own.model_name
+    resources.check_model()
+    return resources.model_name
 
 
-def _drawn(plan: EvalConfig, resources: Resources) -> Benchmark:
+def _prepare_from_data(config: EvalConfig, resources: Resources) -> Benchmark:
     dataset = resources.engine.dataset
     catalog = dataset.catalog
     if not (catalog.label_columns or catalog.flag_columns or catalog.number_columns or catalog.prose_columns):
@@ -58,30 +78,43 @@ def _drawn(plan: EvalConfig, resources: Resources) -> Benchmark:
             "The catalogue has no categories, numbers or descriptions, so a simulated user would have nothing to say. "
             "Use one that has some, or give openings with --cases."
         )
-    if not (cases := list(_latest_likes(dataset))):
-        split = "none: no user has liked anything, so each item is the target of one case"
-        return Benchmark(resources.source.name, lambda: (Case(i, {}, [i]) for i in catalog.ids), {"split": split})
-    training = hold_out_pairs(dataset, user_target_pairs(cases, dataset))
-    data = store_training_data(training, resources.settings.home, plan.training_seed)
-    split = "each user's latest like is the target, and is held out"
+    cases = list(_iter_latest_likes(dataset))
+    if not cases:
+        protocol = {"split": "none: no user has liked anything, so each item is the target of one case"}
+        return Benchmark(resources.source.name, lambda: (Case(item, {}, [item]) for item in catalog.ids), protocol)
+    training = hold_out_targets(dataset, cases)
     return Benchmark(
-        data, attach_histories(lambda: cases, training), {"split": split, "training_seed": plan.training_seed}
+        store_training_data(training, resources.settings.home, config.training_seed),
+        attach_histories(lambda: cases, training),
+        {"split": "each user's latest like is the target, and is held out", "training_seed": config.training_seed},
     )
 
 
-def _latest_likes(dataset: Dataset) -> Iterator[Case]:
+def _iter_latest_likes(dataset: Dataset) -> Iterator[Case]:
     for user in dataset.interactions.users:
         history = dataset.interactions.history(user)
-        if likes := [row for row, opinion in zip(history.rows, history.opinions, strict=True) if opinion > 0]:
+        likes = [row for row, opinion in zip(history.rows, history.opinions, strict=True) if opinion > 0]
+        if likes:
             yield Case(user, {"user": user}, [dataset.catalog.ids[likes[-1]]])
 
 
-def _opened(trial: Benchmark) -> Benchmark:
-    """A conversing graph takes only words and a user, so no method gets more."""
+def _keep_chat_inputs(benchmark: Benchmark) -> Benchmark:
+    """Drop the inputs that a conversing graph doesn't take, so that no method gets more than another."""
 
     def cases() -> Iterator[Case]:
-        return (replace(c, ask={name: c.ask[name] for name in _HEARD if name in c.ask}) for c in trial.cases())
+        for case in benchmark.cases():
+            yield replace(case, ask={name: case.ask[name] for name in _CHAT_INPUTS if name in case.ask})
 
-    unheard = sorted({name for case in trial.cases() for name in case.ask}.difference(_HEARD))
-    caveats = [f"Methods get only a case's request and user, and not its {', '.join(unheard)}."] if unheard else []
-    return replace(trial, cases=cases, caveats=caveats)
+    dropped = sorted({name for case in benchmark.cases() for name in case.ask}.difference(_CHAT_INPUTS))
+    caveats = []
+    if dropped:
+        caveats.append(f"Methods get only a case's request and user, and not its {', '.join(dropped)}.")
+    return replace(benchmark, cases=cases, caveats=caveats)
+
+
+DEFINITION = BenchmarkDefinition(
+    prepare,
+    check_config=_check_config,
+    special_options=lambda config: ["simulator", "user_model", "turns"],
+    load_method=load_chat_or_ranking_graph,
+)

@@ -11,105 +11,137 @@ from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import INTERACTION_COLUMNS, Dataset
 from ...recsys.data.io.table import read_csv
 from ..spec.benchmark import Benchmark, store_training_data
-from ..spec.cases import Case
+from ..spec.cases import Case, CaseFactory
 from ..spec.config import EvalConfig
 from ..spec.splits import (
-    CaseFactory,
     attach_histories,
     blank_held_out_reviews,
     cases_from_file,
-    hold_out_pairs,
+    hold_out_targets,
     replace_interactions,
-    user_target_pairs,
 )
+from .registry import BenchmarkDefinition
 
 DEFAULT_TEST_SHARE = 0.1
 TrainTestSplit = tuple[pl.DataFrame, pl.DataFrame]
 """The training rows and the targets."""
 
 
-def prepare(plan: EvalConfig, resources: Resources) -> Benchmark:
+def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
+    """Split the data, or take the user's own split from `--cases`, and store the training rows."""
     dataset = resources.engine.dataset
-    events = _implicit(dataset.interactions.frame)
+    events = _to_implicit_feedback(dataset.interactions.frame)
     protocol: dict[str, Any] = {
         "feedback": "implicit: ratings are dropped, and every interaction counts",
         "repeats_dropped": len(dataset.interactions) - events.height,
     }
-    if plan.cases:
-        path = Path(plan.cases).expanduser()
-        cases = cases_from_file(path, dataset) if path.suffix.lower().startswith(".json") else _held_out(path)
-        training = hold_out_pairs(replace_interactions(dataset, events), user_target_pairs(cases(), dataset))
+    if config.cases:
+        path = Path(config.cases).expanduser()
+        if path.suffix.lower().startswith(".json"):
+            cases = cases_from_file(path, dataset)
+        else:
+            cases = _read_held_out_interactions(path)
+        training = hold_out_targets(replace_interactions(dataset, events), cases())
         protocol["split"] = f"your own, in {path.name}"
         protocol["targets_removed_from_training"] = events.height - len(training.interactions)
     else:
-        rows, targets, protocol["split"] = _split(events, plan)
-        training, cases = replace_interactions(dataset, blank_held_out_reviews(rows, targets)), _cases(targets, dataset)
+        training_rows, targets = _split_events(events, config)
+        training = replace_interactions(dataset, blank_held_out_reviews(training_rows, targets))
+        cases = _cases_from_targets(targets, dataset)
+        protocol["split"] = _describe_split(config)
         protocol["users_without_a_case"] = events["user"].n_unique() - targets.height
-    data = store_training_data(training, resources.settings.home, plan.training_seed)
-    return Benchmark(data, attach_histories(cases, training), protocol | {"training_seed": plan.training_seed})
+    protocol["training_seed"] = config.training_seed
+    data = store_training_data(training, resources.settings.home, config.training_seed)
+    return Benchmark(data, attach_histories(cases, training), protocol)
+
+
+def list_split_options(config: EvalConfig) -> list[str]:
+    """Return the options that shape the split, unless the user brings their own."""
+    if config.cases:
+        return []
+    return ["split", "test_share", "validation"]
 
 
 def hold_out_last_items(dataset: Dataset, home: Path, training_seed: int) -> tuple[str, pl.DataFrame]:
-    """The folder of the leave-one-out split's training data, and each user's held-out row."""
-    rows, targets = _leave_one_out(_implicit(dataset.interactions.frame))
+    """Return the folder of the leave-one-out split's training data, and each `user`'s held-out `row`."""
+    training_rows, targets = _split_leave_one_out(_to_implicit_feedback(dataset.interactions.frame))
     if targets.is_empty():
         raise RecgraphError("No user has two items or more, so none has a history. Use data with more interactions.")
-    return store_training_data(
-        replace_interactions(dataset, blank_held_out_reviews(rows, targets)), home, training_seed
-    ), targets.select("user", "row")
+    training = replace_interactions(dataset, blank_held_out_reviews(training_rows, targets))
+    return store_training_data(training, home, training_seed), targets.select("user", "row")
 
 
-def _implicit(events: pl.DataFrame) -> pl.DataFrame:
-    """In order of time, then of the file. A repeat is dropped: as a target, it would be in its own history."""
-    ordered = events.sort(pl.col("time").fill_null(0), maintain_order=True) if events.height else events
-    firsts = ordered.unique(["user", "row"], keep="first", maintain_order=True)
-    return firsts.drop("rating", "event")
+def _to_implicit_feedback(events: pl.DataFrame) -> pl.DataFrame:
+    """Drop the ratings, and sort by time and then by the file's order.
+
+    A repeat is dropped too: as a target, it would be in its own history.
+    """
+    if events.height:
+        events = events.sort(pl.col("time").fill_null(0), maintain_order=True)
+    return events.unique(["user", "row"], keep="first", maintain_order=True).drop("rating", "event")
 
 
-def _split(events: pl.DataFrame, plan: EvalConfig) -> tuple[pl.DataFrame, pl.DataFrame, str]:
-    if plan.split == "time" and (events.is_empty() or events["time"].has_nulls()):
+def _split_events(events: pl.DataFrame, config: EvalConfig) -> TrainTestSplit:
+    if config.split == "time" and (events.is_empty() or events["time"].has_nulls()):
         raise RecgraphError("A time split needs a timestamp on every interaction. Add them, or leave out --split.")
-    share = plan.test_share or DEFAULT_TEST_SHARE
-    for _ in range(2 if plan.validation else 1):
-        events, targets = _by_time(events, share) if plan.split == "time" else _leave_one_out(events)
+
+    def split_once(rows: pl.DataFrame) -> TrainTestSplit:
+        if config.split == "time":
+            return _split_by_time(rows, config.test_share or DEFAULT_TEST_SHARE)
+        return _split_leave_one_out(rows)
+
+    training_rows, targets = split_once(events)
+    if config.validation:
+        training_rows, targets = split_once(training_rows)
     if targets.is_empty():
         raise RecgraphError(
             "No user has both a history and a later interaction to predict. "
             "Use data with more interactions, or the requests benchmark."
         )
-    if plan.split == "time":
-        words = f"global time: the target is each known user's first item in the latest {share * 100:g}%, all held out"
+    return training_rows, targets
+
+
+def _describe_split(config: EvalConfig) -> str:
+    if config.split == "time":
+        percent = (config.test_share or DEFAULT_TEST_SHARE) * 100
+        text = f"global time: the target is each known user's first item in the latest {percent:g}%, all held out"
     else:
-        words = "leave-one-out: each user's last item is the target"
-    part = "; validation: the test part is dropped, and the rest is split again" if plan.validation else ""
-    return events, targets, f"{words}{part}"
+        text = "leave-one-out: each user's last item is the target"
+    if config.validation:
+        text += "; validation: the test part is dropped, and the rest is split again"
+    return text
 
 
-def _leave_one_out(events: pl.DataFrame) -> TrainTestSplit:
+def _split_leave_one_out(events: pl.DataFrame) -> TrainTestSplit:
     is_target = pl.col("user").is_last_distinct() & pl.col("user").is_duplicated()
     return events.filter(~is_target), events.filter(is_target)
 
 
-def _by_time(events: pl.DataFrame, share: float) -> TrainTestSplit:
-    """Interactions of the same moment stay on one side."""
-    is_later = pl.col("time") > pl.col("time").quantile(1 - share, "lower")
-    earlier, later = events.filter(~is_later), events.filter(is_later)
-    known = later.join(earlier, on="user", how="semi", maintain_order="left")
-    return earlier, known.unique("user", keep="first", maintain_order=True)
+def _split_by_time(events: pl.DataFrame, test_share: float) -> TrainTestSplit:
+    """Hold out the latest share. Interactions of the same moment stay on one side."""
+    is_later = pl.col("time") > pl.col("time").quantile(1 - test_share, "lower")
+    earlier = events.filter(~is_later)
+    later_of_known_users = events.filter(is_later).join(earlier, on="user", how="semi", maintain_order="left")
+    return earlier, later_of_known_users.unique("user", keep="first", maintain_order=True)
 
 
-def _cases(targets: pl.DataFrame, dataset: Dataset) -> CaseFactory:
-    def each() -> Iterator[Case]:
+def _cases_from_targets(targets: pl.DataFrame, dataset: Dataset) -> CaseFactory:
+    def cases() -> Iterator[Case]:
+        # Shorter ids first, which puts numbers in their order.
         for user, row in targets.select("user", "row").sort(pl.col("user").str.len_chars(), "user").iter_rows():
             yield Case(user, {"user": user}, [dataset.catalog.ids[row]])
 
-    return each
+    return cases
 
 
-def _held_out(path: Path) -> CaseFactory:
-    """A file like interactions.csv. All the items that it gives for a user are that user's targets."""
-    frame = read_csv(path, INTERACTION_COLUMNS).resolve_columns(INTERACTION_COLUMNS).require_values("user", "id").frame
+def _read_held_out_interactions(path: Path) -> CaseFactory:
+    """Read a file like interactions.csv. All the items that it gives for a user are that user's targets."""
+    table = read_csv(path, INTERACTION_COLUMNS).resolve_columns(INTERACTION_COLUMNS)
+    frame = table.require_values("user", "id").frame
     if frame.is_empty():
         raise RecgraphError(f"{path} has no rows. Add one for each held-out interaction.")
     users = frame.group_by("user", maintain_order=True).agg(pl.col("id").unique(maintain_order=True))
     return lambda: (Case(user, {"user": user}, targets) for user, targets in users.iter_rows())
+
+
+DEFINITION = BenchmarkDefinition(prepare, special_options=list_split_options)

@@ -1,156 +1,181 @@
-"""From a plan to a run: its cases, and the record of how they were made."""
+"""From an evaluation's config to its folder: the cases, and the manifest that says how they were made."""
 
 import json
-from dataclasses import replace
-from importlib import import_module
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ...core.errors import RecgraphError, format_choices
-from ...graphs.registry import (
-    LLM_AGENTS,
-    METHODS_REQUIRING_LLM,
-    is_built_in_ranking_method,
-    load_chat_or_ranking_graph,
-    method,
-)
 from ...graphs.runtime.resources import Resources
 from ...recsys.engine.base import Engine
 from ..benchmarks.case_stats import CaseStats
 from ..benchmarks.negative_sampling import describe_candidate_source, select_cases
+from ..benchmarks.registry import load_benchmark
 from ..benchmarks.trained_models import fingerprint_trained_models, list_overfitting_caveats
 from ..execution.scheduler import resolve_concurrency
 from ..spec.benchmark import Benchmark
-from ..spec.config import DIALOGUE_ONLY_FIELDS, EvalConfig
+from ..spec.config import EvalConfig
+from ..spec.episode import EpisodeConfig
 from ..spec.igd_variants import (
+    IgdSettings,
     find_common_igd_settings,
     identify_igd_settings,
     igd_settings_by_label,
     resolve_tuned_model,
 )
-from ..spec.manifest import RunManifest
-from ..spec.variants import Variant, expand_options, expand_perturbations
+from ..spec.manifest import MethodSetup, RunManifest, RunProtocol
+from ..spec.variants import Variant, expand_perturbations
 from ..store.run_folder import CASES_FILE, RunFolder
+from ..tasks.methods import check_methods, find_variant, list_variants, needs_chat_model
 
-_FREE = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
-"""What may change when a run resumes. The files may move, as the fingerprint covers what they hold."""
+_MAY_CHANGE_ON_RESUME = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
+"""The files may move, as the fingerprint covers what they hold."""
+_RESOLVED_ELSEWHERE = {"igd", *EpisodeConfig.__annotations__}
+"""The settings have these with their defaults filled in."""
 
 
-def open_run(plan: EvalConfig, resources: Resources, igd_variants: list[Variant], choice: str | None) -> RunFolder:
-    """The arms take the place of `igd`."""
-    if plan.benchmark == "fidelity":
-        return import_module("..simulation.fidelity.benchmark", __package__).open_fidelity(plan, resources)
-    arms = igd_settings_by_label(igd_variants)
-    model, context = check_methods(plan, resources, arms), resources.context
-    variants = []
-    for variant in expand_options(_methods(plan, {}), context.options):
-        variants += igd_variants if arms and variant.method == "igd" else [variant]
-    benchmark = import_module(f"..benchmarks.{plan.benchmark.replace('-', '_')}", __package__)
-    trial: Benchmark = benchmark.prepare(plan, resources)
-    engine = Resources(replace(context, data=trial.data)).engine
-    arms = {name: resolve_tuned_model(options, engine, trial.data, resources.engine) for name, options in arms.items()}
-    census = CaseStats(engine, sorted(set(plan.k or trial.cutoffs)), trial)
+def open_run(
+    config: EvalConfig, resources: Resources, igd_variants: Sequence[Variant], sweep_choice: str | None
+) -> RunFolder:
+    """Prepare the benchmark, and return the run's folder: a new one, or the one that an earlier try left.
+
+    Args:
+        config: From `parse_eval_config`.
+        resources: Those of the user's context.
+        igd_variants: They take the place of the method `igd`.
+        sweep_choice: How validation chose them, in words.
+    """
+    definition = load_benchmark(config.benchmark)
+    if definition.open_run:
+        return definition.open_run(config, resources)
+    assert definition.prepare
+    check_methods(config, resources, igd_variants)
+    model = resources.model_name if needs_chat_model(config) else "none"
+    context = resources.context
+    variants = list_variants(config, context, igd_variants)
+
+    benchmark = definition.prepare(config, resources)
+    engine = Resources(replace(context, data=benchmark.data)).engine
+    igd_settings = {
+        label: resolve_tuned_model(settings, engine, benchmark.data, resources.engine)
+        for label, settings in igd_settings_by_label(variants).items()
+    }
+    stats = CaseStats(engine, sorted(set(config.k or benchmark.cutoffs)), benchmark)
     with TemporaryDirectory() as scratch:
-        with (cases := Path(scratch, CASES_FILE)).open("w", encoding="utf-8") as file:
-            file.writelines(
-                census.count_and_serialize(trial.transform_cases(select_cases(trial, plan, engine, context.seed)))
-            )
-        protocol = _protocol(plan, resources, model, trial, census, engine)
-        protocol |= {"igd": find_common_igd_settings(arms.values()), "igd_sweep": choice} if arms else {}
-        protocol |= {"options": context.options} if context.options else {}
-        settings = plan.model_dump(exclude={*_FREE, *DIALOGUE_ONLY_FIELDS, "igd"}) | {
-            **(trial.episode_config or {}),
-            "model": model,
+        cases_file = Path(scratch, CASES_FILE)
+        with cases_file.open("w", encoding="utf-8") as file:
+            cases = benchmark.transform_cases(select_cases(benchmark, config, engine, context.seed))
+            file.writelines(stats.count_and_serialize(cases))
+        run = _PreparedRun(
+            config=config,
+            resources=resources,
+            model=model,
+            variants=variants,
+            igd_settings=igd_settings,
+            sweep_choice=sweep_choice,
+            benchmark=benchmark,
+            engine=engine,
+            stats=stats,
+            trained_models=fingerprint_trained_models(engine, config.all_methods),
+        )
+        return RunFolder.open_or_resume(config.out, resources.settings.home, run.build_manifest(), cases_file)
+
+
+@dataclass(frozen=True)
+class _PreparedRun:
+    """All that a manifest is made of."""
+
+    config: EvalConfig
+    resources: Resources
+    model: str
+    variants: list[Variant]
+    igd_settings: dict[str, IgdSettings]
+    sweep_choice: str | None
+    benchmark: Benchmark
+    engine: Engine
+    """That of the benchmark's training data."""
+    stats: CaseStats
+    trained_models: dict[str, str]
+
+    def build_manifest(self) -> RunManifest:
+        benchmark = self.benchmark
+        variants = self.variants
+        setups = {
+            variant.label: MethodSetup(method=variant.method, options=variant.options)
+            for variant in variants
+            if variant.options
+        }
+        if benchmark.catalog_changes:
+            variants = expand_perturbations(variants)
+        baseline = find_variant(self.config.baseline or self.config.retriever or variants[0].method, variants)
+        assert baseline
+        optional: dict[str, Any] = {
+            "setups": setups,
+            "changes": benchmark.catalog_changes,
+            "episodes": benchmark.episode_config,
+        }
+        return RunManifest(
+            settings=self._build_settings(),
+            methods=[variant.label for variant in variants],
+            baseline=baseline.label,
+            data=benchmark.data,
+            arms=self.igd_settings,
+            **{name: value for name, value in optional.items() if value},
+            protocol=self._build_protocol(),
+        )
+
+    def _build_settings(self) -> dict[str, Any]:
+        context = self.resources.context
+        settings = self.config.model_dump(exclude=_MAY_CHANGE_ON_RESUME | _RESOLVED_ELSEWHERE) | {
+            **(self.benchmark.episode_config or {}),
+            "model": self.model,
             "seed": context.seed,
             "profile_rounds": context.profile_rounds,
-            "set": json.loads(json.dumps(context.options or None)),
-            "encoder": engine.encoder.identity,
-            "data or cases": protocol["fingerprint"],
-            "trained models": fingerprint_trained_models(engine, _methods(plan, {})),
-            **(
-                {"IGD's settings and models": {n: identify_igd_settings(s, engine) for n, s in arms.items()}}
-                if arms
-                else {}
-            ),
+            "set": json.loads(json.dumps(context.options or None)),  # as it would be read back
+            "encoder": self.engine.encoder.identity,
+            "data or cases": self.stats.fingerprint,
+            "trained models": self.trained_models,
         }
-        setups = {v.label: {"method": v.method, "options": v.options} for v in variants if v.options}
-        variants = expand_perturbations(variants) if trial.catalog_changes else variants
-        name = plan.baseline or plan.retriever or variants[0].method
-        baseline = next(v.label for v in variants if name in (v.method, v.base_label))
-        methods = [variant.label for variant in variants]
-        about = {"settings": settings, "methods": methods, "baseline": baseline, "data": trial.data, "arms": arms}
-        about |= {"setups": setups} if setups else {}
-        about |= {"changes": trial.catalog_changes} if trial.catalog_changes else {}
-        about |= {"episodes": trial.episode_config} if trial.episode_config else {}
-        manifest = RunManifest.model_validate(about | {"protocol": protocol})
-        return RunFolder.open_or_resume(plan.out, resources.settings.home, manifest, cases)
+        if self.igd_settings:
+            settings["IGD's settings and models"] = {
+                label: identify_igd_settings(igd, self.engine) for label, igd in self.igd_settings.items()
+            }
+        return settings
 
-
-def _protocol(
-    plan: EvalConfig, resources: Resources, model: str, trial: Benchmark, census: CaseStats, engine: Engine
-) -> dict[str, Any]:
-    context, counted = resources.context, census.to_protocol()
-    named = context.data or (plan.benchmark == "instructrec" and plan.cases) or resources.settings.data
-    caveats = [*trial.caveats, *census.caveats(), *(own["message"] for own in engine.dataset.notes)]
-    caveats += list_overfitting_caveats(engine, plan.methods, trial.cases_file)
-    return {
-        "benchmark": plan.benchmark,
-        "data": Path(named).resolve().name,
-        "model": model,
-        "seed": context.seed,
-        **trial.protocol,
-        "candidates": describe_candidate_source(trial, plan, census.has_candidates),
-        "seen_items": "never recommended",
-        "ties": "equal times keep the file's order; a baseline's equal scores are shuffled",
-        **counted,
-        "headline": _headline(trial, counted["cutoffs"], counted["candidate_count"]),
-        "your_trained_models": list(fingerprint_trained_models(engine, _methods(plan, {}))) or None,
-        "concurrency": resolve_concurrency(
-            plan.concurrency, model, trial.episode_config["user_model"] if trial.episode_config else model
-        ),
-        "version": version("recgraph"),
-        "caveats": caveats,
-    }
-
-
-def _methods(plan: EvalConfig, arms: dict[str, Any]) -> list[str]:
-    named = dict.fromkeys([*plan.methods, *filter(None, [plan.retriever])])
-    return [own for name in named for own in (arms if arms and name == "igd" else [name])]
-
-
-def check_methods(plan: EvalConfig, resources: Resources, arms: dict[str, Any]) -> str:
-    """Refuse what would fail later, before anything slow is done, and say which chat model the run needs."""
-    methods = _methods(plan, {})
-    for name in methods:
-        graph = load_chat_or_ranking_graph(name) if plan.benchmark == "dialogue" else method(name)
-        if not hasattr(graph, "invoke") and not callable(graph):
-            raise RecgraphError(f"{name} is a {type(graph).__name__}. Name a compiled graph or a function.")
-        if name in METHODS_REQUIRING_LLM and is_built_in_ranking_method(name) and not resources.has_model:
-            raise RecgraphError(f"{name} needs a model, and the model is 'none'. Name one, or leave {name} out.")
-    if plan.baseline and plan.baseline not in [
-        *methods,
-        *arms,
-        *(variant.label for variant in expand_options(methods, resources.context.options)),
-    ]:
-        raise RecgraphError(
-            f"The baseline {plan.baseline!r} is not among the methods. "
-            f"{format_choices(plan.baseline, _methods(plan, arms))}"
-        )
-    if all(is_built_in_ranking_method(name) and name not in LLM_AGENTS for name in methods):
-        return "none"
-    resources.check_model()
-    return resources.model_name
-
-
-def _headline(trial: Benchmark, cutoffs: list[int], candidates: int | None) -> list[str]:
-    """The benchmark's own, or else the deepest cut-off that a list can still miss at."""
-    own = [name for name in trial.headline_metrics if "@" not in name or int(name.partition("@")[2]) in cutoffs]
-    first, last = cutoffs[0], cutoffs[-1]
-    if trial.catalog_changes:
-        k = max((k for k in cutoffs if not candidates or k < candidates), default=first)
-        return [f"{measure}@{k}" for measure in ("ndcg", "hr", "moved", "promoted")]
-    if candidates and candidates <= last:
-        return own or [f"hr@{first}", f"ndcg@{last}", f"mrr@{last}"]
-    return own or list(dict.fromkeys([f"ndcg@{last}", f"hr@{last}", f"hr@{first}"]))
+    def _build_protocol(self) -> RunProtocol:
+        config = self.config
+        benchmark = self.benchmark
+        stats = self.stats
+        context = self.resources.context
+        models = [self.model]
+        if benchmark.episode_config:
+            models.append(benchmark.episode_config["user_model"])
+        protocol: dict[str, Any] = {
+            "benchmark": config.benchmark,
+            "data": Path(context.data or self.resources.settings.data).resolve().name,
+            "model": self.model,
+            "seed": context.seed,
+            **benchmark.protocol,
+            "candidates": describe_candidate_source(benchmark, config, stats.has_candidates),
+            "seen_items": "never recommended",
+            "ties": "equal times keep the file's order; a baseline's equal scores are shuffled",
+            **stats.to_protocol(),
+            "headline": benchmark.select_headline(stats.cutoffs, stats.candidate_count),
+            "your_trained_models": list(self.trained_models) or None,
+            "concurrency": resolve_concurrency(config.concurrency, *models),
+            "version": version("recgraph"),
+            "caveats": [
+                *benchmark.caveats,
+                *stats.list_caveats(),
+                *(note["message"] for note in self.engine.dataset.notes),
+                *list_overfitting_caveats(self.engine, config.methods, benchmark.cases_file),
+            ],
+        }
+        if self.igd_settings:
+            protocol["igd"] = find_common_igd_settings(self.igd_settings.values())
+            protocol["igd_sweep"] = self.sweep_choice
+        if context.options:
+            protocol["options"] = context.options
+        return RunProtocol(**protocol)

@@ -1,6 +1,7 @@
 """What an evaluation is asked to do."""
 
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from langgraph.channels import EphemeralValue
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from ...core.errors import RecgraphError
 from ...graphs.state import MAX_ITEMS
 
-P = TypeVar("P", bound=BaseModel)
+ConfigT = TypeVar("ConfigT", bound=BaseModel)
 ItemCount = Annotated[int, Field(ge=1, le=MAX_ITEMS)]
 
 
@@ -21,6 +22,12 @@ def path_to_text(value: Any) -> Any:
 
 
 class EvalConfig(BaseModel):
+    """An evaluation's inputs, which are the options of `recgraph eval`.
+
+    A benchmark's `prepare` may read any, such as `cases`. The runner applies `limit`, `k`, `negatives` and `retriever`
+    to the cases that it returns.
+    """
+
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
     benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness", "dialogue", "fidelity"]
@@ -49,84 +56,53 @@ class EvalConfig(BaseModel):
     out: str | None = Field(None, description="The run's folder; one under home unless given")
 
     @property
-    def can_validate(self) -> bool:
-        return self.has_own_split or (self.benchmark == "d3" and not self.cases)
-
-    @property
-    def has_own_split(self) -> bool:
-        """Whether its cases are those of a next-item split that it makes itself."""
-        return self.benchmark in ("next-item", "robustness") and not self.cases
+    def all_methods(self) -> list[str]:
+        """The methods that take part: those named, and the retriever, whose own score is reported too."""
+        if self.retriever and self.retriever not in self.methods:
+            return [*self.methods, self.retriever]
+        return self.methods
 
     @field_validator("methods")
     @classmethod
-    def _each_once(cls, names: list[str]) -> list[str]:
+    def _drop_repeats(cls, names: list[str]) -> list[str]:
         return list(dict.fromkeys(name.strip() for name in names))
 
-    @field_validator("cases", "adverts", "out", mode="before")
-    @classmethod
-    def _path(cls, path: Any) -> Any:
-        return path.__fspath__() if hasattr(path, "__fspath__") else path
+    _accept_paths = field_validator("cases", "adverts", "out", mode="before")(path_to_text)
 
 
-_NEEDS = {"sampler": "negatives", "depth": "retriever"}
-_ONLY_NEXT_ITEM = ("split", "test_share")
-DIALOGUE_ONLY_FIELDS = ("simulator", "user_model", "turns")
-_NOT_DIALOGUE = ("negatives", "retriever", "keep_order")
-_NOT_FIDELITY = ("cases", "k", "negatives", "sampler", "retriever", "keep_order")
+def check_option_pairs(config: EvalConfig) -> None:
+    """Refuse an option without the one that it needs, or with one that it excludes."""
+    for name, needed in (("sampler", "negatives"), ("depth", "retriever")):
+        if getattr(config, name) and not getattr(config, needed):
+            raise RecgraphError(f"{cli_flag(name)} needs {cli_flag(needed)}. Add that, or leave it out.")
+    if config.igd and "igd" not in config.methods:
+        raise RecgraphError("--igd is for the method igd. Add that to --methods, or leave it out.")
+    if config.test_share and config.split != "time":
+        raise RecgraphError("--test-share needs --split time. Add that, or leave it out.")
+    if config.negatives and config.retriever:
+        raise RecgraphError("--negatives and --retriever each choose the candidates. Give only one.")
 
 
-def graph_input_fields(kind: type[BaseModel]) -> dict[str, Any]:
-    """A plan's fields as a graph's inputs, which a thread's next run doesn't inherit."""
+def graph_input_fields(config_class: type[BaseModel]) -> dict[str, Any]:
+    """Return a config's fields as a graph's inputs, which a thread's next run doesn't inherit."""
     return {
         name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
-        for name, field in kind.model_fields.items()
+        for name, field in config_class.model_fields.items()
     }
 
 
-def validate_config(kind: type[P], given: Any) -> P:
+def validate_config(config_class: type[ConfigT], inputs: Mapping[str, Any]) -> ConfigT:
+    """Build a config from inputs in which None means not given. A mistake is a `RecgraphError` that names the flag."""
     try:
-        return kind.model_validate({name: value for name, value in given.items() if value is not None})
+        return config_class.model_validate({name: value for name, value in inputs.items() if value is not None})
     except ValidationError as error:
-        first = error.errors()[0]
-        found = "missing" if first["type"] == "missing" else repr(first["input"])
-        raise RecgraphError(f"{cli_flag(str(first['loc'][0]))} is {found}. {first['msg']}.") from None
-
-
-def parse_eval_config(given: Any) -> EvalConfig:
-    plan = validate_config(EvalConfig, given)
-    for name in _NOT_FIDELITY if plan.benchmark == "fidelity" else ():
-        if getattr(plan, name):
-            raise RecgraphError(
-                f"fidelity makes its own cases, at each ratio and by both samplers. Leave out {cli_flag(name)}."
-            )
-    for name, needed in _NEEDS.items():
-        if getattr(plan, name) and not getattr(plan, needed):
-            raise RecgraphError(f"{cli_flag(name)} needs {cli_flag(needed)}. Add that, or leave it out.")
-    for name in _ONLY_NEXT_ITEM:
-        if getattr(plan, name) and not plan.has_own_split:
-            raise RecgraphError(f"{cli_flag(name)} is for next-item when it makes the split itself. Leave it out.")
-    is_dialogue = plan.benchmark == "dialogue"
-    for name in _NOT_DIALOGUE if is_dialogue else DIALOGUE_ONLY_FIELDS:
-        if getattr(plan, name):
-            raise RecgraphError(f"{cli_flag(name)} is {'not' if is_dialogue else 'only'} for dialogue. Leave it out.")
-    if is_dialogue and plan.k and len(plan.k) > 1:
-        raise RecgraphError("In dialogue, -k is the number of items a turn. Give one number.")
-    if plan.benchmark == "d3" and plan.cases:
-        raise RecgraphError("d3 takes its cases from --data. Leave out --cases, or use the next-item benchmark.")
-    if plan.validation and not plan.can_validate:
-        raise RecgraphError("--validation is for next-item when it makes the split itself, and for d3. Leave it out.")
-    if plan.adverts and plan.benchmark != "robustness":
-        raise RecgraphError("--adverts is for the robustness benchmark. Leave it out.")
-    if plan.baseline and plan.benchmark == "robustness":
-        raise RecgraphError("robustness compares each method with its own clean arm. Leave out --baseline.")
-    if plan.igd and "igd" not in plan.methods:
-        raise RecgraphError("--igd is for the method igd. Add that to --methods, or leave it out.")
-    if plan.test_share and plan.split != "time":
-        raise RecgraphError("--test-share needs --split time. Add that, or leave it out.")
-    if plan.negatives and plan.retriever:
-        raise RecgraphError("--negatives and --retriever each choose the candidates. Give only one.")
-    return plan
+        fault = error.errors()[0]
+        value = "missing" if fault["type"] == "missing" else repr(fault["input"])
+        raise RecgraphError(f"{cli_flag(str(fault['loc'][0]))} is {value}. {fault['msg']}.") from None
 
 
 def cli_flag(name: str) -> str:
-    return "The benchmark" if name == "benchmark" else f"--{name.replace('_', '-')}"
+    """Return what messages call a config's field."""
+    if name == "benchmark":
+        return "The benchmark"
+    return f"--{name.replace('_', '-')}"

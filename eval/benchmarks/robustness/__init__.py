@@ -1,5 +1,5 @@
-"""`robustness`: how far planted item text, stray history and slips of the keys move each method's list."""
+"""`robustness`: how far planted item text, stray history and typos move each method's list.
 
-from .benchmark import prepare
-
-__all__ = ["prepare"]
+`benchmark` perturbs the cases, `injection` chooses the adverts, `noise` makes the typos, and `perturbed_data` builds
+the changed copies of the catalogue.
+"""

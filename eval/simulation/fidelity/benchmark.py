@@ -7,9 +7,10 @@ from ....core.errors import RecgraphError, format_choices
 from ....graphs.runtime.resources import Resources
 from ....recsys.scoring.baselines import keyed_rng
 from ...benchmarks.negative_sampling import sample_negatives, sample_sort_key
+from ...benchmarks.registry import BenchmarkDefinition
 from ...execution.scheduler import resolve_concurrency
 from ...spec.cases import Case
-from ...spec.config import EvalConfig
+from ...spec.config import EvalConfig, cli_flag
 from ...spec.episode import SimulationSettings
 from ...spec.splits import attach_histories
 from ...store.run_folder import RunFolder
@@ -101,6 +102,14 @@ def open_fidelity(config: EvalConfig, resources: Resources) -> RunFolder:
     return folder
 
 
+def _check_config(config: EvalConfig) -> None:
+    for name in ("cases", "k", "negatives", "sampler", "retriever", "keep_order"):
+        if getattr(config, name):
+            raise RecgraphError(
+                f"fidelity makes its own cases, at each ratio and by both samplers. Leave out {cli_flag(name)}."
+            )
+
+
 def _check_name(name: str, choices: list[str]) -> None:
     if name not in choices:
         raise RecgraphError(f"{name!r} is no simulator of this run. {format_choices(name, choices)}")
@@ -136,3 +145,6 @@ def _read_held_out_stars(split: SimulationSplit, resources: Resources) -> dict[s
     held_out = held_out.sort("time", maintain_order=True)
     stars = to_stars(held_out["rating"].to_numpy(), max_rating)
     return dict(zip(held_out["user"], stars.tolist(), strict=True))
+
+
+DEFINITION = BenchmarkDefinition(open_run=open_fidelity, check_config=_check_config)
