@@ -11,7 +11,10 @@ from .output import print_json, print_notes, print_text
 def evaluate(
     benchmark: Annotated[
         str,
-        Argument(help="next-item, d3, instructrec, requests, robustness, dialogue or fidelity.", show_default=False),
+        Argument(
+            help="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, or module:function.",
+            show_default=False,
+        ),
     ],
     methods: Annotated[
         str, Option(metavar="A,B", help="Methods to compare: names, or module:object; for fidelity, simulators.")

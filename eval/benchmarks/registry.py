@@ -1,17 +1,19 @@
-"""The table of benchmarks. None is imported until it is asked for."""
+"""The table of benchmarks: the built-in ones, none of which is imported until it is asked for, and users' own."""
 
 import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import RecgraphError
+from ...core.errors import RecgraphError, format_choices
 from ...graphs.registry import method
 from ...graphs.runtime.resources import Resources
 from ..spec.benchmark import Benchmark
 from ..spec.config import EvalConfig, check_option_pairs, cli_flag, validate_config
 from ..store.run_folder import RunFolder
+from .custom import prepare_and_check
 
 PrepareFunction = Callable[[EvalConfig, Resources], Benchmark]
 
@@ -24,6 +26,9 @@ _BUILT_IN = {
     "dialogue": "recgraph.eval.benchmarks.dialogue:DEFINITION",
     "fidelity": "recgraph.eval.simulation.fidelity.benchmark:DEFINITION",
 }
+_RESERVED = (*_BUILT_IN, "simulation")
+"""Reports know a simulation by that name."""
+_registered: dict[str, PrepareFunction] = {}
 _SPECIAL_OPTIONS = {
     "split": "for next-item when it makes the split itself",
     "test_share": "for next-item when it makes the split itself",
@@ -53,9 +58,43 @@ class BenchmarkDefinition:
     """Returns the graph or function that a method's name stands for."""
 
 
+def register_benchmark(name: str, prepare: PrepareFunction) -> None:
+    """Make a benchmark of your own available by name, in this process.
+
+    Without registering, `module:function` names it too, also on the command line.
+
+    Args:
+        name: What the `benchmark` input and the reports call it. Registering it again replaces it.
+        prepare: Called as `prepare(config, resources)` whenever a run starts or resumes, and returns a `Benchmark`,
+            most easily from `build_benchmark`. `config` has the run's options, `resources.engine.dataset` is the
+            user's data, and `resources.context.seed` should seed any random choice, so that a run can resume.
+
+    Raises:
+        RecgraphError: The name is a built-in benchmark's, or `prepare` is no function.
+    """
+    if name in _RESERVED:
+        raise RecgraphError(f"{name!r} is a built-in benchmark. Register yours under another name.")
+    _check_callable(name, prepare)
+    _registered[name] = prepare
+
+
+def is_built_in_benchmark(name: str) -> bool:
+    """Return whether the name is one of recgraph's own benchmarks."""
+    return name in _BUILT_IN
+
+
 def load_benchmark(name: str) -> BenchmarkDefinition:
-    """Return the definition of a benchmark."""
-    return pkgutil.resolve_name(_BUILT_IN[name])
+    """Return the definition of a built-in or registered benchmark, or of the one that `module:function` names."""
+    if name in _BUILT_IN:
+        return pkgutil.resolve_name(_BUILT_IN[name])
+    if name in _registered:
+        prepare = _registered[name]
+    elif ":" in name:
+        prepare = _import_prepare(name)
+    else:
+        choices = format_choices(name, [*_BUILT_IN, *_registered])
+        raise RecgraphError(f"The benchmark is {name!r}, which is unknown. {choices} Or give module:function.")
+    return BenchmarkDefinition(partial(prepare_and_check, prepare))
 
 
 def parse_eval_config(inputs: Mapping[str, Any]) -> EvalConfig:
@@ -68,6 +107,25 @@ def parse_eval_config(inputs: Mapping[str, Any]) -> EvalConfig:
             raise RecgraphError(f"{cli_flag(name)} is {purpose}. Leave it out.")
     check_option_pairs(config)
     return config
+
+
+def _import_prepare(address: str) -> PrepareFunction:
+    try:
+        prepare = method(address)  # it loads any module:object, from the working folder too
+    except RecgraphError as error:
+        raise RecgraphError(
+            f"Can't load the benchmark {address!r}: {error.__cause__ or error}. Give module:function, for a module "
+            "that is installed or in the working folder."
+        ) from error
+    _check_callable(address, prepare)
+    return prepare
+
+
+def _check_callable(name: str, prepare: object) -> None:
+    if not callable(prepare):
+        raise RecgraphError(
+            f"The benchmark {name} is a {type(prepare).__name__}. Give a function of (config, resources)."
+        )
 
 
 def _prepare_instructrec(config: EvalConfig, resources: Resources) -> Benchmark:

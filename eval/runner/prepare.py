@@ -12,7 +12,7 @@ from ...graphs.runtime.resources import Resources
 from ...recsys.engine.base import Engine
 from ..benchmarks.case_stats import CaseStats
 from ..benchmarks.negative_sampling import describe_candidate_source, select_cases
-from ..benchmarks.registry import load_benchmark
+from ..benchmarks.registry import is_built_in_benchmark, load_benchmark
 from ..benchmarks.trained_models import fingerprint_trained_models, list_overfitting_caveats
 from ..execution.scheduler import resolve_concurrency
 from ..spec.benchmark import Benchmark
@@ -138,6 +138,8 @@ class _PreparedRun:
             "data or cases": self.stats.fingerprint,
             "trained models": self.trained_models,
         }
+        if not is_built_in_benchmark(self.config.benchmark):  # its code may change them between tries
+            settings["the cut-offs"] = self.stats.cutoffs
         if self.igd_settings:
             settings["IGD's settings and models"] = {
                 label: identify_igd_settings(igd, self.engine) for label, igd in self.igd_settings.items()

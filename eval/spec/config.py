@@ -30,7 +30,9 @@ class EvalConfig(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
-    benchmark: Literal["next-item", "d3", "instructrec", "requests", "robustness", "dialogue", "fidelity"]
+    benchmark: str = Field(
+        description="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, or module:function"
+    )
     methods: list[str] = Field(min_length=1, description="Names, or module:object")
     cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
     limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")

@@ -85,6 +85,12 @@ class RunProtocol(_StoredModel):
     user_model: str | None = None
     turns: int = 0
     """The most turns of a dialogue."""
+    users: int | None = None
+    """How many users a simulation has. It has fewer cases if they form communities."""
+    pages: int | None = None
+    page_size: int | None = None
+    reward: str | None = None
+    """What a simulation's reward is, in words."""
     models: dict[str, str] = {}
     """By method, its chat model, where the methods may differ in that."""
     fidelity_key: str | None = None

@@ -1,6 +1,7 @@
 """A run's folder: its manifest, its cases, and a row for each case that a method has finished."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,7 @@ TITLES_FILE = "titles.json"
 TRAINING_FILE = "training.json"
 PENDING_REPLIES_FILE = "pending.sqlite"
 """The model's replies for cases that are not finished."""
+_MAX_NAME_LENGTH = 60
 
 
 class ResultRow(TypedDict):
@@ -72,7 +74,9 @@ class RunFolder(ResumableFolder):
         Raises:
             RecgraphError: The folder holds a run with other settings, or other files.
         """
-        folder = cls.find(out, home / "runs", manifest.settings, prefix=f"{manifest.protocol.benchmark}-")
+        # A user's benchmark may be called module:function, or anything else.
+        name = re.sub(r"[^A-Za-z0-9_-]+", "-", manifest.protocol.benchmark)[:_MAX_NAME_LENGTH]
+        folder = cls.find(out, home / "runs", manifest.settings, prefix=f"{name}-")
         with folder.claim(manifest.settings):
             run_id = folder.manifest.id if folder._has_file(MANIFEST_FILE) else uuid4().hex
             content = {"format": FORMAT_VERSION, **manifest.model_dump(), "id": run_id}
