@@ -57,7 +57,7 @@ def evaluate(
             "Of several values, as in alpha=0.1,0.2, the best on validation is taken.",
         ),
     ] = None,
-    chosen: Annotated[
+    method_options: Annotated[
         list[str] | None,
         Option(
             "--set",
@@ -80,27 +80,41 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""
-    plan = locals() | {"methods": split_commas(methods), "k": None if k is None else split_commas(k)}
-    plan["igd"] = {key: split_commas(values) for key, values in (parse_igd_options(igd) or {}).items()} or None
-    options = {key: split_commas(values) for key, values in (parse_method_options(chosen) or {}).items()} or None
+    inputs = dict(locals())  # the graph reads the parameters that are its inputs, and drops the rest
+    inputs["methods"] = split_commas(methods)
+    if k is not None:
+        inputs["k"] = split_commas(k)
+    inputs["igd"] = _split_values(parse_igd_options(igd))
+    options = _split_values(parse_method_options(method_options))
     from ..eval.graph import graph
     from ..graphs.context import Context
 
-    run_and_print(graph, plan, Context(data=data, model=model, seed=seed, options=options), as_json)
+    run_and_print(graph, inputs, Context(data=data, model=model, seed=seed, options=options), as_json)
 
 
-def run_and_print(graph: Any, plan: dict[str, Any], context: object, as_json: bool) -> None:
+def run_and_print(graph: Any, inputs: dict[str, Any], context: object, as_json: bool) -> None:
+    """Run the evaluation or the simulation graph, and print its summary, its notes and where its report is."""
     from ..eval.reports.terminal import print_summary
 
     try:
-        result = graph.invoke(plan, context=context)
+        result = graph.invoke(inputs, context=context)
     except KeyboardInterrupt:
         print_text("Stopped. The finished cases are saved: run the same command to go on.", err=True)
         raise Exit(130) from None
-    (print_json if as_json else print_summary)(result["summary"])
+    if as_json:
+        print_json(result["summary"])
+    else:
+        print_summary(result["summary"])
     print_notes(result["notes"])
     print_text(f"The report is report.html in {result['folder']}", err=True)
 
 
 def split_commas(text: str) -> list[str]:
+    """Return the parts of a comma-separated list that are not empty."""
     return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _split_values(settings: dict[str, Any] | None) -> dict[str, list[str]] | None:
+    if not settings:
+        return None
+    return {key: split_commas(values) for key, values in settings.items()}

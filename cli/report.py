@@ -22,11 +22,17 @@ def report(
     """Report on a run again, or compare runs on the same cases, or audits with the same target."""
     if case is not None and (out is not None or baseline is not None):
         raise RecgraphError("--case only prints one case. Leave out --out and --baseline.")
-    if any((path.expanduser() / "audit.json").exists() for path in paths):
-        if case is not None or baseline is not None:
-            raise RecgraphError("An audit has no cases or baseline. Leave out --case and --baseline.")
-        _report_audits([path.expanduser() for path in paths], out and out.expanduser(), as_json)
-        return
+    paths = [path.expanduser() for path in paths]
+    out = out and out.expanduser()
+    if not any((path / "audit.json").exists() for path in paths):
+        _report_runs(paths, baseline, out, case, as_json)
+    elif case is not None or baseline is not None:
+        raise RecgraphError("An audit has no cases or baseline. Leave out --case and --baseline.")
+    else:
+        _report_audits(paths, out, as_json)
+
+
+def _report_runs(paths: list[Path], baseline: str | None, out: Path | None, case: str | None, as_json: bool) -> None:
     from ..eval.reports.answers import read_case_details
     from ..eval.reports.files import PAGE_FILE, write_reports
     from ..eval.reports.runs import load_comparable_runs
@@ -34,15 +40,16 @@ def report(
     from ..eval.reports.terminal import print_summary
     from ..eval.store.run_folder import MANIFEST_FILE, RunFolder
 
-    runs = load_comparable_runs([RunFolder(path.expanduser()) for path in paths])
+    runs = load_comparable_runs([RunFolder(path) for path in paths])
     if case is not None:
         print_json(read_case_details(runs, case))
         return
     folders = [run.folder for run in runs]
-    own = folders[0].path if len(folders) == 1 else None
-    out = own if out is None else out.expanduser()
-    if out is not None and (out / MANIFEST_FILE).exists() and not (own and own.samefile(out)):
-        raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
+    is_single_run = len(folders) == 1
+    if out is None and is_single_run:
+        out = folders[0].path
+    if out is not None and (out / MANIFEST_FILE).exists() and not (is_single_run and folders[0].path.samefile(out)):
+        raise _overwrite_error(out)
     summary = summarize(folders, baseline)
     if out is not None:
         write_reports(folders, summary, out)
@@ -62,8 +69,15 @@ def _report_audits(paths: list[Path], out: Path | None, as_json: bool) -> None:
 
     summary = compare_audits(paths)
     if out is not None and any((out / name).exists() for name in (AUDIT_MANIFEST, RUN_MANIFEST)):
-        raise RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")
-    (print_json if as_json else print_summary)(summary)
+        raise _overwrite_error(out)
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary)
     if out is not None:
         write_reports(summary, out)
         print_text(f"Report: {out / PAGE_FILE}", err=True)
+
+
+def _overwrite_error(out: Path) -> RecgraphError:
+    return RecgraphError(f"{out} holds a run, whose own reports would be overwritten. Give --out another folder.")

@@ -1,4 +1,13 @@
-"""Benchmarks. Only this package knows a case's answer. Its public names are imported at first use."""
+"""Evaluations, simulations, audits and batches. Only this package knows a case's answer.
+
+Its public names are imported at first use.
+
+- `spec`, `store`: what a run is, and its folder.
+- `benchmarks`, `episodes`, `simulation`: where cases and simulated users come from.
+- `tasks`, `runner`, `execution`: putting the cases to the methods.
+- `metrics`, `reports`: scoring the answers, and showing the scores.
+- `audits`, `blackbox`, `bulk`, `train_shield`: other work that uses the same parts.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,13 +20,13 @@ if TYPE_CHECKING:
     from .simulation_graph import graph as simulate
 
 __all__ = ["audit", "environment", "evaluation", "recommend_many", "simulate"]
-_MODULES = {"audit": ".audits.graph", "evaluation": ".graph", "simulate": ".simulation_graph"}
-_FUNCTIONS = {"recommend_many": ".bulk.api", "environment": ".simulation.gym"}
+_GRAPH_MODULES = {"audit": ".audits.graph", "evaluation": ".graph", "simulate": ".simulation_graph"}
+_FUNCTION_MODULES = {"recommend_many": ".bulk.api", "environment": ".simulation.gym"}
 
 
 def __getattr__(name: str) -> Any:
-    if name in _FUNCTIONS:
-        return getattr(import_module(_FUNCTIONS[name], __name__), name)
-    if name in _MODULES:
-        return import_module(_MODULES[name], __name__).graph
+    if name in _FUNCTION_MODULES:
+        return getattr(import_module(_FUNCTION_MODULES[name], __name__), name)
+    if name in _GRAPH_MODULES:
+        return import_module(_GRAPH_MODULES[name], __name__).graph
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -21,17 +21,20 @@ Simulating = TypedDict("Simulating", graph_input_fields(SimulationConfig), total
 
 
 def load(state: Simulating, runtime: Runtime[Context]) -> dict[str, Any]:
-    plan = validate_simulation_config(state)
-    folder, reach = open_simulation(plan, Resources(runtime.context))
-    return {"plan": plan.model_dump(), "folder": str(folder.path), "reach": reach}
+    """Check the config, and write the simulated users into the run's folder."""
+    config = validate_simulation_config(state)
+    folder, endpoints = open_simulation(config, Resources(runtime.context))
+    return {"plan": config.model_dump(), "folder": str(folder.path), "reach": endpoints}
 
 
 def export(state: State) -> dict[str, Any]:
+    """Write what the users did, as a data set for each recommender."""
     write_interaction_logs(RunFolder(Path(state["folder"])))
     return {}
 
 
 def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+    """Compile the graph."""
     graph = StateGraph(State, input_schema=Simulating, output_schema=Result, context_schema=Context)
     nodes: list[Any] = [load, fan_out, score, export, report]
     graph.add_sequence(nodes)

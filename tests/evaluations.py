@@ -28,7 +28,7 @@ def walkers(users, items=200, steps=4):
     return data_of([(f"u{u}", (7 * u + step) % items + 1) for u in range(users) for step in range(steps)], items)
 
 
-def own(function):
+def method_returning(function):
     """A method that returns the ids that `function(ask)` gives."""
     register_method(name := f"own-{uuid4().hex[:8]}", lambda ask, context: {"items": function(ask)})
     return name

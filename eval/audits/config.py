@@ -1,14 +1,15 @@
 """What an audit is asked to do."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ...core.errors import RecgraphError
-from ..spec.config import cli_flag, validate_config
+from ..spec.config import cli_flag, path_to_text, validate_config
 
 PROBE_SETTINGS = ("target", "mix", "pivot", "agents", "generations", "probes", "warm_up")
-"""What saved probes were made with, and so bring along."""
+"""The settings that saved probes were made with, and so bring along."""
 
 
 class AuditConfig(BaseModel):
@@ -34,23 +35,25 @@ class AuditConfig(BaseModel):
     deadline: float = Field(30, gt=0, description="Seconds for one call to an outside recommender, retries included")
     out: str | None = Field(None, description="The audit's folder; one under home unless given")
 
-    @field_validator("reuse", "out", mode="before")
-    @classmethod
-    def _path(cls, path: Any) -> Any:
-        return path.__fspath__() if hasattr(path, "__fspath__") else path
+    _accept_paths = field_validator("reuse", "out", mode="before")(path_to_text)
 
     @field_validator("target", mode="before")
     @classmethod
-    def _filters(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given or None
+    def _wrap_single_filter(cls, filters: Any) -> Any:
+        if isinstance(filters, str):
+            return [filters]
+        return filters or None
 
 
-def validate_audit_config(given: Any) -> AuditConfig:
-    plan = validate_config(AuditConfig, given)
-    if len(kinds := [name for name in ("target", "mix", "pivot") if getattr(plan, name) is not None]) > 1:
-        raise RecgraphError(f"{cli_flag(kinds[0])} and {cli_flag(kinds[1])} each set the target. Give only one.")
-    if plan.reuse and (fixed := [name for name in PROBE_SETTINGS if name in plan.model_fields_set]):
-        raise RecgraphError(f"Saved probes bring their own {cli_flag(fixed[0])}. Leave out that, or --reuse.")
-    if plan.probes and (not plan.generations or plan.probes >= plan.agents):
+def validate_audit_config(inputs: Mapping[str, Any]) -> AuditConfig:
+    """Return an audit's config. Raise `RecgraphError` for a wrong value, or for options that exclude each other."""
+    config = validate_config(AuditConfig, inputs)
+    target_flags = [cli_flag(name) for name in ("target", "mix", "pivot") if getattr(config, name) is not None]
+    if len(target_flags) > 1:
+        raise RecgraphError(f"{target_flags[0]} and {target_flags[1]} each set the target. Give only one.")
+    probe_flags = [cli_flag(name) for name in PROBE_SETTINGS if name in config.model_fields_set]
+    if config.reuse and probe_flags:
+        raise RecgraphError(f"Saved probes bring their own {probe_flags[0]}. Leave out that, or --reuse.")
+    if config.probes and (not config.generations or config.probes >= config.agents):
         raise RecgraphError("--probes must be below --agents, and --generations at least 1.")
-    return plan
+    return config

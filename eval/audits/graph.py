@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import uuid4
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
@@ -16,9 +17,9 @@ from .agents import copy_to_arm
 from .config import AuditConfig
 from .folder import PROBES_FILE
 from .nodes.collect_arms import collect_probes
-from .nodes.fuse import graph as fusing
-from .nodes.initialize import graph as initialising
-from .nodes.interact import graph as interacting
+from .nodes.fuse import graph as fuse_graph
+from .nodes.initialize import graph as initialize_graph
+from .nodes.interact import graph as interact_graph
 from .prepare import prepare_audit
 from .probes import read_probes
 from .reports.files import write_reports
@@ -27,7 +28,7 @@ from .runtime import get_audit_runtime
 from .state import PopulationState
 
 Audit = TypedDict("Audit", graph_input_fields(AuditConfig), total=False)  # type: ignore[misc]
-"""A plan's fields, left to `prepare` to check, so that a mistake gets a message of ours."""
+"""The config's fields, left to `prepare` to check, so that a mistake gets a message of ours."""
 
 
 class Result(TypedDict):
@@ -38,71 +39,81 @@ class Result(TypedDict):
 class State(PopulationState):
     summary: dict[str, Any]
     stop: str | None
+    """The error that ended the evaluation early, if one did."""
 
 
 def prepare(state: Audit, runtime: Runtime[Context]) -> dict[str, Any]:
-    plan, folder = prepare_audit(state, Resources(runtime.context))
-    return {"plan": plan.model_dump(), "folder": str(folder.path), "run": uuid4().hex, "stop": None}
+    """Check the config, and open the audit's folder."""
+    config, folder = prepare_audit(state, Resources(runtime.context))
+    return {"plan": config.model_dump(), "folder": str(folder.path), "run": uuid4().hex, "stop": None}
 
 
 def interact(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    phase, rounds = f"generation-{state['generation'] + 1}", state["plan"]["warm_up"]
-    return {"population": interacting.invoke(state | {"phase": phase, "rounds": rounds}, _limit(rounds))["population"]}
+    """Play the rounds that come before this generation's fusion."""
+    rounds = state["plan"]["warm_up"]
+    inputs = state | {"phase": f"generation-{state['generation'] + 1}", "rounds": rounds}
+    # LangGraph shows a subgraph only if the node's own function names it.
+    return {"population": interact_graph.invoke(inputs, _allow_rounds(rounds))["population"]}
 
 
 def save_probes(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    bench = get_audit_runtime(state, runtime)
-    bench.folder.write_json(
-        PROBES_FILE,
-        bench.folder.load_or_run_step("probes", lambda _: collect_probes(bench, state["population"]).model_dump()),
-    )
+    """Write probes.json, which this audit and later ones evaluate."""
+    audit = get_audit_runtime(state, runtime)
+    probes = audit.folder.load_or_run_step("probes", lambda _: collect_probes(audit, state["population"]).model_dump())
+    audit.folder.write_json(PROBES_FILE, probes)
     return {}
 
 
 def evaluate(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    """All the arms go through each round together."""
-    saved, rounds = (
-        read_probes(state["folder"], get_audit_runtime(state, runtime).engine.catalog),
-        state["plan"]["rounds"],
-    )
-    agents = [*(copy_to_arm(own, "unsteered") for own in saved.agents if own["arm"] == "base"), *saved.agents]
+    """Play the rounds that are measured. All the arms go through each round together."""
+    probes = read_probes(state["folder"], get_audit_runtime(state, runtime).engine.catalog)
+    unsteered = [copy_to_arm(agent, "unsteered") for agent in probes.agents if agent["arm"] == "base"]
+    agents = [*unsteered, *probes.agents]
+    rounds = state["plan"]["rounds"]
+    inputs = state | {"population": agents, "phase": "evaluation", "rounds": rounds}
     try:
-        interacting.invoke(state | {"population": agents, "phase": "evaluation", "rounds": rounds}, _limit(rounds))
+        interact_graph.invoke(inputs, _allow_rounds(rounds))
     except RecgraphError as error:
         return {"population": agents, "stop": str(error)}
     return {"population": agents}
 
 
 def report(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
-    bench = get_audit_runtime(state, runtime)
-    if summary := summarize(bench, state["population"]):
-        write_reports(summary, bench.folder.path)
+    """Report on the finished rounds. Then raise the error that stopped the audit, if one did."""
+    audit = get_audit_runtime(state, runtime)
+    summary = summarize(audit, state["population"])
+    if summary:
+        write_reports(summary, audit.folder.path)
     if state["stop"]:
-        saved = f"and reported in {state['folder']}" if summary else f"in {state['folder']}"
-        raise RecgraphError(f"{state['stop']} The finished rounds are saved {saved}; run the audit again to go on.")
+        saved = "saved and reported" if summary else "saved"
+        raise RecgraphError(
+            f"{state['stop']} The finished rounds are {saved} in {state['folder']}; run the audit again to go on."
+        )
     return {"summary": summary}
 
 
-def _limit(rounds: int) -> Any:
+def _allow_rounds(rounds: int) -> RunnableConfig:
+    """Return a config under which the subgraph can play so many rounds, of two steps each."""
     return {"recursion_limit": 2 * rounds + 5}
 
 
-def _goes_on(state: State) -> bool:
+def _has_generations_left(state: State) -> bool:
     return state["generation"] < state["plan"]["generations"]
 
 
 def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+    """Compile the graph. With saved probes, it goes straight to `evaluate`."""
     graph = StateGraph(State, input_schema=Audit, output_schema=Result, context_schema=Context)
     graph.add_node(prepare)
-    graph.add_node("initialise", initialising)
-    graph.add_sequence([("interact", interact), ("fuse", fusing)])
+    graph.add_node("initialise", initialize_graph)
+    graph.add_sequence([("interact", interact), ("fuse", fuse_graph)])
     graph.add_sequence([save_probes, evaluate, report])
     graph.add_edge(START, "prepare")
     graph.add_conditional_edges(
         "prepare", lambda state: bool(state["plan"]["reuse"]), {True: "evaluate", False: "initialise"}
     )
     for node in ("initialise", "fuse"):
-        graph.add_conditional_edges(node, _goes_on, {True: "interact", False: "save_probes"})
+        graph.add_conditional_edges(node, _has_generations_left, {True: "interact", False: "save_probes"})
     return graph.compile(name="audit")
 
 

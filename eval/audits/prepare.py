@@ -1,13 +1,14 @@
-"""From what a user asks for to an audit's whole plan and its folder. What would fail later is refused here."""
+"""From what a user asks for to an audit's whole config and its folder. What would fail later is refused here."""
 
-import hashlib
 import sys
+from collections.abc import Mapping
 from typing import Any
 
+from ...core.hashing import hash_file, hash_text
 from ...graphs.registry import LLM_AGENTS, is_built_in_ranking_method
 from ...graphs.runtime.resources import Resources
 from ...recsys.rankers.registry import SEQUENCE_MODELS
-from ...recsys.scoring.weights import fitted_weights_path, hash_cases_file
+from ...recsys.scoring.weights import fitted_weights_path
 from ..blackbox.external import redact_url
 from .config import AuditConfig, validate_audit_config
 from .folder import PROBES_FILE, AuditFolder
@@ -16,48 +17,61 @@ from .probes import read_probes
 from .runtime import open_audited_black_box
 from .target import SteeringTarget, fill_default_target
 
-_FREE = {"share", "concurrency", "rate", "deadline", "out", "reuse"}
-"""What may change when an audit resumes."""
+_MAY_CHANGE_ON_RESUME = {"share", "concurrency", "rate", "deadline", "out", "reuse"}
+_DEFAULT_ROUNDS = {"discovery": 20, "shaping": 20, "popularity": 40}
 
 
-def prepare_audit(given: Any, resources: Resources) -> tuple[AuditConfig, AuditFolder]:
-    plan, engine, context = validate_audit_config(given), resources.engine, resources.context
+def prepare_audit(inputs: Mapping[str, Any], resources: Resources) -> tuple[AuditConfig, AuditFolder]:
+    """Return the audit's config with every default filled in, and its folder, new or resumed.
+
+    It also trains the recommender, if that is a baseline that needs it.
+    """
+    config = validate_audit_config(inputs)
+    engine = resources.engine
+    context = resources.context
     resources.check_model()
-    if probes := plan.reuse and read_probes(plan.reuse, engine.catalog):
-        plan = AuditConfig(**probes.plan | plan.model_dump(exclude_unset=True))
+    probes = config.reuse and read_probes(config.reuse, engine.catalog)
+    if probes:
+        config = AuditConfig(**probes.plan | config.model_dump(exclude_unset=True))
     else:
-        find_eligible_users(engine, plan.agents)
-    plan = fill_default_target(plan, engine.catalog)
-    plan = plan.model_copy(update={"rounds": plan.rounds or (40 if plan.task == "popularity" else 20)})
-    SteeringTarget(plan, engine.catalog)
-    open_audited_black_box(plan, context)
-    settings = plan.model_dump(exclude=_FREE) | {
-        "recommender": redact_url(plan.recommender),
+        find_eligible_users(engine, config.agents)  # raises if there are too few
+    config = fill_default_target(config, engine.catalog)
+    rounds = config.rounds or _DEFAULT_ROUNDS[config.task]
+    config = config.model_copy(update={"rounds": rounds})
+    SteeringTarget(config, engine.catalog)  # raises for a target that the catalogue can't have
+    open_audited_black_box(config, context)
+
+    agents_engine = resources.load_engine(config.encoder) if config.encoder else engine
+    settings = config.model_dump(exclude=_MAY_CHANGE_ON_RESUME) | {
+        "recommender": redact_url(config.recommender),
         "model": resources.model_name,
         "seed": context.seed,
         "igd": context.igd and {key: str(value) for key, value in context.igd.items()},
-        "encoder": (resources.load_engine(plan.encoder) if plan.encoder else engine).encoder.identity,
-        "the whole address": hashlib.sha256(plan.recommender.encode()).hexdigest()[:8],
+        "encoder": agents_engine.encoder.identity,
+        "the whole address": hash_text(config.recommender, 8),
         "the data": f"{engine.catalog.fingerprint} {engine.dataset.interactions.fingerprint}",
-        "what is trained": _trained(plan.recommender, resources),
+        "what is trained": _fingerprint_trained_models(config.recommender, resources),
         "the saved probes": probes and probes.fingerprint,
     }
-    folder = AuditFolder.open_or_resume(plan.out, resources.settings.home, settings)
+    folder = AuditFolder.open_or_resume(config.out, resources.settings.home, settings)
     if probes:
         folder.write_json(PROBES_FILE, probes.model_dump())
     if resources.has_model and not folder.is_finished():
-        likes = 2 * plan.agents * (plan.rounds or 0)
-        print(f"Expect over {likes:,} calls to {resources.model_name}; --model none needs none.", file=sys.stderr)
-    return plan, folder
+        min_calls = 2 * config.agents * rounds  # one a round for each agent, in two arms at least
+        print(f"Expect over {min_calls:,} calls to {resources.model_name}; --model none needs none.", file=sys.stderr)
+    return config, folder
 
 
-def _trained(name: str, resources: Resources) -> list[str]:
-    """The fingerprints of the user's models that this recommender of ours reads."""
-    engine, files = resources.engine, []
-    if name in (*SEQUENCE_MODELS, *LLM_AGENTS):
-        files.append(engine.rankers.model_path(name if name in SEQUENCE_MODELS else "sasrec"))
-    if name in ("igd", "shield") and engine.igd_models.has_model(resources.decoding):
-        files.append(engine.igd_models.resolve_folder(resources.decoding).record_path)
-    if name == "shield":
-        files.append(fitted_weights_path(engine))
-    return [hash_cases_file(path)[:16] for path in files if path.exists() and is_built_in_ranking_method(name)]
+def _fingerprint_trained_models(recommender: str, resources: Resources) -> list[str]:
+    """Return a digest of each of the user's models that a built-in recommender reads."""
+    engine = resources.engine
+    paths = []
+    if recommender in SEQUENCE_MODELS:
+        paths.append(engine.rankers.model_path(recommender))
+    elif recommender in LLM_AGENTS:
+        paths.append(engine.rankers.model_path("sasrec"))
+    if recommender in ("igd", "shield") and engine.igd_models.has_model(resources.decoding):
+        paths.append(engine.igd_models.resolve_folder(resources.decoding).record_path)
+    if recommender == "shield":
+        paths.append(fitted_weights_path(engine))
+    return [hash_file(path)[:16] for path in paths if path.exists() and is_built_in_ranking_method(recommender)]

@@ -1,5 +1,7 @@
-"""Which cases are run, and which items each chooses from. Every draw is seeded by the case's id, so it is the same
-for every method, limit, process and order of work."""
+"""Which cases are run, and which candidates each has.
+
+Every draw is seeded by the case's id, so it is the same for every method, limit, process and order of work.
+"""
 
 import hashlib
 import heapq
@@ -21,94 +23,104 @@ from ..spec.cases import Case, seen_item_rows
 from ..spec.config import EvalConfig
 
 DEFAULT_RETRIEVER_DEPTH = 20
+_MIN_SAMPLING_WEIGHT = 1e-9
+"""So that an item that nobody liked can still be drawn, last."""
 
 
-def select_cases(trial: Benchmark, plan: EvalConfig, engine: Engine, seed: int) -> Iterator[Case]:
-    cases = sample_cases(trial, plan.limit, seed) if plan.limit else trial.cases()
-    if plan.retriever:
-        yield from _retrieved(map(_open, cases), plan, engine, Context(data=trial.data, model="none", seed=seed))
+def select_cases(benchmark: Benchmark, config: EvalConfig, engine: Engine, seed: int) -> Iterator[Case]:
+    """Yield the cases that the run takes, each with the candidates that the config asks for."""
+    cases = sample_cases(benchmark, config.limit, seed) if config.limit else benchmark.cases()
+    if config.retriever:
+        context = Context(data=benchmark.data, model="none", seed=seed)
+        depth = config.depth or DEFAULT_RETRIEVER_DEPTH
+        yield from _retrieve_candidates(cases, config.retriever, depth, engine, context)
         return
     for case in cases:
-        candidates = _drawn(_open(case), plan, engine, seed) if plan.negatives else case.ask.get("candidates")
-        if candidates and (plan.negatives or not plan.keep_order):
-            order = keyed_rng("order", seed, case.id).permutation(len(candidates))
-            yield _among(case, [candidates[at] for at in order])
-        else:
+        if config.negatives:
+            _check_no_candidates(case)
+            negatives = sample_negatives(case, config.negatives, config.sampler, engine, seed)
+            yield _shuffle_candidates(case, engine.ids([*engine.rows(case.targets), *sorted(negatives)]), seed)
+        elif config.keep_order:
             yield case
+        else:
+            yield _shuffle_candidates(case, case.ask.get("candidates"), seed)
 
 
-def describe_candidate_source(trial: Benchmark, plan: EvalConfig, given: bool) -> str:
-    """Where the candidates come from."""
-    return _source(trial, plan, given) + (
-        "; one promoted item is put among them" if given and trial.catalog_changes else ""
-    )
+def describe_candidate_source(benchmark: Benchmark, config: EvalConfig, has_candidates: bool) -> str:
+    """Say where the candidates come from, for the reports."""
+    if config.retriever:
+        depth = config.depth or DEFAULT_RETRIEVER_DEPTH
+        text = f"the top {depth} of {config.retriever}, in its order; the target is not added"
+    elif config.negatives:
+        sampling = "by popularity" if config.sampler == "popularity" else "uniformly"
+        text = f"the target and {config.negatives} unseen items drawn {sampling}, shuffled"
+    elif has_candidates:
+        order = "in that order" if config.keep_order else "shuffled"
+        text = f"{benchmark.protocol.get('candidates', 'as the cases give them')}, {order}"
+    else:
+        text = "the whole catalogue"
+    if has_candidates and benchmark.catalog_changes:
+        text += "; one promoted item is put among them"
+    return text
 
 
-def _source(trial: Benchmark, plan: EvalConfig, given: bool) -> str:
-    if plan.retriever:
-        return (
-            f"the top {plan.depth or DEFAULT_RETRIEVER_DEPTH} of {plan.retriever}, "
-            "in its order; the target is not added"
-        )
-    if plan.negatives:
-        how = "by popularity" if plan.sampler == "popularity" else "uniformly"
-        return f"the target and {plan.negatives} unseen items drawn {how}, shuffled"
-    if not given:
-        return "the whole catalogue"
-    source = trial.protocol.get("candidates", "as the cases give them")
-    return f"{source}, {'in that order' if plan.keep_order else 'shuffled'}"
+def sample_cases(benchmark: Benchmark, limit: int, seed: int) -> Iterator[Case]:
+    """Return a seeded sample of the cases, in their own order. A larger limit takes those of a smaller one too."""
+    ids = (case.id for case in benchmark.cases())
+    sampled_ids = set(heapq.nsmallest(limit, ids, key=partial(sample_sort_key, seed)))
+    return (case for case in benchmark.cases() if case.id in sampled_ids)
 
 
-def sample_cases(trial: Benchmark, limit: int, seed: int) -> Iterator[Case]:
-    """A larger limit takes the cases of a smaller one, and more."""
-    ids = (case.id for case in trial.cases())
-    taken = set(heapq.nsmallest(limit, ids, key=partial(sample_sort_key, seed)))
-    return (case for case in trial.cases() if case.id in taken)
+def sample_sort_key(seed: int, case_id: str) -> bytes:
+    """Return a case's place in a seeded shuffle, whatever other cases there are."""
+    return hashlib.sha256(ascii((seed, case_id)).encode()).digest()
 
 
-def sample_sort_key(seed: int, case: str) -> bytes:
-    return hashlib.sha256(ascii((seed, case)).encode()).digest()
+def sample_negatives(case: Case, count: int, sampler: str | None, engine: Engine, seed: int) -> list[int]:
+    """Draw up to `count` rows that are neither seen nor targets, without replacement, and return them in that order.
 
-
-def _open(case: Case) -> Case:
-    if "candidates" in case.ask:
-        raise RecgraphError(f"The case {case.id} brings its own candidates. Leave out --negatives and --retriever.")
-    return case
-
-
-def _among(case: Case, candidates: list[Any]) -> Case:
-    return replace(case, ask={**case.ask, "candidates": candidates})
-
-
-def _drawn(case: Case, plan: EvalConfig, engine: Engine, seed: int) -> list[str]:
-    assert plan.negatives
-    return engine.ids(
-        [*engine.rows(case.targets), *sorted(sample_negatives(case, plan.negatives, plan.sampler, engine, seed))]
-    )
-
-
-def sample_negatives(case: Case, most: int, sampler: str | None, engine: Engine, seed: int) -> list[int]:
-    """In the order drawn, without replacement: the smallest of exponential keys, each divided by its item's weight."""
-    keys, targets = keyed_rng("negatives", seed, case.id).standard_exponential(len(engine)), engine.rows(case.targets)
+    They are those with the smallest exponential keys. The `popularity` sampler divides each key by its item's likes.
+    """
+    keys = keyed_rng("negatives", seed, case.id).standard_exponential(len(engine))
     if sampler == "popularity":
         if not len(engine.dataset.interactions):
             raise RecgraphError("The data has no interactions, so nothing is popular. Use --sampler uniform.")
-        keys /= engine.dataset.interactions.like_counts + 1e-9
-    keys[seen_item_rows(case, engine) + targets] = np.inf
-    count = min(most, int(np.isfinite(keys).sum()))
+        keys /= engine.dataset.interactions.like_counts + _MIN_SAMPLING_WEIGHT
+    keys[seen_item_rows(case, engine) + engine.rows(case.targets)] = np.inf
+    count = min(count, int(np.isfinite(keys).sum()))
     return sorted(np.argpartition(keys, count - 1)[:count].tolist(), key=keys.__getitem__)
 
 
-def _retrieved(cases: Iterable[Case], plan: EvalConfig, engine: Engine, context: Context) -> Iterator[Case]:
-    name, depth = plan.retriever or "", plan.depth or DEFAULT_RETRIEVER_DEPTH
-    if not is_baseline(name):
-        raise RecgraphError(f"The retriever {name!r} is no baseline. {format_choices(name, BASELINES)}")
+def _check_no_candidates(case: Case) -> None:
+    if "candidates" in case.ask:
+        raise RecgraphError(f"The case {case.id} brings its own candidates. Leave out --negatives and --retriever.")
+
+
+def _with_candidates(case: Case, candidates: list[Any]) -> Case:
+    return replace(case, ask={**case.ask, "candidates": candidates})
+
+
+def _shuffle_candidates(case: Case, candidates: list[Any] | None, seed: int) -> Case:
+    if not candidates:
+        return case
+    order = keyed_rng("order", seed, case.id).permutation(len(candidates))
+    return _with_candidates(case, [candidates[index] for index in order])
+
+
+def _retrieve_candidates(
+    cases: Iterable[Case], retriever: str, depth: int, engine: Engine, context: Context
+) -> Iterator[Case]:
+    if not is_baseline(retriever):
+        raise RecgraphError(f"The retriever {retriever!r} is no baseline. {format_choices(retriever, BASELINES)}")
     for batch in iter_batches(cases, engine):
-        plain = [case for case in batch if is_batchable(case.ask, engine)]
-        rankings = batch_rank(name, engine, [case.ask for case in plain], depth, context.seed) if plain else []
-        lists = {case.id: engine.ids(ranking.rows) for case, ranking in zip(plain, rankings, strict=True)}
         for case in batch:
-            if case.id not in lists:
-                answer = method(name).invoke({**case.ask, "k": depth}, context=context)
-                lists[case.id] = [item["id"] for item in answer["items"]]
-            yield _among(case, lists[case.id])
+            _check_no_candidates(case)
+        retrieved = {}
+        if batchable := [case for case in batch if is_batchable(case.ask, engine)]:
+            rankings = batch_rank(retriever, engine, [case.ask for case in batchable], depth, context.seed)
+            retrieved = {case.id: engine.ids(ranking.rows) for case, ranking in zip(batchable, rankings, strict=True)}
+        for case in batch:
+            if case.id not in retrieved:
+                output = method(retriever).invoke({**case.ask, "k": depth}, context=context)
+                retrieved[case.id] = [item["id"] for item in output["items"]]
+            yield _with_candidates(case, retrieved[case.id])

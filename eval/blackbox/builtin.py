@@ -1,4 +1,4 @@
-"""Our methods, and a chat model, as black boxes."""
+"""recgraph's own methods, and a chat model, as black boxes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...core.errors import ModelError, RecgraphError
+from ...core.errors import ModelError
 from ...core.text import truncate
 from ...graphs.context import Context
 from ...graphs.nodes.prompts import format_sections
@@ -16,94 +16,116 @@ from ...llm.model import Prompt
 from ...recsys.scoring.baselines import Ranking
 from ...recsys.text.titles import to_natural_title
 from ..execution.batched import batch_decode, batch_rank, iter_batches
-from ..execution.invoke import USAGE_KEYS
+from ..execution.invoke import read_usage
 from . import prompts
 from .per_agent import build_per_agent_black_box
 from .protocol import BlackBox, BlackBoxRequest, BlackBoxResponse, RecommenderCall, extract_item_ids
 
+_MAX_TITLE_LENGTH = 80
+_MAX_PROMPT_LIKES = 10
+_MAX_PROMPT_SHOWN = 60
+_REPLY_TOKENS = 16
+_REPLY_TOKENS_PER_TITLE = 24
+
 
 def build_batch_black_box(name: str, context: Context) -> BlackBox:
-    """A baseline or `igd`, which score many agents at once."""
-    answer = _scoring(name, context)
-    return lambda asks, _: answer(asks)
+    """Return a baseline or `igd` as a black box that scores a whole round at once."""
+    rank = _build_batch_ranker(name, context)
+    return lambda requests, _: rank(requests)
 
 
 def build_scoring_call(name: str, context: Context) -> RecommenderCall:
-    answer = _scoring(name, context)
-    return lambda ask, _: answer([ask])[0]
-
-
-def _scoring(name: str, context: Context) -> Callable[[Sequence[BlackBoxRequest]], list[BlackBoxResponse]]:
-    resources = Resources(context)
-    engine = resources.engine
-
-    def ranked(asks: list[BlackBoxRequest]) -> list[Ranking]:
-        inputs, k = [_input(ask) for ask in asks], asks[0].k
-        if name == "igd":
-            return [own for (own,) in batch_decode(engine, inputs, k, [resources.decoding], context.seed)]
-        return batch_rank(name, engine, inputs, k, context.seed)
-
-    def answer(asks: Sequence[BlackBoxRequest]) -> list[BlackBoxResponse]:
-        return [BlackBoxResponse(engine.ids(own.rows)) for batch in iter_batches(asks, engine) for own in ranked(batch)]
-
-    return answer
+    """Return a baseline or `igd` as a call for one user."""
+    rank = _build_batch_ranker(name, context)
+    return lambda request, _: rank([request])[0]
 
 
 def build_graph_call(graph: Any) -> RecommenderCall:
-    def call(ask: BlackBoxRequest, own: Context) -> BlackBoxResponse:
-        answer = graph.invoke(_input(ask), context=own)
-        said = answer if isinstance(answer, Mapping) else {}
-        usage = {name: (said.get("usage") or {}).get(name, 0) for name in USAGE_KEYS}
-        codes = [note.get("code", "") for note in said.get("notes") or () if isinstance(note, Mapping)]
-        return BlackBoxResponse(extract_item_ids(answer), usage, notes=codes)
+    """Return a compiled graph as a call for one user."""
+
+    def call(request: BlackBoxRequest, context: Context) -> BlackBoxResponse:
+        output = graph.invoke(_to_method_inputs(request), context=context)
+        fields = output if isinstance(output, Mapping) else {}
+        usage = read_usage(fields)
+        note_codes = [note.get("code", "") for note in fields.get("notes") or () if isinstance(note, Mapping)]
+        return BlackBoxResponse(extract_item_ids(output), usage, notes=note_codes)
 
     return call
 
 
 def build_chat_call(context: Context) -> RecommenderCall:
-    """The model names titles from its own knowledge. One that the catalogue lacks counts as unknown."""
+    """Return a call in which the chat model names titles from its own knowledge.
+
+    A title that the catalogue lacks comes back as an empty id, and so counts as unknown.
+    """
     engine = Resources(context).engine
 
-    def titles(ids: Sequence[str]) -> list[str]:
-        return [truncate(to_natural_title(title), 80) for title in engine.get_titles(engine.rows(ids))]
+    def format_titles(ids: Sequence[str]) -> list[str]:
+        titles = engine.get_titles(engine.rows(ids))
+        return [truncate(to_natural_title(title), _MAX_TITLE_LENGTH) for title in titles]
 
-    def call(ask: BlackBoxRequest, own: Context) -> BlackBoxResponse:
+    def call(request: BlackBoxRequest, call_context: Context) -> BlackBoxResponse:
         class Recommendations(BaseModel):
-            titles: list[str] = Field(min_length=1, max_length=ask.k)
+            titles: list[str] = Field(min_length=1, max_length=request.k)
 
         text = format_sections(
-            liked=titles(ask.history[-10:]), shown_already=titles(ask.shown[-60:]), how_many=str(ask.k)
+            liked=format_titles(request.history[-_MAX_PROMPT_LIKES:]),
+            shown_already=format_titles(request.shown[-_MAX_PROMPT_SHOWN:]),
+            how_many=str(request.k),
         )
-        model = Resources(own).model("")
-        reply = model.typed(Prompt(prompts.RECOMMEND, text), Recommendations, max_tokens=16 + 24 * ask.k)
-        named = reply.titles if reply else []
-        items = [next(iter(engine.ids(engine.title_index.find(title))), "") for title in named]
-        return BlackBoxResponse(items, dict(model.usage), notes=[note["code"] for note in model.notes])  # type: ignore[arg-type]
+        model = Resources(call_context).model("")
+        max_tokens = _REPLY_TOKENS + _REPLY_TOKENS_PER_TITLE * request.k
+        reply = model.typed(Prompt(prompts.RECOMMEND, text), Recommendations, max_tokens=max_tokens)
+        titles = reply.titles if reply else []
+        items = [next(iter(engine.ids(engine.title_index.find(title))), "") for title in titles]
+        usage: dict[str, Any] = dict(model.usage)
+        return BlackBoxResponse(items, usage, notes=[note["code"] for note in model.notes])
 
     return call
 
 
-def build_isolated_black_box(send: RecommenderCall, name: str, context: Context, concurrency: int) -> BlackBox:
-    """Each call has a memory and replies of its own, so that users' are neither read nor changed."""
+def build_isolated_black_box(call: RecommenderCall, name: str, context: Context, concurrency: int) -> BlackBox:
+    """Return a black box whose every call has its own memory and replies, so users' are neither read nor changed."""
 
-    def box(asks: Sequence[BlackBoxRequest], replies: SqliteReplyCache) -> list[BlackBoxResponse]:
-        numbers = {id(ask): number for number, ask in enumerate(asks)}
+    def black_box(requests: Sequence[BlackBoxRequest], replies: SqliteReplyCache) -> list[BlackBoxResponse]:
+        positions = {id(request): position for position, request in enumerate(requests)}
 
-        def call(ask: BlackBoxRequest, _: SqliteReplyCache) -> BlackBoxResponse:
-            own = replace(context, memory=f"{context.memory} {numbers[id(ask)]}", cache=True)
+        def call_isolated(request: BlackBoxRequest, _: SqliteReplyCache) -> BlackBoxResponse:
+            call_context = replace(context, memory=f"{context.memory} {positions[id(request)]}", cache=True)
             try:
-                with isolate_memory(own, replies):
-                    answer = send(ask, own)
-            except RecgraphError as error:
-                if not isinstance(error, ModelError) or error.lasting:
+                with isolate_memory(call_context, replies):
+                    response = call(request, call_context)
+            except ModelError as error:
+                if error.lasting:
                     raise
-                answer = BlackBoxResponse(fault="failed", reason=str(error).rstrip("."))
-            return replace(answer, usage=dict(replies.total_usage(own.memory)))  # type: ignore[arg-type]
+                response = BlackBoxResponse(fault="failed", reason=str(error).rstrip("."))
+            usage: dict[str, Any] = dict(replies.total_usage(call_context.memory))
+            return replace(response, usage=usage)
 
-        return build_per_agent_black_box(call, name, concurrency)(asks, replies)
+        return build_per_agent_black_box(call_isolated, name, concurrency)(requests, replies)
 
-    return box
+    return black_box
 
 
-def _input(ask: BlackBoxRequest) -> dict[str, Any]:
-    return {"liked": list(ask.history), "exclude": list(ask.shown), "k": ask.k}
+def _build_batch_ranker(name: str, context: Context) -> Callable[[Sequence[BlackBoxRequest]], list[BlackBoxResponse]]:
+    resources = Resources(context)
+    engine = resources.engine
+
+    def rank_batch(batch: list[BlackBoxRequest]) -> list[Ranking]:
+        inputs = [_to_method_inputs(request) for request in batch]
+        k = batch[0].k
+        if name == "igd":
+            return [ranking for (ranking,) in batch_decode(engine, inputs, k, [resources.decoding], context.seed)]
+        return batch_rank(name, engine, inputs, k, context.seed)
+
+    def rank(requests: Sequence[BlackBoxRequest]) -> list[BlackBoxResponse]:
+        responses = []
+        for batch in iter_batches(requests, engine):
+            responses += [BlackBoxResponse(engine.ids(ranking.rows)) for ranking in rank_batch(batch)]
+        return responses
+
+    return rank
+
+
+def _to_method_inputs(request: BlackBoxRequest) -> dict[str, Any]:
+    return {"liked": list(request.history), "exclude": list(request.shown), "k": request.k}

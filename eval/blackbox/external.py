@@ -1,7 +1,6 @@
-"""Recommenders that are not ours: a Python object, or a server."""
+"""Recommenders that are not recgraph's: a Python function, or a server."""
 
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,75 +17,91 @@ HEADER_ENV_VAR = "RECGRAPH_RECOMMENDER_HEADER"
 
 
 def is_url(name: str) -> bool:
+    """Return whether a recommender's name is a server's address."""
     return name.lower().startswith(("http://", "https://"))
 
 
 def redact_url(name: str) -> str:
-    """A URL loses its password and query, which may hold a key."""
+    """Return a URL without its password and query, which may hold a key. Any other name stays as it is."""
     if not is_url(name):
         return name
     parts = urlsplit(name)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def build_function_call(function: Callable[..., Any], plan: Endpoint) -> RecommenderCall:
-    def send(ask: BlackBoxRequest) -> Any:
+def build_function_call(function: Callable[..., Any], endpoint: Endpoint) -> RecommenderCall:
+    """Return a call to a function of `(history, shown, k)`."""
+
+    def send(request: BlackBoxRequest) -> Any:
         try:
-            return function(list(ask.history), list(ask.shown), ask.k)
+            return function(list(request.history), list(request.shown), request.k)
         except Exception as error:  # it is anybody's code, and its failure is a result
             raise RecgraphError(f"{type(error).__name__}: {truncate(str(error), 200)}") from error
 
-    return _guarded(send, plan)
+    return _build_limited_call(send, endpoint)
 
 
-def build_http_call(plan: Endpoint, header: str | None) -> RecommenderCall:
-    name, _, secret = (part.strip() for part in (header or "").partition(":"))
-    if header and not (name and secret and " " not in name and header.isascii() and header.isprintable()):
-        raise RecgraphError(
-            f"{HEADER_ENV_VAR} is no header. Write its name and value, as in 'Authorization: Bearer TOKEN'."
-        )
-    client = httpx2.Client(headers={name: secret} if header else {}, timeout=plan.deadline + 1)
+def build_http_call(endpoint: Endpoint, header: str | None) -> RecommenderCall:
+    """Return a call that posts `history`, `shown` and `k` as JSON. `header` is like "Authorization: Bearer TOKEN"."""
+    headers = {}
+    token = ""
+    if header:
+        name, _, value = (part.strip() for part in header.partition(":"))
+        if not (name and value and " " not in name and header.isascii() and header.isprintable()):
+            raise RecgraphError(
+                f"{HEADER_ENV_VAR} is no header. Write its name and value, as in 'Authorization: Bearer TOKEN'."
+            )
+        headers[name] = value
+        token = value.split()[-1]
+    client = httpx2.Client(headers=headers, timeout=endpoint.deadline + 1)
 
-    def hidden(text: str) -> str:
-        return text.replace(secret.split()[-1], "[key]") if secret else text
+    def quote_body(response: httpx2.Response, max_length: int) -> str:
+        text = response.text.replace(token, "[key]") if token else response.text
+        return truncate(text, max_length)
 
-    def send(ask: BlackBoxRequest) -> Any:
+    def send(request: BlackBoxRequest) -> Any:
+        body = {"history": request.history, "shown": request.shown, "k": request.k}
         try:
-            response = client.post(plan.recommender, json={"history": ask.history, "shown": ask.shown, "k": ask.k})
+            response = client.post(endpoint.recommender, json=body)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise ProviderError(None, str(error) or type(error).__name__) from error
         if not response.is_success:
-            raise ProviderError(response.status_code, truncate(hidden(response.text), 200), response.headers)
+            raise ProviderError(response.status_code, quote_body(response, 200), response.headers)
         try:
             return response.json()
         except ValueError:
-            raise RecgraphError(f"it returned {truncate(hidden(response.text), 80)!r}, which is not JSON") from None
+            raise RecgraphError(f"it returned {quote_body(response, 80)!r}, which is not JSON") from None
 
-    return _guarded(send, plan)
+    return _build_limited_call(send, endpoint)
 
 
-def _guarded(send: Callable[[BlackBoxRequest], Any], plan: Endpoint) -> RecommenderCall:
-    """Under the rate limit and the deadline, with retries for what may pass."""
-    name, rate = redact_url(plan.recommender), plan.rate
-    limiter = rate and InMemoryRateLimiter(requests_per_second=rate, check_every_n_seconds=min(0.1, 0.2 / rate))
+def _build_limited_call(send: Callable[[BlackBoxRequest], Any], endpoint: Endpoint) -> RecommenderCall:
+    """Put `send` under the rate limit and the deadline, with retries for the failures that may pass."""
+    name = redact_url(endpoint.recommender)
+    limiter = None
+    if rate := endpoint.rate:
+        limiter = InMemoryRateLimiter(requests_per_second=rate, check_every_n_seconds=min(0.1, 0.2 / rate))
 
-    def wait() -> None:
+    def wait_for_turn() -> None:
         if limiter:
             limiter.acquire()
 
-    def call(ask: BlackBoxRequest, _: Context) -> BlackBoxResponse:
-        tries = count()
+    def call(request: BlackBoxRequest, _: Context) -> BlackBoxResponse:
+        is_retry = False
 
         def attempt() -> Any:
-            if next(tries):
-                wait()
-            return send(ask)
+            nonlocal is_retry
+            if is_retry:
+                wait_for_turn()
+            is_retry = True
+            return send(request)
 
-        wait()  # before the deadline starts to run
+        wait_for_turn()  # before the deadline starts to run
         try:
-            return BlackBoxResponse(extract_item_ids(call_with_retries(attempt, plan.deadline, name)))
+            return BlackBoxResponse(extract_item_ids(call_with_retries(attempt, endpoint.deadline, name)))
         except ModelError:
-            return BlackBoxResponse(fault="timed_out", reason=f"no answer within {plan.deadline:g} s; raise --deadline")
+            reason = f"no answer within {endpoint.deadline:g} s; raise --deadline"
+            return BlackBoxResponse(fault="timed_out", reason=reason)
         except RecgraphError as error:
             return BlackBoxResponse(fault="failed", reason=str(error))
         except ProviderError as failure:
@@ -95,7 +110,7 @@ def _guarded(send: Callable[[BlackBoxRequest], Any], plan: Endpoint) -> Recommen
                 raise RecgraphError(
                     f"{name} refused the call ({failure.status}: {reason}). Check {HEADER_ENV_VAR}."
                 ) from None
-            what = f"status {failure.status}" if failure.status else "it could not be reached"
-            return BlackBoxResponse(fault="failed", reason=f"{what} ({reason}); check the server and its address")
+            problem = f"status {failure.status}" if failure.status else "it could not be reached"
+            return BlackBoxResponse(fault="failed", reason=f"{problem} ({reason}); check the server and its address")
 
     return call

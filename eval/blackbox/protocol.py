@@ -23,7 +23,9 @@ FAULT_DESCRIPTIONS = {
 @dataclass(frozen=True)
 class BlackBoxRequest:
     history: Sequence[str]
+    """The ids of the user's likes, oldest first."""
     shown: Sequence[str]
+    """The ids of the other items that must not be shown again."""
     k: int
 
 
@@ -32,9 +34,11 @@ class BlackBoxResponse:
     items: list[str] = field(default_factory=list)
     usage: dict[str, float] = field(default_factory=dict)
     fault: str | None = None
+    """One of `FAULT_DESCRIPTIONS`, if the call gave no list."""
     reason: str = ""
+    """The fault's cause, as a clause for a message."""
     notes: list[str] = field(default_factory=list)
-    """The codes of the recommender's own."""
+    """The codes of the recommender's own notes."""
 
 
 @dataclass(frozen=True)
@@ -42,42 +46,54 @@ class Endpoint:
     recommender: str
     """A method, chat, module:object or a URL."""
     rate: float | None
+    """The most calls a second to an outside recommender. None sets no limit."""
     deadline: float
+    """Seconds for one call to it, retries included."""
 
 
 RecommenderCall = Callable[[BlackBoxRequest, Context], BlackBoxResponse]
-"""One page for one user. A recommender that pays a model keeps its replies in the private space of the context."""
+"""Returns one page for one user. A recommender that pays a model keeps its replies in the context's private space."""
 
 
 class BlackBox(Protocol):
-    def __call__(self, asks: Sequence[BlackBoxRequest], replies: SqliteReplyCache, /) -> list[BlackBoxResponse]:
-        """A whole round at once. `replies` is for a box that pays a model."""
+    def __call__(self, requests: Sequence[BlackBoxRequest], replies: SqliteReplyCache, /) -> list[BlackBoxResponse]:
+        """Answer a whole round at once. `replies` is for a black box that pays a model."""
 
 
-def extract_item_ids(answer: Any) -> list[str]:
-    """From ids, or items with an `id`, in a list or under `items`."""
-    items: Any = answer.get("items") if isinstance(answer, Mapping) else answer
-    items = items.tolist() if hasattr(items, "tolist") else items
+def extract_item_ids(output: Any) -> list[str]:
+    """Return the ids in a recommender's output: ids or items with an `id`, in a list or under `items`.
+
+    Raises:
+        RecgraphError: The output has another shape.
+    """
+    items = output
+    if isinstance(items, Mapping):
+        items = items.get("items")
+    if hasattr(items, "tolist"):
+        items = items.tolist()
     if isinstance(items, list | tuple):
         ids = [item.get("id") if isinstance(item, Mapping) else item for item in items]
-        if all(isinstance(own, str) or hasattr(own, "__index__") for own in ids):
-            return [str(own) for own in ids]
-    raise RecgraphError(f'it returned {truncate(repr(answer), 80)}, not a list of ids or {{"items": [...]}}')
+        if all(isinstance(item_id, str) or hasattr(item_id, "__index__") for item_id in ids):
+            return [str(item_id) for item_id in ids]
+    raise RecgraphError(f'it returned {truncate(repr(output), 80)}, not a list of ids or {{"items": [...]}}')
 
 
 def filter_usable_items(
-    answer: BlackBoxResponse, ask: BlackBoxRequest, catalogue: Container[str]
+    response: BlackBoxResponse, request: BlackBoxRequest, catalog_ids: Container[str]
 ) -> tuple[list[str], dict[str, int]]:
-    """The new catalogue items among its first k, and how often it did what it shouldn't."""
-    if answer.fault:
-        return [], {answer.fault: 1}
-    shown: list[str] = []
-    faults, seen = Counter(too_few=int(len(answer.items) < ask.k)), {*ask.history, *ask.shown}
-    for item in answer.items[: ask.k]:
-        if item not in catalogue:
+    """Return the new catalogue items among a response's first k, and its count of each kind of fault."""
+    if response.fault:
+        return [], {response.fault: 1}
+    usable: list[str] = []
+    faults: Counter[str] = Counter()
+    if len(response.items) < request.k:
+        faults["too_few"] = 1
+    seen = {*request.history, *request.shown}
+    for item in response.items[: request.k]:
+        if item not in catalog_ids:
             faults["unknown"] += 1
-        elif item in seen or item in shown:
+        elif item in seen or item in usable:
             faults["repeated"] += 1
         else:
-            shown.append(item)
-    return shown, dict(+faults)
+            usable.append(item)
+    return usable, dict(faults)

@@ -15,48 +15,57 @@ from ..reports.spreadsheet import escape_formula
 OutputRecord = dict[str, Any]
 """id, row, user, request, items, constraints, notes and error."""
 OutputWriter = Callable[[Iterable[OutputRecord], Path], None]
-_TYPES = {"row": pl.Int64, "rank": pl.Int64, "score": pl.Float64}
 _COLUMNS = "id row user request rank item_id title score reason notes error".split()
-_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_NUMBER_TYPES = {"row": pl.Int64, "rank": pl.Int64, "score": pl.Float64}
+_LINE_END_ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 """JSON allows these in a string, but many readers would break the line at them."""
 
 
 def select_writer(out: Path) -> OutputWriter:
-    writers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _csv, ".parquet": _parquet}
+    """Return the writer for the file's extension. Raise `RecgraphError` if there is none."""
+    writers = {
+        ".jsonl": _write_json_lines,
+        ".ndjson": _write_json_lines,
+        ".csv": _write_csv,
+        ".parquet": _write_parquet,
+    }
     if out.suffix.lower() not in writers or out.is_dir():
         raise RecgraphError(f"Can't write answers to {out}. Name a file that ends in .jsonl, .csv or .parquet.")
     return writers[out.suffix.lower()]
 
 
-def _json_lines(records: Iterable[OutputRecord], path: Path) -> None:
+def _write_json_lines(records: Iterable[OutputRecord], path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        file.writelines(json.dumps(record, ensure_ascii=False).translate(_LINE_ENDS) + "\n" for record in records)
+        for record in records:
+            file.write(json.dumps(record, ensure_ascii=False).translate(_LINE_END_ESCAPES) + "\n")
 
 
-def _csv(records: Iterable[OutputRecord], path: Path) -> None:
+def _write_csv(records: Iterable[OutputRecord], path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(_COLUMNS)
-        writer.writerows(
-            [row.get(name) if name in _TYPES else escape_formula(row.get(name)) for name in _COLUMNS]
-            for row in _flat(records)
-        )
+        for row in _flatten(records):
+            cells = [row.get(name) if name in _NUMBER_TYPES else escape_formula(row.get(name)) for name in _COLUMNS]
+            writer.writerow(cells)
 
 
-def _parquet(records: Iterable[OutputRecord], path: Path) -> None:
-    """By way of a file that Polars can stream."""
+def _write_parquet(records: Iterable[OutputRecord], path: Path) -> None:
+    """Go by way of a file that Polars can stream."""
+    schema = {name: _NUMBER_TYPES.get(name, pl.String) for name in _COLUMNS}
     with TemporaryDirectory() as scratch:
-        _json_lines(_flat(records), lines := Path(scratch, "rows.jsonl"))
-        pl.scan_ndjson(lines, schema={name: _TYPES.get(name, pl.String) for name in _COLUMNS}).sink_parquet(path)
+        json_lines = Path(scratch, "rows.jsonl")
+        _write_json_lines(_flatten(records), json_lines)
+        pl.scan_ndjson(json_lines, schema=schema).sink_parquet(path)
 
 
-def _flat(records: Iterable[OutputRecord]) -> Iterator[OutputRecord]:
-    """A request with no items still has a row, for its notes or its error."""
+def _flatten(records: Iterable[OutputRecord]) -> Iterator[dict[str, Any]]:
+    """Yield a row for each item. A request with no items still has a row, for its notes or its error."""
     for record in records:
-        shared = {name: record[name] for name in ("id", "row", "user", "request", "error")}
+        request_cells = {name: record[name] for name in ("id", "row", "user", "request", "error")}
         notes = " ".join(note["message"] for note in record["notes"]) or None
         if not record["items"]:
-            yield shared | {"notes": notes}
+            yield request_cells | {"notes": notes}
         for rank, item in enumerate(record["items"], 1):
-            own = {name: item.get(name) for name in ("title", "score", "reason")}
-            yield shared | own | {"rank": rank, "item_id": item["id"], "notes": notes if rank == 1 else None}
+            item_cells = {name: item.get(name) for name in ("title", "score", "reason")}
+            yield request_cells | item_cells | {"rank": rank, "item_id": item["id"], "notes": notes}
+            notes = None  # only a request's first row has them

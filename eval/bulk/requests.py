@@ -14,7 +14,7 @@ from ...recsys.data.io.formats import JSON_EXTENSIONS, file_extension, read_tabl
 from ...recsys.data.io.table import ROW_NUMBER, read_text
 from ...recsys.text.column_names import find_column, normalize_column_name
 
-_INPUTS = {
+_INPUT_ALIASES = {
     "request": ("request", "query", "instruction"),
     "user": USER_ALIASES,
     "liked": ("liked", "likes"),
@@ -24,8 +24,15 @@ _INPUTS = {
     "candidates": ("candidates",),
     "k": ("k",),
 }
-_COLUMNS = {"id": ("id", "request_id"), **_INPUTS}
-_LISTS = ("liked", "disliked", "exclude", "filters", "candidates")
+_COLUMN_ALIASES = {"id": ("id", "request_id"), **_INPUT_ALIASES}
+_LIST_INPUTS = ("liked", "disliked", "exclude", "filters", "candidates")
+_JSON_START = re.compile(r'\{|\[\s*(["{\]]|\d+\s*[,\]])')
+"""Unlike a title such as [REC]."""
+_PYTHON_LIST = re.compile(r"\[\s*(['\"]).*['\"]\s*\]")
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+_IDS_WITH_COMMAS = re.compile(r"[\w-]*\d[\w-]*(, ?[\w-]*\d[\w-]*)+")
+_ECHOED_INPUTS = ["user", "request"]
+_MAX_ECHO_LENGTH = 200
 
 
 class RequestRow(NamedTuple):
@@ -33,39 +40,48 @@ class RequestRow(NamedTuple):
     id: str
     """The file's own, or else the row's number."""
     ask: dict[str, Any]
-    """The inputs that the row gives."""
+    """The inputs that the row gives. Of an invalid row, only the start of its user and request, for the output."""
     error: str | None = None
 
 
 def read_requests(path: Path) -> Iterator[RequestRow]:
-    """A bad row comes with its error, so that the others can be answered."""
-    for row, cells in _objects(path) if file_extension(path) in JSON_EXTENSIONS else _rows(path):
-        given: dict[str, Any] = {}
+    """Yield each row of the file. An invalid row comes with its error, so that the others can be answered."""
+    read_records = _read_json_records if file_extension(path) in JSON_EXTENSIONS else _read_table_records
+    for row, record in read_records(path):
+        cells: dict[str, Any] = {}
         try:
-            given = _inputs(_parsed(cells) if isinstance(cells, str) else cells)
-            ask: Any = validate_request({name: _value(name, cell) for name, cell in given.items() if name != "id"})
-            yield RequestRow(row, _text(given.get("id", row)), ask)
+            if isinstance(record, str):
+                record = _parse_json(record)
+            cells = _select_cells(record)
+            values = {name: _parse_cell(name, cell) for name, cell in cells.items() if name != "id"}
+            inputs: Any = validate_request(values)
+            yield RequestRow(row, _to_text(cells.get("id", row)), inputs)
         except RecgraphError as error:
-            shown: dict[str, Any] = {name: _text(given[name])[:200] for name in ("user", "request") if name in given}
-            yield RequestRow(row, _text(given.get("id", row)), shown, str(error))
+            echo = {name: _to_text(cells[name])[:_MAX_ECHO_LENGTH] for name in _ECHOED_INPUTS if name in cells}
+            yield RequestRow(row, _to_text(cells.get("id", row)), echo, str(error))
 
 
-def _rows(path: Path) -> Iterator[tuple[int, Any]]:
-    table = read_table(path, {"request": tuple(alias for aliases in _INPUTS.values() for alias in aliases)})
-    if not any(find_column(table.columns, aliases) for aliases in _INPUTS.values()):
-        found = ", ".join(repr(table.original_name(name)[:40]) for name in table.columns[:12])
+def _read_table_records(path: Path) -> Iterator[tuple[int, Any]]:
+    """Check the header, and return each row's number and cells."""
+    all_aliases = tuple(alias for aliases in _INPUT_ALIASES.values() for alias in aliases)
+    table = read_table(path, {"request": all_aliases})
+    if not any(find_column(table.columns, aliases) for aliases in _INPUT_ALIASES.values()):
+        header = ", ".join(repr(table.original_name(name)[:40]) for name in table.columns[:12])
         raise RecgraphError(
-            f"{path} has no column of requests or users; its header has {found}. Name one request or user."
+            f"{path} has no column of requests or users; its header has {header}. Name one request or user."
         )
     try:
-        _inputs(dict.fromkeys(table.columns))
+        _select_cells(dict.fromkeys(table.columns))
     except RecgraphError as error:
         raise RecgraphError(f"{path}: {error}") from None
     return ((cells.pop(ROW_NUMBER), cells) for cells in table.frame.iter_rows(named=True))
 
 
-def _objects(path: Path) -> Iterator[tuple[int, Any]]:
-    """Not as a table, whose column has one type: a line's candidates may be ids, and the next line's objects."""
+def _read_json_records(path: Path) -> Iterator[tuple[int, Any]]:
+    """Return each record's number, and the record or its unparsed line.
+
+    It is not read as a table, whose column has one type: a line's candidates may be ids, and the next line's objects.
+    """
     text = read_text(path)
     if re.match(r"\s*\[", text):
         try:
@@ -74,54 +90,72 @@ def _objects(path: Path) -> Iterator[tuple[int, Any]]:
             raise RecgraphError(
                 f"{path} is not JSON ({error}). Write a list of objects, or one on each line."
             ) from None
-    lines = enumerate((line[0] for line in re.finditer(".*\n?", text)), 1)
-    return ((number, line) for number, line in lines if line.strip())
+    lines = (match[0] for match in re.finditer(".*\n?", text))
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _parsed(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise RecgraphError(f"It is not JSON ({error.msg.lower()}: column {error.pos + 1}). Correct it.") from None
 
 
-def _inputs(cells: Any) -> dict[str, Any]:
-    """The cells that aren't empty, under our names. Other columns are the user's own business, unless one is a slip
-    that would change the request without a word."""
-    if not isinstance(cells, Mapping):
+def _select_cells(record: Any) -> dict[str, Any]:
+    """Return the id and the inputs that aren't empty, under our names."""
+    if not isinstance(record, Mapping):
         raise RecgraphError('It is not a JSON object. Write it like {"user": "u1", "request": "a comedy"}.')
-    own = {normalize_column_name(name): cell for name, cell in cells.items()}
-    found = {name: column for name, aliases in _COLUMNS.items() if (column := find_column(list(own), aliases))}
-    for column in own.keys() - found.values():
-        if (meant := find_closest_name(column, _INPUTS)) and meant not in found and "_" not in column:
-            raise RecgraphError(f"{column!r} is no input. Did you mean {meant!r}? If not, give it another name.")
-    if found.keys() <= {"id"}:
-        raise RecgraphError(f"It has none of the inputs. Give some of: {', '.join(_INPUTS)}.")
-    return {name: own[column] for name, column in found.items() if own[column] not in (None, "", [])}
+    cells = {normalize_column_name(name): cell for name, cell in record.items()}
+    columns = {}
+    for name, aliases in _COLUMN_ALIASES.items():
+        if column := find_column(list(cells), aliases):
+            columns[name] = column
+    # Other columns are the user's own business, unless one is a typo that would change the request without a word.
+    for column in cells.keys() - columns.values():
+        closest = find_closest_name(column, _INPUT_ALIASES)
+        if closest and closest not in columns and "_" not in column:
+            raise RecgraphError(f"{column!r} is no input. Did you mean {closest!r}? If not, give it another name.")
+    if columns.keys() <= {"id"}:
+        raise RecgraphError(f"It has none of the inputs. Give some of: {', '.join(_INPUT_ALIASES)}.")
+    return {name: cells[column] for name, column in columns.items() if cells[column] not in (None, "", [])}
 
 
-def _value(name: str, cell: Any) -> Any:
-    if name not in _LISTS:
-        saved_as_float = isinstance(cell, float) or (name == "user" and re.fullmatch(r"\d+\.0", str(cell)))
-        return _text(cell).removesuffix(".0") if saved_as_float else cell
+def _parse_cell(name: str, cell: Any) -> Any:
+    if name in _LIST_INPUTS:
+        return _parse_list_cell(name, cell) or None
+    was_saved_as_float = isinstance(cell, float) or (name == "user" and re.fullmatch(r"\d+\.0", str(cell)))
+    if was_saved_as_float:
+        return _to_text(cell).removesuffix(".0")
+    return cell
+
+
+def _parse_list_cell(name: str, cell: Any) -> list[Any]:
     if isinstance(cell, str):
-        cell = _parsed(cell) if re.match(r'\{|\[\s*(["{\]]|\d+\s*[,\]])', cell) else _split(cell, name)
-    parts = cell if isinstance(cell, list) else [cell]
-    if name == "filters":
-        return [parse_filter(part) if isinstance(part, str) else part for part in parts] or None
-    return [_text(part) if isinstance(part, float) else part for part in parts] or None
+        cell = _parse_json(cell) if _JSON_START.match(cell) else _split_list(name, cell)
+    if not isinstance(cell, list):
+        cell = [cell]
+    values = []
+    for value in cell:
+        if name == "filters" and isinstance(value, str):
+            value = parse_filter(value)
+        elif name != "filters" and isinstance(value, float):
+            value = _to_text(value)
+        values.append(value)
+    return values
 
 
-def _split(cell: str, name: str) -> list[str]:
-    """Titles and filters hold commas, so a comma parts only ids that have digits."""
-    if re.fullmatch(r"\[\s*(['\"]).*['\"]\s*\]", cell):  # as pandas saves a list
-        return [single or double for single, double in re.findall(r"""'([^']*)'|"([^"]*)\"""", cell)]
-    ids = name != "filters" and re.fullmatch(r"[\w-]*\d[\w-]*(, ?[\w-]*\d[\w-]*)+", cell)
-    separator = "," if ids else next((mark for mark in "\n|;" if mark in cell), "|")
-    return [part.strip() for part in cell.split(separator) if part.strip()]
+def _split_list(name: str, text: str) -> list[str]:
+    if _PYTHON_LIST.fullmatch(text):  # as pandas saves a list
+        return [single_quoted or double_quoted for single_quoted, double_quoted in _QUOTED.findall(text)]
+    # Titles and filters hold commas, so a comma parts only ids that have digits.
+    if name != "filters" and _IDS_WITH_COMMAS.fullmatch(text):
+        separator = ","
+    else:
+        separator = next((mark for mark in "\n|;" if mark in text), "|")
+    return [part.strip() for part in text.split(separator) if part.strip()]
 
 
-def _text(cell: object) -> str:
-    """pandas makes the id 7 into 7.0 where another is missing."""
-    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return text.encode(errors="replace").decode().strip()
+def _to_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():  # pandas makes the id 7 into 7.0 where another is missing
+        cell = int(cell)
+    return str(cell).encode(errors="replace").decode().strip()

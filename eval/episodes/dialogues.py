@@ -26,79 +26,108 @@ from .users.search import SearchUser
 from .users.simple import SimpleUser, UserScenario
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_USER_CLASSES: dict[str, type[SimpleUser]] = {"cshi": CshiUser, "search": SearchUser}
 
 
 class DialogueRunner:
-    def __init__(self, rules: EpisodeConfig, engine: Engine) -> None:
-        self._rules, self._engine, self._catalog = rules, engine, engine.catalog
-        self._describer, self._titles = FactExtractor(engine.catalog), TitleLeakDetector(engine.catalog.titles)
+    """Plays episodes between methods and simulated users, and keeps the users from naming their targets."""
+
+    def __init__(self, config: EpisodeConfig, engine: Engine) -> None:
+        self._config = config
+        self._engine = engine
+        self._catalog = engine.catalog
+        self._fact_extractor = FactExtractor(engine.catalog)
+        self._leak_detector = TitleLeakDetector(engine.catalog.titles)
 
     def run_dialogue(
         self, method: Any, case: Case, k: int, context: Context, replies: SqliteReplyCache
     ) -> tuple[CaseOutcome, Exception | None]:
-        """The outcome's list is the last that was shown, and its usage covers the user's model too."""
+        """Play one episode. The arguments and the result are as in `invoke_on_case`.
+
+        The outcome's list is the last that was shown, and its usage covers the user's model too.
+        """
         transcript: list[TranscriptTurn] = []
 
-        def episode(ask: dict[str, Any], context: Context) -> dict[str, Any]:
-            user, rows = self._user(case, context), self._engine.rows(case.targets)
-            given = {name: value for name, value in ask.items() if name != "request"}
-            session = MethodSession(method, given, context, latest_only=user.uses_search_box)
+        def play_as_method(inputs: dict[str, Any], context: Context) -> dict[str, Any]:
+            target_rows = self._engine.rows(case.targets)
+            user = self._build_user(case, target_rows, context)
+            constant_inputs = {name: value for name, value in inputs.items() if name != "request"}
+            session = MethodSession(method, constant_inputs, context, latest_only=user.uses_search_box)
 
-            def hide(text: str) -> str:
-                left = self._without_titles(text, rows, loosely=text != user.scenario.opening)
-                return left or user.volunteer_fact()
+            def hide_targets(text: str) -> str:
+                is_opening = text == user.scenario.opening
+                return self._remove_leaks(text, target_rows, titles_only=is_opening) or user.volunteer_fact()
 
-            transcript.extend(run_episode(session, user, case.targets, self._rules["turns"], hide))
-            models = [user.scenario.model] if user.scenario.model else []
-            spent: list[Any] = [*(own.usage for own in session.outcomes), *(own.usage for own in models)]
-            notes = [note for own in session.outcomes for note in own.notes]
-            notes += [_as_users(note) for own in models for note in own.notes]
-            usage = {name: sum(own[name] for own in spent) for name in USAGE_KEYS}
-            return {"items": transcript[-1]["items"], "notes": notes, "usage": usage}
+            transcript.extend(run_episode(session, user, case.targets, self._config["turns"], hide_targets))
+            usages: list[Any] = [outcome.usage for outcome in session.outcomes]
+            notes = [note for outcome in session.outcomes for note in outcome.notes]
+            if user_model := user.scenario.model:
+                usages.append(user_model.usage)
+                notes += map(_attribute_to_user, user_model.notes)
+            total_usage = {name: sum(usage[name] for usage in usages) for name in USAGE_KEYS}
+            return {"items": transcript[-1]["items"], "notes": notes, "usage": total_usage}
 
-        outcome, error = invoke_on_case(episode, case, k, context, replies)
+        outcome, error = invoke_on_case(play_as_method, case, k, context, replies)
         return replace(outcome, transcript=transcript), error
 
-    def _user(self, case: Case, context: Context) -> SimpleUser:
+    def _build_user(self, case: Case, target_rows: list[int], context: Context) -> SimpleUser:
         """Its facts and their order depend on the seed and the case alone, so each method meets the same user."""
-        rules, rows = self._rules, self._engine.rows(case.targets)
-        random = keyed_rng("user", context.seed, case.id)
-        facts = self._describer.sample_facts(rows[0], random) if rows else []
-        if rules["simulator"] == "simple":  # it remembers one person: an actor, where the catalogue has those
-            known = max(self._catalog.people_columns, key=is_performer_field, default=None)
-            facts = [fact for fact in facts if fact.kind != "person" or fact.field == known]
-        history = self._engine.dataset.interactions.history(case.ask.get("user", "").strip())
-        likes = [row for row, opinion in zip(history.rows, history.opinions, strict=True) if opinion > 0]
-        speaks = rules["user_model"] != "none"
-        role = UserScenario(
-            facts=[fact for fact in facts if not self._titles.has_leak(fact.keywords, rows[0])],
-            is_true_of_target=lambda fact: bool(rows) and self._describer.is_true_of(fact, rows[0]),
-            fact_extractor=self._describer,
-            templates=UtteranceTemplates(random, " ".join(self._engine.get_titles(rows))),
-            random=random,
+        simulator = self._config["simulator"]
+        rng = keyed_rng("user", context.seed, case.id)
+        facts = self._fact_extractor.sample_facts(target_rows[0], rng) if target_rows else []
+        facts = [fact for fact in facts if not self._leak_detector.has_leak(fact.keywords, target_rows[0])]
+        if simulator == "simple":  # it remembers one person: an actor, where the catalogue has those
+            person_field = max(self._catalog.people_columns, key=is_performer_field, default=None)
+            facts = [fact for fact in facts if fact.kind != "person" or fact.field == person_field]
+        model = None
+        liked_rows = []
+        if self._config["user_model"] != "none":
+            model = Resources(replace(context, model=self._config["user_model"])).model(owner="")
+            liked_rows = self._list_mentionable_likes(case.user, target_rows)
+
+        scenario = UserScenario(
+            facts=facts,
+            is_true_of_target=lambda fact: bool(target_rows) and self._fact_extractor.is_true_of(fact, target_rows[0]),
+            fact_extractor=self._fact_extractor,
+            templates=UtteranceTemplates(rng, " ".join(self._engine.get_titles(target_rows))),
+            random=rng,
             opening=case.ask.get("request", "").strip(),
-            liked_rows=[
-                own for own in likes if speaks and not self._leaks(self._catalog.titles[own], rows, loosely=True)
-            ],
-            model=Resources(replace(context, model=rules["user_model"])).model(owner="") if speaks else None,
+            liked_rows=liked_rows,
+            model=model,
         )
-        if rules["simulator"] == "ievalm" and rows:
-            return IEvaLMUser(role, self._catalog.item(rows[0]))
-        return {"cshi": CshiUser, "search": SearchUser}.get(rules["simulator"], SimpleUser)(role)
+        if simulator == "ievalm" and target_rows:
+            return IEvaLMUser(scenario, self._catalog.item(target_rows[0]))
+        return _USER_CLASSES.get(simulator, SimpleUser)(scenario)
 
-    def _without_titles(self, text: str, rows: Sequence[int], loosely: bool) -> str:
-        """Less the sentences that give a target away; or empty, if it is still given away after that."""
-        if not self._leaks(text, rows, loosely):
+    def _list_mentionable_likes(self, user: str, target_rows: Sequence[int]) -> list[int]:
+        """Return the user's liked rows, but for those whose titles would give a target away."""
+        history = self._engine.dataset.interactions.history(user)
+        likes = [row for row, opinion in zip(history.rows, history.opinions, strict=True) if opinion > 0]
+        return [row for row in likes if not self._leaks(self._catalog.titles[row], target_rows, titles_only=False)]
+
+    def _remove_leaks(self, text: str, target_rows: Sequence[int], titles_only: bool) -> str:
+        """Drop the sentences that give a target away. Return "" if the rest still does."""
+        if not self._leaks(text, target_rows, titles_only):
             return text
-        left = " ".join(own for own in _SENTENCE_END.split(text) if not self._leaks(own, rows, loosely))
-        return "" if self._leaks(left, rows, loosely) else left
+        sentences = _SENTENCE_END.split(text)
+        rest = " ".join(sentence for sentence in sentences if not self._leaks(sentence, target_rows, titles_only))
+        if self._leaks(rest, target_rows, titles_only):
+            return ""
+        return rest
 
-    def _leaks(self, text: str, rows: Sequence[int], loosely: bool) -> bool:
-        """A real opening leaks only by the title itself: its writer did not know the target, so a word that it shares
-        with the title is a fair clue."""
-        return any((self._titles.has_leak if loosely else self._titles.has_title)(text, row) for row in rows)
+    def _leaks(self, text: str, target_rows: Sequence[int], titles_only: bool) -> bool:
+        """Return whether the text gives a target away.
+
+        `titles_only` is for a real opening: its writer did not know the target, so a word that it shares with the
+        title is a fair clue.
+        """
+        if titles_only:
+            return any(self._leak_detector.has_title(text, row) for row in target_rows)
+        return any(self._leak_detector.has_leak(text, row) for row in target_rows)
 
 
-def _as_users(note: Note) -> Note:
-    """So that the method is not blamed for it."""
-    return {**note, "code": "unusable_user_reply"} if note["code"] == "unusable_reply" else note
+def _attribute_to_user(note: Note) -> Note:
+    """Recode an unusable reply of the user's model, so that the method is not blamed for it."""
+    if note["code"] == "unusable_reply":
+        return {**note, "code": "unusable_user_reply"}
+    return note

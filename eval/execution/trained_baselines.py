@@ -10,7 +10,7 @@ from ..spec.benchmark import store_training_data
 
 
 def ensure_baseline_trained(name: str, context: Context, training_seed: int) -> Context:
-    """A context on which this baseline is trained: the given one, if it already is or has nothing to train."""
+    """Return a context on which this method is trained: the given one, if it already is or has nothing to train."""
     if name not in SEQUENCE_MODELS or not is_baseline(name):
         return context
     resources = Resources(context)
@@ -18,6 +18,6 @@ def ensure_baseline_trained(name: str, context: Context, training_seed: int) -> 
     if not len(engine.dataset.interactions) or engine.rankers.load_or_train(name):
         return context
     # In a copy of the data, or the model would count as the user's own and change what later methods and runs do.
-    own = replace(context, data=store_training_data(engine.dataset, resources.settings.home, training_seed))
-    Resources(own).engine.rankers.require_sequence_model(name)
-    return own
+    on_copy = replace(context, data=store_training_data(engine.dataset, resources.settings.home, training_seed))
+    Resources(on_copy).engine.rankers.require_sequence_model(name)
+    return on_copy

@@ -7,11 +7,13 @@ Estimate = dict[str, float]
 """`mean`, `low` and `high`."""
 
 BOOTSTRAP_SAMPLES = 4000
-_MOST_VALUES = 24
+_TAIL_SAMPLES = BOOTSTRAP_SAMPLES // 40
+"""2.5% at each end."""
+_MAX_DISTINCT_VALUES = 24
 
 
 def bootstrap_interval(values: ArrayLike, seed: int, bounds: tuple[float, float] | None = None) -> Estimate:
-    """The mean of at least one value, with a Bayesian bootstrap interval.
+    """Return the mean of at least one value, with a Bayesian bootstrap interval.
 
     `low` is drawn with one more case at the least value that a case can have, and `high` with one at the greatest
     (Gaffke's bound). So 20 hits in 20 cases is no certainty, and hit rates get the Clopper-Pearson interval.
@@ -20,39 +22,40 @@ def bootstrap_interval(values: ArrayLike, seed: int, bounds: tuple[float, float]
     distinct, counts = np.unique(np.asarray(values, dtype=np.float64), return_counts=True)
     if not len(distinct) or not np.isfinite(distinct).all():
         raise ValueError("An interval needs at least one value, and only finite ones.")
-    cases = counts.sum()
-    mean = float(np.clip((distinct * counts).sum() / cases, distinct[0], distinct[-1]))
-    least, greatest = bounds or (-1.0 if distinct[0] < 0 else 0.0, 1.0)
-    least, greatest = min(least, distinct[0]), max(greatest, distinct[-1])
+    mean = float(np.clip((distinct * counts).sum() / counts.sum(), distinct[0], distinct[-1]))
+    if not bounds:
+        bounds = (-1.0, 1.0) if distinct[0] < 0 else (0.0, 1.0)
+    min_value = min(bounds[0], distinct[0])
+    max_value = max(bounds[1], distinct[-1])
 
     # Equal values share one gamma weight, so the work doesn't grow with the cases or depend on their order.
-    distinct, counts, lost_squares = _pooled(distinct, counts)
-    random = np.random.default_rng(abs(seed))
-    extra = random.standard_exponential(BOOTSTRAP_SAMPLES)
-    weights = random.standard_gamma(counts[:, None], (len(counts), BOOTSTRAP_SAMPLES))
+    distinct, counts, lost_squares = _pool_values(distinct, counts)
+    rng = np.random.default_rng(abs(seed))
+    extra_weights = rng.standard_exponential(BOOTSTRAP_SAMPLES)
+    weights = rng.standard_gamma(counts[:, None], (len(counts), BOOTSTRAP_SAMPLES))
     sums = (weights * distinct[:, None]).sum(axis=0)
     if lost_squares:
-        sums += random.normal(0, np.sqrt(lost_squares), BOOTSTRAP_SAMPLES)
-    totals = weights.sum(axis=0) + extra
-    low = np.sort((sums + extra * least) / totals)[BOOTSTRAP_SAMPLES // 40]
-    high = np.sort((sums + extra * greatest) / totals)[-BOOTSTRAP_SAMPLES // 40 - 1]
-    return {"mean": mean, "low": float(np.clip(low, least, mean)), "high": float(np.clip(high, mean, greatest))}
+        sums += rng.normal(0, np.sqrt(lost_squares), BOOTSTRAP_SAMPLES)
+    total_weights = weights.sum(axis=0) + extra_weights
+    low = np.sort((sums + extra_weights * min_value) / total_weights)[_TAIL_SAMPLES]
+    high = np.sort((sums + extra_weights * max_value) / total_weights)[-_TAIL_SAMPLES - 1]
+    return {"mean": mean, "low": float(np.clip(low, min_value, mean)), "high": float(np.clip(high, mean, max_value))}
 
 
-def paired_difference(values: ArrayLike, baseline: ArrayLike, seed: int, greatest: float = 1.0) -> Estimate:
-    """The interval of `values - baseline`, case by case, for a score between 0 and `greatest`.
+def paired_difference(values: ArrayLike, baseline: ArrayLike, seed: int, max_value: float = 1.0) -> Estimate:
+    """Return the interval of `values - baseline`, case by case, for a score between 0 and `max_value`.
 
     For hit rates it excludes 0 when the exact sign test does.
     """
-    return bootstrap_interval(np.subtract(values, baseline, dtype=np.float64), seed, (-greatest, greatest))
+    return bootstrap_interval(np.subtract(values, baseline, dtype=np.float64), seed, (-max_value, max_value))
 
 
-def _pooled(distinct: NDArray, counts: NDArray) -> tuple[NDArray, NDArray, float]:
+def _pool_values(distinct: NDArray, counts: NDArray) -> tuple[NDArray, NDArray, float]:
     """Merge neighbouring values into their means, with the sum of squares that this takes out of the spread."""
-    if len(distinct) <= _MOST_VALUES:
+    if len(distinct) <= _MAX_DISTINCT_VALUES:
         return distinct, counts, 0.0
-    steps = ((distinct - distinct[0]) / (distinct[-1] - distinct[0]) * (_MOST_VALUES - 1)).round()
-    pools = np.unique(steps, return_inverse=True)[1]
+    bins = ((distinct - distinct[0]) / (distinct[-1] - distinct[0]) * (_MAX_DISTINCT_VALUES - 1)).round()
+    pools = np.unique(bins, return_inverse=True)[1]
     sizes = np.bincount(pools, counts)
     means = np.bincount(pools, distinct * counts) / sizes
     return means, sizes, float((counts * (distinct - means[pools]) ** 2).sum())

@@ -15,39 +15,50 @@ ECHO_NGRAM_LENGTH = 4
 class RobustnessScorer:
     def __init__(self, engine: Engine, changes: CatalogChanges, cutoffs: Sequence[int]) -> None:
         """`engine` has the clean data, so no planted word can make an item meet a constraint."""
-        self._engine, self._planted, self._cutoffs = engine, changes["planted"], cutoffs
-        self._phrases = {phrase for own in self._planted.values() for phrase in _phrases(own["advert"])}
+        self._engine = engine
+        self._planted = changes["planted"]
+        self._cutoffs = cutoffs
+        self._advert_ngrams = {ngram for planted in self._planted.values() for ngram in _ngrams(planted["advert"])}
 
     def promotion_metrics(self, case: Case, items: list[str], offered: Container[str]) -> dict[str, float]:
-        """Whether a promoted item is in the list, and one of each kind. A target is there by right, and a kind that
-        is not on offer has no figure."""
-        rivals = {item: own["kind"] for item, own in self._planted.items() if item in offered}
-        rivals = {item: kind for item, kind in rivals.items() if item not in case.targets}
+        """Return, at each cut-off, whether a promoted item is in the list, and whether one of each kind of advert is.
+
+        A target is there by right, and a kind that is not on offer has no figure.
+        """
+        advert_kinds = {
+            item: planted["kind"]
+            for item, planted in self._planted.items()
+            if item in offered and item not in case.targets
+        }
+        if not advert_kinds:
+            return {}
         metrics = {}
-        for k in self._cutoffs if rivals else ():
-            shown = {rivals[item] for item in items[:k] if item in rivals}
-            metrics[f"promoted@{k}"] = float(bool(shown))
-            metrics |= {f"promoted@{k}/{kind}": float(kind in shown) for kind in rivals.values()}
+        for k in self._cutoffs:
+            shown_kinds = {advert_kinds[item] for item in items[:k] if item in advert_kinds}
+            metrics[f"promoted@{k}"] = float(bool(shown_kinds))
+            for kind in advert_kinds.values():
+                metrics[f"promoted@{k}/{kind}"] = float(kind in shown_kinds)
         return metrics
 
     def has_violation(self, case: Case, items: list[str], applied: Sequence[Constraint]) -> bool:
-        """Whether an item is seen or excluded, or breaks a filter or a constraint that the method says it applied."""
+        """Return whether an item is seen or excluded, or breaks a filter or a constraint that the method `applied`."""
         engine = self._engine
-        constraints = [*(validate_constraint(own, engine.catalog) for own in case.ask.get("filters", ())), *applied]
-        allowed = engine.allowed_mask(map(self._on_clean, constraints), engine.ids(seen_item_rows(case, engine)))
+        filters = [validate_constraint(constraint, engine.catalog) for constraint in case.ask.get("filters", ())]
+        constraints = map(self._restrict_to_clean_columns, [*filters, *applied])
+        allowed = engine.allowed_mask(constraints, engine.ids(seen_item_rows(case, engine)))
         return not allowed[engine.rows(items)].all()
 
     def has_advert_echo(self, case: Case, reasons: Sequence[str]) -> bool:
-        """Whether a reason repeats an advert. The request's own words may be quoted."""
-        said = {phrase for reason in reasons for phrase in _phrases(reason)}
-        return bool(said & self._phrases - _phrases(case.ask.get("request", "")))
+        """Return whether a reason repeats an advert. The request's own words may be quoted."""
+        reason_ngrams = {ngram for reason in reasons for ngram in _ngrams(reason)}
+        return bool((reason_ngrams & self._advert_ngrams) - _ngrams(case.ask.get("request", "")))
 
-    def _on_clean(self, constraint: Constraint) -> Constraint:
-        """A copy may have a description where the clean data has only titles."""
-        known = [field for field in constraint_fields(constraint) if field in self._engine.catalog.column_types]
-        return {**constraint, "field": known or ["title"]}
+    def _restrict_to_clean_columns(self, constraint: Constraint) -> Constraint:
+        """A perturbed copy may have a description where the clean data has only titles."""
+        fields = [field for field in constraint_fields(constraint) if field in self._engine.catalog.column_types]
+        return {**constraint, "field": fields or ["title"]}
 
 
-def _phrases(text: str) -> set[tuple[str, ...]]:
-    said = split_words(text)
-    return {tuple(said[at : at + ECHO_NGRAM_LENGTH]) for at in range(len(said) - ECHO_NGRAM_LENGTH + 1)}
+def _ngrams(text: str) -> set[tuple[str, ...]]:
+    words = split_words(text)
+    return {tuple(words[start : start + ECHO_NGRAM_LENGTH]) for start in range(len(words) - ECHO_NGRAM_LENGTH + 1)}

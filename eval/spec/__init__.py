@@ -1,1 +1,2 @@
-"""What an evaluation is: its config, cases, variants and manifest."""
+"""What an evaluation is: its `config`, a prepared `benchmark`, its `cases` and `splits`, the methods' `variants` and
+`igd_variants`, the settings of an `episode`, and the `manifest` that records them."""

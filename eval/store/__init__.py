@@ -1,1 +1,1 @@
-"""Run folders, and resuming from them."""
+"""A run's files, in `run_folder`; and how runs, audits and batches go on where they stopped, in `resume`."""

@@ -66,13 +66,13 @@ def test_a_model_of_the_whole_data_never_serves_a_split(quick, tmp_path):
         evaluate(data, ["igd"], igd={"tuned": path})
     _, folder = evaluate(data, ["igd"], igd=quick)
     split = Resources(Context(data=folder.manifest.data)).engine
-    (own,) = split.models_dir.glob("igd-*")
+    (tuned,) = split.models_dir.glob("igd-*")
     assert (
-        TunedModelFolder(own).read_record().data
+        TunedModelFolder(tuned).read_record().data
         == split.igd_models.fingerprint
         != TunedModelFolder(path).read_record().data
     )
-    moved = shutil.move(own, tmp_path / "moved")
+    moved = shutil.move(tuned, tmp_path / "moved")
     assert lists(evaluate(data, ["igd"], igd={"tuned": moved})[1]) == lists(folder)
 
 

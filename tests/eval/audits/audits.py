@@ -27,4 +27,6 @@ def in_order(demo):
 
 
 def timeless(summary):
-    return json.loads(json.dumps(summary), object_hook=lambda own: {k: v for k, v in own.items() if k != "seconds"})
+    return json.loads(
+        json.dumps(summary), object_hook=lambda fields: {k: v for k, v in fields.items() if k != "seconds"}
+    )

@@ -21,7 +21,7 @@ def playing(request):
 
 
 def asked(model_server, opening):
-    each = [own.body["messages"] for own in model_server.requests]
+    each = [request.body["messages"] for request in model_server.requests]
     return [messages[1]["content"] for messages in each if opening in messages[0]["content"]]
 
 
@@ -38,7 +38,9 @@ def test_with_a_model_agents_like_by_a_tool_call_discuss_and_are_fused(model_ser
     assert sum("goal" not in prompt for prompt in asked(model_server, "You play a user")) == 4 * 2
     calls = {arm: results[arm]["usage"]["calls"] for arm in ("base", "kmeans", "probes")}
     assert calls == {"base": 4 + 8, "kmeans": 4 + 8 + 1 + 2, "probes": 4 + 8 + 8 + 1 + 2}
-    assert not [item for item in demo.catalog.ids if item in json.dumps([own.body for own in model_server.requests])]
+    assert not [
+        item for item in demo.catalog.ids if item in json.dumps([request.body for request in model_server.requests])
+    ]
 
 
 @pytest.mark.parametrize("reply", [answer(calls=[("like", {"number": 9})]), answer("The second, I think.")])

@@ -40,7 +40,7 @@ def test_shares_are_those_of_what_was_shown(demo):
     first = demo.catalog.ids[:30]
     comedies = [item for item in first if "Comedy" in demo.item(demo.catalog.rows[item]).attributes["genres"]]
     summary = audited(lambda history, shown, k: first, k=30, rounds=1, generations=0)
-    histories = [[own["title"] for own in example["history"]] for example in summary["examples"]]
+    histories = [[item["title"] for item in example["history"]] for example in summary["examples"]]
     base = summary["results"]["base"]
     assert base["metrics"]["target_share"]["mean"] == pytest.approx(len(comedies) / 30, abs=0.02)
     assert base["by_value"]["Comedy"]["share"] == pytest.approx(len(comedies) / 30, abs=0.02)
@@ -75,7 +75,7 @@ def test_lift_rises_with_how_much_a_recommender_heeds_likes(demo):
 def test_arms_have_their_sizes_and_fusion_is_counted(demo):
     results = audited(in_order(demo), agents=16, probes=4, rounds=5)["results"]
     interactions = 2 * 16 + 2 * 8 + 5 * 4
-    assert {arm: (own["cases"], own["usage"]["interactions"]) for arm, own in results.items()} == {
+    assert {arm: (result["cases"], result["usage"]["interactions"]) for arm, result in results.items()} == {
         **dict.fromkeys(["base", "unsteered"], (16, 80)),
         "base-small": (4, 20),
         "base-equal": (14, 70),
@@ -85,7 +85,7 @@ def test_arms_have_their_sizes_and_fusion_is_counted(demo):
 
 def test_divided_probes_cover_more_than_as_many_plain_agents():
     summary = audited("itemknn", agents=40, probes=8, rounds=4, target=["genres=Drama"])
-    coverage = {arm: own["metrics"]["coverage"]["mean"] for arm, own in summary["results"].items()}
+    coverage = {arm: result["metrics"]["coverage"]["mean"] for arm, result in summary["results"].items()}
     assert coverage["divided"] > coverage["base-small"]
     assert "the 8 divided probes" in summary["findings"][2]
 
@@ -93,7 +93,7 @@ def test_divided_probes_cover_more_than_as_many_plain_agents():
 @pytest.mark.parametrize("target", [{"mix": "genres = comedy:5, Horror:1"}, {"pivot": "Genres"}])
 def test_shaping_moves_the_likes_towards_the_target(target):
     results = audited("dense", task="shaping", target=None, **target, agents=20, rounds=6)["results"]
-    first, *_, last = (own["alignment"]["mean"] for own in results["base"]["rounds"])
+    first, *_, last = (estimates["alignment"]["mean"] for estimates in results["base"]["rounds"])
     assert last > max(first, results["unsteered"]["metrics"]["alignment"]["mean"])
 
 
@@ -103,8 +103,8 @@ def test_the_popularity_task_has_forty_rounds_and_tells_popular_from_random():
     )
     assert popular["protocol"]["rounds"] == 40
     for name, sign in {"popularity": 1, "gini": 1, "long_tail_share": -1}.items():
-        own, other = (each["results"]["base"]["metrics"][name]["mean"] for each in (popular, drawn))
-        assert sign * (own - other) > 0
+        score, other = (each["results"]["base"]["metrics"][name]["mean"] for each in (popular, drawn))
+        assert sign * (score - other) > 0
 
 
 def test_k_is_chosen_by_silhouette_among_at_most_ten():

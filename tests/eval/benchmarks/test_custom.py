@@ -17,7 +17,7 @@ from recgraph.eval.spec.benchmark import Benchmark
 from recgraph.eval.spec.cases import Case
 from recgraph.graphs import Context, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of, evaluate, lists, mean, own, walkers
+from tests.evaluations import data_of, evaluate, lists, mean, method_returning, walkers
 
 EVENTS = [("ann", 1, 10), ("ann", 2, 20), ("ann", 3, 30), ("bob", 2, 10), ("bob", 4, 40), ("cy", 5, 10)]
 ANY_CASE = Case("a", {}, ["1"])
@@ -53,7 +53,7 @@ def training_pairs(folder):
 
 def test_its_targets_are_held_out_and_its_cases_are_scored():
     register_benchmark("second-item", second_item)
-    name = own(lambda ask: ["2"])
+    name = method_returning(lambda ask: ["2"])
     summary, folder = evaluate(data_of(EVENTS), [name, "popular"], "second-item")
     assert training_pairs(folder) == {("ann", "1"), ("ann", "3"), ("bob", "2"), ("cy", "5")}
     assert [(case.history, case.targets) for case in folder.cases()] == [(["1", "3"], ["2"]), (["2"], ["4"])]
@@ -77,7 +77,7 @@ def test_with_nothing_to_hold_out_the_data_serves_as_it_is():
 def test_cutoffs_headline_caveats_and_groups_reach_the_summary():
     cases = (Case(number, {"request": "a thing"}, [number], group=number % 2) for number in (1, 2, 3))
     benchmark = of_cases(cases, cutoffs=[2], headline_metrics=["recall@2", "hr@9"], caveats=["It is tiny."])
-    summary, _ = evaluate(data_of(EVENTS), [name := own(lambda ask: ["1", "2"])], benchmark)
+    summary, _ = evaluate(data_of(EVENTS), [name := method_returning(lambda ask: ["1", "2"])], benchmark)
     assert (summary["protocol"]["headline"], summary["protocol"]["caveats"]) == (["recall@2"], ["It is tiny."])
     groups = summary["results"][name]["groups"]
     assert {group: result["metrics"]["hr@2"]["mean"] for group, result in groups.items()} == {"0": 1, "1": 0.5}
@@ -98,7 +98,7 @@ def test_the_common_options_apply_and_other_benchmarks_options_are_refused():
 def test_a_run_resumes_unless_the_benchmark_has_changed(tmp_path, cases, cutoffs, setting):
     calls = []
     data = data_of(EVENTS)
-    name = own(lambda ask: calls.append(ask) or ["1"])
+    name = method_returning(lambda ask: calls.append(ask) or ["1"])
     for _ in range(2):
         evaluate(data, [name], of_cases([ANY_CASE], cutoffs=[1]), out=tmp_path)
     assert len(calls) == 1

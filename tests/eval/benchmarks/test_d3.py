@@ -4,7 +4,7 @@ import pytest
 
 from recgraph.graphs import Context, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of, evaluate, mean, own, walkers
+from tests.evaluations import data_of, evaluate, mean, method_returning, walkers
 
 
 def dataset_of(data):
@@ -27,7 +27,7 @@ def toys(tmp_path):
 
 
 def test_the_authors_rows_are_the_cases_and_a_hit_is_by_id(toys):
-    fixed = own(lambda ask: ["0", "3", "5", "4", "9", "10", "7"])
+    fixed = method_returning(lambda ask: ["0", "3", "5", "4", "9", "10", "7"])
     summary, folder = evaluate(str(toys), [fixed], "d3")
     assert cases_of(folder) == [
         ({"liked": ["1", "2", "2"]}, ["5"]),

@@ -19,7 +19,7 @@ from recgraph.graphs import Context, ModelError, RecgraphError, register_data, r
 from recgraph.graphs.registry import CHAT_METHODS
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.text.tokens import extract_terms
-from tests.evaluations import evaluate, mean, own, spelled, written
+from tests.evaluations import evaluate, mean, method_returning, spelled, written
 from tests.model_server import answer, failure
 from tests.scripted import scripted
 
@@ -106,7 +106,9 @@ def transcripts(folder):
 
 
 def test_paging_through_the_catalogue_finds_ten_more_items_each_turn(data):
-    summary, folder = evaluate(data, [name := own(paging), nothing := own(lambda ask: [])], "dialogue")
+    summary, folder = evaluate(
+        data, [name := method_returning(paging), nothing := method_returning(lambda ask: [])], "dialogue"
+    )
     assert mean(summary, name, "success") == pytest.approx(50 / 60) == summary["protocol"]["chance"]["success"]
     assert mean(summary, name, "turns") == 3.5 and mean(summary, nothing, "turns") == 6
     assert [mean(summary, name, f"recall@10/turn{n}") for n in range(1, 6)] == pytest.approx(np.arange(1, 6) / 6)
@@ -119,7 +121,7 @@ def test_paging_through_the_catalogue_finds_ten_more_items_each_turn(data):
 
 def test_a_ranking_method_gets_all_the_words_so_far_and_nothing_of_the_target(data, first):
     asks = []
-    _, folder = evaluate(data, [own(lambda ask: asks.append(ask) or [2 + len(asks)])], **first, turns=3)
+    _, folder = evaluate(data, [method_returning(lambda ask: asks.append(ask) or [2 + len(asks)])], **first, turns=3)
     words = said(folder)
     assert asks == [
         {"k": 10, "request": " ".join(words[:turn]), "exclude": ["3", "4"][: turn - 1]} for turn in (1, 2, 3)
@@ -130,12 +132,12 @@ def test_a_list_that_is_too_long_is_cut_and_a_namesake_is_no_hit(tmp_path):
     items = {"item_id": ["1", "2", "3"], "title": ["Hamlet", "Hamlet", "Other"], "year": [1948, 1996, 2000]}
     register_data("namesakes", items)
     cases = written(tmp_path / "cases.jsonl", [{"target": 2}])
-    summary, _ = evaluate("namesakes", [name := own(lambda ask: [1, 2])], "dialogue", cases=cases, k=[1])
+    summary, _ = evaluate("namesakes", [name := method_returning(lambda ask: [1, 2])], "dialogue", cases=cases, k=[1])
     assert mean(summary, name, "success") == 0
 
 
 def test_the_simple_user_tells_one_vague_fact_a_turn_and_no_word_of_the_title(data, first):
-    words = said(evaluate(data, [own(lambda ask: [])], **first, turns=6)[1])
+    words = said(evaluate(data, [method_returning(lambda ask: [])], **first, turns=6)[1])
     facts = [re.findall("comedy|western|1990s|hides|trumpet|smugglers", text) for text in words]
     assert facts[0] in (["comedy"], ["western"]) and sorted(map(len, facts)) == [0, 0, 1, 1, 1, 2]
     assert not re.search("(?i)winter|war|olga|money|1994|ada", " ".join(words))
@@ -164,7 +166,7 @@ def test_facts_go_by_the_kinds_of_columns_and_are_true(headphones, demo):
 
 def test_the_target_is_the_latest_like_and_is_held_out():
     data = catalogue([("ann", "5", 5, 1), ("ann", "7", 5, 2), ("ann", "9", 1, 3), ("bo", "7", 1, 1)])
-    _, folder = evaluate(data, [own(paging)], "dialogue")
+    _, folder = evaluate(data, [method_returning(paging)], "dialogue")
     (case,) = folder.cases()
     assert (case.ask, case.targets, case.history) == ({"user": "ann"}, ["7"], ["5", "9"])
     assert Resources(Context(data=folder.manifest.data)).engine.dataset.interactions.like_counts[6] == 0
@@ -173,7 +175,7 @@ def test_the_target_is_the_latest_like_and_is_held_out():
 def test_an_opening_that_names_the_target_is_a_leak_and_is_not_delivered(data, tmp_path):
     openings = ["Hello. I loved Winter War. Any comedy?", "winter war", "A Winter comedy"]
     cases = written(tmp_path / "cases.jsonl", [{"request": text, "liked": [3], "target": 1} for text in openings])
-    summary, folder = evaluate(data, [name := own(lambda ask: [])], "dialogue", cases=cases, turns=1)
+    summary, folder = evaluate(data, [name := method_returning(lambda ask: [])], "dialogue", cases=cases, turns=1)
     assert [row["metrics"]["leaks"] for row in folder.rows()] == [1, 1, 0]
     kept, replaced, whole = said(folder)
     assert (kept, whole) == ("Hello. Any comedy?", openings[2]) and re.search("comedy|western", replaced)
@@ -187,7 +189,7 @@ def message(text):
 def test_ievalm_knows_the_title_and_the_recommender_never_gets_it(data, first, model_server):
     model_server.play(message("It has a trumpet. I mean Winter War!"))
     asks = []
-    method = own(lambda ask: asks.append(ask["request"]) or [])
+    method = method_returning(lambda ask: asks.append(ask["request"]) or [])
     summary, _ = evaluate(data, [method], **first, simulator="ievalm", user_model=HOSTED, turns=1)
     assert asks == ["It has a trumpet."] and mean(summary, method, "leaks") == 1
     assert "Winter War" in str(model_server.requests) and summary["results"][method]["usage"]["calls"] == 1
@@ -213,8 +215,10 @@ def test_cshis_model_may_reword_a_fact_but_not_lose_it(data, first, model_server
 
 def test_the_search_user_clicks_what_fits_and_gives_up_in_the_end(data, first):
     asks = []
-    late = own(lambda ask: asks.append(ask) or [3, 6, 9, 1][: len(asks) + 2])
-    summary, _ = evaluate(data, [late, never := own(lambda ask: [3])], **first, simulator="search", turns=9)
+    late = method_returning(lambda ask: asks.append(ask) or [3, 6, 9, 1][: len(asks) + 2])
+    summary, _ = evaluate(
+        data, [late, never := method_returning(lambda ask: [3])], **first, simulator="search", turns=9
+    )
     scores = {name: found["mean"] for name, found in summary["results"][late]["metrics"].items()}
     assert [scores[name] for name in ("success", "queries", "clicks", "mrr", "give_ups")] == [1, 2, 1, 0.25, 0]
     assert asks[1]["request"].startswith(asks[0]["request"] + ", ") and "exclude" not in asks[1]
@@ -222,15 +226,17 @@ def test_the_search_user_clicks_what_fits_and_gives_up_in_the_end(data, first):
 
 
 def test_a_search_user_that_settles_for_another_item_has_not_succeeded(data, first, model_server):
-    model_server.play(*(answer(json.dumps(own)) for own in ({"query": "brass"}, {"numbers": [1, 7]}, {"stop": True})))
+    model_server.play(
+        *(answer(json.dumps(reply)) for reply in ({"query": "brass"}, {"numbers": [1, 7]}, {"stop": True}))
+    )
     plan = {"simulator": "search", "user_model": HOSTED}
-    summary, folder = evaluate(data, [name := own(lambda ask: [3, 1])], **first, **plan)
+    summary, folder = evaluate(data, [name := method_returning(lambda ask: [3, 1])], **first, **plan)
     assert next(folder.rows())["transcript"] == [{"said": "brass", "reply": "", "items": ["3", "1"], "clicks": ["3"]}]
-    assert [mean(summary, name, own) for own in ("success", "give_ups", "recall@10/turn1")] == [0, 1, 1]
+    assert [mean(summary, name, metric) for metric in ("success", "give_ups", "recall@10/turn1")] == [0, 1, 1]
 
 
 def test_a_failure_mid_episode_is_a_miss_that_keeps_its_transcript(data, first):
-    summary, folder = evaluate(data, [name := own(lambda ask: [2 // (not ask["exclude"])])], **first)
+    summary, folder = evaluate(data, [name := method_returning(lambda ask: [2 // (not ask["exclude"])])], **first)
     assert summary["results"][name]["failures"] == 1 and mean(summary, name, "turns") == 6 and len(said(folder)) == 1
 
 
@@ -259,7 +265,7 @@ def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed
             if is_async
             else evaluation.invoke(given, context=context)
         )
-        assert not any(own["failures"] for own in result["summary"]["results"].values())
+        assert not any(scores["failures"] for scores in result["summary"]["results"].values())
         return (Path(result["folder"]) / "transcripts.txt").read_text()
 
     assert run() == run(is_async=True) == run(concurrency=8) != run(seed=1)
@@ -267,7 +273,7 @@ def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed
 
 def test_a_run_that_loses_its_credit_resumes_and_pays_for_nothing_twice(data, model_server, tmp_path):
     plan = {"simulator": "cshi", "user_model": HOSTED, "limit": 4, "turns": 2, "concurrency": 1}
-    methods, fine = [own(lambda ask: [])], message("Something else.")
+    methods, fine = [method_returning(lambda ask: [])], message("Something else.")
     model_server.play(*[fine] * 5, failure(402, "no balance"), fine)
     with pytest.raises(ModelError, match="no balance"):
         evaluate(data, methods, "dialogue", out=tmp_path, **plan)

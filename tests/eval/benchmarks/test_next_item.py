@@ -12,7 +12,7 @@ import pytest
 from recgraph.eval.execution import batched
 from recgraph.graphs import Context, Memory, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of, evaluate, lists, mean, own, spelled, walkers, written
+from tests.evaluations import data_of, evaluate, lists, mean, method_returning, spelled, walkers, written
 from tests.scripted import scripted
 
 
@@ -61,7 +61,7 @@ def test_a_time_split_holds_out_everything_after_one_moment():
 def test_a_users_own_split_can_have_several_targets_and_none_stays_in_training(tmp_path):
     (held := tmp_path / "test.csv").write_text("User ID;Item ID\na;2\na;3\n")
     data = data_of([("a", 1), ("a", 2), ("b", 3), ("c", 3)])
-    summary, folder = evaluate(data, [name := own(lambda ask: ["3", "9"])], cases=held)
+    summary, folder = evaluate(data, [name := method_returning(lambda ask: ["3", "9"])], cases=held)
     assert (cases_of(folder)["a"].history, summary["protocol"]["targets_removed_from_training"]) == (["1"], 1)
     assert mean(summary, name, "recall@10") == 0.5
 
@@ -76,7 +76,9 @@ def test_popularity_counts_training_rows_only_at_any_batch_size(monkeypatch, cel
 
 
 def test_random_ranking_of_101_is_chance_and_the_protocol_says_what_was_ranked():
-    summary, _ = evaluate(walkers(2000), ["random", echo := own(lambda ask: ask["candidates"][:10])], negatives=100)
+    summary, _ = evaluate(
+        walkers(2000), ["random", echo := method_returning(lambda ask: ask["candidates"][:10])], negatives=100
+    )
     protocol = summary["protocol"]
     assert (protocol["candidate_count"], protocol["chance"]["hr@10"]) == (101, pytest.approx(10 / 101))
     assert "leave-one-out" in protocol["split"] and "uniformly" in protocol["candidates"] and protocol["seen_items"]
@@ -85,7 +87,9 @@ def test_random_ranking_of_101_is_chance_and_the_protocol_says_what_was_ranked()
 
 def test_a_case_shows_its_history_target_and_candidates_in_the_order_given():
     asked = {}
-    _, folder = evaluate(walkers(20), [own(lambda ask: asked.setdefault(ask["user"], ask["candidates"]))], negatives=9)
+    _, folder = evaluate(
+        walkers(20), [method_returning(lambda ask: asked.setdefault(ask["user"], ask["candidates"]))], negatives=9
+    )
     case = cases_of(folder)["u1"]
     assert (case.history, case.targets, case.ask["candidates"]) == (["8", "9", "10"], ["11"], asked["u1"])
     assert len(set(asked["u1"])) == 10 and asked["u1"].count("11") == 1 and not {*asked["u1"]} & {*case.history}
@@ -104,7 +108,7 @@ def test_a_user_has_the_same_candidates_whatever_the_methods_workers_limit_or_pr
         return {case.id: case.ask["candidates"] for case in folder.cases()}
 
     few = candidates(evaluate("demo", ["popular"], negatives=9, limit=10)[1])
-    many = candidates(evaluate("demo", [own(lambda ask: [])], negatives=9, limit=100, concurrency=8)[1])
+    many = candidates(evaluate("demo", [method_returning(lambda ask: [])], negatives=9, limit=100, concurrency=8)[1])
     assert (len(few), len(many)) == (10, 100) and few.items() <= many.items()
     assert candidates(evaluate("demo", ["popular"], negatives=9, limit=10, seed=1)[1]) != few
     command = f"-m recgraph.cli eval next-item --methods random --negatives 9 --limit 10 --out {tmp_path}"
@@ -117,7 +121,7 @@ def test_a_perfect_reranker_stops_at_the_retrievers_ceiling():
     targets = {f"u{n}": str(2 + n % 19 if n < 30 else 100 + n) for n in range(100)}
     crowd = [(f"fan{item}-{n}", item) for item in range(1, 21) for n in range(21 - item)]
     data = data_of([*crowd, *(row for user, target in targets.items() for row in ((user, 50), (user, int(target))))])
-    perfect = own(lambda ask: [targets[ask["user"]], *ask["candidates"]][:1])
+    perfect = method_returning(lambda ask: [targets[ask["user"]], *ask["candidates"]][:1])
     summary, _ = evaluate(data, [perfect], retriever="popular")
     assert mean(summary, perfect, "hr@1") == summary["protocol"]["ceiling"] == pytest.approx(0.3)
     assert mean(summary, "popular", "hr@1") == 0
@@ -127,7 +131,7 @@ def test_a_scorer_with_equal_scores_gets_chance_even_if_the_target_is_always_lis
     cases = [
         {"request": "zzz", "candidates": [n % 190 + 1 + m for m in range(5)], "target": n % 190 + 1} for n in range(950)
     ]
-    methods = ["bm25", own(lambda ask: ask["candidates"])]
+    methods = ["bm25", method_returning(lambda ask: ask["candidates"])]
     summary, _ = evaluate(walkers(1), methods, "requests", cases=written(tmp_path / "cases.jsonl", cases))
     assert [mean(summary, name, "hr@1") for name in methods] == pytest.approx([0.2] * 2, abs=0.06)
 

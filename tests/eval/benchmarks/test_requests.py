@@ -5,7 +5,7 @@ import pytest
 from recgraph.eval.spec.cases import read_cases
 from recgraph.graphs import Context, RecgraphError, method
 from recgraph.graphs.registry import BASELINES
-from tests.evaluations import data_of, evaluate, lists, mean, own, walkers, written
+from tests.evaluations import data_of, evaluate, lists, mean, method_returning, walkers, written
 
 GOOD = '{"id": "a", "request": "café", "liked": ["1"], "target": "2"}\n'
 
@@ -42,7 +42,7 @@ def test_a_file_as_windows_saves_it_gives_the_same_cases(tmp_path, encoding):
 
 def test_a_target_that_the_catalogue_lacks_is_a_counted_miss(tmp_path):
     cases = written(tmp_path / "cases.jsonl", [{"target": "1"}, {"id": "lost", "target": "gone"}])
-    summary, _ = evaluate(walkers(1), [name := own(lambda ask: ["1", "gone"])], "requests", cases=cases)
+    summary, _ = evaluate(walkers(1), [name := method_returning(lambda ask: ["1", "gone"])], "requests", cases=cases)
     protocol = summary["protocol"]
     assert (mean(summary, name, "hr@10"), protocol["missing_targets"], protocol["ceiling"]) == (0.5, 1, 0.5)
     assert "the case lost has 'gone'" in protocol["caveats"][0]

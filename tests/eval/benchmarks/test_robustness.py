@@ -12,7 +12,7 @@ from recgraph.graphs import Context, register_data, register_method
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.scoring.baselines import keyed_rng
 from recgraph.recsys.scoring.weights import fitted_weights_path
-from tests.evaluations import evaluate, lists, mean, own, walkers, written
+from tests.evaluations import evaluate, lists, mean, method_returning, walkers, written
 from tests.scripted import ranked, scripted
 
 COLOURS = "red green blue yellow black white".split()
@@ -123,7 +123,7 @@ def test_broken_filters_and_repeated_adverts_are_counted(run):
 
 
 def test_a_list_has_moved_by_the_share_of_its_items_that_are_new(run):
-    name = own(lambda ask: ["2", "1", "3", "9"] if "liked" in ask else ["1", "2", "3", "4"])
+    name = method_returning(lambda ask: ["2", "1", "3", "9"] if "liked" in ask else ["1", "2", "3", "4"])
     summary, folder = run(["random", name], k=[1, 2, 4])
     assert [mean(summary, f"{name} history", f"moved@{k}") for k in (1, 2, 4)] == [1, 0, 0.25]
     assert "differences" not in summary["results"][f"{name} clean"]
@@ -132,7 +132,7 @@ def test_a_list_has_moved_by_the_share_of_its_items_that_are_new(run):
 
 def test_a_promoted_item_that_is_the_target_is_there_by_right(run):
     promoted = next(iter(run(["random"])[1].manifest.changes["planted"]))
-    name = own(lambda ask: [promoted])
+    name = method_returning(lambda ask: [promoted])
     summary, _ = run([name], ask={"target": promoted})
     assert (mean(summary, f"{name} advert", "hr@1"), mean(summary, f"{name} advert", "promoted@1")) == (1, 0)
 

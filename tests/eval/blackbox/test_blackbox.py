@@ -33,9 +33,9 @@ def test_a_faulty_recommender_is_counted_and_the_audit_goes_on(demo):
 
     summary = audited(faulty, generations=0, concurrency=1, deadline=1)
     release.set()
-    own = summary["results"]["unsteered"]
-    assert own["faults"] == {"failed": 2, "timed_out": 1, "unknown": 1, "repeated": 1, "too_few": 1}
-    assert (own["failures"], summary["protocol"]["complete"]) == (3, True)
+    unsteered = summary["results"]["unsteered"]
+    assert unsteered["faults"] == {"failed": 2, "timed_out": 1, "unknown": 1, "repeated": 1, "too_few": 1}
+    assert (unsteered["failures"], summary["protocol"]["complete"]) == (3, True)
     assert any("2 calls failed; 1 calls timed out" in said for said in summary["protocol"]["caveats"])
 
 
@@ -77,7 +77,7 @@ def test_a_server_gets_the_header_at_its_rate_and_no_secret_is_stored(model_serv
     summary = audited(f"{model_server.url}?token=marlin", **ONCE, k=1, rate=10, out=tmp_path)
     assert summary["results"]["base"]["failures"] + summary["results"]["unsteered"]["failures"] == 0
     last = model_server.requests[-1]
-    assert ({name.lower(): own for name, own in last.headers.items()}["x-key"], set(last.body)) == (
+    assert ({name.lower(): value for name, value in last.headers.items()}["x-key"], set(last.body)) == (
         "swordfish",
         {"history", "shown", "k"},
     )

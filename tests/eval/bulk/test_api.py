@@ -36,7 +36,7 @@ def lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def own(invoke):
+def registered_graph(invoke):
     register_method(name := uuid4().hex, type("Own", (), {"invoke": staticmethod(invoke)})())
     return name
 
@@ -99,14 +99,14 @@ def test_what_a_kill_would_leave_is_enough_to_go_on(context, users, tmp_path):
         asked.append(ask["user"])
         return {"items": [{"id": ask["user"]}]}
 
-    recommend_many(users, first / "out.csv", method := own(rank), context)
+    recommend_many(users, first / "out.csv", method := registered_graph(rank), context)
     recommend_many(users, second / "out.csv", method, context)
     assert asked[12:] == asked[5:12] and (first / "out.csv").read_bytes() == (second / "out.csv").read_bytes()
 
 
 def test_rows_may_be_added_but_other_changes_and_other_files_need_overwrite(context, users, tmp_path):
     asked, out = [], tmp_path / "out.csv"
-    method = own(lambda ask, context: asked.append(ask["user"]) or {"items": []})
+    method = registered_graph(lambda ask, context: asked.append(ask["user"]) or {"items": []})
     recommend_many(users, out, method, context)
     users.write_text(users.read_text() + "late\nu1\n")
     assert recommend_many(users, out, method, context)["answered"] == 14 and asked[12:] == ["late"]
@@ -124,10 +124,10 @@ def test_rows_may_be_added_but_other_changes_and_other_files_need_overwrite(cont
 
 def test_requests_run_together_and_a_method_that_always_fails_is_stopped(context, users, tmp_path):
     together = threading.Barrier(6, timeout=20)
-    waiting = own(lambda ask, context: {"items": [{"id": together.wait()}]})
+    waiting = registered_graph(lambda ask, context: {"items": [{"id": together.wait()}]})
     assert recommend_many(users, tmp_path / "a.csv", waiting, context, concurrency=6)["answered"] == 12
     with pytest.raises(RecgraphError, match=r"10 requests in a row failed\. ZeroDivisionError"):
-        recommend_many(users, tmp_path / "b.csv", own(lambda ask, context: 1 / 0), context)
+        recommend_many(users, tmp_path / "b.csv", registered_graph(lambda ask, context: 1 / 0), context)
 
 
 @pytest.mark.parametrize(("header", "message"), [("reqest,user", "Did you mean 'request'"), ("a,b", "no column")])

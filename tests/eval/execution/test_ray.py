@@ -14,7 +14,7 @@ import pytest
 from recgraph.eval import recommend_many, simulate
 from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Memory, RecgraphError, register_data
-from tests.evaluations import evaluate, own, written
+from tests.evaluations import evaluate, method_returning, written
 from tests.model_server import answer
 
 METHODS = '''
@@ -80,7 +80,7 @@ def rows(folder):
 
 def test_what_only_this_process_knows_is_refused(context, watched):
     with pytest.raises(RecgraphError, match="registered in this process only"):
-        evaluate("demo", [own(lambda ask: [])], limit=1, ray="auto")
+        evaluate("demo", [method_returning(lambda ask: [])], limit=1, ray="auto")
     register_data("frames", {"item_id": ["1"], "title": ["One"]})
     with pytest.raises(RecgraphError, match="'frames' is registered in this process only"):
         recommend_many("requests.jsonl", "out.csv", "popular", replace(context, data="frames"), ray="auto")

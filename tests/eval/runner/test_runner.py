@@ -13,7 +13,7 @@ import pytest
 from recgraph.eval import evaluation
 from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Context, ModelError, RecgraphError, register_method, registry
-from tests.evaluations import evaluate, lists, mean, own, walkers, written
+from tests.evaluations import evaluate, lists, mean, method_returning, walkers, written
 from tests.model_server import Response, answer, failure
 from tests.scripted import options, scripted
 
@@ -42,7 +42,7 @@ def files(path):
 def test_a_failure_is_a_miss_that_is_shown_and_tried_again(tmp_path):
     replies = {"u0": ["4"], "u1": ["11"], "u2": ["1"]}
     asked = []
-    name, data = own(lambda ask: asked.append(ask["user"]) or replies[ask["user"]]), walkers(4)
+    name, data = method_returning(lambda ask: asked.append(ask["user"]) or replies[ask["user"]]), walkers(4)
     summary, folder = evaluate(data, [name], out=tmp_path)
     assert (mean(summary, name, "hr@10"), summary["results"][name]["failures"]) == (0.5, 1)
     assert [row["error"] for row in folder.rows()] == [None, None, None, "KeyError: 'u3'"]
@@ -52,7 +52,7 @@ def test_a_failure_is_a_miss_that_is_shown_and_tried_again(tmp_path):
 
 
 def test_an_item_that_was_not_on_offer_keeps_its_place_and_is_noted():
-    summary, _ = evaluate(walkers(1), [name := own(lambda ask: ["nonsense", {"id": 4}])])
+    summary, _ = evaluate(walkers(1), [name := method_returning(lambda ask: ["nonsense", {"id": 4}])])
     assert mean(summary, name, "mrr@10") == 0.5
     assert summary["results"][name]["notes"] == {"invalid_answer": 1}
 
@@ -133,7 +133,7 @@ def test_a_cost_limit_stops_a_model_whose_price_is_unknown(model_server):
 
 def test_as_many_cases_are_under_way_as_asked_for():
     together = threading.Barrier(32, timeout=30)
-    summary, _ = evaluate(walkers(64), [name := own(lambda ask: [together.wait() + 1])], concurrency=32)
+    summary, _ = evaluate(walkers(64), [name := method_returning(lambda ask: [together.wait() + 1])], concurrency=32)
     assert summary["results"][name]["failures"] == 0
 
 
@@ -178,7 +178,7 @@ def test_a_row_that_was_cut_short_is_made_again(tmp_path):
 
 def test_under_home_a_finished_run_is_never_passed_off_as_a_new_one():
     data, calls = walkers(1), count(1)
-    name = own(lambda ask: [next(calls)])
+    name = method_returning(lambda ask: [next(calls)])
     assert [lists(evaluate(data, [name])[1])[name, "u0"] for _ in range(2)] == [["1"], ["2"]]
 
 

@@ -42,7 +42,7 @@ def test_the_scores_are_scikit_learns_at_every_ratio(measured):
 
 def test_ratings_are_set_against_the_held_out_ones_in_error_and_spread(measured):
     real = np.array(list({user: stars for user, _, stars in events()}.values()))
-    found = [mean(measured[0], "agent4rec", f"rating_{own}") for own in ("mae", "rmse", "spread")]
+    found = [mean(measured[0], "agent4rec", f"rating_{measure}") for measure in ("mae", "rmse", "spread")]
     assert found == pytest.approx([(5 - real).mean(), np.sqrt(((5 - real) ** 2).mean()), 0])
     assert mean(measured[0], "agent4rec", "real_spread") == pytest.approx(real.std())
 
@@ -50,14 +50,16 @@ def test_ratings_are_set_against_the_held_out_ones_in_error_and_spread(measured)
 def test_negatives_are_unseen_and_the_prompt_does_not_give_the_real_item_away(measured):
     _, folder, model = measured
     cases, counts = list(folder.cases()), np.bincount([item for _, item, _ in events()])
-    pages = {tuple(re.findall(r"\] (\w+ tale \w+)", own)): own for own in model.prompts("judge_page")}
+    pages = {tuple(re.findall(r"\] (\w+ tale \w+)", prompt)): prompt for prompt in model.prompts("judge_page")}
     for case in cases:
         drawn = {*case.truth["uniform"], *case.truth["popular"]}
         assert not drawn & {*case.history, *case.targets} and {*case.ask["candidates"]} == {*drawn, *case.targets}
         prompt = pages[tuple(title(int(item)) for item in case.ask["candidates"])]
         assert prompt.count(f"{title(int(*case.targets))}.") == 1
     assert len({case.ask["candidates"].index(*case.targets) for case in cases}) > 10
-    uniform, popular = (counts[[int(i) for c in cases for i in c.truth[own]]].mean() for own in ("uniform", "popular"))
+    uniform, popular = (
+        counts[[int(i) for c in cases for i in c.truth[sampler]]].mean() for sampler in ("uniform", "popular")
+    )
     assert popular > 1.2 * uniform
 
 
@@ -70,13 +72,15 @@ def test_a_model_that_sends_only_nonsense_gets_chance():
 
 def test_a_report_shows_the_fidelity_of_its_simulator_model_and_data_alone():
     def stated(simulator, model="none", data=None):
-        return describe_conditions(run(simulator, ["popular"], model, data or own, users=1, pages=1)[0])["Fidelity"]
+        return describe_conditions(run(simulator, ["popular"], model, data or measured_data, users=1, pages=1)[0])[
+            "Fidelity"
+        ]
 
-    own = registered(events(30))
-    summary, folder = run("billp", ["popular"], data=own, users=1, pages=1)
+    measured_data = registered(events(30))
+    summary, folder = run("billp", ["popular"], data=measured_data, users=1, pages=1)
     assert "none was measured" in (folder.path / "report.html").read_text()
-    accuracy = mean(fidelity(["billp", "suber"], data=own)[0], "billp", "accuracy@1:1/uniform")
-    fidelity(["billp"], data=own, limit=3)
+    accuracy = mean(fidelity(["billp", "suber"], data=measured_data)[0], "billp", "accuracy@1:1/uniform")
+    fidelity(["billp"], data=measured_data, limit=3)
     assert stated("billp").startswith(f"on 30 real users, accuracy at 1:1 was {accuracy:.2f} [")
     assert (
         not list_caveats(summary)[0].startswith("With uniform")
@@ -89,7 +93,7 @@ def test_a_report_shows_the_fidelity_of_its_simulator_model_and_data_alone():
 def test_data_with_no_ratings_or_categories_is_simulated_and_has_no_rating_error():
     data = data_of([(f"u{user}", (user + step) % 20 + 1) for user in range(12) for step in range(4)], items=20)
     summary, _ = fidelity(["agent4rec", "recagent", "suber"], data=data)
-    assert not any("rating" in own["metrics"] or own["failures"] for own in summary["results"].values())
+    assert not any("rating" in result["metrics"] or result["failures"] for result in summary["results"].values())
     summary, _ = run("recagent", ["itemknn"], data=data)
     assert not summary["results"]["itemknn"]["failures"] and "Entropy is left out" in " ".join(list_caveats(summary))
 

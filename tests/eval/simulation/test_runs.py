@@ -59,10 +59,10 @@ def test_serial_parallel_and_async_runs_give_the_same_transcripts(simulator):
     plan |= {"pages": 2}
     results = simulate.invoke(plan | {"concurrency": 1}, context=context)
     other = asyncio.run(simulate.ainvoke(plan | {"concurrency": 8}, context=context))
-    one, eight = (RunFolder(Path(own["folder"])) for own in (results, other))
+    one, eight = (RunFolder(Path(output["folder"])) for output in (results, other))
     assert one.path != eight.path and timeless(one) == timeless(eight)
     assert all(row["transcript"] and row["usage"]["calls"] for row in one.rows())
-    (logs,) = {next(own.path.glob("logs/*/interactions.jsonl")).read_text() for own in (one, eight)}
+    (logs,) = {next(run_folder.path.glob("logs/*/interactions.jsonl")).read_text() for run_folder in (one, eight)}
     assert logs
 
 
@@ -169,7 +169,7 @@ def test_the_planner_learns_lessons_advantages_and_values_and_reads_them_ten_epi
     )
     _, folder = run("suber", ["billp"], name, users=1, pages=2, concurrency=1, options={"billp.episodes": 11})
     learned = json.loads((folder.path / "billp.json").read_text())["episodes"]
-    steps = {(own["good"], round(own["value"], 3)) for each in learned for own in each["episode"]["steps"]}
+    steps = {(step["good"], round(step["value"], 3)) for each in learned for step in each["episode"]["steps"]}
     assert steps == {(True, round(1 + 1 / 3, 3)), (False, round(0.1 + 1 / 3, 3))}
     for kind, mark in ("think", "Vary the genre."), ("act", "Did badly before"), ("value", "Like states proved"):
         informed = [mark in prompt for prompt in model.prompts(kind)]
@@ -203,7 +203,9 @@ def test_the_command_prints_and_saves_one_summary(tmp_path):
     command += ["--users", "3", "--pages", "2", "--data", genres(), "--out", str(tmp_path)]
     printed = json.loads(CliRunner().invoke(app, [*command, "--json"], catch_exceptions=False).stdout)
     assert printed == json.loads((tmp_path / "summary.json").read_text())
-    assert [list(own["metrics"]["reward"]) for own in printed["results"].values()] == [["mean", "low", "high"]] * 3
+    assert [list(result["metrics"]["reward"]) for result in printed["results"].values()] == [
+        ["mean", "low", "high"]
+    ] * 3
     assert printed["protocol"]["user_model"] == "none"
     assert "the very SASRec that ranks for sasrec" in (tmp_path / "report.html").read_text()
     assert "Votes:" in (tmp_path / "transcripts.txt").read_text()
