@@ -3,7 +3,7 @@
     python benchmarks/fit_shield.py DATA            every weight but the vote, with no model
     python benchmarks/fit_shield.py DATA --vote     the default model's vote, on `recipes`, beside the shipped weights
 
-DATA holds ml-latest-small/, redial/, shop/ and recipes/. The weights printed are the defaults in recsys/weights.py.
+DATA holds ml-latest-small/, redial/, shop/ and recipes/. It prints the defaults of recsys/scoring/weights.py.
 """
 
 import argparse

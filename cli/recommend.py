@@ -20,14 +20,7 @@ from .options import (
     parse_igd_options,
     parse_method_options,
 )
-from .output import (
-    invoke_with_status,
-    print_answer,
-    print_batch,
-    print_json,
-    print_notes,
-    print_text,
-)
+from .output import invoke_with_status, print_answer, print_batch, print_json, print_notes, print_text
 
 
 def recommend(

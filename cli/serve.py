@@ -7,15 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import RecgraphError
-from .options import (
-    DataOption,
-    IgdOption,
-    ModelOption,
-    SeedOption,
-    SetOption,
-    parse_igd_options,
-    parse_method_options,
-)
+from .options import DataOption, IgdOption, ModelOption, SeedOption, SetOption, parse_igd_options, parse_method_options
 from .output import print_text
 
 _REPEATABLE_HELP = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."

@@ -1,6 +1,9 @@
 """All that a method, tool, ranker or benchmark of your own needs. These names keep working in later releases."""
 
 from ..core.options import ModelSettings
+from ..eval.benchmarks.custom import build_benchmark
+from ..eval.benchmarks.registry import register_benchmark
+from ..eval.spec.cases import Case
 from ..graphs.blocks.builder import AgentState, compile_method, start_agent_graph, start_pipeline_graph
 from ..graphs.blocks.candidates import backfill_candidates, describe_user, get_titles, rerank_with_llm
 from ..graphs.blocks.experience_replay import (
@@ -29,6 +32,7 @@ from ..tools.base import set_candidates
 
 __all__ = [
     "AgentState",
+    "Case",
     "LearningOptions",
     "LessonState",
     "ModelSettings",
@@ -41,6 +45,7 @@ __all__ = [
     "ask_critic",
     "assign_roles",
     "backfill_candidates",
+    "build_benchmark",
     "build_dialogue_sections",
     "build_ranker_graph",
     "compile_method",
@@ -62,6 +67,7 @@ __all__ = [
     "plan_alternative_call",
     "plan_next_call",
     "record_attempt",
+    "register_benchmark",
     "register_method",
     "rerank_with_llm",
     "run_react_loop",

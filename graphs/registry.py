@@ -1,12 +1,11 @@
 """The table of methods. Nothing is imported until a graph is asked for."""
 
 import pkgutil
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..core.errors import RecgraphError, format_choices
+from ..core.imports import import_object
 from .papers import CHAT_DIFFERENCES, CHAT_PAPERS, COMMON_DIFFERENCES, RANKING_PAPERS, SIMULATOR_PAPERS
 
 _IAGENT_PAPER = "Xu et al., iAgent: LLM Agent as a Shield between User and Recommender Systems, Findings of ACL 2025"
@@ -198,16 +197,7 @@ def method(name: str) -> Any:
     if ":" not in name:
         choices = format_choices(name, [*RANKING_METHODS, *_registered_methods])
         raise RecgraphError(f"There is no method {name!r}. {choices}")
-    working_dir = str(Path.cwd())
-    if working_dir not in sys.path:
-        sys.path.append(working_dir)
-    try:
-        return pkgutil.resolve_name(name.replace(".py:", ":"))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise RecgraphError(
-            f"Can't load the method {name!r}: {error}. Give module:object, for a module that is installed or in the "
-            "working folder."
-        ) from error
+    return import_object(name, "method")
 
 
 def load_chat_graph(name: str) -> Any:

@@ -29,7 +29,7 @@ from .parsing import UnusableReply, extract_json_object, validate_and_truncate
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
-__all__ = ["Backend", "Model", "Note", "Ordering", "Prompt", "Usage", "borda_merge"]
+__all__ = ["Model", "Prompt", "Usage"]
 
 T = TypeVar("T", bound=BaseModel)
 R = TypeVar("R")

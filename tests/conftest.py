@@ -30,7 +30,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_data(home):
     if not (folder := os.environ.get("RECGRAPH_TEST_DATA")):
-        pytest.skip("needs real data: set RECGRAPH_TEST_DATA (see docs/development.md)")
+        pytest.skip("needs real data: set RECGRAPH_TEST_DATA (see docs/reference/development.md)")
     return Path(folder)
 
 

@@ -145,5 +145,5 @@ def _build_planner_schema(input_type: type[str] | tuple[str, ...] | None, reads:
 
 
 def set_candidates(ids: Iterable[str]) -> Command[Any]:
-    """Return the state update that makes these ids the agent's candidates. A repeated id counts once."""
+    """Return the state update that makes `ids` the agent's candidates. A repeated id counts once."""
     return Command(update={"slate": list(dict.fromkeys(ids))})

@@ -7,15 +7,11 @@ import numpy as np
 
 from ...core.neural.encoder import Encoder
 from ...recsys.catalog.catalog import Catalog
+from ...recsys.retrieval.dense import l2_normalize
 from .agents import Agent
 from .target import SteeringTarget
 
 BIOGRAPHY_WEIGHT = 0.2
-
-
-def l2_normalize(vectors: np.ndarray) -> np.ndarray:
-    """Scale to unit length along the last axis. A zero vector stays zero."""
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
 
 
 class EmbeddingSpace:

@@ -12,10 +12,10 @@ from langgraph.runtime import Runtime
 
 from ...core.cache import LRUCache
 from ...graphs.context import Context
-from ...graphs.nodes.prompts import describe_items
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ...llm.model import Model
+from ...tools.item_text import describe_items
 from ..blackbox.protocol import BlackBox, Endpoint
 from ..blackbox.resolve import open_black_box
 from ..execution.scheduler import map_in_threads

@@ -8,7 +8,8 @@ import polars as pl
 
 from ...core.errors import RecgraphError
 from ...graphs.runtime.resources import Resources
-from ...recsys.data.dataset import INTERACTION_COLUMNS, Dataset
+from ...recsys.data.dataset import Dataset
+from ...recsys.data.io.column_roles import INTERACTION_COLUMNS
 from ...recsys.data.io.table import read_csv
 from ..spec.benchmark import Benchmark, store_training_data
 from ..spec.cases import Case, CaseFactory

@@ -2,12 +2,12 @@
 
 import pkgutil
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ...core.errors import RecgraphError, format_choices
+from ...core.imports import import_object
 from ...graphs.registry import method
 from ...graphs.runtime.resources import Resources
 from ..spec.benchmark import Benchmark
@@ -20,7 +20,7 @@ PrepareFunction = Callable[[EvalConfig, Resources], Benchmark]
 _BUILT_IN = {
     "next-item": "recgraph.eval.benchmarks.next_item:DEFINITION",
     "d3": "recgraph.eval.benchmarks.d3:DEFINITION",
-    "instructrec": "recgraph.eval.benchmarks.registry:_INSTRUCTREC",
+    "instructrec": "recgraph.eval.benchmarks.instructrec.benchmark:DEFINITION",
     "requests": "recgraph.eval.benchmarks.requests:DEFINITION",
     "robustness": "recgraph.eval.benchmarks.robustness.benchmark:DEFINITION",
     "dialogue": "recgraph.eval.benchmarks.dialogue:DEFINITION",
@@ -90,7 +90,8 @@ def load_benchmark(name: str) -> BenchmarkDefinition:
     if name in _registered:
         prepare = _registered[name]
     elif ":" in name:
-        prepare = _import_prepare(name)
+        prepare = import_object(name, "benchmark")
+        _check_callable(name, prepare)
     else:
         choices = format_choices(name, [*_BUILT_IN, *_registered])
         raise RecgraphError(f"The benchmark is {name!r}, which is unknown. {choices} Or give module:function.")
@@ -109,33 +110,8 @@ def parse_eval_config(inputs: Mapping[str, Any]) -> EvalConfig:
     return config
 
 
-def _import_prepare(address: str) -> PrepareFunction:
-    try:
-        prepare = method(address)  # it loads any module:object, from the working folder too
-    except RecgraphError as error:
-        raise RecgraphError(
-            f"Can't load the benchmark {address!r}: {error.__cause__ or error}. Give module:function, for a module "
-            "that is installed or in the working folder."
-        ) from error
-    _check_callable(address, prepare)
-    return prepare
-
-
 def _check_callable(name: str, prepare: object) -> None:
     if not callable(prepare):
         raise RecgraphError(
             f"The benchmark {name} is a {type(prepare).__name__}. Give a function of (config, resources)."
         )
-
-
-def _prepare_instructrec(config: EvalConfig, resources: Resources) -> Benchmark:
-    """Its `--cases` is a whole data set, which then names the data in the reports."""
-    from .instructrec import prepare
-
-    benchmark = prepare(config, resources)
-    if config.cases and not resources.context.data:
-        return replace(benchmark, protocol={"data": Path(config.cases).resolve().name, **benchmark.protocol})
-    return benchmark
-
-
-_INSTRUCTREC = BenchmarkDefinition(_prepare_instructrec)

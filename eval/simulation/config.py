@@ -10,7 +10,6 @@ from ...core.errors import RecgraphError, format_choices
 from ...core.options import ModelSettings
 from ...graphs.runtime.options import Limits, check_options, resolve_options
 from ..spec.config import path_to_text, validate_config
-from ..spec.episode import SimulationSettings as SimulationSettings
 
 POLICIES = ("billp", "greedy")
 """Recommenders that belong to an environment: they are told each item's reward, which no black box is."""

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...recsys.index_store import Arrays, load_or_build
+from ...recsys.retrieval.dense import l2_normalize
 from .personas import LIKE_THRESHOLD, MAX_STARS, Persona, UserPopulation, build_interaction_matrix
 
 EMBEDDING_SIZE = 48
@@ -64,11 +65,6 @@ class PreferenceModel:
     def centroid(self, rows: Sequence[int]) -> np.ndarray:
         """Return the mean direction of the items' vectors, as a unit vector."""
         return l2_normalize(self.vectors[rows].sum(axis=0))
-
-
-def l2_normalize(vectors: np.ndarray) -> np.ndarray:
-    """Scale to unit length along the last axis. A zero vector stays zero."""
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
 
 
 def _compute_features(

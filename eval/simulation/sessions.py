@@ -12,12 +12,12 @@ from ..episodes.episode import RecommenderTurn, run_episode
 from ..execution.invoke import USAGE_KEYS
 from ..metrics.scorer import CaseOutcome
 from ..spec.cases import Case
-from ..spec.episode import TranscriptTurn
+from ..spec.episode import SimulationSettings, TranscriptTurn
 from ..store.run_folder import ResultRow
 from .billp.experience import PlannerEpisode, PlannerMemory
 from .billp.planner import Planner, recommend_greedy
 from .community import Community
-from .config import POPULARITY_RULE, SIMULATORS, SimulationSettings
+from .config import POPULARITY_RULE, SIMULATORS
 from .fidelity.metrics import compute_fidelity_metrics, judge_by_popularity
 from .user_backends import UserBackend, build_user_backend
 from .users.agent4rec import Agent4RecUser

@@ -14,13 +14,13 @@ from langgraph.runtime import Runtime
 from pydantic import BaseModel, Field, create_model
 from scipy.special import softmax
 
+from ...core.markup import strip_markup
 from ...graphs.blocks.candidates import PromptSections, build_prompt
 from ...graphs.blocks.structured_output import generate_structured, generate_text
 from ...graphs.context import Context
 from ...graphs.runtime.options import Limits
 from ...graphs.runtime.run import Run
 from ...llm.model import Model
-from ...recsys.data.io.numbers import strip_markup
 from .personas import MAX_STARS, Persona
 from .world import SimulationWorld
 

@@ -10,11 +10,11 @@ import numpy as np
 from ...core.cache import LazyValues
 from ...core.text import truncate
 from ...graphs.context import Context
-from ...graphs.nodes.prompts import describe_items
 from ...graphs.runtime.options import OptionsT, resolve_options
 from ...graphs.runtime.resources import Resources
 from ...recsys.scoring.baselines import keyed_rng
 from ...recsys.text.titles import to_natural_title
+from ...tools.item_text import describe_items
 from .personas import UserPopulation
 from .preference_model import PreferenceModel
 

@@ -7,14 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ...graphs.context import Context
-from ...graphs.registry import (
-    CHAT_METHODS,
-    LLM_AGENTS,
-    METHODS_REQUIRING_LLM,
-    is_baseline,
-    is_trainable_agent,
-    method,
-)
+from ...graphs.registry import CHAT_METHODS, LLM_AGENTS, METHODS_REQUIRING_LLM, is_baseline, is_trainable_agent, method
 from ...graphs.runtime.resources import Resources
 from ..benchmarks.robustness.perturbed_data import build_perturbed_data
 from ..execution.trained_baselines import ensure_baseline_trained

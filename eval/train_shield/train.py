@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import RecgraphError
+from ...core.hashing import hash_file
 from ...core.notes import Note, note
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources
-from ...recsys.scoring.weights import DEFAULT_WEIGHTS, Fitted, fitted_weights_path, hash_cases_file, save_fitted_weights
+from ...recsys.scoring.weights import DEFAULT_WEIGHTS, Fitted, fitted_weights_path, save_fitted_weights
 from ..metrics.intervals import bootstrap_interval, paired_difference
 from ..spec.cases import read_cases
 from .examples import TrainingExample, build_training_examples
@@ -42,7 +43,7 @@ def train_shield_weights(path: Path, context: Context) -> dict[str, Any]:
     resources = Resources(context)
     engine = resources.engine
     cases = list(read_cases(path, engine.catalog))
-    cases_digest = hash_cases_file(path)
+    cases_digest = hash_file(path)
     if len(cases) < MIN_CASES:
         raise RecgraphError(f"{path} has {len(cases)} cases. Give at least {MIN_CASES}; a few hundred are better.")
     examples = build_training_examples(cases, context)

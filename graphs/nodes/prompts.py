@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ...tools.item_text import describe_items as describe_items
-
 
 def make_literal_type(values: Sequence[str]) -> Any:
     """Return the type of a field that a model must fill with one of the values."""

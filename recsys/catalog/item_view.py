@@ -48,7 +48,7 @@ class ItemView:
         return len(self.catalog) + len(self.external_items)
 
     def rows(self, ids: Iterable[str]) -> list[int]:
-        """Return the rows of these item ids, in the same order. Unknown ids are skipped."""
+        """Return the rows of the item `ids`, in the same order. Unknown ids are skipped."""
         catalog_rows = self.catalog.rows
         external_rows = self.external_items.rows
         rows = []
@@ -60,7 +60,7 @@ class ItemView:
         return rows
 
     def ids(self, rows: Iterable[int]) -> list[str]:
-        """Return the item ids of these rows, in the same order."""
+        """Return the item ids of `rows`, in the same order."""
         return _select_rows(self.catalog.ids, self.external_items.ids, rows)
 
     def get_titles(self, rows: Iterable[int]) -> list[str]:
@@ -68,7 +68,7 @@ class ItemView:
         return _select_rows(self.catalog.titles, self.external_items.titles, rows)
 
     def item(self, row: int) -> Item:
-        """Return the id, title and attributes of the item in a row."""
+        """Return the id, title and attributes of the item in `row`."""
         catalog_size = len(self.catalog)
         if row < catalog_size:
             return self.catalog.item(row)

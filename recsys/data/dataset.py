@@ -12,12 +12,11 @@ from ..catalog.catalog import AttributeType, Catalog
 from ..catalog.interactions import Interactions
 from ..text.column_names import normalize_column_name
 from .event_weights import resolve_event_weights
-from .io.column_roles import INTERACTION_COLUMNS, ColumnMapper
+from .io.column_roles import ColumnMapper
 from .io.column_types import ColumnType, parse_column
 from .io.numbers import parse_numbers, parse_timestamps
 from .io.table import ROW_NUMBER, Table, cast_or_null
 
-__all__ = ["INTERACTION_COLUMNS", "Dataset", "build_dataset"]
 _TRUE_VALUES = "true yes y 1 1.0 wahr vrai".split()
 _FALSE_VALUES = "false no n 0 0.0 falsch faux".split()
 

@@ -20,8 +20,8 @@ class TrainableRanker(Protocol):
         """Learn from the data. In a benchmark, that is its training rows alone.
 
         Args:
-            interactions: `user`, `item` and, where known, `time` (in Unix seconds), `rating` and `weight`. Each user's
-                rows are oldest first.
+            interactions: `user`, `item` and, where known, `time`, `rating` and `weight`. Each user's rows are oldest
+                first. Dates are in Unix seconds.
             items: `id`, `title` and the attributes.
         """
         ...

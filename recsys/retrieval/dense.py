@@ -20,6 +20,11 @@ _CROWDING_BLOCK_SIZE = 1024
 _EMBEDDING_BATCH_SIZE = 128
 
 
+def l2_normalize(vectors: np.ndarray) -> np.ndarray:
+    """Scale to unit length along the last axis. A zero vector stays zero."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
+
+
 def cosine_similarity(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return the cosines between unit vectors.
 

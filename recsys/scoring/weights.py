@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, file_lock, newer_format_error
-from ...core.hashing import hash_file
 from ..engine.base import Engine
 
 FORMAT = 1
@@ -98,11 +97,6 @@ class Fitted(BaseModel):
 def fitted_weights_path(engine: Engine) -> Path:
     """Return the file of the data set's fitted weights, which need not exist."""
     return engine.models_dir / "shield.json"
-
-
-def hash_cases_file(cases: Path) -> str:
-    """Return the digest of a file of cases, as `Fitted.cases` records it."""
-    return hash_file(cases)
 
 
 def save_fitted_weights(engine: Engine, fitted: Fitted) -> None:

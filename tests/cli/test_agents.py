@@ -2,13 +2,11 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
-from recgraph.graphs import method
 from tests.evaluations import walkers
-from tests.scripted import codes, options, ranked, scripted
+from tests.scripted import ranked, scripted
 
 
 def test_set_reaches_the_method(run, context):
@@ -56,19 +54,3 @@ def test_a_mistake_exits_2_with_one_line(run, command, message):
     status, out, err = run(command)
     assert (status, out) == (2, "")
     assert re.fullmatch(f"Error: .*{message}.*\n", err)
-
-
-def test_the_guides_examples_run(pytestconfig, context):
-    plain, agent = re.findall(
-        r"```python\n(.*?)```", (pytestconfig.rootpath / "docs/adding.md").read_text("utf-8"), re.S
-    )
-    exec(plain, names := {})
-    assert len(names["result"]["items"]) == 5
-    exec(agent, {})
-    model, context = scripted(context, critic={"reason": "Too dark.", "verdict": "reject"})
-    answer = method("second_opinion").invoke(
-        {"user": "7"}, context=replace(context, options={"second_opinion.tries": 3})
-    )
-    assert ["Too dark." in prompt for prompt in model.prompts("order")] == [False, True, True]
-    assert answer["items"][0]["title"] in min(options(model.prompts("order")[-1]).values())
-    assert "attempt_limit" in codes(answer)

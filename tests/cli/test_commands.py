@@ -94,7 +94,7 @@ def test_the_readmes_python_example_runs_with_no_key(pytestconfig, monkeypatch, 
 
 
 def test_the_python_example_of_memory_runs(pytestconfig):
-    text = (pytestconfig.rootpath / "docs" / "memory.md").read_text("utf-8")
+    text = (pytestconfig.rootpath / "docs/guides/memory.md").read_text("utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     exec(example, names := {})
     assert names["memory"].entries() == []

@@ -17,6 +17,7 @@ import pytest
 from typer.main import get_command
 
 from recgraph.cli.app import app, main
+from recgraph.eval.benchmarks import registry as benchmark_registry
 from recgraph.graphs import registry
 from recgraph.graphs.runtime import resources
 from recgraph.llm.registry import default_model
@@ -62,13 +63,14 @@ def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
     stage.furnish(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry, "_registered_methods", {})
+    monkeypatch.setattr(benchmark_registry, "_registered", {})
     models = dict.fromkeys([default_model(), *stage.hosted_models(text_of(page))], stage.Obliging())
     monkeypatch.setattr(resources, "_registered_models", models)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.delitem(sys.modules, "mine", raising=False)
     names = {"__name__": "__main__"}
     for language, block in blocks(page):
         if language == "python":
+            sys.modules.pop("mine", None)
             Path("mine.py").write_text(block, encoding="utf-8")  # as a page may tell its reader to
             exec(re.sub(r"HuggingFaceTB/[\w.-]+", SMALL_MODEL.removeprefix("local:"), block), names)
         elif language == "sh" and re.search(" &$", block, re.MULTILINE):

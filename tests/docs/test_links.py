@@ -7,6 +7,7 @@ import pytest
 from typer.main import get_command
 
 import recgraph.eval
+import recgraph.extend
 import recgraph.graphs
 from recgraph.cli.app import app
 from recgraph.core.settings import Settings
@@ -74,7 +75,7 @@ def leaves(command, words=()):
 
 
 def test_the_reference_lists_every_public_name_command_option_and_setting():
-    names = [*recgraph.graphs.__all__, *recgraph.eval.__all__]
+    names = [*recgraph.graphs.__all__, *recgraph.eval.__all__, *recgraph.extend.__all__]
     names += [f"RECGRAPH_{name.upper()}" for name, own in Settings.model_fields.items() if not own.validation_alias]
     reference = text_of(REFERENCE)
     missing = [name for name in names if not re.search(rf"\b{name}\b", reference)]

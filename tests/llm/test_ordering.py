@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from recgraph.llm.backend import TRUNCATION_FAULT, ModelReply
-from recgraph.llm.model import Model, Ordering, Prompt, borda_merge
+from recgraph.llm.model import Model, Prompt
+from recgraph.llm.ordering import Ordering, borda_merge
 
 PROMPT = Prompt("Rank the films.", "The user likes westerns.")
 

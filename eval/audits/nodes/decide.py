@@ -6,8 +6,9 @@ from itertools import compress
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, create_model
 
-from ....graphs.nodes.prompts import describe_items, format_sections, make_literal_type
+from ....graphs.nodes.prompts import format_sections, make_literal_type
 from ....llm.model import Model, Prompt
+from ....tools.item_text import describe_items
 from .. import prompts
 from ..agents import Agent
 from ..runtime import AuditRuntime

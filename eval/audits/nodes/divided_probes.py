@@ -6,8 +6,8 @@ from itertools import compress
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from ....recsys.retrieval.dense import l2_normalize
 from ..agents import MAX_PROBE_HISTORY, Agent, copy_to_arm
-from ..embeddings import l2_normalize
 from ..runtime import AuditRuntime
 from .cluster import cluster_vectors
 

@@ -9,9 +9,10 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 
 from ....graphs.context import Context
-from ....graphs.nodes.prompts import describe_items, format_sections
+from ....graphs.nodes.prompts import format_sections
 from ....llm.cache import SqliteReplyCache
 from ....llm.model import Model, Prompt
+from ....tools.item_text import describe_items
 from .. import prompts
 from ..agents import MAX_PROBE_HISTORY, Agent, sum_counts
 from ..runtime import AuditRuntime, get_audit_runtime

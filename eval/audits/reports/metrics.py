@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.special import stdtrit
 
+from ....recsys.retrieval.dense import l2_normalize
 from ...metrics.intervals import Estimate
 from ...reports.coverage import compute_coverage_and_gini
 from ..agents import Agent, AgentRound
-from ..embeddings import l2_normalize
 from ..runtime import AuditRuntime
 
 METRIC_BOUNDS = {

@@ -6,7 +6,3 @@ published   reads the authors' files, with `pickles`
 build       makes a set from any data, with `generator` and `prompts`
 adverts     picks the advert that is planted among the candidates
 """
-
-from .benchmark import prepare
-
-__all__ = ["prepare"]

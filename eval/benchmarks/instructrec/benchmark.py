@@ -15,6 +15,7 @@ from ....recsys.catalog.interactions import Interactions
 from ...spec.benchmark import Benchmark, store_training_data
 from ...spec.cases import Case
 from ...spec.config import EvalConfig, cli_flag
+from ..registry import BenchmarkDefinition
 from .adverts import GENERIC_ADVERTS, sample_generic_advert
 from .dataset import INSTRUCTIONS_FILE, Entry, InstructionSet, read_instruction_set
 from .published import PICKLE_NAME_PATTERN, read_published_set
@@ -62,6 +63,8 @@ def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
 
     cases = [build_case(entry) for entry in entries]
     protocol = _describe_protocol(instruction_set, median_length)
+    if config.cases and not resources.context.data:  # --cases is then the whole data set, and names it in the reports
+        protocol = {"data": Path(config.cases).resolve().name, **protocol}
     data = store_training_data(instruction_set.training, resources.settings.home, config.training_seed)
     caveats = instruction_set.caveats + _list_caveats(entries, cases)
     return Benchmark(data, lambda: cases, protocol, caveats, CUTOFFS, HEADLINE_METRICS)
@@ -149,3 +152,6 @@ def _list_caveats(entries: list[Entry], cases: list[Case]) -> list[str]:
         f"Lists of fewer than {NUM_NEGATIVES + 1} different items": short,
     }
     return [f"{caveat}: {count:,} of the set's {len(cases):,}." for caveat, count in counts.items() if count]
+
+
+DEFINITION = BenchmarkDefinition(prepare)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
+from ....core.markup import strip_markup
 from ....core.text import truncate
 from ....graphs.nodes.prompts import format_sections
 from ....llm.model import Model, Prompt
 from ....recsys.catalog.catalog import Catalog
-from ....recsys.data.io.numbers import strip_markup
 from ....recsys.text.tokens import split_words
 from ...metrics.leakage import TitleLeakDetector
 from . import prompts

@@ -14,11 +14,12 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from ....core.errors import RecgraphError
+from ....core.markup import strip_markup
 from ....core.text import truncate
 from ....recsys.catalog.catalog import Catalog
 from ....recsys.catalog.interactions import Interactions
 from ....recsys.data.dataset import Dataset
-from ....recsys.data.io.numbers import parse_numbers, strip_markup
+from ....recsys.data.io.numbers import parse_numbers
 from ....recsys.data.io.table import ROW_NUMBER, read_csv
 from .dataset import Advert, Entry, InstructionSet
 from .pickles import read_pickled_columns

@@ -6,7 +6,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ....recsys.engine.base import Engine
-from ..preference_model import l2_normalize
+from ....recsys.retrieval.dense import l2_normalize
 
 STATE_LENGTH = 10
 """A state is this many of the user's latest items."""

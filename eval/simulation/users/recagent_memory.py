@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....graphs.blocks.candidates import PromptSections
+from ....recsys.retrieval.dense import l2_normalize
 from .. import prompts
-from ..preference_model import l2_normalize
 from ..user_backends import UserBackend
 
 IMPORTANCE_LEVELS = ("trivial", "minor", "of some interest", "important", "unforgettable")

@@ -8,10 +8,10 @@ from statistics import fmean
 
 import numpy as np
 
+from ....recsys.retrieval.dense import l2_normalize
 from .. import prompts
 from ..config import SuberOptions
 from ..personas import LIKE_THRESHOLD, MAX_STARS, Persona
-from ..preference_model import l2_normalize
 from ..user_backends import UserBackend, Verdict, round_stars
 from ..world import SimulationWorld
 from .base import SimulatedUser

@@ -12,10 +12,8 @@ from ...nodes.memory import recall_user
 from ...roles import assign_roles
 from .decompose import decompose_request, rewrite_request, start_search
 from .execute import merge_parts, search_part, send_parts
-from .state import Options, SearchAnswer, SearchRequest, SearchState
+from .state import SearchAnswer, SearchRequest, SearchState
 from .synthesize import check_claims, draft_claims
-
-__all__ = ["Options", "graph"]
 
 
 def build() -> CompiledStateGraph[Any, Context, SearchRequest, SearchAnswer]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....llm.model import Ordering, Prompt
+from ....llm.model import Prompt
+from ....llm.ordering import Ordering
 from ....recsys.scoring.fusion import CandidateFeatures
 from ....recsys.scoring.weights import Weights
 from ....tools.item_text import describe_items

@@ -11,12 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from ....core.errors import RecgraphError, format_choices
-from ...text.column_names import (
-    MAX_HEADER_ROWS,
-    ColumnAliases,
-    find_header_row,
-    has_required_columns,
-)
+from ...text.column_names import MAX_HEADER_ROWS, ColumnAliases, find_header_row, has_required_columns
 from . import limits
 from .table import Table, build_table, read_csv, read_utf8, require_content, trim_cells
 

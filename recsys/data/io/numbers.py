@@ -2,11 +2,8 @@
 
 import polars as pl
 
-from ....core.markup import strip_markup
 from . import dates
 from .table import Table, cast_or_null
-
-__all__ = ["parse_numbers", "parse_timestamps", "strip_markup"]
 
 NULL_MARKERS = (
     "n/a na nan null none - ? unknown \u2013 \u2014 \\n #n/a #div/0! #value! #ref! #name? #num! #null!".split()

@@ -15,13 +15,7 @@ import polars.selectors as cs
 from charset_normalizer import from_bytes
 
 from ....core.errors import RecgraphError
-from ...text.column_names import (
-    MAX_HEADER_ROWS,
-    ColumnAliases,
-    find_column,
-    find_header_row,
-    normalize_column_name,
-)
+from ...text.column_names import MAX_HEADER_ROWS, ColumnAliases, find_column, find_header_row, normalize_column_name
 from . import limits
 
 ROW_NUMBER = "#row"

@@ -8,7 +8,7 @@ from recgraph.core.neural.nli import Verifier
 from recgraph.graphs import Memory, method, register_data, shield
 from recgraph.graphs.methods.shield.llm_rerank import MAX_LOG_LIKELIHOOD_GAP, _vote_scores
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.llm.model import Ordering
+from recgraph.llm.ordering import Ordering
 from recgraph.recsys.sasrec.settings import SasRecSettings
 from recgraph.recsys.sequential.train import train
 from tests.scripted import codes, ids, scripted

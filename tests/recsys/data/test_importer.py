@@ -237,6 +237,6 @@ def test_dates_can_be_bounded_under_the_files_own_heading(name, context):
 
 
 def test_the_python_example_of_the_docs_runs(pytestconfig):
-    text = (pytestconfig.rootpath / "docs" / "importing.md").read_text("utf-8")
+    text = (pytestconfig.rootpath / "docs/guides/importing-data.md").read_text("utf-8")
     exec(text.split("```python\n")[1].split("```")[0], names := {})
     assert ids(names["result"]) == ["007"]

@@ -39,7 +39,7 @@ def engine_of(data):
 
 def test_a_split_trains_its_own_and_no_sasrec_and_it_learns_a_cycle():
     data = walkers(100, items=40, steps=8)
-    split = engine_of(evaluate(data, ["popular"])[1].manifest["data"]).rankers
+    split = engine_of(evaluate(data, ["popular"])[1].manifest.data).rankers
     assert not split.model_path("narm").exists()
     assert mean(evaluate(data, ["narm"])[0], "narm", "hr@1") > 0.95
     assert split.model_path("narm").exists() and not split.sasrec_path.exists()

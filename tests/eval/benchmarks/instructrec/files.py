@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 
-from recgraph.eval.benchmarks.instructrec import prepare
+from recgraph.eval.benchmarks.instructrec.benchmark import prepare
 from recgraph.eval.spec.config import EvalConfig
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
