@@ -29,6 +29,8 @@ _LIST_INPUTS = ("liked", "disliked", "exclude", "filters", "candidates")
 _JSON_START = re.compile(r'\{|\[\s*(["{\]]|\d+\s*[,\]])')
 """Unlike a title such as [REC]."""
 _PYTHON_LIST = re.compile(r"\[\s*(['\"]).*['\"]\s*\]")
+_MIXED_QUOTES = re.compile(r"""\[\s*("[^"]*",\s*)+'""")
+"""Python puts double quotes around a text with an apostrophe, so such a list may start as JSON does."""
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _IDS_WITH_COMMAS = re.compile(r"[\w-]*\d[\w-]*(, ?[\w-]*\d[\w-]*)+")
 _ECHOED_INPUTS = ["user", "request"]
@@ -131,7 +133,8 @@ def _parse_cell(name: str, cell: Any) -> Any:
 
 def _parse_list_cell(name: str, cell: Any) -> list[Any]:
     if isinstance(cell, str):
-        cell = _parse_json(cell) if _JSON_START.match(cell) else _split_list(name, cell)
+        is_json = _JSON_START.match(cell) and not _MIXED_QUOTES.match(cell)
+        cell = _parse_json(cell) if is_json else _split_list(name, cell)
     if not isinstance(cell, list):
         cell = [cell]
     values = []

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from recgraph.eval import recommend_many
@@ -142,6 +142,7 @@ def test_a_header_that_would_be_misread_is_refused(tmp_path, header, message):
     st.sampled_from(["|".join, json.dumps, str, list]),
     st.sampled_from(["csv", "parquet", "ndjson", "json"]),
 )
+@example(liked=["Ocean's 11", "Heat"], spell=str, kind="csv")
 def test_a_list_in_a_cell_is_the_same_in_every_format(tmp_path_factory, liked, spell, kind):
     cell = "; ".join(liked) if (spell, kind) == (list, "csv") else spell(liked)
     path = tmp_path_factory.getbasetemp() / f"requests.{kind}"
