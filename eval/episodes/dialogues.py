@@ -90,7 +90,7 @@ class DialogueRunner:
             is_true_of_target=lambda fact: bool(target_rows) and self._fact_extractor.is_true_of(fact, target_rows[0]),
             fact_extractor=self._fact_extractor,
             templates=UtteranceTemplates(rng, " ".join(self._engine.get_titles(target_rows))),
-            random=rng,
+            rng=rng,
             opening=case.ask.get("request", "").strip(),
             liked_rows=liked_rows,
             model=model,

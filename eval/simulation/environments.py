@@ -71,7 +71,7 @@ class SimulatedUserEnv(gymnasium.Env[Observation, int]):
         backend = build_user_backend(self._world, self._context, user)
         self._user = self._user_class(self._world.population.build_persona(user), self._world, backend)
         if isinstance(self._user, SuberUser):
-            self._user.random = self.np_random
+            self._user.rng = self.np_random
         return self._observe(self._user), {"user": user}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

@@ -22,10 +22,10 @@ from ...spec.splits import hold_out_pairs
 from .adverts import sample_catalog_advert
 from .dataset import (
     INSTRUCTIONS_FILE,
-    About,
     Entry,
     InstructionFile,
     Recipe,
+    SetManifest,
     check_output_folder,
     read_set_manifest,
     write_instruction_set,
@@ -36,7 +36,9 @@ MAX_INITIAL_DROPS = 30
 """The build gives up if the model's first instructions, this many, are all dropped."""
 
 
-def build_instruction_set(context: Context, out: Path, limit: int | None = None, adverts: str | None = None) -> About:
+def build_instruction_set(
+    context: Context, out: Path, limit: int | None = None, adverts: str | None = None
+) -> SetManifest:
     """Have a model write an instruction for each user's last item, and save the set.
 
     Args:
@@ -107,7 +109,7 @@ def _build_training_data(dataset: Dataset, held_out: pl.DataFrame) -> Dataset:
     return Dataset(dataset.catalog, interactions, synthetic=dataset.synthetic)
 
 
-def _read_matching_manifest(out: Path, recipe: Recipe) -> About:
+def _read_matching_manifest(out: Path, recipe: Recipe) -> SetManifest:
     """Return the manifest of the set in `out`, or raise if another recipe made it."""
     manifest = read_set_manifest(out)
     for name, wanted in recipe:
@@ -167,7 +169,7 @@ def _generate_instructions(
     if recipe.limit and len(entries) < recipe.limit:
         message = f"The data ran out of users at {len(entries):,} of the {recipe.limit:,} asked."
         notes.append(note("few_users", message))
-    manifest = About(
+    manifest = SetManifest(
         recipe=recipe,
         users=len(queue),
         tried=len(entries) + len(dropped),

@@ -61,7 +61,7 @@ class Recipe(BaseModel):
     adverts: str | None
 
 
-class About(BaseModel):
+class SetManifest(BaseModel):
     """The manifest of a built set."""
 
     instructions: Literal["model-written"] = "model-written"
@@ -81,7 +81,7 @@ class InstructionFile(BaseModel):
     """The contents of `instructions.json`."""
 
     format: int = FORMAT_VERSION
-    about: About
+    about: SetManifest
     entries: list[Entry] = Field(min_length=1)
     dropped: list[dict[str, str]]
     """The user, target, text and reason of each dropped instruction, for checking the cleaner."""
@@ -113,7 +113,7 @@ def write_instruction_set(folder: Path, training: Dataset, contents: Instruction
         raise RecgraphError(f"Can't write to {folder}: {error.strerror}. Run again with another --out.") from error
 
 
-def read_set_manifest(folder: Path) -> About:
+def read_set_manifest(folder: Path) -> SetManifest:
     """Return the manifest of a built set, without loading its training data."""
     return _read_instruction_file(folder).about
 

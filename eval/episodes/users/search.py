@@ -30,7 +30,7 @@ class SearchUser(LLMUser):
         super().__init__(scenario)
         self._catalog = scenario.fact_extractor.catalog
         self._remembered_facts = [fact for fact in scenario.facts if fact.kind != "person"]
-        self._max_queries = scenario.random.integers(QUERY_LIMIT_RANGE[0], QUERY_LIMIT_RANGE[1] + 1)
+        self._max_queries = scenario.rng.integers(QUERY_LIMIT_RANGE[0], QUERY_LIMIT_RANGE[1] + 1)
         self._queries: list[str] = []
         self._clicked_rows: list[int] = []
         self._last_clicked_rows: list[int] = []

@@ -23,7 +23,7 @@ class UserScenario:
     """Answers a yes/no question about the target, without revealing which item that is."""
     fact_extractor: FactExtractor
     templates: UtteranceTemplates
-    random: np.random.Generator
+    rng: np.random.Generator
     opening: str
     """A real person's first message, or an empty string if the case has none."""
     liked_rows: list[int]

@@ -28,7 +28,7 @@ class SuberUser(SimulatedUser):
     def __init__(self, persona: Persona, world: SimulationWorld, backend: UserBackend) -> None:
         super().__init__(persona, world, backend)
         self._options = world.get_options(SuberOptions)
-        self.random = world.make_rng("noise", persona.id)
+        self.rng = world.make_rng("noise", persona.id)
 
     @classmethod
     def warm_up(cls, world: SimulationWorld) -> None:
@@ -80,7 +80,7 @@ class SuberUser(SimulatedUser):
 
     def _compute_reward(self, row: int, stars: float) -> float:
         """Return the rating from 1 to 10, after the noise and the discount for a repeat."""
-        noise = self.random.normal(0, self._options.noise)
+        noise = self.rng.normal(0, self._options.noise)
         rating = round(stars * MAX_RATING / MAX_STARS + noise)
         if times_had := self.history_rows.count(row):
             steps_since = self.history_rows[::-1].index(row) + 1
