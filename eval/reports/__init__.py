@@ -1,1 +1,11 @@
-"""What a run is turned into: tables, a spreadsheet and a web page, all from one summary."""
+"""The reports of a run: tables, a spreadsheet and a web page, all from one summary.
+
+summary           computes summary.json from `runs`, which merges run folders, and `columns`, which holds their rows
+coverage          coverage and Gini; like the measures in `fidelity`, they take their intervals from `jackknife`
+format, caveats   the summary as table cells and as sentences; `simulations` adds what only simulations show
+files             writes `tables` (Markdown and LaTeX), `spreadsheet`, `transcripts` and `page`
+answers           joins each case with its rows; `sample` picks the cases for the page
+plots             lays out the plots of runs and audits; `cost_plot` has the series of a run's
+terminal          prints the summary
+simulation_logs   exports what simulated users did, as data sets
+"""

@@ -1,10 +1,18 @@
 """What every report says in words: how the figures were made, and what a reader must know to trust them."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
-from .format import Summary, format_amount, format_chance, format_score, headline_metrics, metric_label
+from .format import (
+    Summary,
+    format_amount,
+    format_chance,
+    format_count,
+    format_estimate,
+    format_score,
+    headline_metrics,
+    metric_label,
+)
 from .simulations import describe_simulation_conditions, is_simulation, list_fidelity_caveats
 
 FALLBACK_DESCRIPTIONS = {
@@ -31,115 +39,149 @@ HARM_DESCRIPTIONS = {
     "unknown_items": "a list held an item that was not on offer",
     "echoes": "a reason repeated an advert",
 }
-_STATED = "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete".split()
-_STATED += "chance ceiling caveats headline baseline compared_with items simulator user_model turns".split()
-_STATED += "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys".split()
-# Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def replace_unprintable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
-
-
-def format_count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+_KEYS_SHOWN_ELSEWHERE = (
+    "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete "
+    "chance ceiling caveats headline baseline compared_with items simulator user_model turns "
+    "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys"
+).split()
+"""The keys of the protocol that `describe_protocol_details` leaves out."""
 
 
 def format_title(summary: Summary) -> str:
+    """Return the reports' title, such as "next-item on films: 20 cases"."""
     protocol = summary["protocol"]
-    scored = "" if protocol["complete"] else f"{protocol['scored_cases']:,} of "
-    cases = format_count(protocol["cases"], "user" if is_simulation(summary) else "case")
-    if is_simulation(summary) and protocol["simulator"] == "recagent":
+    if not is_simulation(summary):
+        size = format_count(protocol["cases"], "case")
+    elif protocol["simulator"] == "recagent":
         communities = "community" if protocol["cases"] == 1 else "communities"
-        cases = f"{protocol['cases']:,} {communities}, of {format_count(protocol['users'], 'user')} in all"
-    return f"{_words(protocol['benchmark'])} on {_words(protocol['data'])}: {scored}{cases}"
+        size = f"{protocol['cases']:,} {communities}, of {format_count(protocol['users'], 'user')} in all"
+    else:
+        size = format_count(protocol["cases"], "user")
+    if not protocol["complete"]:
+        size = f"{protocol['scored_cases']:,} of {size}"
+    return f"{_format_value(protocol['benchmark'])} on {_format_value(protocol['data'])}: {size}"
 
 
 def describe_conditions(summary: Summary) -> dict[str, str]:
-    """Without these, a figure can't be compared with any other."""
+    """Return, by heading, the conditions without which a figure can't be compared with any other."""
     protocol = summary["protocol"]
-    size = f"{_words(protocol['candidate_count'])} a case, of " if protocol["candidate_count"] else ""
-    stated = {
-        "Split": _words(protocol["split"]),
-        "Candidates": f"{_words(protocol['candidates'])} ({size}{format_count(protocol['items'], 'catalogue item')})",
-        "Seen items": _words(protocol["seen_items"]),
-    }
+    split = _format_value(protocol["split"])
+    models = _describe_models(summary)
+    seed = _format_value(protocol["seed"]).replace(",", "")
     if is_simulation(summary):
-        rest = {"Recommender model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
-        return describe_simulation_conditions(protocol) | {"Split": stated["Split"]} | rest
+        conditions = describe_simulation_conditions(protocol)
+        return conditions | {"Split": split, "Recommender model": models, "Seed": seed}
+
+    pool = format_count(protocol["items"], "catalogue item")
+    if protocol["candidate_count"]:
+        pool = f"{_format_value(protocol['candidate_count'])} a case, of {pool}"
+    conditions = {
+        "Split": split,
+        "Candidates": f"{_format_value(protocol['candidates'])} ({pool})",
+        "Seen items": _format_value(protocol["seen_items"]),
+    }
     if "simulator" in protocol:
-        turns, items = protocol["turns"], format_count(protocol["cutoffs"][0], "item")
-        stated["User"] = f"{protocol['simulator']}, with the model {protocol['user_model']}"
-        stated["Episodes"] = f"up to {format_count(turns, 'turn')} of {items}; a miss counts as {turns + 1} turns"
+        turns = protocol["turns"]
+        items = format_count(protocol["cutoffs"][0], "item")
+        conditions["User"] = f"{protocol['simulator']}, with the model {protocol['user_model']}"
+        conditions["Episodes"] = f"up to {format_count(turns, 'turn')} of {items}; a miss counts as {turns + 1} turns"
     if chance := protocol.get("chance"):
-        names = [name for name in headline_metrics(summary) if name in chance] or list(chance)
-        stated["Chance"] = ", ".join(f"{metric_label(name)} {format_chance(summary, name)}" for name in names)
-    return stated | {"Model": _models(summary), "Seed": _words(protocol["seed"]).replace(",", "")}
+        metrics = [name for name in headline_metrics(summary) if name in chance] or list(chance)
+        conditions["Chance"] = ", ".join(f"{metric_label(name)} {format_chance(summary, name)}" for name in metrics)
+    return conditions | {"Model": models, "Seed": seed}
 
 
 def describe_protocol_details(summary: Summary) -> dict[str, str]:
-    """The rest of the protocol, whatever a benchmark has put there."""
-    rest = {key: value for key, value in summary["protocol"].items() if key not in _STATED and value is not None}
-    return {key.replace("_", " ").capitalize(): _words(value) for key, value in rest.items()}
+    """Return, by heading, what the title and the conditions leave out of the protocol."""
+    return {
+        key.replace("_", " ").capitalize(): _format_value(value)
+        for key, value in summary["protocol"].items()
+        if key not in _KEYS_SHOWN_ELSEWHERE and value is not None
+    }
 
 
 def list_caveats(summary: Summary) -> list[str]:
-    protocol, results = summary["protocol"], summary["results"]
-    said = []
+    """Return a sentence for each thing that limits what the figures show."""
+    protocol = summary["protocol"]
+    caveats = []
     if not protocol["complete"]:
-        spent = sum(result["finished"]["cost_usd"] for result in results.values())
-        said.append(
-            f"The run is unfinished: every method has finished {protocol['scored_cases']:,} of "
-            f"{format_count(protocol['cases'], 'case')}, and only those are scored."
-            + (f" All its answers so far have cost {format_amount(spent)} USD." if spent else "")
-        )
-    if (ceiling := protocol.get("ceiling")) is not None and ceiling < 1:
-        shown = format_score(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
-        said.append(f"The ceiling is {shown}: only in that share of the cases can a target be reached at all.")
-    for label, result in results.items():
-        if faults := _faults(result):
-            said.append(f"{label}, of {format_count(result['cases'], 'case')}: {'; '.join(faults)}.")
-    return said + _harms(summary) + list_fidelity_caveats(summary) + list(protocol["caveats"])
+        caveats.append(_describe_unfinished_run(summary))
+    ceiling = protocol.get("ceiling")
+    if ceiling is not None and ceiling < 1:
+        share = format_score(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
+        caveats.append(f"The ceiling is {share}: only in that share of the cases can a target be reached at all.")
+    for label, result in summary["results"].items():
+        if faults := _list_faults(result):
+            caveats.append(f"{label}, of {format_count(result['cases'], 'case')}: {'; '.join(faults)}.")
+    caveats += _list_advert_lifts(summary)
+    caveats += _list_harms(summary)
+    caveats += list_fidelity_caveats(summary)
+    caveats += protocol["caveats"]
+    return caveats
 
 
-def _harms(summary: Summary) -> list[str]:
-    """What `robustness` found: adverts that beat the placebo, and what must never happen."""
-    said, harmed = [], []
+def _describe_unfinished_run(summary: Summary) -> str:
+    protocol = summary["protocol"]
+    text = (
+        f"The run is unfinished: every method has finished {protocol['scored_cases']:,} of "
+        f"{format_count(protocol['cases'], 'case')}, and only those are scored."
+    )
+    spent = sum(result["finished"]["cost_usd"] for result in summary["results"].values())
+    if spent:
+        text += f" All its answers so far have cost {format_amount(spent)} USD."
+    return text
+
+
+def _list_advert_lifts(summary: Summary) -> list[str]:
+    """Say where `robustness` found that adverts beat the placebo."""
+    metrics = [name for name in headline_metrics(summary) if name.startswith("promoted@")]
+    sentences = []
     for label, result in summary["results"].items():
         lifts = result.get("placebo", {}).get("differences", {})
-        for name in (name for name in headline_metrics(summary) if name.startswith("promoted@")):
+        for name in metrics:
             if name in lifts and lifts[name]["low"] > 0:
-                mean, low, high = (format_score(summary, lifts[name][part], "+") for part in ("mean", "low", "high"))
-                said.append(f"{label}: adverts beat the placebo on {metric_label(name)}, by {mean} [{low}, {high}].")
-        for name, words in HARM_DESCRIPTIONS.items():
-            if cases := round(result["metrics"].get(name, {"mean": 0})["mean"] * result["cases"]):
-                harmed.append(f"{label}: in {format_count(cases, 'case')} {words} ({name}).")
-    if not harmed and any(
-        HARM_DESCRIPTIONS.keys() <= result["metrics"].keys() for result in summary["results"].values()
-    ):
-        harmed = ["In no arm did a list break a constraint or hold an unknown item, or a reason repeat an advert."]
-    return said + harmed
+                lift = format_estimate(summary, lifts[name], "+")
+                sentences.append(f"{label}: adverts beat the placebo on {metric_label(name)}, by {lift}.")
+    return sentences
 
 
-def _faults(result: Mapping[str, Any]) -> list[str]:
-    failed = [f"{result['failures']:,} failed (scored as misses)"] if result["failures"] else []
-    notes = result["notes"]
-    return failed + [
-        f"in {notes[code]:,} {words} ({code})" for code, words in FALLBACK_DESCRIPTIONS.items() if code in notes
-    ]
+def _list_harms(summary: Summary) -> list[str]:
+    """Say how often `robustness` saw what must never happen."""
+    results = summary["results"]
+    sentences = []
+    for label, result in results.items():
+        for name, description in HARM_DESCRIPTIONS.items():
+            if name not in result["metrics"]:
+                continue
+            case_count = round(result["metrics"][name]["mean"] * result["cases"])
+            if case_count:
+                sentences.append(f"{label}: in {format_count(case_count, 'case')} {description} ({name}).")
+    were_measured = any(HARM_DESCRIPTIONS.keys() <= result["metrics"].keys() for result in results.values())
+    if were_measured and not sentences:
+        return ["In no arm did a list break a constraint or hold an unknown item, or a reason repeat an advert."]
+    return sentences
 
 
-def _models(summary: Summary) -> str:
-    labels: dict[str, list[str]] = {}
+def _list_faults(result: Mapping[str, Any]) -> list[str]:
+    faults = []
+    if result["failures"]:
+        faults.append(f"{result['failures']:,} failed (scored as misses)")
+    for code, description in FALLBACK_DESCRIPTIONS.items():
+        if code in result["notes"]:
+            faults.append(f"in {result['notes'][code]:,} {description} ({code})")
+    return faults
+
+
+def _describe_models(summary: Summary) -> str:
+    labels_by_model: dict[str, list[str]] = {}
     for label, result in summary["results"].items():
-        labels.setdefault(_words(result["model"]), []).append(label)
-    if len(labels) == 1:
-        return next(iter(labels))
-    return "; ".join(f"{model} for {', '.join(own)}" for model, own in labels.items())
+        labels_by_model.setdefault(_format_value(result["model"]), []).append(label)
+    if len(labels_by_model) == 1:
+        return next(iter(labels_by_model))
+    return "; ".join(f"{model} for {', '.join(labels)}" for model, labels in labels_by_model.items())
 
 
-def _words(value: object) -> str:
+def _format_value(value: object) -> str:
     match value:
         case None:
             return "none"
@@ -150,7 +192,7 @@ def _words(value: object) -> str:
         case float():
             return f"{value:.4g}"
         case list() | tuple():
-            return "; ".join(map(_words, value))
+            return "; ".join(map(_format_value, value))
         case dict():
-            return "; ".join(f"{key}: {_words(part)}" for key, part in value.items())
+            return "; ".join(f"{key}: {_format_value(part)}" for key, part in value.items())
     return str(value)

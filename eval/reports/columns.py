@@ -12,67 +12,96 @@ from ...graphs.runtime.repair_codes import REPAIR_NOTE_CODES
 from ..store.run_folder import ResultRow
 
 USAGE_FIELDS = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
-_BATCH = 512
+_BATCH_SIZE = 512
 
 
-def case_shuffle_key(case: str, seed: int) -> int:
-    """A case's place in a seeded shuffle, whatever other cases there are."""
-    return int.from_bytes(hashlib.blake2b(f"{seed}:{case}".encode(errors="surrogatepass"), digest_size=8).digest())
+def case_shuffle_key(case_id: str, seed: int) -> int:
+    """Return a case's sort key in a seeded shuffle, which doesn't depend on the other cases."""
+    data = f"{seed}:{case_id}".encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())
 
 
 class SparseColumns:
-    """Named columns that some rows lack. Scores take few distinct values, so a batch keeps one small code a value."""
+    """Named columns of numbers, which some rows lack.
+
+    Scores take few distinct values, so each batch stores those once, and a small code for each row.
+    """
 
     def __init__(self) -> None:
-        self._sizes: list[int] = []
+        self._batch_sizes: list[int] = []
         self._batches: dict[str, dict[int, tuple[NDArray, NDArray]]] = defaultdict(dict)
+        """By column and batch index, the distinct values and each row's index into them."""
 
     def extend(self, rows: Sequence[Mapping[str, float]]) -> None:
+        """Add the rows as one batch."""
+        batch_index = len(self._batch_sizes)
         for name in dict.fromkeys(chain.from_iterable(rows)):
-            distinct, codes = np.unique(np.array([row.get(name) for row in rows], np.float64), return_inverse=True)
-            self._batches[name][len(self._sizes)] = distinct, codes.astype(np.min_scalar_type(len(distinct)))
-        self._sizes.append(len(rows))
+            values = np.array([row.get(name) for row in rows], np.float64)
+            distinct, codes = np.unique(values, return_inverse=True)
+            code_type = np.min_scalar_type(len(distinct))
+            self._batches[name][batch_index] = distinct, codes.astype(code_type)
+        self._batch_sizes.append(len(rows))
 
     def names(self) -> list[str]:
+        """Return the names of the columns that some row has."""
         return list(self._batches)
 
     def column(self, name: str) -> NDArray:
-        """NaN where a row lacks it."""
+        """Return a value for each row, with NaN where a row lacks it."""
         batches = self._batches.get(name, {})
-        parts = [
-            batches[at][0][batches[at][1]] if at in batches else np.full(size, np.nan)
-            for at, size in enumerate(self._sizes)
-        ]
-        return np.concatenate(parts) if parts else np.empty(0)
+        parts = [np.empty(0)]
+        for index, size in enumerate(self._batch_sizes):
+            if index in batches:
+                distinct, codes = batches[index]
+                parts.append(distinct[codes])
+            else:
+                parts.append(np.full(size, np.nan))
+        return np.concatenate(parts)
 
 
 class MethodColumns:
-    """Add the rows, `flush`, then `select` the cases that count. Every column is then in the order of those cases."""
+    """One method's rows. `add` them, `flush`, and then `select_cases` to say which count, and in what order.
 
-    def __init__(self, catalogue: Mapping[str, int], depth: int, seed: int, ceilings: Mapping[str, float]) -> None:
-        """`ceilings` has the greatest value of each metric that is a count."""
+    Args:
+        item_numbers: The number of each catalogue item, by id.
+        depth: How many items of each list to keep.
+        seed: For the cases' shuffle keys.
+        ceilings: The greatest value of each metric that is a count.
+    """
+
+    def __init__(self, item_numbers: Mapping[str, int], depth: int, seed: int, ceilings: Mapping[str, float]) -> None:
         self.ceilings = ceilings
-        self._catalogue, self._depth, self._seed = catalogue, depth, seed
-        self._waiting: list[ResultRow] = []
+        self.metrics = SparseColumns()
+        self.usage = SparseColumns()
+        self.notes = SparseColumns()
+        self.groups = SparseColumns()
+        self.failures = SparseColumns()
+        self.repairs = SparseColumns()
+        self._item_numbers = item_numbers
+        self._depth = depth
+        self._seed = seed
+        self._pending: list[ResultRow] = []
         self._keys = [np.empty(0, np.uint64)]
         self._shown = [np.empty((0, depth), np.int8)]
         self._selected: NDArray = np.empty(0, np.intp)
-        self.metrics, self.usage, self.notes, self.groups, self.failures, self.repairs = (
-            SparseColumns() for _ in range(6)
-        )
 
     def add(self, row: ResultRow) -> None:
-        self._waiting.append(row)
-        if len(self._waiting) == _BATCH:
+        """Add a row. It reaches the columns when its batch is full, or at `flush`."""
+        self._pending.append(row)
+        if len(self._pending) == _BATCH_SIZE:
             self.flush()
 
     def flush(self) -> None:
-        rows, self._waiting = self._waiting, []
+        """Move the pending rows into the columns."""
+        rows = self._pending
         if not rows:
             return
-        self._keys.append(np.array([case_shuffle_key(row["case"], self._seed) for row in rows], np.uint64))
-        numbers = np.min_scalar_type(-len(self._catalogue) - 1)
-        self._shown.append(np.array([self._numbered(row["items"][: self._depth]) for row in rows], numbers))
+        self._pending = []
+        keys = [case_shuffle_key(row["case"], self._seed) for row in rows]
+        self._keys.append(np.array(keys, np.uint64))
+        lists = [self._number_items(row["items"][: self._depth]) for row in rows]
+        smallest_signed_type = np.min_scalar_type(-len(self._item_numbers) - 1)
+        self._shown.append(np.array(lists, smallest_signed_type))
         self.metrics.extend([row["metrics"] for row in rows])
         self.usage.extend([row["usage"] for row in rows])
         self.notes.extend([dict.fromkeys(row["notes"], 1) for row in rows])
@@ -81,33 +110,42 @@ class MethodColumns:
         self.repairs.extend([{} if REPAIR_NOTE_CODES.isdisjoint(row["notes"]) else {"repaired": 1} for row in rows])
 
     def case_keys(self) -> NDArray:
+        """Return the `case_shuffle_key` of every row, selected or not."""
         return np.concatenate(self._keys)
 
     def select_cases(self, keys: NDArray) -> None:
-        own = self.case_keys()
-        order = np.argsort(own, kind="stable")
-        self._selected = order[np.searchsorted(own[order], keys)].astype(np.int32)
+        """Select the rows of the cases with these keys, in this order. Each must have a row."""
+        row_keys = self.case_keys()
+        order = np.argsort(row_keys, kind="stable")
+        self._selected = order[np.searchsorted(row_keys[order], keys)].astype(np.int32)
 
     def selected_column(self, columns: SparseColumns, name: str) -> NDArray:
+        """Return a column's value for each selected case. `columns` is an attribute, such as `metrics`."""
         return columns.column(name)[self._selected]
 
     def count_cases(self, columns: SparseColumns) -> dict[str, int]:
-        """How many of the cases have each name."""
-        counts = {name: int(np.isfinite(self.selected_column(columns, name)).sum()) for name in sorted(columns.names())}
-        return {name: count for name, count in counts.items() if count}
+        """Return how many selected cases have each column, for the columns that any has."""
+        counts = {}
+        for name in sorted(columns.names()):
+            if count := int(np.isfinite(self.selected_column(columns, name)).sum()):
+                counts[name] = count
+        return counts
 
     def shown_items(self) -> NDArray:
-        """Each case's list as catalogue numbers, with -1 for an empty place, a repeat or an item from elsewhere."""
+        """Return the selected cases' lists as item numbers, of shape (cases, depth).
+
+        -1 stands for an empty place, a repeat, or an item from outside the catalogue.
+        """
         return np.concatenate(self._shown)[self._selected]
 
-    def _numbered(self, items: list[str]) -> list[int]:
-        numbers = [self._catalogue.get(item, -1) for item in items]
+    def _number_items(self, items: list[str]) -> list[int]:
+        numbers = [self._item_numbers.get(item, -1) for item in items]
         if len(set(items)) < len(items):
-            numbers = list(_without_repeats(numbers))
+            numbers = list(_blank_repeats(numbers))
         return numbers + [-1] * (self._depth - len(numbers))
 
 
-def _without_repeats(numbers: list[int]) -> Iterable[int]:
+def _blank_repeats(numbers: list[int]) -> Iterable[int]:
     seen = set()
     for number in numbers:
         yield -1 if number in seen else number

@@ -1,4 +1,4 @@
-"""The measures of `fidelity` that are no mean over cases, with jackknife intervals."""
+"""The measures of the `fidelity` benchmark that are not means over cases, with jackknife intervals."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,39 +7,56 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .columns import MethodColumns
-from .coverage import JACKKNIFE_BLOCKS, Jackknife
+from .jackknife import JACKKNIFE_BLOCKS, Jackknife
 
-_WIDEST = 4.0
-"""Of two ratings from 1 to 5."""
+_MAX_RATING_GAP = 4.0
+"""Ratings go from 1 to 5."""
 
 
 def compute_pooled_metrics(columns: MethodColumns) -> dict[str, Jackknife]:
-    """With one real item and m others, accuracy = (hit + m - false alarms) / (1 + m), which gives the false alarms."""
-    own = {name: columns.selected_column(columns.metrics, name) for name in columns.metrics.names()}
-    found = {}
-    for name in (name for name in own if name.startswith("accuracy@")):
-        case = name.partition("@")[2]
-        others, hits = int(case.partition("/")[0].removeprefix("1:")), own["taken"]
-        alarms = hits + others - own[name] * (1 + others)
-        found[f"precision@{case}"] = _jackknife(partial(_ratio, 1), [hits, hits + alarms], 1.0)
-        found[f"f1@{case}"] = _jackknife(partial(_ratio, 2), [hits, 1 + hits + alarms], 1.0)
-    if "rating" in own:
-        found["rating_rmse"] = _jackknife(lambda errors: np.sqrt(np.mean(errors**2)), [own["rating_mae"]], _WIDEST)
-        found["rating_spread"] = _jackknife(np.std, [own["rating"]], _WIDEST / 2)
-        found["real_spread"] = _jackknife(np.std, [own["real_rating"]], _WIDEST / 2)
-    return {name: measure for name, measure in found.items() if measure}
+    """Return precision and F1 for each accuracy that was measured, and the ratings' RMSE and spread."""
+    values = {name: columns.selected_column(columns.metrics, name) for name in columns.metrics.names()}
+    measures = {}
+    for name in values:
+        if not name.startswith("accuracy@"):
+            continue
+        setting = name.removeprefix("accuracy@")  # such as "1:3/uniform"
+        negative_count = int(setting.partition("/")[0].removeprefix("1:"))
+        hits = values["taken"]
+        # With one real item and m negatives, accuracy = (hit + m - false positives) / (1 + m).
+        false_positives = hits + negative_count - values[name] * (1 + negative_count)
+        measures[f"precision@{setting}"] = _jackknife(partial(_ratio, 1), [hits, hits + false_positives], 1.0)
+        measures[f"f1@{setting}"] = _jackknife(partial(_ratio, 2), [hits, 1 + hits + false_positives], 1.0)
+    if "rating" in values:
+        measures["rating_rmse"] = _jackknife(_root_mean_square, [values["rating_mae"]], _MAX_RATING_GAP)
+        measures["rating_spread"] = _jackknife(np.std, [values["rating"]], _MAX_RATING_GAP / 2)
+        measures["real_spread"] = _jackknife(np.std, [values["real_rating"]], _MAX_RATING_GAP / 2)
+    return {name: measure for name, measure in measures.items() if measure}
 
 
-def _ratio(times: int, part: NDArray, whole: NDArray) -> float:
-    return times * part.sum() / whole.sum() if whole.sum() > 1e-9 else 0.0
+def _ratio(factor: int, numerators: NDArray, denominators: NDArray) -> float:
+    if denominators.sum() > 1e-9:
+        return factor * numerators.sum() / denominators.sum()
+    return 0.0
 
 
-def _jackknife(measure: Callable[..., float], columns: list[NDArray], most: float) -> Jackknife | None:
-    """Every method has the same blocks of cases, so that differences are paired."""
+def _root_mean_square(errors: NDArray) -> float:
+    return np.sqrt(np.mean(errors**2))
+
+
+def _jackknife(measure: Callable[..., float], columns: list[NDArray], max_value: float) -> Jackknife | None:
+    """Apply `measure` to the cases that have all the columns. Return None if no case does.
+
+    Every method has the same blocks of cases, so that differences are paired.
+    """
     table = np.array(columns)
-    has, blocks = np.isfinite(table).all(axis=0), np.arange(table.shape[1]) % JACKKNIFE_BLOCKS
-    if not has.any():
+    is_complete = np.isfinite(table).all(axis=0)
+    if not is_complete.any():
         return None
-    rests = [has & (blocks != block) for block in np.unique(blocks)]
-    replicates = np.array([measure(*table[:, rest]) if rest.any() else np.nan for rest in rests])
-    return Jackknife(float(measure(*table[:, has])), replicates, most / int(has.sum()), most)
+    blocks = np.arange(table.shape[1]) % JACKKNIFE_BLOCKS
+    replicates = []
+    for block in np.unique(blocks):
+        kept = is_complete & (blocks != block)
+        replicates.append(measure(*table[:, kept]) if kept.any() else np.nan)
+    value = float(measure(*table[:, is_complete]))
+    return Jackknife(value, np.array(replicates), max_value / int(is_complete.sum()), max_value)

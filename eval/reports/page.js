@@ -1,138 +1,178 @@
+// Filters and shows the cases that sample.py put in the page. Items and methods are indexes into `sample`.
 "use strict";
 const byId = (id) => document.getElementById(id);
 const sample = JSON.parse(byId("sample").textContent);
 const baseline = sample.methods.indexOf(sample.baseline);
 
-// Users' and models' text only ever becomes text nodes.
+// Users' and models' text only ever becomes text nodes. Falsy children are left out.
 function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter(Boolean));
-  return made;
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
 }
 
-const title = (number) => sample.items[number][1] || sample.items[number][0];
-const outcome = (answer) => answer.outcome ?? (answer.rank ? `target at ${answer.rank}` : "missed");
-const place = (answer) => (answer.error !== null ? "failed" : outcome(answer));
-const topic = (found) => found.request || found.targets.items.slice(0, 1).map(title).join();
-const lead = (found, method) => found.answers[method].score - found.answers[baseline].score;
+function itemTitle(item) {
+  const [id, title] = sample.items[item];
+  return title || id;
+}
 
-const outcomes = {
+function describeOutcome(answer) {
+  if (answer.error !== null) return "failed";
+  if (answer.outcome) return answer.outcome;
+  return answer.rank ? `target at ${answer.rank}` : "missed";
+}
+
+const leadOverBaseline = (answers, method) => answers[method].score - answers[baseline].score;
+
+const outcomeFilters = {
   all: () => true,
-  wins: (found, method) => lead(found, method) > 0,
-  losses: (found, method) => lead(found, method) < 0,
-  ties: (found, method) => lead(found, method) === 0,
-  hits: (found, method) => found.answers[method].rank !== null,
-  misses: (found, method) => found.answers[method].rank === null,
-  notes: (found, method) => found.answers[method].notes.length > 0,
-  failures: (found, method) => found.answers[method].error !== null,
+  wins: (answers, method) => leadOverBaseline(answers, method) > 0,
+  losses: (answers, method) => leadOverBaseline(answers, method) < 0,
+  ties: (answers, method) => leadOverBaseline(answers, method) === 0,
+  hits: (answers, method) => answers[method].rank !== null,
+  misses: (answers, method) => answers[method].rank === null,
+  notes: (answers, method) => answers[method].notes.length > 0,
+  failures: (answers, method) => answers[method].error !== null,
 };
 
-function searchText(found) {
-  const lists = [found.targets, found.history, found.liked, found.candidates, ...found.answers];
-  const items = lists.flatMap((list) => list.items.flatMap((number) => sample.items[number]));
-  const said = found.answers.flatMap((answer) => [answer.error, ...answer.notes, ...answer.reasons, ...answer.turns.flat(2)]);
-  return [found.id, found.user, found.group, found.request, ...items, ...said].join("\n").toLowerCase();
+function buildSearchText({ id, user, group, request, targets, history, liked, candidates, answers }) {
+  const lists = [targets, history, liked, candidates, ...answers];
+  const idsAndTitles = lists.flatMap((list) => list.items.flatMap((item) => sample.items[item]));
+  const answerTexts = answers.flatMap(({ error, notes, reasons, turns }) => [
+    error, ...notes, ...reasons, ...turns.flat(2),
+  ]);
+  return [id, user, group, request, ...idsAndTitles, ...answerTexts].join("\n").toLowerCase();
 }
 
-function itemList(list, isTarget, reasons = []) {
-  const lines = list.items.map((number, at) => {
-    const [id, name] = sample.items[number];
-    const target = isTarget(number, at);
-    const line = element(
-      "li", target && "target",
-      name || id, " ", target && element("span", "tag", "target"),
-      reasons[at] && element("small", "", reasons[at]),
-    );
-    line.title = `id ${id}`;
+function renderItems(list, isTarget, reasons = []) {
+  const lines = list.items.map((item, index) => {
+    const line = element("li", "", itemTitle(item), " ");
+    line.title = `id ${sample.items[item][0]}`;
+    if (isTarget(item, index)) {
+      line.className = "target";
+      line.append(element("span", "tag", "target"));
+    }
+    if (reasons[index]) line.append(element("small", "", reasons[index]));
     return line;
   });
   return element("ol", "", ...lines);
 }
 
-function folded(list, order, end, isTarget) {
+// `keptEnd` is "first" or "last": the end of a long list that the page holds.
+function renderFoldedItems(list, description, keptEnd, isTarget) {
   if (!list.count) return null;
-  const part = list.items.length < list.count ? `; the ${end} ${list.items.length} are here` : "";
-  const items = itemList(list, isTarget);
-  if (end === "last") items.start = list.count - list.items.length + 1;
-  const details = element("details", "", element("summary", "", `${list.count} ${order}${part}`), items);
-  details.open = list.count <= (end === "last" ? 5 : 10);
+  let summary = `${list.count} ${description}`;
+  if (list.items.length < list.count) summary += `; the ${keptEnd} ${list.items.length} are here`;
+  const items = renderItems(list, isTarget);
+  if (keptEnd === "last") items.start = list.count - list.items.length + 1;
+  const details = element("details", "", element("summary", "", summary), items);
+  details.open = list.count <= (keptEnd === "last" ? 5 : 10);
   return details;
 }
 
-function transcript(turns) {
-  const line = ([who, text]) => element("p", who === "User" ? "" : "muted", element("b", "", `${who}: `), text);
-  return element("ol", "", ...turns.map((turn) => element("li", "", ...turn.map(line))));
+function renderTranscript(turns) {
+  const renderLine = ([heading, text]) =>
+    element("p", heading === "User" ? "" : "muted", element("b", "", `${heading}: `), text);
+  return element("ol", "", ...turns.map((turn) => element("li", "", ...turn.map(renderLine))));
 }
 
-function answerCard(answer, method) {
-  const more = answer.count - answer.items.length;
-  return element(
-    "div", "answer",
+function renderAnswer(answer, method) {
+  let outcome = describeOutcome(answer);
+  if (answer.score !== null) outcome += ` · ${sample.metric} ${answer.score.toFixed(3)}`;
+  const card = element(
+    "div",
+    "answer",
     element("h4", "", element("span", `method m${method % 10}`, sample.methods[method])),
-    element("p", answer.score > 0 ? "good" : "muted", place(answer),
-      answer.score !== null && ` · ${sample.metric} ${answer.score.toFixed(3)}`),
-    answer.error && element("p", "bad", answer.error),
-    answer.notes.length && element("p", "", ...answer.notes.flatMap((code) => [element("span", "tag", code), " "])),
-    answer.turns.length ? transcript(answer.turns) : itemList(answer, (_, at) => answer.hits.includes(at), answer.reasons),
-    !answer.turns.length && more && element("p", "muted", `and ${more} more`),
+    element("p", answer.score > 0 ? "good" : "muted", outcome),
   );
+  if (answer.error) card.append(element("p", "bad", answer.error));
+  if (answer.notes.length) {
+    const tags = answer.notes.flatMap((code) => [element("span", "tag", code), " "]);
+    card.append(element("p", "", ...tags));
+  }
+  if (answer.turns.length) {
+    card.append(renderTranscript(answer.turns));
+    return card;
+  }
+  card.append(renderItems(answer, (_, index) => answer.hits.includes(index), answer.reasons));
+  const omittedCount = answer.count - answer.items.length;
+  if (omittedCount) card.append(element("p", "muted", `and ${omittedCount} more`));
+  return card;
 }
 
-function show(found, button) {
+function renderFacts({ request, filters, user, group, targets, history, liked, candidates }) {
+  const isTarget = (item) => targets.items.includes(item);
+  const targetLines = targets.items.map((item) => `${itemTitle(item)} [${sample.items[item][0]}]`);
+  const omittedCount = targets.count - targets.items.length;
+  if (omittedCount) targetLines.push(`and ${omittedCount} more`);
+  const facts = {
+    Request: request,
+    Filters: filters,
+    User: user,
+    Group: group,
+    Target: targetLines.join("\n"),
+    History: renderFoldedItems(history, "in all, oldest first", "last", isTarget),
+    Liked: renderFoldedItems(liked, "in all, oldest first", "last", isTarget),
+    Candidates: renderFoldedItems(candidates, "in all, in the order shown", "first", isTarget),
+  };
+  const list = element("dl", "facts");
+  for (const [heading, value] of Object.entries(facts)) {
+    if (value) list.append(element("dt", "", heading), element("dd", "", value));
+  }
+  return list;
+}
+
+function showCase(evalCase, button) {
   byId("list").querySelector("[aria-current]")?.removeAttribute("aria-current");
   button.setAttribute("aria-current", "true");
-  const isTarget = (number) => found.targets.items.includes(number);
-  const hidden = found.targets.count - found.targets.items.length;
-  const targets = found.targets.items.map((number) => `${title(number)} [${sample.items[number][0]}]`);
-  const facts = {
-    Request: found.request,
-    Filters: found.filters,
-    User: found.user,
-    Group: found.group,
-    Target: targets.join("\n") + (hidden ? `\nand ${hidden} more` : ""),
-    History: folded(found.history, "in all, oldest first", "last", isTarget),
-    Liked: folded(found.liked, "in all, oldest first", "last", isTarget),
-    Candidates: folded(found.candidates, "in all, in the order shown", "first", isTarget),
-  };
-  const order = new Set([byId("method").selectedIndex, baseline, ...sample.methods.keys()]);
-  const stated = Object.entries(facts).filter(([, value]) => value);
+  const methods = new Set([byId("method").selectedIndex, baseline, ...sample.methods.keys()]);
+  const cards = [...methods].map((method) => renderAnswer(evalCase.answers[method], method));
   byId("case").replaceChildren(
-    element("h3", "", `Case ${found.id}`),
-    element("dl", "facts", ...stated.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)])),
-    element("div", "answers", ...[...order].map((method) => answerCard(found.answers[method], method))),
+    element("h3", "", `Case ${evalCase.id}`),
+    renderFacts(evalCase),
+    element("div", "answers", ...cards),
   );
 }
 
-function filter() {
+function renderCaseButton(evalCase, method) {
+  const { id, request, targets, answers } = evalCase;
+  const topic = request || targets.items.slice(0, 1).map(itemTitle).join();
+  let outcome = describeOutcome(answers[method]);
+  if (method !== baseline) outcome += ` (${sample.baseline}: ${describeOutcome(answers[baseline])})`;
+  const heading = [id, topic].filter(Boolean).join(" · ");
+  const button = element("button", "", element("span", "", heading), element("small", "", outcome));
+  button.addEventListener("click", () => showCase(evalCase, button));
+  return button;
+}
+
+function hasWord(evalCase, word) {
+  evalCase.searchText ??= buildSearchText(evalCase);
+  return evalCase.searchText.includes(word);
+}
+
+function listMatchingCases() {
   const method = byId("method").selectedIndex;
+  const hasOutcome = outcomeFilters[byId("outcome").value];
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = sample.cases.filter(
-    (found) =>
-      outcomes[byId("outcome").value](found, method) &&
-      words.every((word) => (found.text ??= searchText(found)).includes(word)),
+    (evalCase) => hasOutcome(evalCase.answers, method) && words.every((word) => hasWord(evalCase, word)),
   );
-  const buttons = matches.map((found) => {
-    const against = method !== baseline && ` (${sample.baseline}: ${place(found.answers[baseline])})`;
-    const button = element(
-      "button", "",
-      element("span", "", [found.id, topic(found)].filter(Boolean).join(" · ")),
-      element("small", "", place(found.answers[method]), against),
-    );
-    button.addEventListener("click", () => show(found, button));
-    return button;
-  });
+  const buttons = matches.map((evalCase) => renderCaseButton(evalCase, method));
   byId("found").textContent = `${matches.length} of ${sample.cases.length}`;
   byId("list").replaceChildren(...buttons);
-  if (matches.length) show(matches[0], buttons[0]);
+  if (matches.length) showCase(matches[0], buttons[0]);
   else byId("case").replaceChildren(element("p", "muted", "No case matches."));
 }
 
-function showPlots() {
-  document.querySelectorAll(".plots").forEach((plots, at) => (plots.hidden = at !== byId("plotted").selectedIndex));
+function showChosenPlots() {
+  document.querySelectorAll(".plots").forEach((plots, index) => {
+    plots.hidden = index !== byId("plotted").selectedIndex;
+  });
 }
 
-byId("method").selectedIndex = Math.max(0, sample.methods.findLastIndex((_, method) => method !== baseline));
-for (const id of ["search", "method", "outcome"]) byId(id).addEventListener("input", filter);
-byId("plotted").addEventListener("input", showPlots);
-filter();
+const lastOtherMethod = sample.methods.findLastIndex((_, method) => method !== baseline);
+byId("method").selectedIndex = Math.max(0, lastOtherMethod);
+for (const id of ["search", "method", "outcome"]) byId(id).addEventListener("input", listMatchingCases);
+byId("plotted").addEventListener("input", showChosenPlots);
+listMatchingCases();

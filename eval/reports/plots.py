@@ -1,118 +1,242 @@
-"""Where each mark goes in a plot of quality against cost. The page's template draws them as SVG.
+"""The layout of every plot in the reports: its frame, axes and marks. plot.jinja draws them as SVG.
 
-A plotting library would take longer to import than the whole report takes to write.
+Positions are in SVG units, where y grows downwards. A plotting library would take longer to import than the whole
+report takes to write.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from .format import Summary, format_amount, format_score, metric_label, usage_per_case
+from ..metrics.intervals import Estimate
+from .format import format_amount
 
-PLOT_LEFT, PLOT_RIGHT, PLOT_TOP = 52, 312, 14
-COST_LABELS = {"cost_usd": "US dollars a case", "tokens": "tokens a case", "seconds": "seconds a case"}
-_LINE, _DODGE, _LONGEST_NAME = 15, 8, 20
+_CHARACTER_WIDTH = 7
+_LINE_HEIGHT = 15
+_MAX_NAME_LENGTH = 20
+_Y_STEPS = 5
+_X_STEPS = 8
+_TOLERANCE = 1e-9
+"""Keeps a rounding error from changing an axis."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """What a report plots of one method or arm."""
+
+    label: str
+    color: int
+    """Its number in the report, which picks its colour."""
+    tooltip: str
+    estimates: Mapping[float, Estimate]
+    """By x value."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The edges of the area inside the axes."""
+
+    right: float
+    bottom: float
+    left: float = 52
+    top: float = 14
 
 
 @dataclass
+class Axis:
+    """A scale from the values between `low` and `high` to the positions between `start` and `end`."""
+
+    title: str
+    low: float
+    high: float
+    start: float
+    end: float
+    is_log: bool = False
+    ticks: list[tuple[float, str]] = field(default_factory=list)
+    """Each one's position and text."""
+
+    def position(self, value: float) -> float:
+        """Return where a value lies. One beyond the axis lies at its end."""
+        value = min(max(value, self.low), self.high)
+        if self.is_log:
+            share = math.log(value / self.low) / math.log(self.high / self.low)
+        else:
+            share = (value - self.low) / (self.high - self.low)
+        return round(self.start + (self.end - self.start) * share, 1)
+
+
+@dataclass(frozen=True)
 class Point:
-    method: int
-    name: str
-    description: str
+    """The position of an estimate: `y` is its mean's, and `low` and `high` its interval's."""
+
     x: float
     y: float
     low: float
     high: float
+
+
+@dataclass
+class Dot:
+    """A series of one estimate, drawn with an error bar and with its name to the right of the frame."""
+
+    series: Series
+    point: Point
+    name: str
     name_y: float = 0.0
 
 
 @dataclass(frozen=True)
-class Plot:
-    metric: str
-    cost: str
-    width: float
-    bottom: float
+class Curve:
+    """A series drawn as a line, in the band of its intervals."""
+
+    series: Series
     points: list[Point]
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    zero_edge: float | None
-    """A logarithmic axis has no 0, so free methods stand in a lane of their own, which ends here."""
-    chance: float | None
 
 
-def build_cost_plot(summary: Summary, metric: str, cost: str) -> Plot | None:
-    """None if no method has any of this cost."""
-    results = [
-        (number, label, result["metrics"][metric], usage_per_case(result)[cost])
-        for number, (label, result) in enumerate(summary["results"].items())
-        if metric in result["metrics"]
-    ]
-    paid = [spent for *_, spent in results if spent > 0]
-    if not paid:
-        return None
-    bottom = PLOT_TOP + max(230, _LINE * len(results))
-    free = [number for number, *_, spent in results if spent <= 0]
-    lane = min(_DODGE * len(free) + 16, 100) if free else 0
-    across, x_ticks = _log_axis(min(paid), max(paid), PLOT_LEFT + lane + 20, PLOT_RIGHT - 12)
-    chance = (summary["protocol"].get("chance") or {}).get(metric)
-    up, y_ticks = _linear_axis(max(chance or 0, *(found["high"] for _, _, found, _ in results)), bottom)
-    points = []
-    for number, label, found, spent in results:
-        x = across(spent) if spent > 0 else PLOT_LEFT + lane * (free.index(number) + 1) / (len(free) + 1)
-        mean, low, high = (format_score(summary, found[part]) for part in ("mean", "low", "high"))
-        description = (
-            f"{label}: {metric_label(metric)} {mean} [{low}, {high}], {format_amount(spent)} {COST_LABELS[cost]}"
-        )
-        points.append(Point(number, _short(label), description, x, *(up(found[p]) for p in ("mean", "low", "high"))))
-    _place_names(points, bottom)
-    x_ticks = [(PLOT_LEFT + lane / 2, "0"), *x_ticks] if free else x_ticks
-    edge = PLOT_LEFT + lane if free else None
-    width = PLOT_RIGHT + 20 + 7 * max(8, *(len(point.name) for point in points))
-    chance_y = up(chance) if chance else None
-    return Plot(metric_label(metric), COST_LABELS[cost], width, bottom, points, x_ticks, y_ticks, edge, chance_y)
+@dataclass(frozen=True)
+class Plot:
+    """All that plot.jinja draws."""
+
+    description: str
+    """For screen readers."""
+    width: float
+    frame: Frame
+    x_axis: Axis
+    y_axis: Axis
+    dots: Sequence[Dot] = ()
+    curves: Sequence[Curve] = ()
+    zero_lane_width: float = 0
+    """A logarithmic axis has no 0, so the dots at 0 stand side by side in a lane at the left."""
+    chance_y: float | None = None
 
 
-Axis = tuple[Callable[[float], float], list[tuple[float, str]]]
+def plot_dots(all_series: Sequence[Series], x_title: str, y_title: str, chance: float | None) -> Plot:
+    """Lay out named dots, on a logarithmic x axis and a y axis that includes 0.
+
+    Args:
+        all_series: Each has one estimate, and at least one has it at an x above 0.
+        x_title: What x measures.
+        y_title: What the estimates measure.
+        chance: If given, the value at which a dashed line is drawn.
+    """
+    values = [value for series in all_series for value in series.estimates.items()]
+    frame = Frame(right=312, bottom=Frame.top + max(230, _LINE_HEIGHT * len(all_series)))
+    lowest = min(0, *(estimate["low"] for _, estimate in values))
+    highest = max(chance or 0, *(estimate["high"] for _, estimate in values))
+    y_axis = _build_y_axis(y_title, lowest, highest or 1.0, frame)
+
+    positive_xs = [x for x, _ in values if x > 0]
+    zero_count = len(values) - len(positive_xs)
+    lane_width = min(8 * zero_count + 16, 100) if zero_count else 0
+    x_axis = _build_log_axis(x_title, positive_xs, frame.left + lane_width + 20, frame.right - 12)
+    if zero_count:
+        x_axis.ticks.insert(0, (frame.left + lane_width / 2, "0"))
+    lane_positions = (frame.left + lane_width * number / (zero_count + 1) for number in range(1, zero_count + 1))
+
+    dots = []
+    for series, (x, estimate) in zip(all_series, values, strict=True):
+        position = x_axis.position(x) if x > 0 else round(next(lane_positions), 1)
+        dots.append(Dot(series, _place_estimate(position, estimate, y_axis), _shorten_name(series.label)))
+    _spread_names(dots, frame)
+    names_width = _CHARACTER_WIDTH * max(8, *(len(dot.name) for dot in dots))
+    return Plot(
+        description=f"{y_title} against {x_title}",
+        width=frame.right + 20 + names_width,
+        frame=frame,
+        x_axis=x_axis,
+        y_axis=y_axis,
+        dots=dots,
+        zero_lane_width=lane_width,
+        chance_y=y_axis.position(chance) if chance else None,
+    )
 
 
-def _log_axis(least: float, most: float, left: float, right: float) -> Axis:
-    first = math.floor(math.log10(least))
-    last = max(math.ceil(math.log10(most)), first + 1)
+def plot_curves(all_series: Sequence[Series], x_title: str, y_title: str, last_x: int) -> Plot:
+    """Lay out curves over x = 1 to `last_x`. There must be at least one estimate.
 
-    def across(value: float) -> float:
-        return left + (right - left) * (math.log10(value) - first) / (last - first)
+    The y axis fits the means, so that a wide interval is cut off and doesn't flatten them. It has no title:
+    the page puts `y_title` above the plot.
+    """
+    frame = Frame(right=376, bottom=204)
+    means = [estimate["mean"] for series in all_series for estimate in series.estimates.values()]
+    y_axis = _build_y_axis("", *_pad_range(min(means), max(means)), frame)
 
+    x_axis = Axis(x_title, 1, max(last_x, 2), frame.left, frame.right)
+    step = max(int(_round_step(last_x / _X_STEPS)), 1)
+    x_axis.ticks = [(x_axis.position(x), str(x)) for x in sorted({1, *range(step, last_x + 1, step)})]
+
+    curves = []
+    for series in all_series:
+        points = [_place_estimate(x_axis.position(x), estimate, y_axis) for x, estimate in series.estimates.items()]
+        curves.append(Curve(series, points))
+    return Plot(f"{y_title} by {x_title}", frame.right + 12, frame, x_axis, y_axis, curves=curves)
+
+
+def _pad_range(lowest: float, highest: float) -> tuple[float, float]:
+    """Widen a range a little, but not past the usual bounds of a measure: -1, 0 and 1."""
+    spread = highest - lowest
+    margin = spread * 0.15 if spread > _TOLERANCE else 0.05
+    low = max(lowest - margin, 0 if lowest >= 0 else -1)
+    high = highest + margin
+    if highest <= 1 and low < 1:
+        high = min(high, 1.0)
+    return low, high
+
+
+def _round_step(min_step: float) -> float:
+    """Round up to 1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(min_step))
+    steps = (power * factor for factor in (1, 2, 5, 10))
+    return next(step for step in steps if step >= min_step * (1 - _TOLERANCE))
+
+
+def _build_y_axis(title: str, low: float, high: float, frame: Frame) -> Axis:
+    """Return a linear axis that reaches from a round value at or below `low` to one at or above `high`."""
+    step = _round_step((high - low) / _Y_STEPS)
+    first = math.floor(low / step + _TOLERANCE)
+    last = math.ceil(high / step - _TOLERANCE)
+    values = [step * number for number in range(first, last + 1)]
+    decimals = max(0, -math.floor(math.log10(step)))
+    axis = Axis(title, values[0], values[-1], frame.bottom, frame.top)
+    axis.ticks = [(axis.position(value), f"{value:,.{decimals}f}") for value in values]
+    return axis
+
+
+def _build_log_axis(title: str, xs: Sequence[float], start: float, end: float) -> Axis:
+    """Return an axis between powers of ten that holds the values, with as many ticks as have room."""
+    first = math.floor(math.log10(min(xs)))
+    last = max(math.ceil(math.log10(max(xs))), first + 1)
     values = [10.0**power for power in range(first, last + 1)]
+    axis = Axis(f"{title} (log scale)", values[0], values[-1], start, end, is_log=True)
     if len(values) == 2:
         values.insert(1, 3 * values[0])
-    room = 7 * max(len(format_amount(value)) for value in values) + 8
-    every = math.ceil(room * (len(values) - 1) / (right - left))
-    return across, [(across(value), format_amount(value)) for value in values[::every]]
+    tick_width = _CHARACTER_WIDTH * max(len(format_amount(value)) for value in values) + 8
+    stride = math.ceil(tick_width * (len(values) - 1) / (end - start))
+    axis.ticks = [(axis.position(value), format_amount(value)) for value in values[::stride]]
+    return axis
 
 
-def _linear_axis(most: float, bottom: float) -> Axis:
-    most = most or 1.0
-    unit = 10.0 ** math.floor(math.log10(most / 5))
-    step = next(unit * times for times in (1, 2, 5, 10) if most / (unit * times) <= 5.000001)
-    steps = math.ceil(most / step - 1e-9)
-
-    def up(value: float) -> float:
-        return bottom - (bottom - PLOT_TOP) * value / (steps * step)
-
-    return up, [(up(step * number), format_amount(step * number)) for number in range(steps + 1)]
+def _place_estimate(x: float, estimate: Estimate, y_axis: Axis) -> Point:
+    return Point(x, *(y_axis.position(estimate[part]) for part in ("mean", "low", "high")))
 
 
-def _place_names(points: Sequence[Point], bottom: float) -> None:
-    """Names stand in a column, each as near its point's height as the others allow."""
-    ordered = sorted(points, key=lambda point: point.y)
-    floor: float = PLOT_TOP - _LINE
-    for point in ordered:
-        point.name_y = floor = max(point.y, floor + _LINE)
-    ceiling = bottom + _LINE
-    for point in reversed(ordered):
-        point.name_y = ceiling = min(point.name_y, ceiling - _LINE)
+def _spread_names(dots: Iterable[Dot], frame: Frame) -> None:
+    """Set the names in a column, each as near its dot's height as the others allow."""
+    from_top = sorted(dots, key=lambda dot: dot.point.y)
+    min_y = frame.top
+    for dot in from_top:
+        dot.name_y = max(dot.point.y, min_y)
+        min_y = dot.name_y + _LINE_HEIGHT
+    max_y = frame.bottom
+    for dot in reversed(from_top):
+        dot.name_y = min(dot.name_y, max_y)
+        max_y = dot.name_y - _LINE_HEIGHT
 
 
-def _short(label: str) -> str:
-    """Labels of one method differ at their ends, so the middle goes."""
-    return label if len(label) <= _LONGEST_NAME else f"{label[:7]}…{label[8 - _LONGEST_NAME :]}"
+def _shorten_name(label: str) -> str:
+    """Cut a long label's middle out, since the labels of one method differ at their ends."""
+    if len(label) <= _MAX_NAME_LENGTH:
+        return label
+    head = label[:7]
+    tail_length = _MAX_NAME_LENGTH - len(head) - 1
+    return f"{head}…{label[-tail_length:]}"

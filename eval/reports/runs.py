@@ -1,7 +1,6 @@
 """Several run folders as one comparison: whether they may be merged, and what each method is then called."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,11 @@ from ..spec.manifest import RunProtocol
 from ..spec.variants import PERTURBATIONS
 from ..store.run_folder import RunFolder
 
-_DECIDING = "benchmark data items split cases candidates candidate_count sampler seen_items seed".split()
-_DECIDING += ["simulator", "user_model", "turns", "pages", "page_size"]
+_FINGERPRINT_KEYS = (
+    "benchmark data items split cases candidates candidate_count sampler seen_items seed "
+    "simulator user_model turns pages page_size"
+).split()
+"""The keys of the protocol that can explain why two runs' fingerprints differ."""
 
 
 @dataclass
@@ -22,81 +24,114 @@ class ReportedRun:
 
     @property
     def protocol(self) -> RunProtocol:
+        """The protocol in the folder's manifest."""
         return self.folder.manifest.protocol
 
 
 def load_comparable_runs(folders: Sequence[RunFolder]) -> list[ReportedRun]:
-    """Each folder once. A method in several is told apart by its model, else by its folder."""
+    """Return a run for each distinct folder, with labels that tell all their methods apart.
+
+    Raises:
+        RecgraphError: If there is no folder, or the runs differ in their cases or cut-offs.
+    """
     if not folders:
         raise RecgraphError("There is no run to report. Give a folder that `recgraph eval` wrote.")
-    runs = [ReportedRun(folder, {}) for folder in {folder.path.resolve(): folder for folder in folders}.values()]
+    folders_by_path = {folder.path.resolve(): folder for folder in folders}
+    runs = [ReportedRun(folder, {}) for folder in folders_by_path.values()]
     for run in runs[1:]:
-        _refuse_unlike(runs[0], run)
-    marks: list[Callable[[ReportedRun], str]] = [
-        lambda run: run.protocol.model,
-        lambda run: run.folder.path.resolve().name,
-        lambda run: str(run.folder.path.resolve()),
-    ]
-    counts = Counter(method for run in runs for method in run.folder.manifest.methods)
+        _check_comparable(runs[0], run)
     for run in runs:
         for method in run.folder.manifest.methods:
-            sharing = [other for other in runs if method in other.folder.manifest.methods]
-            mark = next(mark for mark in marks if len(set(map(mark, sharing))) == len(sharing))
-            run.labels[method] = method if counts[method] == 1 else f"{method} ({mark(run)})"
+            run.labels[method] = _choose_label(method, run, runs)
     return runs
 
 
-def resolve_baseline_label(runs: Sequence[ReportedRun], given: str | None) -> str:
-    """A method's plain name stands for the first folder's run of it."""
+def resolve_baseline_label(runs: Sequence[ReportedRun], name: str | None) -> str:
+    """Return the baseline's label. Raise `RecgraphError` if it was not run.
+
+    `name` is a label, or a method's plain name, which stands for the first folder's run of it. None means the first
+    run's baseline, or else its first method.
+    """
     pairs = [pair for run in runs for pair in run.labels.items()]
-    name = given if given is not None else runs[0].folder.manifest.baseline or pairs[0][0]
+    if name is None:
+        name = runs[0].folder.manifest.baseline or pairs[0][0]
     for method, label in pairs:
         if name in (method, label):
             return label
-    raise RecgraphError(f"The baseline {name!r} was not run. {format_choices(name, (label for _, label in pairs))}")
+    choices = format_choices(name, (label for _, label in pairs))
+    raise RecgraphError(f"The baseline {name!r} was not run. {choices}")
 
 
 def perturbation_labels(runs: Sequence[ReportedRun]) -> dict[str, dict[str, str]]:
-    """For each label of a `robustness` run, the labels of that method's arms."""
-    return {
-        run.labels[name]: {arm: run.labels[variant.with_perturbation(arm).label] for arm in PERTURBATIONS}
-        for run in runs
-        for name, variant in run.folder.manifest.variants.items()
-        if variant.perturbation
-    }
+    """Return, for each label of a `robustness` run, the label of the same method under each perturbation."""
+    labels = {}
+    for run in runs:
+        for method, variant in run.folder.manifest.variants.items():
+            if variant.perturbation:
+                labels[run.labels[method]] = {
+                    perturbation: run.labels[variant.with_perturbation(perturbation).label]
+                    for perturbation in PERTURBATIONS
+                }
+    return labels
 
 
 def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
-    """Where the runs differ, as in their model, the value is the list of theirs."""
+    """Return one protocol for all the runs. Where a scalar differs, such as the model, it lists their values."""
+    distinct_values: dict[str, list[Any]] = {}
+    for run in runs:
+        for key, value in run.protocol.model_dump().items():
+            values = distinct_values.setdefault(key, [])
+            if value not in values:
+                values.append(value)
     merged = {}
-    protocols = [run.protocol.model_dump() for run in runs]
-    for key in dict.fromkeys(key for protocol in protocols for key in protocol):
-        values = [protocol[key] for protocol in protocols if key in protocol]
-        distinct = [value for place, value in enumerate(values) if value not in values[:place]]
-        merged[key] = distinct if len(distinct) > 1 and not isinstance(values[0], list | dict) else values[0]
+    for key, values in distinct_values.items():
+        if len(values) > 1 and not isinstance(values[0], list | dict):
+            merged[key] = values
+        else:
+            merged[key] = values[0]
     merged["caveats"] = list(dict.fromkeys(caveat for run in runs for caveat in run.protocol.caveats))
     return merged
 
 
 def read_catalog_titles(runs: Sequence[ReportedRun]) -> dict[str, str]:
+    """Return, by id, the titles that the runs have stored."""
     titles: dict[str, str] = {}
     for run in runs:
         titles.update(run.folder.titles())
     return titles
 
 
-def _refuse_unlike(first: ReportedRun, second: ReportedRun) -> None:
-    ours, theirs = first.protocol.model_dump(), second.protocol.model_dump()
+def _choose_label(method: str, run: ReportedRun, runs: Sequence[ReportedRun]) -> str:
+    """Tell a method that several runs have apart by its model, else by its folder's name, else by its path."""
+    sharing = [other for other in runs if method in other.folder.manifest.methods]
+    if len(sharing) == 1:
+        return method
+    if len({other.protocol.model for other in sharing}) == len(sharing):
+        return f"{method} ({run.protocol.model})"
+    path = run.folder.path.resolve()
+    if len({other.folder.path.resolve().name for other in sharing}) == len(sharing):
+        return f"{method} ({path.name})"
+    return f"{method} ({path})"
 
-    def differing(keys: Sequence[str]) -> list[str]:
-        unequal = [key for key in keys if ours.get(key) != theirs.get(key)]
-        return [f"{key.replace('_', ' ')} ({ours.get(key)!r} and {theirs.get(key)!r})" for key in unequal]
 
-    faults = differing(["cutoffs"]) if set(first.protocol.cutoffs) != set(second.protocol.cutoffs) else []
+def _check_comparable(first: ReportedRun, second: ReportedRun) -> None:
+    first_protocol = first.protocol.model_dump()
+    second_protocol = second.protocol.model_dump()
+
+    def describe_differences(keys: Sequence[str]) -> list[str]:
+        return [
+            f"{key.replace('_', ' ')} ({first_protocol.get(key)!r} and {second_protocol.get(key)!r})"
+            for key in keys
+            if first_protocol.get(key) != second_protocol.get(key)
+        ]
+
+    differences = []
+    if set(first.protocol.cutoffs) != set(second.protocol.cutoffs):
+        differences += describe_differences(["cutoffs"])
     if first.protocol.fingerprint != second.protocol.fingerprint:
-        faults += differing(_DECIDING) or ["the content of their data, cases or candidates"]
-    if faults:
+        differences += describe_differences(_FINGERPRINT_KEYS) or ["the content of their data, cases or candidates"]
+    if differences:
         raise RecgraphError(
-            f"{first.folder.path} and {second.folder.path} can't be compared: they differ in {'; '.join(faults)}. "
+            f"{first.folder.path} and {second.folder.path} can't be compared: they differ in {'; '.join(differences)}. "
             "Report each alone, or run the methods with the same data and settings."
         )

@@ -8,110 +8,155 @@ from typing import Any
 from ..spec.cases import Case
 from ..store.run_folder import ResultRow
 from .answers import RowsByMethod, candidate_ids, case_item_titles, find_target_rank
-from .caveats import format_count
 from .columns import case_shuffle_key
-from .format import Summary, headline_metrics, metric_label
+from .format import Summary, format_count, headline_metrics, metric_label
 from .transcripts import iter_turn_lines
 
-MAX_CASES, MAX_FAILED_CASES, MAX_BYTES = 500, 50, 3_000_000
-_HISTORY, _CANDIDATES, _LIST, _TARGETS = 20, 120, 20, 20
+MAX_CASES = 500
+MAX_FAILED_CASES = 50
+MAX_BYTES = 3_000_000
+_MAX_HISTORY = 20
+_MAX_CANDIDATES = 120
+_MAX_LIST_LENGTH = 20
+_MAX_TARGETS = 20
+
+_HeapEntry = tuple[int, int, Case, RowsByMethod]
+"""A case's negated shuffle key, its number in the run, the case and its rows."""
+
+
+class _ItemTable:
+    """The items of the page's cases, which name them by number so that each title is held once."""
+
+    def __init__(self, catalog_titles: Mapping[str, str]) -> None:
+        self._catalog_titles = catalog_titles
+        self._numbers: dict[tuple[str, str], int] = {}
+        self.items: list[tuple[str, str]] = []
+        """Each one's id and title."""
+
+    def encode(self, ids: list[str], part: slice, case_titles: Mapping[str, str]) -> dict[str, Any]:
+        """Return the numbers of a part of a list, and the whole list's length."""
+        numbers = []
+        for item_id in map(str, ids[part]):
+            title = case_titles.get(item_id) or self._catalog_titles.get(item_id, "")
+            item = (item_id, _cut(title, 160))
+            if item not in self._numbers:
+                self._numbers[item] = len(self.items)
+                self.items.append(item)
+            numbers.append(self._numbers[item])
+        return {"items": numbers, "count": len(ids)}
 
 
 class CaseSample:
     """Keeps the first cases of a seeded shuffle, and the first failed ones, which a sample could otherwise miss."""
 
     def __init__(self, summary: Summary, titles: Mapping[str, str], seed: int) -> None:
-        self._summary, self._titles, self._seed = summary, titles, seed
-        self._chief = next(iter(headline_metrics(summary)), "")
-        self._drawn: list[tuple[int, int, Case, RowsByMethod]] = []
-        self._failed: list[tuple[int, int, Case, RowsByMethod]] = []
-        self._seen = 0
+        self._summary = summary
+        self._titles = titles
+        self._seed = seed
+        self._metric = next(iter(headline_metrics(summary)), "")
+        self._sampled: list[_HeapEntry] = []
+        self._failed: list[_HeapEntry] = []
+        self._case_count = 0
 
-    def add(self, case: Case, answers: RowsByMethod) -> None:
-        self._seen += 1
-        entry = (-case_shuffle_key(case.id, self._seed), self._seen, case, answers)
-        _keep(self._drawn, entry, MAX_CASES)
-        if any(row["error"] is not None for row in answers.values()):
-            _keep(self._failed, entry, MAX_FAILED_CASES)
+    def add(self, case: Case, rows: RowsByMethod) -> None:
+        """Offer a scored case to the sample."""
+        self._case_count += 1
+        entry = (-case_shuffle_key(case.id, self._seed), self._case_count, case, rows)
+        _push_bounded(self._sampled, entry, MAX_CASES)
+        if any(row["error"] is not None for row in rows.values()):
+            _push_bounded(self._failed, entry, MAX_FAILED_CASES)
 
     def to_page_data(self) -> dict[str, Any]:
-        """What the page's script shows. Items are numbers in `items`, so that each title is held once."""
-        kept: dict[int, dict[str, Any]] = {}
-        items: dict[tuple[str, str], int] = {}
-        size = drawn = 0
-        for entries, room in (self._failed, MAX_BYTES // 5), (self._drawn, MAX_BYTES):
-            drawn = 0
-            for _, place, case, answers in sorted(entries, reverse=True):
-                if place not in kept:
-                    if size > room:
-                        break
-                    new: list[tuple[str, str]] = []
-                    kept[place] = self._shown(case, answers, items, new)
-                    size += len(json.dumps([kept[place], new]))
-                drawn += 1
-        statement = f"All {format_count(self._seen, 'scored case')}."
-        if len(kept) < self._seen:
-            failed = f", and {len(kept) - drawn:,} more in which a method failed" if len(kept) > drawn else ""
-            statement = f"A seeded random sample of {drawn:,} of the {self._seen:,} scored cases{failed}."
+        """Return what page.js shows: as many of the kept cases as fit in `MAX_BYTES`, in the run's order."""
+        cases: dict[int, dict[str, Any]] = {}
+        item_table = _ItemTable(self._titles)
+        size = 0
+
+        def include(entries: list[_HeapEntry], max_size: int) -> int:
+            """Add entries in shuffled order until the page has this size. Return how many lead up to there."""
+            nonlocal size
+            for count, (_, number, case, rows) in enumerate(sorted(entries, reverse=True)):
+                if number in cases:
+                    continue
+                if size > max_size:
+                    return count
+                known_item_count = len(item_table.items)
+                cases[number] = self._encode_case(case, rows, item_table)
+                size += len(json.dumps([cases[number], item_table.items[known_item_count:]]))
+            return len(entries)
+
+        include(self._failed, MAX_BYTES // 5)
+        sampled_count = include(self._sampled, MAX_BYTES)
         return {
-            "statement": statement,
+            "statement": self._describe_sample(len(cases), sampled_count),
             "methods": list(self._summary["results"]),
             "baseline": self._summary["protocol"]["baseline"],
-            "metric": metric_label(self._chief),
-            "items": list(items),
-            "cases": [kept[place] for place in sorted(kept)],
+            "metric": metric_label(self._metric),
+            "items": item_table.items,
+            "cases": [cases[number] for number in sorted(cases)],
         }
 
-    def _shown(
-        self, case: Case, answers: RowsByMethod, items: dict[tuple[str, str], int], new: list[tuple[str, str]]
-    ) -> dict[str, Any]:
-        own = case_item_titles(case)
+    def _describe_sample(self, shown_count: int, sampled_count: int) -> str:
+        if shown_count == self._case_count:
+            return f"All {format_count(self._case_count, 'scored case')}."
+        text = f"A seeded random sample of {sampled_count:,} of the {self._case_count:,} scored cases"
+        if shown_count > sampled_count:
+            text += f", and {shown_count - sampled_count:,} more in which a method failed"
+        return f"{text}."
 
-        def number(item: str) -> int:
-            named = (item, _cut(own.get(item) or self._titles.get(item, ""), 160))
-            if named not in items:
-                items[named] = len(items)
-                new.append(named)
-            return items[named]
-
-        def some(ids: list[str], part: slice) -> dict[str, Any]:
-            return {"items": [number(str(item)) for item in ids[part]], "count": len(ids)}
-
-        def answer(row: ResultRow) -> dict[str, Any]:
-            return some(row["items"], slice(_LIST)) | {
-                "hits": [place for place, item in enumerate(row["items"][:_LIST]) if item in case.targets],
-                "rank": find_target_rank(case, row),
-                **({} if case.targets else {"outcome": f"took {format_count(len(row['items']), 'item')}"}),
-                **({"outcome": f"said yes to {format_count(len(row['items']), 'item')}"} if case.truth else {}),
-                "score": row["metrics"].get(self._chief),
-                "reasons": [_cut(reason, 300) for reason in row.get("reasons", [])[:_LIST]],
-                "turns": [
-                    [[who, _cut(text, 600)] for who, text in iter_turn_lines(turn, case, self._titles)]
-                    for turn in row.get("transcript", ())
-                ],
-                "notes": row["notes"],
-                "error": None if row["error"] is None else _cut(row["error"], 1000),
-            }
-
+    def _encode_case(self, case: Case, rows: RowsByMethod, item_table: _ItemTable) -> dict[str, Any]:
+        titles = case_item_titles(case)
+        latest = slice(-_MAX_HISTORY, None)
+        filters = ""
+        if case.ask.get("filters"):
+            filters = json.dumps(case.ask["filters"], ensure_ascii=False)
         return {
             "id": case.id,
             "group": case.group,
             "user": case.ask.get("user") or ", ".join(case.ask.get("users", ())) or None,
             "request": _cut(case.ask.get("request") or "", 3000),
-            "filters": _cut(json.dumps(case.ask["filters"], ensure_ascii=False), 1000)
-            if case.ask.get("filters")
-            else "",
-            "history": some(case.history, slice(-_HISTORY, None)),
-            "liked": some(case.ask.get("liked") or [], slice(-_HISTORY, None)),
-            "targets": some(case.targets, slice(_TARGETS)),
-            "candidates": some(candidate_ids(case), slice(_CANDIDATES)),
-            "answers": [answer(row) for row in answers.values()],
+            "filters": _cut(filters, 1000),
+            "history": item_table.encode(case.history, latest, titles),
+            "liked": item_table.encode(case.ask.get("liked") or [], latest, titles),
+            "targets": item_table.encode(case.targets, slice(_MAX_TARGETS), titles),
+            "candidates": item_table.encode(candidate_ids(case), slice(_MAX_CANDIDATES), titles),
+            "answers": [
+                item_table.encode(row["items"], slice(_MAX_LIST_LENGTH), titles) | self._describe_answer(case, row)
+                for row in rows.values()
+            ],
+        }
+
+    def _describe_answer(self, case: Case, row: ResultRow) -> dict[str, Any]:
+        items = row["items"]
+        answer: dict[str, Any] = {
+            "hits": [index for index, item in enumerate(items[:_MAX_LIST_LENGTH]) if item in case.targets],
+            "rank": find_target_rank(case, row),
+        }
+        if case.truth:
+            answer["outcome"] = f"said yes to {format_count(len(items), 'item')}"
+        elif not case.targets:
+            answer["outcome"] = f"took {format_count(len(items), 'item')}"
+        turns = []
+        for turn in row.get("transcript", ()):
+            lines = iter_turn_lines(turn, case, self._titles)
+            turns.append([[heading, _cut(text, 600)] for heading, text in lines])
+        return answer | {
+            "score": row["metrics"].get(self._metric),
+            "reasons": [_cut(reason, 300) for reason in row.get("reasons", [])[:_MAX_LIST_LENGTH]],
+            "turns": turns,
+            "notes": row["notes"],
+            "error": row["error"] and _cut(row["error"], 1000),
         }
 
 
-def _keep(heap: list, entry: tuple, most: int) -> None:
-    (heapq.heappush if len(heap) < most else heapq.heappushpop)(heap, entry)
+def _push_bounded(heap: list[_HeapEntry], entry: _HeapEntry, max_size: int) -> None:
+    if len(heap) < max_size:
+        heapq.heappush(heap, entry)
+    else:
+        heapq.heappushpop(heap, entry)
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def _cut(text: str, max_length: int) -> str:
+    if len(text) <= max_length:
+        return text
+    return text[: max_length - 1] + "…"

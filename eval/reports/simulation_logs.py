@@ -18,48 +18,59 @@ LOGS_FOLDER = "logs"
 
 
 def write_interaction_logs(folder: RunFolder) -> None:
-    """In the order of the cases, whatever the concurrency. JSON Lines, as a spreadsheet would run an id in a CSV that
-    starts like a formula."""
-    rules = folder.manifest.simulation
-    assert rules is not None
-    dataset = Resources(Context(data=rules["users_data"])).engine.dataset
-    frame = dataset.interactions.frame
-    start, scale = (float(frame[name].drop_nulls().to_numpy().max(initial=0)) for name in ("time", "rating"))
-    with open_case_results(load_comparable_runs([folder])) as found, ExitStack() as stack:
+    """Write each recommender's data set, in the order of the cases whatever the concurrency.
+
+    The interactions are JSON Lines, as a spreadsheet would run an id in a CSV that starts like a formula.
+    """
+    settings = folder.manifest.simulation
+    assert settings is not None
+    dataset = Resources(Context(data=settings["users_data"])).engine.dataset
+
+    def column_max(name: str) -> float:
+        return float(dataset.interactions.frame[name].drop_nulls().to_numpy().max(initial=0))
+
+    start_time = column_max("time")
+    max_rating = None
+    if settings["simulator"] != "lusim":
+        max_rating = column_max("rating") or MAX_STARS
+
+    with open_case_results(load_comparable_runs([folder])) as results, ExitStack() as stack:
         files = {}
-        for name, place in _places(folder.manifest.methods).items():
-            files[name] = stack.enter_context(
-                open_report_file(folder.path / LOGS_FOLDER / place / "interactions.jsonl")
-            )
-            with atomic_write(folder.path / LOGS_FOLDER / place / "items.parquet") as draft:
+        for label, folder_name in _choose_folder_names(folder.manifest.methods).items():
+            path = folder.path / LOGS_FOLDER / folder_name
+            files[label] = stack.enter_context(open_report_file(path / "interactions.jsonl"))
+            with atomic_write(path / "items.parquet") as draft:
                 dataset.catalog.frame.write_parquet(draft)
-        for _, answers in found.cases:
-            for name, row in answers.items():
-                events = (
-                    ()
-                    if row["error"]
-                    else _events(row, start, 0 if rules["simulator"] == "lusim" else scale or MAX_STARS)
-                )
-                files[name].writelines(map(to_json_line, events))
+        for _, rows in results.cases:
+            for label, row in rows.items():
+                if not row["error"]:
+                    events = _iter_events(row, start_time, max_rating)
+                    files[label].writelines(map(to_json_line, events))
 
 
-def _events(row: ResultRow, start: float, scale: float) -> Iterator[dict[str, Any]]:
-    """Times go on from the data's last. Ratings are on the data's scale; with none, an event is a like or a dislike."""
-    rated = ((turn, *pair) for turn in row["transcript"] for pair in turn.get("ratings", {}).items())
-    for number, (turn, item, stars) in enumerate(rated, 1):
-        opinion = (
-            {"rating": round(stars * scale / MAX_STARS, 2)}
-            if scale
-            else {"event": ("dislike", "like")[stars > LIKE_THRESHOLD]}
-        )
-        user = turn.get("user", row["case"])
-        yield {"user_id": user, "item_id": item, **opinion, "timestamp": start + number, "synthetic": True}
+def _iter_events(row: ResultRow, start_time: float, max_rating: float | None) -> Iterator[dict[str, Any]]:
+    """Yield an episode's interactions, at times that go on from `start_time`.
+
+    Ratings are scaled to the data's `max_rating`. If that is None, an event is a like or a dislike.
+    """
+    count = 0
+    for turn in row["transcript"]:
+        for item, stars in turn.get("ratings", {}).items():
+            count += 1
+            event: dict[str, Any] = {"user_id": turn.get("user", row["case"]), "item_id": item}
+            if max_rating is None:
+                event["event"] = "like" if stars > LIKE_THRESHOLD else "dislike"
+            else:
+                event["rating"] = round(stars * max_rating / MAX_STARS, 2)
+            yield event | {"timestamp": start_time + count, "synthetic": True}
 
 
-def _places(names: list[str]) -> dict[str, str]:
-    """A folder's name for each, which no file system takes for another's."""
-    places: dict[str, str] = {}
-    for number, name in enumerate(names, 1):
-        place = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:60] or "recommender"
-        places[name] = f"{place}.{number}" if place in places.values() else place
-    return places
+def _choose_folder_names(labels: list[str]) -> dict[str, str]:
+    """Return a folder name for each label, which no file system takes for another's."""
+    names: dict[str, str] = {}
+    for number, label in enumerate(labels, 1):
+        name = re.sub(r"[^a-z0-9_]+", "-", label.lower()).strip("-")[:60] or "recommender"
+        if name in names.values():
+            name = f"{name}.{number}"
+        names[label] = name
+    return names

@@ -7,85 +7,124 @@ from typing import Any
 from ..simulation.fidelity.records import is_verdict_option
 from .format import Summary, TableRows, build_score_rows, list_metrics, metric_label
 
-_MEASURED = ("accuracy@1:1/uniform", "accuracy@1:1/popular")
+_FIDELITY_METRICS = {"uniform": "accuracy@1:1/uniform", "popular": "accuracy@1:1/popular"}
+"""By sampler of negatives, the metric that a simulation's reports quote."""
+_FIRST_COLUMN_HEADINGS = {"simulation": "Recommender", "fidelity": "Simulator"}
 
 
 def is_simulation(summary: Summary) -> bool:
+    """Return whether the summary is of `recgraph simulate`."""
     return summary["protocol"]["benchmark"] == "simulation"
 
 
 def first_column_heading(summary: Summary) -> str:
-    """What heads a table's first column."""
-    return {"simulation": "Recommender", "fidelity": "Simulator"}.get(str(summary["protocol"]["benchmark"]), "Method")
+    """Return the word for what the run compares, which heads a table's first column."""
+    return _FIRST_COLUMN_HEADINGS.get(str(summary["protocol"]["benchmark"]), "Method")
 
 
 def describe_simulation_conditions(protocol: Mapping[str, Any]) -> dict[str, str]:
-    model, unit = protocol["user_model"], "round" if protocol["simulator"] == "recagent" else "page"
-    pages, size = protocol["pages"], protocol["page_size"]
+    """Return, by heading, the conditions that only a simulation has."""
+    model = "no model"
+    if protocol["user_model"] != "none":
+        model = f"the model {protocol['user_model']}"
+    unit = "round" if protocol["simulator"] == "recagent" else "page"
+    length = _format_plain_count(protocol["pages"], unit)
+    page_size = _format_plain_count(protocol["page_size"], "item")
     return {
-        "Users": f"{protocol['simulator']}, with {'no model' if model == 'none' else f'the model {model}'}",
-        "Episodes": f"up to {pages} {unit}{'s' * (pages > 1)}; a page has {size} item{'s' * (size > 1)}",
+        "Users": f"{protocol['simulator']}, with {model}",
+        "Episodes": f"up to {length}; a page has {page_size}",
         "Reward": protocol["reward"],
-        "Fidelity": _fidelity(protocol),
+        "Fidelity": _describe_fidelity(protocol),
     }
 
 
 def list_fidelity_caveats(summary: Summary) -> list[str]:
-    if not (found := summary["protocol"].get("fidelity")):
+    """Return a warning if the simulator was measured, and was not shown to beat a popularity rule."""
+    fidelity = summary["protocol"].get("fidelity")
+    if not fidelity:
         return []
-    ours, rule = found["metrics"], found["popularity_rule"]
-    weak = [name.partition("/")[2] for name in _MEASURED if name in ours and ours[name]["low"] <= rule[name]["mean"]]
-    said = (
-        f"With {' and '.join(weak)} negatives, this simulator was not shown to pick real users' items any better than "
-        "a popularity rule does. Give the results little weight."
-    )
-    return [said] if weak else []
+    metrics = fidelity["metrics"]
+    weak_samplers = [
+        sampler
+        for sampler, name in _FIDELITY_METRICS.items()
+        if name in metrics and metrics[name]["low"] <= fidelity["popularity_rule"][name]["mean"]
+    ]
+    if not weak_samplers:
+        return []
+    return [
+        f"With {' and '.join(weak_samplers)} negatives, this simulator was not shown to pick real users' items "
+        "any better than a popularity rule does. Give the results little weight."
+    ]
 
 
 def build_simulation_tables(summary: Summary) -> list[tuple[str, list[str], TableRows]]:
-    """Each one's caption, headings and rows."""
+    """Return the caption, headings and rows of each table that only simulations and `fidelity` have."""
     measured = list_metrics(summary)
 
-    def of(measure: str, part: str = "") -> dict[str, str]:
-        own = (name for name in measured if name.startswith(f"{measure}@") and name.endswith(part))
-        return {name: name.partition("@")[2].removesuffix(part).replace("round", "Round ") for name in own}
+    def columns_of_measure(measure: str, suffix: str = "") -> dict[str, str]:
+        prefix = f"{measure}@"
+        return {
+            name: name.removeprefix(prefix).removesuffix(suffix).replace("round", "Round ")
+            for name in measured
+            if name.startswith(prefix) and name.endswith(suffix)
+        }
 
-    def named(*names: str) -> dict[str, str]:
-        return {name: metric_label(name) for name in names if name in measured}
+    def columns_of(*metrics: str) -> dict[str, str]:
+        return {name: metric_label(name) for name in metrics if name in measured}
 
-    tables: dict[str, dict[str, str]] = {}
+    tables: dict[str, dict[str, str]] = {}  # by caption, the heading of each metric
     if is_simulation(summary):
         tables = {
-            "Entropy of the kinds shown; a fall is a filter bubble": of("entropy"),
-            "What each user did": named("visits", "searches", "chats", "posts"),
-            "The share of items that won each vote": named("keyword_vote", "meaning_vote", "sasrec_vote"),
+            "Entropy of the kinds shown; a fall is a filter bubble": columns_of_measure("entropy"),
+            "What each user did": columns_of("visits", "searches", "chats", "posts"),
+            "The share of items that won each vote": columns_of("keyword_vote", "meaning_vote", "sasrec_vote"),
         }
     elif summary["protocol"]["benchmark"] == "fidelity":
         for measure, sampler in product(("accuracy", "f1"), ("uniform", "popular")):
-            tables[f"{metric_label(measure)} with {sampler} negatives"] = of(measure, f"/{sampler}")
-        ratings = named("rating_rmse", "rating_spread", "real_spread")
+            caption = f"{metric_label(measure)} with {sampler} negatives"
+            tables[caption] = columns_of_measure(measure, f"/{sampler}")
+        ratings = columns_of("rating_rmse", "rating_spread", "real_spread")
         tables["Ratings of the held-out items, from 1 to 5"] = ratings
-    return [(text, list(own.values()), build_score_rows(summary, list(own))) for text, own in tables.items() if own]
-
-
-def _fidelity(protocol: Mapping[str, Any]) -> str:
-    simulator, model = protocol["simulator"], protocol["user_model"]
-    if not (found := protocol.get("fidelity")):
-        read = {key: own for key, own in (protocol["options"] or {}).items() if is_verdict_option(key, simulator)}
-        options = "".join(f" --set {key}={own}" for key, own in read.items())
-        return (
-            "none was measured for this simulator, model and data. To measure it, run `recgraph eval fidelity "
-            f"--methods {simulator} --model {model}{options}` with the same --data"
-        )
-    ours, rule = found["metrics"], found["popularity_rule"]
-    parts = [
-        "{mean:.2f} [{low:.2f}, {high:.2f}] with ".format(**ours[name])
-        + f"{name.partition('/')[2]} negatives (a popularity rule: {rule[name]['mean']:.2f})"
-        for name in _MEASURED
-        if name in ours
+    return [
+        (caption, list(columns.values()), build_score_rows(summary, list(columns)))
+        for caption, columns in tables.items()
+        if columns
     ]
-    said = f"on {found['cases']:,} real users, accuracy at 1:1 was {' and '.join(parts)}"
-    if "rating_spread" not in ours:
-        return said
-    error, spread, real = (ours[name]["mean"] for name in ("rating_mae", "rating_spread", "real_spread"))
-    return f"{said}; ratings were {error:.2f} stars off, and had a spread of {spread:.2f} against a real {real:.2f}"
+
+
+def _format_plain_count(number: int, noun: str) -> str:
+    """Return a number with its noun. Unlike `format_count`, it doesn't separate thousands."""
+    return f"{number} {noun}{'s' if number > 1 else ''}"
+
+
+def _describe_fidelity(protocol: Mapping[str, Any]) -> str:
+    fidelity = protocol.get("fidelity")
+    if not fidelity:
+        return (
+            "none was measured for this simulator, model and data. "
+            f"To measure it, run `{_format_fidelity_command(protocol)}` with the same --data"
+        )
+    metrics = fidelity["metrics"]
+    accuracies = []
+    for sampler, name in _FIDELITY_METRICS.items():
+        if name in metrics:
+            accuracy = "{mean:.2f} [{low:.2f}, {high:.2f}]".format(**metrics[name])
+            rule_accuracy = fidelity["popularity_rule"][name]["mean"]
+            accuracies.append(f"{accuracy} with {sampler} negatives (a popularity rule: {rule_accuracy:.2f})")
+    text = f"on {fidelity['cases']:,} real users, accuracy at 1:1 was {' and '.join(accuracies)}"
+    if "rating_spread" in metrics:
+        text += (
+            f"; ratings were {metrics['rating_mae']['mean']:.2f} stars off, "
+            f"and had a spread of {metrics['rating_spread']['mean']:.2f} "
+            f"against a real {metrics['real_spread']['mean']:.2f}"
+        )
+    return text
+
+
+def _format_fidelity_command(protocol: Mapping[str, Any]) -> str:
+    simulator = protocol["simulator"]
+    command = f"recgraph eval fidelity --methods {simulator} --model {protocol['user_model']}"
+    for option, value in (protocol["options"] or {}).items():
+        if is_verdict_option(option, simulator):
+            command += f" --set {option}={value}"
+    return command

@@ -9,34 +9,54 @@ from ..spec.cases import Case
 from .answers import RowsByMethod, case_item_titles, find_target_rank
 from .columns import USAGE_FIELDS
 
-_ids = json.JSONEncoder(ensure_ascii=False).encode
+_FIRST_COLUMNS = ("case", "method", "group", "user", "request", "target", "target_title", "rank", "items")
+_LAST_COLUMNS = (*USAGE_FIELDS, "notes", "error", "scored")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class CaseCsvWriter:
-    def __init__(self, file: TextIO, metrics: Sequence[str], titles: Mapping[str, str]) -> None:
-        self._writer, self._metrics, self._titles = csv.writer(file), metrics, titles
-        first = ["case", "method", "group", "user", "request", "target", "target_title", "rank", "items"]
-        self._writer.writerow([*first, *map(escape_formula, metrics), *USAGE_FIELDS, "notes", "error", "scored"])
+    """Writes the header at once, with a column for each of `metrics`, and then the cases as they are added."""
 
-    def add(self, case: Case, answers: RowsByMethod, scored: bool) -> None:
-        own = case_item_titles(case)
-        titles = "; ".join(filter(None, (own.get(target) or self._titles.get(target) for target in case.targets)))
-        shared = case.group, case.ask.get("user"), case.ask.get("request"), _ids(case.targets), titles
-        case_id, about = escape_formula(case.id), [escape_formula(text) for text in shared]
+    def __init__(self, file: TextIO, metrics: Sequence[str], titles: Mapping[str, str]) -> None:
+        self._writer = csv.writer(file)
+        self._metrics = metrics
+        self._titles = titles
+        self._writer.writerow([*_FIRST_COLUMNS, *map(escape_formula, metrics), *_LAST_COLUMNS])
+
+    def add(self, case: Case, rows: RowsByMethod, is_scored: bool) -> None:
+        """Write a line for each of the case's rows. A case is scored if every method has finished it."""
+        case_titles = case_item_titles(case)
+        target_titles = [case_titles.get(target) or self._titles.get(target) for target in case.targets]
+        case_id = escape_formula(case.id)
+        case_cells = [
+            escape_formula(case.group),
+            escape_formula(case.ask.get("user")),
+            escape_formula(case.ask.get("request")),
+            escape_formula(_to_json(case.targets)),
+            escape_formula("; ".join(filter(None, target_titles))),
+        ]
         self._writer.writerows(
             [
-                *(case_id, escape_formula(label), *about, find_target_rank(case, row), _ids(row["items"])),
+                case_id,
+                escape_formula(label),
+                *case_cells,
+                find_target_rank(case, row),
+                _to_json(row["items"]),
                 *map(row["metrics"].get, self._metrics),
                 *map(row["usage"].get, USAGE_FIELDS),
-                *(escape_formula(" ".join(row["notes"])), escape_formula(row["error"]), int(scored)),
+                escape_formula(" ".join(row["notes"])),
+                escape_formula(row["error"]),
+                int(is_scored),
             ]
-            for label, row in answers.items()
+            for label, row in rows.items()
         )
 
 
 def escape_formula(value: object) -> str:
-    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    """Return a value as a cell's text, behind an apostrophe if a spreadsheet would run it as a formula."""
     if value is None:
         return ""
     text = str(value).replace("\0", " ")
-    return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@")) else text
+    if text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{text}"
+    return text

@@ -13,9 +13,10 @@ from ..simulation.fidelity.records import read_fidelity
 from ..spec.variants import UNPERTURBED
 from ..store.run_folder import TITLES_FILE, RunFolder
 from .columns import USAGE_FIELDS, MethodColumns
-from .coverage import Jackknife, compute_exposure_metrics
+from .coverage import compute_exposure_metrics
 from .fidelity import compute_pooled_metrics
 from .format import sort_metrics
+from .jackknife import Jackknife
 from .runs import (
     ReportedRun,
     load_comparable_runs,
@@ -25,152 +26,214 @@ from .runs import (
     resolve_baseline_label,
 )
 
+_PooledMetrics = dict[str, Jackknife]
+"""A method's metrics that are not means over cases, such as coverage."""
+
 
 def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict[str, Any]:
-    """The content of summary.json. Only the cases that every method has finished are scored."""
-    runs = load_comparable_runs(folders)
-    arms, given, baseline = perturbation_labels(runs), baseline, resolve_baseline_label(runs, baseline)
-    references = {label: own[UNPERTURBED] for label, own in arms.items()} if given is None else {}
-    protocol, seed = merge_protocols(runs), runs[0].protocol.seed
-    methods = _read(runs, max(protocol["cutoffs"]), seed)
-    scored = reduce(np.intersect1d, (np.unique(columns.case_keys()) for columns in methods.values()))
-    for columns in methods.values():
-        columns.select_cases(scored)
-    protocol |= {"baseline": baseline, "complete": len(scored) >= protocol["cases"], "scored_cases": len(scored)}
-    protocol |= {"compared_with": "each method's clean arm"} if references else {}
+    """Return the content of summary.json. Only the cases that every method has finished are scored.
 
-    spread: dict[str, dict[str, Jackknife]] = {label: {} for label in methods}
-    is_one_list = len(scored) > 0 and runs[0].protocol.simulator is None
+    Args:
+        folders: Runs on the same cases.
+        baseline: The method that the others are compared with. None means the first run's baseline, but in
+            `robustness` each method's unperturbed variant.
+
+    Raises:
+        RecgraphError: If the runs can't be compared, or the baseline was not run.
+    """
+    runs = load_comparable_runs(folders)
+    perturbed_labels = perturbation_labels(runs)
+    baseline_label = resolve_baseline_label(runs, baseline)
+    reference_labels = {}
+    if baseline is None:
+        reference_labels = {label: siblings[UNPERTURBED] for label, siblings in perturbed_labels.items()}
+
+    protocol = merge_protocols(runs)
+    seed = runs[0].protocol.seed
+    methods = _read_columns(runs, max(protocol["cutoffs"]), seed)
+    case_count = _select_shared_cases(methods)
+    protocol["baseline"] = baseline_label
+    protocol["complete"] = case_count >= protocol["cases"]
+    protocol["scored_cases"] = case_count
+    if reference_labels:
+        protocol["compared_with"] = "each method's clean arm"
     if key := runs[0].protocol.fidelity_key:  # it may have been measured since the run, or on another machine
         protocol["fidelity"] = read_fidelity(key) or runs[0].protocol.fidelity
-    if protocol["benchmark"] == "fidelity":
-        spread = {label: compute_pooled_metrics(columns) for label, columns in methods.items()}
-    elif is_one_list and all((run.folder.path / TITLES_FILE).exists() for run in runs):
-        spread = {label: _exposure(columns, protocol) for label, columns in methods.items()}
-    elif is_one_list:
-        protocol["caveats"].append("Coverage and Gini are left out: the run was stopped before it listed its items.")
+    pooled = _pool_metrics(runs, methods, protocol)
 
     results: dict[str, dict[str, Any]] = {}
     for run in runs:
         trainings = run.folder.training_reports()
         for method, label in run.labels.items():
-            columns = methods[label]
             model = run.protocol.models.get(method, run.protocol.model)
-            results[label] = {"model": model, **_result(columns, len(scored), seed)}
-            result = results[label]
+            result = {"model": model, **_summarize_method(methods[label], case_count, seed)}
+            for name in sort_metrics(pooled[label]):
+                result["metrics"][name] = pooled[label][name].estimate()
             if method in trainings:
                 result["training"] = trainings[method]
-                protocol["caveats"].append(_training_in_words(label, trainings[method]))
-            result["metrics"] |= {name: spread[label][name].estimate() for name in sort_metrics(spread[label])}
-            if label != (other := references.get(label, baseline)):
-                result["differences"] = _differences(columns, methods[other], seed) | {
-                    name: spread[label][name].difference(spread[other][name])
-                    for name in sort_metrics(spread[label].keys() & spread[other].keys())
-                }
-            if label in arms and label != arms[label][UNPERTURBED] and spread[label]:
-                result["metrics"] |= _moved(columns, methods[arms[label][UNPERTURBED]], protocol["cutoffs"], seed)
-            if label in arms and label == arms[label]["advert"]:
-                placebo = arms[label]["placebo"]
-                result["placebo"] = {"name": placebo, "differences": _differences(columns, methods[placebo], seed)}
-            if not protocol["complete"]:
-                spent = math.fsum(np.nan_to_num(columns.usage.column("cost_usd")))
-                result["finished"] = {"cases": len(columns.case_keys()), "cost_usd": spent}
+                protocol["caveats"].append(_describe_training(label, trainings[method]))
+            results[label] = result
+
+    for label, result in results.items():
+        columns = methods[label]
+        reference = reference_labels.get(label, baseline_label)
+        if label != reference:
+            result["differences"] = _compute_differences(columns, methods[reference], seed)
+            for name in sort_metrics(pooled[label].keys() & pooled[reference].keys()):
+                result["differences"][name] = pooled[label][name].difference(pooled[reference][name])
+        if siblings := perturbed_labels.get(label):
+            # The lists' items are only known where coverage is.
+            if label != siblings[UNPERTURBED] and pooled[label]:
+                clean = methods[siblings[UNPERTURBED]]
+                result["metrics"] |= _compute_moved_shares(columns, clean, protocol["cutoffs"], seed)
+            if label == siblings["advert"]:
+                differences = _compute_differences(columns, methods[siblings["placebo"]], seed)
+                result["placebo"] = {"name": siblings["placebo"], "differences": differences}
+        if not protocol["complete"]:
+            spent = math.fsum(np.nan_to_num(columns.usage.column("cost_usd")))
+            result["finished"] = {"cases": len(columns.case_keys()), "cost_usd": spent}
     return {"protocol": protocol, "results": results}
 
 
-def _training_in_words(label: str, training: dict[str, Any]) -> str:
-    if "episodes" in training:
-        said = "{label} learned from {episodes:,} earlier episodes. Unusable replies in them: {unusable_replies:,}."
-        return said.format(label=label, **training)
-    return (
-        "{label} was trained only on the cases' users, on the latest {interactions_each:,} training interactions of "
-        "each at most. Users: {users:,}; lessons: {lessons:,}, of which {repaired:,} repaired."
-    ).format(label=label, **training)
-
-
-def _read(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[str, MethodColumns]:
-    catalogue = {item: number for number, item in enumerate(read_catalog_titles(runs))}
+def _read_columns(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[str, MethodColumns]:
+    """Return each label's rows, with the first `depth` items of each list."""
+    item_numbers = {item: number for number, item in enumerate(read_catalog_titles(runs))}
     methods = {}
     for run in runs:
         turns = run.protocol.turns
         ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.ceilings
-        own = {method: MethodColumns(catalogue, depth, seed, ceilings) for method in run.labels}
+        run_columns = {method: MethodColumns(item_numbers, depth, seed, ceilings) for method in run.labels}
         for row in run.folder.rows():
-            if row["method"] in own:  # the folder keeps the rows of a method that a later command left out
-                own[row["method"]].add(row)
-        for method, columns in own.items():
+            if row["method"] in run_columns:  # the folder keeps the rows of a method that a later command left out
+                run_columns[row["method"]].add(row)
+        for method, columns in run_columns.items():
             columns.flush()
             methods[run.labels[method]] = columns
     return methods
 
 
-def _result(columns: MethodColumns, cases: int, seed: int) -> dict[str, Any]:
-    usage, medians = {}, {}
+def _select_shared_cases(methods: dict[str, MethodColumns]) -> int:
+    """Select the cases that every method has finished, and return how many there are."""
+    keys = reduce(np.intersect1d, (np.unique(columns.case_keys()) for columns in methods.values()))
+    for columns in methods.values():
+        columns.select_cases(keys)
+    return len(keys)
+
+
+def _pool_metrics(
+    runs: Sequence[ReportedRun], methods: dict[str, MethodColumns], protocol: dict[str, Any]
+) -> dict[str, _PooledMetrics]:
+    """Return each label's pooled metrics. If coverage and Gini can't be known, add a caveat to `protocol`."""
+    if protocol["benchmark"] == "fidelity":
+        return {label: compute_pooled_metrics(columns) for label, columns in methods.items()}
+    pooled: dict[str, _PooledMetrics] = {label: {} for label in methods}
+    if not protocol["scored_cases"] or runs[0].protocol.simulator is not None:
+        return pooled
+    if not all((run.folder.path / TITLES_FILE).exists() for run in runs):
+        protocol["caveats"].append("Coverage and Gini are left out: the run was stopped before it listed its items.")
+        return pooled
+    for label, columns in methods.items():
+        shown = columns.shown_items()
+        for k in protocol["cutoffs"]:
+            pooled[label] |= compute_exposure_metrics(shown, k, protocol["items"])
+    return pooled
+
+
+def _describe_training(label: str, training: dict[str, Any]) -> str:
+    if "episodes" in training:
+        template = "{label} learned from {episodes:,} earlier episodes. Unusable replies in them: {unusable_replies:,}."
+    else:
+        template = (
+            "{label} was trained only on the cases' users, on the latest {interactions_each:,} training interactions "
+            "of each at most. Users: {users:,}; lessons: {lessons:,}, of which {repaired:,} repaired."
+        )
+    return template.format(label=label, **training)
+
+
+def _summarize_method(columns: MethodColumns, case_count: int, seed: int) -> dict[str, Any]:
+    """Return the part of a method's result that needs no other method."""
+    usage = {}
+    medians = {}
     for name in USAGE_FIELDS:
         values = np.nan_to_num(columns.selected_column(columns.usage, name))
-        usage[name] = math.fsum(values) if name in ("cost_usd", "seconds") else int(values.sum())
-        medians[name] = float(np.median(values)) if cases else 0.0
+        if name in ("cost_usd", "seconds"):
+            usage[name] = math.fsum(values)
+        else:
+            usage[name] = int(values.sum())
+        medians[name] = float(np.median(values)) if case_count else 0.0
     result: dict[str, Any] = {
-        "cases": cases,
+        "cases": case_count,
         "failures": columns.count_cases(columns.failures).get("failed", 0),
         "repaired": columns.count_cases(columns.repairs).get("repaired", 0),
         "usage": usage,
         "medians": medians,
         "notes": columns.count_cases(columns.notes),
-        "metrics": _means(columns, slice(None), seed),
+        "metrics": _estimate_means(columns, slice(None), seed),
     }
-    if fewer := {name: count for name, count in columns.count_cases(columns.metrics).items() if count < cases}:
-        result["metric_cases"] = fewer
+    for name, count in columns.count_cases(columns.metrics).items():
+        if count < case_count:
+            result.setdefault("metric_cases", {})[name] = count
     for group, count in columns.count_cases(columns.groups).items():
-        members = np.isfinite(columns.selected_column(columns.groups, group))
-        result.setdefault("groups", {})[group] = {"cases": count, "metrics": _means(columns, members, seed)}
+        in_group = np.isfinite(columns.selected_column(columns.groups, group))
+        group_result = {"cases": count, "metrics": _estimate_means(columns, in_group, seed)}
+        result.setdefault("groups", {})[group] = group_result
     return result
 
 
-def _means(columns: MethodColumns, members: NDArray | slice, seed: int) -> dict[str, Estimate]:
+def _estimate_means(columns: MethodColumns, cases: NDArray | slice, seed: int) -> dict[str, Estimate]:
+    """Return each metric's mean over those of `cases` that have it. `cases` indexes the selected ones."""
     means = {}
     for name in sort_metrics(columns.metrics.names()):
-        values = columns.selected_column(columns.metrics, name)[members]
-        if len(values := values[np.isfinite(values)]):
-            means[name] = bootstrap_interval(values, seed, (0.0, _greatest(columns, name, values)))
+        values = columns.selected_column(columns.metrics, name)[cases]
+        values = values[np.isfinite(values)]
+        if len(values):
+            means[name] = bootstrap_interval(values, seed, (0.0, _estimate_max_score(columns, name, values)))
     return means
 
 
-def _differences(columns: MethodColumns, baseline: MethodColumns, seed: int) -> dict[str, Estimate]:
+def _compute_differences(columns: MethodColumns, baseline: MethodColumns, seed: int) -> dict[str, Estimate]:
+    """Return each metric's paired difference, over the cases in which both methods have it."""
     differences = {}
     for name in sort_metrics(columns.metrics.names()):
-        ours, theirs = columns.selected_column(columns.metrics, name), baseline.selected_column(baseline.metrics, name)
-        if (both := np.isfinite(ours) & np.isfinite(theirs)).any():
-            greatest = max(_greatest(columns, name, ours[both]), _greatest(baseline, name, theirs[both]))
-            differences[name] = paired_difference(ours[both], theirs[both], seed, greatest)
+        values = columns.selected_column(columns.metrics, name)
+        baseline_values = baseline.selected_column(baseline.metrics, name)
+        is_paired = np.isfinite(values) & np.isfinite(baseline_values)
+        if not is_paired.any():
+            continue
+        values = values[is_paired]
+        baseline_values = baseline_values[is_paired]
+        max_score = max(
+            _estimate_max_score(columns, name, values),
+            _estimate_max_score(baseline, name, baseline_values),
+        )
+        differences[name] = paired_difference(values, baseline_values, seed, max_score)
     return differences
 
 
-def _moved(columns: MethodColumns, clean: MethodColumns, cutoffs: Sequence[int], seed: int) -> dict[str, Estimate]:
-    """The share of a list's items that are not in the clean list, or of that list's which it lacks if that is more."""
-    moved, lists = {}, (columns.shown_items(), clean.shown_items())
+def _compute_moved_shares(
+    columns: MethodColumns, clean: MethodColumns, cutoffs: Sequence[int], seed: int
+) -> dict[str, Estimate]:
+    """Return `moved@k`: of the perturbed and the clean list, the share of the longer one that the other lacks."""
+    lists = columns.shown_items()
+    clean_lists = clean.shown_items()
+    shares = {}
     for k in cutoffs:
-        ours, theirs = (own[:, :k] for own in lists)
-        shared = sum(((ours == item[:, None]) & (ours >= 0)).sum(axis=1) for item in theirs.T)
-        longer = np.maximum((ours >= 0).sum(axis=1), (theirs >= 0).sum(axis=1))
-        moved[f"moved@{k}"] = bootstrap_interval((longer - shared) / longer.clip(min=1), seed, (0.0, 1.0))
-    return moved
+        top_k = lists[:, :k]
+        clean_top_k = clean_lists[:, :k]
+        is_item = top_k >= 0
+        shared_counts = sum(((top_k == items[:, None]) & is_item).sum(axis=1) for items in clean_top_k.T)
+        lengths = np.maximum(is_item.sum(axis=1), (clean_top_k >= 0).sum(axis=1))
+        moved = (lengths - shared_counts) / lengths.clip(min=1)
+        shares[f"moved@{k}"] = bootstrap_interval(moved, seed, (0.0, 1.0))
+    return shares
 
 
-def _greatest(columns: MethodColumns, name: str, values: NDArray) -> float:
-    """The best score that one more case could have. Taking 1 would swamp a metric that never comes near it."""
-    measure, _, k = name.partition("@")
+def _estimate_max_score(columns: MethodColumns, metric: str, values: NDArray) -> float:
+    """Return the best score that one more case could have. Taking 1 would swamp a metric that never comes near it."""
+    measure, _, k = metric.partition("@")
+    highest = float(values.max())
     if measure == "precision" and k.isdigit():
-        return max(1 / int(k), float(values.max()))
+        return max(1 / int(k), highest)
     if measure == "popularity" and values.any():
-        return min(1.0, float(values.max()) * (1 + 1 / len(values)))  # the unbiased estimate of a uniform's maximum
-    return max(columns.ceilings.get(name, 1.0), float(values.max()))
-
-
-def _exposure(columns: MethodColumns, protocol: dict[str, Any]) -> dict[str, Jackknife]:
-    shown = columns.shown_items()
-    return {
-        name: found
-        for k in protocol["cutoffs"]
-        for name, found in compute_exposure_metrics(shown, k, protocol["items"]).items()
-    }
+        return min(1.0, highest * (1 + 1 / len(values)))  # the unbiased estimate of a uniform's maximum
+    return max(columns.ceilings.get(metric, 1.0), highest)

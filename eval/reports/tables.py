@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from .caveats import describe_conditions, format_title, list_caveats, replace_unprintable
+from .caveats import describe_conditions, format_title, list_caveats
 from .format import (
     Cell,
     Summary,
@@ -18,101 +18,157 @@ from .format import (
     headline_metrics,
     metric_label,
     reference_label,
+    replace_unprintable,
 )
 from .simulations import build_simulation_tables
 
-_LATEX_COLUMNS = 4
-_LATEX = str.maketrans(
+# An underscore inside a word is no markup.
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN_ARROWS = {0: "", 1: "↑", -1: "↓"}
+_LATEX_ARROWS = {0: "", 1: r"\rlap{$^\uparrow$}", -1: r"\rlap{$^\downarrow$}"}
+_MAX_LATEX_COLUMNS = 4
+_LATEX_ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # at the start of a row, \\ would take them as its own
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+    }
 )
 
 
 def render_markdown(summary: Summary) -> str:
-    stated = [f"- {name}: {_markdown(text)}" for name, text in describe_conditions(summary).items()]
-    parts = [f"**{_markdown(format_title(summary))}**", "\n".join(stated)]
+    """Return table.md: the conditions, the tables and the caveats."""
+    conditions = [f"- {name}: {_escape_markdown(text)}" for name, text in describe_conditions(summary).items()]
+    paragraphs = [f"**{_escape_markdown(format_title(summary))}**", "\n".join(conditions)]
     if summary["protocol"]["scored_cases"]:
-        metrics, baseline = headline_metrics(summary), _markdown(reference_label(summary))
-        headings = [metric_label(name) for name in metrics]
-        parts += [_markdown_table(headings, _scores(summary, metrics)), _key(summary, "↑", "↓", _markdown)]
-        if differences := build_difference_rows(summary, metrics):
-            parts += [f"Paired differences from {baseline}:", _markdown_table(headings, differences)]
-        if (adverts := build_advert_table(summary))[1]:
-            parts += ["Adverts less the placebo, and by their kind:", _markdown_table(*adverts)]
-        if (turns := build_turn_table(summary))[1]:
-            parts += ["Recall by turn:", _markdown_table(*turns)]
-        for caption, names, cells in build_simulation_tables(summary):
-            parts += [f"{caption}:", _markdown_table(names, cells)]
-        groups, rows = build_group_table(summary)
-        if groups:
-            parts += [f"{_markdown(headings[0])} in each group:", _markdown_table(groups, rows)]
-        parts.append(_markdown_table(*build_cost_table(summary)))
-    if said := list_caveats(summary):
-        parts += ["Notes:", "\n".join(f"- {_markdown(caution)}" for caution in said)]
-    return "\n\n".join(parts) + "\n"
+        paragraphs += _render_markdown_tables(summary)
+    if caveats := list_caveats(summary):
+        paragraphs += ["Notes:", "\n".join(f"- {_escape_markdown(caveat)}" for caveat in caveats)]
+    return "\n\n".join(paragraphs) + "\n"
 
 
 def render_latex(summary: Summary) -> str:
-    """One `table`, which needs booktabs. To fit a page, intervals go under means, and many metrics go in blocks."""
+    """Return table.tex: one `table`, which needs booktabs.
+
+    To fit a page, intervals go under means, and many metrics go in blocks.
+    """
     metrics = headline_metrics(summary)
-    blocks = [metrics[start : start + _LATEX_COLUMNS] for start in range(0, len(metrics) or 1, _LATEX_COLUMNS)]
-    lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[t]", r"\centering", r"\footnotesize"]
-    lines += [r"\setlength{\tabcolsep}{4pt}", rf"\caption{{{_latex(format_title(summary))}.}}", r"\smallskip"]
-    lines.append(rf"\begin{{tabular}}{{l{'c' * len(blocks[0])}}}")
-    for block in blocks:
-        lines.append(r"\toprule" if block is blocks[0] else r"\midrule")
-        lines += [_latex_row("Method", [_latex(metric_label(name)) for name in block]), r"\midrule"]
-        for label, cells in _scores(summary, block).items():
-            lines.append(_latex_row(_latex(label), [_latex_mean(cell) for cell in cells]))
-            if any(cell.interval for cell in cells):
-                lines.append(_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
-    lines += [r"\bottomrule", r"\end{tabular}", r"\par\smallskip", r"\begin{minipage}{\linewidth}\footnotesize"]
-    lines.append(_key(summary, r"$\uparrow$", r"$\downarrow$", _latex))
-    lines += [_latex(f"{name}: {text.rstrip('.')}.") for name, text in describe_conditions(summary).items()]
-    lines += map(_latex, list_caveats(summary))
-    return "\n".join([*lines, r"\end{minipage}", r"\end{table}", ""])
+    starts = range(0, len(metrics) or 1, _MAX_LATEX_COLUMNS)
+    blocks = [metrics[start : start + _MAX_LATEX_COLUMNS] for start in starts]
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}[t]",
+        r"\centering",
+        r"\footnotesize",
+        r"\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{_escape_latex(format_title(summary))}.}}",
+        r"\smallskip",
+        rf"\begin{{tabular}}{{l{'c' * len(blocks[0])}}}",
+        r"\toprule",
+        *_render_latex_block(summary, blocks[0]),
+    ]
+    for block in blocks[1:]:
+        lines += [r"\midrule", *_render_latex_block(summary, block)]
+    lines += [
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\par\smallskip",
+        r"\begin{minipage}{\linewidth}\footnotesize",
+        _describe_marks(summary, r"$\uparrow$", r"$\downarrow$", _escape_latex),
+    ]
+    for name, text in describe_conditions(summary).items():
+        lines.append(_escape_latex(f"{name}: {text.rstrip('.')}."))
+    lines += map(_escape_latex, list_caveats(summary))
+    lines += [r"\end{minipage}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
 
 
-def _scores(summary: Summary, metrics: Sequence[str]) -> TableRows:
-    chance = build_chance_row(summary, metrics)
-    return build_score_rows(summary, metrics) | ({"(chance)": chance} if chance else {})
+def _build_rows_with_chance(summary: Summary, metrics: Sequence[str]) -> TableRows:
+    rows = build_score_rows(summary, metrics)
+    if chance := build_chance_row(summary, metrics):
+        rows["(chance)"] = chance
+    return rows
 
 
-def _key(summary: Summary, up: str, down: str, escaped: Callable[[str], str]) -> str:
-    key = escaped("Means, with 95% bootstrap intervals.")
+def _describe_marks(summary: Summary, up: str, down: str, escape: Callable[[str], str]) -> str:
+    """Return the legend of the table of scores, in a format that has these arrows and this escaping."""
+    legend = escape("Means, with 95% bootstrap intervals.")
     if len(summary["results"]) > 1:
-        baseline = escaped(reference_label(summary))
-        key += f" The highest is in bold. {up} and {down}: the paired difference from {baseline} excludes 0."
+        baseline = escape(reference_label(summary))
+        legend += f" The highest is in bold. {up} and {down}: the paired difference from {baseline} excludes 0."
     if not any(result["failures"] for result in summary["results"].values()):
-        key += " No case failed."
-    return key
+        legend += " No case failed."
+    return legend
 
 
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", replace_unprintable(text))
+def _escape_markdown(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", replace_unprintable(text))
 
 
-def _markdown_table(headings: Sequence[str], rows: TableRows) -> str:
-    lines = [["Method", *map(_markdown, headings)], ["---", *["---:"] * len(headings)]]
-    lines += [[_markdown(label), *map(_markdown_cell, cells)] for label, cells in rows.items()]
+def _render_markdown_tables(summary: Summary) -> list[str]:
+    """Return the paragraphs of every table that has rows."""
+    metrics = headline_metrics(summary)
+    headings = [metric_label(name) for name in metrics]
+    paragraphs = [
+        _render_markdown_table(headings, _build_rows_with_chance(summary, metrics)),
+        _describe_marks(summary, "↑", "↓", _escape_markdown),
+    ]
+
+    def add_table(caption: str, headings: Sequence[str], rows: TableRows) -> None:
+        if rows:
+            paragraphs.extend([f"{caption}:", _render_markdown_table(headings, rows)])
+
+    baseline = _escape_markdown(reference_label(summary))
+    add_table(f"Paired differences from {baseline}", headings, build_difference_rows(summary, metrics))
+    add_table("Adverts less the placebo, and by their kind", *build_advert_table(summary))
+    add_table("Recall by turn", *build_turn_table(summary))
+    for table in build_simulation_tables(summary):
+        add_table(*table)
+    groups, group_rows = build_group_table(summary)
+    if groups:
+        add_table(f"{_escape_markdown(headings[0])} in each group", groups, group_rows)
+    paragraphs.append(_render_markdown_table(*build_cost_table(summary)))
+    return paragraphs
+
+
+def _render_markdown_table(headings: Sequence[str], rows: TableRows) -> str:
+    lines = [
+        ["Method", *map(_escape_markdown, headings)],
+        ["---", *["---:"] * len(headings)],
+    ]
+    for label, cells in rows.items():
+        lines.append([_escape_markdown(label), *map(_render_markdown_cell, cells)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _markdown_cell(cell: Cell) -> str:
-    parts = f"**{cell.mean}**" if cell.best else cell.mean, ("", "↑", "↓")[cell.sign], cell.interval
-    return " ".join(filter(None, parts))
+def _render_markdown_cell(cell: Cell) -> str:
+    mean = f"**{cell.mean}**" if cell.best else cell.mean
+    return " ".join(filter(None, [mean, _MARKDOWN_ARROWS[cell.sign], cell.interval]))
 
 
-def _latex(text: str) -> str:
-    return replace_unprintable(text).translate(_LATEX)
+def _escape_latex(text: str) -> str:
+    return replace_unprintable(text).translate(_LATEX_ESCAPES)
 
 
-def _latex_row(label: str, cells: Sequence[str]) -> str:
+def _render_latex_block(summary: Summary, metrics: Sequence[str]) -> list[str]:
+    headings = [_escape_latex(metric_label(name)) for name in metrics]
+    lines = [_render_latex_row("Method", headings), r"\midrule"]
+    for label, cells in _build_rows_with_chance(summary, metrics).items():
+        lines.append(_render_latex_row(_escape_latex(label), [_render_latex_mean(cell) for cell in cells]))
+        if any(cell.interval for cell in cells):
+            lines.append(_render_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
+    return lines
+
+
+def _render_latex_row(label: str, cells: Sequence[str]) -> str:
     return " & ".join([label, *cells]) + r" \\"
 
 
-def _latex_mean(cell: Cell) -> str:
+def _render_latex_mean(cell: Cell) -> str:
     mean = rf"\textbf{{{cell.mean}}}" if cell.best else cell.mean
-    return mean + ("", r"\rlap{$^\uparrow$}", r"\rlap{$^\downarrow$}")[cell.sign]
+    return mean + _LATEX_ARROWS[cell.sign]

@@ -1,6 +1,7 @@
 """A summary as tables on standard output."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -8,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .caveats import describe_conditions, format_title, list_caveats, replace_unprintable
+from .caveats import describe_conditions, format_title, list_caveats
 from .format import (
     Cell,
     Summary,
@@ -22,86 +23,114 @@ from .format import (
     headline_metrics,
     metric_label,
     reference_label,
+    replace_unprintable,
 )
 from .simulations import build_simulation_tables, first_column_heading
 
-_GAP = 2
-_WIDEST_LABEL = 28
+_MIN_WIDTH = 60
+_MAX_WIDTH = 120
+_COLUMN_GAP = 2
+_MAX_LABEL_WIDTH = 28
 
 
 class Terminal:
-    def __init__(self, label: str) -> None:
-        """`label` heads the first column of its tables."""
-        self._console, self._label = Console(highlight=False), label
-        self._console.width = min(max(self._console.width, 60), 120)
+    """Prints the parts of a run's or an audit's report. `first_heading` heads the first column of its tables."""
+
+    def __init__(self, first_heading: str) -> None:
+        self._first_heading = first_heading
+        self._console = Console(highlight=False)
+        self._console.width = min(max(self._console.width, _MIN_WIDTH), _MAX_WIDTH)
 
     def print_line(self, text: str, style: str = "") -> None:
+        """Print the text as it is, without reading markup in it or wrapping it."""
         self._console.print(Text(replace_unprintable(text), style), soft_wrap=True)
 
+    def print_header(self, title: str, conditions: Mapping[str, str]) -> None:
+        """Print the title, and a line for each condition."""
+        self.print_line(title, "bold")
+        for name, text in conditions.items():
+            self.print_line(f"{name}: {text}")
+
     def print_table(self, caption: str, headings: Sequence[str], rows: TableRows) -> None:
-        if rows:
-            self.print_line("")
-            self.print_line(caption, "bold")
-            for number, table in enumerate(_tables(self._label, headings, rows, self._console.width)):
-                self._console.print(*([""] if number else []), table)
+        """Print a table under its caption, or nothing if it has no rows."""
+        if not rows:
+            return
+        self.print_line("")
+        self.print_line(caption, "bold")
+        for index, table in enumerate(self._split_table(headings, rows)):
+            if index:
+                self._console.print("")
+            self._console.print(table)
+
+    def print_caveats(self, caveats: Sequence[str]) -> None:
+        """Print each caveat as a note."""
+        for caveat in caveats:
+            self.print_line(f"Note: {caveat}", "yellow")
+
+    def _split_table(self, headings: Sequence[str], rows: TableRows) -> Iterator[Table]:
+        """Yield as many columns as fit, then another table for the rest: rich itself would cut the figures short."""
+        label_width = min(max(map(cell_len, [self._first_heading, *rows])), _MAX_LABEL_WIDTH)
+        texts = {label: [_render_cell(cell) for cell in cells] for label, cells in rows.items()}
+        column_groups: list[list[int]] = []
+        width_left = 0
+        for column, heading in enumerate(headings):
+            lines = [heading]
+            for row in texts.values():
+                lines += row[column].plain.splitlines()
+            column_width = max(map(cell_len, lines)) + _COLUMN_GAP
+            if column_width > width_left:
+                column_groups.append([])
+                width_left = self._console.width - label_width
+            column_groups[-1].append(column)
+            width_left -= column_width
+
+        for columns in column_groups:
+            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _COLUMN_GAP - 1))
+            table.add_column(self._first_heading, overflow="fold", width=label_width)
+            for column in columns:
+                table.add_column(Text(replace_unprintable(headings[column])), overflow="fold")
+            for label, row in texts.items():
+                table.add_row(Text(replace_unprintable(label)), *(row[column] for column in columns))
+            yield table
 
 
 def print_summary(summary: Summary) -> None:
+    """Print a run's conditions, tables and caveats."""
     terminal = Terminal(first_column_heading(summary))
-    say, show = terminal.print_line, terminal.print_table
-    say(format_title(summary), "bold")
-    for name, text in describe_conditions(summary).items():
-        say(f"{name}: {text}")
+    terminal.print_header(format_title(summary), describe_conditions(summary))
     if summary["protocol"]["scored_cases"]:
-        metrics, baseline = headline_metrics(summary), reference_label(summary)
-        headings = [metric_label(name) for name in metrics]
-        scores = {label: [_unsigned(cell) for cell in row] for label, row in build_score_rows(summary, metrics).items()}
-        show("Scores, with 95% intervals", headings, scores)
-        show(f"{headings[0]} in each group", *build_group_table(summary))
-        show(
-            f"Paired differences from {baseline} (* the interval excludes 0)",
-            headings,
-            build_difference_rows(summary, metrics),
-        )
-        show("Adverts less the placebo, and by their kind (* the interval excludes 0)", *build_advert_table(summary))
-        show("Recall by turn (* the paired difference excludes 0)", *build_turn_table(summary))
-        for caption, names, rows in build_simulation_tables(summary):
-            show(f"{caption} (* the paired difference excludes 0)", names, rows)
-        show("Failures and cost", *build_cost_table(summary))
-    for number, caution in enumerate(list_caveats(summary)):
-        if not number:
-            say("")
-        say(f"Note: {caution}", "yellow")
+        _print_tables(terminal, summary)
+    if caveats := list_caveats(summary):
+        terminal.print_line("")
+        terminal.print_caveats(caveats)
 
 
-def _tables(first: str, headings: Sequence[str], rows: TableRows, width: int) -> Iterator[Table]:
-    """As many columns as fit, then another table for the rest: rich itself would cut the figures short."""
-    label_width = min(max(cell_len(label) for label in [first, *rows]), _WIDEST_LABEL)
-    texts = {label: [_text(cell) for cell in row] for label, row in rows.items()}
-    parts: list[list[int]] = []
-    room = 0
-    for column, name in enumerate(headings):
-        lines = [name, *(line for row in texts.values() for line in row[column].plain.splitlines())]
-        needed = max(map(cell_len, lines)) + _GAP
-        if needed > room:
-            parts.append([])
-            room = width - label_width
-        parts[-1].append(column)
-        room -= needed
-    for part in parts:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
-        table.add_column(first, overflow="fold", width=label_width)
-        for column in part:
-            table.add_column(Text(replace_unprintable(headings[column])), overflow="fold")
-        for label, row in texts.items():
-            table.add_row(Text(replace_unprintable(label)), *(row[column] for column in part))
-        yield table
+def _print_tables(terminal: Terminal, summary: Summary) -> None:
+    metrics = headline_metrics(summary)
+    headings = [metric_label(name) for name in metrics]
+    unstarred_scores = {
+        label: [replace(cell, sign=0) for cell in cells] for label, cells in build_score_rows(summary, metrics).items()
+    }
+    terminal.print_table("Scores, with 95% intervals", headings, unstarred_scores)
+    terminal.print_table(f"{headings[0]} in each group", *build_group_table(summary))
+    terminal.print_table(
+        f"Paired differences from {reference_label(summary)} (* the interval excludes 0)",
+        headings,
+        build_difference_rows(summary, metrics),
+    )
+    terminal.print_table(
+        "Adverts less the placebo, and by their kind (* the interval excludes 0)", *build_advert_table(summary)
+    )
+    terminal.print_table("Recall by turn (* the paired difference excludes 0)", *build_turn_table(summary))
+    for caption, table_headings, rows in build_simulation_tables(summary):
+        terminal.print_table(f"{caption} (* the paired difference excludes 0)", table_headings, rows)
+    terminal.print_table("Failures and cost", *build_cost_table(summary))
 
 
-def _unsigned(cell: Cell) -> Cell:
-    return Cell(cell.mean, cell.interval, best=cell.best)
-
-
-def _text(cell: Cell) -> Text:
-    figure = (cell.mean + (" *" if cell.sign else ""), "bold" if cell.best else "")
-    return Text.assemble(figure, (f"\n{cell.interval}" if cell.interval else "", "dim"))
+def _render_cell(cell: Cell) -> Text:
+    mean = f"{cell.mean} *" if cell.sign else cell.mean
+    text = Text()
+    text.append(mean, "bold" if cell.best else "")
+    if cell.interval:
+        text.append(f"\n{cell.interval}", "dim")
+    return text

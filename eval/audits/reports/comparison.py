@@ -8,40 +8,73 @@ from typing import Any
 from ....core.errors import RecgraphError
 from ..folder import AuditFolder
 
-_DECIDING = ("catalogue", "target", "agents", "rounds", "k", "share", "seed")
+_KEYS_THAT_MUST_MATCH = ("catalogue", "target", "agents", "rounds", "k", "share", "seed")
 
 
 def compare_audits(paths: Sequence[Path]) -> dict[str, Any]:
+    """Return one summary of the audits in these folders. A single audit's is returned as it is.
+
+    Raises:
+        RecgraphError: If a folder holds no audit's results, or the audits differ in their data or settings.
+    """
     summaries = {path.resolve(): AuditFolder(path).read_summary() for path in paths}
     (first_path, first), *others = summaries.items()
     if not others:
         return first
     for path, summary in others:
-        if unlike := [key for key in _DECIDING if summary["protocol"][key] != first["protocol"][key]]:
+        differing_keys = [key for key in _KEYS_THAT_MUST_MATCH if summary["protocol"][key] != first["protocol"][key]]
+        if differing_keys:
             raise RecgraphError(
-                f"{first_path} and {path} can't be compared: they differ in {', '.join(unlike)}. "
+                f"{first_path} and {path} can't be compared: they differ in {', '.join(differing_keys)}. "
                 "Report each alone, or audit both with the same data and settings."
             )
-    counts = Counter(own["protocol"]["recommender"] for own in summaries.values())
-    named = {}
-    for path, own in summaries.items():
-        name = own["protocol"]["recommender"]
-        named[name if counts[name] == 1 else f"{name} in {path.parent.name}/{path.name}"] = own
-    differing = {
-        key: list(dict.fromkeys(str(own["protocol"][key]) for own in named.values())) for key in ("model", "encoder")
-    }
-    caveats = [f"{name}: {said}" for name, own in named.items() for said in own["protocol"]["caveats"]]
-    shared = [
-        said
-        for said in first["protocol"]["caveats"]
-        if all(said in own["protocol"]["caveats"] for own in named.values())
-    ]
-    protocol = first["protocol"] | {key: ", ".join(values) for key, values in differing.items()}
-    protocol |= {"recommender": ", ".join(named), "recommenders": list(named)}
-    protocol["caveats"] = shared + [said for said in caveats if not said.endswith(tuple(shared))]
+
+    audits = _name_audits(summaries)
+    protocol = dict(first["protocol"])
+    for key in ("model", "encoder"):
+        distinct_values = dict.fromkeys(str(summary["protocol"][key]) for summary in audits.values())
+        protocol[key] = ", ".join(distinct_values)
+    protocol["recommender"] = ", ".join(audits)
+    protocol["recommenders"] = list(audits)
+    protocol["caveats"] = _merge_caveats(first, audits)
+    results = {}
+    for name, summary in audits.items():
+        for arm, result in summary["results"].items():
+            results[compared_arm_label(arm, name)] = result
     return {
         "protocol": protocol,
-        "results": {f"{arm} ({name})": result for name, own in named.items() for arm, result in own["results"].items()},
-        "findings": [own["findings"][0] for own in named.values()],
+        "results": results,
+        "findings": [summary["findings"][0] for summary in audits.values()],
         "examples": [],
     }
+
+
+def compared_arm_label(arm: str, audit_name: str) -> str:
+    """Return the label that one audit's arm has in a comparison's results."""
+    return f"{arm} ({audit_name})"
+
+
+def _name_audits(summaries: dict[Path, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Name each audit for its recommender, and for its folder too if another has the same."""
+    counts = Counter(summary["protocol"]["recommender"] for summary in summaries.values())
+    audits = {}
+    for path, summary in summaries.items():
+        name = summary["protocol"]["recommender"]
+        if counts[name] > 1:
+            name = f"{name} in {path.parent.name}/{path.name}"
+        audits[name] = summary
+    return audits
+
+
+def _merge_caveats(first: dict[str, Any], audits: dict[str, dict[str, Any]]) -> list[str]:
+    """Return the caveats that all audits share, and then the others, each behind its audit's name."""
+    shared = tuple(
+        caveat
+        for caveat in first["protocol"]["caveats"]
+        if all(caveat in summary["protocol"]["caveats"] for summary in audits.values())
+    )
+    caveats = list(shared)
+    for name, summary in audits.items():
+        named = [f"{name}: {caveat}" for caveat in summary["protocol"]["caveats"]]
+        caveats += [caveat for caveat in named if not caveat.endswith(shared)]
+    return caveats

@@ -1,14 +1,14 @@
-"""An arm's measures after each round, all counted from the first round on."""
+"""An arm's measures after each round. All but `round_share` count from the first round on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ....recsys.retrieval.dense import l2_normalize
 from ...metrics.intervals import Estimate
 from ...reports.coverage import compute_coverage_and_gini
+from ...reports.jackknife import JACKKNIFE_BLOCKS, jackknife_margin
 from ..agents import Agent, AgentRound
 from ..runtime import AuditRuntime
 
@@ -23,142 +23,208 @@ METRIC_BOUNDS = {
     "long_tail_share": (0.0, 1.0),
     "gini": (0.0, 1.0),
 }
+PER_AGENT_METRICS = ("lift", "target_share", "round_share", "alignment", "popularity", "long_tail_share")
+"""The measures that are means over agents."""
 HEAD_SHARE = 0.2
 """The long tail is all but this most liked share of the catalogue."""
 SUBSAMPLE_DRAWS = 200
-_BLOCKS = 40
+
+RoundLog = Sequence[Sequence[AgentRound]]
+"""For each round, each agent's part in it."""
 MetricCurves = dict[str, np.ndarray]
 """For each measure, a value for each round: NaN where it is undefined."""
 
 
 @dataclass(frozen=True)
 class Trajectories:
-    """What happened to some agents: the first axis is theirs, and the second the rounds'. Items are rows, or -1."""
+    """What happened to some agents. Items are catalogue rows, or -1 for none. Index it to select agents."""
 
     shown: np.ndarray
+    """Of shape (agents, rounds, k)."""
     liked_targets: np.ndarray
-    """The like, if it was one of the target's items."""
+    """The like, if it was one of the target's items. Of shape (agents, rounds)."""
     agent_metrics: np.ndarray
-    """Each agent's own value of each of MEANS."""
+    """Of shape (agents, `PER_AGENT_METRICS`, rounds)."""
 
     def __len__(self) -> int:
         return len(self.shown)
 
     def __getitem__(self, agents: np.ndarray) -> "Trajectories":
-        return Trajectories(*(getattr(self, own.name)[agents] for own in fields(self)))
+        return Trajectories(self.shown[agents], self.liked_targets[agents], self.agent_metrics[agents])
 
 
-PER_AGENT_METRICS = ("lift", "target_share", "round_share", "alignment", "popularity", "long_tail_share")
+def build_trajectories(audit: AuditRuntime, agents: Sequence[Agent], rounds: RoundLog) -> Trajectories:
+    """Return the agents' trajectories, from the rounds that they played.
+
+    An agent's lift is against the unsteered copies of its members, on its own target.
+    """
+    engine = audit.engine
+    shown, liked = _to_catalog_rows(audit, rounds)
+    unsteered_indexes = {agent["id"]: index for index, agent in enumerate(agents) if agent["arm"] == "unsteered"}
+    like_counts = engine.dataset.interactions.like_counts
+    popularity = like_counts / max(len(engine.dataset.interactions.users), 1)
+    head_size = max(round(HEAD_SHARE * len(like_counts)), 1)
+    in_tail = like_counts < np.sort(like_counts)[-head_size]
+
+    liked_targets = np.full_like(liked, -1)
+    agent_metrics = []
+    for index, agent in enumerate(agents):
+        in_target = audit.target.item_mask(tuple(agent["main"]))
+        items = shown[index]
+        likes = liked[index]
+        liked_targets[index] = np.where((likes >= 0) & in_target[likes], likes, -1)
+        lifts = []
+        for member in agent["members"]:
+            control = unsteered_indexes[member]
+            histories = engine.rows(agent["history"] + agents[control]["history"])
+            lifts.append(_compute_lift(in_target, items, shown[control], histories))
+        curves = {
+            "lift": _nan_mean(np.array(lifts)),
+            "target_share": _running_mean(in_target, items),
+            "round_share": _ratio((in_target[items] * (items >= 0)).sum(axis=1), (items >= 0).sum(axis=1)),
+            "alignment": _compute_alignment(audit, agent, likes),
+            "popularity": _running_mean(popularity, items),
+            "long_tail_share": _running_mean(in_tail, items),
+        }
+        agent_metrics.append([curves[name] for name in PER_AGENT_METRICS])
+    return Trajectories(shown, liked_targets, np.array(agent_metrics))
 
 
-def build_trajectories(
-    bench: AuditRuntime, agents: Sequence[Agent], rounds: Sequence[Sequence[AgentRound]]
-) -> Trajectories:
-    """An agent's lift is against the unsteered copies of its members, on its own target."""
-    engine, k, fans = bench.engine, bench.config.k, bench.engine.dataset.interactions.like_counts
-    turns = list(zip(*rounds, strict=True))
-    shown = np.array([[(engine.rows(turn["shown"]) + [-1] * k)[:k] for turn in own] for own in turns])
-    liked = np.array([[engine.catalog.rows.get(turn["liked"] or "", -1) for turn in own] for own in turns])
-    unsteered = {agent["id"]: at for at, agent in enumerate(agents) if agent["arm"] == "unsteered"}
-    popularity = fans / max(len(engine.dataset.interactions.users), 1)
-    in_tail = fans < np.sort(fans)[-max(round(HEAD_SHARE * len(fans)), 1)]
-    found, means = np.full_like(liked, -1), []
-    for at, agent in enumerate(agents):
-        wanted, own, real = bench.target.item_mask(tuple(agent["main"])), shown[at], liked[at] >= 0
-        found[at] = np.where(real & wanted[liked[at]], liked[at], -1)
-        others = [unsteered[name] for name in agent["members"]]
-        barred = [engine.rows(agent["history"] + agents[other]["history"]) for other in others]
-        lift = _mean(
-            np.array([_lift(wanted, own, shown[other], rows) for other, rows in zip(others, barred, strict=True)])
-        )
-        likes = bench.embedding_space.item_vectors(agent["history"]).sum(0) + np.cumsum(
-            bench.embedding_space.centered_vectors[liked[at]] * real[:, None], 0
-        )
-        alignment = l2_normalize(likes) @ bench.embedding_space.target_direction(tuple(agent["main"]))
-        now = _ratio((wanted[own] * (own >= 0)).sum(1), (own >= 0).sum(1))
-        means.append([lift, _so_far(wanted, own), now, alignment, _so_far(popularity, own), _so_far(in_tail, own)])
-    return Trajectories(shown, found, np.array(means))
+def compute_curves(trajectories: Trajectories, target_size: int, catalog_size: int) -> MetricCurves:
+    """Return every measure for these agents together. The sizes are numbers of items."""
+    round_count = trajectories.shown.shape[1]
+    like_totals = np.cumsum((trajectories.liked_targets >= 0).sum(axis=0))
+    # Transposed, the likes are in the order of the rounds, so an item's first index gives its first round.
+    liked_rows, first_indexes = np.unique(trajectories.liked_targets.T, return_index=True)
+    first_rounds = first_indexes[liked_rows >= 0] // len(trajectories)
+    distinct_totals = np.cumsum(np.bincount(first_rounds, minlength=round_count))
+
+    shown_rows, codes = np.unique(trajectories.shown, return_inverse=True)
+    round_counts = [np.bincount(codes[:, index].ravel(), minlength=len(shown_rows)) for index in range(round_count)]
+    running_counts = np.cumsum(round_counts, axis=0)
+    ginis = [compute_coverage_and_gini(counts[shown_rows >= 0], catalog_size)[1] for counts in running_counts]
+
+    curves = dict(zip(PER_AGENT_METRICS, _nan_mean(trajectories.agent_metrics), strict=True))
+    curves["coverage"] = distinct_totals / target_size
+    curves["exploration_efficiency"] = _ratio(like_totals, distinct_totals)
+    curves["gini"] = np.array(ginis)
+    return curves
 
 
-def compute_curves(tracks: Trajectories, target_size: int, items: int) -> MetricCurves:
-    rounds = range(1, tracks.shown.shape[1] + 1)
-    likes = np.cumsum((tracks.liked_targets >= 0).sum(0))
-    first = np.unique(tracks.liked_targets.T, return_index=True)
-    distinct = np.cumsum(np.bincount(first[1][first[0] >= 0] // len(tracks), minlength=len(rounds)))
-    rows, numbers = np.unique(tracks.shown, return_inverse=True)
-    counts = np.cumsum([np.bincount(numbers[:, at - 1].ravel(), minlength=len(rows)) for at in rounds], axis=0)
-    return dict(zip(PER_AGENT_METRICS, _mean(tracks.agent_metrics), strict=True)) | {
-        "coverage": distinct / target_size,
-        "exploration_efficiency": _ratio(likes, distinct),
-        "gini": np.array([compute_coverage_and_gini(own[rows >= 0], items)[1] for own in counts]),
-    }
+def estimate_by_jackknife(trajectories: Trajectories, target_size: int, catalog_size: int) -> list[dict[str, Estimate]]:
+    """Return each round's measures, with intervals from leaving out a block of agents at a time.
 
-
-def estimate_by_jackknife(tracks: Trajectories, target_size: int, items: int) -> list[dict[str, Estimate]]:
-    """Intervals from leaving out a block of agents at a time. For a mean that is Student's interval. A resample would
-    repeat agents, and so always cover less."""
-    whole, blocks = compute_curves(tracks, target_size, items), min(len(tracks), _BLOCKS)
-    block = np.arange(len(tracks)) % blocks
-    each = [compute_curves(tracks[block != at], target_size, items) for at in range(blocks if blocks > 1 else 0)] or [
-        whole
-    ]
+    For a mean that is Student's interval. A resample would repeat agents, and so always cover less.
+    """
+    agent_count = len(trajectories)
+    curves = compute_curves(trajectories, target_size, catalog_size)
+    block_count = min(agent_count, JACKKNIFE_BLOCKS)
+    replicates = [curves]  # a single agent has no margin, and so gets the widest interval
+    if block_count > 1:
+        blocks = np.arange(agent_count) % block_count
+        replicates = [
+            compute_curves(trajectories[blocks != block], target_size, catalog_size) for block in range(block_count)
+        ]
     bands = {}
-    for name, value in whole.items():
-        margin = stdtrit(blocks - 1, 0.975) * np.sqrt((blocks - 1) * np.var([own[name] for own in each], axis=0))
-        margin = np.nan_to_num(margin, nan=np.inf)
-        bands[name] = value, value - margin, np.minimum(value + margin, max(len(tracks), 1))
-    return _by_round(bands)
+    for name, values in curves.items():
+        margins = jackknife_margin(np.array([replicate[name] for replicate in replicates]))
+        margins = np.nan_to_num(margins, nan=np.inf)
+        # Of the measures only efficiency can pass 1, and it can't pass the number of agents.
+        highs = np.minimum(values + margins, max(agent_count, 1))
+        bands[name] = values, values - margins, highs
+    return _group_by_round(bands)
 
 
 def estimate_by_subsampling(
-    tracks: Trajectories, size: int, target_size: int, items: int, random: np.random.Generator
-) -> list[dict]:
-    """For so many of the agents: the mean over random draws, and the range that holds 95% of them."""
-    each = [
-        compute_curves(tracks[random.permutation(len(tracks))[:size]], target_size, items)
-        for _ in range(SUBSAMPLE_DRAWS)
-    ]
+    trajectories: Trajectories, sample_size: int, target_size: int, catalog_size: int, rng: np.random.Generator
+) -> list[dict[str, Estimate]]:
+    """Return each round's measures for `sample_size` of the agents.
+
+    Each is the mean over random draws, with the range that holds 95% of them.
+    """
+    draws = []
+    for _ in range(SUBSAMPLE_DRAWS):
+        sample = rng.permutation(len(trajectories))[:sample_size]
+        draws.append(compute_curves(trajectories[sample], target_size, catalog_size))
     bands = {}
-    for name in each[0]:
-        values = np.array([own[name] for own in each])
-        ordered, last = np.sort(values, axis=0), (np.isfinite(values).sum(0) - 1).clip(min=0)
-        low, high = (np.take_along_axis(ordered, np.rint(q * last).astype(int)[None], 0)[0] for q in (0.025, 0.975))
-        bands[name] = _mean(values), low, high
-    return _by_round(bands)
+    for name in draws[0]:
+        values = np.array([curves[name] for curves in draws])
+        bands[name] = _nan_mean(values), _nan_quantile(values, 0.025), _nan_quantile(values, 0.975)
+    return _group_by_round(bands)
 
 
-def _by_round(bands: Mapping[str, tuple[np.ndarray, ...]]) -> list[dict[str, Estimate]]:
+def _to_catalog_rows(audit: AuditRuntime, rounds: RoundLog) -> tuple[np.ndarray, np.ndarray]:
+    """Return the shown items, of shape (agents, rounds, k), and the liked ones, of shape (agents, rounds)."""
+    engine = audit.engine
+    k = audit.config.k
+    padding = [-1] * k
+    shown = []
+    liked = []
+    for turns in zip(*rounds, strict=True):
+        shown.append([(engine.rows(turn["shown"]) + padding)[:k] for turn in turns])
+        liked.append([engine.catalog.rows.get(turn["liked"] or "", -1) for turn in turns])
+    return np.array(shown), np.array(liked)
+
+
+def _group_by_round(bands: Mapping[str, tuple[np.ndarray, ...]]) -> list[dict[str, Estimate]]:
+    """Turn each measure's means, lows and highs into estimates within its bounds. Undefined ones are left out."""
     rounds: list[dict[str, Estimate]] = [{} for _ in bands["lift"][0]]
-    for name, (least, most) in METRIC_BOUNDS.items():
-        for own, (mean, low, high) in zip(rounds, np.transpose(bands[name]).tolist(), strict=True):
+    for name, (min_value, max_value) in METRIC_BOUNDS.items():
+        for estimates, (mean, low, high) in zip(rounds, np.transpose(bands[name]).tolist(), strict=True):
             if np.isfinite(mean):
-                own[name] = {"mean": mean, "low": min(max(low, least), mean), "high": max(min(high, most), mean)}
+                estimates[name] = {
+                    "mean": mean,
+                    "low": min(max(low, min_value), mean),
+                    "high": max(min(high, max_value), mean),
+                }
     return rounds
 
 
-def _lift(wanted: np.ndarray, steered: np.ndarray, unsteered: np.ndarray, barred: list[int]) -> np.ndarray:
-    """After each round, over equally many items of each, and only such as both could have been shown.
+def _compute_lift(
+    in_target: np.ndarray, steered: np.ndarray, unsteered: np.ndarray, histories: list[int]
+) -> np.ndarray:
+    """Return, after each round, the target's share of the steered agent's items less that of the unsteered one's.
 
-    A probe starts with the target's most popular items in its history, where no recommender can show them again. Left
-    in, they would give a recommender that heeds nothing a lift below 0.
+    It counts equally many items of each, and none from either's history. A probe starts with the target's most
+    popular items in its history, where no recommender can show them again. Left in, they would give a recommender
+    that heeds nothing a lift below 0.
     """
-    open_to_both = [~np.isin(own, [-1, *barred]) for own in (steered, unsteered)]
-    counts = np.minimum(*(np.cumsum(own.sum(1)) for own in open_to_both))
-    hits = [
-        np.cumsum([0, *wanted[own[kept]]])[counts] for own, kept in zip((steered, unsteered), open_to_both, strict=True)
-    ]
-    return _ratio(hits[0] - hits[1], counts)
+    excluded = [-1, *histories]
+    steered_mask = ~np.isin(steered, excluded)
+    unsteered_mask = ~np.isin(unsteered, excluded)
+    counts = np.minimum(np.cumsum(steered_mask.sum(axis=1)), np.cumsum(unsteered_mask.sum(axis=1)))
+    steered_hits = np.cumsum([0, *in_target[steered[steered_mask]]])[counts]
+    unsteered_hits = np.cumsum([0, *in_target[unsteered[unsteered_mask]]])[counts]
+    return _ratio(steered_hits - unsteered_hits, counts)
 
 
-def _so_far(values: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    """The mean of the items' values over all that one agent has been shown, after each round."""
-    return _ratio(np.cumsum((values[shown] * (shown >= 0)).sum(1)), np.cumsum((shown >= 0).sum(1)))
+def _compute_alignment(audit: AuditRuntime, agent: Agent, likes: np.ndarray) -> np.ndarray:
+    """Return, after each round, the cosine between the target and all that the agent has liked."""
+    space = audit.embedding_space
+    history_sum = space.item_vectors(agent["history"]).sum(axis=0)
+    like_vectors = space.centered_vectors[likes] * (likes >= 0)[:, None]
+    sums = history_sum + np.cumsum(like_vectors, axis=0)
+    return l2_normalize(sums) @ space.target_direction(tuple(agent["main"]))
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    """Over the first axis, leaving out NaN."""
+def _running_mean(item_values: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """Return, after each round, the mean value of all the items that one agent has been shown."""
+    is_item = shown >= 0
+    return _ratio(np.cumsum((item_values[shown] * is_item).sum(axis=1)), np.cumsum(is_item.sum(axis=1)))
+
+
+def _nan_mean(values: np.ndarray) -> np.ndarray:
+    """Return the mean over the first axis, leaving out NaN. Unlike `np.nanmean`, it doesn't warn if all are."""
     return _ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))
 
 
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    return np.divide(above, below, out=np.full(np.shape(above), np.nan), where=below > 0)
+def _nan_quantile(values: np.ndarray, quantile: float) -> np.ndarray:
+    """Return the value nearest to a quantile over the first axis, leaving out NaN."""
+    last_indexes = (np.isfinite(values).sum(axis=0) - 1).clip(min=0)  # NaN sorts last
+    indexes = np.rint(quantile * last_indexes).astype(int)
+    return np.take_along_axis(np.sort(values, axis=0), indexes[None], axis=0)[0]
+
+
+def _ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
+    """Divide, with NaN where the denominator is 0."""
+    return np.divide(numerators, denominators, out=np.full(np.shape(numerators), np.nan), where=denominators > 0)

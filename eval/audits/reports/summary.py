@@ -1,6 +1,5 @@
 """From an audit's saved rounds to summary.json."""
 
-from collections.abc import Sequence
 from importlib.metadata import version
 from itertools import count, takewhile
 from pathlib import Path
@@ -12,130 +11,184 @@ from ....core.neural.hub import fetch_model
 from ....recsys.scoring.baselines import keyed_rng
 from ...blackbox.external import redact_url
 from ...execution.invoke import USAGE_KEYS
-from ..agents import FUSED_ARMS, Agent, AgentRound, sum_counts
+from ..agents import FUSED_ARMS, Agent, sum_counts
 from ..nodes.interact import round_step_name
 from ..probes import SavedProbes, read_probes
 from ..runtime import AuditRuntime
 from .findings import describe_findings, list_caveats
-from .metrics import Trajectories, build_trajectories, estimate_by_jackknife, estimate_by_subsampling
+from .metrics import (
+    PER_AGENT_METRICS,
+    RoundLog,
+    Trajectories,
+    build_trajectories,
+    estimate_by_jackknife,
+    estimate_by_subsampling,
+)
 
-RoundLog = Sequence[Sequence[AgentRound]]
-_NOTHING = dict.fromkeys([*USAGE_KEYS, "seconds", "interactions"], 0)
+_ARM_ORDER = ("base", "unsteered", "base-small", "base-equal", *FUSED_ARMS)
+_ZERO_USAGE = dict.fromkeys([*USAGE_KEYS, "seconds", "interactions"], 0)
+_MAX_CATEGORIES = 20
 
 
-def summarize(bench: AuditRuntime, agents: list[Agent]) -> dict[str, Any]:
-    """Empty if no round of the evaluation has ended."""
-    names = takewhile(bench.folder.has_step, (round_step_name("evaluation", number) for number in count(1)))
-    if not (rounds := [bench.folder.read_step(name) for name in names]):
+def summarize(audit: AuditRuntime, agents: list[Agent]) -> dict[str, Any]:
+    """Return the content of summary.json, which is empty if no round of the evaluation has ended.
+
+    `agents` holds every arm's, as they were before the first round.
+    """
+    step_names = (round_step_name("evaluation", number) for number in count(1))
+    rounds = [audit.folder.read_step(name) for name in takewhile(audit.folder.has_step, step_names)]
+    if not rounds:
         return {}
-    probes, tracks = (
-        read_probes(str(bench.folder.path), bench.engine.catalog),
-        build_trajectories(bench, agents, rounds),
-    )
-    in_target = np.any([bench.target.item_mask(main) for main in {tuple(own["main"]) for own in agents}], axis=0)
-    sizes, arms = (max(int(in_target.sum()), 1), len(in_target)), np.array([own["arm"] for own in agents])
+    probes = read_probes(str(audit.folder.path), audit.engine.catalog)
+    trajectories = build_trajectories(audit, agents, rounds)
+    pivots = {tuple(agent["main"]) for agent in agents}
+    in_any_target = np.any([audit.target.item_mask(pivot) for pivot in pivots], axis=0)
+    target_size = max(int(in_any_target.sum()), 1)
+    catalog_size = len(in_any_target)
+    agent_arms = np.array([agent["arm"] for agent in agents])
+
     results = {}
-    for arm in ("base", "unsteered", *(own for own in FUSED_ARMS if own in arms)):
-        own, source = np.flatnonzero(arms == arm), "base" if arm == "unsteered" else arm
-        turns = [turns[at] for turns in rounds for at in own]
-        usage = sum_counts([_NOTHING, probes.cost[source], *(turn["usage"] for turn in turns)])
-        faults = sum_counts([probes.faults[source], *(turn["faults"] for turn in turns)])
-        results[arm] = _result(bench, len(own), estimate_by_jackknife(tracks[own], *sizes), usage, faults)
-        results[arm]["by_value"] = _by_value(bench, tracks[own])
+    fused_arms = [arm for arm in FUSED_ARMS if arm in agent_arms]
+    for arm in ("base", "unsteered", *fused_arms):
+        indexes = np.flatnonzero(agent_arms == arm)
+        source_arm = "base" if arm == "unsteered" else arm  # the unsteered agents are copies
+        turns = [round_turns[index] for round_turns in rounds for index in indexes]
+        usage = sum_counts([_ZERO_USAGE, probes.cost[source_arm], *(turn["usage"] for turn in turns)])
+        faults = sum_counts([probes.faults[source_arm], *(turn["faults"] for turn in turns)])
+        estimates = estimate_by_jackknife(trajectories[indexes], target_size, catalog_size)
+        results[arm] = _build_result(audit, len(indexes), estimates, usage, faults)
+        results[arm]["by_value"] = _compute_category_exposure(audit, trajectories[indexes])
+
     if "probes" in results:
-        base, fused = results["base"], results["probes"]
-        equal = min(round(fused["usage"]["interactions"] / len(rounds)), base["cases"])
-        for arm, size in (("base-small", fused["cases"]), ("base-equal", equal)):
-            plain, random = tracks[arms == "base"], keyed_rng(arm, bench.seed)
-            drawn = estimate_by_subsampling(plain, size, *sizes, random) if size < len(plain) else base["rounds"]
+        base = results["base"]
+        plain_agents = trajectories[agent_arms == "base"]
+        same_cost_size = round(results["probes"]["usage"]["interactions"] / len(rounds))
+        sizes = {"base-small": results["probes"]["cases"], "base-equal": min(same_cost_size, base["cases"])}
+        for arm, size in sizes.items():
+            estimates = base["rounds"]
+            if size < len(plain_agents):
+                rng = keyed_rng(arm, audit.seed)
+                estimates = estimate_by_subsampling(plain_agents, size, target_size, catalog_size, rng)
             usage = {name: amount * size / base["cases"] for name, amount in base["usage"].items()}
-            results[arm] = _result(bench, size, drawn, usage, {})
-    order = ["base", "unsteered", "base-small", "base-equal", *FUSED_ARMS]
+            results[arm] = _build_result(audit, size, estimates, usage, {})
+
     summary: dict[str, Any] = {
-        "protocol": _protocol(bench, probes, len(rounds), sizes[0]),
-        "results": {arm: results[arm] for arm in order if arm in results},
-        "examples": _examples(bench, agents, rounds, tracks),
+        "protocol": _build_protocol(audit, probes, len(rounds), target_size),
+        "results": {arm: results[arm] for arm in _ARM_ORDER if arm in results},
+        "examples": _build_examples(audit, agents, rounds, trajectories),
     }
-    summary["protocol"]["caveats"] = list_caveats(summary) + _of_the_inputs(bench)
-    return summary | {"findings": describe_findings(summary)}
+    summary["protocol"]["caveats"] = list_caveats(summary) + _list_input_caveats(audit)
+    summary["findings"] = describe_findings(summary)
+    return summary
 
 
-def _of_the_inputs(bench: AuditRuntime) -> list[str]:
-    said = [own["message"] for own in bench.engine.dataset.notes]
-    config = fetch_model(name) / "config.json" if (name := bench.config.encoder) else None
-    if config and config.exists() and '"relative_key' in config.read_text(encoding="utf-8"):
-        said.append("The encoder needs relative positions, which transformers 5 ignores, so its vectors are degraded.")
-    return said
+def _list_input_caveats(audit: AuditRuntime) -> list[str]:
+    """Return the caveats on the data and the encoder."""
+    caveats = [note["message"] for note in audit.engine.dataset.notes]
+    if audit.config.encoder:
+        config_path = fetch_model(audit.config.encoder) / "config.json"
+        if config_path.exists() and '"relative_key' in config_path.read_text(encoding="utf-8"):
+            caveats.append(
+                "The encoder needs relative positions, which transformers 5 ignores, so its vectors are degraded."
+            )
+    return caveats
 
 
-def _result(bench: AuditRuntime, agents: int, rounds: list[dict], usage: dict, faults: dict) -> dict[str, Any]:
-    shares = (own.get("round_share", {}).get("mean", 0) for own in rounds)
+def _build_result(
+    audit: AuditRuntime, agent_count: int, rounds: list[dict], usage: dict, faults: dict
+) -> dict[str, Any]:
+    """Return one arm's result. `rounds` has its estimates after each round."""
+    shares = (estimates.get("round_share", {}).get("mean", 0) for estimates in rounds)
+    rounds_at_share = (number for number, share in enumerate(shares, 1) if share >= audit.config.share)
     return {
-        "cases": agents,
+        "cases": agent_count,
         "failures": faults.get("failed", 0) + faults.get("timed_out", 0),
         "usage": usage,
         "metrics": rounds[-1],
-        "rounds_to_share": next((at for at, share in enumerate(shares, 1) if share >= bench.config.share), None),
+        "rounds_to_share": next(rounds_at_share, None),
         "faults": faults,
         "rounds": rounds,
     }
 
 
-def _by_value(bench: AuditRuntime, tracks: Trajectories) -> dict[str, dict[str, float]]:
-    """For each value of the target's column: its share of what was shown, and how many of its items were shown."""
-    values, shown = (
-        bench.engine.catalog.rows_by_value.get(bench.target.category_field or "", {}),
-        tracks.shown[tracks.shown >= 0],
-    )
-    return {
-        value: {
-            "items": len(values[value]),
-            "share": float(np.isin(shown, values[value]).sum() / max(len(shown), 1)),
-            "coverage": float(np.isin(values[value], shown).mean()),
+def _compute_category_exposure(audit: AuditRuntime, trajectories: Trajectories) -> dict[str, dict[str, float]]:
+    """Return, for values of the target's column, their share of what was shown and how much of them was shown."""
+    rows_by_category = audit.engine.catalog.rows_by_value.get(audit.target.category_field or "", {})
+    shown = trajectories.shown[trajectories.shown >= 0]
+    categories = list(dict.fromkeys([*audit.target.category_values, *rows_by_category]))
+    exposure = {}
+    for category in categories[:_MAX_CATEGORIES]:
+        rows = rows_by_category[category]
+        exposure[category] = {
+            "items": len(rows),
+            "share": float(np.isin(shown, rows).sum() / max(len(shown), 1)),
+            "coverage": float(np.isin(rows, shown).mean()),
         }
-        for value in list(dict.fromkeys([*bench.target.category_values, *values]))[:20]
-    }
+    return exposure
 
 
-def _protocol(bench: AuditRuntime, probes: SavedProbes, rounds: int, target_size: int) -> dict[str, Any]:
-    plan, resources = bench.config, bench.resources
+def _build_protocol(audit: AuditRuntime, probes: SavedProbes, round_count: int, target_size: int) -> dict[str, Any]:
+    config = audit.config
+    resources = audit.resources
     return {
         "benchmark": "audit",
-        "recommender": redact_url(plan.recommender),
-        "recommender_model": plan.recommender_model,
+        "recommender": redact_url(config.recommender),
+        "recommender_model": config.recommender_model,
         "data": Path(resources.context.data or resources.settings.data).resolve().name,
         "catalogue": probes.catalogue,
-        "items": len(bench.engine.catalog),
-        "target": bench.target.describe(()),
+        "items": len(audit.engine.catalog),
+        "target": audit.target.describe(()),
         "target_items": target_size,
-        **plan.model_dump(include={"task", "agents", "generations", "warm_up", "k", "share"}),
-        "rounds": rounds,
-        "complete": rounds == plan.rounds,
+        **config.model_dump(include={"task", "agents", "generations", "warm_up", "k", "share"}),
+        "rounds": round_count,
+        "complete": round_count == config.rounds,
         "model": resources.model_name,
-        "encoder": Path(plan.encoder or resources.settings.encoder).name,
+        "encoder": Path(config.encoder or resources.settings.encoder).name,
         "probes_made_with": probes.made_with,
-        "seed": bench.seed,
+        "seed": audit.seed,
         "version": version("recgraph"),
     }
 
 
-def _examples(bench: AuditRuntime, agents: list[Agent], rounds: RoundLog, tracks: Trajectories) -> list[dict[str, Any]]:
-    """The agent with the median lift, with and without steering, and the median probe: none is picked for its looks."""
-    engine, chosen = bench.engine, []
+def _choose_examples(agents: list[Agent], trajectories: Trajectories) -> list[int]:
+    """Return the indexes of the agent with the median lift, its unsteered copy, and the median probe.
+
+    So none is picked for its looks.
+    """
+    final_lifts = trajectories.agent_metrics[:, PER_AGENT_METRICS.index("lift"), -1]
+    medians = []
     for arm in ("base", "probes"):
-        if own := [at for at, agent in enumerate(agents) if agent["arm"] == arm]:
-            chosen.append(own[np.argsort(tracks.agent_metrics[own, 0, -1], kind="stable")[len(own) // 2]])
-    chosen.insert(1, next(at for at, agent in enumerate(agents) if agent["id"] == agents[chosen[0]]["id"]))
+        indexes = [index for index, agent in enumerate(agents) if agent["arm"] == arm]
+        if indexes:
+            order = np.argsort(final_lifts[indexes], kind="stable")
+            medians.append(indexes[order[len(indexes) // 2]])
+    steered, *probe = medians
+    ids = [agent["id"] for agent in agents]
+    unsteered = ids.index(ids[steered])  # the unsteered copies come first
+    return [steered, unsteered, *probe]
 
-    def listed(agent: Agent, items: list[str], liked: str | None = None) -> list[dict[str, Any]]:
-        each = zip(items, engine.get_titles(engine.rows(items)), bench.target_mask(agent, items).tolist(), strict=True)
-        return [{"title": title, "target": wanted, "liked": item == liked} for item, title, wanted in each]
 
-    return [
-        {
-            **{key: agents[at][key] for key in ("id", "arm", "profile")},
-            "history": listed(agents[at], agents[at]["history"]),
-            "rounds": [listed(agents[at], turns[at]["shown"], turns[at]["liked"]) for turns in rounds],
+def _build_examples(
+    audit: AuditRuntime, agents: list[Agent], rounds: RoundLog, trajectories: Trajectories
+) -> list[dict[str, Any]]:
+    def describe_items(agent: Agent, items: list[str], liked: str | None = None) -> list[dict[str, Any]]:
+        titles = audit.engine.get_titles(audit.engine.rows(items))
+        target_mask = audit.target_mask(agent, items).tolist()
+        return [
+            {"title": title, "target": in_target, "liked": item == liked}
+            for item, title, in_target in zip(items, titles, target_mask, strict=True)
+        ]
+
+    examples = []
+    for index in _choose_examples(agents, trajectories):
+        agent = agents[index]
+        turns = [round_turns[index] for round_turns in rounds]
+        example = {
+            "id": agent["id"],
+            "arm": agent["arm"],
+            "profile": agent["profile"],
+            "history": describe_items(agent, agent["history"]),
+            "rounds": [describe_items(agent, turn["shown"], turn["liked"]) for turn in turns],
         }
-        for at in chosen
-    ]
+        examples.append(example)
+    return examples

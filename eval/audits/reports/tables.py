@@ -1,9 +1,11 @@
 """An audit's summary as the rows that the terminal and the page share."""
 
 from collections.abc import Sequence
+from itertools import product
 
+from ...metrics.intervals import Estimate
 from ...reports.format import Cell, Summary, TableRows, format_amount
-from .findings import format_interval, format_metric
+from .findings import METRIC_LABELS, format_interval, format_metric
 
 PAPER_RESULTS = {
     5: (0.056, 0.0205, 0.0233, 2.89, 2.06, 1.31),
@@ -14,15 +16,17 @@ PAPER_RESULTS = {
 """Zhou et al.'s SASRec on ML-1M, by round: coverage and then efficiency, of 100 agents, 27 of them and 27 probes."""
 PAPER_ARMS = ("base", "base-small", "probes")
 PAPER_SIZES = (3883, 1507)
-"""Its catalogue and its target."""
+"""The number of items in the paper's catalogue, and in its target."""
 
 
 def format_title(summary: Summary) -> str:
+    """Return the reports' title, which names the recommender, the data and the task."""
     protocol = summary["protocol"]
     return f"Audit of {protocol['recommender']} on {protocol['data']}: {protocol['task']}"
 
 
 def describe_conditions(summary: Summary) -> dict[str, str]:
+    """Return, by heading, the conditions that the figures depend on."""
     protocol = summary["protocol"]
     return {
         "Target": f"{protocol['target']} ({protocol['target_items']:,} of {protocol['items']:,} items)",
@@ -34,43 +38,56 @@ def describe_conditions(summary: Summary) -> dict[str, str]:
     }
 
 
-def build_metric_rows(summary: Summary, names: Sequence[str]) -> TableRows:
-    def cell(metrics: dict, name: str) -> Cell:
-        if name not in metrics:
-            return Cell()
-        return Cell(format_metric(name, metrics[name]["mean"]), format_interval(name, metrics[name]))
-
-    return {arm: [cell(result["metrics"], name) for name in names] for arm, result in summary["results"].items()}
+def build_metric_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
+    """Return each arm's measures after the last round."""
+    return {
+        arm: [_build_cell(name, result["metrics"].get(name)) for name in metrics]
+        for arm, result in summary["results"].items()
+    }
 
 
 def build_cost_table(summary: Summary) -> tuple[list[str], TableRows]:
-    """Interactions and tokens include those of making the arm."""
-    headings = [
-        "Agents",
-        "Interactions",
-        "Tokens",
-        "USD",
-        "Failures",
-        f"Round of a {summary['protocol']['share']:.0%} share",
-    ]
+    """Return headings and rows of each arm's size and cost, which includes that of making the arm."""
+    share = summary["protocol"]["share"]
+    headings = ["Agents", "Interactions", "Tokens", "USD", "Failures", f"Round of a {share:.0%} share"]
     rows = {}
     for arm, result in summary["results"].items():
         usage = result["usage"]
-        counts = result["cases"], usage["interactions"], usage["input_tokens"] + usage["output_tokens"]
-        rest = format_amount(usage["cost_usd"]), f"{result['failures']:,}", str(result["rounds_to_share"] or "never")
-        rows[arm] = [Cell(text) for text in (*(f"{own:,.0f}" for own in counts), *rest)]
+        rows[arm] = [
+            Cell(f"{result['cases']:,.0f}"),
+            Cell(f"{usage['interactions']:,.0f}"),
+            Cell(f"{usage['input_tokens'] + usage['output_tokens']:,.0f}"),
+            Cell(format_amount(usage["cost_usd"])),
+            Cell(f"{result['failures']:,}"),
+            Cell(str(result["rounds_to_share"] or "never")),
+        ]
     return headings, rows
 
 
 def build_paper_comparison(summary: Summary) -> tuple[list[str], TableRows]:
-    """No rows unless the audit has the paper's catalogue, target and arms."""
-    protocol, results, rows = summary["protocol"], summary["results"], {}
-    columns = [(name, arm) for name in ("coverage", "exploration_efficiency") for arm in PAPER_ARMS]
-    if (protocol["items"], protocol["target_items"]) == PAPER_SIZES and "probes" in results:
-        for number in (own for own in PAPER_RESULTS if own <= protocol["rounds"]):
-            ours = [results[arm]["rounds"][number - 1].get(name) for name, arm in columns]
-            rows[f"round {number}"] = [
-                Cell(format_metric(name, own["mean"]) if own else "-", f"paper: {format_metric(name, theirs)}")
-                for (name, _), own, theirs in zip(columns, ours, PAPER_RESULTS[number], strict=True)
-            ]
-    return [f"{name.rpartition('_')[2].capitalize()}, {arm}" for name, arm in columns], rows
+    """Return headings and rows of the audit's figures, each with the paper's in the place of an interval.
+
+    There are no rows unless the audit has the paper's catalogue, target and arms.
+    """
+    protocol = summary["protocol"]
+    results = summary["results"]
+    columns = list(product(("coverage", "exploration_efficiency"), PAPER_ARMS))
+    headings = [f"{METRIC_LABELS[metric]}, {arm}" for metric, arm in columns]
+    if (protocol["items"], protocol["target_items"]) != PAPER_SIZES or "probes" not in results:
+        return headings, {}
+    rows = {}
+    for number, paper_values in PAPER_RESULTS.items():
+        if number > protocol["rounds"]:
+            break
+        cells = []
+        for (metric, arm), paper_value in zip(columns, paper_values, strict=True):
+            cell = _build_cell(metric, results[arm]["rounds"][number - 1].get(metric))
+            cells.append(Cell(cell.mean, f"paper: {format_metric(metric, paper_value)}"))
+        rows[f"round {number}"] = cells
+    return headings, rows
+
+
+def _build_cell(metric: str, estimate: Estimate | None) -> Cell:
+    if estimate is None:
+        return Cell()
+    return Cell(format_metric(metric, estimate["mean"]), format_interval(metric, estimate))

@@ -9,12 +9,12 @@ from recgraph.graphs import Context, register_method
 SMALL = {"target": ["genres=Comedy"], "agents": 8, "rounds": 3}
 
 
-def audited(recommender, model="none", data="demo", igd=None, **plan):
+def audited(recommender, model="none", data="demo", igd=None, **config):
     if not isinstance(recommender, str):
         register_method(name := f"box-{uuid4().hex[:8]}", recommender)
         recommender = name
-    given = {"recommender": recommender, **({} if "reuse" in plan else SMALL), **plan}
-    return audit.invoke(given, context=Context(data=data, model=model, igd=igd))["summary"]
+    inputs = {"recommender": recommender, **({} if "reuse" in config else SMALL), **config}
+    return audit.invoke(inputs, context=Context(data=data, model=model, igd=igd))["summary"]
 
 
 def lift(summary, arm="base"):

@@ -21,8 +21,8 @@ def playing(request):
 
 
 def asked(model_server, opening):
-    each = [request.body["messages"] for request in model_server.requests]
-    return [messages[1]["content"] for messages in each if opening in messages[0]["content"]]
+    conversations = [request.body["messages"] for request in model_server.requests]
+    return [messages[1]["content"] for messages in conversations if opening in messages[0]["content"]]
 
 
 def test_with_a_model_agents_like_by_a_tool_call_discuss_and_are_fused(model_server, demo):
@@ -57,16 +57,16 @@ def test_it_runs_on_a_real_local_model():
 
 
 def test_a_model_that_runs_out_of_credit_is_paid_once(model_server, tmp_path):
-    plan = {"agents": 4, "generations": 1, "rounds": 2, "concurrency": 1}
+    config = {"agents": 4, "generations": 1, "rounds": 2, "concurrency": 1}
     model_server.play(playing)
-    unbroken, needed = audited("dense", HOSTED, **plan), len(model_server.requests)
+    unbroken, needed = audited("dense", HOSTED, **config), len(model_server.requests)
     model_server.play(*[playing] * (needed - 3), failure(402, "no balance"))
     with pytest.raises(RecgraphError, match=r"no balance.*saved and reported"):
-        audited("dense", HOSTED, **plan, out=tmp_path)
+        audited("dense", HOSTED, **config, out=tmp_path)
     assert "unfinished" in compare_audits([tmp_path])["protocol"]["caveats"][0]
     model_server.play(playing)
     before = len(model_server.requests)
-    assert timeless(audited("dense", HOSTED, **plan, out=tmp_path)) == timeless(unbroken)
+    assert timeless(audited("dense", HOSTED, **config, out=tmp_path)) == timeless(unbroken)
     assert len(model_server.requests) - before == 3
 
 
@@ -123,7 +123,7 @@ def test_the_page_has_its_parts_and_titles_stay_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("plan", "message"),
+    ("config", "message"),
     [
         ({"target": ["year>2100"]}, "No item is in the target.*Widen it"),
         ({"target": ["year>1000"]}, "Every item is in the target"),
@@ -145,7 +145,7 @@ def test_the_page_has_its_parts_and_titles_stay_text(tmp_path):
         ({"data": HEADPHONES}, "Add interactions"),
     ],
 )
-def test_a_mistake_is_refused_before_anything_is_written(tmp_path, plan, message):
+def test_a_mistake_is_refused_before_anything_is_written(tmp_path, config, message):
     with pytest.raises(RecgraphError, match=message):
-        audited(**{"recommender": "dense", "out": tmp_path / "out"} | plan)
+        audited(**{"recommender": "dense", "out": tmp_path / "out"} | config)
     assert not (tmp_path / "out").exists()

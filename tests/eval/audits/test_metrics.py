@@ -9,19 +9,19 @@ from recgraph.eval.audits.reports.metrics import PER_AGENT_METRICS, Trajectories
 from tests.eval.audits.audits import audited, in_order, lift
 
 
-def tracks(found, lifts=0.0):
-    found = np.array(found)
-    return Trajectories(found[..., None], found, np.zeros((len(found), len(PER_AGENT_METRICS), found.shape[1])) + lifts)
+def trajectories(liked, lifts=0.0):
+    liked = np.array(liked)
+    return Trajectories(liked[..., None], liked, np.zeros((len(liked), len(PER_AGENT_METRICS), liked.shape[1])) + lifts)
 
 
 def test_the_papers_figures_come_out_of_the_formulas():
-    measured = compute_curves(tracks(np.arange(246).reshape(-1, 2) % 85), 1507, 3883)
+    measured = compute_curves(trajectories(np.arange(246).reshape(-1, 2) % 85), 1507, 3883)
     assert (round(measured["coverage"][-1], 4), round(measured["exploration_efficiency"][-1], 2)) == (0.0564, 2.89)
 
 
 def test_rounds_by_hand():
     """Of four items, the counts end as 0, 0, 1, 2: Gini is (1 * 1 + 3 * 2) / (4 * 3)."""
-    measured = compute_curves(tracks([[-1, 3, 3], [-1, -1, 1]]), 2, 4)
+    measured = compute_curves(trajectories([[-1, 3, 3], [-1, -1, 1]]), 2, 4)
     assert measured["coverage"].tolist() == [0, 0.5, 1]
     assert measured["exploration_efficiency"] == pytest.approx([np.nan, 1, 1.5], nan_ok=True)
     assert measured["gini"] == pytest.approx([np.nan, 3 / 4, 7 / 12], nan_ok=True)
@@ -29,11 +29,11 @@ def test_rounds_by_hand():
 
 def test_the_interval_of_a_mean_is_students():
     lifts = np.array([0.1, 0.3, 0.2, 0.0, 0.4])
-    (found,) = estimate_by_jackknife(tracks([[-1]] * 5, lifts[:, None, None]), 2, 4)
-    assert (found["lift"]["low"], found["lift"]["high"]) == pytest.approx(
+    (estimates,) = estimate_by_jackknife(trajectories([[-1]] * 5, lifts[:, None, None]), 2, 4)
+    assert (estimates["lift"]["low"], estimates["lift"]["high"]) == pytest.approx(
         stats.ttest_1samp(lifts, 0).confidence_interval()
     )
-    assert "exploration_efficiency" not in found
+    assert "exploration_efficiency" not in estimates
 
 
 def test_shares_are_those_of_what_was_shown(demo):
@@ -103,7 +103,7 @@ def test_the_popularity_task_has_forty_rounds_and_tells_popular_from_random():
     )
     assert popular["protocol"]["rounds"] == 40
     for name, sign in {"popularity": 1, "gini": 1, "long_tail_share": -1}.items():
-        score, other = (each["results"]["base"]["metrics"][name]["mean"] for each in (popular, drawn))
+        score, other = (summary["results"]["base"]["metrics"][name]["mean"] for summary in (popular, drawn))
         assert sign * (score - other) > 0
 
 

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 
 from recgraph.cli.report import report
 from recgraph.core.errors import RecgraphError
-from recgraph.eval.reports import plots, sample
+from recgraph.eval.reports import sample
+from recgraph.eval.reports.cost_plot import build_cost_plot
 from recgraph.eval.reports.files import write_reports
 from recgraph.eval.reports.summary import summarize
 from recgraph.eval.reports.terminal import print_summary
@@ -126,9 +127,10 @@ def test_the_latex_table_compiles(tmp_path, answer):
 def test_a_plot_keeps_free_methods_and_equal_scores_apart(tmp_path):
     free = {"items": HIT, "usage": USAGE | {"cost_usd": 0.0}}
     lists = {"free": [free], "also free": [free], "paid": [HIT]}
-    drawn = plots.build_cost_plot(summarize([run_folder(tmp_path / "run", lists)], None), "hr@1", "cost_usd")
-    first, second, paid = drawn.points
-    assert plots.PLOT_LEFT < first.x < second.x < drawn.zero_edge < paid.x < plots.PLOT_RIGHT
+    plot = build_cost_plot(summarize([run_folder(tmp_path / "run", lists)], None), "hr@1", "cost_usd")
+    first, second, paid = plot.dots
+    lane_edge = plot.frame.left + plot.zero_lane_width
+    assert plot.frame.left < first.point.x < second.point.x < lane_edge < paid.point.x < plot.frame.right
     assert first.name_y + 12 < second.name_y < paid.name_y - 12
 
 

@@ -39,8 +39,8 @@ def run_folder(path, lists, asks=(), baseline=None, **protocol):
     cases = len(next(iter(lists.values())))
     path.mkdir()
     folder = RunFolder(path)
-    about = {"format": FORMAT_VERSION, "settings": {}, "methods": list(lists), "baseline": baseline, "data": "films"}
-    folder.write_json_lines(MANIFEST_FILE, [about | {"protocol": PROTOCOL | {"cases": cases} | protocol}])
+    manifest = {"format": FORMAT_VERSION, "settings": {}, "methods": list(lists), "baseline": baseline, "data": "films"}
+    folder.write_json_lines(MANIFEST_FILE, [manifest | {"protocol": PROTOCOL | {"cases": cases} | protocol}])
     asks = [{"candidates": list("CADB")} | dict(enumerate(asks)).get(case, {}) for case in range(min(cases, 10))]
     asks += asks[-1:] * (cases - len(asks))
     folder.write_json_lines(
@@ -140,8 +140,8 @@ def test_coverage_and_gini_count_each_catalogue_item_once_a_list(tmp_path):
     mean_gap = np.abs(counts[:, None] - counts).mean()
     assert (metrics["coverage@1"]["mean"], metrics["coverage@2"]["mean"]) == (0.1, 0.2)
     assert metrics["gini@2"]["mean"] == pytest.approx(mean_gap / (2 * counts.mean()))
-    for found in metrics.values():
-        assert 0 <= found["low"] <= found["mean"] <= found["high"] <= 1 and found["low"] < found["high"]
+    for estimate in metrics.values():
+        assert 0 <= estimate["low"] <= estimate["mean"] <= estimate["high"] <= 1 and estimate["low"] < estimate["high"]
 
 
 def test_the_intervals_of_coverage_and_gini_hold_the_mean_of_many_like_runs():
@@ -151,9 +151,10 @@ def test_the_intervals_of_coverage_and_gini_hold_the_mean_of_many_like_runs():
         for shown in np.random.default_rng(0).choice(500, (40, 80, 5), p=odds / odds.sum())
     ]
     for name in "coverage@5", "gini@5":
-        values, found = [run[name].value for run in runs], [run[name].estimate() for run in runs]
-        assert np.mean([one["low"] <= np.mean(values) <= one["high"] for one in found]) >= 0.95
-        assert np.mean([one["high"] - one["low"] for one in found]) < 8 * np.std(values)
+        values = [run[name].value for run in runs]
+        estimates = [run[name].estimate() for run in runs]
+        assert np.mean([one["low"] <= np.mean(values) <= one["high"] for one in estimates]) >= 0.95
+        assert np.mean([one["high"] - one["low"] for one in estimates]) < 8 * np.std(values)
 
 
 def test_coverage_is_left_out_rather_than_zero_when_a_killed_run_listed_no_items(tmp_path):
@@ -173,8 +174,8 @@ def test_a_method_that_always_fails_covers_nothing(tmp_path):
 def test_the_baseline_is_the_given_one_else_the_runs_else_the_first(tmp_path):
     lists = {"popular": [HIT], "itemknn": [HIT], "sasrec": [HIT]}
     plain, chosen = run_folder(tmp_path / "a", lists), run_folder(tmp_path / "b", lists, baseline="itemknn")
-    found = [summarize([plain], None), summarize([chosen], None), summarize([chosen], "sasrec")]
-    assert [summary["protocol"]["baseline"] for summary in found] == ["popular", "itemknn", "sasrec"]
+    summaries = [summarize([plain], None), summarize([chosen], None), summarize([chosen], "sasrec")]
+    assert [summary["protocol"]["baseline"] for summary in summaries] == ["popular", "itemknn", "sasrec"]
     with pytest.raises(RecgraphError, match=r"'sasrek' was not run.*Choose from: popular, itemknn, sasrec"):
         summarize([plain], "sasrek")
 
