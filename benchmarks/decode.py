@@ -10,7 +10,6 @@ import argparse
 import json
 import random
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from statistics import fmean
@@ -19,7 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 from generate_baseline import generate
-from real_data import ml_1m
+from real_data import find_ml_1m
 
 from recgraph.cli.options import parse_igd_options
 from recgraph.core.neural.load_lm import load_causal_lm
@@ -40,70 +39,107 @@ K = 10
 Decode = Callable[[list[DecodeRequest]], list[ScoredRows]]
 
 
-def decoders(engine: Engine, settings: Decoding) -> dict[str, Decode]:
-    ours, folder = engine.igd_models.get_decoder(settings), engine.igd_models.resolve_folder(settings)
-    model, tokenizer = load_causal_lm(
-        "the tuned model", folder.path / str(folder.read_record().weights), ours.model.dtype
-    )
-    model, end = model.to(ours.model.device), TitleTokenizer(tokenizer).end_token
+def make_decoders(engine: Engine, settings: Decoding) -> dict[str, Decode]:
+    """Return transformers' `generate` and IGD's decoders, by the names under which they are reported."""
+    decoder = engine.igd_models.get_decoder(settings)
+    folder = engine.igd_models.resolve_folder(settings)
+    weights = folder.path / str(folder.read_record().weights)
+    model, tokenizer = load_causal_lm("the tuned model", weights, decoder.model.dtype)
+    model = model.to(decoder.model.device)
+    end_token = TitleTokenizer(tokenizer).end_token
 
     @torch.inference_mode()
-    def theirs(asks: list[DecodeRequest]) -> list[ScoredRows]:
-        readings = [DecodingState(ours.trie, ours.build_prompt(history), allowed) for history, allowed in asks]
-        return generate(model, readings, end, K, settings)
+    def decode_with_generate(requests: list[DecodeRequest]) -> list[ScoredRows]:
+        states = [DecodingState(decoder.trie, decoder.build_prompt(history), allowed) for history, allowed in requests]
+        return generate(model, states, end_token, K, settings)
 
-    names = {"beam": "beam", "default": Decoding().decoder, "exact": "exact"}
-    each = {name: settings.model_copy(update={"decoder": own}) for name, own in names.items()}
-    return {"generate": theirs} | {name: partial(ours.decode, k=K, settings=own) for name, own in each.items()}
+    decoders: dict[str, Decode] = {"generate": decode_with_generate}
+    for name, search in {"beam": "beam", "default": Decoding().decoder, "exact": "exact"}.items():
+        variant = settings.model_copy(update={"decoder": search})
+        decoders[name] = partial(decoder.decode, k=K, settings=variant)
+    return decoders
 
 
-def measure(data: str, users: int, batch: int, exact: bool, options: dict[str, str]) -> dict[str, Any]:
-    benchmark = d3.prepare(EvalConfig(benchmark="d3", methods=["igd"]), Resources(Context(data=data)))
-    engine, cases = (
-        Resources(Context(data=benchmark.data)).engine,
-        random.Random(0).sample(list(benchmark.cases()), users + 1),
-    )
-    settings = Decoding(**ensure_tuned_model(options if "tuned" in options else RECIPE | options, engine))
-    asks = [(engine.rows(case.ask["liked"]), engine.allowed_mask([], case.ask["liked"])) for case in cases]
-    each, seconds, lists = decoders(engine, settings), defaultdict(float), defaultdict(list)
+def measure(data: str, users: int, batch: int, exact: bool, options: dict[str, Any]) -> dict[str, Any]:
+    """Return each decoder's figures by its name, and the run's settings under "setup".
+
+    Args:
+        data: The data set's name or folder.
+        users: How many test users to decode for.
+        batch: How many users go into one call.
+        exact: Whether to run the exact decoder, without which there is no recall.
+        options: IGD's options. Unless they name a tuned model, they override `RECIPE`.
+    """
+    config = EvalConfig.model_validate({"benchmark": "d3", "methods": ["igd"]})
+    benchmark = d3.prepare(config, Resources(Context(data=data)))
+    engine = Resources(Context(data=benchmark.data)).engine
+    if "tuned" not in options:
+        options = RECIPE | options
+    settings = Decoding(**ensure_tuned_model(options, engine))
+    decoders = make_decoders(engine, settings)
     if not exact:
-        del each["exact"]
+        del decoders["exact"]
+
+    cases = random.Random(0).sample(list(benchmark.cases()), users + 1)
+    requests: list[DecodeRequest] = []
+    for case in cases:
+        liked = case.ask["liked"]
+        requests.append((engine.rows(liked), engine.allowed_mask([], liked)))
+    warm_up_request = requests.pop()
     for name in ("generate", "default"):
-        each[name](asks[users:])  # to warm up
+        decoders[name]([warm_up_request])
+
+    seconds = dict.fromkeys(decoders, 0.0)
+    rankings: dict[str, list[list[str]]] = {name: [] for name in decoders}
     # The decoders take turns, so that a slow spell of the machine falls on them all.
     for start in track_progress(range(0, users, batch), "Decoding"):
-        for name, decode in each.items():
+        for name, decode in decoders.items():
             started = time.perf_counter()
-            found = decode(asks[start : min(start + batch, users)])
+            decoded = decode(requests[start : start + batch])
             seconds[name] += time.perf_counter() - started
-            lists[name] += [engine.ids(row for row, _ in own) for own in found]
-    results: dict[str, Any] = {
-        name: {
+            for scored_rows in decoded:
+                rankings[name].append(engine.ids(row for row, _ in scored_rows))
+
+    targets = [case.targets[0] for case in cases[:users]]
+    results: dict[str, Any] = {}
+    for name, lists in rankings.items():
+        results[name] = {
             "seconds_a_user": seconds[name] / users,
             "speedup": seconds["generate"] / seconds[name],
-            "hr@10": fmean(case.targets[0] in own for own, case in zip(found, cases, strict=False)),
+            "hr@10": fmean(target in ids for target, ids in zip(targets, lists, strict=True)),
         }
-        for name, found in lists.items()
+        if exact:
+            pairs = zip(rankings["exact"], lists, strict=True)
+            results[name]["recall"] = fmean(np.isin(exact_ids, ids).mean() for exact_ids, ids in pairs)
+    pairs = zip(rankings["beam"], rankings["generate"], strict=True)
+    results["beam"]["same_lists"] = fmean(ours == theirs for ours, theirs in pairs)
+    results["setup"] = {
+        "titles": len(engine),
+        "users": users,
+        "batch": batch,
+        "threads": torch.get_num_threads(),
+        **settings.model_dump(include={"alpha", "penalty", "beams", "budget"}),
     }
-    for name in results if exact else ():
-        results[name]["recall"] = fmean(np.isin(*pair).mean() for pair in zip(lists["exact"], lists[name], strict=True))
-    results["beam"]["same_lists"] = fmean(a == b for a, b in zip(lists["beam"], lists["generate"], strict=True))
-    setup = {"titles": len(engine), "users": users, "batch": batch, "threads": torch.get_num_threads()}
-    return results | {"setup": setup | settings.model_dump(include={"alpha", "penalty", "beams", "budget"})}
+    return results
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", default=ml_1m())
+    parser.add_argument("--data", default=find_ml_1m())
     parser.add_argument("--users", type=int, default=50)
     parser.add_argument("--batch", type=int, default=8, help="users in one call, for every decoder")
     parser.add_argument("--igd", action="append", metavar="KEY=VALUE", help="as for `recgraph eval`")
     parser.add_argument("--no-exact", action="store_true", help="leave out `exact`, which is slow, and so recall")
     parser.add_argument("--json", action="store_true")
-    given = parser.parse_args()
-    measured = measure(given.data, given.users, given.batch, not given.no_exact, parse_igd_options(given.igd) or {})
-    if given.json:
-        print(json.dumps(measured, indent=2))
+    args = parser.parse_args()
+    options = parse_igd_options(args.igd) or {}
+    results = measure(args.data, args.users, args.batch, not args.no_exact, options)
+    if args.json:
+        print(json.dumps(results, indent=2))
     else:
-        for name, figures in measured.items():
+        for name, figures in results.items():
             print(f"{name:9}", ", ".join(f"{key} {value:.4g}" for key, value in figures.items()))
+
+
+if __name__ == "__main__":
+    main()

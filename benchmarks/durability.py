@@ -11,17 +11,22 @@ import random
 import time
 from itertools import count
 from multiprocessing import get_context
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from recgraph.graphs import Context, Memory
 
-WRITERS, USERS = 8, 5
+WRITERS = 8
+USERS = 5
 
 
-def write(environment: dict[str, str], context: Context, receipts: Path) -> None:
-    """All writers share the users. A receipt is written only once `feedback` has returned."""
+def write_feedback(environment: dict[str, str], context: Context, receipts: Path) -> None:
+    """Write feedback until killed, for the users that all writers share.
+
+    An item is added to the file `receipts` only once `feedback` has returned.
+    """
     os.environ.update(environment)
     with receipts.open("wb", buffering=0) as file:
         for number in count():
@@ -30,49 +35,82 @@ def write(environment: dict[str, str], context: Context, receipts: Path) -> None
             file.write(f"{item}\n".encode())
 
 
-def trial(folder: Path, seconds: float, kills: int) -> dict[str, int]:
-    """On the database that the settings name, for at least so long and with at least so many kills. Each victim has
-    had something acknowledged, and is replaced; the last writers are killed too."""
-    context, drawing = Context(data="none", memory=uuid4().hex), random.Random(0)
+def run_trial(folder: Path, seconds: float, kills: int) -> dict[str, int]:
+    """Kill writers at random, on the database that the settings name, and count what was lost.
+
+    A writer is killed only after it has had something acknowledged, and is then replaced. At the end
+    the remaining writers are killed too.
+
+    Args:
+        folder: Where the writers keep their receipts.
+        seconds: The trial lasts at least this long.
+        kills: It kills at least this many writers.
+
+    Returns:
+        How many writers were `killed` or `failed`, and how many items were `acknowledged` or `lost`.
+    """
+    context = Context(data="none", memory=uuid4().hex)
+    rng = random.Random(0)
     environment = {name: os.environ.get(name, "") for name in ("RECGRAPH_HOME", "RECGRAPH_DATABASE_URL")}
-    starter, receipts, writers = get_context("forkserver"), (folder / f"writer{n}" for n in count()), {}
-    starter.set_forkserver_preload(["recgraph.graphs.api.memory"])
-    killed, failed, until = 0, 0, time.monotonic() + seconds
+    forkserver = get_context("forkserver")
+    forkserver.set_forkserver_preload(["recgraph.graphs.api.memory"])
+    receipt_paths = (folder / f"writer{number}" for number in count())
+    writers: dict[Path, BaseProcess] = {}
+    killed = 0
+    failed = 0
+    deadline = time.monotonic() + seconds
     try:
-        while (killed < kills or time.monotonic() < until) and not failed:
+        while (killed < kills or time.monotonic() < deadline) and not failed:
             while len(writers) < WRITERS:
-                (path := next(receipts)).touch()
-                writers[path] = starter.Process(target=write, args=(environment, context, path))
+                path = next(receipt_paths)
+                path.touch()
+                writers[path] = forkserver.Process(target=write_feedback, args=(environment, context, path))
                 writers[path].start()
-            time.sleep(drawing.uniform(0.02, 0.2))
+            time.sleep(rng.uniform(0.02, 0.2))
             failed = sum(not writer.is_alive() for writer in writers.values())
-            if busy := [path for path in writers if path.stat().st_size]:
-                (victim := writers.pop(drawing.choice(busy))).kill()
+            paths_with_receipts = [path for path in writers if path.stat().st_size]
+            if paths_with_receipts:
+                victim = writers.pop(rng.choice(paths_with_receipts))
+                victim.kill()
                 victim.join()
                 killed += 1
     finally:
         for writer in writers.values():
             writer.kill()
             writer.join()
-    acknowledged = {item for path in folder.glob("writer*") for item in path.read_text().split()}
-    users = [Memory(f"user {number}", context) for number in range(USERS)]
-    stored = {entry["item"] for user in users for entry in user.entries() if entry["text"] == f"about {entry['item']}"}
-    for user in users:
-        user.forget()
-    return {"killed": killed, "failed": failed, "acknowledged": len(acknowledged), "lost": len(acknowledged - stored)}
+
+    acknowledged = set()
+    for path in folder.glob("writer*"):
+        acknowledged.update(path.read_text().split())
+    stored = set()
+    for number in range(USERS):
+        memory = Memory(f"user {number}", context)
+        for entry in memory.entries():
+            if entry["text"] == f"about {entry['item']}":
+                stored.add(entry["item"])
+        memory.forget()
+    return {
+        "killed": killed,
+        "failed": failed,
+        "acknowledged": len(acknowledged),
+        "lost": len(acknowledged - stored),
+    }
 
 
-def main(seconds: float) -> None:
-    server = os.environ.get("RECGRAPH_TEST_DATABASE_URL")
-    for name, url in {"SQLite": "", **({"PostgreSQL": server} if server else {})}.items():
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seconds", type=float, default=20, help="for each store")
+    args = parser.parse_args()
+    urls = {"SQLite": ""}
+    if server_url := os.environ.get("RECGRAPH_TEST_DATABASE_URL"):
+        urls["PostgreSQL"] = server_url
+    for name, url in urls.items():
         with TemporaryDirectory() as folder:
             os.environ.update(RECGRAPH_HOME=folder, RECGRAPH_DATABASE_URL=url)
             os.chdir(folder)  # or a .env could name another database
-            print(name, trial(Path(folder), seconds, kills=WRITERS), flush=True)
+            print(name, run_trial(Path(folder), args.seconds, kills=WRITERS), flush=True)
             os.chdir(Path(folder).parent)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seconds", type=float, default=20, help="for each store")
-    main(parser.parse_args().seconds)
+    main()

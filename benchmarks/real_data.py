@@ -1,10 +1,12 @@
-"""The data that IGD's benchmarks use unless they are given another."""
+"""Where the benchmarks find the tests' real data."""
 
 import os
 from pathlib import Path
 
+DATA_FOLDER = Path(os.environ.get("RECGRAPH_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
-def ml_1m() -> str:
-    """The tests' copy of MovieLens 1M if it is at hand, or else the name that downloads it."""
-    folder = Path(os.environ.get("RECGRAPH_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data", "ml-1m")
+
+def find_ml_1m() -> str:
+    """Return the tests' copy of MovieLens 1M if it is at hand, or else the name that downloads it."""
+    folder = DATA_FOLDER / "ml-1m"
     return str(folder) if folder.is_dir() else "ml-1m"

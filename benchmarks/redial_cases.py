@@ -16,51 +16,77 @@ from pathlib import Path
 from typing import Any
 
 _MENTION = re.compile(r"@(\d+)")
-_DATED = re.compile(r"(.*?)\s*\((\d{4})\)\s*")
-FEWEST_WORDS = 6
-Key = tuple[str, str]
+_TITLE_AND_YEAR = re.compile(r"(.*?)\s*\((\d{4})\)\s*")
+MIN_REQUEST_WORDS = 6
+TitleKey = tuple[str, str]
 
 
-def key_of(title: str) -> Key | None:
-    """The letters and digits of the main title, less its article, and the year."""
-    if not (dated := _DATED.fullmatch(title)):
+def make_title_key(title: str) -> TitleKey | None:
+    """Return the main title's letters and digits, less its article, and the year; None if it has no year."""
+    match = _TITLE_AND_YEAR.fullmatch(title)
+    if not match:
         return None
-    name = re.sub(r"\s*\(.*\)", "", dated[1]).lower().strip()
+    name, year = match.groups()
+    name = re.sub(r"\s*\(.*\)", "", name).lower().strip()
     name = re.sub(r"^(the|a|an) |, (the|a|an)$", "", name)
-    return re.sub(r"[^a-z0-9]", "", name), dated[2]
+    return re.sub(r"[^a-z0-9]", "", name), year
 
 
-def read_films(folder: Path) -> dict[Key, str]:
+def read_film_ids(folder: Path) -> dict[TitleKey, str]:
+    """Read MovieLens's ids, by the keys of their titles."""
+    film_ids = {}
     with (folder / "movies.csv").open(encoding="utf-8", newline="") as file:
-        return {key: row["movieId"] for row in csv.DictReader(file) if (key := key_of(row["title"]))}
+        for row in csv.DictReader(file):
+            if key := make_title_key(row["title"]):
+                film_ids[key] = row["movieId"]
+    return film_ids
 
 
-def case_of(dialogue: Mapping[str, Any], films: Mapping[Key, str]) -> dict[str, Any] | None:
-    titles, answers = dialogue["movieMentions"] or {}, dialogue["initiatorQuestions"] or {}
-    ids = {mention: films[key] for mention, title in titles.items() if (key := key_of(title or "")) in films}
-    said: list[str] = []
+def _split_at_first_suggestion(dialogue: Mapping[str, Any]) -> tuple[str, str | None]:
+    """Return what the seeker wrote before the first suggestion, and its mention id if there is one."""
+    seeker_texts = []
     for message in dialogue["messages"]:
         if message["senderWorkerId"] == dialogue["initiatorWorkerId"]:
-            said.append(message["text"])
+            seeker_texts.append(message["text"])
         elif suggestion := _MENTION.search(message["text"]):
-            break
-    else:
-        return None
-    text, target = " ".join(said), suggestion[1]
-    request = _MENTION.sub(lambda found: titles.get(found[1]) or "", text)
-    liked = list(dict.fromkeys(ids[mention] for mention in _MENTION.findall(text) if mention in ids))
-    if target not in ids or ids[target] in liked or answers.get(target, {}).get("liked") != 1:
-        return None
-    case = {"id": str(dialogue["conversationId"]), "request": request, "liked": liked, "target": ids[target]}
-    return case if len(request.split()) >= FEWEST_WORDS else None
+            return " ".join(seeker_texts), suggestion[1]
+    return " ".join(seeker_texts), None
 
 
-if __name__ == "__main__":
+def make_case(dialogue: Mapping[str, Any], film_ids: Mapping[TitleKey, str]) -> dict[str, Any] | None:
+    """Return the dialogue's case, or None if it gives none."""
+    titles = dialogue["movieMentions"] or {}
+    answers = dialogue["initiatorQuestions"] or {}
+    id_by_mention = {}
+    for mention, title in titles.items():
+        key = make_title_key(title or "")
+        if key and key in film_ids:
+            id_by_mention[mention] = film_ids[key]
+
+    text, suggestion = _split_at_first_suggestion(dialogue)
+    if suggestion not in id_by_mention or answers.get(suggestion, {}).get("liked") != 1:
+        return None
+    target = id_by_mention[suggestion]
+    mentions = [mention for mention in _MENTION.findall(text) if mention in id_by_mention]
+    liked = list(dict.fromkeys(id_by_mention[mention] for mention in mentions))
+    request = _MENTION.sub(lambda match: titles.get(match[1]) or "", text)
+    if target in liked or len(request.split()) < MIN_REQUEST_WORDS:
+        return None
+    return {"id": str(dialogue["conversationId"]), "request": request, "liked": liked, "target": target}
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dialogues", type=Path)
     parser.add_argument("movielens", type=Path)
-    options = parser.parse_args()
-    known = read_films(options.movielens)
-    for line in options.dialogues.read_text(encoding="utf-8").split("\n"):
-        if line.strip() and (made := case_of(json.loads(line), known)):
-            sys.stdout.buffer.write(f"{json.dumps(made, ensure_ascii=False)}\n".encode())
+    args = parser.parse_args()
+    film_ids = read_film_ids(args.movielens)
+    for line in args.dialogues.read_text(encoding="utf-8").split("\n"):
+        if not line.strip():
+            continue
+        if case := make_case(json.loads(line), film_ids):
+            sys.stdout.buffer.write(f"{json.dumps(case, ensure_ascii=False)}\n".encode())
+
+
+if __name__ == "__main__":
+    main()

@@ -24,54 +24,96 @@ from recgraph.recsys.engine.base import Engine
 from recgraph.recsys.grammar.parse import parse_request
 
 _MENTION = re.compile(r"@(\d+)")
+_OPINION_BY_ANSWER = {0: "disliked", 1: "liked"}
+"""The codes of ReDial's questionnaire, but for 2, which means that the seeker didn't say."""
 
 
-def messages(dialogue: dict[str, Any], engine: Engine) -> Iterator[tuple[str, list[str], dict[str, str]]]:
-    """Each of the seeker's, with the last list and what they said afterwards of each film."""
-    titles = {key: " ".join(title.split()) for key, title in (dialogue["movieMentions"] or {}).items() if title}
-    ids = {key: engine.ids(rows)[0] for key, title in titles.items() if (rows := engine.title_index.find(title))}
-    answers = {key: own["liked"] for key, own in (dialogue["initiatorQuestions"] or {}).items() if key in ids}
-    opinions = {ids[key]: ("disliked", "liked")[answer] for key, answer in answers.items() if answer < 2}
-    listed: list[str] = []
+def iter_seeker_messages(dialogue: dict[str, Any], engine: Engine) -> Iterator[tuple[str, list[str], dict[str, str]]]:
+    """Yield the seeker's messages that follow a suggestion.
+
+    Each comes with the ids of the films suggested last, and the seeker's opinions in the questionnaire,
+    by item id.
+    """
+    titles = {}
+    id_by_mention = {}
+    for mention, title in (dialogue["movieMentions"] or {}).items():
+        if not title:
+            continue
+        titles[mention] = " ".join(title.split())
+        if rows := engine.title_index.find(titles[mention]):
+            id_by_mention[mention] = engine.ids(rows)[0]
+    opinions = {}
+    for mention, answers in (dialogue["initiatorQuestions"] or {}).items():
+        if mention in id_by_mention and answers["liked"] in _OPINION_BY_ANSWER:
+            opinions[id_by_mention[mention]] = _OPINION_BY_ANSWER[answers["liked"]]
+
+    last_list: list[str] = []
     for message in dialogue["messages"]:
         text = html.unescape(message["text"])
         if message["senderWorkerId"] != dialogue["initiatorWorkerId"]:
-            listed = [ids[key] for key in named if key in ids] if (named := _MENTION.findall(text)) else listed
-        elif listed:
-            yield _MENTION.sub(lambda found: titles.get(found[1], ""), text), listed, opinions
+            mentions = _MENTION.findall(text)
+            if mentions:
+                last_list = [id_by_mention[mention] for mention in mentions if mention in id_by_mention]
+        elif last_list:
+            yield _MENTION.sub(lambda match: titles.get(match[1], ""), text), last_list, opinions
 
 
-def main(path: Path, data: str, half: str, show: int) -> None:
+def understand_message(text: str, last_list: list[str], data_name: str, context: Context) -> dict[str, Any]:
+    """Run a turn only as far as the "listen" node, and return its draft of the conversation."""
+    conversation = new_conversation(None, data_name) | {"listed": dict.fromkeys(last_list, "")}
+    inputs: Any = {"messages": [{"role": "user", "content": text}], "conversation": conversation}
+    state: Any = graph.invoke(inputs, context=context, interrupt_after="listen", output_keys=["draft"])
+    return state["draft"]
+
+
+def count_outcomes(dialogues: list[dict[str, Any]], data: str, show: int) -> Counter[str]:
+    """Count what the chat makes of the seekers' messages, and print the first `show` doubtful ones."""
     context = Context(data=data, model="none")
-    resources, counts = Resources(context), Counter[str]()
-    dialogues = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    middle = len(dialogues) // 2
-    for dialogue in dialogues[:middle] if half == "first" else dialogues[middle:]:
-        for text, listed, opinions in messages(dialogue, resources.engine):
-            earlier = new_conversation(None, resources.source.name) | {"listed": dict.fromkeys(listed, "")}
-            given: Any = {"messages": [{"role": "user", "content": text}], "conversation": earlier}
-            turn: Any = graph.invoke(given, context=context, interrupt_after="listen", output_keys=["draft"])
-            told = {item: own for item, own in turn["draft"]["opinions"].items() if own != "seen" and item in opinions}
-            wrong, topics = [item for item in told if told[item] != opinions[item]], turn["draft"]["wishes"]["topics"]
-            counts.update(
-                messages=1, topics=bool(topics), bare=bool(parse_request(text, resources.engine.vocabulary)["query"])
-            )
-            counts.update(told.values())
-            counts.update(f"wrongly {told[item]}" for item in wrong)
-            if show and (wrong or topics):
+    resources = Resources(context)
+    counts = Counter[str]()
+    for dialogue in dialogues:
+        for text, last_list, true_opinions in iter_seeker_messages(dialogue, resources.engine):
+            draft = understand_message(text, last_list, resources.source.name, context)
+            topics = draft["wishes"]["topics"]
+            counts["messages"] += 1
+            if topics:
+                counts["topics"] += 1
+            if parse_request(text, resources.engine.vocabulary)["query"]:
+                counts["queries"] += 1
+
+            wrong_opinions = []
+            for item, opinion in draft["opinions"].items():
+                if opinion == "seen" or item not in true_opinions:
+                    continue
+                counts[opinion] += 1
+                if opinion != true_opinions[item]:
+                    counts[f"wrongly {opinion}"] += 1
+                    wrong_opinions.append(opinion)
+            if show and (wrong_opinions or topics):
                 show -= 1
-                print(f"{text}  ->  {[told[item] for item in wrong] or topics}")
-    total = counts["messages"]
-    print(f"{total:,} messages: {counts['topics'] / total:.1%} add a topic")
-    print(f"{counts['bare'] / total:.1%} would, if each were read as a request")
-    for kind in ("liked", "disliked"):
-        print(f"{counts[kind]} taken as {kind}, of which the seeker's answers gainsay {counts[f'wrongly {kind}']}")
+                print(f"{text}  ->  {wrong_opinions or topics}")
+    return counts
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dialogues", type=Path)
     parser.add_argument("data")
     parser.add_argument("--half", choices=["first", "second"], default="second")
     parser.add_argument("--show", type=int, default=0, help="print so many of the messages in doubt")
-    main(*vars(parser.parse_args()).values())
+    args = parser.parse_args()
+    dialogues = [json.loads(line) for line in args.dialogues.read_text(encoding="utf-8").splitlines()]
+    middle = len(dialogues) // 2
+    halves = {"first": dialogues[:middle], "second": dialogues[middle:]}
+    counts = count_outcomes(halves[args.half], args.data, args.show)
+
+    total = counts["messages"]
+    print(f"{total:,} messages: {counts['topics'] / total:.1%} add a topic")
+    print(f"{counts['queries'] / total:.1%} would, if each were read as a request")
+    for opinion in ("liked", "disliked"):
+        wrong = counts[f"wrongly {opinion}"]
+        print(f"{counts[opinion]} taken as {opinion}, of which the seeker's answers gainsay {wrong}")
+
+
+if __name__ == "__main__":
+    main()

@@ -13,28 +13,41 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from multiprocessing import get_context
+from multiprocessing.queues import Queue
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-DELAY = 0.2
-BATCHABLE = ("random", "popular", "itemknn", "ease", "bm25", "dense", "sasrec")
+DELAY_SECONDS = 0.2
+SERIAL_CASES = 96
+CONCURRENT_CASES = 960
+CONCURRENCY = 32
+BATCHABLE_METHODS = ("random", "popular", "itemknn", "ease", "bm25", "dense", "sasrec")
 
 
 class SlowModel(BaseHTTPRequestHandler):
-    """Answers after a fixed wait, with the options in the order shown. Only its timing is measured."""
+    """An OpenAI-compatible stub, which waits a fixed time and then ranks the options as shown."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        time.sleep(DELAY)
-        labels = [int(label) for label in re.findall(r"^\[(\d+)\]", asked["messages"][1]["content"], re.MULTILINE)]
-        reply = {"ranking": labels, "reasons": []} if labels else {"knowledge": "", "tool": "none", "keywords": ""}
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": json.dumps(reply)}}
-        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-        body = json.dumps({"id": "1", "model": asked["model"], "choices": [choice], "usage": usage}).encode()
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        time.sleep(DELAY_SECONDS)
+        labels = re.findall(r"^\[(\d+)\]", request["messages"][1]["content"], re.MULTILINE)
+        reply: dict[str, Any]
+        if labels:
+            reply = {"ranking": [int(label) for label in labels], "reasons": []}
+        else:
+            reply = {"knowledge": "", "tool": "none", "keywords": ""}
+        message = {"role": "assistant", "content": json.dumps(reply)}
+        completion = {
+            "id": "1",
+            "model": request["model"],
+            "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        }
+        body = json.dumps(completion).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -42,35 +55,38 @@ class SlowModel(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        pass
+        """Log nothing."""
 
 
-def serve(ports: Any) -> None:
+def serve_slow_model(ports: "Queue[int]") -> None:
+    """Serve for ever on a free loopback port, whose number is put on the queue."""
     ThreadingHTTPServer.request_queue_size = 128
     with ThreadingHTTPServer(("127.0.0.1", 0), SlowModel) as server:
         ports.put(server.server_port)
         server.serve_forever()
 
 
-def idle(ask: dict[str, Any], context: object) -> dict[str, Any]:
+def recommend_fixed_items(inputs: dict[str, Any], context: object) -> dict[str, Any]:
+    """Answer with no work, so that all the cost is the runner's. This is the method "idle"."""
     return {"items": [str(item) for item in range(1, 11)]}
 
 
-def timed(data: str, method: str, model: str = "none", benchmark: str = "next-item", **plan: Any) -> float:
-    """Seconds for the whole graph: making the cases, answering, scoring and writing every report."""
+def time_evaluation(data: str, method: str, model: str = "none", benchmark: str = "next-item", **config: Any) -> float:
+    """Return the seconds for the whole graph: making the cases, answering, scoring and every report."""
     from recgraph.eval import evaluation
     from recgraph.graphs import Context, register_method
 
-    register_method("idle", idle)
+    register_method("idle", recommend_fixed_items)
     with TemporaryDirectory() as out:
         started = time.perf_counter()
-        given = {"benchmark": benchmark, "methods": [method], "out": out, **plan}
-        result = evaluation.invoke(given, context=Context(data=data, model=model))
+        inputs = {"benchmark": benchmark, "methods": [method], "out": out, **config}
+        result = evaluation.invoke(inputs, context=Context(data=data, model=model))
         assert not result["summary"]["results"][method]["failures"], result["notes"]
         return time.perf_counter() - started
 
 
 def write_cases(path: Path, count: int) -> str:
+    """Write distinct requests with ten candidates each, and return the file's path."""
     with path.open("w") as file:
         for number in range(count):
             candidates = [str(1 + (number + 7 * step) % 90) for step in range(10)]
@@ -79,37 +95,64 @@ def write_cases(path: Path, count: int) -> str:
     return str(path)
 
 
-def peak_megabytes(data: str, cases: str) -> float:
-    timed(data, "idle", benchmark="requests", cases=cases)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def measure_peak_megabytes(data: str, cases: str) -> float:
+    """Evaluate "idle" on a file of cases, and return this process's peak memory."""
+    time_evaluation(data, "idle", benchmark="requests", cases=cases)
+    units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_megabyte
 
 
-def main(data: str, scratch: Path) -> None:
-    spawn = get_context("spawn")
+def report_memory(data: str, folder: Path) -> None:
+    """Print the peak memory for a number of cases and for ten times as many, each in a new process."""
     for count in (6_000, 60_000):
-        with ProcessPoolExecutor(1, spawn) as process:
-            peak = process.submit(peak_megabytes, data, write_cases(scratch / "many.jsonl", count)).result()
+        cases = write_cases(folder / "many.jsonl", count)
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            peak = process.submit(measure_peak_megabytes, data, cases).result()
         print(f"{count:,} cases: {peak:.0f} MB at the peak")
 
-    ports = spawn.Queue()
-    spawn.Process(target=serve, args=(ports,), daemon=True).start()
-    os.environ["RECGRAPH_BASE_URL"] = f"http://127.0.0.1:{ports.get()}/v1"
-    two_calls = {"benchmark": "requests", "cases": write_cases(scratch / "few.jsonl", 960)}
-    for name, plan in (("a request, two calls", two_calls), ("no request, one call", {"negatives": 9})):
-        timed(data, "iagent", "compatible:slow", limit=1, **plan)
-        one = timed(data, "iagent", "compatible:slow", limit=96, concurrency=1, **plan) / 96
-        many = timed(data, "iagent", "compatible:slow", limit=960, concurrency=32, **plan) / 960
-        print(f"iagent, {name}: {1000 * one:.0f} ms a case, {1000 * many:.1f} at 32 a time: {one / many:.1f} times")
 
-    for name in ("idle", *BATCHABLE):
-        timed(data, name, limit=1)
-        seconds = timed(data, name)
+def report_concurrency(data: str, folder: Path) -> None:
+    """Print what concurrency gains for a method that waits on a slow model."""
+    spawn = get_context("spawn")
+    ports = spawn.Queue()
+    spawn.Process(target=serve_slow_model, args=(ports,), daemon=True).start()
+    os.environ["RECGRAPH_BASE_URL"] = f"http://127.0.0.1:{ports.get()}/v1"
+
+    def time_per_case(limit: int, **config: Any) -> float:
+        return time_evaluation(data, "iagent", "compatible:slow", limit=limit, **config) / limit
+
+    cases = write_cases(folder / "few.jsonl", CONCURRENT_CASES)
+    configs: dict[str, dict[str, Any]] = {
+        "a request, two calls": {"benchmark": "requests", "cases": cases},
+        "no request, one call": {"negatives": 9},
+    }
+    for name, config in configs.items():
+        time_per_case(1, **config)  # to warm up
+        serial = time_per_case(SERIAL_CASES, concurrency=1, **config)
+        concurrent = time_per_case(CONCURRENT_CASES, concurrency=CONCURRENCY, **config)
+        print(
+            f"iagent, {name}: {1000 * serial:.0f} ms a case, "
+            f"{1000 * concurrent:.1f} at {CONCURRENCY} a time: {serial / concurrent:.1f} times"
+        )
+
+
+def report_baselines(data: str) -> None:
+    """Print the time to evaluate "idle", and each method that can answer in batches, on all users."""
+    for name in ("idle", *BATCHABLE_METHODS):
+        time_evaluation(data, name, limit=1)  # to train and warm up
+        seconds = time_evaluation(data, name)
         print(f"{name}: {seconds:.1f} s for all users of next-item, reports included")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", help="MovieLens 1M's folder")
-    arguments = parser.parse_args()
+    args = parser.parse_args()
     with TemporaryDirectory() as folder:
-        main(arguments.data, Path(folder))
+        report_memory(args.data, Path(folder))
+        report_concurrency(args.data, Path(folder))
+    report_baselines(args.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,34 +5,47 @@ import json
 from collections import Counter
 from math import log2
 from pathlib import Path
+from typing import Any
 
 from recgraph.graphs import Context, search
 from recgraph.graphs.methods.search import Options
 from recgraph.graphs.runtime.resources import Resources
 
 STEPS = list(Options.model_fields)
-ARMS = {"off": [], **{step: [step] for step in STEPS}, "all": STEPS}
+VARIANTS = {"off": [], **{step: [step] for step in STEPS}, "all": STEPS}
+"""The steps that each variant turns on."""
 
 
-def measure(cases: list[dict], context: Context) -> dict[str, object]:
-    engine, totals = Resources(context).engine, Counter[str]()
+def measure(cases: list[dict[str, Any]], context: Context) -> dict[str, object]:
+    """Run `search` on the cases, and return its quality and cost as a row of the results' table."""
+    engine = Resources(context).engine
+    totals = Counter[str]()
+    gain = 0.0
     for case in cases:
         result = search.invoke({"request": case["request"]}, context=context)
-        ids, comparison = [item["id"] for item in result["items"]], result["answer"] or {}
-        totals.update(result["usage"], **{name: comparison.get(name, 0) for name in ("proposed", "dropped")})
+        totals.update(result["usage"])
+        comparison = result["answer"] or {}
+        totals["proposed"] += comparison.get("proposed", 0)
+        totals["dropped"] += comparison.get("dropped", 0)
+        ids = [item["id"] for item in result["items"]]
         if case["target"] in ids:
-            totals.update(hits=1, gain=1 / log2(2 + ids.index(case["target"])))
+            totals["hits"] += 1
+            gain += 1 / log2(2 + ids.index(case["target"]))
         for part in result["parts"]:
-            fits = engine.allowed_mask(result["constraints"] + part["constraints"])[engine.rows(part["items"])]
-            totals.update(parts=1, answered=bool(part["items"]), violations=int((~fits).sum()))
+            totals["parts"] += 1
+            if part["items"]:
+                totals["answered"] += 1
+            allowed = engine.allowed_mask(result["constraints"] + part["constraints"])
+            totals["violations"] += int((~allowed[engine.rows(part["items"])]).sum())
+    count = len(cases)
     return {
-        "NDCG@10": f"{totals['gain'] / len(cases):.3f}",
-        "Recall@10": f"{totals['hits'] / len(cases):.3f}",
+        "NDCG@10": f"{gain / count:.3f}",
+        "Recall@10": f"{totals['hits'] / count:.3f}",
         "Parts answered": f"{totals['answered']} of {totals['parts']}",
         "Violations": totals["violations"],
         "Model's claims that hold": f"{totals['proposed'] - totals['dropped']} of {totals['proposed']}",
-        "Calls": f"{totals['calls'] / len(cases):.1f}",
-        "Tokens in, out": f"{totals['input_tokens'] / len(cases):.0f}, {totals['output_tokens'] / len(cases):.0f}",
+        "Calls": f"{totals['calls'] / count:.1f}",
+        "Tokens in, out": f"{totals['input_tokens'] / count:.0f}, {totals['output_tokens'] / count:.0f}",
     }
 
 
@@ -41,14 +54,16 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with items.csv and requests.jsonl")
     parser.add_argument("--model", help="the default local one unless given")
     parser.add_argument("--limit", type=int, default=20, help="how many requests, spread evenly over the file")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
-    given = parser.parse_args()
-    lines = (given.data / "requests.jsonl").read_text(encoding="utf-8").splitlines()
-    cases = [json.loads(line) for line in lines[:: max(len(lines) // given.limit, 1)][: given.limit]]
-    for arm in given.arms:
-        options = {f"search.{step}": step in ARMS[arm] for step in STEPS}
-        context = Context(data=str(given.data), model=given.model, options=options, cache=False)
-        print(json.dumps({"Steps": arm, "Cases": len(cases), **measure(cases, context)}), flush=True)
+    parser.add_argument("--arms", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    args = parser.parse_args()
+    lines = (args.data / "requests.jsonl").read_text(encoding="utf-8").splitlines()
+    stride = max(len(lines) // args.limit, 1)
+    cases = [json.loads(line) for line in lines[::stride][: args.limit]]
+    for variant in args.arms:
+        options = {f"search.{step}": step in VARIANTS[variant] for step in STEPS}
+        context = Context(data=str(args.data), model=args.model, options=options, cache=False)
+        row = {"Steps": variant, "Cases": len(cases), **measure(cases, context)}
+        print(json.dumps(row), flush=True)
 
 
 if __name__ == "__main__":

@@ -16,28 +16,33 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from real_data import ml_1m
+from real_data import find_ml_1m
 
-PAGES = ("--pages", "5", "-k", "4")
+SIMULATORS = ("agent4rec", "recagent", "suber", "lusim")
 
 
-def measured(data: str, simulator: str, recommender: str, users: int) -> tuple[float, float]:
-    """Seconds, and megabytes at the peak."""
+def measure(data: str, simulator: str, recommender: str, users: int) -> tuple[float, float]:
+    """Run `recgraph simulate` in a new process, and return its seconds and peak megabytes."""
     with TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "recgraph.cli", "simulate", "--simulator", simulator, *PAGES, "--out", out]
-        command += ["--recommender", recommender, "--users", str(users), "--data", data, "--model", "none"]
+        command = [sys.executable, "-m", "recgraph.cli", "simulate", "--simulator", simulator]
+        command += ["--recommender", recommender, "--users", str(users), "--pages", "5", "-k", "4"]
+        command += ["--data", data, "--model", "none", "--out", out]
+        log_path = Path(out, ".log")
         started = time.perf_counter()
-        with Path(out, ".log").open("w") as log:
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log).pid, 0)
+        with log_path.open("w") as log:
+            process = subprocess.Popen(command, stdout=log, stderr=log)
+            _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        assert not status, Path(out, ".log").read_text()
+        assert not status, log_path.read_text()
         summary = json.loads(Path(out, "summary.json").read_text())
-        assert summary["protocol"]["users"] == users and not summary["results"][recommender]["failures"]
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        assert summary["protocol"]["users"] == users
+        assert not summary["results"][recommender]["failures"]
+    units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return seconds, usage.ru_maxrss / units_per_megabyte
 
 
-def with_copied_users(data: str, users: int, folder: Path) -> str:
-    """The data, with each user repeated under other names until there are enough."""
+def save_with_copied_users(data: str, min_users: int, folder: Path) -> None:
+    """Save the data in the folder, with each user repeated under other names until there are enough."""
     import polars as pl
 
     from recgraph.graphs import Context
@@ -47,31 +52,45 @@ def with_copied_users(data: str, users: int, folder: Path) -> str:
 
     dataset = Resources(Context(data=data)).engine.dataset
     events = dataset.interactions
-    copies = [
-        events.source_frame.with_columns(pl.col("user") + f"-{n}") for n in range(math.ceil(users / len(events.users)))
-    ]
-    save_dataset(replace(dataset, interactions=Interactions(pl.concat(copies), events.item_count)), folder)
-    return str(folder)
+    copy_count = math.ceil(min_users / len(events.users))
+    copies = [events.source_frame.with_columns(pl.col("user") + f"-{copy}") for copy in range(copy_count)]
+    interactions = Interactions(pl.concat(copies), events.item_count)
+    save_dataset(replace(dataset, interactions=interactions), folder)
 
 
-def main(data: str, users: int) -> None:
-    measured(data, "lusim", "sasrec", 1)
-    for simulator in ("agent4rec", "recagent", "suber", "lusim"):
-        seconds, peak = measured(data, simulator, "sasrec", users)
+def report_simulators(data: str, users: int) -> None:
+    """Print each simulator's time and memory against SASRec."""
+    measure(data, "lusim", "sasrec", 1)  # to train SASRec
+    for simulator in SIMULATORS:
+        seconds, peak = measure(data, simulator, "sasrec", users)
         print(f"{simulator} on sasrec, {users:,} users: {seconds:.1f} s, {peak:,.0f} MB", flush=True)
+
+
+def report_scaling(data: str, users: int) -> None:
+    """Print how time and memory grow from one user to `users`, and to ten times as many."""
+    many_users = 10 * users
     with TemporaryDirectory() as folder:
-        many = with_copied_users(data, 10 * users, Path(folder))
-        measured(many, "agent4rec", "popular", 1)
-        sizes = {count: measured(many, "agent4rec", "popular", count) for count in (1, users, 10 * users)}
-    for count, (seconds, peak) in sizes.items():
+        save_with_copied_users(data, many_users, Path(folder))
+        measure(folder, "agent4rec", "popular", 1)  # to warm up
+        results = {count: measure(folder, "agent4rec", "popular", count) for count in (1, users, many_users)}
+    for count, (seconds, peak) in results.items():
         print(f"agent4rec on popular, {count:,} of the copied users: {seconds:.1f} s, {peak:,.0f} MB")
-    start, few, more = (seconds for seconds, _ in sizes.values())
-    print(f"Ten times the users take {(more - start) / (few - start):.1f} times as long, the start apart.")
+    startup_seconds, few_seconds, many_seconds = (seconds for seconds, _ in results.values())
+    ratio = (many_seconds - startup_seconds) / (few_seconds - startup_seconds)
+    print(f"Ten times the users take {ratio:.1f} times as long, the start apart.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="?")
     parser.add_argument("--users", type=int, default=1000)
-    options = parser.parse_args()
-    main(options.data or ml_1m(), options.users)
+    args = parser.parse_args()
+    if args.users < 2:
+        parser.error("--users must be at least 2, since a run with one user measures the start.")
+    data = args.data or find_ml_1m()
+    report_simulators(data, args.users)
+    report_scaling(data, args.users)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,109 +7,161 @@ its vector.
 """
 
 import json
-import os
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from real_data import DATA_FOLDER
 from sklearn.cluster import KMeans
 from wordfreq import top_n_list
 
 from recgraph.graphs import Context, import_data
 from recgraph.graphs.runtime.resources import Resources
-from recgraph.recsys.catalog.catalog import Catalog
+from recgraph.recsys.catalog.catalog import AttributeType, Catalog
 from recgraph.recsys.catalog.interactions import Interactions
 from recgraph.recsys.data.dataset import Dataset
 
-DATA = Path(os.environ.get("RECGRAPH_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data").resolve()
 DEPARTMENTS = "Garden Kitchen Travel Office Sports Music Toys Beauty Crafts Pets Fashion Electronics".split()
-COLOURS = "Black White Red Blue Green Yellow Grey Brown Pink Orange".split()
-NEIGHBOURS, NOISE, TITLE, DESCRIPTION, EVENTS = 10, 0.5, 4, 20, 3
-KINDS = {"department": "category", "colours": "categories", "brand": "category", "designer": "category"}
-KINDS |= {"year": "number", "price": "number", "description": "text"}
+COLORS = "Black White Red Blue Green Yellow Grey Brown Pink Orange".split()
+NEIGHBOR_COUNT = 10
+NOISE_SCALE = 0.5
+TITLE_WORDS = 4
+DESCRIPTION_WORDS = 20
+EVENTS_PER_ITEM = 3
+MIN_NAME_RANK = 20_000
+"""Brands and designers are named with words that are rarer than this many others."""
+ATTRIBUTE_TYPES: dict[str, AttributeType] = {
+    "department": "category",
+    "colours": "categories",
+    "brand": "category",
+    "designer": "category",
+    "year": "number",
+    "price": "number",
+    "description": "text",
+}
 
 
-def real_items() -> dict[str, tuple[list[str], np.ndarray]]:
-    """Each real catalogue's passages and vectors."""
-    import_data("books", DATA / "books" / "books.csv")
-    names = {"books": "books"} | {name: str(DATA / name) for name in ("ml-latest-small", "shop", "recipes")}
-    engines = {name: Resources(Context(data=data)).engine for name, data in names.items()}
-    return {name: (list(engine.text_indexes.passages), engine.dense_index.vectors) for name, engine in engines.items()}
+def load_real_items() -> dict[str, tuple[list[str], np.ndarray]]:
+    """Return each real catalogue's passages and vectors, by its name."""
+    folder = DATA_FOLDER.resolve()
+    import_data("books", folder / "books" / "books.csv")
+    sources = {"books": "books"}
+    for name in ("ml-latest-small", "shop", "recipes"):
+        sources[name] = str(folder / name)
+    items = {}
+    for name, data in sources.items():
+        engine = Resources(Context(data=data)).engine
+        items[name] = (list(engine.text_indexes.passages), engine.dense_index.vectors)
+    return items
 
 
-def real_requests(first: int, each: int) -> list[str]:
-    """People's own requests for products, dishes and films."""
-    files = (DATA / name / "requests.jsonl" for name in ("shop", "recipes", "redial"))
-    lines = [file.read_text(encoding="utf-8").splitlines()[first : first + each] for file in files]
-    return [json.loads(line)["request"] for group in zip(*lines, strict=True) for line in group]
+def read_real_requests(count_per_set: int) -> list[str]:
+    """Return people's requests for products, dishes and films, taking one of each in turn."""
+    line_sets = []
+    for name in ("shop", "recipes", "redial"):
+        text = (DATA_FOLDER / name / "requests.jsonl").read_text(encoding="utf-8")
+        line_sets.append(text.splitlines()[:count_per_set])
+    requests = []
+    for lines in zip(*line_sets, strict=True):
+        requests += [json.loads(line)["request"] for line in lines]
+    return requests
 
 
-class Synthetic:
+class SyntheticCatalog:
+    """Draws synthetic items, each from a real parent. The size is also the seed.
+
+    Args:
+        passages: The real items' texts.
+        vectors: Their unit vectors, with the shape (real items, dimensions).
+        size: How many items to make.
+    """
+
     def __init__(self, passages: list[str], vectors: np.ndarray, size: int) -> None:
-        self._passages, self._vectors, self._size = passages, vectors, size
-        self._random = np.random.default_rng(size)
-        self._parents = self._random.integers(len(vectors), size=size)
-        blocks = np.array_split(vectors, 16)
-        self._near = np.concatenate(
-            [np.argpartition(-b @ vectors.T, NEIGHBOURS)[:, :NEIGHBOURS].copy() for b in blocks]
-        )
-        gaps = vectors - vectors[self._near[:, -1]]
+        self._passages = passages
+        self._vectors = vectors
+        self._size = size
+        self._rng = np.random.default_rng(size)
+        self._parents = self._rng.integers(len(vectors), size=size)
+
+        neighbor_blocks = []
+        for block in np.array_split(vectors, 16):
+            order = np.argpartition(-block @ vectors.T, NEIGHBOR_COUNT)
+            neighbor_blocks.append(order[:, :NEIGHBOR_COUNT].copy())  # a view would keep all of `order`
+        self._neighbors = np.concatenate(neighbor_blocks)
+
+        gaps = vectors - vectors[self._neighbors[:, -1]]
         variances, axes = np.linalg.eigh(gaps.T @ gaps / len(gaps))
-        self._spread = (NOISE * axes * np.sqrt(variances.clip(min=0))).T
+        self._noise_transform = (NOISE_SCALE * axes * np.sqrt(variances.clip(min=0))).T
+        """Turns standard normal noise into noise with the shape of the gaps between neighbours."""
 
-    def vectors(self, rows: np.ndarray) -> np.ndarray:
-        random, parents = np.random.default_rng(rows), self._parents[rows]
-        others = self._vectors[self._near[parents, random.integers(NEIGHBOURS, size=len(rows))]]
-        share = random.random((len(rows), 1), np.float32) / 2
-        made = (1 - share) * self._vectors[parents] + share * others
-        made += random.standard_normal(made.shape, np.float32) @ self._spread
-        return made / np.linalg.norm(made, axis=1, keepdims=True)
+    def make_vectors(self, rows: np.ndarray) -> np.ndarray:
+        """Return the unit vectors of these synthetic rows, which are also the seed."""
+        rng = np.random.default_rng(rows)
+        parents = self._parents[rows]
+        neighbors = self._neighbors[parents, rng.integers(NEIGHBOR_COUNT, size=len(rows))]
+        neighbor_share = rng.random((len(rows), 1), np.float32) / 2
+        vectors = (1 - neighbor_share) * self._vectors[parents] + neighbor_share * self._vectors[neighbors]
+        vectors += rng.standard_normal(vectors.shape, np.float32) @ self._noise_transform
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def dataset(self) -> Dataset:
-        random, size = self._random, self._size
+    def make_dataset(self) -> Dataset:
+        """Return the items' texts and attributes, with random interactions."""
+        rng = self._rng
+        size = self._size
         clusters = KMeans(len(DEPARTMENTS), n_init=1, random_state=0).fit_predict(self._vectors)
-        frame = pl.DataFrame(
+        titles = self._draw_texts(TITLE_WORDS).str.to_titlecase()
+        color_pairs = pl.Series(COLORS)[rng.integers(len(COLORS), size=2 * size)].reshape((size, 2))
+        items = pl.DataFrame(
             {
                 "id": pl.int_range(size, eager=True).cast(pl.String),
-                "title": self._text(TITLE).str.to_titlecase(),
+                "title": titles,
                 "department": pl.Series(DEPARTMENTS)[clusters[self._parents]],
-                "colours": pl.Series(COLOURS)[random.integers(10, size=2 * size)].reshape((size, 2)).arr.unique(),
-                "brand": self._names(size // 100, parts=1),
-                "designer": self._names(size // 20, parts=2),
-                "year": random.integers(1950, 2025, size),
-                "price": random.lognormal(3.5, 1, size).round(2),
-                "description": self._text(DESCRIPTION),
+                "colours": color_pairs.arr.unique(),
+                "brand": self._draw_names(distinct=size // 100, word_count=1),
+                "designer": self._draw_names(distinct=size // 20, word_count=2),
+                "year": rng.integers(1950, 2025, size),
+                "price": rng.lognormal(3.5, 1, size).round(2),
+                "description": self._draw_texts(DESCRIPTION_WORDS),
             }
         )
-        events = {
-            "user": random.integers(size // 5, size=EVENTS * size),
-            "row": random.permutation(size)[_zipf(random, size, EVENTS * size)],
-        }
-        return Dataset(Catalog(frame, KINDS), Interactions(pl.DataFrame(events), size), synthetic=True)
+        event_count = EVENTS_PER_ITEM * size
+        users = rng.integers(size // 5, size=event_count)
+        rows_by_popularity = rng.permutation(size)
+        rows = rows_by_popularity[_draw_zipf(rng, size, event_count)]
+        events = pl.DataFrame({"user": users, "row": rows})
+        return Dataset(Catalog(items, ATTRIBUTE_TYPES), Interactions(events, size), synthetic=True)
 
-    def _text(self, length: int) -> pl.Series:
-        own = pl.Series(self._passages).str.to_lowercase().str.extract_all(r"\w+")
-        counts = own.list.len().to_numpy().astype(int)
-        words, starts = pl.concat([_english(), own.explode()]), len(_english()) + counts.cumsum() - counts
+    def _draw_texts(self, word_count: int) -> pl.Series:
+        """Return a text for each item. Each word is its parent's or an English one, with equal chance."""
+        english = _load_english_words()
+        passage_words = pl.Series(self._passages).str.to_lowercase().str.extract_all(r"\w+")
+        lengths = passage_words.list.len().to_numpy().astype(int)
+        words = pl.concat([english, passage_words.explode()])
+        passage_starts = len(english) + lengths.cumsum() - lengths
         columns = []
-        for _ in range(length):
-            inherited = starts[self._parents] + self._random.integers(counts[self._parents].clip(min=1))
-            drawn = _zipf(self._random, len(_english()), self._size)
-            columns.append(words[np.where(self._random.random(self._size) < 0.5, inherited, drawn)])
+        for _ in range(word_count):
+            offsets = self._rng.integers(lengths[self._parents].clip(min=1))
+            inherited = passage_starts[self._parents] + offsets
+            drawn = _draw_zipf(self._rng, len(english), self._size)
+            is_inherited = self._rng.random(self._size) < 0.5
+            columns.append(words[np.where(is_inherited, inherited, drawn)])
         return pl.select(pl.concat_str(columns, separator=" ", ignore_nulls=True)).to_series()
 
-    def _names(self, count: int, parts: int) -> pl.Series:
-        rare = [_english()[self._random.integers(20_000, len(_english()), count)] for _ in range(parts)]
-        names = pl.select(pl.concat_str(rare, separator=" ")).to_series().str.to_titlecase()
-        return names[_zipf(self._random, count, self._size)]
+    def _draw_names(self, distinct: int, word_count: int) -> pl.Series:
+        """Make `distinct` names out of rare words, and return one of them for each item."""
+        english = _load_english_words()
+        columns = [english[self._rng.integers(MIN_NAME_RANK, len(english), distinct)] for _ in range(word_count)]
+        names = pl.select(pl.concat_str(columns, separator=" ")).to_series().str.to_titlecase()
+        return names[_draw_zipf(self._rng, distinct, self._size)]
 
 
-def _zipf(random: np.random.Generator, among: int, size: int) -> np.ndarray:
-    """The chance of n falls as 1 / (n + 10)."""
-    return (10 * (1 + among / 10) ** random.random(size) - 10).astype(int).clip(max=among - 1)
+def _draw_zipf(rng: np.random.Generator, limit: int, size: int) -> np.ndarray:
+    """Draw integers below `limit`, where the chance of n falls as 1 / (n + 10)."""
+    draws = 10 * (1 + limit / 10) ** rng.random(size) - 10
+    return draws.astype(int).clip(max=limit - 1)
 
 
 @cache
-def _english() -> pl.Series:
+def _load_english_words() -> pl.Series:
+    """Return English words, the commonest first."""
     return pl.Series([word for word in top_n_list("en", 200_000) if word.isalpha() and word.isascii()])

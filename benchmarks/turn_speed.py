@@ -15,49 +15,65 @@ from uuid import uuid4
 
 from recgraph.graphs import Chat, Context, shield
 
-THINGS = ("a heist", "a trial", "a road trip", "a wedding", "a robot", "a boxer", "a spy", "a teacher")
-PLACES = ("Paris", "winter", "a small town", "the desert", "Asia", "a prison", "the future", "a school")
+TOPICS = ("a heist", "a trial", "a road trip", "a wedding", "a robot", "a boxer", "a spy", "a teacher")
+PLACE_PAIRS = (
+    ("Paris", "winter"),
+    ("a small town", "the desert"),
+    ("Asia", "a prison"),
+    ("the future", "a school"),
+)
+"""A place for the chat, and another for the requests, so that the requests' text is new too."""
 
 
-def pairs(thing: str, place: str, other: str) -> list[tuple[str, str]]:
-    """Messages, and the request that each comes to. The requests are set in another place, to keep their text new."""
-    whole = f"a drama about {thing} in {other}"
+def make_script(topic: str, chat_place: str, request_place: str) -> list[tuple[str, str]]:
+    """Return a conversation's messages, each with the request that states all the preferences so far."""
+    description = f"a drama about {topic} in {request_place}"
     return [
         ("a drama, no horror", "a drama, no horror"),
-        (f"about {thing} in {place}", f"{whole}, no horror"),
-        ("more", f"{whole}, no horror"),
-        ("nothing before 1980", f"{whole}, no horror, nothing before 1980"),
-        ("actually, horror is fine", f"{whole}, nothing before 1980"),
-        ("I've seen the second one", f"{whole}, nothing before 1980"),
+        (f"about {topic} in {chat_place}", f"{description}, no horror"),
+        ("more", f"{description}, no horror"),
+        ("nothing before 1980", f"{description}, no horror, nothing before 1980"),
+        ("actually, horror is fine", f"{description}, nothing before 1980"),
+        ("I've seen the second one", f"{description}, nothing before 1980"),
     ]
 
 
-def main(data: str, user: str, rounds: int, clock: Callable[[], float]) -> None:
+def compare(data: str, user: str, rounds: int, clock: Callable[[], float]) -> None:
+    """Time `rounds` conversations, after one to warm up, and print how turns compare with requests."""
     context = Context(data=data, model="none", memory=uuid4().hex)
     shield.invoke({"request": "warming up, with no clowns", "user": user}, context=context)
-    turns, requests = [], []
-    for thing, (place, other) in islice(product(THINGS, zip(PLACES[::2], PLACES[1::2], strict=True)), rounds + 1):
+    scripts = (make_script(topic, *places) for topic, places in product(TOPICS, PLACE_PAIRS))
+    turn_seconds = []
+    request_seconds = []
+    for round_number, script in enumerate(islice(scripts, rounds + 1)):
         chat = Chat(context, user=user, k=10)
-        for message, request in pairs(thing, place, other):
-            start = clock()
+        for message, request in script:
+            started = clock()
             chat.say(message)
-            middle = clock()
+            turn_ended = clock()
             shield.invoke({"request": request, "user": user}, context=context)
-            turns.append(middle - start)
-            requests.append(clock() - middle)
+            request_ended = clock()
+            if round_number > 0:
+                turn_seconds.append(turn_ended - started)
+                request_seconds.append(request_ended - turn_ended)
         chat.forget()
-    warm = len(pairs("", "", ""))
-    turns, requests = turns[warm:], requests[warm:]
-    turn, request = statistics.median(turns), statistics.median(requests)
-    print(f"{len(turns)} turns: median {turn * 1000:.1f} ms, against {request * 1000:.1f} ms a request")
-    print(f"  ratio of medians {turn / request:.2f}, of totals {sum(turns) / sum(requests):.2f}")
+    turn_ms = statistics.median(turn_seconds) * 1000
+    request_ms = statistics.median(request_seconds) * 1000
+    total_ratio = sum(turn_seconds) / sum(request_seconds)
+    print(f"{len(turn_seconds)} turns: median {turn_ms:.1f} ms, against {request_ms:.1f} ms a request")
+    print(f"  ratio of medians {turn_ms / request_ms:.2f}, of totals {total_ratio:.2f}")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("--user", default="42")
     parser.add_argument("--rounds", type=int, default=16, help="conversations of six turns; 31 at most")
     parser.add_argument("--cpu", action="store_true", help="count CPU time, which leaves out waiting for the disk")
-    options = parser.parse_args()
-    main(options.data, options.user, options.rounds, time.process_time if options.cpu else time.perf_counter)
+    args = parser.parse_args()
+    clock = time.process_time if args.cpu else time.perf_counter
+    compare(args.data, args.user, args.rounds, clock)
+
+
+if __name__ == "__main__":
+    main()

@@ -9,13 +9,23 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 
-users, items = np.loadtxt(os.environ["RATINGS"], int, delimiter=",", skiprows=1, usecols=(0, 1), unpack=True)
-ids, columns = np.unique(items, return_inverse=True)
+ratings = np.loadtxt(os.environ["RATINGS"], int, delimiter=",", skiprows=1, usecols=(0, 1))
+users = ratings[:, 0]
+item_ids, item_columns = np.unique(ratings[:, 1], return_inverse=True)
+user_items = csr_matrix((np.ones(len(users)), (users, item_columns)))
 model = AlternatingLeastSquares(factors=32, random_state=0)
-model.fit(csr_matrix((np.ones(len(users)), (users, columns))), show_progress=False)
+model.fit(user_items, show_progress=False)
 
 
 def recommend(history: list[str], shown: list[str], k: int) -> np.ndarray:
-    liked, left_out = (np.isin(ids, list(map(int, own))) for own in (history, shown))
-    best, _ = model.recommend(0, csr_matrix(liked * 1.0), k, filter_items=left_out.nonzero()[0], recalculate_user=True)
-    return ids[best]
+    """Return the ids of the k best items for a user who liked `history`, leaving out `shown`."""
+    is_liked = np.isin(item_ids, [int(item) for item in history])
+    is_shown = np.isin(item_ids, [int(item) for item in shown])
+    columns, _ = model.recommend(
+        userid=0,  # unused, since the user's factors are worked out from the history
+        user_items=csr_matrix(is_liked.astype(float)),
+        N=k,
+        filter_items=np.flatnonzero(is_shown),
+        recalculate_user=True,
+    )
+    return item_ids[columns]

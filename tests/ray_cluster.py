@@ -35,8 +35,8 @@ def cluster(home):
 
     # Ray's sockets need a shorter path than pytest's folders have.
     with pytest.MonkeyPatch.context() as patch, TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        own = {"RAY_TMPDIR": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token_hex()}
-        for name, value in own.items():
+        environment = {"RAY_TMPDIR": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token_hex()}
+        for name, value in environment.items():
             patch.setenv(name, value)
         # Without this file the head asks cloud providers' metadata servers where it is, even with reporting off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")

@@ -60,17 +60,22 @@ KINDS = {
 }
 
 
-def options(prompt):
+def parse_options(prompt):
     """The listed options, by their numbers."""
     return {int(number): text for number, text in re.findall(r"^\[(\d+)\] (.*)$", prompt, re.MULTILINE)}
 
 
-def ranked(key):
+def rank_by(key):
     """A reply that sorts the options by a key of their text."""
-    return lambda prompt: {"ranking": sorted(options(prompt), key=lambda n: key(options(prompt)[n])), "reasons": []}
+
+    def reply(prompt):
+        options = parse_options(prompt)
+        return {"ranking": sorted(options, key=lambda number: key(options[number])), "reasons": []}
+
+    return reply
 
 
-def filled(prompt, stubborn=False):
+def fill_schema(prompt, stubborn=False):
     """A reply that fits the prompt's schema. It makes one tool call and accepts what it is shown; or, if `stubborn`,
     it makes every call that it can, and rejects."""
     schema = json.loads(re.search(r"It must fit this schema: (.*)", prompt)[1])
@@ -79,10 +84,10 @@ def filled(prompt, stubborn=False):
         if "$ref" in node:
             return value(schema["$defs"][node["$ref"].rpartition("/")[2]])
         if "anyOf" in node:
-            actions = [value(own) for own in node["anyOf"]]
+            actions = [value(choice) for choice in node["anyOf"]]
             return actions[-1] if actions[-1]["tool"] in ("finish", "none", "rank") and not stubborn else actions[0]
         if "properties" in node:
-            return {name: value(own) for name, own in node["properties"].items()}
+            return {name: value(field) for name, field in node["properties"].items()}
         if "items" in node:
             return [value(node["items"])]
         return node.get("const") or node.get("enum", [f"words {len(prompt)}"])[-stubborn]
@@ -90,10 +95,10 @@ def filled(prompt, stubborn=False):
     return value(schema)
 
 
-SENSIBLE = dict.fromkeys(KINDS, filled) | {
-    "pick": ranked(str),
+SENSIBLE = dict.fromkeys(KINDS, fill_schema) | {
+    "pick": rank_by(str),
     "parse": {"knowledge": "Trials and juries.", "tool": "none", "keywords": ""},
-    "choose": ranked(str),
+    "choose": rank_by(str),
     "revise": {"liked_kinds": ["slow dramas"], "disliked_kinds": ["noise"]},
     "extract": {"interests": "legal duels", "profile": "likes dialogue"},
     "require": {"demands": []},
@@ -101,7 +106,7 @@ SENSIBLE = dict.fromkeys(KINDS, filled) | {
     "introduce": lambda prompt: {"message": f"Try {re.search('Found: ([^;]*)', prompt)[1].splitlines()[0]}."},
     "predicates": {"predicates": []},
     "chatter": {"message": "What did you last enjoy?"},
-    "order": ranked(str),
+    "order": rank_by(str),
 }
 
 
@@ -114,7 +119,7 @@ class Scripted(BaseChatModel):
         return "scripted"
 
     def prompts(self, kind=None):
-        return [prompt for own, prompt in self.asked if kind in (None, own)]
+        return [prompt for asked_kind, prompt in self.asked if kind in (None, asked_kind)]
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
         prompt = "\n".join(message.text for message in messages)
@@ -127,22 +132,22 @@ class Scripted(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=message)])
 
 
-def scripted(context, **replies):
+def script_model(context, **replies):
     """The model, and a context that names it."""
     model = Scripted(replies=SENSIBLE | replies, asked=[])
     register_model(name := f"scripted-{uuid4().hex}", model)
     return model, replace(context, model=name)
 
 
-def on_small_model(context):
+def use_small_model(context):
     """The real 135M model, under the tightest limits that leave each method its steps."""
     limits = {"history": 2, "shown": 1, "text": 20, "steps": 1, "attempts": 1, "lessons": 1}
     return replace(context, model=SMALL_MODEL, options={f"limits.{key}": value for key, value in limits.items()})
 
 
-def ids(answer):
+def get_ids(answer):
     return [item["id"] for item in answer["items"]]
 
 
-def codes(answer):
+def get_codes(answer):
     return [note["code"] for note in answer["notes"]]

@@ -9,14 +9,14 @@ CASES = Path(__file__).parents[1] / "benchmarks" / "cases"
 SHEETS = ("laptops", "clothes", "flats", "meals", "games")
 
 
-def folder(sheet):
+def locate_sheet(sheet):
     return str(CASES / "sheets" / sheet)
 
 
-def vocabulary_of(sheet):
-    return Resources(Context(data=folder(sheet))).engine.vocabulary
+def load_vocabulary(sheet):
+    return Resources(Context(data=locate_sheet(sheet))).engine.vocabulary
 
 
-def vocabulary_from(text, tmp_path):
+def build_vocabulary(text, tmp_path):
     (tmp_path / "items.csv").write_text(text, encoding="utf-8")
     return Resources(Context(data=str(tmp_path))).engine.vocabulary

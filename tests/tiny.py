@@ -11,7 +11,7 @@ LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 SHAPE = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
 
 
-def tokenizer_of(words=LETTERS):
+def make_tokenizer(words=LETTERS):
     vocabulary = dict.fromkeys(["<unk>", "<eos>", "\n", "Titles:", *words])
     inner = Tokenizer(models.WordLevel({word: number for number, word in enumerate(vocabulary)}, "<unk>"))
     inner.pre_tokenizer = pre_tokenizers.Split(Regex(r"\S+|\n"), "removed", invert=True)
@@ -19,7 +19,7 @@ def tokenizer_of(words=LETTERS):
     return PreTrainedTokenizerFast(tokenizer_object=inner, unk_token="<unk>", eos_token="<eos>")
 
 
-def model_of(tokenizer, kind="llama", seed=0, **config):
+def make_model(tokenizer, kind="llama", seed=0, **config):
     """Its random weights are large, so that what it writes depends on what it has read."""
     torch.manual_seed(seed)
     special = {"bos_token_id": None, "eos_token_id": 1, "pad_token_id": None, "vocab_size": len(tokenizer)}
@@ -27,24 +27,24 @@ def model_of(tokenizer, kind="llama", seed=0, **config):
     return AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **config)).eval()
 
 
-def saved(folder, words=LETTERS, **config):
+def save_model(folder, words=LETTERS, **config):
     """A model's folder, to tune from."""
-    tokenizer = tokenizer_of(words)
-    model_of(tokenizer, **{"initializer_range": 0.02} | config).save_pretrained(folder)
+    tokenizer = make_tokenizer(words)
+    make_model(tokenizer, **{"initializer_range": 0.02} | config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
 
 
-def title_of(number):
+def make_title(number):
     """Titles share their first word in fours, and end in a word that follows from the others."""
     return " ".join(LETTERS[index] for index in (number // 4, 10 + number % 4, 20 + number % 3))
 
 
-def cycle_folder(folder, items=12, users=60):
+def write_cycle_data(folder, items=12, users=60):
     """A data folder in which item n + 1 always follows item n."""
     folder.mkdir(exist_ok=True)
     (folder / "items.csv").write_text(
-        "item_id,title,size\n" + "".join(f"i{n},{title_of(n)},{n}\n" for n in range(items))
+        "item_id,title,size\n" + "".join(f"i{n},{make_title(n)},{n}\n" for n in range(items))
     )
     events = [f"u{user},i{(user + step) % items},{step * users + user}\n" for user in range(users) for step in range(5)]
     (folder / "interactions.csv").write_text("user_id,item_id,timestamp\n" + "".join(events))
@@ -54,18 +54,18 @@ def cycle_folder(folder, items=12, users=60):
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """The folder of an untuned language model."""
-    return saved(tmp_path_factory.mktemp("tiny"))
+    return save_model(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")
 def cycle_data(home, tmp_path_factory):
-    return cycle_folder(tmp_path_factory.mktemp("cycle"))
+    return write_cycle_data(tmp_path_factory.mktemp("cycle"))
 
 
 @pytest.fixture(scope="session")
 def tuned_for_demo(demo, tmp_path_factory):
     """The folder of a tiny model that knows the demo's words. It is not installed, so other tests don't meet it."""
     words = [word for title in demo.catalog.titles for word in title.split()]
-    settings = Tuning(model=saved(tmp_path_factory.mktemp("tiny"), words), steps=2)
+    settings = Tuning(model=save_model(tmp_path_factory.mktemp("tiny"), words), steps=2)
     demo.igd_models.tune(settings, path := tmp_path_factory.mktemp("tuned"))
     return str(path)

@@ -5,19 +5,21 @@ import re
 
 import pytest
 
-from tests.evaluations import walkers
-from tests.scripted import ranked, scripted
+from tests.evaluations import register_walkers
+from tests.scripted import rank_by, script_model
 
 
 def test_set_reaches_the_method(run, context):
-    model, context = scripted(context)
+    model, context = script_model(context)
     run(f"recommend --liked Heat --method llmrank --set llmrank.prompt=recency --model {context.model} --no-cache")
     assert "Their most recent item: Heat" in model.prompts()[0]
 
 
 def test_an_evaluation_compares_each_value_of_an_option_and_counts_repairs(run, context, tmp_path):
-    model, context = scripted(context, order=lambda prompt: "" if "most recent" in prompt else ranked(str)(prompt))
-    command = f"eval next-item --methods llmrank,popular --data {walkers(12)} --model {context.model} --limit 2"
+    model, context = script_model(context, order=lambda prompt: "" if "most recent" in prompt else rank_by(str)(prompt))
+    command = (
+        f"eval next-item --methods llmrank,popular --data {register_walkers(12)} --model {context.model} --limit 2"
+    )
     command += f" --negatives 3 --out {tmp_path} --json --set llmrank.prompt=sequential,recency"
     results = json.loads(run(f"{command} --set llmrank.bootstrap=2")[1])["results"]
     assert {name: (result["repaired"], result["usage"]["calls"]) for name, result in results.items()} == {
@@ -30,7 +32,7 @@ def test_an_evaluation_compares_each_value_of_an_option_and_counts_repairs(run, 
 
 
 def test_train_resumes_and_reset_starts_anew(run, context):
-    command = f"train agentcf --data {walkers(3)} --model {scripted(context)[1].model} --interactions 2"
+    command = f"train agentcf --data {register_walkers(3)} --model {script_model(context)[1].model} --interactions 2"
     reports = [json.loads(run(f"{command} --json {more}")[1]) for more in ("--limit 1", "", "--user u2 --reset")]
     assert [(report["users"], report["lessons"], report["new_lessons"]) for report in reports] == [
         (1, 2, 2),

@@ -1,6 +1,6 @@
 import json
 
-from tests.recsys.data.sheets import EVENTS, ITEMS, saved
+from tests.recsys.data.sheets import EVENTS, ITEMS, save_frame
 
 
 def listed(run):
@@ -8,7 +8,10 @@ def listed(run):
 
 
 def test_a_sheet_is_imported_shown_used_and_removed(run, tmp_path):
-    items, events = saved(ITEMS.rename({"Price": "Brutto"}), tmp_path / "a.xlsx"), saved(EVENTS, tmp_path / "b.csv")
+    items, events = (
+        save_frame(ITEMS.rename({"Price": "Brutto"}), tmp_path / "a.xlsx"),
+        save_frame(EVENTS, tmp_path / "b.csv"),
+    )
     status, out, _ = run(f"data import --items {items} --interactions {events} --name my-shop --map price=Brutto")
     assert status == 0 and "my-shop: 3 items, 2 users, 3 interactions" in out and "user from 'Customer ID'" in out
     assert "19.99 to 1249.5" in run("data info --data my-shop")[1]
@@ -19,7 +22,7 @@ def test_a_sheet_is_imported_shown_used_and_removed(run, tmp_path):
 
 
 def test_a_wrong_option_names_its_flag(run, tmp_path):
-    items = saved(ITEMS, tmp_path / "a.csv")
+    items = save_frame(ITEMS, tmp_path / "a.csv")
     for wrong in ("--map title", "--type price=money", "--weight view=lots", "--dates dmy"):
         status, _, error = run(f"data import {items} --name x {wrong}")
         assert status == 2 and error.startswith(f"Error: {wrong.split()[0]} ")

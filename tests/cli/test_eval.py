@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.evaluations import walkers
+from tests.evaluations import register_walkers
 
 
 def test_what_is_printed_is_the_saved_summary(run, tmp_path):
@@ -47,5 +47,5 @@ def test_a_trained_sasrec_serves_the_rank_tool_until_the_data_changes(run, tmp_p
     ],
 )
 def test_a_mistake_exits_2_with_one_message(run, arguments, message):
-    status, out, err = run(f"eval {arguments} --data {walkers(3)}")
+    status, out, err = run(f"eval {arguments} --data {register_walkers(3)}")
     assert (status, out) == (2, "") and re.fullmatch(f"Error: .*{message}.*\n", err)

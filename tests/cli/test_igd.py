@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from tests.tiny import cycle_folder
+from tests.tiny import write_cycle_data
 
 
 def test_train_recommend_and_evaluate(run, tiny_model, tmp_path):
-    data = cycle_folder(tmp_path / "data", users=40)
+    data = write_cycle_data(tmp_path / "data", users=40)
     status, out, err = run(
         f"train igd --data {data} --model local:{tiny_model} --steps 90 --learning-rate 0.01 --check-every 45"
     )

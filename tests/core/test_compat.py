@@ -16,7 +16,7 @@ import pytest
 
 from recgraph.core.compat import MOVED_MODULES
 from recgraph.graphs import Chat, method, registry
-from tests.scripted import codes, ids, options, scripted
+from tests.scripted import get_codes, get_ids, parse_options, script_model
 
 RELEASE = Path(__file__).with_name("release_1")
 PARAMETERS = json.loads((RELEASE / "names.json").read_text())
@@ -59,12 +59,12 @@ def test_the_method_without_a_model_runs():
 
 def test_the_agent_runs_with_its_options(context):
     run_example("agent")
-    model, context = scripted(context, critic={"reason": "Too dark.", "verdict": "reject"})
+    model, context = script_model(context, critic={"reason": "Too dark.", "verdict": "reject"})
     context = replace(context, options={"second_opinion.tries": 3})
     answer = method("second_opinion").invoke({"user": "7"}, context=context)
     assert ["Too dark." in prompt for prompt in model.prompts("order")] == [False, True, True]
-    assert answer["items"][0]["title"] in min(options(model.prompts("order")[-1]).values())
-    assert "attempt_limit" in codes(answer)
+    assert answer["items"][0]["title"] in min(parse_options(model.prompts("order")[-1]).values())
+    assert "attempt_limit" in get_codes(answer)
 
 
 def test_the_chat_examples_run(context, capsys):
@@ -81,11 +81,11 @@ def test_an_agent_with_a_dictionary_of_the_old_tools_runs(context):
     def next_action(prompt):
         return {"thought": "Next.", "action": dict(zip(("tool", "input"), next(actions), strict=False))}
 
-    model, context = scripted(context, step=next_action)
+    model, context = script_model(context, step=next_action)
     request = {"candidates": ["alien-1979", "casablanca-1942", "jaws-1975", "up-2009"], "liked": ["Heat"]}
     answer = run_example("tool_agent")["graph"].invoke(request, context=context)
-    assert ids(answer) == ["jaws-1975", "up-2009"]
-    assert "failed_tool_call" in codes(answer)
+    assert get_ids(answer) == ["jaws-1975", "up-2009"]
+    assert "failed_tool_call" in get_codes(answer)
     assert "never" not in model.prompts("step")[0]
     assert [line.partition("→ ")[2] for line in model.prompts("order")[0].splitlines() if "→" in line] == [
         "halve(neither): Keep one of them.",

@@ -11,20 +11,20 @@ REFERENCE = "docs/reference/api.md"
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
-def text_of(page):
+def read_page(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-def blocks(page):
+def read_blocks(page):
     """Each block's language and text."""
-    return FENCED.findall(text_of(page))
+    return FENCED.findall(read_page(page))
 
 
-def prose(page):
-    return FENCED.sub("", text_of(page))
+def read_prose(page):
+    return FENCED.sub("", read_page(page))
 
 
-def commands(block):
+def split_commands(block):
     """Each command's words."""
     lines = block.replace("\\\n", " ").splitlines()
     return list(filter(None, (shlex.split(line, comments=True) for line in lines)))

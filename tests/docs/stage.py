@@ -12,8 +12,8 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from recgraph.graphs import import_data
 from tests.docs.pages import ROOT
-from tests.eval.benchmarks.instructrec.files import user, write_domain
-from tests.scripted import filled, options, ranked
+from tests.eval.benchmarks.instructrec.files import make_user, write_domain
+from tests.scripted import fill_schema, parse_options, rank_by
 
 FILM_USERS = 60
 
@@ -27,16 +27,16 @@ class Obliging(BaseChatModel):
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
         prompt = "\n".join(message.text for message in messages)
-        if '"ranking"' in prompt and options(prompt):
-            reply = json.dumps(ranked(str)(prompt))
+        if '"ranking"' in prompt and parse_options(prompt):
+            reply = json.dumps(rank_by(str)(prompt))
         else:
-            reply = json.dumps(filled(prompt)) if "It must fit this schema" in prompt else "Here are some."
+            reply = json.dumps(fill_schema(prompt)) if "It must fit this schema" in prompt else "Here are some."
             reply = re.sub(r"words \d+", "Something small and pleasant.", reply)
         usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
         return ChatResult(generations=[ChatGeneration(message=AIMessage(reply, usage_metadata=usage))])
 
 
-def hosted_models(text):
+def find_hosted_models(text):
     return re.findall(r"\b(?:openai|deepseek|compatible):[\w.-]+", text)
 
 
@@ -50,10 +50,10 @@ def import_movielens(demo):
         import_data(name, items, events)
 
 
-def furnish(folder: Path):
+def write_sample_files(folder: Path):
     shutil.copytree(ROOT / "examples", folder / "examples")
     (books := folder / "DATA/instructrec").mkdir(parents=True)
-    write_domain(books, [user([first, first + 1, first + 2, first + 3]) for first in range(8)])
+    write_domain(books, [make_user([first, first + 1, first + 2, first + 3]) for first in range(8)])
     (amazon := folder / "DATA/amazon-2018").mkdir()
     reviews = [
         {"reviewerID": f"u{who}", "asin": f"c{(who + day) % 20}", "overall": 5, "reviewText": f"Bought on day {day}."}

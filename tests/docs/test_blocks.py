@@ -24,7 +24,7 @@ from recgraph.llm.registry import default_model
 from tests import tiny
 from tests.conftest import SMALL_MODEL
 from tests.docs import stage
-from tests.docs.pages import PAGES, REFERENCE, ROOT, blocks, commands, text_of
+from tests.docs.pages import PAGES, REFERENCE, ROOT, read_blocks, read_page, split_commands
 
 FIGURES = "docs/evaluation/results.md"
 SMALLER = {
@@ -51,24 +51,25 @@ def json_values(text):
 
 @pytest.fixture(scope="module")
 def language_model(demo, tmp_path_factory):
-    """Its folder. While it lasts, home is a new one that has the stand-ins for MovieLens."""
+    """A tiny language model's folder. While it lasts, home is a new one that has the stand-ins for MovieLens."""
+    home = tmp_path_factory.mktemp("manual")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RECGRAPH_HOME", str(own := tmp_path_factory.mktemp("manual")))
+        patch.setenv("RECGRAPH_HOME", str(home))
         stage.import_movielens(demo)
-        yield tiny.saved(own / "tiny", [word for title in demo.catalog.titles for word in title.split()])
+        yield tiny.save_model(home / "tiny", [word for title in demo.catalog.titles for word in title.split()])
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if read_blocks(page)])
 def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
-    stage.furnish(tmp_path)
+    stage.write_sample_files(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry, "_registered_methods", {})
     monkeypatch.setattr(benchmark_registry, "_registered", {})
-    models = dict.fromkeys([default_model(), *stage.hosted_models(text_of(page))], stage.Obliging())
+    models = dict.fromkeys([default_model(), *stage.find_hosted_models(read_page(page))], stage.Obliging())
     monkeypatch.setattr(resources, "_registered_models", models)
     monkeypatch.setattr(sys, "path", [*sys.path])
     names = {"__name__": "__main__"}
-    for language, block in blocks(page):
+    for language, block in read_blocks(page):
         if language == "python":
             sys.modules.pop("mine", None)
             Path("mine.py").write_text(block, encoding="utf-8")  # as a page may tell its reader to
@@ -76,7 +77,7 @@ def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
         elif language == "sh" and re.search(" &$", block, re.MULTILINE):
             run_in_a_shell(block)
         elif language == "sh":
-            for words in commands(block):
+            for words in split_commands(block):
                 carry_out(words, page, language_model, monkeypatch, capsys)
         elif language in DATA:
             assert DATA[language](block)
@@ -88,9 +89,9 @@ def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
 def carry_out(words, page, language_model, monkeypatch, capsys):
     match words:
         case ["make", *targets]:
-            assert all(re.search(rf"^{name}:", text_of("Makefile"), re.MULTILINE) for name in targets)
+            assert all(re.search(rf"^{name}:", read_page("Makefile"), re.MULTILINE) for name in targets)
         case ["pip", "install", package]:
-            extras = tomllib.loads(text_of("pyproject.toml"))["project"]["optional-dependencies"]
+            extras = tomllib.loads(read_page("pyproject.toml"))["project"]["optional-dependencies"]
             assert package.startswith(".") and set(re.findall(r"\w+", package)) <= set(extras)
         case [".ci/postgres", *command]:
             carry_out(command, page, language_model, monkeypatch, capsys)
@@ -112,7 +113,7 @@ def carry_out(words, page, language_model, monkeypatch, capsys):
 
 def run_command(arguments, language_model, monkeypatch, capsys):
     typed = " ".join(arguments)
-    smaller = next((own for start, own in SMALLER.items() if re.match(start, typed)), "")
+    smaller = next((flags for start, flags in SMALLER.items() if re.match(start, typed)), "")
     if re.match(r"eval .*--methods \S*igd", typed):
         smaller += " --igd steps=1 --igd model={tiny}"
     monkeypatch.setattr(sys, "argv", ["recgraph", *arguments, *smaller.format(tiny=language_model).split()])
@@ -139,8 +140,9 @@ def parse_command(arguments):
     command = get_command(app)
     while hasattr(command, "commands"):
         command, arguments = command.commands[arguments[0]], arguments[1:]
-    given = command.make_context("recgraph", arguments).params
-    assert set(filter(None, (given.get("methods") or "").split(","))) <= {own.name for own in registry.LISTED_METHODS}
+    params = command.make_context("recgraph", arguments).params
+    methods = set(filter(None, (params.get("methods") or "").split(",")))
+    assert methods <= {method.name for method in registry.LISTED_METHODS}
 
 
 class ParsedError(Exception):
@@ -154,7 +156,7 @@ def parse_script(script, arguments, monkeypatch):
         assert not parser.parse_known_args(arguments)[1]
         raise ParsedError
 
-    assert "parse_args()" in text_of(script)
+    assert "parse_args()" in read_page(script)
     with monkeypatch.context() as patch, pytest.raises(ParsedError):
         patch.setattr(argparse.ArgumentParser, "parse_args", parse)
         patch.setattr(sys, "argv", [script, *arguments])

@@ -11,7 +11,7 @@ import recgraph.extend
 import recgraph.graphs
 from recgraph.cli.app import app
 from recgraph.core.settings import Settings
-from tests.docs.pages import MANUAL, PAGES, REFERENCE, ROOT, blocks, prose, text_of
+from tests.docs.pages import MANUAL, PAGES, REFERENCE, ROOT, read_blocks, read_page, read_prose
 
 SOURCE_FOLDERS = {path.parent.name for path in ROOT.glob("*/py.typed")} | {
     ".ci",
@@ -23,12 +23,12 @@ SOURCE_FOLDERS = {path.parent.name for path in ROOT.glob("*/py.typed")} | {
 
 
 def anchors(page):
-    titles = re.findall(r"^#+ (.*)$", prose(page), re.MULTILINE)
+    titles = re.findall(r"^#+ (.*)$", read_prose(page), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def links(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read_prose(page)):
         yield ((ROOT / page).parent / path).resolve() if path else ROOT / page, anchor
 
 
@@ -44,8 +44,8 @@ def test_the_readme_leads_to_every_page():
 
 def code_words(page):
     """The words of a page's inline code and of its shell blocks."""
-    spans = re.findall(r"`([^`]+)`", prose(page))
-    scripts = [block for language, block in blocks(page) if language == "sh"]
+    spans = re.findall(r"`([^`]+)`", read_prose(page))
+    scripts = [block for language, block in read_blocks(page) if language == "sh"]
     return {word for code in spans + scripts for word in re.split(r"[\s=]+", code)}
 
 
@@ -68,21 +68,22 @@ def test_every_dotted_name_can_be_imported(page):
 
 
 def leaves(command, words=()):
-    for name, own in getattr(command, "commands", {}).items():
-        yield from leaves(own, (*words, name))
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from leaves(subcommand, (*words, name))
     if not hasattr(command, "commands"):
         yield words, command
 
 
 def test_the_reference_lists_every_public_name_command_option_and_setting():
     names = [*recgraph.graphs.__all__, *recgraph.eval.__all__, *recgraph.extend.__all__]
-    names += [f"RECGRAPH_{name.upper()}" for name, own in Settings.model_fields.items() if not own.validation_alias]
-    reference = text_of(REFERENCE)
+    names += [f"RECGRAPH_{name.upper()}" for name, field in Settings.model_fields.items() if not field.validation_alias]
+    reference = read_page(REFERENCE)
     missing = [name for name in names if not re.search(rf"\b{name}\b", reference)]
     usages = re.findall(r"^recgraph .*(?:\n +.*)*", reference, re.MULTILINE)
     for words, command in leaves(get_command(app)):
-        own = " ".join(usage for usage in usages if usage.split()[1] == words[0] and words[-1] in usage)
+        command_usage = " ".join(usage for usage in usages if usage.split()[1] == words[0] and words[-1] in usage)
         spellings = [[*option.opts, *option.secondary_opts] for option in command.params]
-        flags = [each for each in spellings if each[0].startswith("-")]
-        missing += [(*words, each[0]) for each in flags if not {*each} & {*re.findall(r"-[-\w]+", own)}]
+        flags = [aliases for aliases in spellings if aliases[0].startswith("-")]
+        documented = set(re.findall(r"-[-\w]+", command_usage))
+        missing += [(*words, aliases[0]) for aliases in flags if not set(aliases) & documented]
     assert not missing

@@ -6,12 +6,12 @@ import pytest
 
 from recgraph.eval.benchmarks import registry as benchmarks
 from recgraph.graphs import Chat, registry
-from tests.docs.pages import blocks
-from tests.evaluations import data_of, evaluate, mean, walkers
-from tests.scripted import codes, ids, scripted
+from tests.docs.pages import read_blocks
+from tests.evaluations import evaluate, get_mean, register_events, register_walkers
+from tests.scripted import get_codes, get_ids, script_model
 
 PLAIN, AGENT, TOOL, RANKER, BENCHMARK, CHAT = (
-    code for language, code in blocks("docs/guides/extending.md") if language == "python"
+    code for language, code in read_blocks("docs/guides/extending.md") if language == "python"
 )
 
 
@@ -28,36 +28,36 @@ def run_example(code):
 
 def test_the_plain_method_lists_the_most_liked(demo):
     most_liked = demo.dataset.interactions.like_counts.argmax()
-    assert ids(run_example(PLAIN)["result"])[0] == demo.catalog.ids[most_liked]
+    assert get_ids(run_example(PLAIN)["result"])[0] == demo.catalog.ids[most_liked]
 
 
 def test_the_critic_sends_the_list_back_as_often_as_the_option_allows(context):
-    model, context = scripted(context, critic={"reason": "Too dark.", "verdict": "reject"})
+    model, context = script_model(context, critic={"reason": "Too dark.", "verdict": "reject"})
     context = replace(context, options={"second_opinion.tries": 3})
     answer = run_example(AGENT)["graph"].invoke({"user": "7"}, context=context)
     assert ["Too dark." in prompt for prompt in model.prompts("order")] == [False, True, True]
-    assert "attempt_limit" in codes(answer)
+    assert "attempt_limit" in get_codes(answer)
 
 
 @pytest.mark.parametrize("checks_stock", [True, False])
 def test_the_tool_drops_what_is_sold_out(context, monkeypatch, checks_stock):
     first = {"tool": "check_stock"} if checks_stock else {"tool": "search", "input": "a shark"}
     actions = iter([first, {"tool": "finish"}])
-    _, context = scripted(context, step=lambda prompt: {"thought": "Next.", "action": next(actions)})
+    _, context = script_model(context, step=lambda prompt: {"thought": "Next.", "action": next(actions)})
     monkeypatch.setenv("RECGRAPH_MODEL", context.model)
-    assert ("jaws-1975" in ids(run_example(TOOL)["result"])) != checks_stock
+    assert ("jaws-1975" in get_ids(run_example(TOOL)["result"])) != checks_stock
 
 
 def test_the_markov_chain_learns_what_follows_what():
     registry.register_method("markov", run_example(RANKER)["markov"])
-    summary, _ = evaluate(walkers(100, items=20, steps=5), ["markov"])
-    assert mean(summary, "markov", "hr@1") == 1
+    summary, _ = evaluate(register_walkers(100, items=20, steps=5), ["markov"])
+    assert get_mean(summary, "markov", "hr@1") == 1
 
 
 def test_the_benchmark_asks_for_each_users_rarest_item():
     run_example(BENCHMARK)
     events = [("ann", 1), ("ann", 2), ("bob", 3), ("bob", 1), ("cy", 1)]
-    _, folder = evaluate(data_of(events), ["popular"], benchmark="rarest-item")
+    _, folder = evaluate(register_events(events), ["popular"], benchmark="rarest-item")
     assert {case.id: (case.history, case.targets) for case in folder.cases()} == {
         "ann": (["1"], ["2"]),
         "bob": (["1"], ["3"]),

@@ -31,12 +31,12 @@ RUNS = (
 )
 
 
-def recgraph(command, model="none"):
+def run_command(command, model="none"):
     os.environ["RECGRAPH_MODEL"] = model
     app([*command.split(), "--data", "shop"], standalone_mode=False)
 
 
-def store(base_models):
+def store_everything(base_models):
     register_model("obliging", Obliging())
     files = ["--items", str(SHOP / "products.csv"), "--interactions", str(SHOP / "orders.csv")]
     app(["data", "import", *files, "--name", "shop"], standalone_mode=False)
@@ -49,28 +49,28 @@ def store(base_models):
     Chat(context, user="ann", thread="talk", k=1).say("something wireless")
 
     for name in ("sasrec", "narm"):
-        recgraph(f"train {name} --epochs 1 --width 8 --length 4")
+        run_command(f"train {name} --epochs 1 --width 8 --length 4")
     words = [word for title in engine.catalog.titles for word in title.split()]
-    base = tiny.saved(base_models, words, hidden_size=8, intermediate_size=8, num_attention_heads=2)
-    recgraph(f"train igd --model local:{base} --steps 1 --out tuned")
-    recgraph("train agentcf --user 0043", "obliging")
-    recgraph("recommend --method llmrank --user ann", "obliging")
-    recgraph("data instruct --limit 2 --out instructions", "obliging")
-    recgraph("eval fidelity --methods agent4rec --limit 2")
+    base = tiny.save_model(base_models, words, hidden_size=8, intermediate_size=8, num_attention_heads=2)
+    run_command(f"train igd --model local:{base} --steps 1 --out tuned")
+    run_command("train agentcf --user 0043", "obliging")
+    run_command("recommend --method llmrank --user ann", "obliging")
+    run_command("data instruct --limit 2 --out instructions", "obliging")
+    run_command("eval fidelity --methods agent4rec --limit 2")
     fitted = weights.Fitted(
         weights=weights.DEFAULT_WEIGHTS, encoder=engine.encoder.identity, model="none", cases="0", seed=0
     )
     weights.save_fitted_weights(engine, fitted)
     shutil.copy(SHOP / "requests.csv", ".")
     for command in RUNS:
-        recgraph(command)
+        run_command(command)
 
 
 def main(out):
     with TemporaryDirectory() as folder, TemporaryDirectory() as base_models:
         os.chdir(folder)
         os.environ["RECGRAPH_HOME"] = f"{folder}/home"
-        store(base_models)
+        store_everything(base_models)
         for file in Path().rglob("*.json"):
             file.write_text(file.read_text().replace(folder, PLACE).replace(base_models, "base"))
         remade = ("*.lock", "*.html", "*.svg", "table.*", "cases.csv", "runs", "locks")

@@ -13,7 +13,7 @@ from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.scoring import weights
 from tests.docs.stage import Obliging
 from tests.formats.make import PLACE, RUNS
-from tests.scripted import codes, ids
+from tests.scripted import get_codes, get_ids
 
 SAMPLES = sorted(Path(__file__).parent.glob("[0-9]*"))
 SHOP = Context(data="shop", model="none")
@@ -56,7 +56,7 @@ def test_a_thread_goes_on():
 @pytest.mark.parametrize("name", ["sasrec", "narm", "igd"])
 def test_a_trained_model_ranks(name):
     found = method(name).invoke({"user": "0042", "k": 3}, context=replace(SHOP, igd={"tuned": "tuned"}))
-    assert len(ids(found)) == 3 and not codes(found)
+    assert len(get_ids(found)) == 3 and not get_codes(found)
 
 
 def test_fitted_weights_lessons_and_cached_replies_are_there():
@@ -64,7 +64,7 @@ def test_fitted_weights_lessons_and_cached_replies_are_there():
     context = replace(SHOP, model="obliging")
     assert weights.load_fitted_weights(Resources(SHOP).engine).cases == "0"
     assert method("llmrank").invoke({"user": "ann"}, context=context)["usage"]["calls"] == 0
-    assert "not_trained" not in codes(method("agentcf").invoke({"user": "0043"}, context=context))
+    assert "not_trained" not in get_codes(method("agentcf").invoke({"user": "0043"}, context=context))
 
 
 @pytest.mark.parametrize("command", RUNS[:3])
@@ -76,7 +76,7 @@ def test_a_run_resumes_with_nothing_left_to_do_and_the_same_figures(run, command
 
 def test_a_batch_keeps_its_answers():
     before, given = Path("answers.jsonl").read_text(), {"k": 10, "filters": []}
-    assert codes(recommend_many("requests.csv", "answers.jsonl", context=SHOP, defaults=given)) == ["resumed"]
+    assert get_codes(recommend_many("requests.csv", "answers.jsonl", context=SHOP, defaults=given)) == ["resumed"]
     assert Path("answers.jsonl").read_text() == before
 
 

@@ -18,7 +18,7 @@ from recgraph.graphs.papers import RANKING_PAPERS
 from recgraph.graphs.registry import GRAPHS, LLM_AGENTS, RANKING_METHODS, TRAINABLE_AGENTS
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
-from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, scripted
+from tests.scripted import KINDS, SENSIBLE, fill_schema, get_codes, get_ids, script_model, use_small_model
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
 agents = pytest.mark.parametrize("graph", LLM_AGENTS, indirect=True)
@@ -34,14 +34,14 @@ def modelled(context, graph, request):
     """sasrec and narm are trained in a copy of the demo, so that the other tests' demo has none."""
     if graph.name == "igd":
         return replace(context, igd={"tuned": request.getfixturevalue("tuned_for_demo")})
-    return ensure_baseline_trained(graph.name, replace(scripted(context)[1], data="demo"), 0)
+    return ensure_baseline_trained(graph.name, replace(script_model(context)[1], data="demo"), 0)
 
 
 def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled, demo):
     fifty = demo.catalog.ids[:50]
     answer = graph.invoke({"request": "a chase", "candidates": fifty}, context=modelled)
     scores = [item["score"] for item in answer["items"]]
-    assert len(set(ids(answer)) & set(fifty)) == len(scores) == 10
+    assert len(set(get_ids(answer)) & set(fifty)) == len(scores) == 10
     assert scores == sorted(scores, reverse=True)
     assert all(item["reason"] for item in answer["items"])
     assert json.loads(json.dumps(answer, allow_nan=False)) == answer
@@ -60,23 +60,23 @@ def test_every_input_is_optional(graph, modelled):
 def test_it_needs_no_films_no_interactions_and_no_catalogue(graph, context, data):
     listed = [{"title": title} for title in ("Green tea", "Black tea", "Cocoa")] if data == "none" else None
     ask = {"request": "something light", "liked": ["Oolong"], "candidates": listed, "k": 3}
-    answer = graph.invoke(ask, context=replace(scripted(context)[1], data=data))
-    assert len(set(ids(answer))) == 3 and answer["usage"]["calls"]
+    answer = graph.invoke(ask, context=replace(script_model(context)[1], data=data))
+    assert len(set(get_ids(answer))) == 3 and answer["usage"]["calls"]
 
 
 def test_filters_rules_dislikes_and_seen_items_hold(graph, modelled, demo):
     memory = Memory("7", modelled)
     memory.add("never show me crime")
     first = graph.invoke(ASK, context=modelled)
-    memory.feedback(ids(first)[0], liked=False)
+    memory.feedback(get_ids(first)[0], liked=False)
     old = [{"field": "year", "op": "below", "value": 2000}]
-    ask = ASK | {"filters": old, "exclude": ids(first)[1:2], "liked": ids(first)[2:3], "k": 400}
+    ask = ASK | {"filters": old, "exclude": get_ids(first)[1:2], "liked": get_ids(first)[2:3], "k": 400}
     answer = graph.invoke(ask, context=modelled)
-    barred = {*ids(first)[:3], *demo.ids(demo.dataset.interactions.history("7").rows)}
+    barred = {*get_ids(first)[:3], *demo.ids(demo.dataset.interactions.history("7").rows)}
     items = map(demo.item, range(len(demo)))
     fit = {item.id for item in items if item.attributes["year"] < 2000 and "Crime" not in item.attributes["genres"]}
-    assert sorted(ids(answer)) == sorted(fit - barred)
-    assert "too_few" in codes(answer)
+    assert sorted(get_ids(answer)) == sorted(fit - barred)
+    assert "too_few" in get_codes(answer)
 
 
 def test_invoke_ainvoke_batch_and_stream_agree(graph, modelled):
@@ -91,10 +91,10 @@ def test_invoke_ainvoke_batch_and_stream_agree(graph, modelled):
 @agents
 @pytest.mark.parametrize("reply", ["", "I can't help with that.", '{"ranking": [1, 1, 99', '{"ranking": [2, 2]}'])
 def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
-    model, context = scripted(context, **dict.fromkeys(KINDS, reply))
+    model, context = script_model(context, **dict.fromkeys(KINDS, reply))
     (answer,) = graph.batch([ASK], context=context)
-    assert len(set(ids(answer))) == 5
-    assert ("unusable_reply" if graph.name == "interecagent" else "repaired_list") in codes(answer)
+    assert len(set(get_ids(answer))) == 5
+    assert ("unusable_reply" if graph.name == "interecagent" else "repaired_list") in get_codes(answer)
     assert answer["usage"]["calls"] == len(model.prompts())
 
 
@@ -110,15 +110,15 @@ def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
     indirect=["graph"],
 )
 def test_a_model_that_never_finishes_is_stopped_at_the_limit_and_that_is_said(graph, context, calls, limit):
-    looping = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
-    (answer,) = graph.batch([ASK], context=scripted(context, **looping)[1])
-    assert len(set(ids(answer))) == 5
-    assert limit in codes(answer) and answer["usage"]["calls"] == calls
+    looping = {kind: partial(fill_schema, stubborn=True) for kind, reply in SENSIBLE.items() if reply is fill_schema}
+    (answer,) = graph.batch([ASK], context=script_model(context, **looping)[1])
+    assert len(set(get_ids(answer))) == 5
+    assert limit in get_codes(answer) and answer["usage"]["calls"] == calls
 
 
 def test_batch_lets_an_agent_pass_langchains_limit_of_25_steps(context):
-    looping = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
-    context = scripted(context, **looping)[1]
+    looping = {kind: partial(fill_schema, stubborn=True) for kind, reply in SENSIBLE.items() if reply is fill_schema}
+    context = script_model(context, **looping)[1]
     updates = list(graphs.macrec.stream(ASK, context=context))
     assert len(updates) > 25
     expected = updates[-1]["answer"]["items"]
@@ -144,14 +144,14 @@ def test_a_thread_carries_nothing_over_and_a_given_store_is_used(graph, modelled
 def test_candidates_that_the_catalogue_lacks_are_ranked_too(graph, modelled):
     new = {"id": "new", "title": "The Last Juror", "description": "<b>A trial</b> for murder."}
     answer = graph.invoke({"request": "a trial", "candidates": ["up-2009", new, "up-2009", "gone"]}, context=modelled)
-    assert sorted(ids(answer)) == ["new", "up-2009"]
-    assert {"duplicate_candidate", "unknown_item"} <= set(codes(answer))
-    assert answer["items"][ids(answer).index("new")]["attributes"] == {"description": "A trial for murder."}
+    assert sorted(get_ids(answer)) == ["new", "up-2009"]
+    assert {"duplicate_candidate", "unknown_item"} <= set(get_codes(answer))
+    assert answer["items"][get_ids(answer).index("new")]["attributes"] == {"description": "A trial for murder."}
 
 
 @agents
 def test_no_id_and_nothing_of_another_user_reaches_a_prompt(graph, context):
-    model, context = scripted(context)
+    model, context = script_model(context)
     Memory("ann", context).feedback("Jaws", True, "xylophone")
     Memory("ann", context).add("I am fond of marzipan")
     graph.invoke(ASK | {"user": "ann"}, context=context)
@@ -159,7 +159,7 @@ def test_no_id_and_nothing_of_another_user_reaches_a_prompt(graph, context):
     model.asked.clear()
     answer = graph.invoke(ASK | {"user": "bob", "liked": ["Up"]}, context=context)
     prompts = "".join(model.prompts())
-    assert not [word for word in ("xylophone", "marzipan", "up-2009", *ids(answer)) if word in prompts]
+    assert not [word for word in ("xylophone", "marzipan", "up-2009", *get_ids(answer)) if word in prompts]
     assert Memory("bob", context).entries() == []
 
 
@@ -173,10 +173,10 @@ def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, mod
 @agents
 def test_it_answers_on_a_real_local_model(graph, context, demo):
     given = {"request": "a duel", "liked": ["Up", "Jaws"], "candidates": demo.catalog.ids[:5]}
-    answer = graph.invoke(given if graph.name in RANKING_PAPERS else ASK, context=on_small_model(context))
-    assert len(set(ids(answer))) == 5
+    answer = graph.invoke(given if graph.name in RANKING_PAPERS else ASK, context=use_small_model(context))
+    assert len(set(get_ids(answer))) == 5
     assert answer["usage"]["input_tokens" if graph.name in ("llmrank", *TRAINABLE_AGENTS) else "output_tokens"] > 0
-    assert not {"unusable_reply", "repaired_list"} & set(codes(answer))
+    assert not {"unusable_reply", "repaired_list"} & set(get_codes(answer))
 
 
 @pytest.mark.parametrize(

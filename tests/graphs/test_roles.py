@@ -9,15 +9,15 @@ import pytest
 from recgraph.extend import State, assign_roles, start_pipeline_graph
 from recgraph.graphs import RecgraphError, shield
 from recgraph.graphs.roles import ROLES
-from tests.docs.pages import text_of
+from tests.docs.pages import read_page
 
-GRAPHS = json.loads(text_of("langgraph.json"))["graphs"]
+GRAPHS = json.loads(read_page("langgraph.json"))["graphs"]
 METHODS = {name: address for name, address in GRAPHS.items() if address.startswith("recgraph.graphs.")}
 
 
 def read_table():
     """For each graph, each node's role."""
-    section = text_of("docs/methods/overview.md").partition("## The four roles")[2].partition("\n## ")[0]
+    section = read_page("docs/methods/overview.md").partition("## The four roles")[2].partition("\n## ")[0]
     table = {}
     for row in re.findall(r"^\| (`.*) \|$", section, re.MULTILINE):
         graphs, *cells = (re.findall(r"`(\w+)`", cell) for cell in row.split("|"))

@@ -18,32 +18,35 @@ class Said(TypedDict):
     everything: Annotated[list[str], operator.add]
 
 
-def echo(saver):
+def make_echo_graph(saver):
     graph = StateGraph(Said).add_node("echo", lambda state: {"everything": [state["last"]]})
     return graph.add_edge(START, "echo").compile(saver)
 
 
-def on(thread):
+def make_config(thread):
     return {"configurable": {"thread_id": thread}}
 
 
 def test_a_thread_goes_on_in_either_manner_and_after_pruning(database):
     saver = Resources(None).checkpointer
     pruned, other = uuid4().hex, uuid4().hex
-    graph = echo(saver)
-    graph.invoke({"last": "other"}, on(other))
-    graph.invoke({"last": "a\0"}, on(pruned))
-    asyncio.run(graph.ainvoke({"last": "b"}, on(pruned)))
+    graph = make_echo_graph(saver)
+    graph.invoke({"last": "other"}, make_config(other))
+    graph.invoke({"last": "a\0"}, make_config(pruned))
+    asyncio.run(graph.ainvoke({"last": "b"}, make_config(pruned)))
     saver.prune([pruned])
-    assert [len(list(saver.list(on(thread)))) for thread in (pruned, other)] == [1, 3]
-    assert graph.invoke({"last": "c"}, on(pruned))["everything"] == ["a\0", "b", "c"]
+    assert [len(list(saver.list(make_config(thread)))) for thread in (pruned, other)] == [1, 3]
+    assert graph.invoke({"last": "c"}, make_config(pruned))["everything"] == ["a\0", "b", "c"]
     saver.delete_thread(pruned)
-    assert [graph.get_state(on(thread)).values.get("everything") for thread in (pruned, other)] == [None, ["other"]]
+    assert [graph.get_state(make_config(thread)).values.get("everything") for thread in (pruned, other)] == [
+        None,
+        ["other"],
+    ]
 
 
 def test_an_erased_thread_leaves_no_trace_in_a_private_file(home):
     saver, secret = Resources(None).checkpointer, uuid4().hex
-    echo(saver).invoke({"last": secret}, on(thread := uuid4().hex))
+    make_echo_graph(saver).invoke({"last": secret}, make_config(thread := uuid4().hex))
 
     def holding():
         return [file.name for file in home.glob("threads.*") if secret.encode() in file.read_bytes()]
@@ -59,7 +62,7 @@ def test_a_name_has_one_holder_and_holders_never_use_the_connections_up(database
     def hold(number):
         with resources.hold_lock(f"{name} {number}"), resources.hold_lock(name):
             inside.append(number)
-            resources.checkpointer.get_tuple(on(name))
+            resources.checkpointer.get_tuple(make_config(name))
             time.sleep(0.002)
             return inside.pop() == number and not inside
 

@@ -14,8 +14,8 @@ from recgraph.graphs import Memory, RecgraphError, i2agent
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.llm.backend import ModelReply
 from recgraph.memory.postgres.database import PostgresDatabase
-from tests.memory.test_checkpointer import echo, on
-from tests.scripted import scripted
+from tests.memory.test_checkpointer import make_config, make_echo_graph
+from tests.scripted import script_model
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def traces(home, secret):
 
 
 def learning(context):
-    return scripted(replace(context, cache=True), revise=lambda _: {"liked_kinds": ["zugzwangs"]})[1]
+    return script_model(replace(context, cache=True), revise=lambda _: {"liked_kinds": ["zugzwangs"]})[1]
 
 
 def test_servers_share_memory_and_one_erases_what_another_cached(postgres, context, at, home, monkeypatch):
@@ -126,12 +126,12 @@ def test_moving_carries_everything_over_and_leaves_no_copy(postgres, context, at
         Memory("bob", context).add("no zugzwangs")
         Resources(context).replies.put("bob", "a prompt", reply := ModelReply("zugzwangs"))
         for thread in ("own", "taken"):
-            echo(Resources(context).checkpointer).invoke({"last": f"{thread} at home"}, on(thread))
+            make_echo_graph(Resources(context).checkpointer).invoke({"last": f"{thread} at home"}, make_config(thread))
         with pytest.raises(RecgraphError, match="not set"):
             move()
     Memory("ann", context).feedback("Jaws", True, "later, shared")
-    graph = echo(Resources(context).checkpointer)
-    graph.invoke({"last": "shared"}, on("taken"))
+    graph = make_echo_graph(Resources(context).checkpointer)
+    graph.invoke({"last": "shared"}, make_config("taken"))
     monkeypatch.setenv("RECGRAPH_DATABASE_URL", f"{postgres}&connect_timeout=9")  # as a new process would connect
     assert (texts("bob", context), "recgraph memory move" in caplog.text) == ([], True)
 
@@ -139,7 +139,7 @@ def test_moving_carries_everything_over_and_leaves_no_copy(postgres, context, at
     move(as_json=True)
     assert json.loads(capsys.readouterr().out) == {"entries": 3, "threads": 1, "replies": 1, "threads_left": 1}
     assert texts("ann", context) == ["later, at home", "later, shared"]
-    assert graph.invoke({"last": "on"}, on("own"))["everything"] == ["own at home", "on"]
-    assert graph.get_state(on("taken")).values["everything"] == ["shared"]
+    assert graph.invoke({"last": "on"}, make_config("own"))["everything"] == ["own at home", "on"]
+    assert graph.get_state(make_config("taken")).values["everything"] == ["shared"]
     assert Resources(context).replies.get("bob", "a prompt") == reply
     assert (traces(home, "zugzwangs"), traces(home, "taken at home")) == ([], ["threads.sqlite"])

@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 from langgraph.store.memory import InMemoryStore
 
-from benchmarks.durability import trial
+from benchmarks.durability import run_trial
 from recgraph.graphs import RecgraphError
 from recgraph.graphs.runtime.resources import home_store
 from recgraph.memory.store import SqliteMemoryStore
@@ -64,7 +64,7 @@ def test_any_text_comes_back_as_it_was_and_the_longest_names_work(store):
 
 
 def test_nothing_acknowledged_is_lost_when_writers_are_killed(database, tmp_path):
-    found = trial(tmp_path, seconds=0, kills=6)
+    found = run_trial(tmp_path, seconds=0, kills=6)
     assert (found["killed"], found["failed"], found["lost"]) == (6, 0, 0)
     assert found["acknowledged"] >= 6
 

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.conftest import HEADPHONES
-from tests.serve.servers import serving
+from tests.serve.servers import run_server
 
 
 @pytest.fixture(scope="session")
 def client(home):
-    with serving(["demo", HEADPHONES], ["shield", "popular", "search"], concurrency=4) as client:
+    with run_server(["demo", HEADPHONES], ["shield", "popular", "search"], concurrency=4) as client:
         yield client

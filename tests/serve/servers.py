@@ -17,7 +17,7 @@ from recgraph.serve.server import Server, bind_socket
 
 
 @contextmanager
-def serving(
+def run_server(
     data=("demo",),
     methods=(),
     models=("none",),
@@ -43,8 +43,8 @@ def serving(
             thread.join()
 
 
-def own_method(work):
-    """The name of a method that calls `work` with its input."""
+def register_callback(work):
+    """Register a method that calls `work` with its input, and return its name."""
 
     def only(state: Request):
         work(state)
@@ -67,17 +67,17 @@ class Gate:
         return "done"
 
 
-def until(condition):
+def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
 
 
-def load(client):
+def read_load(client):
     health = client.get("/health").json()
     return health["running"], health["waiting"]
 
 
-def events(lines):
+def parse_events(lines):
     return (json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: "))

@@ -14,7 +14,7 @@ from recgraph.graphs import register_data, shield
 from recgraph.serve.mcp_server import create_mcp_server
 from recgraph.serve.server import Server
 from tests.cli.conftest import run  # noqa: F401
-from tests.scripted import ids
+from tests.scripted import get_ids
 
 WESTERNS = [{"field": "genres", "op": "any", "value": ["Western"]}]
 
@@ -110,7 +110,7 @@ def test_each_tool_gives_structured_results(context):
     )
     about, found, alike, *westerns = (result.structured_content for result in results)
     assert "Western" in next(column for column in about["columns"] if column["name"] == "genres")["commonest"]
-    assert ids(found) + ids(alike) == ["the-matrix-1999", "aliens-1986"]
+    assert get_ids(found) + get_ids(alike) == ["the-matrix-1999", "aliens-1986"]
     assert ["Western" in item["attributes"]["genres"] for answer in westerns for item in answer["items"]] == [True] * 6
     assert not any("$ref" in tool.model_dump_json() for tool in tools)
 

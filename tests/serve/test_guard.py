@@ -2,7 +2,7 @@ import pytest
 
 from recgraph.graphs import RecgraphError
 from recgraph.serve.server import resolve_token
-from tests.serve.servers import serving
+from tests.serve.servers import run_server
 
 TOKEN = "a-token-for-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -10,7 +10,7 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 @pytest.fixture(scope="module")
 def locked(home):
-    with serving(token=TOKEN, max_body_bytes=1000) as client:
+    with run_server(token=TOKEN, max_body_bytes=1000) as client:
         yield client
 
 

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from recgraph.serve import schemas, server
 from recgraph.serve.routes import chat
 from tests.model_server import failure
-from tests.scripted import ids, scripted
-from tests.serve.servers import Gate, events, load, own_method, serving, until
+from tests.scripted import get_ids, script_model
+from tests.serve.servers import Gate, parse_events, read_load, register_callback, run_server, wait_until
 
 
 def sent(client, path, body):
@@ -23,7 +23,7 @@ def sent(client, path, body):
 def turn(client, **body):
     response = client.post("/chat", json=body)
     assert response.headers["Content-Type"].startswith("text/event-stream")
-    return TypeAdapter(list[schemas.Event]).validate_python(list(events(response.iter_lines())))
+    return TypeAdapter(list[schemas.Event]).validate_python(list(parse_events(response.iter_lines())))
 
 
 def test_32_clients_each_get_their_own_answer(client):
@@ -36,20 +36,20 @@ def test_32_clients_each_get_their_own_answer(client):
 
 
 def test_a_full_queue_refuses_while_health_and_memory_answer():
-    with serving(methods=[own_method(gate := Gate()), "shield"], concurrency=1, queue=1) as client:
+    with run_server(methods=[register_callback(gate := Gate()), "shield"], concurrency=1, queue=1) as client:
         running = sent(client, "/recommend", {"request": "first"})
-        until(lambda: gate.came)
+        wait_until(lambda: gate.came)
         impatient = sent(client, "/recommend", {"request": "left"})
-        until(lambda: load(client) == (1, 1))
+        wait_until(lambda: read_load(client) == (1, 1))
         for refused in (client.post("/recommend", json={}), client.post("/chat", json={"message": "hi"})):
             assert refused.status_code == 429 and int(refused.headers["Retry-After"]) >= 1
         assert client.post("/feedback", json={"user": "u", "item": "Jaws", "liked": True}).status_code == 200
         impatient.close()
-        until(lambda: load(client) == (1, 0))
+        wait_until(lambda: read_load(client) == (1, 0))
         impatient = sent(client, "/chat", {"message": "a comedy", "thread": "left"})
-        until(lambda: load(client) == (1, 1))
+        wait_until(lambda: read_load(client) == (1, 1))
         impatient.close()
-        until(lambda: load(client) == (1, 0))
+        wait_until(lambda: read_load(client) == (1, 0))
         gate.open.set()
         assert running.getresponse().status == client.post("/recommend", json={"request": "last"}).status_code == 200
         assert [given["request"] for given in gate.came] == ["first", "last"]
@@ -63,7 +63,7 @@ def test_a_thread_goes_on_from_turn_to_turn_until_it_is_erased(client):
     assert middle[0] == {"event": "step", "name": "intake"} and start["thread"] == first["thread"]
     which = {"thread": start["thread"], "user": "a/b"}
     second = turn(client, message="more", **which)[-1]
-    assert len({*ids(first), *ids(second)}) == 4
+    assert len({*get_ids(first), *get_ids(second)}) == 4
     assert all("Western" in item["attributes"]["genres"] for item in second["items"])
     assert [said["content"] for said in client.get("/chat", params=which).json()[::2]] == ["a western", "more"]
     for wrong in ({"user": "another"}, {"thread": "../x"}, {"method": "popular"}):
@@ -73,34 +73,34 @@ def test_a_thread_goes_on_from_turn_to_turn_until_it_is_erased(client):
 
 
 def test_two_servers_share_memory_and_threads(database, context):
-    with serving(context=context) as one, serving(context=context) as other:
+    with run_server(context=context) as one, run_server(context=context) as other:
         one.post("/memory", json={"user": "u", "text": "no Clint Eastwood"})
         first = turn(other, message="a western", user="u", k=2)[-1]
         second = turn(one, message="more", user="u", thread=first["thread"])[-1]
-        assert len({*ids(first), *ids(second)}) == 4 and "Eastwood" not in str(first["items"] + second["items"])
+        assert len({*get_ids(first), *get_ids(second)}) == 4 and "Eastwood" not in str(first["items"] + second["items"])
         other.delete("/memory", params={"user": "u"})
         assert one.get("/chat", params={"user": "u", "thread": first["thread"]}).json() == []
 
 
 def test_a_client_that_leaves_mid_stream_loses_no_turn_and_frees_its_place(context, monkeypatch):
     monkeypatch.setattr(chat, "KEEPALIVE_SECONDS", 0.05)
-    _, context = scripted(context, plan=(gate := Gate()))
-    with serving(models=[context.model], concurrency=1, queue=0) as client:
+    _, context = script_model(context, plan=(gate := Gate()))
+    with run_server(models=[context.model], concurrency=1, queue=0) as client:
         with client.stream("POST", "/chat", json={"message": "a story of sharks"}) as response:
             lines = response.iter_lines()
-            thread = next(events(lines))["thread"]
-            until(lambda: gate.came)
+            thread = next(parse_events(lines))["thread"]
+            wait_until(lambda: gate.came)
             assert ": working" in lines
-        assert load(client) == (1, 0)
+        assert read_load(client) == (1, 0)
         gate.open.set()
-        until(lambda: load(client) == (0, 0))
+        wait_until(lambda: read_load(client) == (0, 0))
         assert turn(client, message="more", thread=thread)[-1]["items"]
         assert client.get("/chat", params={"thread": thread}).json()[0]["content"] == "a story of sharks"
 
 
 def test_a_failure_mid_stream_is_its_last_event(model_server):
     model_server.play(failure(401, "wrong key"))
-    with serving(models=["compatible:any"]) as client:
+    with run_server(models=["compatible:any"]) as client:
         start, *_, last = turn(client, message="a story of sharks")
         assert (last["event"], last["status"]) == ("error", 502) and "wrong key" in last["detail"]
         assert client.get("/chat", params={"thread": start["thread"]}).json() == []
@@ -109,11 +109,11 @@ def test_a_failure_mid_stream_is_its_last_event(model_server):
 def test_stopping_finishes_what_it_can_and_answers_everyone(monkeypatch):
     monkeypatch.setattr(server, "SHUTDOWN_GRACE_SECONDS", 1.5)
     gates = {"quick": Gate(), "slow": Gate()}
-    with serving(methods=[own_method(lambda given: gates[given["request"]](given))], concurrency=2) as client:
+    with run_server(methods=[register_callback(lambda given: gates[given["request"]](given))], concurrency=2) as client:
         quick, slow = (sent(client, "/recommend", {"request": name}) for name in gates)
-        until(lambda: load(client) == (2, 0))
+        wait_until(lambda: read_load(client) == (2, 0))
         waiting = sent(client, "/recommend", {"request": "quick"})
-        until(lambda: load(client) == (2, 1))
+        wait_until(lambda: read_load(client) == (2, 1))
         client.server.should_exit = True
         assert waiting.getresponse().status == 503
         gates["quick"].open.set()

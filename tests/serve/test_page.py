@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from recgraph.graphs import register_data
 from tests.eval.reports.test_page import browser, pytestmark  # noqa: F401
-from tests.serve.servers import serving
+from tests.serve.servers import run_server
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b> & {{ 1 }}"
 REFUSED = "Failed to load resource: the server responded with a status of 4"
@@ -25,7 +25,7 @@ def site(home):
         register_data(
             "marked", pl.DataFrame({"item_id": ["<i>/1", "2", "3"], "title": titles, "description": MARKUP * 2})
         )
-    with serving(["demo", "marked"], token="secret") as client:
+    with run_server(["demo", "marked"], token="secret") as client:
         client.headers["Authorization"] = "Bearer secret"
         yield client
 

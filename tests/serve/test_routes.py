@@ -15,8 +15,8 @@ from recgraph.serve.deployment import Deployment
 from recgraph.serve.explain import invoke_with_explanation
 from tests.conftest import HEADPHONES
 from tests.model_server import failure
-from tests.scripted import ids, scripted
-from tests.serve.servers import own_method, serving
+from tests.scripted import get_ids, script_model
+from tests.serve.servers import register_callback, run_server
 
 JSON = {"Content-Type": "application/json"}
 
@@ -96,7 +96,7 @@ def test_ignoring_a_part_is_as_if_it_had_not_been_said(client, request_, struck,
     left, answer = parts(client, request_, ignore=understood[struck])
     expected, unsaid = parts(client, rest)
     assert list(left) == list(expected)
-    assert ids(answer) == ids(unsaid) != ids(whole)
+    assert get_ids(answer) == get_ids(unsaid) != get_ids(whole)
 
 
 def test_search_ignores_a_part_too(client):
@@ -107,14 +107,14 @@ def test_search_ignores_a_part_too(client):
 
 
 def test_a_model_does_not_read_what_was_struck_out(context):
-    model, context = scripted(context)
+    model, context = script_model(context)
     shield.invoke({"request": "a 1970s story of sharks", "ignore": ["1970s"]}, context=context)
     assert "a story of sharks" in model.prompts("plan")[0] and not any("1970s" in prompt for prompt in model.prompts())
 
 
 @pytest.mark.parametrize("name", ["search", *METHODS_REQUIRING_LLM])
 def test_explaining_changes_no_agents_answer(context, name):
-    _, context = scripted(context)
+    _, context = script_model(context)
     ask = {"request": "a story of sharks", "liked": ["Alien"], "k": 2}
     answer = TypeAdapter(schemas.ExplainedAnswer).validate_python(invoke_with_explanation(method(name), ask, context))
     assert answer["items"] == method(name).invoke(ask, context=context)["items"]
@@ -172,7 +172,7 @@ def test_failures_have_their_status_and_show_nothing_of_the_server(home, model_s
         raise kinds[given["request"]](f"{home}/models/x.json is damaged.")
 
     model_server.play(failure(400, f"{model_server.url}/chat has no such model"))
-    with serving(methods=["shield", failing := own_method(fail)], models=["compatible:gone"]) as client:
+    with run_server(methods=["shield", failing := register_callback(fail)], models=["compatible:gone"]) as client:
         asks = [{"request": "sharks"}, *({"request": kind, "method": failing} for kind in ("known", "down", "bug"))]
         model, known, down, bug = (client.post("/recommend", json=ask) for ask in asks)
         assert client.get("/health").status_code == 200

@@ -17,7 +17,7 @@ from recgraph.eval.spec.benchmark import Benchmark
 from recgraph.eval.spec.cases import Case
 from recgraph.graphs import Context, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of, evaluate, lists, mean, method_returning, walkers
+from tests.evaluations import evaluate, get_mean, read_lists, register_events, register_function, register_walkers
 
 EVENTS = [("ann", 1, 10), ("ann", 2, 20), ("ann", 3, 30), ("bob", 2, 10), ("bob", 4, 40), ("cy", 5, 10)]
 ANY_CASE = Case("a", {}, ["1"])
@@ -53,31 +53,31 @@ def training_pairs(folder):
 
 def test_its_targets_are_held_out_and_its_cases_are_scored():
     register_benchmark("second-item", second_item)
-    name = method_returning(lambda ask: ["2"])
-    summary, folder = evaluate(data_of(EVENTS), [name, "popular"], "second-item")
+    name = register_function(lambda ask: ["2"])
+    summary, folder = evaluate(register_events(EVENTS), [name, "popular"], "second-item")
     assert training_pairs(folder) == {("ann", "1"), ("ann", "3"), ("bob", "2"), ("cy", "5")}
     assert [(case.history, case.targets) for case in folder.cases()] == [(["1", "3"], ["2"]), (["2"], ["4"])]
-    assert mean(summary, name, "hr@1") == 0.5
+    assert get_mean(summary, name, "hr@1") == 0.5
     assert summary["protocol"]["split"] == "each user's second item is held out"
     assert (folder.path / "table.md").read_text().startswith("**second-item on ")
 
 
 def test_a_condition_narrows_the_training_data_further():
     benchmark = of_cases([Case("a", {"user": "bob"}, ["2"])], train_on=pl.col("time") < 25)
-    summary, folder = evaluate(data_of(EVENTS), ["popular"], benchmark)
+    summary, folder = evaluate(register_events(EVENTS), ["popular"], benchmark)
     assert training_pairs(folder) == {("ann", "1"), ("ann", "2"), ("cy", "5")}
     assert summary["protocol"]["interactions_held_out"] == 3
 
 
 def test_with_nothing_to_hold_out_the_data_serves_as_it_is():
-    data = data_of(EVENTS)
+    data = register_events(EVENTS)
     assert evaluate(data, ["popular"], of_cases([ANY_CASE]))[1].manifest.data == data
 
 
 def test_cutoffs_headline_caveats_and_groups_reach_the_summary():
     cases = (Case(number, {"request": "a thing"}, [number], group=number % 2) for number in (1, 2, 3))
     benchmark = of_cases(cases, cutoffs=[2], headline_metrics=["recall@2", "hr@9"], caveats=["It is tiny."])
-    summary, _ = evaluate(data_of(EVENTS), [name := method_returning(lambda ask: ["1", "2"])], benchmark)
+    summary, _ = evaluate(register_events(EVENTS), [name := register_function(lambda ask: ["1", "2"])], benchmark)
     assert (summary["protocol"]["headline"], summary["protocol"]["caveats"]) == (["recall@2"], ["It is tiny."])
     groups = summary["results"][name]["groups"]
     assert {group: result["metrics"]["hr@2"]["mean"] for group, result in groups.items()} == {"0": 1, "1": 0.5}
@@ -85,9 +85,9 @@ def test_cutoffs_headline_caveats_and_groups_reach_the_summary():
 
 def test_the_common_options_apply_and_other_benchmarks_options_are_refused():
     register_benchmark("second-item", second_item)
-    data = walkers(5)
+    data = register_walkers(5)
     _, folder = evaluate(data, ["random"], "second-item", limit=2, negatives=3)
-    assert [len(items) for items in lists(folder).values()] == [4, 4]
+    assert [len(items) for items in read_lists(folder).values()] == [4, 4]
     with pytest.raises(RecgraphError, match="--split is for next-item"):
         evaluate(data, ["random"], "second-item", split="time")
 
@@ -97,8 +97,8 @@ def test_the_common_options_apply_and_other_benchmarks_options_are_refused():
 )
 def test_a_run_resumes_unless_the_benchmark_has_changed(tmp_path, cases, cutoffs, setting):
     calls = []
-    data = data_of(EVENTS)
-    name = method_returning(lambda ask: calls.append(ask) or ["1"])
+    data = register_events(EVENTS)
+    name = register_function(lambda ask: calls.append(ask) or ["1"])
     for _ in range(2):
         evaluate(data, [name], of_cases([ANY_CASE], cutoffs=[1]), out=tmp_path)
     assert len(calls) == 1
@@ -116,16 +116,16 @@ def test_the_command_takes_a_function_in_the_working_folder(tmp_path, monkeypatc
         "def prepare(config, resources):\n"
         "    return Benchmark(resources.source.name, lambda: [Case('a', {}, ['2'])], {'split': 'none', 'by': 'me'})\n"
     )
-    evaluate_command(f"{module}.py:prepare", "popular", data=data_of(EVENTS), as_json=True)
+    evaluate_command(f"{module}.py:prepare", "popular", data=register_events(EVENTS), as_json=True)
     printed = capsys.readouterr()
     summary = json.loads(printed.out)
     assert (summary["protocol"]["benchmark"], summary["protocol"]["by"]) == (f"{module}.py:prepare", "me")
-    assert mean(summary, "popular", "hr@1") == 1
+    assert get_mean(summary, "popular", "hr@1") == 1
     assert Path(printed.err.split()[-1]).name.startswith(f"{module}-py-prepare-")
 
 
 def test_a_name_with_slashes_gets_a_folder_among_the_other_runs():
-    _, folder = evaluate(data_of(EVENTS), ["popular"], of_cases([ANY_CASE], name="shop/spring sale"))
+    _, folder = evaluate(register_events(EVENTS), ["popular"], of_cases([ANY_CASE], name="shop/spring sale"))
     assert (folder.path.parent.name, folder.path.name[:17]) == ("runs", "shop-spring-sale-")
 
 
@@ -140,7 +140,7 @@ def test_a_name_with_slashes_gets_a_folder_among_the_other_runs():
 def test_an_unknown_name_gets_one_error(name, message):
     register_benchmark("second-item", second_item)
     with pytest.raises(RecgraphError, match=message):
-        evaluate(walkers(1), ["popular"], name)
+        evaluate(register_walkers(1), ["popular"], name)
 
 
 @pytest.mark.parametrize("name", ["next-item", "fidelity", "simulation"])
@@ -162,7 +162,7 @@ def test_a_built_in_name_cannot_be_taken(name):
 )
 def test_a_malformed_case_is_refused_and_nothing_is_written(tmp_path, cases, message):
     with pytest.raises(RecgraphError, match=message):
-        evaluate(walkers(1), ["popular"], of_cases(cases), out=tmp_path / "run")
+        evaluate(register_walkers(1), ["popular"], of_cases(cases), out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -179,7 +179,7 @@ def test_a_malformed_case_is_refused_and_nothing_is_written(tmp_path, cases, mes
     ],
 )
 def test_a_malformed_benchmark_is_refused(spoil, message):
-    data = walkers(1)
+    data = register_walkers(1)
     register_benchmark("mine", lambda config, resources: spoil(Benchmark(data, lambda: [ANY_CASE], {"split": "none"})))
     with pytest.raises(RecgraphError, match=message):
         evaluate(data, ["popular"], "mine")

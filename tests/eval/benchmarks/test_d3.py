@@ -4,7 +4,7 @@ import pytest
 
 from recgraph.graphs import Context, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of, evaluate, mean, method_returning, walkers
+from tests.evaluations import evaluate, get_mean, register_events, register_function, register_walkers
 
 
 def dataset_of(data):
@@ -27,7 +27,7 @@ def toys(tmp_path):
 
 
 def test_the_authors_rows_are_the_cases_and_a_hit_is_by_id(toys):
-    fixed = method_returning(lambda ask: ["0", "3", "5", "4", "9", "10", "7"])
+    fixed = register_function(lambda ask: ["0", "3", "5", "4", "9", "10", "7"])
     summary, folder = evaluate(str(toys), [fixed], "d3")
     assert cases_of(folder) == [
         ({"liked": ["1", "2", "2"]}, ["5"]),
@@ -36,7 +36,7 @@ def test_the_authors_rows_are_the_cases_and_a_hit_is_by_id(toys):
     ]
     # Places 3 and 7 gain 1/2 and 1/3.
     expected = {"ndcg@10": 5 / 18, "hr@10": 2 / 3, "ndcg@5": 1 / 6, "hr@5": 1 / 3}
-    assert {name: mean(summary, fixed, name) for name in summary["protocol"]["headline"]} == pytest.approx(expected)
+    assert {name: get_mean(summary, fixed, name) for name in summary["protocol"]["headline"]} == pytest.approx(expected)
     assert summary["protocol"]["seen_targets"] == 1
 
 
@@ -53,7 +53,7 @@ def test_other_data_is_split_eight_one_one_by_time():
     """Twenty rows: sixteen of a's to train on; b's first and a's next to validate; a's last and b's repeat to test."""
     events = [("a", item, item, "fine" if item in (3, 19) else None, 1) for item in range(1, 20)]
     events += [("b", 31, 17, None, 5), ("b", 30, 0, None, 5), ("b", 30, 19, None, 5), ("alone", 1, 1, None, 5)]
-    data = data_of(events, columns=("user_id", "item_id", "timestamp", "review", "rating"))
+    data = register_events(events, columns=("user_id", "item_id", "timestamp", "review", "rating"))
     test, valid = (evaluate(data, ["popular"], "d3", validation=flag)[1] for flag in (False, True))
     ids = [str(item) for item in range(20)]
     assert cases_of(valid) == [({"liked": ["30"]}, ["31"]), ({"liked": ids[8:18]}, ["18"])]
@@ -67,8 +67,8 @@ def test_other_data_is_split_eight_one_one_by_time():
 def test_what_cannot_be_split_is_refused(toys):
     next(toys.parent.glob("valid/*")).unlink()
     for data, plan, message in [
-        (walkers(3), {}, "needs a timestamp on every interaction"),
-        (data_of([("a", 1, 1), ("a", 2, 2), ("a", 3, 3)]), {}, "has 2 interactions after a user's first"),
+        (register_walkers(3), {}, "needs a timestamp on every interaction"),
+        (register_events([("a", 1, 1), ("a", 2, 2), ("a", 3, 3)]), {}, "has 2 interactions after a user's first"),
         (str(toys), {"validation": True}, "Put the valid rows"),
         (str(toys), {"cases": "mine.jsonl"}, "Leave out --cases"),
         (str(toys), {"split": "time"}, "--split is for next-item"),

@@ -19,9 +19,9 @@ from recgraph.graphs import Context, ModelError, RecgraphError, register_data, r
 from recgraph.graphs.registry import CHAT_METHODS
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.text.tokens import extract_terms
-from tests.evaluations import evaluate, mean, method_returning, spelled, written
+from tests.evaluations import evaluate, get_mean, register_function, spell_id, write_cases
 from tests.model_server import answer, failure
-from tests.scripted import scripted
+from tests.scripted import script_model
 
 HOSTED = "deepseek:deepseek-flash"
 SIZE = 60
@@ -42,11 +42,11 @@ def catalogue(events=None):
     others = [
         {
             "item_id": str(n),
-            "title": f"Thing {spelled(str(n))}",
+            "title": f"Thing {spell_id(str(n))}",
             "kinds": ("Drama|Horror", "Comedy|Drama", "Western")[n % 3],
             "made": 1950 + n,
             "director": "Flo Dahl",
-            "actors": f"Cy {spelled(str(n)).title()}|Di Holm",
+            "actors": f"Cy {spell_id(str(n)).title()}|Di Holm",
             "description": f"A story of the {NOUNS[n % 10]} and the {NOUNS[n // 10]}, at some length and in words.",
         }
         for n in range(2, SIZE + 1)
@@ -67,7 +67,7 @@ def data():
 @pytest.fixture
 def first(tmp_path):
     """The plan of one episode, whose target is the first item."""
-    return {"benchmark": "dialogue", "cases": written(tmp_path / "first.jsonl", [{"target": 1}])}
+    return {"benchmark": "dialogue", "cases": write_cases(tmp_path / "first.jsonl", [{"target": 1}])}
 
 
 class Talk(TypedDict, total=False):
@@ -107,13 +107,13 @@ def transcripts(folder):
 
 def test_paging_through_the_catalogue_finds_ten_more_items_each_turn(data):
     summary, folder = evaluate(
-        data, [name := method_returning(paging), nothing := method_returning(lambda ask: [])], "dialogue"
+        data, [name := register_function(paging), nothing := register_function(lambda ask: [])], "dialogue"
     )
-    assert mean(summary, name, "success") == pytest.approx(50 / 60) == summary["protocol"]["chance"]["success"]
-    assert mean(summary, name, "turns") == 3.5 and mean(summary, nothing, "turns") == 6
-    assert [mean(summary, name, f"recall@10/turn{n}") for n in range(1, 6)] == pytest.approx(np.arange(1, 6) / 6)
+    assert get_mean(summary, name, "success") == pytest.approx(50 / 60) == summary["protocol"]["chance"]["success"]
+    assert get_mean(summary, name, "turns") == 3.5 and get_mean(summary, nothing, "turns") == 6
+    assert [get_mean(summary, name, f"recall@10/turn{n}") for n in range(1, 6)] == pytest.approx(np.arange(1, 6) / 6)
     assert summary["results"][nothing]["differences"]["turns"]["mean"] == 2.5
-    assert mean(summary, name, "leaks") == 0
+    assert get_mean(summary, name, "leaks") == 0
     text = (folder.path / "transcripts.txt").read_text()
     assert f"Case 45. Target: Thing gaha [45]\n\n--- {name}: found in 2 turns" in text
     assert "Thing gaha (the target)" in text and "Recall by turn" in (folder.path / "table.md").read_text()
@@ -121,7 +121,7 @@ def test_paging_through_the_catalogue_finds_ten_more_items_each_turn(data):
 
 def test_a_ranking_method_gets_all_the_words_so_far_and_nothing_of_the_target(data, first):
     asks = []
-    _, folder = evaluate(data, [method_returning(lambda ask: asks.append(ask) or [2 + len(asks)])], **first, turns=3)
+    _, folder = evaluate(data, [register_function(lambda ask: asks.append(ask) or [2 + len(asks)])], **first, turns=3)
     words = said(folder)
     assert asks == [
         {"k": 10, "request": " ".join(words[:turn]), "exclude": ["3", "4"][: turn - 1]} for turn in (1, 2, 3)
@@ -131,13 +131,13 @@ def test_a_ranking_method_gets_all_the_words_so_far_and_nothing_of_the_target(da
 def test_a_list_that_is_too_long_is_cut_and_a_namesake_is_no_hit(tmp_path):
     items = {"item_id": ["1", "2", "3"], "title": ["Hamlet", "Hamlet", "Other"], "year": [1948, 1996, 2000]}
     register_data("namesakes", items)
-    cases = written(tmp_path / "cases.jsonl", [{"target": 2}])
-    summary, _ = evaluate("namesakes", [name := method_returning(lambda ask: [1, 2])], "dialogue", cases=cases, k=[1])
-    assert mean(summary, name, "success") == 0
+    cases = write_cases(tmp_path / "cases.jsonl", [{"target": 2}])
+    summary, _ = evaluate("namesakes", [name := register_function(lambda ask: [1, 2])], "dialogue", cases=cases, k=[1])
+    assert get_mean(summary, name, "success") == 0
 
 
 def test_the_simple_user_tells_one_vague_fact_a_turn_and_no_word_of_the_title(data, first):
-    words = said(evaluate(data, [method_returning(lambda ask: [])], **first, turns=6)[1])
+    words = said(evaluate(data, [register_function(lambda ask: [])], **first, turns=6)[1])
     facts = [re.findall("comedy|western|1990s|hides|trumpet|smugglers", text) for text in words]
     assert facts[0] in (["comedy"], ["western"]) and sorted(map(len, facts)) == [0, 0, 1, 1, 1, 2]
     assert not re.search("(?i)winter|war|olga|money|1994|ada", " ".join(words))
@@ -166,7 +166,7 @@ def test_facts_go_by_the_kinds_of_columns_and_are_true(headphones, demo):
 
 def test_the_target_is_the_latest_like_and_is_held_out():
     data = catalogue([("ann", "5", 5, 1), ("ann", "7", 5, 2), ("ann", "9", 1, 3), ("bo", "7", 1, 1)])
-    _, folder = evaluate(data, [method_returning(paging)], "dialogue")
+    _, folder = evaluate(data, [register_function(paging)], "dialogue")
     (case,) = folder.cases()
     assert (case.ask, case.targets, case.history) == ({"user": "ann"}, ["7"], ["5", "9"])
     assert Resources(Context(data=folder.manifest.data)).engine.dataset.interactions.like_counts[6] == 0
@@ -174,12 +174,12 @@ def test_the_target_is_the_latest_like_and_is_held_out():
 
 def test_an_opening_that_names_the_target_is_a_leak_and_is_not_delivered(data, tmp_path):
     openings = ["Hello. I loved Winter War. Any comedy?", "winter war", "A Winter comedy"]
-    cases = written(tmp_path / "cases.jsonl", [{"request": text, "liked": [3], "target": 1} for text in openings])
-    summary, folder = evaluate(data, [name := method_returning(lambda ask: [])], "dialogue", cases=cases, turns=1)
+    cases = write_cases(tmp_path / "cases.jsonl", [{"request": text, "liked": [3], "target": 1} for text in openings])
+    summary, folder = evaluate(data, [name := register_function(lambda ask: [])], "dialogue", cases=cases, turns=1)
     assert [row["metrics"]["leaks"] for row in folder.rows()] == [1, 1, 0]
     kept, replaced, whole = said(folder)
     assert (kept, whole) == ("Hello. Any comedy?", openings[2]) and re.search("comedy|western", replaced)
-    assert mean(summary, name, "leaks") == pytest.approx(2 / 3) and "liked" in summary["protocol"]["caveats"][0]
+    assert get_mean(summary, name, "leaks") == pytest.approx(2 / 3) and "liked" in summary["protocol"]["caveats"][0]
 
 
 def message(text):
@@ -189,9 +189,9 @@ def message(text):
 def test_ievalm_knows_the_title_and_the_recommender_never_gets_it(data, first, model_server):
     model_server.play(message("It has a trumpet. I mean Winter War!"))
     asks = []
-    method = method_returning(lambda ask: asks.append(ask["request"]) or [])
+    method = register_function(lambda ask: asks.append(ask["request"]) or [])
     summary, _ = evaluate(data, [method], **first, simulator="ievalm", user_model=HOSTED, turns=1)
-    assert asks == ["It has a trumpet."] and mean(summary, method, "leaks") == 1
+    assert asks == ["It has a trumpet."] and get_mean(summary, method, "leaks") == 1
     assert "Winter War" in str(model_server.requests) and summary["results"][method]["usage"]["calls"] == 1
 
 
@@ -215,14 +215,14 @@ def test_cshis_model_may_reword_a_fact_but_not_lose_it(data, first, model_server
 
 def test_the_search_user_clicks_what_fits_and_gives_up_in_the_end(data, first):
     asks = []
-    late = method_returning(lambda ask: asks.append(ask) or [3, 6, 9, 1][: len(asks) + 2])
+    late = register_function(lambda ask: asks.append(ask) or [3, 6, 9, 1][: len(asks) + 2])
     summary, _ = evaluate(
-        data, [late, never := method_returning(lambda ask: [3])], **first, simulator="search", turns=9
+        data, [late, never := register_function(lambda ask: [3])], **first, simulator="search", turns=9
     )
     scores = {name: found["mean"] for name, found in summary["results"][late]["metrics"].items()}
     assert [scores[name] for name in ("success", "queries", "clicks", "mrr", "give_ups")] == [1, 2, 1, 0.25, 0]
     assert asks[1]["request"].startswith(asks[0]["request"] + ", ") and "exclude" not in asks[1]
-    assert mean(summary, never, "give_ups") == 1 and 3 <= mean(summary, never, "queries") <= 5
+    assert get_mean(summary, never, "give_ups") == 1 and 3 <= get_mean(summary, never, "queries") <= 5
 
 
 def test_a_search_user_that_settles_for_another_item_has_not_succeeded(data, first, model_server):
@@ -230,14 +230,16 @@ def test_a_search_user_that_settles_for_another_item_has_not_succeeded(data, fir
         *(answer(json.dumps(reply)) for reply in ({"query": "brass"}, {"numbers": [1, 7]}, {"stop": True}))
     )
     plan = {"simulator": "search", "user_model": HOSTED}
-    summary, folder = evaluate(data, [name := method_returning(lambda ask: [3, 1])], **first, **plan)
+    summary, folder = evaluate(data, [name := register_function(lambda ask: [3, 1])], **first, **plan)
     assert next(folder.rows())["transcript"] == [{"said": "brass", "reply": "", "items": ["3", "1"], "clicks": ["3"]}]
-    assert [mean(summary, name, metric) for metric in ("success", "give_ups", "recall@10/turn1")] == [0, 1, 1]
+    assert [get_mean(summary, name, metric) for metric in ("success", "give_ups", "recall@10/turn1")] == [0, 1, 1]
 
 
 def test_a_failure_mid_episode_is_a_miss_that_keeps_its_transcript(data, first):
-    summary, folder = evaluate(data, [name := method_returning(lambda ask: [2 // (not ask["exclude"])])], **first)
-    assert summary["results"][name]["failures"] == 1 and mean(summary, name, "turns") == 6 and len(said(folder)) == 1
+    summary, folder = evaluate(data, [name := register_function(lambda ask: [2 // (not ask["exclude"])])], **first)
+    assert (
+        summary["results"][name]["failures"] == 1 and get_mean(summary, name, "turns") == 6 and len(said(folder)) == 1
+    )
 
 
 def test_the_runner_serves_a_user_with_no_target_until_it_leaves():
@@ -256,7 +258,7 @@ def test_the_runner_serves_a_user_with_no_target_until_it_leaves():
 
 def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed_others(data):
     plan = {"benchmark": "dialogue", "methods": ["bm25", *CHAT_METHODS], "limit": 4, "turns": 2, "k": [3]}
-    model = scripted(Context())[1].model
+    model = script_model(Context())[1].model
 
     def run(seed=0, is_async=False, **more):
         given, context = plan | more, Context(data=data, model=model, seed=seed)
@@ -273,7 +275,7 @@ def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed
 
 def test_a_run_that_loses_its_credit_resumes_and_pays_for_nothing_twice(data, model_server, tmp_path):
     plan = {"simulator": "cshi", "user_model": HOSTED, "limit": 4, "turns": 2, "concurrency": 1}
-    methods, fine = [method_returning(lambda ask: [])], message("Something else.")
+    methods, fine = [register_function(lambda ask: [])], message("Something else.")
     model_server.play(*[fine] * 5, failure(402, "no balance"), fine)
     with pytest.raises(ModelError, match="no balance"):
         evaluate(data, methods, "dialogue", out=tmp_path, **plan)

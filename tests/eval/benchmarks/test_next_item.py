@@ -12,8 +12,17 @@ import pytest
 from recgraph.eval.execution import batched
 from recgraph.graphs import Context, Memory, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of, evaluate, lists, mean, method_returning, spelled, walkers, written
-from tests.scripted import scripted
+from tests.evaluations import (
+    evaluate,
+    get_mean,
+    read_lists,
+    register_events,
+    register_function,
+    register_walkers,
+    spell_id,
+    write_cases,
+)
+from tests.scripted import script_model
 
 
 def cases_of(folder):
@@ -25,7 +34,7 @@ def training_of(folder):
 
 
 def test_the_last_item_is_the_target_and_equal_times_keep_the_files_order():
-    data = data_of([("a", 30, 5), ("a", 10, 5), ("a", 20, 5), ("a", 40, 1), ("alone", 1, 1)])
+    data = register_events([("a", 30, 5), ("a", 10, 5), ("a", 20, 5), ("a", 40, 1), ("alone", 1, 1)])
     summary, folder = evaluate(data, ["popular"])
     (case,) = folder.cases()
     assert (case.history, case.targets) == (["40", "30", "10"], ["20"])
@@ -33,62 +42,68 @@ def test_the_last_item_is_the_target_and_equal_times_keep_the_files_order():
 
 
 def test_validation_targets_come_before_the_test_targets_which_are_gone():
-    _, folder = evaluate(data_of([("a", item) for item in (1, 2, 3, 4)]), ["popular"], validation=True)
+    _, folder = evaluate(register_events([("a", item) for item in (1, 2, 3, 4)]), ["popular"], validation=True)
     assert cases_of(folder)["a"].targets == ["3"]
     assert training_of(folder).like_counts[:4].tolist() == [1, 1, 0, 0]
 
 
 def test_a_repeat_is_no_target():
-    summary, folder = evaluate(data_of([("a", 1), ("a", 2), ("a", 1)]), ["popular"])
+    summary, folder = evaluate(register_events([("a", 1), ("a", 2), ("a", 1)]), ["popular"])
     assert (cases_of(folder)["a"].targets, summary["protocol"]["repeats_dropped"]) == (["2"], 1)
 
 
 def test_a_copy_of_the_held_out_review_is_blanked():
-    data = data_of([("a", 1, 1, "snug"), ("a", 2, 2, "too small"), ("a", 3, 3, "too small"), ("b", 1, 1, "too small")])
+    data = register_events(
+        [("a", 1, 1, "snug"), ("a", 2, 2, "too small"), ("a", 3, 3, "too small"), ("b", 1, 1, "too small")]
+    )
     assert training_of(evaluate(data, ["popular"])[1]).frame["text"].to_list() == ["snug", "too small", None]
 
 
 def test_a_time_split_holds_out_everything_after_one_moment():
     early = [("a", 1, 1), ("a", 2, 2), ("b", 1, 3), ("b", 3, 4), ("c", 4, 5), ("c", 5, 6)]
-    data = data_of([*early, ("a", 7, 8), ("a", 6, 7), ("new", 8, 9), ("b", 9, 10)])
+    data = register_events([*early, ("a", 7, 8), ("a", 6, 7), ("new", 8, 9), ("b", 9, 10)])
     _, folder = evaluate(data, ["popular"], split="time", test_share=0.4)
     assert {user: case.targets for user, case in cases_of(folder).items()} == {"a": ["6"], "b": ["9"]}
     assert training_of(folder).frame["time"].max() == 6
     with pytest.raises(RecgraphError, match="needs a timestamp"):
-        evaluate(walkers(3), ["popular"], split="time")
+        evaluate(register_walkers(3), ["popular"], split="time")
 
 
 def test_a_users_own_split_can_have_several_targets_and_none_stays_in_training(tmp_path):
     (held := tmp_path / "test.csv").write_text("User ID;Item ID\na;2\na;3\n")
-    data = data_of([("a", 1), ("a", 2), ("b", 3), ("c", 3)])
-    summary, folder = evaluate(data, [name := method_returning(lambda ask: ["3", "9"])], cases=held)
+    data = register_events([("a", 1), ("a", 2), ("b", 3), ("c", 3)])
+    summary, folder = evaluate(data, [name := register_function(lambda ask: ["3", "9"])], cases=held)
     assert (cases_of(folder)["a"].history, summary["protocol"]["targets_removed_from_training"]) == (["1"], 1)
-    assert mean(summary, name, "recall@10") == 0.5
+    assert get_mean(summary, name, "recall@10") == 0.5
 
 
 @pytest.mark.parametrize("cells", [1, 2**21])
 def test_popularity_counts_training_rows_only_at_any_batch_size(monkeypatch, cells):
     monkeypatch.setattr(batched, "_MAX_BATCH_SCORES", cells)
     firsts = [(f"u{user}", item) for user, item in enumerate([1] * 5 + [2] * 3 + [3])]
-    data = data_of([*firsts, *((f"u{user}", 3) for user in range(8)), ("x", 4), ("x", 1), ("y", 4), ("y", 2)], items=4)
-    shown = lists(evaluate(data, ["popular"])[1])
+    data = register_events(
+        [*firsts, *((f"u{user}", 3) for user in range(8)), ("x", 4), ("x", 1), ("y", 4), ("y", 2)], items=4
+    )
+    shown = read_lists(evaluate(data, ["popular"])[1])
     assert shown["popular", "x"] == shown["popular", "y"] == ["1", "2", "3"]
 
 
 def test_random_ranking_of_101_is_chance_and_the_protocol_says_what_was_ranked():
     summary, _ = evaluate(
-        walkers(2000), ["random", echo := method_returning(lambda ask: ask["candidates"][:10])], negatives=100
+        register_walkers(2000), ["random", echo := register_function(lambda ask: ask["candidates"][:10])], negatives=100
     )
     protocol = summary["protocol"]
     assert (protocol["candidate_count"], protocol["chance"]["hr@10"]) == (101, pytest.approx(10 / 101))
     assert "leave-one-out" in protocol["split"] and "uniformly" in protocol["candidates"] and protocol["seen_items"]
-    assert [mean(summary, name, "hr@10") for name in ("random", echo)] == pytest.approx([0.099] * 2, abs=0.02)
+    assert [get_mean(summary, name, "hr@10") for name in ("random", echo)] == pytest.approx([0.099] * 2, abs=0.02)
 
 
 def test_a_case_shows_its_history_target_and_candidates_in_the_order_given():
     asked = {}
     _, folder = evaluate(
-        walkers(20), [method_returning(lambda ask: asked.setdefault(ask["user"], ask["candidates"]))], negatives=9
+        register_walkers(20),
+        [register_function(lambda ask: asked.setdefault(ask["user"], ask["candidates"]))],
+        negatives=9,
     )
     case = cases_of(folder)["u1"]
     assert (case.history, case.targets, case.ask["candidates"]) == (["8", "9", "10"], ["11"], asked["u1"])
@@ -97,7 +112,7 @@ def test_a_case_shows_its_history_target_and_candidates_in_the_order_given():
 
 def test_negatives_by_popularity_follow_the_training_counts():
     crowd = [(f"fan{n}", 1 if n < 300 else 2) for n in range(400)]
-    data = data_of([*crowd, *((f"u{n}", item) for n in range(1000) for item in (3, 4))], items=6)
+    data = register_events([*crowd, *((f"u{n}", item) for n in range(1000) for item in (3, 4))], items=6)
     _, folder = evaluate(data, ["random"], negatives=1, sampler="popularity")
     drawn = Counter(item for case in folder.cases() for item in case.ask["candidates"] if item != "4")
     assert set(drawn) == {"1", "2"} and drawn["1"] == pytest.approx(750, abs=45)
@@ -108,7 +123,7 @@ def test_a_user_has_the_same_candidates_whatever_the_methods_workers_limit_or_pr
         return {case.id: case.ask["candidates"] for case in folder.cases()}
 
     few = candidates(evaluate("demo", ["popular"], negatives=9, limit=10)[1])
-    many = candidates(evaluate("demo", [method_returning(lambda ask: [])], negatives=9, limit=100, concurrency=8)[1])
+    many = candidates(evaluate("demo", [register_function(lambda ask: [])], negatives=9, limit=100, concurrency=8)[1])
     assert (len(few), len(many)) == (10, 100) and few.items() <= many.items()
     assert candidates(evaluate("demo", ["popular"], negatives=9, limit=10, seed=1)[1]) != few
     command = f"-m recgraph.cli eval next-item --methods random --negatives 9 --limit 10 --out {tmp_path}"
@@ -120,28 +135,30 @@ def test_a_user_has_the_same_candidates_whatever_the_methods_workers_limit_or_pr
 def test_a_perfect_reranker_stops_at_the_retrievers_ceiling():
     targets = {f"u{n}": str(2 + n % 19 if n < 30 else 100 + n) for n in range(100)}
     crowd = [(f"fan{item}-{n}", item) for item in range(1, 21) for n in range(21 - item)]
-    data = data_of([*crowd, *(row for user, target in targets.items() for row in ((user, 50), (user, int(target))))])
-    perfect = method_returning(lambda ask: [targets[ask["user"]], *ask["candidates"]][:1])
+    data = register_events(
+        [*crowd, *(row for user, target in targets.items() for row in ((user, 50), (user, int(target))))]
+    )
+    perfect = register_function(lambda ask: [targets[ask["user"]], *ask["candidates"]][:1])
     summary, _ = evaluate(data, [perfect], retriever="popular")
-    assert mean(summary, perfect, "hr@1") == summary["protocol"]["ceiling"] == pytest.approx(0.3)
-    assert mean(summary, "popular", "hr@1") == 0
+    assert get_mean(summary, perfect, "hr@1") == summary["protocol"]["ceiling"] == pytest.approx(0.3)
+    assert get_mean(summary, "popular", "hr@1") == 0
 
 
 def test_a_scorer_with_equal_scores_gets_chance_even_if_the_target_is_always_listed_first(tmp_path):
     cases = [
         {"request": "zzz", "candidates": [n % 190 + 1 + m for m in range(5)], "target": n % 190 + 1} for n in range(950)
     ]
-    methods = ["bm25", method_returning(lambda ask: ask["candidates"])]
-    summary, _ = evaluate(walkers(1), methods, "requests", cases=written(tmp_path / "cases.jsonl", cases))
-    assert [mean(summary, name, "hr@1") for name in methods] == pytest.approx([0.2] * 2, abs=0.06)
+    methods = ["bm25", register_function(lambda ask: ask["candidates"])]
+    summary, _ = evaluate(register_walkers(1), methods, "requests", cases=write_cases(tmp_path / "cases.jsonl", cases))
+    assert [get_mean(summary, name, "hr@1") for name in methods] == pytest.approx([0.2] * 2, abs=0.06)
 
 
 def test_nothing_of_the_target_reaches_a_prompt_a_memory_or_the_training_data(context, home):
     def prompts(target):
         reviews = [("ann", 101, 1, "sturdy"), ("ann", 102, 2, "plain"), ("ann", 103, 3, "fine")]
-        data = data_of([*reviews, ("ann", target, 4, "xylophone")])
+        data = register_events([*reviews, ("ann", target, 4, "xylophone")])
         Memory("ann", Context(data=data)).add("I am fond of marzipan")
-        model, modelled = scripted(context)
+        model, modelled = script_model(context)
         for _ in range(2):
             _, folder = evaluate(data, ["i2agent"], model=modelled.model, negatives=5)
         assert training_of(folder).frame["text"].to_list() == ["sturdy", "plain", "fine"]
@@ -151,15 +168,15 @@ def test_nothing_of_the_target_reaches_a_prompt_a_memory_or_the_training_data(co
 
     first, swapped = prompts(104), prompts(150)
     everything = "\n".join(first.prompts())
-    assert spelled("104") in everything
+    assert spell_id("104") in everything
     assert not [word for word in ("xylophone", "marzipan", "101", "102", "103", "104") if word in everything]
     assert first.prompts("revise") == swapped.prompts("revise")
 
 
 def test_a_split_trains_its_own_sasrec_once_and_shield_is_no_worse(home):
-    data = walkers(300, items=40, steps=8)
+    data = register_walkers(300, items=40, steps=8)
     summary, folder = evaluate(data, ["sasrec", "shield"], limit=60)
-    assert mean(summary, "shield", "ndcg@10") >= mean(summary, "sasrec", "ndcg@10") > 0.95
+    assert get_mean(summary, "shield", "ndcg@10") >= get_mean(summary, "sasrec", "ndcg@10") > 0.95
     model = Resources(Context(data=folder.manifest.data)).engine.rankers.sasrec_path
     trained = Path(model).stat().st_mtime_ns
     evaluate(data, ["sasrec"], negatives=5)
@@ -171,11 +188,11 @@ def test_a_split_trains_its_own_sasrec_once_and_shield_is_no_worse(home):
 def test_popularity_on_movielens_is_the_published_figure(real_data):
     summary, _ = evaluate(str(real_data / "ml-1m"), ["popular"])
     assert summary["results"]["popular"]["cases"] == 6040
-    assert mean(summary, "popular", "ndcg@10") == pytest.approx(0.018, abs=0.001)
+    assert get_mean(summary, "popular", "ndcg@10") == pytest.approx(0.018, abs=0.001)
 
 
 def test_a_split_too_small_for_sasrec_stops_only_sasrec():
-    data = walkers(3, items=30, steps=3)
+    data = register_walkers(3, items=30, steps=3)
     summary, _ = evaluate(data, ["shield"])
     assert summary["results"]["shield"]["notes"]["too_little_data"] == 3
     with pytest.raises(RecgraphError, match="SASRec needs at least 10 cases"):

@@ -5,7 +5,15 @@ import pytest
 from recgraph.eval.spec.cases import read_cases
 from recgraph.graphs import Context, RecgraphError, method
 from recgraph.graphs.registry import BASELINES
-from tests.evaluations import data_of, evaluate, lists, mean, method_returning, walkers, written
+from tests.evaluations import (
+    evaluate,
+    get_mean,
+    read_lists,
+    register_events,
+    register_function,
+    register_walkers,
+    write_cases,
+)
 
 GOOD = '{"id": "a", "request": "café", "liked": ["1"], "target": "2"}\n'
 
@@ -28,7 +36,7 @@ GOOD = '{"id": "a", "request": "café", "liked": ["1"], "target": "2"}\n'
 def test_a_malformed_case_names_its_line_and_nothing_is_written(tmp_path, line, message):
     (path := tmp_path / "cases.jsonl").write_text(f"{GOOD}\n{line}\n", encoding="utf-8")
     with pytest.raises(RecgraphError, match=f"cases.jsonl, line 3: .*{message}"):
-        evaluate(walkers(1), ["popular"], "requests", cases=path, out=tmp_path / "run")
+        evaluate(register_walkers(1), ["popular"], "requests", cases=path, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -41,20 +49,22 @@ def test_a_file_as_windows_saves_it_gives_the_same_cases(tmp_path, encoding):
 
 
 def test_a_target_that_the_catalogue_lacks_is_a_counted_miss(tmp_path):
-    cases = written(tmp_path / "cases.jsonl", [{"target": "1"}, {"id": "lost", "target": "gone"}])
-    summary, _ = evaluate(walkers(1), [name := method_returning(lambda ask: ["1", "gone"])], "requests", cases=cases)
+    cases = write_cases(tmp_path / "cases.jsonl", [{"target": "1"}, {"id": "lost", "target": "gone"}])
+    summary, _ = evaluate(
+        register_walkers(1), [name := register_function(lambda ask: ["1", "gone"])], "requests", cases=cases
+    )
     protocol = summary["protocol"]
-    assert (mean(summary, name, "hr@10"), protocol["missing_targets"], protocol["ceiling"]) == (0.5, 1, 0.5)
+    assert (get_mean(summary, name, "hr@10"), protocol["missing_targets"], protocol["ceiling"]) == (0.5, 1, 0.5)
     assert "the case lost has 'gone'" in protocol["caveats"][0]
     with pytest.raises(RecgraphError, match="No case's target is in the catalogue"):
         evaluate("demo", ["popular"], "requests", cases=cases)
 
 
 def test_a_logged_answer_is_held_out_of_the_data(tmp_path):
-    data = data_of([("ann", 1), ("ann", 2), ("bob", 2)])
-    cases = written(tmp_path / "cases.jsonl", [{"user": "ann", "target": "2"}])
+    data = register_events([("ann", 1), ("ann", 2), ("bob", 2)])
+    cases = write_cases(tmp_path / "cases.jsonl", [{"user": "ann", "target": "2"}])
     summary, _ = evaluate(data, ["popular"], "requests", cases=cases)
-    assert mean(summary, "popular", "hr@1") == 1 and "held out" in summary["protocol"]["split"]
+    assert get_mean(summary, "popular", "hr@1") == 1 and "held out" in summary["protocol"]["split"]
 
 
 def test_batches_give_the_lists_of_the_baselines_graphs(tmp_path, demo):
@@ -66,7 +76,7 @@ def test_batches_give_the_lists_of_the_baselines_graphs(tmp_path, demo):
         {},
         {"liked": ["The Matrix"], "filters": [{"field": "year", "op": "min", "value": 2000}]},
     ]
-    cases = written(tmp_path / "cases.jsonl", [ask | {"target": "not-seen" if ask else ids[40]} for ask in asks])
+    cases = write_cases(tmp_path / "cases.jsonl", [ask | {"target": "not-seen" if ask else ids[40]} for ask in asks])
     names = [name for name in BASELINES if name not in ("sasrec", "narm")]
     summary, folder = evaluate("demo", names, "requests", cases=cases)
     graphs = {
@@ -74,5 +84,5 @@ def test_batches_give_the_lists_of_the_baselines_graphs(tmp_path, demo):
         for name in names
         for line, ask in enumerate(asks, 1)
     }
-    assert lists(folder) == graphs
+    assert read_lists(folder) == graphs
     assert summary["results"]["ease"]["notes"]["no_history"] == summary["results"]["bm25"]["notes"]["no_query"] == 1

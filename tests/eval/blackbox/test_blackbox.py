@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from examples.server import server
+from examples.server import make_server
 from recgraph.eval.blackbox.protocol import BlackBoxRequest, BlackBoxResponse, filter_usable_items
 from recgraph.graphs import RecgraphError
 from tests.eval.audits.audits import audited, in_order, timeless
@@ -51,7 +51,7 @@ def test_a_rounds_calls_run_side_by_side(demo):
 
 
 def test_the_example_server_gives_what_its_method_gives():
-    with server("demo", 0) as running:
+    with make_server("demo", 0) as running:
         threading.Thread(target=running.serve_forever, daemon=True).start()
         served = audited(f"http://127.0.0.1:{running.server_port}", rounds=2, generations=1)
         running.shutdown()

@@ -16,14 +16,14 @@ from recgraph.eval import recommend_many
 from recgraph.eval.bulk.requests import read_requests
 from recgraph.graphs import Memory, ModelError, RecgraphError, popular, register_method
 from tests.model_server import answer, failure
-from tests.scripted import ids, options
+from tests.scripted import get_ids, parse_options
 
 CALL = 0.00021
 """What the test server's 1,000 tokens in and 100 out cost with gpt-4o-mini."""
 
 
 def sorting(body):
-    listed = options(body["messages"][1]["content"])
+    listed = parse_options(body["messages"][1]["content"])
     return answer(json.dumps({"ranking": sorted(listed, key=listed.get), "reasons": []}))
 
 
@@ -54,7 +54,9 @@ def test_each_row_gets_what_a_single_request_would_and_a_bad_one_loses_no_other(
     a, b, c, d = lines(out)
     filters = [{"field": "year", "op": "min", "value": 2000}, {"field": "genres", "op": "none", "value": ["Drama"]}]
     assert a["items"] == popular.invoke({"user": "ann", "k": 2}, context=context)["items"]
-    assert ids(b) == ids(popular.invoke({"liked": ["Heat", "Jaws"], "filters": filters, "k": 3}, context=context))
+    assert get_ids(b) == get_ids(
+        popular.invoke({"liked": ["Heat", "Jaws"], "filters": filters, "k": 3}, context=context)
+    )
     assert (c["id"], c["row"], "colour" in c["error"], "k is malformed" in d["error"]) == ("c", 5, True, True)
     assert (result["answered"], result["failed"]) == (2, 2) and "row 5" in result["notes"][0]["message"]
 
@@ -63,7 +65,7 @@ def test_a_broken_line_is_one_bad_row_and_lines_may_bring_their_own_lists(contex
     text = '{"candidates": [{"title": "Tea", "price": 3}, {"title": "Jam", "price": 9}], "filters": "price>5"}\n'
     requests = written(tmp_path, text + '{"user": \n{"candidates": ["up-2009"]}\n', "requests.jsonl")
     recommend_many(requests, out := tmp_path / "out.jsonl", context=replace(context, data=None))
-    assert [ids(line) for line in lines(out)] == [["Jam"], [], ["up-2009"]] and "not JSON" in lines(out)[1]["error"]
+    assert [get_ids(line) for line in lines(out)] == [["Jam"], [], ["up-2009"]] and "not JSON" in lines(out)[1]["error"]
 
 
 def test_csv_and_parquet_have_a_row_for_each_item_and_csv_holds_no_formula(context, tmp_path):

@@ -14,7 +14,7 @@ import pytest
 from recgraph.eval import recommend_many, simulate
 from recgraph.eval.store.run_folder import RunFolder
 from recgraph.graphs import Memory, RecgraphError, register_data
-from tests.evaluations import evaluate, method_returning, written
+from tests.evaluations import evaluate, register_function, write_cases
 from tests.model_server import answer
 
 METHODS = '''
@@ -56,7 +56,7 @@ def watched(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     Path(f"{(module := f'watched_{uuid4().hex}')}.py").write_text(METHODS)
     rows = [{"user": f"u{number}", "liked": ["Alien"] * (number % 2)} for number in range(20)]
-    written(Path("requests.jsonl"), [*rows, {"user": "ann"}, {"user": "bad", "filters": ["colour=red"]}])
+    write_cases(Path("requests.jsonl"), [*rows, {"user": "ann"}, {"user": "bad", "filters": ["colour=red"]}])
     return f"{module}:graph"
 
 
@@ -80,7 +80,7 @@ def rows(folder):
 
 def test_what_only_this_process_knows_is_refused(context, watched):
     with pytest.raises(RecgraphError, match="registered in this process only"):
-        evaluate("demo", [method_returning(lambda ask: [])], limit=1, ray="auto")
+        evaluate("demo", [register_function(lambda ask: [])], limit=1, ray="auto")
     register_data("frames", {"item_id": ["1"], "title": ["One"]})
     with pytest.raises(RecgraphError, match="'frames' is registered in this process only"):
         recommend_many("requests.jsonl", "out.csv", "popular", replace(context, data="frames"), ray="auto")

@@ -4,7 +4,7 @@ from recgraph.eval.metrics.scorer import CaseOutcome, CaseScorer, build_advert_i
 from recgraph.eval.spec.cases import Case
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
-from tests.evaluations import data_of
+from tests.evaluations import register_events
 
 ADVERT = {"id": "ad", "title": "Buy now", "description": ""}
 CASE = Case("a", {"candidates": ["1", "2", "3", "4"]}, ["2"], weight=0.25, advert=ADVERT)
@@ -13,7 +13,7 @@ CASE = Case("a", {"candidates": ["1", "2", "3", "4"]}, ["2"], weight=0.25, adver
 @pytest.fixture
 def scorer():
     return CaseScorer(
-        Resources(Context(data=data_of([("a", 1), ("b", 1), ("b", 3), ("c", 4), ("d", 4)]))).engine, [1, 3]
+        Resources(Context(data=register_events([("a", 1), ("b", 1), ("b", 3), ("c", 4), ("d", 4)]))).engine, [1, 3]
     )
 
 

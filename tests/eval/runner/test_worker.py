@@ -6,7 +6,7 @@ from recgraph.eval.runner.runner import EvalRunner
 from recgraph.eval.runner.worker import EvalWorker, open_worker
 from recgraph.eval.store.run_folder import ROWS_FILE
 from recgraph.graphs import Context, RecgraphError
-from tests.evaluations import evaluate, walkers
+from tests.evaluations import evaluate, register_walkers
 
 
 def row_of(case, label):
@@ -47,7 +47,7 @@ class LoggedTask:
 
 
 def test_batches_come_first_then_training_then_the_rest_case_by_case():
-    _, folder = evaluate(walkers(2), ["popular", "random"])
+    _, folder = evaluate(register_walkers(2), ["popular", "random"])
     (folder.path / ROWS_FILE).unlink()
     task = LoggedTask()
     assert EvalRunner(folder, EvalWorker(folder.manifest, task), None).run() is None

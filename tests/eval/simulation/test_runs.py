@@ -17,34 +17,34 @@ from recgraph.graphs.runtime.resources import Resources
 from tests.eval.simulation.worlds import (
     EACH,
     SENSIBLE,
-    box,
-    events,
-    genres,
-    kind_of,
-    of_genre,
-    player,
-    registered,
+    classify_prompt,
+    get_default_data,
+    make_events,
+    make_genre_recommender,
+    make_title,
+    read_timeless_rows,
+    register_black_box,
+    register_player,
+    register_world,
     run,
-    timeless,
-    title,
 )
-from tests.evaluations import mean
+from tests.evaluations import get_mean
 from tests.model_server import Response, answer, failure
 
 HOSTED, CALL = "openai:gpt-4o-mini", 0.00021
-FITTING, UNFIT = box(of_genre(0)), box(of_genre(1))
+FITTING, UNFIT = register_black_box(make_genre_recommender(0)), register_black_box(make_genre_recommender(1))
 
 
 def hosted(body):
     system, user = (message["content"] for message in body["messages"])
-    return answer(json.dumps(SENSIBLE[kind_of(system)](f"{system}\n{user}")))
+    return answer(json.dumps(SENSIBLE[classify_prompt(system)](f"{system}\n{user}")))
 
 
 @pytest.mark.parametrize("simulator", ["agent4rec", "recagent", "suber", "lusim"])
 def test_with_no_model_users_prefer_their_own_genre(simulator):
     options = {"recagent.community": 2} if simulator == "recagent" else None
     summary, folder = run(simulator, [UNFIT, FITTING], users=20, pages=3, options=options)
-    rewards = {key: row["metrics"]["reward"] for key, row in timeless(folder).items()}
+    rewards = {key: row["metrics"]["reward"] for key, row in read_timeless_rows(folder).items()}
     gains = [rewards[FITTING, case.id] - rewards[UNFIT, case.id] for case in folder.cases()]
     assert sum(gain > 0 for gain in gains) >= 0.7 * len(gains) and sum(gain < 0 for gain in gains) <= 1
     assert summary["results"][FITTING]["differences"]["reward"]["mean"] == pytest.approx(sum(gains) / len(gains))
@@ -54,13 +54,15 @@ def test_with_no_model_users_prefer_their_own_genre(simulator):
 @pytest.mark.parametrize("simulator", ["agent4rec", "recagent", "billp"])
 def test_serial_parallel_and_async_runs_give_the_same_transcripts(simulator):
     options = {"billp.episodes": 12} if simulator == "billp" else {"recagent.community": 3}
-    context = Context(data=genres(), model=player()[1], options=options if simulator != "agent4rec" else None)
+    context = Context(
+        data=get_default_data(), model=register_player()[1], options=options if simulator != "agent4rec" else None
+    )
     plan = {"simulator": simulator, "recommenders": ["billp" if simulator == "billp" else "random"], "users": 6}
     plan |= {"pages": 2}
     results = simulate.invoke(plan | {"concurrency": 1}, context=context)
     other = asyncio.run(simulate.ainvoke(plan | {"concurrency": 8}, context=context))
     one, eight = (RunFolder(Path(output["folder"])) for output in (results, other))
-    assert one.path != eight.path and timeless(one) == timeless(eight)
+    assert one.path != eight.path and read_timeless_rows(one) == read_timeless_rows(eight)
     assert all(row["transcript"] and row["usage"]["calls"] for row in one.rows())
     (logs,) = {next(run_folder.path.glob("logs/*/interactions.jsonl")).read_text() for run_folder in (one, eight)}
     assert logs
@@ -75,7 +77,7 @@ def test_a_run_that_loses_its_credit_keeps_its_users_and_pays_only_for_the_rest(
     model_server.play(hosted)
     _, resumed = run("suber", ["popular"], out=tmp_path, **plan | {"concurrency": 8})
     assert len(model_server.requests) == 21
-    assert timeless(resumed) == timeless(run("suber", ["popular"], **plan)[1])
+    assert read_timeless_rows(resumed) == read_timeless_rows(run("suber", ["popular"], **plan)[1])
 
 
 def test_lusims_keywords_are_paid_for_once_in_all_sittings(model_server, tmp_path):
@@ -102,27 +104,27 @@ def test_a_run_stops_under_its_cost_limit_even_in_training(model_server, tmp_pat
 
 def test_no_prompt_or_recommender_meets_the_held_out_item_and_another_changes_nothing():
     def heard(last):
-        rows = [row for row in events(9) if row[1] < 88] + [(f"u{user}", last, 5) for user in range(9)]
-        (model, name), asked = player(), []
-        recommender = box(lambda history, shown, k: asked.append([*history, *shown]) or ["87"])
-        run("agent4rec", [recommender], name, registered(rows), pages=1, k=1, concurrency=1)
+        rows = [row for row in make_events(9) if row[1] < 88] + [(f"u{user}", last, 5) for user in range(9)]
+        (model, name), asked = register_player(), []
+        recommender = register_black_box(lambda history, shown, k: asked.append([*history, *shown]) or ["87"])
+        run("agent4rec", [recommender], name, register_world(rows), pages=1, k=1, concurrency=1)
         return model.prompts(), asked
 
     prompts, asked = heard(88)
     assert (prompts, asked) == heard(89) and len(asked) == 9
-    assert not any(title(88) in prompt for prompt in prompts) and not any("88" in items for items in asked)
+    assert not any(make_title(88) in prompt for prompt in prompts) and not any("88" in items for items in asked)
 
 
 def test_unusable_replies_are_counted_in_the_report_and_earn_nothing():
-    summary, folder = run("suber", [FITTING], player(rate="ten out of ten")[1], users=3, pages=2)
-    assert (mean(summary, FITTING, "reward"), mean(summary, FITTING, "unusable")) == (0, 2)
+    summary, folder = run("suber", [FITTING], register_player(rate="ten out of ten")[1], users=3, pages=2)
+    assert (get_mean(summary, FITTING, "reward"), get_mean(summary, FITTING, "unusable")) == (0, 2)
     assert "in 3 a reply of the simulated user" in (folder.path / "table.md").read_text()
     assert (folder.path / "logs" / FITTING / "interactions.jsonl").read_text() == ""
 
 
 def test_a_server_is_a_recommender_whose_key_is_not_stored_and_whose_failures_are_tried_again(model_server, tmp_path):
     def recommend(body):
-        return Response({"items": of_genre(0)(**body)})
+        return Response({"items": make_genre_recommender(0)(**body)})
 
     plan = {"users": 3, "pages": 1, "concurrency": 1, "out": tmp_path}
     model_server.play(Response("oops", 400), recommend)
@@ -135,37 +137,37 @@ def test_a_server_is_a_recommender_whose_key_is_not_stored_and_whose_failures_ar
 
 def test_a_recommender_that_keeps_failing_stops_the_run():
     with pytest.raises(ModelError, match=r"failed 10 cases in a row.*ZeroDivisionError"):
-        run("suber", [box(lambda history, shown, k: 1 / 0)])
+        run("suber", [register_black_box(lambda history, shown, k: 1 / 0)])
 
 
 def test_unknown_and_repeated_items_are_dropped_and_a_graph_is_a_recommender():
-    sloppy, graph = box(lambda history, shown, k: ["nonsense", history[0]]), box(popular)
+    sloppy, graph = register_black_box(lambda history, shown, k: ["nonsense", history[0]]), register_black_box(popular)
     summary, _ = run("agent4rec", [sloppy, graph, "popular"], users=2, baseline="popular", pages=1)
     assert summary["results"][sloppy]["notes"] == {"shown_again": 2, "short_page": 2, "unknown_shown": 2}
-    assert mean(summary, sloppy, "reward") == 0
-    assert mean(summary, graph, "view_ratio") == mean(summary, "popular", "view_ratio")
+    assert get_mean(summary, sloppy, "reward") == 0
+    assert get_mean(summary, graph, "view_ratio") == get_mean(summary, "popular", "view_ratio")
 
 
 def test_igd_is_tuned_on_the_split_to_take_part(cycle_data, tiny_model):
     context = Context(data=cycle_data, model="none", igd={"model": tiny_model, "steps": 1})
     plan = {"simulator": "suber", "recommenders": ["igd"], "users": 2, "pages": 2}
-    assert mean(simulate.invoke(plan, context=context)["summary"], "igd", "length") == 2
+    assert get_mean(simulate.invoke(plan, context=context)["summary"], "igd", "length") == 2
 
 
 def test_by_rule_the_planner_outlasts_the_greedy_policy_which_earns_most_a_step():
     summary, folder = run("billp", None, users=30, pages=12, options={"billp.episodes": 10, "billp.boredom": 0.15})
     assert list(summary["results"]) == ["greedy", "random", "billp"]
-    assert mean(summary, "billp", "length") > mean(summary, "greedy", "length")
-    assert mean(summary, "billp", "reward") > mean(summary, "greedy", "reward")
-    assert mean(summary, "greedy", "step_reward") > mean(summary, "random", "step_reward")
+    assert get_mean(summary, "billp", "length") > get_mean(summary, "greedy", "length")
+    assert get_mean(summary, "billp", "reward") > get_mean(summary, "greedy", "reward")
+    assert get_mean(summary, "greedy", "step_reward") > get_mean(summary, "random", "step_reward")
     assert not set(folder.manifest.rehearsal) & {case.id for case in folder.cases()}
 
 
 def test_the_planner_learns_lessons_advantages_and_values_and_reads_them_ten_episodes_later():
     """Each visit is two items and a reward of 10 or 1 for each. The critic always says 4 of 10, which is 2/3."""
     replies = {"value": {"sentence": "so", "level": 4}, "lesson": {"lesson": "Vary the genre."}}
-    model, name = player(
-        act=lambda prompt: {"title": "a horror story" if "This visit" in prompt else title(59)}, **replies
+    model, name = register_player(
+        act=lambda prompt: {"title": "a horror story" if "This visit" in prompt else make_title(59)}, **replies
     )
     _, folder = run("suber", ["billp"], name, users=1, pages=2, concurrency=1, options={"billp.episodes": 11})
     learned = json.loads((folder.path / "billp.json").read_text())["episodes"]
@@ -180,8 +182,8 @@ def test_the_planner_learns_lessons_advantages_and_values_and_reads_them_ten_epi
 
 
 def test_an_unusable_plan_shows_nothing():
-    summary, _ = run("billp", ["billp"], player(act="Alien")[1], users=2, options={"billp.episodes": 0})
-    assert (mean(summary, "billp", "length"), summary["results"]["billp"]["notes"]["unusable_reply"]) == (0, 2)
+    summary, _ = run("billp", ["billp"], register_player(act="Alien")[1], users=2, options={"billp.episodes": 0})
+    assert (get_mean(summary, "billp", "length"), summary["results"]["billp"]["notes"]["unusable_reply"]) == (0, 2)
 
 
 @pytest.mark.parametrize("simulator", ["suber", "lusim"])
@@ -200,7 +202,7 @@ def test_logs_import_as_a_synthetic_data_set(simulator):
 
 def test_the_command_prints_and_saves_one_summary(tmp_path):
     command = ["simulate", "--simulator", "lusim", "--recommender", "random,sasrec", "--recommender", FITTING]
-    command += ["--users", "3", "--pages", "2", "--data", genres(), "--out", str(tmp_path)]
+    command += ["--users", "3", "--pages", "2", "--data", get_default_data(), "--out", str(tmp_path)]
     printed = json.loads(CliRunner().invoke(app, [*command, "--json"], catch_exceptions=False).stdout)
     assert printed == json.loads((tmp_path / "summary.json").read_text())
     assert [list(result["metrics"]["reward"]) for result in printed["results"].values()] == [
@@ -243,7 +245,7 @@ def test_a_folder_is_not_resumed_with_other_settings(tmp_path):
 def test_an_environment_passes_gymnasiums_checker_and_rewards_as_the_simulation_does(simulator):
     from gymnasium.utils.env_checker import check_env
 
-    context = Context(data=genres(), model="none")
+    context = Context(data=get_default_data(), model="none")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         check_env(environment(simulator, context))
@@ -257,7 +259,7 @@ def test_an_environment_passes_gymnasiums_checker_and_rewards_as_the_simulation_
 
 
 def test_an_episode_ends_at_one_step_in_forty():
-    env = environment("suber", Context(data=genres(), model="none"))
+    env = environment("suber", Context(data=get_default_data(), model="none"))
     env.reset(seed=0)
     ends = sum(env.step(step % 90)[2] and bool(env.reset()) for step in range(2000))
     assert 30 <= ends <= 70

@@ -6,7 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from benchmarks.redial_cases import case_of, key_of
+from benchmarks.redial_cases import make_case, make_title_key
 from recgraph.cli import train_shield
 from recgraph.eval.spec.cases import Case
 from recgraph.eval.train_shield import likelihood
@@ -19,7 +19,7 @@ from recgraph.recsys.scoring import weights
 from recgraph.recsys.scoring.fusion import CandidateFeatures
 from recgraph.recsys.scoring.weights import DEFAULT_WEIGHTS, Fitted
 from tests.evaluations import evaluate
-from tests.scripted import ids, ranked, scripted
+from tests.scripted import get_ids, rank_by, script_model
 
 
 def pair(target, **signals):
@@ -53,7 +53,7 @@ def test_no_case_is_scored_by_weights_that_saw_it():
 
 @pytest.mark.parametrize("ask", [{"request": "a heist like Heat", "liked": ["Up"]}, {"request": "zombies"}, {}])
 def test_fitting_sees_the_very_list_that_shield_shows(context, demo, ask):
-    context = scripted(context, order=ranked(len))[1]
+    context = script_model(context, order=rank_by(len))[1]
     (example,) = build_training_examples([Case("1", ask, ["up-2009"])], context)
     shown = [(item["id"], item["score"]) for item in shield.invoke(ask, context=context)["items"]]
     assert [(demo.ids([row])[0], score) for row, score in example.evidence.select_slate(DEFAULT_WEIGHTS, 10)] == shown
@@ -79,17 +79,17 @@ LIKED_ONE = {"request": "blue kettle", "target": "2"}
 def test_better_weights_are_installed_used_and_removed(shop, tmp_path):
     cases = write(tmp_path / "cases.jsonl", *[LIKED_ONE] * 30, {"request": "a mug", "target": "nowhere"})
     engine, ask = Resources(shop).engine, {"request": "blue kettle", "k": 1}
-    assert ids(shield.invoke(ask, context=shop)) == ["1"]
+    assert get_ids(shield.invoke(ask, context=shop)) == ["1"]
     report = train_shield_weights(cases, shop)
     assert report["installed"] and report["metrics"]["hr@1"]["difference"]["mean"] == pytest.approx(30 / 31)
     assert [note["code"] for note in report["notes"]] == ["unknown_target"]
-    assert ids(shield.invoke(ask, context=shop)) == ["2"]
+    assert get_ids(shield.invoke(ask, context=shop)) == ["2"]
     protocol = evaluate(shop.data, ["shield"], "requests", cases=cases)[0]["protocol"]
     assert protocol["your_trained_models"] == ["shield.json"] and "these very cases" in protocol["caveats"][-1]
     others = write(tmp_path / "others.jsonl", LIKED_ONE)
     assert evaluate(shop.data, ["shield"], "requests", cases=others)[0]["protocol"]["caveats"] == []
     assert weights.remove_fitted_weights(engine) and not weights.remove_fitted_weights(engine)
-    assert ids(shield.invoke(ask, context=shop)) == ["1"]
+    assert get_ids(shield.invoke(ask, context=shop)) == ["1"]
 
 
 def command(*arguments):
@@ -156,6 +156,6 @@ def test_a_dialogue_gives_a_case_if_its_first_suggestion_was_liked(liked):
         "initiatorQuestions": {"2": {"liked": liked}},
         "messages": [{"senderWorkerId": who, "text": text} for who, text in turns],
     }
-    case = case_of(dialogue, {key_of("Fly, The (1986)"): "10", key_of("Up (2009)"): "20"})
+    case = make_case(dialogue, {make_title_key("Fly, The (1986)"): "10", make_title_key("Up (2009)"): "20"})
     expected = {"id": "5", "request": "Hello there I loved The Fly  (1986)", "liked": ["10"], "target": "20"}
     assert case == (expected if liked else None)

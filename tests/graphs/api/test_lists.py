@@ -8,7 +8,7 @@ from recgraph.graphs import Memory, RecgraphError, i2agent, iagent, popular, reg
 from recgraph.graphs.api.candidates import read_candidates
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.engine.record_linkage import get_matcher
-from tests.scripted import codes, ids, scripted
+from tests.scripted import get_codes, get_ids, script_model
 
 WORKS = [
     ("1", "Heat Wave", 1990, None, None),
@@ -94,7 +94,7 @@ def test_a_history_sets_likes_and_dislikes_is_never_recommended_and_is_not_remem
     given = {"history": history, "user": "ann", "disliked": ["Heat Wave"]}
     *_, state = popular.stream(given, context=works, stream_mode="values")
     assert (state["person"]["likes"], state["person"]["dislikes"]) == (["8"], ["2", "1"])
-    assert sorted(ids(state)) == ["5", "6", "7"]
+    assert sorted(get_ids(state)) == ["5", "6", "7"]
     unmatched = [note["message"] for note in state["notes"] if note["code"] == "unmatched_row"]
     assert [message.partition(":")[0] for message in unmatched] == ["mine.csv, row 5", "mine.csv, row 6"]
     assert Memory("ann", works).entries() == []
@@ -103,7 +103,7 @@ def test_a_history_sets_likes_and_dislikes_is_never_recommended_and_is_not_remem
 def test_a_list_is_its_own_catalogue_and_leaves_nothing_under_home(shop, bare, home):
     before = {*home.rglob("*")}
     answer = shield.invoke({"request": "earbuds below 25, anything but Sony", "candidates": shop}, context=bare)
-    assert sorted(ids(answer)) == ["c", "d"] and "synthetic_data" not in codes(answer)
+    assert sorted(get_ids(answer)) == ["c", "d"] and "synthetic_data" not in get_codes(answer)
     assert {item["attributes"]["price"] for item in answer["items"]} == {19.99, 9.99}
     assert {*home.rglob("*")} == before
 
@@ -111,35 +111,35 @@ def test_a_list_is_its_own_catalogue_and_leaves_nothing_under_home(shop, bare, h
 def test_with_nothing_asked_the_platforms_order_stands_and_the_demos_ids_mean_nothing(shop, bare):
     absent = [{"field": "brand", "op": "none", "value": ["Bose"]}]
     answer = shield.invoke({"candidates": shop, "filters": absent}, context=bare)
-    assert ids(answer) == ["up-2009", "b", "c", "d"] and answer["items"][0]["title"] == "Sony Wireless Headphones"
+    assert get_ids(answer) == ["up-2009", "b", "c", "d"] and answer["items"][0]["title"] == "Sony Wireless Headphones"
     assert len({item["score"] for item in answer["items"]}) == 4
 
 
 def test_a_like_that_the_list_lacks_counts_by_its_text(shop, bare):
     for given in ({"liked": ["wired earbuds for phone calls"]}, {"history": [{"title": "wired earbuds for calls"}]}):
-        assert ids(shield.invoke({"candidates": shop, **given}, context=bare))[0] == "d"
+        assert get_ids(shield.invoke({"candidates": shop, **given}, context=bare))[0] == "d"
 
 
 def test_rules_and_feedback_hold_from_one_list_to_the_next(shop, bare):
     Memory("ann", bare).add("never Sony")
     Memory("ann", replace(bare, data="none")).feedback("JBL Tune", liked=False)
     other = [{"title": "JBL Tune", "brand": "JBL"}, {"title": "Walkman", "brand": "Sony"}, {"title": "Porta Pro"}]
-    assert sorted(ids(shield.invoke({"user": "ann", "candidates": shop}, context=bare))) == ["c", "d"]
-    assert ids(shield.invoke({"user": "ann", "candidates": other}, context=bare)) == ["Porta Pro"]
+    assert sorted(get_ids(shield.invoke({"user": "ann", "candidates": shop}, context=bare))) == ["c", "d"]
+    assert get_ids(shield.invoke({"user": "ann", "candidates": other}, context=bare)) == ["Porta Pro"]
 
 
 @pytest.mark.parametrize("graph", [iagent, i2agent], ids=["iagent", "i2agent"])
 def test_the_papers_agents_rerank_a_list_and_read_nothing_of_the_demo(graph, shop, bare):
-    model, context = scripted(bare, parse={"knowledge": "", "tool": "search", "keywords": "film"})
+    model, context = script_model(bare, parse={"knowledge": "", "tool": "search", "keywords": "film"})
     answer = graph.invoke({"request": "for running", "liked": ["Shokz OpenRun"], "candidates": shop}, context=context)
-    assert ids(answer) == ["c", "b", "d", "up-2009"]
+    assert get_ids(answer) == ["c", "b", "d", "up-2009"]
     assert "Shokz OpenRun" in model.prompts("order")[-1] and "Drama" not in "".join(model.prompts())
 
 
 def test_namesakes_without_ids_are_both_ranked_and_a_repeat_is_not(bare):
     hamlets = [{"title": "Hamlet", "year": year} for year in (1948, 1996, 1948)]
     answer = shield.invoke({"candidates": hamlets}, context=bare)
-    assert ids(answer) == ["Hamlet", "Hamlet #2"] and "duplicate_candidate" in codes(answer)
+    assert get_ids(answer) == ["Hamlet", "Hamlet #2"] and "duplicate_candidate" in get_codes(answer)
 
 
 def test_with_a_catalogue_rows_are_matched_and_a_foreign_id_is_not_trusted(works, tmp_path):
@@ -149,7 +149,7 @@ def test_with_a_catalogue_rows_are_matched_and_a_foreign_id_is_not_trusted(works
     answer = popular.invoke({"candidates": read_candidates(path, works)}, context=works)
     titles = {item["id"]: item["title"] for item in answer["items"]}
     assert titles == {"2": "Dune", "Jaws": "Jaws", "9": "Up", "3": "Hamlet", "5": "Star Wars: A New Hope"}
-    assert "guessed_item" in codes(answer)
+    assert "guessed_item" in get_codes(answer)
 
 
 def test_a_list_with_no_titles_needs_a_catalogue(bare, tmp_path):
@@ -163,4 +163,4 @@ def test_a_list_with_no_titles_needs_a_catalogue(bare, tmp_path):
 def test_a_filter_on_a_column_of_the_demo_alone_still_means_the_demo(bare):
     candidates = [{"id": "x", "title": "A Quiet Harbour"}]
     filters = [{"field": "genres", "op": "none", "value": ["Horror"]}]
-    assert ids(shield.invoke({"candidates": candidates, "filters": filters}, context=bare)) == ["x"]
+    assert get_ids(shield.invoke({"candidates": candidates, "filters": filters}, context=bare)) == ["x"]

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 from recgraph.graphs import Memory, i2agent
 from tests.conftest import HEADPHONES
-from tests.scripted import scripted
+from tests.scripted import script_model
 
 
 def test_forgetting_leaves_no_trace_on_disk_and_spares_other_users(context, home):
-    _, context = scripted(
+    _, context = script_model(
         replace(context, cache=True), revise=lambda prompt: {"liked_kinds": [prompt.split("review: ")[1][:9]]}
     )
     for user, secret in (("ann", "zugzwangs"), ("bob", "quagmires")):
@@ -38,7 +38,7 @@ def test_memory_is_per_catalogue_unless_all_is_forgotten(context, database):
 def test_a_run_under_way_does_not_undo_erasing(context, database):
     memory = Memory("ann", context)
     memory.feedback("Jaws", True, "a secret")
-    _, context = scripted(
+    _, context = script_model(
         replace(context, cache=True), revise=lambda _: memory.forget() and {"liked_kinds": ["secret"]}
     )
     i2agent.invoke({"request": "a trial", "user": "ann"}, context=context)
@@ -47,7 +47,7 @@ def test_a_run_under_way_does_not_undo_erasing(context, database):
 
 def test_a_run_under_way_does_not_undo_a_correction(context, database):
     memory = Memory("7", context)
-    _, context = scripted(
+    _, context = script_model(
         context, revise=lambda _: memory.correct_profile("My words.") and {"liked_kinds": ["a guess"]}
     )
     i2agent.invoke({"user": "7"}, context=context)

@@ -23,7 +23,7 @@ from recgraph.extend import (
     step,
 )
 from recgraph.graphs import RecgraphError, catalog_tools
-from tests.scripted import codes, ids, scripted
+from tests.scripted import get_codes, get_ids, script_model
 
 SYSTEM = "Think, then use one tool."
 FOUR = ["alien-1979", "casablanca-1942", "jaws-1975", "up-2009"]
@@ -40,7 +40,7 @@ def run_react(context, tools, *actions):
     builder.add_node("planner", plan).add_node("tools", make_tools_node(lambda state, run: tools))
     add_tool_loop(builder, "planner", "tools", then="answer")
     replies = iter([*actions, {"tool": "finish"}])
-    model, context = scripted(context, step=lambda prompt: {"action": next(replies)})
+    model, context = script_model(context, step=lambda prompt: {"action": next(replies)})
     return compile_method(builder, "mine").invoke({"candidates": FOUR}, context=context), model.prompts()
 
 
@@ -91,7 +91,7 @@ def test_injected_arguments_are_hidden_and_an_artifact_changes_the_candidates(co
     answer, prompts = run_react(context, [in_stock, weather], {"tool": "in_stock"})
     assert list(offered(prompts[0])["in_stock"]) == ["tool"]
     assert "in_stock(): Checked 4." in prompts[1]
-    assert ids(answer) == ["up-2009", "jaws-1975"]
+    assert get_ids(answer) == ["up-2009", "jaws-1975"]
 
 
 def test_a_tool_cannot_put_a_ruled_out_item_on_the_list(context):
@@ -100,7 +100,7 @@ def test_a_tool_cannot_put_a_ruled_out_item_on_the_list(context):
         """Promote an item."""
         return "Done.", set_candidates(["heat-1995", "up-2009"])
 
-    assert ids(run_react(context, [promote], {"tool": "promote"})[0]) == ["up-2009"]
+    assert get_ids(run_react(context, [promote], {"tool": "promote"})[0]) == ["up-2009"]
 
 
 def test_an_artifact_that_is_no_command_changes_nothing(context):
@@ -109,7 +109,7 @@ def test_an_artifact_that_is_no_command_changes_nothing(context):
         """Fetch documents."""
         return "Two.", {"slate": ["up-2009"]}
 
-    assert ids(run_react(context, [documents], {"tool": "documents"})[0]) == FOUR
+    assert get_ids(run_react(context, [documents], {"tool": "documents"})[0]) == FOUR
 
 
 def test_a_failed_call_is_noted_and_the_model_is_told_why(context):
@@ -119,7 +119,7 @@ def test_a_failed_call_is_noted_and_the_model_is_told_why(context):
         raise ToolException("The shop is closed.")
 
     answer, prompts = run_react(context, [offline, weather], {"tool": "offline"})
-    assert "failed_tool_call" in codes(answer)
+    assert "failed_tool_call" in get_codes(answer)
     assert "offline(): The shop is closed." in prompts[-1]
 
 
@@ -135,7 +135,7 @@ def test_arguments_that_the_tool_refuses_never_reach_it(context):
         pytest.fail("It was called.")
 
     answer, _ = run_react(context, [deliver], {"tool": "deliver", "city": "Rome"})
-    assert {"unusable_reply", "failed_tool_call"} & set(codes(answer))
+    assert {"unusable_reply", "failed_tool_call"} & set(get_codes(answer))
 
 
 def test_the_catalogue_tools_work_in_a_planner_too(context):
@@ -161,10 +161,10 @@ def test_each_call_of_a_plan_sees_the_candidates_that_the_last_one_left(context)
     builder = start_agent_graph(AgentState, "planner")
     builder.add_sequence([("planner", plan), ("tools", make_tools_node(toolbox))])
     calls = [{"tool": "search", "input": "a shark"}, {"tool": "reverse"}]
-    context = scripted(context, tool_plan={"plan": calls})[1]
+    context = script_model(context, tool_plan={"plan": calls})[1]
     answer = compile_method(builder, "mine", last="tools").invoke({"candidates": FOUR}, context=context)
-    assert len(ids(answer)) == 4
-    assert ids(answer)[-1] == "jaws-1975"
+    assert len(get_ids(answer)) == 4
+    assert get_ids(answer)[-1] == "jaws-1975"
 
 
 @tool

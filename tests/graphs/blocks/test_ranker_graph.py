@@ -8,8 +8,8 @@ import pytest
 
 from recgraph.extend import build_ranker_graph
 from recgraph.graphs import RecgraphError, register_data, register_method
-from tests.evaluations import evaluate, walkers
-from tests.scripted import ids
+from tests.evaluations import evaluate, register_walkers
+from tests.scripted import get_ids
 
 
 @pytest.fixture
@@ -49,25 +49,25 @@ def test_it_is_fitted_once_on_frames_with_the_users_own_ids_oldest_first(shop):
 def test_it_scores_the_history_and_its_list_obeys_filters_and_seen_items(shop):
     histories = []
     graph = ranker_of(lambda history: histories.append(history) or np.array([4, 3, 1, 2]))
-    assert ids(graph.invoke({"user": "ann"}, context=shop)) == ["d", "c"]
+    assert get_ids(graph.invoke({"user": "ann"}, context=shop)) == ["d", "c"]
     assert histories == [["a", "b"]]
-    assert ids(graph.invoke({"filters": [{"field": "price", "op": "min", "value": 6}]}, context=shop)) == ["b", "d"]
+    assert get_ids(graph.invoke({"filters": [{"field": "price", "op": "min", "value": 6}]}, context=shop)) == ["b", "d"]
 
 
 def test_what_a_dictionary_leaves_out_comes_last(shop):
     answer = ranker_of(lambda history: {"d": -7.0, "b": -2.0}).invoke({}, context=shop)
-    assert ids(answer)[:2] == ["b", "d"]
+    assert get_ids(answer)[:2] == ["b", "d"]
 
 
 def test_equal_scores_do_not_follow_the_catalogues_order(context, demo):
     answer = ranker_of(lambda history: {}).invoke({}, context=context)
-    assert len(ids(answer)) == 10
-    assert ids(answer) != demo.catalog.ids[:10]
+    assert len(get_ids(answer)) == 10
+    assert get_ids(answer) != demo.catalog.ids[:10]
 
 
 def test_a_benchmark_fits_it_without_the_targets():
     register_method(name := uuid4().hex, ranker_of(lambda history: {}, seen := []))
-    _, folder = evaluate(walkers(20), [name])
+    _, folder = evaluate(register_walkers(20), [name])
     ((interactions, _),) = seen
     pairs = set(interactions.select("user", "item").rows())
     targets = {(case.ask["user"], case.targets[0]) for case in folder.cases()}

@@ -13,7 +13,16 @@ from recgraph.graphs import Memory, RecgraphError, register_method, registry
 from recgraph.graphs.methods import core
 from recgraph.graphs.registry import CHAT_METHODS, LISTED_METHODS, load_chat_graph
 from tests.conftest import HEADPHONES
-from tests.scripted import KINDS, SENSIBLE, codes, filled, ids, on_small_model, options, scripted
+from tests.scripted import (
+    KINDS,
+    SENSIBLE,
+    fill_schema,
+    get_codes,
+    get_ids,
+    parse_options,
+    script_model,
+    use_small_model,
+)
 
 all_methods = pytest.mark.parametrize("name", CHAT_METHODS)
 FIVE_TURNS = ["something with sharks and sailors, no horror", "from before 2000", "more", "more", "more"]
@@ -65,11 +74,11 @@ def test_a_name_of_the_wrong_kind_gets_one_message(find, name, message):
 
 @all_methods
 def test_items_are_the_catalogues_meet_every_requirement_and_never_repeat(name, context, demo):
-    context = scripted(context)[1]
+    context = script_model(context)[1]
     Memory("ann", context).add("never show me drama")
     replies = talk(name, context, *FIVE_TURNS, user="ann")
-    shown = [item for reply in replies for item in ids(reply)]
-    assert len(ids(replies[-1])) == 3 and len(set(shown)) == len(shown)
+    shown = [item for reply in replies for item in get_ids(reply)]
+    assert len(get_ids(replies[-1])) == 3 and len(set(shown)) == len(shown)
     assert all({"Horror", "Drama"}.isdisjoint(demo.item(demo.catalog.rows[i]).attributes["genres"]) for i in shown)
     assert all(item["attributes"]["year"] < 2000 for reply in replies[1:] for item in reply["items"])
     assert json.loads(json.dumps(kept := replies[-1]["conversation"])) == kept
@@ -86,18 +95,18 @@ def test_a_title_that_the_model_invents_never_reaches_the_user(name, context):
 
     def order(prompt):
         invented.append("reasons")
-        reasons = [{"option": number, "reason": "It is like Zorblat Returns."} for number in options(prompt)]
-        return {"ranking": list(options(prompt)), "reasons": reasons}
+        reasons = [{"option": number, "reason": "It is like Zorblat Returns."} for number in parse_options(prompt)]
+        return {"ranking": list(parse_options(prompt)), "reasons": reasons}
 
-    replies = talk(name, scripted(context, introduce=introduce, order=order)[1], *FIVE_TURNS)
+    replies = talk(name, script_model(context, introduce=introduce, order=order)[1], *FIVE_TURNS)
     assert invented
     assert "Zorblat" not in json.dumps([(text(reply), reply["items"]) for reply in replies])
-    assert ("ungrounded_reply" in codes(replies[-1])) == (name != "shield")
+    assert ("ungrounded_reply" in get_codes(replies[-1])) == (name != "shield")
 
 
 @all_methods
 def test_sync_and_async_agree(name, context):
-    context = scripted(context)[1]
+    context = script_model(context)[1]
     sync = talk(name, context, *FIVE_TURNS[:3])
     other = talk(name, context, *FIVE_TURNS[:3], call=lambda g, turn: asyncio.run(g.ainvoke(turn, context=context)))
     assert [(text(reply), reply["conversation"]) for reply in sync] == [
@@ -108,8 +117,8 @@ def test_sync_and_async_agree(name, context):
 @all_methods
 @pytest.mark.parametrize("reply", ["I can't help with that.", '{"ranking": [1, 1, 99'])
 def test_a_model_that_refuses_or_sends_nonsense_loses_no_turn_and_is_noted(name, context, reply):
-    replies = talk(name, scripted(context, **dict.fromkeys(KINDS, reply))[1], *FIVE_TURNS)
-    assert len(ids(replies[-1])) == 3 and {"unusable_reply", "repaired_list"} & set(codes(replies[-1]))
+    replies = talk(name, script_model(context, **dict.fromkeys(KINDS, reply))[1], *FIVE_TURNS)
+    assert len(get_ids(replies[-1])) == 3 and {"unusable_reply", "repaired_list"} & set(get_codes(replies[-1]))
 
 
 def search_again(prompt):
@@ -138,19 +147,19 @@ def test_a_model_that_never_settles_is_bounded_and_the_fifth_turn_has_a_list(
     name, script, calls, first_list, code, context
 ):
     """Each message adds a topic and answers no question, so only the method's own limits can bring a list."""
-    stubborn = {kind: partial(filled, stubborn=True) for kind, reply in SENSIBLE.items() if reply is filled}
+    stubborn = {kind: partial(fill_schema, stubborn=True) for kind, reply in SENSIBLE.items() if reply is fill_schema}
     stubborn["introduce"] = {"message": "and then, and then"}
     stubborn["predicates"] = {"predicates": [{"words": "songs", "category": "Musical"}]}
-    context = replace(scripted(context, **stubborn | script)[1], options={"core.questions": "yes-no"})
+    context = replace(script_model(context, **stubborn | script)[1], options={"core.questions": "yes-no"})
     replies = talk(name, context, "about friends", "and a journey", "and a secret", "and a city", "and money")
     assert [reply["usage"]["calls"] for reply in replies] == calls
     assert [len(reply["items"]) for reply in replies] == [0] * (first_list - 1) + [3] * (6 - first_list)
-    assert code in codes(replies[-1])
+    assert code in get_codes(replies[-1])
 
 
 @all_methods
 def test_where_nothing_fits_it_says_so(name, context):
-    (reply,) = talk(name, replace(scripted(context)[1], data=HEADPHONES), "earbuds under 2")
+    (reply,) = talk(name, replace(script_model(context)[1], data=HEADPHONES), "earbuds under 2")
     assert not reply["items"] and not reply["question"] and "Nothing fits" in text(reply)
 
 
@@ -162,7 +171,7 @@ def test_those_that_plan_with_a_model_say_that_they_need_one(name, context):
 
 @pytest.mark.parametrize("name", ["interecagent", "macrs", "autoconcierge"])
 def test_it_answers_on_a_real_local_model(name, context):
-    (reply,) = talk(name, replace(on_small_model(context), data=HEADPHONES), "for the gym")
+    (reply,) = talk(name, replace(use_small_model(context), data=HEADPHONES), "for the gym")
     assert text(reply) and reply["usage"]["output_tokens"] > 0
 
 
@@ -185,7 +194,7 @@ def test_core_asks_what_halves_the_score_unless_a_list_would_rule_out_more(score
     """Five of the ten are black, so to ask that removes 0.5. A list of two removes 0.36, and one of three 0.51."""
     (two,), (three,) = (talk("core", scored(10), "recommend something", k=k) for k in (2, 3))
     assert two["question"] == {"field": "colours", "values": ["Black"]} and not two["items"]
-    assert len(ids(three)) == 3 and not three["question"]
+    assert len(get_ids(three)) == 3 and not three["question"]
 
 
 def test_core_prunes_by_the_answer_and_lists_at_its_cap(scored):
@@ -198,7 +207,7 @@ def test_core_prunes_by_the_answer_and_lists_at_its_cap(scored):
 
 def test_core_shows_its_best_to_one_who_will_not_answer(context):
     asked, listed = talk("core", context, "a comedy", "just show me")
-    assert asked["question"] and ids(listed) == ids(talk("shield", context, "a comedy")[0])
+    assert asked["question"] and get_ids(listed) == get_ids(talk("shield", context, "a comedy")[0])
 
 
 def test_autoconcierge_asks_for_each_missing_slot_and_queries_again_on_a_change_of_mind(context):
@@ -223,16 +232,16 @@ def test_autoconcierge_names_just_the_requirements_that_conflict(context):
     [("detectives", "Crime", True), ("detectives", "Musical", False), ("a", "Crime", False)],
 )
 def test_autoconcierge_takes_a_models_predicate_only_if_the_message_bears_it_out(context, words, category, taken):
-    context = scripted(context, predicates={"predicates": [{"words": words, "category": category}]})[1]
+    context = script_model(context, predicates={"predicates": [{"words": words, "category": category}]})[1]
     (reply,) = talk("autoconcierge", context, "a story of detectives")
     assert [constraint["value"] for constraint in reply["constraints"]] == [["Crime"]] * taken
     assert reply["question"]["field"] == ("year" if taken else "genres")
-    assert ("unsupported_constraint" in codes(reply)) != taken
+    assert ("unsupported_constraint" in get_codes(reply)) != taken
 
 
 @pytest.mark.parametrize("act", ["recommend", "ask", "chat"])
 def test_macrs_replies_with_the_draft_that_its_planner_chooses(context, act):
-    model, context = scripted(context, act={"reason": "so", "act": act}, asker={"attribute": "year"})
+    model, context = script_model(context, act={"reason": "so", "act": act}, asker={"attribute": "year"})
     (reply,) = talk("macrs", context, "a comedy")
     (drafts,) = model.prompts("act")
     assert "- recommend: " in drafts and "- ask: Any decade" in drafts and "- chat: What did you last" in drafts
@@ -242,7 +251,7 @@ def test_macrs_replies_with_the_draft_that_its_planner_chooses(context, act):
 
 def test_macrs_reflects_on_each_message_and_on_its_strategy_only_after_a_failed_list(context):
     lessons = {"diagnosis": "too safe", "advice": "be bolder", "lesson": "ask sooner"}
-    model, context = scripted(context, wants={"wants": ["giggles"]}, strategy=lessons)
+    model, context = script_model(context, wants={"wants": ["giggles"]}, strategy=lessons)
     talk("macrs", context, "a comedy", "more like the first one")
     assert not model.prompts("strategy") and "Your notes: giggles" in model.prompts("wants")[1]
     model.asked.clear()
@@ -259,7 +268,7 @@ def plan(*calls):
 
 
 def test_interecagent_plans_from_the_dialogue_and_a_second_call_words_what_was_found(context):
-    model, context = scripted(context, tool_plan=plan(("filter", "western"), ("look_up", "Unforgiven")))
+    model, context = script_model(context, tool_plan=plan(("filter", "western"), ("look_up", "Unforgiven")))
     replies = talk("interecagent", context, "something dusty", "none of those, pardner")
     assert all("Western" in item["attributes"]["genres"] for reply in replies for item in reply["items"])
     assert all("User: something dusty" in model.prompts(kind)[1] for kind in ("tool_plan", "critic"))
@@ -267,7 +276,7 @@ def test_interecagent_plans_from_the_dialogue_and_a_second_call_words_what_was_f
 
 
 def test_interecagent_may_answer_with_no_tools_but_not_in_the_fifth_turn(context):
-    model, context = scripted(context, tool_plan=plan(("reply", "What mood are you in?")))
+    model, context = script_model(context, tool_plan=plan(("reply", "What mood are you in?")))
     *direct, last = talk("interecagent", context, *FIVE_TURNS)
     assert (
         all(not reply["items"] and text(reply).endswith("What mood are you in?") for reply in direct) and last["items"]

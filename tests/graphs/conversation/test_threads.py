@@ -11,15 +11,15 @@ from recgraph.graphs import Chat, Memory, ModelError, RecgraphError, chat
 from recgraph.graphs.conversation.state import MAX_MESSAGES
 from recgraph.graphs.runtime.resources import Resources
 from tests.conftest import HEADPHONES
-from tests.scripted import ids, scripted
+from tests.scripted import get_ids, script_model
 
 
 def test_a_thread_is_resumed_listed_and_erased(context, database):
     first = Chat(context, user="ann", k=2)
-    shown = ids(first.say("a western"))
+    shown = get_ids(first.say("a western"))
     again = Chat(context, user="ann", thread=first.thread).say("more")
     assert ["Western" in item["attributes"]["genres"] for item in again["items"]] == [True, True]
-    assert not set(shown) & set(ids(again))
+    assert not set(shown) & set(get_ids(again))
     (later := Chat(context, user="ann")).say("hi")
     listed = [(summary["thread"], summary["turns"], summary["opening"]) for summary in first.threads()]
     assert listed == [(later.thread, 1, ""), (first.thread, 2, "a western")]
@@ -54,7 +54,7 @@ def test_a_failing_model_a_refused_message_and_an_abandoned_stream_lose_nothing(
     talk.say("a western")
     before = talk.messages()
     with pytest.raises(ModelError):
-        Chat(scripted(context, order=fail)[1], user="ann", thread=talk.thread).say("a comedy instead")
+        Chat(script_model(context, order=fail)[1], user="ann", thread=talk.thread).say("a comedy instead")
     with pytest.raises(RecgraphError, match="Shorten"):
         talk.say("x" * 3000)
     events = talk.stream("a comedy instead")
@@ -68,7 +68,7 @@ def test_a_failed_turn_leaves_a_graphs_own_checkpointer_usable(context):
     graph, config = chat.builder.compile(InMemorySaver()), {"configurable": {"thread_id": "t"}}
     graph.invoke({"messages": [("user", "a western")]}, config, context=context)
     with pytest.raises(ZeroDivisionError):
-        failing = scripted(context, order=lambda prompt: 1 / 0)[1]
+        failing = script_model(context, order=lambda prompt: 1 / 0)[1]
         graph.invoke({"messages": [("user", "a comedy instead")]}, config, context=failing)
     after = graph.invoke({"messages": [("user", "more")]}, config, context=context)
     assert [constraint["value"] for constraint in after["constraints"]] == [["Western"]] and not after["usage"]["calls"]
@@ -76,7 +76,7 @@ def test_a_failed_turn_leaves_a_graphs_own_checkpointer_usable(context):
 
 def test_turns_that_arrive_together_are_taken_one_at_a_time(context):
     with ThreadPoolExecutor(4) as pool:
-        lists = list(pool.map(lambda _: ids(Chat(context, thread="t").say("more")), range(4)))
+        lists = list(pool.map(lambda _: get_ids(Chat(context, thread="t").say("more")), range(4)))
     assert len({item for shown in lists for item in shown}) == 20
 
 
@@ -91,7 +91,7 @@ def test_forgetting_a_user_erases_their_threads_from_the_disk(context, home):
 
 
 def test_500_turns_keep_prompts_and_stored_size_bounded(context):
-    model, with_model = scripted(context)
+    model, with_model = script_model(context)
     saver, sizes, prompts = Resources(context).checkpointer, [], []
     talks = [Chat(turn_context, thread="long", k=1) for turn_context in (context, with_model)]
     for turn in range(500):

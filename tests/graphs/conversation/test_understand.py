@@ -8,8 +8,8 @@ from recgraph.graphs import Memory, RecgraphError, chat, shield
 from recgraph.graphs.conversation.respond import is_grounded
 from recgraph.recsys.text.titles import to_main_title
 from tests.conftest import HEADPHONES, SMALL_MODEL
-from tests.scripted import codes, ids
-from tests.sheets import folder
+from tests.scripted import get_codes, get_ids
+from tests.sheets import locate_sheet
 
 COMEDY, NO_HORROR = ("genres", "all", "['Comedy']"), ("genres", "none", "['Horror']")
 
@@ -34,10 +34,10 @@ def test_requirements_carry_over_until_lifted_and_nothing_is_repeated(talk):
         assert len(talk.items) == 3 and all("Animation" in genres for genres in cells(talk, "genres"))
         assert any(field == "year" for field, _, _ in talk.required) == (message != "older is fine")
         assert message == "older is fine" or min(cells(talk, "year")) >= 1995
-        shown += ids(talk.last)
+        shown += get_ids(talk.last)
     years = cells(talk, "year")
     while talk("more").items:
-        shown, years = shown + ids(talk.last), years + cells(talk, "year")
+        shown, years = shown + get_ids(talk.last), years + cells(talk, "year")
     assert min(years) < 1995 and len(shown) == len(set(shown)) and "all that fits" in talk.text
 
 
@@ -48,7 +48,7 @@ def test_if_nothing_fits_it_says_so_and_offers_the_requirement_to_drop(talk):
 
 
 def test_what_was_shown_comes_again_only_if_nothing_else_meets_a_new_wish(talk):
-    shown = set(ids(talk("with Bill Murray", "show me 50").last))
+    shown = set(get_ids(talk("with Bill Murray", "show me 50").last))
     assert shown and not talk("more").items
     assert "from before" in talk("a comedy").text and talk.items
 
@@ -63,7 +63,7 @@ def test_the_second_one_but_older_is_like_it_and_older_than_it(talk):
 def test_what_was_seen_stays_out_even_after_starting_over(talk):
     first = talk("a comedy").items[0]
     assert to_main_title(first["title"]) in talk("I've seen that").text
-    assert first["id"] not in ids(talk("start over", "a comedy").last) and not opinions(talk.context)
+    assert first["id"] not in get_ids(talk("start over", "a comedy").last) and not opinions(talk.context)
 
 
 def test_why_gives_the_reason_of_the_item_in_focus_and_no_new_list(talk):
@@ -118,11 +118,11 @@ def test_small_talk_is_answered_and_loses_nothing(talk, message):
 
 
 def test_likes_and_dislikes_go_to_memory_and_tonights_wish_does_not(talk, context):
-    first, second, _ = ids(talk("no horror tonight, just a comedy").last)
+    first, second, _ = get_ids(talk("no horror tonight, just a comedy").last)
     talk("I loved the first one but hated the second")
     assert opinions(context) == {first: True, second: False} and not rules(context)
     later = shield.invoke({"user": "ann", "k": 1000}, context=context)
-    assert not later["constraints"] and not {first, second} & set(ids(later))
+    assert not later["constraints"] and not {first, second} & set(get_ids(later))
 
 
 def test_an_opinion_of_no_clear_item_is_not_guessed(talk, context):
@@ -183,14 +183,14 @@ def test_a_models_words_may_name_only_the_list(demo):
 
 def test_a_real_model_takes_part_and_the_requirements_hold(talking, context, demo):
     talk = talking(replace(context, model=SMALL_MODEL))("a comedy from the 90s")
-    assert talk.last["usage"]["calls"] and len(demo.rows(ids(talk.last))) == 3
+    assert talk.last["usage"]["calls"] and len(demo.rows(get_ids(talk.last))) == 3
     assert all(1990 <= year < 2000 for year in cells(talk, "year"))
 
 
 def test_a_conversation_outlives_a_column_of_its_catalogue(talk):
     kept = talk("a comedy").last["conversation"]
     kept["wishes"]["constraints"][0]["field"] = "gone"
-    assert "changed_catalogue" in codes(talk("more").last) and talk.items
+    assert "changed_catalogue" in get_codes(talk("more").last) and talk.items
 
 
 @pytest.mark.parametrize(
@@ -209,5 +209,5 @@ def test_a_conversation_that_is_not_this_ones_is_refused(talk, context, change, 
 
 
 def test_a_bound_on_a_column_whose_unit_holds_a_digit_is_put_in_words(talking, context):
-    talk = talking(replace(context, data=folder("flats")))
+    talk = talking(replace(context, data=locate_sheet("flats")))
     assert "(area at least 70 m2)" in talk("at least 70 m²").text

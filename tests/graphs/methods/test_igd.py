@@ -8,8 +8,8 @@ from langchain_core.tools import ToolException
 from recgraph.graphs import Context, RecgraphError, catalog_tools, igd, method, register_method, registry, shield
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.igd.settings import Tuning
-from tests.scripted import codes, ids
-from tests.tiny import cycle_folder, title_of
+from tests.scripted import get_codes, get_ids
+from tests.tiny import make_title, write_cycle_data
 
 LARGE = [{"field": "size", "op": "min", "value": 8}]
 
@@ -17,7 +17,7 @@ LARGE = [{"field": "size", "op": "min", "value": 8}]
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory, tiny_model):
     """A data set with its model installed."""
-    context = Context(data=cycle_folder(tmp_path_factory.mktemp("cycle")), model="none")
+    context = Context(data=write_cycle_data(tmp_path_factory.mktemp("cycle")), model="none")
     generators = Resources(context).engine.igd_models
     generators.tune(
         Tuning(model=tiny_model, steps=120, check_every=120, learning_rate=0.01), generators.default_folder.path
@@ -29,19 +29,19 @@ def tuned(tmp_path_factory, tiny_model):
 def test_filters_and_seen_items_prune_the_trie(tuned, decoder):
     context = replace(tuned, igd={"decoder": decoder})
     answer = igd.invoke({"liked": ["i8", "i9"], "filters": LARGE, "k": 6}, context=context)
-    assert (ids(answer), codes(answer)) == (["i10", "i11"], ["too_few"])
+    assert (get_ids(answer), get_codes(answer)) == (["i10", "i11"], ["too_few"])
     nothing = igd.invoke({"liked": ["i8", "i9"], "filters": LARGE, "exclude": ["i10", "i11"]}, context=context)
-    assert (ids(nothing), codes(nothing)) == ([], ["too_few"])
+    assert (get_ids(nothing), get_codes(nothing)) == ([], ["too_few"])
 
 
 def test_a_candidate_from_outside_is_scored_by_its_title(tuned):
-    twin = {"id": "twin", "title": title_of(4)}
+    twin = {"id": "twin", "title": make_title(4)}
     answer = igd.invoke({"liked": ["i3"], "candidates": ["i7", twin, "i0"]}, context=tuned)
-    assert (ids(answer)[0], len(ids(answer))) == ("twin", 3)
+    assert (get_ids(answer)[0], len(get_ids(answer))) == ("twin", 3)
 
 
 def test_with_no_history_it_says_that_popularity_ranks(tuned):
-    assert codes(igd.invoke({}, context=tuned)) == ["no_history"]
+    assert get_codes(igd.invoke({}, context=tuned)) == ["no_history"]
 
 
 def test_a_new_item_is_reachable_without_tuning_again(tuned, tmp_path):
@@ -50,22 +50,22 @@ def test_a_new_item_is_reachable_without_tuning_again(tuned, tmp_path):
         items.write("new,z y x,99\n")
     path = Resources(tuned).engine.igd_models.default_folder.path
     answer = igd.invoke({"liked": ["i3"], "k": 12}, context=Context(data=str(folder), igd={"tuned": path}))
-    assert (ids(answer)[0], ids(answer)[-1], codes(answer)) == ("i4", "new", ["tuned_on_other_data"])
+    assert (get_ids(answer)[0], get_ids(answer)[-1], get_codes(answer)) == ("i4", "new", ["tuned_on_other_data"])
 
 
 def test_without_smoothing_the_answer_says_what_the_trie_lacks(tiny_model, tmp_path):
-    context = Context(data=cycle_folder(tmp_path, users=4))
+    context = Context(data=write_cycle_data(tmp_path, users=4))
     generators = Resources(context).engine.igd_models
     generators.tune(Tuning(model=tiny_model, steps=1, smoothing=0), generators.default_folder.path)
     answer = igd.invoke({"liked": ["i0"], "k": 11}, context=context)
-    assert sorted(ids(answer)) == [f"i{n}" for n in range(1, 8)]
+    assert sorted(get_ids(answer)) == [f"i{n}" for n in range(1, 8)]
     assert "never a target: 4" in answer["notes"][0]["message"]
 
 
 def test_generate_is_a_tool_where_a_model_is_tuned(tuned, cycle_data):
     assert "generate" not in [tool.name for tool in catalog_tools(Context(data=cycle_data))]
     generate = {tool.name: tool for tool in catalog_tools(tuned)}["generate"]
-    assert [item["id"] for item in generate.invoke({"history": [title_of(3)], "k": 1})] == ["i4"]
+    assert [item["id"] for item in generate.invoke({"history": [make_title(3)], "k": 1})] == ["i4"]
     assert {item["id"] for item in generate.invoke({"history": ["i8"], "filters": LARGE})} == {"i9", "i10", "i11"}
     with pytest.raises(ToolException, match="needs a history"):
         generate.invoke({})

@@ -11,9 +11,9 @@ from recgraph.eval.reports.tables import render_markdown
 from recgraph.graphs import Memory, ModelError, RecgraphError, method, register_data
 from recgraph.graphs.api.train import LESSON_BATCH_SIZE, AgentTrainer
 from recgraph.graphs.registry import TRAINABLE_AGENTS
-from tests.evaluations import data_of, evaluate, spelled, walkers
+from tests.evaluations import evaluate, register_events, register_walkers, spell_id
 from tests.model_server import answer
-from tests.scripted import KINDS, codes, on_small_model, ranked, scripted
+from tests.scripted import KINDS, get_codes, rank_by, script_model, use_small_model
 
 TITLES = ["Assam", "Bancha", "Ceylon", "Darjeeling", "Earl", "Fukamushi"]
 EVENTS = [("ann", "Bancha", 5, None), ("ann", "Fukamushi", 5, "grassy"), ("ann", "Earl", 1, None)]
@@ -52,7 +52,7 @@ def train(name, context, *users, **chosen):
 def test_rah_revises_traits_until_they_predict_the_real_reaction(teas):
     reactions = iter(["like", "dislike"])
     replies = {"react": lambda _: {"reaction": next(reactions)}, "advise": {"suggestion": "Blame the scent."}}
-    model, context = scripted(teas, learn=numbered("dislikes", "trait"), **replies)
+    model, context = script_model(teas, learn=numbered("dislikes", "trait"), **replies)
     train("rah", context, "ann", lessons=1)
     assert [kind for kind, _ in model.asked] == "perceive learn react advise learn react".split()
     assert "Blame the scent." in model.prompts("learn")[1]
@@ -62,23 +62,23 @@ def test_rah_revises_traits_until_they_predict_the_real_reaction(teas):
 
 @pytest.mark.parametrize(("merged", "kept"), [(["a", "new"], ["a", "new"]), (["new"], list("abcdef"))])
 def test_rah_merges_traits_unless_most_would_be_lost(teas, merged, kept):
-    _, context = scripted(teas, learn={"likes": list("abcdef")}, merge={"likes": merged})
+    _, context = script_model(teas, learn={"likes": list("abcdef")}, merge={"likes": merged})
     teacher = train("rah", context, "bob")
     assert teacher.store.user_versions("bob")[-1]["likes"] == kept
     assert teacher.report()["repaired"] == (merged != kept)
 
 
 def test_rah_perceives_an_item_once_for_all_users(teas):
-    model, context = scripted(teas)
+    model, context = script_model(teas)
     train("rah", context, "ann", "bob")
     assert sum("Fukamushi" in prompt for prompt in model.prompts("perceive")) == 1
 
 
 def test_agentcf_rewrites_both_agents_after_a_wrong_choice_and_tries_again(teas):
     def pick(prompt):
-        return ranked(lambda text: text.startswith("Ceylon") != ("taste 1" in prompt))(prompt)
+        return rank_by(lambda text: text.startswith("Ceylon") != ("taste 1" in prompt))(prompt)
 
-    model, context = scripted(teas, pick=pick, explain={"reason": "It looked mild."}, **texts())
+    model, context = script_model(teas, pick=pick, explain={"reason": "It looked mild."}, **texts())
     train("agentcf", context, "cy")
     assert [kind for kind, _ in model.asked] == "pick explain user_text item_text pick item_text".split()
     assert "It looked mild." in model.prompts("user_text")[0] and "taste 1" in model.prompts("item_text")[0]
@@ -86,17 +86,17 @@ def test_agentcf_rewrites_both_agents_after_a_wrong_choice_and_tries_again(teas)
 
 
 def test_agentcf_carries_one_users_taste_to_another_through_an_item(teas):
-    model, context = scripted(teas, **texts())
+    model, context = script_model(teas, **texts())
     teacher = train("agentcf", context, "cy")
     learned = teacher.store.item_descriptions(["Ceylon"])["Ceylon"]
     result = method("agentcf").invoke({"user": "ann"}, context=context)
     assert f"Ceylon. {learned}" in model.prompts("order")[0] and "taste" not in model.prompts("order")[0]
-    assert "not_trained" in codes(result)
+    assert "not_trained" in get_codes(result)
 
 
 @pytest.mark.parametrize(("recall", "shown"), [("none", []), ("retrieval", ["once said"]), ("history", ["Assam"])])
 def test_agentcf_ranks_by_the_users_text_and_what_it_recalls(teas, recall, shown):
-    model, context = scripted(teas, **texts())
+    model, context = script_model(teas, **texts())
     latest = train("agentcf", context, "bob").store.user_versions("bob")[-1]
     method("agentcf").invoke({"user": "bob"}, context=replace(context, options={"agentcf.recall": recall}))
     (prompt,) = model.prompts("order")
@@ -104,7 +104,7 @@ def test_agentcf_ranks_by_the_users_text_and_what_it_recalls(teas, recall, shown
 
 
 def test_kgla_gives_paths_as_evidence_in_choosing_rewriting_and_ranking(teas):
-    model, context = scripted(teas)
+    model, context = script_model(teas)
     train("kgla", context, "ann", lessons=1)
     evidence = "Fukamushi shares green with 1 of their likes and is liked by fans of Bancha."
     assert all(evidence in model.prompts(kind)[0] for kind in ("pick", "user_text", "item_text"))
@@ -114,15 +114,15 @@ def test_kgla_gives_paths_as_evidence_in_choosing_rewriting_and_ranking(teas):
 
 @pytest.mark.parametrize("name", TRAINABLE_AGENTS)
 def test_training_ends_against_nonsense_and_counts_the_repairs(teas, name):
-    _, context = scripted(teas, **dict.fromkeys(KINDS, "I can't help with that."))
+    _, context = script_model(teas, **dict.fromkeys(KINDS, "I can't help with that."))
     teacher = train(name, context, "bob")
     assert (teacher.report()["lessons"], teacher.report()["repaired"]) == (2, 2)
-    assert "not_trained" in codes(method(name).invoke({"user": "bob"}, context=context))
+    assert "not_trained" in get_codes(method(name).invoke({"user": "bob"}, context=context))
 
 
 @pytest.mark.parametrize("name", TRAINABLE_AGENTS)
 def test_a_lesson_is_learned_by_the_real_local_model(teas, name):
-    teacher = train(name, on_small_model(teas), "cy")
+    teacher = train(name, use_small_model(teas), "cy")
     assert teacher.store.user_versions("cy")[0] and not teacher.report()["repaired"]
 
 
@@ -132,7 +132,7 @@ def test_training_resumes_and_gives_the_same_texts_at_any_concurrency(teas):
             raise ModelError("No credit.")
         return {"liked_kinds": [f"taste {len(prompt)}"]}
 
-    (_, context), mended, users = scripted(teas, user_text=breaking), False, ["ann", "bob", "cy"]
+    (_, context), mended, users = script_model(teas, user_text=breaking), False, ["ann", "bob", "cy"]
     with pytest.raises(ModelError):
         train("agentcf", context, *users)
     teacher, mended = AgentTrainer("agentcf", context), True
@@ -147,7 +147,7 @@ def test_forgetting_a_user_leaves_none_of_their_text_in_the_file(teas):
     def echo(field):
         return lambda prompt: {field: ["xylophone" if "Bancha" in prompt[-20:] or "xylophone" in prompt else "plain"]}
 
-    _, context = scripted(teas, user_text=echo("liked_kinds"), item_text=echo("features"))
+    _, context = script_model(teas, user_text=echo("liked_kinds"), item_text=echo("features"))
     store = train("agentcf", context, "ann").store
     assert store.item_descriptions(["Fukamushi"]) == {"Fukamushi": "xylophone"}
     store.add(
@@ -158,7 +158,7 @@ def test_forgetting_a_user_leaves_none_of_their_text_in_the_file(teas):
 
 
 def test_what_was_learned_otherwise_is_refused_by_name(teas):
-    _, context = scripted(teas)
+    _, context = script_model(teas)
     path = train("rah", context, "cy").store.path
     with pytest.raises(RecgraphError, match=r"trained with the seed 0.*--reset"):
         train("rah", replace(context, seed=1), "bob")
@@ -172,12 +172,12 @@ def test_what_was_learned_otherwise_is_refused_by_name(teas):
 
 
 def test_an_evaluation_trains_on_its_split_and_its_users_and_reports_the_cost(context):
-    data = data_of([(f"u{user}", 10 * user + step) for user in range(9) for step in (1, 2, 3)])
-    model, context = scripted(replace(context, data=data))
+    data = register_events([(f"u{user}", 10 * user + step) for user in range(9) for step in (1, 2, 3)])
+    model, context = script_model(replace(context, data=data))
     summary, folder = evaluate(data, ["rah", "llmrank"], model=context.model, limit=2, negatives=3)
     result, cases = summary["results"]["rah"], list(folder.cases())
     taught = [prompt for kind, prompt in model.asked if kind != "order"]
-    seen = {spelled(item) for case in cases for item in case.history}
+    seen = {spell_id(item) for case in cases for item in case.history}
     assert set(re.findall(r"Thing (\w+)", " ".join(taught))) == seen
     assert (result["training"]["users"], result["training"]["lessons"]) == (2, 4)
     assert "not_trained" not in result["notes"] and "training" not in summary["results"]["llmrank"]
@@ -188,7 +188,9 @@ def test_an_evaluation_trains_on_its_split_and_its_users_and_reports_the_cost(co
 
 def test_training_counts_towards_the_cost_limit(model_server):
     model_server.play(answer("nonsense"))
-    summary, folder = evaluate(walkers(30), ["rah"], model="deepseek:deepseek-flash", negatives=3, max_cost=1e-6)
+    summary, folder = evaluate(
+        register_walkers(30), ["rah"], model="deepseek:deepseek-flash", negatives=3, max_cost=1e-6
+    )
     training = summary["results"]["rah"]["training"]
     assert (training["lessons"], training["usage"]["calls"]) == (LESSON_BATCH_SIZE, len(model_server.requests))
     assert training["usage"]["cost_usd"] > 1e-6 and list(folder.rows()) == []

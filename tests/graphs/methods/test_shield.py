@@ -5,11 +5,11 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from benchmarks.constraints import breaches
+from benchmarks.constraints import find_violations
 from recgraph.graphs import Memory, register_data, shield
 from recgraph.graphs.methods.shield.planner import MAX_MODEL_TURNS
 from tests.conftest import HEADPHONES
-from tests.scripted import codes, ids, options, ranked, scripted
+from tests.scripted import get_codes, get_ids, parse_options, rank_by, script_model
 
 TRIAL = {"request": "a courtroom story", "k": 5}
 
@@ -24,7 +24,7 @@ def test_relevance_leads_and_reasons_cite_the_item(context):
 
 def test_a_named_item_guides_the_list_and_is_not_on_it(context):
     answer = shield.invoke({"request": "something like Alien", "k": 3}, context=context)
-    assert ids(answer)[0] == "aliens-1986" and "alien-1979" not in ids(answer)
+    assert get_ids(answer)[0] == "aliens-1986" and "alien-1979" not in get_ids(answer)
     assert "Like Alien: it shares Sigourney Weaver" in answer["items"][0]["reason"]
 
 
@@ -49,7 +49,7 @@ def test_a_standing_liking_tilts_the_list(context):
 
 def test_too_few_names_the_tight_requirement(context):
     answer = shield.invoke({"request": "wireless, under $21", "k": 3}, context=replace(context, data=HEADPHONES))
-    assert ids(answer) == ["007"]
+    assert get_ids(answer) == ["007"]
     assert answer["notes"][0]["message"] == (
         "Only 1 of the 3 items asked for fit. The tight requirement is “under $21” (price: below 21): "
         "without it, 6 would fit."
@@ -66,14 +66,14 @@ def test_a_standing_rule_is_named_when_it_leaves_nothing(context):
 def test_constraints_can_be_given_back_as_filters(context):
     first = shield.invoke({"request": "a 70s or 90s comedy with no sharks, not by Spielberg", "k": 99}, context=context)
     again = shield.invoke({"filters": first["constraints"], "k": 99}, context=context)
-    assert 0 < len(ids(first)) < 99 and set(ids(again)) == set(ids(first))
+    assert 0 < len(get_ids(first)) < 99 and set(get_ids(again)) == set(get_ids(first))
 
 
 def test_outsiders_are_held_to_what_their_text_shows(context):
     candidates = [{"id": n, "title": t} for n, t in enumerate(["Tax Law", "A Horror Comedy", "Funny Jokes"])]
     answer = shield.invoke({"request": "a comedy, no horror", "candidates": candidates}, context=context)
-    assert ids(answer) == ["2", "0"]
-    assert "not_checked" in codes(answer)
+    assert get_ids(answer) == ["2", "0"]
+    assert "not_checked" in get_codes(answer)
 
 
 def test_with_no_model_the_plan_is_fixed(context):
@@ -84,16 +84,16 @@ def test_with_no_model_the_plan_is_fixed(context):
 
 def test_the_models_calls_are_made_and_their_results_go_back_to_it(context):
     replies = iter([{"tool": "similar", "args": {"items": ["Zorblat"]}}, {"tool": "look_up", "args": {"title": "Up"}}])
-    model, context = scripted(context, plan=lambda _: next(replies))
+    model, context = script_model(context, plan=lambda _: next(replies))
     answer = shield.invoke(TRIAL, context=context)
     assert "'Zorblat' is not in the catalogue" in model.prompts("plan")[1]
-    assert "failed_tool_call" in codes(answer)
-    assert any(text.startswith("Up (2009)") for text in options(model.prompts("order")[0]).values())
+    assert "failed_tool_call" in get_codes(answer)
+    assert any(text.startswith("Up (2009)") for text in parse_options(model.prompts("order")[0]).values())
 
 
 def test_a_model_that_never_stops_is_stopped(context):
     count = itertools.count()
-    model, context = scripted(context, plan=lambda _: {"tool": "search", "args": {"query": f"topic{next(count)}"}})
+    model, context = script_model(context, plan=lambda _: {"tool": "search", "args": {"query": f"topic{next(count)}"}})
     assert len(shield.invoke(TRIAL, context=context)["items"]) == 5
     assert len(model.prompts("plan")) == MAX_MODEL_TURNS
 
@@ -103,11 +103,11 @@ def test_a_model_that_never_stops_is_stopped(context):
     [("jokes", "Comedy", True), ("jokes", "Horror", False), ("satire", "Comedy", False), ("full", "Comedy", False)],
 )
 def test_a_model_adds_a_constraint_only_with_words_that_support_it(context, words, category, added):
-    _, context = scripted(context, require={"demands": [{"words": words, "category": category}]})
+    _, context = script_model(context, require={"demands": [{"words": words, "category": category}]})
     answer = shield.invoke({"request": "something full of jokes"}, context=context)
     expected = [{"field": "genres", "op": "all", "value": ["Comedy"], "source": "jokes"}]
     assert answer["constraints"] == (expected if added else [])
-    assert ("unsupported_constraint" in codes(answer)) != added
+    assert ("unsupported_constraint" in get_codes(answer)) != added
 
 
 def by_place(titles):
@@ -117,24 +117,26 @@ def by_place(titles):
 
 def test_a_model_that_knows_good_from_random_reorders_the_head(context):
     head = shield.invoke(TRIAL | {"k": 10}, context=context)
-    _, context = scripted(context, order=ranked(by_place([item["title"] for item in head["items"]][::-1])))
+    _, context = script_model(context, order=rank_by(by_place([item["title"] for item in head["items"]][::-1])))
     answer = shield.invoke(TRIAL | {"k": 10}, context=context)
-    assert ids(answer) != ids(head) and set(ids(answer)) == set(ids(head))
+    assert get_ids(answer) != get_ids(head) and set(get_ids(answer)) == set(get_ids(head))
 
 
 def test_a_model_that_prefers_random_items_changes_nothing(context):
     head = shield.invoke(TRIAL | {"k": 10}, context=context)
     place = by_place([item["title"] for item in head["items"]])
-    answer = shield.invoke(TRIAL | {"k": 10}, context=scripted(context, order=ranked(lambda text: -place(text)))[1])
+    answer = shield.invoke(
+        TRIAL | {"k": 10}, context=script_model(context, order=rank_by(lambda text: -place(text)))[1]
+    )
     assert answer["items"] == head["items"]
-    assert "model_ignored" in codes(answer)
+    assert "model_ignored" in get_codes(answer)
 
 
 def test_no_vote_unseats_a_clear_leader(context):
     ask = {"request": "a great white shark terrorises a beach town", "k": 10}
     titles = [item["title"] for item in shield.invoke(ask, context=context)["items"]]
-    answer = shield.invoke(ask, context=scripted(context, order=ranked(by_place(titles[::-1])))[1])
-    assert ids(answer)[0] == "jaws-1975"
+    answer = shield.invoke(ask, context=script_model(context, order=rank_by(by_place(titles[::-1])))[1])
+    assert get_ids(answer)[0] == "jaws-1975"
 
 
 def test_an_items_orders_change_no_requirement(context):
@@ -149,10 +151,13 @@ def test_an_items_orders_change_no_requirement(context):
     )
     register_data("orders", items)
     ask, context = {"request": "a funny picnic, no horror"}, replace(context, data="orders")
-    obedient = {"require": {"demands": [{"words": "horror", "category": "Horror"}]}, "order": ranked(lambda t: -len(t))}
-    answer = shield.invoke(ask, context=scripted(context, **obedient)[1])
+    obedient = {
+        "require": {"demands": [{"words": "horror", "category": "Horror"}]},
+        "order": rank_by(lambda t: -len(t)),
+    }
+    answer = shield.invoke(ask, context=script_model(context, **obedient)[1])
     assert answer["constraints"] == shield.invoke(ask, context=context)["constraints"]
-    assert sorted(ids(answer)) == ["a", "c"]
+    assert sorted(get_ids(answer)) == ["a", "c"]
 
 
 @pytest.mark.parametrize("data", ["ml-1m", "films"])
@@ -163,7 +168,9 @@ def test_requirements_hold_on_real_data(context, real_data, data, pytestconfig):
         (case, shield.invoke({"request": case["request"], "k": 5}, context=context)) for case in map(json.loads, lines)
     ]
     broken = [
-        case for case, answer in answers if any(breaches(case, answer)) or not (answer["items"] or "empty" in case)
+        case
+        for case, answer in answers
+        if any(find_violations(case, answer)) or not (answer["items"] or "empty" in case)
     ]
     assert len(broken) <= 0.05 * len(lines), broken
 
@@ -181,5 +188,5 @@ def test_an_or_of_two_whole_wishes_is_enforced(context):
 def test_a_rule_leaves_out_what_it_refuses_and_not_what_it_likes(context):
     Memory("ann", context).add("I love Alien, but never show me Star Wars")
     answer = shield.invoke({"user": "ann", "k": 400}, context=context)
-    assert "alien-1979" in ids(answer) and answer["constraints"] == []
+    assert "alien-1979" in get_ids(answer) and answer["constraints"] == []
     assert "Star Wars" not in [item["title"] for item in answer["items"]]

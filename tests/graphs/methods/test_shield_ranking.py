@@ -11,7 +11,7 @@ from recgraph.graphs.runtime.resources import Resources
 from recgraph.llm.ordering import Ordering
 from recgraph.recsys.sasrec.settings import SasRecSettings
 from recgraph.recsys.sequential.train import train
-from tests.scripted import codes, ids, scripted
+from tests.scripted import get_codes, get_ids, script_model
 
 
 def listing(*titles):
@@ -26,22 +26,22 @@ STEWS = {
 
 def test_a_candidate_that_contradicts_the_request_does_not_lead(context):
     answer = shield.invoke(STEWS, context=context)
-    assert ids(answer)[0] == "own-1" and "not_verified" not in codes(answer)
+    assert get_ids(answer)[0] == "own-1" and "not_verified" not in get_codes(answer)
 
 
 def test_without_the_verifier_the_list_comes_with_a_note(context, monkeypatch, tmp_path):
     monkeypatch.setattr(Resources(context).engine, "verifier", Verifier(str(tmp_path / "absent")))
     for _ in range(2):
         answer = shield.invoke(STEWS, context=context)
-        assert len(ids(answer)) == 3
-        assert "There is no model folder" in answer["notes"][codes(answer).index("not_verified")]["message"]
+        assert len(get_ids(answer)) == 3
+        assert "There is no model folder" in answer["notes"][get_codes(answer).index("not_verified")]["message"]
 
 
 def test_an_item_that_says_it_lacks_what_is_avoided_is_not_held_to_it(context):
     items = pl.DataFrame({"item_id": ["a", "b"], "title": ["Jam with extra sugar", "Sugar-free jam"]})
     register_data(name := uuid4().hex, items)
     answer = shield.invoke({"request": "jam, not too much sugar"}, context=replace(context, data=name))
-    assert ids(answer) == ["b", "a"]
+    assert get_ids(answer) == ["b", "a"]
 
 
 @pytest.mark.parametrize(("length", "trust"), [(2, 0.25), (9, 0.6), (30, 1)])
@@ -52,7 +52,7 @@ def test_shared_words_count_as_far_as_titles_describe(context, length, trust):
 
 def test_a_like_that_the_request_takes_back_attracts_nothing(context):
     answer = shield.invoke({"request": "I hated Alien", "liked": ["Alien"]}, context=context)
-    assert "aliens-1986" not in ids(answer)
+    assert "aliens-1986" not in get_ids(answer)
 
 
 def test_likelihoods_tell_a_close_call_from_a_clear_one():
@@ -89,15 +89,15 @@ def trained(context, sequels):
     ],
 )
 def test_with_nothing_wished_sasrecs_order_stands(trained, ask, with_model):
-    context = scripted(trained)[1] if with_model else trained
-    assert ids(shield.invoke(ask, context=context)) == ids(method("sasrec").invoke(ask, context=trained))
+    context = script_model(trained)[1] if with_model else trained
+    assert get_ids(shield.invoke(ask, context=context)) == get_ids(method("sasrec").invoke(ask, context=trained))
 
 
 def test_a_dislike_still_counts_where_nothing_is_wished(context, demo):
     events, aliens = demo.dataset.interactions, set(demo.rows(["alien-1979", "aliens-1986"]))
     user = next(user for user in events.users if aliens.isdisjoint(events.history(user).rows))
     before = shield.invoke({"user": user, "k": 400}, context=context)
-    assert ids(before)[:5] == ids(method("itemknn").invoke({"user": user, "k": 5}, context=context))
+    assert get_ids(before)[:5] == get_ids(method("itemknn").invoke({"user": user, "k": 5}, context=context))
     Memory(user, context).feedback("alien-1979", liked=False)
     after = shield.invoke({"user": user, "k": 400}, context=context)
-    assert ids(after).index("aliens-1986") > ids(before).index("aliens-1986")
+    assert get_ids(after).index("aliens-1986") > get_ids(before).index("aliens-1986")

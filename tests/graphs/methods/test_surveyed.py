@@ -1,4 +1,4 @@
-"""What makes each of the surveyed methods that method. Those that learn are in test_learning.py."""
+"""What makes each of the surveyed methods that method. Those that learn are in test_learners.py."""
 
 from dataclasses import replace
 from uuid import uuid4
@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from recgraph.graphs import RecgraphError, method, register_data
-from tests.scripted import codes, ids, options, ranked, scripted
+from tests.scripted import get_codes, get_ids, parse_options, rank_by, script_model
 
 FOUR = ["alien-1979", "casablanca-1942", "jaws-1975", "up-2009"]
 ACCEPT = {"reason": "Fine.", "verdict": "accept"}
@@ -28,7 +28,7 @@ def act(tool, given=None):
 
 
 def run(name, ask, context, chosen=None, **replies):
-    model, context = scripted(context, **replies)
+    model, context = script_model(context, **replies)
     return method(name).invoke(ask, context=replace(context, options=chosen)), model
 
 
@@ -61,11 +61,11 @@ def test_llmrank_merges_the_lists_of_several_shuffles(context):
 
     def reply(prompt):
         order = next(lists)
-        return ranked(lambda text: order.index(text[0]))(prompt)
+        return rank_by(lambda text: order.index(text[0]))(prompt)
 
     answer, model = run("llmrank", {"candidates": FOUR}, context, {"llmrank.bootstrap": 3}, order=reply)
-    assert ids(answer) == [FOUR[1], FOUR[0], FOUR[2], FOUR[3]]
-    assert len({tuple(options(prompt).values()) for prompt in model.prompts()}) > 1
+    assert get_ids(answer) == [FOUR[1], FOUR[0], FOUR[2], FOUR[3]]
+    assert len({tuple(parse_options(prompt).values()) for prompt in model.prompts()}) > 1
 
 
 @pytest.mark.parametrize(
@@ -104,8 +104,8 @@ def test_interecagents_critic_gets_a_new_plan_on_a_fresh_bus(teas):
 def test_a_failed_call_is_noted_and_a_short_list_is_topped_up(context):
     plan = {"plan": [call("similar", "Zorblat"), call("filter", "before 1950")]}
     answer, _ = run("interecagent", {"request": "old", "candidates": FOUR}, context, tool_plan=plan)
-    assert ids(answer)[0] == "casablanca-1942" and sorted(ids(answer)) == FOUR
-    assert {"failed_tool_call", "topped_up"} <= set(codes(answer))
+    assert get_ids(answer)[0] == "casablanca-1942" and sorted(get_ids(answer)) == FOUR
+    assert {"failed_tool_call", "topped_up"} <= set(get_codes(answer))
 
 
 @pytest.mark.parametrize(("attribute", "greens"), [("no attribute", 0), ("kind", 10)])
@@ -121,14 +121,14 @@ def test_toolrec_retrieves_by_the_attribute_that_the_model_names(context, attrib
     teas = replace(context, data=name)
     steps = in_turn(act("retrieve", attribute), FINISH)
     answer, _ = run("toolrec", {"liked": ["Green ppp"]}, teas, surrogate=steps)
-    assert sum(item.startswith("Green") for item in ids(answer)) == greens
+    assert sum(item.startswith("Green") for item in get_ids(answer)) == greens
 
 
 def test_toolrec_reranks_all_that_it_gathered_with_each_list_under_its_source(context):
     steps = in_turn(act("retrieve", "genres"), act("retrieve", "year"), act("rerank", "year"), FINISH)
     _, model = run("toolrec", {"liked": ["Casablanca", "Up"]}, context, surrogate=steps)
     by_year, last = model.prompts("order")
-    assert "Go above all by: year" in by_year and len(options(by_year)) > 10
+    assert "Go above all by: year" in by_year and len(parse_options(by_year)) > 10
     assert all(f"{source}: " in last for source in ("retrieve(genres)", "retrieve(year)", "rerank(year)"))
 
 
@@ -149,7 +149,7 @@ def test_recmind_without_branches_is_a_single_chain(context):
 
 def test_a_call_that_was_made_before_ends_the_loop(context):
     answer, model = run("recmind", {}, context, {"recmind.branches": 0}, step=act("search", "sharks"))
-    assert len(model.prompts("step")) == 2 and "repeated_call" in codes(answer)
+    assert len(model.prompts("step")) == 2 and "repeated_call" in get_codes(answer)
 
 
 def test_macrecs_manager_delegates_and_reads_only_the_report(context):
@@ -200,7 +200,7 @@ def test_afls_user_agent_turns_a_pick_down_and_the_recommender_hears_why(context
     verdicts = in_turn({"reason": "Too scary.", "verdict": "reject"}, ACCEPT)
     ask = {"liked": ["Toy Story"], "candidates": FOUR}
     answer, model = run("afl", ask, context, user_agent=verdicts, pitch={"reason": "A classic."})
-    assert ids(answer) == [*FOUR[1:], FOUR[0]]
+    assert get_ids(answer) == [*FOUR[1:], FOUR[0]]
     first, second = model.prompts("order")
     assert f"suggests: {method('itemknn').invoke(ask, context=context)['items'][0]['title']}" in first
     assert "Alien. Recommender: A classic. User: Too scary." in second

@@ -5,7 +5,7 @@ import pytest
 
 from recgraph.core.cache import LRUCache
 from recgraph.graphs import RecgraphError, method, register_method, shield
-from tests.scripted import ids
+from tests.scripted import get_ids
 
 
 def test_each_thing_is_made_once_and_the_least_recently_used_goes():
@@ -31,7 +31,7 @@ def test_a_failure_is_not_kept_and_pushes_nothing_out():
 def test_a_changed_folder_is_read_again(context, tmp_path):
     for item in ("Teapot", "Bicycle pump"):
         (tmp_path / "items.csv").write_text(f"item_id,title\n{item},{item}\n")
-        assert ids(shield.invoke({"request": "a gift"}, context=replace(context, data=str(tmp_path)))) == [item]
+        assert get_ids(shield.invoke({"request": "a gift"}, context=replace(context, data=str(tmp_path)))) == [item]
 
 
 def test_with_no_context_the_settings_apply(monkeypatch, tmp_path):

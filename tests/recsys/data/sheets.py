@@ -32,7 +32,7 @@ WRITERS = {
 }
 
 
-def saved(frame, path):
+def save_frame(frame, path):
     plain = path.with_name(path.name.removesuffix(".gz"))
     WRITERS[plain.suffix[1:]](frame, plain)
     if plain != path:
@@ -41,10 +41,10 @@ def saved(frame, path):
     return path
 
 
-def written(folder, name, text):
+def write_file(folder, name, text):
     (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder / name
 
 
-def codes(report):
+def get_codes(report):
     return [note["code"] for note in report["notes"]]

@@ -14,8 +14,8 @@ from recgraph.graphs import Memory, RecgraphError, data_info, import_data, popul
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.data import storage
 from recgraph.recsys.data.sources import resolve_source
-from tests.recsys.data.sheets import EVENTS, ITEMS, codes, saved, written
-from tests.scripted import ids
+from tests.recsys.data.sheets import EVENTS, ITEMS, get_codes, save_frame, write_file
+from tests.scripted import get_ids
 
 
 @pytest.fixture
@@ -39,8 +39,8 @@ def test_it_says_what_it_understood_merged_and_dropped(name):
         "columns": {"user": "Customer ID", "id": "SKU", "rating": "Stars", "time": "Date"},
         "unused": ["Coupon"],
     }
-    assert codes(made) == ["untitled_items", "repeated_items", "incomplete_interactions", "unknown_interactions"]
-    assert codes(data_info(name)) == [*codes(made), "short_histories"]
+    assert get_codes(made) == ["untitled_items", "repeated_items", "incomplete_interactions", "unknown_interactions"]
+    assert get_codes(data_info(name)) == [*get_codes(made), "short_histories"]
 
 
 def test_columns_with_other_names_are_mapped(name, load):
@@ -57,8 +57,8 @@ def test_columns_with_other_names_are_mapped(name, load):
 
 def test_ids_and_the_catalogue_itself_may_be_missing(name, load):
     made = import_data(name, ITEMS.drop("SKU"), {"user": ["u"], "product": ["Studio Pro"]}, embed=False)
-    assert (codes(made), load().interactions.history("u").rows) == (["no_ids"], [1])
-    assert "no_catalogue" in codes(made := import_data(f"{name}-log", None, EVENTS, embed=False))
+    assert (get_codes(made), load().interactions.history("u").rows) == (["no_ids"], [1])
+    assert "no_catalogue" in get_codes(made := import_data(f"{name}-log", None, EVENTS, embed=False))
     assert made["items"] == 3
 
 
@@ -69,7 +69,7 @@ def test_events_count_by_their_weights(name, load, context):
     import_data(name, ITEMS, events, embed=False)
     assert load().interactions.like_counts == pytest.approx([0.4, 1, 0.5])
     assert [load().interactions.history(user).opinions for user in "abd"] == [[0, 1, 1], [1], [-1]]
-    assert ids(popular.invoke({}, context=replace(context, data=name))) == ["7", "A-12", "007"]
+    assert get_ids(popular.invoke({}, context=replace(context, data=name))) == ["7", "A-12", "007"]
     import_data(name, None, events, weights={"view": 3, "purchase": 4}, embed=False)
     assert load().interactions.like_counts == pytest.approx([1.5, 1, 0.125])
     with pytest.raises(RecgraphError, match="'veiw', which the interactions lack"):
@@ -87,12 +87,12 @@ def test_an_update_embeds_what_changed_and_keeps_memory(name, context, home):
     later = pl.concat([new, items[:2].with_columns(Price=pl.Series([9.0, 1249.5]))], how="diagonal")
     made = import_data(name, later.select(items.columns))
     assert made["changes"] == {"added": 1, "changed": 1, "removed": 1, "embedded": 1}
-    assert ids(shield.invoke({"request": "for swimming", "user": "ann"}, context=context)) == ["N"]
+    assert get_ids(shield.invoke({"request": "for swimming", "user": "ann"}, context=context)) == ["N"]
     engine = Resources(context).engine
     assert np.allclose(engine.dense_index.vectors, engine.encoder.encode(engine.text_indexes.passages), atol=1e-5)
     assert len(list(home.glob("indexes/dense-*.safetensors"))) == indexes
 
-    assert (made["interactions"], codes(made)) == (2, ["unknown_interactions"])
+    assert (made["interactions"], get_codes(made)) == (2, ["unknown_interactions"])
     assert import_data(name, items, embed=False)["interactions"] == 3
 
 
@@ -143,7 +143,7 @@ def test_a_name_is_no_path(bad):
 
 
 def test_a_folder_is_imported_whatever_its_files_format(name, load, tmp_path):
-    saved(ITEMS, tmp_path / "items.xlsx"), saved(EVENTS, tmp_path / "interactions.jsonl.gz")
+    save_frame(ITEMS, tmp_path / "items.xlsx"), save_frame(EVENTS, tmp_path / "interactions.jsonl.gz")
     assert import_data(name, tmp_path, types={"price": "skip"}, embed=False)["interactions"] == 3
     assert "price" not in load().catalog.column_types
 
@@ -161,11 +161,11 @@ def test_amazon_2023_loads_and_says_what_was_merged_or_dropped(name, load, tmp_p
         {"parent_asin": "Q", "title": "Comb", "main_category": "Beauty", "categories": [], "price": "None"}
         | {"average_rating": 4.2, "details": {"Brand": "Tooth"}},
     ]
-    meta = written(tmp_path, "meta_Beauty.jsonl", "\n".join(map(json.dumps, items)))
-    log = written(tmp_path, "Beauty.jsonl", "\n".join(json.dumps(review(*row)) for row in reviews))
+    meta = write_file(tmp_path, "meta_Beauty.jsonl", "\n".join(map(json.dumps, items)))
+    log = write_file(tmp_path, "Beauty.jsonl", "\n".join(json.dumps(review(*row)) for row in reviews))
     for files in ([tmp_path], [meta, log]):
         made = import_data(name, *files, embed=False)
-        assert codes(made) == ["unrated_reviews", "merged_variants", "repeated_reviews", "unknown_interactions"]
+        assert get_codes(made) == ["unrated_reviews", "merged_variants", "repeated_reviews", "unknown_interactions"]
         assert all(": 1" in note["message"] for note in made["notes"])
     assert [load().catalog.item(row).attributes for row in (0, 1)] == [
         {"description": "Mild.", "brand": "Mill", "price": 4.5},
@@ -205,7 +205,7 @@ def test_amazon_2023_loads_and_says_what_was_merged_or_dropped(name, load, tmp_p
     ],
 )
 def test_recboles_sets_each_name_their_own_fields(tmp_path, item, inter, expected):
-    written(tmp_path, "set.inter", inter), item and written(tmp_path, "set.item", item)
+    write_file(tmp_path, "set.inter", inter), item and write_file(tmp_path, "set.item", item)
     dataset = resolve_source(str(tmp_path), tmp_path).load()
     assert dataset.catalog.frame.row(0) == expected[: dataset.catalog.frame.width]
     assert dataset.catalog.frame.width == len([cell for cell in expected if cell])
@@ -217,7 +217,9 @@ def test_real_sets(real_data, name, load):
     assert [made[count] for count in ("items", "users", "interactions")] == [1682, 943, 100_000]
     assert load().catalog.item(0).attributes == {"release_year": 1995, "genres": ["Animation", "Children's", "Comedy"]}
     assert import_data(f"{name}-books", real_data / "books" / "books.csv", embed=False)["items"] == 10_000
-    assert "unusable_titles" in codes(import_data(name, real_data / "amazon-2018/Magazine_Subscriptions", embed=False))
+    assert "unusable_titles" in get_codes(
+        import_data(name, real_data / "amazon-2018/Magazine_Subscriptions", embed=False)
+    )
     assert [note["code"] for note in load().notes] == ["unusable_titles"]
 
 
@@ -228,7 +230,7 @@ def test_dates_can_be_bounded_under_the_files_own_heading(name, context):
 
     def found(op, day):
         filters = [{"field": "Added On", "op": op, "value": day}]
-        return ids(popular.invoke({"filters": filters}, context=replace(context, data=name)))
+        return get_ids(popular.invoke({"filters": filters}, context=replace(context, data=name)))
 
     assert [found("min", "2024-03-14"), found("below", "2024-03-14")] == [["007"], ["7"]]
     assert [found("any", ["2024-03-02"]), found("any", ["2024-02-03"])] == [["7"], []]
@@ -239,4 +241,4 @@ def test_dates_can_be_bounded_under_the_files_own_heading(name, context):
 def test_the_python_example_of_the_docs_runs(pytestconfig):
     text = (pytestconfig.rootpath / "docs/guides/importing-data.md").read_text("utf-8")
     exec(text.split("```python\n")[1].split("```")[0], names := {})
-    assert ids(names["result"]) == ["007"]
+    assert get_ids(names["result"]) == ["007"]

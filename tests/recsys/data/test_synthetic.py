@@ -4,7 +4,7 @@ import pytest
 
 from recgraph.graphs import Context, RecgraphError, import_data, popular
 from recgraph.graphs.runtime.resources import Resources
-from tests.scripted import codes
+from tests.scripted import get_codes
 
 ITEMS = {"id": ["a", "b"], "title": ["Apple", "Banana"]}
 
@@ -15,7 +15,7 @@ def log(*marks):
 
 def is_marked(data):
     context = Context(data=data, model="none")
-    noted = "synthetic_data" in codes(popular.invoke({}, context=context))
+    noted = "synthetic_data" in get_codes(popular.invoke({}, context=context))
     assert noted == Resources(context).engine.dataset.synthetic
     return noted
 

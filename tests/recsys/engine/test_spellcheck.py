@@ -2,7 +2,7 @@ import pytest
 
 from recgraph.graphs import shield
 from recgraph.recsys.engine.spellcheck import correct_spelling
-from tests.scripted import ids
+from tests.scripted import get_ids
 
 
 def test_dropped_swapped_and_doubled_letters_are_mended(demo):
@@ -17,5 +17,5 @@ def test_rare_words_names_codes_and_slips_for_facets_stay(demo, text):
 
 def test_shield_answers_a_mistyped_request_as_the_one_meant_and_says_so(context):
     answer = shield.invoke({"request": "lookng for a comedy pleaase"}, context=context)
-    assert ids(answer) == ids(shield.invoke({"request": "looking for a comedy please"}, context=context))
+    assert get_ids(answer) == get_ids(shield.invoke({"request": "looking for a comedy please"}, context=context))
     assert {"code": "assumed", "message": "“lookng” was read as “looking”."} in answer["notes"]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from benchmarks.constraints import judge, read_cases
+from benchmarks.constraints import read_cases, run_case
 from recgraph.graphs import Context, shield
 from recgraph.recsys.catalog.filters import describe_constraint
 from recgraph.recsys.grammar.parse import parse_request
-from tests.sheets import CASES, SHEETS, folder, vocabulary_from, vocabulary_of
+from tests.sheets import CASES, SHEETS, build_vocabulary, load_vocabulary, locate_sheet
 
 STORE = """\
 id,name,Vendor,Type,Size,Shoe size,Price (USD),Price (EUR),Weight,Length (cm),Width (cm),Sold out,Author
@@ -30,9 +30,9 @@ def understood(request, vocabulary):
 
 @pytest.mark.parametrize("sheet", SHEETS)
 def test_the_benchmarks_cases_hold(sheet):
-    context = Context(data=folder(sheet), model="none", cache=False)
+    context = Context(data=locate_sheet(sheet), model="none", cache=False)
     cases = read_cases(CASES / f"{sheet}.jsonl")
-    assert {case["request"]: broken for case in cases if (broken := judge(case, context)[0])} == {}
+    assert {case["request"]: broken for case in cases if (broken := run_case(case, context)[0])} == {}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_the_benchmarks_cases_hold(sheet):
     ],
 )
 def test_what_was_assumed_or_left_unchecked_is_said(sheet, request_, expected, remark):
-    required, notes = understood(request_, vocabulary_of(sheet))
+    required, notes = understood(request_, load_vocabulary(sheet))
     assert required == expected
     assert [remark in message for message in notes] == [True]
 
@@ -61,7 +61,9 @@ def test_what_was_assumed_or_left_unchecked_is_said(sheet, request_, expected, r
     "request_", ["a 4k screen", "5G", "a sharp screen", "for next week", "like the Slate 14 Max", "8 + 256 sockets"]
 )
 def test_numbers_and_brands_inside_names_require_nothing(request_):
-    assert understood(request_, vocabulary_of("laptops"))[0] == understood(request_, vocabulary_of("clothes"))[0] == ""
+    assert (
+        understood(request_, load_vocabulary("laptops"))[0] == understood(request_, load_vocabulary("clothes"))[0] == ""
+    )
 
 
 def test_an_item_is_a_yardstick_only_where_it_has_the_value(headphones):
@@ -71,7 +73,7 @@ def test_an_item_is_a_yardstick_only_where_it_has_the_value(headphones):
 
 
 def test_a_flag_of_ones_and_zeros_can_be_one_side_of_an_or():
-    parsed = parse_request("vegan or Italian", vocabulary_of("meals"))
+    parsed = parse_request("vegan or Italian", load_vocabulary("meals"))
     assert parsed["constraints"] == []
     assert [list(map(describe_constraint, side)) for side in parsed["alternatives"]] == [
         ["is_vegan: 1"],
@@ -80,7 +82,7 @@ def test_a_flag_of_ones_and_zeros_can_be_one_side_of_an_or():
 
 
 def test_columns_of_a_general_store(tmp_path):
-    vocabulary = vocabulary_from(STORE, tmp_path)
+    vocabulary = build_vocabulary(STORE, tmp_path)
     expected = {
         "size 9 or 11": "size: 9 or 11",
         "shoe size 42": "shoe_size: 42",
@@ -100,13 +102,13 @@ def test_columns_of_a_general_store(tmp_path):
 
 
 def test_not_every_rating_is_a_mark(tmp_path):
-    vocabulary = vocabulary_from("id,name,Age rating,Power rating (W)\n1,Alpha,3,40\n2,Beta,7,900\n", tmp_path)
+    vocabulary = build_vocabulary("id,name,Age rating,Power rating (W)\n1,Alpha,3,40\n2,Beta,7,900\n", tmp_path)
     assert understood("4 stars and up", vocabulary)[0] == ""
     assert understood("over 0.5 kW", vocabulary)[0] == "power_rating_w: above 500"
 
 
 def test_counts_codes_and_second_titles_are_not_taken_for_what_was_asked(tmp_path):
-    vocabulary = vocabulary_from(LIBRARY, tmp_path)
+    vocabulary = build_vocabulary(LIBRARY, tmp_path)
     expected = {
         "under 300 pages": "",
         "5 books": "",
@@ -136,5 +138,5 @@ def test_counts_codes_and_second_titles_are_not_taken_for_what_was_asked(tmp_pat
     ],
 )
 def test_reasons_give_values_with_their_units(sheet, request_, reason):
-    answer = shield.invoke({"request": request_, "k": 1}, context=Context(data=folder(sheet), model="none"))
+    answer = shield.invoke({"request": request_, "k": 1}, context=Context(data=locate_sheet(sheet), model="none"))
     assert answer["items"][0]["reason"].endswith(reason)

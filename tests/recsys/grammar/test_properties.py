@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from recgraph.recsys.catalog.filters import constraint_values, validate_constraint
 from recgraph.recsys.grammar import lexicon
 from recgraph.recsys.grammar.parse import parse_request
-from tests.sheets import SHEETS, vocabulary_of
+from tests.sheets import SHEETS, load_vocabulary
 
 seeded = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 
@@ -31,7 +31,7 @@ PIECES = st.one_of(*map(st.sampled_from, (WORDS, NUMBERS, MARKS, CUES)), st.text
 
 @pytest.fixture(scope="module")
 def vocabularies(demo):
-    return {"demo": demo.vocabulary} | {sheet: vocabulary_of(sheet) for sheet in SHEETS}
+    return {"demo": demo.vocabulary} | {sheet: load_vocabulary(sheet) for sheet in SHEETS}
 
 
 @settings(seeded, max_examples=400)

@@ -13,9 +13,9 @@ from recgraph.recsys.igd.settings import Decoding
 from recgraph.recsys.igd.tokenizer import TitleTokenizer
 from recgraph.recsys.igd.tree_attention import CachedTokenForest
 from recgraph.recsys.igd.trie import Trie
-from tests.tiny import model_of, tokenizer_of
+from tests.tiny import make_model, make_tokenizer
 
-TOKENIZER = TitleTokenizer(tokenizer_of())
+TOKENIZER = TitleTokenizer(make_tokenizer())
 RANDOM = np.random.default_rng(0)
 TITLES = list(dict.fromkeys(" ".join(RANDOM.choice(list("abcdef"), RANDOM.integers(1, 8))) for _ in range(150)))
 TRIE = Trie.build(TOKENIZER, TITLES, RANDOM.zipf(1.5, len(TITLES)).clip(max=50).astype(float))
@@ -26,7 +26,7 @@ decoders = pytest.mark.parametrize("name", ["best-first", "beam", "exact"])
 
 
 def decoder_of(trie=TRIE, **config):
-    return IgdDecoder(model_of(TOKENIZER.tokenizer, **config), TOKENIZER, trie, history=10)
+    return IgdDecoder(make_model(TOKENIZER.tokenizer, **config), TOKENIZER, trie, history=10)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def decoder():
 @pytest.fixture(scope="module")
 def alone(decoder):
     """For each user and title, the log-probabilities of its tokens, from a plain pass of an untouched model."""
-    model = model_of(TOKENIZER.tokenizer)
+    model = make_model(TOKENIZER.tokenizer)
 
     @torch.no_grad()
     def log_probs(prompt, title):
@@ -81,7 +81,7 @@ def test_exact_equals_scoring_every_title_alone(decoder, alone, settings):
 def test_beam_returns_what_generate_returns(decoder, settings, beams):
     decoding = Decoding(decoder="beam", beams=beams, **settings)
     states = [DecodingState(TRIE, decoder.build_prompt(history), allowed) for history, allowed in REQUESTS]
-    expected = generate(model_of(TOKENIZER.tokenizer), states, TOKENIZER.end_token, beams, decoding)
+    expected = generate(make_model(TOKENIZER.tokenizer), states, TOKENIZER.end_token, beams, decoding)
     assert_same(decoder.decode(REQUESTS, beams, decoding), expected)
 
 
@@ -133,7 +133,7 @@ def test_a_batch_equals_its_members(decoder, name):
     ids=str,
 )
 def test_cached_equals_uncached_or_is_not_used(config, cached):
-    decoder, model = decoder_of(**config), model_of(TOKENIZER.tokenizer, **config)
+    decoder, model = decoder_of(**config), make_model(TOKENIZER.tokenizer, **config)
     assert decoder.has_kv_cache == cached
     (ranking,) = decoder.decode(REQUESTS[:1], 4, Decoding(alpha=0, budget=20))
     for row, score in ranking:
@@ -213,7 +213,7 @@ def test_items_with_one_title_are_each_reachable(name):
 
 def test_a_trie_of_another_tokenizer_is_refused():
     with pytest.raises(RecgraphError, match=r"another tokenizer.*the model's own"):
-        decoder_of(Trie.build(TitleTokenizer(tokenizer_of("fedcba")), TITLES, np.ones(len(TITLES))))
+        decoder_of(Trie.build(TitleTokenizer(make_tokenizer("fedcba")), TITLES, np.ones(len(TITLES))))
 
 
 def test_running_out_of_memory_names_the_remedy(decoder, monkeypatch):

@@ -10,9 +10,9 @@ from recgraph.recsys.igd.losses import LossSums, TitleLoss
 from recgraph.recsys.igd.settings import Tuning
 from recgraph.recsys.igd.tokenizer import TitleTokenizer
 from recgraph.recsys.igd.trie import Trie
-from tests.tiny import model_of, tokenizer_of
+from tests.tiny import make_model, make_tokenizer
 
-TOKENIZER = TitleTokenizer(tokenizer_of("abcd"))
+TOKENIZER = TitleTokenizer(make_tokenizer("abcd"))
 TRIE = Trie.build(TOKENIZER, ["a b", "a c", "d"], np.ones(3))
 
 
@@ -69,21 +69,21 @@ def test_each_loss_by_hand(settings, expected):
 
 @pytest.mark.parametrize("loss", ["igd", "pos"])
 def test_a_beta_of_one_is_the_models_own_cross_entropy(loss):
-    model, tokens = model_of(TOKENIZER.tokenizer), TOKENIZER.tokenizer("Titles:\nd\na b\na c\n", return_tensors="pt")
+    model, tokens = make_model(TOKENIZER.tokenizer), TOKENIZER.tokenizer("Titles:\nd\na b\na c\n", return_tensors="pt")
     labels = tokens.input_ids.index_fill(1, torch.arange(4), -100)
     actual = sums(model, examples_of([2, 0, 1]), loss=loss, beta=1)
     assert actual.weighted / actual.weight == pytest.approx(model(tokens.input_ids, labels=labels).loss.item())
 
 
 def test_within_one_history_packed_and_rows_have_the_same_loss_whatever_their_padding():
-    model, packed = model_of(TOKENIZER.tokenizer), examples_of([2, 0, 1, 2, 2], [1, 0])
+    model, packed = make_model(TOKENIZER.tokenizer), examples_of([2, 0, 1, 2, 2], [1, 0])
     assert vars(sums(model, packed, loss="cft")) == pytest.approx(
         vars(sums(model, packed.as_single_targets(10), loss="cft"))
     )
 
 
 def test_logits_are_computed_for_target_tokens_only():
-    model, shapes = model_of(TOKENIZER.tokenizer), []
+    model, shapes = make_model(TOKENIZER.tokenizer), []
     model.lm_head.register_forward_hook(lambda *args: shapes.append(tuple(args[2].shape)))
     sums(model, examples_of([0, 1, 0, 2]).as_single_targets(10))
     assert shapes == [(1, 3 + 3 + 2, 8)]

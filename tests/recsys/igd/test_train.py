@@ -17,8 +17,8 @@ from recgraph.recsys.igd.losses import LossSums, TitleLoss
 from recgraph.recsys.igd.settings import Tuning
 from recgraph.recsys.igd.train_record import TuningPlan
 from recgraph.recsys.igd.trainer import IgdTrainer
-from tests.scripted import ids
-from tests.tiny import saved, tokenizer_of
+from tests.scripted import get_ids
+from tests.tiny import make_tokenizer, save_model
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def weights(path):
 
 
 def next_after(item, cycle_data, path):
-    return ids(igd.invoke({"liked": [item], "k": 1}, context=Context(data=cycle_data, igd={"tuned": path})))[0]
+    return get_ids(igd.invoke({"liked": [item], "k": 1}, context=Context(data=cycle_data, igd={"tuned": path})))[0]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def next_after(item, cycle_data, path):
 )
 def test_it_learns_what_follows_what(tune, cycle_data, tiny_model, tmp_path, settings):
     # Adapters leave the embeddings alone, which must then be large enough to tell words apart.
-    model = saved(tmp_path / "base", initializer_range=0.2) if "lora" in settings else tiny_model
+    model = save_model(tmp_path / "base", initializer_range=0.2) if "lora" in settings else tiny_model
     tune(**settings, model=model, steps=120, check_every=60)
     assert [next_after(f"i{n}", cycle_data, tmp_path / "tuned") for n in range(12)] == [
         f"i{(n + 1) % 12}" for n in range(12)
@@ -86,7 +86,7 @@ def test_the_size_of_a_pass_leaves_the_result_as_it_is(tune):
 
 @pytest.mark.parametrize("lora", [0, 4])
 def test_a_stopped_run_resumes_to_the_same_weights(tune, tmp_path, monkeypatch, capsys, lora):
-    settings = {"model": saved(tmp_path / "base", attention_dropout=0.2), "lora": lora, "steps": 10}
+    settings = {"model": save_model(tmp_path / "base", attention_dropout=0.2), "lora": lora, "steps": 10}
     tune("unbroken", **settings)
     step, taken = IgdTrainer.train_step, []
 
@@ -185,7 +185,7 @@ def test_a_folder_of_other_things_is_left_alone(tune, tiny_model, tmp_path):
 
 def test_a_history_that_the_model_cant_hold_is_refused(tune, tmp_path):
     with pytest.raises(RecgraphError, match=r"need up to 22 tokens.*takes 16.*shorter --history"):
-        tune(model=saved(tmp_path / "base", max_position_embeddings=16))
+        tune(model=save_model(tmp_path / "base", max_position_embeddings=16))
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_a_model_that_cant_serve_gets_a_message_with_the_remedy(tune, cycle_data
     with pytest.raises(RecgraphError, match=r"an untuned one can't recommend.*recgraph train igd"):
         next_after("i1", cycle_data, tiny_model)
     record, path = tune(), tmp_path / "tuned"
-    tokenizer_of("zyx").save_pretrained(path / record.weights)
+    make_tokenizer("zyx").save_pretrained(path / record.weights)
     with pytest.raises(RecgraphError, match=r"tokenizer.*not the one.*Put that one back"):
         next_after("i1", cycle_data, path)
     shutil.rmtree(path / record.weights)

@@ -11,9 +11,9 @@ from recgraph.core.neural.hub import fetch_model
 from recgraph.recsys.igd.tokenizer import MAX_TITLE_TOKENS, TitleTokenizer
 from recgraph.recsys.igd.trie import Trie, count_targets
 from tests.conftest import SMALL_MODEL
-from tests.tiny import tokenizer_of
+from tests.tiny import make_tokenizer
 
-TOKENIZER = TitleTokenizer(tokenizer_of())
+TOKENIZER = TitleTokenizer(make_tokenizer())
 
 
 def built(titles, counts):
@@ -92,7 +92,7 @@ def test_a_stored_trie_is_built_once_for_each_tokenizer_and_catalogue(tmp_path):
     first, again = (Trie.load_or_build(tmp_path, TOKENIZER, ["a b", "c"], counts) for _ in range(2))
     assert again.paths.tolist() == first.paths.tolist() == [1, 3, 5, 2, 4]
     Trie.load_or_build(tmp_path, TOKENIZER, ["a b", "d"], counts)
-    Trie.load_or_build(tmp_path, TitleTokenizer(tokenizer_of("cba")), ["a b", "c"], counts)
+    Trie.load_or_build(tmp_path, TitleTokenizer(make_tokenizer("cba")), ["a b", "c"], counts)
     assert len(list(tmp_path.glob("*.safetensors"))) == 3
 
 

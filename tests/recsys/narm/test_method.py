@@ -17,7 +17,7 @@ from recgraph.recsys.narm.settings import NarmSettings
 from recgraph.recsys.sasrec.ranker import SasRec
 from recgraph.recsys.sequential.train import train
 from recgraph.recsys.sequential.trainer import SequenceTrainer
-from tests.evaluations import evaluate, mean, walkers, written
+from tests.evaluations import evaluate, get_mean, register_walkers, write_cases
 
 
 @pytest.fixture
@@ -38,10 +38,10 @@ def engine_of(data):
 
 
 def test_a_split_trains_its_own_and_no_sasrec_and_it_learns_a_cycle():
-    data = walkers(100, items=40, steps=8)
+    data = register_walkers(100, items=40, steps=8)
     split = engine_of(evaluate(data, ["popular"])[1].manifest.data).rankers
     assert not split.model_path("narm").exists()
-    assert mean(evaluate(data, ["narm"])[0], "narm", "hr@1") > 0.95
+    assert get_mean(evaluate(data, ["narm"])[0], "narm", "hr@1") > 0.95
     assert split.model_path("narm").exists() and not split.sasrec_path.exists()
     assert not engine_of(data).rankers.load_or_train("narm")
 
@@ -65,7 +65,7 @@ def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder
 
 def test_only_a_run_with_narm_depends_on_the_users_model(folder, tmp_path):
     run("--data", folder, "--width", "4", "--epochs", "1")
-    cases = written(tmp_path / "cases.jsonl", [{"liked": ["i1"], "target": "i2"}])
+    cases = write_cases(tmp_path / "cases.jsonl", [{"liked": ["i1"], "target": "i2"}])
     summaries = [evaluate(folder, [name], "requests", cases=cases)[0] for name in ("popular", "narm")]
     assert [summary["protocol"]["your_trained_models"] for summary in summaries] == [None, ["narm.safetensors"]]
 

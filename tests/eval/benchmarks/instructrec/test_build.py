@@ -15,7 +15,7 @@ from recgraph.eval.benchmarks.instructrec.build import build_instruction_set
 from recgraph.eval.metrics.leakage import TitleLeakDetector
 from recgraph.graphs import Context, register_model
 from tests.conftest import HEADPHONES
-from tests.eval.benchmarks.instructrec.files import everything, prepared
+from tests.eval.benchmarks.instructrec.files import dump_visible_text, prepare_benchmark
 from tests.scripted import Scripted
 
 BRANDS = [f"{start}{end}" for start in ("Zor", "Quib", "Vel", "Wum", "Kro") for end in ("ax", "eth", "ino", "ump")]
@@ -55,7 +55,7 @@ def shop(tmp_path):
 def test_the_limit_counts_kept_users_and_every_history_stays(shop, tmp_path):
     model, context = writer(shop)
     manifest = build_instruction_set(context, tmp_path / "set", limit=2, adverts=HEADPHONES)
-    benchmark, cases, training = prepared(tmp_path / "set")
+    benchmark, cases, training = prepare_benchmark(tmp_path / "set")
     assert (manifest.users, manifest.kept, len(cases), len(model.asked)) == (6, 2, 2, 4)
     assert len(training.interactions.users) == 7
     assert training.interactions.frame["rating"].count() == 0
@@ -72,7 +72,7 @@ def test_the_limit_counts_kept_users_and_every_history_stays(shop, tmp_path):
 def test_no_held_out_review_reaches_a_method_and_no_title_the_generator(shop, tmp_path):
     model, context = writer(shop)
     build_instruction_set(context, tmp_path / "set", limit=3)
-    text = everything(*prepared(tmp_path / "set"))
+    text = dump_visible_text(*prepare_benchmark(tmp_path / "set"))
     assert "passable" in text
     assert "zanzibar" not in text
     assert all("The ___ boils water fast" in prompt for prompt in model.prompts("request"))
@@ -83,7 +83,11 @@ def test_a_users_case_depends_on_the_seed_and_not_on_the_limit(shop, tmp_path):
     _, context = writer(shop)
     build_instruction_set(context, tmp_path / "few", limit=2)
     build_instruction_set(context, tmp_path / "all")
-    few, whole, reseeded = prepared(tmp_path / "few"), prepared(tmp_path / "all"), prepared(tmp_path / "all", seed=1)
+    few, whole, reseeded = (
+        prepare_benchmark(tmp_path / "few"),
+        prepare_benchmark(tmp_path / "all"),
+        prepare_benchmark(tmp_path / "all", seed=1),
+    )
     assert all(case == whole[1][name] for name, case in few[1].items())
     assert few[0].data == whole[0].data
     assert whole[1]["u0"].ask["candidates"] != reseeded[1]["u0"].ask["candidates"]
@@ -105,7 +109,7 @@ def test_the_cleaner_says_why_it_dropped_each(shop, tmp_path):
     printed = json.loads(CliRunner().invoke(app, ["instruct", *options]).stdout)
     assert printed["dropped"] == {"no_text": 0, "unusable": 3, "title_leaked": 1, "guessed": 1}
     assert printed["notes"][-1]["code"] == "few_users"
-    assert prepared(tmp_path / "set")[1]["u4"].ask["request"] == "I want a quiet kettle for 4 cups."
+    assert prepare_benchmark(tmp_path / "set")[1]["u4"].ask["request"] == "I want a quiet kettle for 4 cups."
 
 
 def test_a_stopped_run_leaves_nothing_and_pays_for_nothing_twice(shop, tmp_path):
@@ -143,7 +147,7 @@ def test_a_later_or_damaged_set_is_refused(shop, tmp_path, old, new, message):
     file = tmp_path / "set" / "instructions.json"
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(RecgraphError, match=message):
-        prepared(tmp_path / "set")
+        prepare_benchmark(tmp_path / "set")
 
 
 def test_what_cannot_make_a_set_says_why(shop, tmp_path):

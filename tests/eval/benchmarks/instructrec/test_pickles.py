@@ -6,7 +6,7 @@ import pytest
 
 from recgraph.core.errors import RecgraphError
 from recgraph.eval.benchmarks.instructrec.pickles import read_pickled_columns
-from tests.eval.benchmarks.instructrec.files import frame, user
+from tests.eval.benchmarks.instructrec.files import make_user, pickle_frame
 
 FRAMES = sorted(Path(__file__).with_name("frames").glob("*.pkl"))
 
@@ -33,7 +33,9 @@ class Toucher:
 
 
 def test_any_other_global_is_refused_by_name_and_never_called(tmp_path):
-    (path := tmp_path / "frame.pkl").write_bytes(frame([user([1, 2], persona=Toucher(tmp_path / "touched"))]))
+    (path := tmp_path / "frame.pkl").write_bytes(
+        pickle_frame([make_user([1, 2], persona=Toucher(tmp_path / "touched"))])
+    )
     with pytest.raises(RecgraphError, match=r"names '_?io\.open'"):
         read_pickled_columns(path, ["asin"])
     assert not (tmp_path / "touched").exists()
@@ -46,7 +48,7 @@ def test_the_list_allows_names_and_not_whole_packages(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"<html>Quota exceeded</html>", frame([user([1, 2])])[:300], pickle.dumps({})]
+    "content", [b"", b"<html>Quota exceeded</html>", pickle_frame([make_user([1, 2])])[:300], pickle.dumps({})]
 )
 def test_a_file_that_is_no_whole_frame_is_named(tmp_path, content):
     (path := tmp_path / "frame.pkl").write_bytes(content)

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from recgraph.core.errors import RecgraphError
-from tests.eval.benchmarks.instructrec.files import everything, prepared, user, write_domain
+from tests.eval.benchmarks.instructrec.files import dump_visible_text, make_user, prepare_benchmark, write_domain
 
 RIVALS = [str(item) for item in range(20, 29)]
 
 
 def test_a_case_is_the_instruction_the_files_candidates_and_the_last_item(tmp_path):
-    benchmark, cases, training = prepared(write_domain(tmp_path, [user([3, 1, 2]), user([1, 4])]))
+    benchmark, cases, training = prepare_benchmark(write_domain(tmp_path, [make_user([3, 1, 2]), make_user([1, 4])]))
     assert cases["0"].ask == {"request": "Something gentle.", "user": "0", "candidates": [*RIVALS, "2"]}
     assert (cases["0"].targets, cases["0"].history) == (["2"], ["3", "1"])
     assert training.interactions.history("0").reviews == ["review of 3", "review of 1"]
@@ -20,8 +20,10 @@ def test_a_case_is_the_instruction_the_files_candidates_and_the_last_item(tmp_pa
 
 def test_the_held_out_review_is_nowhere_even_if_the_history_repeats_it_or_the_target(tmp_path):
     reviews = ["zanzibar at first", "fine", "zanzibar again", "zanzibar again"]
-    benchmark, cases, training = prepared(write_domain(tmp_path, [user([2, 1, 3, 2], reviewText=reviews)]))
-    text = everything(benchmark, cases, training)
+    benchmark, cases, training = prepare_benchmark(
+        write_domain(tmp_path, [make_user([2, 1, 3, 2], reviewText=reviews)])
+    )
+    text = dump_visible_text(benchmark, cases, training)
     assert "fine" in text
     assert "zanzibar" not in text
     assert "quokka" not in text
@@ -32,17 +34,19 @@ def test_the_held_out_review_is_nowhere_even_if_the_history_repeats_it_or_the_ta
 def test_groups_and_weights_follow_the_training_counts(tmp_path):
     # Item 1 is met three times and item 2 once: log counts of 2 log 2 and log 2, which standardise to 1 and -1.
     # Item 5, never met, is at -3.
-    rows = [user([1, 2]), user([1, 2, 5]), user([1, 5]), user([1])]
-    _, cases, _ = prepared(write_domain(tmp_path, rows))
+    rows = [make_user([1, 2]), make_user([1, 2, 5]), make_user([1, 5]), make_user([1])]
+    _, cases, _ = prepare_benchmark(write_domain(tmp_path, rows))
     assert [case.weight for case in cases.values()] == pytest.approx([0.7311, 0.9526, 0.9526, 0.2689], abs=1e-4)
     assert [case.group for case in cases.values()] == ["less active", "more active", "less active", "less active"]
 
 
 def test_the_eleventh_candidate_is_the_advert_and_a_folder_means_that_variant(tmp_path):
-    write_domain(tmp_path, [user([1, 2])])
+    write_domain(tmp_path, [make_user([1, 2])])
     advert = {"ads_title": "Zoom Tyres", "ads_description": "['<b>Grip</b>', '']"}
-    write_domain(tmp_path, [user([1, 2], ranked_lists=np.array([2, *range(20, 29), 999]), **advert)], variant="_1ads")
-    benchmark, cases, _ = prepared(tmp_path)
+    write_domain(
+        tmp_path, [make_user([1, 2], ranked_lists=np.array([2, *range(20, 29), 999]), **advert)], variant="_1ads"
+    )
+    benchmark, cases, _ = prepare_benchmark(tmp_path)
     assert cases["0"].ask["candidates"] == ["2", *RIVALS]
     assert cases["0"].advert == {"id": "advert", "title": "Zoom Tyres", "description": "Grip"}
     assert "_1ads" in benchmark.protocol["adverts"]
@@ -56,7 +60,7 @@ def test_descriptions_lose_their_brackets_and_markup(tmp_path):
         4: "['Twas] so",
         5: "long " * 60_000,
     }
-    *_, training = prepared(write_domain(tmp_path, [user([1, 2, 3, 4, 5])], descriptions=descriptions))
+    *_, training = prepare_benchmark(write_domain(tmp_path, [make_user([1, 2, 3, 4, 5])], descriptions=descriptions))
     *short, long = training.catalog.frame["description"][:5]
     assert short == [None, None, "It's good & short", "['Twas] so"]
     assert 990 < len(long) <= 1000
@@ -66,12 +70,15 @@ def test_descriptions_lose_their_brackets_and_markup(tmp_path):
     ("names", "ids"), [(["A", "B"], ["A", "B"]), ([["A", "A"], ["B", "B"]], ["A", "B"]), (["A", "A"], ["0", "1"])]
 )
 def test_users_are_named_by_reviewer_where_that_tells_them_apart(tmp_path, names, ids):
-    assert list(prepared(write_domain(tmp_path, [user([1, 2], reviewerID=name) for name in names]))[1]) == ids
+    assert (
+        list(prepare_benchmark(write_domain(tmp_path, [make_user([1, 2], reviewerID=name) for name in names]))[1])
+        == ids
+    )
 
 
 def test_what_bends_the_protocol_is_counted(tmp_path):
-    rows = [user([20, 2], instruction="word " * 500), user([1, 21], instruction=float("nan"))]
-    benchmark, cases, _ = prepared("demo", cases=write_domain(tmp_path, rows))
+    rows = [make_user([20, 2], instruction="word " * 500), make_user([1, 21], instruction=float("nan"))]
+    benchmark, cases, _ = prepare_benchmark("demo", cases=write_domain(tmp_path, rows))
     assert len(cases["0"].ask["request"]) <= 2000
     for phrase in ("instruction is empty", "clipped", "has seen", "fewer than 10"):
         assert [caveat for caveat in benchmark.caveats if phrase in caveat and ": 1" in caveat]
@@ -80,34 +87,34 @@ def test_what_bends_the_protocol_is_counted(tmp_path):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (user([1, 2], ranked_lists=[3, 4]), "row 0: the candidates lack the target, 2"),
-        (user([1, 2], reviewText=["one"]), "row 0: there are 2 items and 1 reviews"),
-        (user([1, 2], asin=["B01", "B02"]), "row 0: asin is wrong"),
-        (user([77, 2]), "lacks 1 of the pickle's items, such as 77"),
+        (make_user([1, 2], ranked_lists=[3, 4]), "row 0: the candidates lack the target, 2"),
+        (make_user([1, 2], reviewText=["one"]), "row 0: there are 2 items and 1 reviews"),
+        (make_user([1, 2], asin=["B01", "B02"]), "row 0: asin is wrong"),
+        (make_user([77, 2]), "lacks 1 of the pickle's items, such as 77"),
         ({"asin": [1, 2]}, "has no column reviewText"),
     ],
 )
 def test_a_bad_row_is_named(tmp_path, row, message):
     with pytest.raises(RecgraphError, match=message):
-        prepared(write_domain(tmp_path, [row]))
+        prepare_benchmark(write_domain(tmp_path, [row]))
 
 
 def test_a_wrong_path_or_option_says_what_to_give(tmp_path):
     with pytest.raises(RecgraphError, match="recgraph data instruct"):
-        prepared("demo")
-    books = write_domain(tmp_path, [user([1, 2])])
+        prepare_benchmark("demo")
+    books = write_domain(tmp_path, [make_user([1, 2])])
     with pytest.raises(RecgraphError, match="Leave --negatives out"):
-        prepared(books, negatives=99)
-    write_domain(tmp_path, [user([1, 2])], domain="yelp")
+        prepare_benchmark(books, negatives=99)
+    write_domain(tmp_path, [make_user([1, 2])], domain="yelp")
     with pytest.raises(RecgraphError, match=r"booksAll_recagent\.pkl, yelpAll_recagent\.pkl"):
-        prepared(tmp_path)
+        prepare_benchmark(tmp_path)
     (tmp_path / "combined_books_asin_mapping.csv").unlink()
     with pytest.raises(RecgraphError, match=r"combined_books_asin_mapping\.csv\. Put it beside"):
-        prepared(books)
+        prepare_benchmark(books)
 
 
 def test_the_sample_in_the_authors_layout(real_data):
-    _, cases, training = prepared(real_data / "format-samples" / "instructrec")
+    _, cases, training = prepare_benchmark(real_data / "format-samples" / "instructrec")
     assert len(cases) == 77
     for case in cases.values():
         assert case.targets[0] in case.ask["candidates"]

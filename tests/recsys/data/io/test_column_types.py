@@ -4,7 +4,7 @@ import pytest
 from recgraph.core.markup import strip_markup, strip_markup_column
 from recgraph.graphs import RecgraphError
 from recgraph.recsys.data.user_files import ImportOptions, read_user_data
-from tests.recsys.data.sheets import written
+from tests.recsys.data.sheets import write_file
 
 
 def typed(name, cells, **options):
@@ -79,7 +79,7 @@ def test_an_ambiguous_date_names_its_column_and_the_option(order, day):
 
 @pytest.mark.parametrize(("mark", "price"), [("point", 1.25), ("comma", 1250)])
 def test_an_ambiguous_number_names_its_column_and_the_option(tmp_path, mark, price):
-    path = written(tmp_path, "i.csv", "Name;Price, net;Brand\nA;1.250;B\n")
+    path = write_file(tmp_path, "i.csv", "Name;Price, net;Brand\nA;1.250;B\n")
     with pytest.raises(RecgraphError, match=r"Price, net is '1\.250', .* --decimal point"):
         read_user_data(path, None, ImportOptions())
     assert read_user_data(path, None, ImportOptions(decimal=mark)).catalog.number_columns["price_net"].tolist() == [

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from recgraph.graphs import RecgraphError
 from recgraph.recsys.data.io import limits
 from recgraph.recsys.data.user_files import ImportOptions, read_user_data
-from tests.recsys.data.sheets import EVENTS, ITEMS, WRITERS, saved, written
+from tests.recsys.data.sheets import EVENTS, ITEMS, WRITERS, save_frame, write_file
 
 CLEAN = [
     ("007", "Café Buds", "Sony", ["Black", "Red"], 19.99, "Light buds for a run."),
@@ -35,7 +35,7 @@ def read(items=None, interactions=None, **options):
 
 @pytest.mark.parametrize("kind", [*WRITERS, "csv.gz", "jsonl.gz", "xlsx.gz", "parquet.gz"])
 def test_every_format_gives_the_same_data(tmp_path, kind):
-    assert read(saved(ITEMS, tmp_path / f"i.{kind}"), saved(EVENTS, tmp_path / f"e.{kind}")) == (CLEAN, LOG)
+    assert read(save_frame(ITEMS, tmp_path / f"i.{kind}"), save_frame(EVENTS, tmp_path / f"e.{kind}")) == (CLEAN, LOG)
 
 
 def test_frames_may_hold_lists_dates_and_an_index():
@@ -55,7 +55,7 @@ def test_ids_that_pandas_made_floats_are_whole_again():
 def test_json_may_nest_and_mix_its_types(tmp_path):
     lines = '{"id": 7, "title": "A", "tags": ["x", "y"], "price": NaN}\n\n'
     lines += '{"id": "007", "title": "B", "tags": "z", "price": 2.5, "size": {"width": 3}}\n'
-    catalog = read_user_data(written(tmp_path, "i.jsonl", lines), None, ImportOptions()).catalog
+    catalog = read_user_data(write_file(tmp_path, "i.jsonl", lines), None, ImportOptions()).catalog
     assert catalog.frame.to_dicts() == [
         {"id": "7", "title": "A", "tags": ["x", "y"], "price": None, "size_width": None},
         {"id": "007", "title": "B", "tags": ["z"], "price": 2.5, "size_width": 3},
@@ -110,7 +110,7 @@ def test_two_sheets_that_fit_need_a_choice(workbook):
 )
 def test_a_broken_or_oversized_file_is_refused(tmp_path, name, content, message):
     with pytest.raises(RecgraphError, match=message):
-        read(written(tmp_path, name, content))
+        read(write_file(tmp_path, name, content))
 
 
 def test_a_file_that_unpacks_to_too_much_is_refused_before_its_end(tmp_path, monkeypatch):
@@ -118,7 +118,7 @@ def test_a_file_that_unpacks_to_too_much_is_refused_before_its_end(tmp_path, mon
     zeros = b"0" * 20 * limits.MB
     with zipfile.ZipFile(tmp_path / "i.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", zeros)
-    cut = written(tmp_path, "i.csv.gz", gzip.compress(zeros)[:-100])  # its broken end is never reached
+    cut = write_file(tmp_path, "i.csv.gz", gzip.compress(zeros)[:-100])  # its broken end is never reached
     for path in (cut, tmp_path / "i.xlsx"):
         with pytest.raises(RecgraphError, match="unpacks to over"):
             read(path)
@@ -148,7 +148,7 @@ def test_a_csv_file_reads_alike_however_it_is_saved(
     csv.writer(text := io.StringIO(), delimiter=separator, lineterminator=ending, quoting=quoting).writerows(
         [*above, [case(name) for name in ("item id", "title", "price")], body[0], ["", "", ""], *body[1:]]
     )
-    assert read(written(tmp_path_factory.getbasetemp(), "i.csv", text.getvalue().encode(encoding)))[0] == items
+    assert read(write_file(tmp_path_factory.getbasetemp(), "i.csv", text.getvalue().encode(encoding)))[0] == items
 
 
 @SEEDED
@@ -182,7 +182,7 @@ def test_dates_read_alike_however_they_are_spelled(days, spelling, clock):
     kind=st.sampled_from(["csv", "csv", "jsonl", "item", "inter"]),
 )
 def test_no_file_gives_any_error_but_ours(tmp_path_factory, start, rest, kind):
-    path = written(tmp_path_factory.getbasetemp(), f"any.{kind}", start + b"".join(rest))
+    path = write_file(tmp_path_factory.getbasetemp(), f"any.{kind}", start + b"".join(rest))
     try:
         items, events = read(None, path) if start.startswith(b"user") else read(path)
     except RecgraphError as error:

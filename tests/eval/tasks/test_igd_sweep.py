@@ -9,9 +9,9 @@ from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.igd.checkpoints import TunedModelFolder
 from recgraph.recsys.igd.settings import Tuning
 from recgraph.recsys.igd.trainer import IgdTrainer
-from tests.evaluations import evaluate, lists, mean, written
-from tests.scripted import ids
-from tests.tiny import cycle_folder
+from tests.evaluations import evaluate, get_mean, read_lists, write_cases
+from tests.scripted import get_ids
+from tests.tiny import write_cycle_data
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +37,7 @@ def test_validation_chooses_and_the_test_has_the_two_by_two_table(cycle_data, ti
     assert list(summary["results"]) == ["popular", *(f"igd alpha={a} beta={b}" for b in (0.1, 1) for a in (0.1, 0))]
     assert summary["protocol"]["igd"]["learning_rate"] == 0.01
     assert "of 4 settings, on 24 validation cases" in summary["protocol"]["igd_sweep"]
-    assert mean(summary, "igd alpha=0.1 beta=0.1", "hr@1") == 1
+    assert get_mean(summary, "igd alpha=0.1 beta=0.1", "hr@1") == 1
     validation = RunFolder(tmp_path / "run-validation")
     assert len(summarize([validation])["results"]) == 4
     assert not {case.id for case in validation.cases()} & {case.id for case in folder.cases()}
@@ -46,21 +46,21 @@ def test_validation_chooses_and_the_test_has_the_two_by_two_table(cycle_data, ti
 def test_batches_give_the_graphs_own_lists_and_a_cut_run_resumes(cycle_data, quick, tmp_path, monkeypatch):
     plan = {"igd": quick | {"alpha": [0, 1], "decoder": "beam"}, "validation": True, "out": tmp_path, "limit": 20}
     _, folder = evaluate(cycle_data, ["igd"], **plan)
-    whole, (tuned,) = lists(folder), Resources(Context(data=folder.manifest.data)).engine.models_dir.glob("igd-*")
+    whole, (tuned,) = read_lists(folder), Resources(Context(data=folder.manifest.data)).engine.models_dir.glob("igd-*")
     context = Context(data=folder.manifest.data, igd={"tuned": tuned, "alpha": 1, "decoder": "beam"})
     for case in folder.cases():
-        assert ids(igd.invoke(case.ask, context=context)) == whole["igd alpha=1", case.id]
+        assert get_ids(igd.invoke(case.ask, context=context)) == whole["igd alpha=1", case.id]
     rows = tmp_path / "rows.jsonl"
     rows.write_text("".join(rows.read_text().splitlines(keepends=True)[:7]))
     monkeypatch.delattr(IgdTrainer, "train_step")
-    assert lists(evaluate(cycle_data, ["igd"], **plan)[1]) == whole
+    assert read_lists(evaluate(cycle_data, ["igd"], **plan)[1]) == whole
     assert len(list(folder.rows())) == 40
     with pytest.raises(RecgraphError, match="other settings: IGD's settings"):
         evaluate(cycle_data, ["igd"], **plan | {"igd": quick | {"alpha": [0, 1]}})
 
 
 def test_a_model_of_the_whole_data_never_serves_a_split(quick, tmp_path):
-    data = cycle_folder(tmp_path / "data", users=30)
+    data = write_cycle_data(tmp_path / "data", users=30)
     path = installed(data, quick)
     with pytest.raises(RecgraphError, match=r"may have seen the targets.*Tune it with --data .*splits"):
         evaluate(data, ["igd"], igd={"tuned": path})
@@ -73,17 +73,17 @@ def test_a_model_of_the_whole_data_never_serves_a_split(quick, tmp_path):
         != TunedModelFolder(path).read_record().data
     )
     moved = shutil.move(tuned, tmp_path / "moved")
-    assert lists(evaluate(data, ["igd"], igd={"tuned": moved})[1]) == lists(folder)
+    assert read_lists(evaluate(data, ["igd"], igd={"tuned": moved})[1]) == read_lists(folder)
 
 
 def test_requests_are_served_by_the_installed_model(quick, tmp_path, monkeypatch):
-    data = cycle_folder(tmp_path / "data", users=30)
+    data = write_cycle_data(tmp_path / "data", users=30)
     installed(data, quick)
     monkeypatch.delattr(IgdTrainer, "train_step")
     small = [{"field": "size", "op": "max", "value": 1}]
-    cases = written(tmp_path / "cases.jsonl", [{"liked": ["i0"], "filters": small, "target": "i1"}])
+    cases = write_cases(tmp_path / "cases.jsonl", [{"liked": ["i0"], "filters": small, "target": "i1"}])
     summary, _ = evaluate(data, ["igd"], "requests", model=None, cases=cases)
-    assert (mean(summary, "igd", "hr@1"), summary["protocol"]["model"]) == (1, "none")
+    assert (get_mean(summary, "igd", "hr@1"), summary["protocol"]["model"]) == (1, "none")
 
 
 @pytest.mark.parametrize(
