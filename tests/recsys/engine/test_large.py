@@ -47,10 +47,12 @@ def enlarged(demo, monkeypatch, home):
         {"liked": ["Jaws"], "candidates": ["casablanca-1942", {"id": "new", "title": "Sharks"}]},
     ],
 )
-def test_shield_answers_as_in_a_small_catalogue(ask, demo, enlarged, context, tmp_path_factory):
+def test_shield_answers_as_in_a_small_catalogue(ask, demo, context, monkeypatch, tmp_path_factory):
     save_dataset(demo.dataset, folder := tmp_path_factory.getbasetemp() / "large")
     large = replace(context, data=str(folder))
-    expected, found = (shield.invoke(ask, context=variant)["items"] for variant in (context, large))
+    expected = shield.invoke(ask, context=context)["items"]  # first, or a demo that must be loaded again would be large
+    monkeypatch.setattr(catalog, "LARGE_CATALOG_SIZE", 0)
+    found = shield.invoke(ask, context=large)["items"]
     assert [type(Resources(variant).engine) is LargeEngine for variant in (context, large)] == [False, True]
     assert found == [{**item, "score": pytest.approx(item["score"])} for item in expected] != []
 

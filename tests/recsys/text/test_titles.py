@@ -49,4 +49,4 @@ def test_sequels_do_not_fill_a_list():
 
 
 def test_a_series_that_is_asked_for_may():
-    assert [at for at, _ in diversify_top_k(ROCKY, SCORES, 5, wanted="rocky films")] == [0, 1, 2, 3, 4]
+    assert [at for at, _ in diversify_top_k(ROCKY, SCORES, 5, query="rocky films")] == [0, 1, 2, 3, 4]
