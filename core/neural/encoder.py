@@ -1,28 +1,36 @@
 """The sentence encoder behind text search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
+from ..errors import RecgraphError
+from ..settings import DEFAULT_ENCODER
+from .devices import best_device
+from .hub import fetch_files, fetch_model, find_cached_snapshot, find_model_folder, quiet_loading
+
+ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
+"""The default encoder's weights as an ONNX graph. It gives the same vectors, so an index may come from either."""
+MIN_TEXTS_FOR_GPU = 5_000
+"""With fewer, loading torch takes longer than a GPU would save."""
+
+_Embed = Callable[[Sequence[str]], np.ndarray]
 
 
 class Encoder:
     """Embeds texts as unit vectors. Threads may share one.
 
-    The model loads at first use, so a request that needs no embedding never waits for torch.
+    The default encoder runs on ONNX Runtime, and any other on sentence-transformers. The model loads at first use.
     """
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.encode_one = lru_cache(maxsize=1024)(self._encode_one)
         """Embeds one text as a (dimension,) vector, and caches the result."""
-        self._model: SentenceTransformer | None = None
+        self._embed: _Embed | None = None
         self._lock = Lock()
 
     @property
@@ -36,21 +44,47 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return the texts' embeddings as float32 unit vectors, (texts, dimension)."""
-        with self._lock:  # a fast tokenizer can't be shared between threads
-            if self._model is None:
-                self._model = self._load()
-            vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, dtype=np.float32)
+        with self._lock:  # transformers' tokenizers can't be shared between threads
+            if self._embed is None:
+                self._embed = self._load()
+            return self._embed(texts)
+
+    def prepare_for(self, text_count: int) -> None:
+        """Move to a GPU, if there is one and so many texts are about to be embedded that it pays."""
+        if text_count >= MIN_TEXTS_FOR_GPU and self._has_onnx_export and best_device() != "cpu":
+            with self._lock:
+                self._embed = self._load_with_torch()
+
+    @property
+    def _has_onnx_export(self) -> bool:
+        return self.name == DEFAULT_ENCODER and not find_model_folder(self.name)
 
     def _encode_one(self, text: str) -> np.ndarray:
         return self.encode([text])[0]
 
-    def _load(self) -> "SentenceTransformer":
-        from .devices import best_device
-        from .hub import fetch_model, quiet_loading
+    def _load(self) -> _Embed:
+        if not self._has_onnx_export:
+            return self._load_with_torch()
+        try:
+            model_file, tokenizer_file = fetch_files(ONNX_EXPORT, ["onnx/model.onnx", "tokenizer.json"])
+        except RecgraphError:
+            # A machine without the Hub may have been given only the original weights.
+            if not find_cached_snapshot(self.name):
+                raise
+            return self._load_with_torch()
+        from .onnx_encoder import OnnxEncoder
 
+        return OnnxEncoder(model_file, tokenizer_file).encode
+
+    def _load_with_torch(self) -> _Embed:
         folder = fetch_model(self.name)
         from sentence_transformers import SentenceTransformer
 
         with quiet_loading():
-            return SentenceTransformer(str(folder), device=best_device(), local_files_only=True)
+            model = SentenceTransformer(str(folder), device=best_device(), local_files_only=True)
+
+        def embed(texts: Sequence[str]) -> np.ndarray:
+            vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+            return np.asarray(vectors, dtype=np.float32)
+
+        return embed

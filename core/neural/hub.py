@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
@@ -42,7 +42,23 @@ def fetch_model(name: str) -> Path:
     Raises:
         RecgraphError: There is no such model, it has no safetensors weights, or the download failed.
     """
-    return find_model_folder(name) or _find_cached_snapshot(name) or _download(name)
+    return find_model_folder(name) or find_cached_snapshot(name) or _download(name)
+
+
+def fetch_files(name: str, files: Sequence[str]) -> list[Path]:
+    """Return the paths of some files of a Hub model. Only those that are not in the cache use the network.
+
+    Raises:
+        RecgraphError: There is no such model, or the download failed.
+    """
+    from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(name, file) for file in files]
+    if all(isinstance(path, str) for path in cached):
+        return [Path(str(path)) for path in cached]
+    with _explain_hub_errors(name):
+        HfApi().model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)  # it fails at once if the Hub is out of reach
+        return [Path(hf_hub_download(name, file)) for file in files]
 
 
 @contextmanager
@@ -66,7 +82,8 @@ def quiet_loading() -> Iterator[None]:
                 logging.enable_progress_bar()
 
 
-def _find_cached_snapshot(name: str) -> Path | None:
+def find_cached_snapshot(name: str) -> Path | None:
+    """Return the folder of a Hub model that has been downloaded whole, or None. Uses no network."""
     from huggingface_hub import errors, snapshot_download
 
     with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
@@ -98,11 +115,10 @@ def _is_complete(folder: Path) -> bool:
 
 def _download(name: str) -> Path:
     """Download a Hub model's needed files, and return the snapshot's folder."""
-    import httpx2
-    from huggingface_hub import HfApi, constants, errors, hf_hub_download
+    from huggingface_hub import HfApi, constants, hf_hub_download
     from huggingface_hub.utils import filter_repo_objects
 
-    try:
+    with _explain_hub_errors(name):
         # This call is first because it has a timeout, and tells an unknown id from an unreachable Hub.
         listing = HfApi().model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         repo_files = [file.rfilename for file in listing.siblings or []]
@@ -117,6 +133,16 @@ def _download(name: str) -> Path:
         paths = [hf_hub_download(name, file) for file in files]
         subfolder_depth = files[-1].count("/")
         return Path(paths[-1]).parents[subfolder_depth]
+
+
+@contextmanager
+def _explain_hub_errors(name: str) -> Iterator[None]:
+    """Turn the Hub client's errors into ours, with their remedies."""
+    import httpx2
+    from huggingface_hub import constants, errors
+
+    try:
+        yield
     except errors.GatedRepoError as error:
         raise RecgraphError(f"{name} is gated. Accept its terms on the Hugging Face Hub, then set HF_TOKEN.") from error
     except (errors.HFValidationError, errors.HfHubHTTPError) as error:

@@ -51,6 +51,7 @@ def embed_passages(
         return vectors
     # Longest first, since passages of like length need little padding.
     ordered_rows = rows[np.argsort([-len(passages[row]) for row in rows], kind="stable")]
+    encoder.prepare_for(len(rows))
     # This loads the encoder, or fails, before the progress bar is drawn.
     dimensions = encoder.encode([passages[ordered_rows[0]]]).shape[1]
     if vectors is None:

@@ -50,7 +50,7 @@ def test_another_process_finds_the_embeddings_kept(demo, home):
     assert np.array_equal(
         Engine(demo.dataset, unloaded, home / "indexes", home / "models", demo.verifier).dense_index.vectors, vectors
     )
-    assert unloaded._model is None
+    assert unloaded._embed is None
 
 
 @pytest.mark.parametrize("use_faiss", [dense.USE_FAISS, False])
