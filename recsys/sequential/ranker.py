@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -17,8 +17,13 @@ from . import checkpoints
 from .settings import SequenceSettings
 from .validation import MAX_CHUNK_SCORES
 
-if TYPE_CHECKING:
-    from .network import SequenceNetwork
+
+class LogitModel(Protocol):
+    """The part of a network that serving needs."""
+
+    def compute_logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the next-item logits, (histories, items)."""
+        ...
 
 
 def fingerprint_training_data(dataset: Dataset) -> str:
@@ -45,8 +50,7 @@ def map_rows_to_embeddings(counts: np.ndarray) -> np.ndarray:
 class SequenceRanker:
     """A trained sequence model, which needs nothing but its file.
 
-    It runs on the CPU, and any number of threads may share it. torch is imported when the first
-    history is scored.
+    It runs on the CPU, and any number of threads may share it.
 
     Attributes:
         ids: The item id of each catalogue row.
@@ -170,7 +174,8 @@ class SequenceRanker:
         return {item: row for row, item in enumerate(self.ids)}
 
     @cached_property
-    def _network(self) -> "SequenceNetwork":
+    def _network(self) -> LogitModel:
+        """The network that was trained, which imports torch. A subclass may serve its weights another way."""
         network = self.training.settings.build_network(len(self._trained_rows))
         network.load_weights(self._weights)
         return network
