@@ -10,8 +10,7 @@ from .errors import RecgraphError, format_choices
 class ModelSettings(BaseModel):
     '''Typed, validated settings for a method or a trained model.
 
-    Subclass it, set `title`, and declare each setting as a pydantic field with a default. The
-    docstring under a field becomes its description.
+    Subclass it, set `title`, and declare each setting as a pydantic field with a default.
 
         class Options(ModelSettings):
             title = "second_opinion"
@@ -35,7 +34,7 @@ class ModelSettings(BaseModel):
             place of pydantic's `ValidationError`, and names the first fault and its remedy.
     '''
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     title: ClassVar[str]
 

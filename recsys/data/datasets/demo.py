@@ -33,16 +33,19 @@ def _generate_ratings(catalog: Catalog, fame: np.ndarray) -> pl.DataFrame:
     rng = np.random.RandomState(SEED)
     item_count = len(catalog)
     similarity = _compute_similarity(catalog)
-    frames = []
-    for user in range(1, NUM_USERS + 1):
+    histories = []
+    ratings = []
+    for _ in range(NUM_USERS):
         favorites = rng.choice(item_count, 2, p=fame / fame.sum())
         affinity = similarity[favorites].max(axis=0)
         odds = np.exp(2.5 * affinity + 0.7 * fame)
         history_length = rng.randint(10, 40)
         rows = rng.choice(item_count, history_length, replace=False, p=odds / odds.sum())
-        ratings = np.rint(2.4 + affinity[rows] + rng.normal(0, 0.7, len(rows))).clip(1, 5)
-        frames.append(pl.DataFrame({"user": str(user), "row": rows, "rating": ratings}))
-    return pl.concat(frames)
+        histories.append(rows)
+        ratings.append(2.4 + affinity[rows] + rng.normal(0, 0.7, len(rows)))
+    users = np.repeat(np.arange(1, NUM_USERS + 1), [len(rows) for rows in histories])
+    stars = np.rint(np.concatenate(ratings)).clip(1, 5)
+    return pl.DataFrame({"user": users, "row": np.concatenate(histories), "rating": stars})
 
 
 def _compute_similarity(catalog: Catalog) -> np.ndarray:
