@@ -5,7 +5,10 @@ REQUEST ?= a tense courtroom story from after 1980, no comedies
 .PHONY: demo test lint format studio
 
 demo: .venv/product
-	$(BIN)/recgraph recommend "$$REQUEST" --data demo --liked "The Fugitive" -k 5
+	@echo "shield, with no language model:"
+	@$(BIN)/recgraph recommend "$$REQUEST" --data demo --liked "The Fugitive" -k 5
+	@echo; echo "iagent, on a small local model (the first run downloads it):"
+	@$(BIN)/recgraph recommend "$$REQUEST" --data demo --liked "The Fugitive" -k 5 --method iagent
 demo: export REQUEST := $(REQUEST)
 
 # Two processes of one thread each are quicker than one of two.
@@ -30,11 +33,12 @@ studio: .venv/studio
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "recgraph needs Python 3.11 or later. Run make with PYTHON=python3.11.")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/product: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install -c constraints.txt -e .
-	touch $@
+	@echo "Installing recgraph into .venv. This takes a few minutes, once."
+	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
 
 .venv/dev .venv/studio: .venv/%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -c constraints.txt -e ".[$*]"

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from recgraph.graphs import Context, shield
+from recgraph.llm.registry import default_model
 from recgraph.recsys.catalog.filters import parse_filter
 
 K = 5
@@ -150,7 +151,7 @@ def main() -> None:
         passed = 0
         timings = []
         for case in cases:
-            violations, seconds = run_case(case, Context(data=data, model=args.model, cache=False))
+            violations, seconds = run_case(case, Context(data=data, model=args.model or default_model(), cache=False))
             timings.append(seconds)
             if not violations:
                 passed += 1

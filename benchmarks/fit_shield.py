@@ -18,6 +18,7 @@ from recgraph.eval.train_shield.examples import TrainingExample, build_training_
 from recgraph.eval.train_shield.likelihood import fit_weights
 from recgraph.eval.train_shield.validation import METRIC_CUTOFF, CaseScores, cross_validate, score_example
 from recgraph.graphs import Context, method
+from recgraph.llm.registry import default_model
 from recgraph.recsys.scoring.weights import DEFAULT_WEIGHTS, Weights
 
 
@@ -113,7 +114,7 @@ def report_weights(folder: Path, seed: int) -> None:
 def report_vote(folder: Path, seed: int) -> None:
     """Cross-validate and print the weight of the default model's vote, on the recipes."""
     cases = list(read_cases(folder / "recipes" / "requests.jsonl"))
-    examples = build_training_examples(cases, Context(data=str(folder / "recipes"), seed=seed))
+    examples = build_training_examples(cases, Context(data=str(folder / "recipes"), model=default_model(), seed=seed))
     no_vote = DEFAULT_WEIGHTS.model_copy(update={"vote": 0.0, VOTE: 0.0})
     no_vote_scores = [score_example(example, no_vote) for example in examples]
     (shield_scores,) = cross_validate([examples], fit_vote, seed)

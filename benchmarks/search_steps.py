@@ -10,6 +10,7 @@ from typing import Any
 from recgraph.graphs import Context, search
 from recgraph.graphs.methods.search import Options
 from recgraph.graphs.runtime.resources import Resources
+from recgraph.llm.registry import default_model
 
 STEPS = list(Options.model_fields)
 VARIANTS = {"off": [], **{step: [step] for step in STEPS}, "all": STEPS}
@@ -61,7 +62,7 @@ def main() -> None:
     cases = [json.loads(line) for line in lines[::stride][: args.limit]]
     for variant in args.arms:
         options = {f"search.{step}": step in VARIANTS[variant] for step in STEPS}
-        context = Context(data=str(args.data), model=args.model, options=options, cache=False)
+        context = Context(data=str(args.data), model=args.model or default_model(), options=options, cache=False)
         row = {"Steps": variant, "Cases": len(cases), **measure(cases, context)}
         print(json.dumps(row), flush=True)
 

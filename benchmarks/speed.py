@@ -18,6 +18,7 @@ import numpy as np
 
 from recgraph.graphs import Context, shield
 from recgraph.graphs.runtime.resources import Resources
+from recgraph.llm.registry import default_model
 from recgraph.recsys.engine.base import Engine
 
 TOPICS = (
@@ -50,18 +51,18 @@ def record_bare_calls(engine: Engine) -> list[Callable[[], object]]:
     """Patch a warm engine to record its encoder calls and FAISS searches.
 
     Returns:
-        The list that it appends to. Each entry repeats one call, straight on the library.
+        The list that it appends to. Each entry repeats one call, with none of shield's work.
     """
-    encoder: Any = engine.encoder._model
+    encoder: Any = engine.encoder
     dense_index: Any = engine.dense_index
     faiss_index = dense_index._index
     encode = encoder.encode
     find_nearest = dense_index.find_nearest
     calls: list[Callable[[], object]] = []
 
-    def record_and_encode(texts: list[str], **options: Any) -> np.ndarray:
-        calls.append(lambda: encode(texts, **options))
-        return encode(texts, **options)
+    def record_and_encode(texts: list[str]) -> np.ndarray:
+        calls.append(lambda: encode(texts))
+        return encode(texts)
 
     def record_and_find_nearest(query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
         calls.append(lambda: faiss_index.search(query[None], k))
@@ -112,7 +113,7 @@ def report_startup() -> None:
 
 def report_with_model(data: str, user: str) -> None:
     """Print shield's latency and peak memory with the default model."""
-    context = Context(data=data, cache=False)
+    context = Context(data=data, model=default_model(), cache=False)
     first_seconds = time_request("something full of jokes", user, context)
     seconds = [time_request(request, user, context) for request in TOPICS]
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024

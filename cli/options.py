@@ -19,7 +19,7 @@ ModelOption = Annotated[
     Option(
         "--model",
         help="none, local:HUB_ID_OR_FOLDER, openai:NAME, deepseek:NAME or compatible:NAME. "
-        "[default: RECGRAPH_MODEL, or a small local model]",
+        "[default: RECGRAPH_MODEL; or else a small local model, for methods that need one]",
     ),
 ]
 IgdOption = Annotated[

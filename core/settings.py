@@ -10,6 +10,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from .errors import RecgraphError
 
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 class Settings(BaseSettings):
     """Process-wide settings. Each is read from `RECGRAPH_<NAME>`, or from its alias if it has one."""
@@ -28,7 +30,7 @@ class Settings(BaseSettings):
     """The default data set."""
     model: str | None = None
     """The default language model. None selects the local model that suits the hardware."""
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: str = DEFAULT_ENCODER
     """The sentence encoder: a Hub id or a folder."""
     verifier: str = "cross-encoder/nli-MiniLM2-L6-H768"
     """The cross-encoder for natural language inference: a Hub id or a folder."""

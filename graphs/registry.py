@@ -90,6 +90,7 @@ _MODULES = dict.fromkeys(BASELINES, "methods.baselines") | {
     "interecagent_chat": "methods.interecagent.chat",
 }
 METHODS_REQUIRING_LLM = ("iagent", "i2agent", *RANKING_PAPERS)
+_CHAT_GRAPHS_REQUIRING_LLM = ("macrs", "interecagent_chat")
 LLM_AGENTS = ("shield", "search", *METHODS_REQUIRING_LLM)
 """The ranking methods that can use a chat model."""
 TRAINABLE_AGENTS = ("rah", "agentcf", "kgla")
@@ -250,6 +251,11 @@ def find_built_in(name: str) -> MethodInfo | None:
 def is_built_in_ranking_method(name: str) -> bool:
     """Tell whether the name is that of a built-in ranking method that no registered one hides."""
     return name in RANKING_METHODS and name not in _registered_methods
+
+
+def may_require_llm(name: str) -> bool:
+    """Tell whether a method can't run without a chat model, or is a user's own, of which that isn't known."""
+    return not find_built_in(name) or name in (*METHODS_REQUIRING_LLM, *_CHAT_GRAPHS_REQUIRING_LLM)
 
 
 def is_baseline(name: str) -> bool:

@@ -23,6 +23,8 @@ _URL = re.compile(r"https?://[^\s'\"]*[^\s'\".,;:)]")
 _REST_OF_PATH = r"(?:[/\\][^\s'\"]*[^\s'\".,;:)]|(?![\w-]))"
 """What follows a folder's path in a message: a path beneath it, or the end of its name."""
 
+AUTOMATIC_MODEL = "auto"
+
 
 class Deployment:
     """What a server was started with.
@@ -47,7 +49,8 @@ class Deployment:
             context: What every request runs with, apart from its data and model.
             data: The data sets. With none, the context's or the settings' is offered.
             methods: The ranking and chat methods. With none, shield is offered.
-            models: The models. With none, the context's or the settings' is offered.
+            models: The models. With none, the context's or the settings' is offered; if they name
+                none either, `auto` and the default model are.
 
         Raises:
             RecgraphError: A choice is unusable, or two would have the same public name.
@@ -58,7 +61,7 @@ class Deployment:
         self.datasets: Mapping[str, str | None] = _assign_public_names(data, "--data", self._derive_data_name)
         if not self.datasets:
             self.datasets = {self._derive_data_name(self._resources.source.name): context.data}
-        self.models = _assign_public_names(models or [self._resources.model_name], "--model", _derive_model_name)
+        self.models = self._name_models(models)
         all_methods = _assign_public_names(methods or ["shield"], "--method", _derive_method_name)
         self.chat_methods: dict[str, str] = {}
         self.ranking_methods: dict[str, str] = {}
@@ -106,11 +109,13 @@ class Deployment:
                     "the folder at the same path; or import it under one name on each."
                 )
             self._warm_up_methods(name)
-        for name in self.models:
-            resources = Resources(self.build_context(model=name))
-            if resources.has_model:
+        methods = [*self.ranking_methods.values(), *self.chat_methods.values()]
+        if None in self.models.values() and not any(map(registry.may_require_llm, methods)):
+            return  # the default model then waits for a request that names it
+        for name, model in self.models.items():
+            if model not in (None, "none"):
                 report(f"Loading the model {name}...")
-                resources.model(owner="")
+                Resources(self.build_context(model=name)).model(owner="")
 
     def redact(self, message: str, urls: bool = False) -> str:
         """Replace this machine's paths in a message with public names, and with `urls` hide its URLs too."""
@@ -121,6 +126,14 @@ class Deployment:
         if urls:
             message = _URL.sub("[the model's server]", message)
         return message
+
+    def _name_models(self, models: Sequence[str]) -> Mapping[str, str | None]:
+        """Return the offered models by public name. None leaves the choice to each method, as no --model does."""
+        resources = self._resources
+        named = _assign_public_names(models or [resources.required_model_name], "--model", _derive_model_name)
+        if models or resources.model_name == resources.required_model_name:
+            return named
+        return {AUTOMATIC_MODEL: None, **named}
 
     def _derive_data_name(self, data: str) -> str:
         source = Resources(replace(self._base_context, data=data)).source
@@ -184,7 +197,7 @@ class Deployment:
                 data_folder = data_path if data_path.is_dir() else data_path.parent
                 replacements[str(data_folder)] = name
         for name, model in self.models.items():
-            if model_folder := _find_local_model_folder(model):
+            if model and (model_folder := _find_local_model_folder(model)):
                 replacements[model] = name
                 replacements[str(model_folder.resolve())] = name
         paths = sorted(replacements, key=len, reverse=True)

@@ -61,13 +61,15 @@ def _resolve_user_model(simulator: str, config: EvalConfig, resources: Resources
         return "none"
     if config.user_model:
         resources = Resources(replace(resources.context, model=config.user_model))
-    if not resources.has_model and simulator != "search":
+    resources.check_model()
+    if simulator == "search":
+        return resources.model_name
+    if not resources.allows_model:
         raise RecgraphError(
             f"The user {simulator} needs a model, and its model is 'none'. Name one with --user-model, or use "
             "--simulator simple."
         )
-    resources.check_model()
-    return resources.model_name
+    return resources.required_model_name
 
 
 def _prepare_from_data(config: EvalConfig, resources: Resources) -> Benchmark:

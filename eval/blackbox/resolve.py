@@ -50,7 +50,7 @@ def open_recommender_call(endpoint: Endpoint, context: Context) -> RecommenderCa
 
 def check_recommender(name: str, resources: Resources) -> None:
     """Refuse a recommender that would fail later, before anything slow is done."""
-    if name in ("chat", *METHODS_REQUIRING_LLM) and not resources.has_model:
+    if name in ("chat", *METHODS_REQUIRING_LLM) and not resources.allows_model:
         raise RecgraphError(f"{name} needs a model, and the model is 'none'. Name one with --recommender-model.")
     if name in ("chat", *LLM_AGENTS):
         resources.check_model()

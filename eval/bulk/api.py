@@ -83,7 +83,7 @@ def recommend_many(
         if kept := journal.answered_count:
             notes.append(note("resumed", f"{kept:,} requests were answered already, and are kept."))
         runner = BulkRunner(default_inputs, journal, max_cost)
-        model = resources.model_name
+        model = resources.get_model_name_for(method)
         if ray and journal.unanswered_count:
             # The model is named, since the default one depends on the machine.
             open_worker = partial(BulkWorker, method, replace(resources.context, model=model))
@@ -118,7 +118,7 @@ def _build_settings(method: str, resources: Resources, defaults: Mapping[str, An
     dataset = resources.engine.dataset
     settings = asdict(resources.context)
     del settings["cache"]
-    settings["model"] = resources.model_name
+    settings["model"] = resources.get_model_name_for(method)
     settings["encoder"] = resources.settings.encoder
     for name in Request.__annotations__:
         settings[name] = hash_json(defaults.get(name), DIGEST_LENGTH)

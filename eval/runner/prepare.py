@@ -25,10 +25,10 @@ from ..spec.igd_variants import (
     igd_settings_by_label,
     resolve_tuned_model,
 )
-from ..spec.manifest import MethodSetup, RunManifest, RunProtocol
+from ..spec.manifest import MethodSetup, RunManifest, RunProtocol, describe_model_use
 from ..spec.variants import Variant, expand_perturbations
 from ..store.run_folder import CASES_FILE, RunFolder
-from ..tasks.methods import check_methods, find_variant, list_variants, needs_chat_model
+from ..tasks.methods import check_methods, find_variant, list_methods_without_model, list_variants, resolve_run_model
 
 _MAY_CHANGE_ON_RESUME = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
 """The files may move, as the fingerprint covers what they hold."""
@@ -52,7 +52,7 @@ def open_run(
         return definition.open_run(config, resources)
     assert definition.prepare
     check_methods(config, resources, igd_variants)
-    model = resources.model_name if needs_chat_model(config) else "none"
+    model = resolve_run_model(config, resources)
     context = resources.context
     variants = list_variants(config, context, igd_variants)
 
@@ -72,6 +72,7 @@ def open_run(
             config=config,
             resources=resources,
             model=model,
+            without_model=list_methods_without_model(config, resources),
             variants=variants,
             igd_settings=igd_settings,
             sweep_choice=sweep_choice,
@@ -90,6 +91,8 @@ class _PreparedRun:
     config: EvalConfig
     resources: Resources
     model: str
+    without_model: list[str]
+    """The agents that don't get that model."""
     variants: list[Variant]
     igd_settings: dict[str, IgdSettings]
     sweep_choice: str | None
@@ -123,14 +126,14 @@ class _PreparedRun:
             data=benchmark.data,
             arms=self.igd_settings,
             **{name: value for name, value in optional.items() if value},
-            protocol=self._build_protocol(),
+            protocol=self._build_protocol(variants),
         )
 
     def _build_settings(self) -> dict[str, Any]:
         context = self.resources.context
         settings = self.config.model_dump(exclude=_MAY_CHANGE_ON_RESUME | _RESOLVED_ELSEWHERE) | {
             **(self.benchmark.episode_config or {}),
-            "model": self.model,
+            "model": describe_model_use(self.model, self.without_model),
             "seed": context.seed,
             "profile_rounds": context.profile_rounds,
             "set": json.loads(json.dumps(context.options or None)),  # as it would be read back
@@ -146,7 +149,7 @@ class _PreparedRun:
             }
         return settings
 
-    def _build_protocol(self) -> RunProtocol:
+    def _build_protocol(self, variants: Sequence[Variant]) -> RunProtocol:
         config = self.config
         benchmark = self.benchmark
         stats = self.stats
@@ -175,6 +178,8 @@ class _PreparedRun:
                 *list_overfitting_caveats(self.engine, config.methods, benchmark.cases_file),
             ],
         }
+        if self.without_model:
+            protocol["models"] = {variant.label: "none" for variant in variants if variant.method in self.without_model}
         if self.igd_settings:
             protocol["igd"] = find_common_igd_settings(self.igd_settings.values())
             protocol["igd_sweep"] = self.sweep_choice

@@ -18,6 +18,7 @@ from ..execution.scheduler import resolve_concurrency
 from ..spec.cases import Case
 from ..spec.episode import SimulationSettings
 from ..spec.igd_variants import resolve_tuned_model
+from ..spec.manifest import describe_model_use
 from ..spec.splits import attach_histories
 from ..store.run_folder import RunFolder
 from .community import MAX_PAGES_PER_VISIT
@@ -116,9 +117,10 @@ def open_simulation(config: SimulationConfig, resources: Resources) -> tuple[Run
         recommender_model=recommender_model,
         options=simulator_options,
     )
+    left_out = [name for name in names if models[name] != recommender_model and name in ("billp", *LLM_AGENTS)]
     settings = config.model_dump(exclude=_NOT_IN_SETTINGS) | {
         "model": user_model,
-        "recommender_model": recommender_model,
+        "recommender_model": describe_model_use(recommender_model, left_out),
         "recommender": names,
         "the whole addresses": hash_text(ascii(config.recommenders), 8),
         "set": {name: str(value) for name, value in all_options.items()},
@@ -173,11 +175,16 @@ def _resolve_recommender_models(
         else:
             check_recommender(address, resources)
             takes_model = can_use_model(address)
-        if takes_model and resources.has_model:
-            resources.check_model()
-            models[name] = resources.model_name
-        else:
+        if not takes_model:
             models[name] = "none"
+            continue
+        resources.check_model()
+        if name in POLICIES:
+            models[name] = resources.model_name
+        elif address == "chat":  # a chat model as the recommender, and not the graph of that name
+            models[name] = resources.required_model_name
+        else:
+            models[name] = resources.get_model_name_for(address)
     return models
 
 

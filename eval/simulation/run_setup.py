@@ -62,12 +62,8 @@ def build_simulation_split(resources: Resources, training_seed: int) -> Simulati
 
 
 def resolve_simulator_model(simulator: str, resources: Resources) -> str:
-    """Return the name of a simulator's chat model, or "none".
-
-    lusim distils keywords with a model only if one is named, and billp's user never has one.
-    """
-    is_named = bool(resources.context.model or resources.settings.model)
-    if simulator == "billp" or (simulator == "lusim" and not is_named) or not resources.has_model:
+    """Return the name of a simulator's chat model, or "none". billp's user never has one."""
+    if simulator == "billp":
         return "none"
     resources.check_model()
     return resources.model_name

@@ -96,7 +96,7 @@ class Session:
             recommend = partial(self._call_recommender, name, call)
         planner = None
         if experience:
-            model = self._settings["recommender_model"]
+            model = self._context.model or "none"
             backend = self._build_backend(model, "unusable_reply", "planner", case.id)
             planner = Planner(users[0], backend, experience, SIMULATORS[simulator].max_reward, learns)
 
@@ -195,7 +195,7 @@ class Session:
     def _call_recommender(self, name: str, call: RecommenderCall, user: SimulatedUser) -> list[str]:
         """Return the user's next page. A failed call fails the episode, so that a later run retries it."""
         request = user.build_request(self._settings["k"])
-        response = call(request, replace(self._context, model=self._settings["recommender_model"]))
+        response = call(request, self._context)
         if response.fault:
             raise ModelError(f"The call to {name} failed: {response.reason}.")
         items, faults = filter_usable_items(response, request, self._world.engine.catalog.rows)

@@ -1,5 +1,6 @@
 """run.json: what a run was asked to do, and how its cases were made."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -100,6 +101,10 @@ class RunProtocol(_StoredModel):
     fidelity_keys: dict[str, str] = {}
     """By simulator, where a run of `fidelity` stores its measure."""
 
+    def get_model(self, label: str) -> str:
+        """Return the chat model of one of the run's methods, or "none"."""
+        return self.models.get(label, self.model)
+
 
 class MethodSetup(TypedDict):
     method: str
@@ -174,3 +179,8 @@ class RunManifest(_StoredModel):
         if list(self.variants) != self.methods:
             raise ValueError("a method is repeated, or lacks a perturbation")
         return self
+
+
+def describe_model_use(model: str, left_out: Sequence[str]) -> str:
+    """Return a run's model as a setting, so that it can't resume with that model named for the agents `left_out`."""
+    return f"{model}, but none for {', '.join(left_out)}" if left_out else model

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 from ...core.errors import RecgraphError, format_choices
 from ...graphs.context import Context
-from ...graphs.registry import LLM_AGENTS, METHODS_REQUIRING_LLM, is_built_in_ranking_method
+from ...graphs.registry import (
+    CHAT_METHODS,
+    LLM_AGENTS,
+    METHODS_REQUIRING_LLM,
+    is_built_in_ranking_method,
+    may_require_llm,
+)
 from ...graphs.runtime.resources import Resources
 from ..benchmarks.registry import load_benchmark
 from ..spec.config import EvalConfig
@@ -29,7 +35,7 @@ def check_methods(config: EvalConfig, resources: Resources, igd_variants: Sequen
         graph = load_method(name)
         if not hasattr(graph, "invoke") and not callable(graph):
             raise RecgraphError(f"{name} is a {type(graph).__name__}. Name a compiled graph or a function.")
-        if name in METHODS_REQUIRING_LLM and is_built_in_ranking_method(name) and not resources.has_model:
+        if name in METHODS_REQUIRING_LLM and is_built_in_ranking_method(name) and not resources.allows_model:
             raise RecgraphError(f"{name} needs a model, and the model is 'none'. Name one, or leave {name} out.")
     if config.baseline:
         variants = list_variants(config, resources.context, igd_variants)
@@ -39,13 +45,28 @@ def check_methods(config: EvalConfig, resources: Resources, igd_variants: Sequen
             raise RecgraphError(
                 f"The baseline {config.baseline!r} is not among the methods. {format_choices(config.baseline, labels)}"
             )
-    if needs_chat_model(config):
+    if _can_use_model(config):
         resources.check_model()
 
 
-def needs_chat_model(config: EvalConfig) -> bool:
+def _can_use_model(config: EvalConfig) -> bool:
     """Return whether any of the methods may call a chat model. A user's own may."""
     return any(name in LLM_AGENTS or not is_built_in_ranking_method(name) for name in config.all_methods)
+
+
+def resolve_run_model(config: EvalConfig, resources: Resources) -> str:
+    """Return the chat model that a run's methods use, or `none`."""
+    if any(map(may_require_llm, config.all_methods)):
+        return resources.required_model_name
+    return resources.model_name if _can_use_model(config) else "none"
+
+
+def list_methods_without_model(config: EvalConfig, resources: Resources) -> list[str]:
+    """Return the agents that go without the run's model, because it is the default and they can."""
+    if resolve_run_model(config, resources) == resources.model_name:
+        return []
+    agents = [name for name in config.all_methods if name in (*LLM_AGENTS, *CHAT_METHODS, "chat")]
+    return [name for name in agents if not may_require_llm(name)]
 
 
 def find_variant(name: str, variants: Sequence[Variant]) -> Variant | None:

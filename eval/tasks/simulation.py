@@ -66,9 +66,9 @@ class SimulationTask(Task[PlayedSession]):
         if manifest.igd is not None:
             igd = ensure_tuned_model(manifest.igd, Resources(context).engine)
         context = replace(context, igd=igd, options=manifest.recommender_options)
-        self.contexts = dict.fromkeys(manifest.methods, context)
+        self.contexts = {name: replace(context, model=manifest.protocol.get_model(name)) for name in manifest.methods}
         self._world = SimulationWorld(context, settings["users_data"], settings["options"])
-        self._calls = self._open_recommenders(replace(context, model=settings["recommender_model"]))
+        self._calls = self._open_recommenders()
         for simulator in settings["models"].keys() - {POPULARITY_RULE}:
             USER_CLASSES[simulator].warm_up(self._world)
         for model in {*settings["models"].values(), settings["recommender_model"]} - {"none"}:
@@ -97,12 +97,14 @@ class SimulationTask(Task[PlayedSession]):
         """Return the rewards, or the agreement with the real user, that the session has recorded."""
         return outcome.session.build_row(case, variant.label, outcome.outcome)
 
-    def _open_recommenders(self, context: Context) -> dict[str, RecommenderCall]:
+    def _open_recommenders(self) -> dict[str, RecommenderCall]:
         endpoints = self._endpoints
         if not endpoints:
             return {}
         return {
-            name: open_recommender_call(Endpoint(address, endpoints["rate"], endpoints["deadline"]), context)
+            name: open_recommender_call(
+                Endpoint(address, endpoints["rate"], endpoints["deadline"]), self.contexts[name]
+            )
             for name, address in endpoints["addresses"].items()
             if name not in POLICIES
         }

@@ -38,7 +38,9 @@ def warm_up_methods(
     contexts: dict[str, Context] = {}
     unperturbed = {variant.base_label: variant for variant in variants.values()}
     for base_label, variant in unperturbed.items():
-        variant_context = replace(run_context, options=variant.options or None)
+        variant_context = replace(
+            run_context, model=manifest.protocol.get_model(variant.label), options=variant.options or None
+        )
         if variant.igd is not None:
             variant_context = replace(variant_context, igd=ensure_tuned_model(variant.igd, resources.engine))
         contexts[base_label] = ensure_baseline_trained(variant.method, variant_context, manifest.training_seed)
@@ -51,7 +53,9 @@ def warm_up_methods(
         for label, variant in variants.items():
             _load_indexes(variant.method, contexts[label], inputs)
 
-    if resources.has_model and any(variant.method in _METHODS_WITH_LLM for variant in variants.values()):
+    if any(
+        variant.method in _METHODS_WITH_LLM and contexts[label].model != "none" for label, variant in variants.items()
+    ):
         resources.model(owner="")
     for label, variant in variants.items():
         if is_trainable_agent(variant.method):

@@ -120,7 +120,7 @@ class Chat:
         _ = engine.vocabulary
         if models:
             engine.search("warming up", engine.allowed_mask([]), 1)
-            if self._resources.has_model:
+            if self._resources.get_model_name_for(self.method) != "none":
                 self._resources.model(owner="")
 
     def messages(self) -> list[dict[str, str]]:

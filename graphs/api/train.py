@@ -37,7 +37,7 @@ class AgentTrainer:
 
     def __init__(self, name: str, context: Context) -> None:
         resources = Resources(context)
-        if not resources.has_model:
+        if not resources.allows_model:
             raise RecgraphError(f"{name} learns with a model, and the model is 'none'. Name one.")
         check_options(context.options)
         resources.check_model()
@@ -92,7 +92,7 @@ class AgentTrainer:
         """Record the training config in a new store, or check that it is the one of an existing store."""
         config = {
             "data": data_fingerprint(self._resources.engine),
-            "model": self._resources.model_name,
+            "model": self._resources.required_model_name,
             "seed": self._context.seed,
         }
         self.store.initialize(config)

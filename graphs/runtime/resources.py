@@ -31,6 +31,7 @@ from ...recsys.engine.large import LargeEngine
 from ...recsys.igd.settings import Decoding
 from ...tools.toolkit import make_catalog_tools
 from ..context import Context
+from ..registry import may_require_llm
 from .databases import REPLY_CACHE_FILE, open_shared_database, open_shared_reply_cache
 
 if TYPE_CHECKING:
@@ -236,25 +237,41 @@ class Resources:
         return Decoding.model_validate(self.context.igd or {})
 
     @property
+    def model_name(self) -> str:
+        """The chat model of a step that can do without one: what the context or the settings name, or else `none`.
+
+        No such step has been measured to gain from the default model, so none of them waits for it.
+        """
+        return self.context.model or self.settings.model or "none"
+
+    @property
     def has_model(self) -> bool:
-        """Whether there is a chat model, which there is unless `none` is named."""
+        """Whether a step that can do without a chat model should use one."""
+        return self.model_name != "none"
+
+    @property
+    def allows_model(self) -> bool:
+        """Whether a step that needs a chat model can have one, which it can unless `none` is named."""
         return (self.context.model or self.settings.model) != "none"
+
+    @property
+    def required_model_name(self) -> str:
+        """The chat model of a step that needs one: what the context or the settings name, or else the default."""
+        return self.context.model or self.settings.model or default_model()
+
+    def get_model_name_for(self, method: str) -> str:
+        """Return the chat model that a method would use, or `none`."""
+        return self.required_model_name if may_require_llm(method) else self.model_name
 
     def check_model(self) -> None:
         """Raise `RecgraphError` for a wrong model name or a missing API key, without loading anything."""
-        name = self.context.model or self.settings.model
-        if name and name not in _registered_models:
-            check_model_spec(name, self.settings)
-
-    @property
-    def model_name(self) -> str:
-        """The chat model that the context or the settings name, or else the default one."""
-        return self.context.model or self.settings.model or default_model()
+        if self.model_name not in _registered_models:
+            check_model_spec(self.model_name, self.settings)
 
     def model(self, owner: str) -> Model:
         """Return the chat model, with a fresh count of usage. Its cached replies are erased when `owner`'s are."""
         settings = self.settings
-        name = self.model_name
+        name = self.required_model_name
         if self._replies:
             owner = self.context.memory
         chat_model = _registered_models.get(name)

@@ -34,7 +34,7 @@ class Run:
     Attributes:
         context: The run's configuration.
         resources: The objects that the context names. Its engine lacks the request's external items.
-        has_model: False if the model is `none`.
+        has_model: Whether the user named a model. A step that can do without one uses it only then.
     """
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
@@ -63,7 +63,7 @@ class Run:
 
     @property
     def model(self) -> Model:
-        """The chat model. Its usage and notes are reported when the step ends."""
+        """The chat model, or the default one if none is named. Its usage and notes are reported when the step ends."""
         if self._model is None:
             owner = self.memory.cache_owner if self.memory else ""
             self._model = self.resources.model(owner=owner)
@@ -71,7 +71,7 @@ class Run:
 
     def require_model(self) -> None:
         """Raise `RecgraphError` if the model is `none`."""
-        if not self.has_model:
+        if not self.resources.allows_model:
             raise RecgraphError(
                 "This method needs a model, and the model is 'none'. Name one, or use the method shield."
             )

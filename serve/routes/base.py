@@ -51,10 +51,10 @@ class Service:
         return cls(deployment, WorkerPool(threads, queue), WorkerPool(_MEMORY_THREADS, queue))
 
 
-def _choose_thread_count(model: str) -> int:
+def _choose_thread_count(model: str | None) -> int:
     # The tools hold the GIL, so a second thread only slows them. A model's call lets others work
     # meanwhile.
-    if model == "none":
+    if model is None or model == "none":
         return 1
     if model.startswith("local:"):
         return 2

@@ -56,7 +56,7 @@ def build_instruction_set(
     """
     resources = Resources(context)
     out = out.expanduser().resolve()
-    if not resources.has_model:
+    if not resources.allows_model:
         raise RecgraphError("Writing instructions needs a model, and the model is 'none'. Name one with --model.")
     resources.check_model()
     source = resources.source
@@ -71,7 +71,7 @@ def build_instruction_set(
     recipe = Recipe(
         data=source.name,
         fingerprint=hash_text(dataset.catalog.fingerprint + dataset.interactions.frame.write_csv()),
-        model=resources.model_name,
+        model=resources.required_model_name,
         seed=context.seed,
         limit=limit,
         adverts=advert_source.name if advert_source else None,
