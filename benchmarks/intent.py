@@ -169,7 +169,7 @@ def main() -> None:
             if not cases:
                 print(f"{file.name} has no case of kind {args.kind}. Its kinds: {', '.join(kinds)}")
                 continue
-        print(file.name, flush=True)
+        print(file, flush=True)
         score_cases(cases, args.data, context, args.quiet)
 
 
