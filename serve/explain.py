@@ -10,7 +10,6 @@ from ..graphs.context import Context
 from ..graphs.conversation.templates import format_constraints, format_item_names, format_sort_preference
 from ..graphs.runtime.resources import Resources
 from ..recsys.catalog.filters import Constraint, describe_constraint
-from ..recsys.dialogue.preferences import has_shared_field
 from ..recsys.engine.base import Engine
 from ..recsys.grammar.ignore import sort_preference_label
 from ..recsys.grammar.parse import ParsedRequest
@@ -80,21 +79,8 @@ def _explain_requirements(
     parsed: ParsedRequest,
     engine: Engine,
 ) -> Iterator[Part]:
-    """Yield one part for each thing that the user required.
-
-    An "or" is one part with the constraints that it implies, and so is "newer" with the bound that
-    it sets.
-    """
-    alternatives = parsed["alternatives"]
-    in_alternatives = [constraint for alternative in alternatives for constraint in alternative]
-    implied = [constraint for constraint in constraints if _is_implied(constraint, in_alternatives)]
-    if alternatives:
-        sources = list(dict.fromkeys(constraint["source"] for constraint in in_alternatives + implied))
-        phrases = [" ".join(format_constraints(alternative, engine)) for alternative in alternatives]
-        text = ", or ".join(phrases)
-        yield Part(kind="required", text=text, source=max(sources, key=len), ignore=sources)
-    remaining = [constraint for constraint in constraints if constraint not in implied]
-    for source, group in _group_by_source(remaining):
+    """Yield one part for each thing that the user required. "newer" is one part with the bound that it sets."""
+    for source, group in _group_by_source(constraints):
         ignore_keys = [source]
         is_relative = not any(map(str.isdigit, source))
         if is_relative:
@@ -103,15 +89,6 @@ def _explain_requirements(
                     ignore_keys.append(sort_preference_label(sort_preference))
         text = ", ".join(format_constraints(group, engine))
         yield Part(kind="required", text=text, source=source, ignore=ignore_keys)
-
-
-def _is_implied(constraint: Constraint, in_alternatives: list[Constraint]) -> bool:
-    """Return whether a constraint comes from an "or", judging by the constraints in its alternatives."""
-    if constraint["op"] == "none":
-        return False
-    return any(
-        has_shared_field(constraint, other) and other["source"] in constraint["source"] for other in in_alternatives
-    )
 
 
 def _get_rule_text(constraint: Constraint) -> str:

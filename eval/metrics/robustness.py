@@ -2,7 +2,14 @@
 
 from collections.abc import Container, Sequence
 
-from ...recsys.catalog.filters import Constraint, constraint_fields, validate_constraint
+from ...recsys.catalog.filters import (
+    Constraint,
+    constraint_fields,
+    constraint_parts,
+    is_compound,
+    make_compound,
+    validate_constraint,
+)
 from ...recsys.engine.base import Engine
 from ...recsys.text.tokens import split_words
 from ..spec.cases import Case, seen_item_rows
@@ -55,6 +62,9 @@ class RobustnessScorer:
 
     def _restrict_to_clean_columns(self, constraint: Constraint) -> Constraint:
         """A perturbed copy may have a description where the clean data has only titles."""
+        if is_compound(constraint):
+            parts = [self._restrict_to_clean_columns(part) for part in constraint_parts(constraint)]
+            return make_compound(constraint["op"], parts, constraint["source"])
         fields = [field for field in constraint_fields(constraint) if field in self._engine.catalog.column_types]
         return {**constraint, "field": fields or ["title"]}
 

@@ -2,7 +2,7 @@
 
 from ...recsys.dialogue.preferences import drop_blocking_constraints, to_parsed_request
 from ..nodes.memory import load_user_state
-from ..nodes.profile import find_request_exclusions
+from ..nodes.profile import NAMED_ITEMS
 from ..runtime.run import Run, Update, step
 from .state import TurnState
 
@@ -26,7 +26,7 @@ def load_turn_memory(state: TurnState, run: Run) -> Update:
 
     excluded = update["excluded"]
     shown = excluded.pop("the items in exclude")
-    excluded |= find_request_exclusions(parsed, engine.allowed_mask(constraints), run)
+    excluded[NAMED_ITEMS] = parsed["known"]
     if state["is_new_wish"] and state["wants_list"]:
         excluded_ids = [item for ids in excluded.values() for item in ids]
         fitting = engine.allowed_mask(constraints, excluded_ids)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ...recsys.catalog.filters import constraint_fields
+from ...recsys.catalog.filters import constraint_fields, is_refusal
 from ...recsys.engine.base import Engine
 from ...recsys.text.tokens import extract_terms
 from ..blocks.candidates import PromptSections, build_prompt, get_titles
@@ -53,7 +53,7 @@ def constrained_columns(draft: Conversation) -> set[str]:
     Args:
         draft: The conversation, as in `state["draft"]`.
     """
-    wanted = [constraint for constraint in draft["wishes"]["constraints"] if constraint["op"] != "none"]
+    wanted = [constraint for constraint in draft["wishes"]["constraints"] if not is_refusal(constraint)]
     return {field for constraint in wanted for field in constraint_fields(constraint)}
 
 

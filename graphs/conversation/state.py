@@ -1,5 +1,6 @@
 """The input, working state and output of conversational methods. All but the messages is plain JSON data."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from langchain_core.messages import AnyMessage
@@ -9,12 +10,13 @@ from langgraph.graph.state import CompiledStateGraph
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from ...recsys.catalog.filters import Constraint, make_compound
 from ...recsys.dialogue.preferences import Preferences, empty_preferences
 from ...recsys.dialogue.questions import Question
 from ..context import Context
 from ..state import Answer, State
 
-CONVERSATION_FORMAT = 1
+CONVERSATION_FORMAT = 2
 ITEMS_PER_TURN = 5
 MAX_MESSAGES = 40
 MAX_SHOWN_ITEMS = 2000
@@ -93,6 +95,24 @@ def new_conversation(user: str | None, data: str) -> Conversation:
         "lines": [],
         "own": {},
     }
+
+
+def upgrade_conversation(conversation: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a conversation of format 1 in today's layout, where the `alternatives` are an `or` constraint."""
+    upgraded = {**conversation, "format": CONVERSATION_FORMAT}
+    for key in ("wishes", "before"):
+        preferences = conversation[key]
+        if preferences and preferences["alternatives"]:
+            branches = [
+                make_compound("and", branch, _join_sources(branch, " ")) for branch in preferences["alternatives"]
+            ]
+            choice = make_compound("or", branches, _join_sources(branches, " or "))
+            upgraded[key] = {**preferences, "constraints": [*preferences["constraints"], choice]}
+    return upgraded
+
+
+def _join_sources(constraints: list[Constraint], separator: str) -> str:
+    return separator.join(dict.fromkeys(constraint["source"] for constraint in constraints))
 
 
 def add_and_trim_messages(existing: Any, new: Any) -> Any:

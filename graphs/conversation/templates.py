@@ -8,8 +8,10 @@ from ...recsys.catalog.filters import (
     BOUND_OPERATORS,
     Constraint,
     constraint_fields,
+    constraint_parts,
     constraint_values,
     describe_constraint,
+    is_compound,
 )
 from ...recsys.dialogue.preferences import Preferences
 from ...recsys.dialogue.questions import PERFORMER_FIELDS, Question
@@ -38,8 +40,6 @@ def format_preferences(preferences: Preferences, engine: Engine) -> str:
     constraints = preferences["constraints"]
     parts = [f"“{truncate(topic, MAX_PHRASE_LENGTH)}”" for topic in preferences["topics"]]
     parts += format_constraints(constraints, engine)
-    branches = [" ".join(format_constraints(branch, engine)) for branch in preferences["alternatives"]]
-    parts.append(" or ".join(branches))
     wanted_moods = {mood["source"] for mood in preferences["moods"] if mood["op"] != "none"}
     for mood in dict.fromkeys(hint["source"] for hint in preferences["moods"]):
         parts.append(mood if mood in wanted_moods else f"not too {mood}")
@@ -58,7 +58,9 @@ def format_constraints(constraints: Sequence[Constraint], engine: Engine) -> lis
     phrases = []
     for constraint in constraints:
         column = find_numeric_column(constraint_fields(constraint)[0], engine)
-        if not column:
+        if is_compound(constraint):
+            phrases.append(_format_compound(constraint, engine))
+        elif not column:
             phrases.append(_format_value_constraint(constraint, engine))
         elif constraint["op"] in BOUND_OPERATORS:
             same_field = [other for other in constraints if other["field"] == constraint["field"]]
@@ -174,6 +176,19 @@ def find_numeric_column(field: str, engine: Engine) -> NumericColumn | None:
 def _join_choices(values: Sequence[str]) -> str:
     """Join values with "or", quoting those that hold a comma."""
     return join_words([f"“{value}”" if "," in value else value for value in values], "or")
+
+
+def _format_compound(compound: Constraint, engine: Engine) -> str:
+    """Return a phrase such as "1970s or 1990s", "not 1980s" or "not (Comedy and 1990s)"."""
+    parts = constraint_parts(compound)
+    if compound["op"] == "or":
+        return " or ".join(format_constraints([part], engine)[0] for part in parts)
+    phrases = format_constraints(parts, engine)
+    if compound["op"] == "and":
+        return " ".join(phrases)
+    if len(phrases) == 1:
+        return f"not {phrases[0]}"
+    return f"not ({join_words(phrases)})"
 
 
 def _format_amount(column: NumericColumn, number: object) -> tuple[str, str]:

@@ -27,6 +27,7 @@ from .state import (
     TurnState,
     Utterance,
     new_conversation,
+    upgrade_conversation,
 )
 from .understand import understand_message
 
@@ -95,8 +96,10 @@ def _resume_conversation(previous: Mapping[str, Any] | None, user: str | None, d
             f"The conversation has format {version} and this release reads {CONVERSATION_FORMAT}. Upgrade recgraph."
         )
     try:
+        if version == 1:
+            previous = upgrade_conversation(previous)
         conversation = _CONVERSATION_ADAPTER.validate_python(previous)
-    except ValidationError:
+    except (ValidationError, KeyError, TypeError):
         raise RecgraphError("The input conversation is malformed. Pass the last output's, or leave it out.") from None
     if user and user != conversation["user"]:
         raise RecgraphError(f"This conversation is not {user!r}'s. Start another thread for them.")
@@ -122,8 +125,6 @@ def _find_used_columns(draft: Conversation) -> set[str]:
     constraints = []
     for preferences in filter(None, [draft["wishes"], draft["before"]]):
         constraints += preferences["constraints"] + preferences["preferences"] + preferences["moods"]
-        for branch in preferences["alternatives"]:
-            constraints += branch
     columns = {field for constraint in constraints for field in constraint_fields(constraint)}
     columns |= {sort["field"] for sort in draft["wishes"]["leanings"] if sort["field"]}
     if draft["question"] and draft["question"]["field"]:

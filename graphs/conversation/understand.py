@@ -24,7 +24,6 @@ from .update_preferences import apply_turn_request, exclude_current_values, pars
 
 _PREFERENCE_KEYS = (
     "constraints",
-    "alternatives",
     "preferences",
     "moods",
     "leanings",

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.text import join_words, truncate
-from ...recsys.catalog.filters import BOUND_OPERATORS, Constraint, constraint_fields, constraint_values, make_constraint
+from ...recsys.catalog.filters import (
+    BOUND_OPERATORS,
+    Constraint,
+    constraint_fields,
+    constraint_values,
+    is_compound,
+    make_constraint,
+)
 from ...recsys.dialogue.acts import ParsedMessage
 from ...recsys.dialogue.column_references import find_named_columns
 from ...recsys.dialogue.preferences import (
@@ -134,7 +141,7 @@ def exclude_current_values(subject: str, turn: TurnContext) -> bool:
     wanted = [
         constraint
         for constraint in draft["wishes"]["constraints"]
-        if constraint["op"] != "none" and set(constraint_fields(constraint)) & set(columns)
+        if constraint["op"] in ("any", "all") and set(constraint_fields(constraint)) & set(columns)
     ]
     rows = engine.rows([draft["focus"]] if draft["focus"] else draft["listed"])
     if wanted:
@@ -239,6 +246,8 @@ def _find_dropped_constraints(old: Sequence[Constraint], new: Sequence[Constrain
     """Return the old constraints, cut down to the values that no new one has with the same column and operator."""
     dropped = []
     for constraint in old:
+        if is_compound(constraint) and constraint not in new:
+            dropped.append(constraint)
         kept_values = set()
         for other in new:
             if has_shared_field(constraint, other) and other["op"] == constraint["op"]:

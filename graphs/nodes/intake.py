@@ -11,7 +11,14 @@ from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ...core.text import join_words
 from ...recsys.catalog.catalog import Catalog
-from ...recsys.catalog.filters import Constraint, constraint_fields, constraint_values, match_value, validate_constraint
+from ...recsys.catalog.filters import (
+    Constraint,
+    constraint_fields,
+    constraint_values,
+    flatten_constraint,
+    match_value,
+    validate_constraint,
+)
 from ...recsys.data.io.history import MAX_HISTORY_LENGTH
 from ..context import Context
 from ..runtime.resources import NO_DATA, Resources
@@ -113,7 +120,8 @@ def _are_candidates_the_catalog(inputs: Request, resources: Resources) -> bool:
         listed_columns.update(candidate)
     if not candidates:
         return False
-    filtered_columns = {field for constraint in inputs.get("filters", []) for field in constraint_fields(constraint)}
+    filters = [part for constraint in inputs.get("filters", []) for part in flatten_constraint(constraint)]
+    filtered_columns = {field for constraint in filters for field in constraint_fields(constraint)}
     missing_columns = filtered_columns - listed_columns
     needs_demo = missing_columns and missing_columns <= set(resources.engine.catalog.column_types)
     return not needs_demo
@@ -172,10 +180,17 @@ def _validate_filter(constraint: Constraint, catalog: Catalog, is_listing: bool,
         catalog = copy(catalog)
         catalog.facet_columns = []
     constraint = validate_constraint(constraint, catalog)
-    fields = constraint_fields(constraint)
-    if all(field in catalog.rows_by_value for field in fields):
-        for value in constraint_values(constraint):
-            if not match_value(catalog, fields, value).any():
-                message = f"No item has {value!r} in {join_words(fields, 'or')}. Check its spelling."
-                notes.append(note("unknown_value", message))
+    for part in flatten_constraint(constraint):
+        notes += _note_unknown_values(part, catalog)
     return constraint
+
+
+def _note_unknown_values(constraint: Constraint, catalog: Catalog) -> list[Note]:
+    fields = constraint_fields(constraint)
+    if not all(field in catalog.rows_by_value for field in fields):
+        return []
+    return [
+        note("unknown_value", f"No item has {value!r} in {join_words(fields, 'or')}. Check its spelling.")
+        for value in constraint_values(constraint)
+        if not match_value(catalog, fields, value).any()
+    ]

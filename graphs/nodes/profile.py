@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from ...recsys.catalog.filters import Constraint, describe_constraint
 from ...recsys.engine.spellcheck import correct_spelling
 from ...recsys.grammar.ignore import drop_ignored_parts
 from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ..runtime.run import Run
+
+NAMED_ITEMS = "the items that the request names"
+"""The key in the state's `excluded` for the parsed request's `known`."""
 
 
 def parse_request_with_notes(
@@ -35,19 +35,3 @@ def parse_request_with_notes(
         if not engine.bm25_index.has_any_term(keywords):
             run.note("weak_match", f"No item mentions “{parsed['query']}”, so the list goes by nearness in meaning.")
     return request, parsed
-
-
-def find_request_exclusions(parsed: ParsedRequest, allowed: np.ndarray, run: Run) -> dict[str, list[str]]:
-    """Return the ids that a request rules out in ways that no constraint can express, grouped by the reason."""
-    excluded = {"the items that the request names": parsed["known"]}
-    if alternatives := parsed["alternatives"]:
-        description = " or ".join(map(_describe_alternative, alternatives))
-        run.note("alternatives", f"Each item also meets one of these: {description}.")
-        meets_any = np.any([run.engine.allowed_mask(constraints) for constraints in alternatives], axis=0)
-        rows = np.flatnonzero(allowed & ~meets_any).tolist()
-        excluded[f"what is neither {description}"] = run.engine.ids(rows)
-    return excluded
-
-
-def _describe_alternative(constraints: Sequence[Constraint]) -> str:
-    return f"({'; '.join(map(describe_constraint, constraints))})"

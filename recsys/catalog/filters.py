@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import reduce
-from typing import Literal, NotRequired
+from itertools import pairwise
+from typing import Literal, NotRequired, cast
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -16,7 +17,10 @@ from ..text.column_names import find_column, normalize_column_name
 from ..text.tokens import fold_text, singularize, split_words
 from .catalog import Catalog
 
-Op = Literal["any", "all", "none", "min", "max", "above", "below"]
+Op = Literal["any", "all", "none", "min", "max", "above", "below", "and", "or", "not"]
+LOGICAL_OPERATORS = ("and", "or", "not")
+"""The operators of a compound constraint. `not` holds unless all of its parts do: "not both"."""
+MAX_NESTING = 10
 BOUND_OPERATORS = {
     "min": np.greater_equal,
     "max": np.less_equal,
@@ -32,6 +36,14 @@ _OP_BY_SYMBOL: dict[str, Op] = {
     ">": "above",
     "<": "below",
 }
+_OPPOSITE_OPS: dict[str, Op] = {
+    "any": "none",
+    "none": "any",
+    "below": "min",
+    "min": "below",
+    "above": "max",
+    "max": "above",
+}
 _OP_PREFIXES = {
     "none": "not ",
     "min": "at least ",
@@ -46,11 +58,12 @@ _UNESCAPED_COMMA = re.compile(r"(?<!\\),")
 class Constraint(TypedDict):
     """A condition that every recommended item meets."""
 
-    field: str | list[str]
-    """A column, or several whose values are pooled."""
+    field: NotRequired[str | list[str]]
+    """A column, or several whose values are pooled. A compound has all the columns of its parts,
+    which a filter may leave out."""
     op: Op
-    value: str | int | float | list[str | int | float]
-    """A number or a day for the four bounds, else a list."""
+    value: str | int | float | list[str | int | float] | list["Constraint"]
+    """A number or a day for the four bounds, the parts of a compound, and otherwise a list of values."""
     source: NotRequired[str]
     """The words that it came from."""
 
@@ -59,14 +72,48 @@ Exclusion = list[str]
 """The ids of items that are left out."""
 
 
+def is_compound(constraint: Constraint) -> bool:
+    """Return whether the constraint is an `and`, an `or` or a `not` of other constraints."""
+    return constraint["op"] in LOGICAL_OPERATORS
+
+
+def is_refusal(constraint: Constraint) -> bool:
+    """Return whether the constraint rules values out, as opposed to asking for them."""
+    return constraint["op"] in ("none", "not")
+
+
+def constraint_parts(constraint: Constraint) -> list[Constraint]:
+    """Return the constraints that a compound is made of. A flat constraint has none.
+
+    Raises:
+        RecgraphError: A caller's compound holds something else.
+    """
+    if not is_compound(constraint):
+        return []
+    parts = constraint["value"]
+    if not isinstance(parts, list) or not parts or not all(isinstance(part, dict) for part in parts):
+        raise RecgraphError(f"The value of {constraint['op']!r} is not a list of filters. Give it one or more.")
+    return cast(list[Constraint], parts)
+
+
+def flatten_constraint(constraint: Constraint) -> Iterator[Constraint]:
+    """Yield the flat constraints inside a compound, at any depth, or else the constraint itself."""
+    if not is_compound(constraint):
+        yield constraint
+    for part in constraint_parts(constraint):
+        yield from flatten_constraint(part)
+
+
 def constraint_fields(constraint: Constraint) -> list[str]:
     """Return the constraint's columns as a list, even if it has only one."""
-    field = constraint["field"]
+    field = constraint.get("field", [])
     return [field] if isinstance(field, str) else list(field)
 
 
 def constraint_values(constraint: Constraint) -> list:
-    """Return the constraint's values as a list, even if it has only one."""
+    """Return the constraint's values as a list, even if it has only one. A compound has none of its own."""
+    if is_compound(constraint):
+        return []
     value = constraint["value"]
     return list(value) if isinstance(value, list) else [value]
 
@@ -82,6 +129,22 @@ def make_constraint(fields: Sequence[str], op: Op, value: float | Sequence, sour
         normalized = value
     field = fields[0] if len(fields) == 1 else list(fields)
     return {"field": field, "op": op, "value": normalized, "source": source}
+
+
+def make_compound(op: Op, parts: Sequence[Constraint], source: str) -> Constraint:
+    """Build an `and`, an `or` or a `not`. An `and` or an `or` of one part is that part."""
+    if len(parts) == 1 and op != "not":
+        return parts[0]
+    fields = dict.fromkeys(field for part in parts for field in constraint_fields(part))
+    return make_constraint(list(fields), op, parts, source)
+
+
+def make_negation(parts: Sequence[Constraint], source: str) -> Constraint:
+    """Build the constraint that rules out what meets all of the parts. It is flat if a flat one can say that."""
+    first = parts[0]
+    if len(parts) == 1 and first["op"] in _OPPOSITE_OPS:
+        return {**first, "op": _OPPOSITE_OPS[first["op"]], "source": source}
+    return make_compound("not", parts, source)
 
 
 def parse_filter(expression: str) -> Constraint:
@@ -106,14 +169,29 @@ def parse_filter(expression: str) -> Constraint:
     return make_constraint(fields, op, values, expression)
 
 
-def validate_constraint(constraint: Constraint, catalog: Catalog) -> Constraint:
+def validate_constraint(constraint: Constraint, catalog: Catalog, depth: int = 0) -> Constraint:
     """Return the constraint with its columns and values typed and spelt as the catalogue has them.
+
+    `depth` is the number of compounds that it lies in.
 
     Raises:
         RecgraphError: The constraint can't apply to this catalogue. The message says why.
     """
+    if not is_compound(constraint):
+        return _validate_flat_constraint(constraint, catalog)
+    if depth == MAX_NESTING:
+        raise RecgraphError(f"A filter nests and, or and not more than {MAX_NESTING} deep. Flatten it.")
+    parts = [validate_constraint(part, catalog, depth + 1) for part in constraint_parts(constraint)]
+    return make_compound(constraint["op"], parts, constraint.get("source", "filter"))
+
+
+def _validate_flat_constraint(constraint: Constraint, catalog: Catalog) -> Constraint:
     op = constraint["op"]
     values = constraint_values(constraint)
+    if "field" not in constraint:
+        raise RecgraphError(f"A filter with the op {op!r} has no field. Name the column to filter on.")
+    if any(isinstance(value, dict) for value in values):
+        raise RecgraphError(f"A filter with the op {op!r} holds other filters. Join them with 'and', 'or' or 'not'.")
     fields = [_resolve_column(field, catalog) for field in constraint_fields(constraint) or [""]]
     label = join_words(fields, "or")
     source = constraint.get("source", "filter")
@@ -205,8 +283,10 @@ def match_value(catalog: Catalog, fields: Sequence[str], value: str | float) -> 
 def match_constraint(catalog: Catalog, constraint: Constraint) -> np.ndarray:
     """Return a boolean mask of the items that meet the constraint.
 
-    An empty cell meets `none` and no other operator.
+    An empty cell meets `none` and no other flat operator.
     """
+    if is_compound(constraint):
+        return match_compound(constraint, lambda part: match_constraint(catalog, part))
     fields = constraint_fields(constraint)
     op = constraint["op"]
     values = constraint_values(constraint)
@@ -226,14 +306,41 @@ def match_constraint(catalog: Catalog, constraint: Constraint) -> np.ndarray:
     return ~has_any if op == "none" else has_any
 
 
+def match_compound(compound: Constraint, match_part: Callable[[Constraint], np.ndarray]) -> np.ndarray:
+    """Return the mask of a compound, given a function that returns the mask of each of its parts."""
+    masks = map(match_part, constraint_parts(compound))
+    if compound["op"] == "or":
+        return reduce(np.logical_or, masks)
+    meets_all = reduce(np.logical_and, masks)
+    return ~meets_all if compound["op"] == "not" else meets_all
+
+
 def describe_constraint(constraint: Constraint) -> str:
-    """Return the constraint in words, such as "genres: not Horror or War"."""
+    """Return the constraint in words, such as "genres: not Horror or War" or "not (colour: Pink; price: above 100)"."""
     op = constraint["op"]
+    parts = constraint_parts(constraint)
+    if op == "and":
+        return _describe_conjunction(parts)
+    if op == "or":
+        return " or ".join(f"({describe_constraint(part)})" for part in parts)
+    if op == "not":
+        return f"not ({_describe_conjunction(parts)})"
     values = constraint_values(constraint)
     texts = _format_ranges(values) if isinstance(values[0], int) else list(map(str, values))
     conjunction = "and" if op == "all" else "or"
     label = join_words(constraint_fields(constraint), "or")
     return f"{label}: {_OP_PREFIXES.get(op, '')}{join_words(texts, conjunction)}"
+
+
+def _describe_conjunction(parts: list[Constraint]) -> str:
+    """Describe constraints that all hold. The two ends of a range share a phrase: "year: 1990 to 1999"."""
+    phrases = [describe_constraint(parts[0])]
+    for previous, part in pairwise(parts):
+        if (previous["op"], part["op"]) == ("min", "max") and previous["field"] == part["field"]:
+            phrases[-1] = f"{join_words(constraint_fields(part), 'or')}: {previous['value']} to {part['value']}"
+        else:
+            phrases.append(describe_constraint(part))
+    return "; ".join(phrases)
 
 
 def _format_ranges(numbers: list) -> list[str]:

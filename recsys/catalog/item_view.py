@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .catalog import Catalog, Item
-from .filters import Constraint, Exclusion, constraint_fields, match_constraint
+from .filters import Constraint, Exclusion, constraint_fields, is_compound, match_compound, match_constraint
 
 
 class ItemView:
@@ -90,7 +90,7 @@ class ItemView:
         An external item has only text, so a constraint on another column can't be checked for it.
         It meets such a `none` unless its title or description mentions one of the values. With any
         other operator it gets the benefit of the doubt, unless the constraint is among the `exact`
-        ones of `with_external_items`.
+        ones of `with_external_items`. It meets a `not` unless its text shows all that is refused.
 
         Args:
             constraint: Its columns must be named as the catalogue names them, which
@@ -99,15 +99,28 @@ class ItemView:
         catalog_mask = match_constraint(self.catalog, constraint)
         if not len(self.external_items):
             return catalog_mask
-        if self.can_check_external_items(constraint):
-            external_mask = match_constraint(self.external_items, constraint)
-        elif constraint["op"] == "none":
-            on_text: Constraint = {**constraint, "field": ["title", "description"]}
-            external_mask = match_constraint(self.external_items, on_text)
-        else:
-            is_exact = constraint in self._exact_constraints
-            external_mask = np.full(len(self.external_items), not is_exact)
+        external_mask = self._match_external_items(constraint, is_assumed=constraint not in self._exact_constraints)
         return np.concatenate([catalog_mask, external_mask])
+
+    def _match_external_items(self, constraint: Constraint, is_assumed: bool) -> np.ndarray:
+        """Return the external items' mask. `is_assumed` says whether they meet what can't be checked."""
+        if constraint["op"] == "not":
+            return match_compound(constraint, self._match_refused_part)
+        if is_compound(constraint):
+            return match_compound(constraint, lambda part: self._match_external_items(part, is_assumed))
+        if self.can_check_external_items(constraint):
+            return match_constraint(self.external_items, constraint)
+        if constraint["op"] == "none":
+            return self._match_external_text(constraint)
+        return np.full(len(self.external_items), is_assumed)
+
+    def _match_refused_part(self, part: Constraint) -> np.ndarray:
+        if part["op"] in ("any", "all") and not self.can_check_external_items(part):
+            return self._match_external_text(part)
+        return self._match_external_items(part, is_assumed=False)
+
+    def _match_external_text(self, constraint: Constraint) -> np.ndarray:
+        return match_constraint(self.external_items, {**constraint, "field": ["title", "description"]})
 
     def can_check_external_items(self, constraint: Constraint) -> bool:
         """Return whether a constraint reads only free text, which is all that external items have."""

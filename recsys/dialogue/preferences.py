@@ -3,14 +3,24 @@
 A preference lasts until a later message changes it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import permutations
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
 from ...core.text import truncate
-from ..catalog.filters import BOUND_OPERATORS, Constraint, constraint_fields, constraint_values, make_constraint
+from ..catalog.filters import (
+    BOUND_OPERATORS,
+    Constraint,
+    constraint_fields,
+    constraint_parts,
+    constraint_values,
+    flatten_constraint,
+    is_refusal,
+    make_compound,
+    make_constraint,
+)
 from ..engine.base import Engine
 from ..grammar.parse import ParsedRequest
 from ..grammar.quantities.sort_preferences import SortPreference
@@ -30,7 +40,6 @@ class Preferences(TypedDict):
     """All that the user wants so far. A key that `ParsedRequest` has too means the same there."""
 
     constraints: list[Constraint]
-    alternatives: list[list[Constraint]]
     preferences: list[Constraint]
     moods: list[Constraint]
     leanings: list[SortPreference]
@@ -53,7 +62,6 @@ def to_parsed_request(preferences: Preferences) -> ParsedRequest:
     """Return the dialogue state as if it were one request, for the ranking steps."""
     return {
         "constraints": preferences["constraints"],
-        "alternatives": preferences["alternatives"],
         "preferences": preferences["preferences"],
         "moods": preferences["moods"],
         "leanings": preferences["leanings"],
@@ -74,7 +82,7 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
     should give way.
     """
     if mode == "replacing" and _has_new_subject(new, old["topics"], engine):
-        old = {**old, "alternatives": [], "preferences": [], "moods": [], "topics": [], "liked": []}
+        old = {**old, "preferences": [], "moods": [], "topics": [], "liked": []}
     added = [
         constraint | {"source": truncate(constraint["source"], MAX_SOURCE_LENGTH)} for constraint in new["constraints"]
     ]
@@ -84,7 +92,6 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
         if not any(_is_superseded(constraint, newer, mode, engine) for newer in added)
     ]
     constraints = _merge_compatible(kept, added, engine)
-    alternatives = [branch for branch in old["alternatives"] if engine.allowed_mask([*branch, *added]).any()]
     soft_preferences = drop_contradicted_values(old["preferences"], added)
     moods = drop_contradicted_values(old["moods"], added + new["moods"])
     new_fields = [entry["field"] for entry in (*new["leanings"], *new["constraints"])]
@@ -96,7 +103,6 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
     disliked = [item for item in old["disliked"] if item not in new["liked"]]
     return {
         "constraints": constraints[-MAX_CONSTRAINTS:],
-        "alternatives": new["alternatives"] or alternatives,
         "preferences": _keep_latest(soft_preferences, new["preferences"]),
         "moods": _keep_latest(moods, new["moods"]),
         "leanings": _keep_latest(sorts, new["leanings"]),
@@ -140,7 +146,8 @@ def relax_preferences(old: Preferences, subject: ParsedRequest, columns: Sequenc
             blocked_sign = -1 if _is_lower_bound(constraint) else 1
             if (constraint["field"], blocked_sign) in freed_directions:
                 return True
-        if constraint["op"] == "none" and has_lifted_term(" ".join(map(str, constraint_values(constraint)))):
+        values = [str(value) for part in flatten_constraint(constraint) for value in constraint_values(part)]
+        if is_refusal(constraint) and has_lifted_term(" ".join(values)):
             return True
         return dropping and any(
             has_shared_field(constraint, other) and constraint["value"] == other["value"] for other in stated
@@ -151,11 +158,14 @@ def relax_preferences(old: Preferences, subject: ParsedRequest, columns: Sequenc
             kept = drop_contradicted_values(constraints, negated)
         else:
             kept = drop_blocking_constraints(constraints, stated)
-        return [constraint for constraint in kept if not is_lifted(constraint)]
+        relaxed = []
+        for constraint in kept:
+            if constraint["op"] in ("and", "or"):
+                relaxed += _relax_parts(constraint, relax)
+            elif not is_lifted(constraint):
+                relaxed.append(constraint)
+        return relaxed
 
-    alternatives = [relax(branch) for branch in old["alternatives"]]
-    if not all(alternatives):  # every item meets an empty branch
-        alternatives = []
     sorts = [
         sort
         for sort in old["leanings"]
@@ -164,13 +174,21 @@ def relax_preferences(old: Preferences, subject: ParsedRequest, columns: Sequenc
     return {
         **old,
         "constraints": relax(old["constraints"]),
-        "alternatives": alternatives,
         "preferences": relax(old["preferences"]),
         "moods": [mood for mood in relax(old["moods"]) if not (dropping and mood in subject["moods"])],
         "leanings": sorts,
         "topics": [topic for topic in old["topics"] if not (dropping and has_lifted_term(topic))],
         "avoid": [text for text in old["avoid"] if not has_lifted_term(text)],
     }
+
+
+def _relax_parts(compound: Constraint, relax: Callable[[Sequence[Constraint]], list[Constraint]]) -> list[Constraint]:
+    """Return an `and` or an `or` with its parts relaxed, or nothing if every item then meets it."""
+    parts = constraint_parts(compound)
+    kept = relax(parts)
+    if not kept or (compound["op"] == "or" and len(kept) < len(parts)):
+        return []
+    return [make_compound(compound["op"], kept, compound["source"])]
 
 
 def drop_contradicted_values(constraints: Sequence[Constraint], contrary: Sequence[Constraint]) -> list[Constraint]:
@@ -199,7 +217,7 @@ def drop_blocking_constraints(constraints: Sequence[Constraint], allowed: Sequen
     return [
         constraint
         for constraint in drop_contradicted_values(constraints, allowed)
-        if not any(_is_blocking_bound(constraint, other) for other in allowed)
+        if not any(_is_blocking_bound(constraint, other) or _refuses_part(constraint, other) for other in allowed)
     ]
 
 
@@ -242,10 +260,20 @@ def _is_blocking_bound(constraint: Constraint, allowed: Constraint) -> bool:
     return not compare(constraint_values(allowed), constraint_values(constraint)[0]).all()
 
 
+def _refuses_part(constraint: Constraint, allowed: Constraint) -> bool:
+    """Return whether the constraint is a `not` that names what is allowed."""
+    if constraint["op"] != "not" or is_refusal(allowed):
+        return False
+    return any(
+        has_shared_field(part, allowed) and not set(constraint_values(part)).isdisjoint(constraint_values(allowed))
+        for part in flatten_constraint(constraint)
+    )
+
+
 def _has_new_subject(request: ParsedRequest, old_topics: Sequence[str], engine: Engine) -> bool:
     """Return whether the request names something to look for, and not only a bound, an exclusion or a detail."""
     wants_value = any(
-        constraint["op"] != "none" and constraint["op"] not in BOUND_OPERATORS for constraint in request["constraints"]
+        not is_refusal(constraint) and constraint["op"] not in BOUND_OPERATORS for constraint in request["constraints"]
     )
     if wants_value or request["liked"] or request["moods"]:
         return True
@@ -259,15 +287,16 @@ def _is_superseded(old: Constraint, new: Constraint, mode: UpdateMode, engine: E
     if (old["op"], old["value"]) == (new["op"], new["value"]):
         return True
     is_new_bound = new["op"] in BOUND_OPERATORS
-    if old["op"] == "none" and is_new_bound:  # "not the 1990s" has nothing to add to "after 2005"
+    if is_refusal(old) and is_new_bound and old["field"] == new["field"]:
+        # "not the 1990s" has nothing to add to "after 2005".
         return not (engine.constraint_mask(new) & ~engine.constraint_mask(old)).any()
-    if "none" in (old["op"], new["op"]):
+    if is_refusal(old) or is_refusal(new):
         return False
     if old["op"] in BOUND_OPERATORS and is_new_bound:
         return _is_lower_bound(old) == _is_lower_bound(new)
     if mode in ("correcting", "replacing"):
         return True
-    return not is_new_bound and constraint_fields(new)[0] in engine.catalog.number_columns
+    return not is_new_bound and set(constraint_fields(new)) <= engine.catalog.number_columns.keys()
 
 
 def _merge_compatible(old: list[Constraint], new: list[Constraint], engine: Engine) -> list[Constraint]:

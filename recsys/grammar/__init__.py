@@ -6,12 +6,15 @@
     chunks              groups the tokens: cue words, moods, and what these two packages find
         entities        titles, people and column values
         quantities      bounds on numeric columns ("under $25") and sort preferences ("cheap")
+    lists               joins a cue to its list, in brackets or on the next lines: "avoid:"
     clauses             splits the phrases into clauses
     negation_scope      gives each phrase a stance, by the cues before it: "no horror"
     trailing_sentiment  revises it by a judgement that follows: "horror is out"
     word_senses         revises it where a word is used but not asked for: "a war against machines"
+    refusals            groups what is rejected into `noun_phrases`: "no comedies from the 90s" is one
     resolve             reconciles the stances over the whole request
-    constraints         turns the required and rejected terms into constraints
+    constraints         turns the required terms into constraints
+    refusal_constraints does so for the refusals
     free_text           turns the remaining words into a search query and texts to avoid
 
 `ignore` then removes the parts of a parsed request that its user has struck out.

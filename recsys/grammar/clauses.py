@@ -2,6 +2,8 @@
 
 from itertools import pairwise, takewhile
 
+from .negation_scope import EXCEPTION_WORDS
+from .noun_phrases import is_plural, starts_plural_noun
 from .phrases import CONTENT_KINDS, CUE_STANCES, ENTITY_KINDS, FILLER_KINDS, NEGATOR_KINDS, Phrase, Tokens
 
 _SEPARATOR_KINDS = (".", "-", "but")
@@ -21,7 +23,9 @@ def split_clauses(phrases: list[Phrase], tokens: Tokens) -> list[list[Phrase]]:
         clause = clauses[-1]
         if tokens.word(phrase.first) == "but" and _means_except(clause, phrases[index + 1 :], tokens):
             phrase.kind = "not"
-        if _starts_clause(phrase, clause, phrases[index + 1 : index + 1 + _LOOKAHEAD]):
+        elif _qualifies_refusal(phrase, clause, phrases[index + 1 :], tokens):
+            phrase.kind = "filler"
+        if _starts_clause(phrase, clause, phrases[index + 1 : index + 1 + _LOOKAHEAD], tokens):
             clauses.append([])
         phrase.clause = len(clauses) - 1
         if phrase.kind not in _SEPARATOR_KINDS:
@@ -46,14 +50,24 @@ def _means_except(clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> b
     return any(tokens.word(phrase.first) in quantifiers for phrase in clause)
 
 
-def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase]) -> bool:
+def _qualifies_refusal(phrase: Phrase, clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
+    """Return whether a comma or an "if" leads on to a refusal's terms: "no horror, unless it's funny"."""
+    if not rest or not _has_kind(clause, *NEGATOR_KINDS) or not _has_kind(clause, *CONTENT_KINDS):
+        return False
+    next_word = tokens.word(rest[0].first)
+    if tokens.word(phrase.first) == "if":  # "no horror if it's from the 80s"
+        return next_word in ("it", "its", "they", "theyre")
+    return phrase.kind == "," and rest[0].kind == "not" and next_word in EXCEPTION_WORDS
+
+
+def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
     """Return whether a phrase starts a new clause, given the clause so far and what follows."""
     if phrase.kind in (*_SEPARATOR_KINDS, "retract"):
         return True
     if phrase.kind == ",":
         if _has_kind(clause, "hedge", "hate") and not _has_kind(clause, *CONTENT_KINDS):
             return False  # "preferably, a western"
-        return not _continues_list(clause, rest)
+        return not (_continues_list(clause, rest) or _lists_refused_nouns(clause, rest, tokens))
     if not _has_kind(clause, *CONTENT_KINDS):
         return False
     if phrase.kind == "and":  # "I hate horror and want a comedy"
@@ -61,7 +75,9 @@ def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase]) -> 
     if phrase.kind == "subject" and clause[-1].kind != "about":  # "no horror I want a comedy"
         before_comma = list(takewhile(lambda later: later.kind != ",", rest[:6]))
         return _has_kind(before_comma, *ENTITY_KINDS)
-    return phrase.kind == ":"
+    # A negator that still waits for its object reaches past a colon: "what my son can't stand: horror".
+    waiting = list(takewhile(lambda earlier: earlier.kind not in CONTENT_KINDS, reversed(clause)))
+    return phrase.kind == ":" and not _has_kind(waiting, *NEGATOR_KINDS)
 
 
 def _continues_list(clause: list[Phrase], rest: list[Phrase]) -> bool:
@@ -94,3 +110,19 @@ def _continues_list(clause: list[Phrase], rest: list[Phrase]) -> bool:
             return False
     has_third_member = kinds_ahead.count(member_kind) > 1 or _has_kind(clause[1:], ",", ":")
     return member_kind in kinds_ahead and (has_conjunction or has_third_member or not is_negated)
+
+
+def _lists_refused_nouns(clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
+    """Return whether a comma is in a list such as "no comedies from the 90s, westerns or dramas with Tom Hanks"."""
+    if not _has_kind(clause, *NEGATOR_KINDS) or not any(is_plural(phrase, tokens) for phrase in clause):
+        return False
+    if rest and rest[0].kind in ("or", "and"):  # a serial comma
+        return starts_plural_noun(rest[1:], tokens)
+    members = list(
+        takewhile(lambda phrase: phrase.kind in (*ENTITY_KINDS, *FILLER_KINDS, "is", ",", "or", "and"), rest)
+    )
+    ends_in_noun = any(
+        phrase.kind in ("or", "and") and starts_plural_noun(members[index + 1 :], tokens)
+        for index, phrase in enumerate(members)
+    )
+    return starts_plural_noun(members, tokens) and ends_in_noun

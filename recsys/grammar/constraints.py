@@ -1,23 +1,19 @@
-"""Turning required and rejected terms into constraints: the logic of "and", "or" and "not"."""
+"""Turning required terms into constraints: the logic of "and" and "or"."""
 
 import math
 from collections import defaultdict
 from collections.abc import Hashable
 from enum import Enum, auto
 from itertools import chain, pairwise, product
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from ..catalog.catalog import Catalog
-from ..catalog.filters import BOUND_OPERATORS, Constraint, Op, make_constraint, match_constraint
+from ..catalog.filters import Constraint, Op, make_compound, make_constraint, match_constraint
+from .noun_phrases import is_plural
 from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
 
-_NEGATED_OPS: dict[str, Op] = {"below": "min", "min": "below", "above": "max", "max": "above"}
 _MAX_DISJUNCTIONS = 64
 """If multiplying out an "or" of compounds would give more than this, any one of their terms will do."""
-_MAX_FILLED_RANGE = 500
-"""A column of whole numbers that spans less than this, as years do, is listed with its gaps."""
 
 
 class _Link(Enum):
@@ -53,7 +49,34 @@ class ConstraintBuilder:
         self._index_of = {phrase: index for index, phrase in enumerate(phrases)}
 
     def build_required(self, terms: list[Phrase]) -> list[Constraint]:
-        """Return constraints that demand the terms: "a comedy or a western from the 90s".
+        """Return constraints that demand the terms. They are flat, unless an "or" needs a compound."""
+        sides = self._split_alternatives(terms)
+        if not sides:
+            return self._build_flat(terms)
+        in_sides = list(chain.from_iterable(sides))
+        branches = [make_compound("and", self._build_flat(side), self.quote_source(side)) for side in sides]
+        others = self.build_required([term for term in terms if term not in in_sides])
+        return [*others, make_compound("or", branches, self.quote_source(in_sides))]
+
+    def build_choice(self, terms: list[Phrase]) -> list[Constraint]:
+        """Return constraints that any one of some terms about the same columns meets."""
+        source = self.quote_source(terms)
+        fields = list(dict.fromkeys(field for term in terms for field in term.fields))
+        conditions = [_list_conditions(term) for term in terms]
+        if all(op == "any" for (op, _), *_ in conditions):
+            values = dict.fromkeys(value for (_, listed), *_ in conditions for value in listed)
+            return [make_constraint(fields, "any", list(values), source)]
+        branches = [self._build_conditions(term) for term in terms]
+        if len(branches) == 1:
+            return branches[0]
+        return [make_compound("or", [make_compound("and", branch, source) for branch in branches], source)]
+
+    def _build_conditions(self, term: Phrase) -> list[Constraint]:
+        source = self.quote_source([term])
+        return [make_constraint(term.fields, op, value, source) for op, value in _list_conditions(term)]
+
+    def _build_flat(self, terms: list[Phrase]) -> list[Constraint]:
+        """Return the constraints for "a comedy or a western from the 90s".
 
         Terms about the same columns are combined by the words between them. All such groups must
         then hold.
@@ -77,8 +100,8 @@ class ConstraintBuilder:
                 constraints += self._build_value_constraints(group)
         return constraints
 
-    def split_alternatives(self, terms: list[Phrase]) -> list[list[Phrase]]:
-        """Return the sides of the first "or" that no list of constraints can express, or [].
+    def _split_alternatives(self, terms: list[Phrase]) -> list[list[Phrase]]:
+        """Return the sides of the first "or" that no list of flat constraints can express, or [].
 
         An example is "an 80s comedy or a 90s thriller".
         """
@@ -92,18 +115,6 @@ class ConstraintBuilder:
                 sides[-1].append(right)
             if len(sides) > 1 and any(len(side) > 1 or self._is_numeric(side[0]) for side in sides):
                 return sides
-        return []
-
-    def build_rejected(self, term: Phrase) -> list[Constraint]:
-        """Return the constraint that rules a term out, or [] if the column has nothing to rule out."""
-        source = self.quote_source([term])
-        if not term.bounds:  # "no horror"
-            return [make_constraint(term.fields, "none", term.values, source)]
-        if len(term.bounds) == 1:  # "nothing before 1995"
-            [(op, limit)] = term.bounds.items()
-            return [make_constraint(term.fields, _NEGATED_OPS[op], limit, source)]
-        if values := self._list_values_within([term]):  # "not from the 80s"
-            return [make_constraint(term.fields, "none", values, source)]
         return []
 
     def quote_phrase(self, phrase: Phrase) -> str:
@@ -158,39 +169,22 @@ class ConstraintBuilder:
     def _build_bound_constraints(self, terms: list[Phrase]) -> list[Constraint]:
         """Return the bounds of quantities on one column: "after 1980 and before 1990".
 
-        Bounds can't express a choice of ranges, so that becomes a list of the values within them.
+        A choice of ranges becomes an `or`.
         """
         ranges = [term for term in terms if len(term.bounds) == 2]
         if any(self._classify_link(left, right) is _Link.OR for left, right in pairwise(terms)):
             alternatives = terms  # "the 70s or the 90s"
-        elif len(ranges) >= 2 and not self._list_values_within(ranges, within_all=True):
+        elif len(ranges) >= 2 and not _overlap(ranges):
             alternatives = ranges  # "the 70s and the 90s", which can't both hold
         else:
             alternatives = []
         constraints = []
         for term in terms:
             if term not in alternatives:
-                for op, value in _list_conditions(term):
-                    constraints.append(make_constraint(term.fields, op, value, self.quote_source([term])))
+                constraints += self._build_conditions(term)
         if alternatives:
-            first = alternatives[0]
-            values = self._list_values_within(alternatives) or list(first.bounds.values())
-            source = self.quote_source(alternatives)
-            constraints.append(make_constraint(first.fields, "any", values, source))
+            constraints += self.build_choice(alternatives)
         return constraints
-
-    def _list_values_within(self, terms: list[Phrase], within_all: bool = False) -> list[float]:
-        """Return the column's values that lie within the bounds of any term, or of all of them."""
-        column = self._catalog.number_columns[terms[0].fields[0]]
-        values = np.unique(column[~np.isnan(column)])
-        if len(values) and (values % 1 == 0).all() and np.ptp(values) < _MAX_FILLED_RANGE:
-            values = np.arange(values[0], values[-1] + 1)
-        masks = []
-        for term in terms:
-            meets_bounds = [BOUND_OPERATORS[op](values, limit) for op, limit in term.bounds.items()]
-            masks.append(np.all(meets_bounds, axis=0))
-        is_within = np.all(masks, axis=0) if within_all else np.any(masks, axis=0)
-        return [_to_int_if_whole(value) for value in values[is_within].tolist()]
 
     def _classify_link(self, left: Phrase, right: Phrase) -> _Link:
         if self._are_exclusive(left, right):
@@ -231,7 +225,7 @@ class ConstraintBuilder:
             return True  # "comedy, drama or war"
         if not kinds_between or not kinds_between <= {",", "and"}:
             return False
-        if self._is_plural(left) and self._is_plural(right):
+        if is_plural(left, self._tokens) and is_plural(right, self._tokens):
             return True  # "comedies and thrillers"
         return left.kind == "value" and not self._occur_together(left, right)  # no item is both
 
@@ -258,14 +252,6 @@ class ConstraintBuilder:
             return False
         return self._catalog.column_types[left.fields[0]] == "category"
 
-    def _is_plural(self, term: Phrase) -> bool:
-        """Tell "comedies and war films", which are two kinds of film, from "comedy and war"."""
-        if self._tokens.word(term.end) in ("films", "movies", "books"):
-            return True
-        word = self._tokens.word(term.end - 1)
-        is_exception = word in ("kids", "childrens", "laughs", "scares")
-        return term.kind == "value" and word.endswith("s") and not is_exception
-
 
 def _is_redundant(disjunctions: list[_Disjunction], index: int) -> bool:
     """Return whether a disjunction repeats an earlier one, or follows from a stricter one."""
@@ -278,12 +264,19 @@ def _is_redundant(disjunctions: list[_Disjunction], index: int) -> bool:
     return False
 
 
-def _list_conditions(term: Phrase) -> list[tuple[Op, float | list[float]]]:
-    """Return a quantity's bounds, or the one value that they leave, as for "from 1995"."""
+def _list_conditions(term: Phrase) -> list[tuple[Op, Any]]:
+    """Return a term's values, a quantity's bounds, or the one value that those leave, as for "from 1995"."""
+    if not term.bounds:
+        return [("any", term.values)]
     minimum = term.bounds.get("min")
     if minimum is not None and minimum == term.bounds.get("max"):
         return [("any", [_to_int_if_whole(minimum)])]
     return list(term.bounds.items())
+
+
+def _overlap(ranges: list[Phrase]) -> bool:
+    """Return whether some amount lies in all of the ranges."""
+    return max(min(term.bounds.values()) for term in ranges) <= min(max(term.bounds.values()) for term in ranges)
 
 
 def _to_int_if_whole(number: float) -> float:

@@ -7,7 +7,7 @@ horror or Adam Sandler" asks for him.
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from ..catalog.filters import Constraint, constraint_fields
+from ..catalog.filters import Constraint, is_refusal
 from ..text.tokens import STOP_WORDS, split_words
 from .parse import ParsedRequest
 from .quantities.sort_preferences import SortPreference
@@ -38,12 +38,11 @@ def drop_ignored_parts(parsed: ParsedRequest, ignore: Collection[str]) -> Parsed
     ignored_texts = set(ignore) - labels
     ignored_words = _collect_words(ignored_texts)
     # The words of an ignored "no horror" were never searched for, so the query keeps its own.
-    refusals = {constraint["source"] for constraint in parsed["constraints"] if constraint["op"] == "none"}
+    refusals = {constraint["source"] for constraint in parsed["constraints"] if is_refusal(constraint)}
     unsearched_words = _collect_words(ignored_texts - refusals)
     return {
         **parsed,
         "constraints": _drop_constraints(parsed["constraints"], ignore),
-        "alternatives": _drop_from_alternatives(parsed, ignore),
         "preferences": _drop_constraints(parsed["preferences"], ignore),
         "moods": _drop_constraints(parsed["moods"], ignore),
         "leanings": [sort for sort in parsed["leanings"] if sort_preference_label(sort) not in ignore],
@@ -61,28 +60,6 @@ def _collect_words(texts: Iterable[str]) -> set[str]:
 
 def _drop_constraints(constraints: Sequence[Constraint], ignore: Collection[str]) -> list[Constraint]:
     return [constraint for constraint in constraints if constraint["source"] not in ignore]
-
-
-def _drop_from_alternatives(parsed: ParsedRequest, ignore: Collection[str]) -> list[list[Constraint]]:
-    """Return the alternatives without ignored constraints, or any others on the same columns.
-
-    If that empties a side, every item meets it, and so no alternatives are left.
-    """
-    ignored_fields: set[str] = set()
-    for constraint in parsed["constraints"]:
-        if constraint["source"] in ignore:
-            ignored_fields.update(constraint_fields(constraint))
-    sides = []
-    for side in parsed["alternatives"]:
-        remaining = [
-            constraint
-            for constraint in _drop_constraints(side, ignore)
-            if ignored_fields.isdisjoint(constraint_fields(constraint))
-        ]
-        if not remaining:
-            return []
-        sides.append(remaining)
-    return sides
 
 
 def _drop_from_query(query: str, words: set[str]) -> str:

@@ -9,11 +9,14 @@ from ..catalog.catalog import Catalog
 from ..catalog.filters import Constraint, constraint_values, make_constraint
 from .chunks import chunk_tokens
 from .clauses import split_clauses
-from .constraints import ConstraintBuilder, term_group_key
+from .constraints import ConstraintBuilder
 from .free_text import FreeText
+from .lists import join_lists
 from .negation_scope import ScopeTracker
 from .phrases import Phrase, Stance, Tokens
 from .quantities.sort_preferences import SortPreference, build_comparative_bounds, build_sort_preference
+from .refusal_constraints import RefusalBuilder
+from .refusals import find_refusals
 from .resolve import resolve_stances
 from .trailing_sentiment import apply_trailing_sentiment
 from .vocabulary import Vocabulary
@@ -26,10 +29,7 @@ _INACTIVE_STANCES = (Stance.PLOT, Stance.ALLOWED, Stance.BACKGROUND)
 
 class ParsedRequest(TypedDict):
     constraints: list[Constraint]
-    """What the request requires: "a comedy", "no horror"."""
-    alternatives: list[list[Constraint]]
-    """The sides of an "or", as in "an 80s comedy or a 90s thriller". If there are any, all the
-    constraints of one side must hold too."""
+    """What the request requires: "a comedy", "no horror", "no comedies from the 90s"."""
     preferences: list[Constraint]
     """What it only prefers, where a column can tell: "preferably from the 90s"."""
     moods: list[Constraint]
@@ -70,16 +70,21 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
     catalog = vocabulary.catalog
     tokens = Tokens(request)
     phrases = chunk_tokens(tokens, vocabulary)
+    join_lists(phrases, tokens)
     for previous_clause, clause in pairwise([[], *split_clauses(phrases, tokens)]):
         ScopeTracker(tokens).assign_stances(clause)
         apply_trailing_sentiment(clause, previous_clause, tokens)
         resolve_word_senses(clause, tokens, vocabulary.has_prices)
     filterable = [phrase for phrase in phrases if phrase.kind in _FILTERABLE_KINDS]
     terms = [phrase for phrase in filterable if not phrase.is_unreliable]
-    resolve_stances(terms, phrases, tokens, standing)
+    refusals = find_refusals(phrases, tokens, catalog)
+    resolve_stances(terms, phrases, refusals, standing)
 
     builder = ConstraintBuilder(phrases, tokens, catalog)
-    constraints, alternatives = _build_constraints(terms, builder, standing)
+    constraints = builder.build_required([term for term in terms if term.stance is Stance.REQUIRED])
+    refusal_builder = RefusalBuilder(builder, phrases, tokens, vocabulary, constraints)
+    for refusal in refusals:
+        constraints = constraints + refusal_builder.build(refusal)
     preferences = []
     for term in terms:
         if term.stance in _PREFERRED_STANCES:
@@ -98,7 +103,6 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
     comparisons, comparison_notes = build_comparative_bounds(sort_phrases, titles, tokens, catalog)
     return {
         "constraints": _merge_constraints(constraints + exclusions + comparisons),
-        "alternatives": alternatives,
         "preferences": preferences,
         "moods": _build_mood_hints(moods, tokens, vocabulary),
         "leanings": [build_sort_preference(phrase, tokens, vocabulary, query) for phrase in sort_phrases],
@@ -108,30 +112,8 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
         "liked": liked,
         "disliked": disliked,
         "known": known,
-        "notes": _build_notes(titles, active, builder) + comparison_notes + exclusion_notes,
+        "notes": _build_notes(titles, active, builder) + refusal_builder.notes + comparison_notes + exclusion_notes,
     }
-
-
-def _build_constraints(
-    terms: list[Phrase], builder: ConstraintBuilder, standing: bool
-) -> tuple[list[Constraint], list[list[Constraint]]]:
-    """Return the constraints of the required and rejected terms, and those of each alternative.
-
-    A column is constrained outright only if every alternative has a term for it: in "a comedy or
-    a 90s thriller" the genres are, and the year is not.
-    """
-    required = [term for term in terms if term.stance is Stance.REQUIRED]
-    sides = [] if standing else builder.split_alternatives(required)
-    groups_by_side = [{term_group_key(term) for term in side} for side in sides]
-    for side in sides:
-        for term in side:
-            if not all(term_group_key(term) in groups for groups in groups_by_side):
-                required.remove(term)
-    constraints = builder.build_required(required)
-    for term in terms:
-        if term.stance is Stance.REJECTED:
-            constraints += builder.build_rejected(term)
-    return constraints, [builder.build_required(side) for side in sides]
 
 
 def _collect_named_items(

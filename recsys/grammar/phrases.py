@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_BULLET = re.compile(r"^[ \t]*(?:[-*+\u2013\u2022]|\d{1,2}[.)](?!\d))[ \t]*(?=\S)", re.MULTILINE)
 _NORMAL_PUNCTUATION = {
     **dict.fromkeys([*".!?;\u2026", ""], "."),  # a line break is "" once it is stripped
     **dict.fromkeys("-\u2013\u2014", "-"),
@@ -45,6 +46,8 @@ class Token:
     end: int
     is_capitalized: bool
     """Whether it starts with a capital that the start of a sentence or shouting doesn't explain."""
+    follows_bullet: bool = False
+    """Whether it starts a line of a list. The bullet itself is no token."""
 
     @property
     def is_word(self) -> bool:
@@ -60,7 +63,8 @@ class Tokens(list[Token]):
         self.text = text
         initials = [word[0] for word in text.split() if word[0].isalpha()]
         is_shouted = len(initials) > 3 and all(initial.isupper() for initial in initials)
-        for match in _TOKEN.finditer(text):
+        without_bullets, member_starts = _blank_bullets(text)
+        for match in _TOKEN.finditer(without_bullets):
             raw = match[0].strip(" ") or " "
             previous = self[-1].word if self else "."
             if raw == "." and _is_abbreviation(previous):
@@ -70,7 +74,7 @@ class Tokens(list[Token]):
                 word = "minus"
             capital_is_expected = previous == "." or is_shouted or word in _ALWAYS_CAPITALIZED
             is_capitalized = raw[0].isupper() and not capital_is_expected
-            self.append(Token(word, match.start(), match.end(), is_capitalized))
+            self.append(Token(word, match.start(), match.end(), is_capitalized, match.start() in member_starts))
         self.words = [token.word for token in self]
         self.singulars = [singularize(word) for word in self.words]
 
@@ -85,6 +89,17 @@ class Tokens(list[Token]):
     def quote(self, first: int, end: int) -> str:
         """Return the text of the tokens from `first` up to `end`, as the user wrote it."""
         return self.text[self[first].start : self[end - 1].end]
+
+
+def _blank_bullets(text: str) -> tuple[str, set[int]]:
+    """Return the text with spaces for the bullets of its lists, and the offsets at which their members start.
+
+    A list has several bullets, or follows a colon. A lone "-horror" has a minus.
+    """
+    bullets = list(_BULLET.finditer(text))
+    if not bullets or (len(bullets) == 1 and not text[: bullets[0].start()].rstrip().endswith(":")):
+        return text, set()
+    return _BULLET.sub(lambda bullet: " " * len(bullet[0]), text), {bullet.end() for bullet in bullets}
 
 
 def _is_abbreviation(word: str) -> bool:
@@ -145,7 +160,7 @@ class Phrase:
     """Whether it is a value that is too unreliable to filter by, and so is searched for."""
     stance: Stance = Stance.REQUIRED
     cue: "Phrase | None" = None
-    """The cue that gave it its stance."""
+    """The cue that gave it its stance. For the "unless" of "no horror unless it's funny", it is the "no"."""
     clause: int = 0
     """The number of its clause."""
 

@@ -1,28 +1,22 @@
 """Reconciling the terms of a whole request, until each is required, rejected, preferred or unused."""
 
-from itertools import pairwise
-
 from .constraints import term_group_key
-from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
+from .phrases import Phrase, Stance
+from .refusals import Refusal
 
 _POSITIVE_STANCES = (Stance.REQUIRED, Stance.LIKED, Stance.MENTIONED)
-_ADJECTIVE_ENDINGS = ("ic", "ed", "ary", "nny")
-"""As in "romantic", "animated", "scary" and "funny"."""
 
 
-def resolve_stances(terms: list[Phrase], phrases: list[Phrase], tokens: Tokens, standing: bool) -> None:
+def resolve_stances(terms: list[Phrase], phrases: list[Phrase], refusals: list[Refusal], standing: bool) -> None:
     """Set the final stance of each term, in the light of the others.
 
     Args:
         terms: The values, people and quantities that can be filtered by.
         phrases: All the phrases of the request, the terms among them.
-        tokens: The request's tokens.
+        refusals: What the request refuses.
         standing: Whether the text is a rule for all requests.
     """
-    for term, next_term in pairwise(terms):
-        if term.stance is Stance.REJECTED and term.clause == next_term.clause:
-            _narrow_rejection(term, next_term, terms, phrases, tokens)
-    _demote_overridden(terms, phrases)
+    _demote_overridden(terms, phrases, refusals)
     if standing:
         _soften_standing_rule(terms, phrases)
     else:
@@ -39,39 +33,9 @@ def _has_same_values(term: Phrase, others: list[Phrase]) -> bool:
     return any(term.values and term.values == other.values for other in others)
 
 
-def _narrow_rejection(
-    term: Phrase, next_term: Phrase, terms: list[Phrase], phrases: list[Phrase], tokens: Tokens
-) -> None:
-    """Reject only the part that narrows a rejected compound, since no constraint can say "not both".
-
-    "no romantic comedies" rules out romance, and "no comedies with Adam Sandler" rules out him.
-    """
-    wanted = [other for other in terms if other.stance in _POSITIVE_STANCES]
-    between = [phrase for phrase in phrases if term.end <= phrase.first < next_term.first]
-    is_wanted = _has_same_values(term, wanted)
-
-    if next_term.stance is Stance.REJECTED and not between:
-        next_is_wanted = _has_same_values(next_term, wanted)
-        shares_word = term.first == next_term.first  # "no romcoms"
-        is_adjective = shares_word or tokens.word(term.end - 1).endswith(_ADJECTIVE_ENDINGS)
-        if is_wanted or (term.kind == "quantity" and not next_is_wanted):
-            _drop_term(term)  # "a comedy, but no comedy horror", "no 80s horror"
-        elif next_is_wanted or is_adjective or term.kind == "person":
-            _drop_term(next_term)  # "no romantic comedies", "no Adam Sandler comedies"
-    elif next_term.stance is Stance.REQUIRED and term.kind == "value":
-        is_attached = bool(between) and all(phrase.kind in FILLER_KINDS for phrase in between)
-        narrows = next_term.kind == "person" or (next_term.kind == "quantity" and is_wanted)
-        # In "a thriller without romance with Tom Hanks", he belongs to the thriller.
-        follows_wanted = any(other.clause == term.clause and other.first < term.first for other in wanted)
-        if is_attached and narrows and not follows_wanted:
-            next_term.stance = Stance.REJECTED
-            next_term.cue = term.cue
-            _drop_term(term)
-
-
-def _demote_overridden(terms: list[Phrase], phrases: list[Phrase]) -> None:
+def _demote_overridden(terms: list[Phrase], phrases: list[Phrase], refusals: list[Refusal]) -> None:
     """Drop the terms that others replace or contradict, and decide on those only mentioned."""
-    rejected = [term for term in terms if term.stance is Stance.REJECTED]
+    rejected = [phrase for refusal in refusals if refusal.is_simple for phrase in refusal.phrases]
     last_retraction = max((phrase.first for phrase in phrases if phrase.kind == "retract"), default=0)
     for term in terms:
         later_terms = [other for other in terms if other.clause > term.clause]

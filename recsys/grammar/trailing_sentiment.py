@@ -1,6 +1,7 @@
 """A judgement that follows its subject: "horror is out", "if it's a musical, forget it"."""
 
-from .phrases import CUE_STANCES, FILLER_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
+from .noun_phrases import are_linking_words
+from .phrases import CONTENT_KINDS, CUE_STANCES, FILLER_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
 
 _SUBJECT_KINDS = ("value", "person", "quantity", "title")
 _SKIPPED_KINDS = (*FILLER_KINDS, "subject", "only", "both")
@@ -38,10 +39,15 @@ def apply_trailing_sentiment(clause: list[Phrase], previous_clause: list[Phrase]
         stance = _parse_predicate(tail, tail_words, tokens)
         if stance is Stance.HEDGED:  # "a comedy or a western maybe" hedges the western alone
             subjects = subjects[-1:]
+        elif stance is Stance.REJECTED:
+            subjects = _widen_to_noun_phrase(subjects, clause, tokens)
+            tail = [phrase for phrase in tail if phrase not in subjects]
     else:
         subjects = _find_last_subjects(previous_clause)
         is_conditional = _is_conditional(previous_clause, tokens)
         stance = _parse_afterthought(tail, tail_words, previous_clause, is_conditional)
+        if subjects and stance is Stance.REJECTED:
+            subjects = _widen_to_noun_phrase(subjects, previous_clause, tokens)
     if stance is None:
         return
 
@@ -82,6 +88,30 @@ def _find_last_subjects(phrases: list[Phrase]) -> list[Phrase]:
         elif subjects and phrase.kind not in FILLER_KINDS:
             break
     return subjects[::-1]
+
+
+def _widen_to_noun_phrase(subjects: list[Phrase], clause: list[Phrase], tokens: Tokens) -> list[Phrase]:
+    """Return all the terms of a noun phrase that starts the clause: "comedies from the 90s are out".
+
+    In "a thriller Michael Bay had nothing to do with", the article shows that the thriller is asked for.
+    """
+    before = clause[: clause.index(subjects[0])]
+    asks = any(phrase.kind in (*CUE_STANCES, *NEGATOR_KINDS, "subject", ",") for phrase in before)
+    has_article = bool({"a", "an", "something"} & {tokens.word(phrase.first) for phrase in before})
+    if asks or (has_article and not _is_conditional(clause, tokens)):
+        return subjects
+    for phrase in reversed(before):
+        if phrase.kind in CONTENT_KINDS:
+            between = tokens.words[phrase.end : subjects[0].first]
+            # The name is a clause's subject in "thrillers that Michael Bay had nothing to do with".
+            starts_relative_clause = subjects[0].kind == "person" and set(between) <= {"that", "which"}
+            if starts_relative_clause or not are_linking_words([word for word in between if word not in ("or", "and")]):
+                break
+            subjects = [phrase, *subjects]
+    after = clause[clause.index(subjects[-1]) + 1 :]
+    if len(after) > 1 and after[0].kind == "word" and tokens.word(after[1].first) in ("are", "arent"):
+        subjects.append(after[0])  # "pink headphones are out"
+    return subjects
 
 
 def _count_negatives(kinds: list[str]) -> int:

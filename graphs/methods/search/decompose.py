@@ -11,14 +11,21 @@ from pydantic import Field
 
 from ....core.errors import RecgraphError
 from ....core.text import truncate
-from ....recsys.catalog.filters import Constraint, constraint_fields, constraint_values
+from ....recsys.catalog.filters import (
+    Constraint,
+    constraint_fields,
+    constraint_values,
+    describe_constraint,
+    is_compound,
+    is_refusal,
+)
 from ....recsys.grammar.ignore import drop_ignored_parts
 from ....recsys.grammar.parse import ParsedRequest, parse_request
 from ...blocks.candidates import describe_request, merge_unique
 from ...blocks.structured_output import generate_structured
 from ...context import Context
 from ...nodes.intake import intake
-from ...nodes.profile import parse_request_with_notes
+from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes
 from ...runtime.run import Run, Update, step
 from ...state import ResolvedRequest
 from . import prompts
@@ -92,9 +99,11 @@ def _is_faithful(rewrite: str, request: str, earlier: list[str], run: Run) -> bo
     """Tell whether the rewrite requires all that the request does, and nothing that the user never said."""
 
     def parse_requirements(*texts: str) -> set[tuple]:
-        requirements = set()
+        requirements: set[tuple] = set()
         for text in texts:
             for constraint in parse_request(text, run.engine.vocabulary)["constraints"]:
+                if is_compound(constraint):
+                    requirements.add((describe_constraint(constraint),))
                 op = constraint["op"].replace("all", "any")
                 for value in constraint_values(constraint):
                     requirements.add((*constraint_fields(constraint), op, value))
@@ -116,7 +125,7 @@ def decompose_request(state: SearchState, run: Run) -> Update:
         for constraint in constraints_per_part[0]
         if all(constraint in constraints for constraints in constraints_per_part)
     ]
-    negations = [constraint for constraint in parsed["constraints"] if constraint["op"] == "none"]
+    negations = [constraint for constraint in parsed["constraints"] if is_refusal(constraint)]
     shared += _subtract(negations, shared)
     parts: list[Part] = [
         {
@@ -128,7 +137,7 @@ def decompose_request(state: SearchState, run: Run) -> Update:
         }
         for text, constraints in zip(texts, constraints_per_part, strict=True)
     ]
-    excluded = {**state["excluded"], "the items that the request names": parsed["known"]}
+    excluded = {**state["excluded"], NAMED_ITEMS: parsed["known"]}
     return {"parts": parts, "constraints": [*shared, *state["constraints"]], "excluded": excluded, "reading": parsed}
 
 

@@ -48,8 +48,6 @@ def search_part(state: PartState, run: Run) -> Update:
     options = run.options(Options)
     engine = run.engine
     allowed = run.allowed & engine.allowed_mask(part["constraints"])
-    if alternatives := parse_search_text(part["request"], inputs, run)["alternatives"]:
-        allowed &= np.any([engine.allowed_mask(constraints) for constraints in alternatives], axis=0)
     context = ToolContext(engine, allowed, depth=max(RETRIEVAL_DEPTH, inputs["k"]))
     # The first query is the user's own words.
     queries = part["queries"] or [""]

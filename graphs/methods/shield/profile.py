@@ -6,12 +6,12 @@ from pydantic import Field, create_model
 from ....core.neural.encoder import Encoder
 from ....llm.model import Prompt
 from ....recsys.catalog.catalog import Catalog
-from ....recsys.catalog.filters import Constraint, constraint_fields, make_constraint
+from ....recsys.catalog.filters import Constraint, constraint_fields, is_refusal, make_constraint
 from ....recsys.grammar.ignore import strip_ignored_text
 from ....recsys.grammar.parse import ParsedRequest
 from ....recsys.retrieval.dense import cosine_similarity
 from ....recsys.text.tokens import split_words
-from ...nodes.profile import find_request_exclusions, parse_request_with_notes
+from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes
 from ...nodes.prompts import make_literal_type
 from ...runtime.run import Run, Update, step
 from . import prompts
@@ -34,7 +34,7 @@ def understand_request(state: ShieldState, run: Run) -> Update:
         "ask": inputs | {"request": strip_ignored_text(inputs["request"], ignore)},
         "reading": parsed,
         "constraints": [*parsed["constraints"], *added, *state["constraints"]],
-        "excluded": state["excluded"] | find_request_exclusions(parsed, run.allowed, run),
+        "excluded": state["excluded"] | {NAMED_ITEMS: parsed["known"]},
         **reset_retrieval_state(),
     }
 
@@ -76,7 +76,7 @@ def _index_open_facet_values(parsed: ParsedRequest, catalog: Catalog) -> dict[st
     """Return the facet of each value, for the facets of which the request neither requires nor prefers a value."""
     mentioned_fields: set[str] = set()
     for constraint in parsed["constraints"] + parsed["preferences"]:
-        if constraint["op"] != "none":
+        if not is_refusal(constraint):
             mentioned_fields.update(constraint_fields(constraint))
     open_facets = [field for field in catalog.facet_columns if field not in mentioned_fields]
     return {value: field for field in open_facets for value in catalog.rows_by_value[field]}

@@ -211,3 +211,33 @@ def test_a_conversation_that_is_not_this_ones_is_refused(talk, context, change, 
 def test_a_bound_on_a_column_whose_unit_holds_a_digit_is_put_in_words(talking, context):
     talk = talking(replace(context, data=locate_sheet("flats")))
     assert "(area at least 70 m2)" in talk("at least 70 m²").text
+
+
+def test_a_refusal_of_two_things_at_once_lasts_until_one_of_them_is_allowed(talk):
+    talk("a comedy", "no comedies with Tom Hanks", "from the 90s")
+    assert "not (Comedy and with Tom Hanks)" in talk("what did I ask for?").text
+    talk("Tom Hanks is fine")
+    assert [op for _, op, _ in talk.required if op == "not"] == []
+
+
+def test_a_later_period_replaces_a_choice_of_periods(talk):
+    assert "1970s or 1990s" in talk("a drama from the 70s or the 90s", "what did I ask for?").text
+    assert min(cells(talk("after 2005"), "year")) > 2005
+
+
+def test_the_alternatives_of_a_format_1_conversation_still_hold(talk, context):
+    conversation = talk("something good").last["conversation"]
+    old_drama = [
+        {"field": "genres", "op": "all", "value": ["Drama"], "source": "drama"},
+        {"field": "year", "op": "below", "value": 1960, "source": "before 1960"},
+    ]
+    western = [{"field": "genres", "op": "all", "value": ["Western"], "source": "western"}]
+    conversation |= {
+        "format": 1,
+        "before": None,
+        "wishes": conversation["wishes"] | {"alternatives": [old_drama, western]},
+    }
+    reply = chat.invoke({"messages": [("user", "more")], "conversation": conversation, "k": 20}, context=context)
+    films = [item["attributes"] for item in reply["items"]]
+    assert len(films) == 20
+    assert all("Western" in film["genres"] or ("Drama" in film["genres"] and film["year"] < 1960) for film in films)

@@ -190,3 +190,13 @@ def test_a_rule_leaves_out_what_it_refuses_and_not_what_it_likes(context):
     answer = shield.invoke({"user": "ann", "k": 400}, context=context)
     assert "alien-1979" in get_ids(answer) and answer["constraints"] == []
     assert "Star Wars" not in [item["title"] for item in answer["items"]]
+
+
+def test_compound_constraints_pass_back_as_filters(context):
+    asked = shield.invoke(
+        {"request": "an 80s comedy or a 90s thriller, no comedies with Bill Murray", "k": 200}, context=context
+    )
+    filtered = shield.invoke({"filters": asked["constraints"], "k": 200}, context=context)
+    assert [constraint["op"] for constraint in asked["constraints"]] == ["or", "not"]
+    assert filtered["constraints"] == asked["constraints"]
+    assert sorted(get_ids(filtered)) == sorted(get_ids(asked))

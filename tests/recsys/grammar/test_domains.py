@@ -74,11 +74,7 @@ def test_an_item_is_a_yardstick_only_where_it_has_the_value(headphones):
 
 def test_a_flag_of_ones_and_zeros_can_be_one_side_of_an_or():
     parsed = parse_request("vegan or Italian", load_vocabulary("meals"))
-    assert parsed["constraints"] == []
-    assert [list(map(describe_constraint, side)) for side in parsed["alternatives"]] == [
-        ["is_vegan: 1"],
-        ["cuisine: Italian"],
-    ]
+    assert list(map(describe_constraint, parsed["constraints"])) == ["(is_vegan: 1) or (cuisine: Italian)"]
 
 
 def test_columns_of_a_general_store(tmp_path):
