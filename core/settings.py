@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from .errors import RecgraphError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_POLARITY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 class Settings(BaseSettings):
@@ -34,6 +35,8 @@ class Settings(BaseSettings):
     """The sentence encoder: a Hub id or a folder."""
     verifier: str = "cross-encoder/nli-MiniLM2-L6-H768"
     """The cross-encoder for natural language inference: a Hub id or a folder."""
+    polarity_model: str = DEFAULT_POLARITY_MODEL
+    """The model that reads idioms: its Hub id, a folder with a copy of it, or "none"."""
     deadline: float = Field(default=120.0, gt=0)
     """Seconds that one model call may take, retries included."""
     base_url: str | None = None

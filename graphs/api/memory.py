@@ -195,6 +195,6 @@ class Memory:
             message = "What this rule requires depends on the columns of each list that it meets."
             return {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
         engine = self._resources.engine
-        parsed = parse_request(rule, engine.vocabulary, standing=True)
+        parsed = parse_request(rule, engine.vocabulary, standing=True, judge=self._resources.judge_polarity)
         titles = engine.get_titles(engine.rows(parsed["known"]))
         return {"constraints": parsed["constraints"], "excludes": titles, "notes": parsed["notes"]}

@@ -65,7 +65,7 @@ def parse_turn_request(text: str, like: list[str], question: Question | None, tu
 
     text, parsed = parse_request_with_notes(_replace_mood_comparatives(text, vocabulary), turn.run)
     for note in parsed["notes"]:
-        if note["code"] in ("not_checked", "unknown_item"):
+        if note["code"] in ("not_checked", "unknown_item", "unsure"):
             turn.say(note["message"])
     if parsed["query"] and _is_gibberish(parsed["query"], text, engine):
         turn.say("I didn't catch that. Could you put it another way?")
@@ -236,7 +236,8 @@ def _find_blocking_rules(allowed: list[Constraint], turn: TurnContext) -> list[s
     rules = [entry["text"] for entry in turn.run.memory.entries() if entry["kind"] == "rule"]
     blocking = []
     for rule in dict.fromkeys(rules):
-        constraints = parse_request(rule, turn.engine.vocabulary, standing=True)["constraints"]
+        judge = turn.run.resources.judge_polarity
+        constraints = parse_request(rule, turn.engine.vocabulary, standing=True, judge=judge)["constraints"]
         if drop_blocking_constraints(constraints, allowed) != constraints:
             blocking.append(rule)
     return blocking

@@ -46,7 +46,9 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
     likes = [item for item in dict.fromkeys(feedback_items + inputs["liked"]) if opinions.get(item, 0) > 0]
     dislikes = [item for item in dict.fromkeys(feedback_items + inputs["disliked"]) if opinions.get(item, 0) < 0]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
-    rules = [parse_request(text, engine.vocabulary, standing=True) for text in statements]
+    rules = [
+        parse_request(text, engine.vocabulary, standing=True, judge=run.resources.judge_polarity) for text in statements
+    ]
     user_state: UserState = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
         "trail": [item for item in opinions if item not in dislikes],

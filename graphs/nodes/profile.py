@@ -27,7 +27,7 @@ def parse_request_with_notes(
         request, corrections = correct_spelling(request, engine)
         for typo, correction in corrections.items():
             run.note("assumed", f"“{typo}” was read as “{correction}”.")
-    parsed = parse_request(request, engine.vocabulary, in_full=has_external_items)
+    parsed = parse_request(request, engine.vocabulary, in_full=has_external_items, judge=run.resources.judge_polarity)
     parsed = drop_ignored_parts(parsed, ignore)
     run.add_notes(parsed["notes"])
     if parsed["query"] and not has_external_items:

@@ -16,6 +16,7 @@ from ...core.errors import RecgraphError
 from ...core.hashing import hash_bytes
 from ...core.neural.encoder import Encoder
 from ...core.neural.nli import Verifier
+from ...core.neural.polarity import PolarityClassifier
 from ...core.settings import Settings, read_settings
 from ...llm.cache import SqliteReplyCache, SqlReplyCache
 from ...llm.model import Model
@@ -40,13 +41,14 @@ if TYPE_CHECKING:
 
 NO_DATA = "none"
 """The name of the data when a request's candidates are its only catalogue."""
-_NON_BACKEND_SETTINGS = {"home", "data", "model", "encoder", "verifier", "token", "database_url"}
+_NON_BACKEND_SETTINGS = {"home", "data", "model", "encoder", "verifier", "polarity_model", "token", "database_url"}
 """The settings that don't affect how a model is reached, and so aren't part of its cache key."""
 
 _engines = LRUCache(4)
 _listing_engines = LRUCache(32)
 _encoders = LRUCache(2)
 _verifiers = LRUCache(2)
+_polarity_classifiers = LRUCache(1)
 _backends = LRUCache(2)
 _databases = LRUCache(8)
 _registered_data: dict[str, DataSource] = {}
@@ -230,6 +232,13 @@ class Resources:
 
         cache = _listing_engines if source.name == NO_DATA else _engines
         return cache.get_or_create((source.name, source.revision, name, verifier_name, home), load)
+
+    def judge_polarity(self, message: str, mention: str) -> float:
+        """Return the probability that a message wants what it mentions. Raises `RecgraphError` if no model can tell."""
+        name = self.settings.polarity_model
+        if name == "none":
+            raise RecgraphError("RECGRAPH_POLARITY_MODEL is none, so idioms are not read.")
+        return _polarity_classifiers.get_or_create(name, lambda: PolarityClassifier(name)).predict(message, mention)
 
     @cached_property
     def decoding(self) -> Decoding:

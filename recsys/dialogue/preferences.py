@@ -71,6 +71,7 @@ def to_parsed_request(preferences: Preferences) -> ParsedRequest:
         "liked": preferences["liked"],
         "disliked": preferences["disliked"],
         "known": preferences["liked"] + preferences["disliked"],
+        "unread": [],
         "notes": [],
     }
 

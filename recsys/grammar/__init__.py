@@ -11,11 +11,13 @@
     negation_scope      gives each phrase a stance, by the cues before it: "no horror"
     trailing_sentiment  revises it by a judgement that follows: "horror is out"
     word_senses         revises it where a word is used but not asked for: "a war against machines"
+    remarks             has a model revise it where the words around a mention were not parsed
     refusals            groups what is rejected into `noun_phrases`: "no comedies from the 90s" is one
     resolve             reconciles the stances over the whole request
     constraints         turns the required terms into constraints
     refusal_constraints does so for the refusals
     free_text           turns the remaining words into a search query and texts to avoid
+    unread              finds the times and people that are described, and can't be worked out
 
 `ignore` then removes the parts of a parsed request that its user has struck out.
 

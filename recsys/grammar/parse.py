@@ -17,8 +17,10 @@ from .phrases import Phrase, Stance, Tokens
 from .quantities.sort_preferences import SortPreference, build_comparative_bounds, build_sort_preference
 from .refusal_constraints import RefusalBuilder
 from .refusals import find_refusals
+from .remarks import PolarityJudge, find_remarks, judge_remarks
 from .resolve import resolve_stances
 from .trailing_sentiment import apply_trailing_sentiment
+from .unread import find_unread
 from .vocabulary import Vocabulary
 from .word_senses import resolve_word_senses
 
@@ -49,11 +51,19 @@ class ParsedRequest(TypedDict):
     known: list[str]
     """The ids of the items not to recommend: all that a request names, or those that a standing
     rule refuses or says were seen."""
+    unread: list[str]
+    """The words that ask for something which the grammar can't work out: "from the year I turned ten"."""
     notes: list[Note]
     """What was assumed, what could not be checked, and which named items are unknown."""
 
 
-def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, in_full: bool = False) -> ParsedRequest:
+def parse_request(
+    request: str,
+    vocabulary: Vocabulary,
+    standing: bool = False,
+    in_full: bool = False,
+    judge: PolarityJudge | None = None,
+) -> ParsedRequest:
     """Parse an English request into constraints, preferences, named items and a search query.
 
     Args:
@@ -63,6 +73,7 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
             rule out everything else.
         in_full: Give a query even where the constraints say it all, for external items, which have
             text and no other columns.
+        judge: Says whether a mention in an idiom is wanted. Without it, the grammar's guess stands.
 
     Returns:
         What the request means, as plain data that can be written as JSON.
@@ -71,10 +82,14 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
     tokens = Tokens(request)
     phrases = chunk_tokens(tokens, vocabulary)
     join_lists(phrases, tokens)
-    for previous_clause, clause in pairwise([[], *split_clauses(phrases, tokens)]):
+    clauses = split_clauses(phrases, tokens)
+    remarks = find_remarks(clauses, tokens, vocabulary)
+    unread = find_unread(clauses, tokens, vocabulary)
+    for previous_clause, clause in pairwise([[], *clauses]):
         ScopeTracker(tokens).assign_stances(clause)
         apply_trailing_sentiment(clause, previous_clause, tokens)
         resolve_word_senses(clause, tokens, vocabulary.has_prices)
+    notes = judge_remarks(remarks, tokens, judge) if judge else []
     filterable = [phrase for phrase in phrases if phrase.kind in _FILTERABLE_KINDS]
     terms = [phrase for phrase in filterable if not phrase.is_unreliable]
     refusals = find_refusals(phrases, tokens, catalog)
@@ -101,6 +116,9 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
     moods = [phrase for phrase in active if phrase.kind == "mood"]
     sort_phrases = [phrase for phrase in active if phrase.kind == "sort"]
     comparisons, comparison_notes = build_comparative_bounds(sort_phrases, titles, tokens, catalog)
+    notes += _build_notes(titles, active, builder) + refusal_builder.notes + comparison_notes + exclusion_notes
+    for words in unread:
+        notes.append(note("not_checked", f"“{words}” was not worked out. Give the year or the name itself."))
     return {
         "constraints": _merge_constraints(constraints + exclusions + comparisons),
         "preferences": preferences,
@@ -112,7 +130,8 @@ def parse_request(request: str, vocabulary: Vocabulary, standing: bool = False, 
         "liked": liked,
         "disliked": disliked,
         "known": known,
-        "notes": _build_notes(titles, active, builder) + refusal_builder.notes + comparison_notes + exclusion_notes,
+        "unread": unread,
+        "notes": notes,
     }
 
 

@@ -143,7 +143,8 @@ def decompose_request(state: SearchState, run: Run) -> Update:
 
 def parse_search_text(text: str, inputs: ResolvedRequest, run: Run) -> ParsedRequest:
     """Parse a request, a part or a query, less what the inputs say to ignore. Nothing is noted."""
-    return drop_ignored_parts(parse_request(text, run.engine.vocabulary), inputs.get("ignore", []))
+    parsed = parse_request(text, run.engine.vocabulary, judge=run.resources.judge_polarity)
+    return drop_ignored_parts(parsed, inputs.get("ignore", []))
 
 
 def _subtract(constraints: Iterable[Constraint], others: list[Constraint]) -> list[Constraint]:
