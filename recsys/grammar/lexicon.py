@@ -78,6 +78,8 @@ TRAILING_COMPARATORS = _build_table("trailing_comparators")
 SORT_WORDS = _build_table("leanings")
 MEASURED_SORT_WORDS = _build_table("measured_leanings")
 DEGREE_WORDS = _build_table("degrees")
+SORT_DIRECTIONS = _build_table("sort_directions")
+SORT_KEYS = {tuple(map(singularize, key)): name for key, name in _build_table("sort_keys").items()}
 UNCHECKED_ASPECTS = _build_table("aspects")
 STOCK_PHRASES = _build_table("stock")
 SIZE_ALIASES = _build_table("sizes")
@@ -109,6 +111,10 @@ DEFAULT_UNITS = {singularize(key[0]): UNITS[(unit,)][0] for key, unit in _build_
 COLUMN_SYNONYMS = {word: frozenset(to_word_key(synonyms)) for word, synonyms in _SECTIONS["column_words"].items()}
 WORD_SETS = SimpleNamespace(**{name: _build_word_set(entries) for name, entries in _SECTIONS["sets"].items()})
 """The [sets] of both files, each a frozenset of single words."""
+_WORDINGS = [*CUES, *COMPARATORS, *SORT_WORDS, *MEASURED_SORT_WORDS, *SORT_DIRECTIONS, *UNITS, *COMPOUND_VALUES]
+_WORDINGS += [key for _, synonyms in SYNONYMS for key in synonyms] + [key for mood in MOODS for key in mood[0]]
+KEYWORDS = frozenset(key[0] for key in _WORDINGS if len(key) == 1)
+"""The words that mean something to the grammar by themselves."""
 
 
 def match_longest(table: Mapping[WordKey, T], words: Sequence[str], start: int) -> tuple[T, int] | None:

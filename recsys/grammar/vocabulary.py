@@ -2,13 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from ...core.cache import LazyValues
 from ..catalog.catalog import Catalog
 from ..catalog.filters import match_value
+from ..index_store import Arrays
+from ..text.codes import CodeIndex
+from ..text.spelling_index import SpellingIndex
 from ..text.titles import TitleIndex
 from ..text.tokens import STOP_WORDS, singularize, split_words
 from ..text.word_frequency import is_known_word
@@ -18,6 +23,8 @@ from .value_aliases import ValueAliases, ValueMatch
 
 _SURNAME_PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
 _NAME_SUFFIXES = {"jr", "sr", "ii", "iii"}
+_CODE_COLUMN_WORDS = {"sku", "isbn", "ean", "upc", "gtin", "asin", "mpn", "model", "barcode"}
+_BEST_KNOWN_COUNT = 5
 _POPULAR_QUANTILE = 0.6
 _MIN_CREDITS_FOR_SURNAME = 3
 _MIN_CORRECTED_LENGTH = 5
@@ -37,6 +44,7 @@ class Vocabulary:
     def __init__(self, catalog: Catalog, titles: TitleIndex, like_counts: np.ndarray) -> None:
         self.catalog = catalog
         self.titles = titles
+        self._lazy = LazyValues()
         self.lowercase_words = _collect_lowercase_words(catalog)
         """Words that the catalogue itself writes in lower case, which makes them more than names."""
 
@@ -63,6 +71,7 @@ class Vocabulary:
         if reviews and not self.has_likes:
             like_counts = np.nan_to_num(reviews.cells).clip(min=0)
         self._like_counts = like_counts
+        self._like_total = float(like_counts.sum())
         self._min_popular_likes = max(np.quantile(like_counts, _POPULAR_QUANTILE), 1)
 
         self.credit_counts: Counter[str] = Counter()
@@ -76,6 +85,51 @@ class Vocabulary:
         for key, people in self.surnames.items():
             if len(key) == 1 and self.is_known_by_surname(people):
                 self._known_surnames.append(key[0])
+
+    @property
+    def spellings(self) -> SpellingIndex:
+        """The words of the titles, people, categories and prose, which typos are corrected to."""
+        catalog = self.catalog
+        name_columns = ["title", *catalog.people_columns, *catalog.label_columns]
+
+        def build() -> Arrays:
+            names = _read_cells(catalog, name_columns)
+            items = zip(names, _read_cells(catalog, catalog.prose_columns), strict=True)
+            return SpellingIndex.build(catalog.track_indexing(items, "spellings"))
+
+        def load() -> SpellingIndex:
+            return SpellingIndex(catalog.load_or_build_index("spellings", name_columns + catalog.prose_columns, build))
+
+        return self._lazy("spellings", load)
+
+    @property
+    def codes(self) -> CodeIndex:
+        """The model numbers in the titles, and the cells of columns such as `sku` and `isbn`."""
+        catalog = self.catalog
+        columns = [
+            name for name in catalog.column_types if _CODE_COLUMN_WORDS.intersection(re.findall("[a-z]+", name.lower()))
+        ]
+
+        def build() -> Arrays:
+            items = zip(catalog.titles, _read_cells(catalog, columns), strict=True)
+            return CodeIndex.build(catalog.track_indexing(items, "model numbers"))
+
+        def load() -> CodeIndex:
+            return CodeIndex(catalog.load_or_build_index("models", ["title", *columns], build))
+
+        return self._lazy("codes", load)
+
+    def estimate_demand(self, rows: np.ndarray) -> float:
+        """Estimate the share of requests for these rows, as the mean of their shares of items and of likes."""
+        item_share = len(rows) / len(self.catalog)
+        if not self._like_total:
+            return item_share
+        return (item_share + float(self._like_counts[rows].sum()) / self._like_total) / 2
+
+    def find_best_known_items(self, fields: Sequence[str], people: Sequence[str]) -> list[int]:
+        """Return the few most liked rows that credit one of the people in one of the columns."""
+        rows = np.flatnonzero(np.any([match_value(self.catalog, fields, person) for person in people], axis=0))
+        return rows[np.argsort(-self._like_counts[rows], kind="stable")[:_BEST_KNOWN_COUNT]].tolist()
 
     def is_popular(self, row: int) -> bool:
         """Return whether an item has a like, and is among the 40% with the most."""
@@ -147,6 +201,18 @@ class Vocabulary:
             if len(people) > 1 and all(len(word) > 1 for word in key):
                 exact = [person for person in people if to_word_key(person) == key]
                 self.full_names[key] = exact or people
+
+
+def _read_cells(catalog: Catalog, columns: list[str]) -> Iterator[list[str]]:
+    """Yield each row's values in these columns, as text."""
+    for _, *cells in catalog.frame.select("id", *columns).iter_rows():
+        values = []
+        for cell in filter(None, cells):
+            if isinstance(cell, list):
+                values += cell
+            else:
+                values.append(f"{cell:.0f}" if isinstance(cell, float) else str(cell))
+        yield values
 
 
 def _collect_lowercase_words(catalog: Catalog) -> set[str]:

@@ -4,6 +4,11 @@ import math
 from functools import cache
 
 
+def get_word_frequency(word: str) -> float:
+    """Return the word's share of English text, or 1e-9 if the tables lack it."""
+    return _load_frequencies().get(word, 1e-9)
+
+
 def is_common_word(word: str) -> bool:
     """Return whether the word occurs at least once in 100,000, like "stone" and unlike "eastwood"."""
     return _load_frequencies().get(word, 0) >= 1e-5

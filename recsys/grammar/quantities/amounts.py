@@ -17,7 +17,7 @@ _NUMBER_WORDS = {
 _MULTIPLIERS = {"hundred": 100, "thousand": 1000, "k": 1000, "grand": 1000, "million": 1e6}
 _MAX_NUMBER = 1e15
 
-_DECADES = {
+DECADES = {
     **{word[:-1] + "ies": 10 * tens for tens, word in enumerate(_TENS, 2)},
     "noughties": 0,
     "aughts": 0,
@@ -85,9 +85,9 @@ def merge_into_range(first: Amount, last: Amount) -> Amount:
     """Return the range between two amounts. If only one has a unit, they share it: "2-3 kg"."""
     if first.is_period and not (last.is_period or last.units) and last.high < 100:  # "1990-95"
         year = first.low // 100 * 100 + last.high
+        if year < first.low:  # "1995-05"
+            year += 100
         last = replace(last, low=year, high=year, is_period=True)
-        if year < first.low:
-            last = replace(last, high=year + 100)
     # The range is of the same sort as its most definite end: in "500 to 2000", 2000 is no year.
     definite = [amount for amount in (last, first) if not amount.may_be_amount]
     typed = [amount for amount in definite if amount.units or amount.is_period]
@@ -133,6 +133,9 @@ def parse_number(tokens: Tokens, start: int) -> tuple[float, int] | None:
         digits = re.sub(r"(?<!^0)[,.\s](?=\d{3})|\s", "", word)
         number = float(digits.replace(",", "."))
     elif word in _NUMBER_WORDS:
+        is_pronoun = word == "one" and tokens.word(start - 1) in ("the", "that", "this", "last")
+        if is_pronoun and not (parse_unit(tokens, end)[0] or tokens.word(end) in _MULTIPLIERS):
+            return None  # "cheaper than the one with the red case"
         number = _NUMBER_WORDS[word]
         ones = _NUMBER_WORDS.get(tokens.word(end), 0)
         if number >= 20 and 0 < ones < 10:
@@ -170,13 +173,13 @@ def _parse_period(tokens: Tokens, start: int, columns: NumericColumns) -> Amount
 def _parse_whole_period(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
     word = tokens.word(start)
     next_word = tokens.word(start + 1)
-    if word == "nineteen" and next_word in _DECADES:  # "nineteen eighties"
-        first_year = 1900 + _DECADES[next_word]
+    if word == "nineteen" and next_word in DECADES:  # "nineteen eighties"
+        first_year = 1900 + DECADES[next_word]
         return Amount(first_year, first_year + 9, start + 2, is_period=True)
-    if word in _DECADES or re.fullmatch(r"(18|19|20)?\d0s", word):  # "eighties", "80s", "1980s"
+    if word in DECADES or re.fullmatch(r"(18|19|20)?\d0s", word):  # "eighties", "80s", "1980s"
         if WORD_SETS.possessives & set(tokens.words_before(start, 2)):  # "in my 30s" is an age
             return None
-        decade = _DECADES[word] if word in _DECADES else int(word[:-1])
+        decade = DECADES[word] if word in DECADES else int(word[:-1])
         first_year = _add_century(decade, columns)
         length = 100 if word in ("1800s", "1900s") else 10
         return Amount(first_year, first_year + length - 1, start + 1, is_period=True)
@@ -220,8 +223,25 @@ def _parse_single_year(tokens: Tokens, start: int, columns: NumericColumns) -> A
         year = _add_century(int(word), columns)
         return Amount(year, year, start + 1, is_period=True)
     if len(word) == 4 and 1000 <= int(word) <= 2100:
+        if date_end := _find_date_end(tokens, start):
+            return Amount(int(word), int(word), date_end, is_period=True)
         return Amount(int(word), int(word), start + 1, is_period=True, may_be_amount=True)
     return None
+
+
+def _find_date_end(tokens: Tokens, start: int) -> int | None:
+    """Return the end of a day or a month that starts with its year, or None: "1995-05-12", "2010-05".
+
+    "1995-05" is no month, since it can be a range of years that has ended.
+    """
+    match = re.match(r"(\d{4})-(0[1-9]|1[0-2])(-\d\d)?(?!\d)", tokens.text[tokens[start].start :])
+    if not match:
+        return None
+    if match[3]:
+        return start + 5
+    year = int(match[1])
+    range_end = year + (int(match[2]) - year) % 100
+    return start + 3 if range_end > date.today().year else None
 
 
 def _add_century(year: int, columns: NumericColumns) -> int:
