@@ -1,15 +1,19 @@
-"""Grouping tokens into phrases. Titles are found first; elsewhere the longest match wins."""
+"""Grouping tokens into phrases. Orders, references and titles are found first; elsewhere the longest match wins."""
 
 import re
 
 from ..text.tokens import STOP_WORDS
+from .entities.history import NO_HISTORY, History, find_compared_pronouns, find_history_references
 from .entities.people import parse_full_name, parse_inexact_name
+from .entities.relations import resolve_relations
+from .entities.similar_people import mark_example_people
 from .entities.titles import find_titles
 from .entities.values import parse_stock, parse_value
 from .lexicon import CUES, IDIOMS, UNCHECKED_ASPECTS, WORD_SETS, is_content_word, match_longest, to_word_key
 from .phrases import FILLER_KINDS, Phrase, Stance, Tokens, make_unchecked_phrase
 from .quantities.amounts import parse_number
 from .quantities.bounds import parse_quantity
+from .quantities.sort_orders import find_sort_orders
 from .quantities.sort_preferences import parse_sort_phrase
 from .units import expand_column_word
 from .vocabulary import Vocabulary
@@ -22,29 +26,42 @@ _PARTICLE_VERBS = ("keep", "leave", "count", "rule", "take", "put", "give")
 _FEAR_PHRASES = ("scares me", "terrify me", "frighten me", "scare me")
 
 
-def chunk_tokens(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
+def chunk_tokens(tokens: Tokens, vocabulary: Vocabulary, history: History = NO_HISTORY) -> list[Phrase]:
     """Group all the tokens into phrases, in order.
 
-    Several phrases may share their tokens: "romcom" is one for romance and one for comedy.
+    Several phrases may share their tokens: "romcom" is one for romance and one for comedy. `history` is
+    what "the one I bought" refers to.
     """
-    titles = {phrase.first: phrase for phrase in find_titles(tokens, vocabulary)}
+    fixed = {phrase.first: phrase for phrase in _find_fixed_phrases(tokens, vocabulary, history)}
     corrected = [vocabulary.correct_spelling(word) for word in tokens.words]
     phrases: list[Phrase] = []
     start = 0
     while start < len(tokens):
-        if start in titles:
-            phrases.append(titles[start])
+        if start in fixed:
+            phrases.append(fixed[start])
         else:
-            next_title = min((first for first in titles if first > start), default=len(tokens))
+            next_fixed = min((first for first in fixed if first > start), default=len(tokens))
             candidates = _list_candidates(tokens, corrected, start, vocabulary, phrases)
-            candidates = [candidate for candidate in candidates if candidate[0].end <= next_title]
+            candidates = [candidate for candidate in candidates if candidate[0].end <= next_fixed]
             if candidates:
                 phrases += max(candidates, key=lambda candidate: candidate[0].end)
             else:
-                phrases.append(_parse_unmatched(tokens, start, next_title, vocabulary, phrases))
+                phrases.append(_parse_unmatched(tokens, start, next_fixed, vocabulary, phrases))
         start = phrases[-1].end
     _resolve_ambiguous_cues(phrases, tokens, vocabulary.has_prices)
     _mark_column_names_as_filler(phrases, tokens, vocabulary)
+    mark_example_people(phrases, tokens, vocabulary)
+    resolve_relations(phrases, tokens, vocabulary)
+    return phrases
+
+
+def _find_fixed_phrases(tokens: Tokens, vocabulary: Vocabulary, history: History) -> list[Phrase]:
+    """Return the phrases whose words no other rule may take: orders, references to the history, and titles."""
+    reserved = find_sort_orders(tokens, vocabulary) + find_history_references(tokens, vocabulary, history)
+    titles = find_titles(tokens, vocabulary, reserved)
+    phrases = reserved + titles
+    if not any(phrase.kind == "title" for phrase in phrases):
+        phrases += find_compared_pronouns(tokens, vocabulary, history)
     return phrases
 
 

@@ -32,6 +32,12 @@ def parse_full_name(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phras
     return _make_person_phrase(tokens, start, end, people, vocabulary)
 
 
+def names_person(text: str, vocabulary: Vocabulary) -> bool:
+    """Return whether a text has the full name of someone in the catalogue."""
+    tokens = Tokens(text)
+    return any(parse_full_name(tokens, start, vocabulary) for start in range(len(tokens)))
+
+
 def parse_inexact_name(tokens: Tokens, start: int, vocabulary: Vocabulary, follows_person: bool) -> Phrase | None:
     """Parse a misspelt name, the name of someone whom the catalogue lacks, or a surname alone.
 

@@ -6,15 +6,18 @@ title, the more of the rest it needs.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ...text.titles import ARTICLES, title_key_from_words
 from ...text.word_frequency import is_known_word, word_rarity
-from ..lexicon import CUES, WORD_SETS, WordKey, is_content_word, match_longest
+from ..lexicon import COMPARATORS, CUES, WORD_SETS, WordKey, is_content_word, match_longest
 from ..phrases import Phrase, Tokens
-from ..quantities.sort_preferences import parse_sort_phrase
+from ..quantities.comparators import parse_quantity_expression
+from ..quantities.sort_preferences import follows_sort_phrase
 from ..vocabulary import Vocabulary
+from .identifiers import LookUp, find_identifiers
 from .people import parse_full_name
+from .relations import find_relation_start
 
 # The points that the words before a title give it.
 NO_CUE = 0
@@ -59,30 +62,64 @@ _Span = tuple[int, str]
 """Where a title could end, and the key that it would have in the index of titles."""
 
 
-def find_titles(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
+def find_titles(tokens: Tokens, vocabulary: Vocabulary, reserved: Sequence[Phrase] = ()) -> list[Phrase]:
     """Return a phrase for each title in the request, in order.
 
     Its kind is "title", with no rows if the catalogue lacks it. A title that is only to be searched
     for has the kind "word", so that its words are still not read as genres or years. A person's
-    name wins over a title that is no longer than it.
+    name wins over a title that is no longer than it, and so does a limit such as "after 2010".
+
+    An id or a model number counts as a title. No title starts within the `reserved` phrases.
     """
+    identifiers = {identifier.first: identifier for identifier in find_identifiers(tokens, vocabulary)}
+    reserved_ends = {phrase.first: phrase.end for phrase in reserved}
     phrases: list[Phrase] = []
     start = 0
     while start < len(tokens):
+        if start in reserved_ends:
+            start = reserved_ends[start]
+            continue
         title = None
+        cue_points = NO_CUE
         if tokens[start].is_word:
             previous = phrases[-1] if phrases else None
             cue_points = _score_cue(tokens, start, previous, vocabulary)
             title = _parse_title(tokens, start, cue_points, vocabulary)
+        if start in identifiers and (not title or not title.values or title.end <= identifiers[start].end):
+            title = _apply_cue(identifiers[start], cue_points)
         person = parse_full_name(tokens, start, vocabulary)
-        if person and (not title or title.end <= person.end):
-            start = person.end
+        other_end = person.end if person else _find_limit_end(tokens, start, cue_points, vocabulary)
+        if other_end and (not title or title.end <= other_end):
+            start = other_end
         elif title:
             phrases.append(title)
             start = title.end
         else:
             start += 1
     return phrases
+
+
+def _apply_cue(identifier: LookUp, cue_points: int) -> Phrase:
+    """Return a named item for "like B01F5W3IFQ", and the look-up itself where nothing says that it is known."""
+    if cue_points == STRONG_CUE or (cue_points and identifier.is_exact):
+        return Phrase("title", identifier.first, identifier.end, values=identifier.values[:1])
+    return identifier
+
+
+def _find_limit_end(tokens: Tokens, start: int, cue_points: int, vocabulary: Vocabulary) -> int | None:
+    """Return the end of a comparator and its amount, or None: "after 2010", "newer than 2012", "under 300".
+
+    After a strong cue and with a capital, the words may be a title: "like After (2010)".
+    """
+    if not match_longest(COMPARATORS, tokens.words, start):
+        return None
+    if cue_points == STRONG_CUE and tokens[start].is_capitalized:
+        return None
+    quantity = parse_quantity_expression(tokens, start, vocabulary.numeric_columns, claimed_end=start)
+    if not quantity:
+        return None
+    is_name = any(token.is_capitalized for token in tokens[start + 1 : quantity.amount.end + 1])
+    return None if is_name and not quantity.amount.is_period else quantity.amount.end  # "older than Seven Samurai"
 
 
 def _score_cue(tokens: Tokens, start: int, previous: Phrase | None, vocabulary: Vocabulary) -> int:
@@ -93,8 +130,10 @@ def _score_cue(tokens: Tokens, start: int, previous: Phrase | None, vocabulary: 
         between = set(tokens.words[previous.end : cue_end])
         if between and between <= _LIST_WORDS:  # "like Alien or Heat"
             return LIST_CUE if last_word == "," else STRONG_CUE
-    if last_word == "than" and _follows_sort_phrase(tokens, cue_end - 1, vocabulary):
+    if last_word == "than" and follows_sort_phrase(tokens, cue_end - 1, vocabulary):
         return STRONG_CUE  # "newer than Heat"
+    if find_relation_start(tokens, start) is not None and not tokens.word(start)[0].isdigit():
+        return STRONG_CUE if tokens[start].is_capitalized or last_word == "as" else LIST_CUE  # "made before Heat"
     if last_word == "like":  # "I like Heat", or "something like Heat"
         return WEAK_CUE if tokens.word(cue_end - 2) in WORD_SETS.likers else STRONG_CUE
 
@@ -102,7 +141,7 @@ def _score_cue(tokens: Tokens, start: int, previous: Phrase | None, vocabulary: 
     adjacent_cues = {CUES.get(tuple(lead[index:])) for index in range(len(lead))}
     if adjacent_cues & {"similar", "loved", "seen"} or last_word in ("hated", "disliked"):
         return STRONG_CUE
-    earlier_cues = {CUES.get((word,)) for word in tokens.words[max(cue_end - 4, 0) : cue_end - 1]}
+    earlier_cues = {CUES.get((word,)) for word in tokens.words_before(cue_end, 4)[:-1]}
     is_linked = last_word in ("is", "are", "was", "of", "to", "as")
     has_weak_cue = (
         adjacent_cues & {"like", "hate"}  # "I love Heat"
@@ -123,15 +162,6 @@ def _skip_title_prefix(tokens: Tokens, start: int) -> int:
     if tokens.word(start - 1) == '"':
         start -= 1
     return start
-
-
-def _follows_sort_phrase(tokens: Tokens, position: int, vocabulary: Vocabulary) -> bool:
-    """Return whether a phrase such as "cheaper" or "more storage" ends at a position."""
-    for start in range(max(position - 4, 0), position + 1):
-        phrase = parse_sort_phrase(tokens, start, vocabulary)
-        if phrase and phrase.end == position:
-            return True
-    return False
 
 
 def _parse_title(tokens: Tokens, start: int, cue_points: int, vocabulary: Vocabulary) -> Phrase | None:
@@ -187,7 +217,7 @@ def _parse_exact_title(
         if not rows:
             continue
         year, year_end = _parse_year(tokens, end)
-        if year:
+        if year and (tokens.word(end) == "(" or _may_precede_year(tokens, start, end, cue_points, vocabulary)):
             rows_of_year = vocabulary.titles.filter_by_year(rows, year)
             if rows_of_year:
                 return Phrase("title", start, year_end, values=rows_of_year[:1])
@@ -198,6 +228,13 @@ def _parse_exact_title(
                 return Phrase("word", start, end, values=rows[:1])
             return Phrase("title", start, end, values=rows[:1])
     return None
+
+
+def _may_precede_year(tokens: Tokens, start: int, end: int, cue_points: int, vocabulary: Vocabulary) -> bool:
+    """Tell the title of "Heat 1995" and "like up 2009" from the plain word of "made 2001" and "up 2009"."""
+    if not _has_other_meaning(tokens, start, end, vocabulary):
+        return True
+    return cue_points == STRONG_CUE or tokens[end - 1].is_capitalized or tokens.text[tokens[start].start].isupper()
 
 
 def _parse_inexact_title(
@@ -384,6 +421,7 @@ def _has_other_meaning(tokens: Tokens, start: int, end: int, vocabulary: Vocabul
         (vocabulary.values, tokens.singulars[:end]),
         (vocabulary.ambiguous_values, tokens.singulars[:end]),
         (CUES, tokens.words[:end]),
+        (COMPARATORS, tokens.words[:end]),
         (vocabulary.moods, tokens.words[:end]),
     ]
     position = start

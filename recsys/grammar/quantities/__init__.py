@@ -8,4 +8,5 @@ A bound such as "lighter than 2 kg" passes through four modules:
     bounds        runs the three above, and makes the phrase
 
 `sort_preferences` reads the wordings that give no number: "cheap", "the newest", "low in sugar".
+`sort_orders` reads those that ask for an exact order: "price low to high".
 """

@@ -4,12 +4,14 @@ Beside a named item, a comparative is a bound too: "lighter than the Slate 14".
 """
 
 import math
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from ....core.notes import Note, note
 from ...catalog.catalog import Catalog
 from ...catalog.filters import Constraint, Op, make_constraint
+from ...text.tokens import extract_terms
 from ..lexicon import (
     DEGREE_WORDS,
     MAX_ENTRY_WORDS,
@@ -22,20 +24,25 @@ from ..lexicon import (
 from ..phrases import Phrase, Stance, Tokens, make_unchecked_phrase
 from ..units import NumericColumns
 from ..vocabulary import Vocabulary
+from .amounts import parse_number
 
 STRONG_SORT_WEIGHT = 4
 """The weight of a sort preference that is to outweigh how well items' texts fit, but not everything."""
 
-_SIGNS = {"high": 1, "low": -1}
+MAX_SORTED_QUERY_TERMS = 4
+"""With a longer query, too few items match it all for a superlative to sort them."""
+SIGNS = {"high": 1, "low": -1}
 
 
 class SortPreference(TypedDict):
     field: str | None
-    """A numeric column, or None for popularity."""
+    """A column, or None for popularity. Only an exact order can have one that isn't numeric."""
     sign: int
     """1 to prefer high values, -1 to prefer low ones."""
     weight: float
     """1 for a mild preference."""
+    exact: NotRequired[bool]
+    """Whether the relevant items are listed in exactly this order. Of several, the first decides."""
 
 
 def sort_word_dimensions(word: str) -> list[str]:
@@ -56,6 +63,15 @@ def parse_sort_phrase(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phr
     return max(filter(None, phrases), key=lambda phrase: phrase.end, default=None)
 
 
+def follows_sort_phrase(tokens: Tokens, position: int, vocabulary: Vocabulary) -> bool:
+    """Return whether a phrase such as "cheaper" or "more storage" ends at a position."""
+    for start in range(max(position - 4, 0), position + 1):
+        phrase = parse_sort_phrase(tokens, start, vocabulary)
+        if phrase and phrase.end == position:
+            return True
+    return False
+
+
 def _parse_sort_word(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
     """Parse a word that implies its column: "cheap", "highly rated", "lightweight", "popular"."""
     general_match = match_longest(SORT_WORDS, tokens.words, start)
@@ -63,6 +79,8 @@ def _parse_sort_word(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phra
     if not match:
         return None
     meaning, end = match
+    if tokens.word(end) == "than" and parse_number(tokens, end + 1) and tokens.word(start) in ("rated", "reviewed"):
+        return None  # "rated higher than 4" is a bound
     *dimensions, direction = meaning.split()
     column = vocabulary.numeric_columns.find_primary(*dimensions)
     if not column and not general_match:  # "lightweight" is then a plain word, to search for
@@ -71,10 +89,10 @@ def _parse_sort_word(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phra
     if not is_unambiguous and not _is_about_items(tokens, start, end, bool(column), vocabulary):
         return None
     if dimensions == ["reviews"] and (vocabulary.has_likes or not column):  # by popularity
-        return Phrase("sort", start, end, values=[_SIGNS[direction]])
+        return Phrase("sort", start, end, values=[SIGNS[direction]])
     if not column:
         return make_unchecked_phrase(start, end, *dimensions)
-    return Phrase("sort", start, end, (column.name,), [_SIGNS[direction]])
+    return Phrase("sort", start, end, (column.name,), [SIGNS[direction]])
 
 
 def _is_about_items(tokens: Tokens, start: int, end: int, has_column: bool, vocabulary: Vocabulary) -> bool:
@@ -119,7 +137,7 @@ def _parse_column_degree(tokens: Tokens, start: int, columns: NumericColumns) ->
         return None
     range_end = "max" if direction == "high" else "min"  # "many players" is about `max_players`
     column = next((column for column in named if column.range_end == range_end), named[0])
-    return Phrase("sort", start, end, (column.name,), [_SIGNS[direction]])
+    return Phrase("sort", start, end, (column.name,), [SIGNS[direction]])
 
 
 def _is_superlative(word: str) -> bool:
@@ -133,9 +151,9 @@ def _is_comparative(phrase: Phrase, tokens: Tokens) -> bool:
 def build_sort_preference(phrase: Phrase, tokens: Tokens, vocabulary: Vocabulary, query: str) -> SortPreference:
     """Return the preference of a sort phrase, weighted against the request's search `query`.
 
-    A superlative ("the cheapest") settles the order, unless the query also picks out some items
-    ("the cheapest noise cancelling ones"). A query that picks out none, as "laptop" does among
-    laptops, must not drown a plain preference ("a cheap laptop").
+    A lone superlative ("the cheapest") is an exact order, unless the query is long. A query that
+    picks out no items, as "laptop" does among laptops, must not drown a plain preference ("a cheap
+    laptop").
     """
     is_rejected = phrase.stance is Stance.REJECTED
     is_superlative = _is_superlative(tokens.word(phrase.first)) and not is_rejected
@@ -147,11 +165,40 @@ def build_sort_preference(phrase: Phrase, tokens: Tokens, vocabulary: Vocabulary
     else:
         weight = 1
     sign = phrase.values[0]
-    return {
+    preference: SortPreference = {
         "field": phrase.fields[0] if phrase.fields else None,
         "sign": -sign if is_rejected else sign,
         "weight": weight,
     }
+    is_lone = is_superlative and _count_superlatives(tokens, vocabulary) == 1  # not "cheapest and lightest"
+    is_the_users = tokens.word(phrase.first - 1) in ("my", "our")  # "my latest favourite"
+    if is_lone and not is_the_users and len(extract_terms(query)) <= MAX_SORTED_QUERY_TERMS:
+        preference["exact"] = True
+    return preference
+
+
+def _count_superlatives(tokens: Tokens, vocabulary: Vocabulary) -> int:
+    starts = [position for position, word in enumerate(tokens.words) if _is_superlative(word)]
+    return sum(parse_sort_phrase(tokens, start, vocabulary) is not None for start in starts)
+
+
+def keep_sort_preferences(
+    old: list[SortPreference], new: list[SortPreference], constraints: list[Constraint]
+) -> list[SortPreference]:
+    """Return the old preferences that still hold after a later message's preferences and constraints.
+
+    A new one replaces those on its column, and a new exact order replaces the last. A constraint replaces a mild
+    preference on its column, but not an exact order.
+    """
+    sorted_fields = [sort["field"] for sort in new]
+    constrained_fields = [constraint["field"] for constraint in constraints]
+    has_new_order = any(sort.get("exact") for sort in new)
+    kept = []
+    for sort in old:
+        is_replaced = has_new_order if sort.get("exact") else sort["field"] in constrained_fields
+        if not is_replaced and sort["field"] not in sorted_fields:
+            kept.append(sort)
+    return kept
 
 
 def build_comparative_bounds(
