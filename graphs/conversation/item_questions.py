@@ -110,7 +110,7 @@ def answer_which_question(subject: str, turn: TurnContext) -> bool:
     parsed = parse_request(subject, engine.vocabulary)
     rows = rows[engine.allowed_mask(parsed["constraints"])[rows]]
     for sort in parsed["leanings"]:
-        if sort["field"]:
+        if sort["field"] and sort["field"] in engine.catalog.number_columns:
             _answer_superlative(rows, sort["field"], sort["sign"], turn)
             return True
     if not parsed["constraints"]:

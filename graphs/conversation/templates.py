@@ -46,7 +46,7 @@ def format_preferences(preferences: Preferences, engine: Engine) -> str:
     parts += [f"ideally {phrase}" for phrase in format_constraints(preferences["preferences"], engine)]
     constrained = {field for constraint in constraints for field in constraint_fields(constraint)}
     for sort in preferences["leanings"]:
-        if sort["field"] not in constrained:
+        if sort.get("exact") or sort["field"] not in constrained:
             parts.append(format_sort_preference(sort, engine))
     if preferences["liked"]:
         parts.append(f"like {format_item_names(preferences['liked'], engine)}")
@@ -73,7 +73,10 @@ def format_constraints(constraints: Sequence[Constraint], engine: Engine) -> lis
 def format_sort_preference(sort: SortPreference, engine: Engine) -> str:
     """Return a phrase such as "popular", "newer" or "lower price"."""
     column = find_numeric_column(sort["field"] or "", engine)
-    if not column:
+    if sort["field"] and not column:
+        name = _format_column_name(sort["field"])
+        higher, lower = f"by {name}, descending", f"by {name}, ascending"
+    elif not column:
         higher, lower = "popular", "little known"
     elif "year" in column.dimensions:
         higher, lower = "newer", "older"

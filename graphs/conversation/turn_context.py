@@ -22,6 +22,8 @@ class TurnContext:
     """Whether the user has asked for what may have been shown already."""
     exclusions: list[Constraint] = field(default_factory=list)
     """What "someone else" or "another brand" rules out."""
+    examples: list[str] = field(default_factory=list)
+    """The ids of the best-known items of the person whom "someone else" replaces."""
 
     @property
     def engine(self) -> Engine:

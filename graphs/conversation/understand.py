@@ -11,6 +11,7 @@ from ...recsys.dialogue.acts import ParsedMessage, parse_message
 from ...recsys.dialogue.column_references import find_named_columns
 from ...recsys.dialogue.preferences import empty_preferences
 from ...recsys.dialogue.questions import Question, answer_to_constraints
+from ...recsys.grammar.entities.people import names_person
 from ...recsys.grammar.parse import parse_request
 from ...recsys.grammar.quantities.sort_preferences import STRONG_SORT_WEIGHT
 from ..runtime.run import Run, Update, step
@@ -110,7 +111,7 @@ def _apply_message(message: ParsedMessage, turn: TurnContext) -> None:
         _apply_subject_clause(kind, subject, clause, message, turn)
 
     parsed = parse_turn_request(message.request_text, like, question, turn)
-    parsed["liked"] = like + parsed["liked"]
+    parsed["liked"] = like + turn.examples + parsed["liked"]
     parsed["disliked"] = unlike + parsed["disliked"]
     parsed["constraints"] += answers + turn.exclusions
     newly_named = [item for item in parsed["known"] if item not in draft["shown"] and item not in draft["opinions"]]
@@ -119,7 +120,8 @@ def _apply_message(message: ParsedMessage, turn: TurnContext) -> None:
         apply_turn_request(parsed, message, turn)
         turn.has_new_preference = True
         has_superlative = any(sort["weight"] > STRONG_SORT_WEIGHT for sort in parsed["leanings"])
-        if "again" in message.acts or has_superlative:
+        is_sorted = any(sort.get("exact") for sort in draft["wishes"]["leanings"])
+        if "again" in message.acts or has_superlative or is_sorted or parsed.get("looked_up"):
             turn.allows_repeats = True
 
     _answer_meta_questions(message, turn)
@@ -205,7 +207,7 @@ def _apply_subject_clause(kind: str, subject: str, clause: str, message: ParsedM
             message.request_text += f" {subject}"
         return
     if kind == "other":
-        if not exclude_current_values(subject, turn):
+        if names_person(message.request_text, turn.engine.vocabulary) or not exclude_current_values(subject, turn):
             message.request_text += f" {clause}"
         return
 

@@ -28,12 +28,14 @@ from ...recsys.dialogue.preferences import (
 from ...recsys.dialogue.questions import Question
 from ...recsys.dialogue.small_talk import is_small_talk
 from ...recsys.engine.base import Engine
+from ...recsys.grammar.entities.history import drop_compared_pronouns
 from ...recsys.grammar.lexicon import WORD_SETS
 from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ...recsys.grammar.vocabulary import Vocabulary
 from ...recsys.text.tokens import extract_terms, fold_text, split_words
 from ...recsys.text.word_frequency import is_known_word
 from ..nodes.profile import parse_request_with_notes
+from .history import load_chat_history
 from .state import MAX_LINE_LENGTH
 from .templates import MAX_PHRASE_LENGTH, format_constraints, format_sort_preference
 from .turn_context import TurnContext
@@ -63,11 +65,14 @@ def parse_turn_request(text: str, like: list[str], question: Question | None, tu
     if answer:
         return parse_request("", vocabulary) | {"constraints": [answer]}
 
-    text, parsed = parse_request_with_notes(_replace_mood_comparatives(text, vocabulary), turn.run)
+    if turn.draft["listed"]:
+        text = drop_compared_pronouns(text)
+    text = _replace_mood_comparatives(text, vocabulary)
+    text, parsed = parse_request_with_notes(text, turn.run, history=load_chat_history(turn))
     for note in parsed["notes"]:
         if note["code"] in ("not_checked", "unknown_item", "unsure"):
             turn.say(note["message"])
-    if parsed["query"] and _is_gibberish(parsed["query"], text, engine):
+    if parsed["query"] and not parsed.get("looked_up") and _is_gibberish(parsed["query"], text, engine):
         turn.say("I didn't catch that. Could you put it another way?")
         parsed["query"] = ""
     if turn.draft["listed"] and is_small_talk(parsed["query"]) and not _TOPIC_CUE.search(text):
@@ -145,7 +150,10 @@ def exclude_current_values(subject: str, turn: TurnContext) -> bool:
     ]
     rows = engine.rows([draft["focus"]] if draft["focus"] else draft["listed"])
     if wanted:
-        exclude(constraint_fields(wanted[-1]), constraint_values(wanted[-1]))
+        fields, values = constraint_fields(wanted[-1]), constraint_values(wanted[-1])
+        exclude(fields, values)
+        if fields[0] in engine.catalog.people_columns:
+            turn.examples += engine.ids(engine.vocabulary.find_best_known_items(fields, values))
     elif rows:
         values = engine.item(rows[0]).text_values(columns[-1])
         if values:
@@ -167,6 +175,8 @@ def relax_subject(kind: str, subject: str, turn: TurnContext) -> bool:
     columns = find_named_columns(subject, engine.vocabulary)
     parsed = parse_request("" if columns else subject, engine.vocabulary)
     new = relax_preferences(old, parsed, columns, dropping=kind == "dropped")
+    if WORD_SETS.sort_verbs & set(split_words(subject)):  # "forget the sorting"
+        new["leanings"] = [sort for sort in new["leanings"] if not sort.get("exact")]
     if kind == "allowed":
         rules = [f"“{rule}”" for rule in _find_blocking_rules(parsed["constraints"], turn)]
         if rules:
@@ -289,7 +299,7 @@ def _build_relative_bounds(parsed: ParsedRequest, anchors: list[str], turn: Turn
     bounds = []
     for sort in parsed["leanings"]:
         field = sort["field"]
-        if not field or field in constrained:
+        if not field or field in constrained or sort.get("exact"):
             continue
         signed_column = sort["sign"] * engine.catalog.number_columns[field]  # higher is what the user wants
         to_beat = _get_known_values(signed_column, anchors or turn.draft["wishes"]["liked"], engine)

@@ -61,7 +61,7 @@ def note_shortfalls(state: State, run: Run, item_count: int) -> None:
     constraints = state["constraints"]
     # A list of fewer than k candidates is no shortfall if all of them are returned.
     expected_count = min(k, run.candidate_mask.sum()) if inputs["candidates"] else k
-    if item_count < expected_count:
+    if item_count < expected_count and run.allowed.sum() < expected_count:
         run.note("too_few", describe_shortfall(run.engine, k, run.candidate_mask, constraints, state["excluded"]))
     if not inputs["outsiders"] or inputs["listing"]:
         return

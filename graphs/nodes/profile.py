@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...recsys.engine.spellcheck import correct_spelling
+from ...recsys.grammar.entities.history import NO_HISTORY, History
 from ...recsys.grammar.ignore import drop_ignored_parts
 from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ..runtime.run import Run
@@ -12,7 +13,7 @@ NAMED_ITEMS = "the items that the request names"
 
 
 def parse_request_with_notes(
-    request: str, run: Run, has_external_items: bool = False, ignore: Sequence[str] = ()
+    request: str, run: Run, has_external_items: bool = False, ignore: Sequence[str] = (), history: History = NO_HISTORY
 ) -> tuple[str, ParsedRequest]:
     """Return the request with its spelling corrected, and its parse.
 
@@ -21,16 +22,18 @@ def parse_request_with_notes(
         run: The step's `Run`, which gets the notes.
         has_external_items: If so, no spelling is corrected, since a word that the catalogue lacks may be theirs.
         ignore: The parts of the request to disregard, by source.
+        history: The user's items, which "the one I bought" refers to.
     """
     engine = run.engine
     if not has_external_items:
         request, corrections = correct_spelling(request, engine)
         for typo, correction in corrections.items():
             run.note("assumed", f"“{typo}” was read as “{correction}”.")
-    parsed = parse_request(request, engine.vocabulary, in_full=has_external_items, judge=run.resources.judge_polarity)
+    judge = run.resources.judge_polarity
+    parsed = parse_request(request, engine.vocabulary, in_full=has_external_items, history=history, judge=judge)
     parsed = drop_ignored_parts(parsed, ignore)
     run.add_notes(parsed["notes"])
-    if parsed["query"] and not has_external_items:
+    if parsed["query"] and not has_external_items and not parsed.get("looked_up"):
         keywords = " ".join(parsed["free"]) or parsed["query"]
         if not engine.bm25_index.has_any_term(keywords):
             run.note("weak_match", f"No item mentions “{parsed['query']}”, so the list goes by nearness in meaning.")

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..grammar.entities.identifiers import LookUp
 from ..grammar.entities.titles import find_titles
 from ..grammar.phrases import Tokens
 from ..grammar.vocabulary import Vocabulary
 from ..text.titles import title_key_from_text, to_main_title
 from ..text.tokens import STOP_WORDS, split_words
+from .reserved_words import find_reserved_offsets
 
 _CARDINALS = "one two three four five six seven eight nine ten".split()
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
@@ -87,7 +89,7 @@ class ItemReferences:
         text = _ITEM_QUESTION.sub(self._mask_title_in_question, text)
         text = self._mask_listed_titles(text)
         text = _AND_BEFORE_NEW_SUBJECT.sub(". ", text)
-        text = _LIST_REFERENCE.sub(self._mask_list_reference, text)
+        text = _LIST_REFERENCE.sub(partial(self._mask_list_reference, find_reserved_offsets(text, vocabulary)), text)
         self.masked_message = _MASK_RUN.sub(self._merge_masks, text)
 
     def find_mentions(self, clause: str) -> list[Mention]:
@@ -129,6 +131,7 @@ class ItemReferences:
     def _mask_catalog_titles(self, text: str) -> str:
         """Mask the titles that the request grammar recognises, the last first so that offsets stay valid."""
         tokens = Tokens(text)
+        reserved = find_reserved_offsets(text, self.vocabulary)
         for phrase in reversed(find_titles(tokens, self.vocabulary)):
             first = phrase.first
             if tokens.word(first) == "and" and not tokens[first].is_capitalized:
@@ -137,6 +140,8 @@ class ItemReferences:
             end = tokens[phrase.end - 1].end
             title = text[start:end]
             if _LIST_REFERENCE.fullmatch(title) or title.casefold() in STOP_WORDS:
+                continue
+            if isinstance(phrase, LookUp) or start in reserved:
                 continue
             ids = self._find_listed(title) or [self._catalog.ids[row] for row in phrase.values]
             is_listed = not set(ids).isdisjoint(self._listed)
@@ -169,7 +174,9 @@ class ItemReferences:
                 text = re.sub(pattern, partial(mask, item), text, flags=re.IGNORECASE)
         return text
 
-    def _mask_list_reference(self, match: re.Match[str]) -> str:
+    def _mask_list_reference(self, reserved: set[int], match: re.Match[str]) -> str:
+        if match.start() in reserved:
+            return match[0]
         if match["this"]:
             return self._add_mention(Mention(match[0], []))
         positions = _parse_positions(match)

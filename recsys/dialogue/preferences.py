@@ -5,7 +5,7 @@ A preference lasts until a later message changes it.
 
 from collections.abc import Callable, Sequence
 from itertools import permutations
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -23,7 +23,7 @@ from ..catalog.filters import (
 )
 from ..engine.base import Engine
 from ..grammar.parse import ParsedRequest
-from ..grammar.quantities.sort_preferences import SortPreference
+from ..grammar.quantities.sort_preferences import SortPreference, keep_sort_preferences
 from ..text.tokens import extract_terms
 from .topics import can_replace_topics, merge_topics
 
@@ -48,6 +48,7 @@ class Preferences(TypedDict):
     avoid: list[str]
     liked: list[str]
     disliked: list[str]
+    looked_up: NotRequired[list[str]]
     waived: list[Constraint]
     """What the user has said is fine, whatever their standing rules say."""
 
@@ -71,6 +72,7 @@ def to_parsed_request(preferences: Preferences) -> ParsedRequest:
         "liked": preferences["liked"],
         "disliked": preferences["disliked"],
         "known": preferences["liked"] + preferences["disliked"],
+        "looked_up": preferences.get("looked_up", []),
         "unread": [],
         "notes": [],
     }
@@ -84,6 +86,13 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
     """
     if mode == "replacing" and _has_new_subject(new, old["topics"], engine):
         old = {**old, "preferences": [], "moods": [], "topics": [], "liked": []}
+    looked_up = new.get("looked_up", [])
+    if not (new["query"] or new["liked"]):
+        looked_up = old.get("looked_up", [])
+    elif looked_up or old.get("looked_up"):  # a look-up replaces the topics before it, and doesn't outlast the next
+        rows = engine.rows(looked_up[:1])
+        met = [constraint for constraint in old["constraints"] if engine.constraint_mask(constraint)[rows].all()]
+        old = {**old, "topics": [], "constraints": met}
     added = [
         constraint | {"source": truncate(constraint["source"], MAX_SOURCE_LENGTH)} for constraint in new["constraints"]
     ]
@@ -95,8 +104,7 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
     constraints = _merge_compatible(kept, added, engine)
     soft_preferences = drop_contradicted_values(old["preferences"], added)
     moods = drop_contradicted_values(old["moods"], added + new["moods"])
-    new_fields = [entry["field"] for entry in (*new["leanings"], *new["constraints"])]
-    sorts = [sort for sort in old["leanings"] if sort["field"] not in new_fields]
+    sorts = keep_sort_preferences(old["leanings"], new["leanings"], new["constraints"])
     avoid = [text for text in old["avoid"] if text not in new["query"]]
     liked = [item for item in old["liked"] if item not in new["disliked"]]
     if new["liked"] and mode != "adding":
@@ -111,6 +119,7 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
         "avoid": _keep_latest(avoid, new["avoid"]),
         "liked": _keep_latest(liked, new["liked"]),
         "disliked": _keep_latest(disliked, new["disliked"]),
+        "looked_up": looked_up,
         "waived": old["waived"],
     }
 

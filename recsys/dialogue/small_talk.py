@@ -8,6 +8,7 @@ from ..grammar.parse import parse_request
 from ..grammar.vocabulary import Vocabulary
 from ..text.tokens import STOP_WORDS
 from .patterns import DIALOGUE_WORDS, MAX_CLAUSE_LENGTH, normalize_clause, search_patterns
+from .reserved_words import find_reserved_offsets
 
 _ITEM_ACT_BY_OPINION = {
     "asked": "details",
@@ -31,7 +32,7 @@ def classify_small_talk(clause: str, vocabulary: Vocabulary, is_chatty: bool) ->
     Returns:
         The clause's dialogue acts, and the kind of its act on an item or None. With neither, it is a request.
     """
-    if len(clause) > MAX_CLAUSE_LENGTH:
+    if len(clause) > MAX_CLAUSE_LENGTH or find_reserved_offsets(clause, vocabulary):
         return set(), None
     words = normalize_clause(clause).split()
     cues = set(search_patterns("signs", clause))

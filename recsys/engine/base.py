@@ -295,10 +295,11 @@ class Engine(ItemView):
         return self._lazy("popularity", compute)
 
     def percentile_ranks(self, field: str | None, sign: int) -> np.ndarray:
-        """Return every row's percentile in a number column.
+        """Return every row's percentile in a column.
 
         Args:
-            field: A number column, or None for the like counts.
+            field: A column, or None for the like counts. Text is ranked alphabetically, and a list
+                by its first value.
             sign: 1 if the highest value is to rank highest, and -1 if the lowest is.
 
         Returns:
@@ -306,9 +307,12 @@ class Engine(ItemView):
         """
 
         def compute() -> np.ndarray:
-            interactions = self.dataset.interactions
-            values = self.catalog.number_columns[field] if field else interactions.like_counts
-            ranks = pl.Series(sign * values, nan_to_null=True).rank().to_numpy()
+            values = self.catalog.frame[field] if field else pl.Series(self.dataset.interactions.like_counts)
+            if values.dtype == pl.List:
+                values = values.list.first()
+            if values.dtype == pl.String:
+                values = values.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
+            ranks = values.rank(descending=sign < 0).to_numpy()
             return np.nan_to_num(ranks / len(values))
 
         return self.pad_for_external_items(self._lazy(("ranks", field, sign), compute))

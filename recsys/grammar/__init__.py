@@ -4,8 +4,8 @@
 
     phrases             cuts the text into tokens, and defines the phrases that they are grouped into
     chunks              groups the tokens: cue words, moods, and what these two packages find
-        entities        titles, people and column values
-        quantities      bounds on numeric columns ("under $25") and sort preferences ("cheap")
+        entities        titles, ids, people, column values, and references to the user's history
+        quantities      bounds ("under $25"), sort preferences ("cheap") and exact orders ("a-z")
     lists               joins a cue to its list, in brackets or on the next lines: "avoid:"
     clauses             splits the phrases into clauses
     negation_scope      gives each phrase a stance, by the cues before it: "no horror"

@@ -7,13 +7,18 @@ from typing_extensions import TypedDict
 from ...core.notes import Note, note
 from ..catalog.catalog import Catalog
 from ..catalog.filters import Constraint, constraint_values, make_constraint
+from .assumptions import describe_assumptions
 from .chunks import chunk_tokens
 from .clauses import split_clauses
 from .constraints import ConstraintBuilder
+from .entities.history import NO_HISTORY, History
+from .entities.identifiers import collect_looked_up_ids
+from .entities.similar_people import build_person_exclusions
 from .free_text import FreeText
 from .lists import join_lists
 from .negation_scope import ScopeTracker
 from .phrases import Phrase, Stance, Tokens
+from .quantities.sort_orders import build_exact_preferences
 from .quantities.sort_preferences import SortPreference, build_comparative_bounds, build_sort_preference
 from .refusal_constraints import RefusalBuilder
 from .refusals import find_refusals
@@ -51,6 +56,8 @@ class ParsedRequest(TypedDict):
     known: list[str]
     """The ids of the items not to recommend: all that a request names, or those that a standing
     rule refuses or says were seen."""
+    looked_up: list[str]
+    """The ids of the items that it asks for by an id, a model number or a number for a title."""
     unread: list[str]
     """The words that ask for something which the grammar can't work out: "from the year I turned ten"."""
     notes: list[Note]
@@ -62,6 +69,7 @@ def parse_request(
     vocabulary: Vocabulary,
     standing: bool = False,
     in_full: bool = False,
+    history: History = NO_HISTORY,
     judge: PolarityJudge | None = None,
 ) -> ParsedRequest:
     """Parse an English request into constraints, preferences, named items and a search query.
@@ -73,6 +81,7 @@ def parse_request(
             rule out everything else.
         in_full: Give a query even where the constraints say it all, for external items, which have
             text and no other columns.
+        history: The user's items, which "the one I bought" refers to.
         judge: Says whether a mention in an idiom is wanted. Without it, the grammar's guess stands.
 
     Returns:
@@ -80,7 +89,7 @@ def parse_request(
     """
     catalog = vocabulary.catalog
     tokens = Tokens(request)
-    phrases = chunk_tokens(tokens, vocabulary)
+    phrases = chunk_tokens(tokens, vocabulary, history)
     join_lists(phrases, tokens)
     clauses = split_clauses(phrases, tokens)
     remarks = find_remarks(clauses, tokens, vocabulary)
@@ -116,6 +125,10 @@ def parse_request(
     moods = [phrase for phrase in active if phrase.kind == "mood"]
     sort_phrases = [phrase for phrase in active if phrase.kind == "sort"]
     comparisons, comparison_notes = build_comparative_bounds(sort_phrases, titles, tokens, catalog)
+    exclusions += build_person_exclusions(phrases)
+    leanings = build_exact_preferences(phrases)
+    leanings += [build_sort_preference(phrase, tokens, vocabulary, query) for phrase in sort_phrases]
+    comparison_notes += describe_assumptions(phrases, tokens)
     notes += _build_notes(titles, active, builder) + refusal_builder.notes + comparison_notes + exclusion_notes
     for words in unread:
         notes.append(note("not_checked", f"“{words}” was not worked out. Give the year or the name itself."))
@@ -123,13 +136,14 @@ def parse_request(
         "constraints": _merge_constraints(constraints + exclusions + comparisons),
         "preferences": preferences,
         "moods": _build_mood_hints(moods, tokens, vocabulary),
-        "leanings": [build_sort_preference(phrase, tokens, vocabulary, query) for phrase in sort_phrases],
+        "leanings": leanings,
         "query": query,
         "free": free_text.unparsed_words(),
         "avoid": free_text.avoided_texts(),
         "liked": liked,
         "disliked": disliked,
         "known": known,
+        "looked_up": collect_looked_up_ids(phrases, query, vocabulary),
         "unread": unread,
         "notes": notes,
     }

@@ -16,10 +16,12 @@ from ....tools.generation import GENERATE
 from ....tools.toolkit import CATALOG_TOOLS
 from ...blocks.candidates import merge_unique
 from ...blocks.tool_loop import PlannedCall, ToolResult, ToolRound, assign_call_ids, execute_calls, get_past_calls
+from ...nodes.exact_order import get_sort_keys
 from ...nodes.prompts import format_sections
 from ...nodes.retrieve import RetrievalPlan, build_fixed_plan, build_retrieval_context
 from ...runtime.run import Run, Update, step
 from . import prompts
+from .similar_people import prefer_similar_people
 from .state import ShieldState
 
 MAX_MODEL_TURNS = 2
@@ -41,14 +43,16 @@ def plan_retrieval(state: ShieldState, run: Run) -> Update:
         calls = [] if state["turns"] else _plan_generation(run)
         return {"calls": assign_call_ids(calls, 0), "slate": candidates}
     if not state["turns"]:
-        return {"calls": assign_call_ids(build_fixed_plan(state) + _plan_generation(run), 0)}
+        assert state["reading"]
+        calls = build_fixed_plan(state) + _plan_generation(run)
+        return {"calls": assign_call_ids(calls, 0), "reading": prefer_similar_people(state["reading"], run.engine)}
     return {"calls": assign_call_ids(_ask_model_for_calls(state, run), len(state["turns"]))}
 
 
 def _ask_model_for_calls(state: ShieldState, run: Run) -> RetrievalPlan:
     parsed = state["reading"]
     model_turns = state["turns"][1:]
-    is_open_ended = parsed and (parsed["query"] or parsed["liked"])
+    is_open_ended = parsed and (parsed["query"] or parsed["liked"]) and not get_sort_keys(state)
     can_find_more = is_open_ended and len(state["slate"]) < run.allowed.sum()
     if not run.has_model or not can_find_more or len(model_turns) == MAX_MODEL_TURNS:
         return []

@@ -11,6 +11,7 @@ from ....recsys.grammar.ignore import strip_ignored_text
 from ....recsys.grammar.parse import ParsedRequest
 from ....recsys.retrieval.dense import cosine_similarity
 from ....recsys.text.tokens import split_words
+from ...nodes.history import build_history
 from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes
 from ...nodes.prompts import make_literal_type
 from ...runtime.run import Run, Update, step
@@ -28,7 +29,8 @@ def understand_request(state: ShieldState, run: Run) -> Update:
     """Parse the request into constraints and exclusions, and clear what a thread's last run retrieved."""
     inputs = state["ask"]
     ignore = inputs.get("ignore", [])
-    request, parsed = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), ignore)
+    history = build_history(state["person"])
+    request, parsed = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), ignore, history)
     added = _propose_constraints(request, parsed, run) if run.has_model else []
     return {
         "ask": inputs | {"request": strip_ignored_text(inputs["request"], ignore)},

@@ -1,0 +1,40 @@
+"""Putting items in an exact order by their columns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .base import Engine
+
+
+class SortKey(NamedTuple):
+    """A column to sort by."""
+
+    field: str | None
+    """None for popularity."""
+    descending: bool
+
+
+def sort_rows(engine: Engine, rows: np.ndarray, keys: Sequence[SortKey], k: int, priority: np.ndarray) -> np.ndarray:
+    """Return the first k rows in the order of the keys.
+
+    Text is sorted without regard to case or accents. Empty cells come last in both directions, as do external items.
+
+    Args:
+        engine: The data set.
+        rows: The rows to sort.
+        keys: At least one. A later key only breaks the ties of the earlier ones.
+        k: The most rows to return.
+        priority: A figure for every row of the engine. Of rows that tie in every key, the highest comes first.
+    """
+
+    def get_ranks(key: SortKey) -> np.ndarray:
+        ranks = engine.percentile_ranks(key.field, 1 if key.descending else -1)[rows]
+        return np.where(rows < len(engine.catalog), ranks, 0)
+
+    if len(rows) > k:
+        first_ranks = get_ranks(keys[0])
+        rows = rows[first_ranks >= np.partition(first_ranks, -k)[-k]]
+    order = np.lexsort([-priority[rows], *(-get_ranks(key) for key in reversed(keys))])
+    return rows[order[:k]]
