@@ -21,7 +21,7 @@ from recgraph.core.progress import track_progress
 from recgraph.core.settings import DEFAULT_POLARITY_MODEL
 
 SENTENCES = Path(__file__).parent / "cases" / "polarity.tsv"
-INVERSE_REGULARIZATION = 0.01
+INVERSE_REGULARIZATION = 0.03
 BATCH_SIZE = 16
 FOLDS = 5
 _MENTION = re.compile(r"\[(.+?)\]")

@@ -21,11 +21,12 @@ def split_clauses(phrases: list[Phrase], tokens: Tokens) -> list[list[Phrase]]:
     clauses: list[list[Phrase]] = [[]]
     for index, phrase in enumerate(phrases):
         clause = clauses[-1]
-        if tokens.word(phrase.first) == "but" and _means_except(clause, phrases[index + 1 :], tokens):
+        rest = phrases[index + 1 : index + 1 + _LOOKAHEAD]
+        if tokens.word(phrase.first) == "but" and _means_except(clause, rest, tokens):
             phrase.kind = "not"
-        elif _qualifies_refusal(phrase, clause, phrases[index + 1 :], tokens):
+        elif _is_degree_word(phrase, clause, tokens) or _qualifies_refusal(phrase, clause, rest, tokens):
             phrase.kind = "filler"
-        if _starts_clause(phrase, clause, phrases[index + 1 : index + 1 + _LOOKAHEAD], tokens):
+        if _starts_clause(phrase, clause, rest, tokens):
             clauses.append([])
         phrase.clause = len(clauses) - 1
         if phrase.kind not in _SEPARATOR_KINDS:
@@ -50,14 +51,24 @@ def _means_except(clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> b
     return any(tokens.word(phrase.first) in quantifiers for phrase in clause)
 
 
+def _is_degree_word(phrase: Phrase, clause: list[Phrase], tokens: Tokens) -> bool:
+    """Return whether a "so" joins no clauses: "horror is so not my thing"."""
+    return tokens.word(phrase.first) == "so" and _has_kind(clause[-1:], "is")
+
+
 def _qualifies_refusal(phrase: Phrase, clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:
     """Return whether a comma or an "if" leads on to a refusal's terms: "no horror, unless it's funny"."""
-    if not rest or not _has_kind(clause, *NEGATOR_KINDS) or not _has_kind(clause, *CONTENT_KINDS):
+    if not rest or not _has_kind(clause, *NEGATOR_KINDS):
         return False
     next_word = tokens.word(rest[0].first)
     if tokens.word(phrase.first) == "if":  # "no horror if it's from the 80s"
         return next_word in ("it", "its", "they", "theyre")
-    return phrase.kind == "," and rest[0].kind == "not" and next_word in EXCEPTION_WORDS
+    return (
+        phrase.kind == ","
+        and _has_kind(clause, *CONTENT_KINDS)
+        and rest[0].kind == "not"
+        and next_word in EXCEPTION_WORDS
+    )
 
 
 def _starts_clause(phrase: Phrase, clause: list[Phrase], rest: list[Phrase], tokens: Tokens) -> bool:

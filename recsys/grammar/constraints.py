@@ -110,7 +110,8 @@ class ConstraintBuilder:
             sides = [clause_terms[:1]]
             for left, right in pairwise(clause_terms):
                 columns_differ = term_group_key(left) != term_group_key(right)
-                if columns_differ and self._classify_link(left, right) is _Link.OR:
+                has_bracket = not {"(", ")"}.isdisjoint(self._tokens.words[left.end : right.first])
+                if (columns_differ or has_bracket) and self._classify_link(left, right) is _Link.OR:
                     sides.append([])
                 sides[-1].append(right)
             if len(sides) > 1 and any(len(side) > 1 or self._is_numeric(side[0]) for side in sides):

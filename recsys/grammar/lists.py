@@ -3,29 +3,50 @@
 Brackets and line breaks otherwise end a clause, and with it the cue's reach.
 """
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from .lexicon import CUES
+from .noun_phrases import is_plural
 from .phrases import CONTENT_KINDS, CUE_STANCES, NEGATOR_KINDS, Phrase, Tokens
 
 _HEADING_KINDS = (*NEGATOR_KINDS, "hedge", "allow", "seen", "past")
 """The cues that a list's members would lose if each were read alone."""
+_ANSWERS = ("no", "not", "none", "neither", "nothing", "never", "dont")
+"""These can end a statement, so only a colon or a bullet makes a heading of them."""
+_POINTING_WORDS = ("following", "below", "listed")
 _STATEMENT_KINDS = (*CUE_STANCES, "subject", "but", ":")
 """A line without a bullet that has one of these is a statement of its own, and no member."""
 
 
 def join_lists(phrases: list[Phrase], tokens: Tokens) -> None:
     """Change the kinds of the punctuation, so that a cue and its list are one clause."""
-    for cue, mark in pairwise(phrases):
-        if mark.kind == ":" and not _awaits_object(phrases[: phrases.index(cue)]) and _is_refusing_label(cue, tokens):
-            cue.kind = "not"
-    for index, (cue, mark) in enumerate(pairwise(phrases)):
-        if tokens.word(mark.first) == "(" and _awaits_object(phrases[: index + 1]):
-            _join_bracketed(cue, phrases[index + 1 :], tokens)
+    for index, (previous, mark) in enumerate(pairwise(phrases), 1):
+        if mark.kind == ":":
+            _read_label(phrases[:index], phrases[index + 1 :], tokens)
+        elif tokens.word(mark.first) == "(" and _awaits_object(phrases[:index]):
+            _join_bracketed(previous, phrases[index:], tokens)
+    _join_bracketed_choices(phrases, tokens)
     lines = _split_lines(phrases, tokens)
     for index, line in enumerate(lines[:-1]):
         if _is_heading(line, lines[index + 1], tokens):
             _join_lines(line, lines[index + 1 :], tokens)
+
+
+def _read_label(label: list[Phrase], rest: list[Phrase], tokens: Tokens) -> None:
+    """Let a label that refuses, such as "skip:" or "don't include the following:", reach all of its line."""
+    last = label[-1]
+    ends_line = not rest or tokens.quote(rest[0].first, rest[0].end) == "\n"
+    if last.kind == "word" and _awaits_object(label[:-1]):
+        if tokens.word(last.first) in _POINTING_WORDS or (ends_line and is_plural(last, tokens)):
+            last.kind = "filler"
+    elif not _awaits_object(label[:-1]) and _is_refusing_label(last, tokens):
+        last.kind = "not"
+    if not _awaits_object(label):
+        return
+    line = takewhile(lambda phrase: phrase.kind != "." or tokens.quote(phrase.first, phrase.end) == ";", rest)
+    for mark, following in pairwise(line):
+        if mark.kind == "." and following.kind in CONTENT_KINDS:
+            mark.kind = "or"
 
 
 def _is_refusing_label(cue: Phrase, tokens: Tokens) -> bool:
@@ -62,6 +83,15 @@ def _join_bracketed(cue: Phrase, rest: list[Phrase], tokens: Tokens) -> None:
             opening.kind = "both"
 
 
+def _join_bracketed_choices(phrases: list[Phrase], tokens: Tokens) -> None:
+    """Make one clause of "(comedy and romance) or (horror and sci-fi)"."""
+    for left, right in pairwise(phrases):
+        if left.kind == "or" and tokens.word(right.first) == "(":
+            right.kind = "filler"
+        elif right.kind == "or" and left.kind == "," and tokens.word(left.first) == ")":
+            left.kind = "filler"
+
+
 def _split_lines(phrases: list[Phrase], tokens: Tokens) -> list[list[Phrase]]:
     """Return the phrases of each line, with its line break last."""
     lines: list[list[Phrase]] = [[]]
@@ -73,9 +103,12 @@ def _split_lines(phrases: list[Phrase], tokens: Tokens) -> list[list[Phrase]]:
 
 
 def _is_heading(line: list[Phrase], next_line: list[Phrase], tokens: Tokens) -> bool:
-    """Return whether a line ends in a cue, with a colon after it or a bullet below it."""
+    """Return whether a line ends in a cue, with a colon after it or a bullet below it, or in a negator."""
     body = line[:-1]
-    if not body or not (body[-1].kind == ":" or _has_bullet(next_line, tokens)):
+    if not body:
+        return False
+    ends_in_negator = body[-1].kind in NEGATOR_KINDS and tokens.word(body[-1].first) not in _ANSWERS
+    if not (ends_in_negator or body[-1].kind == ":" or _has_bullet(next_line, tokens)):
         return False
     return any(phrase.kind in _HEADING_KINDS for phrase in _list_trailing_cues(body))
 

@@ -76,7 +76,8 @@ class ScopeTracker:
         if phrase.kind in ("or", ","):
             self.in_list = True
         elif phrase.kind == "and":  # "no romance and a happy ending" lists nothing
-            self.in_list = self.tokens.word(phrase.end) not in ("a", "something", "lots", "with")
+            follows_both = any(passed.kind == "both" for passed in self.passed)
+            self.in_list = follows_both or self.tokens.word(phrase.end) not in ("a", "something", "lots", "with")
         elif phrase.kind not in (*FILLER_KINDS, "similar", "about"):
             self.in_list = False
 
@@ -158,6 +159,9 @@ class ScopeTracker:
             self.frame_cue = cue
 
     def _assign_stance(self, phrase: Phrase, previous: Phrase, rest: list[Phrase]) -> None:
+        if self.last_negated and _is_measuring_verb(phrase, rest, self.tokens):
+            phrase.kind = "filler"
+            return
         if self.last_negated and not self._negation_reaches(phrase, previous, rest):
             self._end_negation()
         if self.negator:
@@ -208,3 +212,9 @@ class ScopeTracker:
             return len(phrase.bounds) == 2 and not is_release_date
         precedes_medium = bool(rest) and rest[0].kind == "medium"  # "... a war film"
         return phrase.kind in ("value", "sort", "mood") and not precedes_medium
+
+
+def _is_measuring_verb(phrase: Phrase, rest: list[Phrase], tokens: Tokens) -> bool:
+    """Return whether a plain word leads from a noun to its amount, as in "that lasts under 5 hours"."""
+    is_relative = tokens.word(phrase.first - 1) in ("that", "which")
+    return phrase.kind == "word" and is_relative and bool(rest) and rest[0].kind == "quantity"

@@ -28,6 +28,9 @@ def are_linking_words(words: Sequence[str]) -> bool:
 
 def is_modifier(phrase: Phrase, between: Sequence[str]) -> bool:
     """Return whether a phrase can modify the noun before it, given the words between them."""
+    if phrase.kind == "quantity" and between:  # the verb of "that weighs over 2 kg" or "weighing over 2 kg"
+        has_verb = between[-1].endswith("ing") or not {"that", "which"}.isdisjoint(between[-2:-1])
+        between = between[:-1] if has_verb and between[-1] not in ("something", "anything") else between
     if not are_linking_words(between):
         return False
     if phrase.kind == "word":

@@ -11,7 +11,7 @@ from ..text.tokens import fold_text, singularize
 _TOKEN = re.compile(
     r"""
       \bw/(?:o\b)?
-    | (?<!\S)-(?=[^\W\d_])                                      # the minus of "-horror"
+    | (?<!\S)-(?=[^\W\d_]|\()                                   # the minus of "-horror"
     | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?                        # 1,299.50
     | \d{1,3}(?:\.\d{3})+(?!\d)(?:,\d{1,2}(?!\d))?              # 1.299,50
     | \d{1,3}(?:\s\d{3})+(?:,\d\d)?(?=\s*€)                     # 1 299 €
@@ -32,6 +32,7 @@ _NORMAL_PUNCTUATION = {
 }
 _SHORTHANDS = {"w/": "with", "w/o": "without"}
 _ABBREVIATIONS = {"mr", "mrs", "dr", "jr", "sr", "st", "vs", "vol"}
+_OPERATORS = ("AND", "OR", "NOT", "NO")
 _ALWAYS_CAPITALIZED = ("i", "im", "ive", "id")
 
 
@@ -70,9 +71,9 @@ class Tokens(list[Token]):
             if raw == "." and _is_abbreviation(previous):
                 continue
             word = _normalize_token(raw)
-            if match[0] == "-" and text[match.end()].isalpha():  # "comedy -horror"
+            if match[0] == "-" and (text[match.end()].isalpha() or text[match.end()] == "("):  # "comedy -horror"
                 word = "minus"
-            capital_is_expected = previous == "." or is_shouted or word in _ALWAYS_CAPITALIZED
+            capital_is_expected = previous == "." or is_shouted or word in _ALWAYS_CAPITALIZED or raw in _OPERATORS
             is_capitalized = raw[0].isupper() and not capital_is_expected
             self.append(Token(word, match.start(), match.end(), is_capitalized, match.start() in member_starts))
         self.words = [token.word for token in self]

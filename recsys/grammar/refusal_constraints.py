@@ -126,6 +126,8 @@ class RefusalBuilder:
         fields = ["title", *self._catalog.prose_columns]
         values = []
         for phrase in phrases:
+            if phrase.kind == "title" and phrase.end == phrase.first + 1:  # any plot may have the word "heat"
+                fields = ["title"]
             has_article = self._tokens.word(phrase.first) in ARTICLES and phrase.end > phrase.first + 1
             values.append(self._tokens.quote(phrase.first + has_article, phrase.end))
             if phrase.kind == "value" and phrase.fields[0] not in self._catalog.facet_columns:
@@ -155,10 +157,10 @@ class RefusalBuilder:
     def _is_generic_noun(self, noun: Phrase) -> bool:
         """Return whether a phrase is a shop's name for all that it sells: most items' text has it, or none's."""
         last = noun.end - 1
-        is_plural_word = noun.kind == "word" and self._tokens.singulars[last] != self._tokens.word(last)
-        if not (self._vocabulary.has_prices and is_plural_word):
+        is_count_noun = self._tokens.singulars[last] != self._tokens.word(last) or self._ends_noun_phrase(noun)
+        if not (self._vocabulary.has_prices and noun.kind == "word" and is_count_noun):
             return False
-        if introduce_topic(self._tokens.words_before(noun.first, 1)):
+        if introduce_topic(self._tokens.words_before(noun.first, 2)):
             return False
         conditions = self._build_text_conditions([noun])
         if conditions:
@@ -166,6 +168,11 @@ class RefusalBuilder:
         name = self._builder.quote_phrase(noun)
         self.notes.append(note("assumed", f"No item mentions “{name}”, so it was taken to mean all items."))
         return True
+
+    def _ends_noun_phrase(self, word: Phrase) -> bool:
+        """Tell the "laptop" of "a laptop over 2 kg" from the "wool" of "a wool jacket"."""
+        has_article = not {"a", "an"}.isdisjoint(self._tokens.words_before(word.first, 3))
+        return has_article and not any(phrase.kind == "value" and phrase.first == word.end for phrase in self._phrases)
 
     def _is_epithet(self, phrase: Phrase, refusal: Refusal) -> bool:
         """Return whether words beside a genre or a name judge it, and don't narrow it: "no stupid horror"."""
@@ -178,11 +185,12 @@ class RefusalBuilder:
         if phrase.kind != "title":
             return False
         tokens = self._tokens
-        if is_plural(phrase, tokens) or tokens.word(phrase.end) in ("series", "franchise", "stuff"):
+        last = [other for other in self._phrases if other.kind == "title" and other.cue is cue][-1]
+        if is_plural(last, tokens) or tokens.word(last.end) in ("series", "franchise", "stuff"):
             return True
         key = title_key_from_words(tokens.words[phrase.first : phrase.end])
-        refuses_kind = tokens.word(cue.first) in ("no", "never") or tokens.word(phrase.first - 1) == "any"
-        return refuses_kind and " " in key and bool(self._vocabulary.titles.find_partial(key))
+        refuses_kind = tokens.word(cue.first) in ("no", "never", "nothing") or tokens.word(phrase.first - 1) == "any"
+        return refuses_kind and bool(self._vocabulary.titles.find_partial(key))
 
     def _is_long_name(self, phrase: Phrase) -> bool:
         """Return whether words too many for `FreeText` to rule out are a name: "World War II", "lord of the rings"."""

@@ -10,7 +10,7 @@ from itertools import pairwise
 from ..catalog.catalog import Catalog
 from ..catalog.filters import make_constraint, match_constraint
 from .constraints import term_group_key
-from .lexicon import WORD_SETS
+from .lexicon import CUES, WORD_SETS
 from .noun_phrases import is_plural
 from .phrases import CONTENT_KINDS, NEGATOR_KINDS, Phrase, Stance, Tokens
 
@@ -78,6 +78,9 @@ def _join_words(rejected: list[Phrase], tokens: Tokens) -> list[Phrase]:
     joined: list[Phrase] = []
     for phrase, following in pairwise([*rejected, None]):
         assert phrase
+        if joined and not following and CUES.get(tuple(tokens.words[phrase.first : phrase.end])) == "medium":
+            phrase.kind = "medium"  # "no Harry Potter books"
+            break
         continues_run = bool(joined) and is_text(joined[-1]) and joined[-1].end >= phrase.first
         if continues_run and phrase.kind == "value" and _is_part_of_name(phrase, joined[-1], following, tokens):
             phrase.is_unreliable = True
@@ -105,7 +108,9 @@ def _split_members(rejected: list[Phrase], cue: Phrase, phrases: list[Phrase], c
     separators = {"or", ","} if any(phrase.kind == "both" for phrase in nearby) else {"or", ",", "and"}
     members = [rejected[:1]]
     for left, right in pairwise(rejected):
-        if any(phrase.kind in separators for phrase in phrases if left.end <= phrase.first < right.first):
+        between = [phrase for phrase in phrases if left.end <= phrase.first < right.first]
+        is_predicate = any(phrase.kind == "is" for phrase in between[:2])  # "horror that is also comedy"
+        if any(phrase.kind in separators for phrase in between) and not is_predicate:
             members.append([])
         members[-1].append(right)
     split = []

@@ -11,7 +11,8 @@ from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ..text.tokens import STOP_WORDS
 from .constraints import term_group_key
-from .noun_phrases import are_linking_words
+from .lexicon import WORD_SETS
+from .noun_phrases import are_linking_words, is_plural
 from .phrases import FILLER_KINDS, NEGATOR_KINDS, TERM_KINDS, Phrase, Stance, Tokens
 from .vocabulary import Vocabulary
 
@@ -19,14 +20,21 @@ PolarityJudge = Callable[[str, str], float]
 """Given a message and a mention in it, returns the probability that it is wanted. It may raise `RecgraphError`."""
 
 MAX_JUDGED_REMARKS = 4
+MIN_TO_OVERRULE = 0.6
+"""With a lower probability for the opposite, the grammar's guess stands."""
 MIN_CONFIDENCE = 0.7
-"""A verdict with a lower probability is followed, with a note."""
+"""A verdict with a lower probability has a note."""
 _CONTEXT_CHARACTERS = 200
 """How much of the request the model sees on either side of a mention."""
 _FIRST_PERSON = frozenset("i im ive id ill me my mine myself we weve wed us our".split())
-_AUXILIARIES = frozenset("can could should would will has have had do does did".split())
+_INDEFINITE_ARTICLES = frozenset(("a", "an", "some"))
+_DETERMINERS = frozenset("a an the your".split())
+_COPULAS = frozenset("is are was were its theres".split())
 _TIME_WORDS = frozenset(("now", "today", "tonight"))
 _PREPOSITIONS = frozenset("to for of about at on without".split())
+_EMBEDDING_WORDS = ("if", "said", "say", "thought", "that")
+_PLACING_WORDS = frozenset("in as behind from on at of by".split())
+"""What follows these says where a mention stands, and doesn't judge it: "Wes Craven behind the camera"."""
 _ASKING_KINDS = ("want", "only", "like", "loved", "hedge", "allow", "similar", "choice")
 _POSITIVE_STANCES = (Stance.REQUIRED, Stance.LIKED, Stance.HEDGED, Stance.MENTIONED)
 
@@ -48,7 +56,7 @@ def find_remarks(clauses: list[list[Phrase]], tokens: Tokens, vocabulary: Vocabu
     for index, clause in enumerate(clauses):
         comments = _find_comments(clauses[index + 1 : index + 3], tokens)
         for terms in _group_noun_phrases(clause, tokens):
-            if any(_is_matter_of_taste(term, vocabulary) for term in terms):
+            if any(_is_matter_of_taste(term, tokens, vocabulary) for term in terms):
                 remark = Remark(terms, clause, comments)
                 if _is_in_doubt(remark, tokens):
                     remarks.append(remark)
@@ -71,32 +79,38 @@ def _group_noun_phrases(clause: list[Phrase], tokens: Tokens) -> list[list[Phras
 def _are_joined(left: Phrase, right: Phrase, tokens: Tokens) -> bool:
     between = tokens.words[left.end : right.first]
     is_listed = term_group_key(left) == term_group_key(right) and set(between) <= {",", "or", "and", "/"}
-    return is_listed or are_linking_words(between)
+    starts_relative_clause = right.kind == "person" and set(between) <= {"that", "films", "movies"}
+    return is_listed or (are_linking_words(between) and not starts_relative_clause)
 
 
-def _is_matter_of_taste(term: Phrase, vocabulary: Vocabulary) -> bool:
+def _is_matter_of_taste(term: Phrase, tokens: Tokens, vocabulary: Vocabulary) -> bool:
     """Tell people, genres and brands from kinds of goods: whoever complains of their jacket wants a jacket."""
     field = term.fields[0]
     if term.kind == "person" or field in vocabulary.brand_fields:
         return True
+    if tokens.singulars[term.end - 1] in (*WORD_SETS.audiences, "old"):  # "the kids", "my 6 year old"
+        return False
     catalog = vocabulary.catalog
     is_facet = field in catalog.facet_columns and field not in catalog.flag_columns
     return term.kind == "value" and is_facet and (not vocabulary.has_prices or "genre" in field)
 
 
 def _find_comments(following: list[list[Phrase]], tokens: Tokens) -> list[Phrase]:
-    """Return the phrases of the next clauses, if they speak of the user, and name and ask for nothing."""
+    """Return the phrases of the next clauses, if they pass a remark, and name and ask for nothing."""
 
     def is_comment(clause: list[Phrase]) -> bool:
         asks = any(phrase.kind == "want" and tokens.word(phrase.first) not in _TIME_WORDS for phrase in clause)
         return not asks and not any(phrase.fields or phrase.kind in ("title", "about") for phrase in clause)
 
     phrases = [phrase for clause in takewhile(is_comment, following) for phrase in clause]
-    says_something = any(phrase.kind in ("word", "like", "loved") for phrase in phrases)
-    if not says_something:
+    if not _has_kind(phrases, "word", "like", "loved"):
         return []
-    is_objection = tokens.word(phrases[0].first - 1) == "but" and any(phrase.kind == "is" for phrase in phrases)
-    return phrases if is_objection or _has_word(phrases, _FIRST_PERSON | {"they", "it", "its"}, tokens) else []
+    is_retort = tokens.quote(phrases[0].first - 1, phrases[0].first) in ("?", "but")
+    return phrases if is_retort or _has_word(phrases, _FIRST_PERSON | {"they", "it", "its"}, tokens) else []
+
+
+def _has_kind(phrases: list[Phrase], *kinds: str) -> bool:
+    return any(phrase.kind in kinds for phrase in phrases)
 
 
 def _has_word(phrases: list[Phrase], words: frozenset[str], tokens: Tokens) -> bool:
@@ -104,22 +118,63 @@ def _has_word(phrases: list[Phrase], words: frozenset[str], tokens: Tokens) -> b
 
 
 def _is_in_doubt(remark: Remark, tokens: Tokens) -> bool:
+    """Return whether words that the grammar doesn't know stand where they could change a mention's stance.
+
+    They don't as its adjectives, as in "a slow-burning western", or in what describes it: "... about a duel".
+    """
     clause = remark.clause
     before = clause[: clause.index(remark.terms[0])]
-    after = clause[clause.index(remark.terms[-1]) + 1 :]
-    follows_plot_cue = any(phrase.kind == "about" for phrase in before[:-1])
-    if follows_plot_cue and not _has_word(clause, _FIRST_PERSON, tokens):
-        return False
-    if any(phrase.kind in NEGATOR_KINDS for phrase in before):
-        return not _is_plainly_refused(remark, before, tokens)
+    if _has_kind(before[:-1], "about") and not _has_word(clause, _FIRST_PERSON, tokens):
+        return False  # a plot
+    predicate = _find_predicate(clause[clause.index(remark.terms[-1]) + 1 :], tokens)
+    if _has_kind(before, *NEGATOR_KINDS):
+        is_judged = _has_kind(predicate, "is") and _has_kind(predicate, "word")  # "a day without him is wasted"
+        return is_judged or not _is_plainly_refused(remark, before, tokens)
     if _is_plainly_asked(remark, before, tokens):
+        # An order may be ironic: "give him a rest", "suggest horror and I'm leaving".
+        goes_on = _has_kind([*remark.comments[:1], *predicate[:1]], "and") or _has_word(predicate, _DETERMINERS, tokens)
+        return goes_on and _has_kind(predicate + remark.comments, "word") and not _has_kind(before, "subject")
+    lead = _drop_adjectives(before, tokens)
+    if _has_word(lead[-1:], _INDEFINITE_ARTICLES, tokens):  # who says "a western" means to have one
         return False
-    if remark.comments:
+    if remark.comments or _has_kind(before, "bad") or _has_predicate(remark.terms[-1], predicate, tokens):
         return True
-    has_unknown_words = any(phrase.kind in ("word", "unchecked") for phrase in clause)
-    from_negator = dropwhile(lambda phrase: phrase.kind not in NEGATOR_KINDS, after)
-    has_long_negation = sum(phrase.kind not in (*FILLER_KINDS, *TERM_KINDS) for phrase in from_negator) > 1
-    return (has_unknown_words or has_long_negation) and _is_statement(remark, before, after, tokens)
+    is_statement = _has_word(before, _FIRST_PERSON, tokens)
+    if is_statement:
+        lead = before
+    modifies_item = _has_kind(lead, "medium", *TERM_KINDS) and not is_statement  # "heist film with George Clooney"
+    return _has_kind(lead, "word", "unchecked") and not modifies_item
+
+
+def _find_predicate(after: list[Phrase], tokens: Tokens) -> list[Phrase]:
+    """Return the phrases after a mention, up to where they start to describe it: "about ...", "that ..."."""
+    for index, phrase in enumerate(after):
+        if phrase.kind == "is" and tokens.word(phrase.first) != "thats":
+            break
+        if phrase.kind == "about" or tokens.word(phrase.first) in ("that", "thats", "which", "for", "with"):
+            return after[:index]
+    return after
+
+
+def _drop_adjectives(before: list[Phrase], tokens: Tokens) -> list[Phrase]:
+    """Return the phrases before a mention, without the run of plain words and terms that is right beside it."""
+
+    def is_adjective(phrase: Phrase) -> bool:
+        is_plain = phrase.kind in ("word", "filler") and tokens.word(phrase.first) not in STOP_WORDS
+        return is_plain or phrase.kind in (",", "and", *TERM_KINDS)
+
+    return list(dropwhile(is_adjective, reversed(before)))[::-1]
+
+
+def _has_predicate(mention: Phrase, predicate: list[Phrase], tokens: Tokens) -> bool:
+    """Tell "Ben Affleck ruins everything" from "comedy heist", and from "horror isn't my thing", which is parsed."""
+    from_negator = dropwhile(lambda phrase: phrase.kind not in NEGATOR_KINDS, predicate)
+    if sum(phrase.kind not in (*FILLER_KINDS, *TERM_KINDS) for phrase in from_negator) > 1:
+        return True
+    if not _has_kind(predicate, "word", "unchecked") or tokens.word(predicate[0].first) in _PLACING_WORDS:
+        return False
+    is_run_of_nouns = all(phrase.kind in ("word", "medium", *TERM_KINDS) for phrase in predicate)
+    return not is_run_of_nouns or (mention.kind == "person" and len(predicate) > 1) or is_plural(mention, tokens)
 
 
 def _find_last(phrases: list[Phrase], kinds: tuple[str, ...]) -> int:
@@ -129,27 +184,24 @@ def _find_last(phrases: list[Phrase], kinds: tuple[str, ...]) -> int:
 
 def _has_only_adjectives(negator: Phrase, governed: list[Phrase], tokens: Tokens) -> bool:
     """Tell "no cheesy romance" from "I can't resist romance" and "I'm in no hurry to see a romance"."""
-    words = [phrase for phrase in governed if phrase.kind == "word"]
-    has_unknown_verb = negator.kind == "dont" and governed[:1] == words[:1] != []
-    if has_unknown_verb or _has_word(words, STOP_WORDS, tokens):
+    if negator.kind == "dont" and _has_kind(governed[:1], "word"):  # an unknown verb
         return False
-    unjoined = dropwhile(lambda phrase: phrase.kind in ("word", ",", "and", *TERM_KINDS), reversed(governed))
-    return not any(phrase.kind in ("word", "subject", "similar") for phrase in unjoined)
+    return not _has_kind(_drop_adjectives(governed, tokens), "word", "subject", "similar", "like", "fine")
 
 
 def _is_plainly_asked(remark: Remark, before: list[Phrase], tokens: Tokens) -> bool:
     """Return whether a mention belongs to "I want ...", or to a clause that starts "a ..." or "something ..."."""
-    if any(phrase.kind in ("past", "seen") for phrase in before):
+    if _has_kind(before, "past", "seen"):
         return False
     index = _find_last(before, _ASKING_KINDS)
     if index < 0:
         return bool(before) and tokens.word(before[0].first) in ("a", "an", "any", "some", "something", "anything")
     is_taken_back = before[index].kind == "loved" and bool(remark.comments)  # "I once loved him, I've moved on"
-    # "suggest horror and I'm leaving"
-    is_threat = bool(remark.comments) and remark.comments[0].kind == "and" and before[0].kind != "subject"
-    is_part_of_idiom = sum(phrase.kind == "word" for phrase in before[:index]) > 1  # "I've fallen out of love with"
+    # Words may name who asks, as in "Dave wants", but not lead into the cue, as in "I've fallen out of love with".
+    word_count = sum(phrase.kind == "word" for phrase in before[:index])
+    is_part_of_idiom = word_count > 1 or (word_count == 1 and tokens.word(before[index].first - 1) in _PREPOSITIONS)
     return not (
-        is_taken_back or is_threat or is_part_of_idiom or any(phrase.kind == "subject" for phrase in before[index:])
+        is_taken_back or is_part_of_idiom or _has_kind(_drop_adjectives(before[index:], tokens), "subject", "word")
     )
 
 
@@ -158,40 +210,23 @@ def _is_plainly_refused(remark: Remark, before: list[Phrase], tokens: Tokens) ->
     index = _find_last(before, NEGATOR_KINDS)
     lead = before[:index]
     governed = before[index + 1 :]
-    if any(phrase.kind in TERM_KINDS for phrase in governed):
+    if _has_kind(governed, *TERM_KINDS):
         return True
-    is_condition = tokens.word(remark.clause[0].first - 1) == "if"
-    is_taken_back = any(phrase.kind in ("like", "loved", "want") for phrase in remark.comments)
-    if is_condition or is_taken_back or not _has_only_adjectives(before[index], governed, tokens):
+    first = remark.clause[0]
+    # "if it hasn't got him", "I'd be lying if I said I didn't want it"
+    is_embedded = tokens.word(first.first - 1) in _EMBEDDING_WORDS or tokens.word(first.first) == "what"
+    is_taken_back = _has_kind(remark.comments, "like", "loved", "want")
+    if is_embedded or is_taken_back or not _has_only_adjectives(before[index], governed, tokens):
         return False
     since_last_term = lead[_find_last(lead, TERM_KINDS) + 1 :]
-    is_doubled = any(phrase.kind in NEGATOR_KINDS for phrase in since_last_term)
+    is_doubled = _has_kind(since_last_term, *NEGATOR_KINDS)
     if is_doubled:  # the grammar reads "nothing that isn't a comedy"
-        return not any(phrase.kind in ("word", "subject", "occasion") for phrase in since_last_term[1:])
-    has_unknown_words = any(phrase.kind == "word" for phrase in since_last_term)
-    return (
-        not has_unknown_words or not _has_word(lead, _FIRST_PERSON, tokens) or _is_plainly_asked(remark, lead, tokens)
-    )
-
-
-def _is_statement(remark: Remark, before: list[Phrase], after: list[Phrase], tokens: Tokens) -> bool:
-    """Tell "Ben Affleck ruins everything" and "I draw the line at him" from "heist film with George Clooney"."""
-    predicate = list(takewhile(lambda phrase: not _starts_description(phrase, tokens), after))
-    main_clause = before + predicate
-    if _has_word(main_clause, _FIRST_PERSON, tokens) or any(phrase.kind == "is" for phrase in main_clause):
+        return not _has_kind(since_last_term[1:], "word", "subject", "occasion")
+    has_unknown_words = _has_kind(since_last_term, "word")
+    if not has_unknown_words or _is_plainly_asked(remark, lead, tokens):
         return True
-    is_person = remark.terms[0].kind == "person"
-    if any(phrase.kind == "word" for phrase in before):  # "good riddance to ..."
-        return tokens.word(remark.terms[0].first - 1) in _PREPOSITIONS and is_person
-    predicate = [phrase for phrase in predicate if phrase.kind != "medium"]
-    if len(predicate) < 2:
-        return False
-    verb = tokens.word(predicate[0].first)
-    return is_person or verb in _AUXILIARIES or predicate[0].kind == "dont" or verb.endswith("s")
-
-
-def _starts_description(phrase: Phrase, tokens: Tokens) -> bool:
-    return phrase.kind == "about" or tokens.word(phrase.first) in ("that", "thats", "which", "for", "with")
+    # "heist film without horror" has no verb.
+    return before[index].kind == "not" and not _has_word(lead, _FIRST_PERSON | _COPULAS, tokens)
 
 
 def judge_remarks(remarks: list[Remark], tokens: Tokens, judge: PolarityJudge) -> list[Note]:
@@ -211,7 +246,8 @@ def judge_remarks(remarks: list[Remark], tokens: Tokens, judge: PolarityJudge) -
                 note("unsure", f"It is not clear whether “{mention}” is wanted, so {_weaken(remark)}. {error}")
             )
             continue
-        is_wanted = probability >= 0.5
+        seemed_refused = remark.terms[0].stance is Stance.REJECTED
+        is_wanted = probability > (MIN_TO_OVERRULE if seemed_refused else 1 - MIN_TO_OVERRULE)
         if is_wanted:
             _accept(remark, tokens)
         else:
@@ -245,7 +281,7 @@ def _weaken(remark: Remark) -> str:
 
 def _accept(remark: Remark, tokens: Tokens) -> None:
     for term in remark.terms:
-        if term.stance not in (*_POSITIVE_STANCES, Stance.PLOT):
+        if term.stance is Stance.REJECTED:
             term.stance = Stance.LIKED
             term.cue = None
     if _has_word(remark.clause + remark.comments, _FIRST_PERSON, tokens):  # otherwise it may tell a plot
@@ -265,5 +301,6 @@ def _drop_idiom(remark: Remark) -> None:
     """Keep the remark's other words from being searched for or avoided, up to any that describe a plot."""
     idiom = takewhile(lambda phrase: phrase.kind != "about", remark.clause)
     for phrase in (*idiom, *remark.comments):
-        if phrase.kind in ("word", "unchecked", "mood", "sort") or phrase.is_unreliable:
+        is_plot_word = phrase.stance is Stance.PLOT and phrase not in remark.terms
+        if phrase.kind in ("word", "unchecked", "mood", "sort") or phrase.is_unreliable or is_plot_word:
             phrase.stance = Stance.ALLOWED

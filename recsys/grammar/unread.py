@@ -17,7 +17,8 @@ _DESCRIBED_TIME = re.compile(
     | (?:older|newer|younger)\ than\ (?:me|i|my) | as\ old\ as
     | (?:the\ )?(?:same\ (?:year|decade)\ (?:as|that|i|we)|year\ (?:that\ |when\ )?(?:i|we|my|our))
     | (?:\w+\ )(?:years?|decades?|century)\ (?:before|after|earlier|later)       # ten years before 2010
-    )\b""",
+    )\b(?!\ \#)                                                             # but not "from the year 1999"
+    """,
     re.VERBOSE,
 )
 _DESCRIBED_PERSON = re.compile(

@@ -144,7 +144,8 @@ def _parse_surname(tokens: Tokens, start: int, vocabulary: Vocabulary, is_cued: 
         people = [person for person in people if _is_surname_of(word, person)]
     if not people or _is_part_of_other_name(tokens, start, end, vocabulary):
         return None
-    is_ordinary = is_one_word and (is_common_word(word) or word in vocabulary.lowercase_words)
+    is_owned = tokens.word(start - 1) in WORD_SETS.possessives and not tokens[start].is_capitalized  # "my alley"
+    is_ordinary = is_one_word and (is_owned or is_common_word(word) or word in vocabulary.lowercase_words)
     is_clear = not is_ordinary or (tokens[start].is_capitalized and is_cued)
     if has_role or (is_clear and vocabulary.is_known_by_surname(people)):
         return _make_person_phrase(tokens, start, end, people, vocabulary)
