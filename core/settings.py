@@ -11,6 +11,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from .errors import RecgraphError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_VERIFIER = "cross-encoder/nli-MiniLM2-L6-H768"
 DEFAULT_POLARITY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
@@ -33,7 +35,9 @@ class Settings(BaseSettings):
     """The default language model. None selects the local model that suits the hardware."""
     encoder: str = DEFAULT_ENCODER
     """The sentence encoder: a Hub id or a folder."""
-    verifier: str = "cross-encoder/nli-MiniLM2-L6-H768"
+    multilingual_encoder: str = DEFAULT_MULTILINGUAL_ENCODER
+    """The sentence encoder for requests that are not in English: a Hub id or a folder."""
+    verifier: str = DEFAULT_VERIFIER
     """The cross-encoder for natural language inference: a Hub id or a folder."""
     polarity_model: str = DEFAULT_POLARITY_MODEL
     """The model that reads idioms: its Hub id, a folder with a copy of it, or "none"."""

@@ -8,12 +8,14 @@ from threading import Lock
 import numpy as np
 
 from ..errors import RecgraphError
-from ..settings import DEFAULT_ENCODER
+from ..settings import DEFAULT_ENCODER, DEFAULT_MULTILINGUAL_ENCODER
 from .devices import best_device
 from .hub import fetch_files, fetch_model, find_cached_snapshot, find_model_folder, quiet_loading
 
 ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
 """The default encoder's weights as an ONNX graph. It gives the same vectors, so an index may come from either."""
+MULTILINGUAL_MAX_TOKENS = 128
+"""sentence-transformers cuts the default multilingual encoder's inputs there."""
 MIN_TEXTS_FOR_GPU = 5_000
 """With fewer, loading torch takes longer than a GPU would save."""
 
@@ -23,7 +25,8 @@ _Embed = Callable[[Sequence[str]], np.ndarray]
 class Encoder:
     """Embeds texts as unit vectors. Threads may share one.
 
-    The default encoder runs on ONNX Runtime, and any other on sentence-transformers. The model loads at first use.
+    The default encoder runs on ONNX Runtime, the default multilingual one on NumPy, and any other on
+    sentence-transformers. The model loads at first use.
     """
 
     def __init__(self, name: str) -> None:
@@ -51,20 +54,24 @@ class Encoder:
 
     def prepare_for(self, text_count: int) -> None:
         """Move to a GPU, if there is one and so many texts are about to be embedded that it pays."""
-        if text_count >= MIN_TEXTS_FOR_GPU and self._has_onnx_export and best_device() != "cpu":
+        if text_count >= MIN_TEXTS_FOR_GPU and self._runs_without_torch and best_device() != "cpu":
             with self._lock:
                 self._embed = self._load_with_torch()
 
     @property
-    def _has_onnx_export(self) -> bool:
-        return self.name == DEFAULT_ENCODER and not find_model_folder(self.name)
+    def _runs_without_torch(self) -> bool:
+        return self.name in (DEFAULT_ENCODER, DEFAULT_MULTILINGUAL_ENCODER) and not find_model_folder(self.name)
 
     def _encode_one(self, text: str) -> np.ndarray:
         return self.encode([text])[0]
 
     def _load(self) -> _Embed:
-        if not self._has_onnx_export:
+        if not self._runs_without_torch:
             return self._load_with_torch()
+        if self.name == DEFAULT_MULTILINGUAL_ENCODER:
+            from .bert import Bert
+
+            return Bert(fetch_model(self.name), MULTILINGUAL_MAX_TOKENS).embed
         try:
             model_file, tokenizer_file = fetch_files(ONNX_EXPORT, ["onnx/model.onnx", "tokenizer.json"])
         except RecgraphError:
