@@ -73,6 +73,10 @@ def import_(
         bool,
         Option(help="Embed new items now, and not at the first request."),
     ] = True,
+    multilingual: Annotated[
+        bool,
+        Option("--multilingual", help="Embed the items for requests in other languages too."),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Import a catalogue, its interactions or both, and say what was understood."""
@@ -97,6 +101,7 @@ def import_(
         columns=columns,
         sheets=sheets or (),
         embed=embed,
+        multilingual=multilingual,
         **options,
     )
     if as_json:

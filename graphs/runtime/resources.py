@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -30,6 +30,7 @@ from ...recsys.engine.base import Engine
 from ...recsys.engine.candidate_list import CandidateListEngine, CandidateRecords, build_candidate_dataset
 from ...recsys.engine.large import LargeEngine
 from ...recsys.igd.settings import Decoding
+from ...recsys.multilingual.engine import get_multilingual_engine
 from ...tools.toolkit import make_catalog_tools
 from ..context import Context
 from ..registry import may_require_llm
@@ -41,12 +42,22 @@ if TYPE_CHECKING:
 
 NO_DATA = "none"
 """The name of the data when a request's candidates are its only catalogue."""
-_NON_BACKEND_SETTINGS = {"home", "data", "model", "encoder", "verifier", "polarity_model", "token", "database_url"}
+_NON_BACKEND_SETTINGS = {
+    "home",
+    "data",
+    "model",
+    "encoder",
+    "multilingual_encoder",
+    "verifier",
+    "polarity_model",
+    "token",
+    "database_url",
+}
 """The settings that don't affect how a model is reached, and so aren't part of its cache key."""
 
 _engines = LRUCache(4)
 _listing_engines = LRUCache(32)
-_encoders = LRUCache(2)
+_encoders = LRUCache(3)
 _verifiers = LRUCache(2)
 _polarity_classifiers = LRUCache(1)
 _backends = LRUCache(2)
@@ -212,6 +223,21 @@ class Resources:
     def engine(self) -> Engine:
         """The data set with its indexes and rankers."""
         return self.load_engine(self.settings.encoder)
+
+    @property
+    def multilingual_encoder(self) -> Encoder:
+        """The encoder for requests that are not in English."""
+        name = self.settings.multilingual_encoder
+        return _encoders.get_or_create(name, lambda: Encoder(name))
+
+    def find_multilingual_engine(self, languages: Collection[str]) -> Engine | None:
+        """Return the engine for requests in these languages besides English, given by their codes.
+
+        It is None if there are none, or if the catalogue is large and no import has embedded it for them.
+        """
+        if not languages:
+            return None
+        return get_multilingual_engine(self.engine, self.multilingual_encoder, languages)
 
     def load_engine(self, name: str) -> Engine:
         """Return the data set's engine with the text encoder of this name."""

@@ -32,6 +32,8 @@ PERSISTENT_NOTE_CODES = ("unusable_titles", "synthetic_data")
 """The notes of an import that every answer repeats. The others are shown by `data info`."""
 _CLI_FLAGS = {"columns": "--map", "types": "--type", "weights": "--weight", "sheets": "--sheet"}
 """The options whose flag is not their name."""
+_INDEX_KEYS = ("index", "multilingual_index")
+"""The manifest's keys for the files of the embeddings."""
 
 
 def import_data(
@@ -46,6 +48,7 @@ def import_data(
     decimal: DecimalMark | None = None,
     sheets: Sequence[str] = (),
     embed: bool = True,
+    multilingual: bool = False,
 ) -> dict[str, Any]:
     """Store files or frames as a data set, and report what was understood, changed and dropped.
 
@@ -64,6 +67,8 @@ def import_data(
         decimal: How to read 1.250, where no other cell settles it.
         sheets: The sheets of a workbook to choose from. By default, all visible ones.
         embed: Whether to embed new items during the import, and not at the first request.
+        multilingual: Whether to embed the items for requests in other languages too. Later imports
+            of the name then keep that index up to date. With no files, it embeds the stored items.
 
     Returns:
         The keys of `data_info`, and two more: `understood` says which column was taken for what,
@@ -82,32 +87,41 @@ def import_data(
         decimal=decimal,
         sheets=sheets,
     )
-    if items is None and interactions is None:
+    has_inputs = items is not None or interactions is not None
+    if not has_inputs and not (multilingual and store.manifest_path.exists()):
         raise RecgraphError("There is nothing to import. Give --items FILE, --interactions FILE, or a folder.")
 
+    if multilingual and not embed:
+        raise RecgraphError("--multilingual embeds the items, which --no-embed forbids. Give one of them.")
+
     with store.write_lock():
-        parsed = _read_inputs(items, interactions, options)
+        parsed = _read_inputs(items, interactions, options) if has_inputs else ParsedImport()
         is_partial = parsed.catalog is None or parsed.interactions is None
         previous = _read_previous_version(store, required=is_partial)
         dataset, unmatched, notes = _merge_with_previous(parsed, previous, name)
         changes = _count_changes(previous, dataset.catalog)
 
-        previous_index = previous.manifest["index"] if previous else None
-        index = previous_index
+        previous_indexes = {key: previous.manifest.get(key) if previous else None for key in _INDEX_KEYS}
+        indexes = dict(previous_indexes)
         changes["embedded"] = 0
         if embed:
-            index, changes["embedded"] = _embed_items(dataset.catalog, settings)
+            indexes["index"], changes["embedded"] = _embed_items(dataset.catalog, settings.encoder, settings)
+            if multilingual or indexes["multilingual_index"]:
+                index, count = _embed_items(dataset.catalog, settings.multilingual_encoder, settings)
+                indexes["multilingual_index"] = index
+                changes["embedded"] = max(changes["embedded"], count)
 
         summary = summarize_dataset(dataset)
         manifest = {
             "imported": datetime.now(UTC).isoformat(timespec="seconds"),
             "counts": {key: summary[key] for key in ("items", "users", "interactions")},
             "notes": notes,
-            "index": index,
+            **indexes,
         }
         store.write(DatasetVersion(dataset, unmatched, manifest))
-        if previous_index is not None and previous_index != index:
-            (settings.home / "indexes" / previous_index).unlink(missing_ok=True)
+        for previous_index in previous_indexes.values():
+            if previous_index is not None and previous_index not in indexes.values():
+                (settings.home / "indexes" / previous_index).unlink(missing_ok=True)
 
     return {
         "name": name,
@@ -268,7 +282,7 @@ def _count_changes(previous: DatasetVersion | None, new: Catalog) -> dict[str, i
     }
 
 
-def _embed_items(catalog: Catalog, settings: Settings) -> tuple[str, int]:
+def _embed_items(catalog: Catalog, encoder: str, settings: Settings) -> tuple[str, int]:
     """Embed the items, and return the name of the index's file and how many were newly embedded.
 
     This runs before the data set is replaced, so that no request waits for it.
@@ -276,7 +290,7 @@ def _embed_items(catalog: Catalog, settings: Settings) -> tuple[str, int]:
     from ...core.neural.encoder import Encoder
     from ..retrieval.indexes import TextIndexes
 
-    indexes = TextIndexes(catalog, Encoder(settings.encoder), settings.home / "indexes")
+    indexes = TextIndexes(catalog, Encoder(encoder), settings.home / "indexes")
     embeddings = indexes.embeddings
     embeddings.load_vectors()
     return embeddings.path.name, embeddings.embedded_count
