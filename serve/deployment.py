@@ -186,7 +186,8 @@ class Deployment:
         settings = self._resources.settings
         tuned_model = str((self._base_context.igd or {}).get("tuned", ""))
         roots = [settings.home, Path.home(), Path.cwd()]
-        for location in (sys.prefix, settings.encoder, settings.verifier, settings.polarity_model, tuned_model):
+        models = (settings.encoder, settings.multilingual_encoder, settings.verifier, settings.polarity_model)
+        for location in (sys.prefix, *models, tuned_model):
             roots.append(Path(location).expanduser())
         replacements = {}
         for root in roots:

@@ -9,10 +9,10 @@ from ...core.errors import RecgraphError
 from ...core.notes import note
 from ...memory.lesson_store import RUN_STORE_PREFIX, LessonStore
 from ...memory.user import Entry, UserMemory
-from ...recsys.grammar.parse import parse_request
 from ..context import Context
 from ..conversation.threads import ThreadStore
 from ..nodes.intake import validate_text
+from ..nodes.language import parse_rule
 from ..nodes.memory import hash_interactions, load_recorded_opinions
 from ..runtime.resources import NO_DATA, Resources
 
@@ -195,6 +195,6 @@ class Memory:
             message = "What this rule requires depends on the columns of each list that it meets."
             return {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
         engine = self._resources.engine
-        parsed = parse_request(rule, engine.vocabulary, standing=True, judge=self._resources.judge_polarity)
+        parsed = parse_rule(rule, self._resources)
         titles = engine.get_titles(engine.rows(parsed["known"]))
         return {"constraints": parsed["constraints"], "excludes": titles, "notes": parsed["notes"]}

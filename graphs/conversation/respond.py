@@ -52,6 +52,8 @@ def write_reply(state: TurnState, run: Run) -> Update:
         lines.append(_format_introduction(state))
     if items:
         lines += [*_format_list(items, engine), ""]
+    notes = state["notes"] + run.report()["notes"]
+    lines += [note["message"] for note in notes if note["code"] in ("diet", "language")]  # a chat shows no notes
 
     offer = state["draft"]["offer"]
     has_too_few = state["wants_list"] and run.allowed.sum() < state["ask"]["k"]

@@ -14,6 +14,7 @@ from ...recsys.dialogue.questions import Question, answer_to_constraints
 from ...recsys.grammar.entities.people import names_person
 from ...recsys.grammar.parse import parse_request
 from ...recsys.grammar.quantities.sort_preferences import STRONG_SORT_WEIGHT
+from ...recsys.multilingual.detect import detect_language
 from ..runtime.run import Run, Update, step
 from ..state import ResolvedRequest
 from .feedback import apply_item_acts, record_opinion
@@ -54,6 +55,8 @@ def understand_message(state: TurnState, run: Run) -> Update:
     turn = TurnContext(deepcopy(state["draft"]), run)
     listed = [] if _is_numeric_answer(state["message"], turn) else list(turn.draft["listed"])
     message = parse_message(state["message"], listed, run.engine.vocabulary)
+    if detect_language(state["message"], run.engine):  # its "no" and its numbers are no English acts
+        message = ParsedMessage(request_text=state["message"])
     _apply_message(message, turn)
 
     draft = turn.draft

@@ -34,6 +34,7 @@ from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ...recsys.grammar.vocabulary import Vocabulary
 from ...recsys.text.tokens import extract_terms, fold_text, split_words
 from ...recsys.text.word_frequency import is_known_word
+from ..nodes.language import parse_rule
 from ..nodes.profile import parse_request_with_notes
 from .history import load_chat_history
 from .state import MAX_LINE_LENGTH
@@ -69,6 +70,8 @@ def parse_turn_request(text: str, like: list[str], question: Question | None, tu
         text = drop_compared_pronouns(text)
     text = _replace_mood_comparatives(text, vocabulary)
     text, parsed = parse_request_with_notes(text, turn.run, history=load_chat_history(turn))
+    if any(note["code"] == "language" for note in parsed["notes"]):
+        return parsed
     for note in parsed["notes"]:
         if note["code"] in ("not_checked", "unknown_item", "unsure"):
             turn.say(note["message"])
@@ -246,8 +249,7 @@ def _find_blocking_rules(allowed: list[Constraint], turn: TurnContext) -> list[s
     rules = [entry["text"] for entry in turn.run.memory.entries() if entry["kind"] == "rule"]
     blocking = []
     for rule in dict.fromkeys(rules):
-        judge = turn.run.resources.judge_polarity
-        constraints = parse_request(rule, turn.engine.vocabulary, standing=True, judge=judge)["constraints"]
+        constraints = parse_rule(rule, turn.run.resources)["constraints"]
         if drop_blocking_constraints(constraints, allowed) != constraints:
             blocking.append(rule)
     return blocking

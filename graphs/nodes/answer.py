@@ -5,6 +5,7 @@ from ...recsys.scoring.explanations import ExplanationContext, explain_items
 from ...recsys.scoring.shortfall import describe_shortfall
 from ..runtime.run import Run, Update, step
 from ..state import Recommendation, State
+from .diets import select_suitable_rows
 
 
 @step
@@ -21,7 +22,7 @@ def build_recommendations(state: State, run: Run) -> list[Recommendation]:
     engine = run.engine
     scores = state["scores"] or [1 / rank for rank in range(1, len(state["slate"]) + 1)]
     score_by_row = dict(zip(engine.rows(state["slate"]), scores, strict=True))
-    rows = [row for row in score_by_row if run.allowed[row]][: inputs["k"]]
+    rows = select_suitable_rows([row for row in score_by_row if run.allowed[row]], state, run)
     explanations = explain_items(engine, rows, _build_explanation_context(state, run))
     items: list[Recommendation] = []
     for row, explanation in zip(rows, explanations, strict=True):

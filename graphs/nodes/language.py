@@ -42,7 +42,7 @@ def parse_rule(rule: str, resources: Resources) -> ParsedRequest:
     engine = resources.engine
     if language := detect_language(rule, engine):
         return parse_foreign_request(rule, language, engine.vocabulary, resources.multilingual_encoder, standing=True)
-    return parse_request(rule, engine.vocabulary, standing=True)
+    return parse_request(rule, engine.vocabulary, standing=True, judge=resources.judge_polarity)
 
 
 def _format_import_command(resources: Resources) -> str:

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from ...memory.user import Entry, short_hash
 from ...recsys.engine.base import Engine
-from ...recsys.grammar.parse import parse_request
 from ..runtime.run import Run, Update, step
 from ..state import Interaction, ResolvedRequest, State, UserState
+from .language import parse_rule
 from .resolve_items import MAX_TEXT_ONLY_ITEMS, ItemResolver
 
 MAX_RECENT_INTERACTIONS = 15
@@ -46,9 +46,7 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
     likes = [item for item in dict.fromkeys(feedback_items + inputs["liked"]) if opinions.get(item, 0) > 0]
     dislikes = [item for item in dict.fromkeys(feedback_items + inputs["disliked"]) if opinions.get(item, 0) < 0]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
-    rules = [
-        parse_request(text, engine.vocabulary, standing=True, judge=run.resources.judge_polarity) for text in statements
-    ]
+    rules = [parse_rule(text, run.resources) for text in statements]
     user_state: UserState = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
         "trail": [item for item in opinions if item not in dislikes],

@@ -7,6 +7,7 @@ from ...recsys.grammar.entities.history import NO_HISTORY, History
 from ...recsys.grammar.ignore import drop_ignored_parts
 from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ..runtime.run import Run
+from .language import parse_if_foreign
 
 NAMED_ITEMS = "the items that the request names"
 """The key in the state's `excluded` for the parsed request's `known`."""
@@ -24,6 +25,9 @@ def parse_request_with_notes(
         ignore: The parts of the request to disregard, by source.
         history: The user's items, which "the one I bought" refers to.
     """
+    if foreign := parse_if_foreign(request, run.resources):
+        run.add_notes(foreign["notes"])
+        return request, drop_ignored_parts(foreign, ignore)
     engine = run.engine
     if not has_external_items:
         request, corrections = correct_spelling(request, engine)

@@ -53,7 +53,9 @@ class Run:
     def engine(self) -> Engine:
         """The data set with its indexes and rankers, extended by the request's external items."""
         inputs = self._state["ask"]
-        return self.resources.engine.with_external_items(inputs["outsiders"], exact=inputs["filters"])
+        languages = (self._state.get("reading") or {}).get("languages", [])
+        engine = self.resources.find_multilingual_engine(languages) or self.resources.engine
+        return engine.with_external_items(inputs["outsiders"], exact=inputs["filters"])
 
     @cached_property
     def memory(self) -> UserMemory | None:

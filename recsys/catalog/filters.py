@@ -16,6 +16,8 @@ from ...core.text import join_words
 from ..text.column_names import find_column, normalize_column_name
 from ..text.tokens import fold_text, singularize, split_words
 from .catalog import Catalog
+from .diets.match import match_diet
+from .diets.table import DIET_BY_VALUE
 
 Op = Literal["any", "all", "none", "min", "max", "above", "below", "and", "or", "not"]
 LOGICAL_OPERATORS = ("and", "or", "not")
@@ -264,8 +266,11 @@ def _resolve_value(value: str, fields: list[str], catalog: Catalog) -> str:
 def match_value(catalog: Catalog, fields: Sequence[str], value: str | float) -> np.ndarray:
     """Return a boolean mask of the items that have the value in one of the fields.
 
-    A text column has the value if it holds all of the value's words.
+    A text column has the value if it holds all of the value's words. A diet's value, such as "nut ingredients",
+    is had by the items that break the diet.
     """
+    if value in DIET_BY_VALUE:
+        return match_diet(catalog, DIET_BY_VALUE[str(value)]).breaks.copy()
     mask = np.zeros(len(catalog), dtype=bool)
     for field in fields:
         if field in catalog.number_columns:

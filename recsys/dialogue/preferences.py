@@ -51,6 +51,7 @@ class Preferences(TypedDict):
     looked_up: NotRequired[list[str]]
     waived: list[Constraint]
     """What the user has said is fine, whatever their standing rules say."""
+    languages: NotRequired[list[str]]
 
 
 def empty_preferences() -> Preferences:
@@ -75,6 +76,7 @@ def to_parsed_request(preferences: Preferences) -> ParsedRequest:
         "looked_up": preferences.get("looked_up", []),
         "unread": [],
         "notes": [],
+        "languages": preferences.get("languages", []),
     }
 
 
@@ -121,6 +123,7 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
         "disliked": _keep_latest(disliked, new["disliked"]),
         "looked_up": looked_up,
         "waived": old["waived"],
+        "languages": _keep_latest(old.get("languages", []), new.get("languages", [])),
     }
 
 

@@ -2,6 +2,7 @@
 
 `parse.parse_request` runs the stages in this order:
 
+    diets               takes out diets and allergies, as constraints: "I'm allergic to nuts"
     phrases             cuts the text into tokens, and defines the phrases that they are grouped into
     chunks              groups the tokens: cue words, moods, and what these two packages find
         entities        titles, ids, people, column values, and references to the user's history

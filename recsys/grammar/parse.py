@@ -1,6 +1,7 @@
 """The grammar's entry point, `parse_request`, and its result, `ParsedRequest`."""
 
 from itertools import pairwise
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -11,6 +12,7 @@ from .assumptions import describe_assumptions
 from .chunks import chunk_tokens
 from .clauses import split_clauses
 from .constraints import ConstraintBuilder
+from .diets import extract_diets
 from .entities.history import NO_HISTORY, History
 from .entities.identifiers import collect_looked_up_ids
 from .entities.similar_people import build_person_exclusions
@@ -62,6 +64,8 @@ class ParsedRequest(TypedDict):
     """The words that ask for something which the grammar can't work out: "from the year I turned ten"."""
     notes: list[Note]
     """What was assumed, what could not be checked, and which named items are unknown."""
+    languages: NotRequired[list[str]]
+    """The codes of the languages besides English that `query` and `avoid` are in."""
 
 
 def parse_request(
@@ -88,7 +92,8 @@ def parse_request(
         What the request means, as plain data that can be written as JSON.
     """
     catalog = vocabulary.catalog
-    tokens = Tokens(request)
+    diets = extract_diets(request, catalog, standing)
+    tokens = Tokens(diets.rest)
     phrases = chunk_tokens(tokens, vocabulary, history)
     join_lists(phrases, tokens)
     clauses = split_clauses(phrases, tokens)
@@ -133,7 +138,7 @@ def parse_request(
     for words in unread:
         notes.append(note("not_checked", f"“{words}” was not worked out. Give the year or the name itself."))
     return {
-        "constraints": _merge_constraints(constraints + exclusions + comparisons),
+        "constraints": _merge_constraints(constraints + exclusions + comparisons) + diets.constraints,
         "preferences": preferences,
         "moods": _build_mood_hints(moods, tokens, vocabulary),
         "leanings": leanings,
@@ -145,7 +150,7 @@ def parse_request(
         "known": known,
         "looked_up": collect_looked_up_ids(phrases, query, vocabulary),
         "unread": unread,
-        "notes": notes,
+        "notes": notes + diets.notes,
     }
 
 

@@ -4,6 +4,7 @@ from ....core.errors import RecgraphError
 from ....recsys.scoring.fusion import CandidateFeatures
 from ....recsys.scoring.text_features import compute_nli_signals
 from ....recsys.scoring.weights import DEFAULT_WEIGHTS, Weights, resolve_weights
+from ...nodes.diets import count_items_to_rank
 from ...nodes.exact_order import apply_exact_order
 from ...nodes.retrieve import compute_evidence
 from ...runtime.run import Run, Update, step
@@ -20,7 +21,7 @@ def rank_candidates(state: ShieldState, run: Run) -> Update:
 
 def select_slate(evidence: CandidateFeatures | None, weights: Weights, state: ShieldState, run: Run) -> Update:
     """Return the state update that holds the k best candidates and their scores."""
-    slate = evidence.select_slate(weights, state["ask"]["k"]) if evidence else []
+    slate = evidence.select_slate(weights, count_items_to_rank(state)) if evidence else []
     ranking = {"slate": run.engine.ids(row for row, _ in slate), "scores": [score for _, score in slate]}
     return apply_exact_order(ranking, state, run)
 

@@ -11,6 +11,7 @@ from ....recsys.grammar.ignore import strip_ignored_text
 from ....recsys.grammar.parse import ParsedRequest
 from ....recsys.retrieval.dense import cosine_similarity
 from ....recsys.text.tokens import split_words
+from ...nodes.diets import search_for_diet_claims
 from ...nodes.history import build_history
 from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes
 from ...nodes.prompts import make_literal_type
@@ -34,7 +35,7 @@ def understand_request(state: ShieldState, run: Run) -> Update:
     added = _propose_constraints(request, parsed, run) if run.has_model else []
     return {
         "ask": inputs | {"request": strip_ignored_text(inputs["request"], ignore)},
-        "reading": parsed,
+        "reading": search_for_diet_claims(parsed, run.engine),
         "constraints": [*parsed["constraints"], *added, *state["constraints"]],
         "excluded": state["excluded"] | {NAMED_ITEMS: parsed["known"]},
         **reset_retrieval_state(),
