@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import RecgraphError, find_closest_name, format_choices
-from ...graphs.nodes.intake import validate_request
+from ...graphs.nodes.intake import validate_request, validate_text
 from ...graphs.state import Request
 from ...recsys.catalog.catalog import Catalog
 from ...recsys.catalog.filters import validate_constraint
@@ -17,7 +18,7 @@ from ...recsys.engine.base import Engine
 
 _INPUTS = [name for name in Request.__annotations__ if name not in ("k", "history")]
 """The inputs that a case may have. A file may have a `history` that is no input, as a run's cases do."""
-_FILE_KEYS = {"id": "id", "target": "target", "targets": "target"} | {name: name for name in _INPUTS}
+_FILE_KEYS = {"id": "id", "target": "target", "targets": "target"} | {name: name for name in [*_INPUTS, "conversation"]}
 """From each key that a file may have to what it stands for."""
 
 
@@ -36,6 +37,7 @@ class Case:
         advert: An `id`, `title` and `description` to plant among the candidates, in further requests.
         changed: For some of `robustness`'s perturbations, the inputs that take the place of `ask`'s.
         truth: For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target.
+        conversation: Cases that share it stay in one fold when shield is fitted to them.
     """
 
     id: str
@@ -47,6 +49,7 @@ class Case:
     advert: dict[str, str] | None = None
     changed: dict[str, dict[str, Any]] | None = None
     truth: dict[str, Any] | None = None
+    conversation: str | None = None
 
     @property
     def user(self) -> str:
@@ -69,8 +72,14 @@ def seen_item_rows(case: Case, engine: Engine) -> list[int]:
     return engine.rows(case.history) + [row for name in names for row in engine.look_up_item(name)[:1]]
 
 
-def read_cases(path: Path, catalog: Catalog | None = None) -> Iterator[Case]:
-    """Yield the cases of a user's file. With `catalog`, their filters are checked against it.
+def read_cases(path: Path, catalog: Catalog | None = None, for_folds: bool = False) -> Iterator[Case]:
+    """Yield the cases of a user's file.
+
+    Args:
+        path: A JSON Lines file.
+        catalog: If given, the cases' filters are checked against it.
+        for_folds: Whether to refuse a `conversation` that is misspelt or is no id. Otherwise such a key is taken
+            for one of the user's own, and ignored.
 
     Raises:
         RecgraphError: A line is malformed or repeats an id, or the file has no cases.
@@ -80,7 +89,7 @@ def read_cases(path: Path, catalog: Catalog | None = None) -> Iterator[Case]:
         if not match[0].strip():
             continue
         try:
-            case = _parse_case(match[0], str(number), catalog)
+            case = _parse_case(match[0], str(number), catalog, for_folds)
             if line_numbers.setdefault(case.id, number) != number:
                 raise RecgraphError(f"Line {line_numbers[case.id]} has the id {case.id!r} too. Give each case its own.")
         except RecgraphError as error:
@@ -125,7 +134,7 @@ def _validate_case(case: Any, catalog: Catalog) -> Case:
     )
 
 
-def _parse_case(line: str, default_id: str, catalog: Catalog | None) -> Case:
+def _parse_case(line: str, default_id: str, catalog: Catalog | None, for_folds: bool) -> Case:
     try:
         record = json.loads(line)
     except json.JSONDecodeError as error:
@@ -143,14 +152,33 @@ def _parse_case(line: str, default_id: str, catalog: Catalog | None) -> Case:
             other_keys.append(key)
     # Other keys are the user's own business, unless one is a typo that would change the case without a word.
     for key in other_keys:
-        closest = find_closest_name(key, _FILE_KEYS)
+        closest = _find_closest_key(key)
+        if closest == "conversation" and not for_folds:
+            continue
         if closest and _FILE_KEYS[closest] not in fields:
             raise RecgraphError(f"The key {key!r} is unknown. {format_choices(key, _FILE_KEYS)}")
 
     targets = _parse_targets(fields.pop("target", None))
     case_id = fields.pop("id", None)
-    inputs = _validate_inputs(fields, catalog)
-    return Case(default_id if case_id is None else _parse_id(case_id, "id"), inputs, targets)
+    case_id = default_id if case_id is None else _parse_id(case_id, "id")
+    conversation = _parse_conversation(fields.pop("conversation", None), for_folds)
+    return Case(case_id, _validate_inputs(fields, catalog), targets, conversation=conversation)
+
+
+@lru_cache(maxsize=256)  # every line of a log has the same keys
+def _find_closest_key(key: str) -> str | None:
+    return find_closest_name(key, _FILE_KEYS)
+
+
+def _parse_conversation(value: object, must_be_id: bool) -> str | None:
+    if value is None or value == "":
+        return None
+    try:
+        return validate_text(_parse_id(value, "conversation"), "conversation")
+    except RecgraphError:
+        if must_be_id:
+            raise
+        return None
 
 
 def _validate_inputs(unchecked: Mapping[str, Any], catalog: Catalog | None) -> dict[str, Any]:

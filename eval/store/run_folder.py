@@ -187,5 +187,6 @@ def to_json_line(value: object) -> str:
 
 
 def serialize_case(case: Case) -> str:
-    """Return a case's line in cases.jsonl."""
-    return to_json_line({name: value for name, value in vars(case).items() if value is not None})
+    """Return a case's line in cases.jsonl. It lacks the `conversation`, which no run reads."""
+    fields = vars(case) | {"conversation": None}
+    return to_json_line({name: value for name, value in fields.items() if value is not None})

@@ -1,10 +1,12 @@
 """Finds the likeliest weights, if a user picks an item with a probability that is the softmax of shield's scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
 
+from ...recsys.scoring.request_log.features import LoggedFeatures
+from ...recsys.scoring.request_log.store import LogWeights
 from ...recsys.scoring.weights import DEFAULT_WEIGHTS, Weights
 from .examples import TrainingExample
 
@@ -12,6 +14,8 @@ FREE_WEIGHTS = tuple(name for name in Weights.model_fields if name != "meaning")
 """Only the weights' ratios matter to an order, so one of them stays fixed."""
 PRIOR_STD = 0.5
 """The prior's standard deviation, on the logarithm of each weight."""
+LOG_PRIOR_STD = 1.5
+"""The same for the log's signals, whose worth differs far more from one log to the next."""
 LABEL_NOISE_RATE = 0.05
 """The share of targets that are taken to be picked at random, so that a few odd labels can't bend the fit."""
 _INITIAL_SHARPNESS = 6.0
@@ -38,14 +42,32 @@ def fit_weights(
         free: The names of the weights to fit.
         spread: The prior's standard deviation, on the logarithm of each weight.
     """
-    names = list(Weights.model_fields)
+    fitted, _ = _maximize_posterior(sets, start.model_dump(), dict.fromkeys(free, spread))
+    return Weights(**fitted)
+
+
+def fit_weights_with_log(sets: Sequence[Sequence[TrainingExample]]) -> tuple[Weights, LogWeights]:
+    """Fit shield's weights and those of the log's signals together, as `fit_weights` does, to one set of examples."""
+    log_start = LogWeights().model_dump(exclude={"sharpness"})
+    spreads = dict.fromkeys(FREE_WEIGHTS, PRIOR_STD) | dict.fromkeys(log_start, LOG_PRIOR_STD)
+    fitted, sharpness = _maximize_posterior(sets, DEFAULT_WEIGHTS.model_dump() | log_start, spreads)
+    log_weights = {name: fitted.pop(name) for name in log_start}
+    return Weights(**fitted), LogWeights(**log_weights, sharpness=sharpness)
+
+
+def _maximize_posterior(
+    sets: Sequence[Sequence[TrainingExample]], start: Mapping[str, float], spreads: Mapping[str, float]
+) -> tuple[dict[str, float], float]:
+    """Return the weights by name, and the first set's sharpness. A weight that has no spread stays fixed."""
+    names = list(start)
     batches = []
     for examples in sets:
         if usable := [example for example in examples if example.target_mask.any()]:
             batches.append(_ExampleBatch(usable, names))
     if not batches:
-        return start
-    initial = np.array([getattr(start, name) for name in names])
+        return dict(start), _INITIAL_SHARPNESS
+    initial = np.array(list(start.values()))
+    variances = np.array([spreads.get(name, 1.0) for name in names]) ** 2
     example_count = sum(map(len, batches))
 
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -54,8 +76,8 @@ def fit_weights(
         log_factors = parameters[: len(names)]
         weights = initial * np.exp(log_factors)
         sharpnesses = _INITIAL_SHARPNESS * np.exp(parameters[len(names) :])
-        loss = (log_factors**2).sum() / (2 * spread**2)
-        gradient = np.concatenate([log_factors / spread**2, np.zeros(len(batches))])
+        loss = (log_factors**2 / variances).sum() / 2
+        gradient = np.concatenate([log_factors / variances, np.zeros(len(batches))])
         for index, (batch, sharpness) in enumerate(zip(batches, sharpnesses, strict=True)):
             batch_loss, weight_gradient, sharpness_gradient = batch.compute_loss(weights, sharpness)
             loss += batch_loss
@@ -63,11 +85,16 @@ def fit_weights(
             gradient[len(names) + index] = sharpness_gradient * sharpness
         return loss / example_count, gradient / example_count
 
-    bounds = [_LOG_FACTOR_BOUNDS if name in free else (0, 0) for name in names]
+    bounds = [_LOG_FACTOR_BOUNDS if name in spreads else (0, 0) for name in names]
     bounds += [_LOG_SHARPNESS_BOUNDS] * len(batches)
     solution = minimize(objective, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
     fitted = initial * np.exp(solution[: len(names)])
-    return Weights(**{name: float(f"{weight:.2g}") for name, weight in zip(names, fitted, strict=True)})
+    sharpness = _INITIAL_SHARPNESS * np.exp(solution[len(names)])
+    return {name: _round(weight) for name, weight in zip(names, fitted, strict=True)}, _round(sharpness)
+
+
+def _round(value: float) -> float:
+    return float(f"{value:.2g}")
 
 
 class _ExampleBatch:
@@ -81,7 +108,8 @@ class _ExampleBatch:
         self._score_offsets = np.concatenate([features.score_offsets for features in evidence])
         self._signals = np.zeros((len(signal_names), len(self._is_target)))
         for start, features in zip(self._starts, evidence, strict=True):
-            for name, signal in features.signals.items():
+            log_signals = features.log_signals if isinstance(features, LoggedFeatures) else {}
+            for name, signal in (features.signals | log_signals).items():
                 self._signals[signal_names.index(name), start : start + len(signal)] = signal
 
     def __len__(self) -> int:
