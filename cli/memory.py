@@ -42,9 +42,12 @@ def show(user: UserOption, data: DataOption = None, as_json: JsonOption = False)
     else:
         for entry in entries:
             _print_entry(entry, as_json=False)
-    if not entries:
+    exported = memory.export()
+    if logged := exported.get("logged_requests"):
+        print_text(f"Requests of {user} in shield's log: {len(logged):,}. `export` lists them.", err=True)
+    elif not entries:
         print_text(f"Nothing is remembered of {user} for this data set.", err=True)
-    _mention_other_datasets(memory, current=memory.export()["data"])
+    _mention_other_datasets(memory, current=exported["data"])
 
 
 @app.command()
@@ -102,7 +105,7 @@ def forget(
     data: DataOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase the user's memory, their chat threads, and the cached model replies made for them."""
+    """Erase the user's memory, their chat threads and logged requests, and the cached model replies made for them."""
     memory = _open_memory(user, data)
     erased = memory.forget(everywhere)
     if as_json:

@@ -1,5 +1,6 @@
 """What a user can do with their memory: add to it, see it, correct it, export it and erase it."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from ...core.errors import RecgraphError
 from ...core.notes import note
 from ...memory.lesson_store import RUN_STORE_PREFIX, LessonStore
 from ...memory.user import Entry, UserMemory
+from ...recsys.scoring.request_log.store import LogStore, list_copies, list_logs
 from ..context import Context
 from ..conversation.threads import ThreadStore
 from ..nodes.intake import validate_text
@@ -128,10 +130,19 @@ class Memory:
         """Return the memory as JSON data.
 
         Returns:
-            `{"format", "user", "data", "entries"}`, with the entries as they are stored, oldest first.
+            `{"format", "user", "data", "entries"}`, with the entries as they are stored, oldest first. If
+            shield's log holds requests of the user, `logged_requests` lists them, each with its `conversation`,
+            its `request`, and the ids that were `named` and `chosen`.
         """
-        entries = self._memory.entries()
-        return {"format": EXPORT_FORMAT, "user": self.user, "data": self._resources.source.name, "entries": entries}
+        data = self._resources.source.name
+        exported = {"format": EXPORT_FORMAT, "user": self.user, "data": data, "entries": self._memory.entries()}
+        log = self._find_log()
+        if log and (cases := log.read_cases_of(self.user)):
+            exported["logged_requests"] = [
+                {"conversation": case.conversation, "request": case.request, "named": case.named, "chosen": case.chosen}
+                for case in cases
+            ]
+        return exported
 
     def remove(self, entry_id: str) -> None:
         """Remove one entry, and the user's cached model replies, which may hold it.
@@ -148,13 +159,17 @@ class Memory:
         self._forget_replies()
 
     def data_sets(self) -> list[str]:
-        """Return the name of every data set for which a user of this name has memory or a thread."""
+        """Return the name of every data set for which a user of this name has memory, a thread or a logged request."""
         names = [*self._all_data_memory.list_datasets()]
         names += [summary["data"] for summary in self._threads.list_threads()]
+        for log in list_logs(self._resources.settings.home):
+            with suppress(RecgraphError):  # `forget` reports a damaged log where it matters
+                if log.read_cases_of(self.user):
+                    names.append(log.read_settings().data)
         return list(dict.fromkeys(names))
 
     def forget(self, everywhere: bool = False) -> dict[str, int]:
-        """Erase the user's entries, their threads, and what methods have learned of them in training.
+        """Erase the user's entries, threads and logged requests, and what methods have learned of them in training.
 
         Their cached model replies are erased too, for all data sets.
 
@@ -162,7 +177,11 @@ class Memory:
             everywhere: Whether to erase for all data sets, and not only for this one.
 
         Returns:
-            How many `entries`, `replies` and `threads` were erased. What was learned in training counts as entries.
+            How many `entries`, `replies` and `threads` were erased. Logged requests, and what was learned in
+            training, count as entries.
+
+        Raises:
+            RecgraphError: If a log is damaged. All else is erased first.
         """
         # Threads go first, since a turn that is under way may still write to memory.
         threads = self._threads.list_threads(None if everywhere else self._resources.source.name)
@@ -173,7 +192,37 @@ class Memory:
         else:
             memories = [self._memory]
         entry_count = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
-        return {"entries": entry_count, "replies": self._forget_replies(), "threads": len(threads)}
+        reply_count = self._forget_replies()
+        entry_count += self._forget_logged_requests(everywhere)
+        return {"entries": entry_count, "replies": reply_count, "threads": len(threads)}
+
+    def _find_log(self) -> LogStore | None:
+        """Return shield's log of this data set, if it has one."""
+        if not list_logs(self._resources.settings.home):  # then no data need be loaded
+            return None
+        log = LogStore(self._resources.engine.models_dir)
+        return log if log.path.exists() else None
+
+    def _forget_logged_requests(self, everywhere: bool) -> int:
+        """Erase the user from shield's logs and from benchmarks' copies of them, which are not counted again."""
+        home = self._resources.settings.home
+        if everywhere:
+            logs = list_logs(home)
+        elif log := self._find_log():
+            logs = [log, *list_copies(home, log, self._resources.source.name)]
+        else:
+            return 0
+        counts: dict[str, int] = {}
+        errors = []
+        for log in logs:
+            try:
+                data = log.read_settings().data
+                counts[data] = max(counts.get(data, 0), log.forget(self.user))
+            except RecgraphError as error:
+                errors.append(error)
+        if errors:
+            raise RecgraphError(f"All else is erased, but a log may still hold the user's requests. {errors[0]}")
+        return sum(counts.values())
 
     def _forget_lessons(self, everywhere: bool) -> int:
         """Erase the user from the lesson stores.
