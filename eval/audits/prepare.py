@@ -8,6 +8,7 @@ from ...core.hashing import hash_file, hash_text
 from ...graphs.registry import LLM_AGENTS, is_built_in_ranking_method
 from ...graphs.runtime.resources import Resources
 from ...recsys.rankers.registry import SEQUENCE_MODELS
+from ...recsys.scoring.request_log.store import LogStore
 from ...recsys.scoring.weights import fitted_weights_path
 from ..blackbox.external import redact_url
 from .config import AuditConfig, validate_audit_config
@@ -73,5 +74,5 @@ def _fingerprint_trained_models(recommender: str, resources: Resources) -> list[
     if recommender in ("igd", "shield") and engine.igd_models.has_model(resources.decoding):
         paths.append(engine.igd_models.resolve_folder(resources.decoding).record_path)
     if recommender == "shield":
-        paths.append(fitted_weights_path(engine))
+        paths += [fitted_weights_path(engine), LogStore(engine.models_dir).path]
     return [hash_file(path)[:16] for path in paths if path.exists() and is_built_in_ranking_method(recommender)]

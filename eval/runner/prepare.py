@@ -175,7 +175,7 @@ class _PreparedRun:
                 *benchmark.caveats,
                 *stats.list_caveats(),
                 *(note["message"] for note in self.engine.dataset.notes),
-                *list_overfitting_caveats(self.engine, config.methods, benchmark.cases_file),
+                *list_overfitting_caveats(self.engine, config.methods, benchmark),
             ],
         }
         if self.without_model:
