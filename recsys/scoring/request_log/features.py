@@ -121,8 +121,8 @@ class LogLookup:
         signals = {name: np.append(values, 0)[positions] * is_logged for name, values in self._match.signals.items()}
         if index.year_lift is not None:
             signals["chosen_year"] = self._engine.pad_for_external_items(index.year_lift)[rows]
-        trust = estimate_trust(index, self._parsed, self._match.named_rows)
-        gates = compute_gates(self._engine, index, features, self._parsed, trust)
+        trust = estimate_trust(index, self._match, self._parsed)
+        gates = compute_gates(self._engine, index, self._match, features, self._parsed, trust)
         return LoggedFeatures(
             **vars(features),
             log_signals={name: gates * values for name, values in signals.items()},

@@ -24,6 +24,8 @@ MAX_NAMED_ITEMS = 20
 """Only so many of a request's latest named and liked items are compared."""
 SIMILAR_COSINE = 0.7
 """A logged request is called similar from this cosine, of the embeddings or of the TF-IDF vectors."""
+PARAPHRASE_COSINE = 0.85
+"""From this cosine of the embeddings, it is taken for the same request in other words."""
 _COSINE_SHARPNESS = 10
 """The inverse temperature of the softmax over the embeddings' cosines."""
 _SHARE_SCALE = 500
@@ -40,6 +42,8 @@ class LogMatch:
     """Each has a figure for every row of the index's `rows`."""
     is_similar: np.ndarray
     """For each case, whether its request is similar to this one."""
+    paraphrases: np.ndarray
+    """The sorted positions of the cases whose request means the same."""
     named_rows: Sequence[int]
 
 
@@ -92,6 +96,7 @@ class LogIndex:
         """
         signals = {"times_chosen": np.log1p(self._times_chosen), "times_named": np.log1p(self._times_named)}
         is_similar = np.zeros(self._size, bool)
+        paraphrases = NO_ROWS
         if terms := extract_terms(request):
             cosines = self._by_term.compute_cosines(terms)
             signals["chosen_for_words"] = self._choices.tally(cosines**2)
@@ -103,26 +108,28 @@ class LogIndex:
             signals["chosen_for_meaning"] = self._choices.tally(votes)
             signals["named_for_meaning"] = self._names.tally(votes)
             is_similar[self._embedded] |= cosines >= SIMILAR_COSINE
+            paraphrases = self._embedded[cosines >= PARAPHRASE_COSINE]
         if named_rows := named_rows[-MAX_NAMED_ITEMS:]:
             cosines = self._by_named.compute_cosines(named_rows)
             signals["chosen_after_named"] = self._choices.tally(cosines)
             signals["named_together"] = self._names.tally(cosines)
-        return LogMatch(signals, is_similar, named_rows)
+        return LogMatch(signals, is_similar, paraphrases, named_rows)
 
-    def count_conversations_with(self, term: str) -> int:
-        """Return how many conversations have a search term. A count of hundreds may be too low."""
-        return self._count_conversations(self._by_term.find(term))
+    def count_conversations(self, cases: np.ndarray) -> int:
+        """Return how many conversations the cases at these positions are from. A count of hundreds may be too low."""
+        return len(np.unique(self._conversations[cases[:_MAX_CASES_TO_COUNT]]))
 
-    def count_conversations_naming(self, row: int) -> int:
-        """Return how many conversations named or liked an item. A count of hundreds may be too low."""
-        return self._count_conversations(self._by_named.find(row))
-
-    def find_rows_chosen_with(self, term: str, min_conversations: int) -> np.ndarray:
-        """Return the rows that at least so many of the latest conversations with a search term chose."""
-        cases = self._by_term.find(term)[:_MAX_CASES_TO_COUNT].tolist()
-        choices = {(self._conversations[case], item) for case in cases for item in self._choices.get(case).tolist()}
+    def find_repeated_choices(self, cases: np.ndarray) -> np.ndarray:
+        """Return the rows that more than one conversation chose, in the latest of the cases at these positions."""
+        choices = set()
+        for case in cases[:_MAX_CASES_TO_COUNT].tolist():
+            choices.update((self._conversations[case], item) for item in self._choices.get(case).tolist())
         counts = Counter(item for _, item in choices)
-        return self.rows[[item for item, count in counts.items() if count >= min_conversations]]
+        return self.rows[[item for item, count in counts.items() if count > 1]]
+
+    def find_cases_with(self, term: str) -> np.ndarray:
+        """Return the sorted positions of the cases whose request has a search term."""
+        return self._by_term.find(term)
 
     def find_cases_that_chose(self, row: int) -> np.ndarray:
         """Return the sorted positions of the cases in which an item was chosen."""
@@ -131,9 +138,6 @@ class LogIndex:
     def find_cases_that_named(self, row: int) -> np.ndarray:
         """Return the sorted positions of the cases in which an item was named or liked."""
         return self._by_named.find(row)
-
-    def _count_conversations(self, cases: np.ndarray) -> int:
-        return len(np.unique(self._conversations[cases[:_MAX_CASES_TO_COUNT]]))
 
 
 def number_groups(conversations: Sequence[str | None]) -> np.ndarray:

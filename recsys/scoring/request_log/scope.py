@@ -3,15 +3,13 @@
 What a log often chose is a good guess for the requests that it knows. It must not override one that it doesn't.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...engine.base import Engine
 from ...grammar.parse import ParsedRequest
 from ...text.tokens import extract_terms, split_words
 from ..fusion import CandidateFeatures
-from .index import LogIndex
+from .index import LogIndex, LogMatch
 
 FAMILIAR_CONVERSATIONS = 3
 """A word that more logged conversations have speaks for trusting the log, and one that fewer have against it."""
@@ -36,10 +34,11 @@ def drop_refused_words(request: str, parsed: ParsedRequest, engine: Engine) -> s
     return " ".join(word for word in split_words(request) if refused_terms.isdisjoint(extract_terms(word)))
 
 
-def estimate_trust(index: LogIndex, parsed: ParsedRequest, named_rows: Sequence[int]) -> float | None:
+def estimate_trust(index: LogIndex, match: LogMatch, parsed: ParsedRequest) -> float | None:
     """Return the log-odds that the log knows requests like this one, or None if the request has nothing to know.
 
     They go by how many conversations have each word of the free text, or else the best known of the named items.
+    A request that the log has in other words is trusted like one known word.
     """
     for leaning in parsed["leanings"]:
         is_obscure = leaning["field"] is None and leaning["sign"] < 0
@@ -47,16 +46,24 @@ def estimate_trust(index: LogIndex, parsed: ParsedRequest, named_rows: Sequence[
         if is_obscure or is_extreme:
             return -np.inf  # what is often chosen has no say in "obscure" or "the cheapest"
     if parsed["query"]:
-        counts = [index.count_conversations_with(term) for term in dict.fromkeys(extract_terms(parsed["query"]))]
-        return min(sum(min(_weigh_count(count), _MAX_TRUST_PER_WORD) for count in counts), MAX_TRUST)
-    if named_rows:
-        count = max(map(index.count_conversations_naming, named_rows))
-        return min(_MAX_TRUST_PER_WORD + _weigh_count(count), MAX_TRUST)
+        terms = dict.fromkeys(extract_terms(parsed["query"]))
+        trust = sum(min(_weigh_cases(index, index.find_cases_with(term)), _MAX_TRUST_PER_WORD) for term in terms)
+        if (by_meaning := _weigh_cases(index, match.paraphrases)) > 0:
+            trust = max(trust, min(by_meaning, _MAX_TRUST_PER_WORD))
+        return min(trust, MAX_TRUST)
+    if match.named_rows:
+        by_name = max(_weigh_cases(index, index.find_cases_that_named(row)) for row in match.named_rows)
+        return min(_MAX_TRUST_PER_WORD + by_name, MAX_TRUST)
     return None
 
 
 def compute_gates(
-    engine: Engine, index: LogIndex, features: CandidateFeatures, parsed: ParsedRequest, trust: float | None
+    engine: Engine,
+    index: LogIndex,
+    match: LogMatch,
+    features: CandidateFeatures,
+    parsed: ParsedRequest,
+    trust: float | None,
 ) -> np.ndarray:
     """Return for each candidate how far the log's signals count, from 0 to 1.
 
@@ -72,26 +79,30 @@ def compute_gates(
         if name in features.signals:
             gates *= 1 - _ramp(features.signals[name], _REFUSED_SIMILARITIES)
     if trust is not None and "meaning" in features.signals:
-        gates *= 1 - _measure_misfit(index, features, parsed["query"], trust)
+        gates *= 1 - _measure_misfit(index, match, features, parsed["query"], trust)
     return gates
 
 
-def _measure_misfit(index: LogIndex, features: CandidateFeatures, query: str, trust: float) -> np.ndarray:
+def _measure_misfit(
+    index: LogIndex, match: LogMatch, features: CandidateFeatures, query: str, trust: float
+) -> np.ndarray:
     """Return how surely each candidate is off the query's topic, from 0 to 1.
 
-    An item is on the topic if its text is, or if conversations that have the query's rarest word chose it repeatedly.
+    An item is on the topic if its text is, or if it was repeatedly chosen for requests that have the query's rarest
+    word, or that mean the same.
     """
     terms = extract_terms(query)
     cosines = features.signals["meaning"]
     is_topic = _ramp(cosines.max(), _CLEAR_TOPIC_COSINES) * (1 - _ramp(trust, _SMALL_TALK_TRUSTS))
     if not terms or not is_topic:
         return np.zeros(len(features.rows))
-    chosen_rows = index.find_rows_chosen_with(min(terms, key=index.count_conversations_with), min_conversations=2)
+    with_rarest_word = min(map(index.find_cases_with, terms), key=index.count_conversations)
+    chosen_rows = index.find_repeated_choices(np.union1d(with_rarest_word, match.paraphrases))
     return is_topic * _ramp(cosines.max() - cosines, _OFF_TOPIC_GAPS) * ~np.isin(features.rows, chosen_rows)
 
 
-def _weigh_count(conversation_count: int) -> float:
-    return float(np.log((conversation_count + 0.5) / FAMILIAR_CONVERSATIONS))
+def _weigh_cases(index: LogIndex, cases: np.ndarray) -> float:
+    return float(np.log((index.count_conversations(cases) + 0.5) / FAMILIAR_CONVERSATIONS))
 
 
 def _ramp(values: np.ndarray | float, bounds: tuple[float, float]) -> np.ndarray:

@@ -137,9 +137,9 @@ def test_the_log_never_lifts_an_item_that_is_ruled_out(shop, inputs):
 
 def test_the_log_retrieves_an_item_that_no_search_would(shop, monkeypatch):
     monkeypatch.setattr("recgraph.graphs.nodes.retrieve.RETRIEVAL_DEPTH", 1)
-    (example,) = build_training_examples([Case("1", {"request": UNCLE, "k": 1}, ["hose"])], shop)
+    (example,) = build_training_examples([Case("1", {"liked": ["tent"], "k": 1}, ["pen"])], shop)
     assert not example.target_mask.any()
-    assert get_ids(ask(shop, UNCLE, k=1)) == ["hose"]
+    assert get_ids(ask(shop, liked=["tent"], k=1)) == ["pen"]
 
 
 def test_a_conversation_is_never_scored_by_its_own_choices(tmp_path):
