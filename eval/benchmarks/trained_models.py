@@ -56,7 +56,7 @@ def _count_logged_cases(engine: Engine, benchmark: Benchmark) -> tuple[int, int]
         return 0, 0
     _, logged_cases = store.read()
     conversations = {logged.conversation for logged in logged_cases} - {None}
-    choices = set()
+    choices: set[tuple[tuple[str, str], str]] = set()
     for logged in logged_cases:
         keys = _list_case_keys(logged.request, logged.user, logged.named)
         choices.update(product(keys, logged.chosen))

@@ -96,7 +96,7 @@ class LogIndex:
         """
         signals = {"times_chosen": np.log1p(self._times_chosen), "times_named": np.log1p(self._times_named)}
         is_similar = np.zeros(self._size, bool)
-        paraphrases = NO_ROWS
+        paraphrases: np.ndarray = NO_ROWS
         if terms := extract_terms(request):
             cosines = self._by_term.compute_cosines(terms)
             signals["chosen_for_words"] = self._choices.tally(cosines**2)
@@ -121,7 +121,7 @@ class LogIndex:
 
     def find_repeated_choices(self, cases: np.ndarray) -> np.ndarray:
         """Return the rows that more than one conversation chose, in the latest of the cases at these positions."""
-        choices = set()
+        choices: set[tuple[int, int]] = set()
         for case in cases[:_MAX_CASES_TO_COUNT].tolist():
             choices.update((self._conversations[case], item) for item in self._choices.get(case).tolist())
         counts = Counter(item for _, item in choices)
