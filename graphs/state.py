@@ -147,5 +147,7 @@ class State(Answer):
     """A score for each item of `slate`. It is empty if the method gives only an order."""
     reasons: dict[str, str]
     """The method's own explanations, by id. The `answer` node writes any that are missing."""
+    reason_additions: dict[str, str]
+    """A sentence of the method's, by id, that the `answer` node adds to the reason that it writes."""
     reading: ParsedRequest | None
     """The parsed request, or None if the method doesn't parse it."""

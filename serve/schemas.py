@@ -165,6 +165,7 @@ class Export(TypedDict):
     user: str
     data: str
     entries: list[Entry]
+    logged_requests: NotRequired[list[dict[str, Any]]]
 
 
 class Message(TypedDict):

@@ -4,7 +4,12 @@ intake         validate the inputs (the first node)
 resolve_items  turn the request's titles into ids
 memory         load the user's history, feedback, rules and profile (the second node)
 profile        parse the request's text
+history        the user's items, as the grammar refers to them
+language       parse a request or a rule in another language
+diets          search for, verify and note a diet
 retrieve       retrieve and score candidates without a chat model
+request_log    look the request up in shield's log
+exact_order    put a looked-up item first, and sort by a column
 prompts        format a prompt's sections
 answer         enforce the constraints and write the reasons (the last node)
 """

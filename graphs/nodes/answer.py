@@ -29,6 +29,8 @@ def build_recommendations(state: State, run: Run) -> list[Recommendation]:
         if inputs["listing"]:
             explanation = f"{explanation} It was number {row + 1} on the list."
         item = engine.item(row)
+        if addition := state.get("reason_additions", {}).get(item.id):
+            explanation = f"{explanation} {addition}"
         items.append(
             {
                 "id": item.id,

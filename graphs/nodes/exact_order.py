@@ -10,6 +10,7 @@ from ...recsys.grammar.parse import ParsedRequest
 from ...recsys.text.titles import to_main_title
 from ..runtime.run import Run, Update
 from ..state import State
+from .diets import count_items_to_rank
 
 SIMILAR_ITEM_COUNT = 30
 """How many of the items most like the named ones are sorted, or k if that is more."""
@@ -29,7 +30,7 @@ def apply_exact_order(ranking: Update, state: State, run: Run) -> Update:
     parsed = state["reading"]
     assert parsed
     engine = run.engine
-    k = state["ask"]["k"]
+    k = count_items_to_rank(state)
     ranked = engine.rows(ranking["slate"])
     found = engine.rows(parsed.get("looked_up", [])) if parsed["query"] else []
     keys = get_sort_keys(state)
@@ -96,4 +97,4 @@ def _sort_relevant(parsed: ParsedRequest, keys: list[SortKey], ranked: list[int]
     # Popularity breaks the ties among the items that were not ranked. It is below 2, so those that were come first.
     priority = engine.popularity.copy()
     priority[ranked] = 2 + np.arange(len(ranked))[::-1]
-    return sort_rows(engine, rows, keys, k, priority).tolist()
+    return sort_rows(engine, rows, keys, count_items_to_rank(state), priority).tolist()

@@ -55,7 +55,16 @@ def initialize_state(inputs: Request, run: Run) -> Update:
     run.add_notes(notes)
     # On a thread, the last run's notes and usage are still there, so bypass their reducers.
     report = {name: {"__overwrite__": value} for name, value in run.report().items()}
-    return {"ask": resolved, "items": [], "slate": [], "scores": [], "reasons": {}, "reading": None, **report}
+    return {
+        "ask": resolved,
+        "items": [],
+        "slate": [],
+        "scores": [],
+        "reasons": {},
+        "reason_additions": {},
+        "reading": None,
+        **report,
+    }
 
 
 def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequest, list[Note]]:

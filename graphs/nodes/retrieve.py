@@ -18,6 +18,7 @@ from ...tools.context import ToolContext
 from ...tools.toolkit import CATALOG_TOOLS
 from ..runtime.run import Run
 from ..state import State
+from .request_log import look_up_request
 
 RETRIEVAL_DEPTH = 100
 SOFTMAX_TEMPERATURE = 0.1
@@ -69,14 +70,17 @@ def compute_evidence(
     user_state = state["person"]
     engine = run.engine
     preferred_rows = retrieve_by_preferences(engine, [parsed, *user_state["rules"]], run.allowed, weights)
-    candidate_rows = dict.fromkeys(engine.rows(retrieved) + preferred_rows)
+    found_rows = engine.rows(retrieved) + preferred_rows
+    lookup = look_up_request(state, run)
+    candidate_rows = dict.fromkeys(found_rows + (lookup.retrieve(run.allowed) if lookup else []))
     rows = np.array([row for row in candidate_rows if run.allowed[row]], dtype=int)
     if not len(rows):
         return None
     likes = engine.rows(item for item in user_state["likes"] if item not in parsed["disliked"])
     dislikes = engine.rows(user_state["dislikes"])
     taste = UserTaste(run.ranker_history(), likes, dislikes, user_state["rules"], engine.rows(generated))
-    return compute_features(engine, rows, parsed, taste, rows_are_given=state["ask"]["candidates"] is not None)
+    features = compute_features(engine, rows, parsed, taste, rows_are_given=state["ask"]["candidates"] is not None)
+    return lookup.add_signals(features, found_rows) if lookup else features
 
 
 def item_probabilities(evidence: CandidateFeatures | None, weights: Weights, size: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from ....core.errors import RecgraphError
 from ....recsys.scoring.fusion import CandidateFeatures
+from ....recsys.scoring.request_log.features import describe_log_evidence
 from ....recsys.scoring.text_features import compute_nli_signals
 from ....recsys.scoring.weights import DEFAULT_WEIGHTS, Weights, resolve_weights
 from ...nodes.diets import count_items_to_rank
@@ -23,7 +24,8 @@ def select_slate(evidence: CandidateFeatures | None, weights: Weights, state: Sh
     """Return the state update that holds the k best candidates and their scores."""
     slate = evidence.select_slate(weights, count_items_to_rank(state)) if evidence else []
     ranking = {"slate": run.engine.ids(row for row, _ in slate), "scores": [score for _, score in slate]}
-    return apply_exact_order(ranking, state, run)
+    additions = describe_log_evidence(evidence, [row for row, _ in slate])
+    return apply_exact_order(ranking, state, run) | {"reason_additions": additions}
 
 
 @step
