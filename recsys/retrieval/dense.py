@@ -37,7 +37,7 @@ def cosine_similarity(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def embed_passages(
-    passages: Sequence[str], rows: np.ndarray, encoder: Encoder, vectors: np.ndarray | None
+    passages: Sequence[str], rows: np.ndarray, encoder: Encoder, vectors: np.ndarray | None, subject: str = "items"
 ) -> np.ndarray:
     """Embed some of the passages, and return the array of all passages' vectors.
 
@@ -46,6 +46,7 @@ def embed_passages(
         rows: The rows to embed.
         encoder: The embedding model.
         vectors: The (passages, dimensions) array to fill in place, or None to allocate one.
+        subject: What the progress bar calls the passages.
     """
     if vectors is not None and not len(rows):
         return vectors
@@ -57,7 +58,7 @@ def embed_passages(
     if vectors is None:
         vectors = np.empty((len(passages), dimensions), dtype=np.float32)
     starts = range(0, len(rows), _EMBEDDING_BATCH_SIZE)
-    for start in track_progress(starts, f"Embedding {len(rows):,} items, once"):
+    for start in track_progress(starts, f"Embedding {len(rows):,} {subject}, once"):
         batch = ordered_rows[start : start + _EMBEDDING_BATCH_SIZE]
         vectors[batch] = encoder.encode([passages[row] for row in batch])
     return vectors

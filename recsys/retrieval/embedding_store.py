@@ -24,6 +24,16 @@ def hash_passages(passages: Iterable[str]) -> np.ndarray:
     return np.fromiter((int.from_bytes(digest, "little") for digest in digests), "<u8")
 
 
+def load_text_embeddings(texts: Sequence[str], name: str, encoder: Encoder, index_dir: Path) -> np.ndarray:
+    """Return the embeddings of a few texts that are no items, such as tags. They are stored under `name`."""
+
+    def build() -> index_store.Arrays:
+        return {"vectors": embed_passages(texts, np.arange(len(texts)), encoder, None, name)}
+
+    recipe = {"texts": hash_bytes(hash_passages(texts).data), "encoder": encoder.identity}
+    return index_store.load_or_build(index_dir, name, recipe, build)["vectors"]
+
+
 class EmbeddingStore:
     """The stored embeddings of one catalogue.
 

@@ -1,6 +1,7 @@
 """The three layouts of MovieLens (GroupLens; Harper and Konstan, 2015), and their download."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from ....core.errors import RecgraphError
 from ....core.files import file_lock
+from ...catalog.interactions import Interactions
 from ...text.titles import split_year
 from ..dataset import Dataset, build_dataset
 from ..io.column_roles import INTERACTION_COLUMNS, ITEM_COLUMNS
@@ -20,6 +22,7 @@ CHECKSUMS = {
     "ml-latest-small": "sha256:696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436",
 }
 _RATING_COLUMNS = ["user_id", "item_id", "rating", "timestamp"]
+_TAG_COLUMNS = {**INTERACTION_COLUMNS, "tag": ("tag",)}
 _GENRES_100K = (
     "Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror "
     "Musical Mystery Romance Sci-Fi Thriller War Western"
@@ -45,11 +48,14 @@ def read_100k(folder: Path) -> Dataset:
 
 
 def read_latest(folder: Path) -> Dataset:
-    """Load a folder with movies.csv and ratings.csv, as MovieLens Latest has."""
+    """Load a folder with movies.csv and ratings.csv, and perhaps tags.csv, as MovieLens Latest has."""
     movies = read_csv(folder / "movies.csv", ITEM_COLUMNS)
     movies = movies.resolve_columns(ITEM_COLUMNS | {"genres": ("genres",)})
     ratings = read_csv(folder / "ratings.csv", INTERACTION_COLUMNS)
-    return _build_movie_dataset(movies, ratings)
+    dataset = _build_movie_dataset(movies, ratings)
+    if not (folder / "tags.csv").exists():
+        return dataset
+    return _attach_tags(dataset, read_csv(folder / "tags.csv", _TAG_COLUMNS).resolve_columns(_TAG_COLUMNS))
 
 
 def download(name: str, downloads: Path) -> Path:
@@ -101,3 +107,16 @@ def _build_movie_dataset(movies: Table, ratings: Table) -> Dataset:
     genres = pl.col("genres").replace(["(no genres listed)", ""], None)
     frame = movies.frame.select(ROW_NUMBER, "id", "title", year, genres)
     return build_dataset(Table(movies.name, frame), ratings)
+
+
+def _attach_tags(dataset: Dataset, tags: Table) -> Dataset:
+    """Put each user's tags for a film on their rating of it.
+
+    A tag without a rating is left out, since a new event would change what the rankers were trained on.
+    """
+    catalog = dataset.catalog
+    rows = catalog.frame.select("id").with_row_index("row")
+    cells = pl.DataFrame([tags.text_column(name) for name in _TAG_COLUMNS]).drop_nulls()
+    by_event = cells.join(rows, on="id", maintain_order="left").group_by("user", "row").agg(tags="tag")
+    events = dataset.interactions.source_frame.join(by_event, on=["user", "row"], how="left", maintain_order="left")
+    return replace(dataset, interactions=Interactions(events, len(catalog)))
