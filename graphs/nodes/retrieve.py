@@ -11,6 +11,7 @@ from ...recsys.scoring.fusion import (
     UserTaste,
     compute_features,
     retrieve_by_preferences,
+    retrieve_by_request,
 )
 from ...recsys.scoring.weights import Weights, resolve_weights
 from ...tools.base import get_ids
@@ -53,7 +54,7 @@ def build_retrieval_context(state: State, run: Run) -> ToolContext:
 def compute_evidence(
     retrieved: Sequence[str], state: State, run: Run, weights: Weights, generated: Sequence[str] = ()
 ) -> CandidateFeatures | None:
-    """Compute the ranking features of the retrieved items, and of those that best meet the soft preferences.
+    """Compute the ranking features of the retrieved items, and of others that fit the request.
 
     Args:
         retrieved: The ids that the tools found.
@@ -71,6 +72,8 @@ def compute_evidence(
     engine = run.engine
     preferred_rows = retrieve_by_preferences(engine, [parsed, *user_state["rules"]], run.allowed, weights)
     found_rows = engine.rows(retrieved) + preferred_rows
+    if state["ask"]["candidates"] is None:
+        found_rows += retrieve_by_request(engine, parsed, run.allowed)
     lookup = look_up_request(state, run)
     candidate_rows = dict.fromkeys(found_rows + (lookup.retrieve(run.allowed) if lookup else []))
     rows = np.array([row for row in candidate_rows if run.allowed[row]], dtype=int)

@@ -24,6 +24,8 @@ from ..retrieval.bm25 import BM25Index
 from ..retrieval.dense import DenseIndex, cosine_similarity
 from ..retrieval.indexes import TextIndexes
 from ..retrieval.topk import top_k_rows
+from ..retrieval.user_text import ReviewIndex, TagIndex
+from ..retrieval.uses import UseIndex
 from ..text.postings import count_occurrences
 from ..text.titles import TitleIndex
 
@@ -78,6 +80,7 @@ class Engine(ItemView):
         self.text_indexes = TextIndexes(self.catalog, encoder, index_dir)
         self.rankers = RankerRegistry(dataset, index_dir, models_dir)
         self.igd_models = IgdRegistry(dataset, index_dir, models_dir)
+        self._index_dir = index_dir
         self._lazy = LazyValues()
 
     def passages(self, rows: Iterable[int]) -> list[str]:
@@ -128,12 +131,14 @@ class Engine(ItemView):
         Returns:
             For each of `rows`, its cosine with the query plus `BM25_WEIGHT` times its BM25 score.
         """
-        if rows.max(initial=0) < len(self.catalog):
-            bm25_scores = self.bm25_index.scores(query, rows)
-        else:
-            bm25_scores = BM25Index(BM25Index.build(self.passages(rows))).scores(query)
         cosines = cosine_similarity(self.item_vectors(rows), self.encoder.encode_one(query))
-        return cosines + BM25_WEIGHT * bm25_scores
+        return cosines + BM25_WEIGHT * self.keyword_scores(query, rows)
+
+    def keyword_scores(self, query: str, rows: np.ndarray) -> np.ndarray:
+        """Return the BM25 part of `relevance_scores`, from 0 to 1 for each of the rows."""
+        if rows.max(initial=0) < len(self.catalog):
+            return self.bm25_index.scores(query, rows)
+        return BM25Index(BM25Index.build(self.passages(rows))).scores(query)
 
     def search(self, query: str, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Find the catalogue items that fit a text best, by dense retrieval and BM25 together.
@@ -343,6 +348,22 @@ class Engine(ItemView):
     def bm25_index(self) -> BM25Index:
         """The BM25 index of the catalogue's passages."""
         return self.text_indexes.bm25_index
+
+    @property
+    def tag_index(self) -> TagIndex:
+        """The tags that users gave the items. It is empty if the interactions have none."""
+        build = partial(TagIndex, self.dataset.interactions, self.encoder, self._index_dir)
+        return self._lazy(("tags", self.encoder.name), build)
+
+    @property
+    def review_index(self) -> ReviewIndex:
+        """The words of users' reviews of the items. It is empty if the interactions have none."""
+        return self._lazy("reviews", lambda: ReviewIndex(self.dataset.interactions))
+
+    @property
+    def use_index(self) -> UseIndex:
+        """What everyday goods are for, by which a need finds the kind of item that answers it."""
+        return self._lazy(("uses", self.encoder.name), partial(UseIndex, self.encoder, self._index_dir))
 
     @property
     def title_index(self) -> TitleIndex:

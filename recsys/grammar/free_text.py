@@ -2,17 +2,40 @@
 
 from itertools import groupby, pairwise
 
+from typing_extensions import TypedDict
+
 from ...core.notes import Note, note
 from ..catalog.catalog import Catalog
 from ..catalog.filters import Constraint, make_constraint, match_value
 from ..text.tokens import STOP_WORDS
+from .circumstances import is_asking, select_topical
 from .lexicon import WORD_SETS
 from .phrases import Phrase, Stance, Tokens
 
 _UNWANTED_STANCES = (Stance.REJECTED, Stance.ALLOWED, Stance.BACKGROUND)
 _UNSEARCHED_KINDS = ("person", "quantity", "title", "unchecked", "medium", "mood", "occasion", "not")
+_SEPARATOR_KINDS = (".", "-", "but")
 _MAX_EXCLUDED_TOKENS = 2
 """A longer refusal is too vague to rule items out by."""
+
+
+class Wording(TypedDict):
+    """A request in its user's own words, less what it refuses and what filters stand for.
+
+    The query is clipped to keywords, which suits an inverted index. An encoder needs the sentence:
+    of "somewhere to put all my books", the query keeps only "put".
+    """
+
+    query: str
+    """The query that it is the wording of."""
+    sentence: str
+    """Every clause that describes something: "my back hurts, something better to sit on"."""
+    focus: str
+    """The clauses among them that do the asking: "something better to sit on"."""
+    topic: str
+    """The keywords that say what the item is, or is about: the "dog" of "a dog movie to kill some
+    time". Required values are left out. It is empty if the words tell only of the user, as in "what
+    would blow my mind?"."""
 
 
 class FreeText:
@@ -21,6 +44,7 @@ class FreeText:
     def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
         self._tokens = tokens
         self._catalog = catalog
+        self._clauses = [list(clause) for _, clause in groupby(phrases, lambda phrase: phrase.clause)]
         self._wanted = [phrase for phrase in phrases if phrase.stance not in _UNWANTED_STANCES]
         runs = groupby(phrases, self._is_avoided)
         self._avoided_runs = [list(run) for is_avoided, run in runs if is_avoided]
@@ -36,6 +60,28 @@ class FreeText:
         for _, clause in groupby(self._wanted, lambda phrase: phrase.clause):
             searched += self._select_searched(list(clause))
         return self._quote_phrases(searched)
+
+    def build_wording(self, query: str) -> Wording:
+        """Return the wording of the request with this query. Its texts are empty if nothing is described."""
+        described, asked, topics = [], [], []
+        topical_phrases = select_topical(self._clauses, self._tokens)
+        for clause in self._clauses:
+            spoken = self._select_spoken(clause)
+            if not any(map(self._is_descriptive, spoken)):
+                continue
+            text = self._quote_phrases(spoken).strip(", ")
+            described.append(text)
+            topical = [phrase for phrase in spoken if phrase in topical_phrases and not self._is_filter(phrase)]
+            if any(map(self._is_descriptive, topical)):
+                topics.append(self._quote_phrases(self._select_searched(topical)))
+            if is_asking(clause, self._tokens):
+                asked.append(text)
+        return {
+            "query": query,
+            "sentence": ", ".join(described),
+            "focus": ", ".join(asked or described),
+            "topic": ", ".join(topics),
+        }
 
     def unparsed_words(self) -> list[str]:
         """Return the plain words that might still ask for a value, such as "courtroom".
@@ -72,6 +118,27 @@ class FreeText:
                 notes.append(note("not_checked", message))
         return constraints, notes
 
+    def _select_spoken(self, clause: list[Phrase]) -> list[Phrase]:
+        """Return a clause without its opening "I need", its refusals, and its people, years and titles."""
+        unwanted = [phrase for phrase in clause if phrase.stance in _UNWANTED_STANCES]
+        skipped = [*unwanted, *(phrase.cue for phrase in unwanted)]
+        spoken: list[Phrase] = []
+        for phrase in clause:
+            if phrase.kind == "want" and not any(map(self._is_content, spoken)):
+                spoken = []
+            elif phrase in skipped or phrase.kind in _SEPARATOR_KINDS:
+                continue
+            elif phrase.kind not in _UNSEARCHED_KINDS or phrase.kind == "medium" or phrase.stance is Stance.PLOT:
+                spoken.append(phrase)
+        return spoken
+
+    def _is_filter(self, phrase: Phrase) -> bool:
+        is_preferred = phrase.stance is Stance.ASIDE  # the "war" of "a war veteran"
+        return phrase.kind == "value" and not (is_preferred or self._is_descriptive(phrase))
+
+    def _is_content(self, phrase: Phrase) -> bool:
+        return phrase.kind == "value" or self._is_descriptive(phrase)
+
     def _select_searched(self, clause: list[Phrase]) -> list[Phrase]:
         """Return a clause from its first descriptive phrase to its last, less people, years and titles."""
         # The "long" of "long sleeves" is no running time, but a part of the name.
@@ -79,11 +146,7 @@ class FreeText:
         for phrase, following in pairwise(clause):
             if phrase.kind == "unchecked" and following.is_unreliable:
                 name_parts.append(phrase)
-        descriptive = [
-            index
-            for index, phrase in enumerate(clause)
-            if phrase.kind == "value" or self._is_descriptive(phrase) or phrase in name_parts
-        ]
+        descriptive = [index for index, phrase in enumerate(clause) if self._is_content(phrase) or phrase in name_parts]
         if not descriptive:
             return []
         return [

@@ -4,6 +4,10 @@ from ..text.tokens import singularize
 from .lexicon import WORD_SETS
 from .phrases import Phrase, Stance, Tokens
 
+_AUDIENCE_VERBS = {"can", "could", "will", "would", "might", "want", "love", "like", "enjoy"}
+_NON_AUDIENCE_WORDS = {"be", "not", "never", "hate", "go", "leave", "sleep"}
+"""After one of those verbs, these say that the people won't be watching: "the kids will be asleep"."""
+
 
 def resolve_word_senses(clause: list[Phrase], tokens: Tokens, has_prices: bool) -> None:
     """Weaken the stance of the terms that describe a plot, or that the user only mentions.
@@ -18,6 +22,9 @@ def resolve_word_senses(clause: list[Phrase], tokens: Tokens, has_prices: bool) 
         if phrase.kind == "value" and phrase.stance is Stance.REJECTED:
             if tokens.singulars[phrase.end - 1] in WORD_SETS.narrower:
                 phrase.is_unreliable = True  # "no slashers" leaves other horror
+        elif phrase.kind == "word" and _is_lacked(phrase, tokens):
+            phrase.stance = Stance.REQUIRED
+            phrase.cue = None
         elif may_be_plot and _is_plot_word(clause, index, plain_words_before, tokens):
             if is_required and _still_hints_at_genre(clause, index, tokens):
                 phrase.stance = Stance.ASIDE
@@ -29,6 +36,15 @@ def resolve_word_senses(clause: list[Phrase], tokens: Tokens, has_prices: bool) 
             phrase.stance = Stance.MENTIONED
         if phrase.kind == "word":
             plain_words_before += 1
+
+
+def _is_lacked(phrase: Phrase, tokens: Tokens) -> bool:
+    """Tell the need in "we have nothing to sleep on" from the refusal in "nothing to do with war"."""
+    cue = phrase.cue
+    if phrase.stance is not Stance.REJECTED or not cue or cue.end != phrase.first - 1:
+        return False
+    verb, *negation = [tokens.word(position) for position in range(cue.first - 1, phrase.first)]
+    return verb in ("have", "has", "got", "theres") and negation == ["nothing", "to"]
 
 
 def _is_plot_word(clause: list[Phrase], index: int, plain_words_before: int, tokens: Tokens) -> bool:
@@ -73,11 +89,21 @@ def _is_plot_word(clause: list[Phrase], index: int, plain_words_before: int, tok
 
 
 def _names_audience(phrase: Phrase, tokens: Tokens) -> bool:
-    """Tell "for the kids" and "with my family" from the "with his family" of a plot."""
+    """Tell "for the kids", "with my family" and "the kids can watch" from the "with his family" of a plot."""
     if tokens.singulars[phrase.first] not in WORD_SETS.audiences:
         return False
     lead = set(tokens.words_before(phrase.first, 3))
-    return "for" in lead or ("with" in lead and not lead & {"a", "his", "her"})
+    if "for" in lead or ("with" in lead and not lead & {"a", "his", "her"}):
+        return True
+    if not lead & {"the", "my", "our"}:
+        return False
+    opening = tokens.words_before(phrase.first, 4)
+    if opening[1:2] == ["to"] and opening[0] in ("something", "anything", "movie", "film", "book"):
+        return True  # "something to amuse the kids"
+    following = tokens.words[phrase.end :]
+    if following[:1] == ["("] and ")" in following:  # "the kids (6 and 9) can watch"
+        following = following[following.index(")") + 1 :]
+    return bool(_AUDIENCE_VERBS.intersection(following[:1])) and _NON_AUDIENCE_WORDS.isdisjoint(following[1:2])
 
 
 def _still_hints_at_genre(clause: list[Phrase], index: int, tokens: Tokens) -> bool:

@@ -11,7 +11,7 @@ from ..catalog.filters import Constraint, constraint_fields, constraint_values
 from ..engine.base import Engine
 from ..retrieval.dense import cosine_similarity
 from ..text.titles import to_main_title
-from ..text.tokens import STOP_WORDS, extract_affirmed_words, fold_text, singularize, split_words, stem
+from ..text.tokens import STOP_WORDS, extract_affirmed_words, extract_terms, fold_text, singularize, split_words, stem
 
 MIN_CLOSE_COSINE = 0.3
 """A text is called close in meaning from this cosine, if it is also among the catalogue's closest."""
@@ -51,7 +51,7 @@ def explain_items(engine: Engine, rows: Sequence[int], context: ExplanationConte
     reasons = []
     for row, is_close, history_sentence in zip(rows, close_flags, history_sentences, strict=True):
         item = engine.item(row)
-        query_sentence = _describe_mentions(engine, item, query)
+        query_sentence = _describe_mentions(engine, item, query) or _describe_user_mentions(engine, row, query)
         if is_close and not query_sentence:
             query_sentence = f"Close in meaning to “{truncate(query, _MAX_QUOTE_LENGTH)}”."
         similarity_sentence = _describe_similarity(engine, row, item, context.reference_rows)
@@ -162,6 +162,24 @@ def _describe_mentions(engine: Engine, item: Item, query: str) -> str:
         if word_of_stem:
             quoted = [f"“{word}”" for word in word_of_stem.values()]
             return f"Its {field} mentions {join_words(quoted[:4])}."
+    return ""
+
+
+def _describe_user_mentions(engine: Engine, row: int, query: str) -> str:
+    """Name the query's words that an item's tags or reviews have. No other word of a user's is repeated."""
+    words = [word for word in dict.fromkeys(split_words(query)) if word not in STOP_WORDS]
+    words = [word for word in words if singularize(word) not in engine.vocabulary.facet_words]
+    if not words:
+        return ""
+    (tag,), _ = engine.tag_index.find_nearest_tags(engine.encoder.encode_one(query), np.array([row]))
+    mentions = {
+        "tags": [word for word in words if stem(word) in extract_terms(tag)],
+        "reviews": engine.review_index.find_mentions(words, row),
+    }
+    for source, mentioned in mentions.items():
+        if mentioned:
+            quoted = [f"“{word}”" for word in mentioned[:4]]
+            return f"{_name_users(engine).capitalize()}' {source} mention {join_words(quoted)}."
     return ""
 
 

@@ -10,8 +10,9 @@ from ..engine.base import Engine
 from ..grammar.parse import ParsedRequest
 from ..retrieval.topk import top_k_rows
 from .diversity import diversify_top_k
+from .relevance import TextMatch, build_text_query, match_text, retrieve_by_text
 from .text_features import Signals, compute_avoidance_signals, compute_query_signals
-from .weights import Weights
+from .weights import DEFAULT_WEIGHTS, Weights
 
 RECENT_FEEDBACK_COUNT = 5
 """How many of the user's latest likes, and of their dislikes, are compared with each candidate."""
@@ -19,6 +20,13 @@ GENERATED_TITLE_COUNT = 10
 """How many titles a tuned language model is asked for."""
 STANDING_RULE_WEIGHT = 0.25
 """The weight of a standing rule's signals, beside the request's 1."""
+TASTE_SIGNALS = ("history", "generated", "recent_likes", "popularity")
+"""These say nothing of the request, so they count only as far as an item fits it."""
+NAMED_MISFIT_LOSS = 0.7
+"""The share of `named` that an item loses for missing the topic. It keeps the rest, since a likeness
+to the named items is some evidence of a topic that its text doesn't show."""
+_FIT_AGAINST_MOOD = 0.25
+_FIT_WITHOUT_MOOD = 0.6
 _BLOCK_SIZE = 65_536
 
 
@@ -96,14 +104,16 @@ def compute_features(
         taste: What is known of the user.
         rows_are_given: Whether the caller supplied the candidates, as opposed to retrieval.
     """
-    request_signals = _compute_request_signals(engine, rows, parsed, rows_are_given)
+    match = _match_query(engine, rows, parsed, rows_are_given)
+    request_signals = _compute_request_signals(engine, rows, parsed, match, rows_are_given)
     keeps_ranker_order = False
     if not request_signals and taste.sequence:
         # Item-kNN knows little from a few likes, so they are then compared with each candidate too.
         keeps_ranker_order = bool(engine.rankers.load_or_train("sasrec") or not taste.likes)
     weighted_signals = [(1.0, request_signals)]
     for rule in taste.standing_rules:
-        rule_signals = _compute_request_signals(engine, rows, rule, rows_are_given)
+        rule_match = _match_query(engine, rows, rule, rows_are_given)
+        rule_signals = _compute_request_signals(engine, rows, rule, rule_match, rows_are_given)
         weighted_signals.append((STANDING_RULE_WEIGHT, rule_signals))
 
     signals: Signals = {}
@@ -125,11 +135,35 @@ def compute_features(
     return CandidateFeatures(
         rows=rows,
         titles=engine.get_titles(rows),
-        signals=signals,
+        signals=_gate_by_fit(signals, match, _measure_mood_fit(engine, rows, parsed)),
         query=parsed["query"],
         keeps_ranker_order=keeps_ranker_order,
         score_offsets=np.zeros(len(rows)),
     )
+
+
+def score_search_results(engine: Engine, rows: np.ndarray, parsed: ParsedRequest, rows_are_given: bool) -> np.ndarray:
+    """Score rows by a request's query alone, with the shipped weights."""
+    match = _match_query(engine, rows, parsed, rows_are_given)
+    if not match:
+        return np.zeros(len(rows))
+    return fuse_signals(compute_query_signals(engine, rows, match, rows_are_given), DEFAULT_WEIGHTS)
+
+
+def retrieve_by_request(engine: Engine, parsed: ParsedRequest, allowed: np.ndarray, k: int = 50) -> list[int]:
+    """Retrieve the rows that fit a request and that a search for its query or its named items may miss.
+
+    They are those that match its whole sentence, its tags or its reviews, and those that are like the
+    named items and also in its mood. Each source gives at most k.
+    """
+    rows = []
+    if parsed["query"]:
+        rows += retrieve_by_text(engine, build_text_query(engine, parsed), allowed, k)
+    if parsed["liked"] and parsed["moods"]:
+        in_mood = allowed & engine.allowed_mask(parsed["moods"])
+        similar_rows, _ = engine.find_similar(engine.rows(parsed["liked"]), in_mood, k)
+        rows += similar_rows.tolist()
+    return rows
 
 
 def retrieve_by_preferences(
@@ -161,8 +195,33 @@ def retrieve_by_preferences(
     return rows[top_k_rows(scores, np.ones(len(rows), bool), k)].tolist()
 
 
-def _compute_request_signals(engine: Engine, rows: np.ndarray, parsed: ParsedRequest, rows_are_given: bool) -> Signals:
-    """Return the signals of a request or a standing rule."""
+def _match_query(engine: Engine, rows: np.ndarray, parsed: ParsedRequest, rows_are_given: bool) -> TextMatch | None:
+    if not parsed["query"] or not len(rows):
+        return None
+    return match_text(engine, rows, build_text_query(engine, parsed, rows_are_given))
+
+
+def _measure_mood_fit(engine: Engine, rows: np.ndarray, parsed: ParsedRequest) -> np.ndarray:
+    """Return how far each row is in the request's moods, as a share of the best row's fit."""
+    fit = np.ones(len(rows))
+    for mood in parsed["moods"]:
+        fit_if_unmet = _FIT_AGAINST_MOOD if mood["op"] == "none" else _FIT_WITHOUT_MOOD
+        fit *= np.where(engine.constraint_mask(mood)[rows], 1, fit_if_unmet)
+    return fit / (fit.max(initial=0) or 1)
+
+
+def _gate_by_fit(signals: Signals, match: TextMatch | None, mood_fit: np.ndarray) -> Signals:
+    """Scale what the user tends to like by each row's fit to what they ask for now."""
+    misfit = match.misfit if match else 0
+    gates = dict.fromkeys(TASTE_SIGNALS, mood_fit * (1 - misfit))
+    gates["named"] = mood_fit * (1 - NAMED_MISFIT_LOSS * misfit)
+    return {name: values * gates.get(name, 1) for name, values in signals.items()}
+
+
+def _compute_request_signals(
+    engine: Engine, rows: np.ndarray, parsed: ParsedRequest, match: TextMatch | None, rows_are_given: bool
+) -> Signals:
+    """Return the signals of a request or a standing rule. `match` is that of its query, if it has one."""
     signals: Signals = {}
     liked_rows = engine.rows(parsed["liked"])
     if liked_rows:
@@ -170,8 +229,8 @@ def _compute_request_signals(engine: Engine, rows: np.ndarray, parsed: ParsedReq
     disliked_rows = engine.rows(parsed["disliked"])
     if disliked_rows:
         signals["named_with_dislike"] = _score_similarity(engine, rows, disliked_rows)
-    if parsed["query"]:
-        signals |= compute_query_signals(engine, rows, parsed["query"], rows_are_given)
+    if match:
+        signals |= compute_query_signals(engine, rows, match, rows_are_given)
     if parsed["avoid"]:
         signals |= compute_avoidance_signals(engine, rows, parsed["avoid"])
     return signals | _compute_soft_signals(engine, rows, parsed)

@@ -5,8 +5,8 @@ import numpy as np
 from ...core.text import join_words
 from ..engine.base import Engine
 from ..grammar.parse import ParsedRequest
-from ..retrieval.dense import cosine_similarity
 from ..text.tokens import extract_affirmed_words, extract_negated_words, singularize, split_words
+from .relevance import TextMatch, measure_chance_overlap
 
 Signals = dict[str, np.ndarray]
 """Arrays with a figure for each candidate, each under the name of its field in `Weights`."""
@@ -14,24 +14,34 @@ LOG_ODDS_SCALE = 10
 """Brings the verifier's log-odds to the size of a cosine."""
 
 
-def compute_query_signals(engine: Engine, rows: np.ndarray, query: str, rows_are_given: bool) -> Signals:
+def compute_query_signals(engine: Engine, rows: np.ndarray, match: TextMatch, rows_are_given: bool) -> Signals:
     """Return the signals of how well each row matches a query, in meaning and in keywords.
 
-    `rows_are_given` says that the caller supplied the candidates. The rest of the catalogue is then
-    no rival, so IDFs are taken among these rows alone, and there is no `crowding` signal.
+    `match` is that of these rows. `rows_are_given` says that the caller supplied them. The rest of the
+    catalogue is then no rival, so IDFs are taken among these rows alone, and there is no `crowding` signal.
     """
     indexes = engine.text_indexes
+    query = match.query
+    word_weight = indexes.keyword_weight * match.keyword_trust
     if rows_are_given:
         candidate_index = indexes.build_keyword_index(engine.ids(rows), engine.passages(rows))
-        unscaled = candidate_index.compute_signals(query, np.arange(len(rows)))
+        word_signals = candidate_index.compute_signals(query.keywords, np.arange(len(rows)))
     else:
-        unscaled = indexes.keyword_index.compute_signals(query, rows)
-        unscaled["crowding"] = indexes.crowding[rows]
-    cosines = cosine_similarity(engine.item_vectors(rows), engine.encoder.encode_one(query))
-    signals = {"meaning": cosines}
-    for name, values in unscaled.items():
-        signals[name] = indexes.keyword_weight * values
-    return signals
+        word_signals = indexes.keyword_index.compute_signals(query.keywords, rows)
+        word_signals["crowding"] = indexes.crowding[rows]
+    signals = {"meaning": match.cosines}
+    for name, values in word_signals.items():
+        signals[name] = word_weight * values
+    if match.use_scores.any():
+        signals["uses"] = match.use_scores
+    if len(engine.tag_index):
+        signals["tags"] = (match.tag_cosines - match.cosines.clip(min=0)).clip(min=0)
+    if len(engine.review_index):
+        signals["reviews"] = match.review_shares
+    if query.is_for_works:
+        signals["name_words"] = measure_chance_overlap(engine, rows, query)
+    text_weight = match.text_weight
+    return {name: text_weight * values for name, values in signals.items()}
 
 
 def compute_avoidance_signals(engine: Engine, rows: np.ndarray, unwanted: list[str]) -> Signals:

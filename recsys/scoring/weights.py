@@ -17,8 +17,8 @@ _REMEDY = "Fit it again with `recgraph train shield --cases FILE`, or remove it 
 class Weights(BaseModel):
     """The weight of each signal in a candidate's score.
 
-    Each signal has a fixed scale, not one stretched over the candidates. So a close match to the
-    request outweighs popularity, and where nothing matches closely, popularity and history decide.
+    Each signal has a fixed scale, not one stretched over the candidates. Popularity, history and
+    likes are 0 for an item that doesn't fit the request, so no weight lets them lift it.
 
     The defaults are what `benchmarks/fit_shield.py` prints.
     """
@@ -27,19 +27,27 @@ class Weights(BaseModel):
 
     meaning: float = 1.0
     """The cosine with the query, and the unit of all the others."""
-    crowding: float = -0.61
+    crowding: float = -0.65
     """An item's mean cosine with its nearest neighbours: what is close to everything is less likely
     to be the one meant."""
-    keywords: float = 2.3
+    keywords: float = 1.9
     """TF-IDF, as a share of the item's text."""
-    rare_words: float = 0.32
+    rare_words: float = 0.3
     """Shared words that are rare in English, as "choose" and "colour" are not."""
-    phrases: float = 0.46
+    phrases: float = 0.43
     """Shared pairs of neighbouring words."""
-    kind_words: float = 2.0
+    kind_words: float = 1.9
     """Shared words that the catalogue files items under: they say what the thing is."""
     category: float = 0.17
     """How much of the item's narrowest category the query names."""
+    uses: float = 2.0
+    """Being the kind of thing whose use answers a need: a footstool, for putting one's feet up."""
+    tags: float = 0.7
+    """How much nearer to the query one of the users' tags is than the item's own text."""
+    reviews: float = 0.3
+    """The share of the query's words that the item's reviews repeat."""
+    name_words: float = -0.3
+    """Words that a work's name shares with the request, but not with its topic."""
     avoided: float = -0.4
     """Relevance to what the request would rather not have."""
     consistent: float = 1.2

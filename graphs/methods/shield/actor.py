@@ -2,6 +2,7 @@
 
 from ....core.errors import RecgraphError
 from ....recsys.scoring.fusion import CandidateFeatures
+from ....recsys.scoring.no_match import check_relevance
 from ....recsys.scoring.request_log.features import describe_log_evidence
 from ....recsys.scoring.text_features import compute_nli_signals
 from ....recsys.scoring.weights import DEFAULT_WEIGHTS, Weights, resolve_weights
@@ -45,6 +46,7 @@ def collect_evidence(state: ShieldState, run: Run, weights: Weights) -> Candidat
     evidence = compute_evidence(state["slate"], state, run, weights, state["generated"])
     if not evidence:
         return None
+    run.add_notes(check_relevance(run.engine, evidence.rows, parsed, inputs["candidates"] is not None))
     if evidence.keeps_ranker_order or len(evidence.rows) == 1:
         return evidence
     if inputs["candidates"] is not None and (parsed["query"] or parsed["avoid"]):
