@@ -22,7 +22,7 @@ STANDING_RULE_WEIGHT = 0.25
 """The weight of a standing rule's signals, beside the request's 1."""
 TASTE_SIGNALS = ("history", "generated", "recent_likes", "popularity")
 """These say nothing of the request, so they count only as far as an item fits it."""
-NAMED_MISFIT_LOSS = 0.7
+NAMED_MISFIT_LOSS = 0.5
 """The share of `named` that an item loses for missing the topic. It keeps the rest, since a likeness
 to the named items is some evidence of a topic that its text doesn't show."""
 _FIT_AGAINST_MOOD = 0.25

@@ -16,12 +16,12 @@ from ..text.tokens import STOP_WORDS, split_words
 from .relevance import TextMatch, build_text_query, match_text, ramp
 
 COEFFICIENTS = {
-    "intercept": 10.0,
-    "nearness": -22.4,
+    "intercept": 9.9,
+    "nearness": -22.6,
     "function_words": -2.8,
     "has_all_keywords": -3.2,
-    "has_descriptions": -2.4,
-    "answers_need": -8.1,
+    "has_descriptions": -2.3,
+    "answers_need": -9.8,
 }
 """The log-odds that nothing is relevant, as `benchmarks/fit_no_match.py` prints them."""
 NO_MATCH_PROBABILITY = 0.7
@@ -41,6 +41,8 @@ def check_relevance(engine: Engine, rows: np.ndarray, parsed: ParsedRequest, row
     at most. It gets none if its text has no topic, as in "a comedy for my birthday".
     """
     if not parsed["query"] or not len(rows):
+        return []
+    if parsed.get("looked_up") or parsed.get("languages"):  # an id is matched exactly, and the fit is for English
         return []
     query = build_text_query(engine, parsed, rows_are_given)
     if query.is_guided and not query.topic:
@@ -67,17 +69,16 @@ def measure_match(engine: Engine, match: TextMatch) -> dict[str, float]:
     `function_words` tells a sentence from the name of a thing: a sentence is further from every
     item's text, answerable or not.
     """
-    cosines = np.sort(np.maximum(match.cosines, match.tag_cosines))
+    cosines = np.sort(match.nearness)
     nearest_count = min(len(cosines) // _CANDIDATES_PER_NEAREST + 1, _MAX_NEAREST_COUNT)
     if cosines[-1] >= SURE_COSINE:
         nearest_count = 1
     words = split_words(match.query.sentence)[1:]  # an opening "a" makes no sentence
-    best_share = np.maximum(match.keyword_shares, match.review_shares).max()
     return {
         "intercept": 1.0,
         "nearness": float(cosines[-nearest_count:].mean()),
         "function_words": float(np.log1p(sum(word in STOP_WORDS for word in words))),
-        "has_all_keywords": float(ramp(best_share, _ALL_KEYWORDS_RANGE)),
+        "has_all_keywords": float(ramp(match.word_shares.max(), _ALL_KEYWORDS_RANGE)),
         "has_descriptions": float(bool(engine.catalog.prose_columns)),
         "answers_need": float(match.use_scores.max()),
     }

@@ -25,14 +25,16 @@ CONTEXT_WEIGHT = 0.5
 """The weight in the query's vector of each lesser text, beside the main one's 1."""
 MIN_TAG_COSINE = 0.55
 """A tag this near to the query brings its items among the candidates."""
-FIT_RANGE = (-0.2, -0.05)
+KEYWORD_PART = 0.1
+"""What having every keyword adds to an item's relevance. It is small, so that a synonym fits too."""
+FIT_RANGE = (-0.22, -0.08)
 """An item's fit rises from 0 to 1 over this range of relevance, counted from that of the best items."""
 SPECIFICITY_RANGE = (0.2, 0.35)
 """A query is specific as far as the best items' relevance has risen through this range."""
-KEYWORD_TRUST_RANGE = (0.45, 0.6)
-"""Among goods, shared words count as far as the best item's relevance has risen through this range."""
+KEYWORD_TRUST_RANGE = (0.38, 0.53)
+"""Among goods, shared words count as far as the best item's search score has risen through this range."""
 CIRCUMSTANCE_HANDICAP = 0.2
-"""That relevance must be this much higher where the request names no kind of item."""
+"""That score must be this much higher where the request names no kind of item."""
 CIRCUMSTANCE_WEIGHT = 0.4
 """Among works, what mere circumstances count for beside a genre, a mood or a named item."""
 CIRCUMSTANCE_WEIGHT_AMONG_NAMES = 0.15
@@ -42,6 +44,9 @@ _REPLACEMENT_WORDS = {"broke", "broken", "worn", "torn", "ripped", "apart", "rep
 _UNATTESTED_TOPIC_WEIGHT = 0.5
 _ATTESTING_KEYWORD_RANGE = (0.3, 0.7)
 _ATTESTING_TAG_RANGE = (0.65, 0.8)
+_ATTESTING_COSINE_RANGE = (0.28, 0.42)
+_ITEMS_PER_WITNESS = 400
+"""The larger the catalogue, the more of its items are near any text by chance."""
 _LEADER_COUNT = 3
 _CANDIDATES_PER_LEADER = 20
 
@@ -80,18 +85,25 @@ class TextMatch:
     """The share of the keywords that the row's reviews repeat."""
     use_scores: np.ndarray
     """How far the row is the kind of thing that answers the need. All 0 if the request is no need."""
+    attestation: float
+    """How sure it is that the text names a topic of this catalogue and is no small talk, from 0 to 1."""
     has_only_names: bool
     """Whether the items are works with no description."""
 
     @property
     def relevance(self) -> np.ndarray:
-        """Each row's nearness in meaning, by its text, a tag or its use, plus a part for the keywords."""
-        return self._direct_relevance + self.use_scores
+        """Each row's nearness in meaning, by its text, a tag or its use, plus a little for the keywords."""
+        return self.nearness + self.use_scores + KEYWORD_PART * self.word_shares
 
     @property
-    def _direct_relevance(self) -> np.ndarray:
-        shares = np.maximum(self.keyword_shares, self.review_shares)
-        return np.maximum(self.cosines, self.tag_cosines) + BM25_WEIGHT * shares
+    def nearness(self) -> np.ndarray:
+        """Each row's cosine with the query, by its text or by a tag, whichever is nearer."""
+        return np.maximum(self.cosines, self.tag_cosines)
+
+    @property
+    def word_shares(self) -> np.ndarray:
+        """The share of the keywords that each row's text or its reviews have, whichever have more."""
+        return np.maximum(self.keyword_shares, self.review_shares)
 
     @property
     def keyword_trust(self) -> float:
@@ -103,7 +115,8 @@ class TextMatch:
         if not self.query.may_be_need:
             return 1.0
         handicap = 0.0 if self.query.topic else CIRCUMSTANCE_HANDICAP
-        return float(ramp(self._direct_relevance.max() - handicap, KEYWORD_TRUST_RANGE))
+        best_score = np.max(self.nearness + BM25_WEIGHT * self.word_shares)
+        return float(ramp(best_score - handicap, KEYWORD_TRUST_RANGE))
 
     @property
     def text_weight(self) -> float:
@@ -112,7 +125,7 @@ class TextMatch:
             return 1.0
         if not self.query.topic:
             return CIRCUMSTANCE_WEIGHT_AMONG_NAMES if self.has_only_names else CIRCUMSTANCE_WEIGHT
-        return _UNATTESTED_TOPIC_WEIGHT + (1 - _UNATTESTED_TOPIC_WEIGHT) * self._attestation
+        return _UNATTESTED_TOPIC_WEIGHT + (1 - _UNATTESTED_TOPIC_WEIGHT) * self.attestation
 
     @property
     def misfit(self) -> np.ndarray:
@@ -120,23 +133,8 @@ class TextMatch:
         relevance = self.relevance
         leader_count = min(_LEADER_COUNT, len(relevance) // _CANDIDATES_PER_LEADER + 1)
         best = np.sort(relevance)[-leader_count:].mean()
-        specificity = ramp(best, SPECIFICITY_RANGE) * self._attestation
+        specificity = ramp(best, SPECIFICITY_RANGE) * self.attestation
         return specificity * (1 - ramp(relevance - best, FIT_RANGE))
-
-    @property
-    def _attestation(self) -> float:
-        """How sure it is that the text names a topic of this catalogue, and is no small talk.
-
-        Any words are near some name. So where items have nothing else, a title must have most of
-        the topic's words, or a tag must mean it.
-        """
-        query = self.query
-        if query.is_for_works and not query.topic:
-            return 0.0 if query.is_guided else _UNATTESTED_TOPIC_WEIGHT
-        if not self.has_only_names:
-            return 1.0
-        by_keywords = ramp(np.maximum(self.keyword_shares, self.review_shares).max(), _ATTESTING_KEYWORD_RANGE)
-        return float(max(by_keywords, ramp(self.tag_cosines.max(), _ATTESTING_TAG_RANGE)))
 
 
 def ramp(values: np.ndarray | float, bounds: tuple[float, float]) -> np.ndarray:
@@ -187,8 +185,11 @@ def match_text(engine: Engine, rows: np.ndarray, query: TextQuery) -> TextMatch:
         keyword_shares=engine.keyword_scores(query.keywords, rows),
         review_shares=engine.review_index.scores(query.keywords, rows),
         use_scores=np.zeros(len(rows)),
+        attestation=1.0,
         has_only_names=query.is_for_works and not engine.catalog.prose_columns,
     )
+    if query.is_for_works:
+        return replace(match, attestation=_attest_topic(engine, match, item_vectors))
     if match.keyword_trust == 1:
         return match
     use_scores = engine.use_index.find_remedies(query.vector).score_items(item_vectors)
@@ -231,6 +232,24 @@ def measure_chance_overlap(engine: Engine, rows: np.ndarray, query: TextQuery) -
     return overlaps
 
 
+def _attest_topic(engine: Engine, match: TextMatch, item_vectors: np.ndarray) -> float:
+    """Return the `attestation` of a query among works.
+
+    A real topic is near several descriptions, as "amazing" and "thanks for asking" are not. But any
+    word is near some names. So where there are only those, one must have most of the topic's words,
+    or a tag must mean it.
+    """
+    query = match.query
+    if not query.topic:
+        return 0.0 if query.is_guided else _UNATTESTED_TOPIC_WEIGHT
+    by_tags = ramp(match.tag_cosines.max(), _ATTESTING_TAG_RANGE)
+    if match.has_only_names:
+        return float(max(by_tags, ramp(match.word_shares.max(), _ATTESTING_KEYWORD_RANGE)))
+    cosines = np.sort(cosine_similarity(item_vectors, engine.encoder.encode_one(query.topic)))
+    witness_count = min(len(engine.catalog) // _ITEMS_PER_WITNESS, len(cosines) // _CANDIDATES_PER_LEADER) + 1
+    return float(max(by_tags, ramp(cosines[-witness_count:].mean(), _ATTESTING_COSINE_RANGE)))
+
+
 def _flag_silent_descriptions(engine: Engine, rows: np.ndarray, topic: str) -> np.ndarray:
     """Return whether the topic is one word that descriptions use in lower case, and a row's lacks."""
     if topic not in engine.vocabulary.lowercase_words:
@@ -254,11 +273,14 @@ def _lists_works(engine: Engine) -> bool:
 def _find_wording(engine: Engine, parsed: ParsedRequest) -> Wording:
     """Return the request's wording. A query that a conversation or `ignore` has changed is read anew."""
     text = parsed["query"]
+    verbatim: Wording = {"query": text, "sentence": text, "focus": text, "topic": text}
+    if parsed.get("languages"):  # the grammar reads only English
+        return verbatim
     wording = parsed.get("wording")
     if not wording or wording["query"] != text:
         wording = parse_request(text, engine.vocabulary)["wording"]
     if not wording["sentence"]:
-        return {"query": text, "sentence": text, "focus": text, "topic": text}
+        return verbatim
     if not wording["topic"] and engine.title_index.find_exact(title_key_from_text(wording["sentence"])):
         return {**wording, "topic": wording["sentence"]}  # "I am legend" is no circumstance
     return wording

@@ -27,14 +27,14 @@ class Weights(BaseModel):
 
     meaning: float = 1.0
     """The cosine with the query, and the unit of all the others."""
-    crowding: float = -0.65
+    crowding: float = -0.63
     """An item's mean cosine with its nearest neighbours: what is close to everything is less likely
     to be the one meant."""
-    keywords: float = 1.9
+    keywords: float = 2.1
     """TF-IDF, as a share of the item's text."""
-    rare_words: float = 0.3
+    rare_words: float = 0.31
     """Shared words that are rare in English, as "choose" and "colour" are not."""
-    phrases: float = 0.43
+    phrases: float = 0.44
     """Shared pairs of neighbouring words."""
     kind_words: float = 1.9
     """Shared words that the catalogue files items under: they say what the thing is."""
