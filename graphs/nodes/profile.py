@@ -37,8 +37,4 @@ def parse_request_with_notes(
     parsed = parse_request(request, engine.vocabulary, in_full=has_external_items, history=history, judge=judge)
     parsed = drop_ignored_parts(parsed, ignore)
     run.add_notes(parsed["notes"])
-    if parsed["query"] and not has_external_items and not parsed.get("looked_up"):
-        keywords = " ".join(parsed["free"]) or parsed["query"]
-        if not engine.bm25_index.has_any_term(keywords):
-            run.note("weak_match", f"No item mentions “{parsed['query']}”, so the list goes by nearness in meaning.")
     return request, parsed

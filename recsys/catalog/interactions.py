@@ -16,6 +16,7 @@ INTERACTION_SCHEMA = {
     "event": pl.String,
     "text": pl.String,
     "weight": pl.Float32,
+    "tags": pl.List(pl.String),
 }
 MIN_LIKE_WEIGHT_SHARE = 0.5
 """In a user's history, an item is liked if an event with it has this share of the weight of their
@@ -54,9 +55,10 @@ class Interactions:
     def frame(self) -> pl.DataFrame:
         """The events with every column of `INTERACTION_SCHEMA`, null where the source lacks it.
 
-        A missing `weight` is not added, since it is no part of stored splits' fingerprints.
+        A missing `weight` is not added, and `tags` are left out, since neither is a part of stored
+        splits' fingerprints.
         """
-        names = list(INTERACTION_SCHEMA)
+        names = [name for name in INTERACTION_SCHEMA if name != "tags"]
         if "weight" not in self.source_frame:
             names.remove("weight")
         missing = [name for name in names if name not in self.source_frame]
@@ -132,6 +134,11 @@ class Interactions:
             strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max()]
             opinions[is_like & ~np.isin(rows, strong_rows)] = 0
         return UserHistory(rows.tolist(), reviews, opinions.tolist())
+
+    def favorable_reviews(self) -> pl.DataFrame:
+        """Return the `user`, `row`, `time` and `text` of each review that comes with no dislike."""
+        reviews = self.frame.select("user", "row", "time", "text")
+        return reviews.filter(self._event_opinions >= 0).drop_nulls("text")
 
     @property
     def users(self) -> list[str]:

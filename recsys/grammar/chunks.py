@@ -248,8 +248,10 @@ def _classify_shun_cue(text: str, previous_kind: str, object_kind: str) -> str:
         negates = object_kind in ("value", "person")
     elif previous_kind == "word":  # "boot cut jeans"
         negates = False
+    elif text in ("less", "fewer") and object_kind == "word":  # "like Saw, but with less gore"
+        negates = True
     else:
-        negates = object_kind in ("value", "person", "title", "quantity")
+        negates = object_kind in ("value", "person", "title", "quantity", "mood")
     if negates:
         return "not"
     if object_kind == "word" and text not in STOP_WORDS:

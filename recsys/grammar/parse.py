@@ -16,7 +16,7 @@ from .diets import extract_diets
 from .entities.history import NO_HISTORY, History
 from .entities.identifiers import collect_looked_up_ids
 from .entities.similar_people import build_person_exclusions
-from .free_text import FreeText
+from .free_text import FreeText, Wording
 from .lists import join_lists
 from .negation_scope import ScopeTracker
 from .phrases import Phrase, Stance, Tokens
@@ -47,6 +47,8 @@ class ParsedRequest(TypedDict):
     """Its sort preferences: "cheap", "the newest"."""
     query: str
     """What else it asks for, as text to search for. Empty if the other fields say it all."""
+    wording: NotRequired[Wording]
+    """The query in the user's own sentence, for the encoder."""
     free: list[str]
     """The words that the grammar gave no meaning to."""
     avoid: list[str]
@@ -143,6 +145,7 @@ def parse_request(
         "moods": _build_mood_hints(moods, tokens, vocabulary),
         "leanings": leanings,
         "query": query,
+        "wording": free_text.build_wording(query),
         "free": free_text.unparsed_words(),
         "avoid": free_text.avoided_texts(),
         "liked": liked,

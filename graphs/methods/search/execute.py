@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from langgraph.types import Send
 
-from ....recsys.scoring.fusion import fuse_signals
-from ....recsys.scoring.text_features import compute_query_signals
-from ....recsys.scoring.weights import DEFAULT_WEIGHTS
+from ....recsys.scoring.fusion import score_search_results
+from ....recsys.scoring.no_match import check_relevance
 from ....tools.base import get_ids
 from ....tools.browser import make_browser_tools
 from ....tools.context import ToolContext
@@ -80,7 +79,9 @@ def _search_text(text: str, context: ToolContext, request: ResolvedRequest, run:
         rows = np.flatnonzero(context.allowed)
     else:
         rows = np.array(engine.rows(get_ids(search_items(context, query))), dtype=int)
-    scores = fuse_signals(compute_query_signals(engine, rows, query, has_candidates), DEFAULT_WEIGHTS)
+    if text == request["request"]:
+        run.add_notes(check_relevance(engine, rows, parsed, has_candidates))
+    scores = score_search_results(engine, rows, {**parsed, "query": query}, has_candidates)
     return engine.ids(rows[np.argsort(-scores, kind="stable")])
 
 

@@ -73,12 +73,12 @@ def write(path, *cases):
     return path
 
 
-LIKED_ONE = {"request": "blue kettle", "target": "2"}
+LIKED_ONE = {"request": "a blue or teal kettle", "target": "2"}
 
 
 def test_better_weights_are_installed_used_and_removed(shop, tmp_path):
     cases = write(tmp_path / "cases.jsonl", *[LIKED_ONE] * 30, {"request": "a mug", "target": "nowhere"})
-    engine, ask = Resources(shop).engine, {"request": "blue kettle", "k": 1}
+    engine, ask = Resources(shop).engine, {"request": "a blue or teal kettle", "k": 1}
     assert get_ids(shield.invoke(ask, context=shop)) == ["1"]
     report = train_shield_weights(cases, shop)
     assert report["installed"] and report["metrics"]["hr@1"]["difference"]["mean"] == pytest.approx(30 / 31)
