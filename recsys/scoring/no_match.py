@@ -16,12 +16,12 @@ from ..text.tokens import STOP_WORDS, split_words
 from .relevance import TextMatch, build_text_query, match_text, ramp
 
 COEFFICIENTS = {
-    "intercept": 9.9,
-    "nearness": -22.6,
+    "intercept": 9.6,
+    "nearness": -21.8,
     "function_words": -2.8,
-    "has_all_keywords": -3.2,
+    "has_all_keywords": -3.3,
     "has_descriptions": -2.3,
-    "answers_need": -9.8,
+    "answers_need": -9.4,
 }
 """The log-odds that nothing is relevant, as `benchmarks/fit_no_match.py` prints them."""
 NO_MATCH_PROBABILITY = 0.7
@@ -47,7 +47,7 @@ def check_relevance(engine: Engine, rows: np.ndarray, parsed: ParsedRequest, row
     query = build_text_query(engine, parsed, rows_are_given)
     if query.is_guided and not query.topic:
         return []
-    if query.is_guided and query.is_for_works:  # or the "comedy" of its sentence would be near every comedy
+    if query.is_guided and query.is_for_works:  # or the "comedy" of its query would be near every comedy
         query = replace(query, vector=engine.encoder.encode_one(query.topic))
     probability = estimate_irrelevance(measure_match(engine, match_text(engine, rows, query)))
     quote = truncate(query.topic if query.is_guided else query.text, _MAX_QUOTE_LENGTH)

@@ -159,8 +159,8 @@ def build_text_query(engine: Engine, parsed: ParsedRequest, rows_are_given: bool
     if not (is_for_works or topic or _REPLACEMENT_WORDS.isdisjoint(split_words(text))):
         topic = text
     if is_for_works and topic:
-        main_text, lesser_texts = topic, [wording["sentence"]]
-    elif rows_are_given:
+        main_text, lesser_texts = topic, [text]
+    elif rows_are_given or (is_for_works and is_guided):
         main_text, lesser_texts = text, []
     else:
         main_text, lesser_texts = wording["sentence"], [wording["focus"], text]

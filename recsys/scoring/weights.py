@@ -27,7 +27,7 @@ class Weights(BaseModel):
 
     meaning: float = 1.0
     """The cosine with the query, and the unit of all the others."""
-    crowding: float = -0.63
+    crowding: float = -0.62
     """An item's mean cosine with its nearest neighbours: what is close to everything is less likely
     to be the one meant."""
     keywords: float = 2.1

@@ -129,7 +129,7 @@ def test_what_a_shop_lacks_is_said_and_the_list_still_comes(shop):
         ("laundry detergent", ["no_match"]),
         ("a comedy about laundry detergent", ["weak_match"]),
         ("a comedy for my mother's birthday", []),
-        ("a heist that goes wrong", []),
+        ("a robot falls in love", []),
         ("spies", []),
     ],
 )
