@@ -17,7 +17,8 @@
     resolve             reconciles the stances over the whole request
     constraints         turns the required terms into constraints
     refusal_constraints does so for the refusals
-    free_text           turns the remaining words into a search query and texts to avoid
+    free_text           turns the remaining words into a search query, its wording and texts to avoid
+        circumstances   tells the words about the item from those about the user
     unread              finds the times and people that are described, and can't be worked out
 
 `ignore` then removes the parts of a parsed request that its user has struck out.

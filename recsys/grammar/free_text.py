@@ -15,7 +15,8 @@ from .phrases import Phrase, Stance, Tokens
 _UNWANTED_STANCES = (Stance.REJECTED, Stance.ALLOWED, Stance.BACKGROUND)
 _UNSEARCHED_KINDS = ("person", "quantity", "title", "unchecked", "medium", "mood", "occasion", "not")
 _SEPARATOR_KINDS = (".", "-", "but")
-_MAX_EXCLUDED_TOKENS = 2
+_WORDS_AFTER_FREE = ("of", "from", "shipping", "delivery", "range", "standing")
+MAX_EXCLUDED_TOKENS = 2
 """A longer refusal is too vague to rule items out by."""
 
 
@@ -108,6 +109,12 @@ class FreeText:
         """
         fields = ["title", *self._catalog.prose_columns]
         constraints, notes = [], []
+        for word in self._find_absent_words():
+            text = self._tokens.quote(word.first, word.end)
+            if match_value(self._catalog, fields, text).any():
+                constraints.append(
+                    make_constraint(fields, "none", [text], self._tokens.quote(word.first, word.end + 1))
+                )
         for run, text in zip(self._avoided_runs, self.avoided_texts(), strict=True):
             cue = run[0].cue or run[0]
             source = self._tokens.quote(min(cue.first, run[0].first), max(cue.end, run[-1].end))
@@ -117,6 +124,17 @@ class FreeText:
                 message = f"“{source}” was not checked. Items that sound like it rank lower."
                 notes.append(note("not_checked", message))
         return constraints, notes
+
+    def _find_absent_words(self) -> list[Phrase]:
+        """Return the "soy" of "soy free candles". It is still searched for, since items say "soy-free" too."""
+        absent = []
+        for phrase in self._wanted:
+            precedes_free = self._tokens.word(phrase.end) == "free"
+            starts_other_phrase = self._tokens.word(phrase.end + 1) in _WORDS_AFTER_FREE
+            is_text = phrase.kind == "word" or phrase.is_unreliable
+            if is_text and precedes_free and not starts_other_phrase and self._is_descriptive(phrase):
+                absent.append(phrase)
+        return absent
 
     def _select_spoken(self, clause: list[Phrase]) -> list[Phrase]:
         """Return a clause without its opening "I need", its refusals, and its people, years and titles."""
@@ -170,7 +188,7 @@ class FreeText:
         """Tell "no clowns" and "I don't like olives" from "not too salty" and "doesn't take effort"."""
         lead = set(self._tokens.words[cue.first : run[0].first])
         refuses = cue.kind != "dont" or bool(lead & WORD_SETS.refusing_verbs)
-        is_short = run[-1].end - run[0].first <= _MAX_EXCLUDED_TOKENS
+        is_short = run[-1].end - run[0].first <= MAX_EXCLUDED_TOKENS
         return refuses and is_short and not lead & WORD_SETS.degrees
 
     def _is_avoided(self, phrase: Phrase) -> bool:

@@ -46,7 +46,10 @@ class ScopeTracker:
             rest = clause[index + 1 :]
             # In "about a man who hates dogs", the cue is the character's and not the user's.
             is_narrated = self.in_plot and previous.kind in ("word", "about", "subject")
-            if phrase.kind in NEGATOR_KINDS:
+            if _states_inability(phrase, rest, self.tokens):
+                phrase.kind = "word"
+                self._assign_stance(phrase, previous, rest)
+            elif phrase.kind in NEGATOR_KINDS:
                 if (phrase.kind == "not" or not is_narrated) and not self._starts_description(rest):
                     self._apply_negator(phrase)
             elif phrase.kind in CUE_STANCES:
@@ -218,3 +221,12 @@ def _is_measuring_verb(phrase: Phrase, rest: list[Phrase], tokens: Tokens) -> bo
     """Return whether a plain word leads from a noun to its amount, as in "that lasts under 5 hours"."""
     is_relative = tokens.word(phrase.first - 1) in ("that", "which")
     return phrase.kind == "word" and is_relative and bool(rest) and rest[0].kind == "quantity"
+
+
+def _states_inability(phrase: Phrase, rest: list[Phrase], tokens: Tokens) -> bool:
+    """Tell "I can't sleep", which is a need, from "I can't eat olives", which refuses its object."""
+    if tokens.words[phrase.first : phrase.end] not in (["cant"], ["cannot"], ["can", "not"]):
+        return False
+    if not rest or rest[0].kind != "word" or tokens.word(phrase.first - 1) not in ("i", "we", ""):
+        return False
+    return len(rest) == 1 or tokens.word(rest[1].first) in ("at", "in", "and", "when", "well", "anymore")

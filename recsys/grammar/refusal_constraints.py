@@ -17,6 +17,7 @@ from ..catalog.filters import (
 )
 from ..text.titles import ARTICLES, title_key_from_words
 from .constraints import ConstraintBuilder
+from .free_text import MAX_EXCLUDED_TOKENS
 from .noun_phrases import introduce_topic, is_plural
 from .phrases import Phrase, Stance, Tokens
 from .refusals import Refusal, Slot, is_text
@@ -24,7 +25,6 @@ from .vocabulary import Vocabulary
 
 _GENERIC_SHARE = 0.5
 """A noun that more of the items have in their text than this is a name for them all."""
-MAX_EXCLUDED_TOKENS = 2
 _UNWANTED_STANCES = (Stance.REJECTED, Stance.ALLOWED, Stance.BACKGROUND, Stance.PLOT)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from ...core.text import join_words, truncate
 from ..catalog.catalog import Catalog, Item
-from ..catalog.filters import Constraint, constraint_fields, constraint_values
+from ..catalog.filters import Constraint, constraint_fields, constraint_values, flatten_constraint
 from ..engine.base import Engine
 from ..retrieval.dense import cosine_similarity
 from ..text.titles import to_main_title
@@ -94,7 +95,7 @@ def _describe_attributes(engine: Engine, item: Item, context: ExplanationContext
             shown[field] = item.text_values(field)[:2]
     for field in context.sort_columns:
         shown[field] = item.text_values(field)
-    for constraint in context.constraints:
+    for constraint in chain.from_iterable(map(flatten_constraint, context.constraints)):
         wanted = {fold_text(str(value)) for value in constraint_values(constraint)}
         for field in constraint_fields(constraint):
             if field in catalog.number_columns or field in catalog.facet_columns:

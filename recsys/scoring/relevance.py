@@ -150,7 +150,7 @@ def build_text_query(engine: Engine, parsed: ParsedRequest, rows_are_given: bool
     """
     text = parsed["query"]
     wording = _find_wording(engine, parsed)
-    requirements = [constraint for constraint in parsed["constraints"] if constraint["op"] in ("any", "all")]
+    requirements = [constraint for constraint in parsed["constraints"] if constraint["op"] in ("any", "all", "or")]
     is_guided = bool(requirements or parsed["preferences"] or parsed["moods"] or parsed["liked"])
     topic = wording["topic"]
     if is_guided and all(map(str.isdigit, extract_terms(topic))):  # the ages of "for the kids (6 and 9)"

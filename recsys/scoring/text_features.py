@@ -55,7 +55,8 @@ def compute_avoidance_signals(engine: Engine, rows: np.ndarray, unwanted: list[s
     for passage in engine.passages(rows):
         negated = unwanted_words.intersection(extract_negated_words(passage))
         is_free_of_it.append(bool(negated) and negated.isdisjoint(extract_affirmed_words(passage)))
-    relevance = engine.relevance_scores(text, rows).clip(min=0)
+    _, tag_cosines = engine.tag_index.find_nearest_tags(engine.encoder.encode_one(text), rows)
+    relevance = np.maximum(engine.relevance_scores(text, rows), tag_cosines).clip(min=0)
     return {"avoided": np.where(is_free_of_it, 0, relevance)}
 
 

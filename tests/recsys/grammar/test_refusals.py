@@ -149,3 +149,14 @@ def test_what_a_negation_covers_is_never_required(demo, frame, refused, standing
         film = {"cast": [], "director": []} | demo.item(row).attributes
         is_refused = any(GENRES[genre] in film["genres"] and MODIFIERS[modifier](film) for genre, modifier in refused)
         assert is_allowed != is_refused, (request, demo.item(row).title)
+
+
+def test_a_word_before_free_is_ruled_out_and_still_searched_for(headphones):
+    parsed = parse_request("leather free pads", headphones.vocabulary)
+    left_out = headphones.ids(np.flatnonzero(~headphones.allowed_mask(parsed["constraints"])))
+    assert (left_out, parsed["query"]) == (["h3", "h7"], "leather free pads")
+
+
+def test_what_the_user_cannot_do_is_a_need_and_no_refusal(headphones):
+    parsed = parse_request("I can't concentrate", headphones.vocabulary)
+    assert (parsed["query"], parsed["avoid"]) == ("can't concentrate", [])
