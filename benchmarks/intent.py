@@ -4,6 +4,9 @@
 
 DATA is the folder of the tests' real data. A case's patterns are searched, in any letter case, in each item's id,
 title and attributes as JSON. docs/reference/development.md lists the labels.
+
+A hosted model is sent all cases of a file at once, unless --workers limits them. With --cache, a second run reuses
+its replies.
 """
 
 import argparse
@@ -11,13 +14,15 @@ import json
 import re
 import uuid
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from recgraph.core.settings import read_settings
 from recgraph.graphs import Context, Memory, import_data, shield
+from recgraph.graphs.runtime.resources import reserve_cache_capacity
 from recgraph.recsys.data.import_store import ImportStore
 
 K = 5
@@ -119,14 +124,25 @@ def print_miss(case: Case, answer: Answer, violations: Sequence[str]) -> None:
     print(f"  notes: {sorted(collect_note_codes(answer))}", flush=True)
 
 
-def score_cases(cases: Sequence[Case], folder: Path, context: Context, quiet: bool) -> None:
+def answer_cases(cases: Sequence[Case], folder: Path, context: Context, workers: int) -> Iterator[Answer]:
+    """Yield the cases' answers in their order, working on `workers` cases at once."""
+    contexts = [replace(context, data=locate_data(case["data"], folder)) for case in cases]
+    if workers == 1:
+        yield from map(answer_case, cases, contexts)
+        return
+    reserve_cache_capacity(data_sets=len({case["data"] for case in cases}), models=1)
+    with ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(answer_case, cases, contexts)
+
+
+def score_cases(cases: Sequence[Case], folder: Path, context: Context, quiet: bool, workers: int = 1) -> None:
     """Run the cases, and print how many of each kind hold and how many right answers carry a note of doubt."""
     totals: Counter[str] = Counter()
     held: Counter[str] = Counter()
     doubted: list[bool] = []
     # Cases of one catalogue run together, since a process keeps only a few catalogues loaded.
-    for case in sorted(cases, key=lambda case: case["data"]):
-        answer = answer_case(case, replace(context, data=locate_data(case["data"], folder)))
+    cases = sorted(cases, key=lambda case: case["data"])
+    for case, answer in zip(cases, answer_cases(cases, folder, context, workers), strict=True):
         violations = find_violations(case, answer)
         kind = case.get("kind", NO_KIND)
         totals[kind] += 1
@@ -156,21 +172,25 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("files", type=Path, nargs="+", metavar="CASES")
     parser.add_argument("--model", default="none", help="default: none")
-    parser.add_argument("--kind", help="run only the cases of this kind")
+    parser.add_argument("--kind", nargs="+", action="extend", help="run only the cases of these kinds")
+    parser.add_argument("--workers", type=int, help="cases at once; default: all for a hosted model, or else 1")
+    parser.add_argument("--cache", action="store_true", help="store the model's replies, and use stored ones")
     parser.add_argument("--quiet", action="store_true", help="don't list the cases that fail")
     args = parser.parse_args()
-    context = Context(model=args.model, memory=MEMORY_SPACE, cache=False)
+    context = Context(model=args.model, memory=MEMORY_SPACE, cache=args.cache)
+    is_hosted = args.model != "none" and not args.model.startswith("local:")
     for file in args.files:
         lines = file.read_text(encoding="utf-8").splitlines()
         cases = [json.loads(line) for line in lines if line.strip()]
         if args.kind:
             kinds = sorted({case.get("kind", NO_KIND) for case in cases})
-            cases = [case for case in cases if case.get("kind", NO_KIND) == args.kind]
+            cases = [case for case in cases if case.get("kind", NO_KIND) in args.kind]
             if not cases:
-                print(f"{file.name} has no case of kind {args.kind}. Its kinds: {', '.join(kinds)}")
+                print(f"{file.name} has no case of kind {' or '.join(args.kind)}. Its kinds: {', '.join(kinds)}")
                 continue
         print(file, flush=True)
-        score_cases(cases, args.data, context, args.quiet)
+        workers = args.workers or (len(cases) if is_hosted else 1)
+        score_cases(cases, args.data, context, args.quiet, workers)
 
 
 if __name__ == "__main__":
