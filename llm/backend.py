@@ -9,6 +9,8 @@ from langchain_core.messages import BaseMessage, ToolCall
 from ..core.notes import Note
 
 TRUNCATION_FAULT = "was cut off at the token limit"
+NO_STREAM_TAG = "nostream"
+"""Keeps a call's reply out of LangGraph's `messages` stream, where a user would see it before code has checked it."""
 RETRY_TEMPERATURE = 0.7
 """The temperature of a call whose `attempt` is above 0."""
 

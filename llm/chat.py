@@ -10,14 +10,15 @@ import openai
 from langchain_core import exceptions
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
+from langchain_core.messages.tool import invalid_tool_call
 from langchain_core.runnables import Runnable
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 
 from ..core.errors import ModelError
 from ..core.notes import note
-from .backend import TRUNCATION_FAULT, ModelCall, ModelReply
-from .failures import ProviderError, call_with_retries
-from .parsing import UnusableReply, extract_json_object, strip_reasoning
+from .backend import NO_STREAM_TAG, TRUNCATION_FAULT, ModelCall, ModelReply
+from .failures import ModelUnavailableError, ProviderError, call_with_retries
+from .parsing import UnusableReply, extract_json_object, remove_lone_surrogates, strip_reasoning
 from .schemas import json_instruction, tool_instruction
 
 _IDENTITY_SETTINGS = (
@@ -33,6 +34,7 @@ _IDENTITY_SETTINGS = (
     "base_url",
 )
 _MAX_REASON_LENGTH = 400
+_MAX_TOKEN_COUNT = 10**9
 
 
 class ChatBackend:
@@ -57,12 +59,14 @@ class ChatBackend:
         try:
             message = call_with_retries(lambda: self._send(call), self.deadline, self.name)
         except ProviderError as failure:
-            error = ModelError(self._describe_failure(failure))
+            error_type = ModelUnavailableError if failure.is_transient else ModelError
+            error = error_type(self._describe_failure(failure))
             error.lasting = failure.is_out_of_credit or failure.status in (401, 403, 404)
             raise error from None  # not chained: the client's exception can quote the key
         reply = ModelReply(strip_reasoning(message.text), fault=_detect_fault(message))
         if call.tools:
             reply.tool_calls = _extract_tool_calls(message, reply.text)
+        _remove_broken_characters(reply)
         self._record_usage(message, reply)
         return reply
 
@@ -87,7 +91,12 @@ class ChatBackend:
             *call.turns,
         ]
         try:
-            return chat.invoke(messages, **self._build_request_options(call))
+            return chat.invoke(messages, {"tags": [NO_STREAM_TAG]}, **self._build_request_options(call))
+        except ValidationError as error:
+            # LangChain can't build a message whose tool arguments are not an object.
+            if error.title != AIMessage.__name__ or error.errors()[0]["loc"][:1] != ("tool_calls",):
+                raise
+            return AIMessage("", invalid_tool_calls=[invalid_tool_call()])
         except openai.LengthFinishReasonError as error:
             return _recover_truncated_message(error.completion)
         except (openai.ContentFilterFinishReasonError, exceptions.ModelRefusalError):
@@ -115,17 +124,17 @@ class ChatBackend:
     def _record_usage(self, message: AIMessage, reply: ModelReply) -> None:
         """Set the reply's token counts and cost, or add a note that they are unknown."""
         usage = message.usage_metadata
-        if not usage:
-            text = f"{self.name} reported no token counts, so tokens and cost leave its calls out."
+        if not usage or not (_is_count(usage["input_tokens"]) and _is_count(usage["output_tokens"])):
+            text = f"{self.name} reported no valid token counts, so tokens and cost leave its calls out."
             reply.notes.append(note("missing_usage", text))
             return
         reply.input_tokens = usage["input_tokens"]
         reply.output_tokens = usage["output_tokens"]
-        cached_tokens = usage.get("input_token_details", {}).get("cache_read") or 0
+        cached_tokens = usage.get("input_token_details", {}).get("cache_read", 0)
         tokens = genai_prices.Usage(
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
-            cache_read_tokens=min(cached_tokens, reply.input_tokens),
+            cache_read_tokens=min(cached_tokens, reply.input_tokens) if _is_count(cached_tokens) else 0,
         )
         provider: dict[str, Any] = self.price_provider or {}
         # The name that the server returned comes first, since an alias can move to another model.
@@ -139,6 +148,24 @@ class ChatBackend:
                 return
         text = f"The price of {self.name} is not known, so the cost leaves its calls out."
         reply.notes.append(note("unknown_price", text))
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int) and 0 <= value <= _MAX_TOKEN_COUNT
+
+
+def _remove_broken_characters(reply: ModelReply) -> None:
+    """Take halves of characters out of the text, drop the tool calls that hold any, and mark the reply as faulty."""
+    text = remove_lone_surrogates(reply.text)
+    calls = []
+    for call in reply.tool_calls:
+        encoded = json.dumps(call, default=str)
+        if remove_lone_surrogates(encoded) == encoded:
+            calls.append(call)
+    if text != reply.text or len(calls) < len(reply.tool_calls):
+        reply.text = text
+        reply.tool_calls = calls
+        reply.fault = reply.fault or "held half of a character, such as an emoji"
 
 
 def _detect_fault(message: AIMessage) -> str:
@@ -160,7 +187,7 @@ def _detect_fault(message: AIMessage) -> str:
     if finish_reason in ("length", "max_tokens", "max_output_tokens", "insufficient_system_resource"):
         return TRUNCATION_FAULT
     if message.invalid_tool_calls:
-        return "held a tool call that is not valid JSON"
+        return "held a tool call whose arguments are not a JSON object"
     return ""
 
 

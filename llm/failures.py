@@ -14,6 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from tenacity.wait import wait_exponential, wait_random
 
 from ..core.errors import ModelError
+from .parsing import remove_lone_surrogates
 
 R = TypeVar("R")
 
@@ -27,6 +28,10 @@ _OUT_OF_CREDIT_CODES = {
     "organization_usage_limit_exceeded",
 }
 _TOO_LONG_PHRASES = ("context length", "context_length", "context window", "context size", "too long")
+
+
+class ModelUnavailableError(ModelError):
+    """A model's server is down, busy or too slow. Nothing shows that the key, the name or the call is wrong."""
 
 
 class ProviderError(Exception):
@@ -54,7 +59,7 @@ class ProviderError(Exception):
         reason = fields.get("message") or fields.get("detail") or body or "no reason given"
         codes = {str(fields.get("type")), str(fields.get("code"))}
         self.status = status
-        self.reason = " ".join(str(reason).split())
+        self.reason = " ".join(remove_lone_surrogates(str(reason)).split())
         self.is_out_of_credit = status == 402 or bool(codes & _OUT_OF_CREDIT_CODES)
         self.retry_after = _parse_retry_after(headers or {})
         if transient is None:
@@ -90,7 +95,7 @@ def call_with_retries(send: Callable[[], R], deadline: float, name: str) -> R:
 
     Raises:
         ProviderError: The last failure, if it is not transient or no attempt or time is left.
-        ModelError: The deadline passed during a request.
+        ModelUnavailableError: The deadline passed during a request.
     """
     end_time = time.monotonic() + deadline
     retrying = Retrying(
@@ -107,7 +112,7 @@ def call_with_retries(send: Callable[[], R], deadline: float, name: str) -> R:
         future: Future[R] = Future()
         Thread(target=copy_context().run, args=(_resolve_future, future, send), daemon=True).start()
         if not wait([future], end_time - time.monotonic()).done:
-            raise ModelError(
+            raise ModelUnavailableError(
                 f"{name} gave no answer within {deadline:g} s. Try again later, or raise RECGRAPH_DEADLINE."
             )
         return future.result()

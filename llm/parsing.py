@@ -15,6 +15,11 @@ _FENCED = re.compile(r"```[\w-]*\n(.*?)\n?```", re.DOTALL)
 # A key or the closing brace must follow, so that braces in prose are passed over.
 _OBJECT_START = re.compile(r'\{\s*["}]')
 
+# Whole escapes are matched first, so that only a surrogate without its partner is left for the group.
+_LONE_SURROGATE = re.compile(
+    r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2}|[\ud800-\udfff])", re.IGNORECASE
+)
+
 
 class UnusableReply(Exception):
     """A reply that holds no usable answer. The message is worded to follow "The reply"."""
@@ -26,6 +31,11 @@ def strip_reasoning(text: str) -> str:
     if fenced := _FENCED.fullmatch(text):
         return fenced[1].strip()
     return text
+
+
+def remove_lone_surrogates(text: str) -> str:
+    """Return the text without halves of characters, raw or as JSON escapes, which can't be encoded or stored."""
+    return _LONE_SURROGATE.sub(lambda match: "" if match[1] else match[0], text)
 
 
 def extract_json_object(text: str) -> dict[str, Any]:

@@ -29,6 +29,12 @@ def default_model() -> str:
     return f"local:HuggingFaceTB/SmolLM2-{size}-Instruct"
 
 
+def is_hosted(spec: str) -> bool:
+    """Tell whether a model's name is that of a model behind an API."""
+    provider, colon, _ = spec.partition(":")
+    return bool(colon) and provider in _EXAMPLE_SPECS and provider != "local"
+
+
 def check_model_spec(spec: str, settings: Settings | None = None) -> None:
     """Check a model's name, which is "none" or PROVIDER:NAME, without loading or calling anything.
 

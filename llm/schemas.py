@@ -8,6 +8,8 @@ JsonSchema = dict[str, Any]
 
 # Strict mode is reported to reject these. Replies are checked against the full schema afterwards.
 _NON_STRICT_KEYWORDS = {"default", "title", "minLength", "maxLength", "uniqueItems"}
+_MAX_STRICT_ENUM_VALUES = 250
+"""Strict mode limits the total length of a longer enum."""
 _MAX_EXAMPLE_DEPTH = 8
 _EXAMPLE_VALUES = {"integer": 1, "number": 1.0, "boolean": True}
 
@@ -48,11 +50,18 @@ def to_strict_schema(schema: JsonSchema) -> JsonSchema | None:
 def _make_strict(node: JsonSchema) -> JsonSchema:
     """Convert one node.
 
-    Raise `LookupError` if it lacks a type, an object's properties or an array's items.
+    Raise `LookupError` if it lacks a type, an object's properties or an array's items, or if a property's name
+    can't be written in strict mode.
     """
     if "$ref" in node:
         return {"$ref": node["$ref"]}
     result = {key: value for key, value in node.items() if key not in _NON_STRICT_KEYWORDS}
+    values = [node["const"]] if "const" in node else node.get("enum", [])
+    if len(values) > _MAX_STRICT_ENUM_VALUES or any(map(_needs_escaping, values)):
+        # The prompt still lists the values, and the reply is checked against them.
+        result = {key: value for key, value in result.items() if key not in ("enum", "const")}
+    if any(map(_needs_escaping, node.get("properties", ()))):
+        raise LookupError("properties")
     for key in {"properties", "$defs"} & node.keys():
         result[key] = {name: _make_strict(child) for name, child in node[key].items()}
     if "anyOf" in node:
@@ -61,9 +70,14 @@ def _make_strict(node: JsonSchema) -> JsonSchema:
         result["items"] = _make_strict(node["items"])
     if node.get("type") == "object":
         result |= {"required": list(node["properties"]), "additionalProperties": False}
-    if not {"type", "anyOf", "enum"} & node.keys():
+    if not {"type", "anyOf", "enum"} & result.keys():
         raise LookupError("type")
     return result
+
+
+def _needs_escaping(value: object) -> bool:
+    """Tell whether a value is a text with a quotation mark, a backslash or a line break, which strict mode refuses."""
+    return isinstance(value, str) and json.dumps(value, ensure_ascii=False) != f'"{value}"'
 
 
 def _build_example(node: JsonSchema, root: JsonSchema, depth: int = 0) -> object:

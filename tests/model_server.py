@@ -41,7 +41,7 @@ Step = Response | Callable[[dict[str, Any]], Response]
 def answer(
     content: str | None = None,
     *,
-    calls: list[tuple[str, dict[str, Any] | str]] | None = None,
+    calls: list[tuple[str, Any]] | None = None,
     finish: str = "stop",
     usage: dict[str, Any] | None = USAGE,
     **message: Any,
