@@ -13,7 +13,7 @@ from typer import Option
 
 from ..core.errors import RecgraphError
 from ..graphs import registry
-from .options import DataOption, ModelOption, SeedOption, SetOption, parse_method_options
+from .options import DataOption, FallbackOption, ModelOption, SeedOption, SetOption, parse_method_options
 from .output import print_json, print_notes, print_text, show_status
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def chat(
     ] = None,
     data: DataOption = None,
     model: ModelOption = None,
+    fallback: FallbackOption = False,
     method_options: SetOption = None,
     seed: SeedOption = 0,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each turn.")] = False,
@@ -64,7 +65,7 @@ def chat(
     from ..graphs.context import Context
 
     options = parse_method_options(method_options)
-    context = Context(data=data, model=model, seed=seed, options=options)
+    context = Context(data=data, model=model, seed=seed, options=options, fallback=fallback)
     session = Chat(context, user=user, thread=thread, method=method, k=k)
     if list_threads:
         _print_threads(session, as_json)
@@ -79,6 +80,8 @@ def chat(
         session = Chat(context, user=user, thread=threads[0]["thread"], method=method, k=k)
 
     resume_flags = _build_resume_flags(user, method, data, model, method_options)
+    if fallback:
+        resume_flags.append("--fallback")
     try:
         failure_count = _run_conversation(session, as_json)
     finally:

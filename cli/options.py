@@ -46,6 +46,10 @@ RayOption = Annotated[
         help="Do the work on the Ray cluster at HOST:PORT, or auto.",
     ),
 ]
+FallbackOption = Annotated[
+    bool,
+    Option("--fallback", help="If the model fails, answer without it where the method can, with a note."),
+]
 SeedOption = Annotated[int, Option("--seed", help="Seeds every random choice.")]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 UserOption = Annotated[str, Option("--user", help="Whose memory.")]

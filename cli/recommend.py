@@ -11,6 +11,7 @@ from ..core.errors import RecgraphError
 from ..graphs import registry
 from .options import (
     DataOption,
+    FallbackOption,
     IgdOption,
     JsonOption,
     ModelOption,
@@ -97,6 +98,7 @@ def recommend(
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
     data: DataOption = None,
     model: ModelOption = None,
+    fallback: FallbackOption = False,
     igd: IgdOption = None,
     method_options: SetOption = None,
     seed: SeedOption = 0,
@@ -125,6 +127,7 @@ def recommend(
         cache=cache,
         igd=parse_igd_options(igd),
         options=parse_method_options(method_options),
+        fallback=fallback,
     )
     inputs = {
         "request": request or None,

@@ -7,7 +7,16 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import RecgraphError
-from .options import DataOption, IgdOption, ModelOption, SeedOption, SetOption, parse_igd_options, parse_method_options
+from .options import (
+    DataOption,
+    FallbackOption,
+    IgdOption,
+    ModelOption,
+    SeedOption,
+    SetOption,
+    parse_igd_options,
+    parse_method_options,
+)
 from .output import print_text
 
 _REPEATABLE_HELP = "Repeatable; the first is the default. NAME=VALUE sets the name that callers use."
@@ -32,6 +41,7 @@ def serve(
         list[str] | None,
         Option(help=f"A model to offer, or none. {_REPEATABLE_HELP} [default: RECGRAPH_MODEL, or a small local model]"),
     ] = None,
+    fallback: FallbackOption = False,
     concurrency: Annotated[
         int | None,
         Option(
@@ -63,6 +73,7 @@ def serve(
             cache=cache,
             igd=parse_igd_options(igd),
             options=parse_method_options(method_options),
+            fallback=fallback,
         )
         deployment = Deployment(context, data or (), method or (), model or ())
         deployment.warm_up(lambda message: print_text(message, err=True))
@@ -77,6 +88,7 @@ def serve(
 def mcp(
     data: DataOption = None,
     model: ModelOption = None,
+    fallback: FallbackOption = False,
     igd: IgdOption = None,
     method_options: SetOption = None,
     seed: SeedOption = 0,
@@ -96,6 +108,7 @@ def mcp(
         cache=cache,
         igd=parse_igd_options(igd),
         options=parse_method_options(method_options),
+        fallback=fallback,
     )
     anyio.run(serve_stdio, create_mcp_server(context))
 

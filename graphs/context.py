@@ -29,3 +29,5 @@ class Context:
     options: Annotated[
         dict[str, Any] | None, Field(description='Options of methods, such as {"llmrank.prompt": "recency"}')
     ] = field(default=None, hash=False)
+    fallback: Annotated[bool, Field(description="If the model fails, answer without it where the method can")] = False
+    """The answer then has the note `model_unavailable`. Evaluations never fall back."""

@@ -10,18 +10,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import RecgraphError, format_choices
+from ..core.errors import ModelError, RecgraphError, format_choices
 from ..core.neural.hub import find_model_folder
 from ..core.text import truncate
 from ..graphs import registry
 from ..graphs.context import Context
 from ..graphs.runtime.options import check_options
 from ..graphs.runtime.resources import NO_DATA, Resources, home_store, reserve_cache_capacity
+from ..llm.failures import ModelUnavailableError
+from ..llm.model import Prompt
+from ..llm.registry import is_hosted
 
 _NAME_AND_VALUE = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 _URL = re.compile(r"https?://[^\s'\"]*[^\s'\".,;:)]")
 _REST_OF_PATH = r"(?:[/\\][^\s'\"]*[^\s'\".,;:)]|(?![\w-]))"
 """What follows a folder's path in a message: a path beneath it, or the end of its name."""
+_TRIAL_PROMPT = Prompt("Reply with one word.", "Say OK.")
 
 AUTOMATIC_MODEL = "auto"
 
@@ -94,11 +98,17 @@ class Deployment:
         return self.chat_methods[_resolve_name(method, self.chat_methods, "conversing method")]
 
     def warm_up(self, report: Callable[[str], None]) -> None:
-        """Load every data set, index and model, and run each built-in method that needs no LLM.
+        """Call each hosted model, load every data set, index and model, and run each built-in method that needs no LLM.
 
         `report` is called with each line of progress.
+
+        Raises:
+            RecgraphError: Something that is offered can't be served.
         """
         reserve_cache_capacity(len(self.datasets), len(self.models))
+        for name, model in self.models.items():
+            if model and is_hosted(model):
+                self._try_hosted_model(name, report)
         _ = self._resources.checkpointer  # reading it opens the database
         home_store()
         for name in self.datasets:
@@ -113,7 +123,7 @@ class Deployment:
         if None in self.models.values() and not any(map(registry.may_require_llm, methods)):
             return  # the default model then waits for a request that names it
         for name, model in self.models.items():
-            if model not in (None, "none"):
+            if model and model != "none" and not is_hosted(model):
                 report(f"Loading the model {name}...")
                 Resources(self.build_context(model=name)).model(owner="")
 
@@ -159,6 +169,17 @@ class Deployment:
             for method in methods.values():
                 if method in registry.METHODS_REQUIRING_LLM and registry.is_built_in_ranking_method(method):
                     raise RecgraphError(f"{method} needs a model, and the model is 'none'. Add another --model.")
+
+    def _try_hosted_model(self, name: str, report: Callable[[str], None]) -> None:
+        """Make one short call, so that a wrong key, name or address shows now. Any reply will do."""
+        report(f"Calling the model {name}...")
+        context = replace(self.build_context(model=name), cache=False)
+        try:
+            Resources(context).model(owner="").text(_TRIAL_PROMPT, max_tokens=1)
+        except ModelError as error:
+            if not (context.fallback and isinstance(error, ModelUnavailableError)):
+                raise
+            report(f"Note: {error} Until it answers, requests fall back.")
 
     def _warm_up_methods(self, data: str) -> None:
         """Run a request through shield and each offered built-in method that needs no LLM, on one data set."""

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from ..core.errors import DatabaseError, ModelError, RecgraphError
+from ..graphs.runtime.run import FALLBACK_NOTE_CODE
 from .deployment import Deployment
 from .schemas import TOO_LONG_ERROR_TYPES, format_validation_errors
 
@@ -32,10 +33,18 @@ def error_response(error: HTTPException) -> Response:
 
 
 def redact_notes(result: Any, deployment: Deployment) -> Any:
-    """Return an answer, a memory entry or an event, with the server's paths removed from its notes."""
+    """Return an answer, a memory entry or an event, with the server's paths removed from its notes.
+
+    A note on a model's failure is logged whole, and loses its URLs too.
+    """
     if not result.get("notes"):
         return result
-    notes = [{**note, "message": deployment.redact(note["message"])} for note in result["notes"]]
+    notes = []
+    for note in result["notes"]:
+        is_model_failure = note["code"] == FALLBACK_NOTE_CODE
+        if is_model_failure:
+            logger.warning("%s", note["message"])
+        notes.append({**note, "message": deployment.redact(note["message"], urls=is_model_failure)})
     return {**result, "notes": notes}
 
 

@@ -285,6 +285,14 @@ class Resources:
         return self.model_name != "none"
 
     @property
+    def allows_fallback(self) -> bool:
+        """Whether a step may go on without a model that fails.
+
+        Evaluations, which isolate their memory, never may: they would measure another method than they report.
+        """
+        return self.context.fallback and self.context.memory not in _isolated_resources
+
+    @property
     def allows_model(self) -> bool:
         """Whether a step that needs a chat model can have one, which it can unless `none` is named."""
         return (self.context.model or self.settings.model) != "none"

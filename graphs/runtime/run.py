@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from langgraph.runtime import Runtime
 
-from ...core.errors import RecgraphError
+from ...core.errors import ModelError, RecgraphError
 from ...core.notes import Note, note
 from ...llm.model import Model, Usage
 from ...memory.user import PROFILE_KEY, UserMemory
@@ -19,6 +19,7 @@ from .options import Limits, OptionsT, check_options, resolve_limits, resolve_op
 from .resources import get_resources
 
 Update = dict[str, Any]
+FALLBACK_NOTE_CODE = "model_unavailable"
 _NO_USAGE = Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
 
 
@@ -34,7 +35,8 @@ class Run:
     Attributes:
         context: The run's configuration.
         resources: The objects that the context names. Its engine lacks the request's external items.
-        has_model: Whether the user named a model. A step that can do without one uses it only then.
+        has_model: Whether the user named a model, and the request has not fallen back from it. A step that can do
+            without one uses it only then.
     """
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
@@ -43,10 +45,12 @@ class Run:
             self.resources = self.resources.with_listing(listing)
         self.context = self.resources.context
         check_options(self.context.options)
-        self.has_model = self.resources.has_model
+        has_fallen_back = any(earlier["code"] == FALLBACK_NOTE_CODE for earlier in state.get("notes") or ())
+        self.has_model = self.resources.has_model and not has_fallen_back
         self._state = state
         self._notes: list[Note] = []
         self._model: Model | None = None
+        self._model_error: ModelError | None = None
         self._start_time = time.perf_counter()
 
     @cached_property
@@ -66,10 +70,18 @@ class Run:
     @property
     def model(self) -> Model:
         """The chat model, or the default one if none is named. Its usage and notes are reported when the step ends."""
+        if self._model_error:
+            raise self._model_error
         if self._model is None:
             owner = self.memory.cache_owner if self.memory else ""
             self._model = self.resources.model(owner=owner)
         return self._model
+
+    def _fall_back(self, error: ModelError) -> None:
+        """Prepare to run the step again without its model. If it needs one, `model` raises `error` again."""
+        self.has_model = False
+        self._model_error = error
+        self._notes = [note(FALLBACK_NOTE_CODE, f"The model failed, so the answer was finished without it. {error}")]
 
     def require_model(self) -> None:
         """Raise `RecgraphError` if the model is `none`."""
@@ -174,7 +186,7 @@ def step(function: Callable[[Any, Run], Update]) -> Any:
         # LangGraph would take an annotation on `state` for the only keys that the node may read.
         run = Run(state, runtime)
         try:
-            update = function(state, run)
+            update = _call_with_fallback(function, state, run)
             report = run.report()
         finally:
             run.purge_erased_replies()
@@ -187,3 +199,14 @@ def step(function: Callable[[Any, Run], Update]) -> Any:
     node.__name__ = function.__name__
     node.__doc__ = function.__doc__
     return node
+
+
+def _call_with_fallback(function: Callable[[Any, Run], Update], state: Any, run: Run) -> Update:
+    """Call a step, and again without the model if that fails and the caller asked to fall back."""
+    try:
+        return function(state, run)
+    except ModelError as error:
+        if not (run.has_model and run.resources.allows_fallback):
+            raise
+        run._fall_back(error)
+    return function(state, run)

@@ -14,6 +14,7 @@ from recgraph.graphs import register_data, shield
 from recgraph.serve.mcp_server import create_mcp_server
 from recgraph.serve.server import Server
 from tests.cli.conftest import run  # noqa: F401
+from tests.model_server import Response, answer, failure
 from tests.scripted import get_ids
 
 WESTERNS = [{"field": "genres", "op": "any", "value": ["Western"]}]
@@ -37,6 +38,34 @@ def test_what_cannot_be_served_is_refused_before_it_listens(run, monkeypatch, op
     register_data("untrained", items, pl.DataFrame({"user_id": ["u", "u"], "item_id": ["a", "b"]}))
     code, out, err = run(f"serve --port 0 --model none {options}")
     assert (code, out) == (2, "") and words in err
+
+
+@pytest.mark.parametrize(
+    ("response", "flags", "words"),
+    [
+        (failure(401, "Bad key"), "", "Check RECGRAPH_API_KEY"),
+        (failure(401, "Bad key"), "--fallback", "Check RECGRAPH_API_KEY"),
+        (failure(400, "Model Not Exist"), "--fallback", "Check the model's name"),
+        (Response(status=503, headers={"Retry-After": "0"}), "", "Try again later"),
+    ],
+)
+def test_a_model_that_fails_is_found_before_it_listens(run, monkeypatch, model_server, response, flags, words):  # noqa: F811
+    monkeypatch.setattr(Server, "run_until_signalled", lambda server: None)
+    model_server.play(response)
+    code, out, err = run(f"serve --port 0 --model none --model compatible:any {flags}")
+    assert (code, out, err.count("Error:")) == (2, "", 1) and words in " ".join(err.split())
+
+
+@pytest.mark.parametrize(
+    ("response", "flags"),
+    [(answer("", finish="length"), ""), (Response(status=503, headers={"Retry-After": "0"}), "--fallback")],
+)
+def test_any_reply_will_do_and_with_fallback_so_will_an_outage(run, monkeypatch, model_server, response, flags):  # noqa: F811
+    monkeypatch.setattr(Server, "run_until_signalled", lambda server: None)
+    monkeypatch.setattr(serve.gc, "freeze", lambda: None)
+    model_server.play(response)
+    code, out, _ = run(f"serve --port 0 --model compatible:any {flags}")
+    assert code == 0 and "Serving on" in out
 
 
 def test_a_taken_port_is_one_message(run):  # noqa: F811

@@ -182,6 +182,14 @@ def test_failures_have_their_status_and_show_nothing_of_the_server(home, model_s
     assert (bug.status_code, bug.json()) == (500, {"detail": "The server failed. Its log has the cause."})
 
 
+def test_a_fallback_is_noted_without_the_models_address(model_server, capsys):
+    model_server.play(failure(400, f"{model_server.url}/chat is closed"))
+    with run_server(models=["compatible:any"], context=Context(cache=False, fallback=True)) as client:
+        response = client.post("/recommend", json={"request": "sharks"})
+    assert response.json()["items"] and "model_unavailable" in response.text
+    assert model_server.url not in response.text and model_server.url in capsys.readouterr().err
+
+
 def test_openapi_types_every_route_and_nothing_loads_from_outside(client):
     schema = client.get("/openapi.json").json()
     assert {"/recommend", "/chat", "/feedback", "/memory", "/health"} <= schema["paths"].keys()
