@@ -209,7 +209,9 @@ def train_log(data: Path, cases: Sequence[Case], folder: Path, seed: int) -> Pat
     report_path = folder / "log-report.json"
     if not report_path.exists():
         print("Training on the log", file=sys.stderr, flush=True)
-        shutil.copytree(data / SETS["redial"].catalog, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        copy.mkdir(exist_ok=True)
+        for file in (data / SETS["redial"].catalog).glob("*.csv"):
+            shutil.copyfile(file, copy / file.name)  # not `copytree`, which would keep a folder read-only
         held_out = {case.id for case in cases}  # a request's id is its conversation's
         log = read_cases(data / "redial" / "log.jsonl", for_folds=True)
         path = write_cases(folder / "log.jsonl", [case for case in log if case.conversation not in held_out])
