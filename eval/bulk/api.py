@@ -117,7 +117,7 @@ def _build_settings(method: str, resources: Resources, defaults: Mapping[str, An
     """Return all that shapes an answer, besides its request and its user's memory."""
     dataset = resources.engine.dataset
     settings = asdict(resources.context)
-    del settings["cache"]
+    del settings["cache"], settings["fallback"]
     settings["model"] = resources.get_model_name_for(method)
     settings["encoder"] = resources.settings.encoder
     for name in Request.__annotations__:

@@ -55,6 +55,7 @@ def build_training_examples(
         fold_logs: For each fold, the log that its cases see.
     """
     graph = build_evidence_graph()
+    context = replace(context, fallback=False)  # weights are stored under the model's name
     engine = Resources(context).engine
     examples = []
     for position, case in enumerate(track_progress(cases, f"Running shield on {len(cases):,} cases")):

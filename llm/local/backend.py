@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...core.notes import note
-from ..backend import RETRY_TEMPERATURE, TRUNCATION_FAULT, ModelCall, ModelReply, Prompt
+from ..backend import NO_STREAM_TAG, RETRY_TEMPERATURE, TRUNCATION_FAULT, ModelCall, ModelReply, Prompt
 from ..parsing import strip_reasoning
 from .chat import LocalChatModel
 from .likelihood import Continuation, log_likelihoods
@@ -47,6 +47,7 @@ class LocalBackend:
         """
         message = self.chat.invoke(
             [SystemMessage(call.prompt.system), HumanMessage(call.prompt.user), *call.turns],
+            {"tags": [NO_STREAM_TAG]},
             schema=call.schema,
             tools=call.tools,
             may_finish=not call.must_call,
