@@ -14,6 +14,17 @@ PROFILE_KEY = "profile"
 _NO_LIMIT = 2**31 - 1  # a search returns ten items unless told otherwise
 
 
+class RuleReading(TypedDict):
+    """A model's parse of a standing rule, with what it depends on."""
+
+    model: str
+    prompt: str
+    """A hash of the instructions and the reply's schema."""
+    columns: str
+    """A hash of the catalogue's columns."""
+    reply: dict[str, Any]
+
+
 class Entry(TypedDict):
     id: str
     kind: Literal["feedback", "rule", "profile"]
@@ -27,6 +38,8 @@ class Entry(TypedDict):
     """Hashes of the interactions that the profile was learned from."""
     corrected: NotRequired[bool]
     """Whether the user wrote the profile's text as it stands."""
+    reading: NotRequired[RuleReading]
+    """How a model parsed the rule, if one has."""
 
 
 class UserMemory:
@@ -64,9 +77,18 @@ class UserMemory:
         """Store a like or dislike of the item with this id, replacing any earlier feedback on it."""
         return self._put(f"f-{short_hash(item)}", "feedback", note, item=item, title=title, liked=liked)
 
-    def add_rule(self, text: str) -> Entry:
-        """Store a standing rule, replacing one that differs at most in case."""
-        return self._put(f"r-{short_hash(text.casefold())}", "rule", text)
+    def add_rule(self, text: str, reading: RuleReading | None = None) -> Entry:
+        """Store a standing rule with any model's parse of it, replacing one that differs at most in case."""
+        details = {"reading": reading} if reading else {}
+        return self._put(f"r-{short_hash(text.casefold())}", "rule", text, **details)
+
+    def set_rule_reading(self, rule: Entry, reading: RuleReading) -> bool:
+        """Store a model's parse in a rule's entry. Return False if the rule is gone, or rewritten since it was read."""
+        stored = self._store.get(self._namespace, rule["id"])
+        if not stored or stored.value["time"] != rule["time"]:
+            return False
+        self._store.put(self._namespace, rule["id"], {**stored.value, "reading": reading}, index=False)
+        return True
 
     def set_profile(self, text: str, learned_from: list[str], corrected: bool = False) -> Entry:
         """Replace the profile. `learned_from` and `corrected` are as in `Entry`."""

@@ -7,14 +7,14 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from ...core.errors import RecgraphError
-from ...core.notes import note
+from ...core.notes import Note, note
 from ...memory.lesson_store import RUN_STORE_PREFIX, LessonStore
-from ...memory.user import Entry, UserMemory
+from ...memory.user import Entry, RuleReading, UserMemory
 from ...recsys.scoring.request_log.store import LogStore, list_copies, list_logs
 from ..context import Context
 from ..conversation.threads import ThreadStore
 from ..nodes.intake import validate_text
-from ..nodes.language import parse_rule
+from ..nodes.llm_parser.rules import apply_rule_reading, may_parse_rules, store_rule_reading, update_rule_reading
 from ..nodes.memory import hash_interactions, load_recorded_opinions
 from ..runtime.resources import NO_DATA, Resources
 
@@ -77,6 +77,8 @@ class Memory:
     def add(self, text: str) -> dict[str, Any]:
         """Add a standing rule, which applies to all of the user's later requests.
 
+        If a capable model is named, it parses the rule, and its reading is stored with the text.
+
         Args:
             text: The rule in the user's words, such as "never show me horror".
 
@@ -86,10 +88,13 @@ class Memory:
 
         Raises:
             RecgraphError: If the text is empty or has more than 2,000 characters.
+            ModelError: If the model can't be reached.
         """
         text = validate_text(text, "rule", allow_empty=False)
-        effects = self._explain_rule(text)
-        return {**self._memory.add_rule(text), **effects}
+        stored = [entry.get("reading") for entry in self._memory.entries() if entry["text"] == text]
+        reading, notes = self._update_reading(text, next(filter(None, stored), None))
+        effects = self._explain_rule(text, reading, notes)
+        return {**_hide_reading(self._memory.add_rule(text, reading)), **effects}
 
     def correct_profile(self, text: str) -> Entry:
         """Replace the learned profile with the user's own words, and erase their cached model replies.
@@ -121,7 +126,7 @@ class Memory:
         entries = []
         for entry in self._memory.entries():
             if entry["kind"] == "rule":
-                entries.append({**entry, **self._explain_rule(entry["text"])})
+                entries.append(self._explain_stored_rule(entry))
             else:
                 entries.append({**entry})
         return entries
@@ -238,12 +243,34 @@ class Memory:
     def _forget_replies(self) -> int:
         return self._resources.replies.forget(self._all_data_memory.cache_owner)
 
-    def _explain_rule(self, rule: str) -> dict[str, Any]:
-        """Return the rule's `constraints`, the titles that it `excludes`, and `notes` on its limits."""
+    def _update_reading(self, rule: str, stored: RuleReading | None) -> tuple[RuleReading | None, list[Note]]:
+        """Return the model's reading that a request would now use, and the notes on getting it."""
+        if not may_parse_rules(self._resources) or self._resources.source.name == NO_DATA:
+            return stored, []
+        model = self._resources.model(owner=self._memory.cache_owner)
+        return update_rule_reading(rule, stored, self._resources, model), model.notes
+
+    def _explain_stored_rule(self, entry: Entry) -> dict[str, Any]:
+        """Return a rule's entry with its effects. A user can see their rules even if the model can't be reached."""
+        reading = entry.get("reading")
+        try:
+            reading, notes = self._update_reading(entry["text"], reading)
+        except RecgraphError as error:
+            notes = [note("not_checked", f"The model could not be asked, and may read this rule otherwise. {error}")]
+        store_rule_reading(entry, reading, self._memory, self._resources)
+        return {**_hide_reading(entry), **self._explain_rule(entry["text"], reading, notes)}
+
+    def _explain_rule(self, rule: str, reading: RuleReading | None, notes: list[Note]) -> dict[str, Any]:
+        """Return the rule's `constraints`, the titles that it `excludes`, and `notes` with those on its limits."""
         if self._resources.source.name == NO_DATA:
             message = "What this rule requires depends on the columns of each list that it meets."
             return {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
         engine = self._resources.engine
-        parsed = parse_rule(rule, self._resources)
+        parsed = apply_rule_reading(rule, reading, self._resources)
         titles = engine.get_titles(engine.rows(parsed["known"]))
-        return {"constraints": parsed["constraints"], "excludes": titles, "notes": parsed["notes"]}
+        return {"constraints": parsed["constraints"], "excludes": titles, "notes": notes + parsed["notes"]}
+
+
+def _hide_reading(entry: Entry) -> dict[str, Any]:
+    """Return a rule's entry without the model's raw reply, which only an export holds."""
+    return {key: value for key, value in entry.items() if key != "reading"}

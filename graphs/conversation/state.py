@@ -167,6 +167,8 @@ class TurnState(State, Reply):
     one?", to thanks or to an empty line."""
     is_new_wish: bool
     """Whether the message stated a preference, and didn't only lift one or ask for more."""
+    proposed: list[str]
+    """The ids of the titles that a capable model suggested while it parsed the message, best first."""
     said: list[str]
     """The first lines of the reply, which say how the message was understood. A method may append to them."""
     words: str

@@ -29,12 +29,14 @@ from .state import (
     new_conversation,
     upgrade_conversation,
 )
-from .understand import understand_message
+from .understand import understand_message, understand_message_with_model
 
 _CONVERSATION_ADAPTER = TypeAdapter(Conversation)
 
 
-def turn_graph(state: type[TurnState], first: str) -> StateGraph[Any, Context, Utterance, Reply]:
+def turn_graph(
+    state: type[TurnState], first: str, parses_with_model: bool = False
+) -> StateGraph[Any, Context, Utterance, Reply]:
     """Start the graph of a conversational method, with the nodes that all of them share.
 
     A turn runs intake → listen → memory → `first` → ... → answer. A message that needs no new list, such as thanks
@@ -43,13 +45,15 @@ def turn_graph(state: type[TurnState], first: str) -> StateGraph[Any, Context, U
     Args:
         state: The graph's state schema: `TurnState`, or a subclass with the method's own keys.
         first: The name of the method's first node, which the caller must add.
+        parses_with_model: Whether a capable model, if one is named, reads each request too.
 
     Returns:
         An uncompiled graph. Add the method's nodes, lead the last of them to "answer", and compile it.
         `TurnState` says what those nodes can read and what they should set.
     """
     graph = StateGraph(state, input_schema=Utterance, output_schema=Reply, context_schema=Context)
-    graph.add_sequence([("intake", begin_turn), ("listen", understand_message), ("memory", load_turn_memory)])
+    listen = understand_message_with_model if parses_with_model else understand_message
+    graph.add_sequence([("intake", begin_turn), ("listen", listen), ("memory", load_turn_memory)])
     graph.add_node("answer", write_reply)
     graph.add_edge(START, "intake")
     graph.add_conditional_edges("memory", wants_list, {True: first, False: "answer"})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ...recsys.catalog.filters import Constraint
 from ...recsys.engine.base import Engine
+from ..nodes.llm_parser.parse import ModelParse
 from ..runtime.run import Run
 from .state import Conversation
 
@@ -15,6 +16,8 @@ class TurnContext:
 
     draft: Conversation
     run: Run
+    parses_with_model: bool = False
+    """Whether a capable model reads the message too."""
     reply_lines: list[str] = field(default_factory=list)
     wants_list: bool = False
     has_new_preference: bool = False
@@ -24,6 +27,8 @@ class TurnContext:
     """What "someone else" or "another brand" rules out."""
     examples: list[str] = field(default_factory=list)
     """The ids of the best-known items of the person whom "someone else" replaces."""
+    model_parses: dict[str, ModelParse] = field(default_factory=dict)
+    """The model's parse of each text that it has read in this turn, so that it reads none twice."""
 
     @property
     def engine(self) -> Engine:

@@ -11,18 +11,29 @@ from ...recsys.dialogue.acts import ParsedMessage, parse_message
 from ...recsys.dialogue.column_references import find_named_columns
 from ...recsys.dialogue.preferences import empty_preferences
 from ...recsys.dialogue.questions import Question, answer_to_constraints
+from ...recsys.dialogue.small_talk import is_small_talk
 from ...recsys.grammar.entities.people import names_person
 from ...recsys.grammar.parse import parse_request
 from ...recsys.grammar.quantities.sort_preferences import STRONG_SORT_WEIGHT
 from ...recsys.multilingual.detect import detect_language
+from ..nodes.llm_parser.parse import has_capable_model
 from ..runtime.run import Run, Update, step
 from ..state import ResolvedRequest
 from .feedback import apply_item_acts, record_opinion
 from .item_questions import answer_item_question, answer_which_question, describe_user_memory
+from .model_parse import parse_turn_with_model
 from .state import TurnState, new_conversation
 from .templates import find_numeric_column, format_item_names, format_preferences
 from .turn_context import TurnContext
-from .update_preferences import apply_turn_request, exclude_current_values, parse_turn_request, relax_subject, save_rule
+from .update_preferences import (
+    apply_turn_request,
+    exclude_current_values,
+    is_bare_answer,
+    normalize_request,
+    parse_turn_request,
+    relax_subject,
+    save_rule,
+)
 
 _PREFERENCE_KEYS = (
     "constraints",
@@ -36,6 +47,8 @@ _PREFERENCE_KEYS = (
 )
 _IDLE_ACTS = {"chat", "remark", "greeting", "wellbeing", "help", "replacing", "passing"}
 """A message with only these acts changes nothing."""
+_REQUEST_MARKERS = {"adding", "anew", "refining", "standing", "taste"}
+_QUESTION_MARKS = frozenset("?\uff1f\u061f")
 _MAX_AMOUNT_DIGITS = 8
 _SMALL_TALK_REPLIES = {
     "bye": "Goodbye!",
@@ -52,11 +65,23 @@ _SMALL_TALK_REPLIES = {
 @step
 def understand_message(state: TurnState, run: Run) -> Update:
     """Apply the message to a copy of the conversation, start the reply, and decide whether a list is wanted."""
-    turn = TurnContext(deepcopy(state["draft"]), run)
+    return _understand(state, TurnContext(deepcopy(state["draft"]), run))
+
+
+@step
+def understand_message_with_model(state: TurnState, run: Run) -> Update:
+    """Do as `understand_message` does, and let a capable model read the message's request too."""
+    return _understand(state, TurnContext(deepcopy(state["draft"]), run, has_capable_model(run)))
+
+
+def _understand(state: TurnState, turn: TurnContext) -> Update:
+    run = turn.run
     listed = [] if _is_numeric_answer(state["message"], turn) else list(turn.draft["listed"])
     message = parse_message(state["message"], listed, run.engine.vocabulary)
     if detect_language(state["message"], run.engine):  # its "no" and its numbers are no English acts
         message = ParsedMessage(request_text=state["message"])
+    if turn.parses_with_model:
+        _separate_small_talk(state["message"], message, turn)
     _apply_message(message, turn)
 
     draft = turn.draft
@@ -88,9 +113,31 @@ def understand_message(state: TurnState, run: Run) -> Update:
         "said": turn.reply_lines,
         "wants_list": turn.wants_list,
         "is_new_wish": turn.has_new_preference,
+        "proposed": [item for result in turn.model_parses.values() for item in result.suggested],
         "slate": list(repeated_list),
         "reasons": repeated_list,
     }
+
+
+def _separate_small_talk(text: str, message: ParsedMessage, turn: TurnContext) -> None:
+    """Let the model say whether a message is a wish, where keywords alone have taken it for one or for none.
+
+    "Do you ship to Canada?" then changes nothing, and a wish that sounds like a remark is not lost.
+    """
+    is_other_act = message.item_acts or message.subject_clauses or message.rule_text or "restart" in message.acts
+    if is_other_act or is_bare_answer(message.request_text, turn):
+        return
+    if message.request_text:
+        if parse_turn_with_model(normalize_request(message.request_text, turn), turn).is_small_talk:
+            message.request_text = ""
+            message.taste_text = ""
+            message.acts -= _REQUEST_MARKERS
+            message.acts.add("chat" if _QUESTION_MARKS.intersection(text) else "remark")
+    elif message.acts and message.acts <= {"chat", "remark"} and not is_small_talk(text):
+        parsed = parse_turn_with_model(normalize_request(text, turn), turn, is_remark=True).parsed
+        if any(parsed.get(key) for key in _PREFERENCE_KEYS):
+            message.request_text = text
+            message.acts.clear()
 
 
 def _apply_message(message: ParsedMessage, turn: TurnContext) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
 
@@ -34,9 +35,10 @@ from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ...recsys.grammar.vocabulary import Vocabulary
 from ...recsys.text.tokens import extract_terms, fold_text, split_words
 from ...recsys.text.word_frequency import is_known_word
-from ..nodes.language import parse_rule
+from ..nodes.memory import parse_rules
 from ..nodes.profile import parse_request_with_notes
 from .history import load_chat_history
+from .model_parse import parse_turn_with_model
 from .state import MAX_LINE_LENGTH
 from .templates import MAX_PHRASE_LENGTH, format_constraints, format_sort_preference
 from .turn_context import TurnContext
@@ -66,14 +68,15 @@ def parse_turn_request(text: str, like: list[str], question: Question | None, tu
     if answer:
         return parse_request("", vocabulary) | {"constraints": [answer]}
 
-    if turn.draft["listed"]:
-        text = drop_compared_pronouns(text)
-    text = _replace_mood_comparatives(text, vocabulary)
-    text, parsed = parse_request_with_notes(text, turn.run, history=load_chat_history(turn))
+    text = normalize_request(text, turn)
+    if turn.parses_with_model and text.strip():
+        parsed = deepcopy(parse_turn_with_model(text, turn).parsed)
+    else:
+        text, parsed = parse_request_with_notes(text, turn.run, history=load_chat_history(turn))
     if any(note["code"] == "language" for note in parsed["notes"]):
         return parsed
     for note in parsed["notes"]:
-        if note["code"] in ("not_checked", "unknown_item", "unsure"):
+        if note["code"] in ("not_checked", "unknown_item", "unsure", "model_reading", "unsupported_constraint"):
             turn.say(note["message"])
     if parsed["query"] and not parsed.get("looked_up") and _is_gibberish(parsed["query"], text, engine):
         turn.say("I didn't catch that. Could you put it another way?")
@@ -91,6 +94,19 @@ def parse_turn_request(text: str, like: list[str], question: Question | None, tu
             like = [focus]
         parsed["constraints"] += _build_relative_bounds(parsed, like, turn)
     return parsed
+
+
+def normalize_request(text: str, turn: TurnContext) -> str:
+    """Return a message's request as the grammar should read it: "sadder than those" as "sad"."""
+    if turn.draft["listed"]:
+        text = drop_compared_pronouns(text)
+    return _replace_mood_comparatives(text, turn.engine.vocabulary)
+
+
+def is_bare_answer(text: str, turn: TurnContext) -> bool:
+    """Return whether the text is only a value of the column that the open question is about."""
+    question = turn.draft["question"]
+    return bool(question and _parse_bare_answer(text, question["field"], turn.engine))
 
 
 def apply_turn_request(parsed: ParsedRequest, message: ParsedMessage, turn: TurnContext) -> None:
@@ -246,12 +262,12 @@ def _find_blocking_rules(allowed: list[Constraint], turn: TurnContext) -> list[s
     """Return the texts of the user's standing rules that rule out some of what is allowed."""
     if not turn.run.memory:
         return []
-    rules = [entry["text"] for entry in turn.run.memory.entries() if entry["kind"] == "rule"]
+    rules = [entry for entry in turn.run.memory.entries() if entry["kind"] == "rule"]
     blocking = []
-    for rule in dict.fromkeys(rules):
-        constraints = parse_rule(rule, turn.run.resources)["constraints"]
+    for rule, parsed in zip(rules, parse_rules(rules, turn.run), strict=True):
+        constraints = parsed["constraints"]
         if drop_blocking_constraints(constraints, allowed) != constraints:
-            blocking.append(rule)
+            blocking.append(rule["text"])
     return blocking
 
 

@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from ...memory.user import Entry, short_hash
 from ...recsys.engine.base import Engine
+from ...recsys.grammar.parse import ParsedRequest
 from ..runtime.run import Run, Update, step
 from ..state import Interaction, ResolvedRequest, State, UserState
-from .language import parse_rule
+from .llm_parser.rules import may_parse_rules, parse_stored_rule
 from .resolve_items import MAX_TEXT_ONLY_ITEMS, ItemResolver
 
 MAX_RECENT_INTERACTIONS = 15
@@ -46,7 +47,7 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
     likes = [item for item in dict.fromkeys(feedback_items + inputs["liked"]) if opinions.get(item, 0) > 0]
     dislikes = [item for item in dict.fromkeys(feedback_items + inputs["disliked"]) if opinions.get(item, 0) < 0]
     statements = [entry["text"] for entry in entries if entry["kind"] == "rule"]
-    rules = [parse_rule(text, run.resources) for text in statements]
+    rules = parse_rules(entries, run)
     user_state: UserState = {
         "history": [item for item, opinion in opinions.items() if opinion > 0],
         "trail": [item for item in opinions if item not in dislikes],
@@ -72,6 +73,15 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
         "the items that standing rules name": [item for rule in rules for item in rule["known"]],
     }
     return {"ask": inputs, "person": user_state, "constraints": constraints, "excluded": excluded}
+
+
+def parse_rules(entries: list[Entry], run: Run) -> list[ParsedRequest]:
+    """Return the parse of each standing rule among the user's memory entries."""
+    rules = [entry for entry in entries if entry["kind"] == "rule"]
+    if not rules or not run.memory:
+        return []
+    model = run.model if run.has_model and may_parse_rules(run.resources) else None
+    return [parse_stored_rule(rule, run.memory, run.resources, model) for rule in rules]
 
 
 def _resolve_entries_on_list(

@@ -25,16 +25,23 @@ def parse_request_with_notes(
         ignore: The parts of the request to disregard, by source.
         history: The user's items, which "the one I bought" refers to.
     """
+    request, parsed, corrections = parse_without_chat_model(request, run, has_external_items, history)
+    for typo, correction in corrections.items():
+        run.note("assumed", f"“{typo}” was read as “{correction}”.")
+    run.add_notes(parsed["notes"])
+    return request, drop_ignored_parts(parsed, ignore)
+
+
+def parse_without_chat_model(
+    request: str, run: Run, has_external_items: bool, history: History
+) -> tuple[str, ParsedRequest, dict[str, str]]:
+    """Return the request with its spelling corrected, its parse, and the correction of each typo. It adds no notes."""
     if foreign := parse_if_foreign(request, run.resources):
-        run.add_notes(foreign["notes"])
-        return request, drop_ignored_parts(foreign, ignore)
+        return request, foreign, {}
+    corrections: dict[str, str] = {}
     engine = run.engine
     if not has_external_items:
         request, corrections = correct_spelling(request, engine)
-        for typo, correction in corrections.items():
-            run.note("assumed", f"“{typo}” was read as “{correction}”.")
     judge = run.resources.judge_polarity
     parsed = parse_request(request, engine.vocabulary, in_full=has_external_items, history=history, judge=judge)
-    parsed = drop_ignored_parts(parsed, ignore)
-    run.add_notes(parsed["notes"])
-    return request, parsed
+    return request, parsed, corrections

@@ -1,4 +1,4 @@
-"""Parse the request with the grammar, and add any constraint that a model can support with a quote."""
+"""Parse the request. A capable model may correct the grammar and suggest titles; a small one may add one category."""
 
 import numpy as np
 from pydantic import Field, create_model
@@ -13,7 +13,10 @@ from ....recsys.retrieval.dense import cosine_similarity
 from ....recsys.text.tokens import split_words
 from ...nodes.diets import search_for_diet_claims
 from ...nodes.history import build_history
-from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes
+from ...nodes.llm_parser.draft import build_draft
+from ...nodes.llm_parser.parse import ModelParse, has_capable_model, list_recent_titles, parse_with_model
+from ...nodes.llm_parser.prompt import Background
+from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes, parse_without_chat_model
 from ...nodes.prompts import make_literal_type
 from ...runtime.run import Run, Update, step
 from . import prompts
@@ -30,20 +33,60 @@ def understand_request(state: ShieldState, run: Run) -> Update:
     """Parse the request into constraints and exclusions, and clear what a thread's last run retrieved."""
     inputs = state["ask"]
     ignore = inputs.get("ignore", [])
-    history = build_history(state["person"])
-    request, parsed = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), ignore, history)
-    added = _propose_constraints(request, parsed, run) if run.has_model else []
+    added: list[Constraint] = []
+    suggested: list[str] = []
+    if inputs["request"] and has_capable_model(run):
+        result = _parse_with_capable_model(state, run)
+        parsed = result.parsed
+        suggested = _select_allowed(result.suggested, parsed, run)
+    else:
+        history = build_history(state["person"])
+        request, parsed = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), ignore, history)
+        if run.has_model:
+            added = _propose_constraints(request, parsed, run)
     return {
         "ask": inputs | {"request": strip_ignored_text(inputs["request"], ignore)},
         "reading": search_for_diet_claims(parsed, run.engine),
         "constraints": [*parsed["constraints"], *added, *state["constraints"]],
         "excluded": state["excluded"] | {NAMED_ITEMS: parsed["known"]},
         **reset_retrieval_state(),
+        "suggested": suggested,
     }
 
 
+def _parse_with_capable_model(state: ShieldState, run: Run) -> ModelParse:
+    inputs = state["ask"]
+    user_state = state["person"]
+    request = inputs["request"]
+    history = build_history(user_state)
+    has_external_items = bool(inputs["outsiders"])
+    draft = build_draft(request, run.engine, has_external_items=has_external_items, history=history)
+    background = Background(
+        liked_titles=list_recent_titles(user_state["history"], run.engine),
+        disliked_titles=list_recent_titles(user_state["dislikes"], run.engine),
+        rules=user_state["statements"],
+        wants_suggestions=inputs["candidates"] is None,
+    )
+
+    def parse_without_model() -> ParsedRequest:
+        return parse_without_chat_model(request, run, has_external_items, history)[1]
+
+    result = parse_with_model(draft, background, run, parse_without_model, inputs.get("ignore", []))
+    if result.is_small_talk:
+        run.note("no_wish", "The request seems to ask for nothing in particular, so the list may not answer it.")
+    return result
+
+
+def _select_allowed(items: list[str], parsed: ParsedRequest, run: Run) -> list[str]:
+    """Return the items that meet the request, the caller's filters and the standing rules, and aren't excluded."""
+    if not items:
+        return []
+    allowed = run.allowed & run.engine.allowed_mask(parsed["constraints"], parsed["known"])
+    return run.engine.ids(row for row in run.engine.rows(items) if allowed[row])
+
+
 def _propose_constraints(request: str, parsed: ParsedRequest, run: Run) -> list[Constraint]:
-    """Let the model require at most one value, of a facet that the request is otherwise silent on.
+    """Let a small model require at most one value, of a facet that the request is otherwise silent on.
 
     It must quote a word of the request that supports the value. It sees no item's text, and isn't asked if no word
     could support any value.
