@@ -70,7 +70,7 @@ def _is_guess(reply: Reading, filter_faults: int, other_faults: int) -> bool:
     if not other_faults or filter_faults < len(reply.filters):
         return False
     # A bare quotation or a diet can hardly fail, so its passing is no evidence.
-    entry_count = sum(map(len, (reply.filters, reply.wrong, reply.sort, reply.search, reply.avoid)))
+    entry_count = len([*reply.filters, *reply.wrong, *reply.sort, *reply.search, *reply.avoid])
     return filter_faults + other_faults >= max(MIN_FAULTS_OF_A_GUESS, entry_count / 2)
 
 

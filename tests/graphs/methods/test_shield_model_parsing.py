@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from recgraph.graphs import Chat, Memory, register_data, shield
+from recgraph.graphs import Chat, Memory, chat, register_data, shield
 from recgraph.graphs.nodes.llm_parser import rules
 from recgraph.graphs.nodes.llm_parser.reply import Reading
 from recgraph.graphs.runtime.resources import Resources
@@ -269,9 +269,9 @@ def reply_by_message(replies):
 def test_in_chat_a_question_about_the_service_changes_nothing(context):
     replies = {"do you ship to Canada": {"small_talk": ["do you ship to Canada?"]}}
     model, context = script_model(context, read=reply_by_message(replies))
-    chat = Chat(context, user="ann")
-    before = chat.say("a comedy")["conversation"]["wishes"]
-    answer = chat.say("do you ship to Canada?")
+    talk = Chat(context, user="ann")
+    before = talk.say("a comedy")["conversation"]["wishes"]
+    answer = talk.say("do you ship to Canada?")
     assert answer["conversation"]["wishes"] == before
     assert answer["messages"][-1].text.startswith("Recommendations are all I'm good for")
     assert len(model.prompts("read")) == 2
@@ -280,6 +280,30 @@ def test_in_chat_a_question_about_the_service_changes_nothing(context):
 def test_in_chat_the_models_reading_lasts_and_is_said(context):
     year = "whatever came out when I turned ten"
     _, context = script_model(context, read=reply_by_message({year: {"filters": [GOOD_YEAR]}}))
-    chat = Chat(context)
-    assert "as year: 1993" in chat.say(year)["messages"][-1].text
-    assert describe(chat.say("a comedy")) == ["year: 1993", "genres: Comedy"]
+    talk = Chat(context)
+    assert "as year: 1993" in talk.say(year)["messages"][-1].text
+    assert describe(talk.say("a comedy")) == ["year: 1993", "genres: Comedy"]
+
+
+def test_in_chat_a_wish_that_sounds_like_small_talk_is_not_lost(context):
+    remark = "are you any good with what came out when I turned ten?"
+    _, context = script_model(context, read=reply_by_message({remark[:-1]: {"filters": [GOOD_YEAR]}}))
+    assert describe(Chat(context).say(remark)) == ["year: 1993"]
+
+
+def test_in_chat_the_suggestions_that_meet_earlier_wishes_reach_the_method(context):
+    _, context = script_model(context, read={"suggestions": ["Jaws (1975)", "Ghostbusters (1984)"]})
+    inputs = {"messages": [("user", "a comedy")], "k": 1}
+    conversation = chat.invoke(inputs, context=context)["conversation"] | {"shown": []}
+    inputs = {"messages": [("user", "before 1990")], "conversation": conversation}
+    updates = chat.stream(inputs, context=context, stream_mode="updates")
+    assert next(update["profile"] for update in updates if "profile" in update)["suggested"] == ["ghostbusters-1984"]
+
+
+def test_a_rule_holds_on_a_platforms_list(context):
+    model, context = script_model(replace(context, data="none"), read=RULE_REPLY)
+    Memory("ann", context).add(RULE)
+    for year in (1990, 2000):
+        candidates = [{"id": "a", "title": "Old", "year": 1950}, {"id": "b", "title": "New", "year": year}]
+        assert get_ids(shield.invoke({"user": "ann", "candidates": candidates}, context=context)) == ["b"]
+    assert count_rule_parses(model) == 1
