@@ -10,7 +10,7 @@ JsonSchema = dict[str, Any]
 _NON_STRICT_KEYWORDS = {"default", "title", "minLength", "maxLength", "uniqueItems"}
 _MAX_STRICT_ENUM_VALUES = 250
 """Strict mode limits the total length of a longer enum."""
-_MAX_EXAMPLE_DEPTH = 8
+_MAX_EXAMPLE_DEPTH = 10
 _EXAMPLE_VALUES = {"integer": 1, "number": 1.0, "boolean": True}
 
 

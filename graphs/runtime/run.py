@@ -145,7 +145,8 @@ class Run:
 
     def purge_erased_replies(self) -> None:
         """Drop the user's cached replies if they erased memory during the step, since a reply may be made from it."""
-        if self._model and self.memory and self.find_changed_entries() - {PROFILE_KEY}:
+        has_recalled = "person" in self._state
+        if self._model and has_recalled and self.memory and self.find_changed_entries() - {PROFILE_KEY}:
             self.resources.replies.forget(self.memory.cache_owner)
 
     def note(self, code: str, message: str) -> None:

@@ -25,9 +25,11 @@ class ShieldChatState(TurnState, ShieldState):
     pass
 
 
-def start_retrieval(state: ShieldChatState) -> Update:
-    """Clear what the last turn retrieved."""
-    return reset_retrieval_state()
+@step
+def start_retrieval(state: ShieldChatState, run: Run) -> Update:
+    """Clear what the last turn retrieved, and keep those of the model's suggestions that are allowed."""
+    suggested = run.engine.ids(row for row in run.engine.rows(state["proposed"]) if run.allowed[row])
+    return reset_retrieval_state() | {"suggested": suggested}
 
 
 @step
@@ -53,7 +55,7 @@ def rank_and_ask(state: ShieldChatState, run: Run) -> Update:
 
 def build() -> ConversationGraph:
     """Build the graph of one turn of shield's chat."""
-    graph = turn_graph(ShieldChatState, first="profile")
+    graph = turn_graph(ShieldChatState, first="profile", parses_with_model=True)
     graph.add_sequence([("profile", start_retrieval), ("planner", plan_retrieval)])
     graph.add_node("tools", call_tools)
     add_tool_loop(graph, "planner", "tools", then="actor")

@@ -102,7 +102,8 @@ def test_a_model_that_never_stops_is_stopped(context):
     ("words", "category", "added"),
     [("jokes", "Comedy", True), ("jokes", "Horror", False), ("satire", "Comedy", False), ("full", "Comedy", False)],
 )
-def test_a_model_adds_a_constraint_only_with_words_that_support_it(context, words, category, added):
+def test_a_small_model_adds_a_constraint_only_with_words_that_support_it(context, monkeypatch, words, category, added):
+    monkeypatch.setattr("recgraph.graphs.methods.shield.profile.has_capable_model", lambda _: False)
     _, context = script_model(context, require={"demands": [{"words": words, "category": category}]})
     answer = shield.invoke({"request": "something full of jokes"}, context=context)
     expected = [{"field": "genres", "op": "all", "value": ["Comedy"], "source": "jokes"}]
