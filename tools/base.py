@@ -1,7 +1,7 @@
 """The two kinds of tool: catalogue tools, which return hits, and planner tools, which return a line of text."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -10,7 +10,8 @@ from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, Tool
 from langgraph.types import Command
 from pydantic import BaseModel, Field, create_model
 
-from ..recsys.catalog.filters import Constraint, validate_constraint
+from ..core.errors import RecgraphError
+from ..recsys.catalog.filters import Constraint, parse_filter, validate_constraint
 from ..recsys.engine.base import Engine
 from ..recsys.igd.settings import Decoding
 from .context import ToolContext
@@ -33,6 +34,12 @@ class Scope(BaseModel):
     k: int = Field(10, ge=1, le=1000, description="How many results")
 
 
+class Narrowing(BaseModel):
+    filters: list[str] = Field(
+        [], description="Conditions that every result meets, like genres=Comedy,Drama or brand!=Acme or price<=20"
+    )
+
+
 @dataclass(frozen=True)
 class CatalogTool:
     """A function of a `ToolContext` and typed arguments that returns hits, the best first."""
@@ -46,6 +53,20 @@ class CatalogTool:
         """Make the tool for a built-in agent. The context fixes its scope, so a model can't lift a requirement."""
         return self._make_tool(partial(self.function, context), self.arguments)
 
+    def bind_with_filters(self, context: ToolContext) -> BaseTool:
+        """Make the tool for a capable model. A call's `filters` can narrow the context's scope, and never widen it."""
+        engine = context.engine
+
+        def call(filters: Sequence[str] = (), **arguments: Any) -> list[Hit]:
+            try:
+                constraints = [validate_constraint(parse_filter(text), engine.catalog) for text in filters]
+            except RecgraphError as error:
+                raise ToolException(str(error)) from error
+            allowed = context.allowed & engine.allowed_mask(constraints)
+            return self.function(replace(context, allowed=allowed), **arguments)
+
+        return self._make_tool(call, _add_fields(self.arguments, Narrowing))
+
     def bind_unscoped(self, engine: Engine, decoding: Decoding) -> BaseTool:
         """Make the tool over the whole catalogue. Each call gives its own `filters`, `exclude` and `k`."""
 
@@ -56,7 +77,7 @@ class CatalogTool:
             context = ToolContext(engine, engine.allowed_mask(constraints, exclude), depth=k, decoding=decoding)
             return self.function(context, **arguments)
 
-        return self._make_tool(call, _add_scope(self.arguments))
+        return self._make_tool(call, _add_fields(self.arguments, Scope))
 
     def _make_tool(self, function: Callable[..., list[Hit]], schema: type[BaseModel]) -> BaseTool:
         # LangChain reads the type hints of what it is given, and those of a partial can't be read.
@@ -69,8 +90,8 @@ class CatalogTool:
 
 
 @cache
-def _add_scope(arguments: type[BaseModel]) -> type[BaseModel]:
-    return create_model(arguments.__name__, __base__=(Scope, arguments))
+def _add_fields(arguments: type[BaseModel], extra: type[BaseModel]) -> type[BaseModel]:
+    return create_model(arguments.__name__, __base__=(extra, arguments))
 
 
 def to_hits(engine: Engine, rows: Iterable[int], scores: np.ndarray) -> list[Hit]:
