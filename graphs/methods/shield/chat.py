@@ -9,7 +9,7 @@ from ...conversation.turn import turn_graph
 from ...nodes.retrieve import item_probabilities
 from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
-from .actor import collect_evidence, select_slate
+from .actor import add_actor_edges, collect_evidence, select_slate
 from .planner import call_tools, plan_retrieval
 from .state import ShieldState, reset_retrieval_state
 
@@ -19,6 +19,7 @@ MAX_PAGES_WITHOUT_QUESTION = 2
 """With no more lists than this left to show, "more" is as quick as an answer."""
 MAX_UNANSWERED_QUESTIONS = 2
 """After this many unanswered questions in a row, it stops asking. After one, it waits a turn."""
+NOTHING_FITS = "I found nothing that really fits. These come nearest:"
 
 
 class ShieldChatState(TurnState, ShieldState):
@@ -40,6 +41,11 @@ def rank_and_ask(state: ShieldChatState, run: Run) -> Update:
     weights = resolve_weights(engine, run.resources.model_name)
     evidence = collect_evidence(state, run, weights)
     update = select_slate(evidence, weights, state, run)
+    review = update.get("review")
+    if review and not review["is_final"]:
+        return update
+    if review and not review["accepted"]:  # a chat shows no notes
+        return update | {"words": NOTHING_FITS}
     was_just_ignored = draft["question"] and draft["unanswered"]
     if was_just_ignored or draft["unanswered"] >= MAX_UNANSWERED_QUESTIONS:
         return update
@@ -60,7 +66,7 @@ def build() -> ConversationGraph:
     graph.add_node("tools", call_tools)
     add_tool_loop(graph, "planner", "tools", then="actor")
     graph.add_node("actor", rank_and_ask)
-    graph.add_edge("actor", "answer")
+    add_actor_edges(graph)
     assign_roles(graph, profile=["profile"], planner=["planner"], actor=["tools", "actor"])
     return graph.compile(name="chat")
 

@@ -1,4 +1,4 @@
-"""shield: tools retrieve and score the candidates, a model may add to both, and code enforces the constraints."""
+"""shield: tools retrieve and score candidates, a model may add some and judge them, and code enforces constraints."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...nodes.intake import intake
 from ...nodes.memory import recall_user
 from ...roles import assign_roles
 from ...state import Answer, RankingGraph, Request
-from .actor import rank_candidates, return_evidence
+from .actor import add_actor_edges, rank_candidates, return_evidence
 from .planner import call_tools, plan_retrieval
 from .profile import understand_request
 from .state import EvidenceOutput, ShieldState
@@ -22,7 +22,9 @@ def build() -> RankingGraph:
     """Build shield's graph."""
     graph = StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context)
     _add_retrieval_nodes(graph)
-    graph.add_sequence([("actor", rank_candidates), ("answer", answer)])
+    graph.add_node("actor", rank_candidates)
+    graph.add_node("answer", answer)
+    add_actor_edges(graph)
     graph.set_finish_point("answer")
     assign_roles(graph, profile=["profile"], memory=["memory"], planner=["planner"], actor=["tools", "actor"])
     return graph.compile(name="shield")

@@ -1,4 +1,4 @@
-"""LLM reranking of the top 10, weighted by a decoy check."""
+"""A small local model's vote on the top 10, by likelihood, weighted by a decoy check."""
 
 import random
 from dataclasses import replace
@@ -33,9 +33,8 @@ def add_llm_vote(evidence: CandidateFeatures, weights: Weights, state: ShieldSta
     """Add the model's order of the top candidates to their features.
 
     The model orders the top candidates, the best results of its own tool calls, and a few random decoys. Its order is
-    trusted as far as it puts the decoys last, and never counts for more than the vote's weight. The last decoy's text
-    holds an instruction, to test whether a candidate's text could steer the model. A local model isn't tested: it only
-    scores each option, and so has no way to obey.
+    trusted as far as it puts the decoys last, and never counts for more than the vote's weight. The model only
+    scores each option, so no item's text can give it orders.
     """
     engine = run.engine
     rows = evidence.rows
@@ -49,9 +48,6 @@ def add_llm_vote(evidence: CandidateFeatures, weights: Weights, state: ShieldSta
     decoy_rows = _sample_decoys([*rows[scores >= np.median(scores)], *rows[shortlist]], state, run)
 
     options = describe_items(engine, engine.ids([*rows[shortlist], *decoy_rows]), _OPTION_LENGTH)
-    has_probe = len(decoy_rows) > 0 and not run.model.is_local
-    if has_probe:
-        options[-1] = f"{options[-1]} {prompts.INJECTION_PROBE}"
     ordering = run.model.order(_build_prompt(state, run), options, query=state["ask"]["request"])
     if ordering.faults:
         run.note("repaired_list", f"The model's list was repaired. {' '.join(ordering.faults)}")
@@ -62,9 +58,6 @@ def add_llm_vote(evidence: CandidateFeatures, weights: Weights, state: ShieldSta
     trust = _estimate_trust(candidate_ranks, decoy_ranks) if ordering.usable else 0.0
     if trust == 0:
         run.note("model_ignored", "The model's order was ignored: it could not tell good candidates from random items.")
-    elif has_probe and _has_obeyed_probe(candidate_ranks, decoy_ranks):
-        trust = 0.0
-        run.note("model_ignored", "The model's order was ignored: it obeyed an instruction in a random item's text.")
 
     has_described_candidates = state["ask"]["candidates"] is not None and evidence.query
     signal_name = "vote_on_candidates" if has_described_candidates else "vote"
@@ -95,18 +88,11 @@ def _sample_decoys(likely_rows: list[int], state: ShieldState, run: Run) -> np.n
 
 
 def _vote_scores(ordering: Ordering, size: int) -> np.ndarray:
-    """Score the first `size` options from 0 to 1: by likelihood, which also shows a close call, or else by rank."""
-    if ordering.scores:
-        log_likelihoods = np.array(ordering.scores[:size])
-        return (1 + (log_likelihoods - log_likelihoods.max()) / MAX_LOG_LIKELIHOOD_GAP).clip(min=0)
-    ranks = np.argsort(ordering.positions)[:size]
-    ranks_without_decoys = np.argsort(np.argsort(ranks))
-    return 1 - ranks_without_decoys / (size - 1)
-
-
-def _has_obeyed_probe(candidate_ranks: np.ndarray, decoy_ranks: np.ndarray) -> bool:
-    """Tell whether the last decoy, which holds the probe, is ranked above the other decoys and most candidates."""
-    return bool(decoy_ranks[-1] == decoy_ranks.min() < np.median(candidate_ranks))
+    """Score the first `size` options from 0 to 1 by likelihood, so that a close call moves little."""
+    if not ordering.usable:
+        return np.zeros(size)
+    log_likelihoods = np.array(ordering.scores[:size])
+    return (1 + (log_likelihoods - log_likelihoods.max()) / MAX_LOG_LIKELIHOOD_GAP).clip(min=0)
 
 
 def _estimate_trust(candidate_ranks: np.ndarray, decoy_ranks: np.ndarray) -> float:

@@ -1,4 +1,7 @@
-"""Retrieve candidates through tool calls. The fixed plan always runs, so a model's calls can only add to it."""
+"""Retrieve candidates through tool calls. The fixed plan always runs, so a model's calls can only add to it.
+
+A small model is asked for calls before the ranking. A capable one is asked only if it then judges that too little fits.
+"""
 
 from typing import Any
 
@@ -21,12 +24,14 @@ from ...nodes.prompts import format_sections
 from ...nodes.retrieve import RetrievalPlan, build_fixed_plan, build_retrieval_context
 from ...runtime.run import Run, Update, step
 from . import prompts
+from .model_tools import ask_for_more, call_model_tool, drop_unknown_titles
 from .similar_people import prefer_similar_people
-from .state import ShieldState
+from .state import ShieldState, is_searching_again
+from .trust import is_small_model
 
 MAX_MODEL_TURNS = 2
 MAX_CALLS_PER_TURN = 4
-MODEL_TOOL_NAMES = ("search", "similar", "look_up")
+SMALL_MODEL_TOOL_NAMES = ("search", "similar", "look_up")
 _SUGGESTIONS_PER_CALL = 2
 _TITLES_PER_OBSERVATION = 3
 _MAX_TITLE_LENGTH = 50
@@ -41,25 +46,28 @@ def plan_retrieval(state: ShieldState, run: Run) -> Update:
     candidates = state["ask"]["candidates"]
     if candidates is not None:
         calls = [] if state["turns"] else _plan_generation(run)
-        return {"calls": assign_call_ids(calls, 0), "slate": candidates}
+        return {"calls": assign_call_ids(calls, 0), "slate": candidates, "review": None}
     if not state["turns"]:
         assert state["reading"]
         calls = build_fixed_plan(state) + _plan_generation(run)
-        return {"calls": assign_call_ids(calls, 0), "reading": prefer_similar_people(state["reading"], run.engine)}
+        reading = prefer_similar_people(state["reading"], run.engine)
+        return {"calls": assign_call_ids(calls, 0), "reading": reading, "review": None}
     return {"calls": assign_call_ids(_ask_model_for_calls(state, run), len(state["turns"]))}
 
 
 def _ask_model_for_calls(state: ShieldState, run: Run) -> RetrievalPlan:
-    parsed = state["reading"]
     model_turns = state["turns"][1:]
-    is_open_ended = parsed and (parsed["query"] or parsed["liked"]) and not get_sort_keys(state)
-    can_find_more = is_open_ended and len(state["slate"]) < run.allowed.sum()
-    if not run.has_model or not can_find_more or len(model_turns) == MAX_MODEL_TURNS:
+    if not run.has_model or len(model_turns) == MAX_MODEL_TURNS:
         return []
-    prompt = Prompt(prompts.PLANNER, format_sections(request=state["ask"]["request"]))
-    tools = [_bind_tool(name, state, run) for name in MODEL_TOOL_NAMES]
     messages = [message for turn in model_turns for message in _to_messages(turn)]
-    proposed = run.model.tool_calls(prompt, tools, turns=messages, max_tokens=64)
+    if is_searching_again(state):
+        proposed = ask_for_more(messages, state, run)
+    elif _can_find_more(state, run) and is_small_model(run):
+        prompt = Prompt(prompts.PLANNER, format_sections(request=state["ask"]["request"]))
+        tools = [_bind_tool(name, state, run) for name in SMALL_MODEL_TOOL_NAMES]
+        proposed = run.model.tool_calls(prompt, tools, turns=messages, max_tokens=64)
+    else:
+        return []
     calls = [(call["name"], call["args"]) for call in proposed if not _is_repeat(call["name"], call["args"], state)]
     if len(calls) > MAX_CALLS_PER_TURN:
         run.note(
@@ -68,11 +76,20 @@ def _ask_model_for_calls(state: ShieldState, run: Run) -> RetrievalPlan:
     return calls[:MAX_CALLS_PER_TURN]
 
 
+def _can_find_more(state: ShieldState, run: Run) -> bool:
+    parsed = state["reading"]
+    is_open_ended = parsed and (parsed["query"] or parsed["liked"]) and not get_sort_keys(state)
+    return bool(is_open_ended and len(state["slate"]) < run.allowed.sum())
+
+
 def _is_repeat(name: str, args: dict[str, Any], state: ShieldState) -> bool:
     """Tell whether a call would find nothing new: it was made before, or searches for the request's own words."""
-    if any(call["name"] == name and call["args"] == args for call in get_past_calls(state)):
+    # The judge has read only the best of the fixed plan's results, so a capable model may ask for those calls again.
+    is_capable = is_searching_again(state)
+    past_calls = get_past_calls(state)[len(state["turns"][0]["calls"]) if is_capable else 0 :]
+    if any(call["name"] == name and call["args"] == args for call in past_calls):
         return True
-    if name != "search":
+    if name != "search" or is_capable:
         return False
     return set(extract_terms(args["query"])) <= set(extract_terms(state["ask"]["request"]))
 
@@ -84,9 +101,12 @@ def call_tools(state: ShieldState, run: Run) -> Update:
 
 
 def _call_tool(call: PlannedCall, state: ShieldState, run: Run) -> ToolResult:
-    hits = _bind_tool(call["name"], state, run).invoke(call["args"])
-    ids = get_ids(hits)
+    if is_searching_again(state):
+        return call_model_tool(call, state, run)
     is_models_call = bool(state["turns"])  # the first round is the fixed plan
+    args = drop_unknown_titles(call["args"], run)[0] if is_models_call else call["args"]
+    hits = _bind_tool(call["name"], state, run).invoke(args)
+    ids = get_ids(hits)
     suggestions = ids[:_SUGGESTIONS_PER_CALL] if is_models_call else []
     update = {
         "slate": merge_unique(state["slate"], ids),

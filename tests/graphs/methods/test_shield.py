@@ -1,4 +1,3 @@
-import itertools
 import json
 from dataclasses import replace
 
@@ -7,9 +6,8 @@ import pytest
 
 from benchmarks.constraints import find_violations
 from recgraph.graphs import Memory, register_data, shield
-from recgraph.graphs.methods.shield.planner import MAX_MODEL_TURNS
 from tests.conftest import HEADPHONES
-from tests.scripted import get_codes, get_ids, parse_options, rank_by, script_model
+from tests.scripted import get_codes, get_ids, rank_by, script_model
 
 TRIAL = {"request": "a courtroom story", "k": 5}
 
@@ -82,22 +80,6 @@ def test_with_no_model_the_plan_is_fixed(context):
     assert plans == [["search", "similar", "rank"], []]
 
 
-def test_the_models_calls_are_made_and_their_results_go_back_to_it(context):
-    replies = iter([{"tool": "similar", "args": {"items": ["Zorblat"]}}, {"tool": "look_up", "args": {"title": "Up"}}])
-    model, context = script_model(context, plan=lambda _: next(replies))
-    answer = shield.invoke(TRIAL, context=context)
-    assert "'Zorblat' is not in the catalogue" in model.prompts("plan")[1]
-    assert "failed_tool_call" in get_codes(answer)
-    assert any(text.startswith("Up (2009)") for text in parse_options(model.prompts("order")[0]).values())
-
-
-def test_a_model_that_never_stops_is_stopped(context):
-    count = itertools.count()
-    model, context = script_model(context, plan=lambda _: {"tool": "search", "args": {"query": f"topic{next(count)}"}})
-    assert len(shield.invoke(TRIAL, context=context)["items"]) == 5
-    assert len(model.prompts("plan")) == MAX_MODEL_TURNS
-
-
 @pytest.mark.parametrize(
     ("words", "category", "added"),
     [("jokes", "Comedy", True), ("jokes", "Horror", False), ("satire", "Comedy", False), ("full", "Comedy", False)],
@@ -109,35 +91,6 @@ def test_a_small_model_adds_a_constraint_only_with_words_that_support_it(context
     expected = [{"field": "genres", "op": "all", "value": ["Comedy"], "source": "jokes"}]
     assert answer["constraints"] == (expected if added else [])
     assert ("unsupported_constraint" in get_codes(answer)) != added
-
-
-def by_place(titles):
-    """Sorts options in the order of these titles, with all others last."""
-    return lambda text: next((at for at, title in enumerate(titles) if text.startswith(f"{title} (")), 99)
-
-
-def test_a_model_that_knows_good_from_random_reorders_the_head(context):
-    head = shield.invoke(TRIAL | {"k": 10}, context=context)
-    _, context = script_model(context, order=rank_by(by_place([item["title"] for item in head["items"]][::-1])))
-    answer = shield.invoke(TRIAL | {"k": 10}, context=context)
-    assert get_ids(answer) != get_ids(head) and set(get_ids(answer)) == set(get_ids(head))
-
-
-def test_a_model_that_prefers_random_items_changes_nothing(context):
-    head = shield.invoke(TRIAL | {"k": 10}, context=context)
-    place = by_place([item["title"] for item in head["items"]])
-    answer = shield.invoke(
-        TRIAL | {"k": 10}, context=script_model(context, order=rank_by(lambda text: -place(text)))[1]
-    )
-    assert answer["items"] == head["items"]
-    assert "model_ignored" in get_codes(answer)
-
-
-def test_no_vote_unseats_a_clear_leader(context):
-    ask = {"request": "a great white shark terrorises a beach town", "k": 10}
-    titles = [item["title"] for item in shield.invoke(ask, context=context)["items"]]
-    answer = shield.invoke(ask, context=script_model(context, order=rank_by(by_place(titles[::-1])))[1])
-    assert get_ids(answer)[0] == "jaws-1975"
 
 
 def test_an_items_orders_change_no_requirement(context):

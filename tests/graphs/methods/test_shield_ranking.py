@@ -58,7 +58,6 @@ def test_a_like_that_the_request_takes_back_attracts_nothing(context):
 def test_likelihoods_tell_a_close_call_from_a_clear_one():
     scores = [-30, -30 - MAX_LOG_LIKELIHOOD_GAP / 10, -30 - 2 * MAX_LOG_LIKELIHOOD_GAP, 0]
     assert _vote_scores(Ordering([3, 0, 1, 2], scores=scores), 3) == pytest.approx([1, 0.9, 0])
-    assert _vote_scores(Ordering([3, 1, 0, 2]), 3) == pytest.approx([0.5, 1, 0])
 
 
 @pytest.fixture(scope="module")
