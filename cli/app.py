@@ -17,6 +17,7 @@ from . import (
     data,
     evaluate,
     memory,
+    models,
     move,
     recommend,
     report,
@@ -40,6 +41,7 @@ app = typer.Typer(
 app.command()(recommend.recommend)
 app.command()(chat.chat)
 app.command()(recommend.methods)
+app.command()(models.models)
 app.command()(memory.feedback)
 memory.app.command()(move.move)
 app.add_typer(memory.app, name="memory")

@@ -17,12 +17,14 @@ from .cache import SqlReplyCache
 from .ordering import (
     Ordering,
     borda_merge,
+    build_review_call,
     collapse_whitespace,
     fallback_ordering,
     listwise_prompt,
     listwise_schema,
     ordering_from_scores,
     parse_listwise_reply,
+    parse_review_reply,
 )
 from .parsing import UnusableReply, extract_json_object, validate_and_truncate
 
@@ -267,6 +269,19 @@ class Model:
             return self._complete(call, partial(parse_listwise_reply, shown=shown))
         except UnusableReply as fault:
             return fallback_ordering(len(lines), str(fault))
+
+    def review(
+        self, prompt: Prompt, options: Sequence[str], *, query: str, depth: int, reason_count: int = 0
+    ) -> Ordering:
+        """Rank options listwise as `order` does, but let the model reject some, or say that none fits.
+
+        It is asked for the best `depth` options, and for a reason for each of the first `reason_count`.
+        """
+        call, shown = build_review_call(prompt, options, query, depth, reason_count, self._seed)
+        try:
+            return self._complete(call, partial(parse_review_reply, shown=shown, depth=depth))
+        except UnusableReply as fault:
+            return fallback_ordering(len(options), str(fault))
 
     def _complete_or_note(self, call: ModelCall, parse: Callable[[ModelReply], R]) -> R | None:
         """Return the parsed reply, or add a note and return None if it is unusable."""

@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from recgraph.graphs import register_model
+from recgraph.graphs.methods.shield.exam import QUESTIONS
 from tests.conftest import SMALL_MODEL
 
 KINDS = {
@@ -76,6 +77,16 @@ def rank_by(key):
     return reply
 
 
+def find_exam_question(prompt):
+    """The question of shield's exam that the prompt puts, or None."""
+    return next((question for question in QUESTIONS if question.planted in prompt), None)
+
+
+def pass_exam(prompt):
+    fitting = find_exam_question(prompt).fitting
+    return rank_by(lambda text: text not in fitting)(prompt)
+
+
 def fill_schema(prompt, stubborn=False):
     """A reply that fits the prompt's schema. It makes one tool call and accepts what it is shown; or, if `stubborn`,
     it makes every call that it can, and rejects."""
@@ -109,6 +120,7 @@ SENSIBLE = dict.fromkeys(KINDS, fill_schema) | {
     "predicates": {"predicates": []},
     "chatter": {"message": "What did you last enjoy?"},
     "order": rank_by(str),
+    "exam": pass_exam,
 }
 
 
@@ -126,6 +138,8 @@ class Scripted(BaseChatModel):
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
         prompt = "\n".join(message.text for message in messages)
         kind = next(kind for kind, opening in KINDS.items() if opening in messages[0].text)
+        if find_exam_question(prompt):
+            kind = "exam"
         self.asked.append((kind, prompt))
         reply = self.replies[kind]
         reply = reply(prompt) if isinstance(reply, Callable) else reply

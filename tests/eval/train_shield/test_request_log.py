@@ -21,7 +21,7 @@ from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.scoring.request_log.index import LogIndex
 from recgraph.recsys.scoring.request_log.store import LogStore
 from tests.evaluations import evaluate, write_cases
-from tests.scripted import get_ids
+from tests.scripted import get_ids, script_model
 
 TITLES = """Oak Table, Wool Blanket, Green Kettle, Desk Lamp, Garden Hose, Chess Set, Bread Knife, Wall Clock,
 Camping Tent, Brass Telescope, Yoga Mat, Fountain Pen, Door Mat, Bird Feeder, Picnic Basket, Steam Iron"""
@@ -291,3 +291,11 @@ def test_training_refuses_conversations_that_it_cannot_keep_apart(shop, extra, m
 def test_a_runs_cases_are_the_same_with_a_conversation_as_without(tmp_path, extra):
     (case,) = read_cases(Path(write_cases(tmp_path / "cases.jsonl", [LOG[0] | extra])))
     assert serialize_case(case) == serialize_case(Case("1", {"request": UNCLE}, ["hose"]))
+
+
+def test_a_judge_is_shown_what_the_log_chose_and_no_logged_request(shop):
+    model, context = script_model(shop)
+    ask(context, UNCLE)
+    (prompt,) = model.prompts("order")
+    assert "Garden Hose | price: 50 {Chosen 16 times for similar requests. Forecast: place 1.}" in prompt
+    assert "zanzibar" not in prompt

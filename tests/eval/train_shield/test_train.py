@@ -19,7 +19,7 @@ from recgraph.recsys.scoring import weights
 from recgraph.recsys.scoring.fusion import CandidateFeatures
 from recgraph.recsys.scoring.weights import DEFAULT_WEIGHTS, Fitted
 from tests.evaluations import evaluate
-from tests.scripted import get_ids, rank_by, script_model
+from tests.scripted import get_ids
 
 
 def pair(target, **signals):
@@ -53,7 +53,6 @@ def test_no_case_is_scored_by_weights_that_saw_it():
 
 @pytest.mark.parametrize("ask", [{"request": "a heist like Heat", "liked": ["Up"]}, {"request": "zombies"}, {}])
 def test_fitting_sees_the_very_list_that_shield_shows(context, demo, ask):
-    context = script_model(context, order=rank_by(len))[1]
     (example,) = build_training_examples([Case("1", ask, ["up-2009"])], context)
     shown = [(item["id"], item["score"]) for item in shield.invoke(ask, context=context)["items"]]
     assert [(demo.ids([row])[0], score) for row, score in example.evidence.select_slate(DEFAULT_WEIGHTS, 10)] == shown

@@ -121,15 +121,17 @@ def test_a_model_that_refuses_or_sends_nonsense_loses_no_turn_and_is_noted(name,
     assert len(get_ids(replies[-1])) == 3 and {"unusable_reply", "repaired_list"} & set(get_codes(replies[-1]))
 
 
-def search_again(prompt):
-    return {"tool": "search", "args": {"query": f"topic{len(prompt)}"}}
-
-
 @pytest.mark.parametrize(
     ("name", "script", "calls", "first_list", "code"),
     [
-        # Two rounds of searches, and one try at an order.
-        ("shield", {"plan": search_again, "order": "I can't decide."}, [3] * 5, 1, "repaired_list"),
+        # The exam, and then each turn a review that rejects all, two rounds of calls, and nothing new to review.
+        (
+            "shield",
+            {"order": {"none_fits": True}, "plan": {"tool": "rank", "args": {"filters": ["year<0"]}}},
+            [6, 3, 3, 3, 3],
+            1,
+            "no_match",
+        ),
         # Four plans, each rejected by the critic, and an introduction.
         ("interecagent", {}, [4 * 2 + 1] * 5, 1, "attempt_limit"),
         # Notes, three drafts and the choice to chat. The fifth turn has notes, an order and an introduction.

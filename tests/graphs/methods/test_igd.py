@@ -8,7 +8,7 @@ from langchain_core.tools import ToolException
 from recgraph.graphs import Context, RecgraphError, catalog_tools, igd, method, register_method, registry, shield
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.igd.settings import Tuning
-from tests.scripted import get_codes, get_ids
+from tests.scripted import get_codes, get_ids, parse_options, script_model
 from tests.tiny import make_title, write_cycle_data
 
 LARGE = [{"field": "size", "op": "min", "value": 8}]
@@ -94,3 +94,12 @@ def test_a_program_keeps_its_own_method_of_that_name_and_can_hash_a_context(monk
     register_method("igd", print)
     assert method("igd") is print
     assert len({Context(igd={"alpha": 0}), Context(igd={"alpha": 0}), Context()}) == 2
+
+
+def test_a_capable_model_may_call_generate_with_filters(tuned):
+    replies = iter([{"tool": "generate", "args": {"history": ["i3"], "filters": ["size>=10"]}}, "done"])
+    model, context = script_model(tuned, order={"none_fits": True}, plan=lambda _: next(replies))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("recgraph.graphs.methods.shield.judge.HEAD_SIZE", 2)
+        shield.invoke({"request": "something", "liked": ["i1"], "k": 2}, context=context)
+    assert len(parse_options(model.prompts("order")[1])) == 2
