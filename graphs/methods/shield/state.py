@@ -25,7 +25,7 @@ class ShieldState(ToolLoopState):
     """shield's working state. The first of its `turns` is the fixed plan, and the others are the model's."""
 
     suggested: list[str]
-    """The best results of the model's own calls."""
+    """The ids of the titles that the model suggested, best first, and then the best results of its own calls."""
     generated: list[str]
     """The ids that IGD's tuned model expects next, the likeliest first."""
     review: Review | None
