@@ -185,7 +185,9 @@ def _format_compound(compound: Constraint, engine: Engine) -> str:
     """Return a phrase such as "1970s or 1990s", "not 1980s" or "not (Comedy and 1990s)"."""
     parts = constraint_parts(compound)
     if compound["op"] == "or":
-        return " or ".join(format_constraints([part], engine)[0] for part in parts)
+        choices = [format_constraints([part], engine)[0] for part in parts]
+        separator = ", or " if any(" " in choice for choice in choices) else " or "
+        return separator.join(choices)
     phrases = format_constraints(parts, engine)
     if compound["op"] == "and":
         return " ".join(phrases)

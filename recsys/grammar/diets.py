@@ -102,6 +102,8 @@ def extract_diets(request: str, catalog: Catalog, standing: bool = False) -> Die
     pieces = []
     position = 0
     for mention in _find_mentions(text):
+        if _is_one_choice(mention, text):
+            continue
         source = re.sub(r"^(?:because|since|as|but|and) ", "", request[mention.start : mention.end].strip(" ,"))
         is_taken_out = _apply_mention(mention, source, catalog, standing, result)
         if is_taken_out and (standing or not _may_describe_goods(mention, text, catalog)):
@@ -137,6 +139,17 @@ def build_diet_constraints(diet: Diet, catalog: Catalog, source: str, foods_only
     if not columns or columns[0].op == "none":  # a list of allergens may be empty because nobody filled it in
         return [*constraints, on_text]
     return [on_text] if foods_only and not is_food.all() else constraints
+
+
+def _is_one_choice(mention: _Mention, text: str) -> bool:
+    """Return whether a label is only one side of an "or", as in "vegan or Italian". The grammar then reads it."""
+    if mention.is_personal or not mention.is_label:
+        return False
+    is_first = re.match(rf" or (?!{_LABEL}|\w+ free\b)", text[mention.end :])
+    is_last = text[: mention.start].endswith(" or ") and not re.search(
+        rf"(?:{_LABEL}|free) or $", text[: mention.start]
+    )
+    return bool(is_first or (is_last and not text[mention.end :].strip(" .!?")))
 
 
 def _apply_mention(mention: _Mention, source: str, catalog: Catalog, standing: bool, result: DietRequest) -> bool:

@@ -22,7 +22,7 @@ PolarityJudge = Callable[[str, str], float]
 MAX_JUDGED_REMARKS = 4
 MIN_TO_OVERRULE = 0.6
 """With a lower probability for the opposite, the grammar's guess stands."""
-MIN_CONFIDENCE = 0.7
+MIN_CONFIDENCE = 2 / 3
 """A verdict with a lower probability has a note."""
 _CONTEXT_CHARACTERS = 200
 """How much of the request the model sees on either side of a mention."""

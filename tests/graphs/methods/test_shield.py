@@ -142,7 +142,10 @@ def test_an_or_of_two_whole_wishes_is_enforced(context):
 def test_a_rule_leaves_out_what_it_refuses_and_not_what_it_likes(context):
     Memory("ann", context).add("I love Alien, but never show me Star Wars")
     answer = shield.invoke({"user": "ann", "k": 400}, context=context)
-    assert "alien-1979" in get_ids(answer) and answer["constraints"] == []
+    assert "alien-1979" in get_ids(answer)
+    assert [(constraint["op"], constraint["value"]) for constraint in answer["constraints"]] == [
+        ("none", ["Star Wars"])
+    ]
     assert "Star Wars" not in [item["title"] for item in answer["items"]]
 
 
