@@ -10,21 +10,27 @@ from .vocabulary import Vocabulary
 
 _DESCRIBED_TIME = re.compile(
     r"""\b(?:
-      (?:from|in|of|before|after|since|around|released|made|published|out)\ (?:the|my|our|his|her|their)\ (?:\w+\ ){0,2}
-        (?:year|decade|century|era|time\ of|anniversary|childhood|youth|teens)   # from the year of the moon landing
-    | (?:from|since|released|made|published|out|than)\ (?:back\ |around\ )?when  # from when I was ten
-    | (?:from|released|made|published|out)\ (?:before|after)\ (?:i|we|my|the\ \w+)  # made before I was born
-    | (?:older|newer|younger)\ than\ (?:me|i|my) | as\ old\ as
-    | (?:the\ )?(?:same\ (?:year|decade)\ (?:as|that|i|we)|year\ (?:that\ |when\ )?(?:i|we|my|our))
-    | (?:\w+\ )(?:years?|decades?|century)\ (?:before|after|earlier|later)       # ten years before 2010
-    )\b(?!\ \#)                                                             # but not "from the year 1999"
+      (?:from|in|of|before|after|since|around|during|out)\ (?:the|my|our|his|her|their)\ (?:\w+\ ){0,3}
+        (?:years?|decade|century|era|time\ of|anniversary|childhood|youth|teens|reign|presidency)
+    | (?:the|same)\ (?:year|decade|summer|century)\ (?!(?:is|and|or|but|doesnt|should|must)\b)[a-z]+
+    | (?:from|since|released|made|published|written|out|than)\ (?:back\ |around\ )?(?:when|while|during)
+    | (?:from|released|made|published|written|out)\ (?:just\ |right\ )?(?:before|after|since)\ [a-z]+
+    | (?:older|newer|younger)\ than\ (?:me|i|my|we|us) | as\ old\ as | same\ age | birth\ year
+    )\b(?!\ \#)  # but not "from the year 1999"
+    | \b\w+\ (?:years?|decades?|century)\ (?:before|after|earlier|later)\b  # ten years before 2010
     """,
     re.VERBOSE,
 )
 _DESCRIBED_PERSON = re.compile(
-    r"\b(?:by|with|starring|featuring|from) (?:the|that) (?:\w+ )?"
-    r"(?:guy|man|woman|lady|person|people|actor|actress|director|author|writer|star) (?:who|that|of|from|behind|as)\b"
-    r"|\b(?:by|starring) the \w+ of\b"
+    r"""\b(?:
+      (?:by|with|starring|featuring|from)\ (?:the|that)\ (?:\w+\ )?(?:guy|man|woman|lady|person|people|one)
+        \ (?:who|that|from|behind)
+    | (?:the|that)\ (?:\w+\ )?(?:actor|actress|director|author|writer|creator|star)\ (?:who|that|of|from|behind)
+    | whoever\ (?:directed|wrote|made|played|plays|starred|created|won)
+    | (?:by|starring)\ the\ \w+\ of
+    )\b
+    """,
+    re.VERBOSE,
 )
 
 
@@ -50,7 +56,8 @@ def _mask_parsed(clause: list[Phrase], tokens: Tokens) -> list[str]:
     first = clause[0].first
     words = [word.replace(" ", "") for word in tokens.words[first : clause[-1].end]]
     for phrase in clause:
-        starts_with_comparator = tokens.word(phrase.first) in ("before", "after")  # "ten years before 2010"
-        if phrase.kind == "title" or (phrase.kind == "quantity" and not starts_with_comparator):
-            words[phrase.first - first : phrase.end - first] = ["#"] * (phrase.end - phrase.first)
+        if phrase.kind in ("title", "quantity"):
+            # The comparator stays, for "ten years before 2010".
+            start = phrase.first + (tokens.word(phrase.first) in ("before", "after"))
+            words[start - first : phrase.end - first] = ["#"] * (phrase.end - start)
     return words
