@@ -26,12 +26,13 @@ _CHUNK_TOKENS = 256
 class CausalLM:
     """A loaded model and its tokenizer. Threads share one by running it inside `exclusive_use`."""
 
-    def __init__(self, name: str, model: Any, tokenizer: Any, version: str = "") -> None:
+    def __init__(self, name: str, model: Any, tokenizer: Any, version: str = "", parameter_count: int = 0) -> None:
         self.name = name
         self.model = model
         self.tokenizer = tokenizer
         self.version = version
         """Changes when the weights do."""
+        self.parameter_count = parameter_count or model.num_parameters()
         text_config = model.config.get_text_config()
         self.context_length: int = getattr(text_config, "max_position_embeddings", 2048)
         self.forward_parameters = set(inspect.signature(model.forward).parameters)
@@ -52,8 +53,9 @@ class CausalLM:
         model, tokenizer = load_causal_lm(name, folder)
         files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
         file_stamps = [(path.name, stat.st_size, stat.st_mtime_ns) for path, stat in files]
+        parameter_count = model.num_parameters()  # before its linear layers are packed, which hides their weights
         model = prepare_for_inference(name, model, device)
-        return cls(name, model, tokenizer, version=f"{device} {file_stamps}")
+        return cls(name, model, tokenizer, version=f"{device} {file_stamps}", parameter_count=parameter_count)
 
     @contextmanager
     def exclusive_use(self, seconds: float = math.inf) -> Iterator[None]:

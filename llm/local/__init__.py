@@ -5,4 +5,5 @@
 - `template`: from messages to tokens.
 - `decoding`, `grammar`: the generation loop, and the grammars that constrain it.
 - `likelihood`: log-likelihoods of many continuations of one prompt.
+- `baseline_cache`: the likelihoods of options after prompts that describe no user.
 """

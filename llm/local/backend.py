@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
+from weakref import WeakKeyDictionary
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from ...core.neural.causal_lm import CausalLM
 from ...core.notes import note
 from ..backend import NO_STREAM_TAG, RETRY_TEMPERATURE, TRUNCATION_FAULT, ModelCall, ModelReply, Prompt
 from ..parsing import strip_reasoning
+from .baseline_cache import BaselineCache
 from .chat import LocalChatModel
 from .likelihood import Continuation, log_likelihoods
 
@@ -26,7 +30,10 @@ _REQUEST_LABEL = "\nRequest:"
 _NEUTRAL_REQUEST = "Recommend something."
 _ANSWER_PREFIX = "I recommend:"
 _MAX_OPTION_TOKENS = 96
+_MIN_CAPABLE_PARAMETERS = 3_000_000_000
 _WHOLE_SENTENCES = re.compile(r".*(?:[^\d\s][.!?](?=\s|\Z)|\S(?=\n))", re.DOTALL)
+# By model, since a registered one gets a new backend at every step.
+_baseline_caches: WeakKeyDictionary[CausalLM, BaselineCache] = WeakKeyDictionary()
 
 
 class LocalBackend:
@@ -37,6 +44,8 @@ class LocalBackend:
         self.name = name
         self.chat = chat
         self.deadline = deadline
+        self.is_small = chat.lm.parameter_count < _MIN_CAPABLE_PARAMETERS
+        self._baseline_cache = _baseline_caches.setdefault(chat.lm, BaselineCache())
         scoring_prompts = [_FEW_SHOT_PREFIX, _REQUEST_LABEL, _NEUTRAL_REQUEST, _ANSWER_PREFIX]
         self.identity = json.dumps([name, chat.lm.version, chat.temperature, *scoring_prompts])
 
@@ -78,11 +87,12 @@ class LocalBackend:
             reply.notes.append(note("clipped_reply", text))
         return reply
 
-    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply:
+    def score(self, prompt: Prompt, options: Sequence[str], query: str, baselines: Sequence[str] = ()) -> ModelReply:
         """Return a reply with a score for each option, of which only the first 96 tokens are read.
 
         With a query, the score is log P(query | option). With a blank one, it is
-        log P(option | prompt) - log P(option | a neutral request).
+        log P(option | prompt) - log P(option | baseline). With no `baselines`, a neutral request
+        serves as one.
         """
         reply = ModelReply()
         with self.chat.lm.exclusive_use(self.deadline):
@@ -95,13 +105,28 @@ class LocalBackend:
             if query.strip():
                 reply.scores = self._score_query(query, option_tokens, reply)
             else:
-                # Pointwise mutual information: what the prompt adds to an option's likelihood. The
-                # likelihood itself would favour short and famous options, whoever asks.
-                neutral_prompt = Prompt(prompt.system, _NEUTRAL_REQUEST)
-                scores = self._score_options(prompt, option_tokens, reply)
-                priors = self._score_options(neutral_prompt, option_tokens, reply)
-                reply.scores = [score - prior for score, prior in zip(scores, priors, strict=True)]
+                reply.scores = self._score_against_baselines(prompt, baselines, option_tokens, reply)
         return reply
+
+    def _score_against_baselines(
+        self, prompt: Prompt, baselines: Sequence[str], options: list[list[int]], reply: ModelReply
+    ) -> list[float]:
+        """Return what the prompt adds to each option's log-likelihood: their pointwise mutual information.
+
+        The likelihood itself would favour short and famous options, whoever asks.
+        """
+        is_plain_text = bool(baselines) and not prompt.system
+        score_options = self._score_as_continuations if is_plain_text else self._score_as_answers
+        baseline_scores = []
+        for text in baselines or [_NEUTRAL_REQUEST]:
+            baseline = Prompt(prompt.system, text)
+            score_missing = partial(score_options, baseline, reply=reply)
+            key = [is_plain_text, prompt.system, text]
+            baseline_scores.append(self._baseline_cache.get_or_score(key, options, score_missing))
+        # The least, not the mean: a baseline that happens to name an option, or its sequel, makes it far likelier.
+        constants = map(min, zip(*baseline_scores, strict=True))
+        scores = score_options(prompt, options, reply)
+        return [score - constant for score, constant in zip(scores, constants, strict=True)]
 
     def _score_query(self, query: str, options: list[list[int]], reply: ModelReply) -> list[float]:
         """Return log P(query | option) for each option.
@@ -110,16 +135,27 @@ class LocalBackend:
         copy.
         """
         encode = self.chat.template.encode_text
-        prefix = encode(_FEW_SHOT_PREFIX)
+        prefix = self._encode_document(_FEW_SHOT_PREFIX)
         label = encode(_REQUEST_LABEL)
         query_tokens = encode(" " + " ".join(query.split()))
-        tokenizer = self.chat.lm.tokenizer
-        if tokenizer.bos_token_id in tokenizer.encode(""):
-            prefix = [tokenizer.bos_token_id, *prefix]
         continuations = [Continuation(option + label, query_tokens) for option in options]
         return self._score_continuations(prefix, len(prefix), continuations, reply)
 
-    def _score_options(
+    def _score_as_continuations(self, prompt: Prompt, options: list[list[int]], reply: ModelReply) -> list[float]:
+        """Return log P(option | text) for each option, where the text is `prompt.user` with no chat template."""
+        tokens = self._encode_document(prompt.user)
+        continuations = [Continuation(tokens[-1:], option) for option in options]
+        return self._score_continuations(tokens[:-1], 0, continuations, reply)
+
+    def _encode_document(self, text: str) -> list[int]:
+        """Return the tokens of plain text, after the token that starts a document if the model has one."""
+        tokens = self.chat.template.encode_text(text)
+        tokenizer = self.chat.lm.tokenizer
+        if tokenizer.bos_token_id in tokenizer.encode(""):
+            return [tokenizer.bos_token_id, *tokens]
+        return tokens
+
+    def _score_as_answers(
         self,
         prompt: Prompt,
         options: list[list[int]],
