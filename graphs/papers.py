@@ -4,13 +4,14 @@ COMMON_DIFFERENCES = (
     "The prompts are our own, for any catalogue, and also hold the request and the user's standing rules.",
     "Where it needs candidates and is given none, 20 come from the data set's ranker and a search for the request.",
     "Items are chosen by number and repaired in code, never matched by title. Filters and seen items are enforced.",
-    "A local model orders by likelihood, under tighter limits: 8 items of history, titles alone, texts of 48 "
-    "characters, 2 steps and 2 attempts.",
+    "A local model orders by likelihood, less each item's likelihood for a made-up user.",
+    "A small model has tighter limits: 8 items of history, titles alone, texts of 48 characters, 2 steps and 2 "
+    "attempts.",
 )
-_LESSON_LIMIT = "It learns from each user's latest 5 interactions (2 with a local model), not from all of them."
+_LESSON_LIMIT = "It learns from each user's latest 50 interactions (2 with a small model), not from all of them."
 _AGENTCF_DIFFERENCES = (
     _LESSON_LIMIT,
-    "The pair is shown in a seeded order, and only a wrong choice is explained.",
+    "The pair is shown in a seeded order. A small model explains only a wrong choice, and writes no dislikes.",
     "Only the chosen item's text is rewritten. An item's title always stays before its learned text.",
     "Lessons run in batches of up to 8 that share no user and no item.",
 )
@@ -30,7 +31,7 @@ RANKING_PAPERS = {
             "A text search is added to the tools. The example plans are nine of our own.",
             "Similarity is to one title a call, by text and attributes as well as by fans.",
             "A tool that would empty the bus is skipped, and a list of fewer than k is topped up by the ranker.",
-            "A tool may be used twice in a plan, which has 6 steps at most. The critic is always on.",
+            "A tool may be used twice in a plan, which has 10 steps at most. The critic is always on.",
             "The ranker is SASRec where one is trained, or else item-kNN.",
         ),
     ),
@@ -40,7 +41,7 @@ RANKING_PAPERS = {
             "An attribute's retriever is the ranker's score plus the history's affinity, not a fine-tuned encoder.",
             "The ranker is SASRec where one is trained, or else item-kNN. The request is one more attribute.",
             "Each retrieval takes 10 items, or k. Only the catalogue's attributes can be named, each once a tool.",
-            "A faulty list is repaired, not asked for up to 10 times, and no user is dropped for one.",
+            "A list that is still faulty after 10 tries is repaired, and no user is dropped for one.",
         ),
     ),
     "recmind": (
@@ -55,9 +56,9 @@ RANKING_PAPERS = {
         "MACRec (code: wzf2000/MACRec)",
         (
             "It only ranks, always with the whole team. Its searcher reads the catalogue, not Wikipedia.",
-            "The item analyst sees what an item's fans also liked, not its last users. A member has 4 steps.",
+            "The item analyst sees what an item's fans also liked, not its last users. A member has 10 steps.",
             "To finish is a call of its own that orders the candidates, so no answer comes back as invalid.",
-            "With a local model, the manager and each member have 1 step an attempt.",
+            "With a small model, the manager and each member have 1 step an attempt.",
         ),
     ),
     "drdt": (
@@ -82,7 +83,7 @@ RANKING_PAPERS = {
         (
             _LESSON_LIMIT,
             "The assistant orders the candidates by the profile. Its reactions train no other recommender.",
-            "Only the items of lessons are perceived. A profile keeps 10 likes and 10 dislikes (3 with a local model).",
+            "Only the items of lessons are perceived. A profile keeps 20 likes and 20 dislikes (3 with a small model).",
             "Data without ratings, such as next-item's split, gives it no dislike to learn from.",
         ),
     ),
@@ -92,7 +93,7 @@ RANKING_PAPERS = {
         (
             "It is built from the abstract and from summaries.",
             "The graph is the catalogue's attributes and item-kNN's links; no features are mined from reviews.",
-            "The paths to the 20 best linked items are told (6 with a local model), as counts.",
+            "The paths to the 40 best linked items are told (6 with a small model), as counts.",
             *_AGENTCF_DIFFERENCES,
         ),
     ),
@@ -158,7 +159,7 @@ SIMULATOR_PAPERS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
         (
             "Rules class each message and choose what to say; a model only words it, and must keep the fact.",
             "Success is decided by id. The authors' code shows the target's title to the call that accepts or refuses.",
-            "The profile is the user's last 3 likes, and the latent wants are the item's people.",
+            "The profile is the last 20 likes (3 with a small model). The latent wants are the item's people.",
         ),
     ),
     "search_user": (
@@ -175,7 +176,7 @@ SIMULATOR_PAPERS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
         (
             "Traits and tastes come from training rows only. A like is 4 or 5 stars, where its code counts only 5.",
             "Memories are recalled by the items that they are about, not by their text. A page shows no mean ratings.",
-            "A local model judges by likelihood. With no model, rules and a small statistical model stand in.",
+            "A small model judges by likelihood. With no model, rules and a small statistical model stand in.",
         ),
     ),
     "recagent": (
@@ -185,15 +186,16 @@ SIMULATOR_PAPERS: dict[str, tuple[str, str | None, tuple[str, ...]]] = {
             "Users live in closed communities of ten, and befriend those of like taste. They have no age or job.",
             "The recommender is a black box that is not retrained, and a search goes to the catalogue's keyword index.",
             "Memories are alike when their items are. Activity has three tiers, not a Pareto law.",
-            "A local model judges by likelihood. With no model, rules and a small statistical model stand in.",
+            "A small model judges by likelihood. With no model, rules and a small statistical model stand in.",
         ),
     ),
     "suber": (
         "simulator",
         "SUBER (code: SUBER-Team/SUBER)",
         (
-            "Users are those of the data, not invented ones. The rater's prompt has no worked examples.",
-            "A local model rates by likelihood. With no model, a small statistical model stands in.",
+            "Users are those of the data, not invented ones. The rater's two worked examples are our own.",
+            "A small model gets no examples, and rates by likelihood.",
+            "With no model, a small statistical model stands in.",
         ),
     ),
     "lusim": (

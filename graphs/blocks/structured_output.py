@@ -11,7 +11,7 @@ from ..runtime.run import Run
 from .candidates import PromptSections, build_prompt
 
 OPTIONAL_PHRASES = "any phrases"
-"""The field type of a list of phrases that may be empty."""
+"""The field type of a list of phrases that may be empty, or left out."""
 _OVERHEAD_TOKENS = 96
 """The tokens allowed for a reply's keys and choices."""
 
@@ -73,7 +73,7 @@ def build_reply_schema(title: str, length: int, count: int, /, **fields: Any) ->
     shorthands: dict[Any, Any] = {
         str: Annotated[str, Field(min_length=1, max_length=length, description="a short sentence")],
         list: Annotated[list[phrase], Field(min_length=1, max_length=count)],
-        OPTIONAL_PHRASES: Annotated[list[phrase], Field(max_length=count)],
+        OPTIONAL_PHRASES: Annotated[list[phrase], Field(default_factory=list, max_length=count)],
     }
     annotations = {}
     for name, field_type in fields.items():

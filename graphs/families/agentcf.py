@@ -25,7 +25,7 @@ from ..blocks.experience_replay import (
     start_lesson_graph,
 )
 from ..blocks.reflection import add_retry_loop, record_attempt, sample_negative_items
-from ..blocks.structured_output import generate_structured, generate_text
+from ..blocks.structured_output import OPTIONAL_PHRASES, generate_structured, generate_text
 from ..roles import assign_roles
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph
@@ -46,6 +46,7 @@ REWRITE_USER_PROMPT = """\
 You are a user who keeps a description of your own taste. You guessed which of two items you would \
 choose, and now you learn the truth. If you were wrong, correct the description; if right, add what this shows. Name \
 kinds and themes, not titles."""
+DISLIKES_PROMPT = """Keep what you dislike as well, as far as your choices show it."""
 REWRITE_ITEM_PROMPT = """\
 You are an item that keeps a description of itself. This user chose you over another. Rewrite the \
 description as a few features, so that it stays true, and says what such users like in you."""
@@ -70,7 +71,7 @@ class PairLessonState(LessonState):
     choice: str
     """The id that the user agent chose."""
     explanation: str
-    """The user agent's reason, if it chose wrongly."""
+    """The user agent's reason. A small model gives one only for a wrong choice."""
 
 
 class CollaborativeRankState(AgentState):
@@ -137,15 +138,16 @@ def build_ranking_graph(options_class: type[CollaborativeOptions], *evidence_nod
 
 @step
 def choose_from_pair(state: PairLessonState, run: Run) -> Update:
-    """Have the user agent choose one of the pair, and explain a wrong choice."""
+    """Have the user agent choose one of the pair, and explain why. A small model explains only a wrong choice."""
     # The positive item is passed last, so that an unreadable reply is never taken for a right choice.
     pair = state["pair"][::-1]
     texts = state["texts"][::-1]
     sections = {"you": state["of_user"] or DEFAULT_USER_PROFILE, "evidence": state["evidence"]}
     choice = rerank_with_llm(run, CHOOSE_PROMPT, sections, pair, texts=texts, attempt=state["attempts"])[0]
-    if choice == state["item"]:
+    if len(pair) == 1 or (choice == state["item"] and run.model.is_small):
         return {"choice": choice, "explanation": ""}
-    sections |= {"you_chose": texts[0], "over": texts[1]}
+    chosen = pair.index(choice)
+    sections |= {"you_chose": texts[chosen], "over": texts[1 - chosen]}
     return {"choice": choice, "explanation": generate_text(run, EXPLAIN_PROMPT, sections, "reason")}
 
 
@@ -155,30 +157,32 @@ def rewrite_user(state: PairLessonState, run: Run) -> Update:
     is_right = state["choice"] == state["item"]
     if is_right and state["attempts"]:
         return {}
+    guess = "right" if is_right else "wrong"
+    if state["explanation"]:
+        guess += f". You thought: {state['explanation']}"
     sections = {
         "your_description": state["of_user"] or DEFAULT_USER_PROFILE,
         "evidence": state["evidence"],
-        "your_guess": "right" if is_right else f"wrong. You thought: {state['explanation']}",
+        "your_guess": guess,
         "you_passed_over": "".join(state["texts"][1:]),
         "you_really_chose": state["texts"][0],
     }
-    liked_kinds = _generate_phrases(run, REWRITE_USER_PROMPT, sections, "liked_kinds")
-    if not liked_kinds:
-        return {"of_user": state["of_user"]}
-    return {"of_user": f"I like {liked_kinds}."}
+    return {"of_user": _write_self_description(run, sections) or state["of_user"]}
 
 
 @step
 def rewrite_item(state: PairLessonState, run: Run) -> Update:
     """Revise the positive item's description, through which this user's taste reaches the item's other users."""
     positive_text, *negative_texts = state["texts"]
+    is_right = state["choice"] == state["item"]
+    reason_heading = "they_chose_you_because" if is_right else "they_first_guessed_the_other_because"
     sections = {
         "the_user": state["of_user"] or DEFAULT_USER_PROFILE,
         "evidence": state["evidence"],
-        "they_first_guessed_the_other_because": state["explanation"],
+        reason_heading: state["explanation"],
         "your_description": positive_text,
     }
-    fault = None if state["choice"] == state["item"] else state["explanation"]
+    fault = None if is_right else state["explanation"]
     update = record_attempt(state, run, fault, MAX_ROUNDS)
     features = _generate_phrases(run, REWRITE_ITEM_PROMPT, sections, "features")
     if not features:
@@ -192,6 +196,22 @@ def rank_candidates(state: CollaborativeRankState, run: Run) -> Update:
     """Have the model order the candidates by the learned texts."""
     sections = {**state["facts"], "evidence": state["evidence"]}
     return {"slate": rerank_with_llm(run, RANK_PROMPT, sections, state["slate"], texts=state["texts"])}
+
+
+def _write_self_description(run: Run, sections: PromptSections) -> str:
+    """Return the user's new text, or an empty one if the reply was unusable.
+
+    A small model is asked only for likes: asked for dislikes, it makes some up.
+    """
+    if run.model.is_small:
+        liked_kinds = _generate_phrases(run, REWRITE_USER_PROMPT, sections, "liked_kinds")
+        return f"I like {liked_kinds}." if liked_kinds else ""
+    system = f"{REWRITE_USER_PROMPT} {DISLIKES_PROMPT}"
+    reply = generate_structured(run, system, sections, liked_kinds=list, disliked_kinds=OPTIONAL_PHRASES)
+    if not reply:
+        return ""
+    phrases_by_opening = {"I like": reply["liked_kinds"], "I dislike": reply["disliked_kinds"]}
+    return " ".join(f"{opening} {', '.join(phrases)}." for opening, phrases in phrases_by_opening.items() if phrases)
 
 
 def _generate_phrases(run: Run, system: str, sections: PromptSections, field_name: str) -> str:

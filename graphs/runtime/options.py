@@ -17,7 +17,7 @@ OptionsT = TypeVar("OptionsT", bound=ModelSettings)
 class Limits(ModelSettings):
     """How much a method shows a model and asks of it.
 
-    The defaults suit a hosted model. Where a method's paper has a lower figure, that figure holds.
+    The defaults suit a capable model. Where a method's paper has a lower figure, that figure holds.
     """
 
     title = "limits"
@@ -26,21 +26,21 @@ class Limits(ModelSettings):
     """The most items of a user's history in a prompt."""
     item_text: int = Field(default=200, ge=0, le=2000)
     """The most characters that describe a candidate. With 0, only its title is shown."""
-    shown: int = Field(default=10, ge=1, le=50)
+    shown: int = Field(default=20, ge=1, le=50)
     """The most titles, facts or examples in a tool's result."""
-    text: int = Field(default=400, ge=20, le=2000)
+    text: int = Field(default=1200, ge=20, le=2000)
     """The most characters of a thought, a reason or a description that the model writes."""
     steps: int = Field(default=10, ge=1, le=20)
     """The most steps of a plan or a tool loop."""
     nested_steps: int = Field(default=10, ge=1, le=20)
     """The most steps of a loop whose tools are agents, and of each of those agents."""
-    attempts: int = Field(default=5, ge=1, le=20)
+    attempts: int = Field(default=10, ge=1, le=20)
     """The most rounds of attempt, judge and revise."""
-    lessons: int = Field(default=5, ge=1, le=1000)
+    lessons: int = Field(default=50, ge=1, le=1000)
     """How many of each user's latest interactions are replayed in training."""
 
 
-_LOCAL_LIMITS = Limits(history=8, item_text=0, shown=3, text=48, steps=2, nested_steps=1, attempts=2, lessons=2)
+_SMALL_LIMITS = Limits(history=8, item_text=0, shown=3, text=48, steps=2, nested_steps=1, attempts=2, lessons=2)
 """On a CPU, a small model reads about a hundred tokens a second and writes six."""
 
 
@@ -54,8 +54,8 @@ def resolve_options(options: Mapping[str, Any] | None, defaults: OptionsT) -> Op
 
 
 def resolve_limits(options: Mapping[str, Any] | None, model: Model) -> Limits:
-    """Return the limits for a local or a hosted model, overridden by the `limits.*` options."""
-    return resolve_options(options, _LOCAL_LIMITS if model.is_local else Limits())
+    """Return the limits for a small or a capable model, overridden by the `limits.*` options."""
+    return resolve_options(options, _SMALL_LIMITS if model.is_small else Limits())
 
 
 def check_options(options: Mapping[str, Any] | None) -> None:

@@ -1,6 +1,7 @@
 """i2Agent's profile generator and dynamic extractor."""
 
 import random
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -10,16 +11,15 @@ from ....core.errors import RecgraphError
 from ....core.markup import strip_markup
 from ....core.text import truncate
 from ....llm.model import Prompt
+from ....llm.ordering import Ordering
 from ....tools.item_text import describe_items
+from ...blocks.likelihood_ranking import order_by_likelihood
 from ...families.iagent import ITEM_TEXT_LENGTH, RerankState, describe_static_memory
 from ...nodes.memory import MAX_RECENT_INTERACTIONS, hash_interactions
 from ...nodes.prompts import format_sections
 from ...runtime.run import Run, Update, step
 from ...state import Interaction
 from . import prompts
-
-_EARLIER_ITEM_LENGTH = 80
-_MAX_REVIEW_LENGTH = 400
 
 
 class ProfileState(RerankState):
@@ -40,6 +40,66 @@ class LikesAndDislikes(Likes):
 class Focus(BaseModel):
     interests: str = Field(max_length=120)
     profile: str = Field(max_length=120)
+
+
+DetailedTheme = Annotated[str, Field(max_length=300)]
+
+
+class DetailedLikes(BaseModel):
+    liked_kinds: list[DetailedTheme] = Field(min_length=1, max_length=20)
+
+
+class DetailedLikesAndDislikes(DetailedLikes):
+    disliked_kinds: list[DetailedTheme] = Field(max_length=20)
+
+
+class DetailedFocus(BaseModel):
+    interests: str = Field(max_length=2000)
+    profile: str = Field(max_length=2000)
+
+
+@dataclass(frozen=True)
+class ProfileStyle:
+    """The prompts, reply types and lengths with which a model writes profiles."""
+
+    revise_prompt: str
+    likes: type[BaseModel]
+    likes_and_dislikes: type[BaseModel]
+    extract_prompt: str
+    focus: type[BaseModel]
+    max_tokens: int
+    earlier_item_length: int
+    review_length: int
+    separator: str
+    """What stands between a profile's entries."""
+
+
+_BRIEF_STYLE = ProfileStyle(
+    revise_prompt=prompts.REVISE,
+    likes=Likes,
+    likes_and_dislikes=LikesAndDislikes,
+    extract_prompt=prompts.EXTRACT,
+    focus=Focus,
+    max_tokens=100,
+    earlier_item_length=80,
+    review_length=400,
+    separator=", ",
+)
+_DETAILED_STYLE = ProfileStyle(
+    revise_prompt=prompts.REVISE_IN_DETAIL,
+    likes=DetailedLikes,
+    likes_and_dislikes=DetailedLikesAndDislikes,
+    extract_prompt=prompts.EXTRACT_IN_DETAIL,
+    focus=DetailedFocus,
+    max_tokens=1500,
+    earlier_item_length=ITEM_TEXT_LENGTH,
+    review_length=4000,
+    separator="; ",
+)
+
+
+def _choose_style(run: Run) -> ProfileStyle:
+    return _BRIEF_STYLE if run.model.is_small else _DETAILED_STYLE
 
 
 @step
@@ -79,15 +139,16 @@ def _revise_profile(
     The result is empty if the reply was unusable.
     """
     engine = run.engine
+    style = _choose_style(run)
     pair = describe_items(engine, [lesson["item"], *_sample_negative(lesson, state, run)], ITEM_TEXT_LENGTH)
-    likes = [event["item"] for event in earlier if event["liked"]]
+    likes = [event["item"] for event in earlier if event["liked"]][-run.limits.history :]
     dislikes = [event["item"] for event in earlier if not event["liked"]]
     background = format_sections(
-        earlier_likes=describe_items(engine, likes, _EARLIER_ITEM_LENGTH),
-        earlier_dislikes=describe_items(engine, dislikes, _EARLIER_ITEM_LENGTH),
+        earlier_likes=describe_items(engine, likes, style.earlier_item_length),
+        earlier_dislikes=describe_items(engine, dislikes, style.earlier_item_length),
         profile_so_far=profile,
     )
-    guess = run.model.order(Prompt(prompts.CHOOSE, background or "Nothing is known of the user yet."), pair)
+    guess = _guess_choice(pair, likes, profile, background, run)
     if guess.faults:
         run.note("repaired_list", f"The model's choice for the profile was repaired. {' '.join(guess.faults)}")
 
@@ -95,19 +156,28 @@ def _revise_profile(
     outcome = {
         "you_guessed": pair[guess.positions[0]] if guess.usable else "",
         truth_heading: pair[0],
-        "their_review": truncate(strip_markup(lesson["review"]), _MAX_REVIEW_LENGTH),
+        "their_review": truncate(strip_markup(lesson["review"]), style.review_length),
     }
-    prompt = Prompt(prompts.REVISE, f"{background}\n{format_sections(**outcome)}".strip())
+    prompt = Prompt(style.revise_prompt, f"{background}\n{format_sections(**outcome)}".strip())
     # Asked for dislikes that it has no sign of, a model makes some up.
     has_dislikes = dislikes or not lesson["liked"] or "dislike" in profile.lower()
-    revision = run.model.typed(prompt, LikesAndDislikes if has_dislikes else Likes, max_tokens=100)
+    schema = style.likes_and_dislikes if has_dislikes else style.likes
+    revision = run.model.typed(prompt, schema, max_tokens=style.max_tokens)
     if revision is None:
         return ""
     sentences = []
     for heading, themes in zip(("Likes", "Dislikes"), revision.model_dump().values(), strict=False):
-        if text := ", ".join(dict.fromkeys(map(strip_markup, themes))):
+        entries = [strip_markup(theme).rstrip(".") for theme in themes]
+        if text := style.separator.join(dict.fromkeys(filter(None, entries))):
             sentences.append(f"{heading}: {text}.")
     return " ".join(sentences)
+
+
+def _guess_choice(pair: list[str], likes: list[str], profile: str, background: str, run: Run) -> Ordering:
+    """Have the model say which of the two described items the user would rather have."""
+    if run.model.is_local and (likes or profile):
+        return order_by_likelihood(run, pair, likes, {"profile": profile}, item_length=ITEM_TEXT_LENGTH)
+    return run.model.order(Prompt(prompts.CHOOSE, background or "Nothing is known of the user yet."), pair)
 
 
 def _sample_negative(lesson: Interaction, state: ProfileState, run: Run) -> list[str]:
@@ -123,16 +193,25 @@ def _sample_negative(lesson: Interaction, state: ProfileState, run: Run) -> list
 
 @step
 def extract_interests(state: ProfileState, run: Run) -> Update:
-    """Have the model pick out the interests and the part of the profile that bear on this request."""
+    """Have the model pick out the interests and the part of the profile that bear on this request.
+
+    The reranker gets them beside the whole profile. With no request, a small model isn't asked: it would only repeat
+    its prompt.
+    """
+    sections = {"profile": state["profile"]}
+    if not state["platform"] or (run.model.is_small and not state["ask"]["request"]):
+        return {"focus": sections}
     text = format_sections(
         the_user_liked=describe_static_memory(state, run),
         profile=state["profile"],
         knowledge=state["knowledge"],
         instruction=state["ask"]["request"],
     )
+    style = _choose_style(run)
     focus = None
-    if text and state["platform"]:
-        focus = run.model.typed(Prompt(prompts.EXTRACT, text), Focus, max_tokens=100)
-    if focus is None:
-        return {"focus": {"profile": state["profile"]}}
-    return {"focus": {"interests_now": focus.interests, "profile": focus.profile}}
+    if text:
+        focus = run.model.typed(Prompt(style.extract_prompt, text), style.focus, max_tokens=style.max_tokens)
+    if focus is not None:
+        reply = focus.model_dump()
+        sections |= {"interests_now": reply["interests"], "taste_that_matters_now": reply["profile"]}
+    return {"focus": sections}

@@ -24,9 +24,7 @@ from ...runtime.run import Run, Update, step
 from . import prompts
 
 MAX_EXAMPLE_PLANS = 5
-MAX_PLAN_LENGTH = 6
 MAX_ATTEMPTS = 4
-MAX_HISTORY_ITEMS = 5
 RETRIEVAL_DEPTH = 100
 
 
@@ -61,13 +59,13 @@ def make_plan(state: PlanState, run: Run, tools: Tools, dialogue: PromptSections
     sections = {
         "example_plans": state["example_plans"],
         "the_catalogue_has": ", ".join(run.engine.catalog.column_types),
-        **describe_user(state, run, MAX_HISTORY_ITEMS),
+        **describe_user(state, run, run.limits.history),
         "request": _get_request(state),
         **dialogue,
         "your_last_plan": format_scratchpad(state),
         "the_critic_said": state["faults"],
     }
-    calls = plan_all_calls(run, prompts.PLANNER, sections, tools, MAX_PLAN_LENGTH, state["attempts"])
+    calls = plan_all_calls(run, prompts.PLANNER, sections, tools, run.limits.steps, state["attempts"])
     return {"calls": calls, "slate": [], "turns": []}
 
 

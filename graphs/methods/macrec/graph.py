@@ -25,7 +25,6 @@ from . import prompts
 
 MAX_HISTORY_ITEMS = 10
 MAX_MANAGER_STEPS = 10
-MAX_MEMBER_STEPS = 4
 MAX_ATTEMPTS = 2
 TEAM_MEMBERS = ("user_analyst", "item_analyst", "searcher")
 
@@ -42,8 +41,7 @@ def build_team_tools(state: TeamState, run: Run) -> Tools:
     def delegate(job: str, tools: Tools) -> str:
         """Let a member run a tool loop of its own. The manager reads only its report."""
         sections: PromptSections = {"task": state["task"], "your_job": job}
-        max_steps = min(MAX_MEMBER_STEPS, run.limits.nested_steps)
-        trace = run_react_loop(state, run, prompts.GATHER, sections, tools, max_steps)
+        trace = run_react_loop(state, run, prompts.GATHER, sections, tools, run.limits.nested_steps)
         return generate_text(run, prompts.REPORT, {**sections, "found": trace}, "finding") or "No report."
 
     def analyze_user() -> str:

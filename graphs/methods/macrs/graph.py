@@ -26,7 +26,6 @@ from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from . import prompts
 
-MAX_HISTORY_ITEMS = 5
 MAX_STORED_ACTS = 5
 
 
@@ -88,7 +87,7 @@ def draft_question(state: MacrsState, run: Run) -> Update:
 def draft_list(state: MacrsState, run: Run) -> Update:
     """Have the recommending responder order the candidates."""
     sections = {
-        **describe_user(state, run, MAX_HISTORY_ITEMS),
+        **describe_user(state, run, run.limits.history),
         "profile": _get_memo(state, "wants"),
         "advice": _get_memo(state, "advice"),
     }

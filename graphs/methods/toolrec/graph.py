@@ -20,6 +20,7 @@ from . import prompts
 
 MAX_HISTORY_ITEMS = 10
 MAX_STEPS = 7
+MAX_RERANK_RETRIES = 9
 ITEMS_PER_RETRIEVAL = 10
 MAX_ATTRIBUTE_LENGTH = 60
 
@@ -49,7 +50,7 @@ def rerank_by_attribute(state: AgentState, run: Run, attribute: str) -> Observat
         "lists_so_far": format_scratchpad(state),
         "go_above_all_by": attribute,
     }
-    order = rerank_with_llm(run, prompts.RERANK, sections, ids, texts=texts)
+    order = rerank_with_llm(run, prompts.RERANK, sections, ids, texts=texts, retries=MAX_RERANK_RETRIES)
     return list_titles(run, order), set_candidates(order)
 
 
@@ -69,7 +70,7 @@ def rank_candidates(state: AgentState, run: Run) -> Update:
     """Have the model order all that it retrieved, backfilled if that is fewer than k items."""
     sections = {**describe_user(state, run, MAX_HISTORY_ITEMS), "lists_so_far": format_scratchpad(state)}
     ids = backfill_candidates(state["slate"], state, run)
-    return {"slate": rerank_with_llm(run, prompts.RERANK, sections, ids)}
+    return {"slate": rerank_with_llm(run, prompts.RERANK, sections, ids, retries=MAX_RERANK_RETRIES)}
 
 
 def build() -> RankingGraph:

@@ -123,3 +123,19 @@ def test_an_unusable_revision_stores_nothing(context):
     _, context = script_model(context, revise="")
     assert "unusable_reply" in get_codes(i2agent.invoke(ASK, context=context))
     assert Memory("7", context).entries() == []
+
+
+def test_a_capable_models_detailed_profiles_reach_the_reranker_whole(context):
+    likes = [f"theme {number}, {'for a reason that takes many words to give ' * 3}".strip() for number in range(12)]
+    focus = {"interests": "legal duels " * 60 + "at dawn", "profile": "sharp dialogue " * 60 + "at dusk"}
+    model, context = script_model(context, revise={"liked_kinds": likes, "disliked_kinds": []}, extract=focus)
+    i2agent.invoke(ASK, context=context)
+    (prompt,) = model.prompts("order")
+    assert all(text in prompt for text in [*likes, *focus.values()])
+
+
+def test_a_capable_models_knowledge_is_not_cut(context):
+    knowledge = "Trials and juries. " * 50 + "Verdicts."
+    model, context = script_model(context, parse={"knowledge": knowledge, "tool": "none", "keywords": ""})
+    iagent.invoke(ASK, context=context)
+    assert knowledge in model.prompts("order")[0]

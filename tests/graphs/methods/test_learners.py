@@ -80,7 +80,7 @@ def test_agentcf_rewrites_both_agents_after_a_wrong_choice_and_tries_again(teas)
 
     model, context = script_model(teas, pick=pick, explain={"reason": "It looked mild."}, **texts())
     train("agentcf", context, "cy")
-    assert [kind for kind, _ in model.asked] == "pick explain user_text item_text pick item_text".split()
+    assert [kind for kind, _ in model.asked] == "pick explain user_text item_text pick explain item_text".split()
     assert "It looked mild." in model.prompts("user_text")[0] and "taste 1" in model.prompts("item_text")[0]
     assert "Ceylon. feature 1" in model.prompts("pick")[1]
 

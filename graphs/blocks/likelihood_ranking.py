@@ -1,0 +1,74 @@
+"""Ordering items by a local model's likelihoods: that of the request after each, and that of each after the history."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...llm.model import Prompt
+from ...llm.ordering import Ordering
+from ...tools.item_text import describe_items
+from ..nodes.prompts import format_sections
+from ..runtime.run import Run
+from .baseline_users import sample_baseline_histories
+from .candidates import PromptSections
+
+HISTORY_WEIGHT = 0.3
+"""What one standard deviation of the history's scores is worth, in nats of the request's log-likelihood.
+
+The history thus decides between items that fit the request about equally well, however long their texts are.
+"""
+
+
+def order_by_likelihood(
+    run: Run,
+    options: Sequence[str],
+    likes: Sequence[str],
+    facts: PromptSections,
+    *,
+    item_length: int,
+    request: str = "",
+) -> Ordering:
+    """Order items by log P(request | item), plus a share of how much likelier the user makes each item.
+
+    The two are scored apart. After one prompt that holds both, a small model continues the history and ignores the
+    request.
+
+    Args:
+        run: The step's `Run`, whose model must be local.
+        options: The items' descriptions.
+        likes: The ids that the user liked, oldest first.
+        facts: What else is known, by heading. It must not quote the request.
+        item_length: The most characters in a description, for the likes to be written as the options are.
+        request: The user's words, if any.
+
+    Returns:
+        The ordering. With neither a request nor anything known of the user, it is that of `options`.
+    """
+    by_user = _order_by_user(run, options, likes, facts, item_length)
+    if not request.strip() or not by_user.usable:
+        return by_user
+    by_request = run.model.order(Prompt("", ""), options, query=request)
+    if not by_request.scores or not by_user.scores:
+        return by_request
+    scores = np.array(by_request.scores) + HISTORY_WEIGHT * _standardize(np.array(by_user.scores))
+    return Ordering(np.argsort(-scores, kind="stable").tolist(), scores=scores.tolist())
+
+
+def _order_by_user(
+    run: Run, options: Sequence[str], likes: Sequence[str], facts: PromptSections, item_length: int
+) -> Ordering:
+    """Order the options as the next line in the list of the user's likes."""
+    if not likes and not any(facts.values()):
+        return Ordering(list(range(len(options))))
+
+    def format_list(ids: Sequence[str]) -> str:
+        lines = [f"- {description}" for description in describe_items(run.engine, ids, item_length)]
+        return "\n".join(["The user liked:", *lines, "-"])
+
+    text = f"{format_sections(**facts)}\n{format_list(likes)}".lstrip()
+    baselines = [format_list(ids) for ids in sample_baseline_histories(run)]
+    return run.model.order(Prompt("", text), options, baselines=baselines)
+
+
+def _standardize(scores: np.ndarray) -> np.ndarray:
+    return (scores - scores.mean()) / (scores.std() or 1.0)
