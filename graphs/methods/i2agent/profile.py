@@ -195,12 +195,15 @@ def _sample_negative(lesson: Interaction, state: ProfileState, run: Run) -> list
 def extract_interests(state: ProfileState, run: Run) -> Update:
     """Have the model pick out the interests and the part of the profile that bear on this request.
 
-    The reranker gets them beside the whole profile. With no request, a small model isn't asked: it would only repeat
-    its prompt.
+    The reranker gets them beside the whole profile. With no request, a small model isn't asked, and is given a
+    profile only if the user wrote it: its own mostly repeat a title or two, and the likes say more.
     """
     sections = {"profile": state["profile"]}
-    if not state["platform"] or (run.model.is_small and not state["ask"]["request"]):
+    if not state["platform"]:
         return {"focus": sections}
+    if run.model.is_small and not state["ask"]["request"]:
+        stored = state["person"]["profile"]
+        return {"focus": sections if stored and stored.get("corrected") else {}}
     text = format_sections(
         the_user_liked=describe_static_memory(state, run),
         profile=state["profile"],

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from recgraph.graphs import i2agent, iagent, llmrank
+from recgraph.graphs import Memory, i2agent, iagent, llmrank
 from recgraph.graphs.runtime import resources
 from recgraph.llm.backend import ModelReply
 from tests.scripted import get_codes
@@ -66,6 +66,18 @@ def test_the_history_decides_between_items_that_fit_alike(local, scorer, monkeyp
 def test_with_no_request_the_history_decides(local):
     answer = iagent.invoke({"liked": CARTOONS, "k": 2}, context=local)
     assert all("Animation" in genres for genres in get_genres(answer))
+
+
+def test_with_no_request_a_small_model_reads_only_a_profile_that_the_user_wrote(local, scorer, monkeypatch):
+    monkeypatch.setattr(scorer, "complete", lambda call: ModelReply('{"liked_kinds": ["yodelling"]}'))
+    memory = Memory("ann", local)
+    memory.feedback("Jaws", True)
+    i2agent.invoke({"user": "ann"}, context=local)
+    assert memory.entries()[-1]["text"] == "Likes: yodelling."
+    assert "yodelling" not in scorer.scored[-1][0].user
+    memory.correct_profile("I like opera.")
+    i2agent.invoke({"user": "ann"}, context=local)
+    assert "I like opera." in scorer.scored[-1][0].user
 
 
 @pytest.mark.parametrize("request_text", ["nothing scary", "a comedy, no horror", "fun but not too violent"])
