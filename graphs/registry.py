@@ -13,6 +13,9 @@ _IAGENT_DIFFERENCES = (
     "The knowledge tool is catalogue search, or one that you register; the paper's is web search.",
     "It asks again only when the reply is not a permutation, and repairs what is left. It never sees a target.",
     "A local model orders candidates by likelihood and writes no explanations; code then writes them from the data.",
+    "A local model scores the request apart from the history, and the two likelihoods are combined.",
+    "The static memory is the last 50 likes. A small model gets 8, and writes one sentence of knowledge.",
+    "Given no candidates, it takes 20 from the data set's ranker and a search for the request.",
     "Filters, standing rules, dislikes and seen items are enforced in code.",
 )
 
@@ -106,7 +109,11 @@ RANKING_METHODS = {
             "i2agent",
             "ranking",
             _IAGENT_PAPER,
-            (*_IAGENT_DIFFERENCES, "The profile is stored, and learns only from new interactions, dislikes included."),
+            (
+                *_IAGENT_DIFFERENCES,
+                "The profile is stored, and learns only from new interactions, dislikes included.",
+                "A small model's profile is four themes. It and the extractor are used only for a request.",
+            ),
         ),
         *_BASELINES,
         MethodInfo(

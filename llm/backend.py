@@ -88,8 +88,8 @@ class Backend(Protocol):
 class LikelihoodScorer(Protocol):
     """A backend that orders options by likelihood instead of writing a list."""
 
-    def score(self, prompt: Prompt, options: Sequence[str], query: str) -> ModelReply:
+    def score(self, prompt: Prompt, options: Sequence[str], query: str, baselines: Sequence[str] = ()) -> ModelReply:
         """Return a reply with a score for each option, where higher is better.
 
-        `query` may be empty.
+        `query` may be empty. `baselines` are as in `Model.order`.
         """

@@ -84,6 +84,11 @@ class Model:
         """Whether the model runs in this process, and so orders options by likelihood."""
         return isinstance(self.backend, LikelihoodScorer)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it is a local model of under 3 billion parameters, which gets short prompts and few steps."""
+        return self.is_local and getattr(self.backend, "is_small", True)
+
     def text(self, prompt: Prompt, *, max_tokens: int, attempt: int = 0) -> str | None:
         """Ask for free text.
 
@@ -189,6 +194,7 @@ class Model:
         explain: bool = False,
         attempt: int = 0,
         rounds: int = 1,
+        baselines: Sequence[str] = (),
     ) -> Ordering:
         """Rank options, best first.
 
@@ -208,6 +214,10 @@ class Model:
                 shuffle, and samples more freely where the provider allows.
             rounds: How many shuffles to ask over, at one call each. The lists are merged by
                 `borda_merge`.
+            baselines: Stand-ins for `prompt.user` that describe nobody in particular. With no
+                query, a local model subtracts each option's likelihood after them; and if `prompt`
+                has no system message, it reads the options as continuing that text. Their scores
+                are kept in memory, so they must hold nothing about a user.
 
         Returns:
             An ordering whose `positions` hold every index of `options` once. Repairs go to its
@@ -224,7 +234,7 @@ class Model:
         if not lines or (len(lines) == 1 and not explain):
             return Ordering(list(range(len(lines))))
         if isinstance(self.backend, LikelihoodScorer):
-            return self._order_by_likelihood(self.backend, prompt, lines, query)
+            return self._order_by_likelihood(self.backend, prompt, lines, query, baselines)
         orderings = [
             self._order_listwise(prompt, lines, query, explain, attempt, round_index) for round_index in range(rounds)
         ]
@@ -236,13 +246,14 @@ class Model:
         prompt: Prompt,
         lines: list[str],
         query: str,
+        baselines: Sequence[str],
     ) -> Ordering:
         distinct = sorted(set(lines))  # so that the same options in another order are the same question
-        send = partial(scorer.score, prompt, distinct, query)
+        send = partial(scorer.score, prompt, distinct, query, baselines)
         score_indices = [distinct.index(line) for line in lines]
         parse = partial(ordering_from_scores, score_indices=score_indices)
         try:
-            return self._send_with_cache([asdict(prompt), distinct, query], send, parse)
+            return self._send_with_cache([asdict(prompt), distinct, query, list(baselines)], send, parse)
         except UnusableReply as fault:
             return fallback_ordering(len(lines), str(fault))
 

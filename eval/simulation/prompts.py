@@ -19,6 +19,11 @@ CONDENSE = f"{_USER} Put what just happened in few words, and say how much it ma
 INSIGHT = f"{_USER} Say what these memories show of them, in general."
 
 RATE = f"{_USER} From their description and their earlier ratings, rate each item. They take only what they would like."
+RATE_WITH_EXAMPLES = (
+    f"{RATE} Two examples. A user who likes mysteries, gives 7 on average and gave 9 to two detective stories is shown "
+    "another detective story: they take it, and rate it 9. A user who likes light comedies, gives 6 on average and "
+    "gave 3 to a war drama is shown a grim war epic: they leave it, and rate it 2."
+)
 KEYWORDS = "Give keywords for why people like this item, and for why others dislike it."
 
 _PLANNER = (

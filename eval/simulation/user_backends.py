@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, create_model
 from scipy.special import softmax
 
 from ...core.markup import strip_markup
-from ...graphs.blocks.candidates import PromptSections, build_prompt
+from ...graphs.blocks.candidates import PromptSections, build_prompt, describe_baseline_users
 from ...graphs.blocks.structured_output import generate_structured, generate_text
 from ...graphs.context import Context
 from ...graphs.runtime.options import Limits
@@ -150,7 +150,7 @@ class HostedUserBackend(UserBackend):
             "ratings": f"1 to {max_rating}",
         }
         prompt = build_prompt(system, sections | page)
-        reply: Any = self.model.typed(prompt, _build_page_schema(max_rating), max_tokens=32 + 80 * len(rows))
+        reply: Any = self.model.typed(prompt, _build_page_schema(max_rating), max_tokens=32 + 120 * len(rows))
         if reply is None:
             return [None] * len(rows)
 
@@ -169,7 +169,7 @@ class HostedUserBackend(UserBackend):
 
 
 class LocalUserBackend(HostedUserBackend):
-    """The backend that chooses by a local model's likelihoods.
+    """The backend that chooses by a small model's likelihoods.
 
     A small model writes much the same number whatever it reads, so it is never asked for one.
     """
@@ -212,7 +212,7 @@ class LocalUserBackend(HostedUserBackend):
         """
         anchors = self._world.sample_unseen_items(persona.id, persona.rows, ANCHOR_COUNT)
         descriptions = [self.describe_item(row) for row in (*rows, *anchors)]
-        scores = self._score_options(system, sections, descriptions)
+        scores = self._score_options(system, sections, descriptions, describe_baseline_users(self.run))
         if scores is None:
             return [None] * len(rows)
 
@@ -232,8 +232,10 @@ class LocalUserBackend(HostedUserBackend):
             verdicts.append(Verdict(takes, round_stars(stars, max_rating)))
         return verdicts
 
-    def _score_options(self, system: str, sections: PromptSections, options: Sequence[str]) -> np.ndarray | None:
-        ordering = self.model.order(build_prompt(system, sections), options)
+    def _score_options(
+        self, system: str, sections: PromptSections, options: Sequence[str], baselines: Sequence[str] = ()
+    ) -> np.ndarray | None:
+        ordering = self.model.order(build_prompt(system, sections), options, baselines=baselines)
         if not ordering.usable:
             self._unusable_without_note += 1
             return None
@@ -246,7 +248,7 @@ def build_user_backend(world: SimulationWorld, context: Context, *key: object) -
     if context.model == "none":
         return UserBackend(world, rng)
     run = Run({"ask": {"user": ""}}, Runtime(context=context))
-    if run.model.is_local:
+    if run.model.is_small:
         return LocalUserBackend(world, rng, run)
     return HostedUserBackend(world, rng, run)
 
@@ -261,7 +263,7 @@ def round_stars(stars: float, max_rating: int = MAX_STARS) -> float:
 def _build_page_schema(max_rating: int) -> type[BaseModel]:
     fields: dict[str, Any] = {
         "item": (int, Field(description="its number")),
-        "feeling": (str, Field(max_length=160, description="a short sentence")),
+        "feeling": (str, Field(max_length=400, description="a short sentence")),
         "takes": bool,
         "rating": (int, Field(ge=1, le=max_rating)),
     }

@@ -100,7 +100,7 @@ class Run:
 
     @cached_property
     def limits(self) -> Limits:
-        """The limits on prompts and loops, which are tighter for a local model."""
+        """The limits on prompts and loops, which are tighter for a small model."""
         return resolve_limits(self.context.options, self.model)
 
     @cached_property

@@ -104,7 +104,8 @@ def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
         ("interecagent", 4 * 2, "attempt_limit"),
         ("toolrec", 7 + 1 + 1, "step_limit"),  # six retrievals and one rerank, which is a call
         ("recmind", 8 + 2 + 1, "step_limit"),
-        ("macrec", 1 + 2 * (10 * (2 + 4 + 1) + 2), "attempt_limit"),  # a step: thought, action, look-ups, report
+        # A step is a thought, an action, look-ups and a report. The user analyst runs out of new look-ups.
+        ("macrec", 1 + 2 * ((2 + 5 + 1) + 9 * (2 + 10 + 1) + 2), "attempt_limit"),
         ("afl", 5 * 3, "attempt_limit"),
     ],
     indirect=["graph"],

@@ -1,6 +1,7 @@
 """The base class of the simulated users that speak through a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ....core.text import truncate
@@ -11,9 +12,20 @@ from ..episode import RecommenderTurn
 from .simple import SimpleUser, UserScenario
 
 MAX_UTTERANCE_LENGTH = 160
-MAX_PROMPT_LIKES = 3
-_MAX_PROMPT_TURNS = 3
-_MAX_TITLES_PER_TURN = 3
+
+
+@dataclass(frozen=True)
+class _DialogueLimits:
+    """How much of the history and the dialogue a prompt holds, and how many characters a message may have."""
+
+    likes: int
+    turns: int
+    titles_per_turn: int
+    message_length: int
+
+
+_SMALL_LIMITS = _DialogueLimits(likes=3, turns=3, titles_per_turn=3, message_length=MAX_UTTERANCE_LENGTH)
+_FULL_LIMITS = _DialogueLimits(likes=20, turns=20, titles_per_turn=10, message_length=500)
 
 
 class LLMUser(SimpleUser):
@@ -25,6 +37,7 @@ class LLMUser(SimpleUser):
     def __init__(self, scenario: UserScenario) -> None:
         super().__init__(scenario)
         self._dialogue_lines: list[str] = []
+        self._limits = _FULL_LIMITS if scenario.model and not scenario.model.is_small else _SMALL_LIMITS
 
     def say(self, offer: RecommenderTurn | None) -> str | None:
         """Return the user's next message, and add both sides of the turn to the dialogue."""
@@ -37,13 +50,13 @@ class LLMUser(SimpleUser):
     @property
     def recent_dialogue(self) -> str:
         """The latest turns, with each message on a new line. Empty before the first."""
-        return "".join(f"\n{line}" for line in self._dialogue_lines[-2 * _MAX_PROMPT_TURNS :])
+        return "".join(f"\n{line}" for line in self._dialogue_lines[-2 * self._limits.turns :])
 
     @property
     def liked_titles(self) -> str:
         """The titles of the user's latest likes."""
         catalog = self.scenario.fact_extractor.catalog
-        rows = self.scenario.liked_rows[-MAX_PROMPT_LIKES:]
+        rows = self.scenario.liked_rows[-self._limits.likes :]
         return self.format_titles([catalog.ids[row] for row in rows])
 
     def format_titles(self, items: Sequence[str]) -> str:
@@ -67,8 +80,8 @@ class LLMUser(SimpleUser):
         if model is None:
             return None
         body = "\n".join(f"{heading}: {text}" for heading, text in sections.items() if text)
-        schema = build_reply_schema("Reply", MAX_UTTERANCE_LENGTH, 1, **field)
-        reply = model.typed(Prompt(system, body), schema, max_tokens=MAX_UTTERANCE_LENGTH)
+        schema = build_reply_schema("Reply", self._limits.message_length, 1, **field)
+        reply = model.typed(Prompt(system, body), schema, max_tokens=self._limits.message_length)
         if reply is None:
             return None
         (name,) = field
@@ -81,7 +94,7 @@ class LLMUser(SimpleUser):
 
     def _summarize_offer(self, offer: RecommenderTurn) -> str:
         """Return the first titles and the question, if any; or the whole reply, if it has no items."""
-        titles = self.format_titles(offer.items[:_MAX_TITLES_PER_TURN])
+        titles = self.format_titles(offer.items[: self._limits.titles_per_turn])
         if not titles:
             return offer.reply
         question = ""
@@ -90,4 +103,4 @@ class LLMUser(SimpleUser):
         return f"How about {titles}? {question}"
 
     def _add_line(self, speaker: str, text: str) -> None:
-        self._dialogue_lines.append(f"{speaker}: {truncate(text, 2 * MAX_UTTERANCE_LENGTH)}")
+        self._dialogue_lines.append(f"{speaker}: {truncate(text, 2 * self._limits.message_length)}")

@@ -49,6 +49,8 @@ class SuberUser(SimulatedUser):
         for row in rows:
             groups[self._retrieve_history(row)].append(row)
 
+        model = self.backend.model
+        system = prompts.RATE_WITH_EXAMPLES if model and not model.is_small else prompts.RATE
         verdict_by_row: dict[int, Verdict | None] = {}
         for positions, group in groups.items():
             past_rows = [self.history_rows[position] for position in positions]
@@ -60,7 +62,7 @@ class SuberUser(SimulatedUser):
             sections = {"this_user": self.description, "earlier_ratings": earlier_ratings}
             rule_stars = self._rate_by_rule(group, past_rows, past_stars)
             rule_verdicts = [Verdict(stars > LIKE_THRESHOLD, stars) for stars in rule_stars]
-            verdicts = self.backend.judge_items(prompts.RATE, sections, self.persona, group, rule_verdicts, MAX_RATING)
+            verdicts = self.backend.judge_items(system, sections, self.persona, group, rule_verdicts, MAX_RATING)
             verdict_by_row.update(zip(group, verdicts, strict=True))
         return [verdict_by_row[row] for row in rows]
 

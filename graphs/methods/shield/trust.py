@@ -86,7 +86,7 @@ def choose_role(run: Run) -> Role:
 
 def is_small_model(run: Run) -> bool:
     """Return whether the run names a model that is too small to judge."""
-    return run.has_model and run.model.is_local
+    return run.has_model and run.model.is_small
 
 
 def list_verdicts(home: Path) -> list[Verdict]:

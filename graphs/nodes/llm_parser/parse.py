@@ -39,7 +39,7 @@ class ModelParse:
 
 def is_capable(model: Model) -> bool:
     """Return whether a model is fit to parse, which the small local one is not."""
-    return not model.is_local
+    return not model.is_small
 
 
 def has_capable_model(run: Run) -> bool:
