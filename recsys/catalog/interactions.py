@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-INTERACTION_SCHEMA = {
+INTERACTION_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
     "user": pl.String,
     "row": pl.UInt32,
     "rating": pl.Float64,
