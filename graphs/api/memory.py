@@ -267,7 +267,8 @@ class Memory:
             return {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
         engine = self._resources.engine
         parsed = apply_rule_reading(rule, reading, self._resources)
-        titles = engine.get_titles(engine.rows(parsed["known"]))
+        allowed = engine.allowed_mask(parsed["constraints"])
+        titles = engine.get_titles(row for row in engine.rows(parsed["known"]) if allowed[row])
         return {"constraints": parsed["constraints"], "excludes": titles, "notes": notes + parsed["notes"]}
 
 

@@ -37,6 +37,8 @@ _REASON_BREAK = re.compile(r"(?<=\.) (?=Like |You liked |Liked by |Its \w+ menti
 _YEAR_IN_REASON = re.compile(r"; year \d{4}(?=[.;])")
 _TITLE_SIGNS = re.compile(r"[\"“*]|\(\d{4}\)|\bit:? \d\b")
 """Quotation marks, emphasis, a year in brackets, or a sequel's number after a title that became "it"."""
+_SPOKEN_NOTES = ("diet", "language", "no_match")
+"""A chat window shows no notes, so the reply says these."""
 _FIRST_PERSON_WORDS = ("ill", "ive", "id", "im", "i")
 
 
@@ -53,7 +55,7 @@ def write_reply(state: TurnState, run: Run) -> Update:
     if items:
         lines += [*_format_list(items, engine), ""]
     notes = state["notes"] + run.report()["notes"]
-    lines += [note["message"] for note in notes if note["code"] in ("diet", "language")]  # a chat shows no notes
+    lines += [note["message"] for note in notes if note["code"] in _SPOKEN_NOTES]
 
     offer = state["draft"]["offer"]
     has_too_few = state["wants_list"] and run.allowed.sum() < state["ask"]["k"]
