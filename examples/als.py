@@ -1,6 +1,6 @@
 """The `implicit` library's ALS as a black box. RATINGS names MovieLens's ratings.csv, or a file like it.
 
-RATINGS=DIR/ratings.csv recgraph audit --recommender examples.als:recommend --data DIR --model none
+RATINGS=DIR/ratings.csv recgraph audit --recommender examples.als:recommend --data DIR
 """
 
 import os

@@ -1,7 +1,7 @@
 """A recommender behind HTTP, in the protocol that `recgraph audit` speaks. Put your own in `recommend`.
 
 python examples/server.py --data demo --port 8000
-recgraph audit --recommender http://127.0.0.1:8000 --data demo --target genres=Horror --model none
+recgraph audit --recommender http://127.0.0.1:8000 --data demo --target genres=Horror
 """
 
 import argparse

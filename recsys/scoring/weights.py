@@ -20,7 +20,7 @@ class Weights(BaseModel):
     Each signal has a fixed scale, not one stretched over the candidates. Popularity, history and
     likes are 0 for an item that doesn't fit the request, so no weight lets them lift it.
 
-    The defaults are what `benchmarks/fit_shield.py` prints.
+    The defaults come from `benchmarks/fit_shield.py`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
