@@ -81,7 +81,7 @@ def igd(
     ] = None,
     device: Annotated[
         str | None,
-        Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]"),
+        Option(help="cuda, cuda:N, mps or cpu. [default: RECGRAPH_DEVICE, or the fastest]"),
     ] = None,
     out: Annotated[
         Path | None,

@@ -27,7 +27,7 @@ NegativesOption = Annotated[
 ]
 DeviceOption = Annotated[
     str | None,
-    Option(help="cuda, cuda:N, mps or cpu. [default: the fastest]"),
+    Option(help="cuda, cuda:N, mps or cpu. [default: RECGRAPH_DEVICE, or the fastest]"),
 ]
 WidthOption = Annotated[int | None, Option(help="The size of an item's vector. [default: 64]")]
 
@@ -81,7 +81,7 @@ def train_and_print(
         settings_class: The model's settings, which also say which method it serves.
         options: Values for the settings' fields. None leaves a field at its default.
         data: The data set, or None for the default one.
-        device: Where to train, or None for the fastest device.
+        device: Where to train, or None for RECGRAPH_DEVICE or the fastest device.
         as_json: Whether to print JSON.
     """
     overrides = {name: value for name, value in options.items() if value is not None}

@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     """The cross-encoder for natural language inference: a Hub id or a folder."""
     polarity_model: str = DEFAULT_POLARITY_MODEL
     """The model that reads idioms: its Hub id, a folder with a copy of it, or "none"."""
+    device: str | None = None
+    """Where PyTorch models run: cpu, cuda, cuda:N or mps. None selects the fastest."""
     deadline: float = Field(default=120.0, gt=0)
     """Seconds that one model call may take, retries included."""
     base_url: str | None = None
@@ -53,6 +55,8 @@ class Settings(BaseSettings):
     """The bearer token that `recgraph serve` asks of its callers."""
     database_url: SecretStr | None = None
     """The PostgreSQL database for memory and threads. None keeps them in SQLite under `home`."""
+    hf_token: SecretStr | None = Field(default=None, validation_alias="HF_TOKEN")
+    """The Hugging Face Hub's client reads only the environment, so one from `.env` is passed to it."""
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
     openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
     deepseek_api_key: SecretStr | None = Field(default=None, validation_alias="DEEPSEEK_API_KEY")

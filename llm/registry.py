@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ..core.errors import RecgraphError, format_choices
-from ..core.neural.devices import best_device
+from ..core.neural.devices import resolve_device
 from ..core.neural.hub import find_model_folder
 from ..core.settings import Settings, read_settings
 from .backend import Backend
@@ -25,7 +25,7 @@ _EXAMPLE_SPECS = {
 
 def default_model() -> str:
     """Return the name of the local model that suits the device: a small one for a CPU."""
-    size = "360M" if best_device() == "cpu" else "1.7B"
+    size = "360M" if resolve_device() == "cpu" else "1.7B"
     return f"local:HuggingFaceTB/SmolLM2-{size}-Instruct"
 
 

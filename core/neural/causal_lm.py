@@ -14,7 +14,7 @@ import torch
 from transformers import DynamicCache
 
 from ..errors import ModelError, RecgraphError
-from .devices import best_device
+from .devices import explain_out_of_memory, lock_device, resolve_device
 from .hub import fetch_model
 from .load_lm import load_causal_lm, prepare_for_inference
 
@@ -47,9 +47,9 @@ class CausalLM:
 
     @classmethod
     def load(cls, name: str, device: str | None = None) -> Self:
-        """Load a Hub id or a folder for inference, by default on the fastest device."""
+        """Load a Hub id or a folder for inference, on the device that `resolve_device` chooses."""
+        device = resolve_device(device)
         folder = fetch_model(name)
-        device = device or best_device()
         model, tokenizer = load_causal_lm(name, folder)
         files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
         file_stamps = [(path.name, stat.st_size, stat.st_mtime_ns) for path, stat in files]
@@ -59,8 +59,13 @@ class CausalLM:
 
     @contextmanager
     def exclusive_use(self, seconds: float = math.inf) -> Iterator[None]:
-        """Lock the model for at most `seconds` of inference, not counting the wait for the lock."""
-        with self._lock, torch.inference_mode():
+        """Lock the model for at most `seconds` of inference, not counting the wait for the lock.
+
+        Raises:
+            ModelError: Memory ran out meanwhile.
+        """
+        too_large = ModelError(f"{self.name} ran out of memory. Use fewer candidates, or a smaller model.")
+        with self._lock, lock_device(self.model.device), explain_out_of_memory(too_large), torch.inference_mode():
             self._time_limit = seconds
             self._deadline = time.monotonic() + seconds
             yield
@@ -111,7 +116,7 @@ class CausalLM:
             Float32 logits, (positions, vocabulary): for every token, unless `logits_to_keep` is given.
 
         Raises:
-            ModelError: The time limit of `exclusive_use` has passed, or memory ran out.
+            ModelError: The time limit of `exclusive_use` has passed.
         """
         if time.monotonic() > self._deadline:
             raise ModelError(
@@ -120,8 +125,5 @@ class CausalLM:
             )
         input_ids = torch.tensor([tokens], device=self.model.device)
         cache_option = {self._cache_argument: cache}
-        try:
-            output = self.model(input_ids=input_ids, use_cache=True, **cache_option, **options)
-        except torch.OutOfMemoryError as error:
-            raise ModelError(f"{self.name} ran out of memory. Use fewer candidates, or a smaller model.") from error
+        output = self.model(input_ids=input_ids, use_cache=True, **cache_option, **options)
         return output.logits[0].float()

@@ -1,7 +1,13 @@
 """Choosing the device that a neural model runs on. Importing this module does not load torch."""
 
-from ..errors import RecgraphError
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import RLock
 
+from ..errors import RecgraphError
+from ..settings import read_settings
+
+_MPS_LOCK = RLock()
 _OUT_OF_MEMORY_PHRASES = (
     "out of memory",
     "can't allocate memory",
@@ -10,34 +16,44 @@ _OUT_OF_MEMORY_PHRASES = (
 )
 
 
-def best_device() -> str:
-    """Return the fastest available device: `cuda`, `mps` or `cpu`."""
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    if torch.backends.mps.is_available():
-        return "mps"
-    return "cpu"
-
-
-def resolve_device(name: str | None) -> str:
-    """Return the named device, or the fastest one if `name` is None.
+def resolve_device(name: str | None = None) -> str:
+    """Return the named device, or else that of RECGRAPH_DEVICE, or else the fastest one.
 
     Raises:
-        RecgraphError: The named device is not available.
+        RecgraphError: The device that was asked for is not available.
     """
+    chosen = name or read_settings().device
+    if chosen == "cpu":
+        return chosen
+    available = _list_devices()
+    if not chosen:
+        return available[0]
+    if chosen not in available:
+        remedy = "Choose from" if name else "Set RECGRAPH_DEVICE to one of"
+        raise RecgraphError(f"PyTorch finds no device {chosen!r} on this machine. {remedy}: {', '.join(available)}.")
+    return chosen
+
+
+def _list_devices() -> list[str]:
+    """Return the available devices, fastest first."""
     import torch
 
-    available = ["cpu"]
+    devices = []
     if torch.cuda.is_available():
-        available.append("cuda")
-        available += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        devices.append("cuda")
+        devices += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if torch.backends.mps.is_available():
-        available.append("mps")
-    if name and name not in available:
-        raise RecgraphError(f"PyTorch finds no device {name!r} on this machine. Choose from: {', '.join(available)}.")
-    return name or best_device()
+        devices.append("mps")
+    return [*devices, "cpu"]
+
+
+def lock_device(device: object) -> AbstractContextManager[object]:
+    """Return the context in which a thread may use a device, which is a name or a `torch.device`.
+
+    MPS crashes the process when two threads use it at once, so all its models share one lock. Take it after a
+    model's own lock, and before that of `quiet_loading`.
+    """
+    return _MPS_LOCK if str(device).startswith("mps") else nullcontext()
 
 
 def has_bfloat16(device: str) -> bool:
@@ -47,7 +63,18 @@ def has_bfloat16(device: str) -> bool:
     return device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def is_out_of_memory(error: Exception) -> bool:
+@contextmanager
+def explain_out_of_memory(replacement: RecgraphError) -> Iterator[None]:
+    """Raise `replacement` in the place of a failed allocation on any device."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not _is_out_of_memory(error):
+            raise
+        raise replacement from error
+
+
+def _is_out_of_memory(error: Exception) -> bool:
     """Return whether the error reports a failed allocation.
 
     Only CUDA has an exception class for that. The CPU and MPS allocators raise a plain RuntimeError.

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import RecgraphError
 from ..settings import DEFAULT_ENCODER, DEFAULT_MULTILINGUAL_ENCODER
-from .devices import best_device
-from .hub import fetch_files, fetch_model, find_cached_snapshot, find_model_folder, quiet_loading
+from .devices import explain_out_of_memory, lock_device, resolve_device
+from .hub import fetch_encoder, fetch_files, fetch_model, find_cached_snapshot, find_model_folder, quiet_loading
 
 ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
 """The default encoder's weights as an ONNX graph. It gives the same vectors, so an index may come from either."""
@@ -54,7 +54,7 @@ class Encoder:
 
     def prepare_for(self, text_count: int) -> None:
         """Move to a GPU, if there is one and so many texts are about to be embedded that it pays."""
-        if text_count >= MIN_TEXTS_FOR_GPU and self._runs_without_torch and best_device() != "cpu":
+        if text_count >= MIN_TEXTS_FOR_GPU and self._runs_without_torch and resolve_device() != "cpu":
             with self._lock:
                 self._embed = self._load_with_torch()
 
@@ -84,14 +84,17 @@ class Encoder:
         return OnnxEncoder(model_file, tokenizer_file).encode
 
     def _load_with_torch(self) -> _Embed:
-        folder = fetch_model(self.name)
+        folder = fetch_encoder(self.name)
         from sentence_transformers import SentenceTransformer
 
-        with quiet_loading():
-            model = SentenceTransformer(str(folder), device=best_device(), local_files_only=True)
+        device = resolve_device()
+        too_large = f"{self.name} ran out of memory on {device}. Use a smaller encoder, or another RECGRAPH_DEVICE."
+        with lock_device(device), explain_out_of_memory(RecgraphError(too_large)), quiet_loading():
+            model = SentenceTransformer(str(folder), device=device, local_files_only=True)
 
         def embed(texts: Sequence[str]) -> np.ndarray:
-            vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+            with lock_device(device), explain_out_of_memory(RecgraphError(too_large)):
+                vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
             return np.asarray(vectors, dtype=np.float32)
 
         return embed

@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
+from typing import Any
 
 from ..errors import RecgraphError
+from ..settings import read_settings
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _NEEDED_FILES = ["*.json", "*model*.safetensors", "*.jinja", "*.model", "vocab.txt", "merges.txt"]
 # Of the subfolders, only the numbered modules of sentence-transformers (1_Pooling) are needed.
 # Training logs are skipped too: a mirror may list them and not serve them.
 _SKIPPED_FILES = ["[!0-9]*/*", "*_results.json", "trainer_state.json", "data_config.json"]
+_MODULES_FILE = "modules.json"
 _LOADING_LOCK = RLock()
 
 
@@ -45,6 +48,34 @@ def fetch_model(name: str) -> Path:
     return find_model_folder(name) or find_cached_snapshot(name) or _download(name)
 
 
+def fetch_encoder(name: str) -> Path:
+    """Return the folder of a sentence encoder, as `fetch_model` does, with the files that say how it pools.
+
+    A cache that transformers filled lacks those, and sentence-transformers would then take mean pooling in silence.
+
+    Raises:
+        RecgraphError: As `fetch_model`, or the cache may lack those files and the Hub can't be asked.
+    """
+    from huggingface_hub import _CACHED_NO_EXIST, errors, hf_hub_download, try_to_load_from_cache
+
+    folder = fetch_model(name)
+    if find_model_folder(name) or (folder / _MODULES_FILE).exists():
+        return folder
+    if try_to_load_from_cache(name, _MODULES_FILE) is _CACHED_NO_EXIST:
+        return folder
+    try:
+        folder = _download(name)
+    except RecgraphError as error:
+        raise RecgraphError(
+            f"The cached copy of {name} has no {_MODULES_FILE}, which says how to pool its tokens. {error} "
+            f"If the model has none, name its folder: {folder}."
+        ) from error
+    # If the model has no such file, this makes the cache record that, so that the Hub is not asked again.
+    with _explain_hub_errors(name), suppress(errors.RemoteEntryNotFoundError):
+        hf_hub_download(name, _MODULES_FILE, **_credentials())
+    return folder
+
+
 def fetch_files(name: str, files: Sequence[str]) -> list[Path]:
     """Return the paths of some files of a Hub model. Only those that are not in the cache use the network.
 
@@ -57,8 +88,9 @@ def fetch_files(name: str, files: Sequence[str]) -> list[Path]:
     if all(isinstance(path, str) for path in cached):
         return [Path(str(path)) for path in cached]
     with _explain_hub_errors(name):
-        HfApi().model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)  # it fails at once if the Hub is out of reach
-        return [Path(hf_hub_download(name, file)) for file in files]
+        # This call fails at once if the Hub is out of reach.
+        HfApi(**_credentials()).model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        return [Path(hf_hub_download(name, file, **_credentials())) for file in files]
 
 
 @contextmanager
@@ -120,7 +152,7 @@ def _download(name: str) -> Path:
 
     with _explain_hub_errors(name):
         # This call is first because it has a timeout, and tells an unknown id from an unreachable Hub.
-        listing = HfApi().model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        listing = HfApi(**_credentials()).model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         repo_files = [file.rfilename for file in listing.siblings or []]
         files = list(filter_repo_objects(repo_files, allow_patterns=_NEEDED_FILES, ignore_patterns=_SKIPPED_FILES))
         if not any(file.endswith(".safetensors") for file in files):
@@ -130,9 +162,15 @@ def _download(name: str) -> Path:
         # File by file, since snapshot_download asks for another listing, which a mirror may lack.
         # The weights come last, so that a snapshot which has them is complete.
         files.sort(key=lambda file: file.endswith(".safetensors"))
-        paths = [hf_hub_download(name, file) for file in files]
+        paths = [hf_hub_download(name, file, **_credentials()) for file in files]
         subfolder_depth = files[-1].count("/")
         return Path(paths[-1]).parents[subfolder_depth]
+
+
+def _credentials() -> dict[str, Any]:
+    """Return the Hub client's arguments for HF_TOKEN. Without one, it uses the token of `hf auth login`."""
+    token = read_settings().hf_token
+    return {"token": token.get_secret_value()} if token else {}
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import RecgraphError
-from .devices import has_bfloat16
+from .devices import explain_out_of_memory, has_bfloat16, lock_device
 from .hub import quiet_loading
 from .upcast import upcast_for_cpu
 
@@ -61,11 +61,18 @@ def prepare_for_inference(name: str, model: Any, device: str, untie: bool = Fals
     Raises:
         RecgraphError: The model does not fit in the device's memory.
     """
-    if device == "cpu":
-        upcast_for_cpu(model, untie)
-    else:
-        try:
-            model.to(device, torch.bfloat16 if has_bfloat16(device) else torch.float16)
-        except torch.OutOfMemoryError as error:
-            raise RecgraphError(f"{name} does not fit in the memory of {device}. Use a smaller model.") from error
+    too_large = RecgraphError(f"{name} does not fit in the memory of {device}. Use a smaller model.")
+    with lock_device(device), explain_out_of_memory(too_large):
+        if device == "cpu":
+            upcast_for_cpu(model, untie)
+        else:
+            _narrow_parameters(model, torch.bfloat16 if has_bfloat16(device) else torch.float16)
+            model.to(device)
     return model.eval()
+
+
+def _narrow_parameters(model: torch.nn.Module, dtype: torch.dtype) -> None:
+    """Convert the weights to `dtype`. `model.to` would also round the rotary frequencies, which are buffers."""
+    for parameter in model.parameters():
+        if parameter.is_floating_point():
+            parameter.data = parameter.data.to(dtype)

@@ -50,8 +50,8 @@ class LocalChatModel(BaseChatModel):
         Args:
             name: A Hugging Face Hub id, which is downloaded unless it is cached, or a folder that
                 holds config.json, safetensors weights and a tokenizer.
-            device: A PyTorch device, such as "cpu", "cuda" or "mps". None takes the fastest that is
-                present.
+            device: A PyTorch device, such as "cpu", "cuda" or "mps". None takes RECGRAPH_DEVICE,
+                or the fastest that is present.
             **settings: The defaults of every call, which a keyword of `invoke` overrides:
 
                 - `max_tokens` (256): where free text is cut off, and where structured output starts

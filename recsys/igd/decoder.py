@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ...core.errors import RecgraphError
-from ...core.neural.devices import is_out_of_memory
+from ...core.neural.devices import explain_out_of_memory, lock_device
 from ..index_store import Arrays
 from .batched_search import DecodingState, ScoredRows, TrieSearch, run_searches
 from .beam import beam_search
@@ -130,14 +130,10 @@ class IgdDecoder:
         return best_first_search(state, k, settings, heuristic)
 
     def _run_searches(self, searches: list[tuple[DecodingState, TrieSearch]]) -> list[ScoredRows]:
-        try:
-            with self._lock, torch.inference_mode():
-                return run_searches(self._forest_class(self.model), searches)
-        except (MemoryError, RuntimeError) as error:
-            if not is_out_of_memory(error):
-                raise
-            raise RecgraphError(
-                f"Decoding ran out of memory on {self.model.device}. "
-                "Use the best-first decoder with a lower budget, ask for fewer items, "
-                "or tune a smaller model."
-            ) from error
+        device = self.model.device
+        too_large = RecgraphError(
+            f"Decoding ran out of memory on {device}. "
+            "Use the best-first decoder with a lower budget, ask for fewer items, or tune a smaller model."
+        )
+        with self._lock, lock_device(device), explain_out_of_memory(too_large), torch.inference_mode():
+            return run_searches(self._forest_class(self.model), searches)

@@ -90,7 +90,7 @@ class Decoding(ModelSettings):
     tuned: str | None = None
     """A tuned model's folder. None selects the data set's default model."""
     device: str | None = None
-    """A torch device's name. None selects the fastest."""
+    """A torch device's name. None selects RECGRAPH_DEVICE, or the fastest."""
     decoder: Literal["best-first", "beam", "exact"] = "best-first"
     alpha: float = Field(default=0.2, ge=0, le=1)
     """The share of a token's cost, -log p, that is waived if it has its siblings' highest gain."""

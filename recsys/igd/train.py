@@ -15,7 +15,7 @@ import torch
 
 from ...core.errors import RecgraphError
 from ...core.files import file_lock
-from ...core.neural.devices import is_out_of_memory
+from ...core.neural.devices import explain_out_of_memory, lock_device
 from ...core.neural.hub import fetch_model
 from ...core.neural.load_lm import load_causal_lm
 from ...core.progress import track_progress
@@ -57,7 +57,7 @@ def tune(
         path: The tuned model's folder. Another model there serves until tuning ends.
         indexes: The folder in which the trie is stored.
         settings: The base model and the hyperparameters.
-        device: A torch device's name. None selects the fastest.
+        device: A torch device's name. None selects RECGRAPH_DEVICE, or the fastest.
         pass_tokens: The token limit of one forward pass. None selects one for the device.
 
     Returns:
@@ -89,18 +89,16 @@ def tune(
             if record.data == fingerprint_tuning_data(dataset) and record.settings == settings:
                 return record
             hardware.log(f"{path} holds a model of other data or settings. It is replaced when tuning ends.")
-        try:
-            return _TuningRun(dataset, examples, folder, indexes, settings, hardware).run()
-        except (MemoryError, RuntimeError) as error:
-            if not is_out_of_memory(error):
-                raise
-            raise RecgraphError(
-                f"Tuning ran out of memory on {hardware.device}. "
-                f"Give --pass-tokens below {hardware.pass_tokens}, which changes nothing else; "
-                "or use --lora 16, or a smaller model."
-            ) from error
-        finally:
-            accelerator.free_memory()
+        too_large = RecgraphError(
+            f"Tuning ran out of memory on {hardware.device}. "
+            f"Give --pass-tokens below {hardware.pass_tokens}, which changes nothing else; "
+            "or use --lora 16, or a smaller model."
+        )
+        with lock_device(hardware.device), explain_out_of_memory(too_large):
+            try:
+                return _TuningRun(dataset, examples, folder, indexes, settings, hardware).run()
+            finally:
+                accelerator.free_memory()
 
 
 class _TuningRun:

@@ -15,7 +15,7 @@ from rich.progress import track
 
 from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.files import file_lock
-from ...core.neural.devices import is_out_of_memory, resolve_device
+from ...core.neural.devices import explain_out_of_memory, lock_device, resolve_device
 from ..data.dataset import Dataset
 from ..index_store import Arrays
 from . import checkpoints
@@ -38,7 +38,7 @@ def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str 
         dataset: The catalogue and the interactions to learn from.
         path: The model's safetensors file. Another model there serves until training ends.
         settings: The hyperparameters. Their class selects the network.
-        device: A torch device's name. None selects the fastest.
+        device: A torch device's name. None selects RECGRAPH_DEVICE, or the fastest.
 
     Returns:
         The record of how the model at `path` was trained.
@@ -77,15 +77,12 @@ def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str 
 
         item_count = int(embedding_indices.max()) + 1
         checkpoint = checkpoint_path(path)
-        try:
+        too_large = RecgraphError(
+            f"{settings.title}'s training ran out of memory on {torch_device}. "
+            "Use a smaller batch size, length or width."
+        )
+        with lock_device(torch_device), explain_out_of_memory(too_large):
             record, weights = _fit(split, item_count, settings, torch_device, fingerprint, checkpoint)
-        except (MemoryError, RuntimeError) as error:
-            if not is_out_of_memory(error):
-                raise
-            raise RecgraphError(
-                f"{settings.title}'s training ran out of memory on {torch_device}. "
-                "Use a smaller batch size, length or width."
-            ) from error
         catalog = pack_catalog_arrays(dataset.catalog.ids, counts)
         checkpoints.save_checkpoint(path, record, {"weights": weights, "catalogue": catalog})
         checkpoint.unlink()

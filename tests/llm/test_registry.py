@@ -37,6 +37,6 @@ def test_a_mistake_is_named_with_its_remedy(spec, environment, message, monkeypa
 
 @pytest.mark.parametrize(("device", "size"), [("cpu", "360M"), ("cuda", "1.7B"), ("mps", "1.7B")])
 def test_the_default_model_is_local_and_suits_the_device(device, size, monkeypatch):
-    monkeypatch.setattr(registry, "best_device", lambda: device)
+    monkeypatch.setattr(registry, "resolve_device", lambda: device)
 
     assert registry.default_model() == f"local:HuggingFaceTB/SmolLM2-{size}-Instruct"

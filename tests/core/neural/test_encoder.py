@@ -72,6 +72,6 @@ def test_with_neither_the_downloads_error_stands(monkeypatch):
     [("cuda", MIN_TEXTS_FOR_GPU, 1), ("cuda", MIN_TEXTS_FOR_GPU - 1, 0), ("cpu", MIN_TEXTS_FOR_GPU, 0)],
 )
 def test_only_a_large_job_moves_to_a_gpu(torch_loads, monkeypatch, device, count, loads):
-    monkeypatch.setattr(encoder_module, "best_device", lambda: device)
+    monkeypatch.setattr(encoder_module, "resolve_device", lambda: device)
     Encoder(DEFAULT_ENCODER).prepare_for(count)
     assert len(torch_loads) == loads

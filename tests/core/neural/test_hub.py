@@ -2,7 +2,7 @@ import pytest
 from huggingface_hub import constants
 
 from recgraph.core.errors import RecgraphError
-from recgraph.core.neural.hub import fetch_model
+from recgraph.core.neural.hub import fetch_encoder, fetch_model
 from tests.model_server import Response
 
 NAME = "owner/model"
@@ -92,3 +92,46 @@ def test_a_missing_folder_is_not_looked_for_on_the_hub(hub, name):
         fetch_model(name)
 
     assert hub.requests == []
+
+
+@pytest.fixture
+def cached_by_transformers(downloads):
+    """An encoder's snapshot with the weights and the tokenizer alone."""
+    folder = fetch_model(NAME)
+    (folder / "modules.json").unlink()
+    (folder / "1_Pooling" / "config.json").unlink()
+    downloads.clear()
+    return folder
+
+
+def test_an_encoders_pooling_files_are_fetched_if_the_cache_lacks_them(cached_by_transformers, downloads):
+    assert fetch_encoder(NAME) == cached_by_transformers
+    assert set(downloads) == {"modules.json", "1_Pooling/config.json"}
+
+
+def test_an_encoders_pooling_is_not_guessed_when_the_hub_is_out_of_reach(cached_by_transformers, hub):
+    hub.play(Response(status=503))
+
+    with pytest.raises(RecgraphError, match=r"has no modules\.json.*Can't reach.*name its folder"):
+        fetch_encoder(NAME)
+
+
+def test_the_hub_is_not_asked_again_for_a_file_that_the_encoder_lacks(cached_by_transformers, hub):
+    absent = cached_by_transformers.parents[1] / ".no_exist" / COMMIT
+    absent.mkdir(parents=True)
+    (absent / "modules.json").touch()
+    hub.requests.clear()
+
+    assert (fetch_encoder(NAME), hub.requests) == (cached_by_transformers, [])
+
+
+def test_a_token_in_the_env_file_is_sent(hub, tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_TOKEN", raising=False)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("HF_TOKEN=hf_made_up\n")
+    hub.play(Response(status=404))
+
+    with pytest.raises(RecgraphError):
+        fetch_model(NAME)
+
+    assert hub.requests[0].headers["authorization"] == "Bearer hf_made_up"
