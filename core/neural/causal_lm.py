@@ -18,8 +18,8 @@ from .devices import explain_out_of_memory, lock_device, resolve_device
 from .hub import fetch_model
 from .load_lm import load_causal_lm, prepare_for_inference
 
-MAX_CACHED_PREFIX_TOKENS = 1024
-"""How many tokens the cached prefixes may hold in all: 84 MB for SmolLM2-360M."""
+MAX_CACHED_PREFIX_TOKENS = 2048
+"""How many tokens the cached prefixes may hold in all: 168 MB for SmolLM2-360M."""
 _CHUNK_TOKENS = 256
 
 

@@ -54,7 +54,7 @@ def prepare_for_inference(name: str, model: Any, device: str, untie: bool = Fals
     Args:
         name: What error messages call the model.
         model: A model from `load_causal_lm`. It is changed in place.
-        device: The CPU runs it in float32, and any other device in 16 bits.
+        device: The CPU computes in float32, and any other device in 16 bits.
         untie: On the CPU, whether to give a tied output layer its own copy of the embeddings,
             which is faster and takes more memory.
 

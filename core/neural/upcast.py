@@ -1,9 +1,13 @@
-"""Converting 16-bit weights to float32 for fast CPU inference, without holding both at once."""
+"""Preparing a model to compute in float32 on a CPU, without holding two copies of its weights at once.
+
+Nothing is rounded to 8 bits: that moves a small model's scores by about as much as they differ between items.
+"""
 
 import torch
 from torch import nn
 
 _ONEDNN = torch.ops.mkldnn
+_FBGEMM = torch.ops.quantized
 _BLOCK_BYTES = 33 * 2**20
 """glibc gives a freed block back to the system only if it is this large."""
 
@@ -29,27 +33,48 @@ class PackedLinear(nn.Module):
         return outputs[..., :length, :]
 
 
+class HalfLinear(nn.Module):
+    """An inference-only linear layer on FBGEMM, which keeps its weights in 16 bits and computes in float32.
+
+    Generating a token is bound by reading the weights, so it takes half as long.
+    """
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
+        super().__init__()
+        self._packed = _FBGEMM.linear_prepack_fp16(weight, bias)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Map (..., length, in_features) to (..., length, out_features)."""
+        return _FBGEMM.linear_dynamic_fp16(inputs, self._packed)
+
+
 @torch.no_grad()
 def upcast_for_cpu(model: nn.Module, untie: bool = False) -> None:
-    """Convert `model` to float32 in place. It can't be trained or saved afterwards.
+    """Make `model` compute in float32, in place. It can't be trained or saved afterwards.
 
-    An output layer that is tied to the embeddings goes on sharing their memory, unless `untie`
-    gives it a packed copy, which is faster.
+    The linear layers of a 16-bit model keep their weights in 16 bits, where the CPU has kernels for that. Otherwise an
+    output layer that is tied to the embeddings goes on sharing their memory, unless `untie` gives it a packed copy,
+    which is faster.
     """
+    stays_narrow = all(parameter.element_size() == 2 for parameter in model.parameters() if parameter.dim() > 1)
+    stays_narrow = stays_narrow and _can_keep_half_weights()
     _copy_out_of_mapped_file(model)
     embeddings = [module.float().weight for module in model.modules() if isinstance(module, nn.Embedding)]
-    if _can_pack():
+    if stays_narrow or _can_pack():
         # One buffer for all layers: a temporary for each would leave holes between the packed weights.
         buffer = torch.empty(0)
         linear_names = [name for name, module in model.named_modules() if type(module) is nn.Linear]
         for name in linear_names:
             layer = model.get_submodule(name)
             weight = layer.get_parameter("weight").data
+            bias = None if layer.bias is None else layer.get_parameter("bias").float()
             is_tied = any(layer.weight is embedding for embedding in embeddings)
+            if stays_narrow:
+                model.set_submodule(name, HalfLinear(buffer.resize_(weight.shape).copy_(weight), bias))
+                continue
             if untie or not is_tied:
                 buffer.resize_(weight.shape).copy_(weight)
                 weight = _ONEDNN._reorder_linear_weight(buffer, None)
-            bias = None if layer.bias is None else layer.get_parameter("bias").float()
             model.set_submodule(name, PackedLinear(weight, bias))
     model.float()
 
@@ -86,4 +111,13 @@ def _can_pack() -> bool:
         outputs = _ONEDNN._linear_pointwise(inputs, identity, None, "none", [], "")
         return torch.equal(outputs, inputs)
     except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def _can_keep_half_weights() -> bool:
+    """Return whether FBGEMM's linear layer with 16-bit weights works here. It needs an x86 CPU with AVX2."""
+    try:
+        inputs = torch.arange(8.0).reshape(1, 2, 4)
+        return torch.equal(HalfLinear(torch.eye(4), None)(inputs), inputs)
+    except (AttributeError, RuntimeError):
         return False

@@ -17,6 +17,8 @@ HISTORY_WEIGHT = 0.3
 
 The history thus decides between items that fit the request about equally well, however long their texts are.
 """
+MAX_CONTENDERS = 10
+"""With a request, the history reorders only so many of its best items. It costs twice what the request does."""
 
 
 def order_by_likelihood(
@@ -44,13 +46,19 @@ def order_by_likelihood(
     Returns:
         The ordering. With neither a request nor anything known of the user, it is that of `options`.
     """
-    by_user = _order_by_user(run, options, likes, facts, item_length)
-    if not request.strip() or not by_user.usable:
-        return by_user
+    if not request.strip():
+        return _order_by_user(run, options, likes, facts, item_length)
     by_request = run.model.order(Prompt("", ""), options, query=request)
-    if not by_request.scores or not by_user.scores:
+    if not by_request.scores:
         return by_request
-    scores = np.array(by_request.scores) + HISTORY_WEIGHT * _standardize(np.array(by_user.scores))
+    contenders = sorted(by_request.positions[:MAX_CONTENDERS])
+    by_user = _order_by_user(run, [options[position] for position in contenders], likes, facts, item_length)
+    if not by_user.scores:
+        return by_request
+    contenders_bonuses = HISTORY_WEIGHT * _standardize(np.array(by_user.scores))
+    bonuses = np.full(len(options), contenders_bonuses.min())  # so that the others stay behind
+    bonuses[contenders] = contenders_bonuses
+    scores = np.array(by_request.scores) + bonuses
     return Ordering(np.argsort(-scores, kind="stable").tolist(), scores=scores.tolist())
 
 

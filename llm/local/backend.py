@@ -120,12 +120,12 @@ class LocalBackend:
         baseline_scores = []
         for text in baselines or [_NEUTRAL_REQUEST]:
             baseline = Prompt(prompt.system, text)
-            score_missing = partial(score_options, baseline, reply=reply)
+            score_missing = partial(score_options, baseline, reply=reply, is_fixed=True)
             key = [is_plain_text, prompt.system, text]
             baseline_scores.append(self._baseline_cache.get_or_score(key, options, score_missing))
         # The least, not the mean: a baseline that happens to name an option, or its sequel, makes it far likelier.
         constants = map(min, zip(*baseline_scores, strict=True))
-        scores = score_options(prompt, options, reply)
+        scores = score_options(prompt, options, reply, is_fixed=False)
         return [score - constant for score, constant in zip(scores, constants, strict=True)]
 
     def _score_query(self, query: str, options: list[list[int]], reply: ModelReply) -> list[float]:
@@ -141,11 +141,17 @@ class LocalBackend:
         continuations = [Continuation(option + label, query_tokens) for option in options]
         return self._score_continuations(prefix, len(prefix), continuations, reply)
 
-    def _score_as_continuations(self, prompt: Prompt, options: list[list[int]], reply: ModelReply) -> list[float]:
-        """Return log P(option | text) for each option, where the text is `prompt.user` with no chat template."""
+    def _score_as_continuations(
+        self, prompt: Prompt, options: list[list[int]], reply: ModelReply, is_fixed: bool
+    ) -> list[float]:
+        """Return log P(option | text) for each option, where the text is `prompt.user` with no chat template.
+
+        A prompt that `is_fixed` is the same for every user, so its key-value cache is kept.
+        """
         tokens = self._encode_document(prompt.user)
         continuations = [Continuation(tokens[-1:], option) for option in options]
-        return self._score_continuations(tokens[:-1], 0, continuations, reply)
+        prefix_length = len(tokens) - 1 if is_fixed else 0
+        return self._score_continuations(tokens[:-1], prefix_length, continuations, reply)
 
     def _encode_document(self, text: str) -> list[int]:
         """Return the tokens of plain text, after the token that starts a document if the model has one."""
@@ -160,11 +166,17 @@ class LocalBackend:
         prompt: Prompt,
         options: list[list[int]],
         reply: ModelReply,
+        is_fixed: bool,
     ) -> list[float]:
-        """Return log P(option | prompt) for each option, as the model's answer to the prompt."""
+        """Return log P(option | prompt) for each option, as the model's answer to the prompt.
+
+        The key-value cache of the system message is kept, or that of the whole prompt if it `is_fixed`.
+        """
         messages = [SystemMessage(prompt.system), HumanMessage(prompt.user)]
         tokens, prefix_length = self.chat.template.encode(messages)
         tokens += self.chat.template.encode_text(_ANSWER_PREFIX)
+        if is_fixed:
+            prefix_length = len(tokens) - 1
         continuations = [Continuation(tokens[-1:], option) for option in options]
         return self._score_continuations(tokens[:-1], prefix_length, continuations, reply)
 

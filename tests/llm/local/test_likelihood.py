@@ -74,11 +74,11 @@ def test_the_least_recently_used_prefix_is_dropped(monkeypatch):
     assert list(lm.prefix_caches) == [(1, 1), (3, 3)]
 
 
-@pytest.mark.parametrize("packed", [True, False])
+@pytest.mark.parametrize("missing", [[], ["_can_keep_half_weights"], ["_can_keep_half_weights", "_can_pack"]])
 @pytest.mark.parametrize("tied", [True, False])
-def test_a_widened_model_computes_what_a_float32_one_does(tied, packed, monkeypatch):
-    if not packed:
-        monkeypatch.setattr(upcast, "_can_pack", lambda: False)
+def test_a_widened_model_computes_what_a_float32_one_does(tied, missing, monkeypatch):
+    for kernels in missing:
+        monkeypatch.setattr(upcast, kernels, lambda: False)
     model = tiny(tie_word_embeddings=tied, attention_bias=True).bfloat16()
     plain = deepcopy(model).float()
 
