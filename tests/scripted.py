@@ -97,7 +97,8 @@ def fill_schema(prompt, stubborn=False):
             return value(schema["$defs"][node["$ref"].rpartition("/")[2]])
         if "anyOf" in node:
             actions = [value(choice) for choice in node["anyOf"]]
-            return actions[-1] if actions[-1]["tool"] in ("finish", "none", "rank") and not stubborn else actions[0]
+            ends = isinstance(actions[-1], dict) and actions[-1].get("tool") in ("finish", "none", "rank")
+            return actions[-1] if ends and not stubborn else actions[0]
         if "properties" in node:
             return {name: value(field) for name, field in node["properties"].items()}
         if "items" in node:

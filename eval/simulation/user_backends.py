@@ -247,7 +247,7 @@ def build_user_backend(world: SimulationWorld, context: Context, *key: object) -
     rng = world.make_rng("mind", *key)
     if context.model == "none":
         return UserBackend(world, rng)
-    run = Run({"ask": {"user": ""}}, Runtime(context=context))
+    run = Run({"ask": {"user": "", "outsiders": [], "filters": []}}, Runtime(context=context))
     if run.model.is_small:
         return LocalUserBackend(world, rng, run)
     return HostedUserBackend(world, rng, run)

@@ -84,7 +84,7 @@ def test_two_servers_share_memory_and_threads(database, context):
 
 def test_a_client_that_leaves_mid_stream_loses_no_turn_and_frees_its_place(context, monkeypatch):
     monkeypatch.setattr(chat, "KEEPALIVE_SECONDS", 0.05)
-    _, context = script_model(context, plan=(gate := Gate()))
+    _, context = script_model(context, read=(gate := Gate()))
     with run_server(models=[context.model], concurrency=1, queue=0) as client:
         with client.stream("POST", "/chat", json={"message": "a story of sharks"}) as response:
             lines = response.iter_lines()

@@ -109,7 +109,7 @@ def test_search_ignores_a_part_too(client):
 def test_a_model_does_not_read_what_was_struck_out(context):
     model, context = script_model(context)
     shield.invoke({"request": "a 1970s story of sharks", "ignore": ["1970s"]}, context=context)
-    assert "a story of sharks" in model.prompts("plan")[0] and not any("1970s" in prompt for prompt in model.prompts())
+    assert "a story of sharks" in model.prompts("read")[0] and not any("1970s" in prompt for prompt in model.prompts())
 
 
 @pytest.mark.parametrize("name", ["search", *METHODS_REQUIRING_LLM])
