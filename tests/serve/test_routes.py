@@ -106,10 +106,11 @@ def test_search_ignores_a_part_too(client):
     assert any("Western" not in item["attributes"]["genres"] for item in answer["items"])
 
 
-def test_a_model_does_not_read_what_was_struck_out(context):
+def test_the_judge_does_not_read_what_was_struck_out(context):
     model, context = script_model(context)
     shield.invoke({"request": "a 1970s story of sharks", "ignore": ["1970s"]}, context=context)
-    assert "a story of sharks" in model.prompts("read")[0] and not any("1970s" in prompt for prompt in model.prompts())
+    (prompt,) = model.prompts("order")
+    assert "a story of sharks" in prompt and "1970s" not in prompt
 
 
 @pytest.mark.parametrize("name", ["search", *METHODS_REQUIRING_LLM])
