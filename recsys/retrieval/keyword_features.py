@@ -18,7 +18,7 @@ from ..text.postings import (
     unpack_word_ids,
 )
 from ..text.spellings import CANONICAL_SPELLINGS
-from ..text.tokens import STOP_WORDS, fold_text, stem
+from ..text.tokens import STOP_WORDS, SYMBOL_WORD_PATTERN, fold_text, may_have_symbol_word, stem
 from ..text.word_frequency import is_known_word, word_rarity
 from .topk import top_k_rows
 
@@ -31,6 +31,7 @@ BREADTH_NORMALIZATION = 0.2
 CATEGORY_PEER_COUNT = 20
 """How many of the best-matching rows lend their mean category signal to a row without a category."""
 _NUMBER_OR_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+_NUMBER_OR_ANY_WORD = re.compile(f"{SYMBOL_WORD_PATTERN}|{_NUMBER_OR_WORD.pattern}")
 _MIN_CORRECTABLE_LENGTH = 4
 _MIN_LENGTH_FOR_TWO_TYPOS = 8
 _MAX_CORRECTION_CANDIDATES = 5
@@ -42,7 +43,9 @@ def extract_keywords(text: str) -> list[str]:
 
     Numbers are split from their units and are spelt one way, so that "two ounces" matches "2oz".
     """
-    words = _NUMBER_OR_WORD.findall(fold_text(text))
+    folded = fold_text(text)
+    pattern = _NUMBER_OR_ANY_WORD if may_have_symbol_word(folded) else _NUMBER_OR_WORD
+    words = pattern.findall(folded)
     return [CANONICAL_SPELLINGS.get(word, word) for word in words if word not in STOP_WORDS]
 
 

@@ -10,6 +10,7 @@ from ..index_store import Arrays
 from .postings import PackedTexts, Postings, assign_word_ids, build_postings
 
 _CODE = re.compile(r"(?<![a-z0-9])(?:[a-z]+[-/]){0,2}[a-z]*\d[a-z0-9]*(?:[-/][a-z0-9]+)*")
+_SPACED_CODE = re.compile(r"\b[A-Z]{1,4} \d{2,}[A-Za-z0-9]*")
 _PART = re.compile(r"[a-z]+|\d+")
 _MIN_MIXED_LENGTH = 3
 _MIN_DIGITS_LENGTH = 4
@@ -56,20 +57,30 @@ class CodeIndex:
         return self._find_by_prefix(normalize_code(code) + _END_OF_WHOLE).tolist()
 
     def find_partial(self, code: str, limit: int) -> list[int]:
-        """Return up to `limit` rows with a code that holds this one, those in which it ends the code first."""
-        rows = self._find_by_prefix(normalize_code(code))
+        """Return up to `limit` rows with a code that holds this one, those in which it ends the code first.
+
+        Its last number is taken to be whole, if some code has it so: GX125 is GX125AE, and not GX1250.
+        """
+        prefix = normalize_code(code)
+        rows = self._find_by_prefix(prefix)
+        if prefix[-1:].isdigit():
+            ends_here = self._find_between(prefix, prefix + "0")
+            whole = np.concatenate([ends_here, self._find_between(prefix + "a", prefix + "~")])
+            rows = whole if len(whole) else rows
         _, first_positions = np.unique(rows, return_index=True)
         return rows[np.sort(first_positions)[:limit]].tolist()
 
     def _find_by_prefix(self, prefix: str) -> np.ndarray:
-        first = bisect_left(self._keys, prefix)
-        end = bisect_left(self._keys, prefix + "~")  # a character after all those of keys
-        return self._postings.rows_in_range(first, end)
+        return self._find_between(prefix, prefix + "~")  # a character after all those of keys
+
+    def _find_between(self, first_key: str, end_key: str) -> np.ndarray:
+        return self._postings.rows_in_range(bisect_left(self._keys, first_key), bisect_left(self._keys, end_key))
 
 
 def _list_keys(title: str, cells: list[str]) -> Iterator[str]:
     for cell in filter(is_model_number, cells):
         yield normalize_code(cell) + _END_OF_WHOLE
+    yield from map(normalize_code, filter(is_model_number, _SPACED_CODE.findall(title)))  # "LQ 590"
     for code in _CODE.findall(title.lower()):
         parts = _PART.findall(code)
         tails = ("".join(parts[index:]) for index in range(len(parts)))

@@ -20,8 +20,17 @@ _IRREGULAR_PLURALS = {
     "buses": "bus",
 }
 _ACCENTS_AND_APOSTROPHES = re.compile("[\u0300-\u036f'\u2018\u2019`]")
+SYMBOL_WORD_PATTERN = (
+    r"(?<!\w)[a-z](?:\+{2,}|\#)(?![^\W\d_])"  # C++, C++11, C#
+    r"|(?<!\w)(?<!\d\s)[a-z]\+(?![\w+])"  # A+, but not the unit of "100 g+"
+    r"|\.net\b"
+)
+"""The names that a symbol tells from others. After a longer word, as in "Disney+", people leave it out."""
 _WORD = re.compile(r"[^\W_]+")
-_NEGATED_PHRASE = re.compile(r"\b(?:no|non|not|without|zero|free (?:of|from))[ -](?:added |an? )?\w+|\b\w+[ -]free\b")
+_WORD_OR_SYMBOL_WORD = re.compile(f"{SYMBOL_WORD_PATTERN}|{_WORD.pattern}")
+_NEGATED_PHRASE = re.compile(
+    r"\b(?:no|non|not|without|zero|free (?:of|from))[ -](?:added |an? )?\w+[+#]*|\b\w+[ -]free\b"
+)
 
 
 def fold_text(text: str) -> str:
@@ -30,8 +39,23 @@ def fold_text(text: str) -> str:
 
 
 def split_words(text: str) -> list[str]:
-    """Return the runs of letters and digits in the folded text."""
-    return _WORD.findall(fold_text(text))
+    """Return the runs of letters and digits in the folded text. Names such as "c++" keep their symbols."""
+    return _find_words(fold_text(text))
+
+
+def _find_words(folded: str) -> list[str]:
+    pattern = _WORD_OR_SYMBOL_WORD if may_have_symbol_word(folded) else _WORD
+    return pattern.findall(folded)
+
+
+def may_have_symbol_word(folded: str) -> bool:
+    """Return False for most texts that `SYMBOL_WORD_PATTERN` can't match, far sooner than it does."""
+    return "+" in folded or "#" in folded or ".net" in folded
+
+
+def is_alphabetic(word: str) -> bool:
+    """Return whether a word has only letters, besides the symbols of a name such as "c++"."""
+    return word.strip("+#.").isalpha()
 
 
 def singularize(word: str) -> str:
@@ -63,10 +87,10 @@ def extract_terms(text: str) -> list[str]:
 def extract_affirmed_words(text: str) -> list[str]:
     """Return the words outside negated phrases, in the singular: "sugar-free jam" gives only "jam"."""
     affirmed_text = _NEGATED_PHRASE.sub(" ", fold_text(text))
-    return [singularize(word) for word in _WORD.findall(affirmed_text)]
+    return [singularize(word) for word in _find_words(affirmed_text)]
 
 
 def extract_negated_words(text: str) -> list[str]:
     """Return the words of negated phrases, in the singular: "sugar-free jam" gives "sugar" and "free"."""
     phrases = _NEGATED_PHRASE.findall(fold_text(text))
-    return [singularize(word) for phrase in phrases for word in _WORD.findall(phrase)]
+    return [singularize(word) for phrase in phrases for word in _find_words(phrase)]
