@@ -121,7 +121,9 @@ def _split_request(request: str, engine: Engine) -> list[_Word]:
 def _is_grammar(word: str, engine: Engine) -> bool:
     """Return whether the parser has a meaning for the word: a keyword, a facet's value or a column's name."""
     is_column = any(word in name.lower().split("_") for name in engine.catalog.column_types)
-    return word in KEYWORDS or word in DECADES or is_column or word in engine.vocabulary.facet_words
+    vocabulary = engine.vocabulary
+    is_joined_value = len(vocabulary.keys_by_joined.get(singularize(word), ())) > 1  # "blueox"
+    return word in KEYWORDS or word in DECADES or is_column or is_joined_value or word in vocabulary.facet_words
 
 
 def _is_in_catalog(word: str, engine: Engine) -> bool:

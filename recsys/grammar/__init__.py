@@ -5,8 +5,8 @@
     diets               takes out diets and allergies, as constraints: "I'm allergic to nuts"
     phrases             cuts the text into tokens, and defines the phrases that they are grouped into
     chunks              groups the tokens: cue words, moods, and what these two packages find
-        entities        titles, ids, people, column values, and references to the user's history
-        quantities      bounds ("under $25"), sort preferences ("cheap") and exact orders ("a-z")
+        entities        titles, ids, people, column values, grades ("PG or below") and references to the history
+        quantities      bounds ("under $25"), dates ("since June"), sort preferences ("cheap") and orders ("a-z")
     lists               joins a cue to its list, in brackets or on the next lines: "avoid:"
     clauses             splits the phrases into clauses
     negation_scope      gives each phrase a stance, by the cues before it: "no horror"
@@ -23,10 +23,10 @@
 
 `ignore` then removes the parts of a parsed request that its user has struck out.
 
-What a phrase can mean comes from the catalogue, through `vocabulary`, which holds the `value_aliases`
-and the numeric columns of `units`. The English words are in lexicon.toml and measures.toml, which
-`lexicon` loads. In a conversation, `recsys.dialogue` reads a message first, and passes on the part
-that is a request.
+What a phrase can mean comes from the catalogue, through `vocabulary`, which holds the `value_aliases`,
+the numeric columns of `units`, the `time_columns` and the ordered columns of `scales`. The English
+words are in lexicon.toml and measures.toml, which `lexicon` loads. In a conversation,
+`recsys.dialogue` reads a message first, and passes on the part that is a request.
 
 Words used throughout:
 

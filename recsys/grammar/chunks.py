@@ -1,8 +1,9 @@
-"""Grouping tokens into phrases. Orders, references and titles are found first; elsewhere the longest match wins."""
+"""Grouping tokens into phrases. Orders, dates, titles and the like come first; elsewhere the longest match wins."""
 
 import re
 
 from ..text.tokens import STOP_WORDS
+from .entities.grades import find_grades
 from .entities.history import NO_HISTORY, History, find_compared_pronouns, find_history_references
 from .entities.people import parse_full_name, parse_inexact_name
 from .entities.relations import resolve_relations
@@ -13,8 +14,10 @@ from .lexicon import CUES, IDIOMS, UNCHECKED_ASPECTS, WORD_SETS, is_content_word
 from .phrases import FILLER_KINDS, Phrase, Stance, Tokens, make_unchecked_phrase
 from .quantities.amounts import parse_number
 from .quantities.bounds import parse_quantity
+from .quantities.dates import find_dates
 from .quantities.sort_orders import find_sort_orders
 from .quantities.sort_preferences import parse_sort_phrase
+from .time_columns import mark_event_words_as_filler
 from .units import expand_column_word
 from .vocabulary import Vocabulary
 
@@ -41,8 +44,7 @@ def chunk_tokens(tokens: Tokens, vocabulary: Vocabulary, history: History = NO_H
             phrases.append(fixed[start])
         else:
             next_fixed = min((first for first in fixed if first > start), default=len(tokens))
-            candidates = _list_candidates(tokens, corrected, start, vocabulary, phrases)
-            candidates = [candidate for candidate in candidates if candidate[0].end <= next_fixed]
+            candidates = _list_candidates(tokens, corrected, start, next_fixed, vocabulary, phrases)
             if candidates:
                 phrases += max(candidates, key=lambda candidate: candidate[0].end)
             else:
@@ -50,25 +52,36 @@ def chunk_tokens(tokens: Tokens, vocabulary: Vocabulary, history: History = NO_H
         start = phrases[-1].end
     _resolve_ambiguous_cues(phrases, tokens, vocabulary.has_prices)
     _mark_column_names_as_filler(phrases, tokens, vocabulary)
+    mark_event_words_as_filler(phrases, tokens, vocabulary.time_columns)
     mark_example_people(phrases, tokens, vocabulary)
     resolve_relations(phrases, tokens, vocabulary)
     return phrases
 
 
 def _find_fixed_phrases(tokens: Tokens, vocabulary: Vocabulary, history: History) -> list[Phrase]:
-    """Return the phrases whose words no other rule may take: orders, references to the history, and titles."""
+    """Return the phrases whose words no other rule may take: orders, references, dates, grades and titles."""
     reserved = find_sort_orders(tokens, vocabulary) + find_history_references(tokens, vocabulary, history)
-    titles = find_titles(tokens, vocabulary, reserved)
-    phrases = reserved + titles
+    limits = _drop_overlapping(find_dates(tokens, vocabulary), reserved)
+    limits += _drop_overlapping(find_grades(tokens, vocabulary), reserved + limits)
+    titles = find_titles(tokens, vocabulary, reserved + limits)
+    phrases = reserved + titles + _drop_overlapping(limits, titles)  # "like Seven Days in May"
     if not any(phrase.kind == "title" for phrase in phrases):
         phrases += find_compared_pronouns(tokens, vocabulary, history)
     return phrases
 
 
+def _drop_overlapping(phrases: list[Phrase], others: list[Phrase]) -> list[Phrase]:
+    return [
+        phrase
+        for phrase in phrases
+        if not any(other.first < phrase.end and phrase.first < other.end for other in others)
+    ]
+
+
 def _list_candidates(
-    tokens: Tokens, corrected: list[str], start: int, vocabulary: Vocabulary, earlier: list[Phrase]
+    tokens: Tokens, corrected: list[str], start: int, max_end: int, vocabulary: Vocabulary, earlier: list[Phrase]
 ) -> list[list[Phrase]]:
-    """Return each way to read the tokens from `start`, as the phrases that it would add.
+    """Return each way to read the tokens from `start` up to at most `max_end`, as the phrases that it would add.
 
     The order is their precedence: of two that are equally long, the earlier is taken.
     """
@@ -86,7 +99,7 @@ def _list_candidates(
         _parse_idiom(tokens, start),
         _parse_item_count(tokens, start),
         _parse_unchecked_aspect(tokens, start, values),
-        _parse_cue(tokens, start, vocabulary),
+        _parse_cue(tokens, start, max_end, vocabulary),
     ]
     candidates = []
     for match in matches:
@@ -94,7 +107,7 @@ def _list_candidates(
             candidates.append([match])
         elif match:
             candidates.append(match)
-    return candidates
+    return [candidate for candidate in candidates if candidate[0].end <= max_end]
 
 
 def _parse_child_age(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
@@ -160,9 +173,9 @@ def _parse_unchecked_aspect(tokens: Tokens, start: int, values: list[Phrase]) ->
     return make_unchecked_phrase(start, end, aspect)
 
 
-def _parse_cue(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
+def _parse_cue(tokens: Tokens, start: int, max_end: int, vocabulary: Vocabulary) -> Phrase | None:
     """Parse a cue: "no", "looking for", "similar to"."""
-    match = match_longest(CUES, tokens.words, start)
+    match = match_longest(CUES, tokens.words[:max_end], start)
     if not match:
         return None
     kind, end = match

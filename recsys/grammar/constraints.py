@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..catalog.catalog import Catalog
 from ..catalog.filters import Constraint, Op, make_compound, make_constraint, match_constraint
+from .entities.grades import GradeRange
 from .noun_phrases import is_plural
 from .phrases import FILLER_KINDS, Phrase, Stance, Tokens
 
@@ -73,7 +74,13 @@ class ConstraintBuilder:
 
     def _build_conditions(self, term: Phrase) -> list[Constraint]:
         source = self.quote_source([term])
-        return [make_constraint(term.fields, op, value, source) for op, value in _list_conditions(term)]
+        constraints = []
+        for op, value in _list_conditions(term):
+            constraint = make_constraint(term.fields, op, value, source)
+            if isinstance(value, str):  # a day, and no sequence of values
+                constraint["value"] = value
+            constraints.append(constraint)
+        return constraints
 
     def _build_flat(self, terms: list[Phrase]) -> list[Constraint]:
         """Return the constraints for "a comedy or a western from the 90s".
@@ -238,8 +245,8 @@ class ConstraintBuilder:
         return False
 
     def _is_numeric(self, term: Phrase) -> bool:
-        """Return whether a term is about a numeric column, which can't be pooled with another."""
-        return term.fields[0] in self._catalog.number_columns
+        """Return whether a term is about numbers or dates, and so can't be pooled with another."""
+        return bool(term.bounds) or term.fields[0] in self._catalog.number_columns
 
     def _occur_together(self, left: Phrase, right: Phrase) -> bool:
         """Return whether some item has both values."""
@@ -267,6 +274,8 @@ def _is_redundant(disjunctions: list[_Disjunction], index: int) -> bool:
 
 def _list_conditions(term: Phrase) -> list[tuple[Op, Any]]:
     """Return a term's values, a quantity's bounds, or the one value that those leave, as for "from 1995"."""
+    if isinstance(term, GradeRange) and term.stance is Stance.REJECTED:
+        return [("none", term.other_grades)]  # so that "nothing above PG" admits no unrated film
     if not term.bounds:
         return [("any", term.values)]
     minimum = term.bounds.get("min")
@@ -280,8 +289,8 @@ def _overlap(ranges: list[Phrase]) -> bool:
     return max(min(term.bounds.values()) for term in ranges) <= min(max(term.bounds.values()) for term in ranges)
 
 
-def _to_int_if_whole(number: float) -> float:
-    return int(number) if number % 1 == 0 else number
+def _to_int_if_whole(value: float | str) -> float | str:
+    return value if isinstance(value, str) or value % 1 else int(value)
 
 
 def _or_joins_terms(term: Phrase, between: list[Phrase], index: int) -> bool:

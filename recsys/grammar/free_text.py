@@ -5,12 +5,13 @@ from itertools import groupby, pairwise
 from typing_extensions import TypedDict
 
 from ...core.notes import Note, note
-from ..catalog.catalog import Catalog
 from ..catalog.filters import Constraint, make_constraint, match_value
 from ..text.tokens import STOP_WORDS
 from .circumstances import is_asking, select_topical
+from .joined_words import list_respellings
 from .lexicon import WORD_SETS
 from .phrases import Phrase, Stance, Tokens
+from .vocabulary import Vocabulary
 
 _UNWANTED_STANCES = (Stance.REJECTED, Stance.ALLOWED, Stance.BACKGROUND)
 _UNSEARCHED_KINDS = ("person", "quantity", "title", "unchecked", "medium", "mood", "occasion", "not")
@@ -42,9 +43,10 @@ class Wording(TypedDict):
 class FreeText:
     """The free text of one request. `phrases` are all its phrases, with their final stances."""
 
-    def __init__(self, phrases: list[Phrase], tokens: Tokens, catalog: Catalog) -> None:
+    def __init__(self, phrases: list[Phrase], tokens: Tokens, vocabulary: Vocabulary) -> None:
         self._tokens = tokens
-        self._catalog = catalog
+        self._vocabulary = vocabulary
+        self._catalog = vocabulary.catalog
         self._clauses = [list(clause) for _, clause in groupby(phrases, lambda phrase: phrase.clause)]
         self._wanted = [phrase for phrase in phrases if phrase.stance not in _UNWANTED_STANCES]
         runs = groupby(phrases, self._is_avoided)
@@ -118,12 +120,18 @@ class FreeText:
         for run, text in zip(self._avoided_runs, self.avoided_texts(), strict=True):
             cue = run[0].cue or run[0]
             source = self._tokens.quote(min(cue.first, run[0].first), max(cue.end, run[-1].end))
-            if self._is_plain_refusal(cue, run) and match_value(self._catalog, fields, text).any():
-                constraints.append(make_constraint(fields, "none", [text], source))
+            texts = self._list_mentioned_spellings(text, fields) if self._is_plain_refusal(cue, run) else []
+            if texts:
+                constraints.append(make_constraint(fields, "none", texts, source))
             else:
                 message = f"“{source}” was not checked. Items that sound like it rank lower."
                 notes.append(note("not_checked", message))
         return constraints, notes
+
+    def _list_mentioned_spellings(self, text: str, fields: list[str]) -> list[str]:
+        """Return the ways in which items write a text: "rain coats", "raincoats"."""
+        spellings = [text, *list_respellings(text, self._catalog, self._vocabulary.spellings)]
+        return [spelling for spelling in spellings if match_value(self._catalog, fields, spelling).any()]
 
     def _find_absent_words(self) -> list[Phrase]:
         """Return the "soy" of "soy free candles". It is still searched for, since items say "soy-free" too."""

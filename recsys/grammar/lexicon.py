@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
-from ..text.tokens import singularize, split_words
+from ..text.tokens import is_alphabetic, singularize, split_words
 
 T = TypeVar("T")
 WordKey = tuple[str, ...]
@@ -31,12 +31,13 @@ def to_word_key(text: str) -> WordKey:
     return tuple(singularize(word) for word in split_words(text))
 
 
-def _load_toml(name: str) -> dict[str, Any]:
+def load_toml(name: str) -> dict[str, Any]:
+    """Read one of the grammar's tables, by its file's name."""
     return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
-_ENGLISH = _load_toml("lexicon.toml")
-_MEASURES = _load_toml("measures.toml")
+_ENGLISH = load_toml("lexicon.toml")
+_MEASURES = load_toml("measures.toml")
 _SECTIONS = _ENGLISH | _MEASURES | {"sets": _ENGLISH["sets"] | _MEASURES["sets"]}
 
 
@@ -81,8 +82,9 @@ DEGREE_WORDS = _build_table("degrees")
 SORT_DIRECTIONS = _build_table("sort_directions")
 SORT_KEYS = {tuple(map(singularize, key)): name for key, name in _build_table("sort_keys").items()}
 UNCHECKED_ASPECTS = _build_table("aspects")
+EVENTS = _build_table("events")
+MONTHS = {key: int(number) for key, number in _build_table("months").items()}
 STOCK_PHRASES = _build_table("stock")
-SIZE_ALIASES = _build_table("sizes")
 LANGUAGE_CODES = {name: _build_word_set(codes) for name, codes in _SECTIONS["languages"].items()}
 SYNONYMS = [
     (_expand_entries(value_names), _expand_entries(synonyms)) for value_names, synonyms in _SECTIONS["synonyms"].items()
@@ -128,6 +130,6 @@ def match_longest(table: Mapping[WordKey, T], words: Sequence[str], start: int) 
 
 def is_content_word(words: Sequence[str], position: int) -> bool:
     """Return whether the word at a position is alphabetic, and starts no cue or comparator."""
-    if not (0 <= position < len(words) and words[position].isalpha()):
+    if not (0 <= position < len(words) and is_alphabetic(words[position])):
         return False
     return not (match_longest(CUES, words, position) or match_longest(COMPARATORS, words, position))

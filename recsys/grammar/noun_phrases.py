@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .lexicon import CUES
+from .lexicon import CUES, EVENTS
 from .phrases import Phrase, Tokens
 
 _LINKING_WORDS = frozenset(
@@ -21,7 +21,7 @@ def are_linking_words(words: Sequence[str]) -> bool:
     """Return whether a noun phrase can go on over these words: "that were made in the"."""
     for position, word in enumerate(words):
         is_article = word in ("a", "an") and position > 0
-        if not (word in _LINKING_WORDS or is_article or CUES.get((word,)) == "medium"):
+        if not (word in _LINKING_WORDS or (word,) in EVENTS or is_article or CUES.get((word,)) == "medium"):
             return False
     return True
 

@@ -121,7 +121,7 @@ def parse_request(
         if term.stance in _PREFERRED_STANCES:
             preferences += builder.build_required([term])
 
-    free_text = FreeText(phrases, tokens, catalog)
+    free_text = FreeText(phrases, tokens, vocabulary)
     query = free_text.build_query(in_full)
     exclusions, exclusion_notes = free_text.build_exclusions()
 
@@ -209,7 +209,7 @@ def _merge_constraints(constraints: list[Constraint]) -> list[Constraint]:
 
 
 def _build_notes(titles: list[Phrase], phrases: list[Phrase], builder: ConstraintBuilder) -> list[Note]:
-    """Return notes on unknown titles, unchecked phrases, and quantities that needed an assumption."""
+    """Return notes on unknown titles, unchecked phrases, and terms that needed an assumption."""
     notes = []
     for title in titles:
         if not title.values:
@@ -219,7 +219,7 @@ def _build_notes(titles: list[Phrase], phrases: list[Phrase], builder: Constrain
         if phrase.kind == "unchecked":
             source = builder.quote_source([phrase])
             notes.append(note("not_checked", f"“{source}” was not checked: {phrase.remark}."))
-        elif phrase.kind == "quantity" and phrase.remark:
+        elif phrase.kind in ("quantity", "value") and phrase.remark:
             applied = f"“{builder.quote_source([phrase])}” was applied to {phrase.fields[0]}"
             notes.append(note("assumed", f"{applied}: {phrase.remark}."))
     return notes

@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from ...core.text import join_words
 from ..catalog.filters import Op
-from ..text.tokens import fold_text, singularize
+from ..text.tokens import SYMBOL_WORD_PATTERN, fold_text, singularize
 
 _TOKEN = re.compile(
-    r"""
-      \bw/(?:o\b)?
+    SYMBOL_WORD_PATTERN
+    + r"""
+    | \bw/(?:o\b)?
     | (?<!\S)-(?=[^\W\d_]|\()                                   # the minus of "-horror"
     | \d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?                        # 1,299.50
     | \d{1,3}(?:\.\d{3})+(?!\d)(?:,\d{1,2}(?!\d))?              # 1.299,50
@@ -53,7 +55,7 @@ class Token:
     @property
     def is_word(self) -> bool:
         """Whether it is a word or a number, and not punctuation."""
-        return self.word[0].isalnum()
+        return self.word[0].isalnum() or self.word == ".net"
 
 
 class Tokens(list[Token]):
@@ -111,6 +113,8 @@ def _is_abbreviation(word: str) -> bool:
 def _normalize_token(raw: str) -> str:
     if shorthand := _SHORTHANDS.get(raw.lower()):
         return shorthand
+    if raw.lower() == ".net":
+        return ".net"
     return _NORMAL_PUNCTUATION.get(raw.strip()[:1]) or fold_text(raw) or "."
 
 
@@ -153,10 +157,10 @@ class Phrase:
     values: list = field(default_factory=list)
     """For a value or a person, the column values of which any will do. For a title, its rows. For
     a sort phrase, [1] for high or [-1] for low."""
-    bounds: dict[Op, float] = field(default_factory=dict)
-    """A quantity's limits, by operator."""
+    bounds: dict[Op, Any] = field(default_factory=dict)
+    """A quantity's limits, by operator: numbers, or days written as 2024-04-03."""
     remark: str = ""
-    """What had to be assumed to read a quantity, or why an unchecked phrase could not be checked."""
+    """What had to be assumed to read a quantity or a value, or why an unchecked phrase could not be checked."""
     is_unreliable: bool = False
     """Whether it is a value that is too unreliable to filter by, and so is searched for."""
     stance: Stance = Stance.REQUIRED

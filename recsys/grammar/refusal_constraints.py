@@ -18,6 +18,7 @@ from ..catalog.filters import (
 from ..text.titles import ARTICLES, title_key_from_words
 from .constraints import ConstraintBuilder
 from .free_text import MAX_EXCLUDED_TOKENS
+from .joined_words import list_respellings
 from .noun_phrases import introduce_topic, is_plural
 from .phrases import Phrase, Stance, Tokens
 from .refusals import Refusal, Slot, is_text
@@ -129,7 +130,8 @@ class RefusalBuilder:
             if phrase.kind == "title" and phrase.end == phrase.first + 1:  # any plot may have the word "heat"
                 fields = ["title"]
             has_article = self._tokens.word(phrase.first) in ARTICLES and phrase.end > phrase.first + 1
-            values.append(self._tokens.quote(phrase.first + has_article, phrase.end))
+            text = self._tokens.quote(phrase.first + has_article, phrase.end)
+            values += [text, *list_respellings(text, self._catalog, self._vocabulary.spellings)]
             if phrase.kind == "value" and phrase.fields[0] not in self._catalog.facet_columns:
                 fields += phrase.fields
                 values += phrase.values

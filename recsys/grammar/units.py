@@ -5,11 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..catalog.catalog import Catalog
-from .lexicon import COLUMN_SYNONYMS, CUES, DEFAULT_UNITS, DIMENSION_WORDS, UNITS, WORD_SETS, Unit, WordKey, to_word_key
+from .lexicon import (
+    COLUMN_SYNONYMS,
+    CUES,
+    DEFAULT_UNITS,
+    DIMENSION_WORDS,
+    EVENTS,
+    UNITS,
+    WORD_SETS,
+    Unit,
+    WordKey,
+    to_word_key,
+)
 
 _RANGE_ENDS = {"min": "min", "minimum": "min", "max": "max", "maximum": "max"}
 _UNIT_SUFFIXES = {"percent": "%", "usd": " USD", "eur": " EUR", "gbp": " GBP", "gb": " GB"}
 _MAX_RATING = 100
+_MIN_PRODUCTION_BUDGET = 1e6
+"""A `budget` with such values is what a film cost to make, and no price."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +127,8 @@ def _precedence_key(name: str) -> tuple[bool, bool, int]:
     """Sort `sale_price` before `price`, that before `list_price`, and shorter names first."""
     key = to_word_key(name)
     is_side = bool(WORD_SETS.side & set(key))
-    is_main = bool(WORD_SETS.main & set(key))
+    is_original_year = "year" in key and any(EVENTS.get((word,)) == "first" for word in key)
+    is_main = bool(WORD_SETS.main & set(key)) or is_original_year
     return is_side, not is_main, len(key)
 
 
@@ -143,6 +157,7 @@ def _describe_column(name: str, cells: np.ndarray) -> NumericColumn:
         unit_words = {word for word in key if unit in UNITS.get((word,), ())}
         words -= unit_words - DIMENSION_WORDS[unit.dimension]
     has_specific_words = bool(words - WORD_SETS.main - {"size"})
+    is_production_budget = "budget" in key and high >= _MIN_PRODUCTION_BUDGET
     return NumericColumn(
         name=name,
         cells=cells,
@@ -151,18 +166,24 @@ def _describe_column(name: str, cells: np.ndarray) -> NumericColumn:
         words=frozenset(words),
         dimensions=frozenset(dimensions),
         unit=unit,
-        is_primary=bool(dimensions & named_dimensions) or not has_specific_words,
+        is_primary=(bool(dimensions & named_dimensions) or not has_specific_words) and not is_production_budget,
         range_end=_find_range_end(key, has_unit=unit is not None),
     )
 
 
 def _list_column_words(key: WordKey, max_value: float) -> set[str]:
     """Return the words that can name a column. Not every name with "rating" in it holds ratings."""
+    if WORD_SETS.instalments.intersection(key[-1:]):
+        return {key[-1]}
     words: set[str] = set()
     for word in key:
         if CUES.get((word,)) != "medium":
             words |= expand_column_word(word)
     words -= WORD_SETS.generic
+    if "review" in words and WORD_SETS.averages & set(key) and max_value <= _MAX_RATING:  # vote_average
+        return (words - {"review", "vote"}) | {"rating", "average"}
+    if key == ("imdb",) and max_value <= _MAX_RATING:
+        words.add("rating")
     if "rating" not in words:
         return words
     unit = _find_unit_in_name(key, None)

@@ -7,11 +7,11 @@ from ..catalog.catalog import Catalog
 from ..catalog.filters import match_value
 from ..text.tokens import singularize, split_words
 from ..text.word_frequency import is_common_word
+from .joined_words import join_words_key
 from .lexicon import (
     COMPOUND_VALUES,
     CUES,
     LANGUAGE_CODES,
-    SIZE_ALIASES,
     SORT_WORDS,
     SYNONYMS,
     WORD_SETS,
@@ -19,6 +19,7 @@ from .lexicon import (
     to_word_key,
 )
 from .phrases import Tokens
+from .scales import Scale, list_size_aliases
 
 
 class ValueMatch(NamedTuple):
@@ -35,10 +36,10 @@ AliasTable = dict[WordKey, list[ValueMatch]]
 class ValueAliases:
     """The aliases of one catalogue's values.
 
-    `lowercase_words` are the words that the catalogue's prose writes in lower case.
+    `lowercase_words` are the words that the catalogue's prose writes in lower case, and `scales` its ordered columns.
     """
 
-    def __init__(self, catalog: Catalog, lowercase_words: set[str]) -> None:
+    def __init__(self, catalog: Catalog, lowercase_words: set[str], scales: list[Scale]) -> None:
         self._catalog = catalog
         self._lowercase_words = lowercase_words
         self.unambiguous: AliasTable = {}
@@ -54,12 +55,16 @@ class ValueAliases:
         for field in catalog.facet_columns:
             if field in catalog.label_columns and field not in self.brand_fields:
                 self._add_name_parts(field)
-                self._add_sizes(field)
+        for scale in scales:
+            for key, names in list_size_aliases(scale):
+                self._add_size(key, scale.field, names)
         for field in catalog.rows_by_value:
             if {"language", "lang"} & set(split_words(field)):
                 self._add_languages(field)
         self._add_synonyms()
         self._add_compounds()
+        self.keys_by_joined = self._index_joined_keys()
+        """The key of each value by its words run together, which finds it however it is spaced."""
 
     def merge_values(self, keys: list[WordKey]) -> ValueMatch | None:
         """Return one match for those of the keys that are values, or None if none is.
@@ -182,12 +187,9 @@ class ValueAliases:
             if (head_is_value or head_is_shared) and not is_adjective:
                 _add_alias(self.ambiguous, (modifier,), field, [name])
 
-    def _add_sizes(self, field: str) -> None:
-        """Let "large" stand for the size L."""
-        if "size" in to_word_key(field):
-            spellings = self._catalog.value_spellings[field]
-            for key, letters in SIZE_ALIASES.items():
-                _add_alias(self.ambiguous, key, field, spellings.get(letters, []))
+    def _add_size(self, key: WordKey, field: str, names: list[str]) -> None:
+        """Let "large" stand for the size L, and "XXL" for 2XL."""
+        _add_alias(self.unambiguous if key in self.unambiguous else self.ambiguous, key, field, names)
 
     def _add_languages(self, field: str) -> None:
         """Let "in French" and "French edition" stand for the values French, fr and fre."""
@@ -205,6 +207,18 @@ class ValueAliases:
             if match:
                 aliases = {tuple(map(singularize, key)): [match] for key in value_names + synonyms}
                 self.unambiguous = aliases | self.unambiguous
+
+    def _index_joined_keys(self) -> dict[str, WordKey]:
+        keys = {}
+        for field in self._catalog.label_columns:
+            for name in self._catalog.rows_by_value[field]:
+                words = split_words(name)
+                key = tuple(map(singularize, words))
+                if key in self.unambiguous:
+                    keys[join_words_key(words)] = key  # "Sports Wear" keeps its inner "s"
+        for key in self.unambiguous:
+            keys.setdefault("".join(key), key)
+        return keys
 
     def _add_compounds(self) -> None:
         """Let "romcom" stand for both Romance and Comedy."""

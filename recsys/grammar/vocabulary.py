@@ -13,16 +13,18 @@ from ..catalog.catalog import Catalog
 from ..catalog.filters import match_value
 from ..index_store import Arrays
 from ..text.codes import CodeIndex
+from ..text.person_names import NAME_SUFFIXES, parse_person_name
 from ..text.spelling_index import SpellingIndex
 from ..text.titles import TitleIndex
 from ..text.tokens import STOP_WORDS, singularize, split_words
 from ..text.word_frequency import is_known_word
 from .lexicon import MOODS, WordKey, to_word_key
+from .scales import find_scales
+from .time_columns import TimeColumns
 from .units import NumericColumns
 from .value_aliases import ValueAliases, ValueMatch
 
 _SURNAME_PARTICLES = {"de", "del", "di", "da", "van", "von", "le", "la", "du", "day", "bonham"}
-_NAME_SUFFIXES = {"jr", "sr", "ii", "iii"}
 _CODE_COLUMN_WORDS = {"sku", "isbn", "ean", "upc", "gtin", "asin", "mpn", "model", "barcode"}
 _BEST_KNOWN_COUNT = 5
 _POPULAR_QUANTILE = 0.6
@@ -49,12 +51,16 @@ class Vocabulary:
         """Words that the catalogue itself writes in lower case, which makes them more than names."""
 
         self.numeric_columns = NumericColumns(catalog)
+        self.time_columns = TimeColumns(catalog, self.numeric_columns)
         self.has_prices = self.numeric_columns.find_primary("price") is not None
         """Whether the items are goods, of which requests name features and tell no plots."""
 
-        aliases = ValueAliases(catalog, self.lowercase_words)
+        self.scales = find_scales(catalog)
+        """The columns whose values have an order: age ratings and sizes."""
+        aliases = ValueAliases(catalog, self.lowercase_words, self.scales)
         self.values = aliases.unambiguous
         self.ambiguous_values = aliases.ambiguous
+        self.keys_by_joined = aliases.keys_by_joined
         self.brand_fields = aliases.brand_fields
         self.facet_words: set[str] = set()
         """The words of all the aliases of facets' values."""
@@ -93,7 +99,7 @@ class Vocabulary:
         name_columns = ["title", *catalog.people_columns, *catalog.label_columns]
 
         def build() -> Arrays:
-            names = _read_cells(catalog, name_columns)
+            names = _read_cells(catalog, name_columns, spoken_columns=catalog.people_columns)
             items = zip(names, _read_cells(catalog, catalog.prose_columns), strict=True)
             return SpellingIndex.build(catalog.track_indexing(items, "spellings"))
 
@@ -199,16 +205,21 @@ class Vocabulary:
         # is not Michael B. Jordan.
         for key, people in self.full_names.items():
             if len(people) > 1 and all(len(word) > 1 for word in key):
-                exact = [person for person in people if to_word_key(person) == key]
+                exact = [person for person in people if to_word_key(parse_person_name(person).spoken[0]) == key]
                 self.full_names[key] = exact or people
 
 
-def _read_cells(catalog: Catalog, columns: list[str]) -> Iterator[list[str]]:
-    """Yield each row's values in these columns, as text."""
+def _read_cells(catalog: Catalog, columns: list[str], spoken_columns: Sequence[str] = ()) -> Iterator[list[str]]:
+    """Yield each row's values in these columns, as text. The names in `spoken_columns` are put in spoken order."""
     for _, *cells in catalog.frame.select("id", *columns).iter_rows():
         values = []
-        for cell in filter(None, cells):
-            if isinstance(cell, list):
+        for column, cell in zip(columns, cells, strict=True):
+            if not cell:
+                continue
+            if column in spoken_columns:
+                names = cell if isinstance(cell, list) else [cell]
+                values += [parse_person_name(name).spoken[0] for name in names]
+            elif isinstance(cell, list):
                 values += cell
             else:
                 values.append(f"{cell:.0f}" if isinstance(cell, float) else str(cell))
@@ -236,12 +247,25 @@ def _build_moods(aliases: ValueAliases, catalog: Catalog) -> dict[WordKey, tuple
 
 def _list_name_keys(person: str) -> tuple[set[WordKey], set[WordKey]]:
     """Return the ways to type a person's full name, and the ways to type their surname."""
-    family_name, _, given_names = person.partition(", ")
-    if set(to_word_key(given_names)) <= _NAME_SUFFIXES:  # "Tom Hanks", "Sammy Davis, Jr."
-        key = to_word_key(person)
-    else:  # "King, Stephen"
-        key = to_word_key(f"{given_names} {family_name}")
-    no_suffix = tuple(word for word in key if word not in _NAME_SUFFIXES)
+    name = parse_person_name(person)
+    full_names: set[WordKey] = set()
+    surnames: set[WordKey] = set()
+    for spoken in name.spoken:
+        spoken_names, spoken_surnames = _list_spoken_keys(to_word_key(spoken))
+        full_names |= spoken_names
+        surnames |= spoken_surnames
+    if family_key := to_word_key(name.family_name):
+        surnames.add(family_key)  # "García Márquez"
+        given_key = to_word_key(name.spoken[0].rpartition(name.family_name)[0])
+        full_names.add((*family_key, ",", *given_key))  # as the catalogue has it
+        if len(given_key) > 1 and min(map(len, given_key)) > 1:  # "Conan Doyle"
+            full_names.add((given_key[-1], *family_key))
+    return full_names, surnames
+
+
+def _list_spoken_keys(key: WordKey) -> tuple[set[WordKey], set[WordKey]]:
+    """Return the keys of the full name and of the surname, given the words of a name in spoken order."""
+    no_suffix = tuple(word for word in key if word not in NAME_SUFFIXES)
     joined_initials = tuple(re.sub(r"\b(\w) (?=\w\b)", r"\1", " ".join(no_suffix)).split())  # "JK Rowling"
     no_initials = tuple(word for word in no_suffix if len(word) > 1)
     surnames = {no_suffix[-1:]}

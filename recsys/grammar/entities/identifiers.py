@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ...text.codes import is_model_number
 from ...text.titles import title_key_from_text, to_main_title
-from ...text.tokens import split_words
+from ...text.tokens import STOP_WORDS, split_words
+from ...text.word_frequency import is_common_word
 from ..lexicon import CUES, UNITS, is_content_word, to_word_key
 from ..phrases import Phrase, Stance, Tokens
 from ..vocabulary import Vocabulary
@@ -20,6 +21,7 @@ _ID_WORDS = ("id", "item", "sku", "isbn", "asin", "code", "product", "model")
 _POLITE_WORDS = ("me", "the", "please", "i", "im", "id", "you", "do", "have", "to", "read", "watch", "see", "called")
 _MIN_ID_LENGTH_IN_SENTENCE = 3
 _MAX_WORDS_WITH_MODEL = 5
+_MAX_MODEL_LETTERS = 4
 
 
 @dataclass(eq=False)
@@ -41,6 +43,9 @@ def find_identifiers(tokens: Tokens, vocabulary: Vocabulary) -> list[LookUp]:
     for first, end, text in _split_pieces(tokens):
         is_announced = _follows_id_word(tokens, first)
         is_alone = _stands_alone(tokens, first, end)
+        if models := _find_by_spaced_model_number(tokens, first, text, vocabulary):
+            identifiers.append(LookUp("word", first - 1, end, values=models, is_exact=False))
+            continue
         if not any(map(str.isdigit, text)):
             is_code = (is_announced or is_alone) and not text.isalpha()  # "blue_shirt"
             rows = _find_by_id(text, vocabulary) if is_code else []
@@ -153,6 +158,17 @@ def _find_by_model_number(text: str, vocabulary: Vocabulary, is_alone: bool) -> 
         return []
     rows = vocabulary.codes.find_partial(text, limit=MAX_MODEL_MATCHES + 1)
     return rows if len(rows) <= MAX_MODEL_MATCHES else []
+
+
+def _find_by_spaced_model_number(tokens: Tokens, position: int, text: str, vocabulary: Vocabulary) -> list[int]:
+    """Return the rows of a model number whose letters are the word before `position`: "GX 125"."""
+    letters = tokens.word(position - 1)
+    if not text[0].isdigit() or len(letters) > _MAX_MODEL_LETTERS or not is_content_word(tokens.words, position - 1):
+        return []
+    is_word = is_common_word(letters) and len(letters) > 2 and not tokens.quote(position - 1, position).isupper()
+    if is_word or letters in STOP_WORDS or _is_amount(text) or vocabulary.numeric_columns.is_column_word(letters):
+        return []
+    return _find_by_model_number(letters + text, vocabulary, is_alone=True)
 
 
 def _find_titled(text: str, vocabulary: Vocabulary) -> list[int]:

@@ -2,6 +2,7 @@
 
 from ....core.text import join_words
 from ...catalog.filters import match_value
+from ...text.person_names import parse_person_name
 from ...text.tokens import singularize, split_words
 from ...text.word_frequency import is_common_word, is_known_word, word_rarity
 from ..lexicon import CUES, WORD_SETS, is_content_word, match_longest, to_word_key
@@ -154,7 +155,7 @@ def _parse_surname(tokens: Tokens, start: int, vocabulary: Vocabulary, is_cued: 
 
 def _is_surname_of(word: str, person: str) -> bool:
     """Compare as written: "woods" may be Woods or Wood's, but "wood" is never Woods."""
-    words = [part for part in split_words(person) if part not in ("jr", "sr")]
+    words = [part for part in split_words(parse_person_name(person).spoken[0]) if part not in ("jr", "sr")]
     surname = words[-1] if words else ""
     return word in (surname, surname + "s")
 

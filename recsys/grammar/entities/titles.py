@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ...text.titles import ARTICLES, title_key_from_words
+from ...text.tokens import split_words
 from ...text.word_frequency import is_known_word, word_rarity
 from ..lexicon import COMPARATORS, CUES, WORD_SETS, WordKey, is_content_word, match_longest
 from ..phrases import Phrase, Tokens
@@ -184,7 +185,7 @@ def _list_spans(tokens: Tokens, start: int) -> list[_Span]:
     for position in range(start, min(len(tokens), start + MAX_TITLE_TOKENS)):
         word = tokens.word(position)
         if tokens[position].is_word:
-            words += re.findall(r"[^\W_]+", word)
+            words += split_words(word)
             if word not in ("and", "part"):
                 spans.append((position + 1, title_key_from_words(words)))
         elif word in ("(", '"') or (word == "." and len(words) > 2):  # but "Mamma Mia! Here We Go"

@@ -1,12 +1,18 @@
 """A column's values in a request, and whether items are in stock."""
 
+import re
+
 from ...catalog.filters import Op
 from ...text.word_frequency import is_common_word
-from ..lexicon import CUES, SORT_WORDS, STOCK_PHRASES, WORD_SETS, is_content_word, match_longest, to_word_key
+from ..joined_words import list_joined_spans
+from ..lexicon import CUES, SORT_WORDS, STOCK_PHRASES, WORD_SETS, WordKey, is_content_word, match_longest, to_word_key
 from ..phrases import Phrase, Tokens, make_unchecked_phrase
 from ..units import expand_column_word
 from ..value_aliases import ValueMatch
 from ..vocabulary import Vocabulary
+
+_TRAILING_SYMBOLS = re.compile(r"[-+#*]+(?!\w)")
+_SYMBOLS = "-+#*"
 
 
 def parse_value(
@@ -25,10 +31,16 @@ def parse_value(
         A phrase for each value that the alias stands for: two for "romcom", none if there is no alias.
     """
     alias = match_longest(vocabulary.values, corrected, start)
-    alias = alias or _match_split_flag(corrected, start, vocabulary)
+    text = " ".join(corrected[start : alias[1]]) if alias else ""
+    respaced = _match_respaced(tokens, start, vocabulary)
+    if respaced and (not alias or respaced[1] > alias[1]):
+        key, end = respaced
+        alias = (vocabulary.values[key], end)
+        text = " ".join(key)
     ambiguous_alias = match_longest(vocabulary.ambiguous_values, corrected, start)
     if ambiguous_alias and (not alias or ambiguous_alias[1] > alias[1]):  # the longer one wins
         alias = ambiguous_alias
+        text = " ".join(corrected[start : alias[1]])
     if not alias:
         return []
     matches, end = alias
@@ -38,20 +50,37 @@ def parse_value(
             return []
         if _is_plain_word(tokens, start, end, matches[0], vocabulary):
             return []
-    text = " ".join(corrected[start:end])
     phrases = []
     for match in matches:
         is_unreliable = not (is_announced or vocabulary.is_reliable_filter(match, text))
-        phrases.append(Phrase("value", start, end, match.fields, match.values, is_unreliable=is_unreliable))
+        values = _select_by_symbols(match.values, tokens, end)
+        phrases.append(Phrase("value", start, end, match.fields, values, is_unreliable=is_unreliable))
     return phrases
 
 
-def _match_split_flag(words: list[str], start: int, vocabulary: Vocabulary) -> tuple[list[ValueMatch], int] | None:
-    """Match a flag whose name is typed as two words: "touch screen" for `touchscreen`."""
-    matches = vocabulary.values.get(("".join(words[start : start + 2]),))
-    if matches and matches[0].fields[0] in vocabulary.catalog.flag_columns:
-        return matches, start + 2
+def _match_respaced(tokens: Tokens, start: int, vocabulary: Vocabulary) -> tuple[WordKey, int] | None:
+    """Return the key and the end of an alias that is spaced in another way: "touch screen", "blueox"."""
+    for joined, end in list_joined_spans(tokens, start):
+        key = vocabulary.keys_by_joined.get(joined)
+        if not key:
+            continue
+        field = vocabulary.values[key][0].fields[0]
+        is_plain_word = end == start + 1 and is_common_word(tokens.word(start))  # "season" is not Sea Son
+        if not is_plain_word or (field not in vocabulary.brand_fields and (joined,) not in CUES):
+            return key, end
     return None
+
+
+def _select_by_symbols(values: list, tokens: Tokens, end: int) -> list:
+    """Of values that differ only in their last symbols, as AB+ and AB- do, return those that end as was typed."""
+    stems = {str(value).rstrip(_SYMBOLS).casefold() for value in values}
+    if len(stems) > 1 or len(values) == 1:
+        return values
+    last = tokens[end - 1]
+    word_end = len(tokens.text[: last.end].rstrip(_SYMBOLS))
+    match = _TRAILING_SYMBOLS.match(tokens.text, word_end)
+    typed = match[0] if match else ""
+    return [value for value in values if str(value)[len(str(value).rstrip(_SYMBOLS)) :] == typed] or values
 
 
 def _is_announced(
@@ -95,8 +124,9 @@ def _stands_out(tokens: Tokens, start: int, end: int, vocabulary: Vocabulary) ->
         return False
     if tokens[start].is_capitalized:  # "a Next dress"
         return True
-    if len(word) == 1:  # "in m"
-        return tokens.word(start - 1) == "in"
+    if len(word) == 1:  # "in m", or a request that starts "C for beginners"
+        is_whole_capital = tokens.quote(start, end).isupper() and not tokens.text.startswith("-", tokens[start].end)
+        return tokens.word(start - 1) == "in" or (start == 0 and is_whole_capital)
     if tuple(tokens.words[start:end]) in CUES:  # "a watch"
         return word in WORD_SETS.goods and tokens.word(start - 1) in ("a", "an")
     if not is_content_word(tokens.words, end):  # "something in large"

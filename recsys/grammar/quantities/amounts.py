@@ -29,7 +29,7 @@ _CENTURY_STARTS = {
     **dict.fromkeys(["twentieth", "last", "previous"], 1900),
     **dict.fromkeys(["21st", "this", "current", "new"], 2000),
 }
-_PERIOD_PARTS = {
+PERIOD_PARTS = {
     "early": (0.0, 0.4),
     "mid": (0.3, 0.7),
     "middle": (0.3, 0.7),
@@ -43,7 +43,7 @@ _PERIOD_PARTS = {
 }
 """Where each part of a period starts and ends, as fractions of its length."""
 _PERIOD_PART_LINKS = ("to", "or", "/", "half", "part", "of", "the")
-_VAGUE_COUNTS = {"few": 5, "couple": 2}
+VAGUE_COUNTS = {"few": 5, "couple": 2}
 
 
 @dataclass(frozen=True)
@@ -156,8 +156,8 @@ def parse_number(tokens: Tokens, start: int) -> tuple[float, int] | None:
 def _parse_period(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
     """Parse a period or a part of one: "80s", "mid to late 80s", "first half of the 20th century"."""
     fractions: list[float] = []
-    while tokens.word(start) in _PERIOD_PARTS or (fractions and tokens.word(start) in _PERIOD_PART_LINKS):
-        fractions += _PERIOD_PARTS.get(tokens.word(start), ())
+    while tokens.word(start) in PERIOD_PARTS or (fractions and tokens.word(start) in _PERIOD_PART_LINKS):
+        fractions += PERIOD_PARTS.get(tokens.word(start), ())
         start += 1
     period = _parse_whole_period(tokens, start, columns)
     if not period:
@@ -201,8 +201,8 @@ def _parse_recent_period(tokens: Tokens, start: int) -> Amount | None:
     if next_word == "decade":
         return Amount(this_year - 10, this_year, start + 2, is_period=True)
     count = parse_number(tokens, start + 1)
-    if next_word in _VAGUE_COUNTS:
-        count = (_VAGUE_COUNTS[next_word], start + 2)
+    if next_word in VAGUE_COUNTS:
+        count = (VAGUE_COUNTS[next_word], start + 2)
     if not count:
         return None
     years, end = count
@@ -223,25 +223,8 @@ def _parse_single_year(tokens: Tokens, start: int, columns: NumericColumns) -> A
         year = _add_century(int(word), columns)
         return Amount(year, year, start + 1, is_period=True)
     if len(word) == 4 and 1000 <= int(word) <= 2100:
-        if date_end := _find_date_end(tokens, start):
-            return Amount(int(word), int(word), date_end, is_period=True)
         return Amount(int(word), int(word), start + 1, is_period=True, may_be_amount=True)
     return None
-
-
-def _find_date_end(tokens: Tokens, start: int) -> int | None:
-    """Return the end of a day or a month that starts with its year, or None: "1995-05-12", "2010-05".
-
-    "1995-05" is no month, since it can be a range of years that has ended.
-    """
-    match = re.match(r"(\d{4})-(0[1-9]|1[0-2])(-\d\d)?(?!\d)", tokens.text[tokens[start].start :])
-    if not match:
-        return None
-    if match[3]:
-        return start + 5
-    year = int(match[1])
-    range_end = year + (int(match[2]) - year) % 100
-    return start + 3 if range_end > date.today().year else None
 
 
 def _add_century(year: int, columns: NumericColumns) -> int:

@@ -1,11 +1,12 @@
 """Turning a quantity into bounds on columns: "lighter than 2 kg" is `weight_g` below 2000."""
 
-from datetime import date
+from datetime import MAXYEAR, MINYEAR, date
 from typing import cast
 
 from ...catalog.filters import Op, match_value
 from ..lexicon import DEFAULT_COMPARATORS, DIMENSION_WORDS, WORD_SETS, is_content_word, match_longest, to_word_key
 from ..phrases import Phrase, Tokens, make_unchecked_phrase
+from ..time_columns import TimeColumns
 from ..units import NumericColumn, NumericColumns, expand_column_word
 from ..vocabulary import Vocabulary
 from .column_match import (
@@ -17,6 +18,7 @@ from .column_match import (
     match_column_by_unit,
 )
 from .comparators import QuantityExpression, parse_quantity_expression
+from .dates import to_day_span
 from .sort_preferences import sort_word_dimensions
 
 _OP_DESCRIPTIONS = {"min": "at least", "max": "at most", "near": "about"}
@@ -49,7 +51,7 @@ def parse_quantity(tokens: Tokens, start: int, vocabulary: Vocabulary, claimed_e
     if amount.is_age and age_column:
         return _build_bound_phrases(quantity, choose_column([age_column], amount), columns)
     if amount.is_period and not _is_amount_not_year(quantity, tokens, columns):
-        return _build_period_phrases(quantity, tokens, columns)
+        return _build_period_phrases(quantity, tokens, vocabulary.time_columns)
     if _is_model_name(quantity, tokens, vocabulary):
         return []
     if match := _match_column(quantity, tokens, vocabulary):
@@ -98,7 +100,7 @@ def _is_model_name(quantity: QuantityExpression, tokens: Tokens, vocabulary: Voc
     return bool(match_value(vocabulary.catalog, ["title"], name).any())
 
 
-def _build_period_phrases(quantity: QuantityExpression, tokens: Tokens, columns: NumericColumns) -> list[Phrase]:
+def _build_period_phrases(quantity: QuantityExpression, tokens: Tokens, columns: TimeColumns) -> list[Phrase]:
     """Return the bounds on the year for a period: "the 80s", "before 1970", "over 30 years old"."""
     first = quantity.first
     end = quantity.end
@@ -117,12 +119,36 @@ def _build_period_phrases(quantity: QuantityExpression, tokens: Tokens, columns:
     elif op is None:
         is_deadline = tokens.word(first - 1) == "by" and low == high  # "made by 1990"
         op = "max" if is_deadline else "range"
-    if year := columns.find_primary("year"):
-        bounds = _make_bounds(op, low, high, margin=_NEAR_YEARS)
-        return [Phrase("quantity", first, end, (year.name,), bounds=bounds)]
-    if op == "range" and not _is_range_asked_for(quantity, tokens):
+    bounds = _make_bounds(op, low, high, margin=_NEAR_YEARS)
+    events = columns.find_events(tokens, first, end)
+    is_asked_for = bool(events) or op != "range" or _is_range_asked_for(quantity, tokens)
+    if phrase := _build_year_phrase(first, end, bounds, events, columns, is_asked_for):
+        return [phrase]
+    if not is_asked_for:
         return []
-    return [make_unchecked_phrase(first, end, "year")]
+    return [make_unchecked_phrase(first, end, "such a date" if events and columns else "year")]
+
+
+def _build_year_phrase(
+    first: int, end: int, bounds: dict[Op, float], events: set[str], columns: TimeColumns, is_asked_for: bool
+) -> Phrase | None:
+    """Return the bounds of whole years on the column that they are about, which may hold dates, or None."""
+    days: dict[Op, date] = {}
+    for op, year in bounds.items():
+        month, day = (1, 1) if op in ("min", "below") else (12, 31)
+        days[op] = date(int(min(max(year, MINYEAR + 1), MAXYEAR - 1)), month, day)
+    span = to_day_span(days)
+    choice = columns.choose(events, *span, needs_days=False)
+    if not choice:
+        return None
+    column, remark = choice
+    if not column.has_days:
+        return Phrase("quantity", first, end, (column.name,), bounds=bounds, remark=remark)
+    # "a dress from the 80s" is not about when the shop listed it.
+    if not (events or column.is_origin or (is_asked_for and column.overlaps(*span))):
+        return None
+    cells = {op: day.isoformat() for op, day in days.items()}
+    return Phrase("quantity", first, end, (column.name,), bounds=cells, remark=remark)
 
 
 def _match_column(quantity: QuantityExpression, tokens: Tokens, vocabulary: Vocabulary) -> ColumnMatch | None:
