@@ -60,6 +60,9 @@ def format_constraints(constraints: Sequence[Constraint], engine: Engine) -> lis
         column = find_numeric_column(constraint_fields(constraint)[0], engine)
         if is_compound(constraint):
             phrases.append(_format_compound(constraint, engine))
+        elif not column and constraint["op"] in BOUND_OPERATORS:  # a date
+            bound = _YEAR_BOUND_TEMPLATES[constraint["op"]].format(constraint["value"])
+            phrases.append(f"{_format_column_name(constraint_fields(constraint)[0])} {bound}")
         elif not column:
             phrases.append(_format_value_constraint(constraint, engine))
         elif constraint["op"] in BOUND_OPERATORS:

@@ -33,7 +33,7 @@ MAX_FACET_VALUES = 60
 Larger ones hold names, tags or paths."""
 LARGE_CATALOG_SIZE = 50_000
 """With more items than this, all indexes are stored, and dense retrieval is approximate."""
-INDEX_RULES_VERSION = "1"
+INDEX_RULES_VERSION = "2"
 """Change it when passages, words or stems are made in another way, so that indexes are rebuilt."""
 _HASH_BLOCK_SIZE = 50_000
 _MAX_DISTINCT_LABEL_SHARE = 0.9

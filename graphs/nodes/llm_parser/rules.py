@@ -3,6 +3,8 @@
 What is stored is the reply, and code checks it anew at each use, so that it follows the catalogue's items.
 """
 
+from datetime import date
+
 from pydantic import ValidationError
 
 from ....core.hashing import hash_json
@@ -11,6 +13,7 @@ from ....llm.model import Model
 from ....llm.registry import default_model
 from ....memory.user import Entry, RuleReading, UserMemory
 from ....recsys.grammar.parse import ParsedRequest
+from ....recsys.grammar.quantities.dates import may_be_relative
 from ...runtime.resources import NO_DATA, Resources
 from ..language import parse_rule
 from .check import check_reading
@@ -18,6 +21,7 @@ from .draft import Draft, build_draft
 from .merge import merge_readings, settles_draft
 from .parse import ask_for_reading, is_capable
 from .prompt import INSTRUCTIONS, Background
+from .quotes import overlaps
 from .reply import Reading
 
 
@@ -88,9 +92,24 @@ def apply_rule_reading(rule: str, reading: RuleReading | None, resources: Resour
         return parsed
     if reading["columns"] != _hash_columns(draft, resources):
         reply.wrong = []  # the grammar's parts may have other numbers now
+        if may_be_relative(rule):
+            _drop_dated_filters(reply, draft, resources)
     checked = check_reading(reply, draft, engine)
     base = draft.parsed if settles_draft(checked, draft) else parse_rule(rule, resources)
     return merge_readings(base, checked, draft, engine)
+
+
+def _drop_dated_filters(reply: Reading, draft: Draft, resources: Resources) -> None:
+    """Drop the times that a model worked out on another day. Those that the grammar can't work out become unread."""
+    names = {column.name for column in resources.engine.vocabulary.time_columns}
+    for entry in list(reply.filters):
+        columns = {
+            column for conditions in entry.alternatives for condition in conditions for column in condition.columns
+        }
+        if columns & names and may_be_relative(entry.words):
+            reply.filters.remove(entry)
+            if not any(overlaps(entry.words, part.source) for part in draft.parts.values()):
+                reply.unread.append(entry.words)
 
 
 def _hash_columns(draft: Draft, resources: Resources) -> str:
@@ -99,4 +118,7 @@ def _hash_columns(draft: Draft, resources: Resources) -> str:
     # A platform's lists share their columns, but each has other values.
     facets = [] if resources.source.name == NO_DATA else catalog.facet_columns
     values = {name: sorted(catalog.rows_by_value[name]) for name in facets}
-    return hash_json([catalog.column_types, values, [[part.source, part.label] for part in draft.parts.values()]])
+    recipe = [catalog.column_types, values, [[part.source, part.label] for part in draft.parts.values()]]
+    if resources.engine.vocabulary.time_columns and may_be_relative(draft.text):
+        recipe.append(date.today().isoformat())  # "from the last month" means other days tomorrow
+    return hash_json(recipe)

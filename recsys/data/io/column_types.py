@@ -10,6 +10,7 @@ from ....core.markup import strip_markup_column
 from ....core.notes import Note, note
 from ...catalog.catalog import AttributeType
 from .dates import DATE_PATTERN
+from .mixed_units import parse_mixed_units
 from .numbers import (
     CURRENCY_PATTERN,
     NUMBER_PATTERN,
@@ -115,6 +116,9 @@ def _infer_column(table: Table, name: str, sample: pl.Series) -> ParsedColumn:
     measurements = _parse_measurements(table, name, sample)
     if measurements:
         return measurements
+    if mixed := parse_mixed_units(replace_null_markers(cells), sample):
+        numbers, unit_notes = mixed
+        return ParsedColumn([("text", cells), *(("number", column) for column in numbers)], unit_notes)
     if name_words & _PROSE_WORDS:
         return ParsedColumn([("text", cells)])
     lists = _split_lists(cells, sample, is_list=bool(name_words & LIST_COLUMN_NAMES))

@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import replace
+from datetime import date
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -244,6 +246,16 @@ def test_a_rule_is_parsed_again_for_another_model_prompt_or_columns(context, mon
     assert count_after_requests() == 2
     register_data("changing", items.with_columns(price=pl.Series([3.5, 4.5])))
     assert count_after_requests() == 3
+
+
+def test_a_time_that_the_model_worked_out_on_another_day_is_not_enforced(context, monkeypatch):
+    rule = "nothing from before this football season"
+    reply = {"filters": [make_filter(rule, "require", ("year", "min", 1995))]}
+    assert describe(Memory("ann", script_model(context, read=reply)[1]).add(rule)) == ["year: at least 1995"]
+    monkeypatch.setattr(rules, "date", SimpleNamespace(today=lambda: date(2099, 1, 1)))
+    answer = shield.invoke({"user": "ann"}, context=context)
+    assert describe(answer) == []
+    assert "not_checked" in get_codes(answer)
 
 
 def test_a_rule_erased_while_it_is_parsed_stays_erased(context):

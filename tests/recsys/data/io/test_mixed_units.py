@@ -4,6 +4,8 @@ import polars as pl
 import pytest
 
 from recgraph.recsys.data.io.mixed_units import parse_mixed_units
+from recgraph.recsys.grammar.parse import parse_request
+from tests.sheets import build_vocabulary
 
 
 def split(*cells):
@@ -28,3 +30,9 @@ def test_each_dimension_gives_a_column_in_its_commonest_unit(cells, expected):
 @pytest.mark.parametrize("cells", [["S", "M", "2XL"], ["3M", "4M"], ["4G", "5G"], ["3-6 months", "6-9 months"]])
 def test_names_and_ranges_are_no_measurements(cells):
     assert split(*cells) is None
+
+
+def test_a_request_bounds_the_column_of_its_unit(tmp_path):
+    vocabulary = build_vocabulary("id,title,duration\n1,Film,84 min\n2,Show,4 Seasons\n", tmp_path)
+    constraints = parse_request("under 90 minutes, at least 3 seasons", vocabulary)["constraints"]
+    assert [constraint["field"] for constraint in constraints] == ["duration_min", "duration_seasons"]
