@@ -71,7 +71,9 @@ def read_private_gb() -> float:
 
 def read_peak_gb_with_all_vectors(size: int) -> float:
     """Read every vector, as a server does that runs for long enough, and return the peak memory."""
-    Resources(make_context(size)).engine.dense_index.vectors.max()
+    engine = Resources(make_context(size)).engine
+    for rows in np.array_split(np.arange(size), size // VECTOR_BLOCK_SIZE):
+        engine.item_vectors(rows)
     return read_peak_gb()
 
 

@@ -72,12 +72,18 @@ def _map_arrays(path: Path, names: list[str]) -> Arrays:
     header = json.loads(content[_HEADER_LENGTH_BYTES:data_start].tobytes())
     arrays = {}
     for name in names:
-        type_code = header[name]["dtype"]
-        dtype = f"<{type_code[0].lower()}{int(type_code[1:]) // 8}"  # "F32" is NumPy's "<f4"
+        dtype = _to_numpy_type(header[name]["dtype"])
         start, end = header[name]["data_offsets"]
         values = content[data_start + start : data_start + end].view(dtype)
         arrays[name] = values.reshape(header[name]["shape"])
     return arrays
+
+
+def _to_numpy_type(type_code: str) -> str:
+    """Return NumPy's name for a safetensors type: "<f4" for "F32"."""
+    if type_code == "BOOL":
+        return "bool"
+    return f"<{type_code[0].lower()}{int(type_code[1:]) // 8}"
 
 
 def index_path(folder: Path, name: str, recipe: Recipe) -> Path:

@@ -109,13 +109,13 @@ class Engine(ItemView):
         Returns:
             Unit vectors, with the shape (rows, dimensions).
         """
-        indexed = self.dense_index.vectors
+        index = self.dense_index
         if not len(self.external_items):
-            return indexed[rows]
+            return index.take(rows)
         vectors = []
         for row in rows:
-            if row < len(indexed):
-                vectors.append(indexed[row])
+            if row < len(index):
+                vectors.append(index.take([row])[0])
             else:
                 vectors.append(self.encoder.encode_one(self.format_passage(row)))
         return np.array(vectors)

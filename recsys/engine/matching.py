@@ -21,7 +21,6 @@ GENERIC_SHARE = 0.8
 GENERIC_SHARE_IF_MENTIONED = 1.15
 """The same for a word that some items happen to have, as a few recipes have "recipe"."""
 _DENSE_DEPTH = 200
-_SAMPLE_SIZE = 2000
 _MAX_KEYWORDS = 12
 
 
@@ -31,8 +30,7 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
     Words that describe the whole catalogue, as "laptop" does among laptops, rule nothing out. Nor do the
     `required_words`, in the singular, which constraints enforce already. External items are judged by meaning alone.
     """
-    vectors = engine.dense_index.vectors
-    sample = vectors[:: len(vectors) // _SAMPLE_SIZE + 1]
+    sample = engine.dense_index.sample
     words = [word for word in dict.fromkeys(split_words(query)) if word not in STOP_WORDS][:_MAX_KEYWORDS]
     words = [word for word in words if singularize(word) not in required_words]
     keywords = [word for word in words if not _is_generic(engine, word, sample)]
@@ -41,7 +39,7 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
 
     query_vector = engine.encoder.encode_one(query)
     nearest = _find_nearest(engine, query_vector, _DENSE_DEPTH)
-    nearest = np.append(nearest, np.arange(len(vectors), len(engine)))
+    nearest = np.append(nearest, np.arange(len(engine.dense_index), len(engine)))
     cosines = cosine_similarity(engine.item_vectors(nearest), query_vector)
     best = cosines.max()
     median = np.median(cosine_similarity(sample, query_vector))
@@ -55,7 +53,7 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
         rows = np.flatnonzero(np.all(mentions, axis=0))
         has_long_titles = engine.text_indexes.keyword_weight == 1
         share = MIN_KEYWORD_COSINE_SHARE_FOR_GOODS if has_long_titles else MIN_KEYWORD_COSINE_SHARE
-        mask[rows[cosine_similarity(vectors[rows], query_vector) >= share * best]] = True
+        mask[rows[cosine_similarity(engine.item_vectors(rows), query_vector) >= share * best]] = True
     return mask
 
 

@@ -12,7 +12,6 @@ MIN_CREDITS = 4
 """With fewer items, a person's mean is mostly the chance of their titles' words."""
 _NEIGHBOR_COUNT = 500
 _MAX_ITEMS_PER_PERSON = 100
-_SAMPLE_SIZE = 2000
 
 
 def find_similar_people(engine: Engine, field: str, person: str, k: int) -> list[str]:
@@ -24,21 +23,21 @@ def find_similar_people(engine: Engine, field: str, person: str, k: int) -> list
         person: One of its values.
         k: The most people to return.
     """
-    vectors = engine.dense_index.vectors
+    index = engine.dense_index
     credits = engine.catalog.rows_by_value[field]
-    catalog_mean = vectors[:: len(vectors) // _SAMPLE_SIZE + 1].mean(axis=0)
+    catalog_mean = index.sample.mean(axis=0)
 
     def embed(name: str) -> np.ndarray:
-        offset = vectors[credits[name][:_MAX_ITEMS_PER_PERSON]].mean(axis=0) - catalog_mean
+        offset = index.take(credits[name][:_MAX_ITEMS_PER_PERSON]).mean(axis=0) - catalog_mean
         return offset / (np.linalg.norm(offset) or 1)
 
     def list_people(rows: np.ndarray) -> set[str]:
         return set(engine.catalog.frame[field].gather(rows).explode().drop_nulls())
 
     target = embed(person)
-    others = np.ones(len(vectors), dtype=bool)
+    others = np.ones(len(index), dtype=bool)
     others[credits[person]] = False
-    nearby = list_people(engine.dense_index.find_nearest(target, others, _NEIGHBOR_COUNT))
+    nearby = list_people(index.find_nearest(target, others, _NEIGHBOR_COUNT))
     names = sorted(name for name in nearby - list_people(credits[person]) if len(credits[name]) >= MIN_CREDITS)
     if not names:
         return []

@@ -6,7 +6,7 @@ every allowed item, and its codes are quick to build.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,10 +57,15 @@ class ApproximateIndex(DenseIndex):
     Args:
         vectors: Unit vectors, with the shape (items, dimensions).
         load_codes: Returns what `build_pq_index` does. It is called when a search first needs it.
+        half_vectors: The same vectors in float16, which requests then read instead. They take half the memory, and
+            move a cosine by about 0.00001.
     """
 
-    def __init__(self, vectors: np.ndarray, load_codes: Callable[[], Arrays]) -> None:
+    def __init__(
+        self, vectors: np.ndarray, load_codes: Callable[[], Arrays], half_vectors: np.ndarray | None = None
+    ) -> None:
         super().__init__(vectors)
+        self._served_vectors = vectors if half_vectors is None else half_vectors
         self._load_codes = load_codes
         self._lazy = LazyValues()
 
@@ -69,6 +74,10 @@ class ApproximateIndex(DenseIndex):
         import faiss
 
         return self._lazy("index", lambda: faiss.deserialize_index(self._load_codes()["index"]))
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Return the float32 vectors of some rows."""
+        return self._served_vectors[rows].astype(np.float32, copy=False)
 
     def find_nearest(self, query: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
         """Return up to k rows of the mask `allowed`, nearest to the query vector first.
@@ -82,5 +91,5 @@ class ApproximateIndex(DenseIndex):
             rows = np.sort(super().find_nearest(query, allowed, shortlist_size))
         else:
             return super().find_nearest(query, allowed, k)
-        cosines = cosine_similarity(self.vectors[rows], query)
+        cosines = cosine_similarity(self.take(rows), query)
         return rows[top_k_rows(cosines, np.ones(len(rows), bool), k)]

@@ -16,6 +16,8 @@ USE_FAISS = sys.platform != "darwin"
 """On macOS the wheels of faiss and torch each bring an OpenMP runtime, and can crash together."""
 CROWDING_NEIGHBORS = 10
 CROWDING_SAMPLE_SIZE = 4096
+SAMPLE_SIZE = 2000
+"""About how many vectors stand for the whole catalogue."""
 _CROWDING_BLOCK_SIZE = 1024
 _EMBEDDING_BATCH_SIZE = 128
 
@@ -98,6 +100,18 @@ class DenseIndex:
 
     def __init__(self, vectors: np.ndarray) -> None:
         self.vectors = vectors
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Return the float32 vectors of some rows. A request reads this, since `vectors` may be on disk."""
+        return self.vectors[rows]
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The vectors of evenly spaced rows, by which to judge what is usual in the catalogue."""
+        return self.take(np.arange(0, len(self), len(self) // SAMPLE_SIZE + 1))
 
     @cached_property
     def _index(self) -> Any:

@@ -75,10 +75,14 @@ class TextIndexes:
             recipe = self.embeddings.recipe | {"settings": ann.INDEX_SETTINGS}
             return load_or_build(self._index_dir, "codes", recipe, build_codes)
 
+        def build_halves() -> Arrays:
+            return {"vectors": self._load_vectors().astype(np.float16)}
+
         def load() -> DenseIndex:
-            if self._catalog.is_large:
-                return ann.ApproximateIndex(self._load_vectors(), load_codes)
-            return DenseIndex(self._load_vectors())
+            if not self._catalog.is_large:
+                return DenseIndex(self._load_vectors())
+            halves = load_or_build(self._index_dir, "halves", self.embeddings.recipe, build_halves, mapped=True)
+            return ann.ApproximateIndex(self._load_vectors(), load_codes, halves["vectors"])
 
         return self._lazy("dense", load)
 

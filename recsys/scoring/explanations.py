@@ -19,7 +19,6 @@ MIN_CLOSE_COSINE = 0.3
 CLOSEST_SHARE = 0.01
 """The share of the catalogue that counts as the closest, measured in a sample."""
 _MIN_CLOSEST_COUNT = 10
-_COSINE_SAMPLE_SIZE = 2000
 _MAX_DISTINCTIVE_SHARE = 0.6
 """A value that more of the catalogue has than this says nothing about an item."""
 _MAX_HISTORY_LENGTH = 100
@@ -70,8 +69,7 @@ def _flag_close_in_meaning(engine: Engine, rows: Sequence[int], query: str) -> l
     if not query or not rows:
         return [False] * len(rows)
     query_vector = engine.encoder.encode_one(query)
-    stride = len(engine.catalog) // _COSINE_SAMPLE_SIZE + 1
-    sample_cosines = cosine_similarity(engine.dense_index.vectors[::stride], query_vector)
+    sample_cosines = cosine_similarity(engine.dense_index.sample, query_vector)
     closest_count = max(_MIN_CLOSEST_COUNT, int(CLOSEST_SHARE * len(sample_cosines)))
     closest_count = min(closest_count, len(sample_cosines))
     threshold = max(MIN_CLOSE_COSINE, np.partition(sample_cosines, -closest_count)[-closest_count])

@@ -124,7 +124,7 @@ def test_a_model_that_refuses_or_sends_nonsense_loses_no_turn_and_is_noted(name,
 @pytest.mark.parametrize(
     ("name", "script", "calls", "first_list", "code"),
     [
-        # The exam, and then each turn a parse, a review that rejects all, two rounds of calls, and nothing new to review.
+        # The exam, then each turn a parse, a review that rejects all, two rounds of calls, and nothing new to review.
         (
             "shield",
             {"order": {"none_fits": True}, "plan": {"tool": "rank", "args": {"filters": ["year<0"]}}},

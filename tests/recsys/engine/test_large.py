@@ -42,6 +42,11 @@ def enlarged(demo, monkeypatch, home):
         {"request": "a courtroom drama about a jurry, without ghosts"},
         {"request": "like the matirx but older", "user": "7"},
         {"request": "a comedy from the 90s, preferably short", "exclude": ["Jaws"]},
+        {"request": "a film about a chef, I'm allergic to nuts"},
+        {"request": "the three longest westerns"},
+        {"request": "like the last one I watched", "user": "7"},
+        {"request": "by someone like Steven Spielberg"},
+        {"request": "a cordless drill"},
         {"user": "3", "filters": [{"field": "year", "op": "min", "value": 1990}]},
         {"liked": ["Jaws", "Alien"], "disliked": ["Casablanca"]},
         {"liked": ["Jaws"], "candidates": ["casablanca-1942", {"id": "new", "title": "Sharks"}]},
@@ -54,7 +59,14 @@ def test_shield_answers_as_in_a_small_catalogue(ask, demo, context, monkeypatch,
     monkeypatch.setattr(catalog, "LARGE_CATALOG_SIZE", 0)
     found = shield.invoke(ask, context=large)["items"]
     assert [type(Resources(variant).engine) is LargeEngine for variant in (context, large)] == [False, True]
-    assert found == [{**item, "score": pytest.approx(item["score"])} for item in expected] != []
+    assert found == [{**item, "score": pytest.approx(item["score"], abs=1e-3)} for item in expected] != []
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int32, np.uint64, np.float16, np.float32])
+def test_an_array_of_any_type_can_be_mapped(dtype, tmp_path):
+    values = np.array([1, 0, 1], dtype)
+    mapped = index_store.load_or_build(tmp_path, "values", {}, lambda: {"values": values}, mapped=True)["values"]
+    assert (mapped.dtype, mapped.tolist()) == (values.dtype, values.tolist())
 
 
 def test_a_history_that_nobody_shares_goes_by_text(demo, enlarged):
@@ -96,7 +108,7 @@ def test_approximate_search_finds_the_nearest_that_any_filter_allows_and_repeats
     monkeypatch.setattr(ann, "MAX_EXACT_SEARCH_ITEMS", 0)
     codes = ann.build_pq_index(vectors)
     assert np.array_equal(codes["index"], ann.build_pq_index(vectors)["index"])
-    index, recalls = ApproximateIndex(vectors, lambda: codes), []
+    index, recalls = ApproximateIndex(vectors, lambda: codes, vectors.astype(np.float16)), []
     for query in vectors[:10]:
         exact, cluster = vectors @ query, np.arange(len(vectors)) % 20
         far = np.isin(cluster, np.argsort(np.bincount(cluster, exact))[:8])
