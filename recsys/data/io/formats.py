@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -178,7 +179,8 @@ def _read_workbook(path: Path, required: ColumnAliases, sheet_names: Sequence[st
     if sheet_count != 1:
         table_name += f", sheet {name}"
     body = cells.slice(header_row + 1)
-    return build_table(table_name, body, cells.row(header_row), first_row=header_row + 2)
+    table = build_table(table_name, body, cells.row(header_row), first_row=header_row + 2)
+    return replace(table, sheet=name)
 
 
 def _load_sheets(path: Path, sheet_names: Sequence[str]) -> tuple[dict[str, pl.DataFrame], int]:

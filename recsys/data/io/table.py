@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -15,8 +16,9 @@ import polars.selectors as cs
 from charset_normalizer import from_bytes
 
 from ....core.errors import RecgraphError
+from ....core.notes import Note, note
 from ...text.column_names import MAX_HEADER_ROWS, ColumnAliases, find_column, find_header_row, normalize_column_name
-from . import limits
+from . import limits, quotes
 
 ROW_NUMBER = "#row"
 """The column that holds each row's number, as a spreadsheet shows it."""
@@ -44,6 +46,10 @@ class Table:
     """How to read 1.250, where no other cell settles it."""
     original_names: Mapping[str, str] = field(default_factory=dict)
     """Each column's name as the file spells it."""
+    sheet: str | None = None
+    """The workbook's sheet that it was read from."""
+    notes: Sequence[Note] = ()
+    """What was inferred in reading the file."""
 
     @property
     def columns(self) -> list[str]:
@@ -53,6 +59,15 @@ class Table:
     def original_name(self, column: str) -> str:
         """Return a column's name as the file spells it."""
         return self.original_names.get(column, column)
+
+    def format_type_option(self, column: str, column_type: str) -> str:
+        """Return the `--type` option that declares a column's type, quoted for a shell."""
+        return f"--type {shlex.quote(f'{self.original_name(column)}={column_type}')}"
+
+    def copy_column(self, column: str, name: str) -> "Table":
+        """Return the table with a column under a second name."""
+        frame = self.frame.with_columns(pl.col(column).alias(name))
+        return replace(self, frame=frame, original_names={**self.original_names, name: self.original_name(column)})
 
     def resolve_columns(
         self,
@@ -202,7 +217,7 @@ def require_content(path: Path, data: bytes) -> bytes:
 
 
 def read_csv(path: Path, required: ColumnAliases) -> Table:
-    """Read delimited text, detecting its encoding and its separator.
+    """Read delimited text, detecting its encoding, its separator and how it escapes quotes.
 
     The header is the first line that names the `required` columns. Lines above it are a title.
     """
@@ -212,6 +227,9 @@ def read_csv(path: Path, required: ColumnAliases) -> Table:
     first_rows = [re.split(f"[{SEPARATORS}]", line[:100_000]) for line in first_lines]
     header_row = find_header_row(first_rows, required)
     separator = _detect_separator(first_lines[header_row])
+    is_escaped = quotes.has_backslash_quotes(path, data, separator, header_row)
+    if is_escaped:
+        data = quotes.hide_escaped_quotes(data)
     try:
         rows = pl.scan_csv(
             data,
@@ -231,7 +249,13 @@ def read_csv(path: Path, required: ColumnAliases) -> Table:
             f"{location} has more cells than its header, or a stray quote. "
             f'Put quotes around a cell that holds {separator!r}, and write a quote inside it as "".'
         ) from error
-    return build_table(path.name, cells.slice(1), cells.row(0), header_row + 2, separator)
+    notes = []
+    if is_escaped:
+        cells = cells.with_columns(pl.all().str.replace_all(quotes.QUOTE_PLACEHOLDER, '"', literal=True))
+        message = f'In {path.name}, \\" is read as a quote, since its quotes pair up in no other way.'
+        notes.append(note("backslash_quotes", message))
+    table = build_table(path.name, cells.slice(1), cells.row(0), header_row + 2, separator)
+    return replace(table, notes=notes)
 
 
 def _may_be_padded(data: bytes, separator: str) -> bool:
