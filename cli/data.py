@@ -16,6 +16,7 @@ app = typer.Typer(help="Import, inspect and make data sets.", no_args_is_help=Tr
 app.command("import")(data_sets.import_)
 app.command()(data_sets.info)
 app.command("list")(data_sets.list_)
+app.command()(data_sets.restore)
 app.command()(data_sets.remove)
 
 

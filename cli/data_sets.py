@@ -1,4 +1,4 @@
-"""`recgraph data import`, `info`, `list` and `remove`."""
+"""`recgraph data import`, `info`, `list`, `restore` and `remove`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +10,8 @@ from ..core.errors import RecgraphError
 from .options import DataOption, JsonOption
 from .output import print_json, print_notes, print_text
 
-_ROLE_LABELS = {"id": "item id", "text": "review"}
+_ROLE_LABELS = {"id": "item id", "text": "review", "payment_status": "payment status", "line_status": "line status"}
+_OPTION_HEADINGS = {"given": "Options, now kept", "kept": "Kept options applied", "dropped": "Options dropped"}
 _TYPE_LABELS = {"categories": "list"}
 _MAX_EXAMPLE_LENGTH = 44
 _MAX_EVENTS_SHOWN = 20
@@ -38,7 +39,7 @@ def import_(
         Option(
             "--map",
             metavar="NAME=COLUMN",
-            help="Which column is the id, title, user, rating, time, event, review, price, year... Repeatable.",
+            help="Which column is the id, title, user, rating, time, event, review, quantity, price... Repeatable.",
         ),
     ] = None,
     types: Annotated[
@@ -77,9 +78,17 @@ def import_(
         bool,
         Option("--multilingual", help="Embed the items for requests in other languages too."),
     ] = False,
+    drop_options: Annotated[
+        list[str] | None,
+        Option(
+            "--drop-option",
+            metavar="NAME",
+            help="Forget a kept option, such as type:margin, map:id, dates or all. Repeatable.",
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import a catalogue, its interactions or both, and say what was understood."""
+    """Import a catalogue, its interactions or both, and say what was understood. Options are kept for later imports."""
     from ..recsys.data.importer import import_data
 
     if path and items:
@@ -89,8 +98,8 @@ def import_(
         columns.setdefault(role, []).append(column)
     # These are still text: `import_data` validates and converts them.
     options: dict[str, Any] = {
-        "types": dict(_parse_pairs("--type", types, "size=category")),
-        "weights": dict(_parse_pairs("--weight", weights, "view=0.2")),
+        "types": _parse_settings("--type", types, "size=category"),
+        "weights": _parse_settings("--weight", weights, "view=0.2"),
         "dates": dates,
         "decimal": decimal,
     }
@@ -102,6 +111,7 @@ def import_(
         sheets=sheets or (),
         embed=embed,
         multilingual=multilingual,
+        drop_options=drop_options or (),
         **options,
     )
     if as_json:
@@ -111,8 +121,11 @@ def import_(
     _print_summary(report)
     for table in report["understood"].values():
         _print_column_roles(table)
-    changes = ", ".join(f"{count:,} {change}" for change, count in report["changes"].items())
-    print_text(f"Items: {changes}.")
+    for status, heading in _OPTION_HEADINGS.items():
+        options_text = _format_options([option for option in report["options"] if option["status"] == status])
+        if options_text:
+            print_text(f"{heading}: {options_text}.")
+    _print_changes(report)
     print_notes(report["notes"])
     print_text(f'Try: recgraph recommend "what you want" --data {name}', err=True)
 
@@ -130,6 +143,7 @@ def info(
         print_json(summary)
     else:
         _print_summary(summary)
+        _print_kept(summary)
     print_notes(summary["notes"])
 
 
@@ -152,8 +166,22 @@ def list_(as_json: JsonOption = False) -> None:
         print_text(f"{dataset['name']:<{width}}  {description}")
 
 
+def restore(name: Annotated[str, Argument(help="An imported data set.")], as_json: JsonOption = False) -> None:
+    """Bring back a data set as it was before its last change. Running it again undoes that."""
+    from ..recsys.data.importer import restore_data
+
+    report = restore_data(name)
+    if as_json:
+        print_json(report)
+    else:
+        _print_summary(report)
+        _print_changes(report)
+        _print_kept(report)
+    print_notes(report["notes"])
+
+
 def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None:
-    """Remove an imported data set. Its users' memory stays until `recgraph memory forget --all`."""
+    """Remove both versions of an imported data set. Its users' memory stays until `recgraph memory forget --all`."""
     from ..core.settings import read_settings
     from ..recsys.data.import_store import ImportStore
 
@@ -170,6 +198,40 @@ def _parse_pairs(flag: str, arguments: list[str] | None, example: str) -> list[t
             raise RecgraphError(f"{flag} is {argument!r}. Write it like {flag} {example}.")
         pairs.append((key, value))
     return pairs
+
+
+def _parse_settings(flag: str, arguments: list[str] | None, example: str) -> dict[str, str]:
+    """Split each KEY=VALUE of a repeatable flag that takes one value for a key."""
+    settings: dict[str, str] = {}
+    for key, value in _parse_pairs(flag, arguments, example):
+        if settings.setdefault(key, value) != value:
+            raise RecgraphError(f"{flag} gives {key} both {settings[key]} and {value}. Give one of them.")
+    return settings
+
+
+def _print_changes(report: Mapping[str, Any]) -> None:
+    """Print how many items and interactions were added and removed."""
+    for label, key in (("Items", "changes"), ("Interactions", "interaction_changes")):
+        changes = ", ".join(f"{count:,} {change}" for change, count in report[key].items())
+        print_text(f"{label}: {changes}.")
+
+
+def _print_kept(summary: Mapping[str, Any]) -> None:
+    """Print a data set's kept options, each with its name for --drop-option, and its previous version."""
+    if summary["options"]:
+        print_text("Kept options:")
+    for option in summary["options"]:
+        print_text(f"{option['option']}  (for the {option['part']}; --drop-option {option['name']})", indent=2)
+    if previous := summary["previous"]:
+        print_text(f"Kept for `recgraph data restore`, from {previous['imported'][:10]}: {_format_counts(previous)}.")
+
+
+def _format_options(options: list[Mapping[str, str]]) -> str:
+    """Join options as they are typed, followed by the part that they are for."""
+    by_part: dict[str, list[str]] = {}
+    for option in options:
+        by_part.setdefault(option["part"], []).append(option["option"])
+    return "; ".join(f"{' '.join(texts)} ({part})" for part, texts in by_part.items())
 
 
 def _print_summary(summary: Mapping[str, Any]) -> None:

@@ -22,7 +22,7 @@ from .registry import load_exported_graph as _load_exported_graph
 from .registry import method, register_method
 
 if TYPE_CHECKING:
-    from ..recsys.data.importer import import_data
+    from ..recsys.data.importer import import_data, restore_data
     from ..recsys.data.info import data_info
     from ..recsys.data.io.history import read_history
     from .api.candidates import read_candidates
@@ -92,6 +92,7 @@ __all__ = [
     "register_method",
     "register_model",
     "register_tool",
+    "restore_data",
     "sasrec",
     "search",
     "shield",
@@ -105,6 +106,7 @@ _MODULES = {
     "import_data": "..recsys.data.importer",
     "read_candidates": ".api.candidates",
     "read_history": "..recsys.data.io.history",
+    "restore_data": "..recsys.data.importer",
 }
 
 install_aliases()

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ..text.column_names import normalize_column_name
 
+PURCHASE_EVENTS = ("purchase", "purchased", "buy", "bought", "order", "ordered", "transaction", "sale", "payment")
+RETURN_EVENTS = ("return", "returned", "refund", "refunded")
+"""Events that undo a purchase, and count as a dislike."""
+CANCELLATION_EVENTS = ("cancel", "cancelled", "canceled", "cancellation", "order_cancelled", "order_canceled", "void")
+"""Events that undo a purchase, and say nothing of the item."""
 _EVENTS_BY_WEIGHT = {
-    1.0: "purchase purchased buy bought order ordered transaction like liked favourite favorite fav",
+    1.0: " ".join([*PURCHASE_EVENTS, "like liked favourite favorite fav"]),
     0.5: "cart add_to_cart addtocart added_to_cart basket add_to_basket checkout wishlist add_to_wishlist save saved",
     0.2: "view viewed click clicked pageview page_view pv detail view_item product_view",
     0.0: "impression remove_from_cart",
-    -1.0: "dislike disliked return returned refund refunded",
+    -1.0: " ".join(["dislike", "disliked", *RETURN_EVENTS]),
 }
 DEFAULT_EVENT_WEIGHTS = {event: weight for weight, events in _EVENTS_BY_WEIGHT.items() for event in events.split()}
 
@@ -26,19 +30,9 @@ def resolve_event_weights(
 
     `user_weights` override the defaults. Weights are then scaled so that none is above 1, and an
     unknown event weighs 1.
-
-    Raises:
-        RecgraphError: If `user_weights` names an event that the data lacks.
     """
     event_types = events.drop_nulls().unique().sort().to_list()
     overrides = {normalize_column_name(event): weight for event, weight in user_weights.items()}
-    absent = set(overrides) - set(map(normalize_column_name, event_types))
-    if absent:
-        remedy = "Name their column with --map event=COLUMN."
-        if event_types:
-            remedy = f"They have: {', '.join(event_types[:20])}."
-        raise RecgraphError(f"--weight names the event {min(absent)!r}, which the interactions lack. {remedy}")
-
     known_weights = DEFAULT_EVENT_WEIGHTS | overrides
     weights: dict[str, float] = {}
     unknown = []

@@ -1,13 +1,13 @@
 """The imported data sets under the home folder.
 
 Each import writes a new version in a folder of its own, and then the manifest `import.json`,
-which names that folder.
+which names that folder. The version before it stays, with its manifest under the key `previous`.
 """
 
 import json
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,8 @@ from . import storage
 from .dataset import Dataset
 
 FORMAT_VERSION = 1
+_INDEX_KEYS = ("index", "multilingual_index")
+"""The manifest's keys for the files of the embeddings."""
 _NAME_PATTERN = re.compile(r"\w[\w.-]{0,63}")
 _RESERVED_NAMES = ("demo", "none")
 _UNMATCHED_FILE = "waiting.parquet"
@@ -35,7 +37,7 @@ class DatasetVersion:
     unmatched_interactions: pl.DataFrame
     """Interactions whose item the catalogue lacks. They count again once it has it."""
     manifest: Mapping[str, Any]
-    """The import's time, counts and notes, and the name of its embeddings' file."""
+    """The import's time, counts, notes and options, and the name of its embeddings' file."""
 
 
 class ImportStore:
@@ -49,6 +51,7 @@ class ImportStore:
                 f"and not {' or '.join(_RESERVED_NAMES)}."
             )
         self.name = name
+        self._home = home
         self._folder = home / "data" / name
         self.manifest_path = self._folder / "import.json"
 
@@ -69,11 +72,13 @@ class ImportStore:
         """Read `import.json`, and check that this release knows its format."""
         return read_versioned_json(self.manifest_path, FORMAT_VERSION)
 
-    def read(self) -> DatasetVersion:
-        """Load the current version."""
+    def read(self, previous: bool = False) -> DatasetVersion:
+        """Load the current version, or the `previous` one."""
         # Without the lock, an import could remove the version between the reads.
         with file_lock(self.manifest_path):
             manifest = self.read_manifest()
+            if previous:
+                manifest = manifest["previous"]
             folder = self._folder / manifest["version"]
             dataset = storage.load_dataset(folder)
             unmatched = storage.read_frame(folder / _UNMATCHED_FILE)
@@ -85,33 +90,66 @@ class ImportStore:
         with file_lock(self._folder.with_name(f".{self.name}")):
             yield
 
-    def write(self, version: DatasetVersion) -> None:
-        """Store a version, make it the current one, and delete the others. Hold `write_lock`."""
+    def write(self, version: DatasetVersion, previous: Mapping[str, Any] | None) -> None:
+        """Store a version and make it the current one. Hold `write_lock`.
+
+        Args:
+            version: What to store.
+            previous: The manifest of the stored version to keep. All others are deleted.
+        """
         folder = self._folder / uuid4().hex
-        manifest = {"format": FORMAT_VERSION, **version.manifest, "version": folder.name}
         try:
             storage.save_dataset(version.dataset, folder)
             storage.write_frame(version.unmatched_interactions, folder / _UNMATCHED_FILE)
-            with file_lock(self.manifest_path), atomic_write(self.manifest_path) as draft:
-                draft.write_text(json.dumps(manifest), "utf-8")
         except (OSError, pl.exceptions.PolarsError) as error:
             shutil.rmtree(folder, ignore_errors=True)
-            message = f"Can't write to {self._folder} ({error}). Free some space, and try again."
-            raise RecgraphError(message) from error
-        # The other folders are the previous version, and whatever a killed import left.
-        for other in self._folder.glob("*/"):
-            if other != folder:
-                shutil.rmtree(other, ignore_errors=True)
+            raise self._build_write_error(error) from error
+        self.write_manifest({**version.manifest, "version": folder.name}, previous)
+
+    def write_manifest(self, current: Mapping[str, Any], previous: Mapping[str, Any] | None) -> None:
+        """Name two stored versions as the current and the previous one, and delete all else. Hold `write_lock`."""
+        manifest = {"format": FORMAT_VERSION, **current, "previous": None}
+        if previous:
+            manifest["previous"] = {**previous, "previous": None}
+        replaced = self.read_manifest() if self.manifest_path.exists() else None
+        try:
+            with file_lock(self.manifest_path), atomic_write(self.manifest_path) as draft:
+                draft.write_text(json.dumps(manifest), "utf-8")
+        except OSError as error:
+            raise self._build_write_error(error) from error
+
+        # The other folders are an older version, and whatever a killed import left.
+        kept_folders = _collect_values(manifest, ["version"])
+        for folder in self._folder.glob("*/"):
+            if folder.name not in kept_folders:
+                shutil.rmtree(folder, ignore_errors=True)
+        for index in _collect_values(replaced, _INDEX_KEYS) - _collect_values(manifest, _INDEX_KEYS):
+            (self._home / "indexes" / index).unlink(missing_ok=True)
+
+    def check_exists(self) -> None:
+        """Raise `RecgraphError` if nothing was imported under this name."""
+        if not self.manifest_path.exists():
+            names = self.list_names(self._home)
+            remedy = format_choices(self.name, names) if names else "Nothing has been imported."
+            raise RecgraphError(f"There is no imported data set {self.name!r}. {remedy}")
 
     def remove(self) -> None:
-        """Delete the data set, or raise `RecgraphError` if there is none of this name."""
+        """Delete the data set with its previous version, or raise `RecgraphError` if there is none of this name."""
         with self.write_lock():
-            if not self.manifest_path.exists():
-                names = self.list_names(home=self._folder.parents[1])
-                remedy = format_choices(self.name, names) if names else "Nothing has been imported."
-                raise RecgraphError(f"There is no imported data set {self.name!r}. {remedy}")
+            self.check_exists()
             self.manifest_path.unlink()
             shutil.rmtree(self._folder)
+
+    def _build_write_error(self, cause: Exception) -> RecgraphError:
+        return RecgraphError(f"Can't write to {self._folder} ({cause}). Free some space, and try again.")
+
+
+def _collect_values(manifest: Mapping[str, Any] | None, keys: Sequence[str]) -> set[str]:
+    """Return what a manifest, and that of its previous version, have under some keys."""
+    if not manifest:
+        return set()
+    values = {manifest[key] for key in keys if manifest.get(key)}
+    return values | _collect_values(manifest.get("previous"), keys)
 
 
 def _is_valid_name(name: str) -> bool:

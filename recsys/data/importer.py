@@ -1,13 +1,13 @@
-"""`import_data`, which stores a data set under a name or updates the one of that name."""
+"""`import_data`, which stores or updates a data set under a name, and `restore_data`, which undoes that."""
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic import ValidationError
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
@@ -22,18 +22,24 @@ from .dataset import (
     match_interactions,
 )
 from .datasets import amazon
+from .import_options import (
+    MULTILINGUAL,
+    ImportOptions,
+    Option,
+    find_dropped_options,
+    read_kept_options,
+    validate_options,
+)
 from .import_store import DatasetVersion, ImportStore
-from .info import catalog_warnings, summarize_dataset
+from .info import catalog_warnings, describe_import, summarize_dataset
 from .io.column_types import ColumnType
-from .io.table import ROW_NUMBER, DateOrder, DecimalMark, Table
-from .user_files import ImportOptions, ParsedImport, catalog_from_interactions, read_user_data
+from .io.table import ROW_NUMBER, DateOrder, DecimalMark
+from .item_keys import resolve_item_ids, translate_ids
+from .user_files import ParsedImport, read_user_data
+from .version_changes import compare_versions, have_same_data
 
 PERSISTENT_NOTE_CODES = ("unusable_titles", "synthetic_data")
 """The notes of an import that every answer repeats. The others are shown by `data info`."""
-_CLI_FLAGS = {"columns": "--map", "types": "--type", "weights": "--weight", "sheets": "--sheet"}
-"""The options whose flag is not their name."""
-_INDEX_KEYS = ("index", "multilingual_index")
-"""The manifest's keys for the files of the embeddings."""
 
 
 def import_data(
@@ -49,10 +55,13 @@ def import_data(
     sheets: Sequence[str] = (),
     embed: bool = True,
     multilingual: bool = False,
+    drop_options: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Store files or frames as a data set, and report what was understood, changed and dropped.
 
     If the name was imported before, each part that is given replaces that part, and the other stays.
+    The version before is kept for `restore_data`. The options are kept too, and apply to later
+    imports of their part.
 
     Args:
         name: The name by which `data` will select the data set.
@@ -61,7 +70,8 @@ def import_data(
         interactions: The interactions, as a path or a frame.
         columns: Maps a role, such as `id` or `title`, or an attribute's new name, to a column. Of
             several columns, each table uses the one that it has.
-        types: The types of attributes, by column, in the place of the inferred ones.
+        types: The types of attributes, by column, in the place of the inferred ones. `skip` drops
+            a column of either part.
         weights: The weights of event types, such as `{"view": 0.2}`.
         dates: How to read 03/04/2024, where no other cell settles it.
         decimal: How to read 1.250, where no other cell settles it.
@@ -69,17 +79,22 @@ def import_data(
         embed: Whether to embed new items during the import, and not at the first request.
         multilingual: Whether to embed the items for requests in other languages too. Later imports
             of the name then keep that index up to date. With no files, it embeds the stored items.
+        drop_options: The kept options to forget, by the `name` that `data_info` gives them, such as
+            `type:margin`. Also `multilingual`, or `all`. It needs no files.
 
     Returns:
-        The keys of `data_info`, and two more: `understood` says which column was taken for what,
-        and `changes` counts the items that were added, changed, removed and embedded.
+        The keys of `data_info`, and three more: `understood` says which column was taken for what,
+        `changes` counts the items that were added, changed, removed and embedded, and
+        `interaction_changes` the interactions that were added and removed. The `status` of each of
+        the `options` is `given`, `kept` (and applied), `unused` (but still kept) or `dropped`.
 
     Raises:
-        RecgraphError: If the name or an option is invalid, or the data can't be read or stored.
+        RecgraphError: If the name is invalid, an option is invalid or would have no effect, or the
+            data can't be read or stored.
     """
     settings = read_settings()
     store = ImportStore(settings.home, name)
-    options = _validate_options(
+    options = validate_options(
         columns=columns,
         types=types,
         weights=weights,
@@ -87,89 +102,182 @@ def import_data(
         decimal=decimal,
         sheets=sheets,
     )
+    drop_names = [drop_options] if isinstance(drop_options, str) else list(drop_options)
     has_inputs = items is not None or interactions is not None
-    if not has_inputs and not (multilingual and store.manifest_path.exists()):
+    if not has_inputs and not ((multilingual or drop_names) and store.manifest_path.exists()):
         raise RecgraphError("There is nothing to import. Give --items FILE, --interactions FILE, or a folder.")
-
+    if not has_inputs and options.to_list():
+        raise RecgraphError(
+            f"{options.to_list()[0]} would have no effect without a file. Give the file that it is for."
+        )
     if multilingual and not embed:
         raise RecgraphError("--multilingual embeds the items, which --no-embed forbids. Give one of them.")
 
     with store.write_lock():
-        parsed = _read_inputs(items, interactions, options) if has_inputs else ParsedImport()
-        is_partial = parsed.catalog is None or parsed.interactions is None
-        previous = _read_previous_version(store, required=is_partial)
-        dataset, unmatched, notes = _merge_with_previous(parsed, previous, name)
-        changes = _count_changes(previous, dataset.catalog)
+        old_manifest = store.read_manifest() if store.manifest_path.exists() else {}
+        kept = read_kept_options(old_manifest)
+        dropped = find_dropped_options(kept, drop_names)
+        kept = [option for option in kept if option not in dropped]
+        file_options = [option for option in kept if option != MULTILINGUAL]
 
-        previous_indexes = {key: previous.manifest.get(key) if previous else None for key in _INDEX_KEYS}
-        indexes = dict(previous_indexes)
-        changes["embedded"] = 0
-        if embed:
-            indexes["index"], changes["embedded"] = _embed_items(dataset.catalog, settings.encoder, settings)
-            if multilingual or indexes["multilingual_index"]:
-                index, count = _embed_items(dataset.catalog, settings.multilingual_encoder, settings)
-                indexes["multilingual_index"] = index
-                changes["embedded"] = max(changes["embedded"], count)
+        parsed, previous = _read_inputs_and_store(store, items, interactions, options, file_options)
+        version = _merge_with_previous(parsed, previous, name)
+        catalog = version.dataset.catalog
+        statuses = dict(parsed.option_statuses)
+        other_options = [option for option in file_options if option.part not in parsed.parts]
 
-        summary = summarize_dataset(dataset)
+        summary = summarize_dataset(version.dataset)
         manifest = {
             "imported": datetime.now(UTC).isoformat(timespec="seconds"),
             "counts": {key: summary[key] for key in ("items", "users", "interactions")},
-            "notes": notes,
-            **indexes,
+            **version.manifest,
+            "options": [asdict(option) for option in (*other_options, *statuses)],
+            "index": old_manifest.get("index"),
+            "multilingual_index": old_manifest["multilingual_index"] if MULTILINGUAL in kept else None,
         }
-        store.write(DatasetVersion(dataset, unmatched, manifest))
-        for previous_index in previous_indexes.values():
-            if previous_index is not None and previous_index not in indexes.values():
-                (settings.home / "indexes" / previous_index).unlink(missing_ok=True)
+        embedded_count = 0
+        if embed:
+            manifest["index"], embedded_count = _embed_items(catalog, settings.encoder, settings)
+        if embed and (multilingual or MULTILINGUAL in kept):
+            manifest["multilingual_index"], count = _embed_items(catalog, settings.multilingual_encoder, settings)
+            embedded_count = max(embedded_count, count)
+            statuses[MULTILINGUAL] = "given" if multilingual else "kept"
 
+        changes = compare_versions(previous, version, name)
+        # An import that is run twice must not push out the version that it replaced.
+        is_changed = previous is not None and not have_same_data(previous, version)
+        store.write(replace(version, manifest=manifest), old_manifest if is_changed else old_manifest.get("previous"))
+        stored = describe_import(store.read_manifest())
+
+    option_report = [option.describe("dropped") for option in dropped]
+    option_report += [option.describe(status) for option, status in statuses.items()]
+    option_notes = _check_kept_options(statuses, dropped, parsed.parts)
     return {
         "name": name,
         **summary,
+        "options": option_report,
+        "previous": stored["previous"],
         "understood": parsed.column_report,
-        "changes": changes,
-        "notes": notes + catalog_warnings(dataset.catalog),
+        "changes": {**changes.items, "embedded": embedded_count},
+        "interaction_changes": changes.interactions,
+        "notes": manifest["notes"] + option_notes + catalog_warnings(catalog) + changes.notes,
     }
 
 
-def _validate_options(**options: Any) -> ImportOptions:
-    """Validate the options that are set. An error names the command-line flag."""
-    try:
-        return ImportOptions(**{name: value for name, value in options.items() if value})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option = str(problem["loc"][0])
-        flag = _CLI_FLAGS.get(option, f"--{option}")
-        message = f"{flag} has the value {problem['input']!r}. {problem['msg']}."
-        raise RecgraphError(message) from None
+def restore_data(name: str) -> dict[str, Any]:
+    """Bring back an imported data set as it was before its last change, with the options that it had then.
+
+    The two versions change places, so a second call undoes the first.
+
+    Returns:
+        The keys of `data_info`, and `changes` and `interaction_changes`, as `import_data` does.
+
+    Raises:
+        RecgraphError: If there is no such data set, or it has no earlier version.
+    """
+    store = ImportStore(read_settings().home, name)
+    with store.write_lock():
+        store.check_exists()
+        manifest = store.read_manifest()
+        if not manifest.get("previous"):
+            raise RecgraphError(f"{name} has no earlier version to restore. Import the files that you want.")
+        restored = store.read(previous=True)
+        changes = compare_versions(_read_previous_version(store, required=False), restored, name)
+        store.write_manifest(restored.manifest, manifest)
+        stored = describe_import(store.read_manifest())
+
+    notes = [*restored.manifest["notes"], *catalog_warnings(restored.dataset.catalog)]
+    restored_options = read_kept_options(restored.manifest)
+    lost_options = [str(option) for option in read_kept_options(manifest) if option not in restored_options]
+    if lost_options:
+        message = f"The restored version was imported without {' '.join(lost_options)}, so that is no longer kept."
+        notes.append(note("dropped_options", message))
+    return {
+        "name": name,
+        **summarize_dataset(restored.dataset),
+        **stored,
+        "changes": changes.items,
+        "interaction_changes": changes.interactions,
+        "notes": notes + changes.notes,
+    }
 
 
-def _read_inputs(items: Any, interactions: Any, options: ImportOptions) -> ParsedImport:
+def _read_inputs_and_store(
+    store: ImportStore, items: Any, interactions: Any, options: ImportOptions, kept: Sequence[Option]
+) -> tuple[ParsedImport, DatasetVersion | None]:
+    """Return the parsed inputs, and the stored version if there is one."""
+    parsed = ParsedImport()
+    if items is not None:
+        parsed = _read_inputs(items, interactions, options, kept, None)
+    previous = None
+    if store.manifest_path.exists():
+        previous = _read_previous_version(store, required=len(parsed.parts) < 2)
+    if items is None and interactions is not None:
+        # A catalogue that was made from interactions is replaced with them.
+        catalog = previous.dataset.catalog if previous and not _is_derived(previous.manifest) else None
+        parsed = _read_inputs(None, interactions, options, kept, catalog)
+    return parsed, previous
+
+
+def _read_inputs(
+    items: Any, interactions: Any, options: ImportOptions, kept: Sequence[Option], catalog: Catalog | None
+) -> ParsedImport:
     """Read the inputs as a public data set if they are in its layout, or else as plain tables."""
-    if not isinstance(items, str | os.PathLike):
-        return read_user_data(items, interactions, options)
-    items_path = Path(items).expanduser()
-    has_options = options != ImportOptions()
+    if isinstance(items, str | os.PathLike):
+        items_path = Path(items).expanduser()
+        has_options = options != ImportOptions()
+        if isinstance(interactions, str | os.PathLike) and not has_options and not kept:
+            reviews_path = Path(interactions).expanduser()
+            if amazon.is_category_pair(reviews_path, items_path):
+                return _convert_to_import(amazon.read_amazon(reviews_path, items_path), kept)
+        source = sources.detect_source(items_path) if interactions is None else None
+        if source and source.table_files:
+            items, interactions = source.table_files
+        elif source and has_options:
+            raise RecgraphError(f"{items} is in a public layout, which takes no options. Leave them out.")
+        elif source:
+            return _convert_to_import(source.load(), kept)
 
-    if isinstance(interactions, str | os.PathLike) and not has_options:
-        reviews_path = Path(interactions).expanduser()
-        if amazon.is_category_pair(reviews_path, items_path):
-            return _convert_to_import(amazon.read_amazon(reviews_path, items_path))
-    if interactions is not None:
-        return read_user_data(items, interactions, options)
-
-    source = sources.detect_source(items_path)
-    if source is None:
-        return read_user_data(items, None, options)
-    if source.table_files:
-        return read_user_data(*source.table_files, options)
-    if has_options:
-        raise RecgraphError(f"{items} is in a public layout, which takes no options. Leave them out.")
-    return _convert_to_import(source.load())
+    try:
+        return read_user_data(items, interactions, options, kept, catalog)
+    except RecgraphError as error:
+        inputs = {"items": items, "interactions": interactions}
+        relevant = {option.name: str(option) for option in kept if inputs[option.part] is not None}
+        if not relevant:
+            raise
+        raise RecgraphError(
+            f"{error} The data set keeps {' '.join(relevant.values())}. "
+            f"To go without one, add the like of --drop-option {next(iter(relevant))}."
+        ) from error
 
 
-def _convert_to_import(dataset: Dataset) -> ParsedImport:
-    return ParsedImport(dataset.catalog, _replace_rows_with_ids(dataset), dataset.notes)
+def _is_derived(manifest: Mapping[str, Any]) -> bool:
+    """Return whether a version's catalogue was made from its interactions."""
+    has_note = any(data_note["code"] == "no_catalogue" for data_note in manifest["notes"])
+    return manifest.get("derived", has_note)
+
+
+def _check_kept_options(statuses: Mapping[Option, str], dropped: Sequence[Option], read_parts: list[str]) -> list[Note]:
+    """Return notes on the kept options that found nothing to apply to, and the dropped ones that still show."""
+    notes = []
+    for option, status in statuses.items():
+        if status == "unused":
+            message = (
+                f"The kept option {option} applies to nothing in these {option.part}. "
+                f"It stays, unless you add --drop-option {option.name}."
+            )
+            notes.append(note("unused_option", message))
+    for option in dropped:
+        if option.part not in read_parts and option != MULTILINGUAL:
+            message = f"The stored {option.part} stay as {option} made them, until you import them again."
+            notes.append(note("dropped_options", message))
+    return notes
+
+
+def _convert_to_import(dataset: Dataset, kept: Sequence[Option]) -> ParsedImport:
+    """Wrap a public data set, to which no kept option applies."""
+    statuses = dict.fromkeys(kept, "unused")
+    return ParsedImport(dataset.catalog, _replace_rows_with_ids(dataset), dataset.notes, option_statuses=statuses)
 
 
 def _replace_rows_with_ids(dataset: Dataset) -> pl.DataFrame:
@@ -180,14 +288,7 @@ def _replace_rows_with_ids(dataset: Dataset) -> pl.DataFrame:
 
 
 def _read_previous_version(store: ImportStore, required: bool) -> DatasetVersion | None:
-    """Return the stored version, or None if there is none.
-
-    A damaged version counts as none, unless a part of it is `required`. One that a later release
-    wrote is always an error.
-    """
-    if not store.manifest_path.exists():
-        return None
-    store.read_manifest()  # raises for a later release's format
+    """Return the stored version. A damaged one counts as none, unless a part of it is `required`."""
     try:
         return store.read()
     except RecgraphError:
@@ -196,34 +297,35 @@ def _read_previous_version(store: ImportStore, required: bool) -> DatasetVersion
         return None
 
 
-def _merge_with_previous(
-    parsed: ParsedImport, previous: DatasetVersion | None, name: str
-) -> tuple[Dataset, pl.DataFrame, list[Note]]:
+def _merge_with_previous(parsed: ParsedImport, previous: DatasetVersion | None, name: str) -> DatasetVersion:
     """Combine the newly imported parts with those that stay from the previous version.
 
-    Returns:
-        The data set, the interactions whose item its catalogue lacks, and all notes of the import.
+    The result's manifest has only `notes`, `derived` (whether the catalogue was made from the
+    interactions) and `item_keys` (the catalogue's other columns by which they name their items).
     """
+    if previous and not parsed.parts:
+        stored = previous.manifest
+        manifest = {"notes": stored["notes"], "derived": _is_derived(stored), "item_keys": stored.get("item_keys", [])}
+        return replace(previous, manifest=manifest)
+
+    item_keys = parsed.item_keys
     notes = list(parsed.notes)
     catalog = parsed.catalog
     if not catalog and previous:
         catalog = previous.dataset.catalog
 
-    if parsed.interactions is not None and parsed.interactions.is_empty():
-        had_interactions = previous is not None and len(previous.dataset.interactions) > 0
-        if not catalog or had_interactions:
-            raise RecgraphError("The interactions have no rows. Leave them out, or give the whole file.")
-    if not catalog:
-        catalog, catalog_notes = catalog_from_interactions(parsed.tables["interactions"])
-        notes += catalog_notes
+    has_no_rows = parsed.interactions is not None and parsed.interactions.is_empty()
+    had_interactions = previous is not None and len(previous.dataset.interactions) > 0
+    if not catalog or (has_no_rows and had_interactions):
+        raise RecgraphError("The interactions have no rows. Leave them out, or give the whole file.")
     if previous:
         notes += _carry_over_notes(previous.dataset.notes, parsed)
 
     if parsed.interactions is not None:
         frame = parsed.interactions
     elif previous:
-        stored = [_replace_rows_with_ids(previous.dataset), previous.unmatched_interactions]
-        frame = pl.concat(stored, how="diagonal_relaxed")
+        frame, item_keys, key_notes = _collect_stored_interactions(previous, catalog)
+        notes += key_notes
     else:
         frame = empty_interactions_frame()
     matched, unmatched = match_interactions(frame, catalog)
@@ -244,7 +346,23 @@ def _merge_with_previous(
 
     persistent = [data_note for data_note in notes if data_note["code"] in PERSISTENT_NOTE_CODES]
     dataset = Dataset(catalog, matched, persistent, has_synthetic_note(persistent))
-    return dataset, unmatched.drop(ROW_NUMBER, strict=False), notes
+    manifest = {"notes": notes, "derived": parsed.is_derived, "item_keys": item_keys}
+    return DatasetVersion(dataset, unmatched.drop(ROW_NUMBER, strict=False), manifest)
+
+
+def _collect_stored_interactions(
+    previous: DatasetVersion, catalog: Catalog
+) -> tuple[pl.DataFrame, list[str], list[Note]]:
+    """Return all stored interactions with the ids that `catalog` gives their items, their item keys, and notes."""
+    matched = _replace_rows_with_ids(previous.dataset)
+    unmatched = previous.unmatched_interactions
+    keys = previous.manifest.get("item_keys", [])
+    unmatched = unmatched.with_columns(translate_ids(unmatched["id"], catalog, keys))
+    frame = pl.concat([matched, unmatched], how="diagonal_relaxed")
+    if frame.is_empty():
+        return frame, keys, []
+    items = resolve_item_ids(frame["id"], catalog, "the stored interactions")
+    return frame.with_columns(items.ids), list(dict.fromkeys([*keys, *items.keys])), items.notes
 
 
 def _carry_over_notes(previous_notes: list[Note], parsed: ParsedImport) -> list[Note]:
@@ -256,30 +374,6 @@ def _carry_over_notes(previous_notes: list[Note], parsed: ParsedImport) -> list[
         if replacement is None:
             kept.append(data_note)
     return kept
-
-
-def _count_changes(previous: DatasetVersion | None, new: Catalog) -> dict[str, int]:
-    """Count the items that were added, changed and removed, matching them by id."""
-    if previous is None:
-        return {"added": len(new), "changed": 0, "removed": 0}
-    old = previous.dataset.catalog
-    columns = old.column_types | new.column_types
-
-    # A row for each item of both catalogues: its new cells under `name`, its old under `#name`.
-    old_frame = old.frame.rename(lambda name: f"#{name}")
-    joined = new.frame.join(old_frame, left_on="id", right_on="#id")
-    expected = [*columns, *(f"#{name}" for name in columns)]
-    empty_columns = {name: None for name in expected if name not in joined}
-    common = Table("", joined.with_columns(**empty_columns))
-
-    is_changed = pl.any_horizontal(
-        common.text_column(name).ne_missing(common.text_column(f"#{name}")) for name in columns
-    )
-    return {
-        "added": len(new) - len(common.frame),
-        "changed": len(common.frame.filter(is_changed)),
-        "removed": len(old) - len(common.frame),
-    }
 
 
 def _embed_items(catalog: Catalog, encoder: str, settings: Settings) -> tuple[str, int]:

@@ -1,5 +1,6 @@
 """Summaries of data sets: their counts and columns, and warnings about their quality."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -8,6 +9,7 @@ from ...core.notes import Note, note
 from ...core.settings import read_settings
 from ..catalog.catalog import Catalog
 from .dataset import Dataset
+from .import_options import read_kept_options
 from .import_store import ImportStore
 from .sources import BUILT_IN_DATASETS, resolve_source
 
@@ -27,6 +29,7 @@ def data_info(data: str | None = None) -> dict[str, Any]:
     Returns:
         Its `name`; the counts of `items`, `users` and `interactions`; its `sparsity`; its `columns`;
         the ranges of `ratings` and `times`; its `events` with their weights; and warnings as `notes`.
+        An imported one also has its kept `options`, and the time and counts of its `previous` version.
 
     Raises:
         RecgraphError: If there is no such data set, or it can't be read.
@@ -35,9 +38,19 @@ def data_info(data: str | None = None) -> dict[str, Any]:
     source = resolve_source(data or settings.data, settings.home)
     dataset = source.load()
     store = ImportStore.find(settings.home, source.name)
-    notes = store.read_manifest()["notes"] if store else dataset.notes
+    manifest = store.read_manifest() if store else {}
+    notes = manifest.get("notes", dataset.notes)
     warnings = [*notes, *catalog_warnings(dataset.catalog), *_check_interactions(dataset)]
-    return {"name": source.name, **summarize_dataset(dataset), "notes": warnings}
+    return {"name": source.name, **summarize_dataset(dataset), **describe_import(manifest), "notes": warnings}
+
+
+def describe_import(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the `options` that an import's manifest keeps, and its `previous` version or None."""
+    previous = manifest.get("previous")
+    return {
+        "options": [option.describe("kept") for option in read_kept_options(manifest)],
+        "previous": previous and {"imported": previous["imported"], **previous["counts"]},
+    }
 
 
 def list_datasets() -> list[dict[str, Any]]:
@@ -67,7 +80,7 @@ def list_datasets() -> list[dict[str, Any]]:
 
 
 def summarize_dataset(dataset: Dataset) -> dict[str, Any]:
-    """Return what `data_info` does, without the name and the notes.
+    """Return what `data_info` does, without the name, the notes and what `describe_import` adds.
 
     `sparsity`, `ratings` and `times` are None where the data has nothing to give them.
     """

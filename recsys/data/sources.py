@@ -10,9 +10,10 @@ from . import storage
 from .dataset import Dataset, assemble_dataset
 from .datasets import amazon, d3, movielens, recbole
 from .datasets.demo import read_demo
+from .import_options import ImportOptions
 from .import_store import ImportStore
 from .io.formats import TABLE_EXTENSIONS
-from .user_files import ImportOptions, catalog_from_interactions, read_user_data
+from .user_files import read_user_data
 
 BUILT_IN_DATASETS = ("demo", *movielens.CHECKSUMS)
 
@@ -114,13 +115,10 @@ def _find_table_file(folder: Path, stem: str) -> Path | None:
 def _make_table_source(name: str, items: Path | None, interactions: Path | None) -> DataSource:
     def load() -> Dataset:
         parsed = read_user_data(items, interactions, ImportOptions())
-        catalog = parsed.catalog
-        notes = parsed.notes
-        if not catalog:
-            catalog, catalog_notes = catalog_from_interactions(parsed.tables["interactions"])
-            notes += catalog_notes
+        if not parsed.catalog:
+            raise RecgraphError(f"{interactions} has no rows. Give the whole file.")
         names = [file.name if file else "" for file in (interactions, items)]
-        return assemble_dataset(catalog, parsed.interactions, notes, *names)
+        return assemble_dataset(parsed.catalog, parsed.interactions, parsed.notes, *names)
 
     revision = _read_revision(file for file in (items, interactions) if file)
     return DataSource(name, load, revision, table_files=(items, interactions))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from recgraph.eval import evaluation, recommend_many, simulate
-from recgraph.graphs import Chat, Context, Memory, data_info, method, register_model
+from recgraph.graphs import Chat, Context, Memory, data_info, import_data, method, register_model, restore_data
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.scoring import weights
 from tests.docs.stage import Obliging
@@ -38,6 +38,12 @@ def test_an_import_keeps_its_rows_types_and_embeddings():
     assert (data_info("shop")["items"], data_info("shop")["interactions"]) == (16, 21)
     assert found["items"][0]["id"] == "0401" and found["items"][0]["attributes"]["price"] == 24
     assert embeddings == set(Path("home/indexes").glob("dense-*.safetensors"))
+
+
+def test_an_import_can_be_replaced_and_restored():
+    report = import_data("shop", None, {"user": ["new"], "item": ["0401"]}, embed=False)
+    assert report["interaction_changes"]["removed"] >= 21
+    assert restore_data("shop")["interactions"] == 21
 
 
 def test_memory_holds_what_was_exported():

@@ -2,6 +2,9 @@
 
 - `table`: the `Table` class, and the reader of CSV and other text.
 - `formats`: workbooks, JSON, Parquet and data frames.
+- `quotes`: CSV that escapes quotes with a backslash.
+- `ids`: ids that were saved as 501.0.
+- `interaction_columns`: which column of interactions is the user, the item, the quantity and so on.
 - `limits`: size limits for files.
 - `column_roles`: which column is the id, the title, the user and so on.
 - `column_types`: infers and parses the types of a catalogue's columns.

@@ -90,10 +90,12 @@ def test_an_update_embeds_what_changed_and_keeps_memory(name, context, home):
     assert get_ids(shield.invoke({"request": "for swimming", "user": "ann"}, context=context)) == ["N"]
     engine = Resources(context).engine
     assert np.allclose(engine.dense_index.vectors, engine.encoder.encode(engine.text_indexes.passages), atol=1e-5)
-    assert len(list(home.glob("indexes/dense-*.safetensors"))) == indexes
+    assert len(list(home.glob("indexes/dense-*.safetensors"))) == indexes + 1  # the version before keeps its own
 
-    assert (made["interactions"], get_codes(made)) == (2, ["unknown_interactions"])
+    assert (made["interactions"], get_codes(made)) == (2, ["unknown_interactions", "removed_data"])
     assert import_data(name, items, embed=False)["interactions"] == 3
+    import_data(name, items[:2], embed=False)
+    assert len(list(home.glob("indexes/dense-*.safetensors"))) == indexes
 
 
 def test_a_failed_import_leaves_the_old_data(name, load, monkeypatch):
@@ -123,7 +125,7 @@ def test_a_killed_import_leaves_the_old_data_and_the_next_clears_up(name, load, 
     assert subprocess.run([sys.executable, "-c", script, name], env=os.environ).returncode == -signal.SIGKILL
     assert (load().catalog.ids, len(load().interactions)) == (["007", "7", "A-12"], 3)
     import_data(name, ITEMS[:2], embed=False)
-    assert len(list((home / "data" / name).glob("*/"))) == 1
+    assert len(list((home / "data" / name).glob("*/"))) == 2  # this version, and the one before
 
 
 def test_a_later_format_is_refused_and_left_alone(name, load, home):

@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recgraph.graphs import RecgraphError
+from recgraph.recsys.data.import_options import ImportOptions
 from recgraph.recsys.data.io import limits
-from recgraph.recsys.data.user_files import ImportOptions, read_user_data
+from recgraph.recsys.data.user_files import read_user_data
 from tests.recsys.data.sheets import EVENTS, ITEMS, WRITERS, save_frame, write_file
 
 CLEAN = [
@@ -189,3 +190,23 @@ def test_no_file_gives_any_error_but_ours(tmp_path_factory, start, rest, kind):
         assert path.name in str(error)
     else:
         assert all(isinstance(cell, str) and cell for row in items or events for cell in row[:2])
+
+
+@pytest.mark.parametrize(
+    ("rows", "titles"),
+    [
+        ([r'"1";"Say \"When\"; A Memoir"', r'"2";"The 12\" Single"'], ['Say "When"; A Memoir', 'The 12" Single']),
+        ([r'"1";"\"Heroes\""', r'"2";"AC\\DC\\"', r"3;A 7\" disc"], ['"Heroes"', "AC\\DC\\", 'A 7" disc']),
+        ([r'"1";"Drive C:\"', r'"2";"Say ""When"""'], ["Drive C:\\", 'Say "When"']),
+        ([r'"1";"Write \""a\"" in JSON"'], [r"Write \"a\" in JSON"]),
+    ],
+)
+def test_a_backslash_escapes_a_quote_only_where_the_file_is_no_standard_csv(tmp_path, rows, titles):
+    path = write_file(tmp_path, "i.csv", "\n".join(["Our list", '"id";"title"', *rows]))
+    assert [row[1] for row in read(path)[0]] == titles
+
+
+def test_a_stray_quote_among_escaped_ones_is_refused(tmp_path):
+    path = write_file(tmp_path, "i.csv", 'id,title\n1,"Say \\"When\\" now"\n2,"A 12" disc"\n')
+    with pytest.raises(RecgraphError, match="line 3 has a stray quote"):
+        read(path)
