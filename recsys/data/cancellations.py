@@ -64,18 +64,19 @@ def drop_undone_purchases(
     """
     is_void, notes = _find_void_rows(table)
     is_dropped = is_void
-    amounts = _read_amounts(table, frame, weighted_events)
+    quantities, quantity_notes = _parse_quantities(table)
+    amounts = _read_amounts(frame, quantities, weighted_events)
     if amounts is not None:
         lines = frame.hstack(amounts).with_columns(is_void=is_void)
         is_undone, undone_notes = _find_undone_rows(table, lines)
         is_dropped = is_void | is_undone
         notes += undone_notes
     if not notes:
-        return frame, []
+        return frame, quantity_notes
     if is_dropped.all():
         reasons = " ".join(data_note["message"] for data_note in notes)
         raise RecgraphError(f"No purchase in {table.name} stands. {reasons}")
-    return frame.filter(~is_dropped), notes
+    return frame.filter(~is_dropped), quantity_notes + notes
 
 
 def _advise_skip(table: Table, role: str) -> str:
@@ -115,7 +116,7 @@ def _has_any_word(words: pl.Series, kind: str) -> pl.Series:
     return words.list.eval(pl.element().is_in(STATUS_WORDS[kind])).list.any()
 
 
-def _read_amounts(table: Table, frame: pl.DataFrame, weighted_events: Collection[str]) -> pl.DataFrame | None:
+def _read_amounts(frame: pl.DataFrame, quantities: pl.Series, weighted_events: Collection[str]) -> pl.DataFrame | None:
     """Return what each row adds to what its user has of its item, or None if no row undoes anything.
 
     The column `amount` is negative for a return, and null for an event such as a view. `is_dislike`
@@ -129,10 +130,6 @@ def _read_amounts(table: Table, frame: pl.DataFrame, weighted_events: Collection
     purchases = [event for event, name in names.items() if name in PURCHASE_EVENTS]
     if not purchases:  # the file has its own word for them
         purchases = [event for event, name in names.items() if name not in (*DEFAULT_EVENT_WEIGHTS, *undoing_names)]
-    if "quantity" not in table.frame and not undoing:
-        return None
-
-    quantities = _parse_quantities(table)
     if not undoing and not (quantities <= 0).any():
         return None
     amount = pl.lit(quantities)
@@ -148,19 +145,27 @@ def _read_amounts(table: Table, frame: pl.DataFrame, weighted_events: Collection
     return frame.select(amount=amount, is_dislike=is_dislike)
 
 
-def _parse_quantities(table: Table) -> pl.Series:
+def _parse_quantities(table: Table) -> tuple[pl.Series, list[Note]]:
     """Parse quantities, with 1 where there is none. Accounts write -2 as (2) or 2-, too."""
     if "quantity" not in table.frame:
-        return pl.repeat(1.0, len(table.frame), eager=True)
+        return pl.repeat(1.0, len(table.frame), eager=True), []
     cells = table.frame["quantity"]
     if not cells.dtype.is_numeric():
         cells = table.text_column("quantity")
     quantities = cast_or_null(cells, pl.Float64)
     if quantities.count() < cells.count():
-        signed = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$|^[\u2212\u2013](.*)$", "-$1$2$3")
-        numbers = signed.str.extract(r"-?\d(?:[\d.,]*\d)?", 0)
+        signed = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$|^'?[-\u2212\u2013] ?(.*)$", "-${1}${2}${3}")
+        numbers = signed.str.extract(r"^[-+]?\d(?:[\d.,]*\d)?", 0)
         quantities = parse_numbers(replace(table, frame=table.frame.with_columns(numbers)), "quantity")
-    return quantities.fill_nan(None).fill_null(1)
+    notes = []
+    if quantities.count() < cells.count():
+        rows = table.frame[ROW_NUMBER].filter(cells.is_not_null() & quantities.is_null())
+        message = (
+            f"Cells of {table.original_name('quantity')} in {table.name} that hold no number count as 1: "
+            f"{len(rows):,}, from row {rows[0]} on."
+        )
+        notes.append(note("unread_cells", message))
+    return quantities.fill_nan(None).fill_null(1), notes
 
 
 def _find_undone_rows(table: Table, lines: pl.DataFrame) -> tuple[pl.Series, list[Note]]:

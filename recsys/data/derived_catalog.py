@@ -35,6 +35,10 @@ def derive_catalog(
         known_titles = rows.filter(pl.col("id").is_not_null())["title"].unique().implode()
         new_title = pl.when("has_user", ~pl.col("title").is_in(known_titles)).then("title")
         rows = rows.with_columns(pl.col("id").fill_null(new_title))
+    # A row with neither a user nor a title, such as one of totals, names no item.
+    is_item = pl.col("has_user") | (pl.col("title").is_not_null() if "title" in rows else False)
+    if rows["has_user"].any():
+        rows = rows.filter(is_item)
     rows = rows.drop_nulls("id")
 
     items = rows.select(ROW_NUMBER, "id").unique("id", keep="first", maintain_order=True)

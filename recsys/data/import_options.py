@@ -28,6 +28,8 @@ class Option:
     value: Any
     part: str = ""
     """`items` or `interactions`, once it is known which file the option is for."""
+    is_derived: bool = False
+    """Whether it names a column that the file lacks, and the import derives."""
 
     def __str__(self) -> str:
         if self.value is None:

@@ -4,7 +4,7 @@ Each option goes to the table that has what it names. One that no table takes is
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -97,7 +97,7 @@ def read_user_data(
     tables = {part: reader.read_part(part, data) for part, data in inputs.items() if data is not None}
     ColumnMapper(options.columns).check_mapping(list(tables.values()))
     if "items" in tables:
-        reader.parse_items(tables["items"])
+        reader.parse_items(tables["items"], tables.get("interactions"))
     if "interactions" in tables:
         reader.parse_interactions(tables["interactions"], reader.parsed.catalog or catalog)
     for option in reader.given:
@@ -140,8 +140,8 @@ class _Reader:
             settings[flag] = get_values(chosen, flag).get("")
         return replace(table, date_order=settings["dates"], decimal_mark=settings["decimal"])
 
-    def parse_items(self, source: Table) -> None:
-        """Build the catalogue."""
+    def parse_items(self, source: Table, interactions: Table | None) -> None:
+        """Build the catalogue. It takes the types of its own columns, and of any that `interactions` lack too."""
         maps = [option for option in self._choose_maps("items", source) if option.key not in _ROLES_OF_NO_ITEM]
         table = ColumnMapper(get_values(maps, "map")).map_item_columns(source)
         for option in maps:
@@ -152,8 +152,10 @@ class _Reader:
         for name, option in self._choose_types("items", table, self._list_given("type")).items():
             if name != "title" and (name != "id" or option.value == "text"):
                 types[name] = option
+        types |= self._choose_derived_types(table, interactions, types)
         self._record_types("items", table, types)
-        shown = replace(table, frame=table.frame.drop(name for name in types if types[name].value == "skip"))
+        skipped = [name for name, option in types.items() if option.value == "skip"]
+        shown = replace(table, frame=table.frame.drop(skipped, strict=False))
         self._record("items", "map", [option for option in maps if _is_applied(option, shown)])
 
         notes = list(source.notes)
@@ -236,6 +238,19 @@ class _Reader:
         by_column.update({option: _find_column(table, option.key) for option in given})
         check_conflicts(replace(option, key=by_column[option] or option.key) for option in given)
         return {column: option for option, column in by_column.items() if column}
+
+    def _choose_derived_types(
+        self, items: Table, interactions: Table | None, chosen: Mapping[str, Option]
+    ) -> dict[str, Option]:
+        """Return the `--type` of each column that no file has. The catalogue derives it, or else raises an error."""
+        options = [option for option in self._list_kept("items", "type") if option.is_derived]
+        for option in self._list_given("type"):
+            names_role = interactions and normalize_column_name(option.key) in INTERACTION_ROLES
+            if not names_role and not any(_find_column(table, option.key) for table in (items, interactions) if table):
+                self.taken.add(option)
+                options.append(replace(option, is_derived=True))
+        by_column = {normalize_column_name(option.key): option for option in options}
+        return {column: option for column, option in by_column.items() if column not in chosen}
 
     def _choose_weights(self, table: Table) -> dict[str, float]:
         """Return the weights of the events that the table has."""

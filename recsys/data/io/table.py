@@ -199,7 +199,9 @@ def read_utf8(path: Path) -> bytes:
     The file may be in UTF-8, UTF-16 or Windows-1252, and may be gzipped.
     """
     # Given all code pages to choose from, the detector takes MovieLens's Latin-1 for Central European.
-    text = from_bytes(limits.read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = from_bytes(limits.read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # It also ranks Windows-1252 first for UTF-8 whose only other character is a sign, such as a minus.
+    text = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if text is None:
         raise RecgraphError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
     data = bytes(text.raw) if text.encoding == "utf_8" else str(text).encode()

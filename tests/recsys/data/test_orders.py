@@ -24,7 +24,8 @@ RETAIL = """InvoiceNo,StockCode,Description,Quantity,UnitPrice,CustomerID
 2,41,damaged,-1,0,
 3,41,BRASS HOOK,4,1.95,501.0
 3,42A,TEA TOWEL,2,3.25,501.0
-4,43,,1,7.50,502.0"""
+4,43,,1,7.50,502.0
+Total,167,,3,12.70,"""
 
 
 class Shop:
@@ -118,14 +119,15 @@ def test_a_returned_loan_is_no_cancelled_order(shop):
         (["0.1", "0.2", "-0.3"], []),
         (["2 pcs", "(2)"], []),
         (["2", "2-"], []),
-        (["", "0"], [1]),
+        (["2", "\u22122"], []),
+        (["#DIV/0!", "0"], [1]),
     ],
 )
 def test_a_return_undoes_the_purchases_before_it_that_it_uses_up(shop, quantities, days_kept):
     rows = [f"ann,T-1,{quantity},{day}" for day, quantity in enumerate(quantities, 1)]
     report = shop.read(TEAS, "\n".join(["user,sku,Quantity,time", *reversed(rows), "bo,T-1,1,9"]))
     assert sorted(shop.dataset.interactions.source_frame["time"]) == [*days_kept, 9]
-    assert "--type Quantity=skip" in report["notes"][0]["message"]
+    assert "--type Quantity=skip" in report["notes"][-1]["message"]
 
 
 def test_a_refunded_orders_own_refund_undoes_no_other_purchase(shop):

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from recgraph.graphs import RecgraphError
 from recgraph.recsys.data.import_options import ImportOptions
 from recgraph.recsys.data.io import limits
+from recgraph.recsys.data.io.table import read_text
 from recgraph.recsys.data.user_files import read_user_data
 from tests.recsys.data.sheets import EVENTS, ITEMS, WRITERS, save_frame, write_file
 
@@ -210,3 +211,10 @@ def test_a_stray_quote_among_escaped_ones_is_refused(tmp_path):
     path = write_file(tmp_path, "i.csv", 'id,title\n1,"Say \\"When\\" now"\n2,"A 12" disc"\n')
     with pytest.raises(RecgraphError, match="line 3 has a stray quote"):
         read(path)
+
+
+def test_utf8_whose_only_other_character_is_a_minus_is_not_taken_for_windows_1252(tmp_path):
+    text = "InvoiceNo,StockCode,Description,Quantity,InvoiceDate,UnitPrice,CustomerID,Country\n"
+    text += "700001,41001,BRASS DOOR HOOK,4,2021-03-21 08:10:00,1.95,501,Ireland\n" * 6
+    text += "C700005,41004,WOODEN EGG CUP,\u22122,2021-03-26 11:00:00,0.85,503,Ireland\n" * 2
+    assert read_text(write_file(tmp_path, "i.csv", text)) == text
