@@ -16,7 +16,6 @@ from .io.table import ROW_NUMBER, Table, cast_or_null
 _ORDER_LEVEL_ROLES = ("user", "time", "status", "payment_status", "cancelled")
 _STATUS_ROLES = ("status", "payment_status", "line_status")
 _FLAG_ROLES = ("cancelled", "returned")
-_PAIR = ("user", "id")
 _QUANTITY_TOLERANCE = 1e-9
 
 
@@ -31,16 +30,12 @@ def fill_order_cells(table: Table) -> tuple[Table, list[Note]]:
     # Some exports leave out the order's number too, after its first row.
     is_blank = pl.all_horizontal(pl.col(role).is_null() for role in ("order", *_ORDER_LEVEL_ROLES) if role in frame)
     continues = frame.select(is_blank | (orders == orders.shift())).to_series().fill_null(False)
-    first_rows = frame.select(pl.when(~continues).then(pl.int_range(pl.len())).forward_fill()).to_series()
-
-    filled = []
-    for role in roles:
-        cells = frame[role]
-        first_cells = cells.gather(first_rows)
-        if (cells.is_null() & first_cells.is_not_null()).any():
-            filled.append(cells.zip_with(cells.is_not_null(), first_cells))
-    if not filled:
+    roles = [role for role in roles if (continues & frame[role].is_null() & frame[role].is_not_null().shift()).any()]
+    if not roles:
         return table, []
+
+    first_rows = frame.select(pl.when(~continues).then(pl.int_range(pl.len())).forward_fill()).to_series()
+    filled = [frame[role].zip_with(frame[role].is_not_null(), frame[role].gather(first_rows)) for role in roles]
     names = ", ".join(table.original_name(cells.name) for cells in filled)
     message = (
         f"Rows of one order in {table.name} take its first row's {names}. "
@@ -174,26 +169,28 @@ def _find_undone_rows(table: Table, lines: pl.DataFrame) -> tuple[pl.Series, lis
     An event that is named as a return stays, as a dislike, unless its user still has some of the item.
     """
     amount = pl.col("amount")
-    returns = lines.filter(amount < 0)
-    lines_of_returns = lines.filter(pl.col("user").is_in(returns["user"].implode()), amount.is_not_null())
-    ledger = lines_of_returns.join(returns, on=_PAIR, how="semi")
+    # Hashes compare in a fraction of the time that strings take.
+    lines = lines.with_row_index().with_columns(pair=pl.col("user").hash(1) ^ pl.col("id").hash(2))
+    times = ["time"] if "time" in lines else []
+    lines = lines.select("index", "pair", "amount", "is_void", "is_dislike", *times)
+    returned_pairs = lines["pair"].filter(lines["amount"] < 0).implode()
+    ledger = lines.filter(pl.col("pair").is_in(returned_pairs), amount.is_not_null())
     # A refunded order may list its refund too, which must not undo another purchase.
-    has_void_purchase = (pl.col("is_void") & (amount > 0)).any().over(_PAIR)
-    ledger = ledger.filter(~(pl.col("is_void") & has_void_purchase))
-    times = ["time"] if "time" in ledger else []
-    ledger = ledger.sort(*times, amount < 0, ROW_NUMBER)
+    void_pairs = pl.col("pair").filter("is_void", amount > 0).implode()
+    ledger = ledger.filter(~(pl.col("is_void") & pl.col("pair").is_in(void_pairs)))
+    ledger = ledger.sort(*times, amount < 0, "index")
 
     # A purchase is used up if the balance later falls to what it was before it.
-    balance = amount.cum_sum()
-    is_used_up = (balance.cum_min(reverse=True) <= balance - amount + _QUANTITY_TOLERANCE).over(_PAIR)
-    ledger = ledger.with_columns(is_used_up=is_used_up)
-    ledger = ledger.with_columns(has_some=((amount > 0) & ~pl.col("is_used_up")).any().over(_PAIR))
-    used_up = ledger.filter(amount > 0, "is_used_up")[ROW_NUMBER]
-    dislikes = ledger.filter("is_dislike", ~pl.col("has_some"))[ROW_NUMBER]
+    ledger = ledger.with_columns(balance=amount.cum_sum().over("pair"))
+    balance = pl.col("balance")
+    is_used_up = balance.cum_min(reverse=True).over("pair") <= balance - amount + _QUANTITY_TOLERANCE
+    purchases = ledger.with_columns(is_used_up=is_used_up).filter(amount > 0)
+    used_up = purchases.filter("is_used_up")["index"]
+    standing_pairs = purchases.filter(~pl.col("is_used_up"))["pair"].implode()
+    dislikes = ledger.filter("is_dislike", ~pl.col("pair").is_in(standing_pairs))["index"]
 
-    rows = lines[ROW_NUMBER]
-    is_return = (lines["amount"] <= 0).fill_null(False) & ~rows.is_in(dislikes.implode())
-    is_undone = is_return | rows.is_in(used_up.implode())
+    is_return = (lines["amount"] <= 0).fill_null(False).scatter(dislikes, False)
+    is_undone = is_return.clone().scatter(used_up, True)
     if not is_undone.any():
         return is_undone, []
 
@@ -202,8 +199,9 @@ def _find_undone_rows(table: Table, lines: pl.DataFrame) -> tuple[pl.Series, lis
         remedies.append(_advise_skip(table, "quantity"))
     if "event" in table.frame:
         remedies.append("give the event a --weight")
+    first_row = table.frame[ROW_NUMBER].filter(lines["amount"] <= 0)[0]
     message = (
-        f"{table.name} has cancellations or returns, from row {rows.filter(lines['amount'] <= 0)[0]} on. "
+        f"{table.name} has cancellations or returns, from row {first_row} on. "
         f"Left out are {is_return.sum():,} of them, and the purchases that they wholly undo: {len(used_up):,}. "
         f"To count every row, {', and '.join(remedies)}."
     )

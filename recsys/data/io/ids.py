@@ -25,7 +25,10 @@ def strip_decimals(ids: pl.Series) -> pl.Series:
     """Turn 501.0 into 501, and leave any other id as it is."""
     # Ids repeat, so the pattern runs on the distinct ones.
     distinct = ids.unique().drop_nulls()
-    return ids.replace(distinct, distinct.str.replace(_DECIMAL_ID_PATTERN, "$1"))
+    whole = distinct.str.replace(_DECIMAL_ID_PATTERN, "$1")
+    if whole.equals(distinct.str.strip_suffix(".0")):  # the usual case, and the quicker way
+        return ids.str.strip_suffix(".0")
+    return ids.replace(distinct, whole)
 
 
 def repair_decimal_ids(table: Table, column: str, is_key: bool = False) -> tuple[Table, list[Note]]:
