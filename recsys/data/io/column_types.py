@@ -9,7 +9,11 @@ from ....core.errors import RecgraphError
 from ....core.markup import strip_markup_column
 from ....core.notes import Note, note
 from ...catalog.catalog import AttributeType
-from .dates import DATE_PATTERN
+from .cell_lists import LIST_WORDS, detect_separator, holds_number_lists, split_cells, split_paths, tidy_lists
+from .dates import DATE_PATTERN, convert_serial_days, find_serial_days, is_date_name
+from .item_columns import has_word
+from .list_literals import parse_list_literals
+from .missing_values import clear_placeholders
 from .mixed_units import parse_mixed_units
 from .numbers import (
     CURRENCY_PATTERN,
@@ -29,11 +33,7 @@ _CODE_WORDS = set("id isbn isbn10 isbn13 ean upc gtin sku asin url link barcode 
 _PROSE_WORDS = set(
     "description summary plot overview synopsis text blurb details notes tagline body beschreibung".split()
 )
-LIST_COLUMN_NAMES = set(
-    "genres genre categories tags cast actors authors directors keywords features colours colors "
-    "sizes materials ingredients allergens platforms languages artists topics subjects themes "
-    "amenities".split()
-)
+LIST_COLUMN_NAMES = set(LIST_WORDS)
 _RELEASE_WORDS = set("release released published publication launch launched premiere premiered aired".split())
 _PRICE_WORDS = {"price", "cost"}
 
@@ -42,9 +42,6 @@ _MEASUREMENT_PATTERN = r"^([-+]?[\d.,]*\d) ?([a-zA-Z]{1,7}\.?|%|\")$"
 _UNIT_NAMES = {"%": "percent", '"': "inches", "mins": "min"}
 _NON_UNITS = set("a b c d e p s x th st nd rd k".split())
 """After a number these make a name: 2D, 1080p, 1990s, 4K."""
-_LIST_LITERAL_PATTERN = r"^\[\s*(['\"].*['\"])?\s*\]$"
-_STRING_LITERAL_PATTERN = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
-_SERIAL_DAY_OF_1970 = 25_569
 _MAX_EXACT_INTEGER = 2**53
 _SAMPLE_SIZE = 2000
 _MIN_MATCHING_SHARE = 0.8
@@ -68,49 +65,65 @@ def parse_column(table: Table, name: str, declared_type: ColumnType | None = Non
     """
     name_words = set(name.split("_"))
     is_prose = bool(name_words & _PROSE_WORDS) or declared_type == "text"
+    is_nested = table.frame[name].dtype.is_nested()
     cells = table.text_column(name, " " if is_prose else "|")
     table = replace(table, frame=table.frame.select(ROW_NUMBER, cells))
     filled = cells.drop_nulls()
     sample = replace_null_markers(filled.gather_every(len(filled) // _SAMPLE_SIZE + 1)).drop_nulls()
 
     if declared_type is None:
-        return _infer_column(table, name, sample)
+        return _infer_column(table, name, sample, is_nested)
     if declared_type == "number":
         return _parse_number_column(table, name)
     if declared_type == "date":
-        if _has_serial_days(cells):
-            table = _convert_serial_days(table, name)
-        return _parse_date_column(table, name)
+        return _parse_date_column(table, name, is_declared=True)
+    if declared_type == "list" and (literals := _parse_literals(cells, sample, is_prose=False)):
+        return literals
 
     cells = strip_markup_column(cells)
     if declared_type == "text":
         return ParsedColumn([("text", cells)])
-    if declared_type != "category":
-        is_list = declared_type == "list" or bool(name_words & LIST_COLUMN_NAMES)
-        lists = _split_lists(cells, sample, is_list)
-        if lists is not None:
-            return ParsedColumn([("categories", lists)])
+    if declared_type == "list":
+        lists = _parse_lists(replace(table, frame=cells.to_frame()), name, sample, is_declared=True)
+        if lists:
+            return lists
     return ParsedColumn([("category", cells)])
 
 
-def _infer_column(table: Table, name: str, sample: pl.Series) -> ParsedColumn:
-    """Parse a column of text as the first type that fits its name and a sample of its cells."""
+def parse_option_column(table: Table, name: str) -> ParsedColumn:
+    """Parse what a buyer chooses among, such as sizes, as categories. "64 GB" also gives a column of numbers."""
+    cells = strip_markup_column(table.text_column(name))
+    derived = parse_column(table, name).columns[1:]
+    if cells.str.contains("|", literal=True).any():
+        return ParsedColumn([("categories", tidy_lists(cells.str.split("|"))), *derived])
+    return ParsedColumn([("category", cells), *derived])
+
+
+def _infer_column(table: Table, name: str, sample: pl.Series, is_nested: bool) -> ParsedColumn:
+    """Parse a column of text as the first type that fits its name and a sample of its cells.
+
+    `is_nested` says that the file had real lists, whose values `|` now separates.
+    """
     name_words = set(name.split("_"))
     cells = table.frame[name]
     filled = cells.drop_nulls()
 
-    if name_words & _CODE_WORDS or _mostly_matches(sample, "^https?://"):
+    if name_words & _CODE_WORDS or _mostly_matches(sample, r"^(c\(|\[)?[\"']?https?://"):
         return ParsedColumn([("text", strip_markup_column(cells))])
-    if _has_serial_days(cells):
-        return _parse_date_column(_convert_serial_days(table, name), name)
+    has_serial_days = is_date_name(name) and find_serial_days(cells).any()
     # A leading zero marks a code, such as 007.
-    if _looks_numeric(sample) and not filled.str.contains(r"^0\d").any():
-        return _parse_number_column(table, name)
-    if _mostly_matches(sample, DATE_PATTERN):
+    is_numeric = not has_serial_days and _looks_numeric(sample) and not filled.str.contains(r"^0+[1-9]").any()
+    if is_numeric and not holds_number_lists(sample):
+        parsed = _parse_number_column(table, name)
+        values, notes = clear_placeholders(table, parsed.columns[0][1])
+        return ParsedColumn([("number", values)], parsed.notes + notes)
+    if has_serial_days or _mostly_matches(sample, DATE_PATTERN):
         try:
             return _parse_date_column(table, name)
         except RecgraphError as error:  # unreadable dates don't stop a catalogue
             return _keep_as_written(strip_markup_column(cells), error)
+    if literals := _parse_literals(cells, sample, is_prose=bool(name_words & _PROSE_WORDS)):
+        return literals
 
     cells = strip_markup_column(cells)
     measurements = _parse_measurements(table, name, sample)
@@ -121,9 +134,11 @@ def _infer_column(table: Table, name: str, sample: pl.Series) -> ParsedColumn:
         return ParsedColumn([("text", cells), *(("number", column) for column in numbers)], unit_notes)
     if name_words & _PROSE_WORDS:
         return ParsedColumn([("text", cells)])
-    lists = _split_lists(cells, sample, is_list=bool(name_words & LIST_COLUMN_NAMES))
-    if lists is not None:
-        return ParsedColumn([("categories", lists)])
+    # The commas of JSON, and those in the values of a real list, separate nothing.
+    only_bars = is_nested or _mostly_matches(sample, r"^[\[{]")
+    lists = _parse_lists(replace(table, frame=cells.to_frame()), name, sample, only_bars=only_bars)
+    if lists:
+        return lists
 
     notes = []
     if name_words & _PRICE_WORDS and sample.str.contains(r"\d").any():
@@ -182,27 +197,24 @@ def _parse_number_column(table: Table, name: str) -> ParsedColumn:
     return ParsedColumn([("number", values)], notes)
 
 
-def _has_serial_days(cells: pl.Series) -> bool:
-    """Return whether a column that is named like a date holds a spreadsheet's day numbers.
-
-    A spreadsheet saves dates so when they have lost their format: 44269 is in March 2021.
-    """
-    if not set(cells.name.split("_")) & {"date", *_RELEASE_WORDS}:
-        return False
-    filled = cells.drop_nulls()
-    return filled.str.contains(r"^[1-6]\d{4}(\.\d+)?$").all() and not filled.is_empty()
-
-
-def _convert_serial_days(table: Table, name: str) -> Table:
-    days = table.frame[name].cast(pl.Float64).cast(pl.Int64) - _SERIAL_DAY_OF_1970
-    return replace(table, frame=table.frame.with_columns(pl.from_epoch(days, "d")))
-
-
-def _parse_date_column(table: Table, name: str) -> ParsedColumn:
+def _parse_date_column(table: Table, name: str, is_declared: bool = False) -> ParsedColumn:
     """Parse dates into text like 2024-04-03. A release date also gives the column `year`."""
+    cells = table.frame[name]
+    is_serial = find_serial_days(cells) if is_declared or is_date_name(name) else pl.Series([False])
+    notes = []
+    if is_serial.any():
+        converted = convert_serial_days(cells, is_serial)
+        table = replace(table, frame=table.frame.with_columns(converted))
+        if not is_declared:
+            message = (
+                f"Numbers in {table.original_name(name)} are read as a spreadsheet's days: "
+                f"{cells.filter(is_serial)[0]} is {converted.filter(is_serial)[0][:10]}. "
+                f"To keep them, import with --type {name}=number."
+            )
+            notes.append(note("serial_dates", message))
     milliseconds = (parse_timestamps(table, name) * 1000).cast(pl.Int64)
     dates = pl.from_epoch(milliseconds, "ms").dt.date()
-    parsed = ParsedColumn([("text", dates.cast(pl.String).alias(name))])
+    parsed = ParsedColumn([("text", dates.cast(pl.String).alias(name))], notes)
     if name == "date" or _RELEASE_WORDS & set(name.split("_")):
         parsed.columns.append(("number", dates.dt.year().cast(pl.Int64).alias("year")))
     return parsed
@@ -236,38 +248,42 @@ def _parse_measurements(table: Table, name: str, sample: pl.Series) -> ParsedCol
     return ParsedColumn([("text", cells), ("number", values.alias(f"{name}_{unit}"))])
 
 
-def _split_lists(cells: pl.Series, sample: pl.Series, is_list: bool) -> pl.Series | None:
-    """Split each cell into a list of distinct values, or return None if no cell holds a list.
+def _parse_lists(
+    table: Table, name: str, sample: pl.Series, is_declared: bool = False, only_bars: bool = False
+) -> ParsedColumn | None:
+    """Split the cells into lists at their separator, or return None if each holds one value.
 
-    Semicolons and commas separate values only if the column is known to be a list (`is_list`).
+    `is_declared` says that the user called them lists, and `only_bars` that nothing but `|` can separate values.
     """
-    if sample.str.contains(_LIST_LITERAL_PATTERN).any():
-        lists = _parse_list_literals(cells)
-    else:
-        separator = _detect_list_separator(cells, is_list)
-        if separator is None:
-            return None
-        lists = cells.str.split(separator)
-    lists = lists.list.eval(pl.element().str.strip_chars())
-    return lists.list.filter(pl.element() != "").list.unique(maintain_order=True)
+    cells = table.frame[name]
+    sample = strip_markup_column(sample).drop_nulls()
+    separator = detect_separator(cells, sample, is_declared)
+    if only_bars and separator != "|":
+        separator = None
+    lists = split_cells(cells, sample, separator)
+    if lists is None:
+        return None
+    parsed = ParsedColumn([("categories", tidy_lists(lists))])
+    is_guess = separator != "|" and not is_declared and not has_word(name, LIST_WORDS)
+    if separator and is_guess:
+        example = sample.filter(sample.str.contains(separator, literal=True))[0]
+        message = (
+            f"{table.original_name(name)} is read as lists, such as {example[:60]!r}. "
+            f"To keep each cell whole, import with --type {name}=category."
+        )
+        parsed.notes.append(note("split_cells", message))
+    return parsed
 
 
-def _parse_list_literals(cells: pl.Series) -> pl.Series:
-    """Parse cells like ['a', 'b'], as pandas saves lists. Any other cell is a list of one value."""
-    is_literal = cells.str.contains(_LIST_LITERAL_PATTERN)
-    literals = pl.when(is_literal).then(cells).otherwise(pl.format('"{}"', cells))
-    quoted = pl.select(literals.str.extract_all(_STRING_LITERAL_PATTERN).alias(cells.name))
-    unquote = pl.element().str.slice(1).str.head(-1).str.replace_all(r"\\(['\"])", "$1")
-    return quoted.to_series().list.eval(unquote)
-
-
-def _detect_list_separator(cells: pl.Series, is_list: bool) -> str | None:
-    separators = ["|"]
-    if is_list:
-        separators += [";", ","]
-    elif "categor" in cells.name:
-        separators.append(" > ")
-    for separator in separators:
-        if cells.str.contains(separator, literal=True).any():
-            return separator
-    return None
+def _parse_literals(cells: pl.Series, sample: pl.Series, is_prose: bool) -> ParsedColumn | None:
+    """Parse cells such as ['a', 'b'] into lists or, if they hold prose, into text. Return None for other cells."""
+    lists = parse_list_literals(cells, sample)
+    if lists is None:
+        return None
+    if is_prose:
+        return ParsedColumn([("text", strip_markup_column(lists.list.join(" ").replace("", None)))])
+    values = lists.explode().drop_nulls().unique()
+    plain_values = strip_markup_column(values).fill_null("")
+    if not plain_values.equals(values):
+        lists = lists.list.eval(pl.element().replace(values, plain_values))
+    return ParsedColumn([("categories", tidy_lists(split_paths(lists)))])

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from .item_columns import get_words, has_word
+
 _YEAR_FIRST_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
 _DOTTED_FORMATS = ("%d.%m.%y", "%d.%m.%Y")
 _MONTH_NAME_FORMATS = (
@@ -38,6 +40,44 @@ DATE_PATTERN = (
     rf"\d\d?\S{{0,2}}[ -]{_MONTH},?[ -](\d\d){{1,2}}|{_MONTH} \d\d?\w{{0,2}},? \d{{4}})([ T,].{{4,30}})?$"
 )
 """Matches a cell that looks like a date, with or without a time."""
+_DATE_WORDS = get_words("dates", "date_words")
+_COUNT_WORDS = get_words("dates", "count_words")
+_SERIAL_PATTERN = r"^[1-6]\d[,\s]?\d{3}([.,]\d+)?$"
+"""Matches a spreadsheet's number for a day from 1927 to 2091. The fraction is the time of day."""
+_EARLY_SERIAL_PATTERN = r"^(2[2-9]|[3-9]\d)\d\d([.,]\d+)?$"
+"""Matches one for a day from 1906 to 1927. Lower numbers may be years."""
+_SERIAL_DAY_OF_1970 = 25_569
+_SECONDS_PER_DAY = 86_400
+_SERIAL_SAMPLE_SIZE = 2000
+
+
+def is_date_name(name: str) -> bool:
+    """Return whether a normalised column name is that of a date, as `added` is and `days_since_release` isn't."""
+    return (has_word(name, _DATE_WORDS) or name.endswith(("_at", "_on"))) and not has_word(name, _COUNT_WORDS)
+
+
+def find_serial_days(cells: pl.Series) -> pl.Series:
+    """Return which cells of a column of dates, as text, are a spreadsheet's day numbers.
+
+    A spreadsheet saves dates so when they have lost their format: 44269 is in March 2021. None is if the column has
+    other numbers too, except 0, which is no date.
+    """
+    sample = cells.gather_every(len(cells) // _SERIAL_SAMPLE_SIZE + 1)
+    if sample.count() and not sample.str.contains(_SERIAL_PATTERN).any():
+        return pl.Series([False])
+    is_serial = cells.str.contains(f"{_SERIAL_PATTERN}|{_EARLY_SERIAL_PATTERN}").fill_null(False)
+    if cells.filter(~is_serial).str.contains(r"^-?0*[1-9]\d*([.,]\d+)?$").any():
+        return pl.Series([False])
+    return is_serial
+
+
+def convert_serial_days(cells: pl.Series, is_serial: pl.Series) -> pl.Series:
+    """Write the day numbers that `find_serial_days` found as 2021-03-14 12:00:00, and leave the other dates."""
+    ungrouped = cells.str.replace(r"^(\d\d)[,\s](\d{3})", "$1$2")
+    days = ungrouped.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    seconds = ((days - _SERIAL_DAY_OF_1970) * _SECONDS_PER_DAY).round().cast(pl.Int64, strict=False)
+    times = pl.from_epoch(seconds.set(~is_serial, None), "s").dt.to_string("%F %T")
+    return times.fill_null(cells.replace("0", None)).alias(cells.name)
 
 
 def parse_date_variants(cells: pl.Series, order: str | None) -> list[pl.Series]:

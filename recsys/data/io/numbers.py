@@ -1,13 +1,18 @@
 """Parses a table's column as numbers or as timestamps."""
 
+from dataclasses import replace
+
 import polars as pl
 
+from ...text.column_names import normalize_column_name
 from . import dates
 from .table import Table, cast_or_null
 
-NULL_MARKERS = (
-    "n/a na nan null none - ? unknown \u2013 \u2014 \\n #n/a #div/0! #value! #ref! #name? #num! #null!".split()
-)
+NULL_MARKERS = [
+    *"n/a na nan null none - ? unknown \u2013 \u2014 \\n #n/a #div/0! #value! #ref! #name? #num! #null!".split(),
+    "0000-00-00",  # MySQL's empty date
+    "0000-00-00 00:00:00",
+]
 DECIMAL_POINT_PATTERN = r"^[-+]?((\d+|[1-9]\d{0,2}(,\d\d)*(,\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 DECIMAL_COMMA_PATTERN = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
 NUMBER_PATTERN = f"{DECIMAL_POINT_PATTERN}|{DECIMAL_COMMA_PATTERN}"
@@ -16,6 +21,7 @@ CURRENCY_PATTERN = (
     r"(?i:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|CZK|BRL|kr\.?|zł|Kč|Rs\.?)"
 )
 _TIME_SAMPLE_SIZE = 20
+_MAX_SERIAL_DAY = 70_000
 
 
 def parse_numbers(table: Table, name: str) -> pl.Series:
@@ -78,13 +84,15 @@ def _parse_formatted_numbers(table: Table, name: str, cells: pl.Series) -> pl.Se
 def parse_timestamps(table: Table, name: str) -> pl.Series:
     """Parse a column of dates as seconds since 1970.
 
-    Numbers stay as they are, since only their order counts.
+    A spreadsheet's day numbers are dates, if the file names the column like one. Other numbers stay
+    as they are, since only their order counts.
 
     Raises:
         RecgraphError: If a cell is no date, or the order of day and month is ambiguous.
     """
     if table.frame[name].dtype in (pl.Date, pl.Datetime):
         return table.frame[name].dt.epoch("ms") / 1000
+    table = _replace_serial_days(table, name)
     if table.frame[name].dtype.is_numeric():
         return parse_numbers(table, name)
     cells = table.text_column(name)
@@ -110,6 +118,18 @@ def parse_timestamps(table: Table, name: str) -> pl.Series:
         )
         table.raise_bad_cell(name, is_ambiguous, problem)
     return complete[0]
+
+
+def _replace_serial_days(table: Table, name: str) -> Table:
+    if not dates.is_date_name(normalize_column_name(table.original_name(name))):
+        return table
+    if table.frame[name].dtype.is_numeric() and (table.frame[name] > _MAX_SERIAL_DAY).any():
+        return table
+    cells = table.text_column(name)
+    is_serial = dates.find_serial_days(cells)
+    if not is_serial.any():
+        return table
+    return replace(table, frame=table.frame.with_columns(dates.convert_serial_days(cells, is_serial)))
 
 
 def strip_number_formatting(cells: pl.Series) -> pl.Series:
