@@ -19,6 +19,7 @@ from .. import index_store
 from ..text.postings import WordIndex, pack_words, unpack_words
 from ..text.titles import to_natural_title
 from ..text.tokens import extract_affirmed_words, fold_text, split_words
+from .variants import Variants
 
 T = TypeVar("T")
 AttributeType = Literal["category", "categories", "number", "text"]
@@ -70,9 +71,22 @@ class Catalog:
     Args:
         frame: The columns `id` and `title`, and one for each attribute.
         attribute_types: Each attribute's type, by column name. Other columns are dropped.
+        variants: The cells in which the variants of an item differ. The frame has their summary.
+        aliases: Each other name of an item, such as a variant's SKU, as `alias` beside the item's `id`.
+        hidden_rows: The items that are never recommended, though a history may hold them.
     """
 
-    def __init__(self, frame: pl.DataFrame, attribute_types: Mapping[str, AttributeType]) -> None:
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        attribute_types: Mapping[str, AttributeType],
+        variants: Variants | None = None,
+        aliases: pl.DataFrame | None = None,
+        hidden_rows: Sequence[int] = (),
+    ) -> None:
+        self.variants = variants
+        self.aliases = aliases
+        self.hidden_rows = np.array(hidden_rows, dtype=int)
         self.frame = frame.select("id", "title", *attribute_types).rechunk()
         self.column_types: dict[str, AttributeType] = {"title": "text", **attribute_types}
         self.is_large = frame.height > LARGE_CATALOG_SIZE
@@ -101,6 +115,40 @@ class Catalog:
         """The row of each id."""
         return {item_id: row for row, item_id in enumerate(self.ids)}
 
+    @cached_property
+    def alias_rows(self) -> dict[str, int]:
+        """The row of each alias, such as a variant's SKU."""
+        if self.aliases is None:
+            return {}
+        return {alias: self.rows[item_id] for alias, item_id in self.aliases.iter_rows() if item_id in self.rows}
+
+    def find_row(self, name: str) -> int | None:
+        """Return the row of the item that has this id or alias, or None if there is none."""
+        return self.rows.get(name, self.alias_rows.get(name))
+
+    def resolve_aliases(self, ids: pl.Series) -> pl.Series:
+        """Return the ids, with the item's id in the place of each alias."""
+        if self.aliases is None:
+            return ids
+        return ids.replace(self.aliases["alias"], self.aliases["id"])
+
+    @cached_property
+    def variant_catalog(self) -> "Catalog":
+        """The variants as a catalogue of their own, for matching. Only a catalogue with variants has it."""
+        assert self.variants
+        frame = self.variants.frame.with_columns(title=pl.lit(""))
+        types = {name: self.column_types[name] for name in self.variants.columns}
+        for name in types:
+            if types[name] == "categories" and frame[name].dtype == pl.String:
+                types[name] = "category"
+        return Catalog(frame, types)
+
+    @cached_property
+    def variant_owners(self) -> np.ndarray:
+        """For each row of `variant_catalog`, the row of its item."""
+        ids = self.variant_catalog.frame["id"]
+        return ids.replace_strict(self.frame["id"], np.arange(len(self))).to_numpy()
+
     def item(self, row: int) -> Item:
         """Return the item in a row. Its attributes are copies, which the caller may change."""
         item_id, *cells = self._read_row(int(row))
@@ -125,8 +173,13 @@ class Catalog:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of every cell."""
-        return _hash_frame(self.frame)
+        """A digest of every cell, and of which items are hidden."""
+        digest = _hash_frame(self.frame)
+        if self.variants:
+            digest += _hash_frame(self.variants.frame)
+        if len(self.hidden_rows):
+            digest += _hash_frame(pl.DataFrame({"hidden": self.hidden_rows}))
+        return digest
 
     def load_or_build_index(
         self, name: str, columns: Iterable[str], build: Callable[[], index_store.Arrays]
@@ -218,6 +271,8 @@ class Catalog:
         for name, numbers in self.number_columns.items():
             if set(np.unique(numbers[~np.isnan(numbers)])) == {0, 1}:
                 flags[name] = ([1], [0])
+        if self.variants:  # every item may say yes, though some of its variants say no
+            flags |= {name: self.variant_catalog.flag_columns[name] for name in self.variants.yes_values}
         return flags
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 
 from .catalog import Catalog, Item
 from .filters import Constraint, Exclusion, constraint_fields, is_compound, match_compound, match_constraint
+from .variant_filters import match_items, narrow_items, select_variant_constraints
 
 
 class ItemView:
@@ -48,7 +49,10 @@ class ItemView:
         return len(self.catalog) + len(self.external_items)
 
     def rows(self, ids: Iterable[str]) -> list[int]:
-        """Return the rows of the item `ids`, in the same order. Unknown ids are skipped."""
+        """Return the rows of the item `ids`, in the same order. A variant's id or SKU stands for its item.
+
+        Unknown ids are skipped.
+        """
         catalog_rows = self.catalog.rows
         external_rows = self.external_items.rows
         rows = []
@@ -57,6 +61,8 @@ class ItemView:
                 rows.append(catalog_rows[item_id])
             elif item_id in external_rows:
                 rows.append(len(self.catalog) + external_rows[item_id])
+            elif item_id in self.catalog.alias_rows:
+                rows.append(self.catalog.alias_rows[item_id])
         return rows
 
     def ids(self, rows: Iterable[int]) -> list[str]:
@@ -73,6 +79,17 @@ class ItemView:
         if row < catalog_size:
             return self.catalog.item(row)
         return self.external_items.item(row - catalog_size)
+
+    def get_fitting_items(self, rows: Sequence[int], constraints: Sequence[Constraint]) -> list[Item]:
+        """Return the items in `rows`. One with variants has the price, sizes and so on of those that fit.
+
+        Args:
+            rows: The items' rows.
+            constraints: What a variant must meet. Where none does, all of them count.
+        """
+        catalog_rows = [row for row in rows if row < len(self.catalog)]
+        narrowed = dict(zip(catalog_rows, narrow_items(self.catalog, catalog_rows, constraints), strict=True))
+        return [narrowed.get(row) or self.item(row) for row in rows]
 
     def format_passage(self, row: int, year: bool = False) -> str:
         """Return the text that search reads of an item: title, categories, prose and true flags.
@@ -96,7 +113,10 @@ class ItemView:
             constraint: Its columns must be named as the catalogue names them, which
                 `validate_constraint` ensures.
         """
-        catalog_mask = match_constraint(self.catalog, constraint)
+        if select_variant_constraints(self.catalog, [constraint]):
+            catalog_mask = match_items(self.catalog, [constraint])
+        else:
+            catalog_mask = match_constraint(self.catalog, constraint)
         if not len(self.external_items):
             return catalog_mask
         external_mask = self._match_external_items(constraint, is_assumed=constraint not in self._exact_constraints)
@@ -131,15 +151,21 @@ class ItemView:
         )
 
     def allowed_mask(self, constraints: Iterable[Constraint], excluded: Iterable[str] = ()) -> np.ndarray:
-        """Return the mask of the rows that meet every constraint and are not excluded.
+        """Return the mask of the rows that meet every constraint, and are neither excluded nor hidden.
 
         Args:
-            constraints: Each is applied as in `constraint_mask`. With none, every row passes.
+            constraints: Each is applied as in `constraint_mask`. Of an item with variants, one
+                variant must meet them all.
             excluded: The ids of items to leave out. Unknown ids are ignored.
         """
+        constraints = list(constraints)
         mask = np.ones(len(self), dtype=bool)
         for constraint in constraints:
             mask &= self.constraint_mask(constraint)
+        variant_constraints = select_variant_constraints(self.catalog, constraints)
+        if len(variant_constraints) > 1:
+            mask[: len(self.catalog)] &= match_items(self.catalog, variant_constraints)
+        mask[self.catalog.hidden_rows] = False
         mask[self.rows(excluded)] = False
         return mask
 
