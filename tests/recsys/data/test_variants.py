@@ -197,6 +197,11 @@ def test_the_variant_that_fits_is_shown_and_sorted_by(ask):
     assert {item["id"] for item in ask(request="Large in stock")["items"]} == {"tee", "fleece"}
 
 
+def test_a_shortfall_counts_only_items_of_which_one_variant_fits(ask):
+    [shortfall] = [note for note in ask(request="red in Large")["notes"] if note["code"] == "too_few"]
+    assert shortfall["message"].startswith("Only 2 of")
+
+
 def test_a_variants_sku_names_its_product_and_a_hidden_item_is_only_history(ask):
     assert {item["id"] for item in ask(user="u")["items"]} == {"fleece", "shell", "mug"}
     assert {item["id"] for item in ask(history=[{"id": "F-2"}, {"id": "old"}])["items"]} == {"tee", "shell", "mug"}
