@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.errors import RecgraphError
 from ...recsys.catalog.item_reference import ItemReference
-from ...recsys.data.dataset import build_catalog
+from ...recsys.data.catalog_builder import build_catalog
 from ...recsys.data.io.item_lists import DISAMBIGUATING_COLUMNS, read_item_list
 from ...recsys.data.io.table import ROW_NUMBER, Table
 from ...recsys.engine.base import Engine
@@ -48,7 +48,7 @@ def read_candidates(path: str | Path, context: Context | None = None) -> list[st
         raise RecgraphError(f"{path} has ids and no titles. Add a title column, or name their catalogue with --data.")
     # The graph builds this catalogue again, but only here can an error name its row in the file.
     titled = table.require_values("title")
-    build_catalog(replace(titled, frame=table.frame.with_columns(id=table.text_column(ROW_NUMBER))))
+    build_catalog(replace(titled, frame=table.frame.with_columns(id=table.text_column(ROW_NUMBER))), as_listed=True)
     return _read_rows(table)
 
 

@@ -25,10 +25,10 @@ def build_recommendations(state: State, run: Run) -> list[Recommendation]:
     rows = select_suitable_rows([row for row in score_by_row if run.allowed[row]], state, run)
     explanations = explain_items(engine, rows, _build_explanation_context(state, run))
     items: list[Recommendation] = []
-    for row, explanation in zip(rows, explanations, strict=True):
+    fitting_items = engine.get_fitting_items(rows, state["constraints"])
+    for row, item, explanation in zip(rows, fitting_items, explanations, strict=True):
         if inputs["listing"]:
             explanation = f"{explanation} It was number {row + 1} on the list."
-        item = engine.item(row)
         if addition := state.get("reason_additions", {}).get(item.id):
             explanation = f"{explanation} {addition}"
         items.append(
@@ -66,6 +66,8 @@ def note_shortfalls(state: State, run: Run, item_count: int) -> None:
     expected_count = min(k, run.candidate_mask.sum()) if inputs["candidates"] else k
     if item_count < expected_count and run.allowed.sum() < expected_count:
         run.note("too_few", describe_shortfall(run.engine, k, run.candidate_mask, constraints, state["excluded"]))
+    if hidden := set(run.engine.rows(inputs["candidates"] or [])).intersection(run.engine.catalog.hidden_rows):
+        run.note("left_out", f"Candidates that the catalogue marks as hidden are left out: {len(hidden):,}.")
     if not inputs["outsiders"] or inputs["listing"]:
         return
     for constraint in constraints:

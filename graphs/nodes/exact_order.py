@@ -97,4 +97,4 @@ def _sort_relevant(parsed: ParsedRequest, keys: list[SortKey], ranked: list[int]
     # Popularity breaks the ties among the items that were not ranked. It is below 2, so those that were come first.
     priority = engine.popularity.copy()
     priority[ranked] = 2 + np.arange(len(ranked))[::-1]
-    return sort_rows(engine, rows, keys, count_items_to_rank(state), priority).tolist()
+    return sort_rows(engine, rows, keys, count_items_to_rank(state), priority, state["constraints"]).tolist()

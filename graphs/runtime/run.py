@@ -109,6 +109,7 @@ class Run:
         candidates = self._state["ask"]["candidates"]
         mask = np.full(len(self.engine), candidates is None)
         mask[self.engine.rows(candidates or [])] = True
+        mask[self.engine.catalog.hidden_rows] = False
         return mask
 
     @cached_property

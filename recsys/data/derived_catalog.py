@@ -7,7 +7,7 @@ import polars as pl
 
 from ...core.notes import Note, note
 from ..catalog.catalog import Catalog
-from .dataset import build_catalog
+from .catalog_builder import build_catalog
 from .io.column_types import ColumnType
 from .io.ids import repair_decimal_ids
 from .io.table import ROW_NUMBER, Table

@@ -53,6 +53,8 @@ def resolve_item_ids(
         result.keys.append(key)
         message = f"The items of {source} are found by the catalogue's {key}. Name other ids with --map id=COLUMN."
         result.notes.append(note("item_key", message))
+    elif key == "id" and catalog.aliases is not None:
+        result.ids = translate_ids(ids, catalog, ["id"])
     elif key == "id" and _differ_in_decimals(ids, catalog):
         result.ids = translate_ids(ids, catalog, ["id"])
         message = f"Item ids of {source} such as 501.0 and 501 are the same."
@@ -116,6 +118,8 @@ def _differ_in_decimals(ids: pl.Series, catalog: Catalog) -> bool:
 def _look_up(names: pl.Series, catalog: Catalog, key: str) -> pl.Series:
     """Return the id of the item that has each name in the column `key`, or null if none or several do."""
     pairs = catalog.frame.select("id", name=key)
+    if key == "id" and catalog.aliases is not None:
+        pairs = pl.concat([pairs, catalog.aliases.select("id", name="alias")])
     if pairs["name"].dtype == pl.List:
         pairs = pairs.explode("name")
     pairs = pairs.cast(pl.String).drop_nulls()

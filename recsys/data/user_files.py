@@ -15,7 +15,7 @@ from ...core.errors import RecgraphError, format_choices
 from ...core.notes import Note
 from ..catalog.catalog import Catalog
 from ..text.column_names import find_column, normalize_column_name
-from .dataset import build_catalog
+from .catalog_builder import build_catalog
 from .datasets import recbole
 from .derived_catalog import derive_catalog
 from .import_options import ImportOptions, Option, check_conflicts, get_values

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...core.notes import Note, note
+from ..catalog.catalog import Catalog
 from .import_store import DatasetVersion
 from .io.table import Table
 
@@ -60,11 +61,22 @@ def compare_versions(old: DatasetVersion | None, new: DatasetVersion, name: str)
 def have_same_data(old: DatasetVersion, new: DatasetVersion) -> bool:
     """Return whether two versions hold the same items and interactions."""
     return (
-        old.dataset.catalog.frame.equals(new.dataset.catalog.frame)
-        and old.dataset.catalog.column_types == new.dataset.catalog.column_types
+        _have_same_items(old.dataset.catalog, new.dataset.catalog)
         and old.dataset.interactions.source_frame.equals(new.dataset.interactions.source_frame)
         and _count_interactions(old) == _count_interactions(new)
         and (old.unmatched_interactions.is_empty() or old.unmatched_interactions.equals(new.unmatched_interactions))
+    )
+
+
+def _have_same_items(old: Catalog, new: Catalog) -> bool:
+    def list_frames(catalog: Catalog) -> list[pl.DataFrame]:
+        frames = (catalog.frame, catalog.variants.frame if catalog.variants else None, catalog.aliases)
+        return [pl.DataFrame(frame) for frame in frames]
+
+    return (
+        old.column_types == new.column_types
+        and np.array_equal(old.hidden_rows, new.hidden_rows)
+        and all(map(pl.DataFrame.equals, list_frames(old), list_frames(new)))
     )
 
 

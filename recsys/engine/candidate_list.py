@@ -31,7 +31,7 @@ def build_candidate_dataset(records: CandidateRecords) -> Dataset:
     columns = {}
     for name in dict.fromkeys(name for record in records for name in record):
         columns[name] = pl.Series([record.get(name) for record in records], dtype=pl.String)
-    return build_dataset(table_from_frame("The list of candidates", columns), None)
+    return build_dataset(table_from_frame("The list of candidates", columns), None, as_listed=True)
 
 
 class CandidateListEngine(Engine):

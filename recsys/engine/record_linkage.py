@@ -60,7 +60,7 @@ class ItemMatcher:
         matches = [self.match(reference) for reference in references]
         id_rows = {}
         for position, reference in enumerate(references):
-            row = self._catalog.rows.get(reference.get("title") or "")
+            row = self._catalog.find_row(reference.get("title") or "")
             if row is not None and not reference.get("id"):
                 id_rows[position] = row
         match_count = sum(match.row is not None for match in matches)
@@ -77,7 +77,7 @@ class ItemMatcher:
         catalogue's.
         """
         title = reference.get("title")
-        id_row = self._catalog.rows.get(reference.get("id") or "")
+        id_row = self._catalog.find_row(reference.get("id") or "")
         if not title and id_row is not None:
             return ItemMatch(id_row)
         isbn = _normalize_isbn(reference.get("isbn"))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..catalog.filters import Constraint
+from ..catalog.variant_filters import rank_fitting_variants
 from .base import Engine
 
 
@@ -16,7 +18,14 @@ class SortKey(NamedTuple):
     descending: bool
 
 
-def sort_rows(engine: Engine, rows: np.ndarray, keys: Sequence[SortKey], k: int, priority: np.ndarray) -> np.ndarray:
+def sort_rows(
+    engine: Engine,
+    rows: np.ndarray,
+    keys: Sequence[SortKey],
+    k: int,
+    priority: np.ndarray,
+    constraints: Sequence[Constraint] = (),
+) -> np.ndarray:
     """Return the first k rows in the order of the keys.
 
     Text is sorted without regard to case or accents. Empty cells come last in both directions, as do external items.
@@ -27,9 +36,12 @@ def sort_rows(engine: Engine, rows: np.ndarray, keys: Sequence[SortKey], k: int,
         keys: At least one. A later key only breaks the ties of the earlier ones.
         k: The most rows to return.
         priority: A figure for every row of the engine. Of rows that tie in every key, the highest comes first.
+        constraints: An item with variants is sorted by the numbers of those that meet these.
     """
 
     def get_ranks(key: SortKey) -> np.ndarray:
+        if (ranks := rank_fitting_variants(engine.catalog, rows, constraints, *key)) is not None:
+            return ranks
         ranks = engine.percentile_ranks(key.field, 1 if key.descending else -1)[rows]
         return np.where(rows < len(engine.catalog), ranks, 0)
 

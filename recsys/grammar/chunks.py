@@ -88,6 +88,8 @@ def _list_candidates(
     claimed = [phrase for phrase in earlier if phrase.fields or phrase.kind == "title"]
     claimed_end = max((phrase.end for phrase in claimed), default=0)
     values = parse_value(tokens, corrected, start, vocabulary, earlier)
+    if values and parse_stock(tokens, values[0].end, vocabulary):  # "Large in stock" asks for no large stock
+        return [values]
     matches: list[Phrase | list[Phrase] | None] = [
         _parse_child_age(tokens, start, vocabulary),
         parse_full_name(tokens, start, vocabulary),

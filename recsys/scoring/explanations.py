@@ -49,8 +49,8 @@ def explain_items(engine: Engine, rows: Sequence[int], context: ExplanationConte
     close_flags = _flag_close_in_meaning(engine, rows, query)
     history_sentences = _describe_history_links(engine, rows, context.history)
     reasons = []
-    for row, is_close, history_sentence in zip(rows, close_flags, history_sentences, strict=True):
-        item = engine.item(row)
+    items = engine.get_fitting_items(rows, context.constraints)
+    for row, item, is_close, history_sentence in zip(rows, items, close_flags, history_sentences, strict=True):
         query_sentence = _describe_mentions(engine, item, query) or _describe_user_mentions(engine, row, query)
         if is_close and not query_sentence:
             query_sentence = f"Close in meaning to “{truncate(query, _MAX_QUOTE_LENGTH)}”."

@@ -33,16 +33,27 @@ def describe_shortfall(
     for constraint in constraints:
         by_source.setdefault(constraint["source"], []).append(constraint)
     masks = {}
+    groups = {}
     for source, group in by_source.items():
         description = join_words([describe_constraint(constraint) for constraint in group])
-        masks[f"“{source}” ({description})"] = engine.allowed_mask(group)
+        name = f"“{source}” ({description})"
+        groups[name] = group
+        masks[name] = engine.allowed_mask(group)
     for reason, ids in excluded.items():
         masks[f"leaving out {reason}"] = engine.not_excluded_mask([ids])
     # A requirement that rules out no candidate is not to blame.
-    masks = {name: mask for name, mask in masks.items() if (candidate_mask & ~mask).any()}
+    has_variants = engine.catalog.variants is not None
+    masks = {
+        name: mask
+        for name, mask in masks.items()
+        if (candidate_mask & ~mask).any() or (has_variants and name in groups)
+    }
 
     def count_fitting(without: str | None) -> int:
-        other_masks = (mask for name, mask in masks.items() if name != without)
+        other_masks = [mask for name, mask in masks.items() if name != without]
+        if has_variants:  # one variant must meet them all
+            others = [constraint for name in groups if name != without for constraint in groups[name]]
+            other_masks.append(engine.allowed_mask(others))
         return int(np.count_nonzero(reduce(np.logical_and, other_masks, candidate_mask)))
 
     fit_count = count_fitting(without=None)

@@ -20,7 +20,7 @@ REFUSED = "Failed to load resource: the server responded with a status of 4"
 def site(home):
     titles = [MARKUP, "W" * 150, "Plain"]
     with pytest.MonkeyPatch.context() as patch:  # reading data strips markup, and the page must not count on that
-        for module in ("dataset", "io.column_types"):
+        for module in ("catalog_builder", "io.column_types"):
             patch.setattr(f"recgraph.recsys.data.{module}.strip_markup_column", lambda cells: cells)
         register_data(
             "marked", pl.DataFrame({"item_id": ["<i>/1", "2", "3"], "title": titles, "description": MARKUP * 2})

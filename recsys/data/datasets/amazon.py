@@ -22,7 +22,8 @@ from ....core.notes import Note, note
 from ....core.text import truncate
 from ...catalog.catalog import DTYPES, AttributeType, Catalog
 from ...catalog.interactions import Interactions
-from ..dataset import Dataset, unusable_title_notes
+from ..catalog_builder import unusable_title_notes
+from ..dataset import Dataset
 from ..io import limits
 
 _FILE_NAME = re.compile(r"(?P<meta>meta_)?(?P<category>[^.].*?)(?:_5)?\.jsonl?(?:\.gz)?")

@@ -34,18 +34,6 @@ INTERACTION_COLUMNS = {
     "user": USER_ALIASES,
     "id": tuple(name for name in ITEM_ID_ALIASES if name != "id"),
 }
-OPTIONAL_INTERACTION_COLUMNS = {
-    "rating": _split_names("rating stars score overall user_rating star_rating book_rating review_score bewertung"),
-    "time": _split_names(
-        "timestamp time date datetime event_time event_date event_timestamp unix_review_time "
-        "created_at order_date purchase_date invoice_date review_date date_added ts datum"
-    ),
-    "event": _split_names(
-        "event event_type event_name action interaction interaction_type behavior behaviour behavior_type"
-    ),
-    "text": _split_names("review text review_text review_body comment"),
-    "synthetic": _split_names("synthetic is_synthetic"),
-}
 _ROLE_SYNONYMS = {"item_id": "id", "item": "id", "user_id": "user", "timestamp": "time"}
 """Other names by which a user's map may call a role."""
 
@@ -71,11 +59,6 @@ class ColumnMapper:
     def item_header_aliases(self) -> ColumnAliases:
         """The column names by which the header row of a catalogue is recognised."""
         return self._apply_mapping({"title": TITLE_ALIASES})
-
-    @property
-    def interaction_header_aliases(self) -> ColumnAliases:
-        """The column names by which the header row of interactions is recognised."""
-        return self._apply_mapping({"user": USER_ALIASES})
 
     def check_mapping(self, tables: Sequence[Table]) -> None:
         """Raise `RecgraphError` if the map names a column that none of the tables has."""
@@ -110,24 +93,6 @@ class ColumnMapper:
         attributes = {name: () for name in self._columns_by_role if name not in reserved}
         optional = {"id": roles["id"], **self._apply_mapping(attributes)}
         return table.resolve_columns({"title": roles["title"]}, optional)
-
-    def map_interaction_columns(self, table: Table, items: Table | None) -> Table:
-        """Return the table with the columns `user` and `id`, and any optional ones that it has.
-
-        The item's column may also have the name that `items` gives its ids, or hold titles.
-        """
-        id_aliases = (*INTERACTION_COLUMNS["id"], *TITLE_ALIASES)
-        if items and "id" in items.frame:
-            catalog_id_name = normalize_column_name(items.original_name("id"))
-            if catalog_id_name != "id":
-                id_aliases = (catalog_id_name, *id_aliases)
-        required = self._apply_mapping({"user": USER_ALIASES, "id": id_aliases})
-        if not find_column(table.columns, required["id"]):
-            table.raise_missing_column("item_id")
-
-        optional = dict(OPTIONAL_INTERACTION_COLUMNS)
-        optional["text"] = (*self._get_mapped_columns("review"), *optional["text"])
-        return table.resolve_columns(required, self._apply_mapping(optional))
 
     def _get_mapped_columns(self, role: str) -> list[str]:
         return [normalize_column_name(name) for name in self._columns_by_role.get(role, ())]

@@ -209,3 +209,25 @@ def test_zero_is_no_rating_only_on_a_scale_from_one(shop, ratings, types, stored
     report = shop.read(TEAS, {"user": ["a", "b", "c"], "sku": "T-1", "Book-Rating": ratings}, types=types)
     assert shop.dataset.interactions.source_frame["rating"].to_list() == stored
     assert ("zero_ratings" in get_codes(report)) == (None in stored)
+
+
+VARIANTS = """Handle,Title,Option1 Name,Option1 Value,Variant SKU,Variant Price
+tee,Tee,Size,Small,T-S,20
+tee,,,Large,T-L,24
+cap,Cap,Size,Small,C-S,9"""
+
+
+def test_a_shops_orders_find_the_products_of_its_variants(shop):
+    shop.read(VARIANTS, "Name,Email,Lineitem name,Lineitem sku\n#1,ann,Tee - Large,T-L\n#2,bo,Cap - Small,")
+    assert shop.pairs == ["ann tee", "bo cap"]
+
+
+def test_an_option_that_names_a_derived_column_is_kept(shop):
+    shop.read(VARIANTS, types={"size": "skip"})
+    shop.read(VARIANTS)
+    assert "size" not in shop.dataset.catalog.column_types
+
+
+def test_a_change_to_one_variant_can_be_undone(shop):
+    shop.read(VARIANTS)
+    assert shop.read(VARIANTS.replace("24", "25"))["previous"]
