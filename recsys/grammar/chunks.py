@@ -99,7 +99,7 @@ def _list_candidates(
         parse_sort_phrase(tokens, start, vocabulary),
         _parse_mood(tokens, start, vocabulary),
         _parse_idiom(tokens, start),
-        _parse_item_count(tokens, start),
+        _parse_item_count(tokens, start, vocabulary),
         _parse_unchecked_aspect(tokens, start, values),
         _parse_cue(tokens, start, max_end, vocabulary),
     ]
@@ -158,10 +158,12 @@ def _parse_idiom(tokens: Tokens, start: int) -> Phrase | None:
     return None
 
 
-def _parse_item_count(tokens: Tokens, start: int) -> Phrase | None:
+def _parse_item_count(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
     """Pass over how many items are asked for: "5 books"."""
     is_small_number = re.fullmatch(r"[0-9]{1,2}", tokens.word(start))
     if is_small_number and tokens.word(start + 1) in WORD_SETS.countable:
+        if (tokens.singulars[start + 1],) in vocabulary.values:  # "5 movies", where others are series
+            return Phrase("filler", start, start + 1)
         return Phrase("medium", start, start + 2)
     return None
 
@@ -181,6 +183,10 @@ def _parse_cue(tokens: Tokens, start: int, max_end: int, vocabulary: Vocabulary)
     if not match:
         return None
     kind, end = match
+    if tokens.word(start) == "the":
+        sort_phrase = parse_sort_phrase(tokens, start + 1, vocabulary)
+        if sort_phrase and sort_phrase.end > end:  # "the worst rated" is no complaint
+            return Phrase("filler", start, start + 1)
     if end > start + 1 and _starts_comparison(tokens, end - 1, vocabulary):
         # In "no more than 90 minutes", the cue "no more" gives up its last word.
         kind, end = match_longest(CUES, tokens.words[: end - 1], start) or match

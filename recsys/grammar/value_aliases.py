@@ -21,6 +21,8 @@ from .lexicon import (
 from .phrases import Tokens
 from .scales import Scale, list_size_aliases
 
+_MEDIA = {word.removesuffix("s") for word in WORD_SETS.media}
+
 
 class ValueMatch(NamedTuple):
     """What an alias stands for: any of these values, in any of these fields."""
@@ -122,11 +124,19 @@ class ValueAliases:
     def _is_ambiguous(self, field: str, name: str, key: WordKey) -> bool:
         """Return whether an alias has another use too: the sizes M and 8, the brands Next and Mango."""
         text = "".join(key)
+        if self._is_medium(field, name):
+            return False
         if len(text) == 1 or text.isdigit() or tuple(split_words(name)) in CUES:
             return True
         if field in self.brand_fields and len(key) == 1:
             return key in CUES or self._describes_other_brands(field, name, key[0])
         return False
+
+    def _is_medium(self, field: str, name: str) -> bool:
+        """Return whether a value tells one medium from another, as Movie does beside TV Show."""
+        catalog = self._catalog
+        is_kind = field in catalog.facet_columns and catalog.column_types[field] == "category"
+        return is_kind and len(catalog.rows_by_value[field]) > 1 and name.casefold().removesuffix("s") in _MEDIA
 
     def _describes_other_brands(self, field: str, name: str, word: str) -> bool:
         """Return whether a brand is a plain word in the text of others' items: "a mango print"."""

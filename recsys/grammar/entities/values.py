@@ -140,6 +140,8 @@ def _is_plain_word(tokens: Tokens, start: int, end: int, match: ValueMatch, voca
         return False
     word = tokens.word(start)
     modifies_noun = is_content_word(tokens.words, end)
+    if word in WORD_SETS.media:  # "a book light" is no book
+        return modifies_noun
     if (word,) in SORT_WORDS:  # "a short dress" is no pair of shorts
         return modifies_noun and all(str(name).casefold() == f"{word}s" for name in match.values)
     if match.fields[0] not in vocabulary.brand_fields or not is_common_word(word):

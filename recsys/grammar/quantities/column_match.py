@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ....core.text import join_words
-from ..lexicon import UNITS, Unit
+from ..lexicon import UNITS, WORD_SETS, Unit
 from ..units import NumericColumn, NumericColumns
 from .amounts import Amount
 
@@ -51,7 +51,8 @@ def choose_column(candidates: list[NumericColumn], amount: Amount) -> ColumnMatc
     rivals = []
     for match in matches:
         is_other_end = match.column.range_end and chosen.column.range_end  # min_players, max_players
-        if match is not chosen and not is_other_end:
+        is_side_price = chosen.column.name == "price" and match.column.words & WORD_SETS.side  # regular_price
+        if match is not chosen and not (is_other_end or is_side_price):
             rivals.append(match.column)
     if rivals:
         chosen.remarks.insert(0, _describe_rivals(rivals))

@@ -15,6 +15,7 @@ from ..lexicon import (
     CUES,
     DEGREE_WORDS,
     DIMENSION_WORDS,
+    EVENTS,
     MEASURED_SORT_WORDS,
     SORT_DIRECTIONS,
     SORT_KEYS,
@@ -75,7 +76,7 @@ def find_sort_orders(tokens: Tokens, vocabulary: Vocabulary) -> list[Phrase]:
     start = 0
     while start < len(tokens):
         is_further_key = bool(phrases) and set(tokens.words[phrases[-1].end : start]) <= {",", "and"}
-        phrase = _parse_order(tokens, start, vocabulary, is_further_key)
+        phrase = _parse_order(tokens, start, vocabulary, is_further_key) or _parse_recency(tokens, start, vocabulary)
         if not phrase:
             start += 1
             continue
@@ -153,6 +154,19 @@ def _parse_order(tokens: Tokens, start: int, vocabulary: Vocabulary, is_further_
     if not key and not has_lead and not _is_set_apart(tokens, start, end):  # "low to high heat"
         return None
     return _make_order(tokens, start, end, key, direction, vocabulary)
+
+
+def _parse_recency(tokens: Tokens, start: int, vocabulary: Vocabulary) -> Phrase | None:
+    """Parse "recently added" or "newly listed", where one column of dates records that event."""
+    position = start + 1 if tokens.word(start) == "most" else start
+    is_the_users = tokens.word(start - 1) in ("i", "ive", "we", "weve", "have")  # "I recently added it"
+    if tokens.word(position) not in ("recently", "newly") or is_the_users:
+        return None
+    event = EVENTS.get((tokens.word(position + 1),))
+    columns = [column for column in vocabulary.time_columns if column.has_days and event in column.events]
+    if len(columns) != 1:
+        return None
+    return SortOrder(".", start, position + 2, (columns[0].name,), [1])
 
 
 def _make_order(
