@@ -77,9 +77,9 @@ class PolarityClassifier:
         from .hub import fetch_model
 
         folder = fetch_model(self.name)
-        from .load_lm import load_causal_lm
+        from .load_lm import load_causal_lm, prepare_for_inference
 
         language_model, tokenizer = load_causal_lm(self.name, folder)
         model = language_model.base_model
         del model.layers[LAYER_COUNT:]
-        return model.float().eval(), tokenizer
+        return prepare_for_inference(self.name, model, "cpu"), tokenizer

@@ -8,7 +8,7 @@ import polars as pl
 from ...index_store import Arrays
 from ..catalog import Catalog
 from .columns import find_diet_columns
-from .foods import find_foods, load_or_build_masks, read_text
+from .foods import find_foods, load_or_build_masks, read_text, split_into_blocks
 from .table import DIETS, GROUPS, NOUN_PATTERN, Diet, build_pattern
 
 _FREE_OF_PATTERN = "|".join(
@@ -42,8 +42,10 @@ def match_diet(catalog: Catalog, diet: Diet) -> DietMatch:
 
 def _build_masks(catalog: Catalog, diet: Diet) -> Arrays:
     is_food = find_foods(catalog)
-    breaks, is_claimed = _match_text(catalog, diet)
-    breaks &= is_food
+    breaks = np.zeros_like(is_food)
+    is_claimed = np.zeros_like(is_food)
+    for rows in split_into_blocks(np.flatnonzero(is_food)):
+        breaks[rows], is_claimed[rows] = _match_text(catalog, diet, rows)
     unclear = is_food & ~is_claimed
     for column in find_diet_columns(catalog, diet):
         has_value = column.match_values(catalog)
@@ -55,13 +57,13 @@ def _build_masks(catalog: Catalog, diet: Diet) -> Arrays:
     return {"breaks": breaks, "unclear": unclear & ~breaks, "claims": is_food & is_claimed & ~breaks}
 
 
-def _match_text(catalog: Catalog, diet: Diet) -> tuple[np.ndarray, np.ndarray]:
-    """Return the masks of the items whose text shows a refused ingredient, and of those that claim to suit."""
+def _match_text(catalog: Catalog, diet: Diet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether each row's text shows a refused ingredient, and whether it claims to suit the diet."""
     fields = [field for field in catalog.passage_columns if field not in catalog.flag_columns]
-    texts = read_text(catalog, fields).str.replace_all(_NOT_FREE_OF_PATTERN, ".")
-    titles = read_text(catalog, ["title", *catalog.prose_columns])
+    texts = read_text(catalog, fields, rows).str.replace_all(_NOT_FREE_OF_PATTERN, ".")
+    titles = read_text(catalog, ["title", *catalog.prose_columns], rows)
     is_claimed = _match_claims(texts, [other for other in DIETS.values() if other.implies(diet)])
-    breaks = np.zeros(len(catalog), dtype=bool)
+    breaks = np.zeros(len(rows), dtype=bool)
     for name in diet.groups:
         group = GROUPS[name]
         clearing = [other for other in DIETS.values() if name in other.groups and not other.is_partial]
