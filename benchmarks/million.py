@@ -147,7 +147,8 @@ def build_once(size: int, texts: list[str]) -> str:
         with start_process() as process:
             process.submit(generate_data, size).result()
         with start_process() as process:
-            process.submit(time_round, size, ROUNDS, texts).result()
+            for round_number in range(ROUNDS + 1):  # some requests need indexes of their own, such as a diet's
+                process.submit(time_round, size, round_number, texts).result()
             cpu_seconds = process.submit(time.process_time).result()
             peak_gb = process.submit(read_peak_gb).result()
         record.write_text(f"indexes built in {cpu_seconds:.0f} core-seconds, with a peak of {peak_gb:.2f} GB")
