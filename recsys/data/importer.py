@@ -169,6 +169,9 @@ def restore_data(name: str) -> dict[str, Any]:
 
     The two versions change places, so a second call undoes the first.
 
+    Args:
+        name: The name under which it was imported.
+
     Returns:
         The keys of `data_info`, and `changes` and `interaction_changes`, as `import_data` does.
 
