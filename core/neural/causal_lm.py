@@ -14,7 +14,7 @@ import torch
 from transformers import DynamicCache
 
 from ..errors import ModelError, RecgraphError
-from .devices import explain_out_of_memory, lock_device, resolve_device
+from .devices import resolve_device, use_device
 from .hub import fetch_model
 from .load_lm import load_causal_lm, prepare_for_inference
 
@@ -65,7 +65,7 @@ class CausalLM:
             ModelError: Memory ran out meanwhile.
         """
         too_large = ModelError(f"{self.name} ran out of memory. Use fewer candidates, or a smaller model.")
-        with self._lock, lock_device(self.model.device), explain_out_of_memory(too_large), torch.inference_mode():
+        with self._lock, use_device(self.model.device, too_large), torch.inference_mode():
             self._time_limit = seconds
             self._deadline = time.monotonic() + seconds
             yield

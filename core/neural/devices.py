@@ -64,14 +64,15 @@ def has_bfloat16(device: str) -> bool:
 
 
 @contextmanager
-def explain_out_of_memory(replacement: RecgraphError) -> Iterator[None]:
-    """Raise `replacement` in the place of a failed allocation on any device."""
+def use_device(device: object, out_of_memory: RecgraphError) -> Iterator[None]:
+    """Hold the device's `lock_device`, and raise `out_of_memory` in the place of a failed allocation."""
     try:
-        yield
+        with lock_device(device):
+            yield
     except (MemoryError, RuntimeError) as error:
         if not _is_out_of_memory(error):
             raise
-        raise replacement from error
+        raise out_of_memory from error
 
 
 def _is_out_of_memory(error: Exception) -> bool:

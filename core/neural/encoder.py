@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import RecgraphError
 from ..settings import DEFAULT_ENCODER, DEFAULT_MULTILINGUAL_ENCODER
-from .devices import explain_out_of_memory, lock_device, resolve_device
+from .devices import resolve_device, use_device
 from .hub import fetch_encoder, fetch_files, fetch_model, find_cached_snapshot, find_model_folder, quiet_loading
 
 ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
@@ -89,11 +89,11 @@ class Encoder:
 
         device = resolve_device()
         too_large = f"{self.name} ran out of memory on {device}. Use a smaller encoder, or another RECGRAPH_DEVICE."
-        with lock_device(device), explain_out_of_memory(RecgraphError(too_large)), quiet_loading():
+        with use_device(device, RecgraphError(too_large)), quiet_loading():
             model = SentenceTransformer(str(folder), device=device, local_files_only=True)
 
         def embed(texts: Sequence[str]) -> np.ndarray:
-            with lock_device(device), explain_out_of_memory(RecgraphError(too_large)):
+            with use_device(device, RecgraphError(too_large)):
                 vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
             return np.asarray(vectors, dtype=np.float32)
 

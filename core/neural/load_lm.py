@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ..errors import RecgraphError
-from .devices import explain_out_of_memory, has_bfloat16, lock_device
+from .devices import has_bfloat16, use_device
 from .hub import quiet_loading
 from .upcast import upcast_for_cpu
 
@@ -62,7 +62,7 @@ def prepare_for_inference(name: str, model: Any, device: str, untie: bool = Fals
         RecgraphError: The model does not fit in the device's memory.
     """
     too_large = RecgraphError(f"{name} does not fit in the memory of {device}. Use a smaller model.")
-    with lock_device(device), explain_out_of_memory(too_large):
+    with use_device(device, too_large):
         if device == "cpu":
             upcast_for_cpu(model, untie)
         else:

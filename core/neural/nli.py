@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import RecgraphError
 from ..settings import DEFAULT_VERIFIER
-from .devices import explain_out_of_memory, lock_device, resolve_device
+from .devices import resolve_device, use_device
 from .hub import fetch_model, find_model_folder, quiet_loading
 
 MAX_PAIR_TOKENS = 128
@@ -81,11 +81,11 @@ class Verifier:
 
         device = resolve_device()
         too_large = f"{self.name} ran out of memory on {device}. Use a smaller verifier, or another RECGRAPH_DEVICE."
-        with lock_device(device), explain_out_of_memory(RecgraphError(too_large)), quiet_loading():
+        with use_device(device, RecgraphError(too_large)), quiet_loading():
             model = CrossEncoder(str(folder), device=device, local_files_only=True, max_length=MAX_PAIR_TOKENS)
 
         def predict(pairs: list[tuple[str, str]]) -> np.ndarray:
-            with lock_device(device), explain_out_of_memory(RecgraphError(too_large)):
+            with use_device(device, RecgraphError(too_large)):
                 return model.predict(pairs, activation_fn=torch.nn.Identity(), show_progress_bar=False)
 
         assert model.model is not None

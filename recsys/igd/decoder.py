@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ...core.errors import RecgraphError
-from ...core.neural.devices import explain_out_of_memory, lock_device
+from ...core.neural.devices import use_device
 from ..index_store import Arrays
 from .batched_search import DecodingState, ScoredRows, TrieSearch, run_searches
 from .beam import beam_search
@@ -135,5 +135,5 @@ class IgdDecoder:
             f"Decoding ran out of memory on {device}. "
             "Use the best-first decoder with a lower budget, ask for fewer items, or tune a smaller model."
         )
-        with self._lock, lock_device(device), explain_out_of_memory(too_large), torch.inference_mode():
+        with self._lock, use_device(device, too_large), torch.inference_mode():
             return run_searches(self._forest_class(self.model), searches)

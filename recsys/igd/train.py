@@ -15,7 +15,7 @@ import torch
 
 from ...core.errors import RecgraphError
 from ...core.files import file_lock
-from ...core.neural.devices import explain_out_of_memory, lock_device
+from ...core.neural.devices import use_device
 from ...core.neural.hub import fetch_model
 from ...core.neural.load_lm import load_causal_lm
 from ...core.progress import track_progress
@@ -94,7 +94,7 @@ def tune(
             f"Give --pass-tokens below {hardware.pass_tokens}, which changes nothing else; "
             "or use --lora 16, or a smaller model."
         )
-        with lock_device(hardware.device), explain_out_of_memory(too_large):
+        with use_device(hardware.device, too_large):
             try:
                 return _TuningRun(dataset, examples, folder, indexes, settings, hardware).run()
             finally:

@@ -15,7 +15,7 @@ from rich.progress import track
 
 from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.files import file_lock
-from ...core.neural.devices import explain_out_of_memory, lock_device, resolve_device
+from ...core.neural.devices import resolve_device, use_device
 from ..data.dataset import Dataset
 from ..index_store import Arrays
 from . import checkpoints
@@ -81,7 +81,7 @@ def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str 
             f"{settings.title}'s training ran out of memory on {torch_device}. "
             "Use a smaller batch size, length or width."
         )
-        with lock_device(torch_device), explain_out_of_memory(too_large):
+        with use_device(torch_device, too_large):
             record, weights = _fit(split, item_count, settings, torch_device, fingerprint, checkpoint)
         catalog = pack_catalog_arrays(dataset.catalog.ids, counts)
         checkpoints.save_checkpoint(path, record, {"weights": weights, "catalogue": catalog})
