@@ -10,8 +10,8 @@ from ..catalog.catalog import Catalog
 from ..text.column_names import normalize_column_name
 from .io.ids import has_decimal_ids, strip_decimals
 from .io.interaction_columns import CATALOG_CODE_COLUMNS
+from .io.samples import sample_evenly
 
-_SAMPLE_SIZE = 2000
 _VARIANT_SUFFIX_PATTERN = r"^(.+) - .+$"
 """An order's line is named like "Harbour Tee - Small / Blue"."""
 
@@ -80,8 +80,7 @@ def translate_ids(names: pl.Series, catalog: Catalog, keys: Sequence[str]) -> pl
 
 
 def _sample(cells: pl.Series) -> pl.Series:
-    cells = cells.drop_nulls()
-    return cells.gather_every(len(cells) // _SAMPLE_SIZE + 1).unique()
+    return sample_evenly(cells.drop_nulls()).unique()
 
 
 def _choose_key(sample: pl.Series, catalog: Catalog, column_name: str) -> str | None:

@@ -5,6 +5,7 @@
 - `quotes`: CSV that escapes quotes with a backslash.
 - `ids`: ids that were saved as 501.0.
 - `interaction_columns`: which column of interactions is the user, the item, the quantity and so on.
+- `samples`: the sample of cells by which a column is judged.
 - `limits`: size limits for files.
 - `column_roles`: which column is the id, the title, the user and so on.
 - `column_types`: infers and parses the types of a catalogue's columns.

@@ -11,6 +11,7 @@ from itertools import pairwise
 import polars as pl
 
 from .item_columns import get_words, has_word
+from .samples import mostly_matches
 
 LIST_WORDS = get_words("lists", "list_words")
 _LIKELY_WORDS = get_words("lists", "likely_words")
@@ -175,14 +176,10 @@ def _commas_separate(sample: pl.Series, is_list: bool) -> bool:
         return False
     last_word = sample.name.split("_")[-1]
     is_plural = last_word.endswith("s") and not last_word.endswith(("ss", "us", "is"))
-    may_be_people = len(rows) >= _MIN_ROWS_TO_DOUBT_NAME and _is_mostly(sample, _SURNAME_FIRST)
+    may_be_people = len(rows) >= _MIN_ROWS_TO_DOUBT_NAME and mostly_matches(sample, _SURNAME_FIRST)
     if last_word in _LIKELY_WORDS or (is_plural and not may_be_people):
         return True
-    return _is_mostly(with_comma, _FULL_NAMES) or _parts_recombine(rows)
-
-
-def _is_mostly(cells: pl.Series, pattern: str) -> bool:
-    return cells.str.contains(pattern).sum() > _MOST * len(cells)
+    return mostly_matches(with_comma, _FULL_NAMES) or _parts_recombine(rows)
 
 
 def _commas_separate_paths(sample: pl.Series, is_list: bool) -> bool:

@@ -23,6 +23,7 @@ from .numbers import (
     replace_null_markers,
     strip_number_formatting,
 )
+from .samples import mostly_matches, sample_evenly
 from .table import ROW_NUMBER, Table
 
 ColumnType = Literal["number", "date", "category", "list", "text", "skip"]
@@ -43,8 +44,6 @@ _UNIT_NAMES = {"%": "percent", '"': "inches", "mins": "min"}
 _NON_UNITS = set("a b c d e p s x th st nd rd k".split())
 """After a number these make a name: 2D, 1080p, 1990s, 4K."""
 _MAX_EXACT_INTEGER = 2**53
-_SAMPLE_SIZE = 2000
-_MIN_MATCHING_SHARE = 0.8
 _MIN_SENTENCE_SPACES = 5
 
 
@@ -69,7 +68,7 @@ def parse_column(table: Table, name: str, declared_type: ColumnType | None = Non
     cells = table.text_column(name, " " if is_prose else "|")
     table = replace(table, frame=table.frame.select(ROW_NUMBER, cells))
     filled = cells.drop_nulls()
-    sample = replace_null_markers(filled.gather_every(len(filled) // _SAMPLE_SIZE + 1)).drop_nulls()
+    sample = replace_null_markers(sample_evenly(filled)).drop_nulls()
 
     if declared_type is None:
         return _infer_column(table, name, sample, is_nested)
@@ -108,7 +107,7 @@ def _infer_column(table: Table, name: str, sample: pl.Series, is_nested: bool) -
     cells = table.frame[name]
     filled = cells.drop_nulls()
 
-    if name_words & _CODE_WORDS or _mostly_matches(sample, r"^(c\(|\[)?[\"']?https?://"):
+    if name_words & _CODE_WORDS or mostly_matches(sample, r"^(c\(|\[)?[\"']?https?://"):
         return ParsedColumn([("text", strip_markup_column(cells))])
     has_serial_days = is_date_name(name) and find_serial_days(cells).any()
     # A leading zero marks a code, such as 007.
@@ -117,7 +116,7 @@ def _infer_column(table: Table, name: str, sample: pl.Series, is_nested: bool) -
         parsed = _parse_number_column(table, name)
         values, notes = clear_placeholders(table, parsed.columns[0][1])
         return ParsedColumn([("number", values)], parsed.notes + notes)
-    if has_serial_days or _mostly_matches(sample, DATE_PATTERN):
+    if has_serial_days or mostly_matches(sample, DATE_PATTERN):
         try:
             return _parse_date_column(table, name)
         except RecgraphError as error:  # unreadable dates don't stop a catalogue
@@ -135,7 +134,7 @@ def _infer_column(table: Table, name: str, sample: pl.Series, is_nested: bool) -
     if name_words & _PROSE_WORDS:
         return ParsedColumn([("text", cells)])
     # The commas of JSON, and those in the values of a real list, separate nothing.
-    only_bars = is_nested or _mostly_matches(sample, r"^[\[{]")
+    only_bars = is_nested or mostly_matches(sample, r"^[\[{]")
     lists = _parse_lists(replace(table, frame=cells.to_frame()), name, sample, only_bars=only_bars)
     if lists:
         return lists
@@ -153,10 +152,6 @@ def _infer_column(table: Table, name: str, sample: pl.Series, is_nested: bool) -
     return ParsedColumn([("category", cells)], notes)
 
 
-def _mostly_matches(sample: pl.Series, pattern: str) -> bool:
-    return sample.str.contains(pattern).sum() > _MIN_MATCHING_SHARE * len(sample)
-
-
 def _keep_as_written(cells: pl.Series, error: RecgraphError) -> ParsedColumn:
     """Return cells that failed to parse as categories, with the reason in a note."""
     message = f"{error} The column is kept as it is written."
@@ -167,7 +162,7 @@ def _looks_numeric(sample: pl.Series) -> bool:
     # A price list may say "on request" of many items, so there the cells with no digit don't count.
     if _PRICE_WORDS & set(sample.name.split("_")):
         sample = sample.filter(sample.str.contains(r"\d"))
-    return _mostly_matches(strip_number_formatting(sample), NUMBER_PATTERN)
+    return mostly_matches(strip_number_formatting(sample), NUMBER_PATTERN)
 
 
 def _parse_number_column(table: Table, name: str) -> ParsedColumn:
@@ -226,7 +221,7 @@ def _parse_measurements(table: Table, name: str, sample: pl.Series) -> ParsedCol
     The cells of `weight` stay as text, and give the number column `weight_g`. If the column's name
     has the unit already, the numbers replace the text.
     """
-    if not _mostly_matches(sample, _MEASUREMENT_PATTERN):
+    if not mostly_matches(sample, _MEASUREMENT_PATTERN):
         return None
     cells = replace_null_markers(table.frame[name])
     units = cells.drop_nulls().str.extract(_MEASUREMENT_PATTERN, 2)

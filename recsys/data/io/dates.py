@@ -3,6 +3,7 @@
 import polars as pl
 
 from .item_columns import get_words, has_word
+from .samples import sample_evenly
 
 _YEAR_FIRST_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
 _DOTTED_FORMATS = ("%d.%m.%y", "%d.%m.%Y")
@@ -48,7 +49,6 @@ _EARLY_SERIAL_PATTERN = r"^(2[2-9]|[3-9]\d)\d\d([.,]\d+)?$"
 """Matches one for a day from 1906 to 1927. Lower numbers may be years."""
 _SERIAL_DAY_OF_1970 = 25_569
 _SECONDS_PER_DAY = 86_400
-_SERIAL_SAMPLE_SIZE = 2000
 
 
 def is_date_name(name: str) -> bool:
@@ -62,7 +62,7 @@ def find_serial_days(cells: pl.Series) -> pl.Series:
     A spreadsheet saves dates so when they have lost their format: 44269 is in March 2021. None is if the column has
     other numbers too, except 0, which is no date.
     """
-    sample = cells.gather_every(len(cells) // _SERIAL_SAMPLE_SIZE + 1)
+    sample = sample_evenly(cells)
     if sample.count() and not sample.str.contains(_SERIAL_PATTERN).any():
         return pl.Series([False])
     is_serial = cells.str.contains(f"{_SERIAL_PATTERN}|{_EARLY_SERIAL_PATTERN}").fill_null(False)

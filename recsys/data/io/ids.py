@@ -5,17 +5,17 @@ from dataclasses import replace
 import polars as pl
 
 from ....core.notes import Note, note
+from .samples import sample_evenly
 from .table import Table
 
 _DECIMAL_ID_PATTERN = r"^(0|[1-9]\d*)[.,]00?$"
 """Three zeros would be thousands, and a leading zero marks a code."""
 _FRACTION_PATTERN = r"^\d+[.,]\d*[1-9]"
-_SAMPLE_SIZE = 2000
 
 
 def has_decimal_ids(ids: pl.Series) -> bool:
     """Return whether some ids are like 501.0, and none like 501.5, which would make them versions or codes."""
-    sample = ids.gather_every(len(ids) // _SAMPLE_SIZE + 1)
+    sample = sample_evenly(ids)
     if not sample.str.contains(_DECIMAL_ID_PATTERN).any():
         return False
     return not ids.filter(~ids.str.ends_with(".0")).str.contains(_FRACTION_PATTERN).any()
