@@ -2,12 +2,12 @@
 
 import logging
 from contextlib import closing
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import RecgraphError
 from ...core.settings import Settings
+from ...core.sql import require_postgres_libraries
 from ...llm.cache import SqliteReplyCache, SqlReplyCache
 from ...memory.database import SqliteDatabase
 from ...memory.transfer import move_entries, move_threads
@@ -56,11 +56,7 @@ def move_to_shared_database(settings: Settings) -> dict[str, int]:
 
 
 def _connect(url: str) -> "PostgresDatabase":
-    if not (find_spec("psycopg") and find_spec("langgraph.checkpoint.postgres")):
-        raise RecgraphError(
-            "RECGRAPH_DATABASE_URL is set, and PostgreSQL's libraries are not installed. "
-            "Install recgraph with the extra `postgres`, or unset it."
-        )
+    require_postgres_libraries()
     from ...memory.postgres.database import PostgresDatabase
 
     return PostgresDatabase(url.strip())

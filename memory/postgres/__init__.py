@@ -1,6 +1,5 @@
 """Memory, threads and locks in a PostgreSQL database that several servers share.
 
 - `database`: the store, the checkpointer and the set-up of their tables.
-- `connections`: the connection pool, and the translation of its errors.
 - `locks`: named locks between servers.
 """

@@ -13,8 +13,8 @@ from langgraph.store.postgres import PostgresStore
 from ...core.errors import RecgraphError
 from ...core.files import newer_format_error
 from ...core.hashing import hash_bytes
+from ...core.postgres import ConnectionPool
 from ..checkpointer import AsyncSaverMixin
-from .connections import ConnectionPool
 from .locks import AdvisoryLocks
 
 FORMAT_VERSION = 1
@@ -67,11 +67,7 @@ class PostgresDatabase:
 
     def execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         """Run one of recgraph's statements, which has a ? for each value, and return its rows, if any."""
-        with self._connections.cursor() as cursor:
-            cursor.execute(statement.replace("?", "%s"), values)
-            if not cursor.description:
-                return []
-            return [tuple(row.values()) for row in cursor]
+        return self._connections.execute(statement, *values)
 
     def _set_up(self) -> None:
         encoding = self.execute("SHOW server_encoding")[0][0]

@@ -9,7 +9,7 @@ from threading import Lock
 import psycopg
 
 from ...core.hashing import hash_text
-from .connections import ConnectionPool
+from ...core.postgres import ConnectionPool
 
 POLL_SECONDS = 0.02
 

@@ -17,7 +17,10 @@ INTERACTION_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
     "text": pl.String,
     "weight": pl.Float32,
     "tags": pl.List(pl.String),
+    "order": pl.String,
+    "request_id": pl.String,
 }
+_SOURCE_ONLY_COLUMNS = ("tags", "order", "request_id")
 MIN_LIKE_WEIGHT_SHARE = 0.5
 """In a user's history, an item is liked if an event with it has this share of the weight of their
 heaviest event. So views count as likes only for a user who did nothing more."""
@@ -55,10 +58,10 @@ class Interactions:
     def frame(self) -> pl.DataFrame:
         """The events with every column of `INTERACTION_SCHEMA`, null where the source lacks it.
 
-        A missing `weight` is not added, and `tags` are left out, since neither is a part of stored
-        splits' fingerprints.
+        A missing `weight` is not added, and `tags`, `order` and `request_id` are left out, since none
+        is a part of stored splits' fingerprints.
         """
-        names = [name for name in INTERACTION_SCHEMA if name != "tags"]
+        names = [name for name in INTERACTION_SCHEMA if name not in _SOURCE_ONLY_COLUMNS]
         if "weight" not in self.source_frame:
             names.remove("weight")
         missing = [name for name in names if name not in self.source_frame]

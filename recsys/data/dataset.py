@@ -8,6 +8,7 @@ from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ..catalog.catalog import Catalog
 from ..catalog.interactions import Interactions
+from ..catalog.policy import Policy
 from .catalog_builder import build_catalog
 from .interaction_rows import parse_interactions
 from .io.column_roles import ColumnMapper
@@ -28,6 +29,15 @@ class Dataset:
     """Whether any interaction was made up, and is no real user's."""
     training_seed: int | None = None
     """Set for a benchmark's split, which trains its own SASRec with this seed."""
+    policy: Policy = field(default_factory=Policy)
+    """The owner's policy. `catalog` lacks its private columns."""
+    unrestricted_catalog: Catalog | None = None
+    """The same rows with the private columns too, if the policy has any. Read it as `full_catalog`."""
+
+    @property
+    def full_catalog(self) -> Catalog:
+        """The catalogue with its private columns, which only the owner's writes and policy may read."""
+        return self.unrestricted_catalog or self.catalog
 
 
 def build_dataset(items: Table, interactions: Table | None, as_listed: bool = False) -> Dataset:

@@ -1,10 +1,10 @@
-"""Connections to the database, and its errors in words that never hold the password."""
+"""Connections to the PostgreSQL database, and its errors in words that never hold the password."""
 
 import json
 import re
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import BoundedSemaphore
 from typing import Any
@@ -15,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import set_json_dumps, set_json_loads
 
-from ...core.errors import DatabaseError, RecgraphError
+from .errors import DatabaseError, RecgraphError
 
 POOL_SIZE = 8
 _DEFAULT_PARAMETERS = {
@@ -31,14 +31,17 @@ _DEFAULT_PARAMETERS = {
 # jsonb refuses NUL. It is written as a noncharacter and 0, and that noncharacter as itself and 1.
 _STORED_ESCAPES = {"\\\\": "\\\\", "\\u0000": "\\ufdd00", "\\ufdd0": "\\ufdd01"}
 _ESCAPE_PATTERN = re.compile("|".join(map(re.escape, _STORED_ESCAPES)))
+_SET_UP_LOCK = 0x72656367  # an advisory lock's key, which is arbitrary
 
 
 class ConnectionPool:
-    """A pool that connects in the caller's thread.
+    """A pool that connects in the caller's thread. It implements `SqlDatabase`.
 
     psycopg_pool connects in the background, so its callers would learn of a dead server only by a
     timeout, without the cause, and of its return only after a back-off.
     """
+
+    is_shared = True
 
     def __init__(self, url: str) -> None:
         self._parameters: dict[str, Any] = _DEFAULT_PARAMETERS | _parse_url(url)
@@ -64,6 +67,38 @@ class ConnectionPool:
                         yield cursor
             finally:
                 self._idle.append(connection)
+
+    def execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
+        """Run one statement, which has a ? for each value, and return its rows, if any."""
+        with self.cursor() as cursor:
+            cursor.execute(statement.replace("?", "%s"), values)
+            if not cursor.description:
+                return []
+            return [tuple(row.values()) for row in cursor]
+
+    def insert(self, statement: str, rows: Sequence[Sequence[object]]) -> bool:
+        """Run an INSERT for each row, all in one transaction. If a key is taken, store nothing and return False."""
+        with self.cursor() as cursor:
+            try:
+                with cursor.connection.transaction():
+                    cursor.executemany(statement.replace("?", "%s"), rows)
+            except psycopg.errors.UniqueViolation:
+                return False
+        return True
+
+    def create_tables(self, *statements: str) -> None:
+        """Run CREATE ... IF NOT EXISTS statements, one server at a time."""
+        with self.cursor(pipeline=True) as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SET_UP_LOCK])
+            for statement in statements:
+                cursor.execute(statement)
+
+    def exists(self) -> bool:
+        """Return True: the database is not recgraph's to create."""
+        return True
+
+    def purge_deleted(self) -> None:
+        """Do nothing: the server's vacuum and its retention of logs decide when deleted rows leave its disk."""
 
     def connect(self) -> Connection[DictRow]:
         """Open a connection that doesn't count against the pool."""
