@@ -1,7 +1,7 @@
 """The input, working state and output of every ranking method. All of it is plain JSON data."""
 
 import operator
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from langgraph.channels import EphemeralValue
 from langgraph.graph.state import CompiledStateGraph
@@ -17,6 +17,8 @@ from .context import Context
 
 MAX_REQUEST_LENGTH = 2000
 MAX_ITEMS = 1000
+MAX_PAGE_END = 10_000
+"""The most that `offset` and `k` may add up to."""
 
 
 @with_config(ConfigDict(extra="allow", coerce_numbers_to_str=True))
@@ -36,6 +38,14 @@ class ExternalItem(TypedDict):
     description: NotRequired[str | None]
 
 
+@with_config(ConfigDict(extra="forbid"))
+class Sort(TypedDict):
+    """A column to sort by. The order is ascending unless given."""
+
+    field: str
+    order: NotRequired[Literal["asc", "desc"]]
+
+
 class Request(TypedDict, total=False):
     """Every input is optional. They are ephemeral, so that a thread's next run inherits none of them."""
 
@@ -49,6 +59,10 @@ class Request(TypedDict, total=False):
     exclude: Annotated[list[str], Field(description="Ids to leave out"), EphemeralValue]
     ignore: Annotated[list[str], Field(description="Parts of the request to disregard, by source"), EphemeralValue]
     k: Annotated[int, Field(description="How many items; 10 unless given"), EphemeralValue]
+    offset: Annotated[int, Field(description="How many items to skip"), EphemeralValue]
+    sort: Annotated[list[Sort], Field(description="Columns to sort the relevant items by"), EphemeralValue]
+    facets: Annotated[list[str], Field(description="Columns whose values are to be counted"), EphemeralValue]
+    seen: Annotated[Literal["hide", "allow"], Field(description="Whether seen items are listed"), EphemeralValue]
 
 
 class Recommendation(TypedDict):
@@ -57,6 +71,8 @@ class Recommendation(TypedDict):
     score: float
     reason: str
     attributes: dict[str, Any]
+    promoted: NotRequired[bool]
+    """True if the owner's policy pinned the item or moved it up. Other items lack the key."""
 
 
 class Usage(TypedDict):
