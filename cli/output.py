@@ -104,16 +104,20 @@ def print_notes(notes: Iterable[Mapping[str, Any]]) -> None:
             print_text(f"Note: {hidden:,} more rows {summary}; --json lists them all.", err=True)
 
 
-def print_answer(answer: Mapping[str, Any]) -> None:
-    """Print a ranking graph's output: its constraints, items, any comparison, notes and usage."""
+def print_answer(answer: Mapping[str, Any], offset: int = 0, shows_total: bool = False) -> None:
+    """Print a ranking graph's output: its constraints, items, any counts or comparison, notes and usage."""
     from ..recsys.catalog.filters import describe_constraint
 
     if answer["constraints"]:
         constraints = "; ".join(map(describe_constraint, answer["constraints"]))
         print_text(f"Required: {constraints}", err=True)
-    for rank, item in enumerate(answer["items"], 1):
+    for rank, item in enumerate(answer["items"], offset + 1):
         print_text(f"{rank:>2}. {_format_item(item)}", bold=True)
         print_text(item["reason"], indent=4)
+    if shows_total and "total" in answer:
+        print_text(f"Items that fit: {answer['total']:,}")
+    for column, counts in answer.get("facets", {}).items():
+        print_text(f"{column}: {', '.join(f'{value} ({count:,})' for value, count in counts.items()) or 'none'}")
     comparison = answer.get("answer")
     if isinstance(comparison, Mapping):
         print_text("Comparison", bold=True)

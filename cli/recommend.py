@@ -96,6 +96,19 @@ def recommend(
         Option(help=f"One of {', '.join(registry.RANKING_METHODS)}."),
     ] = "shield",
     k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
+    offset: Annotated[int | None, Option(help="How many items to skip.")] = None,
+    sort: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN[:desc]", help="Sort the relevant items, as in price or rating:desc. Repeatable."),
+    ] = None,
+    facets: Annotated[
+        list[str] | None,
+        Option("--facet", "--facets", metavar="COLUMN", help="Count a column's values among what fits. Repeatable."),
+    ] = None,
+    seen: Annotated[
+        Literal["hide", "allow"] | None,
+        Option(help="Whether to list what the user has seen. [default: hide]"),
+    ] = None,
     data: DataOption = None,
     model: ModelOption = None,
     fallback: FallbackOption = False,
@@ -114,6 +127,8 @@ def recommend(
         "ray": ray,
     }
     _check_batch_options(requests, batch_options)
+    if requests and facets:
+        raise RecgraphError("A file of answers has no facets. Leave out --facet, or --requests.")
     graph = registry.method(method)
     from ..graphs.api.candidates import read_candidates
     from ..graphs.context import Context
@@ -139,6 +154,10 @@ def recommend(
         "history": history and read_history(history, dates),
         "candidates": candidates and read_candidates(candidates, context),
         "k": k,
+        "offset": offset,
+        "sort": sort and [_parse_sort(text) for text in sort],
+        "facets": facets,
+        "seen": seen,
     }
     if requests:
         from ..eval import recommend_many
@@ -158,7 +177,14 @@ def recommend(
     elif requests:
         print_batch(result)
     else:
-        print_answer(result)
+        print_answer(result, offset or 0, shows_total=bool(offset is not None or sort or facets))
+
+
+def _parse_sort(text: str) -> dict[str, str]:
+    field, _, order = text.partition(":")
+    if order.lower() not in ("", "asc", "desc"):
+        raise RecgraphError(f"--sort is {text!r}. Write a column and perhaps asc or desc, as in --sort price:desc.")
+    return {"field": field, "order": order.lower() or "asc"}
 
 
 def _check_batch_options(requests: Path | None, options: Mapping[str, Any]) -> None:

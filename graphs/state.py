@@ -88,14 +88,32 @@ def add_usage(total: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
     return {name: total.get(name, 0) + amount for name, amount in more.items()}
 
 
-class Answer(TypedDict):
+class Recommendations(TypedDict):
+    """What a ranking method's output and a chat's reply share."""
+
     items: list[Recommendation]
     constraints: list[Constraint]
     notes: Annotated[list[Note], operator.add]
     usage: Annotated[Usage, add_usage]
 
 
+class Answer(Recommendations):
+    total: int
+    """How many items fit: they meet the constraints, and are relevant to the request's free text."""
+    facets: Annotated[dict[str, dict[str, int]], EphemeralValue]
+    """For each column that the input's `facets` names, how many of those items have each value.
+
+    It shares its channel with that input, and so only the last node can set it.
+    """
+
+
 RankingGraph = CompiledStateGraph[Any, Context, Request, Answer]
+
+
+class ResolvedSort(TypedDict):
+    field: str | None
+    """A column as the catalogue names it, or None for popularity."""
+    descending: bool
 
 
 class ResolvedRequest(TypedDict):
@@ -117,6 +135,17 @@ class ResolvedRequest(TypedDict):
     exclude: list[str]
     ignore: NotRequired[list[str]]
     k: int
+    """How many items a method should rank: those of the page and those before it, up to `MAX_ITEMS`."""
+    offset: int
+    end: int
+    """The position after the page's last item."""
+    sort: list[ResolvedSort]
+    facets: list[str]
+    allows_seen: bool
+    named: list[str]
+    """The items that the request asks for by their exact title or id."""
+    anchor: NotRequired[str]
+    """The item whose related items are asked for."""
 
 
 class Interaction(TypedDict):
@@ -148,6 +177,16 @@ class UserState(TypedDict):
     """When each memory entry was written, by id, to detect that the user changed one during the run."""
 
 
+class Page(TypedDict):
+    """The part of the list that is returned. Items are ids."""
+
+    items: list[str]
+    scores: list[float]
+    promoted: list[str]
+    total: NotRequired[int]
+    facets: NotRequired[dict[str, dict[str, int]]]
+
+
 class State(Answer):
     """The part of the working state that all methods share."""
 
@@ -161,6 +200,12 @@ class State(Answer):
     """The candidates' ids, best first. A method leaves its ranking here."""
     scores: list[float]
     """A score for each item of `slate`. It is empty if the method gives only an order."""
+    slate_continues: bool
+    """Whether `slate` is only the start of the ranking, which shield's scores continue as far as a page needs."""
+    relevance: Literal["meaning", "keywords", "slate", "none"]
+    """By what an item fits the request's text. With "slate" only those on it do, and with "none" all do."""
+    page: Page | None
+    """Set by a method that must know its page before `answer` would cut it."""
     reasons: dict[str, str]
     """The method's own explanations, by id. The `answer` node writes any that are missing."""
     reason_additions: dict[str, str]

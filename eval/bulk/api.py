@@ -15,6 +15,7 @@ from ...graphs.context import Context
 from ...graphs.nodes.intake import resolve_request, validate_request
 from ...graphs.runtime.resources import Resources
 from ...graphs.state import Request
+from ...recsys.catalog.policy import Policy
 from ..execution.failures import report_stop
 from ..execution.ray import check_ray_compatible, connect_cluster
 from ..execution.scheduler import resolve_concurrency
@@ -26,6 +27,8 @@ from .worker import ANSWER_FIELDS, BulkRunner, BulkWorker
 
 _MAX_FAILURE_NOTES = 10
 _UNANSWERED = "Not answered yet. Run the same command again to go on."
+_LISTING_INPUTS = ("offset", "sort", "facets", "seen")
+"""These are settings only where they are given, so that a batch whose settings lack them can be resumed."""
 
 
 def recommend_many(
@@ -121,7 +124,10 @@ def _build_settings(method: str, resources: Resources, defaults: Mapping[str, An
     settings["model"] = resources.get_model_name_for(method)
     settings["encoder"] = resources.settings.encoder
     for name in Request.__annotations__:
-        settings[name] = hash_json(defaults.get(name), DIGEST_LENGTH)
+        if name in defaults or name not in _LISTING_INPUTS:
+            settings[name] = hash_json(defaults.get(name), DIGEST_LENGTH)
+    if dataset.policy != Policy():
+        settings["policy"] = hash_json(dataset.policy.model_dump(mode="json"), DIGEST_LENGTH)
     settings["method"] = method
     settings["data"] = [
         resources.source.name,

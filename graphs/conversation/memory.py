@@ -1,7 +1,10 @@
 """The "memory" node of a turn: what is known of the user, and all that rules items out."""
 
 from ...recsys.dialogue.preferences import drop_blocking_constraints, to_parsed_request
+from ...recsys.grammar.parse import ParsedRequest
+from ...recsys.text.tokens import split_words
 from ..nodes.memory import load_user_state
+from ..nodes.named_items import find_named_items, unhide_items
 from ..nodes.profile import NAMED_ITEMS
 from ..runtime.run import Run, Update, step
 from .state import TurnState
@@ -24,7 +27,8 @@ def load_turn_memory(state: TurnState, run: Run) -> Update:
     rule_constraints = drop_blocking_constraints(rule_constraints, preferences["waived"])
     constraints = preferences["constraints"] + rule_constraints
 
-    excluded = update["excluded"]
+    named = _find_newly_named_items(state, parsed, run)
+    excluded = unhide_items(update["excluded"], named)
     shown = excluded.pop("the items in exclude")
     excluded[NAMED_ITEMS] = parsed["known"]
     if state["is_new_wish"] and state["wants_list"]:
@@ -35,4 +39,16 @@ def load_turn_memory(state: TurnState, run: Run) -> Update:
     if state["slate"]:  # the user asked to see the last list again
         excluded = {}
     excluded[ALREADY_SHOWN] = shown
-    return update | {"reading": parsed, "constraints": constraints, "excluded": excluded}
+    return update | {
+        "ask": update["ask"] | {"named": named},
+        "reading": parsed,
+        "constraints": constraints,
+        "excluded": excluded,
+    }
+
+
+def _find_newly_named_items(state: TurnState, parsed: ParsedRequest, run: Run) -> list[str]:
+    """Return the items that this message asks for by name, less those that the conversation has told of."""
+    if not state["is_new_wish"] or not set(split_words(parsed["query"])) <= set(split_words(state["message"])):
+        return []
+    return [item for item in find_named_items(state["message"], parsed, run) if item not in state["draft"]["opinions"]]

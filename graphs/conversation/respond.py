@@ -15,9 +15,10 @@ from ...recsys.grammar.phrases import Tokens
 from ...recsys.text.titles import to_main_title, to_natural_title
 from ...recsys.text.tokens import split_words
 from ...recsys.text.word_frequency import is_common_word
-from ..nodes.answer import build_recommendations, note_shortfalls
+from ..nodes.answer import PROMOTION_REASON, build_recommendations, note_shortfalls
+from ..nodes.page import Pager
 from ..runtime.run import Run, Update, step
-from ..state import Recommendation
+from ..state import Page, Recommendation
 from .memory import ALREADY_SHOWN
 from .shortfall import PendingOffer, explain_shortfall, has_changed_preferences
 from .state import (
@@ -33,7 +34,9 @@ from .templates import INDENT, format_blurb, format_headline, format_question
 
 MAX_MODEL_TEXT_LENGTH = 800
 MAX_BLURB_LENGTH = 190
-_REASON_BREAK = re.compile(r"(?<=\.) (?=Like |You liked |Liked by |Its \w+ mentions |Close in meaning |Popular with )")
+_REASON_BREAK = re.compile(
+    r"(?<=\.)(?<!by the shop\.) (?=Like |You liked |Liked by |Its \w+ mentions |Close in meaning |Popular with )"
+)
 _YEAR_IN_REASON = re.compile(r"; year \d{4}(?=[.;])")
 _TITLE_SIGNS = re.compile(r"[\"“*]|\(\d{4}\)|\bit:? \d\b")
 """Quotation marks, emphasis, a year in brackets, or a sequel's number after a title that became "it"."""
@@ -46,7 +49,7 @@ _FIRST_PERSON_WORDS = ("ill", "ive", "id", "im", "i")
 def write_reply(state: TurnState, run: Run) -> Update:
     """Write the reply from the model's words, the list, any shortfall and the question, and stream its lines."""
     engine = run.engine
-    items = build_recommendations(state, run) if state["slate"] else []
+    items = build_recommendations(_select_page(state, run), state, run) if state["slate"] else []
     lines = []
     if words := _keep_grounded_words(state, run, items):
         lines.append(words)
@@ -83,6 +86,15 @@ def write_reply(state: TurnState, run: Run) -> Update:
         "question": question,
         "conversation": _commit_conversation(state, items, question, offer, text),
     }
+
+
+def _select_page(state: TurnState, run: Run) -> Page:
+    """Return the turn's list. One that is shown again keeps its order, and its reasons say what was promoted."""
+    if state["wants_list"]:
+        return Pager(state, run).select_page()
+    ids = run.engine.ids(row for row in run.engine.rows(state["slate"]) if run.allowed[row])
+    promoted = [item for item in ids if state["reasons"].get(item, "").startswith(PROMOTION_REASON)]
+    return {"items": ids, "scores": [1 / rank for rank in range(1, len(ids) + 1)], "promoted": promoted}
 
 
 def is_grounded(text: str, ids: Sequence[str], engine: Engine) -> bool:

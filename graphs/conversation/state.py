@@ -14,7 +14,7 @@ from ...recsys.catalog.filters import Constraint, make_compound
 from ...recsys.dialogue.preferences import Preferences, empty_preferences
 from ...recsys.dialogue.questions import Question
 from ..context import Context
-from ..state import Answer, State
+from ..state import Recommendations, State
 
 CONVERSATION_FORMAT = 2
 ITEMS_PER_TURN = 5
@@ -136,7 +136,7 @@ class Utterance(TypedDict, total=False):
 
 
 # A turn's output. The last of its messages is the assistant's reply.
-class Reply(Answer):
+class Reply(Recommendations):
     messages: Messages
     question: Question | None
     conversation: dict[str, Any]

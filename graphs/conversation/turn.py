@@ -121,7 +121,8 @@ def _reconcile_with_catalog(draft: Conversation, run: Run) -> None:
     lost_columns = sorted(_find_used_columns(draft) - catalog.column_types.keys())
     if lost_columns:
         draft.update({"wishes": empty_preferences(), "before": None, "question": None, "offer": None})
-        names = ", ".join(lost_columns)
+        private = run.resources.engine.policy.private
+        names = ", ".join(dict.fromkeys("a column" if name in private else name for name in lost_columns))
         run.note("changed_catalogue", f"The catalogue no longer has {names}, so the wishes start anew.")
 
 

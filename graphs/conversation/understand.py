@@ -97,6 +97,7 @@ def _understand(state: TurnState, turn: TurnContext) -> Update:
         get_stream_writer()({"text": line})
 
     opinions = draft["opinions"]
+    count = len(repeated_list) or message.item_count or draft["k"]
     request: ResolvedRequest = {
         **state["ask"],
         "request": format_preferences(draft["wishes"], run.engine),
@@ -105,7 +106,8 @@ def _understand(state: TurnState, turn: TurnContext) -> Update:
         "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
         "filters": draft["wishes"]["constraints"],
         "exclude": [] if turn.allows_repeats or repeated_list else draft["shown"],
-        "k": len(repeated_list) or message.item_count or draft["k"],
+        "k": count,
+        "end": count,
     }
     return {
         "ask": request,

@@ -2,6 +2,7 @@
 
 from ...recsys.scoring.baselines import rank_with_baseline
 from ..blocks.builder import compile_single_step
+from ..nodes.page import count_items_to_rank
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph, State
 
@@ -12,6 +13,8 @@ _REASONS = {
     "dense": "Ranked by nearness in meaning.",
 }
 """The other baselines rank by the history, so they get the usual reasons, which name a liked item."""
+_RELEVANCE = {"bm25": "keywords", "dense": "meaning"}
+"""The other baselines don't read the request."""
 
 
 def build(name: str) -> RankingGraph:
@@ -19,12 +22,18 @@ def build(name: str) -> RankingGraph:
 
     @step
     def score(state: State, run: Run) -> Update:
-        (ranking,) = rank_with_baseline(name, run.engine, [run.query], state["ask"]["k"], run.context.seed)
+        count = count_items_to_rank(state, run)
+        (ranking,) = rank_with_baseline(name, run.engine, [run.query], count, run.context.seed)
         run.add_notes(ranking.notes)
         slate = run.engine.ids(ranking.rows)
         # A baseline that leaves a note has fallen back to popularity.
         reason = _REASONS.get("popular" if ranking.notes else name, "")
-        return {"slate": slate, "scores": ranking.scores, "reasons": dict.fromkeys(slate, reason)}
+        return {
+            "slate": slate,
+            "scores": ranking.scores,
+            "reasons": dict.fromkeys(slate, reason),
+            "relevance": _RELEVANCE.get(name, "none"),
+        }
 
     return compile_single_step(name, score)
 

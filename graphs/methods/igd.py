@@ -12,7 +12,7 @@ def generate_ranking(state: State, run: Run) -> Update:
     rankings = rank_with_igd(run.engine, [run.query], state["ask"]["k"], [run.resources.decoding], run.context.seed)
     ranking = rankings[0][0]  # of the one query, with the one decoding
     run.add_notes(ranking.notes)
-    return {"slate": run.engine.ids(ranking.rows), "scores": ranking.scores}
+    return {"slate": run.engine.ids(ranking.rows), "scores": ranking.scores, "relevance": "none"}
 
 
 graph = compile_single_step("igd", generate_ranking)

@@ -1,7 +1,7 @@
 """Diets and allergies in a run: what to search for, the verifier's check of the list, and the note on its limits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -50,30 +50,28 @@ def search_for_diet_claims(parsed: ParsedRequest, engine: Engine) -> ParsedReque
     return {**parsed, "query": query}
 
 
-def count_items_to_rank(state: State) -> int:
-    """Return how long a slate should be: k, or more where the verifier may drop some of it."""
-    k = state["ask"]["k"]
-    return 2 * k + SPARE_ITEMS if _find_diets_on_text(state["constraints"]) else k
+def count_spare_items(state: State) -> int:
+    """Return how many more items than the list holds should be ranked, since the verifier may drop some."""
+    return state["ask"]["end"] + SPARE_ITEMS if _find_diets_on_text(state["constraints"]) else 0
 
 
-def select_suitable_rows(rows: Sequence[int], state: State, run: Run) -> list[int]:
-    """Return the first k rows in which the verifier finds nothing that a diet rules out, and note the limits.
+def select_suitable_rows(rows: Iterable[int], state: State, run: Run) -> list[int]:
+    """Return the rows up to the page's end in which the verifier finds nothing that a diet rules out. Note the limits.
 
     The constraints have dropped what a column or the table of ingredients shows. The verifier reads the foods of
     which those can't tell, from the top until the list is full.
     """
-    k = state["ask"]["k"]
     diets = _find_diets_on_text(state["constraints"])
     kept: list[int] = []
     for row in rows:
-        if len(kept) == k:
-            break
         try:
             if not any(is_refuted_by_verifier(run.engine, row, diet) for diet in diets):
                 kept.append(row)
         except RecgraphError as error:
             run.note("not_verified", f"The diet was checked without the verifier. {error}")
             kept.append(row)
+        if len(kept) == state["ask"]["end"]:
+            break
     _note_limits(kept, state["constraints"], run)
     return kept
 

@@ -17,17 +17,22 @@ from ...recsys.catalog.filters import (
     constraint_values,
     flatten_constraint,
     match_value,
+    resolve_column,
     validate_constraint,
 )
+from ...recsys.catalog.policy_check import build_public_notes
 from ...recsys.data.io.history import MAX_HISTORY_LENGTH
 from ..context import Context
 from ..runtime.resources import NO_DATA, Resources
 from ..runtime.run import Run, Update
-from ..state import MAX_ITEMS, MAX_REQUEST_LENGTH, Request, ResolvedRequest
+from ..state import MAX_ITEMS, MAX_PAGE_END, MAX_REQUEST_LENGTH, Request, ResolvedRequest, ResolvedSort, Sort
 from .memory import keep_last_per_key
 from .resolve_items import ItemResolver, build_listing
 
+POPULARITY = "popularity"
+"""What `sort` calls the items' like counts, unless a column has this name."""
 _DEFAULT_K = 10
+_MAX_COLUMNS = 20
 _REQUEST_ADAPTER = TypeAdapter(list[Request], config=ConfigDict(coerce_numbers_to_str=True))
 """It validates a list of one request, since pydantic takes no `config` for a bare TypedDict."""
 _EXPECTED_SHAPES = {
@@ -39,6 +44,10 @@ _EXPECTED_SHAPES = {
     "history": 'what read_history returns, or a list like [{"title": "Heat", "year": 1995, "opinion": "liked"}]',
     "exclude": "a list of ids",
     "ignore": "a list of constraints' sources",
+    "offset": "a whole number",
+    "sort": 'a list like [{"field": "price", "order": "asc"}], or "desc"',
+    "facets": 'a list of columns, like ["brand"]',
+    "seen": '"hide" or "allow"',
 }
 
 
@@ -60,6 +69,9 @@ def initialize_state(inputs: Request, run: Run) -> Update:
         "items": [],
         "slate": [],
         "scores": [],
+        "slate_continues": False,
+        "relevance": "meaning",
+        "page": None,
         "reasons": {},
         "reason_additions": {},
         "reading": None,
@@ -94,6 +106,8 @@ def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequ
         _validate_filter(constraint, engine.catalog, bool(listing), resolver.notes)
         for constraint in inputs.get("filters", [])
     ]
+    offset = inputs.get("offset", 0)
+    end = offset + inputs.get("k", _DEFAULT_K)
     resolved: ResolvedRequest = {
         "request": inputs.get("request", "").strip(),
         "user": inputs.get("user", "").strip() or None,
@@ -106,9 +120,31 @@ def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequ
         "filters": filters,
         "exclude": exclude,
         "ignore": inputs.get("ignore", []),
-        "k": inputs.get("k", _DEFAULT_K),
+        "k": min(end, MAX_ITEMS),
+        "offset": offset,
+        "end": end,
+        "sort": [_resolve_sort(sort, engine.catalog) for sort in inputs.get("sort", [])],
+        "facets": list(dict.fromkeys(_resolve_facet(name, engine.catalog) for name in inputs.get("facets", []))),
+        "allows_seen": inputs.get("seen") == "allow",
+        "named": [],
     }
-    return resolved, engine.dataset.notes + engine.rankers.notes + listing_notes + resolver.notes
+    data_notes = build_public_notes(engine.dataset.notes, engine.policy, engine.full_catalog)
+    return resolved, data_notes + engine.rankers.notes + listing_notes + resolver.notes
+
+
+def _resolve_sort(sort: Sort, catalog: Catalog) -> ResolvedSort:
+    descending = sort.get("order") == "desc"
+    if sort["field"] == POPULARITY and POPULARITY not in catalog.column_types:
+        return {"field": None, "descending": descending}
+    return {"field": resolve_column(sort["field"], catalog, "to sort by"), "descending": descending}
+
+
+def _resolve_facet(name: str, catalog: Catalog) -> str:
+    column = resolve_column(name, catalog, "to count")
+    if catalog.column_types[column] == "text":
+        choices = join_words(catalog.columns_of_type("category", "categories", "number"), "or") or "no other column"
+        raise RecgraphError(f"{column} holds free text, whose values can't be counted. Facets can be {choices}.")
+    return column
 
 
 def _are_candidates_the_catalog(inputs: Request, resources: Resources) -> bool:
@@ -156,6 +192,8 @@ def validate_text(text: str, what: str, allow_empty: bool = True) -> str:
 def validate_request(state: Mapping[str, Any]) -> Request:
     """Return the inputs, after every check that needs no catalogue. An input that is None counts as left out."""
     raw_inputs = {name: value for name, value in state.items() if value is not None}
+    if isinstance(raw_inputs.get("facets"), Mapping):  # a parent graph's state holds the last answer's counts
+        raw_inputs["facets"] = list(raw_inputs["facets"])
     try:
         inputs = _REQUEST_ADAPTER.validate_python([raw_inputs])[0]
     except ValidationError as error:
@@ -168,6 +206,7 @@ def validate_request(state: Mapping[str, Any]) -> Request:
     validate_text(inputs.get("user", ""), "user's name")
     if not 1 <= inputs.get("k", _DEFAULT_K) <= MAX_ITEMS:
         raise RecgraphError(f"k is {inputs['k']}. Ask for between 1 and {MAX_ITEMS:,} items.")
+    _check_listing_inputs(inputs)
     candidates = inputs.get("candidates", [])
     if len(candidates) > MAX_ITEMS:
         raise RecgraphError(f"There are {len(candidates):,} candidates. Pass the best {MAX_ITEMS:,} or fewer.")
@@ -180,6 +219,18 @@ def validate_request(state: Mapping[str, Any]) -> Request:
         if not (isinstance(candidate, str) or candidate.get("id") or candidate.get("title")):
             raise RecgraphError(f"A candidate has neither id nor title. Give {_EXPECTED_SHAPES['candidates']}.")
     return inputs
+
+
+def _check_listing_inputs(inputs: Request) -> None:
+    offset = inputs.get("offset", 0)
+    if offset < 0:
+        raise RecgraphError(f"offset is {offset}. Give 0 or more.")
+    if offset + inputs.get("k", _DEFAULT_K) > MAX_PAGE_END:
+        raise RecgraphError(
+            f"offset is {offset:,}, and pages end at item {MAX_PAGE_END:,}. Narrow the list with filters."
+        )
+    if max(len(inputs.get("sort", [])), len(inputs.get("facets", []))) > _MAX_COLUMNS:
+        raise RecgraphError(f"sort or facets names over {_MAX_COLUMNS} columns. Name fewer.")
 
 
 def _validate_filter(constraint: Constraint, catalog: Catalog, is_listing: bool, notes: list[Note]) -> Constraint:

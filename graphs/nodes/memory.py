@@ -4,17 +4,22 @@ An opinion of an item is 1 (liked), 0 (seen) or -1 (disliked).
 """
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import TypeVar
 
 from ...memory.user import Entry, short_hash
+from ...recsys.catalog.interactions import UserHistory
 from ...recsys.engine.base import Engine
 from ...recsys.grammar.parse import ParsedRequest
 from ..runtime.run import Run, Update, step
 from ..state import Interaction, ResolvedRequest, State, UserState
 from .llm_parser.rules import may_parse_rules, parse_stored_rule
+from .named_items import SEEN_ITEMS, find_named_items, unhide_items
 from .resolve_items import MAX_TEXT_ONLY_ITEMS, ItemResolver
 
 MAX_RECENT_INTERACTIONS = 15
+MAX_BROWSING_WEIGHT = 0.5
+"""An event of at most this weight, as a view, a click or a basket has, doesn't hide its item from a search."""
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -22,7 +27,9 @@ V = TypeVar("V")
 @step
 def recall_user(state: State, run: Run) -> Update:
     """Load the user's history and memory into the state."""
-    return load_user_state(state["ask"], run)
+    update = load_user_state(state["ask"], run)
+    named = find_named_items(state["ask"]["request"], None, run)
+    return update | {"ask": update["ask"] | {"named": named}, "excluded": unhide_items(update["excluded"], named)}
 
 
 def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
@@ -37,7 +44,10 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
         inputs = {**inputs, "outsiders": list(resolver.external_items.values())}
         engine = resolver.engine
 
-    recorded_opinions, recent = load_recorded_opinions(engine, inputs["user"], entries)
+    history = engine.dataset.interactions.history(inputs["user"])
+    if not run.resources.is_evaluation:
+        history = _drop_impressions(history)
+    recorded_opinions, recent = _merge_opinions(engine, history, entries)
     events = [(item, 0) for item in inputs["seen"]]
     events += recorded_opinions.items()
     events += [(item, 1) for item in inputs["liked"]]
@@ -67,12 +77,33 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
         run.add_notes(rule["notes"])
     if inputs["user"] and not opinions and not entries:
         run.note("new_user", f"Nothing is known yet of the user {inputs['user']!r}.")
+    hidden = list(opinions)
+    if inputs["allows_seen"]:
+        hidden = [item for item, opinion in opinions.items() if opinion < 0]
+    elif (inputs["request"] or inputs["filters"] or "anchor" in inputs) and not run.resources.is_evaluation:
+        stated = {*inputs["seen"], *inputs["liked"], *inputs["disliked"], *feedback_items}
+        browsed = set(engine.ids(_find_browsed_rows(history))) - stated
+        hidden = [item for item in opinions if item not in browsed]
     excluded = {
-        "what the user has seen or judged": list(opinions),
+        SEEN_ITEMS: hidden,
         "the items in exclude": inputs["exclude"],
         "the items that standing rules name": [item for rule in rules for item in rule["known"]],
     }
     return {"ask": inputs, "person": user_state, "constraints": constraints, "excluded": excluded}
+
+
+def _drop_impressions(history: UserHistory) -> UserHistory:
+    """Return the history without the events of weight 0, which say only that an item was on the screen."""
+    is_kept = [weight != 0 for weight in history.weights]
+    columns = (history.rows, history.reviews, history.opinions, history.weights)
+    return UserHistory(*(list(compress(column, is_kept)) for column in columns))
+
+
+def _find_browsed_rows(history: UserHistory) -> set[int]:
+    """Return the rows that the user has only looked at or put in a basket. Someone who searches may still want them."""
+    events = list(zip(history.rows, history.weights, history.opinions, strict=True))
+    settled = {row for row, weight, opinion in events if weight > MAX_BROWSING_WEIGHT or opinion < 0}
+    return set(history.rows) - settled
 
 
 def parse_rules(entries: list[Entry], run: Run) -> list[ParsedRequest]:
@@ -114,7 +145,12 @@ def load_recorded_opinions(
     Returns:
         Their last opinion of each item, oldest first; and their latest likes and dislikes, with reviews.
     """
-    history = engine.dataset.interactions.history(user)
+    return _merge_opinions(engine, _drop_impressions(engine.dataset.interactions.history(user)), entries)
+
+
+def _merge_opinions(
+    engine: Engine, history: UserHistory, entries: list[Entry]
+) -> tuple[dict[str, int], list[Interaction]]:
     events = list(zip(engine.ids(history.rows), history.opinions, history.reviews, strict=True))
     for entry in entries:
         if entry["kind"] == "feedback" and engine.rows([entry["item"]]):

@@ -21,7 +21,9 @@ from ..runtime.run import Run
 from ..state import State
 from .request_log import look_up_request
 
-RETRIEVAL_DEPTH = 100
+FIRST_BLOCK_SIZE = 50
+"""How many items are ranked from the first retrieval. Later ones come from `rank_next_block`."""
+RETRIEVAL_DEPTH = 2 * FIRST_BLOCK_SIZE
 SOFTMAX_TEMPERATURE = 0.1
 """An item that scores this much more than another is taken to be e times as likely to be the one wanted."""
 RetrievalPlan = list[tuple[str, dict[str, Any]]]
@@ -45,14 +47,18 @@ def build_fixed_plan(state: State) -> RetrievalPlan:
     return calls
 
 
-def build_retrieval_context(state: State, run: Run) -> ToolContext:
+def build_retrieval_context(run: Run) -> ToolContext:
     """Return the context in which shield's tools gather candidates."""
-    depth = max(RETRIEVAL_DEPTH, 2 * state["ask"]["k"])
-    return ToolContext(run.engine, run.allowed, depth, run.ranker_history())
+    return ToolContext(run.engine, run.allowed, RETRIEVAL_DEPTH, run.ranker_history())
 
 
 def compute_evidence(
-    retrieved: Sequence[str], state: State, run: Run, weights: Weights, generated: Sequence[str] = ()
+    retrieved: Sequence[str],
+    state: State,
+    run: Run,
+    weights: Weights,
+    generated: Sequence[str] = (),
+    allowed: np.ndarray | None = None,
 ) -> CandidateFeatures | None:
     """Compute the ranking features of the retrieved items, and of others that fit the request.
 
@@ -62,6 +68,7 @@ def compute_evidence(
         run: The step's `Run`.
         weights: Used only to retrieve by the soft preferences.
         generated: The ids that IGD's model expects next, the likeliest first.
+        allowed: The mask of the rows to choose from, if it is narrower than the run's.
 
     Returns:
         The features, or None if no candidate is allowed.
@@ -70,13 +77,14 @@ def compute_evidence(
     assert parsed
     user_state = state["person"]
     engine = run.engine
-    preferred_rows = retrieve_by_preferences(engine, [parsed, *user_state["rules"]], run.allowed, weights)
+    allowed = run.allowed if allowed is None else allowed
+    preferred_rows = retrieve_by_preferences(engine, [parsed, *user_state["rules"]], allowed, weights)
     found_rows = engine.rows(retrieved) + preferred_rows
     if state["ask"]["candidates"] is None:
-        found_rows += retrieve_by_request(engine, parsed, run.allowed)
+        found_rows += retrieve_by_request(engine, parsed, allowed)
     lookup = look_up_request(state, run)
-    candidate_rows = dict.fromkeys(found_rows + (lookup.retrieve(run.allowed) if lookup else []))
-    rows = np.array([row for row in candidate_rows if run.allowed[row]], dtype=int)
+    candidate_rows = dict.fromkeys(found_rows + (lookup.retrieve(allowed) if lookup else []))
+    rows = np.array([row for row in candidate_rows if allowed[row]], dtype=int)
     if not len(rows):
         return None
     likes = engine.rows(item for item in user_state["likes"] if item not in parsed["disliked"])
@@ -97,10 +105,30 @@ def item_probabilities(evidence: CandidateFeatures | None, weights: Weights, siz
 
 def score_without_llm(state: State, run: Run) -> np.ndarray:
     """Return each row's probability by shield's scores with no chat model, for a method that needs a recommender's."""
-    context = build_retrieval_context(state, run)
     weights = resolve_weights(run.engine, run.resources.model_name)
+    evidence = _run_fixed_plan(build_retrieval_context(run), state, run, weights)
+    return item_probabilities(evidence, weights, len(run.engine))
+
+
+def rank_next_block(state: State, run: Run, allowed: np.ndarray, size: int) -> list[int]:
+    """Return up to `size` rows that continue a ranking, from the mask of those that it lacks.
+
+    A parsed request is ranked by shield's scores. Any other is searched for, or else goes by the user's history.
+    """
+    engine = run.engine
+    inputs = state["ask"]
+    if state["reading"]:
+        weights = resolve_weights(engine, run.resources.model_name)
+        context = ToolContext(engine, allowed, 2 * size, run.ranker_history())
+        evidence = _run_fixed_plan(context, state, run, weights)
+        return evidence.rows[evidence.top_positions(weights, size)].tolist() if evidence else []
+    if inputs["request"] and state["relevance"] == "meaning":
+        return engine.search(inputs["request"], allowed, size)[0].tolist()
+    return engine.rank(run.ranker_history(), allowed, size)[0].tolist()
+
+
+def _run_fixed_plan(context: ToolContext, state: State, run: Run, weights: Weights) -> CandidateFeatures | None:
     retrieved = []
     for name, arguments in build_fixed_plan(state):
         retrieved += get_ids(CATALOG_TOOLS[name].function(context, **arguments))
-    evidence = compute_evidence(retrieved, state, run, weights)
-    return item_probabilities(evidence, weights, len(run.engine))
+    return compute_evidence(retrieved, state, run, weights, allowed=context.allowed)

@@ -105,12 +105,11 @@ class Run:
 
     @cached_property
     def candidate_mask(self) -> np.ndarray:
-        """A mask of the engine's rows to choose from: the input's candidates, or else the whole catalogue."""
+        """A mask of the engine's rows to choose from: the input's candidates, or else all that the owner lists."""
         candidates = self._state["ask"]["candidates"]
         mask = np.full(len(self.engine), candidates is None)
         mask[self.engine.rows(candidates or [])] = True
-        mask[self.engine.catalog.hidden_rows] = False
-        return mask
+        return mask & self.engine.listed_mask()
 
     @cached_property
     def allowed(self) -> np.ndarray:

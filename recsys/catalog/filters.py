@@ -194,7 +194,7 @@ def _validate_flat_constraint(constraint: Constraint, catalog: Catalog) -> Const
         raise RecgraphError(f"A filter with the op {op!r} has no field. Name the column to filter on.")
     if any(isinstance(value, dict) for value in values):
         raise RecgraphError(f"A filter with the op {op!r} holds other filters. Join them with 'and', 'or' or 'not'.")
-    fields = [_resolve_column(field, catalog) for field in constraint_fields(constraint) or [""]]
+    fields = [resolve_column(field, catalog) for field in constraint_fields(constraint) or [""]]
     label = join_words(fields, "or")
     source = constraint.get("source", "filter")
     is_bound = op in BOUND_OPERATORS
@@ -220,15 +220,19 @@ def _validate_flat_constraint(constraint: Constraint, catalog: Catalog) -> Const
     return make_constraint(fields, op, spellings, source)
 
 
-def _resolve_column(field: str, catalog: Catalog) -> str:
-    """Find a column by its name in the catalogue, or by the header that its file gave it."""
+def resolve_column(field: str, catalog: Catalog, purpose: str = "to filter on") -> str:
+    """Find a column by its name in the catalogue, or by the header that its file gave it.
+
+    Raises:
+        RecgraphError: There is none. The message says what it was wanted for: the `purpose`.
+    """
     by_folded_name = {fold_text(name): name for name in catalog.column_types}
     column = by_folded_name.get(fold_text(field))
     if not column:
         column = find_column(list(catalog.column_types), [normalize_column_name(field)])
     if not column:
         choices = format_choices(field, catalog.column_types)
-        raise RecgraphError(f"The catalogue has no column {field!r} to filter on. {choices}")
+        raise RecgraphError(f"The catalogue has no column {field!r} {purpose}. {choices}")
     return column
 
 

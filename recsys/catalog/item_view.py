@@ -3,12 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ...core.errors import RecgraphError
 from .catalog import Catalog, Item
 from .filters import Constraint, Exclusion, constraint_fields, is_compound, match_compound, match_constraint
+from .policy import Policy
+from .policy_check import LAPSE_REMEDY, can_apply
 from .variant_filters import match_items, narrow_items, select_variant_constraints
+
+_policy_masks: WeakKeyDictionary[Catalog, tuple[Policy, np.ndarray]] = WeakKeyDictionary()
+"""Each step of a request asks for the same mask again."""
 
 
 class ItemView:
@@ -28,6 +35,16 @@ class ItemView:
         self.catalog = catalog
         self.external_items = catalog.build_external_catalog([])
         self._exact_constraints: Sequence[Constraint] = ()
+
+    @property
+    def policy(self) -> Policy:
+        """The owner's policy. A bare catalogue has none."""
+        return Policy()
+
+    @property
+    def full_catalog(self) -> Catalog:
+        """The catalogue with the policy's private columns, which nothing but the policy may read."""
+        return self.catalog
 
     def with_external_items(self, items: Sequence[Mapping[str, Any]], exact: Sequence[Constraint] = ()) -> Self:
         """Return a view that has these external items, and shares all else with this one.
@@ -85,10 +102,14 @@ class ItemView:
 
         Args:
             rows: The items' rows.
-            constraints: What a variant must meet. Where none does, all of them count.
+            constraints: What a variant must meet, beside the policy's filters. Where none does, all of them count.
         """
         catalog_rows = [row for row in rows if row < len(self.catalog)]
-        narrowed = dict(zip(catalog_rows, narrow_items(self.catalog, catalog_rows, constraints), strict=True))
+        fitting = narrow_items(self.full_catalog, catalog_rows, [*constraints, *self.policy.filters])
+        narrowed = dict(zip(catalog_rows, fitting, strict=True))
+        for item in fitting:
+            for name in self.policy.private:
+                item.attributes.pop(name, None)
         return [narrowed.get(row) or self.item(row) for row in rows]
 
     def format_passage(self, row: int, year: bool = False) -> str:
@@ -151,7 +172,7 @@ class ItemView:
         )
 
     def allowed_mask(self, constraints: Iterable[Constraint], excluded: Iterable[str] = ()) -> np.ndarray:
-        """Return the mask of the rows that meet every constraint, and are neither excluded nor hidden.
+        """Return the mask of the rows that meet every constraint and the policy, and are neither excluded nor hidden.
 
         Args:
             constraints: Each is applied as in `constraint_mask`. Of an item with variants, one
@@ -159,14 +180,51 @@ class ItemView:
             excluded: The ids of items to leave out. Unknown ids are ignored.
         """
         constraints = list(constraints)
-        mask = np.ones(len(self), dtype=bool)
+        mask = self.listed_mask()
         for constraint in constraints:
             mask &= self.constraint_mask(constraint)
-        variant_constraints = select_variant_constraints(self.catalog, constraints)
-        if len(variant_constraints) > 1:
-            mask[: len(self.catalog)] &= match_items(self.catalog, variant_constraints)
-        mask[self.catalog.hidden_rows] = False
+        catalog = self.full_catalog
+        variant_constraints = select_variant_constraints(catalog, [*constraints, *self.policy.filters])
+        if constraints and len(variant_constraints) > 1:
+            mask[: len(catalog)] &= match_items(catalog, variant_constraints)
         mask[self.rows(excluded)] = False
+        return mask
+
+    def listed_mask(self) -> np.ndarray:
+        """Return the mask of the rows that the owner lets be listed: they aren't hidden, and meet the policy's filters.
+
+        Raises:
+            RecgraphError: The catalogue has lost a column that a filter needs. Going on without the filter would
+                list what the owner has ruled out.
+        """
+        mask = np.ones(len(self), dtype=bool)
+        if self.policy.filters:
+            mask[: len(self.catalog)] = self._match_policy_filters()
+            mask[len(self.catalog) :] = False
+        mask[self.catalog.hidden_rows] = False
+        return mask
+
+    def _match_policy_filters(self) -> np.ndarray:
+        catalog = self.full_catalog
+        cached = _policy_masks.get(catalog)
+        if cached and cached[0] is self.policy:
+            return cached[1]
+        if not all(can_apply(constraint, catalog) for constraint in self.policy.filters):
+            raise RecgraphError(f"The catalogue has lost a column that the shop's policy filters on. {LAPSE_REMEDY}")
+        mask = self.owner_mask(self.policy.filters)[: len(catalog)]
+        _policy_masks[catalog] = (self.policy, mask)
+        return mask
+
+    def owner_mask(self, constraints: Sequence[Constraint]) -> np.ndarray:
+        """Return the mask of the rows that meet some of the policy's constraints. No external item does."""
+        catalog = self.full_catalog
+        mask = np.arange(len(self)) < len(catalog)
+        variant_constraints = select_variant_constraints(catalog, constraints)
+        if variant_constraints:
+            mask[: len(catalog)] &= match_items(catalog, variant_constraints)
+        for constraint in constraints:
+            if constraint not in variant_constraints:
+                mask[: len(catalog)] &= match_constraint(catalog, constraint)
         return mask
 
     def not_excluded_mask(self, exclusions: Iterable[Exclusion]) -> np.ndarray:

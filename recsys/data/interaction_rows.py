@@ -60,6 +60,7 @@ def parse_interactions(
         "time": parse_timestamps,
         "event": Table.text_column,
         "text": Table.text_column,
+        "order": Table.text_column,
     }
     columns = [parse(table, name) for name, parse in parsers.items() if name in table.frame]
     frame = table.frame.select(ROW_NUMBER, "user", "id").with_columns(columns)

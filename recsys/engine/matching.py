@@ -1,4 +1,4 @@
-"""Which items match a query at all. A ranking needs no such line, but sorting by a column does."""
+"""Which items match a query at all. A ranking needs no such line, but sorting and counting do."""
 
 from collections.abc import Collection
 
@@ -54,6 +54,13 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
         has_long_titles = engine.text_indexes.keyword_weight == 1
         share = MIN_KEYWORD_COSINE_SHARE_FOR_GOODS if has_long_titles else MIN_KEYWORD_COSINE_SHARE
         mask[rows[cosine_similarity(engine.item_vectors(rows), query_vector) >= share * best]] = True
+    return mask
+
+
+def match_keywords(engine: Engine, query: str) -> np.ndarray:
+    """Return the mask of the catalogue's rows that have a word of the query. It embeds nothing."""
+    mask = np.zeros(len(engine), dtype=bool)
+    mask[: len(engine.catalog)] = engine.bm25_index.scores(query) > 0
     return mask
 
 

@@ -36,14 +36,20 @@ def sort_rows(
         keys: At least one. A later key only breaks the ties of the earlier ones.
         k: The most rows to return.
         priority: A figure for every row of the engine. Of rows that tie in every key, the highest comes first.
-        constraints: An item with variants is sorted by the numbers of those that meet these.
+        constraints: An item with variants is sorted by the numbers of those that meet these and the policy's filters.
     """
+    catalog = engine.catalog
+    constraints = [*constraints, *engine.policy.filters]
 
     def get_ranks(key: SortKey) -> np.ndarray:
-        if (ranks := rank_fitting_variants(engine.catalog, rows, constraints, *key)) is not None:
+        if (ranks := rank_fitting_variants(engine.full_catalog, rows, constraints, *key)) is not None:
             return ranks
-        ranks = engine.percentile_ranks(key.field, 1 if key.descending else -1)[rows]
-        return np.where(rows < len(engine.catalog), ranks, 0)
+        sign = 1 if key.descending else -1
+        if key.field in catalog.number_columns:
+            ranks = sign * catalog.number_columns[key.field].take(rows, mode="clip")
+        else:
+            ranks = engine.percentile_ranks(key.field, sign)[rows]
+        return np.where((rows < len(catalog)) & ~np.isnan(ranks), ranks, -np.inf)
 
     if len(rows) > k:
         first_ranks = get_ranks(keys[0])

@@ -55,7 +55,7 @@ def diversify_top_k(titles: Sequence[str], scores: np.ndarray, k: int, query: st
         Each pick's position among the candidates and its penalised score, in descending order.
     """
     query_words = {singularize(word) for word in split_words(query)}
-    shortlist = np.argsort(-scores, kind="stable")[: 4 * k + 20]
+    shortlist = np.argsort(-scores, kind="stable")[: _count_contenders(k)]
     keys = [series_key(titles[position]) for position in shortlist]
     by_first_word: dict[tuple[str, ...], list[int]] = {}
     for index, key in enumerate(keys):
@@ -64,8 +64,8 @@ def diversify_top_k(titles: Sequence[str], scores: np.ndarray, k: int, query: st
     penalized_scores = scores[shortlist].astype(float)
     picked_in_series = np.zeros(len(shortlist))
     picks = []
-    for _ in range(min(k, len(shortlist))):
-        best = int(penalized_scores.argmax())
+    for rank in range(1, min(k, len(shortlist)) + 1):
+        best = int(penalized_scores[: _count_contenders(rank)].argmax())
         picks.append((int(shortlist[best]), float(penalized_scores[best])))
         penalized_scores[best] = -np.inf
         key = keys[best]
@@ -76,3 +76,8 @@ def diversify_top_k(titles: Sequence[str], scores: np.ndarray, k: int, query: st
         penalized_scores[siblings] -= SERIES_PENALTY * _PENALTY_GROWTH**steps
         picked_in_series[siblings] += 1
     return picks
+
+
+def _count_contenders(rank: int) -> int:
+    """Return how many of the best candidates compete for a place. It doesn't depend on k, so pages agree."""
+    return 4 * max(rank, 10) + 20

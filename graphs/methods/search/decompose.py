@@ -25,6 +25,7 @@ from ...blocks.candidates import describe_request, merge_unique
 from ...blocks.structured_output import generate_structured
 from ...context import Context
 from ...nodes.intake import intake
+from ...nodes.named_items import find_named_items, read_as_search, unhide_items
 from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes
 from ...runtime.run import Run, Update, step
 from ...state import ResolvedRequest
@@ -137,13 +138,20 @@ def decompose_request(state: SearchState, run: Run) -> Update:
         }
         for text, constraints in zip(texts, constraints_per_part, strict=True)
     ]
-    excluded = {**state["excluded"], NAMED_ITEMS: parsed["known"]}
-    return {"parts": parts, "constraints": [*shared, *state["constraints"]], "excluded": excluded, "reading": parsed}
+    named = find_named_items(request, parsed, run)
+    return {
+        "ask": state["ask"] | {"named": named},
+        "parts": parts,
+        "constraints": [*shared, *state["constraints"]],
+        "excluded": unhide_items(state["excluded"], named) | {NAMED_ITEMS: parsed["known"]},
+        "reading": parsed,
+    }
 
 
 def parse_search_text(text: str, inputs: ResolvedRequest, run: Run) -> ParsedRequest:
     """Parse a request, a part or a query, less what the inputs say to ignore. Nothing is noted."""
     parsed = parse_request(text, run.engine.vocabulary, judge=run.resources.judge_polarity)
+    parsed = read_as_search(parsed, text, find_named_items(text, parsed, run), run.engine)
     return drop_ignored_parts(parsed, inputs.get("ignore", []))
 
 

@@ -21,11 +21,14 @@ from ...blocks.planners import plan_next_call
 from ...blocks.tool_calls import run_tools
 from ...blocks.tool_loop import format_scratchpad
 from ...blocks.toolbox import build_tool_context
+from ...nodes.exact_order import adopt_worded_sort
+from ...nodes.matches import match_parsed_request
+from ...nodes.page import Pager
 from ...runtime.run import Run, Update, step
 from ...state import ResolvedRequest
 from . import prompts
 from .decompose import parse_search_text
-from .state import Options, PartState, SearchState
+from .state import Options, Part, PartState, SearchState
 
 MAX_STEPS = 6
 RETRIEVAL_DEPTH = 100
@@ -47,7 +50,9 @@ def search_part(state: PartState, run: Run) -> Update:
     options = run.options(Options)
     engine = run.engine
     allowed = run.allowed & engine.allowed_mask(part["constraints"])
-    context = ToolContext(engine, allowed, depth=max(RETRIEVAL_DEPTH, inputs["k"]))
+    # A single part's list is continued by `Pager`, so its start doesn't depend on the page.
+    is_continued = len(state["parts"]) == 1 and inputs["candidates"] is None
+    context = ToolContext(engine, allowed, depth=RETRIEVAL_DEPTH if is_continued else max(RETRIEVAL_DEPTH, inputs["k"]))
     # The first query is the user's own words.
     queries = part["queries"] or [""]
     user_ranking, *other_rankings = [_search_text(query, context, inputs, run) for query in queries]
@@ -118,14 +123,33 @@ def _fuse_rankings(first: list[str], others: Sequence[list[str]]) -> list[str]:
 
 @step
 def merge_parts(state: SearchState, run: Run) -> Update:
-    """Interleave the parts' results up to k. No constraint is relaxed for a part that found nothing."""
+    """Interleave the parts' results, and cut the page that is compared. No constraint is relaxed for an empty part."""
     parts = state["searched"]
-    slate = interleave_unique(*(part["items"] for part in parts))[: state["ask"]["k"]]
+    is_one_part = len(parts) == 1
+    update: Update = {
+        "slate": interleave_unique(*(part["items"] for part in parts)),
+        "slate_continues": is_one_part and state["ask"]["candidates"] is None,
+        # The parse of the whole request would give an item of one part the reasons of another.
+        "reading": state["reading"] if is_one_part else None,
+        **adopt_worded_sort(state, run),
+    }
+    part_matches = [_match_part(part, state, run) for part in parts]
+    merged: Any = {**state, **update}
+    page = Pager(merged, run, np.any(part_matches, axis=0)).select_counted_page()
     shown_parts = []
-    for part in parts:
-        if len(parts) > 1 and not part["items"]:
+    for part, matches in zip(parts, part_matches, strict=True):
+        if not is_one_part and not part["items"]:
             run.note("empty_part", f"Nothing meets the requirements of “{part['request']}”.")
-        shown_parts.append({**part, "items": [item for item in part["items"] if item in slate]})
-    # The parse of the whole request would give an item of one part the reasons of another.
-    parsed = state["reading"] if len(parts) == 1 else None
-    return {"slate": slate, "parts": shown_parts, "reading": parsed}
+        found = set(part["items"])
+        rows = zip(page["items"], run.engine.rows(page["items"]), strict=True)
+        items = [item for item, row in rows if is_one_part or item in found or matches[row]]
+        shown_parts.append({**part, "items": items})
+    return update | {"page": page, "slate": page["items"], "parts": shown_parts}
+
+
+def _match_part(part: Part, state: SearchState, run: Run) -> np.ndarray:
+    """Return the mask of the rows that fit one part of the request."""
+    parsed = state["reading"]
+    if len(state["searched"]) > 1 or not parsed:
+        parsed = parse_search_text(part["request"], state["ask"], run)
+    return match_parsed_request(parsed, run.allowed & run.engine.allowed_mask(part["constraints"]), state, run)

@@ -10,9 +10,9 @@ from ....recsys.scoring.no_match import check_relevance
 from ....recsys.scoring.request_log.features import describe_log_evidence
 from ....recsys.scoring.text_features import compute_nli_signals
 from ....recsys.scoring.weights import DEFAULT_WEIGHTS, Weights, resolve_weights
-from ...nodes.diets import count_items_to_rank
 from ...nodes.exact_order import apply_exact_order, get_sort_keys
-from ...nodes.retrieve import compute_evidence
+from ...nodes.page import count_items_to_rank
+from ...nodes.retrieve import FIRST_BLOCK_SIZE, compute_evidence
 from ...runtime.run import Run, Update, step
 from .judge import MAX_HEAD_SIZE, REJECTED_REASON, apply_review, leaves_too_few, review_head
 from .llm_rerank import RERANK_DEPTH, add_llm_vote
@@ -38,8 +38,9 @@ def select_slate(evidence: CandidateFeatures | None, weights: Weights, state: Sh
         return apply_exact_order({"slate": [], "scores": []}, state, run) | {"reason_additions": {}, "review": None}
     parsed = state["reading"]
     assert parsed
-    count = count_items_to_rank(state)
-    doubts = check_relevance(run.engine, evidence.rows, parsed, state["ask"]["candidates"] is not None)
+    count = count_items_to_rank(state, run)
+    is_open = state["ask"]["candidates"] is None
+    doubts = check_relevance(run.engine, evidence.rows, parsed, not is_open)
     review = None
     ranked: list[str] = []
     if _is_open_to_model(evidence, state) and not _has_exact_order(state) and choose_role(run) == "judge":
@@ -47,10 +48,16 @@ def select_slate(evidence: CandidateFeatures | None, weights: Weights, state: Sh
         review = review_head(ranked, evidence, state, run)
     if not review:
         run.add_notes(doubts)
+        if is_open and (count > FIRST_BLOCK_SIZE or parsed.get("looked_up")):
+            count = FIRST_BLOCK_SIZE
         slate = evidence.select_slate(weights, count)
         ranking = {"slate": run.engine.ids(row for row, _ in slate), "scores": [score for _, score in slate]}
         additions = describe_log_evidence(evidence, [row for row, _ in slate])
-        return apply_exact_order(ranking, state, run) | {"reason_additions": additions, "review": None}
+        return apply_exact_order(ranking, state, run) | {
+            "slate_continues": is_open,
+            "reason_additions": additions,
+            "review": None,
+        }
 
     if review["has_checked_fit"]:  # the judge read the items, so its word replaces the estimate
         doubts = []
@@ -113,7 +120,7 @@ def _is_open_to_model(evidence: CandidateFeatures, state: ShieldState) -> bool:
 def _has_exact_order(state: ShieldState) -> bool:
     parsed = state["reading"]
     assert parsed
-    return bool(get_sort_keys(state) or (parsed["query"] and parsed.get("looked_up")))
+    return bool(state["ask"]["sort"] or get_sort_keys(state) or (parsed["query"] and parsed.get("looked_up")))
 
 
 def _can_search_again(review: Review, state: ShieldState, run: Run) -> bool:

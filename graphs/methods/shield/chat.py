@@ -52,7 +52,7 @@ def rank_and_ask(state: ShieldChatState, run: Run) -> Update:
     if run.allowed.sum() <= (1 + MAX_PAGES_WITHOUT_QUESTION) * state["ask"]["k"]:
         return update
     probabilities = item_probabilities(evidence, weights, len(engine))
-    probabilities[engine.rows(update["slate"])] = 0
+    probabilities[engine.rows(update["slate"][: state["ask"]["k"]])] = 0
     best = choose_question(engine, probabilities, draft["asked"], constrained_columns(draft))
     if not best or best.certainty_gain * probabilities.sum() < MIN_UNCERTAINTY_DROP:
         return update

@@ -85,7 +85,7 @@ def _bind_tool(name: str, state: ShieldState, run: Run) -> BaseTool:
     assert review
     allowed = run.allowed.copy()
     allowed[run.engine.rows(review["rejected"])] = False
-    context = build_retrieval_context(state, run)
+    context = build_retrieval_context(run)
     context = replace(context, allowed=allowed, depth=RESULTS_PER_CALL, decoding=run.resources.decoding)
     if name == GENERATE.name:
         context = replace(context, history=run.query.sequence)

@@ -78,7 +78,9 @@ def _ask_model_for_calls(state: ShieldState, run: Run) -> RetrievalPlan:
 
 def _can_find_more(state: ShieldState, run: Run) -> bool:
     parsed = state["reading"]
-    is_open_ended = parsed and (parsed["query"] or parsed["liked"]) and not get_sort_keys(state)
+    is_open_ended = (
+        parsed and (parsed["query"] or parsed["liked"]) and not (state["ask"]["sort"] or get_sort_keys(state))
+    )
     return bool(is_open_ended and len(state["slate"]) < run.allowed.sum())
 
 
@@ -134,7 +136,7 @@ def _bind_tool(name: str, state: ShieldState, run: Run) -> BaseTool:
         sequence = run.query.sequence
         context = ToolContext(run.engine, run.allowed, GENERATED_TITLE_COUNT, sequence, run.resources.decoding)
         return GENERATE.bind(context)
-    return CATALOG_TOOLS[name].bind(build_retrieval_context(state, run))
+    return CATALOG_TOOLS[name].bind(build_retrieval_context(run))
 
 
 def _to_messages(turn: ToolRound) -> list[BaseMessage]:

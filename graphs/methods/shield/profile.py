@@ -16,6 +16,7 @@ from ...nodes.history import build_history
 from ...nodes.llm_parser.draft import build_draft
 from ...nodes.llm_parser.parse import ModelParse, has_capable_model, list_recent_titles, parse_with_model
 from ...nodes.llm_parser.prompt import Background
+from ...nodes.named_items import find_named_items, read_as_search, unhide_items
 from ...nodes.profile import NAMED_ITEMS, parse_request_with_notes, parse_without_chat_model
 from ...nodes.prompts import make_literal_type
 from ...runtime.run import Run, Update, step
@@ -44,11 +45,14 @@ def understand_request(state: ShieldState, run: Run) -> Update:
         request, parsed = parse_request_with_notes(inputs["request"], run, bool(inputs["outsiders"]), ignore, history)
         if run.has_model:
             added = _propose_constraints(request, parsed, run)
+    request = strip_ignored_text(inputs["request"], ignore)
+    named = find_named_items(request, parsed, run)
+    parsed = read_as_search(parsed, request, named, run.engine)
     return {
-        "ask": inputs | {"request": strip_ignored_text(inputs["request"], ignore)},
+        "ask": inputs | {"request": request, "named": named},
         "reading": search_for_diet_claims(parsed, run.engine),
         "constraints": [*parsed["constraints"], *added, *state["constraints"]],
-        "excluded": state["excluded"] | {NAMED_ITEMS: parsed["known"]},
+        "excluded": unhide_items(state["excluded"], named) | {NAMED_ITEMS: parsed["known"]},
         **reset_retrieval_state(),
         "suggested": suggested,
     }

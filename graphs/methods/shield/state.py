@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from ....recsys.scoring.fusion import CandidateFeatures
 from ...blocks.tool_loop import ToolLoopState
-from ...state import Answer, ResolvedRequest
+from ...state import Recommendations, ResolvedRequest
 
 
 class Review(TypedDict):
@@ -43,7 +43,7 @@ def reset_retrieval_state() -> dict[str, list[str]]:
     return {"turns": [], "suggested": [], "generated": []}
 
 
-class EvidenceOutput(Answer):
+class EvidenceOutput(Recommendations):
     """What fitting the weights needs of a run. It is never stored, and so need not be JSON."""
 
     ask: ResolvedRequest
