@@ -46,7 +46,7 @@ def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled
     assert all(item["reason"] for item in answer["items"])
     assert json.loads(json.dumps(answer, allow_nan=False)) == answer
     extra_keys = {"parts", "answer"} if graph.name == "search" else set()
-    assert set(answer) == {"items", "constraints", "notes", "usage", *extra_keys}
+    assert set(answer) == {"items", "constraints", "notes", "usage", "total", "facets", *extra_keys}
     assert set(answer["items"][0]) == {"id", "title", "score", "reason", "attributes"}
     assert set(answer["usage"]) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
 

@@ -69,8 +69,13 @@ def select_slate(evidence: CandidateFeatures | None, weights: Weights, state: Sh
     additions = describe_log_evidence(evidence, run.engine.rows(ids))
     reasons = {item: f"{reason} {additions.get(item, '')}".strip() for item, reason in review["reasons"].items()}
     reasons |= {item: REJECTED_REASON for item in ids if item in review["rejected"]}
+    excluded = state["excluded"]
+    if is_open and review["accepted"]:  # so that nothing which fills or continues the list brings them back
+        excluded = excluded | {"what the model rejected": review["rejected"]}
     return {
         "slate": ids,
+        "slate_continues": is_open and len(review["accepted"]) >= len(review["rejected"]),
+        "excluded": excluded,
         "scores": [],
         "reasons": reasons,
         "reason_additions": additions,
