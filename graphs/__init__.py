@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from ..recsys.data.io.history import read_history
     from .api.candidates import read_candidates
     from .api.chat import Chat
+    from .api.fold import fold_data
+    from .api.live import add_events, erase_user, get_item, remove_items, upsert_items
     from .api.memory import Memory
     from .context import Context
     from .methods.afl import graph as afl
@@ -58,6 +60,7 @@ __all__ = [
     "Memory",
     "ModelError",
     "RecgraphError",
+    "add_events",
     "afl",
     "agentcf",
     "autoconcierge",
@@ -69,6 +72,9 @@ __all__ = [
     "dense",
     "drdt",
     "ease",
+    "erase_user",
+    "fold_data",
+    "get_item",
     "i2agent",
     "iagent",
     "igd",
@@ -92,17 +98,21 @@ __all__ = [
     "register_method",
     "register_model",
     "register_tool",
+    "remove_items",
     "restore_data",
     "sasrec",
     "search",
     "shield",
     "toolrec",
+    "upsert_items",
 ]
 _MODULES = {
     "Chat": ".api.chat",
     "Context": ".context",
     "Memory": ".api.memory",
     "data_info": "..recsys.data.info",
+    "fold_data": ".api.fold",
+    **dict.fromkeys(["add_events", "erase_user", "get_item", "remove_items", "upsert_items"], ".api.live"),
     "import_data": "..recsys.data.importer",
     "read_candidates": ".api.candidates",
     "read_history": "..recsys.data.io.history",

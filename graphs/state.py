@@ -111,6 +111,8 @@ class ResolvedRequest(TypedDict):
     """The ids to rerank, or None to choose from the whole catalogue."""
     listing: list[dict[str, str]]
     """The candidates as rows of text, if they are the only catalogue. Otherwise it is empty."""
+    snapshot: NotRequired[str]
+    """A `SnapshotToken` of the data that the run sees."""
     outsiders: list[ExternalItem]
     """The external items: those that the request brings and the catalogue lacks."""
     filters: list[Constraint]

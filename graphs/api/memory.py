@@ -8,8 +8,10 @@ from langgraph.store.base import BaseStore
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
+from ...core.sql import open_live_database
 from ...memory.lesson_store import RUN_STORE_PREFIX, LessonStore
 from ...memory.user import Entry, RuleReading, UserMemory
+from ...recsys.data.served_requests import ServedRequests
 from ...recsys.scoring.request_log.store import LogStore, list_copies, list_logs
 from ..context import Context
 from ..conversation.threads import ThreadStore
@@ -41,6 +43,7 @@ class Memory:
         # This one needs no data set, so it works when a data set's folder is gone.
         self._all_data_memory = self._resources.memory(self.user, data="*")
         self._threads = ThreadStore(self._resources, self.user)
+        self._served_requests = ServedRequests(open_live_database(self._resources.settings))
 
     @cached_property
     def _memory(self) -> UserMemory:
@@ -137,7 +140,8 @@ class Memory:
         Returns:
             `{"format", "user", "data", "entries"}`, with the entries as they are stored, oldest first. If
             shield's log holds requests of the user, `logged_requests` lists them, each with its `conversation`,
-            its `request`, and the ids that were `named` and `chosen`.
+            its `request`, and the ids that were `named` and `chosen`. `events` has the user's interactions in
+            the data set, imported and live, and `served_requests` what a server has logged, if there are any.
         """
         data = self._resources.source.name
         exported = {"format": EXPORT_FORMAT, "user": self.user, "data": data, "entries": self._memory.entries()}
@@ -147,6 +151,10 @@ class Memory:
                 {"conversation": case.conversation, "request": case.request, "named": case.named, "chosen": case.chosen}
                 for case in cases
             ]
+        if self._resources.source.is_writable and (events := self._resources.live_data.export_events(self.user)):
+            exported["events"] = events
+        if served := self._served_requests.read_of_user(data, self.user):
+            exported["served_requests"] = served
         return exported
 
     def remove(self, entry_id: str) -> None:
@@ -167,6 +175,7 @@ class Memory:
         """Return the name of every data set for which a user of this name has memory, a thread or a logged request."""
         names = [*self._all_data_memory.list_datasets()]
         names += [summary["data"] for summary in self._threads.list_threads()]
+        names += self._served_requests.list_data_of_user(self.user)
         for log in list_logs(self._resources.settings.home):
             with suppress(RecgraphError):  # `forget` reports a damaged log where it matters
                 if log.read_cases_of(self.user):
@@ -198,14 +207,13 @@ class Memory:
             memories = [self._memory]
         entry_count = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
         reply_count = self._forget_replies()
+        entry_count += self._served_requests.forget(self.user, None if everywhere else self._resources.source.name)
         entry_count += self._forget_logged_requests(everywhere)
         return {"entries": entry_count, "replies": reply_count, "threads": len(threads)}
 
     def _find_log(self) -> LogStore | None:
         """Return shield's log of this data set, if it has one."""
-        if not list_logs(self._resources.settings.home):  # then no data need be loaded
-            return None
-        log = LogStore(self._resources.engine.models_dir)
+        log = LogStore(self._resources.models_dir)
         return log if log.path.exists() else None
 
     def _forget_logged_requests(self, everywhere: bool) -> int:
@@ -236,7 +244,7 @@ class Memory:
         """
         paths = list(self._resources.settings.home.glob("models/*/*.sqlite"))
         if paths and not everywhere:
-            models_dir = self._resources.engine.models_dir
+            models_dir = self._resources.models_dir
             paths = [path for path in paths if path.parent == models_dir or f"-{RUN_STORE_PREFIX}" in path.name]
         return sum(LessonStore(path).forget(self.user) for path in paths)
 

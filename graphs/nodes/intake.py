@@ -21,6 +21,7 @@ from ...recsys.catalog.filters import (
 )
 from ...recsys.data.io.history import MAX_HISTORY_LENGTH
 from ..context import Context
+from ..runtime.live_source import SnapshotToken
 from ..runtime.resources import NO_DATA, Resources
 from ..runtime.run import Run, Update
 from ..state import MAX_ITEMS, MAX_REQUEST_LENGTH, Request, ResolvedRequest
@@ -102,6 +103,7 @@ def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequ
         "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
         "candidates": candidates,
         "listing": listing,
+        "snapshot": SnapshotToken.hold(engine),
         "outsiders": list(resolver.external_items.values()),
         "filters": filters,
         "exclude": exclude,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -18,13 +19,15 @@ from ...core.neural.encoder import Encoder
 from ...core.neural.nli import Verifier
 from ...core.neural.polarity import PolarityClassifier
 from ...core.settings import Settings, read_settings
+from ...core.sql import open_live_database
 from ...llm.cache import SqliteReplyCache, SqlReplyCache
 from ...llm.model import Model
 from ...llm.registry import backend_from_chat_model, check_model_spec, default_model, load_backend
 from ...memory.database import SqliteDatabase
 from ...memory.user import Entry, UserMemory
-from ...recsys.data.dataset import build_dataset
+from ...recsys.data.dataset import Dataset, build_dataset
 from ...recsys.data.io.formats import table_from_frame
+from ...recsys.data.live.snapshots import LiveData
 from ...recsys.data.sources import DataSource, resolve_source
 from ...recsys.engine.base import Engine
 from ...recsys.engine.candidate_list import CandidateListEngine, CandidateRecords, build_candidate_dataset
@@ -35,6 +38,7 @@ from ...tools.toolkit import make_catalog_tools
 from ..context import Context
 from ..registry import may_require_llm
 from .databases import REPLY_CACHE_FILE, open_shared_database, open_shared_reply_cache
+from .live_source import LiveSource, SnapshotToken
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -81,7 +85,7 @@ def register_data(name: str, items: Any, interactions: Any = None) -> None:
     if interactions is not None:
         interaction_table = table_from_frame("interactions", interactions)
     dataset = build_dataset(table_from_frame("items", items), interaction_table)
-    _registered_data[name] = DataSource(name, lambda: dataset, revision=object())
+    _registered_data[name] = DataSource(name, lambda: dataset, revision=object(), is_writable=False)
 
 
 def register_model(name: str, model: "BaseChatModel") -> None:
@@ -191,6 +195,7 @@ class Resources:
         self._store: BaseStore | None = store
         self._replies: SqliteReplyCache | None = replies
         self._listing: CandidateRecords = ()
+        self._snapshot: Engine | None = None
         if isolated := _isolated_resources.get(self.context.memory):
             self._store = isolated._store
             self._replies = isolated._replies
@@ -200,6 +205,11 @@ class Resources:
         resources = Resources(self.context, self._store, self._replies)
         resources._listing = listing
         return resources
+
+    def pin(self, token: object) -> None:
+        """Use the data as a run's first step saw it, given the `snapshot` of its state. Call it before any use."""
+        if isinstance(token, SnapshotToken):
+            self._snapshot = token.engine
 
     @property
     def has_catalog(self) -> bool:
@@ -216,7 +226,7 @@ class Resources:
         name = os.fspath(self.context.data or self.settings.data)
         if self._listing or name == NO_DATA:
             load = partial(build_candidate_dataset, self._listing)
-            return DataSource(NO_DATA, load, revision=json.dumps(self._listing))
+            return DataSource(NO_DATA, load, revision=json.dumps(self._listing), is_writable=False)
         return _registered_data.get(name) or resolve_source(name, self.settings.home)
 
     @cached_property
@@ -241,23 +251,48 @@ class Resources:
 
     def load_engine(self, name: str) -> Engine:
         """Return the data set's engine with the text encoder of this name."""
+        if self._snapshot and self._snapshot.encoder.name == name:
+            return self._snapshot
         source = self.source
-        home = self.settings.home
-        verifier_name = self.settings.verifier
-
-        def load() -> Engine:
-            models_dir = home / "models" / hash_bytes(os.fsencode(source.name))
-            encoder = _encoders.get_or_create(name, lambda: Encoder(name))
-            verifier = _verifiers.get_or_create(verifier_name, lambda: Verifier(verifier_name))
-            dataset = source.load()
-            if source.name == NO_DATA:
-                return CandidateListEngine(dataset, encoder, verifier)
-            if dataset.catalog.is_large:
-                return LargeEngine(dataset, encoder, home / "indexes", models_dir, verifier)
-            return Engine(dataset, encoder, home / "indexes", models_dir, verifier)
-
+        key = (name, self.settings.verifier)
+        if source.is_writable:
+            # A copy builds the engine, since the builder is kept, and must not keep a snapshot alive.
+            build = partial(Resources(self.context).build_engine, encoder_name=name)
+            return self._live_source.get_engine(source, key, build)
         cache = _listing_engines if source.name == NO_DATA else _engines
-        return cache.get_or_create((source.name, source.revision, name, verifier_name, home), load)
+        key_of_data = (source.name, source.revision, *key, self.settings.home)
+        return cache.get_or_create(key_of_data, lambda: self.build_engine(source.load(), name))
+
+    def build_engine(self, dataset: Dataset, encoder_name: str) -> Engine:
+        """Make a new engine for a stored version of the data set."""
+        settings = self.settings
+        encoder = _encoders.get_or_create(encoder_name, lambda: Encoder(encoder_name))
+        verifier = _verifiers.get_or_create(settings.verifier, lambda: Verifier(settings.verifier))
+        if self.source.name == NO_DATA:
+            return CandidateListEngine(dataset, encoder, verifier)
+        engine_class = LargeEngine if dataset.catalog.is_large else Engine
+        index_dir = settings.home / "indexes"
+        return engine_class(dataset, encoder, index_dir, self.models_dir, verifier, open_live_database(settings))
+
+    @property
+    def models_dir(self) -> Path:
+        """The folder of the models that were trained for the data set."""
+        return self.settings.home / "models" / hash_bytes(os.fsencode(self.source.name))
+
+    @property
+    def live_data(self) -> LiveData:
+        """The data set with its journal, for reading and writing it without an engine."""
+        if not self.source.is_writable:
+            raise RecgraphError(
+                f"The data {self.source.name!r} is not stored, so it takes no live writes. "
+                "Store it with `import_data` or `recgraph data import` first."
+            )
+        return self._live_source.get_data(self.source)
+
+    @property
+    def _live_source(self) -> LiveSource:
+        database = open_live_database(self.settings)
+        return _engines.get_or_create((self.source.name, self.settings.home, database), lambda: LiveSource(database))
 
     def judge_polarity(self, message: str, mention: str) -> float:
         """Return the probability that a message wants what it mentions. Raises `RecgraphError` if no model can tell."""

@@ -43,6 +43,7 @@ class Run:
         self.resources = get_resources(runtime.context, runtime.store)
         if listing := state.get("ask", {}).get("listing"):
             self.resources = self.resources.with_listing(listing)
+        self.resources.pin(state.get("ask", {}).get("snapshot"))
         self.context = self.resources.context
         check_options(self.context.options)
         has_fallen_back = any(earlier["code"] == FALLBACK_NOTE_CODE for earlier in state.get("notes") or ())

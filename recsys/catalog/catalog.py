@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -19,6 +19,7 @@ from .. import index_store
 from ..text.postings import WordIndex, pack_words, unpack_words
 from ..text.titles import to_natural_title
 from ..text.tokens import extract_affirmed_words, fold_text, split_words
+from .edit_log import RowState
 from .variants import Variants
 
 T = TypeVar("T")
@@ -100,6 +101,57 @@ class Catalog:
     def __len__(self) -> int:
         return self._size
 
+    @property
+    def base(self) -> "Catalog":
+        """The catalogue as it is stored, without live edits. Costly values are cached on it."""
+        return self
+
+    def derive(
+        self, name: Hashable, columns: Collection[str], load: Callable[[], T], revise: Callable[[T, np.ndarray], T]
+    ) -> T:
+        """Return a value that is computed from the items, such as an index, and that keeps up with live edits.
+
+        Args:
+            name: Tells the value from all others of this catalogue.
+            columns: The columns that it reads.
+            load: Returns the value for `base`. It must cache that itself.
+            revise: Given the value for an earlier version, and the sorted rows that have since been added or have
+                changed in `columns`, returns the value for this one. It must not alter the earlier value.
+        """
+        return load()
+
+    def column(self, name: str) -> pl.Series:
+        """Return a column's cells."""
+        return self.frame[name]
+
+    def take(self, rows: np.ndarray) -> pl.DataFrame:
+        """Return the cells of some rows."""
+        return self.frame[rows]
+
+    @property
+    def removed_rows(self) -> frozenset[int]:
+        """The rows of the items that live edits have removed."""
+        return frozenset()
+
+    def read_state(self, row: int) -> RowState:
+        """Return all that the catalogue holds of a row."""
+        cells = dict(zip(("id", *self.column_types), self._read_cells(row), strict=True))
+        return RowState(cells, is_hidden=row in self._lazy("#hidden", lambda: set(self.hidden_rows.tolist())))
+
+    def _read_cells(self, row: int) -> Sequence[Any]:
+        return self._read_row(row)
+
+    def drop_columns(self, names: Collection[str]) -> "Catalog":
+        """Return a catalogue with the same rows and without these attributes, or this one if it has none of them."""
+        types = {name: kind for name, kind in self.column_types.items() if name not in (*names, "title")}
+        if len(types) == len(self.column_types) - 1:
+            return self
+        variants = None
+        if self.variants and set(self.variants.columns) & set(types):
+            yes_values = {name: values for name, values in self.variants.yes_values.items() if name in types}
+            variants = Variants(self.variants.frame.drop(set(names) - {"id"}, strict=False), yes_values)
+        return Catalog(self.frame, types, variants, self.aliases, self.hidden_rows.tolist())
+
     @cached_property
     def ids(self) -> list[str]:
         """The id of each row."""
@@ -111,12 +163,12 @@ class Catalog:
         return self.frame["title"].to_list()
 
     @cached_property
-    def rows(self) -> dict[str, int]:
+    def rows(self) -> Mapping[str, int]:
         """The row of each id."""
         return {item_id: row for row, item_id in enumerate(self.ids)}
 
     @cached_property
-    def alias_rows(self) -> dict[str, int]:
+    def alias_rows(self) -> Mapping[str, int]:
         """The row of each alias, such as a variant's SKU."""
         if self.aliases is None:
             return {}
@@ -151,7 +203,7 @@ class Catalog:
 
     def item(self, row: int) -> Item:
         """Return the item in a row. Its attributes are copies, which the caller may change."""
-        item_id, *cells = self._read_row(int(row))
+        item_id, *cells = self._read_cells(int(row))
         (_, title), *named_cells = zip(self.column_types, cells, strict=True)
         attributes = {name: copy(cell) for name, cell in named_cells if cell not in (None, [])}
         return Item(item_id, title, attributes)
@@ -174,11 +226,11 @@ class Catalog:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of every cell, and of which items are hidden."""
-        digest = _hash_frame(self.frame)
+        digest = hash_frame(self.frame)
         if self.variants:
-            digest += _hash_frame(self.variants.frame)
+            digest += hash_frame(self.variants.frame)
         if len(self.hidden_rows):
-            digest += _hash_frame(pl.DataFrame({"hidden": self.hidden_rows}))
+            digest += hash_frame(pl.DataFrame({"hidden": self.hidden_rows}))
         return digest
 
     def load_or_build_index(
@@ -195,7 +247,7 @@ class Catalog:
             return build()
         digests = []
         for column in columns:
-            digests.append(self._lazy(column, partial(_hash_frame, self.frame.select(column))))
+            digests.append(self._lazy(column, partial(hash_frame, self.frame.select(column))))
         recipe = {
             "columns": " ".join(digests),
             "items": str(self._size),
@@ -317,15 +369,21 @@ class Catalog:
 
     def word_index(self, field: str) -> WordIndex:
         """Return the inverted index of a text column, without the words that its text negates."""
+        base = self.base
 
         def build() -> index_store.Arrays:
-            texts = self.track_indexing(self.frame[field], f"the column {field}")
+            texts = base.track_indexing(base.frame[field], f"the column {field}")
             return WordIndex.build(extract_affirmed_words(text or "") for text in texts)
 
         def load() -> WordIndex:
-            return WordIndex(self.load_or_build_index("mentions", [field], build))
+            return WordIndex(base.load_or_build_index("mentions", [field], build))
 
-        return self._lazy(("mentions", field), load)
+        def revise(index: WordIndex, rows: np.ndarray) -> WordIndex:
+            texts = {row: self.read_state(row).cells[field] for row in rows.tolist()}
+            return index.revise({row: extract_affirmed_words(text or "") for row, text in texts.items()})
+
+        name = ("mentions", field)
+        return self.derive(name, [field], partial(base._lazy, name, load), revise)
 
     @cached_property
     def lowercase_words(self) -> set[str]:
@@ -353,7 +411,12 @@ class Catalog:
     @property
     def passage_columns(self) -> list[str]:
         """The columns that `format_passage` reads."""
-        return ["title", *self._descriptive_columns, *self.prose_columns, *self.flag_columns]
+        return [*self.wording_columns, *self.flag_columns]
+
+    @property
+    def wording_columns(self) -> list[str]:
+        """The columns that say what an item is: those of its passage but the flags, which often change with stock."""
+        return ["title", *self._descriptive_columns, *self.prose_columns]
 
     def format_passage(self, item: Item, year: bool = False) -> str:
         """Return the text that search reads of an item: title, categories, prose and true flags.
@@ -378,11 +441,22 @@ class Catalog:
         return ". ".join(parts)
 
 
+def parse_yes_or_no(value: Any) -> bool | None:
+    """Return what a truth value, 1 or 0, or a word for yes or no means, or None for anything else."""
+    text = fold_text(str(value).strip())
+    if text in (*_YES_WORDS, "1", "1.0"):
+        return True
+    if text in (*_NO_WORDS, "0", "0.0"):
+        return False
+    return None
+
+
 def _is_code_column(name: str) -> bool:
     return not _CODE_WORDS.isdisjoint(split_words(name))
 
 
-def _hash_frame(frame: pl.DataFrame) -> str:
+def hash_frame(frame: pl.DataFrame) -> str:
+    """Return a digest of every cell."""
     digest = hashlib.sha256()
     for block in frame.iter_slices(_HASH_BLOCK_SIZE):
         digest.update(block.write_ndjson().encode())

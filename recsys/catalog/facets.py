@@ -1,10 +1,13 @@
 """Items' facets as unit vectors, in which a rare value weighs more than a common one."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from ..index_store import Arrays
+from ..text.posting_edits import copy_with_rows
 from .catalog import Catalog
 
 
@@ -17,10 +20,22 @@ class FacetVectors:
 
     def __init__(self, catalog: Catalog) -> None:
         facets = catalog.facet_columns
-        self._values = [value for facet in facets for value in catalog.rows_by_value[facet]]
+        self._dimensions = [(facet, value) for facet in facets for value in catalog.rows_by_value[facet]]
+        self._idf = _compute_idf(catalog)
         arrays = catalog.load_or_build_index("facets", facets, lambda: _build_vectors(catalog))
         self._vectors = arrays["vectors"]
         self._combination_of_row = arrays["kinds"]
+
+    def revise(self, catalog: Catalog, rows: np.ndarray) -> Self:
+        """Return the vectors for a later version of the catalogue, in which these rows differ. New values have none."""
+        items = [catalog.item(row) for row in rows]
+        has_value = [[value in item.text_values(facet) for facet, value in self._dimensions] for item in items]
+        edited = _normalize(np.array(has_value, dtype=bool) * self._idf)
+        revised = copy(self)
+        revised._vectors = np.concatenate([self._vectors, edited])
+        combinations = len(self._vectors) + np.arange(len(rows))
+        revised._combination_of_row = copy_with_rows(self._combination_of_row, rows, combinations, len(catalog))
+        return revised
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows' vectors, with the shape (rows, facet values)."""
@@ -28,7 +43,7 @@ class FacetVectors:
 
     def typicality(self, values: Sequence[str], rows: np.ndarray) -> np.ndarray:
         """Return how much of each row's facet vector these values make up, from 0 to 1."""
-        dimensions = np.array([value in values for value in self._values], dtype=bool)
+        dimensions = np.array([value in values for _, value in self._dimensions], dtype=bool)
         return self._gather(np.linalg.norm(self._vectors[:, dimensions], axis=1), rows)
 
     def _gather(self, by_combination: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -36,7 +51,7 @@ class FacetVectors:
         by_row = by_combination.take(self._combination_of_row.take(rows, mode="clip"), axis=0)
         is_external = rows >= len(self._combination_of_row)
         if is_external.any():
-            item_counts = np.bincount(self._combination_of_row)
+            item_counts = np.bincount(self._combination_of_row, minlength=len(by_combination))
             by_row[is_external] = np.average(by_combination, axis=0, weights=item_counts)
         return by_row
 
@@ -54,7 +69,14 @@ def _build_vectors(catalog: Catalog) -> Arrays:
     packed = bits.view(f"V{bits.shape[1]}").ravel()
     _, first_rows, combination_of_row = np.unique(packed, return_index=True, return_inverse=True)
 
-    idf = np.array([np.log1p(len(catalog) / len(rows)) for rows in value_rows], np.float32)
-    vectors = np.unpackbits(bits[first_rows], axis=1, count=len(value_rows)) * idf
-    norms = np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
-    return {"vectors": vectors / norms, "kinds": combination_of_row}
+    vectors = np.unpackbits(bits[first_rows], axis=1, count=len(value_rows)) * _compute_idf(catalog)
+    return {"vectors": _normalize(vectors), "kinds": combination_of_row}
+
+
+def _compute_idf(catalog: Catalog) -> np.ndarray:
+    counts = [len(rows) for facet in catalog.facet_columns for rows in catalog.rows_by_value[facet].values()]
+    return np.log1p(len(catalog) / np.array(counts)).astype(np.float32)
+
+
+def _normalize(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)

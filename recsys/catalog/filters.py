@@ -276,7 +276,7 @@ def match_value(catalog: Catalog, fields: Sequence[str], value: str | float) -> 
         if field in catalog.number_columns:
             mask |= catalog.number_columns[field] == value
         elif field in catalog.date_columns:
-            mask |= (catalog.frame[field] == str(value)).fill_null(False).to_numpy()
+            mask |= (catalog.column(field) == str(value)).fill_null(False).to_numpy()
         elif field in catalog.rows_by_value:
             for spelling in catalog.value_spellings[field].get(fold_text(str(value)), []):
                 mask[catalog.rows_by_value[field][spelling]] = True
@@ -299,7 +299,7 @@ def match_constraint(catalog: Catalog, constraint: Constraint) -> np.ndarray:
         bound = values[0]
         if isinstance(bound, str):
             bound = np.datetime64(bound)
-            columns = [catalog.frame[field].str.to_date().to_numpy() for field in fields]
+            columns = [catalog.column(field).str.to_date().to_numpy() for field in fields]
         else:
             columns = [catalog.number_columns[field] for field in fields]
         return reduce(np.logical_or, (BOUND_OPERATORS[op](column, bound) for column in columns))

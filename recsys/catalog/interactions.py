@@ -3,10 +3,13 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+
+from ...core.cache import LazyValues
 
 INTERACTION_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
     "user": pl.String,
@@ -24,8 +27,27 @@ _SOURCE_ONLY_COLUMNS = ("tags", "order", "request_id")
 MIN_LIKE_WEIGHT_SHARE = 0.5
 """In a user's history, an item is liked if an event with it has this share of the weight of their
 heaviest event. So views count as likes only for a user who did nothing more."""
+DEFAULT_MAX_RATING = 5
+"""The top of the scale of live ratings, where the stored interactions have none."""
+MAX_EPOCH_SECONDS = 1e11
+"""A later time is in milliseconds."""
+_DAY_SECONDS = 24 * 3600
 _MAX_DISLIKE_RATING_SHARE = 0.4
 _MAX_NEUTRAL_RATING_SHARE = 0.6
+
+
+class LiveEvent(NamedTuple):
+    """One user's event with one row. The fields are those of `INTERACTION_SCHEMA`."""
+
+    user: str
+    row: int
+    event: str
+    time: float
+    weight: float
+    rating: float | None = None
+    text: str | None = None
+    order: str | None = None
+    request_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +75,21 @@ class Interactions:
         names = [name for name in INTERACTION_SCHEMA if name in frame.columns]
         self.source_frame = frame.select(pl.col(name).cast(INTERACTION_SCHEMA[name]) for name in names)
         self.item_count = item_count
+        self._lazy = LazyValues()
+
+    @property
+    def base(self) -> "Interactions":
+        """The interactions as they are stored, without live events. Costly values are cached on them."""
+        return self
+
+    @property
+    def live_events(self) -> list[LiveEvent]:
+        """The events that have arrived since the data was stored."""
+        return []
+
+    def find_live_co_likes(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that live events have liked along with a row, with repeats, and the weight of each."""
+        return np.zeros(0, int), np.zeros(0)
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -85,9 +122,13 @@ class Interactions:
         return self.source_frame["row"].to_numpy()
 
     @cached_property
+    def _event_times(self) -> np.ndarray:
+        return self.frame["time"].fill_null(0).to_numpy()
+
+    @cached_property
     def _event_order(self) -> np.ndarray:
         """The events' positions, sorted by user and then by time."""
-        return np.lexsort((self.frame["time"].fill_null(0).to_numpy(), self._event_users))
+        return np.lexsort((self._event_times, self._event_users))
 
     @cached_property
     def _user_starts(self) -> np.ndarray:
@@ -109,7 +150,7 @@ class Interactions:
     @cached_property
     def _event_opinions(self) -> np.ndarray:
         """1, 0 or -1 for each event: by its rating, unless its weight or its name overrules that."""
-        opinions = _classify_ratings(self.frame["rating"].to_numpy())
+        opinions = _classify_ratings(self.frame["rating"].to_numpy(), self.max_rating)
         if "weight" in self.source_frame:
             weights = self.source_frame["weight"].to_numpy()
             opinions[weights <= 0] = np.sign(weights[weights <= 0])
@@ -117,26 +158,63 @@ class Interactions:
         opinions[is_dislike.to_numpy()] = -1
         return opinions
 
+    def classify_event(self, event: str, weight: float, rating: float | None) -> int:
+        """Return the opinion that one more event would have among these."""
+        if event.lower().startswith("dislike"):
+            return -1
+        if weight <= 0:
+            return int(np.sign(weight))
+        if rating is None:
+            return 1
+        return int(_classify_ratings(np.array([rating]), self.max_rating or DEFAULT_MAX_RATING)[0])
+
+    @cached_property
+    def max_rating(self) -> float:
+        """The highest rating, or 0 if none is above that."""
+        return float(np.nanmax(self.frame["rating"].to_numpy(), initial=0.0))
+
+    @cached_property
+    def latest_time(self) -> float:
+        """The time of the latest event, or 0 if none has one."""
+        return float(self._event_times.max(initial=0))
+
+    @property
+    def day_length(self) -> float:
+        """A day in the unit of the times, which are seconds or milliseconds."""
+        return self.convert_time(_DAY_SECONDS)
+
+    def convert_time(self, seconds: float) -> float:
+        """Return seconds in the unit of the times."""
+        return seconds * (1000 if self.latest_time > MAX_EPOCH_SECONDS else 1)
+
     def __len__(self) -> int:
         return self.source_frame.height
 
     def history(self, user: str | None) -> UserHistory:
         """Return a user's interactions, oldest first. An unknown user, or None, has none."""
+        events = self._find_events(user)
+        weights = None if self._event_weights is None else self._event_weights[events]
+        return build_history(self._event_rows[events], self.read_reviews(events), self._event_opinions[events], weights)
+
+    def read_events(self, user: str) -> tuple[np.ndarray, ...]:
+        """Return the positions, rows, times, weights and opinions of a user's events, oldest first."""
+        events = self._find_events(user)
+        weights = np.ones(len(events)) if self._event_weights is None else self._event_weights[events].astype(float)
+        rows = self._event_rows[events].astype(int)
+        return events, rows, self._event_times[events], weights, self._event_opinions[events]
+
+    def read_reviews(self, events: np.ndarray) -> list[str | None]:
+        """Return the texts of the events at these positions."""
+        if not self._event_texts.count():
+            return [None] * len(events)
+        return self._event_texts.gather(events).to_list()
+
+    def _find_events(self, user: str | None) -> np.ndarray:
+        """Return the positions of a user's events, oldest first."""
         if user not in self._user_numbers:
-            return UserHistory([], [], [])
+            return np.zeros(0, int)
         number = self._user_numbers[user]
-        events = self._event_order[self._user_starts[number] : self._user_starts[number + 1]]
-        reviews: list[str | None] = [None] * len(events)
-        if self._event_texts.count():
-            reviews = self._event_texts.gather(events).to_list()
-        rows = self._event_rows[events]
-        opinions = self._event_opinions[events]
-        if self._event_weights is not None:
-            is_like = opinions > 0
-            like_weights = self._event_weights[events] * is_like
-            strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max()]
-            opinions[is_like & ~np.isin(rows, strong_rows)] = 0
-        return UserHistory(rows.tolist(), reviews, opinions.tolist())
+        return self._event_order[self._user_starts[number] : self._user_starts[number + 1]]
 
     def favorable_reviews(self) -> pl.DataFrame:
         """Return the `user`, `row`, `time` and `text` of each review that comes with no dislike."""
@@ -182,6 +260,19 @@ class Interactions:
         sums = np.bincount(likes.indices, likes.data, minlength=self.item_count)
         return sums.astype(np.int64) if self._event_weights is None else sums
 
+    def compute_recent_likes(self, half_life_days: float) -> np.ndarray:
+        """Return `like_counts` in which a like halves with each half-life from its time to the latest event's."""
+
+        def compute() -> np.ndarray:
+            weights = np.ones(len(self)) if self._event_weights is None else self._event_weights
+            columns = {"user": self._event_users, "row": self._event_rows, "time": self._event_times, "weight": weights}
+            likes = pl.DataFrame(columns).filter(self._event_opinions > 0)
+            likes = likes.group_by("user", "row", maintain_order=True).max()
+            decay = compute_decay(likes["time"].to_numpy(), self.latest_time, half_life_days * self.day_length)
+            return np.bincount(likes["row"].to_numpy(), likes["weight"].to_numpy() * decay, self.item_count)
+
+        return self._lazy(half_life_days, compute)
+
     @cached_property
     def median_like_count(self) -> float:
         """The median of `like_counts` over all items."""
@@ -199,12 +290,28 @@ class Interactions:
         return digest.hexdigest()[:16]
 
 
-def _classify_ratings(ratings: np.ndarray) -> np.ndarray:
+def build_history(
+    rows: np.ndarray, reviews: list[str | None], opinions: np.ndarray, weights: np.ndarray | None
+) -> UserHistory:
+    """Return one user's events as a history, in which an item is liked only as `MIN_LIKE_WEIGHT_SHARE` says."""
+    if weights is not None:
+        is_like = opinions > 0
+        like_weights = weights * is_like
+        strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)]
+        opinions = np.where(is_like & ~np.isin(rows, strong_rows), 0, opinions)
+    return UserHistory(rows.tolist(), reviews, opinions.tolist())
+
+
+def compute_decay(times: Any, now: float, half_life: float) -> np.ndarray:
+    """Return the share of their weight that events of these times still have."""
+    return np.exp2((np.asarray(times) - now) / half_life)
+
+
+def _classify_ratings(ratings: np.ndarray, max_rating: float) -> np.ndarray:
     """Return 1 for a rating above 60% of the highest, -1 for one up to 40%, and 0 in between.
 
     An event without a rating counts as a like.
     """
-    max_rating = np.nanmax(ratings, initial=0.0)
     if max_rating <= 0:
         return np.ones(len(ratings), np.int8)
     is_dislike = ratings <= _MAX_DISLIKE_RATING_SHARE * max_rating

@@ -56,3 +56,5 @@ class Policy(_PolicyPart):
     boosts: tuple[Boost, ...] = ()
     pins: tuple[Pin, ...] = ()
     cap: Cap | None = None
+    half_life_days: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """If given, a like counts half as much for popularity after so many days."""

@@ -44,7 +44,9 @@ def summarize_fitting_variants(catalog: Catalog, rows: np.ndarray, constraints: 
     fits |= ~_any_variant(catalog, fits)[owners]
     chosen = catalog.variants.frame.filter(fits & np.isin(owners, rows))
     items = catalog.variants.summarize(chosen, catalog.columns_of_type("categories"))
-    return catalog.frame.select("id")[rows].join(items, on="id", how="left", maintain_order="left").drop("id")
+    return (
+        catalog.column("id").gather(rows).to_frame().join(items, on="id", how="left", maintain_order="left").drop("id")
+    )
 
 
 def narrow_items(catalog: Catalog, rows: Sequence[int], constraints: Sequence[Constraint]) -> list[Item]:

@@ -17,7 +17,7 @@ from .io.interaction_columns import map_interaction_columns
 from .io.table import ROW_NUMBER, Table, cast_or_null
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """A catalogue of items, and users' interactions with them."""
 
@@ -33,6 +33,20 @@ class Dataset:
     """The owner's policy. `catalog` lacks its private columns."""
     unrestricted_catalog: Catalog | None = None
     """The same rows with the private columns too, if the policy has any. Read it as `full_catalog`."""
+    origin: "Dataset | None" = None
+    """The stored data set of which this is a live snapshot. Read it as `base`."""
+
+    @property
+    def base(self) -> "Dataset":
+        """The data set as it is stored, without live writes. Costly values are cached on it."""
+        # A copy with other interactions, such as a split, must not lead back to the rows that it holds out.
+        if (
+            self.origin
+            and self.origin.catalog is self.catalog.base
+            and self.origin.interactions is self.interactions.base
+        ):
+            return self.origin
+        return self
 
     @property
     def full_catalog(self) -> Catalog:

@@ -1,18 +1,21 @@
 """`import_data`, which stores or updates a data set under a name, and `restore_data`, which undoes that."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import polars as pl
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ...core.settings import Settings, read_settings
-from ..catalog.catalog import Catalog
+from ...core.sql import open_live_database
+from ..catalog.catalog import Catalog, hash_frame
 from . import sources
 from .dataset import (
     Dataset,
@@ -30,11 +33,15 @@ from .import_options import (
     read_kept_options,
     validate_options,
 )
-from .import_store import DatasetVersion, ImportStore
+from .import_store import DatasetVersion, ImportStore, count_rows
 from .info import catalog_warnings, describe_import, summarize_dataset
 from .io.column_types import ColumnType
 from .io.table import ROW_NUMBER, DateOrder, DecimalMark
 from .item_keys import resolve_item_ids, translate_ids
+from .live.fold import Supersession, fold_journal
+from .live.journal import PART_KINDS, Journal
+from .live.record import LiveRecord
+from .live.snapshots import LiveData
 from .user_files import ParsedImport, read_user_data
 from .version_changes import compare_versions, have_same_data
 
@@ -83,9 +90,10 @@ def import_data(
             `type:margin`. Also `multilingual`, or `all`. It needs no files.
 
     Returns:
-        The keys of `data_info`, and three more: `understood` says which column was taken for what,
-        `changes` counts the items that were added, changed, removed and embedded, and
-        `interaction_changes` the interactions that were added and removed. The `status` of each of
+        The keys of `data_info`, and four more: `understood` says which column was taken for what,
+        `changes` counts the items that were added, changed, removed and embedded,
+        `interaction_changes` the interactions that were added and removed, and `superseded` the live
+        writes to the replaced parts. The `status` of each of
         the `options` is `given`, `kept` (and applied), `unused` (but still kept) or `dropped`.
 
     Raises:
@@ -113,6 +121,7 @@ def import_data(
     if multilingual and not embed:
         raise RecgraphError("--multilingual embeds the items, which --no-embed forbids. Give one of them.")
 
+    journal = Journal(open_live_database(settings), name)
     with store.write_lock():
         old_manifest = store.read_manifest() if store.manifest_path.exists() else {}
         kept = read_kept_options(old_manifest)
@@ -120,14 +129,18 @@ def import_data(
         kept = [option for option in kept if option not in dropped]
         file_options = [option for option in kept if option != MULTILINGUAL]
 
-        parsed, previous = _read_inputs_and_store(store, items, interactions, options, file_options)
+        parsed, previous = _read_inputs_and_store(store, journal, items, interactions, options, file_options)
+        if previous:
+            old_manifest = dict(previous.manifest)
         version = _merge_with_previous(parsed, previous, name)
         catalog = version.dataset.catalog
         statuses = dict(parsed.option_statuses)
         other_options = [option for option in file_options if option.part not in parsed.parts]
 
+        supersession = Supersession(journal, old_manifest or None, _list_fingerprints(parsed))
         summary = summarize_dataset(version.dataset)
         manifest = {
+            "live": supersession.record.model_dump(),
             "imported": datetime.now(UTC).isoformat(timespec="seconds"),
             "counts": {key: summary[key] for key in ("items", "users", "interactions")},
             **version.manifest,
@@ -136,17 +149,21 @@ def import_data(
             "multilingual_index": old_manifest["multilingual_index"] if MULTILINGUAL in kept else None,
         }
         embedded_count = 0
+        policy = journal.find_latest("policy", "policy")
+        visible = catalog.drop_columns(policy.body["private"] if policy else ())
         if embed:
-            manifest["index"], embedded_count = _embed_items(catalog, settings.encoder, settings)
+            manifest["index"], embedded_count = _embed_items(visible, settings.encoder, settings)
         if embed and (multilingual or MULTILINGUAL in kept):
-            manifest["multilingual_index"], count = _embed_items(catalog, settings.multilingual_encoder, settings)
+            manifest["multilingual_index"], count = _embed_items(visible, settings.multilingual_encoder, settings)
             embedded_count = max(embedded_count, count)
             statuses[MULTILINGUAL] = "given" if multilingual else "kept"
 
         changes = compare_versions(previous, version, name)
         # An import that is run twice must not push out the version that it replaced.
         is_changed = previous is not None and not have_same_data(previous, version)
+        manifest["replaced"] = list(_list_fingerprints(parsed)) if is_changed else old_manifest.get("replaced")
         store.write(replace(version, manifest=manifest), old_manifest if is_changed else old_manifest.get("previous"))
+        supersession.commit(store)
         stored = describe_import(store.read_manifest())
 
     option_report = [option.describe("dropped") for option in dropped]
@@ -160,33 +177,56 @@ def import_data(
         "understood": parsed.column_report,
         "changes": {**changes.items, "embedded": embedded_count},
         "interaction_changes": changes.interactions,
-        "notes": manifest["notes"] + option_notes + catalog_warnings(catalog) + changes.notes,
+        "superseded": sum(supersession.counts.values()),
+        "notes": manifest["notes"]
+        + option_notes
+        + catalog_warnings(catalog)
+        + changes.notes
+        + supersession.describe(name),
     }
 
 
 def restore_data(name: str) -> dict[str, Any]:
     """Bring back an imported data set as it was before its last change, with the options that it had then.
 
-    The two versions change places, so a second call undoes the first.
+    The two versions change places, so a second call undoes the first. If the last import replaced only one part,
+    the live writes to the other stay.
 
     Args:
         name: The name under which it was imported.
 
     Returns:
-        The keys of `data_info`, and `changes` and `interaction_changes`, as `import_data` does.
+        The keys of `data_info`, and `changes`, `interaction_changes` and `superseded`, as `import_data` does.
 
     Raises:
         RecgraphError: If there is no such data set, or it has no earlier version.
     """
-    store = ImportStore(read_settings().home, name)
+    settings = read_settings()
+    store = ImportStore(settings.home, name)
+    journal = Journal(open_live_database(settings), name)
     with store.write_lock():
         store.check_exists()
         manifest = store.read_manifest()
         if not manifest.get("previous"):
             raise RecgraphError(f"{name} has no earlier version to restore. Import the files that you want.")
+        current = _read_previous_version(store, journal, required=False)
         restored = store.read(previous=True)
-        changes = compare_versions(_read_previous_version(store, required=False), restored, name)
-        store.write_manifest(restored.manifest, manifest)
+        manifest = dict(current.manifest) if current else manifest
+        parts = (current and manifest.get("replaced")) or list(PART_KINDS)
+        supersession = Supersession(journal, manifest, dict.fromkeys(parts, lambda: uuid4().hex))
+        record = supersession.record
+        earlier_writes = LiveRecord.from_manifest(restored.manifest).writes
+        has_later_writes = any(count != earlier_writes.get(part, 0) for part, count in record.writes.items())
+        record.writes = earlier_writes | record.writes
+        record.lineage = uuid4().hex
+        additions = {"live": record.model_dump(), "replaced": parts}
+        if current and has_later_writes:
+            restored = _keep_other_part(restored, current, parts[0], name)
+            store.write(replace(restored, manifest={**restored.manifest, **additions}), manifest)
+        else:
+            store.write_manifest({**restored.manifest, **additions}, manifest)
+        changes = compare_versions(current, restored, name)
+        supersession.commit(store)
         stored = describe_import(store.read_manifest())
 
     notes = [*restored.manifest["notes"], *catalog_warnings(restored.dataset.catalog)]
@@ -201,12 +241,20 @@ def restore_data(name: str) -> dict[str, Any]:
         **stored,
         "changes": changes.items,
         "interaction_changes": changes.interactions,
-        "notes": notes + changes.notes,
+        "superseded": sum(supersession.counts.values()),
+        "notes": notes + changes.notes + supersession.describe(name),
     }
 
 
+def _keep_other_part(restored: DatasetVersion, current: DatasetVersion, part: str, name: str) -> DatasetVersion:
+    """Return a version with this part of the restored one, and the other part of the current one."""
+    of_items, of_interactions = (restored, current) if part == "items" else (current, restored)
+    merged = _merge_with_previous(ParsedImport(of_items.dataset.catalog), of_interactions, name)
+    return replace(merged, manifest={**restored.manifest, "counts": count_rows(merged.dataset)})
+
+
 def _read_inputs_and_store(
-    store: ImportStore, items: Any, interactions: Any, options: ImportOptions, kept: Sequence[Option]
+    store: ImportStore, journal: Journal, items: Any, interactions: Any, options: ImportOptions, kept: Sequence[Option]
 ) -> tuple[ParsedImport, DatasetVersion | None]:
     """Return the parsed inputs, and the stored version if there is one."""
     parsed = ParsedImport()
@@ -214,7 +262,7 @@ def _read_inputs_and_store(
         parsed = _read_inputs(items, interactions, options, kept, None)
     previous = None
     if store.manifest_path.exists():
-        previous = _read_previous_version(store, required=len(parsed.parts) < 2)
+        previous = _read_previous_version(store, journal, required=len(parsed.parts) < 2)
     if items is None and interactions is not None:
         # A catalogue that was made from interactions is replaced with them.
         catalog = previous.dataset.catalog if previous and not _is_derived(previous.manifest) else None
@@ -290,14 +338,28 @@ def _replace_rows_with_ids(dataset: Dataset) -> pl.DataFrame:
     return frame.with_columns(ids).drop("row")
 
 
-def _read_previous_version(store: ImportStore, required: bool) -> DatasetVersion | None:
-    """Return the stored version. A damaged one counts as none, unless a part of it is `required`."""
+def _read_previous_version(store: ImportStore, journal: Journal, required: bool) -> DatasetVersion | None:
+    """Return the stored version, after folding its live writes in, so that a restore brings them back.
+
+    A damaged one counts as none, unless a part of it is `required`.
+    """
     try:
-        return store.read()
+        stored = store.read()
     except RecgraphError:
         if required:
             raise
         return None
+    return fold_journal(store, LiveData(stored, journal))
+
+
+def _list_fingerprints(parsed: ParsedImport) -> dict[str, Callable[[], str]]:
+    """Return, for each part that an import replaces, a function that computes a digest of its rows."""
+    fingerprints: dict[str, Callable[[], str]] = {}
+    if parsed.catalog:
+        fingerprints["items"] = partial(getattr, parsed.catalog, "fingerprint")
+    if parsed.interactions is not None:
+        fingerprints["interactions"] = partial(hash_frame, parsed.interactions)
+    return fingerprints
 
 
 def _merge_with_previous(parsed: ParsedImport, previous: DatasetVersion | None, name: str) -> DatasetVersion:

@@ -7,10 +7,14 @@ import polars as pl
 
 from ...core.notes import Note, note
 from ...core.settings import read_settings
+from ...core.sql import open_live_database
 from ..catalog.catalog import Catalog
 from .dataset import Dataset
 from .import_options import read_kept_options
-from .import_store import ImportStore
+from .import_store import ImportStore, count_rows
+from .live.fold import merge_live_writes
+from .live.journal import Journal
+from .live.snapshots import LiveData
 from .sources import BUILT_IN_DATASETS, resolve_source
 
 _MIN_HISTORY_LENGTH = 3
@@ -30,18 +34,27 @@ def data_info(data: str | None = None) -> dict[str, Any]:
         Its `name`; the counts of `items`, `users` and `interactions`; its `sparsity`; its `columns`;
         the ranges of `ratings` and `times`; its `events` with their weights; and warnings as `notes`.
         An imported one also has its kept `options`, and the time and counts of its `previous` version.
+        `live` counts the live writes to the `items` and the `interactions` since their import, and those of
+        them that are still `unfolded`.
 
     Raises:
         RecgraphError: If there is no such data set, or it can't be read.
     """
     settings = read_settings()
     source = resolve_source(data or settings.data, settings.home)
-    dataset = source.load()
-    store = ImportStore.find(settings.home, source.name)
-    manifest = store.read_manifest() if store else {}
+    live = LiveData(source.load_version(), Journal(open_live_database(settings), source.name))
+    version = merge_live_writes(live)
+    dataset, manifest = version.dataset, version.manifest
+    writes = {**manifest["live"]["writes"], "unfolded": sum(live.write_counts.values())}
     notes = manifest.get("notes", dataset.notes)
     warnings = [*notes, *catalog_warnings(dataset.catalog), *_check_interactions(dataset)]
-    return {"name": source.name, **summarize_dataset(dataset), **describe_import(manifest), "notes": warnings}
+    return {
+        "name": source.name,
+        **summarize_dataset(dataset),
+        **describe_import(manifest),
+        "live": writes,
+        "notes": warnings,
+    }
 
 
 def describe_import(manifest: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,15 +99,12 @@ def summarize_dataset(dataset: Dataset) -> dict[str, Any]:
     """
     catalog = dataset.catalog
     interactions = dataset.interactions.source_frame
-    # Hashes compare in a quarter of the time that strings take.
-    user_count = interactions.select(pl.col("user").hash().n_unique()).item()
+    counts = count_rows(dataset)
     sparsity = None
-    if user_count:
-        sparsity = max(1 - len(interactions) / (user_count * len(catalog)), 0)
+    if counts["users"]:
+        sparsity = max(1 - len(interactions) / (counts["users"] * len(catalog)), 0)
     return {
-        "items": len(catalog),
-        "users": user_count,
-        "interactions": len(interactions),
+        **counts,
         "sparsity": sparsity,
         "columns": [_summarize_column(catalog, name) for name in catalog.column_types],
         "ratings": _find_range(interactions, "rating"),

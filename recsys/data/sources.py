@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ...core.errors import RecgraphError, format_choices
 from . import storage
-from .dataset import Dataset, assemble_dataset
+from .dataset import Dataset, assemble_dataset, empty_interactions_frame
 from .datasets import amazon, d3, movielens, recbole
 from .datasets.demo import read_demo
 from .import_options import ImportOptions
-from .import_store import ImportStore
+from .import_store import DatasetVersion, ImportStore
 from .io.formats import TABLE_EXTENSIONS
 from .user_files import read_user_data
 
@@ -31,6 +31,16 @@ class DataSource:
     """The split's files, if the data is the training part of a prepared split."""
     table_files: tuple[Path | None, Path | None] | None = None
     """The items' file and the interactions', if they are tables whose columns a user may map."""
+    store: ImportStore | None = None
+    """Where it is stored, if it was imported."""
+    is_writable: bool = True
+    """Whether it takes live writes. Data that lasts only as long as a process or a request doesn't."""
+
+    def load_version(self) -> DatasetVersion:
+        """Load the data set, with what its import recorded. Data that was not imported has an empty manifest."""
+        if self.store:
+            return self.store.read()
+        return DatasetVersion(self.load(), empty_interactions_frame(), {})
 
 
 _FOLDER_LAYOUTS = {
@@ -54,7 +64,7 @@ def resolve_source(data: str, home: Path) -> DataSource:
         return DataSource(data, read_demo)
     if store := ImportStore.find(home, data):
         revision = _read_revision([store.manifest_path])
-        return DataSource(data, lambda: store.read().dataset, revision)
+        return DataSource(data, lambda: store.read().dataset, revision, store=store)
     if data in movielens.CHECKSUMS:
         downloads = home / "downloads"
         return DataSource(data, lambda: read_dataset_folder(movielens.download(data, downloads)))

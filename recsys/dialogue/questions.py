@@ -146,7 +146,11 @@ def _score_questions(
 
 
 def _get_answer_tables(engine: Engine) -> dict[str, _AnswerTable]:
-    """Return the table of each column that can be asked about, building them once for a catalogue."""
+    """Return the table of each column that can be asked about, building them once for a catalogue.
+
+    They describe the stored items, since a few live edits hardly change which question is best.
+    """
+    engine = engine.base
     catalog = engine.catalog
     if catalog not in _answer_tables:
         _answer_tables[catalog] = {

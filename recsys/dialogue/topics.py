@@ -108,7 +108,7 @@ def _drop_replaced_details(topic: str, query: str) -> str:
 
 def _names_category(text: str, engine: Engine) -> bool:
     """Return whether a word of the text ends the name of a category, as "lamp" does "Floor Lamps"."""
-    catalog = engine.catalog
+    catalog = engine.catalog.base
     if catalog not in _category_nouns:
         _category_nouns[catalog] = _collect_category_nouns(catalog)
     return not _category_nouns[catalog].isdisjoint(extract_terms(text))

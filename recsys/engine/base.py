@@ -1,15 +1,19 @@
 """The engine: search, item similarity and ranking over one data set, in row numbers."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from ...core.cache import LazyValues
+from ...core.cache import LazyValues, LRUCache
 from ...core.neural.encoder import Encoder
 from ...core.neural.nli import Verifier
+from ...core.sql import SqlDatabase
+from ..catalog.edit_log import STATUS
 from ..catalog.facets import FacetVectors
 from ..catalog.item_view import ItemView
 from ..data.dataset import Dataset
@@ -23,9 +27,11 @@ from ..rankers.registry import RankerRegistry
 from ..retrieval.bm25 import BM25Index
 from ..retrieval.dense import DenseIndex, cosine_similarity
 from ..retrieval.indexes import TextIndexes
+from ..retrieval.live_indexes import LiveTextIndexes
 from ..retrieval.topk import top_k_rows
 from ..retrieval.user_text import ReviewIndex, TagIndex
 from ..retrieval.uses import UseIndex
+from ..retrieval.vector_cache import CachingEncoder
 from ..text.postings import count_occurrences
 from ..text.titles import TitleIndex
 
@@ -34,6 +40,7 @@ BM25_WEIGHT = 0.3
 Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
 POPULARITY_WEIGHT = 0.01
 """Popularity's weight beside the history's 1, which is small so that it mainly breaks ties."""
+_CACHED_SNAPSHOTS = 4
 _MIN_RETRIEVAL_DEPTH = 100
 """Each retriever hands at least this many rows on to the final scoring."""
 
@@ -57,6 +64,7 @@ class Engine(ItemView):
         index_dir: Where indexes are stored. Data sets may share it.
         models_dir: Where the models that were trained for this data set are stored.
         verifier: The NLI model that checks an item's text against a request.
+        database: Where the embeddings of live items are shared, or None to keep them in this process.
 
     Attributes:
         text_indexes: The passages, embeddings and keyword indexes.
@@ -71,6 +79,7 @@ class Engine(ItemView):
         index_dir: Path,
         models_dir: Path,
         verifier: Verifier,
+        database: SqlDatabase | None = None,
     ) -> None:
         super().__init__(dataset.catalog)
         self.dataset = dataset
@@ -81,7 +90,51 @@ class Engine(ItemView):
         self.rankers = RankerRegistry(dataset, index_dir, models_dir)
         self.igd_models = IgdRegistry(dataset, index_dir, models_dir)
         self._index_dir = index_dir
+        self._database = database
+        self._base: Self | None = None
         self._lazy = LazyValues()
+
+    @property
+    def base(self) -> Self:
+        """The engine of the data set as it is stored, without live writes. Costly values are cached on it."""
+        return self._base or self
+
+    def revise(self, dataset: Dataset) -> Self:
+        """Return the engine of a live snapshot of the data set. It shares every index with this one."""
+        base = self.base
+        if dataset is base.dataset:
+            return base
+
+        def create() -> Self:
+            revised = copy(base)
+            revised._base = base
+            revised._lazy = LazyValues()
+            revised.dataset = dataset
+            revised.catalog = dataset.catalog
+            revised.rankers = base.rankers.revise(dataset)
+            if dataset.catalog is not base.catalog:
+                revised.text_indexes = LiveTextIndexes(base.text_indexes, dataset.catalog, base._live_encoder)
+            return revised
+
+        return base._lazy("snapshots", lambda: LRUCache(_CACHED_SNAPSHOTS)).get_or_create(dataset, create)
+
+    @property
+    def _live_encoder(self) -> Encoder:
+        if not self._database:
+            return self.encoder
+        return self._lazy("live encoder", partial(CachingEncoder, self.encoder, self._database))
+
+    def load_indexes(self) -> None:
+        """Build or load the indexes that requests use, so that none has to wait for one."""
+        indexes = self.text_indexes
+        _ = indexes.bm25_index, indexes.keyword_index, indexes.crowding, indexes.keyword_weight
+        _ = self.vocabulary.spellings, self.vocabulary.codes, self.facet_vectors, self.tag_index, self.review_index
+        for field in ("title", *self.catalog.prose_columns):
+            self.catalog.word_index(field)
+        allowed = np.ones(len(self), dtype=bool)
+        self.find_similar([0], allowed, 1)
+        self.rank([0], allowed, 1)
+        self.dataset.interactions.history("")
 
     def passages(self, rows: Iterable[int]) -> list[str]:
         """Return the text that search reads of each of these rows, as `format_passage` writes it."""
@@ -238,10 +291,9 @@ class Engine(ItemView):
         if not len(history) or scores.any():
             return scores
         centroid = self._embed_history(history)
-        vectors = self.dense_index.vectors
         if len(self.external_items):
-            vectors = self.item_vectors(np.arange(len(self)))
-        return cosine_similarity(vectors, centroid).clip(min=0)
+            return cosine_similarity(self.item_vectors(np.arange(len(self))), centroid).clip(min=0)
+        return self.dense_index.compute_cosines(centroid).clip(min=0)
 
     def next_item_scores(self, history: Sequence[int]) -> np.ndarray:
         """Return the scores that `rank` sorts by, which are those of the platform's recommender.
@@ -312,7 +364,7 @@ class Engine(ItemView):
         """
 
         def compute() -> np.ndarray:
-            values = self.catalog.frame[field] if field else pl.Series(self.dataset.interactions.like_counts)
+            values = self.catalog.column(field) if field else pl.Series(self._recent_likes)
             if values.dtype == pl.List:
                 values = values.list.first()
             if values.dtype == pl.String:
@@ -320,7 +372,16 @@ class Engine(ItemView):
             ranks = values.rank(descending=sign < 0).to_numpy()
             return np.nan_to_num(ranks / len(values))
 
-        return self.pad_for_external_items(self._lazy(("ranks", field, sign), compute))
+        name = ("ranks", field, sign)
+        if field and self.catalog is not self.catalog.base:
+            ranks = self.catalog.derive(
+                name, [field], partial(self.base.percentile_ranks, field, sign), lambda *_: compute()
+            )
+        elif field:
+            ranks = self.base._lazy(name, compute)
+        else:
+            ranks = self._lazy(name, compute)
+        return self.pad_for_external_items(ranks)
 
     def load_or_train_ranker(self) -> Ranker:
         """Return the data set's best ranker: SASRec if it has one, and otherwise item-kNN.
@@ -332,12 +393,22 @@ class Engine(ItemView):
     @property
     def popularity_ranker(self) -> PopularityRanker:
         """The ranker that scores items by their like counts."""
-        return self.rankers.popular
+        return self._lazy("popular", lambda: PopularityRanker(self._recent_likes))
+
+    @property
+    def _recent_likes(self) -> np.ndarray:
+        """The like counts, decayed if the policy sets a half-life."""
+        if half_life := self.dataset.policy.half_life_days:
+            return self.dataset.interactions.compute_recent_likes(half_life)
+        return self.dataset.interactions.like_counts
 
     @property
     def item_knn(self) -> ItemKnn:
         """The item-based collaborative filtering ranker."""
-        return self.rankers.item_knn
+        interactions = self.dataset.interactions
+        if interactions is interactions.base:
+            return self.rankers.item_knn
+        return self.rankers.item_knn.with_live_events(interactions)
 
     @property
     def dense_index(self) -> DenseIndex:
@@ -352,47 +423,68 @@ class Engine(ItemView):
     @property
     def tag_index(self) -> TagIndex:
         """The tags that users gave the items. It is empty if the interactions have none."""
-        build = partial(TagIndex, self.dataset.interactions, self.encoder, self._index_dir)
-        return self._lazy(("tags", self.encoder.name), build)
+        build = partial(TagIndex, self.dataset.interactions.base, self.encoder, self._index_dir)
+        return self.base._lazy(("tags", self.encoder.name), build)
 
     @property
     def review_index(self) -> ReviewIndex:
         """The words of users' reviews of the items. It is empty if the interactions have none."""
-        return self._lazy("reviews", lambda: ReviewIndex(self.dataset.interactions))
+        return self.base._lazy("reviews", lambda: ReviewIndex(self.dataset.interactions.base))
 
     @property
     def use_index(self) -> UseIndex:
         """What everyday goods are for, by which a need finds the kind of item that answers it."""
-        return self._lazy(("uses", self.encoder.name), partial(UseIndex, self.encoder, self._index_dir))
+        return self.base._lazy(("uses", self.encoder.name), partial(UseIndex, self.encoder, self._index_dir))
 
     @property
     def title_index(self) -> TitleIndex:
         """The index that finds catalogue items by exact, partial or misspelt titles."""
         catalog = self.catalog
+        years = catalog.number_columns.get("year")
 
         def build() -> Arrays:
             return TitleIndex.build(catalog.track_indexing(catalog.titles, "titles"))
 
+        def revise(index: TitleIndex, rows: np.ndarray) -> TitleIndex:
+            titles = {row: "" if row in catalog.removed_rows else catalog.item(row).title for row in rows.tolist()}
+            return index.revise(titles, len(catalog))
+
         def load() -> TitleIndex:
-            arrays = catalog.load_or_build_index("titles", ["title"], build)
-            years = catalog.number_columns.get("year")
-            return TitleIndex(arrays, years, self.dataset.interactions.like_counts)
+            like_counts = self.dataset.interactions.like_counts
+            if not self._base:
+                return TitleIndex(catalog.load_or_build_index("titles", ["title"], build), years, like_counts)
+            index = catalog.derive("title index", ["title", STATUS], lambda: self.base.title_index, revise)
+            return index.with_ranking(years, like_counts)
 
         return self._lazy("titles", load)
 
     @property
     def vocabulary(self) -> Vocabulary:
         """The catalogue's values, names and titles, as the request parser recognises them."""
+        catalog = self.catalog
+
+        def revise(vocabulary: Vocabulary, rows: np.ndarray) -> Vocabulary:
+            return vocabulary.revise(catalog, rows)
 
         def build() -> Vocabulary:
-            return Vocabulary(self.catalog, self.title_index, self.dataset.interactions.like_counts)
+            like_counts = self.dataset.interactions.like_counts
+            if not self._base:
+                return Vocabulary(catalog, self.title_index, like_counts)
+            vocabulary = catalog.derive(
+                "vocabulary", [*catalog.column_types, STATUS], lambda: self.base.vocabulary, revise
+            )
+            return vocabulary.with_snapshot(catalog, self.title_index, bool(like_counts.any()))
 
         return self._lazy("vocabulary", build)
 
     @property
     def facet_vectors(self) -> FacetVectors:
         """The items' facet values, such as genres, as unit vectors."""
-        return self._lazy("facets", lambda: FacetVectors(self.catalog))
+        catalog = self.catalog
+        load = partial(self.base._lazy, "facets", lambda: FacetVectors(catalog.base))
+        return catalog.derive(
+            "facets", catalog.facet_columns, load, lambda vectors, rows: vectors.revise(catalog, rows)
+        )
 
     def _embed_history(self, history: Sequence[int]) -> np.ndarray:
         """Return the mean embedding of a history's latest items."""

@@ -32,7 +32,7 @@ def find_similar_people(engine: Engine, field: str, person: str, k: int) -> list
         return offset / (np.linalg.norm(offset) or 1)
 
     def list_people(rows: np.ndarray) -> set[str]:
-        return set(engine.catalog.frame[field].gather(rows).explode().drop_nulls())
+        return set(engine.catalog.column(field).gather(rows).explode().drop_nulls())
 
     target = embed(person)
     others = np.ones(len(index), dtype=bool)

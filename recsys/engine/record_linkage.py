@@ -50,6 +50,8 @@ class ItemMatcher:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._catalog = engine.catalog
+        self._stored = self if engine is engine.base else get_matcher(engine.base)
+        """It has the lookup tables, which take a pass over all items, and so lack those added since the last fold."""
 
     def match_all(self, references: Sequence[ItemReference]) -> list[ItemMatch]:
         """Match each reference of a list, in which a title may really be an id.
@@ -82,8 +84,8 @@ class ItemMatcher:
             return ItemMatch(id_row)
         isbn = _normalize_isbn(reference.get("isbn"))
         for code in (isbn, f"goodreads {reference.get('goodreads_id')}"):
-            if code in self._row_by_code:
-                return ItemMatch(self._row_by_code[code])
+            if code in self._stored._row_by_code:
+                return ItemMatch(self._stored._row_by_code[code])
         if not title:
             return ItemMatch(None)
 
@@ -176,10 +178,10 @@ class ItemMatcher:
         the match. Volumes of a series with different numbers are different books.
         """
         key = title_key_from_text(name)
-        rows = list(self._rows_by_original_title.get(key, []))
+        rows = list(self._stored._rows_by_original_title.get(key, []))
         if not year and not author:
             return rows
-        rows += self._rows_by_title_part.get(key, [])
+        rows += self._stored._rows_by_title_part.get(key, [])
         for part in _split_subtitle(name):
             rows += self._engine.title_index.find_exact(title_key_from_text(part))
 

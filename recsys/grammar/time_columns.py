@@ -50,10 +50,18 @@ class TimeColumn:
 
 
 class TimeColumns(list[TimeColumn]):
-    """A catalogue's columns of years and of dates."""
+    """A catalogue's columns of years and of dates.
 
-    def __init__(self, catalog: Catalog, numeric_columns: NumericColumns) -> None:
-        super().__init__(_describe_date_column(name, catalog) for name in catalog.date_columns)
+    `same_dates` are those of a version of the catalogue with the same dates, which then are not read again.
+    """
+
+    def __init__(
+        self, catalog: Catalog, numeric_columns: NumericColumns, same_dates: "TimeColumns | None" = None
+    ) -> None:
+        if same_dates is None:
+            super().__init__(_describe_date_column(name, catalog) for name in catalog.date_columns)
+        else:
+            super().__init__(column for column in same_dates if column.has_days)
         for column in numeric_columns:
             if "year" in column.dimensions:
                 first, last = (np.datetime64(int(year) - 1970, "Y") for year in (column.low, column.high + 1))
@@ -168,7 +176,7 @@ def mark_event_words_as_filler(phrases: list[Phrase], tokens: Tokens, columns: T
 
 
 def _describe_date_column(name: str, catalog: Catalog) -> TimeColumn:
-    cells = catalog.frame[name].drop_nulls()
+    cells = catalog.column(name).drop_nulls()
     is_schedule = (cells >= date.today().isoformat()).sum() > len(cells) / 2
     first, last = np.datetime64(str(cells.min())), np.datetime64(str(cells.max()))
     return TimeColumn(name, True, _list_column_events(name), first, last, is_schedule)

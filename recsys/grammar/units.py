@@ -1,6 +1,8 @@
 """What each numeric column measures, and in which unit, going by its name and its values."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -96,6 +98,17 @@ class NumericColumns(list[NumericColumn]):
         names.sort(key=_precedence_key)
         super().__init__(_describe_column(name, catalog.number_columns[name]) for name in names)
         self.words = frozenset(word for column in self for word in column.words)
+
+    def revise(self, catalog: Catalog, rows: np.ndarray) -> Self:
+        """Return the columns of a later version of the catalogue, in which these rows differ. Ranges only grow."""
+        revised = copy(self)
+        for position, column in enumerate(self):
+            cells = catalog.number_columns[column.name]
+            values = [column.low, column.high, *cells[rows]]
+            revised[position] = replace(
+                column, cells=cells, low=float(np.nanmin(values)), high=float(np.nanmax(values))
+            )
+        return revised
 
     def find_primary(self, *dimensions: str) -> NumericColumn | None:
         """Return the primary column of the first dimension that has one, or None."""

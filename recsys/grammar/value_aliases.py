@@ -1,7 +1,9 @@
 """The words that stand for a catalogue's values: "comedies", "north face", "vegan", "in French"."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from typing import NamedTuple, Self
 
 from ..catalog.catalog import Catalog
 from ..catalog.filters import match_value
@@ -54,6 +56,29 @@ class ValueAliases:
             for name in catalog.rows_by_value[field]:
                 self._add_label(field, name)
         self._add_short_names()
+        self._add_indirect_aliases(scales)
+        self.keys_by_joined = self._index_joined_keys(
+            {field: catalog.rows_by_value[field] for field in catalog.label_columns}
+        )
+        """The key of each value by its words run together, which finds it however it is spaced."""
+
+    def extend(self, catalog: Catalog, new_names: Mapping[str, Sequence[str]], scales: list[Scale]) -> Self:
+        """Return the aliases of a later version of the catalogue, given each label column's new values."""
+        extended = copy(self)
+        extended._catalog = catalog
+        extended.unambiguous = dict(self.unambiguous)
+        extended.ambiguous = dict(self.ambiguous)
+        for field, names in new_names.items():
+            for name in names:
+                extended._add_label(field, name)
+        if not new_names.keys().isdisjoint(catalog.facet_columns):
+            extended._add_indirect_aliases(scales)
+        extended.keys_by_joined = extended._index_joined_keys(new_names) | self.keys_by_joined
+        return extended
+
+    def _add_indirect_aliases(self, scales: list[Scale]) -> None:
+        """Add the words that stand for a value without being its name: parts, sizes, languages and synonyms."""
+        catalog = self._catalog
         for field in catalog.facet_columns:
             if field in catalog.label_columns and field not in self.brand_fields:
                 self._add_name_parts(field)
@@ -65,8 +90,6 @@ class ValueAliases:
                 self._add_languages(field)
         self._add_synonyms()
         self._add_compounds()
-        self.keys_by_joined = self._index_joined_keys()
-        """The key of each value by its words run together, which finds it however it is spaced."""
 
     def merge_values(self, keys: list[WordKey]) -> ValueMatch | None:
         """Return one match for those of the keys that are values, or None if none is.
@@ -218,10 +241,10 @@ class ValueAliases:
                 aliases = {tuple(map(singularize, key)): [match] for key in value_names + synonyms}
                 self.unambiguous = aliases | self.unambiguous
 
-    def _index_joined_keys(self) -> dict[str, WordKey]:
+    def _index_joined_keys(self, names_by_field: Mapping[str, Iterable[str]]) -> dict[str, WordKey]:
         keys = {}
-        for field in self._catalog.label_columns:
-            for name in self._catalog.rows_by_value[field]:
+        for names in names_by_field.values():
+            for name in names:
                 words = split_words(name)
                 key = tuple(map(singularize, words))
                 if key in self.unambiguous:

@@ -2,14 +2,20 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import partial
+from itertools import islice
+from typing import Self
 
 import numpy as np
+import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from ...core.cache import LazyValues
 from ..catalog.catalog import Catalog
+from ..catalog.edit_log import STATUS
 from ..catalog.filters import match_value
 from ..index_store import Arrays
 from ..text.codes import CodeIndex
@@ -57,20 +63,7 @@ class Vocabulary:
 
         self.scales = find_scales(catalog)
         """The columns whose values have an order: age ratings and sizes."""
-        aliases = ValueAliases(catalog, self.lowercase_words, self.scales)
-        self.values = aliases.unambiguous
-        self.ambiguous_values = aliases.ambiguous
-        self.keys_by_joined = aliases.keys_by_joined
-        self.brand_fields = aliases.brand_fields
-        self.facet_words: set[str] = set()
-        """The words of all the aliases of facets' values."""
-        for key, matches in self.values.items():
-            if matches[0].fields[0] in catalog.facet_columns:
-                self.facet_words.update(key)
-        value_words = {word for key in self.values for word in key}
-        self._value_words = sorted(word for word in value_words if len(word) >= _MIN_CORRECTED_LENGTH)
-        self.moods = _build_moods(aliases, catalog)
-        """What each mood hints at, and what it hints away from, if anything."""
+        self._set_aliases(ValueAliases(catalog, self.lowercase_words, self.scales))
 
         self.has_likes = bool(like_counts.any())
         reviews = self.numeric_columns.find_primary("reviews")
@@ -85,45 +78,110 @@ class Vocabulary:
         """For each person, the sum over their credits of 1 + log(1 + the item's likes)."""
         self.full_names: dict[WordKey, list[str]] = {}
         self.surnames: dict[WordKey, list[str]] = {}
-        self._add_people()
-        self._full_name_texts = [" ".join(key) for key in self.full_names]
-        self._known_surnames: list[str] = []
-        for key, people in self.surnames.items():
-            if len(key) == 1 and self.is_known_by_surname(people):
-                self._known_surnames.append(key[0])
+        self._add_people({field: catalog.rows_by_value[field] for field in catalog.people_columns})
+
+    def revise(self, catalog: Catalog, rows: np.ndarray) -> Self:
+        """Return the vocabulary of a later version of the catalogue, in which these rows differ.
+
+        It gains new values and people, and loses none. What it knows of popularity stays.
+        """
+        revised = copy(self)
+        revised.catalog = catalog
+        if len(catalog) > len(self._like_counts):
+            revised._like_counts = np.pad(self._like_counts, (0, len(catalog) - len(self._like_counts)))
+        revised.numeric_columns = self.numeric_columns.revise(catalog, rows)
+        has_new_dates = any(catalog.column(name) is not self.catalog.column(name) for name in catalog.date_columns)
+        revised.time_columns = TimeColumns(
+            catalog, revised.numeric_columns, None if has_new_dates else self.time_columns
+        )
+        if new_labels := self._find_new_values(catalog, catalog.label_columns):
+            revised.scales = find_scales(catalog)
+            revised._set_aliases(self._aliases.extend(catalog, new_labels, revised.scales))
+        if new_people := self._find_new_values(catalog, catalog.people_columns):
+            revised.credit_counts = copy(self.credit_counts)
+            revised.person_popularity = copy(self.person_popularity)
+            revised.full_names = dict(self.full_names)
+            revised.surnames = dict(self.surnames)
+            revised._add_people(new_people)
+        return revised
+
+    def with_snapshot(self, catalog: Catalog, titles: TitleIndex, has_likes: bool) -> Self:
+        """Return the vocabulary for a later catalogue with the same words, given its titles and if it has likes."""
+        revised = copy(self)
+        revised.catalog = catalog
+        revised.titles = titles
+        revised.has_likes = has_likes
+        return revised
+
+    def _find_new_values(self, catalog: Catalog, fields: list[str]) -> dict[str, list[str]]:
+        """Return the values that each column has gained, which a live catalogue lists last."""
+        new_values = {}
+        for field in fields:
+            known_count = len(self.catalog.rows_by_value[field])
+            if len(catalog.rows_by_value[field]) > known_count:
+                new_values[field] = list(islice(catalog.rows_by_value[field], known_count, None))
+        return new_values
+
+    def _set_aliases(self, aliases: ValueAliases) -> None:
+        self._aliases = aliases
+        self.values = aliases.unambiguous
+        self.ambiguous_values = aliases.ambiguous
+        self.keys_by_joined = aliases.keys_by_joined
+        self.brand_fields = aliases.brand_fields
+        self.facet_words: set[str] = set()
+        """The words of all the aliases of facets' values."""
+        for key, matches in self.values.items():
+            if matches[0].fields[0] in self.catalog.facet_columns:
+                self.facet_words.update(key)
+        value_words = {word for key in self.values for word in key}
+        self._value_words = sorted(word for word in value_words if len(word) >= _MIN_CORRECTED_LENGTH)
+        self.moods = _build_moods(aliases, self.catalog)
+        """What each mood hints at, and what it hints away from, if anything."""
 
     @property
     def spellings(self) -> SpellingIndex:
         """The words of the titles, people, categories and prose, which typos are corrected to."""
-        catalog = self.catalog
+        catalog, base = self.catalog, self.catalog.base
         name_columns = ["title", *catalog.people_columns, *catalog.label_columns]
+        columns = name_columns + catalog.prose_columns
+
+        def read_items(cells: pl.DataFrame) -> Iterator[tuple[list[str], list[str]]]:
+            names = _read_cells(cells, name_columns, spoken_columns=catalog.people_columns)
+            return zip(names, _read_cells(cells, catalog.prose_columns), strict=True)
 
         def build() -> Arrays:
-            names = _read_cells(catalog, name_columns, spoken_columns=catalog.people_columns)
-            items = zip(names, _read_cells(catalog, catalog.prose_columns), strict=True)
-            return SpellingIndex.build(catalog.track_indexing(items, "spellings"))
+            return SpellingIndex.build(base.track_indexing(read_items(base.frame), "spellings"))
 
         def load() -> SpellingIndex:
-            return SpellingIndex(catalog.load_or_build_index("spellings", name_columns + catalog.prose_columns, build))
+            return SpellingIndex(base.load_or_build_index("spellings", columns, build))
 
-        return self._lazy("spellings", load)
+        def revise(index: SpellingIndex, rows: np.ndarray) -> SpellingIndex:
+            return index.revise(dict(zip(rows.tolist(), read_items(catalog.take(rows)), strict=True)))
+
+        return catalog.derive("spellings", columns, partial(self._lazy, "spellings", load), revise)
 
     @property
     def codes(self) -> CodeIndex:
         """The model numbers in the titles, and the cells of columns such as `sku` and `isbn`."""
-        catalog = self.catalog
+        catalog, base = self.catalog, self.catalog.base
         columns = [
             name for name in catalog.column_types if _CODE_COLUMN_WORDS.intersection(re.findall("[a-z]+", name.lower()))
         ]
 
+        def read_items(cells: pl.DataFrame) -> Iterator[tuple[str, list[str]]]:
+            return zip(cells["title"], _read_cells(cells, columns), strict=True)
+
         def build() -> Arrays:
-            items = zip(catalog.titles, _read_cells(catalog, columns), strict=True)
-            return CodeIndex.build(catalog.track_indexing(items, "model numbers"))
+            return CodeIndex.build(base.track_indexing(read_items(base.frame), "model numbers"))
 
         def load() -> CodeIndex:
-            return CodeIndex(catalog.load_or_build_index("models", ["title", *columns], build))
+            return CodeIndex(base.load_or_build_index("models", ["title", *columns], build))
 
-        return self._lazy("codes", load)
+        def revise(index: CodeIndex, rows: np.ndarray) -> CodeIndex:
+            items = dict(zip(rows.tolist(), read_items(catalog.take(rows)), strict=True))
+            return index.revise(items | {row: ("", []) for row in items if row in catalog.removed_rows})
+
+        return catalog.derive("codes", ["title", STATUS, *columns], partial(self._lazy, "codes", load), revise)
 
     def estimate_demand(self, rows: np.ndarray) -> float:
         """Estimate the share of requests for these rows, as the mean of their shares of items and of likes."""
@@ -188,30 +246,40 @@ class Vocabulary:
         words = [word for word in split_words(query) if word not in STOP_WORDS]
         return any(0 < match_value(self.catalog, fields, word).mean() <= 0.5 for word in words)
 
-    def _add_people(self) -> None:
-        for field in self.catalog.people_columns:
-            for person, rows in self.catalog.rows_by_value[field].items():
+    def _add_people(self, people_by_field: Mapping[str, Iterable[str]]) -> None:
+        """Learn the names of some people. No list is changed in place, since an earlier version may share it."""
+        new_people = []
+        for field, people in people_by_field.items():
+            for person in people:
+                if person not in self.credit_counts:
+                    new_people.append(person)
+                rows = self.catalog.rows_by_value[field][person]
                 log_likes = float(np.log1p(self._like_counts[rows]).sum())
                 self.credit_counts[person] += len(rows)
                 self.person_popularity[person] += len(rows) + log_likes
-        for person in self.credit_counts:
+        for person in new_people:
             full_names, surnames = _list_name_keys(person)
             for key in full_names:
                 if len(key) > 1:
-                    self.full_names.setdefault(key, []).append(person)
+                    self.full_names[key] = [*self.full_names.get(key, ()), person]
             for key in surnames:
-                self.surnames.setdefault(key, []).append(person)
+                self.surnames[key] = [*self.surnames.get(key, ()), person]
         # A name without initials means whoever has exactly that name, if anyone does: Michael Jordan
         # is not Michael B. Jordan.
-        for key, people in self.full_names.items():
-            if len(people) > 1 and all(len(word) > 1 for word in key):
-                exact = [person for person in people if to_word_key(parse_person_name(person).spoken[0]) == key]
-                self.full_names[key] = exact or people
+        for key, namesakes in self.full_names.items():
+            if len(namesakes) > 1 and all(len(word) > 1 for word in key):
+                exact = [person for person in namesakes if to_word_key(parse_person_name(person).spoken[0]) == key]
+                self.full_names[key] = exact or namesakes
+        self._full_name_texts = [" ".join(key) for key in self.full_names]
+        self._known_surnames: list[str] = []
+        for key, namesakes in self.surnames.items():
+            if len(key) == 1 and self.is_known_by_surname(namesakes):
+                self._known_surnames.append(key[0])
 
 
-def _read_cells(catalog: Catalog, columns: list[str], spoken_columns: Sequence[str] = ()) -> Iterator[list[str]]:
+def _read_cells(frame: pl.DataFrame, columns: list[str], spoken_columns: Sequence[str] = ()) -> Iterator[list[str]]:
     """Yield each row's values in these columns, as text. The names in `spoken_columns` are put in spoken order."""
-    for _, *cells in catalog.frame.select("id", *columns).iter_rows():
+    for _, *cells in frame.select("id", *columns).iter_rows():
         values = []
         for column, cell in zip(columns, cells, strict=True):
             if not cell:

@@ -70,6 +70,7 @@ def detect_language(request: str, engine: Engine) -> Language | None:
 
 def detect_catalog_language(engine: Engine) -> Language | None:
     """Return the language of most of a sample of the items' text, or None if that is English."""
+    engine = engine.base
     catalog = engine.catalog
     if catalog not in _catalog_languages:
         rows = range(0, len(catalog), len(catalog) // _SAMPLE_SIZE + 1)

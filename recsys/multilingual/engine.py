@@ -27,6 +27,8 @@ class _MeaningOnlyIndexes(TextIndexes):
     A shared word would be chance: the "de" of "zapatos de mujer" is that of "eau de toilette".
     """
 
+    has_keywords = False
+
     @property
     def bm25_index(self) -> BM25Index:
         """An index in which no query matches."""
@@ -54,10 +56,10 @@ def get_multilingual_engine(engine: Engine, encoder: Encoder, languages: Collect
     """
     catalog_language = detect_catalog_language(engine)
     indexes_type = TextIndexes if catalog_language and catalog_language.code in languages else _MeaningOnlyIndexes
-    views = _views.setdefault(engine, LazyValues())
-    view = views((encoder.name, indexes_type), lambda: _build_view(engine, encoder, indexes_type))
-    if len(engine.catalog) <= MAX_ITEMS_EMBEDDED_ON_DEMAND or view.text_indexes.embeddings.path.exists():
-        return view
+    views = _views.setdefault(engine.base, LazyValues())
+    view = views((encoder.name, indexes_type), lambda: _build_view(engine.base, encoder, indexes_type))
+    if len(view.catalog) <= MAX_ITEMS_EMBEDDED_ON_DEMAND or view.text_indexes.embeddings.path.exists():
+        return view.revise(engine.dataset)
     return None
 
 

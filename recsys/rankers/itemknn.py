@@ -1,6 +1,8 @@
 """Item-based nearest-neighbour collaborative filtering."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +16,8 @@ SHRINKAGE = 10.0
 """Added to the cosine's denominator, so that one user in common doesn't make two rare items twins."""
 RECENCY_HALF_LIFE = 30
 """An item of a history counts half as much after this many later ones."""
+_LIVE_HISTORY_LENGTH = 2 * RECENCY_HALF_LIFE
+"""Only so many of a history's latest items vote with their live co-likes."""
 _BLOCK_SIZE = 256
 
 
@@ -27,6 +31,8 @@ class ItemKnn:
     def __init__(self, arrays: Arrays) -> None:
         self._neighbors = arrays["rows"]
         self._weights = arrays["weights"]
+        self._item_count = len(self._neighbors)
+        self._live: Interactions | None = None
 
     @staticmethod
     def fit(interactions: Interactions) -> Arrays:
@@ -58,10 +64,20 @@ class ItemKnn:
                 weights[row, : len(nearest)] = cosines[nearest]
         return {"rows": neighbors, "weights": weights}
 
+    def with_live_events(self, interactions: Interactions) -> Self:
+        """Return the ranker for a later state of the interactions that it was fitted on.
+
+        A cosine is a sum over users, so the co-likes of live events add to it without a new fit.
+        """
+        revised = copy(self)
+        revised._item_count = interactions.item_count
+        revised._live = interactions
+        return revised
+
     def scores(self, history: Sequence[int]) -> np.ndarray:
         """Return the score of each catalogue row, given the rows that a user liked, oldest first."""
         rows, votes = self._collect_votes(history)
-        return np.bincount(rows, votes, minlength=len(self._neighbors))
+        return np.bincount(rows, votes, minlength=self._item_count)
 
     def sparse_scores(self, history: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """Return the sorted rows that score above 0, and their scores."""
@@ -74,16 +90,31 @@ class ItemKnn:
         history_rows = np.asarray(history, dtype=int)
         ages = np.arange(len(history_rows))[::-1]
         recency = 0.5 ** (ages / RECENCY_HALF_LIFE)
-        votes = self._weights[history_rows] * recency[:, None]
-        return self._neighbors[history_rows].ravel(), votes.ravel()
+        neighbors, weights = self._read_neighbors(history_rows)
+        rows, votes = neighbors.ravel(), (weights * recency[:, None]).ravel()
+        if self._live is None or not len(history_rows):
+            return rows, votes
+        latest = slice(-_LIVE_HISTORY_LENGTH, None)
+        partners, products = zip(*map(self._live.find_live_co_likes, history_rows[latest].tolist()), strict=True)
+        counts = list(map(len, partners))
+        live_rows = np.concatenate(partners)
+        like_counts = self._live.like_counts
+        norms = np.sqrt(like_counts[history_rows[latest]].repeat(counts) * like_counts[live_rows])
+        live_votes = np.concatenate(products) / (norms + SHRINKAGE) * recency[latest].repeat(counts)
+        return np.concatenate([rows, live_rows]), np.concatenate([votes, live_votes])
+
+    def _read_neighbors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows' fitted neighbours and their weights, which are 0 for a row that is newer than the fit."""
+        is_fitted = rows < len(self._neighbors)
+        fitted_rows = rows * is_fitted
+        return self._neighbors[fitted_rows], self._weights[fitted_rows] * is_fitted[:, None]
 
     def find_closest_in_history(self, rows: Sequence[int], history: Sequence[int]) -> list[int | None]:
         """For each row, return the row of the history that has it as a neighbour with most weight.
 
         The entry is None if the row is a neighbour of no item in the history.
         """
-        neighbors = self._neighbors[list(history)].ravel()
-        weights = self._weights[list(history)].ravel()
+        neighbors, weights = map(np.ravel, self._read_neighbors(np.asarray(history, dtype=int)))
         closest: list[int | None] = []
         for row in rows:
             positions = np.flatnonzero((neighbors == row) & (weights > 0))

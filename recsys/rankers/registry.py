@@ -1,9 +1,10 @@
 """The rankers of one data set, each fitted or loaded at first use."""
 
 import pkgutil
+from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from ...core.cache import LazyValues
 from ...core.errors import RecgraphError, TooLittleDataError
@@ -12,7 +13,6 @@ from ..data.dataset import Dataset
 from ..index_store import Recipe, load_or_build
 from . import ease
 from .itemknn import NEIGHBOR_COUNT, SHRINKAGE, ItemKnn
-from .popular import PopularityRanker
 
 if TYPE_CHECKING:
     from ..sequential.ranker import SequenceRanker
@@ -35,6 +35,8 @@ class RankerRegistry:
 
     def __init__(self, dataset: Dataset, index_dir: Path, models_dir: Path) -> None:
         self._dataset = dataset
+        self._snapshot = dataset
+        """The data set with its live writes. Rankers are fitted on `_dataset`, which has none."""
         self._interactions = dataset.interactions
         self._index_dir = index_dir
         self._models_dir = models_dir
@@ -43,10 +45,11 @@ class RankerRegistry:
         self._loaded: dict[str, tuple[int, SequenceRanker | None]] = {}
         """By name, the modification time of a model's file, and the model unless it is stale."""
 
-    @property
-    def popular(self) -> PopularityRanker:
-        """The popularity ranker."""
-        return self._lazy("popular", lambda: PopularityRanker(self._interactions.like_counts))
+    def revise(self, dataset: Dataset) -> Self:
+        """Return the registry for a live snapshot of the data set. It shares all that was fitted or loaded."""
+        revised = copy(self)
+        revised._snapshot = dataset
+        return revised
 
     @property
     def item_knn(self) -> ItemKnn:

@@ -74,22 +74,25 @@ def compute_crowding(vectors: np.ndarray) -> np.ndarray:
     """
     stride = math.ceil(len(vectors) / CROWDING_SAMPLE_SIZE)
     sample = vectors[::stride]
-    neighbor_count = min(CROWDING_NEIGHBORS, len(sample) - 1)
     crowding = np.zeros(len(vectors), dtype=np.float32)
-    if not neighbor_count:
-        return crowding
-
     starts: Iterable[int] = range(0, len(vectors), _CROWDING_BLOCK_SIZE)
     if stride > 10:  # a smaller catalogue is done too soon for a progress bar
         starts = track_progress(starts, "Measuring how crowded items are, once")
     for start in starts:
         rows = np.arange(start, min(start + _CROWDING_BLOCK_SIZE, len(vectors)))
-        cosines = vectors[rows] @ sample.T
-        sampled_rows = rows[rows % stride == 0]
-        cosines[sampled_rows - start, sampled_rows // stride] = -1  # none is its own neighbour
-        nearest = np.partition(cosines, -neighbor_count, axis=1)[:, -neighbor_count:]
-        crowding[rows] = nearest.mean(axis=1)
+        crowding[rows] = measure_crowding(vectors[rows], rows, sample, stride)
     return crowding
+
+
+def measure_crowding(vectors: np.ndarray, rows: np.ndarray, sample: np.ndarray, stride: int) -> np.ndarray:
+    """Return the crowding of some rows' vectors, given a sample that holds every `stride`-th row's."""
+    neighbor_count = min(CROWDING_NEIGHBORS, len(sample) - 1)
+    if not neighbor_count:
+        return np.zeros(len(rows), dtype=np.float32)
+    cosines = vectors @ sample.T
+    is_sampled = (rows % stride == 0) & (rows // stride < len(sample))
+    cosines[is_sampled, rows[is_sampled] // stride] = -1  # none is its own neighbour
+    return np.partition(cosines, -neighbor_count, axis=1)[:, -neighbor_count:].mean(axis=1)
 
 
 class DenseIndex:
@@ -107,6 +110,10 @@ class DenseIndex:
     def take(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         """Return the float32 vectors of some rows. A request reads this, since `vectors` may be on disk."""
         return self.vectors[rows]
+
+    def compute_cosines(self, query: np.ndarray) -> np.ndarray:
+        """Return every row's cosine with a query vector."""
+        return cosine_similarity(self.vectors, query)
 
     @cached_property
     def sample(self) -> np.ndarray:

@@ -30,6 +30,9 @@ class TextIndexes:
         index_dir: Where indexes are stored.
     """
 
+    has_keywords = True
+    """Whether the keyword indexes hold the passages' words."""
+
     def __init__(self, catalog: Catalog, encoder: Encoder, index_dir: Path) -> None:
         self._catalog = catalog
         self._encoder = encoder

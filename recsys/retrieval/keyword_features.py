@@ -1,13 +1,17 @@
 """Ranking signals from the words that items share with a query, finer than BM25's one score."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from ..index_store import Arrays
 from ..text.fuzzy import FuzzyIndex
+from ..text.posting_edits import PostingEdits, copy_with_rows
 from ..text.postings import (
     NO_ROWS,
     Postings,
@@ -72,6 +76,10 @@ class KeywordIndex:
         self._norms = arrays["norms"]
         self._breadth = arrays["breadth"]
         self._item_count = len(self._norms)
+        frequency = self._document_frequency
+        self._mean_breadth = 1 + frequency @ np.log(frequency.clip(min=1)) / max(self._item_count, 1)
+        self._edits: PostingEdits[tuple[str, ...]] = PostingEdits()
+        self._narrowest_edits: PostingEdits[str] = PostingEdits()
 
     @staticmethod
     def build(passages: Iterable[str], categories: Sequence[Sequence[str]]) -> Arrays:
@@ -102,6 +110,38 @@ class KeywordIndex:
         _, pair_rows, _ = _count_pairs(narrowest_terms, narrowest_rows, item_count)
         arrays["narrowest_length"] = np.bincount(pair_rows, minlength=item_count)
         return arrays
+
+    def revise(self, items: Mapping[int, tuple[str, Sequence[str]]], size: int) -> Self:
+        """Return an index of `size` rows, in which these rows have these passages and categories instead.
+
+        The other rows keep their norms.
+        """
+        terms_by_row = {row: list(_extract_stems(passage)) for row, (passage, _) in items.items()}
+        narrowest = {row: list(set(_extract_stems(path[-1]))) if path else [] for row, (_, path) in items.items()}
+        revised = copy(self)
+        revised._item_count = size
+        grams = {row: [*((term,) for term in terms), *pairwise(terms)] for row, terms in terms_by_row.items()}
+        revised._edits = self._edits.revise(grams)
+        revised._narrowest_edits = self._narrowest_edits.revise(narrowest)
+
+        rows = np.array(list(items))
+        norms, breadths = zip(*map(revised._measure_terms, terms_by_row.values()), strict=True)
+        revised._norms = copy_with_rows(self._norms, rows, norms, size)
+        revised._breadth = copy_with_rows(self._breadth, rows, breadths, size)
+        lengths = [len(terms) for terms in narrowest.values()]
+        revised._narrowest_lengths = copy_with_rows(self._narrowest_lengths, rows, lengths, size)
+        return revised
+
+    def _measure_terms(self, terms: list[str]) -> tuple[float, float]:
+        """Return the norm and the breadth of an edited row, as `_compute_statistics` defines them."""
+        counts = Counter(terms)
+        frequency = np.ones(len(counts))
+        for position, term in enumerate(counts):
+            if term in self._term_ids:
+                frequency[position] = max(self._document_frequency[self._term_ids[term]], 1)
+        tf_idf = (1 + np.log(list(counts.values()))) * _compute_idf(frequency, self._item_count)
+        breadth = (1 + np.log(frequency).sum()) / self._mean_breadth
+        return float(np.linalg.norm(tf_idf)) + NORM_PIVOT, 1 - BREADTH_NORMALIZATION + BREADTH_NORMALIZATION * breadth
 
     def compute_signals(self, query: str, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Return the keyword signals of these rows, under the names that `Weights` describes.
@@ -147,7 +187,7 @@ class KeywordIndex:
         """
         named_counts = np.zeros(len(rows))
         for term in terms:
-            posting = self._narrowest_postings[self._term_ids.get(term)]
+            posting = self._narrowest_edits.apply(self._narrowest_postings[self._term_ids.get(term)], [term])
             named_counts += count_occurrences(posting, rows) > 0
         lengths = self._narrowest_lengths[rows]
         shares = named_counts / lengths.clip(min=1)
@@ -173,7 +213,7 @@ class KeywordIndex:
         Only what is no English word and is in no item can be a typo.
         """
         term = stem(word)
-        if term in self._term_ids or len(term) < _MIN_CORRECTABLE_LENGTH:
+        if term in self._term_ids or (term,) in self._edits or len(term) < _MIN_CORRECTABLE_LENGTH:
             return term
         if not word.isalpha() or is_known_word(word):
             return term
@@ -204,6 +244,9 @@ class KeywordIndex:
 
     def _find_rows(self, *terms: str) -> np.ndarray:
         """Return the posting of one term, or of a bigram of two."""
+        return self._edits.apply(self._find_stored_rows(terms), [terms])
+
+    def _find_stored_rows(self, terms: tuple[str, ...]) -> np.ndarray:
         term_ids = [self._term_ids.get(term, -1) for term in terms]
         if -1 in term_ids:
             return NO_ROWS

@@ -120,7 +120,7 @@ def _score_random(engine: Engine, queries: Sequence[RankingQuery], seed: int) ->
 
 
 def _score_popular(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
-    return [engine.pad_for_external_items(engine.rankers.popular.scores([]))] * len(queries)
+    return [engine.pad_for_external_items(engine.popularity_ranker.scores([]))] * len(queries)
 
 
 def _score_itemknn(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:

@@ -2,11 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from ..index_store import Arrays
+from .posting_edits import PostingEdits
 from .postings import PackedTexts, Postings, assign_word_ids, build_postings
 
 _CODE = re.compile(r"(?<![a-z0-9])(?:[a-z]+[-/]){0,2}[a-z]*\d[a-z0-9]*(?:[-/][a-z0-9]+)*")
@@ -42,6 +45,7 @@ class CodeIndex:
     def __init__(self, arrays: Arrays) -> None:
         self._keys = PackedTexts(arrays)
         self._postings = Postings(arrays)
+        self._edits: PostingEdits[str] = PostingEdits()
 
     @staticmethod
     def build(items: Iterable[tuple[str, list[str]]]) -> Arrays:
@@ -51,6 +55,12 @@ class CodeIndex:
         keys = sorted(ids)
         position_by_id = np.argsort(np.fromiter(map(ids.__getitem__, keys), np.int64, len(keys)))
         return {**PackedTexts.build(keys), **build_postings(position_by_id[key_ids], rows, len(keys))}
+
+    def revise(self, items: Mapping[int, tuple[str, list[str]]]) -> Self:
+        """Return an index in which these rows have these titles and cells instead."""
+        revised = copy(self)
+        revised._edits = self._edits.revise({row: list(set(_list_keys(*item))) for row, item in items.items()})
+        return revised
 
     def find_exact(self, code: str) -> list[int]:
         """Return the rows that have this code as a whole cell."""
@@ -74,7 +84,8 @@ class CodeIndex:
         return self._find_between(prefix, prefix + "~")  # a character after all those of keys
 
     def _find_between(self, first_key: str, end_key: str) -> np.ndarray:
-        return self._postings.rows_in_range(bisect_left(self._keys, first_key), bisect_left(self._keys, end_key))
+        rows = self._postings.rows_in_range(bisect_left(self._keys, first_key), bisect_left(self._keys, end_key))
+        return self._edits.apply(rows, (key for key in self._edits.rows_by_term if first_key <= key < end_key))
 
 
 def _list_keys(title: str, cells: list[str]) -> Iterator[str]:

@@ -1,13 +1,15 @@
 """Inverted indexes and packed texts, as arrays that can be stored and read without being loaded."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..index_store import Arrays
+from .posting_edits import PostingEdits
 
 NO_ROWS = np.zeros(0, np.int32)
 
@@ -84,6 +86,7 @@ class WordIndex:
     def __init__(self, arrays: Arrays) -> None:
         self._word_ids = unpack_word_ids(arrays["words"])
         self._postings = Postings(arrays)
+        self._edits: PostingEdits[str] = PostingEdits()
 
     @staticmethod
     def build(texts: Iterable[Iterable[str]]) -> Arrays:
@@ -92,9 +95,16 @@ class WordIndex:
         word_ids, rows = assign_word_ids(map(dict.fromkeys, texts), ids)
         return {"words": pack_words(ids), **build_postings(word_ids, rows, len(ids))}
 
+    def revise(self, words_by_row: Mapping[int, Iterable[str]]) -> Self:
+        """Return an index in which these rows have these words instead."""
+        revised = copy(self)
+        revised._edits = self._edits.revise({row: list(dict.fromkeys(words)) for row, words in words_by_row.items()})
+        return revised
+
     def find_rows_with_all(self, words: Iterable[str]) -> np.ndarray:
         """Return the rows that hold every one of the words. There must be at least one word."""
-        postings = sorted((self._postings[self._word_ids.get(word)] for word in words), key=len)
+        postings = [self._edits.apply(self._postings[self._word_ids.get(word)], [word]) for word in words]
+        postings.sort(key=len)
         return reduce(lambda rows, posting: rows[count_occurrences(posting, rows) > 0], postings)
 
 

@@ -4,13 +4,18 @@ import math
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from ..index_store import Arrays
 from .fuzzy import FuzzyIndex
-from .postings import Postings, WordIndex, assign_word_ids, build_postings, pack_words, unpack_words
+from .posting_edits import PostingEdits, copy_with_rows
+from .postings import NO_ROWS, Postings, WordIndex, assign_word_ids, build_postings, pack_words, unpack_words
 from .tokens import STOP_WORDS, split_words
 
 ARTICLES = ("the", "a", "an")
@@ -72,6 +77,14 @@ def title_key_from_text(text: str) -> str:
     return title_key_from_words(split_words(to_main_title(text)))
 
 
+def _list_title_keys(title: str) -> list[str]:
+    """Return the distinct keys of a title and of the alternative ones in its brackets."""
+    alternatives = _ALTERNATIVE_TITLE.findall(split_year(title)[0])
+    names = [to_main_title(title), *map(to_natural_title, alternatives)]
+    keys = dict.fromkeys(title_key_from_words(split_words(name)) for name in names)
+    return list(filter(None, keys))
+
+
 class TitleIndex:
     """Finds rows by title. Where several fit equally, the most popular comes first.
 
@@ -83,12 +96,14 @@ class TitleIndex:
 
     def __init__(self, arrays: Arrays, years: np.ndarray | None, popularity: np.ndarray) -> None:
         self._popularity = popularity
-        self._years = arrays["years"] if years is None else years
+        self._title_years = arrays["years"]
+        self._years = self._title_years if years is None else years
         self._keys = unpack_words(arrays["keys"])
         self._rows_by_key = Postings(arrays, "key_")
         self._key_word_counts = arrays["sizes"]
         self._word_index = WordIndex(arrays)
         self._fuzzy_index = FuzzyIndex(self._keys, arrays)
+        self._edits: PostingEdits[str] = PostingEdits()
 
     @staticmethod
     def build(titles: Iterable[str]) -> Arrays:
@@ -101,11 +116,8 @@ class TitleIndex:
 
         def read_title(title: str) -> Iterable[str]:
             """Record the title's year, and return its distinct keys."""
-            name, year = split_year(title)
-            years.append(year or np.nan)
-            names = [to_main_title(title), *map(to_natural_title, _ALTERNATIVE_TITLE.findall(name))]
-            title_keys = dict.fromkeys(title_key_from_words(split_words(name)) for name in names)
-            return filter(None, title_keys)
+            years.append(split_year(title)[1] or np.nan)
+            return _list_title_keys(title)
 
         key_ids, rows = assign_word_ids(map(read_title, titles), ids)
         keys = sorted(ids)
@@ -119,30 +131,47 @@ class TitleIndex:
             **FuzzyIndex.build(keys),
         }
 
+    def revise(self, titles: Mapping[int, str], size: int) -> Self:
+        """Return an index of `size` rows, in which these rows have these titles instead. "" is found by nothing."""
+        revised = copy(self)
+        revised._edits = self._edits.revise({row: _list_title_keys(title) for row, title in titles.items()})
+        years = [split_year(title)[1] or np.nan for title in titles.values()]
+        revised._title_years = copy_with_rows(self._title_years, np.array(list(titles)), years, size)
+        return revised
+
+    def with_ranking(self, years: np.ndarray | None, popularity: np.ndarray) -> Self:
+        """Return the index with other years and popularities, which are as the constructor takes them."""
+        revised = copy(self)
+        revised._years = self._title_years if years is None else years
+        revised._popularity = popularity
+        return revised
+
     def find_exact(self, key: str) -> list[int]:
         """Return the rows that have exactly this title key."""
         index = bisect_left(self._keys, key)
-        if index == len(self._keys) or self._keys[index] != key:
-            return []
-        return self._sort_by_popularity(self._rows_by_key[index])
+        is_indexed = index < len(self._keys) and self._keys[index] == key
+        return self._sort_by_popularity(self._edits.apply(self._rows_by_key[index] if is_indexed else NO_ROWS, [key]))
 
     def find_partial(self, key: str) -> list[int]:
         """Return the rows whose titles start with the key ("star wars"), or else short ones that hold it."""
         words = key.split()
         if STOP_WORDS.issuperset(words):
             return []
+        edited_keys = [edited for edited in self._edits.rows_by_term if key in edited and f" {key} " in f" {edited} "]
         first = bisect_left(self._keys, key + " ")
         end = bisect_left(self._keys, key + "!")  # the character after the space
-        if first < end:
-            return self._sort_by_popularity(self._rows_by_key.rows_in_range(first, end))
+        longer_keys = [edited for edited in edited_keys if edited.startswith(key + " ")]
+        rows = self._edits.apply(self._rows_by_key.rows_in_range(first, end), longer_keys)
+        if len(rows):
+            return self._sort_by_popularity(rows)
+        max_word_count = _MAX_TITLE_WORDS_PER_QUERY_WORD * len(words)
         indices = self._word_index.find_rows_with_all(words)
-        is_short = self._key_word_counts[indices] <= _MAX_TITLE_WORDS_PER_QUERY_WORD * len(words)
+        is_short = self._key_word_counts[indices] <= max_word_count
         postings = [
             self._rows_by_key[index] for index in indices[is_short].tolist() if f" {key} " in f" {self._keys[index]} "
         ]
-        if not postings:
-            return []
-        return self._sort_by_popularity(np.concatenate(postings))
+        short_keys = [edited for edited in edited_keys if edited.count(" ") < max_word_count]
+        return self._sort_by_popularity(self._edits.apply(np.concatenate([NO_ROWS, *postings]), short_keys))
 
     def find_fuzzy(self, key: str) -> list[int]:
         """Return the rows of the nearest title within one typo for each six letters, and three at most.
@@ -152,10 +181,16 @@ class TitleIndex:
         max_distance = min(len(key) // _LETTERS_PER_TYPO, _MAX_TYPOS)
         if not max_distance:
             return []
-        matches = [
-            (distance, self._sort_by_popularity(self._rows_by_key[index]), self._keys[index])
-            for distance, index in self._fuzzy_index.find_within_distance(key, max_distance)
-        ]
+        indexed = self._fuzzy_index.find_within_distance(key, max_distance)
+        distances = {self._keys[index]: distance for distance, index in indexed}
+        edited = process.extract_iter(
+            key, list(self._edits.rows_by_term), scorer=OSA.distance, score_cutoff=max_distance
+        )
+        distances |= {near_key: int(distance) for near_key, distance, _ in edited}
+        matches = []
+        for near_key, distance in distances.items():
+            if rows := self.find_exact(near_key):
+                matches.append((distance, rows, near_key))
 
         def nearest_then_most_popular(match: tuple[int, list[int], str]) -> tuple[int, float, int]:
             distance, rows, _ = match

@@ -66,7 +66,7 @@ def build_instruction_set(
         if advert_source.name == source.name:
             raise RecgraphError("--adverts names the data itself. Give data from another domain, or leave it out.")
 
-    dataset = source.load()
+    dataset = resources.engine.dataset
     held_out = _select_last_interactions(dataset, source)
     recipe = Recipe(
         data=source.name,
@@ -80,7 +80,7 @@ def build_instruction_set(
         return _read_matching_manifest(out, recipe)
 
     check_output_folder(out)
-    advert_catalog = advert_source.load().catalog if advert_source else None
+    advert_catalog = Resources(replace(context, data=adverts)).engine.catalog if advert_source else None
     contents = _generate_instructions(resources, dataset, held_out, recipe, advert_catalog)
     write_instruction_set(out, _build_training_data(dataset, held_out), contents)
     return contents.about

@@ -1,6 +1,7 @@
 """Telling foods from other items, so that a walnut table or the film Big Fish breaks no diet."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 from ....core.cache import LazyValues
 from ....core.hashing import hash_json
 from ...index_store import Arrays
+from ...text.posting_edits import copy_with_rows
 from ..catalog import Catalog
 from .table import FOOD_PATTERN, GOODS_PATTERN, TABLE_DIGEST
 
@@ -23,11 +25,30 @@ _PRIOR_ITEM_COUNT = 2
 _masks: WeakKeyDictionary[Catalog, LazyValues] = WeakKeyDictionary()
 
 
-def load_or_build_masks(catalog: Catalog, name: str, build: Callable[[], Arrays]) -> Arrays:
-    """Return masks that take a pass over all items' text. They are built once, and stored for a large catalogue."""
-    index_name = f"diet-{hash_json([name, TABLE_DIGEST])}"
-    cache = _masks.setdefault(catalog, LazyValues())
-    return cache(name, lambda: catalog.load_or_build_index(index_name, catalog.passage_columns, build))
+def load_or_build_masks(
+    catalog: Catalog, name: str, columns: Sequence[str], judge: Callable[[Catalog, np.ndarray], Arrays]
+) -> Arrays:
+    """Return masks that take a pass over all items' text. They are built once, and stored for a large catalogue.
+
+    Args:
+        catalog: The items. Only those that live edits have changed are judged again.
+        name: Tells the masks from others.
+        columns: The columns that they depend on.
+        judge: Returns the masks' entries for some rows of a catalogue.
+    """
+    base = catalog.base
+
+    def load() -> Arrays:
+        build = partial(judge, base, np.arange(len(base)))
+        return base.load_or_build_index(f"diet-{hash_json([name, TABLE_DIGEST])}", base.passage_columns, build)
+
+    def revise(masks: Arrays, rows: np.ndarray) -> Arrays:
+        return {
+            key: copy_with_rows(masks[key], rows, cells, len(catalog)) for key, cells in judge(catalog, rows).items()
+        }
+
+    cache = _masks.setdefault(base, LazyValues())
+    return catalog.derive(("diet", name), columns, partial(cache, name, load), revise)
 
 
 def read_text(catalog: Catalog, fields: Sequence[str], rows: np.ndarray) -> pl.Series:
@@ -38,12 +59,12 @@ def read_text(catalog: Catalog, fields: Sequence[str], rows: np.ndarray) -> pl.S
         cells.append(pl.col(field).list.join(". ") if is_list else pl.col(field))
     text = pl.concat_str(cells, separator=". ", ignore_nulls=True).str.normalize("NFKD").str.to_lowercase()
     text = text.str.replace_all("[\u0300-\u036f'\u2019]", "").str.replace_all("&", " and ")
-    return catalog.frame[rows].select(text.str.replace_all(r"[\s_\p{Pd}]+", " ")).to_series()
+    return catalog.take(rows).select(text.str.replace_all(r"[\s_\p{Pd}]+", " ")).to_series()
 
 
 def find_foods(catalog: Catalog) -> np.ndarray:
     """Return the mask of the items that are eaten or drunk. Callers share the array."""
-    return load_or_build_masks(catalog, "foods", lambda: {"foods": _classify_items(catalog)})["foods"]
+    return load_or_build_masks(catalog, "foods", catalog.wording_columns, _judge_foods)["foods"]
 
 
 def split_into_blocks(rows: np.ndarray) -> list[np.ndarray]:
@@ -59,6 +80,23 @@ def _flag_food_words(catalog: Catalog, rows: np.ndarray) -> np.ndarray:
     # One word of food in a plot or a blurb says little.
     has_food_prose = texts.str.count_matches(FOOD_PATTERN).to_numpy() >= 3
     return (has_food_word | has_food_prose) & ~names.str.contains(GOODS_PATTERN).to_numpy()
+
+
+def _judge_foods(catalog: Catalog, rows: np.ndarray) -> Arrays:
+    """Classify all stored items together, or else some edited ones by their words and by the stored ones."""
+    base = catalog.base
+    if catalog is base:
+        return {"foods": _classify_items(catalog)}
+    stored = find_foods(base)
+    is_food = np.full(len(rows), stored.all())
+    if stored.any():
+        is_food |= _flag_food_words(catalog, rows)
+    for position, row in enumerate(rows):
+        item = catalog.item(row)
+        for field in base.label_columns:
+            departments = [base.rows_by_value[field].get(value) for value in item.text_values(field)]
+            is_food[position] |= any(stored[members].all() for members in departments if members is not None)
+    return {"foods": is_food}
 
 
 def _classify_items(catalog: Catalog) -> np.ndarray:

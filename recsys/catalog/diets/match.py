@@ -1,5 +1,6 @@
 """Finding the items that break a diet."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,18 +38,19 @@ class DietMatch(NamedTuple):
 
 def match_diet(catalog: Catalog, diet: Diet) -> DietMatch:
     """Judge every item by the diet's column or, where there is none, by its text."""
-    return DietMatch(**load_or_build_masks(catalog, diet.name, lambda: _build_masks(catalog, diet)))
+    columns = [*catalog.wording_columns, *(column.field for column in find_diet_columns(catalog, diet))]
+    return DietMatch(**load_or_build_masks(catalog, diet.name, columns, partial(_judge_rows, diet)))
 
 
-def _build_masks(catalog: Catalog, diet: Diet) -> Arrays:
-    is_food = find_foods(catalog)
+def _judge_rows(diet: Diet, catalog: Catalog, rows: np.ndarray) -> Arrays:
+    is_food = find_foods(catalog)[rows]
     breaks = np.zeros_like(is_food)
     is_claimed = np.zeros_like(is_food)
-    for rows in split_into_blocks(np.flatnonzero(is_food)):
-        breaks[rows], is_claimed[rows] = _match_text(catalog, diet, rows)
+    for block in split_into_blocks(np.flatnonzero(is_food)):
+        breaks[block], is_claimed[block] = _match_text(catalog, diet, rows[block])
     unclear = is_food & ~is_claimed
     for column in find_diet_columns(catalog, diet):
-        has_value = column.match_values(catalog)
+        has_value = column.match_values(catalog)[rows]
         if column.op == "none":
             breaks |= has_value
         else:

@@ -55,6 +55,15 @@ def find_hidden_rows(table: Table, declared: Container[str]) -> dict[str, pl.Ser
     return hidden_by_column
 
 
+def read_visibility(column: str, value: str) -> bool | None:
+    """Return whether a cell hides its item, or None if the column or the value says nothing of that."""
+    key = _normalize_value(value)
+    for names, (hiding, showing) in _VALUES_BY_COLUMNS.items():
+        if find_column([column], names) and key in (*hiding, *showing):
+            return key in hiding
+    return None
+
+
 def _normalize_value(value: str) -> str:
     number = value.removeprefix("'").removesuffix(".0")  # WooCommerce writes '-1, lest a spreadsheet compute it
     return number if number.lstrip("-").isdigit() else normalize_column_name(value.lower())

@@ -1,5 +1,7 @@
 """Parses a column whose cells have different units: "90 min" and "2 Seasons", "500 g" and "1.2 kg", "1h 30m"."""
 
+import re
+
 import polars as pl
 
 from ....core.notes import Note, note
@@ -70,6 +72,21 @@ def parse_mixed_units(cells: pl.Series, sample: pl.Series) -> tuple[list[pl.Seri
         message += f" Cells in no such unit are left empty there: {unread_count:,}."
     message += f" To keep only its text, import it with --type {cells.name}=category."
     return columns, [note("mixed_units", message)]
+
+
+def convert_measurement(cell: str, unit: str) -> float | None:
+    """Return a cell such as "1.2 kg" as an amount of another unit, or None if it holds none of that dimension."""
+    match = re.match(_CELL_PATTERN.replace("(?<", "(?P<"), cell.lower())
+    if not match or unit not in _SIZES:
+        return None
+    total = 0.0
+    for amount, spelling in filter(all, (match.group("amount", "unit"), match.group("amount2", "unit2"))):
+        if spelling == "m" and _DIMENSIONS[unit] == "duration":
+            spelling = "min"
+        if _DIMENSIONS[spelling] != _DIMENSIONS[unit]:
+            return None
+        total += float(amount.replace(",", ".")) * _SIZES[spelling]
+    return round(total / _SIZES[unit], 6)
 
 
 def _to_base_unit(amount: str, unit: str) -> pl.Expr:

@@ -120,7 +120,9 @@ class LogLookup:
         is_logged = np.append(index.rows, -1)[positions] == rows
         signals = {name: np.append(values, 0)[positions] * is_logged for name, values in self._match.signals.items()}
         if index.year_lift is not None:
-            signals["chosen_year"] = self._engine.pad_for_external_items(index.year_lift)[rows]
+            # An external item, and one that is newer than the index, get the mean.
+            is_indexed = rows < len(index.year_lift)
+            signals["chosen_year"] = np.where(is_indexed, index.year_lift[rows * is_indexed], index.year_lift.mean())
         trust = estimate_trust(index, self._match, self._parsed)
         gates = compute_gates(self._engine, index, self._match, features, self._parsed, trust)
         return LoggedFeatures(
@@ -196,12 +198,12 @@ def load_log(engine: Engine) -> RequestLog | None:
     def load() -> RequestLog:
         settings, cases = store.read()
         try:
-            return RequestLog(LogIndex(cases, engine.catalog), settings.weights, settings.encoder)
+            return RequestLog(LogIndex(cases, engine.catalog.base), settings.weights, settings.encoder)
         except (ValueError, TypeError) as error:
             raise store.damage_error() from error
 
     with _caches_lock:
-        cache = _caches.setdefault(engine.catalog, LRUCache(1))
+        cache = _caches.setdefault(engine.catalog.base, LRUCache(1))
     return cache.get_or_create((store.path, revision), load)
 
 
