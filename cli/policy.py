@@ -52,6 +52,10 @@ def set_(
         str | None,
         Option(metavar="COLUMN=N", help="The most items of one value in a list, as in brand=2."),
     ] = None,
+    half_life: Annotated[
+        float | None,
+        Option(metavar="DAYS", help="After so many days, a like counts half as much for popularity."),
+    ] = None,
     data: DataOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -64,8 +68,9 @@ def set_(
         "boosts": [_parse_boost(text) for text in boost or []],
         "pins": [_parse_pin(text) for text in pin or []],
         "cap": cap and _parse_cap(cap),
+        "half_life_days": half_life,
     }
-    changes = {part: value for part, value in parts.items() if value}
+    changes = {part: value for part, value in parts.items() if value not in (None, [])}
     if not file and not changes:
         raise RecgraphError("There is nothing to set. Give a JSON file, or an option such as --filter 'stock>0'.")
     name = _resolve_name(data)
@@ -131,5 +136,7 @@ def _print_policy(policy: Mapping[str, Any], as_json: bool) -> None:
         lines.append(f"Pin: {pin['item']} at position {pin['position']}{scope}")
     if cap := policy["cap"]:
         lines.append(f"Cap: {cap['max']} for each {cap['field']}")
+    if policy["half_life_days"]:
+        lines.append(f"Popularity's half-life: {policy['half_life_days']:g} days")
     for line in lines or ["There is no policy."]:
         print_text(line)

@@ -13,7 +13,7 @@ from ..runtime.resources import Resources
 
 
 def get_policy(data: str) -> dict[str, Any]:
-    """Return a data set's policy as JSON, with the keys `filters`, `private`, `boosts`, `pins` and `cap`."""
+    """Return a data set's policy as JSON: `filters`, `private`, `boosts`, `pins`, `cap` and `half_life_days`."""
     return _load_dataset(data).policy.model_dump(mode="json")
 
 
@@ -44,4 +44,5 @@ def check_policy(data: str) -> list[Note]:
 
 
 def _load_dataset(data: str) -> Dataset:
-    return Resources(Context(data=data)).engine.dataset
+    resources = Resources(Context(data=data))
+    return resources.live_data.read() if resources.source.is_writable else resources.engine.dataset

@@ -12,6 +12,8 @@ from langgraph.runtime import Runtime
 from ...core.errors import RecgraphError
 from ...core.text import truncate
 from ...recsys.catalog.filters import Constraint
+from ...recsys.engine.base import select_top_k
+from ...recsys.retrieval.dense import cosine_similarity
 from ...recsys.scoring.co_purchases import CoPurchase, find_co_purchases
 from ...recsys.text.titles import to_main_title
 from ..context import Context
@@ -112,8 +114,14 @@ def _start(state: _RelatedRequest, runtime: Runtime[Context]) -> Update:
 def _rank_similar(state: State, run: Run) -> Update:
     inputs = state["ask"]
     count = max(SIMILAR_ITEM_COUNT, inputs["end"] - inputs["offset"])
-    rows, scores = run.engine.find_similar(run.engine.rows([inputs["anchor"]]), run.allowed, count)
-    return {"slate": run.engine.ids(rows), "scores": scores.tolist()}
+    engine = run.engine
+    anchors = engine.rows([inputs["anchor"]])
+    rows, scores = engine.find_similar(anchors, run.allowed, count)
+    if len(rows) and (engine.vocabulary.has_prices or engine.vocabulary.brand_fields):
+        # Among goods, a shared brand or colour counts only as far as the items are the same kind of thing.
+        cosines = cosine_similarity(engine.item_vectors(rows), engine.item_vectors(anchors)[0]).clip(min=0)
+        rows, scores = select_top_k(rows, scores * cosines**2, count)
+    return {"slate": engine.ids(rows), "scores": scores.tolist()}
 
 
 @step

@@ -82,6 +82,8 @@ def compute_evidence(
     found_rows = engine.rows(retrieved) + preferred_rows
     if state["ask"]["candidates"] is None:
         found_rows += retrieve_by_request(engine, parsed, allowed)
+        # The ranker never returns the history's own items, though the request may allow them.
+        found_rows += [row for row in run.ranker_history() if allowed[row]][-RETRIEVAL_DEPTH:]
     lookup = look_up_request(state, run)
     candidate_rows = dict.fromkeys(found_rows + (lookup.retrieve(allowed) if lookup else []))
     rows = np.array([row for row in candidate_rows if allowed[row]], dtype=int)

@@ -29,6 +29,7 @@ _EXAMPLES = {
     "boosts": '[{"filter": "margin>=0.4", "factor": 2}]',
     "pins": '[{"item": "7", "position": 1, "query": "headphones"}]',
     "cap": '{"field": "brand", "max": 2}',
+    "half_life_days": "30",
 }
 
 
@@ -68,13 +69,14 @@ def validate_policy(policy: Policy, catalog: Catalog) -> Policy:
     if "title" in private:
         raise RecgraphError("Every answer has its items' titles, so they can't be private. Name other columns.")
     boosts = [boost.model_copy(update={"filter": _validate_filter(boost.filter, catalog)}) for boost in policy.boosts]
-    return Policy(
-        filters=tuple(_validate_filter(constraint, catalog) for constraint in policy.filters),
-        private=tuple(dict.fromkeys(private)),
-        boosts=tuple(boosts),
-        pins=tuple(_validate_pin(pin, catalog) for pin in policy.pins),
-        cap=_validate_cap(policy.cap, catalog) if policy.cap else None,
-    )
+    validated = {
+        "filters": tuple(_validate_filter(constraint, catalog) for constraint in policy.filters),
+        "private": tuple(dict.fromkeys(private)),
+        "boosts": tuple(boosts),
+        "pins": tuple(_validate_pin(pin, catalog) for pin in policy.pins),
+        "cap": _validate_cap(policy.cap, catalog) if policy.cap else None,
+    }
+    return policy.model_copy(update=validated)
 
 
 def _validate_filter(constraint: Constraint, catalog: Catalog) -> Constraint:

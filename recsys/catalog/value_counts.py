@@ -29,7 +29,7 @@ def count_values(view: ItemView, mask: np.ndarray, field: str, constraints: Sequ
     if catalog.variants and field in catalog.variants.columns and select_variant_constraints(catalog, constraints):
         cells = summarize_fitting_variants(catalog, rows, constraints)[field]
     else:
-        cells = catalog.frame[field].gather(rows)
+        cells = catalog.column(field).gather(rows)
     if cells.dtype == pl.List:
         cells = cells.list.unique().explode()
     counted = cells.drop_nulls().rename("value").value_counts().sort("count", "value", descending=[True, False])

@@ -109,5 +109,5 @@ class CapCounter:
         return int(mask.sum()) - len(values) + int(totals.clip(upper_bound=self._cap.max).sum())
 
     def _read_values(self, rows: np.ndarray) -> pl.Series:
-        cells = self._catalog.frame[self._cap.field].gather(rows)
+        cells = self._catalog.column(self._cap.field).gather(rows)
         return cells.list.first() if cells.dtype == pl.List else cells
