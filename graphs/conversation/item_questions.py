@@ -77,7 +77,10 @@ def answer_item_question(item_id: str, clause: str, turn: TurnContext) -> None:
     if attributes:
         answer = f"{headline} — {'; '.join(attributes)}."
         if constraints:
-            yes_or_no = "Yes" if engine.allowed_mask(constraints)[row] else "No"
+            fits = engine.allowed_mask(constraints)[row]
+            if not engine.listed_mask()[row]:  # an item that is off sale is still what it is
+                fits = all(engine.constraint_mask(constraint)[row] for constraint in constraints)
+            yes_or_no = "Yes" if fits else "No"
             answer = f"{yes_or_no}. {answer}"
         turn.say(answer)
         return

@@ -60,7 +60,11 @@ def _build_explanation_context(state: State, run: Run) -> ExplanationContext:
     if not parsed:
         anchors = run.engine.rows([state["ask"]["anchor"]] if "anchor" in state["ask"] else [])
         return ExplanationContext(
-            constraints=state["constraints"], reference_rows=anchors, sort_columns=sort_columns, history=history
+            constraints=state["constraints"],
+            reference_rows=anchors,
+            is_by_similarity=bool(anchors),
+            sort_columns=sort_columns,
+            history=history,
         )
     sort_columns += [preference["field"] for preference in parsed["leanings"] if preference["field"]]
     return ExplanationContext(
@@ -80,7 +84,10 @@ def note_shortfalls(state: State, run: Run, item_count: int) -> None:
     # A list of fewer than k candidates is no shortfall if all of them are returned.
     expected_count = min(k, run.candidate_mask.sum()) if inputs["candidates"] else k
     if not inputs["offset"] and item_count < expected_count and run.allowed.sum() < expected_count:
-        run.note("too_few", describe_shortfall(run.engine, k, run.candidate_mask, constraints, state["excluded"]))
+        message = describe_shortfall(run.engine, k, run.candidate_mask, constraints, state["excluded"])
+        if inputs["candidates"] is None and _is_policy_in_the_way(state, run):
+            message += " The shop's policy rules out others that would fit."
+        run.note("too_few", message)
     _note_unlisted_candidates(state, run)
     if not inputs["outsiders"] or inputs["listing"]:
         return
@@ -103,3 +110,14 @@ def _note_unlisted_candidates(state: State, run: Run) -> None:
     if unlisted - hidden:
         count = len(unlisted - hidden)
         run.note("left_out", f"Candidates that aren't known to meet the shop's policy are left out: {count:,}.")
+
+
+def _is_policy_in_the_way(state: State, run: Run) -> bool:
+    engine = run.engine
+    if not engine.policy.filters:
+        return False
+    ruled_out = ~run.candidate_mask
+    ruled_out[engine.catalog.hidden_rows] = False
+    for constraint in state["constraints"]:
+        ruled_out &= engine.constraint_mask(constraint)
+    return bool(ruled_out.any())

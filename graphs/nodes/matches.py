@@ -36,12 +36,12 @@ def match_parsed_request(parsed: ParsedRequest, allowed: np.ndarray, state: Stat
     engine = run.engine
     if parsed["query"] and parsed.get("looked_up"):
         return allowed & ~engine.not_excluded_mask([parsed["looked_up"]])
+    if any(earlier["code"] == "no_match" for earlier in state["notes"]):
+        return np.zeros(len(engine), dtype=bool)
     matches = allowed
     if parsed["query"]:
         sources = [constraint.get("source", "") for constraint in parsed["constraints"]]
         matches = matches & match_query(engine, parsed["query"], to_word_key(" ".join(sources)))
-        if any(earlier["code"] == "no_match" for earlier in state["notes"]):  # the nearest in meaning are not near
-            matches &= match_keywords(engine, parsed["query"])
     for hint in parsed["moods"] + parsed["preferences"]:
         narrowed = matches & engine.constraint_mask(hint)
         if narrowed.sum() >= MIN_HINT_MATCHES:

@@ -32,8 +32,9 @@ def find_named_items(request: str, parsed: ParsedRequest | None, run: Run) -> li
     query = parsed["query"]
     if query and parsed.get("looked_up"):
         return parsed["looked_up"]
-    # "War" alone is a genre, though a film has that title.
-    if titled and (query or parsed["known"] or " " in text):
+    # "War" and "scary movie" ask for a genre, though films have those titles.
+    is_full_name = " " in text and (not text.islower() or engine.vocabulary.has_prices)
+    if titled and (query or parsed["known"] or is_full_name):
         return titled
     if not text.isdecimal() and query and (rows := engine.rows([text])):
         return engine.ids(rows)

@@ -62,6 +62,7 @@ class Pager:
         reads_request = state["relevance"] != "none" or bool(self._inputs["sort"])
         named = run.engine.rows(self._inputs["named"] if reads_request else [])
         self._named = [row for row in named if run.allowed[row]]
+        self._lacks_named = bool(named) and not self._named
 
     @cached_property
     def _matches(self) -> np.ndarray:
@@ -186,9 +187,12 @@ class Pager:
         if cap and self._has_capped:
             subject = "one kind" if cap.field in self._engine.policy.private else f"one {cap.field.replace('_', ' ')}"
             run.note("capped", f"The shop lists at most {cap.max:,} items of {subject}, so others are left out.")
+        parsed = self._state["reading"]
+        if self._lacks_named and not (parsed and parsed.get("looked_up")):  # a look-up has a note of its own
+            message = "The item of that name is not listed: it is excluded or not on offer, or breaks a constraint."
+            run.note("left_out", message)
         if inputs["offset"] and length <= inputs["offset"]:
             run.note("past_end", f"The list ends after {length:,} items, and the offset is {inputs['offset']:,}.")
-        parsed = self._state["reading"]
         query = truncate(parsed["query"] if parsed else inputs["request"], _MAX_QUOTE_LENGTH)
         if not query or length >= min(inputs["end"], run.allowed.sum()):
             return

@@ -13,7 +13,7 @@ from .exact_order import get_sort_keys
 MIN_SIMILARITY_SHARE = 0.7
 """Among items like a named one, one may be promoted if it has this share of the best one's similarity."""
 SOFT_WISH_DEPTH = 10
-"""Where a wish only changes the order, as "not too salty" does, only this many of the best items may be promoted."""
+"""Only this many of the best items may be promoted where the match is weak, or a wish only changes the order."""
 
 
 def may_promote(state: State, run: Run) -> bool:
@@ -36,7 +36,7 @@ def find_promotable(matches: np.ndarray, state: State, run: Run) -> np.ndarray:
         rows = np.flatnonzero(matches)
         similarities = engine.similarity(engine.rows(parsed["liked"]), rows).mean(axis=1)
         promotable[rows] = similarities >= MIN_SIMILARITY_SHARE * similarities.max()
-    if _has_soft_wishes(state):
+    if _has_soft_wishes(state) or any(earlier["code"] == "weak_match" for earlier in state["notes"]):
         promotable &= ~engine.not_excluded_mask([state["slate"][:SOFT_WISH_DEPTH]])
     return promotable
 

@@ -22,6 +22,12 @@ GENERIC_SHARE_IF_MENTIONED = 1.15
 """The same for a word that some items happen to have, as a few recipes have "recipe"."""
 _DENSE_DEPTH = 200
 _MAX_KEYWORDS = 12
+_MAX_KEYWORDS_TESTED = 4
+"""More words are a description. None of them is tested for being generic, which takes an embedding of each."""
+_MIN_SHARE_TO_TEST = 0.5
+"""Nor are the words of a query whose cosine with the mean embedding is below this share of the best."""
+_MAX_COSINES = 5000
+"""If more items than this have all the words, they all match, and their embeddings aren't read."""
 
 
 def match_query(engine: Engine, query: str, required_words: Collection[str] = ()) -> np.ndarray:
@@ -33,8 +39,7 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
     sample = engine.dense_index.sample
     words = [word for word in dict.fromkeys(split_words(query)) if word not in STOP_WORDS][:_MAX_KEYWORDS]
     words = [word for word in words if singularize(word) not in required_words]
-    keywords = [word for word in words if not _is_generic(engine, word, sample)]
-    if not keywords:
+    if not words:
         return np.ones(len(engine), dtype=bool)
 
     query_vector = engine.encoder.encode_one(query)
@@ -42,6 +47,12 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
     nearest = np.append(nearest, np.arange(len(engine.dense_index), len(engine)))
     cosines = cosine_similarity(engine.item_vectors(nearest), query_vector)
     best = cosines.max()
+    keywords = words
+    if len(words) <= _MAX_KEYWORDS_TESTED and _measure_typicality(query_vector, sample) >= _MIN_SHARE_TO_TEST * best:
+        keywords = [word for word in words if not _is_generic(engine, word, sample)]
+    if not keywords:
+        return np.ones(len(engine), dtype=bool)
+
     median = np.median(cosine_similarity(sample, query_vector))
     mentions = [engine.bm25_index.scores(word) > 0 for word in keywords if engine.bm25_index.has_any_term(word)]
     if not mentions and best - median < MIN_LEAD:  # "bottle", among wines
@@ -53,15 +64,19 @@ def match_query(engine: Engine, query: str, required_words: Collection[str] = ()
         rows = np.flatnonzero(np.all(mentions, axis=0))
         has_long_titles = engine.text_indexes.keyword_weight == 1
         share = MIN_KEYWORD_COSINE_SHARE_FOR_GOODS if has_long_titles else MIN_KEYWORD_COSINE_SHARE
-        mask[rows[cosine_similarity(engine.item_vectors(rows), query_vector) >= share * best]] = True
+        if len(rows) <= _MAX_COSINES:
+            rows = rows[cosine_similarity(engine.item_vectors(rows), query_vector) >= share * best]
+        mask[rows] = True
     return mask
 
 
 def match_keywords(engine: Engine, query: str) -> np.ndarray:
-    """Return the mask of the catalogue's rows that have a word of the query. It embeds nothing."""
-    mask = np.zeros(len(engine), dtype=bool)
-    mask[: len(engine.catalog)] = engine.bm25_index.scores(query) > 0
-    return mask
+    """Return the mask of the rows that have as many of the query's words as any has. It embeds nothing."""
+    words = [word for word in dict.fromkeys(split_words(query)) if word not in STOP_WORDS][:_MAX_KEYWORDS]
+    counts = np.zeros(len(engine), dtype=np.uint8)
+    for word in words:
+        counts[: len(engine.catalog)] += engine.bm25_index.scores(word) > 0
+    return counts >= max(counts.max(), 1)
 
 
 def _find_nearest(engine: Engine, vector: np.ndarray, k: int) -> np.ndarray:
@@ -72,7 +87,11 @@ def _is_generic(engine: Engine, word: str, sample: np.ndarray) -> bool:
     """Return whether the average item is about as close to a word as the closest one is."""
     vector = engine.encoder.encode_one(word)
     best = cosine_similarity(engine.item_vectors(_find_nearest(engine, vector, 1)), vector).max()
-    centroid = sample.mean(axis=0)
-    centroid_cosine = float(centroid @ vector / np.linalg.norm(centroid))
     share = GENERIC_SHARE_IF_MENTIONED if engine.vocabulary.is_selective(word) else GENERIC_SHARE
-    return bool(centroid_cosine >= share * best)
+    return bool(_measure_typicality(vector, sample) >= share * best)
+
+
+def _measure_typicality(vector: np.ndarray, sample: np.ndarray) -> float:
+    """Return a vector's cosine with the mean embedding of a sample of the items."""
+    centroid = sample.mean(axis=0)
+    return float(centroid @ vector / np.linalg.norm(centroid))

@@ -33,6 +33,8 @@ class ExplanationContext:
     query: str = ""
     reference_rows: Sequence[int] = ()
     """The items that the request names as examples."""
+    is_by_similarity: bool = False
+    """Whether the items were found by their likeness to the first of those alone."""
     sort_columns: Sequence[str] = ()
     """The number columns of the request's sort preferences."""
     history: Sequence[int] = ()
@@ -55,6 +57,8 @@ def explain_items(engine: Engine, rows: Sequence[int], context: ExplanationConte
         if is_close and not query_sentence:
             query_sentence = f"Close in meaning to “{truncate(query, _MAX_QUOTE_LENGTH)}”."
         similarity_sentence = _describe_similarity(engine, row, item, context.reference_rows)
+        if context.is_by_similarity and not similarity_sentence:
+            similarity_sentence = f"Close in meaning to {_shorten_title(engine.item(context.reference_rows[0]))}."
         sentences = [query_sentence, similarity_sentence, history_sentence]
         if not any(sentences):
             sentences = [describe_popularity(engine, row)]

@@ -68,6 +68,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     inputs = schemas["input_schema"]
     assert set(inputs["properties"]) == {
+        *("offset", "sort", "facets", "seen"),
         "request",
         "user",
         "liked",
