@@ -16,6 +16,7 @@ from . import (
     chat,
     data,
     evaluate,
+    live,
     memory,
     models,
     move,
@@ -45,7 +46,11 @@ app.command()(models.models)
 app.command()(memory.feedback)
 memory.app.command()(move.move)
 app.add_typer(memory.app, name="memory")
+data.app.command()(live.fold)
 app.add_typer(data.app, name="data")
+app.add_typer(live.items_app, name="items")
+app.add_typer(live.events_app, name="events")
+app.add_typer(live.users_app, name="users")
 train_app = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
 train_app.command()(train_sasrec.sasrec)
 train_app.command()(train_narm.narm)

@@ -144,6 +144,7 @@ def info(
     else:
         _print_summary(summary)
         _print_kept(summary)
+        _print_live_writes(summary["live"])
     print_notes(summary["notes"])
 
 
@@ -180,13 +181,16 @@ def restore(name: Annotated[str, Argument(help="An imported data set.")], as_jso
     print_notes(report["notes"])
 
 
-def remove(name: Annotated[str, Argument(help="An imported data set.")]) -> None:
-    """Remove both versions of an imported data set. Its users' memory stays until `recgraph memory forget --all`."""
-    from ..core.settings import read_settings
-    from ..recsys.data.import_store import ImportStore
+def remove(name: Annotated[str, Argument(help="An imported data set, or other data with live writes.")]) -> None:
+    """Remove an imported data set, with its kept version, live writes and policy. Of other data, only the last two.
 
-    ImportStore(read_settings().home, name).remove()
-    print_text(f"Removed {name}.")
+    Its users' memory stays until `recgraph memory forget --all`.
+    """
+    from ..core.settings import read_settings
+    from ..recsys.data.live.upkeep import remove_data
+
+    was_imported = remove_data(name, read_settings())
+    print_text(f"Removed {name}." if was_imported else f"Removed the live writes and the policy of {name}.")
 
 
 def _parse_pairs(flag: str, arguments: list[str] | None, example: str) -> list[tuple[str, str]]:
@@ -224,6 +228,14 @@ def _print_kept(summary: Mapping[str, Any]) -> None:
         print_text(f"{option['option']}  (for the {option['part']}; --drop-option {option['name']})", indent=2)
     if previous := summary["previous"]:
         print_text(f"Kept for `recgraph data restore`, from {previous['imported'][:10]}: {_format_counts(previous)}.")
+
+
+def _print_live_writes(counts: Mapping[str, int]) -> None:
+    if any(counts.values()):
+        print_text(
+            f"Live writes since the import: {counts['items']:,} to items and {counts['interactions']:,} events. "
+            f"Not yet folded into the files: {counts['unfolded']:,}."
+        )
 
 
 def _format_options(options: list[Mapping[str, str]]) -> str:

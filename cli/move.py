@@ -5,7 +5,7 @@ from .output import print_json, print_text
 
 
 def move(as_json: JsonOption = False) -> None:
-    """Move all users' memory, threads and cached replies from home to the database of RECGRAPH_DATABASE_URL."""
+    """Move memory, threads, cached replies and live writes from home to the database of RECGRAPH_DATABASE_URL."""
     from ..core.settings import read_settings
     from ..graphs.runtime.databases import move_to_shared_database
 
@@ -14,6 +14,8 @@ def move(as_json: JsonOption = False) -> None:
         print_json(moved)
     else:
         print_text(f"Moved: entries {moved['entries']}, threads {moved['threads']}, cached replies {moved['replies']}.")
+        if "live_writes" in moved:
+            print_text(f"Moved live writes and policies: {moved['live_writes']:,}.")
     if moved["threads_left"]:
         print_text(
             "Note: threads left under home, because the database has others of their names: "

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import RecgraphError
 from ...core.settings import Settings
-from ...core.sql import require_postgres_libraries
+from ...core.sql import LIVE_FILE, SqliteFile, open_live_database, require_postgres_libraries
 from ...llm.cache import SqliteReplyCache, SqlReplyCache
 from ...memory.database import SqliteDatabase
 from ...memory.transfer import move_entries, move_threads
+from ...recsys.data.live.upkeep import move_journals
 
 if TYPE_CHECKING:
     from ...memory.postgres.database import PostgresDatabase
@@ -40,7 +41,7 @@ def open_shared_reply_cache(database: "PostgresDatabase") -> SqlReplyCache:
 
 
 def move_to_shared_database(settings: Settings) -> dict[str, int]:
-    """Move memory, threads and cached replies from SQLite to PostgreSQL, and return the counts.
+    """Move memory, threads, cached replies and live writes from SQLite to PostgreSQL, and return the counts.
 
     No local copy stays, since `forget` would miss it.
     """
@@ -52,7 +53,10 @@ def move_to_shared_database(settings: Settings) -> dict[str, int]:
     threads, threads_left = move_threads(source, target)
     with closing(SqliteReplyCache(settings.home / REPLY_CACHE_FILE)) as cache:
         replies = cache.move_to(open_shared_reply_cache(target))
-    return {"entries": entries, "threads": threads, "replies": replies, "threads_left": threads_left}
+    moved = {"entries": entries, "threads": threads, "replies": replies, "threads_left": threads_left}
+    if writes := move_journals(settings.home, SqliteFile(settings.home / LIVE_FILE), open_live_database(settings)):
+        moved["live_writes"] = writes
+    return moved
 
 
 def _connect(url: str) -> "PostgresDatabase":

@@ -11,12 +11,14 @@ from typing import Any, Self
 
 from ...core.cache import LRUCache
 from ...core.errors import RecgraphError
-from ...core.sql import SqlDatabase
+from ...core.settings import read_settings
+from ...core.sql import LIVE_FILE, SqlDatabase, SqliteFile
 from ...recsys.data.dataset import Dataset
 from ...recsys.data.live.fold import is_fold_due
 from ...recsys.data.live.journal import Journal
 from ...recsys.data.live.record import LiveRecord
 from ...recsys.data.live.snapshots import LiveData
+from ...recsys.data.live.upkeep import list_unfolded_entries
 from ...recsys.data.sources import DataSource
 from ...recsys.engine.base import Engine
 
@@ -51,6 +53,8 @@ class _LoadedVersion:
     """One stored version that follows the journal, with its engines."""
 
     def __init__(self, source: DataSource, database: SqlDatabase) -> None:
+        if database.is_shared:
+            _refuse_stranded_writes(source.name)
         self.revision = source.revision
         self.data = LiveData(source.load_version(), Journal(database, source.name))
         self.engines = LRUCache(_ENGINES_PER_VERSION)
@@ -132,6 +136,17 @@ class LiveSource:
         with self._lock:
             if self._current is current:
                 self._current = successor
+
+
+def _refuse_stranded_writes(data: str) -> None:
+    """Raise `RecgraphError` if the home has live writes or a policy, which PostgreSQL would leave unread."""
+    home = read_settings().home
+    path = home / LIVE_FILE
+    if list_unfolded_entries(home, Journal(SqliteFile(path), data)):
+        raise RecgraphError(
+            f"{data} has live writes or a policy in {path}, which is not read while RECGRAPH_DATABASE_URL is set. "
+            "Run `recgraph memory move`, or unset it."
+        )
 
 
 def _fold_in_subprocess(name: str) -> None:

@@ -38,10 +38,11 @@ from .info import catalog_warnings, describe_import, summarize_dataset
 from .io.column_types import ColumnType
 from .io.table import ROW_NUMBER, DateOrder, DecimalMark
 from .item_keys import resolve_item_ids, translate_ids
-from .live.fold import Supersession, fold_journal
+from .live.fold import fold_journal
 from .live.journal import PART_KINDS, Journal
 from .live.record import LiveRecord
 from .live.snapshots import LiveData
+from .live.supersession import Supersession
 from .user_files import ParsedImport, read_user_data
 from .version_changes import compare_versions, have_same_data
 

@@ -69,6 +69,7 @@ class Journal:
 
     def __init__(self, database: SqlDatabase, data: str) -> None:
         self.database = database
+        self.data = data
         self._data = json.dumps(data)  # a path may hold what is not text
 
     def read(self, after: int) -> list[Entry]:
@@ -84,6 +85,11 @@ class Journal:
         """Return how many entries of a kind are stored."""
         rows = self._execute("SELECT count(*) FROM recgraph_journal WHERE data = ? AND kind = ?", self._data, kind)
         return rows[0][0] if rows else 0
+
+    def has_writes(self) -> bool:
+        """Return whether it holds an item, an event, an erasure or a policy."""
+        statement = "SELECT 1 FROM recgraph_journal WHERE data = ? AND kind NOT IN ('import', 'reset') LIMIT 1"
+        return bool(self._execute(statement, self._data))
 
     def read_head(self) -> int:
         """Return the position of the last entry, or 0 if there is none."""
@@ -135,10 +141,10 @@ class Journal:
                 WHERE data = ? AND kind IN ('item', 'policy', 'import') GROUP BY subject)"""
         self._execute(statement, self._data, self._data)
 
-    def reset(self, floor: int = 0) -> None:
+    def reset(self) -> None:
         """Delete all entries, and tell those who have read them."""
         if self.read_head():
-            position = self.append_unchecked([Entry("reset", "reset", {})], floor)
+            position = self.append_unchecked([Entry("reset", "reset", {})])
             self._execute("DELETE FROM recgraph_journal WHERE data = ? AND position < ?", self._data, position)
             self.database.purge_deleted()
 
@@ -156,3 +162,10 @@ class Journal:
         if self.database not in _prepared_databases:
             self.database.create_tables(*_TABLES)
             _prepared_databases.add(self.database)
+
+
+def list_journals(database: SqlDatabase) -> list[Journal]:
+    """Return the journals in a database that hold writes."""
+    rows = Journal(database, "")._execute("SELECT DISTINCT data FROM recgraph_journal")
+    journals = [Journal(database, json.loads(data)) for (data,) in rows]
+    return [journal for journal in journals if journal.has_writes()]
