@@ -53,6 +53,17 @@ def run_in_process(context: Context, threads: int, requests: list[Request]) -> l
         return [_get_item_ids(answer) for answer in answers]
 
 
+async def send_json(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, route: str, host: str, body: str
+) -> tuple[int, Any]:
+    """Make one call on an open connection, given its method and path, and return the status and the answer."""
+    headers = f"Host: {host}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    writer.write(f"{route} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
+    head = (await reader.readuntil(b"\r\n\r\n")).lower()
+    content_length = int(head.partition(b"content-length:")[2].split()[0])
+    return int(head.split()[1]), json.loads(await reader.readexactly(content_length))
+
+
 def run_over_http(url: str, statuses: Counter[int], requests: list[Request]) -> list[list[str]]:
     """Post the requests, count the replies' codes in `statuses`, and return each answer's item ids.
 
@@ -65,18 +76,7 @@ def run_over_http(url: str, statuses: Counter[int], requests: list[Request]) -> 
     async def run_client() -> None:
         reader, writer = await asyncio.open_connection(address.hostname, address.port)
         for index, request in pending:
-            body = json.dumps(request)
-            message = (
-                "POST /recommend HTTP/1.1\r\n"
-                f"Host: {address.netloc}\r\n"
-                "Content-Type: application/json\r\n"
-                f"Content-Length: {len(body)}\r\n\r\n{body}"
-            )
-            writer.write(message.encode())
-            head = (await reader.readuntil(b"\r\n\r\n")).lower()
-            content_length = int(head.partition(b"content-length:")[2].split()[0])
-            answer = json.loads(await reader.readexactly(content_length))
-            status = int(head.split()[1])
+            status, answer = await send_json(reader, writer, "POST /recommend", address.netloc, json.dumps(request))
             statuses[status] += 1
             ids_by_index[index] = _get_item_ids(answer)
         writer.close()

@@ -124,7 +124,7 @@ def _score_popular(engine: Engine, queries: Sequence[RankingQuery], seed: int) -
 
 
 def _score_itemknn(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
-    model = engine.rankers.item_knn
+    model = engine.item_knn
     histories = [_drop_external(engine, query.likes) for query in queries]
     return [engine.pad_for_external_items(model.scores(history)) for history in histories]
 
