@@ -144,7 +144,7 @@ def recommend(
         options=parse_method_options(method_options),
         fallback=fallback,
     )
-    inputs = {
+    inputs: dict[str, Any] = {
         "request": request or None,
         "user": user,
         "liked": liked,

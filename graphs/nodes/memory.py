@@ -95,8 +95,12 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
 def _drop_impressions(history: UserHistory) -> UserHistory:
     """Return the history without the events of weight 0, which say only that an item was on the screen."""
     is_kept = [weight != 0 for weight in history.weights]
-    columns = (history.rows, history.reviews, history.opinions, history.weights)
-    return UserHistory(*(list(compress(column, is_kept)) for column in columns))
+    return UserHistory(
+        rows=list(compress(history.rows, is_kept)),
+        reviews=list(compress(history.reviews, is_kept)),
+        opinions=list(compress(history.opinions, is_kept)),
+        weights=list(compress(history.weights, is_kept)),
+    )
 
 
 def _find_browsed_rows(history: UserHistory) -> set[int]:

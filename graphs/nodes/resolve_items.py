@@ -90,7 +90,7 @@ class ItemResolver:
         If there is none, add an external item that stands for the title's text; or without `as_text`, return "".
         """
         catalog = self._base_engine.catalog
-        if item in catalog.rows:
+        if item is not None and item in catalog.rows:
             return item
         row = get_matcher(self._base_engine).match({"title": title}).row
         if row is not None:
@@ -129,7 +129,7 @@ class ItemResolver:
         catalog = engine.catalog
         item = record.get("id")
         title = to_plain_line(record.get("title"))
-        if item in catalog.rows:
+        if item is not None and item in catalog.rows:
             row = catalog.rows[item]
             if title and row not in engine.title_index.find(title):
                 known_title = catalog.titles[row]
