@@ -103,7 +103,7 @@ def recommend(
     ] = None,
     facets: Annotated[
         list[str] | None,
-        Option("--facet", "--facets", metavar="COLUMN", help="Count a column's values among what fits. Repeatable."),
+        Option("--facet", metavar="COLUMN", help="Count a column's values among what fits. Repeatable."),
     ] = None,
     seen: Annotated[
         Literal["hide", "allow"] | None,

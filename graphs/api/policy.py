@@ -13,7 +13,10 @@ from ..runtime.resources import Resources
 
 
 def get_policy(data: str) -> dict[str, Any]:
-    """Return a data set's policy as JSON: `filters`, `private`, `boosts`, `pins`, `cap` and `half_life_days`."""
+    """Return the policy of the data set named `data`, as JSON.
+
+    Its keys are `filters`, `private`, `boosts`, `pins`, `cap` and `half_life_days`.
+    """
     return _load_dataset(data).policy.model_dump(mode="json")
 
 

@@ -79,9 +79,11 @@ def bought_together(
     seen: str = "hide",
     context: Context | None = None,
 ) -> dict[str, Any]:
-    """Return the items most often in one order with an item. Arguments and answer are those of `similar_items`.
+    """Return the items most often in one order with an item.
 
     Purchases that have no order count if one user made both, with a note. The list is never filled up with others.
+    `data`, `item`, `k`, `user`, `filters`, `exclude`, `offset`, `seen`, `context` and the answer are as in
+    `similar_items`.
     """
     inputs = {"k": k, "user": user, "filters": filters, "exclude": exclude, "offset": offset, "seen": seen}
     return _invoke(_rank_co_purchases, data, item, inputs, context)
