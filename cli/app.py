@@ -14,8 +14,10 @@ from ..graphs.registry import TRAINABLE_AGENTS
 from . import (
     audit,
     chat,
+    clean,
     data,
     evaluate,
+    keys,
     memory,
     models,
     move,
@@ -60,6 +62,8 @@ app.command()(simulate.simulate)
 app.command()(report.report)
 app.command()(serve.serve)
 app.command()(serve.mcp)
+app.add_typer(keys.app, name="keys")
+app.command()(clean.clean)
 
 
 def main() -> None:

@@ -54,19 +54,39 @@ def serve(
         int,
         Option(min=1, metavar="BYTES", help="A larger body gets 413."),
     ] = 2**21,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="A web site whose pages may call the server, with a user key. Repeatable."),
+    ] = None,
+    log_requests: Annotated[
+        bool,
+        Option("--log-requests", help="Log requests, for `recgraph train shield` to learn from with their events."),
+    ] = False,
+    log_days: Annotated[
+        float | None,
+        Option(metavar="DAYS", help="For how long a logged request is kept. [default: 30]"),
+    ] = None,
     igd: IgdOption = None,
     method_options: SetOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
 ) -> None:
-    """Serve recommendations, chat and memory over HTTP, with a web page."""
-    _require_extra("serve", "fastapi", "uvicorn")
+    """Serve recommendations, chat, memory, items and events over HTTP, with a web page."""
+    require_extra("serve", "serve", "fastapi", "uvicorn", "jwt", "prometheus_client")
+    from ..graphs.api.request_log import DEFAULT_KEEP_DAYS, check_keep_days
     from ..graphs.context import Context
     from ..serve.deployment import Deployment
     from ..serve.routes.base import Service
-    from ..serve.server import Server, bind_socket, resolve_token
+    from ..serve.server import Server, bind_socket, resolve_origins, resolve_token
 
     token = resolve_token(host)
+    origins = resolve_origins(allow_origin or (), token)
+    if log_days is not None:
+        check_keep_days(log_days)
+        if not log_requests:
+            raise RecgraphError("--log-days says how long logged requests are kept. Add --log-requests.")
+    elif log_requests:
+        log_days = DEFAULT_KEEP_DAYS
     with bind_socket(host, port) as listener:
         context = Context(
             seed=seed,
@@ -77,8 +97,8 @@ def serve(
         )
         deployment = Deployment(context, data or (), method or (), model or ())
         deployment.warm_up(lambda message: print_text(message, err=True))
-        service = Service.from_deployment(deployment, concurrency, queue)
-        server = Server(service, listener, token, max_body)
+        service = Service(deployment, concurrency, queue, log_days)
+        server = Server(service, listener, token, max_body, origins)
         # All that was loaded stays, so no request need wait for the collector to go through it.
         gc.freeze()
         print_text(f"Serving on {server.url}")
@@ -95,7 +115,7 @@ def mcp(
     cache: CacheOption = True,
 ) -> None:
     """Offer the catalogue's tools and shield to an assistant, over MCP on standard input and output."""
-    _require_extra("mcp", "mcp")
+    require_extra("mcp", "mcp", "mcp")
     import anyio
 
     from ..graphs.context import Context
@@ -113,8 +133,8 @@ def mcp(
     anyio.run(serve_stdio, create_mcp_server(context))
 
 
-def _require_extra(extra: str, *modules: str) -> None:
+def require_extra(command: str, extra: str, *modules: str) -> None:
     """Raise `RecgraphError` unless the modules of a command's optional extra are installed."""
     missing = " and ".join(name for name in modules if not find_spec(name))
     if missing:
-        raise RecgraphError(f"`recgraph {extra}` needs {missing}. Run: pip install 'recgraph[{extra}]'")
+        raise RecgraphError(f"`recgraph {command}` needs {missing}. Run: pip install 'recgraph[{extra}]'")

@@ -14,7 +14,7 @@ from .output import print_json, print_notes, print_text
 def shield(
     cases: Annotated[
         Path | None,
-        Option(help="JSON Lines: a request and its target on each line."),
+        Option(help="JSON Lines: a request and its target on each line. [default: the requests that `serve` logged]"),
     ] = None,
     reset: Annotated[bool, Option("--reset", help="Go back to the shipped weights, and remove the log.")] = False,
     data: DataOption = None,
@@ -22,15 +22,15 @@ def shield(
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn from your own cases or log. What is learned serves this data set, if it beats the shipped weights."""
-    if reset == (cases is not None):
+    """Learn from your traffic or cases. What is learned serves this data set, if it beats the shipped weights."""
+    if reset and cases is not None:
         raise RecgraphError("Give either --cases FILE, to fit the weights, or --reset, to go back to the shipped ones.")
 
     from ..eval.train_shield.train import reset_shield, train_shield_weights
     from ..graphs.context import Context
 
     context = Context(data=data, model=model, seed=seed)
-    if cases is None:
+    if reset:
         removed = reset_shield(context)
         if as_json:
             print_json({"removed": removed})

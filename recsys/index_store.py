@@ -1,7 +1,10 @@
 """Indexes on disk: arrays in one safetensors file that records the recipe they were built by."""
 
 import json
+import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,7 @@ Arrays = dict[str, np.ndarray]
 Recipe = dict[str, str]
 """All that an index depends on, such as the data's fingerprint, the encoder and the settings."""
 _HEADER_LENGTH_BYTES = 8
+_TOUCH_INTERVAL_SECONDS = 86_400
 _REMEDY = "Delete it, and it will be built again."
 
 
@@ -51,6 +55,15 @@ def load_index(path: Path, recipe: Recipe, only: str | None = None, mapped: bool
         if mapped:
             return _map_arrays(path, names)
         return {name: _read_array(path, name) for name in names}
+    except SafetensorError as error:
+        raise RecgraphError(f"The index {path} is damaged. {_REMEDY}") from error
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Return what a stored index was built with. Raises `RecgraphError` if it is damaged."""
+    try:
+        with safe_open(path, framework="np") as file:
+            return file.metadata() or {}
     except SafetensorError as error:
         raise RecgraphError(f"The index {path} is damaged. {_REMEDY}") from error
 
@@ -108,4 +121,12 @@ def load_or_build(folder: Path, name: str, recipe: Recipe, build: Callable[[], A
         with file_lock(path):
             if not path.exists():
                 save_index(path, build(), recipe)
+    _record_use(path)
     return load_index(path, recipe, mapped=mapped)
+
+
+def _record_use(path: Path) -> None:
+    """Keep the file's time within a day of its last use, by which `recgraph clean` tells its age."""
+    with suppress(OSError):
+        if time.time() - path.stat().st_mtime > _TOUCH_INTERVAL_SECONDS:
+            os.utime(path)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import ModelError, RecgraphError, format_choices
+from ..core.leases import mark_in_use
 from ..core.neural.hub import find_model_folder
 from ..core.text import truncate
 from ..graphs import registry
@@ -65,6 +66,10 @@ class Deployment:
         self.datasets: Mapping[str, str | None] = _assign_public_names(data, "--data", self._derive_data_name)
         if not self.datasets:
             self.datasets = {self._derive_data_name(self._resources.source.name): context.data}
+        self.source_names = {
+            name: Resources(replace(context, data=value)).source.name for name, value in self.datasets.items()
+        }
+        """By public name, the name under which a data set's memory, keys and log are kept."""
         self.models = self._name_models(models)
         all_methods = _assign_public_names(methods or ["shield"], "--method", _derive_method_name)
         self.chat_methods: dict[str, str] = {}
@@ -88,6 +93,14 @@ class Deployment:
     def resolve_data_name(self, data: str | None) -> str:
         """Return the public name if it is offered, or for None the default data set's."""
         return _resolve_name(data, self.datasets, "data set")
+
+    def resolve_model_name(self, model: str | None) -> str:
+        """Return the public name if it is offered, or for None the default model's."""
+        return _resolve_name(model, self.models, "model")
+
+    def get_library_name(self, data: str) -> str:
+        """Return what the library takes as `data`, for the public name of an offered data set."""
+        return self.datasets[data] or self._resources.settings.data
 
     def ranking_graph(self, method: str | None) -> Any:
         """Return the compiled graph of a ranking method, by public name. None takes the default."""
@@ -113,6 +126,7 @@ class Deployment:
         home_store()
         for name in self.datasets:
             report(f"Loading the data {name}...")
+            mark_in_use(self._resources.settings.home, self.source_names[name])
             if self._resources.settings.database_url and self._find_data_path(name):
                 report(
                     f"Note: memory for {name} is kept under its full path. Other servers share it only if they have "
@@ -158,10 +172,7 @@ class Deployment:
         """Make every check that needs nothing loaded."""
         for name in self.models:
             Resources(self.build_context(model=name)).check_model()
-        for name in self.datasets:
-            # Reading these properties validates them.
-            _ = Resources(self.build_context(name)).source
-            _ = self._resources.decoding
+        _ = self._resources.decoding  # reading it validates it
         for name, graph in self._ranking_graphs.items():
             if not hasattr(graph, "stream"):
                 raise RecgraphError(f"The method {methods[name]} is no compiled graph. Name one that is.")

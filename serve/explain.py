@@ -26,8 +26,12 @@ def invoke_with_explanation(
     graph: Any,
     inputs: Mapping[str, Any],
     context: Context,
+    with_details: bool = True,
 ) -> dict[str, Any]:
-    """Run a ranking graph, and return its output with the keys `understood` and `steps` added."""
+    """Run a ranking graph, and return its output with the keys `understood` and `steps` added.
+
+    A step's details may quote what an agent's tools read of other users. Without `with_details` it has none.
+    """
     state: dict[str, Any] = {}
     steps: list[Step] = []
     step_start = time.perf_counter()
@@ -37,7 +41,7 @@ def invoke_with_explanation(
             continue
         now = time.perf_counter()
         for name, update in chunk.items():
-            details = list(_describe_update(update, state)) if isinstance(update, Mapping) else []
+            details = list(_describe_update(update, state)) if with_details and isinstance(update, Mapping) else []
             steps.append({"name": name, "seconds": now - step_start, "details": details})
         step_start = now
     resources = Resources(context)

@@ -26,9 +26,9 @@ def json_response(value: object) -> Response:
     return Response(to_json_bytes(value), media_type="application/json")
 
 
-def error_response(error: HTTPException) -> Response:
-    """Return a response with the error's status and headers, and its message under "detail"."""
-    body = to_json_bytes({"detail": error.detail})
+def error_response(error: HTTPException, request_id: str) -> Response:
+    """Return a response with the error's status and headers, its message under "detail", and the request's id."""
+    body = to_json_bytes({"detail": error.detail, "request_id": request_id})
     return Response(body, error.status_code, error.headers, "application/json")
 
 

@@ -6,11 +6,11 @@ The classes' names and docstrings are published in the OpenAPI and MCP schemas.
 import re
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, with_config
 from typing_extensions import TypedDict
 
 from ..core.notes import Note
-from ..graphs.state import MAX_ITEMS, MAX_REQUEST_LENGTH, Candidate, Recommendation, Usage
+from ..graphs.state import MAX_ITEMS, MAX_PAGE_END, MAX_REQUEST_LENGTH, Candidate, Recommendation, Sort, Usage
 from ..memory.user import Entry
 from ..recsys.catalog.filters import Constraint
 from ..recsys.data.io.history import MAX_HISTORY_LENGTH, Past
@@ -18,12 +18,14 @@ from ..recsys.dialogue.questions import Question
 
 MAX_ITEM_REFERENCES = 5000
 MAX_FILTERS = 100
+MAX_BATCH_SIZE = 10_000
 TOO_LONG_ERROR_TYPES = ("too_long", "string_too_long")
 _UNION_MEMBER = re.compile(r"str|int|float|Candidate|list\[.*")
 """A part of an error's location that only says which member of a union pydantic tried."""
 Text = Annotated[str, Field(max_length=MAX_REQUEST_LENGTH)]
 Items = Annotated[list[Text], Field(max_length=MAX_ITEM_REFERENCES)]
 Count = Annotated[StrictInt, Field(ge=1, le=MAX_ITEMS)]
+Seen = Literal["hide", "allow"]
 
 
 class Closed(BaseModel):
@@ -48,11 +50,19 @@ class Wish(Closed):
     filters: Annotated[list[Constraint], Field(max_length=MAX_FILTERS)] | None = None
     """Exact constraints, which every item meets."""
     exclude: Items | None = None
-    """Ids or titles to leave out. Pass the last answer's ids to get the next page."""
+    """Ids or titles to leave out."""
     ignore: Annotated[list[Text], Field(max_length=MAX_FILTERS)] | None = None
     """Parts of the request to disregard, each named by the `source` of its constraint."""
     k: Count | None = None
     """How many items; 10 unless given."""
+    offset: Annotated[StrictInt, Field(ge=0, le=MAX_PAGE_END)] | None = None
+    """How many items to skip, for the next page."""
+    sort: Annotated[list[Sort], Field(max_length=MAX_FILTERS)] | None = None
+    """Columns to sort the relevant items by."""
+    facets: Annotated[list[Text], Field(max_length=MAX_FILTERS)] | None = None
+    """Columns whose values are to be counted among the items that fit."""
+    seen: Seen | None = None
+    """Whether items that the user has seen are listed; hidden unless given."""
 
     def to_graph_input(self) -> dict[str, Any]:
         """Return the fields of `Wish` that are not None, without those that a subclass adds."""
@@ -101,7 +111,8 @@ class OfThread(OnData):
 
 
 class OfUser(OnData):
-    user: Text
+    user: Text | None = None
+    """Required, except with a user key."""
 
 
 class Forgetting(OfUser):
@@ -119,6 +130,82 @@ class Feedback(OfUser):
 
 class Statement(OfUser):
     text: Text
+
+
+class Related(OnData):
+    """Which of an item's related items to list."""
+
+    k: Annotated[int, Field(ge=1, le=MAX_ITEMS)] | None = None
+    offset: Annotated[int, Field(ge=0, le=MAX_PAGE_END)] | None = None
+    user: Text | None = None
+    """Whose standing rules and seen items apply."""
+    seen: Seen | None = None
+    filter: Annotated[list[Text], Field(max_length=MAX_FILTERS)] = []
+    """Written as on the command line, such as price<=20. Repeatable."""
+    exclude: Items = []
+
+
+class ItemBatch(OnData):
+    items: Annotated[list[dict[str, Any]], Field(max_length=MAX_BATCH_SIZE)]
+    """Each has an `id`, the columns to set, and optionally `hidden`."""
+
+
+class ItemIds(OnData):
+    ids: Annotated[list[str], Field(max_length=MAX_BATCH_SIZE)]
+
+
+@with_config(ConfigDict(extra="forbid", coerce_numbers_to_str=True))
+class UserEvent(TypedDict, total=False):
+    """What a user did with an item. `item` and `event` are required, and `user` except with a user key."""
+
+    user: str | None
+    item: str
+    event: str
+    time: StrictInt | StrictFloat | str | None
+    request_id: str | None
+    order: str | None
+    rating: StrictInt | StrictFloat | str | None
+    text: str | None
+
+
+class EventBatch(OnData):
+    events: Annotated[list[UserEvent], Field(max_length=MAX_BATCH_SIZE)]
+
+
+class KeyRequest(OnData):
+    user: Text | None = None
+    """Leave it out for a data key."""
+    expires_in: StrictFloat | None = None
+    """Seconds. Unless given, a user key lasts an hour, and a data key until it is revoked."""
+    label: Text = ""
+
+
+class UserKeys(OfUser):
+    all_users: bool = False
+
+
+class Item(TypedDict):
+    id: str
+    title: str
+    attributes: dict[str, Any]
+    hidden: bool
+
+
+class ItemsReport(TypedDict):
+    added: int
+    changed: int
+    unchanged: int
+    notes: list[Note]
+
+
+class RemovalReport(TypedDict):
+    removed: int
+
+
+class EventsReport(TypedDict):
+    added: int
+    repeated: int
+    notes: list[Note]
 
 
 class Part(TypedDict):
@@ -143,6 +230,9 @@ class Answer(TypedDict):
     constraints: list[Constraint]
     notes: list[Note]
     usage: Usage
+    total: NotRequired[int]
+    facets: NotRequired[dict[str, dict[str, int]]]
+    request_id: NotRequired[str]
 
 
 class ExplainedAnswer(Answer):
@@ -166,6 +256,7 @@ class Export(TypedDict):
     data: str
     entries: list[Entry]
     logged_requests: NotRequired[list[dict[str, Any]]]
+    events: NotRequired[list[dict[str, Any]]]
 
 
 class Message(TypedDict):
@@ -198,6 +289,7 @@ class Done(Answer):
 class Refusal(TypedDict):
     detail: str
     """The cause and the remedy."""
+    request_id: str
 
 
 class Failed(Refusal):

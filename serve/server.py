@@ -2,22 +2,24 @@
 
 import errno
 import os
+import re
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import uvicorn
 
 from ..core.errors import RecgraphError
-from ..core.settings import read_settings
 from .app import create_app
 from .guard import is_loopback
+from .keys import read_token
 from .routes.base import Service
 
 SHUTDOWN_GRACE_SECONDS = 10
 """The seconds that work under way is given when the server stops."""
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::\d+)?")
 
 
 def resolve_token(host: str) -> str | None:
@@ -26,16 +28,33 @@ def resolve_token(host: str) -> str | None:
     Raise `RecgraphError` if it is malformed, or is unset although other machines could reach
     `host`.
     """
-    secret = read_settings().token
-    token = secret.get_secret_value().strip() if secret else None
-    if token is not None and not (token and token.isascii() and token.isprintable()):
-        raise RecgraphError("RECGRAPH_TOKEN must be printable ASCII text. Make one with `openssl rand -hex 24`.")
+    token = read_token()
     if not token and not is_loopback(host):
         raise RecgraphError(
             f"--host {host} would let other machines read and change every user's memory. Set RECGRAPH_TOKEN to a "
             "long random text, or leave --host out."
         )
     return token
+
+
+def resolve_origins(origins: Sequence[str], token: str | None) -> list[str]:
+    """Return the values of `--allow-origin` as browsers send them.
+
+    Raise `RecgraphError` if one is no origin, or if there is no token.
+    """
+    if origins and not token:
+        raise RecgraphError(
+            "--allow-origin would let that site's visitors read and change everything. Set RECGRAPH_TOKEN, and give "
+            "each visitor a user key."
+        )
+    resolved = []
+    for origin in origins:
+        normalized = origin.lower().removesuffix("/")
+        if not _ORIGIN.fullmatch(normalized):
+            raise RecgraphError(f"--allow-origin is {origin!r}. Give a scheme and a host, as in https://shop.example.")
+        default_port = ":443" if normalized.startswith("https:") else ":80"
+        resolved.append(normalized.removesuffix(default_port))
+    return resolved
 
 
 def bind_socket(host: str, port: int) -> socket.socket:
@@ -61,8 +80,9 @@ class Server(uvicorn.Server):
         listener: socket.socket,
         token: str | None,
         max_body_bytes: int,
+        allowed_origins: Sequence[str] = (),
     ) -> None:
-        app = create_app(service, token, max_body_bytes)
+        app = create_app(service, token, max_body_bytes, allowed_origins)
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -75,7 +95,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS + 2,
         )
         super().__init__(config)
-        self._worker_pools = (service.graph_workers, service.memory_workers)
+        self._worker_pools = service.pools.values()
         self._listener = listener
         host, port = listener.getsockname()[:2]
         with _translate_socket_errors(listener, host, port):

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ...core.leases import mark_in_use
 from ...recsys.data.dataset import Dataset
 from ...recsys.data.storage import FORMAT_VERSION, save_dataset
 from .cases import Case, CaseFactory
@@ -71,5 +73,7 @@ def store_training_data(training: Dataset, home: Path, training_seed: int | None
     digest = hashlib.sha256(json.dumps(header).encode())
     digest.update(training.interactions.frame.write_csv().encode())
     folder = home / "splits" / digest.hexdigest()[:16]
+    mark_in_use(home, str(folder.resolve()))
     save_dataset(training, folder)
+    os.utime(folder)  # `recgraph clean` takes this for its last use
     return str(folder)

@@ -17,6 +17,7 @@ from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, read_versioned_json
+from ...core.leases import mark_in_use
 from ..spec.cases import Case
 from ..spec.episode import TranscriptTurn
 from ..spec.manifest import RunManifest
@@ -77,6 +78,7 @@ class RunFolder(ResumableFolder):
         # A user's benchmark may be called module:function, or anything else.
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", manifest.protocol.benchmark)[:_MAX_NAME_LENGTH]
         folder = cls.find(out, home / "runs", manifest.settings, prefix=f"{name}-")
+        mark_in_use(home, str(folder.path.resolve()))
         with folder.claim(manifest.settings):
             run_id = folder.manifest.id if folder._has_file(MANIFEST_FILE) else uuid4().hex
             content = {"format": FORMAT_VERSION, **manifest.model_dump(), "id": run_id}

@@ -1,6 +1,6 @@
 """Turns cases into training examples: shield's candidates and their features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,7 +42,10 @@ class TrainingExample:
 
 
 def build_training_examples(
-    cases: Sequence[Case], context: Context, folds: Sequence[int] = (), fold_logs: Sequence[RequestLog] = ()
+    cases: Sequence[Case],
+    context: Context,
+    folds: Sequence[int] = (),
+    fold_logs: Sequence[RequestLog] | Mapping[int, RequestLog] = (),
 ) -> list[TrainingExample]:
     """Run shield on each case, up to the point where it would apply the weights.
 

@@ -49,11 +49,13 @@ def build_logged_cases(cases: Sequence[Case], engine: Engine) -> list[LoggedCase
 
 def build_fold_logs(logged: Sequence[LoggedCase], folds: Sequence[int], engine: Engine) -> list[RequestLog]:
     """Return, for each fold, the log of all the other folds' cases."""
-    logs = []
-    for held_out in range(NUM_FOLDS):
-        others = [case for case, fold in zip(logged, folds, strict=True) if fold != held_out and case.chosen]
-        logs.append(RequestLog(LogIndex(others, engine.catalog), LogWeights(), engine.encoder.identity))
-    return logs
+    return [build_fold_log(logged, folds, held_out, engine) for held_out in range(NUM_FOLDS)]
+
+
+def build_fold_log(logged: Sequence[LoggedCase], folds: Sequence[int], held_out: int, engine: Engine) -> RequestLog:
+    """Return the log of the cases of all folds but one."""
+    others = [case for case, fold in zip(logged, folds, strict=True) if fold != held_out and case.chosen]
+    return RequestLog(LogIndex(others, engine.catalog), LogWeights(), engine.encoder.identity)
 
 
 def _embed_and_parse(requests: Sequence[str], engine: Engine) -> tuple[dict[str, bytes], dict[str, list[str]]]:

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import RecgraphError
-from ...core.hashing import hash_file
+from ...core.hashing import hash_file, hash_json
 from ...core.notes import Note, note
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources
@@ -19,10 +20,11 @@ from ...recsys.scoring.weights import (
     remove_fitted_weights,
     save_fitted_weights,
 )
-from ..spec.cases import read_cases
+from ..spec.cases import Case, read_cases
 from .examples import TrainingExample, build_training_examples
 from .likelihood import fit_weights, fit_weights_with_log
-from .logged_cases import build_fold_logs, build_logged_cases
+from .logged_cases import build_fold_log, build_fold_logs, build_logged_cases
+from .traffic import hide_targets, read_traffic_cases
 from .validation import (
     METRIC_CUTOFF,
     NUM_FOLDS,
@@ -49,8 +51,10 @@ _REPORTED_NOTE_CODES = (
 )
 
 
-def train_shield_weights(path: Path, context: Context) -> dict[str, Any]:
+def train_shield_weights(path: Path | None, context: Context) -> dict[str, Any]:
     """Fit shield's weights to a file of cases, and learn from the cases as a log of what was chosen.
+
+    With no file, the cases are the data set's logged requests, with the items that events chose after them.
 
     Three choices are compared by cross-validated NDCG@10: the shipped weights, fitted weights, and fitted weights
     with the log. The best is installed, and a tie goes to the earlier. If that is the first, nothing is changed.
@@ -64,8 +68,18 @@ def train_shield_weights(path: Path, context: Context) -> dict[str, Any]:
     """
     resources = Resources(context)
     engine = resources.engine
-    cases = list(read_cases(path, engine.catalog, for_folds=True))
-    cases_digest = hash_file(path)
+    case_notes: list[Note] = []
+    if path is None:
+        cases, case_notes = read_traffic_cases(resources)
+        cases_digest = hash_json([(case.id, case.targets) for case in cases], 64)
+        if len(cases) < MIN_CASES:
+            raise RecgraphError(
+                f"{case_notes[0]['message']} Fitting needs {MIN_CASES}, and a few hundred are better. Check that "
+                "clicks and purchases are sent as events, with the `request_id` of their answer."
+            )
+    else:
+        cases = list(read_cases(path, engine.catalog, for_folds=True))
+        cases_digest = hash_file(path)
     if len(cases) < MIN_CASES:
         raise RecgraphError(f"{path} has {len(cases)} cases. Give at least {MIN_CASES}; a few hundred are better.")
     folds = assign_folds([case.conversation for case in cases], context.seed)
@@ -76,18 +90,21 @@ def train_shield_weights(path: Path, context: Context) -> dict[str, Any]:
         )
     logged = build_logged_cases(cases, engine)
     sample = sorted(keyed_rng(context.seed, "sample").permutation(len(cases))[:MAX_FITTED_CASES])
-    examples = build_training_examples(
-        [cases[position] for position in sample],
-        context,
-        folds=[folds[position] for position in sample],
-        fold_logs=build_fold_logs(logged, folds, engine),
-    )
+    if path is None:
+        examples = _build_traffic_examples(cases, logged, folds, sample, resources)
+    else:
+        examples = build_training_examples(
+            [cases[position] for position in sample],
+            context,
+            folds=[folds[position] for position in sample],
+            fold_logs=build_fold_logs(logged, folds, engine),
+        )
     usable = sum(bool(example.target_mask.any()) for example in examples)
     if usable < MIN_CASES:
         raise RecgraphError(
-            f"In only {usable} of the {len(examples):,} cases of {path} that were run is a target among shield's "
-            f"candidates, and fitting needs {MIN_CASES}. Check that --data names their catalogue, or give the cases "
-            "`candidates`."
+            f"In only {usable} of the {len(examples):,} cases of {path or 'the log'} that were run is a target among "
+            f"shield's candidates, and fitting needs {MIN_CASES}. Check that --data names their catalogue, or give "
+            "the cases `candidates`."
         )
 
     plain_examples = [example.without_log() for example in examples]
@@ -100,6 +117,9 @@ def train_shield_weights(path: Path, context: Context) -> dict[str, Any]:
 
     log_report = None
     if uses_log:
+        if path is None:  # a user may have been erased meanwhile
+            remaining = {case.id for case in read_traffic_cases(Resources(context))[0]}
+            logged = [entry for entry, case in zip(logged, cases, strict=True) if case.id in remaining]
         weights, log_weights = fit_weights_with_log([examples])
         log_report = _install_log([case for case in logged if case.chosen], log_weights, resources)
     else:
@@ -127,7 +147,7 @@ def train_shield_weights(path: Path, context: Context) -> dict[str, Any]:
         "installed": is_better,
         "path": str(fitted_weights_path(engine)),
         "log": log_report,
-        "notes": engine.dataset.notes + _summarize_notes(examples),
+        "notes": engine.dataset.notes + case_notes + _summarize_notes(examples),
     }
 
 
@@ -136,6 +156,24 @@ def reset_shield(context: Context) -> bool:
     resources = Resources(context)
     had_log = _remove_log(resources)
     return remove_fitted_weights(resources.engine) or had_log
+
+
+def _build_traffic_examples(
+    cases: Sequence[Case],
+    logged: Sequence[LoggedCase],
+    folds: Sequence[int],
+    sample: Sequence[int],
+    resources: Resources,
+) -> list[TrainingExample]:
+    """Run the sampled cases fold by fold, each on a copy of the data that lacks that fold's choices."""
+    examples = []
+    for fold in range(NUM_FOLDS):
+        held_out = [case for case, case_fold in zip(cases, folds, strict=True) if case_fold == fold]
+        sampled = [cases[position] for position in sample if folds[position] == fold]
+        with hide_targets(held_out, resources) as context:
+            fold_log = build_fold_log(logged, folds, fold, Resources(context).engine)
+            examples += build_training_examples(sampled, context, [fold] * len(sampled), {fold: fold_log})
+    return examples
 
 
 def _install_log(cases: list[LoggedCase], weights: LogWeights, resources: Resources) -> dict[str, Any]:

@@ -9,7 +9,9 @@ from typing import Any, cast
 from langgraph.checkpoint.base import CheckpointTuple
 
 from ...core.errors import RecgraphError
+from ...core.sql import open_live_database
 from ...core.text import truncate
+from ...recsys.data.served_requests import ServedRequests
 from ..context import Context
 from ..conversation.state import Reply
 from ..conversation.threads import ThreadStore, ThreadSummary
@@ -23,6 +25,10 @@ ChatEvent = dict[str, Any]
 _THREAD_NAME = re.compile(r"[\w.:@-]{1,100}")
 _DONE_EVENT_KEYS = ("items", "constraints", "notes", "usage", "question")
 _MAX_OPENING_LENGTH = 60
+
+
+class ForeignThreadError(RecgraphError):
+    """A thread's name is taken by another user, or on another data set."""
 
 
 class Chat:
@@ -146,7 +152,7 @@ class Chat:
         return self._threads.list_threads(self._resources.source.name)
 
     def forget(self) -> bool:
-        """Erase the thread. What it put in the user's memory stays.
+        """Erase the thread, and its turns in the log of requests. What it put in the user's memory stays.
 
         Returns:
             Whether there was a thread to erase.
@@ -156,6 +162,7 @@ class Chat:
         """
         existed = self._load_users_thread() is not None
         self._threads.delete(self.thread)
+        ServedRequests(open_live_database(self._resources.settings)).forget_thread(self.user, self.thread)
         return existed
 
     @contextmanager
@@ -223,7 +230,7 @@ class Chat:
         """Return the thread's latest checkpoint, or None if it is new. Raise if it is another user's."""
         saved = self._threads.load(self.thread)
         if saved and saved.metadata.get("owner") != self._threads.owner:
-            raise RecgraphError(
+            raise ForeignThreadError(
                 f"The thread {self.thread!r} is another user's. Name the user who began it, or start another thread."
             )
         return saved
@@ -235,7 +242,7 @@ class Chat:
             return None
         data = saved.metadata.get("data")
         if data != self._resources.source.name:
-            raise RecgraphError(
+            raise ForeignThreadError(
                 f"The thread {self.thread!r} is about {data}. Name that as the data, or start another thread."
             )
         return saved

@@ -1,14 +1,15 @@
 """The routes of conversations. A turn is streamed as server-sent events."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from ...graphs.api.chat import Chat
-from ..deployment import Deployment
+from ...graphs.api.chat import Chat, ForeignThreadError
+from ..access import FOR_ALL_KEYS, Caller, get_caller
 from ..responses import logger, redact_notes, to_http_exception, to_json_bytes
 from ..schemas import Event, Message, OfThread, Turn
 from ..workers import wait_or_disconnect
@@ -38,18 +39,33 @@ def create_router(service: Service) -> APIRouter:
         "/chat",
         response_class=_EventStream,
         responses={200: {"model": Event, "description": "Each event's data is one of these"}},
+        openapi_extra=FOR_ALL_KEYS,
     )
     async def chat(body: Turn, request: Request) -> Response:
         """One turn of a conversation. Once it has started, it is finished and kept even if the client leaves."""
-        context = deployment.build_context(body.data, body.model)
+        caller = get_caller(request)
+        context = caller.build_context(body.data, body.model)
         method = deployment.resolve_chat_method(body.method)
-        conversation = Chat(context, user=body.user, thread=body.thread, method=method, k=body.k)
+        conversation = Chat(context, user=caller.resolve_user(body.user), thread=body.thread, method=method, k=body.k)
+        inputs = {"request": body.message, "user": conversation.user}
+        entry = await service.open_log_entry(caller.request_id, inputs, context, conversation.thread)
         loop = asyncio.get_running_loop()
         events = EventQueue()
 
+        def finish(answer: dict[str, Any]) -> dict[str, Any]:
+            if entry:
+                answer = entry.close(answer)
+            method_name = body.method or next(iter(deployment.chat_methods))
+            data = caller.resolve_data_name(body.data)
+            service.metrics.count_answer(answer, data, method_name, deployment.resolve_model_name(body.model))
+            return answer | {"request_id": caller.request_id}
+
         def work() -> None:
-            for event in conversation.stream(body.message):
-                loop.call_soon_threadsafe(events.put_nowait, event)
+            with _hide_foreign_threads(caller):
+                for event in conversation.stream(body.message):
+                    if event["event"] == "done":
+                        event = finish(event)
+                    loop.call_soon_threadsafe(events.put_nowait, event)
 
         turn = service.graph_workers.submit(work)
         turn.add_done_callback(lambda _: events.put_nowait(None))
@@ -65,33 +81,61 @@ def create_router(service: Service) -> APIRouter:
             # The turn failed before its first event, so this raises while the status can say so.
             turn.result()
         opening_events = [{"event": "start", "thread": conversation.thread}, first_event.result()]
-        stream = _stream_events(opening_events, events, turn, deployment)
+        stream = _stream_events(opening_events, events, turn, caller)
         return _EventStream(stream, headers={"X-Accel-Buffering": "no"})
 
-    def open_thread(query: OfThread) -> Chat:
-        return Chat(deployment.build_context(query.data), user=query.user, thread=query.thread)
+    def open_thread(query: OfThread, caller: Caller) -> Chat:
+        return Chat(caller.build_context(query.data), user=caller.resolve_user(query.user), thread=query.thread)
 
-    @router.get("/chat", response_model=list[Message])
+    @router.get("/chat", response_model=list[Message], openapi_extra=FOR_ALL_KEYS)
     async def messages(query: Annotated[OfThread, Query()], request: Request) -> Response:
         """A thread's last messages, or none if there is no such thread."""
-        return await respond_from_worker(service.memory_workers, open_thread(query).messages, request)
+        caller = get_caller(request)
+        conversation = open_thread(query, caller)
 
-    @router.delete("/chat", response_model=dict[str, bool])
+        def work() -> list[dict[str, str]]:
+            with _hide_foreign_threads(caller):
+                return conversation.messages()
+
+        return await respond_from_worker(service.memory_workers, work, request)
+
+    @router.delete("/chat", response_model=dict[str, bool], openapi_extra=FOR_ALL_KEYS)
     async def erase(query: Annotated[OfThread, Query()], request: Request) -> Response:
         """Erase a thread, once any turn that is under way has ended."""
-        conversation = open_thread(query)
-        return await respond_from_worker(service.graph_workers, lambda: {"erased": conversation.forget()}, request)
+        caller = get_caller(request)
+        conversation = open_thread(query, caller)
+
+        def work() -> dict[str, bool]:
+            with _hide_foreign_threads(caller):
+                # `forget` checks only the user. `messages` also refuses a thread that is about other data.
+                if caller.grant and not conversation.messages():
+                    return {"erased": False}
+                return {"erased": conversation.forget()}
+
+        return await respond_from_worker(service.graph_workers, work, request)
 
     return router
+
+
+@contextmanager
+def _hide_foreign_threads(caller: Caller) -> Iterator[None]:
+    """Tell a key's holder only that a thread's name is taken, and not on which data set."""
+    try:
+        yield
+    except ForeignThreadError:
+        if caller.grant is None:
+            raise
+        raise HTTPException(403, "That thread's name is taken. Leave `thread` out to start a new one.") from None
 
 
 async def _stream_events(
     opening_events: list[Any],
     events: EventQueue,
     turn: "asyncio.Future[None]",
-    deployment: Deployment,
+    caller: Caller,
 ) -> AsyncIterator[bytes]:
     """Yield the opening events, then the queue's, and last an error event if the turn failed."""
+    deployment = caller.deployment
     try:
         yield b"".join(map(_format_event, opening_events))
         while True:
@@ -107,8 +151,9 @@ async def _stream_events(
         if error:
             failure = to_http_exception(error, deployment)
             if failure.status_code == 500:
-                logger.error("A turn failed.", exc_info=error)
-            yield _format_event({"event": "error", "status": failure.status_code, "detail": failure.detail})
+                logger.error("The turn of the request %s failed.", caller.request_id, exc_info=error)
+            refusal = {"status": failure.status_code, "detail": failure.detail, "request_id": caller.request_id}
+            yield _format_event({"event": "error", **refusal})
     finally:
         turn.cancel()
 

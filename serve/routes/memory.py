@@ -1,6 +1,6 @@
 """The routes of users' memory.
 
-A user is named in the query or the body, never in the path, so that any name works.
+A user key supplies `user` where a request leaves it out.
 """
 
 from collections.abc import Callable
@@ -10,8 +10,9 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from ...graphs.api.memory import Memory
 from ...memory.user import Entry
+from ..access import FOR_ALL_KEYS, get_caller
 from ..responses import redact_notes
-from ..schemas import Export, Feedback, Forgetting, Kept, OfUser, Refusal, Statement
+from ..schemas import Export, Feedback, Forgetting, Kept, OfUser, OnData, Refusal, Statement
 from .base import Service, create_base_router, respond_from_worker
 
 
@@ -25,15 +26,29 @@ def create_router(service: Service) -> APIRouter:
         request: Request,
         work: Callable[[Memory], Any],
     ) -> Response:
-        context = deployment.build_context(owner.data)
-        return await respond_from_worker(service.memory_workers, lambda: work(Memory(owner.user, context)), request)
+        caller = get_caller(request)
+        context = caller.build_context(owner.data)
+        user = caller.require_user(owner.user)
+        return await respond_from_worker(service.memory_workers, lambda: work(Memory(user, context)), request)
 
-    @router.post("/feedback", response_model=Entry)
+    async def erase(owner: OfUser, everywhere: bool, request: Request) -> Response:
+        caller = get_caller(request)
+
+        def work(memory: Memory) -> Any:
+            counts: dict[str, Any] = memory.forget(everywhere)
+            service.metrics.count_writes(caller.resolve_data_name(owner.data), "users", {"erased": 1})
+            if caller.grant:
+                del counts["replies"]  # the cache is not divided by data set, so its count would tell of the others
+            return redact_notes(counts, deployment)
+
+        return await run_on_memory(owner, request, work)
+
+    @router.post("/feedback", response_model=Entry, openapi_extra=FOR_ALL_KEYS)
     async def feedback(body: Feedback, request: Request) -> Response:
         """Remember that a user liked or disliked an item. It is stored before the reply is sent."""
         return await run_on_memory(body, request, lambda memory: memory.feedback(body.item, body.liked, body.note))
 
-    @router.get("/memory", response_model=list[Kept])
+    @router.get("/memory", response_model=list[Kept], openapi_extra=FOR_ALL_KEYS)
     async def show(query: Annotated[OfUser, Query()], request: Request) -> Response:
         """The user's feedback, standing rules and profile, oldest first."""
 
@@ -42,23 +57,28 @@ def create_router(service: Service) -> APIRouter:
 
         return await run_on_memory(query, request, work)
 
-    @router.post("/memory", response_model=Kept)
+    @router.post("/memory", response_model=Kept, openapi_extra=FOR_ALL_KEYS)
     async def add(body: Statement, request: Request) -> Response:
         """Add a standing rule, such as "never show me horror"."""
         return await run_on_memory(body, request, lambda memory: redact_notes(memory.add(body.text), deployment))
 
-    @router.put("/memory/profile", response_model=Entry)
+    @router.put("/memory/profile", response_model=Entry, openapi_extra=FOR_ALL_KEYS)
     async def correct_profile(body: Statement, request: Request) -> Response:
         """Replace the learned profile with the user's own words."""
         return await run_on_memory(body, request, lambda memory: memory.correct_profile(body.text))
 
-    @router.get("/memory/export", response_model=Export)
+    @router.get("/memory/export", response_model=Export, openapi_extra=FOR_ALL_KEYS)
     async def export(query: Annotated[OfUser, Query()], request: Request) -> Response:
         """Everything, as `recgraph memory export` prints it."""
-        name = deployment.resolve_data_name(query.data)  # a folder's memory is kept under its full path
+        name = get_caller(request).resolve_data_name(query.data)  # a folder's memory is kept under its full path
         return await run_on_memory(query, request, lambda memory: memory.export() | {"data": name})
 
-    @router.delete("/memory/{entry}", response_model=dict[str, str], responses={404: {"model": Refusal}})
+    @router.delete(
+        "/memory/{entry:text}",
+        response_model=dict[str, str],
+        responses={404: {"model": Refusal}},
+        openapi_extra=FOR_ALL_KEYS,
+    )
     async def remove(entry: str, query: Annotated[OfUser, Query()], request: Request) -> Response:
         """Remove one entry, by its id."""
 
@@ -70,9 +90,16 @@ def create_router(service: Service) -> APIRouter:
 
         return await run_on_memory(query, request, work)
 
-    @router.delete("/memory", response_model=dict[str, int])
+    @router.delete("/memory", response_model=dict[str, int], openapi_extra=FOR_ALL_KEYS)
     async def forget(query: Annotated[Forgetting, Query()], request: Request) -> Response:
         """Erase all that is kept of the user, and count it."""
-        return await run_on_memory(query, request, lambda memory: memory.forget(query.everywhere))
+        if query.everywhere and get_caller(request).grant:
+            raise HTTPException(403, "A key erases only within its data set. Leave `everywhere` out.")
+        return await erase(query, query.everywhere, request)
+
+    @router.delete("/users/{user:text}", response_model=dict[str, Any], openapi_extra=FOR_ALL_KEYS)
+    async def erase_user(user: str, query: Annotated[OnData, Query()], request: Request) -> Response:
+        """Erase a user from one data set: their events, logged requests, memory and threads."""
+        return await erase(OfUser.model_construct(user=user, data=query.data), False, request)
 
     return router

@@ -26,12 +26,15 @@ def run_server(
     queue=64,
     max_body_bytes=2**21,
     context=None,
+    log_days=None,
+    origins=(),
 ):
     """Yields a client of it, which has the `server`, and the `context` of its memory."""
     context = context or Context(memory=uuid4().hex, cache=False)
     deployment = Deployment(context, data, methods, models)
     with bind_socket("127.0.0.1", 0) as listener:
-        server = Server(Service.from_deployment(deployment, concurrency, queue), listener, token, max_body_bytes)
+        service = Service(deployment, concurrency, queue, log_days)
+        server = Server(service, listener, token, max_body_bytes, origins)
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

@@ -26,6 +26,7 @@ def test_an_answer_is_the_librarys(client, context):
     served = client.post("/recommend", json=ask).json()
     direct = shield.invoke(ask, context=context)
     assert served.pop("usage").keys() == direct.pop("usage").keys()
+    assert served.pop("request_id") != direct.pop("request_id", None)
     assert served == direct and len(direct["items"]) == 4
 
 
@@ -178,9 +179,9 @@ def test_failures_have_their_status_and_show_nothing_of_the_server(home, model_s
         model, known, down, bug = (client.post("/recommend", json=ask) for ask in asks)
         assert client.get("/health").status_code == 200
     assert model.status_code == 502 and "no such model" in model.text and "127.0.0.1" not in model.text
-    assert (known.status_code, known.json()) == (400, {"detail": "[a path on the server] is damaged."})
+    assert (known.status_code, known.json()["detail"]) == (400, "[a path on the server] is damaged.")
     assert down.status_code == 503 and "damaged" not in down.text
-    assert (bug.status_code, bug.json()) == (500, {"detail": "The server failed. Its log has the cause."})
+    assert (bug.status_code, bug.json()["detail"]) == (500, "The server failed. Its log has the cause.")
 
 
 def test_a_fallback_is_noted_without_the_models_address(model_server, capsys):

@@ -110,9 +110,8 @@ def test_too_few_cases_to_learn_from_are_refused(shop, tmp_path, count, target, 
         train_shield_weights(write(tmp_path / "cases.jsonl", *[LIKED_ONE | {"target": target}] * count), shop)
 
 
-@pytest.mark.parametrize("arguments", [(), ("--reset", "--cases", "x")])
-def test_the_command_wants_either_cases_or_a_reset(arguments):
-    assert "Give either --cases FILE" in str(command(*arguments).exception)
+def test_the_command_refuses_cases_with_a_reset():
+    assert "Give either --cases FILE" in str(command("--reset", "--cases", "x").exception)
 
 
 def fitted_for(engine, **changes):
