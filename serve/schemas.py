@@ -200,6 +200,7 @@ class ItemsReport(TypedDict):
 
 class RemovalReport(TypedDict):
     removed: int
+    notes: list[Note]
 
 
 class EventsReport(TypedDict):
@@ -257,6 +258,7 @@ class Export(TypedDict):
     entries: list[Entry]
     logged_requests: NotRequired[list[dict[str, Any]]]
     events: NotRequired[list[dict[str, Any]]]
+    served_requests: NotRequired[list[dict[str, Any]]]
 
 
 class Message(TypedDict):

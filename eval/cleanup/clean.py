@@ -170,4 +170,4 @@ def _load_kept_datasets(home: Path, in_use: set[str], notes: list[Note]) -> Iter
 
 
 def _load_served_dataset(name: str) -> Dataset:
-    return Resources(Context(data=name)).engine.dataset  # BASE
+    return Resources(Context(data=name)).engine.dataset.base

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...core.hashing import hash_bytes
-from ...recsys.catalog.catalog import Catalog, _hash_frame
+from ...recsys.catalog.catalog import Catalog, hash_frame
 from ...recsys.data.dataset import Dataset
 from ...recsys.index_store import Recipe, load_index
 from ...recsys.retrieval.embedding_store import hash_passages
@@ -30,7 +30,7 @@ def _find_column_indexes(catalog: Catalog, recipes: Mapping[Path, Recipe]) -> se
     """Return the indexes of `Catalog.load_or_build_index`, which only a large catalogue stores."""
     if not catalog.is_large:
         return set()
-    digests = {_hash_frame(catalog.frame.select(column)) for column in catalog.frame.columns}
+    digests = {hash_frame(catalog.frame.select(column)) for column in catalog.frame.columns}
     return {
         path
         for path, recipe in recipes.items()

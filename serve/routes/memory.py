@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
+from ...graphs.api.live import erase_user
 from ...graphs.api.memory import Memory
 from ...memory.user import Entry
 from ..access import FOR_ALL_KEYS, get_caller
@@ -31,15 +32,15 @@ def create_router(service: Service) -> APIRouter:
         user = caller.require_user(owner.user)
         return await respond_from_worker(service.memory_workers, lambda: work(Memory(user, context)), request)
 
-    async def erase(owner: OfUser, everywhere: bool, request: Request) -> Response:
+    async def run_erasure(owner: OfUser, request: Request, erase: Callable[[Memory], dict[str, int]]) -> Response:
         caller = get_caller(request)
 
-        def work(memory: Memory) -> Any:
-            counts: dict[str, Any] = memory.forget(everywhere)
+        def work(memory: Memory) -> dict[str, int]:
+            counts = erase(memory)
             service.metrics.count_writes(caller.resolve_data_name(owner.data), "users", {"erased": 1})
             if caller.grant:
                 del counts["replies"]  # the cache is not divided by data set, so its count would tell of the others
-            return redact_notes(counts, deployment)
+            return counts
 
         return await run_on_memory(owner, request, work)
 
@@ -92,14 +93,16 @@ def create_router(service: Service) -> APIRouter:
 
     @router.delete("/memory", response_model=dict[str, int], openapi_extra=FOR_ALL_KEYS)
     async def forget(query: Annotated[Forgetting, Query()], request: Request) -> Response:
-        """Erase all that is kept of the user, and count it."""
+        """Erase the user's memory, threads and logged requests, and count them. Their events stay."""
         if query.everywhere and get_caller(request).grant:
             raise HTTPException(403, "A key erases only within its data set. Leave `everywhere` out.")
-        return await erase(query, query.everywhere, request)
+        return await run_erasure(query, request, lambda memory: memory.forget(query.everywhere))
 
-    @router.delete("/users/{user:text}", response_model=dict[str, Any], openapi_extra=FOR_ALL_KEYS)
-    async def erase_user(user: str, query: Annotated[OnData, Query()], request: Request) -> Response:
+    @router.delete("/users/{user:text}", response_model=dict[str, int], openapi_extra=FOR_ALL_KEYS)
+    async def erase_whole_user(user: str, query: Annotated[OnData, Query()], request: Request) -> Response:
         """Erase a user from one data set: their events, logged requests, memory and threads."""
-        return await erase(OfUser.model_construct(user=user, data=query.data), False, request)
+        data = get_caller(request).resolve_data(query.data)
+        owner = OfUser.model_construct(user=user, data=query.data)
+        return await run_erasure(owner, request, lambda memory: erase_user(data, memory.user))
 
     return router

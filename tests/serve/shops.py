@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from recgraph.graphs import import_data
+from recgraph.graphs import Context, import_data
 from tests.serve.servers import run_server
 
 TOKEN = "a-token-for-tests"
@@ -31,7 +31,7 @@ def bearer(key):
 def run_shops(**options):
     """Yields a client that sends the token. Its `other` data set is the server's default, and `shop` the second."""
     other, shop = import_shop(), import_shop()
-    with run_server([other, shop], token=TOKEN, **options) as client:
+    with run_server([other, shop], token=TOKEN, context=Context(cache=False), **options) as client:
         client.headers.update(bearer(TOKEN))
         client.other, client.shop = other, shop
         yield client
