@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -13,15 +14,18 @@ from uuid import uuid4
 from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
+from ...core.files import file_lock
 from ...core.leases import list_in_use
 from ...core.notes import Note, note
 from ...core.settings import read_settings
 from ...core.sql import open_live_database
 from ...graphs.context import Context
 from ...graphs.runtime.resources import NO_DATA, Resources
+from ...recsys.catalog.policy import Policy
 from ...recsys.data.dataset import Dataset
 from ...recsys.data.import_store import ImportStore
 from ...recsys.data.info import list_datasets
+from ...recsys.data.live.journal import Journal
 from ...recsys.data.served_requests import SECONDS_PER_DAY, ServedRequests
 from ...recsys.index_store import Recipe, read_recipe
 from ..store.run_folder import MANIFEST_FILE
@@ -129,6 +133,7 @@ def _drop_needed_indexes(paths: list[Path], home: Path, in_use: set[str], notes:
     """Return those of the indexes that no named data set, kept version or data set in use needs."""
     if not paths:
         return []
+    _wait_for_imports(home)
     recipes: dict[Path, Recipe] = {}
     for path in (home / "indexes").glob("*.safetensors"):
         with suppress(RecgraphError, OSError):  # whose it is can't be told, so it stays
@@ -151,23 +156,37 @@ def _find_manifest_indexes(home: Path, recipes: Mapping[Path, Recipe]) -> set[Pa
 
 
 def _load_kept_datasets(home: Path, in_use: set[str], notes: list[Note]) -> Iterator[Dataset]:
-    """Yield every data set whose indexes stay, as requests see it and as it is stored."""
+    """Yield the versions of every data set whose indexes stay."""
     names = [entry["name"] for entry in list_datasets() if entry.get("downloaded", True)]
     for name in names:
-        yield _load_served_dataset(name)
-        if store := ImportStore.find(home, name):
-            yield store.read().dataset
-            if store.read_manifest().get("previous"):
-                yield store.read(previous=True).dataset
-    other_names = {read_settings().data, *in_use} - {*names, NO_DATA}
-    for name in sorted(other_names):
+        yield from _load_versions(name)
+    for name in sorted({read_settings().data, *in_use} - {*names, NO_DATA}):
         if (Path(name) / MANIFEST_FILE).exists():  # a run is marked too, and is no data set
             continue
         try:
-            yield _load_served_dataset(name)
+            yield from _load_versions(name)
         except RecgraphError as error:
             notes.append(note("not_checked", f"Only their age protects the indexes of {name}. {error}"))
 
 
-def _load_served_dataset(name: str) -> Dataset:
-    return Resources(Context(data=name)).engine.dataset.base
+def _load_versions(name: str) -> Iterator[Dataset]:
+    """Yield a data set's stored versions, each with and without the policy's private columns.
+
+    No engine is asked for them, since that may start a fold.
+    """
+    resources = Resources(Context(data=name))
+    source = resources.source
+    versions = [source.load()]
+    if source.store and source.store.read_manifest().get("previous"):
+        versions.append(source.store.read(previous=True).dataset)
+    yield from versions
+    entry = Journal(open_live_database(resources.settings), source.name).find_latest("policy", "policy")
+    if entry and (private := Policy.model_validate(entry.body).private):
+        yield from (replace(version, catalog=version.catalog.drop_columns(private)) for version in versions)
+
+
+def _wait_for_imports(home: Path) -> None:
+    """Wait for the imports and folds that are under way, which build indexes before any manifest names them."""
+    for lock_file in home.glob("data/.*.lock"):
+        with file_lock(lock_file.with_suffix("")):
+            pass

@@ -13,6 +13,8 @@ from recgraph.cli.app import app
 from recgraph.core.leases import list_in_use, mark_in_use
 from recgraph.eval import clean
 from recgraph.graphs import Context, import_data, restore_data, shield
+from recgraph.graphs.api.policy import set_policy
+from recgraph.recsys.catalog import catalog
 
 SPLIT = "splits/0123456789abcdef"
 RUN = "runs/next-item-0123abcd-1"
@@ -90,6 +92,16 @@ def test_the_current_and_the_kept_version_keep_their_indexes(folder):
     restore_data("shop")
     use("shop")
     assert list_indexes(folder) == indexes[1] | indexes[2]
+
+
+def test_a_large_catalogue_with_a_private_column_keeps_its_indexes(folder, monkeypatch):
+    monkeypatch.setattr(catalog, "LARGE_CATALOG_SIZE", 2)
+    items, interactions = make_tables(0)
+    import_data("shop", items.with_columns(supplier=pl.Series(["Acme", "Acme", "Bolt"])), interactions)
+    set_policy("shop", {"private": ["supplier"]})
+    use("shop")
+    assert any(path.name.startswith("lexical-") for path in list_indexes(folder))
+    assert clean(0)["removed"] == []
 
 
 def test_what_a_running_process_uses_stays_at_any_age(folder, tmp_path):
