@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -173,7 +174,11 @@ def _build_traffic_examples(
         with hide_targets(held_out, resources) as context:
             fold_log = build_fold_log(logged, folds, fold, Resources(context).engine)
             examples += build_training_examples(sampled, context, [fold] * len(sampled), {fold: fold_log})
-    return examples
+    # A user who did nothing but choose is new to the copy, which is no fault in the cases.
+    return [
+        replace(example, notes=[case_note for case_note in example.notes if case_note["code"] != "new_user"])
+        for example in examples
+    ]
 
 
 def _install_log(cases: list[LoggedCase], weights: LogWeights, resources: Resources) -> dict[str, Any]:
