@@ -56,7 +56,8 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     key_store = KeyStore(open_live_database(read_settings()), token)
-    routers = [module.create_router(service) for module in (recommend, chat, memory, items)]
+    # Routes are tried in order, and events come most often.
+    routers = [module.create_router(service) for module in (items, recommend, chat, memory)]
     routers.append(keys.create_router(service, key_store))
     for router in routers:
         app.include_router(router)

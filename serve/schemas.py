@@ -161,10 +161,10 @@ class UserEvent(TypedDict, total=False):
     user: str | None
     item: str
     event: str
-    time: StrictInt | StrictFloat | str | None
+    time: Any
     request_id: str | None
     order: str | None
-    rating: StrictInt | StrictFloat | str | None
+    rating: Any
     text: str | None
 
 

@@ -64,6 +64,15 @@ def create_router(service: Service) -> APIRouter:
 
         return await respond_from_worker(service.lookup_workers, work, request)
 
+    @router.post("/events", response_model=EventsReport, openapi_extra=FOR_ALL_KEYS)
+    async def append_events(body: EventBatch, query: DataQuery, request: Request) -> Response:
+        """Append events. A repeated delivery counts once, and a batch with a bad row changes nothing."""
+        caller = get_caller(request)
+        events: list[Any] = body.events
+        if caller.is_user:
+            events = [{**event, "user": caller.resolve_user(event.get("user"))} for event in body.events]
+        return await write(request, choose_data(body, query), "events", lambda data: add_events(data, events))
+
     @router.patch("/items", response_model=ItemsReport)
     async def upsert(body: ItemBatch, query: DataQuery, request: Request) -> Response:
         """Add items, or change only the columns given. A batch with a bad row changes nothing."""
@@ -96,15 +105,6 @@ def create_router(service: Service) -> APIRouter:
     async def remove_item(item: str, query: DataQuery, request: Request) -> Response:
         """Remove one item. If it is gone already, `removed` is 0."""
         return await write(request, query.data, "items", lambda data: remove_items(data, [item]))
-
-    @router.post("/events", response_model=EventsReport, openapi_extra=FOR_ALL_KEYS)
-    async def append_events(body: EventBatch, query: DataQuery, request: Request) -> Response:
-        """Append events. A repeated delivery counts once, and a batch with a bad row changes nothing."""
-        caller = get_caller(request)
-        events: list[Any] = body.events
-        if caller.is_user:
-            events = [{**event, "user": caller.resolve_user(event.get("user"))} for event in body.events]
-        return await write(request, choose_data(body, query), "events", lambda data: add_events(data, events))
 
     @router.get("/policy", response_model=Policy)
     async def show_policy(query: DataQuery, request: Request) -> Response:
