@@ -15,6 +15,7 @@ from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError, format_choices
+from ..core.leases import mark_in_use
 from ..graphs import registry
 from ..graphs.context import Context
 from ..graphs.runtime.options import check_options
@@ -135,6 +136,7 @@ def _build_tools(context: Context) -> dict[str, _Tool]:
     resources = Resources(context)
     resources.check_model()
     check_options(context.options)
+    mark_in_use(resources.settings.home, resources.source.name)
 
     def call_shield(request: Wish) -> dict[str, Any]:
         return registry.method("shield").invoke(request.to_graph_input(), context=context)

@@ -15,6 +15,7 @@ from recgraph.eval import clean
 from recgraph.graphs import Context, import_data, restore_data, shield
 from recgraph.graphs.api.policy import set_policy
 from recgraph.recsys.catalog import catalog
+from recgraph.serve.deployment import Deployment
 
 SPLIT = "splits/0123456789abcdef"
 RUN = "runs/next-item-0123abcd-1"
@@ -108,9 +109,11 @@ def test_what_a_running_process_uses_stays_at_any_age(folder, tmp_path):
     use_folder(tmp_path / "served", 1)
     served_indexes = list_indexes(folder)
     use_folder(tmp_path / "idle", 2)
+    all_indexes = list_indexes(folder)
     write(folder, f"{RUN}/run.json")
-    for path in (tmp_path / "served", folder / RUN):
-        mark_in_use(folder, str(path))
+    Deployment(Context(), [str(tmp_path / "served")], models=["none"]).warm_up(print)
+    served_indexes |= list_indexes(folder) - all_indexes
+    mark_in_use(folder, str(folder / RUN))
     assert {removal["kind"] for removal in clean(0)["removed"]} == {"index"}
     assert list_indexes(folder) == served_indexes
 

@@ -95,27 +95,27 @@ def test_no_route_lets_a_user_key_name_another_user(shops):
 
 
 def test_a_user_key_supplies_its_data_and_its_user(shops):
-    key = make_key(shops, "cy")
+    key = make_key(shops, "kit")
     shops.post("/feedback", json={"item": "1", "liked": False}, headers=key)
     shops.post("/events", json={"events": [{"item": "2", "event": "purchase"}]}, headers=key)
     assert {item["id"] for item in shops.post("/recommend", json={}, headers=key).json()["items"]} == {"3", "4"}
-    assert len(shops.get("/memory", params={"user": "cy", "data": shops.shop}).json()) == 1
+    assert len(shops.get("/memory", params={"user": "kit", "data": shops.shop}).json()) == 1
     assert shops.get("/choices", headers=key).json()["data"] == [shops.shop]
 
 
 def test_erasing_stays_within_the_keys_data(shops):
     key = make_key(shops)
     for data in (shops.shop, shops.other):
-        shops.post("/feedback", json={"user": "di", "item": "1", "liked": True, "data": data})
-    assert shops.delete("/memory", params={"user": "di", "everywhere": True}, headers=key).status_code == 403
-    assert shops.delete("/users/di", headers=key).json()["entries"] == 1
-    assert len(shops.get("/memory", params={"user": "di", "data": shops.other}).json()) == 1
+        shops.post("/feedback", json={"user": "dee", "item": "1", "liked": True, "data": data})
+    assert shops.delete("/memory", params={"user": "dee", "everywhere": True}, headers=key).status_code == 403
+    assert shops.delete("/users/dee", headers=key).json()["entries"] == 1
+    assert len(shops.get("/memory", params={"user": "dee", "data": shops.other}).json()) == 1
 
 
 def test_a_thread_on_other_data_is_out_of_a_keys_reach_and_its_data_unnamed(shops):
-    thread = {"user": "ed", "thread": "elsewhere"}
+    thread = {"user": "eli", "thread": "elsewhere"}
     list(parse_events(shops.post("/chat", json=thread | {"message": "tea"}).iter_lines()))
-    key = make_key(shops, "ed")
+    key = make_key(shops, "eli")
     responses = [shops.request(method, "/chat", params=thread, headers=key) for method in ("GET", "DELETE")]
     responses.append(shops.post("/chat", json=thread | {"message": "more"}, headers=key))
     assert [(response.status_code, shops.other in response.text) for response in responses] == [(403, False)] * 3
@@ -150,7 +150,7 @@ def test_a_key_that_is_altered_or_of_another_token_is_refused(shops, monkeypatch
 def test_revoking_counts_at_once_and_ends_only_what_it_names(database):
     with run_server(token=TOKEN) as client:
         first, second = keys.create_key("demo", label="back end"), keys.create_key("demo")
-        issued = client.post("/keys", json={"user": "cy"}, headers=bearer(first["key"])).json()["key"]
+        issued = client.post("/keys", json={"user": "kit"}, headers=bearer(first["key"])).json()["key"]
         ann, bob = (keys.create_key("demo", user)["key"] for user in ("ann", "bob"))
         held = [first["key"], issued, second["key"], ann, bob]
         assert [status(client, key) for key in held] == [200] * 5

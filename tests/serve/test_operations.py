@@ -55,12 +55,12 @@ def test_nothing_is_logged_unless_asked_for(client):
 
 def test_a_request_is_logged_with_what_was_shown_until_its_user_is_erased(database):
     with run_shops(log_days=1) as client:
-        ask = {"user": "ann", "request": "tea\0", "k": 2}
+        ask = {"user": "ida", "request": "tea\0", "k": 2}
         answer = client.post("/recommend", json=ask).json()
         client.post("/recommend", json=ask | {"data": client.shop})
         (logged,) = open_log().read(client.other)
         assert (logged["request_id"], logged["input"], logged["shown"]) == (answer["request_id"], ask, get_ids(answer))
-        client.delete("/users/ann")
+        client.delete("/users/ida")
         assert [len(list(open_log().read(data))) for data in (client.other, client.shop)] == [0, 1]
 
 
@@ -75,9 +75,9 @@ def test_erasing_a_thread_erases_its_logged_turns():
 def test_requests_that_run_or_wait_do_not_log_a_user_who_is_erased_meanwhile(database):
     gate = Gate()
     with run_shops(methods=[register_callback(gate)], log_days=1) as client, ThreadPoolExecutor() as pool:
-        answers = [pool.submit(client.post, "/recommend", json={"user": "ann"}) for _ in range(2)]
+        answers = [pool.submit(client.post, "/recommend", json={"user": "ida"}) for _ in range(2)]
         wait_until(lambda: read_load(client) == (1, 1))
-        client.delete("/users/ann")
+        client.delete("/users/ida")
         gate.open.set()
         assert [answer.result().status_code for answer in answers] == [200, 200]
         assert list(open_log().read(client.other)) == []
@@ -85,12 +85,12 @@ def test_requests_that_run_or_wait_do_not_log_a_user_who_is_erased_meanwhile(dat
 
 def test_a_logged_request_expires(database, monkeypatch):
     context = Context(data=import_shop())
-    _, kept = (invoke_and_log(popular, {"user": "ann"}, context, keep_days) for keep_days in (1, 3))
+    _, kept = (invoke_and_log(popular, {"user": "ida"}, context, keep_days) for keep_days in (1, 3))
     in_two_days = served_requests.time.time() + 2 * 86_400
     monkeypatch.setattr(served_requests.time, "time", lambda: in_two_days)
     assert [request["request_id"] for request in open_log().read(context.data)] == [kept["request_id"]]
     open_log().remove_expired()
-    assert len(open_log().read_of_user(context.data, "ann")) == 1
+    assert len(open_log().read_of_user(context.data, "ida")) == 1
 
 
 @pytest.mark.parametrize("keep_days", [0, float("nan"), float("inf")])

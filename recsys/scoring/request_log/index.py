@@ -4,7 +4,7 @@ A case is addressed by its position, the latest first, so that ties go to recent
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -213,7 +213,7 @@ class _CaseLookup:
         return np.log((self._size + 2) / (case_counts + 1))
 
 
-def _find_rows(ids: Sequence[str], rows_by_id: dict[str, int]) -> list[int]:
+def _find_rows(ids: Sequence[str], rows_by_id: Mapping[str, int]) -> list[int]:
     return [rows_by_id[item] for item in ids if item in rows_by_id]
 
 

@@ -24,26 +24,26 @@ def visit(shop, inputs, *events):
 
 
 def test_a_case_is_a_request_with_what_its_own_user_chose_and_kept(shop):
-    visit(shop, {"request": "tea", "user": "ann"}, ("ann", "1", "impression"), ("ann", "2", "click"))
-    visit(shop, {"request": "only shown", "user": "bob"}, ("bob", "1", "impression"))
+    visit(shop, {"request": "tea", "user": "ida"}, ("ida", "1", "impression"), ("ida", "2", "click"))
+    visit(shop, {"request": "only shown", "user": "joe"}, ("joe", "1", "impression"))
     visit(shop, {"request": "not theirs", "user": "cy"}, ("di", "1", "click"))
     visit(shop, {"request": "regretted", "user": "ed"}, ("ed", "1", "click"), ("ed", "1", "dislike"))
     visit(shop, {"request": "sorted", "user": "flo", "sort": [{"field": "price"}]}, ("flo", "1", "click"))
     visit(shop, {"request": "anonymous"}, ("gil", "3", "purchase"))
     cases, _ = read_traffic_cases(Resources(shop))
     assert [(case.ask["request"], case.user, case.targets) for case in cases] == [
-        ("tea", "ann", ["2"]),
+        ("tea", "ida", ["2"]),
         ("anonymous", "gil", ["3"]),
     ]
 
 
 def test_a_case_is_run_on_data_that_lacks_its_choice(shop):
-    add_events(shop.data, [{"user": "ann", "item": "1", "event": "purchase"}])
-    visit(shop, {"user": "ann"}, ("ann", "2", "click"))
-    add_events(shop.data, [{"user": "ann", "item": "2", "event": "purchase"}])
+    add_events(shop.data, [{"user": "ida", "item": "1", "event": "purchase"}])
+    visit(shop, {"user": "ida"}, ("ida", "2", "click"))
+    add_events(shop.data, [{"user": "ida", "item": "2", "event": "purchase"}])
     resources = Resources(shop)
     with hide_targets(read_traffic_cases(resources)[0], resources) as context:
-        assert Resources(context).engine.dataset.interactions.history("ann").rows == [0]
+        assert Resources(context).engine.dataset.interactions.history("ida").rows == [0]
 
 
 def test_the_shop_learns_from_its_traffic_and_can_still_erase_a_user(shop):
@@ -61,6 +61,6 @@ def test_the_shop_learns_from_its_traffic_and_can_still_erase_a_user(shop):
 def test_too_little_traffic_is_refused_with_the_remedy(shop):
     with pytest.raises(RecgraphError, match="--log-requests"):
         train_shield_weights(None, shop)
-    visit(shop, {"user": "ann"}, ("ann", "2", "click"))
+    visit(shop, {"user": "ida"}, ("ida", "2", "click"))
     with pytest.raises(RecgraphError, match="1 of the 1 logged requests"):
         train_shield_weights(None, shop)
