@@ -14,8 +14,10 @@ from ..graphs.registry import TRAINABLE_AGENTS
 from . import (
     audit,
     chat,
+    clean,
     data,
     evaluate,
+    keys,
     live,
     memory,
     models,
@@ -65,6 +67,8 @@ app.command()(simulate.simulate)
 app.command()(report.report)
 app.command()(serve.serve)
 app.command()(serve.mcp)
+app.add_typer(keys.app, name="keys")
+app.command()(clean.clean)
 
 
 def main() -> None:
