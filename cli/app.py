@@ -22,6 +22,7 @@ from . import (
     memory,
     models,
     move,
+    policy,
     recommend,
     report,
     serve,
@@ -53,6 +54,7 @@ app.add_typer(data.app, name="data")
 app.add_typer(live.items_app, name="items")
 app.add_typer(live.events_app, name="events")
 app.add_typer(live.users_app, name="users")
+app.add_typer(policy.app, name="policy")
 train_app = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
 train_app.command()(train_sasrec.sasrec)
 train_app.command()(train_narm.narm)

@@ -30,6 +30,9 @@ class SqlDatabase(Protocol):
     is_shared: bool
     """Whether servers with other home folders may use it too."""
 
+    def __hash__(self) -> int:
+        """Hash by identity, so that caches can be keyed on it."""
+
     def execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         """Run one statement, which commits by itself, and return its rows, if any."""
 

@@ -22,6 +22,7 @@ from .registry import load_exported_graph as _load_exported_graph
 from .registry import method, register_method
 
 if TYPE_CHECKING:
+    from ..recsys.catalog.policy import Policy
     from ..recsys.data.importer import import_data, restore_data
     from ..recsys.data.info import data_info
     from ..recsys.data.io.history import read_history
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
     from .api.fold import fold_data
     from .api.live import add_events, erase_user, get_item, remove_items, upsert_items
     from .api.memory import Memory
+    from .api.policy import get_policy, set_policy
+    from .api.related import bought_together, similar_items
+    from .api.request_log import invoke_and_log
     from .context import Context
     from .methods.afl import graph as afl
     from .methods.agentcf import graph as agentcf
@@ -59,12 +63,14 @@ __all__ = [
     "Context",
     "Memory",
     "ModelError",
+    "Policy",
     "RecgraphError",
     "add_events",
     "afl",
     "agentcf",
     "autoconcierge",
     "bm25",
+    "bought_together",
     "catalog_tools",
     "chat",
     "core",
@@ -75,12 +81,14 @@ __all__ = [
     "erase_user",
     "fold_data",
     "get_item",
+    "get_policy",
     "i2agent",
     "iagent",
     "igd",
     "import_data",
     "interecagent",
     "interecagent_chat",
+    "invoke_and_log",
     "itemknn",
     "kgla",
     "llmrank",
@@ -102,7 +110,9 @@ __all__ = [
     "restore_data",
     "sasrec",
     "search",
+    "set_policy",
     "shield",
+    "similar_items",
     "toolrec",
     "upsert_items",
 ]
@@ -110,10 +120,14 @@ _MODULES = {
     "Chat": ".api.chat",
     "Context": ".context",
     "Memory": ".api.memory",
+    "Policy": "..recsys.catalog.policy",
+    **dict.fromkeys(["get_policy", "set_policy"], ".api.policy"),
+    **dict.fromkeys(["bought_together", "similar_items"], ".api.related"),
     "data_info": "..recsys.data.info",
     "fold_data": ".api.fold",
     **dict.fromkeys(["add_events", "erase_user", "get_item", "remove_items", "upsert_items"], ".api.live"),
     "import_data": "..recsys.data.importer",
+    "invoke_and_log": ".api.request_log",
     "read_candidates": ".api.candidates",
     "read_history": "..recsys.data.io.history",
     "restore_data": "..recsys.data.importer",

@@ -95,6 +95,8 @@ class Recommendations(TypedDict):
     constraints: list[Constraint]
     notes: Annotated[list[Note], operator.add]
     usage: Annotated[Usage, add_usage]
+    request_id: str
+    """Names this answer, for the events that follow from it. It is random, whatever the seed."""
 
 
 class Answer(Recommendations):

@@ -23,7 +23,7 @@ from ..runtime.resources import Resources
 ChatEvent = dict[str, Any]
 """An event of `Chat.stream`. Its key "event" is "step", "text" or "done"."""
 _THREAD_NAME = re.compile(r"[\w.:@-]{1,100}")
-_DONE_EVENT_KEYS = ("items", "constraints", "notes", "usage", "question")
+_DONE_EVENT_KEYS = ("items", "constraints", "notes", "usage", "request_id", "question")
 _MAX_OPENING_LENGTH = 60
 
 
@@ -99,7 +99,7 @@ class Chat:
         Yields:
             `{"event": "step", "name"}` as each node starts, and `{"event": "text", "text"}` for each piece of the
             reply; the pieces add up to it. Last, once the turn is saved, comes `{"event": "done", "reply", "thread",
-            "items", "constraints", "notes", "usage", "question"}`.
+            "items", "constraints", "notes", "usage", "request_id", "question"}`.
 
         Raises:
             RecgraphError: If the message is invalid, or the thread is another user's or about another data set.

@@ -3,14 +3,15 @@
 Each is stored before it returns, and counts in the next request of every server that shares the store.
 """
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
+from ...core.errors import RecgraphError
 from ...core.notes import note
 from ...core.text import join_words, truncate
 from ...recsys.data.dataset import Dataset
 from ...recsys.data.live.erasure import erase_from_splits, erase_from_versions
-from ...recsys.data.live.event_writes import EventBatch, check_events, read_events
+from ...recsys.data.live.event_writes import check_events, read_events
 from ...recsys.data.live.item_writes import ItemBatch, check_items, check_removals, read_items
 from ...recsys.data.live.journal import Entry, hash_user
 from ..context import Context
@@ -113,17 +114,36 @@ def add_events(data: str, events: Any) -> dict[str, Any]:
     Raises:
         RecgraphError: If a row is bad, which it names; or if there is no such data set.
     """
+    (report,) = add_event_batches(data, [events])
+    if isinstance(report, RecgraphError):
+        raise report
+    return report
+
+
+def add_event_batches(data: str, batches: Sequence[Any]) -> list[dict[str, Any] | RecgraphError]:
+    """Store several callers' events in one transaction, and return each one's report, or its own error."""
     live = Resources(Context(data=data)).live_data
-    rows = read_events(events, live.get_options("interactions"))
-    batch = EventBatch()
+    options = live.get_options("interactions")
+    reports: list[dict[str, Any] | RecgraphError] = []
+    batches = [list(events) if isinstance(events, Iterator) else events for events in batches]  # a retry reads again
 
     def build_entries(dataset: Dataset) -> list[Entry]:
-        nonlocal batch
-        batch = check_events(rows, dataset, live.events, live.event_weights)
-        return batch.entries
+        reports.clear()
+        entries: list[Entry] = []
+        identities: set[Hashable] = set()
+        for events in batches:
+            try:
+                batch = check_events(read_events(events, options), dataset, live.events, live.event_weights, identities)
+            except RecgraphError as error:
+                reports.append(error)
+                continue
+            entries += batch.entries
+            identities |= batch.identities
+            reports.append({"added": len(batch.entries), "repeated": batch.repeated_count, "notes": batch.notes})
+        return entries
 
     live.write(build_entries)
-    return {"added": len(batch.entries), "repeated": batch.repeated_count, "notes": batch.notes}
+    return reports
 
 
 def erase_user(data: str, user: str) -> dict[str, int]:

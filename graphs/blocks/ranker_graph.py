@@ -7,6 +7,7 @@ from ...core.errors import RecgraphError
 from ...recsys.rankers.custom import CustomRanker, TrainableRanker
 from ...recsys.retrieval.topk import top_k_rows
 from ...recsys.scoring.baselines import keyed_rng
+from ..nodes.page import count_items_to_rank
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph, State
 from .builder import compile_single_step
@@ -41,8 +42,9 @@ def build_ranker_graph(name: str, ranker_class: Callable[[], TrainableRanker]) -
         scores = engine.pad_for_external_items(ranker.scores(run.query.sequence))
         # Ties are shuffled as the baselines' are, so that a ranker that knows nothing gets chance.
         shuffle = keyed_rng(run.context.seed).permutation(len(engine))
-        rows = shuffle[top_k_rows(scores[shuffle], run.allowed[shuffle], state["ask"]["k"])]
+        rows = shuffle[top_k_rows(scores[shuffle], run.allowed[shuffle], count_items_to_rank(state, run))]
         ids = engine.ids(rows)
-        return {"slate": ids, "scores": scores[rows].tolist(), "reasons": dict.fromkeys(ids, f"Ranked by {name}.")}
+        reasons = dict.fromkeys(ids, f"Ranked by {name}.")
+        return {"slate": ids, "scores": scores[rows].tolist(), "reasons": reasons, "relevance": "none"}
 
     return compile_single_step(name, score)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from typing import Any
+from uuid import uuid4
 
 from langgraph.runtime import Runtime
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -67,6 +68,7 @@ def initialize_state(inputs: Request, run: Run) -> Update:
     report = {name: {"__overwrite__": value} for name, value in run.report().items()}
     return {
         "ask": resolved,
+        "request_id": uuid4().hex,
         "items": [],
         "slate": [],
         "scores": [],

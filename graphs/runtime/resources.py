@@ -320,6 +320,11 @@ class Resources:
         return self.model_name != "none"
 
     @property
+    def is_evaluation(self) -> bool:
+        """Whether the run is a case of an evaluation, in which every item of the history counts as seen."""
+        return self.context.memory in _isolated_resources
+
+    @property
     def allows_fallback(self) -> bool:
         """Whether a step may go on without a model that fails.
 

@@ -52,12 +52,14 @@ class LiveEvent(NamedTuple):
 
 @dataclass(frozen=True)
 class UserHistory:
-    """One user's interactions, oldest first, as three lists of the same length."""
+    """One user's interactions, oldest first, as lists of the same length."""
 
     rows: list[int]
     reviews: list[str | None]
     opinions: list[int]
     """1 for a like, -1 for a dislike, 0 for a middling rating or an event of little weight."""
+    weights: list[float]
+    """Each event's weight, which is 1 where the data names no events."""
 
 
 class Interactions:
@@ -86,6 +88,16 @@ class Interactions:
     def live_events(self) -> list[LiveEvent]:
         """The events that have arrived since the data was stored."""
         return []
+
+    @property
+    def dropped_events(self) -> list[int]:
+        """The positions in `base` of the events that have been erased or undone since."""
+        return []
+
+    @property
+    def is_like(self) -> np.ndarray:
+        """For each event of `source_frame`, whether it speaks for its item."""
+        return self._event_opinions > 0
 
     def find_live_co_likes(self, row: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows that live events have liked along with a row, with repeats, and the weight of each."""
@@ -193,15 +205,21 @@ class Interactions:
     def history(self, user: str | None) -> UserHistory:
         """Return a user's interactions, oldest first. An unknown user, or None, has none."""
         events = self._find_events(user)
-        weights = None if self._event_weights is None else self._event_weights[events]
+        weights = self._read_weights(events)
         return build_history(self._event_rows[events], self.read_reviews(events), self._event_opinions[events], weights)
 
     def read_events(self, user: str) -> tuple[np.ndarray, ...]:
         """Return the positions, rows, times, weights and opinions of a user's events, oldest first."""
         events = self._find_events(user)
-        weights = np.ones(len(events)) if self._event_weights is None else self._event_weights[events].astype(float)
+        weights = self._read_weights(events)
         rows = self._event_rows[events].astype(int)
         return events, rows, self._event_times[events], weights, self._event_opinions[events]
+
+    def _read_weights(self, events: np.ndarray) -> np.ndarray:
+        if "weight" not in self.source_frame:
+            return np.ones(len(events))
+        weights = self._lazy("weights", lambda: self.source_frame["weight"].fill_null(1).to_numpy())
+        return weights[events].astype(float)
 
     def read_reviews(self, events: np.ndarray) -> list[str | None]:
         """Return the texts of the events at these positions."""
@@ -291,15 +309,14 @@ class Interactions:
 
 
 def build_history(
-    rows: np.ndarray, reviews: list[str | None], opinions: np.ndarray, weights: np.ndarray | None
+    rows: np.ndarray, reviews: list[str | None], opinions: np.ndarray, weights: np.ndarray
 ) -> UserHistory:
     """Return one user's events as a history, in which an item is liked only as `MIN_LIKE_WEIGHT_SHARE` says."""
-    if weights is not None:
-        is_like = opinions > 0
-        like_weights = weights * is_like
-        strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)]
-        opinions = np.where(is_like & ~np.isin(rows, strong_rows), 0, opinions)
-    return UserHistory(rows.tolist(), reviews, opinions.tolist())
+    is_like = opinions > 0
+    like_weights = weights * is_like
+    strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)]
+    opinions = np.where(is_like & ~np.isin(rows, strong_rows), 0, opinions)
+    return UserHistory(rows.tolist(), reviews, opinions.tolist(), weights.tolist())
 
 
 def compute_decay(times: Any, now: float, half_life: float) -> np.ndarray:

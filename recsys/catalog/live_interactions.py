@@ -41,6 +41,11 @@ class LiveInteractions(Interactions):
         numbered = enumerate(self._log.events[: self._event_count], len(self.base))
         return [event for number, event in numbered if event and number not in self._log.dropped]
 
+    @property
+    def dropped_events(self) -> list[int]:
+        """The positions in `base` of the events that have been erased or undone since."""
+        return [number for number in list(self._log.dropped) if number < len(self.base)]
+
     def __len__(self) -> int:
         return len(self.base) + self._event_count - len(self._log.dropped)
 

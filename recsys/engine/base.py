@@ -13,9 +13,11 @@ from ...core.cache import LazyValues, LRUCache
 from ...core.neural.encoder import Encoder
 from ...core.neural.nli import Verifier
 from ...core.sql import SqlDatabase
+from ..catalog.catalog import Catalog
 from ..catalog.edit_log import STATUS
 from ..catalog.facets import FacetVectors
 from ..catalog.item_view import ItemView
+from ..catalog.policy import Policy
 from ..data.dataset import Dataset
 from ..grammar.vocabulary import Vocabulary
 from ..igd.registry import IgdRegistry
@@ -135,6 +137,16 @@ class Engine(ItemView):
         self.find_similar([0], allowed, 1)
         self.rank([0], allowed, 1)
         self.dataset.interactions.history("")
+
+    @property
+    def policy(self) -> Policy:
+        """The owner's policy, which `allowed_mask` enforces."""
+        return self.dataset.policy
+
+    @property
+    def full_catalog(self) -> Catalog:
+        """The catalogue with the policy's private columns, which nothing but the policy may read."""
+        return self.dataset.full_catalog
 
     def passages(self, rows: Iterable[int]) -> list[str]:
         """Return the text that search reads of each of these rows, as `format_passage` writes it."""

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from ...core.text import truncate
-from ...graphs.api.live import add_events, get_item, remove_items, upsert_items
+from ...graphs.api.live import get_item, remove_items, upsert_items
 from ...graphs.api.policy import get_policy, set_policy
 from ...graphs.api.related import bought_together, similar_items
 from ...recsys.catalog.filters import parse_filter
 from ...recsys.catalog.policy import Policy
 from ..access import FOR_ALL_KEYS, Caller, get_caller
-from ..responses import redact_notes
+from ..event_groups import EventGroups
+from ..responses import json_response, redact_notes
 from ..schemas import (
     Answer,
     EventBatch,
@@ -35,16 +36,15 @@ _NOT_FOUND: Any = {404: {"model": Refusal, "description": "There is no such item
 def create_router(service: Service) -> APIRouter:
     """Return the routes that read and write items, list related ones, append events, and read and set the policy."""
     router = create_base_router()
+    event_groups = EventGroups(service.write_workers)
 
-    async def write(
-        request: Request, data: str | None, kind: str, work: Callable[[str], Mapping[str, Any]]
-    ) -> Response:
+    async def write(request: Request, data: str | None, work: Callable[[str], Mapping[str, Any]]) -> Response:
         caller = get_caller(request)
         name = caller.resolve_data_name(data)
 
         def write_and_count() -> Any:
             report = work(caller.resolve_data(name))
-            service.metrics.count_writes(name, kind, report)
+            service.metrics.count_writes(name, "items", report)
             return redact_notes(report, service.deployment)
 
         return await respond_after_write(service.write_workers, write_and_count)
@@ -71,17 +71,20 @@ def create_router(service: Service) -> APIRouter:
         events: list[Any] = body.events
         if caller.is_user:
             events = [{**event, "user": caller.resolve_user(event.get("user"))} for event in body.events]
-        return await write(request, choose_data(body, query), "events", lambda data: add_events(data, events))
+        name = caller.resolve_data_name(choose_data(body, query))
+        report = await event_groups.add(caller.resolve_data(name), events)
+        service.metrics.count_writes(name, "events", report)
+        return json_response(redact_notes(report, service.deployment))
 
     @router.patch("/items", response_model=ItemsReport)
     async def upsert(body: ItemBatch, query: DataQuery, request: Request) -> Response:
         """Add items, or change only the columns given. A batch with a bad row changes nothing."""
-        return await write(request, choose_data(body, query), "items", lambda data: upsert_items(data, body.items))
+        return await write(request, choose_data(body, query), lambda data: upsert_items(data, body.items))
 
     @router.delete("/items", response_model=RemovalReport)
     async def remove_many(body: ItemIds, query: DataQuery, request: Request) -> Response:
         """Remove items."""
-        return await write(request, choose_data(body, query), "items", lambda data: remove_items(data, body.ids))
+        return await write(request, choose_data(body, query), lambda data: remove_items(data, body.ids))
 
     # These two come before the item itself, whose id may have slashes.
     @router.get("/items/{item:text}/similar", response_model=Answer, responses=_NOT_FOUND, openapi_extra=FOR_ALL_KEYS)
@@ -104,7 +107,7 @@ def create_router(service: Service) -> APIRouter:
     @router.delete("/items/{item:text}", response_model=RemovalReport)
     async def remove_item(item: str, query: DataQuery, request: Request) -> Response:
         """Remove one item. If it is gone already, `removed` is 0."""
-        return await write(request, query.data, "items", lambda data: remove_items(data, [item]))
+        return await write(request, query.data, lambda data: remove_items(data, [item]))
 
     @router.get("/policy", response_model=Policy)
     async def show_policy(query: DataQuery, request: Request) -> Response:

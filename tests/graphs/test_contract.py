@@ -46,7 +46,7 @@ def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled
     assert all(item["reason"] for item in answer["items"])
     assert json.loads(json.dumps(answer, allow_nan=False)) == answer
     extra_keys = {"parts", "answer"} if graph.name == "search" else set()
-    assert set(answer) == {"items", "constraints", "notes", "usage", "total", "facets", *extra_keys}
+    assert set(answer) == {"items", "constraints", "notes", "usage", "total", "facets", "request_id", *extra_keys}
     assert set(answer["items"][0]) == {"id", "title", "score", "reason", "attributes"}
     assert set(answer["usage"]) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
 
@@ -139,6 +139,7 @@ def test_a_thread_carries_nothing_over_and_a_given_store_is_used(graph, modelled
     assert all("Western" in item["attributes"]["genres"] for item in first["items"])
     second, alone = threaded.invoke({}, thread, context=modelled), graph.invoke({}, context=modelled)
     second["usage"]["seconds"] = alone["usage"]["seconds"]
+    assert len({answer.pop("request_id") for answer in (first, second, alone)}) == 3
     assert second == alone
 
 

@@ -83,15 +83,8 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     }
     assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
     extra_keys = ["parts", "answer"] if name == "search" else []
-    assert set(schemas["output_schema"]["properties"]) == {
-        "items",
-        "constraints",
-        "notes",
-        "usage",
-        "total",
-        "facets",
-        *extra_keys,
-    }
+    output_keys = {"items", "constraints", "notes", "usage", "total", "facets", "request_id", *extra_keys}
+    assert set(schemas["output_schema"]["properties"]) == output_keys
     assert {"data", "model"} <= set(schemas["context_schema"]["properties"])
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 

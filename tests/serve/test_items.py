@@ -71,6 +71,16 @@ def test_events_lead_to_items_bought_together_until_their_user_is_erased(shops):
     assert not shops.get("/memory/export", params={"user": "a/b"}).json().get("events")
 
 
+def test_concurrent_calls_with_events_each_get_their_own_answer(shops):
+    def send(item):
+        return shops.post("/events", json={"events": [{"user": "crowd", "item": item, "event": "view"}]})
+
+    with ThreadPoolExecutor(12) as pool:
+        replies = list(pool.map(send, ["1", "2", "unknown"] * 4))
+    assert [reply.status_code for reply in replies] == [200, 200, 400] * 4
+    assert sum(reply.json().get("added", 0) for reply in replies) == 2
+
+
 def test_a_listing_is_sorted_paged_and_counted(shops):
     ask = {"sort": [{"field": "title", "order": "desc"}], "offset": 1, "k": 2, "facets": ["brand"], "seen": "allow"}
     answer = shops.post("/recommend", json=ask | {"data": shops.shop}).json()

@@ -26,7 +26,7 @@ def test_an_answer_is_the_librarys(client, context):
     served = client.post("/recommend", json=ask).json()
     direct = shield.invoke(ask, context=context)
     assert served.pop("usage").keys() == direct.pop("usage").keys()
-    assert served.pop("request_id") != direct.pop("request_id", None)
+    assert served.pop("request_id") != direct.pop("request_id")
     assert served == direct and len(direct["items"]) == 4
 
 

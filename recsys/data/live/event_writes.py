@@ -1,7 +1,7 @@
 """Checks a batch of events against the data, and turns those that are not repeats into entries of the journal."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
@@ -47,6 +47,8 @@ class EventBatch:
     """A batch that has passed its checks."""
 
     entries: list[Entry] = field(default_factory=list)
+    identities: set[Hashable] = field(default_factory=set)
+    """What tells each of the new events from all others."""
     repeated_count: int = 0
     notes: list[Note] = field(default_factory=list)
 
@@ -94,7 +96,9 @@ def read_events(batch: Any, options: Sequence[Option]) -> list[Row]:
     return read_batch(batch, "events", header, options, parse)
 
 
-def check_events(rows: Sequence[Row], dataset: Dataset, log: EventLog, weights: EventWeights) -> EventBatch:
+def check_events(
+    rows: Sequence[Row], dataset: Dataset, log: EventLog, weights: EventWeights, accepted: Container[Hashable]
+) -> EventBatch:
     """Return the entries of the events that are new.
 
     Args:
@@ -102,13 +106,13 @@ def check_events(rows: Sequence[Row], dataset: Dataset, log: EventLog, weights: 
         dataset: The latest snapshot.
         log: Its events.
         weights: For this data set.
+        accepted: The `identities` of the other batches that are stored with this one.
 
     Raises:
         RecgraphError: If a row is bad. It names the row.
     """
     batch = EventBatch()
     now = time.time()
-    accepted: set[tuple[Any, ...]] = set()
     for row in rows:
         with blame_row(row, ("user", "item")):
             body = _parse_event(row.cells, dataset, now)
@@ -116,10 +120,10 @@ def check_events(rows: Sequence[Row], dataset: Dataset, log: EventLog, weights: 
             body["weight"], notes = weights.resolve(body["event"])
         body["item"] = dataset.catalog.ids[item_row]
         identity = tuple(sorted((body | {"event": normalize_column_name(body["event"])}).items()))
-        if identity in accepted or _is_repeat(body, item_row, log, now):
+        if identity in accepted or identity in batch.identities or _is_repeat(body, item_row, log, now):
             batch.repeated_count += 1
             continue
-        accepted.add(identity)
+        batch.identities.add(identity)
         batch.entries.append(Entry("event", hash_user(body["user"]), {"time": now} | body))
         batch.notes += [new for new in notes if new not in batch.notes]
     return batch
