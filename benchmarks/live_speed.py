@@ -1,6 +1,6 @@
 """What live writes cost: how soon a new price shows, and how many requests a server keeps while writes arrive.
 
-python benchmarks/live_speed.py FOLDER [--size 1000000] [--seconds 20]
+python benchmarks/live_speed.py FOLDER [--size 1000000] [--rounds 2]
 
 FOLDER is the home of benchmarks/million.py, whose synthetic catalogues it uses or builds. The store is SQLite, or
 that of RECGRAPH_DATABASE_URL. The server's clients share the machine with it.
@@ -16,8 +16,8 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import count, cycle
+from collections.abc import Iterator
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -61,10 +61,11 @@ def time_price_changes(size: int, texts: list[str]) -> tuple[float, float]:
     return statistics.median(warm_seconds[1:]), statistics.median(change_seconds[1:])
 
 
-def generate_requests(size: int, texts: list[str]) -> Iterator[Call]:
-    """Yield endless requests of users who have histories, no two alike."""
-    for number, text in enumerate(cycle(texts)):
-        yield "POST", "/recommend", {"request": f"{text} {number}", "user": str(number % (size // 5))}
+def make_requests(size: int, texts: list[str], round_number: int) -> Iterator[Call]:
+    """Yield a request for each text, by users who have histories. Rounds differ a little, so that no cache helps."""
+    for number, text in enumerate(texts):
+        user = (round_number * len(texts) + number) % (size // 5)
+        yield "POST", "/recommend", {"request": f"{text} v{round_number}", "user": str(user)}
 
 
 def generate_event_batches(size: int, batch_size: int) -> Iterator[Call]:
@@ -99,36 +100,37 @@ def generate_change_batches(size: int, batch_size: int, texts: list[str]) -> Ite
         yield "PATCH", "/items", {"items": [make_change() for _ in range(batch_size)]}
 
 
-async def drive(
-    url: str, seconds: float, requests: Iterator[Call], writes: list[tuple[Iterator[Call], float]]
-) -> Counter[str]:
-    """Send requests as fast as they are answered, and each stream of writes at its rate of calls a second.
+async def drive(url: str, requests: Iterator[Call], writes: list[tuple[Iterator[Call], float]]) -> Counter[str]:
+    """Send the requests as fast as they are answered and, meanwhile, each stream of writes at its calls a second.
 
     Returns:
-        How many calls of each path were answered in time, and how many `failed`.
+        How many calls of each path were answered, how many `failed`, and the `milliseconds` that the requests took.
     """
     address = urlsplit(url)
     counts = Counter[str]()
     start = time.perf_counter()
 
-    async def run_client(calls: Iterator[Call], get_due_time: Callable[[], float]) -> None:
+    async def run_client(calls: Iterator[Call], due_times: Iterator[float]) -> None:
         reader, writer = await asyncio.open_connection(address.hostname, address.port)
-        while (due := max(get_due_time(), time.perf_counter())) < start + seconds:
-            await asyncio.sleep(due - time.perf_counter())
-            method, path, body = next(calls)
+        for (method, path, body), due_time in zip(calls, due_times, strict=False):
+            await asyncio.sleep(due_time - time.perf_counter())
+            if counts["milliseconds"]:
+                break
             status, _ = await send_json(reader, writer, f"{method} {path}", address.netloc, json.dumps(body))
             counts[path if status == 200 else "failed"] += 1
         writer.close()
 
-    clients = [run_client(requests, lambda: 0) for _ in range(REQUEST_CLIENTS)]
+    writers = []
     for calls, rate in writes:
         due_times = count(start, 1 / rate)
-        clients += [run_client(calls, due_times.__next__) for _ in range(min(WRITE_CLIENTS, int(rate)))]
-    await asyncio.gather(*clients)
+        writers += [asyncio.create_task(run_client(calls, due_times)) for _ in range(min(WRITE_CLIENTS, int(rate)))]
+    await asyncio.gather(*(run_client(requests, repeat(start)) for _ in range(REQUEST_CLIENTS)))
+    counts["milliseconds"] = round(1000 * (time.perf_counter() - start))
+    await asyncio.gather(*writers)
     return counts
 
 
-def report_throughput(size: int, texts: list[str], seconds: float) -> None:
+def report_throughput(size: int, texts: list[str], rounds: int) -> None:
     """Print a server's rate of requests when idle, and while writes arrive in batches or singly, in turns."""
     loads = {
         "idle": [],
@@ -141,22 +143,23 @@ def report_throughput(size: int, texts: list[str], seconds: float) -> None:
             (generate_change_batches(size, 1, texts), float(CHANGES_PER_SECOND)),
         ],
     }
-    requests = generate_requests(size, texts)
     data = str(get_data_folder(size))
     command = [sys.executable, "-m", "recgraph.cli", "serve", "--port", "0", "--model", "none", "--data", data]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             url = server.stdout.readline().split()[-1]
-            asyncio.run(drive(url, seconds, requests, []))  # some requests load a model or an index of their own
+            # Some requests load a model or an index of their own.
+            asyncio.run(drive(url, make_requests(size, texts, 0), []))
             totals = {name: Counter[str]() for name in loads}
-            for name in [*loads, *loads]:
-                totals[name] += asyncio.run(drive(url, seconds / 2, requests, loads[name]))
+            for number, name in enumerate(rounds * list(loads), 1):
+                totals[name] += asyncio.run(drive(url, make_requests(size, texts, number), loads[name]))
         finally:
             server.terminate()
     remove_data(data, read_settings())
     for name, counts in totals.items():
-        share = counts["/recommend"] / totals["idle"]["/recommend"]
+        seconds = counts["milliseconds"] / 1000
+        share = totals["idle"]["milliseconds"] / counts["milliseconds"]
         writes = (counts["/events"] + counts["/items"]) / seconds
         print(
             f"  {name:<30} {counts['/recommend'] / seconds:5.1f} requests a second, {share:4.0%} of idle; "
@@ -175,7 +178,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder")
     parser.add_argument("--size", type=int, default=1_000_000, help="the other catalogue has 100,000 items")
-    parser.add_argument("--seconds", type=float, default=20, help="for each load")
+    parser.add_argument("--rounds", type=int, default=2, help="of 150 requests, for each load")
     args = parser.parse_args()
     os.environ["RECGRAPH_HOME"] = str(Path(args.folder).resolve())
     from synthetic import read_real_requests
@@ -192,7 +195,7 @@ def main() -> None:
             flush=True,
         )
     print("A server of 100,000 items:")
-    report_throughput(100_000, texts, args.seconds)
+    report_throughput(100_000, texts, args.rounds)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class EventGroups:
         results: list[Any]
         try:
             results = await self._workers.submit(lambda: add_event_batches(data, [call.events for call in calls]))
-        except Exception as error:  # it is each caller's error
+        except Exception as error:  # noqa: BLE001 (it is raised in each caller)
             results = [error] * len(calls)
         for call, result in zip(calls, results, strict=True):
             if isinstance(result, Exception):

@@ -77,7 +77,8 @@ class Interactions:
         names = [name for name in INTERACTION_SCHEMA if name in frame.columns]
         self.source_frame = frame.select(pl.col(name).cast(INTERACTION_SCHEMA[name]) for name in names)
         self.item_count = item_count
-        self._lazy = LazyValues()
+        self.like_cache = LazyValues()
+        """For what follows from the like counts alone. Live snapshots with the same counts share it."""
 
     @property
     def base(self) -> "Interactions":
@@ -289,7 +290,7 @@ class Interactions:
             decay = compute_decay(likes["time"].to_numpy(), self.latest_time, half_life_days * self.day_length)
             return np.bincount(likes["row"].to_numpy(), likes["weight"].to_numpy() * decay, self.item_count)
 
-        return self._lazy(half_life_days, compute)
+        return self.like_cache(("recent", half_life_days), compute)
 
     @cached_property
     def median_like_count(self) -> float:

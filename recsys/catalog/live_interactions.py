@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ...core.cache import LazyValues
 from .catalog import Catalog
 from .event_log import EventLog
 from .interactions import INTERACTION_SCHEMA, Interactions, LiveEvent, UserHistory, build_history, compute_decay
@@ -21,14 +22,19 @@ class LiveInteractions(Interactions):
     Args:
         log: The stored interactions, and the events since.
         catalog: The items at the same moment. Events with an item that it has removed are set aside.
+        earlier: The interactions at the moment before.
     """
 
-    def __init__(self, log: EventLog, catalog: Catalog) -> None:
+    def __init__(self, log: EventLog, catalog: Catalog, earlier: Interactions) -> None:
         self.item_count = len(catalog)
         self._log = log
         self._catalog = catalog
         self._event_count = len(log.events)
         self._like_change_count = len(log.like_times)
+        self.like_cache = LazyValues()
+        has_same_likes = self._like_change_count == getattr(earlier, "_like_change_count", 0)
+        if has_same_likes and earlier.item_count == self.item_count:
+            self.like_cache = earlier.like_cache
 
     @property
     def base(self) -> Interactions:
@@ -79,9 +85,14 @@ class LiveInteractions(Interactions):
         reviews[~is_stored] = [self._log.read_cell(number, "text") for number in events.numbers[~is_stored].tolist()]
         return build_history(events.rows, reviews.tolist(), events.opinions, events.weights)
 
-    @cached_property
-    def like_counts(self) -> np.ndarray:
+    @property
+    def like_counts(self) -> np.ndarray:  # type: ignore[override]
         """How many users liked each item: integers or, with weighted events, sums of weights."""
+        return self.like_cache("counts", self._count_likes)
+
+    def _count_likes(self) -> np.ndarray:
+        if not self._like_change_count and self.item_count == self.base.item_count:
+            return self.base.like_counts
         rows, weights, _ = self._read_like_changes()
         is_whole = self.base.like_counts.dtype.kind == "i" and not (weights % 1).any()
         return self._add_changes(self.base.like_counts.astype(int if is_whole else float, copy=False), rows, weights)

@@ -1,10 +1,10 @@
 """The engine: search, item similarity and ranking over one data set, in row numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -37,6 +37,7 @@ from ..retrieval.vector_cache import CachingEncoder
 from ..text.postings import count_occurrences
 from ..text.titles import TitleIndex
 
+T = TypeVar("T")
 BM25_WEIGHT = 0.3
 """BM25's weight beside the cosine's 1.
 Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
@@ -361,7 +362,7 @@ class Engine(ItemView):
         compute = partial(self.normalized_scores, self.popularity_ranker, [])
         if len(self.external_items):  # the cache is shared with views of other lengths
             return compute()
-        return self._lazy("popularity", compute)
+        return self._cache_by_likes("popularity", compute)
 
     def percentile_ranks(self, field: str | None, sign: int) -> np.ndarray:
         """Return every row's percentile in a column.
@@ -392,7 +393,7 @@ class Engine(ItemView):
         elif field:
             ranks = self.base._lazy(name, compute)
         else:
-            ranks = self._lazy(name, compute)
+            ranks = self._cache_by_likes(name, compute)
         return self.pad_for_external_items(ranks)
 
     def load_or_train_ranker(self) -> Ranker:
@@ -405,7 +406,7 @@ class Engine(ItemView):
     @property
     def popularity_ranker(self) -> PopularityRanker:
         """The ranker that scores items by their like counts."""
-        return self._lazy("popular", lambda: PopularityRanker(self._recent_likes))
+        return self._cache_by_likes("popular", lambda: PopularityRanker(self._recent_likes))
 
     @property
     def _recent_likes(self) -> np.ndarray:
@@ -497,6 +498,10 @@ class Engine(ItemView):
         return catalog.derive(
             "facets", catalog.facet_columns, load, lambda vectors, rows: vectors.revise(catalog, rows)
         )
+
+    def _cache_by_likes(self, name: Hashable, compute: Callable[[], T]) -> T:
+        """Return a value that follows from popularity alone, and so outlasts a live write that adds no like."""
+        return self.dataset.interactions.like_cache((name, self.dataset.policy.half_life_days), compute)
 
     def _embed_history(self, history: Sequence[int]) -> np.ndarray:
         """Return the mean embedding of a history's latest items."""

@@ -60,7 +60,7 @@ class LargeEngine(Engine):
             return _count_at_least(scores, scores) + stride * _count_at_least(sample_scores, scores)
 
         # Count as if every item had only its popularity, then correct for those that item-kNN scores.
-        baseline = self._lazy("floor", lambda: np.sort(POPULARITY_WEIGHT * self.popularity))
+        baseline = self._cache_by_likes("floor", lambda: np.sort(POPULARITY_WEIGHT * self.popularity))
         counts = len(baseline) - baseline.searchsorted(scores)
         knn_rows, _ = self._item_knn_candidates(history)
         counts -= _count_at_least(POPULARITY_WEIGHT * self.popularity[knn_rows], scores)

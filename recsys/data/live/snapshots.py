@@ -123,6 +123,7 @@ class LiveData:
         self.has_erased_stored_events = False
         self.unmatched_events: list[dict[str, Any]] = []
         self.events = EventLog(dataset.interactions)
+        self._interactions = dataset.interactions
         self._edits = EditLog(len(dataset.catalog))
         self._variant_edits = EditLog(len(dataset.catalog.variant_catalog)) if dataset.catalog.variants else None
         self._new_variant_rows: dict[int, list[int]] = {}
@@ -244,11 +245,13 @@ class LiveData:
                 }
                 self._catalogs_version = self._edits.version
             catalog, full_catalog = self._catalogs[catalog], self._catalogs[full_catalog]
+        if has_writes:
+            self._interactions = LiveInteractions(self.events, full_catalog, self._interactions)
         return replace(
             self._base,
             catalog=catalog,
             unrestricted_catalog=full_catalog,
-            interactions=LiveInteractions(self.events, full_catalog) if has_writes else stored.interactions,
+            interactions=self._interactions,
             policy=self._policy,
             origin=self._base,
         )
