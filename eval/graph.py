@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 
 from ..core.notes import Note, note
 from ..graphs.context import Context
+from ..graphs.runtime.parent_context import find_context
 from ..graphs.runtime.resources import Resources
 from .benchmarks.registry import parse_eval_config
 from .execution.failures import StopReason, report_stop
@@ -57,7 +58,7 @@ class State(Result):
 def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     """Check the config, and choose among `igd`'s settings if it has several."""
     config = parse_eval_config(state)
-    context = runtime.context or Context()
+    context = find_context(runtime.context)
 
     def evaluate(inputs: dict[str, Any]) -> dict[str, Any]:
         # With this node's context variables, that run would be a subgraph of this one.
@@ -70,14 +71,16 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
 def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Prepare the benchmark, and write its cases into the run's folder."""
     igd_variants = [Variant(label, "igd", igd=settings) for label, settings in state["arms"].items()]
-    folder = open_run(EvalConfig(**state["plan"]), Resources(runtime.context), igd_variants, state["choice"])
+    folder = open_run(
+        EvalConfig(**state["plan"]), Resources(find_context(runtime.context)), igd_variants, state["choice"]
+    )
     return {"folder": str(folder.path)}
 
 
 def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Put the cases that are left to the methods, here or on a Ray cluster."""
     config = state["plan"]
-    context = runtime.context or Context()
+    context = find_context(runtime.context)
     folder = RunFolder(Path(state["folder"]))
     with folder.lock_rows(), ExitStack() as stack:
         notes = []

@@ -9,6 +9,7 @@ from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
 from ..graphs.context import Context
+from ..graphs.runtime.parent_context import find_context
 from ..graphs.runtime.resources import Resources
 from .graph import Result, State, fan_out, report, score
 from .reports.simulation_logs import write_interaction_logs
@@ -23,7 +24,7 @@ Simulating = TypedDict("Simulating", graph_input_fields(SimulationConfig), total
 def load(state: Simulating, runtime: Runtime[Context]) -> dict[str, Any]:
     """Check the config, and write the simulated users into the run's folder."""
     config = validate_simulation_config(state)
-    folder, endpoints = open_simulation(config, Resources(runtime.context))
+    folder, endpoints = open_simulation(config, Resources(find_context(runtime.context)))
     return {"plan": config.model_dump(), "folder": str(folder.path), "reach": endpoints}
 
 

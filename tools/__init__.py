@@ -8,6 +8,7 @@
     candidate_bus  look_up, filter, search, similar and rank on a shrinking list of candidates (InteRecAgent)
     browser        open, search, similar, back (the search agent)
     toolkit        the six catalogue tools as a set
+    agent_tool     the class of the tools that other people's agents get, which turns mistakes into messages
 
 There are two calling conventions. A catalogue tool (`base.CatalogTool`) takes typed arguments and returns hits. A
 planner tool (`base.make_planner_tool`) takes one short input and returns a line of text, which suits a small model; one

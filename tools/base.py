@@ -14,6 +14,7 @@ from ..core.errors import RecgraphError
 from ..recsys.catalog.filters import Constraint, parse_filter, validate_constraint
 from ..recsys.engine.base import Engine
 from ..recsys.igd.settings import Decoding
+from .agent_tool import AgentTool
 from .context import ToolContext
 
 Title = Annotated[str, Field(min_length=1, description="A title or an id")]
@@ -67,17 +68,24 @@ class CatalogTool:
 
         return self._make_tool(call, _add_fields(self.arguments, Narrowing))
 
-    def bind_unscoped(self, engine: Engine, decoding: Decoding) -> BaseTool:
-        """Make the tool over the whole catalogue. Each call gives its own `filters`, `exclude` and `k`."""
+    def bind_unscoped(self, load_engine: Callable[[], Engine], decoding: Decoding) -> BaseTool:
+        """Make the tool over the whole catalogue, which `load_engine` returns as it is at each call.
+
+        A call gives its own `filters`, `exclude` and `k`, and its hits have their `attributes`.
+        """
 
         def call(
             filters: Sequence[Constraint] = (), exclude: Sequence[str] = (), k: int = 10, **arguments: Any
-        ) -> list[Hit]:
+        ) -> list[dict[str, Any]]:
+            engine = load_engine()
             constraints = [validate_constraint(constraint, engine.catalog) for constraint in filters]
             context = ToolContext(engine, engine.allowed_mask(constraints, exclude), depth=k, decoding=decoding)
-            return self.function(context, **arguments)
+            hits = self.function(context, **arguments)
+            items = engine.get_fitting_items(engine.rows(get_ids(hits)), constraints)
+            return [{**hit, "attributes": item.attributes} for hit, item in zip(hits, items, strict=True)]
 
-        return self._make_tool(call, _add_fields(self.arguments, Scope))
+        schema = _add_fields(self.arguments, Scope)
+        return AgentTool(name=self.name, description=self.description, func=call, args_schema=schema)
 
     def _make_tool(self, function: Callable[..., list[Hit]], schema: type[BaseModel]) -> BaseTool:
         # LangChain reads the type hints of what it is given, and those of a partial can't be read.

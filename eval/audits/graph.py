@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
 from ...graphs.context import Context
+from ...graphs.runtime.parent_context import find_context
 from ...graphs.runtime.resources import Resources
 from ..spec.config import graph_input_fields
 from .agents import copy_to_arm
@@ -44,7 +45,7 @@ class State(PopulationState):
 
 def prepare(state: Audit, runtime: Runtime[Context]) -> dict[str, Any]:
     """Check the config, and open the audit's folder."""
-    config, folder = prepare_audit(state, Resources(runtime.context))
+    config, folder = prepare_audit(state, Resources(find_context(runtime.context)))
     return {"plan": config.model_dump(), "folder": str(folder.path), "run": uuid4().hex, "stop": None}
 
 

@@ -12,6 +12,7 @@ from langgraph.runtime import Runtime
 
 from ...core.cache import LRUCache
 from ...graphs.context import Context
+from ...graphs.runtime.parent_context import find_context
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ...llm.model import Model
@@ -98,7 +99,7 @@ class AuditRuntime:
 
 def get_audit_runtime(state: Mapping[str, Any], runtime: Runtime[Context]) -> AuditRuntime:
     """Return the live objects of the audit that this state belongs to, which are built at the first call."""
-    context = runtime.context or Context()
+    context = find_context(runtime.context)
     key = (state["run"], json.dumps(state["plan"]))
     return _runtimes.get_or_create(
         key, lambda: AuditRuntime(AuditConfig(**state["plan"]), context, Path(state["folder"]))

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 
 from ..context import Context
 from ..nodes.answer import answer
 from ..nodes.intake import intake
 from ..nodes.memory import recall_user
 from ..roles import assign_roles
+from ..runtime.method_graph import MethodGraphBuilder
 from ..runtime.run import Run, Update, step
 from ..state import Answer, RankingGraph, Request, State
 from .candidates import get_initial_candidates
@@ -18,7 +17,6 @@ from .reflection import RetryState
 from .tool_loop import ToolLoopState
 
 MethodBuilder = StateGraph[Any, Context, Request, Answer]
-_RECURSION_LIMIT = 10_000
 
 
 class AgentState(ToolLoopState, RetryState):
@@ -35,7 +33,7 @@ def start_pipeline_graph(state: type[State], *steps: tuple[str, Any]) -> MethodB
     Returns:
         A builder, to be finished with `compile_method`.
     """
-    graph = StateGraph(state, input_schema=Request, output_schema=Answer, context_schema=Context)
+    graph = MethodGraphBuilder(state, input_schema=Request, output_schema=Answer, context_schema=Context)
     graph.add_sequence([("intake", intake), ("memory", recall_user), *steps])
     graph.add_edge(START, "intake")
     assign_roles(graph, memory=["memory"])
@@ -71,9 +69,7 @@ def compile_method(graph: MethodBuilder, name: str, last: str | None = None) -> 
     if last:
         graph.add_edge(last, "answer")
     graph.set_finish_point("answer")
-    compiled = graph.compile(name=name)
-    compiled.__class__ = _SelfBoundedGraph
-    return compiled
+    return graph.compile(name=name)
 
 
 def compile_single_step(name: str, actor: Any) -> RankingGraph:
@@ -96,22 +92,3 @@ def reset_agent_state() -> Update:
 
 def _has_candidates(state: State) -> bool:
     return bool(state["slate"])
-
-
-class _SelfBoundedGraph(CompiledStateGraph[Any, Context, Request, Answer]):
-    """A graph whose loops count their own steps.
-
-    `batch` would otherwise impose LangChain's limit of 25 steps, even over the graph's own config.
-    """
-
-    def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
-        return super().batch(inputs, _add_recursion_limit(config), **options)
-
-    async def abatch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
-        return await super().abatch(inputs, _add_recursion_limit(config), **options)
-
-
-def _add_recursion_limit(config: RunnableConfig | list[RunnableConfig] | None) -> Any:
-    if isinstance(config, list | tuple):
-        return [_add_recursion_limit(input_config) for input_config in config]
-    return {"recursion_limit": _RECURSION_LIMIT, **(config or {})}

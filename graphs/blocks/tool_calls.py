@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from ...core.errors import RecgraphError
+from ...tools.agent_tool import AgentTool
 from ..runtime.run import Run, Update, step
 from .tool_loop import PlannedCall, ToolLoopState, ToolResult, execute_calls
 
@@ -79,6 +80,8 @@ def _call_tool(tool: BaseTool, call: PlannedCall, state: Mapping[str, Any], run:
             f"The tool {tool.name!r} returned a Command. Return a text and the Command, with "
             'response_format="content_and_artifact".'
         )
+    if isinstance(tool, AgentTool) and message.status == "error":
+        raise ToolException(message.text)
     update = message.artifact.update if isinstance(message.artifact, Command) else None
     return str(message.text), dict(update or {})
 

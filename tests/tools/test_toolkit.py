@@ -1,13 +1,16 @@
+import asyncio
 import json
 
+import polars as pl
 import pytest
+from langchain_core.messages import AIMessage
 from langchain_core.tools import ToolException
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from pydantic import ValidationError
 
-from recgraph.graphs import Context, catalog_tools
+from recgraph.graphs import Context, RecgraphError, catalog_tools, import_data
 from tests.conftest import HEADPHONES
 from tests.model_server import answer
 
@@ -71,4 +74,44 @@ def test_a_bound_model_is_offered_them_and_its_call_is_answered(model_server):
     }
     assert list(offered) == ["look_up", "filter", "search", "similar", "rank"]
     assert offered["search"]["required"] == ["query"]
-    assert json.loads(result.content) == [{"id": "jaws-1975", "title": "Jaws", "score": 1.0}]
+    (hit,) = json.loads(result.content)
+    assert hit.pop("attributes")["year"] == 1975
+    assert hit == {"id": "jaws-1975", "title": "Jaws", "score": 1.0}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("similar", {"items": ["Zorblat"]}, "'Zorblat' is not in the catalogue"),
+        ("rank", {"history": ["Zorblat"]}, "'Zorblat' is not in the catalogue"),
+        ("filter", {"filters": [{"field": "yeer", "op": "min", "value": 1990}]}, "Did you mean 'year'"),
+        ("filter", {"genre": "Comedy"}, "no argument 'genre'"),
+        ("search", {"query": "sharks", "k": 0}, "argument k"),
+    ],
+)
+def test_a_models_mistake_is_a_tool_message(name, arguments, words):
+    message = AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": "1"}])
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode(catalog_tools())).add_edge(START, "tools")
+    graph = builder.compile()
+    for state in (graph.invoke({"messages": [message]}), asyncio.run(graph.ainvoke({"messages": [message]}))):
+        reply = state["messages"][-1]
+        assert (reply.status, reply.name, reply.tool_call_id) == ("error", name, "1")
+        assert words in reply.content
+
+
+def test_a_programs_unknown_column_raises():
+    with pytest.raises(RecgraphError, match="yeer"):
+        call("filter", filters=[{"field": "yeer", "op": "min", "value": 1990}])
+
+
+def test_a_model_is_told_that_nothing_was_found():
+    tool_call = {"type": "tool_call", "id": "1", "name": "look_up", "args": {"title": "Zorblat"}}
+    assert catalog_tools()[0].invoke(tool_call).content == "[]"
+
+
+def test_tools_made_before_an_import_serve_the_new_catalogue():
+    import_data("tool-teas", pl.DataFrame({"id": ["1"], "title": ["Green tea"], "price": [3]}))
+    look_up = catalog_tools(Context(data="tool-teas"))[0]
+    import_data("tool-teas", pl.DataFrame({"id": ["2", "1"], "title": ["Cocoa", "Green tea"], "price": [5, 4]}))
+    assert look_up.invoke({"title": "Green tea"})[0]["attributes"] == {"price": 4}
+    assert look_up.invoke({"title": "Cocoa"})[0]["id"] == "2"
