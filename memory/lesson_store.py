@@ -94,6 +94,10 @@ class LessonStore:
         """Return the (user, item) pairs that have a lesson."""
         return set(self._read("SELECT user, item FROM lessons"))
 
+    def latest_pairs(self, count: int) -> list[tuple[str, str]]:
+        """Return the user and item of the last `count` lessons."""
+        return self._read("SELECT user, item FROM lessons ORDER BY number DESC LIMIT ?", count)
+
     def lesson_costs(self) -> list[tuple[str, dict[str, float], list[str]]]:
         """Return each lesson's user, usage and note codes."""
         rows = self._read("SELECT user, usage, notes FROM lessons")
@@ -113,7 +117,7 @@ class LessonStore:
             )
             return database.execute("DELETE FROM lessons WHERE user = ?", [user]).rowcount
 
-    def _read(self, query: str, *values: str | None) -> list[Any]:
+    def _read(self, query: str, *values: str | int | None) -> list[Any]:
         if not self.path.exists():
             return []
         with self._connect() as database:

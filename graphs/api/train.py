@@ -10,7 +10,7 @@ from typing import Any
 from ...core.errors import RecgraphError
 from ...core.progress import track_progress
 from ...memory.lesson_store import Lesson
-from ..blocks.experience_replay import data_fingerprint, open_lesson_store
+from ..blocks.experience_replay import are_lessons_of_this_data, data_fingerprint, open_lesson_store
 from ..context import Context
 from ..nodes.memory import keep_last_per_key
 from ..registry import RANKING_METHODS
@@ -97,6 +97,8 @@ class AgentTrainer:
         }
         self.store.initialize(config)
         stored = self.store.training_config() or config
+        if are_lessons_of_this_data(self.store, self._resources.engine):
+            stored["data"] = config["data"]
         for key, value in config.items():
             if stored[key] != value:
                 previous = "other data" if key == "data" else f"the {key} {stored[key]}"

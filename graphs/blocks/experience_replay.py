@@ -26,6 +26,10 @@ from ..runtime.run import Run, Update, step
 from ..state import Interaction, State, Usage, add_usage
 from .reflection import RetryState
 
+_CHECKED_LESSON_COUNT = 20
+_MIN_KEPT_LESSONS = 0.5
+"""Lessons are of other data if it has less than this share of their interactions."""
+
 
 class LearningOptions(ModelSettings):
     """The options of every agent that learns from lessons. A subclass sets `title` to the method's name."""
@@ -65,8 +69,20 @@ LessonGraph = CompiledStateGraph[Any, Context, LessonInput, LessonOutput]
 
 
 def data_fingerprint(engine: Engine) -> str:
-    """Return a text that changes whenever the catalogue or the interactions do."""
-    return f"{engine.catalog.fingerprint} {engine.dataset.interactions.fingerprint}"
+    """Return a text that changes with each import or fold that changes the catalogue or the interactions."""
+    base = engine.dataset.base
+    return f"{base.catalog.fingerprint} {base.interactions.fingerprint}"
+
+
+def are_lessons_of_this_data(store: LessonStore, engine: Engine) -> bool:
+    """Tell whether a store's lessons still hold: the data is the same, or has enough of the interactions replayed."""
+    config = store.training_config()
+    if not config or config["data"] == data_fingerprint(engine):
+        return True
+    pairs = store.latest_pairs(_CHECKED_LESSON_COUNT)
+    history = engine.dataset.interactions.history
+    kept_count = sum(not set(engine.rows([item])).isdisjoint(history(user).rows) for user, item in pairs)
+    return kept_count >= _MIN_KEPT_LESSONS * len(pairs)
 
 
 def open_lesson_store(options: LearningOptions, engine: Engine) -> LessonStore:
@@ -83,13 +99,12 @@ def load_lesson_store(run: Run, kind: type[LearningOptions]) -> LessonStore:
         kind: The method's options class.
 
     Raises:
-        RecgraphError: If the data has changed since the method was trained.
+        RecgraphError: If the method was trained on other data.
     """
     store = open_lesson_store(run.options(kind), run.engine)
-    config = store.training_config()
-    if config and config["data"] != data_fingerprint(run.engine):
+    if not are_lessons_of_this_data(store, run.engine):
         name = kind.title
-        raise RecgraphError(f"The data has changed since {name} was trained. Run `recgraph train {name} --reset`.")
+        raise RecgraphError(f"{name} was trained on other data. Run `recgraph train {name} --reset`.")
     return store
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from ...core.cache import LRUCache
 from ...core.errors import RecgraphError
 from ...recsys.rankers.custom import CustomRanker, TrainableRanker
@@ -21,7 +23,8 @@ def build_ranker_graph(name: str, ranker_class: Callable[[], TrainableRanker]) -
 
     Args:
         name: The graph's name, which its reasons give.
-        ranker_class: Called with no arguments, and fitted, at the first request on each data set in a process.
+        ranker_class: Called with no arguments, and fitted, at the first request on each data set in a process, and
+            again after an import or a fold. Items that were written since come last.
 
     Returns:
         A compiled graph, for `register_method` or for `--methods module:object`.
@@ -32,13 +35,15 @@ def build_ranker_graph(name: str, ranker_class: Callable[[], TrainableRanker]) -
         model = ranker_class()
         if not (hasattr(model, "fit") and hasattr(model, "score")):
             raise RecgraphError(f"{name} is no ranker. Give a class with fit(interactions, items) and score(history).")
-        return CustomRanker(model, run.engine.dataset)
+        return CustomRanker(model, run.engine.dataset.base)
 
     @step
     def score(state: State, run: Run) -> Update:
         engine = run.engine
         ranker = fitted.get_or_create(data_fingerprint(engine), lambda: fit(run))
-        scores = engine.pad_for_external_items(ranker.scores(run.query.sequence))
+        scores = ranker.scores(run.query.sequence)
+        scores = np.pad(scores, (0, len(engine.catalog) - len(scores)), constant_values=scores.min() - 1)
+        scores = engine.pad_for_external_items(scores)
         # Ties are shuffled as the baselines' are, so that a ranker that knows nothing gets chance.
         shuffle = keyed_rng(run.context.seed).permutation(len(engine))
         rows = shuffle[top_k_rows(scores[shuffle], run.allowed[shuffle], state["ask"]["k"])]

@@ -1,13 +1,14 @@
 """The tuned models of one data set, each loaded at first use."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING
 
+from ...core.cache import LRUCache
 from ...core.errors import RecgraphError
 from ...core.hashing import hash_bytes
 from ...core.notes import Note, note
+from ..data.base_values import get_base_values
 from ..data.dataset import Dataset
 from ..index_store import Arrays, load_or_build
 from .checkpoints import TunedModelFolder
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class IgdRegistry:
     """Finds, loads and tunes the IGD models of a data set.
 
-    The trie is built from the current data, so a model goes on serving when items come and go.
+    The trie is built from the data as imported or last folded, so a model goes on serving when items come and go.
     """
 
     def __init__(self, dataset: Dataset, indexes: Path, models: Path) -> None:
@@ -30,8 +31,6 @@ class IgdRegistry:
         """The folder of the model that serves unless the settings name another."""
         self._dataset = dataset
         self._indexes = indexes
-        self._lock = Lock()
-        self._get_cached_decoder = lru_cache(maxsize=2)(self._load_decoder)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,9 +59,11 @@ class IgdRegistry:
     def get_decoder(self, settings: Decoding) -> "IgdDecoder":
         """Return the decoder of the settings' model, which is reloaded after a new tuning."""
         folder = self.resolve_folder(settings)
-        with self._lock:
-            weights_name = folder.read_record().weights
-            return self._get_cached_decoder(folder.path, weights_name, settings.device)
+        weights_name = folder.read_record().weights
+        assert weights_name
+        key = (folder.path, weights_name, settings.device)
+        decoders = get_base_values(self._dataset)("igd decoders", lambda: LRUCache(2))
+        return decoders.get_or_create(key, partial(self._load_decoder, *key))
 
     def warm_up(self, settings: Decoding) -> None:
         """Load the model, and build what its first request would wait for."""
@@ -73,7 +74,8 @@ class IgdRegistry:
     def collect_notes(self, settings: Decoding) -> list[Note]:
         """Return notes for an answer if the model was tuned on other data, or decodes slowly."""
         notes = []
-        if self.resolve_folder(settings).read_record().data != self.fingerprint:
+        fingerprint = get_base_values(self._dataset)("igd data", partial(fingerprint_tuning_data, self._dataset.base))
+        if self.resolve_folder(settings).read_record().data != fingerprint:
             message = (
                 "IGD's model was tuned on other data, or the data has changed since. `recgraph train igd` renews it."
             )
@@ -102,7 +104,9 @@ class IgdRegistry:
         from .trie import Trie, count_targets
 
         record = TunedModelFolder(path).read_record()
-        catalog = self._dataset.catalog
+        base = self._dataset.base
+        catalog = base.catalog
+        indexes = self._indexes  # the decoder must not refer to the data set, or the two would never be freed
         device = resolve_device(device)
         weights_folder = path / weights_name
         if not weights_folder.is_dir():
@@ -115,9 +119,9 @@ class IgdRegistry:
                 "Put that one back, or tune a new model with `recgraph train igd`."
             )
 
-        sequences = self._dataset.interactions.sequences()
+        sequences = base.interactions.sequences()
         counts = count_targets(sequences, len(catalog), record.settings.smoothing)
-        trie = Trie.load_or_build(self._indexes, title_tokenizer, catalog.titles, counts)
+        trie = Trie.load_or_build(indexes, title_tokenizer, catalog.titles, counts)
         histories = sample_histories(sequences)
         model = prepare_for_inference(str(path), model, device, untie=True)
         decoder = IgdDecoder(model, title_tokenizer, trie, record.settings.history)
@@ -126,9 +130,7 @@ class IgdRegistry:
             # Stored by the trie's shape alone, so that new interactions don't invalidate them.
             trie_shape = hash_bytes(trie.token.tobytes() + trie.parent.tobytes())
             recipe = {"model": weights_name, "trie": trie_shape, "penalty": str(penalty)}
-            return load_or_build(
-                self._indexes, "survey", recipe, lambda: decoder.estimate_node_priors(histories, penalty)
-            )
+            return load_or_build(indexes, "survey", recipe, lambda: decoder.estimate_node_priors(histories, penalty))
 
         decoder.load_node_priors = load_node_priors
         return decoder

@@ -143,6 +143,7 @@ class _TuningRun:
             settings=settings,
             plan=TuningPlan.from_settings(settings, target_count, cuda, hardware.precision),
             data=fingerprint_tuning_data(dataset),
+            interactions=len(dataset.interactions),
             tokenizer=title_tokenizer.fingerprint,
             device=f"{hardware.accelerator.num_processes} x {hardware.device.type}",
             trie=TrieStats(

@@ -135,6 +135,8 @@ class TuningRecord(_Frozen):
     plan: TuningPlan
     data: str
     """The fingerprint of the titles and sequences."""
+    interactions: int | None = None
+    """How many interactions the data had, if the record tells."""
     tokenizer: str
     """The fingerprint of the tokenizer."""
     device: str

@@ -3,19 +3,18 @@
 import pkgutil
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ...core.cache import LazyValues
+from ...core.cache import LazyValues, LRUCache
 from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.notes import Note, note
+from ..data.base_values import get_base_values
 from ..data.dataset import Dataset
-from ..index_store import Recipe, load_or_build
+from ..index_store import Arrays, Recipe, load_or_build
+from ..sequential.alignment import AlignedModel
+from ..sequential.ranker import SequenceRanker
 from . import ease
 from .itemknn import NEIGHBOR_COUNT, SHRINKAGE, ItemKnn
 from .popular import PopularityRanker
-
-if TYPE_CHECKING:
-    from ..sequential.ranker import SequenceRanker
 
 SEQUENCE_MODELS = {
     "sasrec": "recgraph.recsys.sasrec.ranker:SasRec",
@@ -40,8 +39,6 @@ class RankerRegistry:
         self._models_dir = models_dir
         self._lazy = LazyValues()
         self._training_errors: dict[str, str] = {}
-        self._loaded: dict[str, tuple[int, SequenceRanker | None]] = {}
-        """By name, the modification time of a model's file, and the model unless it is stale."""
 
     @property
     def popular(self) -> PopularityRanker:
@@ -63,15 +60,15 @@ class RankerRegistry:
         return self._lazy("itemknn", build)
 
     def load_or_fit_ease(self) -> ease.Ease:
-        """Return the EASE ranker, after fitting and storing it if this data has none yet."""
+        """Return the EASE ranker, after fitting and storing it if the data as imported or last folded has none yet."""
+        interactions = self._dataset.base.interactions
 
-        def build() -> ease.Ease:
-            recipe = self._make_recipe(f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}")
-            fit = partial(ease.fit, self._interactions)
-            arrays = load_or_build(self._index_dir, "ease", recipe, fit)
-            return ease.Ease(arrays, self._interactions.item_count)
+        def load_arrays() -> Arrays:
+            settings = f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}"
+            recipe = {"interactions": interactions.fingerprint, "settings": settings}
+            return load_or_build(self._index_dir, "ease", recipe, partial(ease.fit, interactions))
 
-        return self._lazy("ease", build)
+        return ease.Ease(get_base_values(self._dataset)("ease", load_arrays), len(self._dataset.catalog))
 
     @property
     def sasrec_path(self) -> Path:
@@ -82,7 +79,7 @@ class RankerRegistry:
         """Return the file of a model in `SEQUENCE_MODELS`, which need not exist."""
         return self._models_dir / f"{name}.safetensors"
 
-    def load_or_train(self, name: str) -> "SequenceRanker | None":
+    def load_or_train(self, name: str) -> AlignedModel | None:
         """Return the sequence model of that name, or None if this data has none.
 
         Only a benchmark's split trains it here. Other data must have been through `recgraph train`.
@@ -91,28 +88,30 @@ class RankerRegistry:
             self._lazy(("training", name), lambda: self._train(name))
         return self.load(name)
 
-    def load(self, name: str) -> "SequenceRanker | None":
-        """Return the stored sequence model, or None if it is missing or was trained on other data.
+    def load(self, name: str) -> AlignedModel | None:
+        """Return the stored sequence model, or None if it is missing or was trained on other data."""
+        model = self.read_model(name)
+        return model if model and model.is_of_this_data else None
 
-        The file is read again whenever it has changed.
-        """
+    def read_model(self, name: str) -> AlignedModel | None:
+        """Return the stored sequence model, of whatever data it is. The file is read again whenever it has changed."""
         path = self.model_path(name)
         if not path.exists():
             return None
-        modified_ns = path.stat().st_mtime_ns
-        if name not in self._loaded or modified_ns != self._loaded[name][0]:
-            from ..sequential.ranker import fingerprint_training_data
 
-            model = _import_ranker_class(name).load(path)
-            is_current = model.fingerprint == fingerprint_training_data(self._dataset)
-            self._loaded[name] = (modified_ns, model if is_current else None)
-        return self._loaded[name][1]
+        def align() -> AlignedModel:
+            return AlignedModel(_import_ranker_class(name).load(path), self._dataset.base)
 
-    def require_sequence_model(self, name: str) -> "SequenceRanker":
+        latest = get_base_values(self._dataset)(path, lambda: LRUCache(1))
+        model = latest.get_or_create(path.stat().st_mtime_ns, align)
+        extended = self._lazy(("extended", name), lambda: LRUCache(1))
+        return extended.get_or_create((model, len(self._dataset.catalog)), lambda: model.extend(self._dataset))
+
+    def require_sequence_model(self, name: str) -> AlignedModel:
         """Load or train a sequence model, for a method that has nothing else to rank by.
 
         Raises:
-            RecgraphError: The model is not trained, is stale, or has too little data to train on.
+            RecgraphError: The model is not trained, is of other data, or has too little data to train on.
         """
         if model := self.load_or_train(name):
             return model
@@ -121,17 +120,17 @@ class RankerRegistry:
         title = _import_ranker_class(name).kind.title
         command = f"`recgraph train {name}`"
         if self.model_path(name).exists():
-            raise RecgraphError(f"The data has changed since {title} was trained. Run {command} again.")
+            raise RecgraphError(f"{title} was trained on other data: few of its items are here. Run {command} again.")
         raise RecgraphError(f"No {title} is trained for this data. Run {command} with its --data.")
 
     @property
     def notes(self) -> list[Note]:
-        """Why item-kNN stands in for SASRec, if that is stale or could not be trained."""
+        """Why item-kNN stands in for SASRec, if that is of other data or could not be trained."""
         if "sasrec" in self._training_errors:
             return [note("too_little_data", f"Item-kNN ranks. {self._training_errors['sasrec']}")]
         if not self.sasrec_path.exists() or self.load("sasrec"):
             return []
-        text = "The data has changed since SASRec was trained, so item-kNN ranks. Run `recgraph train sasrec` again."
+        text = "SASRec was trained on other data, so item-kNN ranks. Run `recgraph train sasrec` again."
         return [note("stale_model", text)]
 
     def _train(self, name: str) -> None:
@@ -148,5 +147,5 @@ class RankerRegistry:
         return {"interactions": self._interactions.fingerprint, "settings": settings}
 
 
-def _import_ranker_class(name: str) -> "type[SequenceRanker]":
+def _import_ranker_class(name: str) -> type[SequenceRanker]:
     return pkgutil.resolve_name(SEQUENCE_MODELS[name])

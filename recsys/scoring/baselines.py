@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.notes import Note, note
 from ..engine.base import Engine
+from ..rankers.new_items import NewItemRanker
 from ..rankers.registry import SEQUENCE_MODELS
 from ..retrieval.bm25 import BM25Index
 from ..retrieval.dense import cosine_similarity
@@ -102,6 +103,11 @@ def _check_inputs(name: str, engine: Engine, query: RankingQuery) -> Note | None
     history = query.sequence if name in SEQUENCE_MODELS else query.likes
     if name != "popular" and not _drop_external(engine, history):
         return no_history_note()
+    base = engine.dataset.base
+    if name == "ease" and (not len(base.interactions) or min(history) >= len(base.catalog)):
+        return note(
+            "no_history", "EASE was fitted before any item of the history came, so the list goes by popularity."
+        )
     return None
 
 
@@ -136,7 +142,7 @@ def _score_ease(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> l
 
 
 def _score_sequential(name: str, engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:
-    model = engine.rankers.require_sequence_model(name)
+    model = NewItemRanker(engine.rankers.require_sequence_model(name), engine.dataset, lambda: engine.dense_index)
     sequences = [_drop_external(engine, query.sequence) for query in queries]
     return [engine.pad_for_external_items(scores) for scores in model.batch_scores(sequences)]
 

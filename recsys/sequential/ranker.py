@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -36,9 +37,15 @@ def fingerprint_training_data(dataset: Dataset) -> str:
     return digest.hexdigest()[:16]
 
 
-def pack_catalog_arrays(ids: Sequence[str], counts: np.ndarray) -> Arrays:
-    """Return what a model's file keeps of the data: each row's id and its number of interactions."""
-    return {"ids": np.frombuffer(json.dumps(list(ids)).encode(), np.uint8), "counts": counts}
+def pack_catalog_arrays(ids: Sequence[str], titles: Sequence[str], counts: np.ndarray) -> Arrays:
+    """Return what a model's file keeps of the data: each row's id, its title's hash and its number of interactions."""
+    packed_ids = np.frombuffer(json.dumps(list(ids)).encode(), np.uint8)
+    return {"ids": packed_ids, "title_hashes": hash_titles(titles), "counts": counts}
+
+
+def hash_titles(titles: Sequence[str]) -> np.ndarray:
+    """Return a checksum of each title."""
+    return np.array([zlib.crc32(title.encode()) for title in titles], np.uint32)
 
 
 def map_rows_to_embeddings(counts: np.ndarray) -> np.ndarray:
@@ -54,6 +61,8 @@ class SequenceRanker:
 
     Attributes:
         ids: The item id of each catalogue row.
+        counts: How many interactions with each row it learned from.
+        title_hashes: The checksum of each row's title, or None if its file has none.
         training: The record of how the model was trained.
         fingerprint: The digest of the data that it was trained on.
     """
@@ -66,7 +75,8 @@ class SequenceRanker:
         self.fingerprint = training.fingerprint
         self.ids: list[str] = json.loads(catalog["ids"].tobytes())
         self._weights = weights
-        counts = catalog["counts"]
+        self.counts = counts = catalog["counts"]
+        self.title_hashes = catalog.get("title_hashes")
         self._embedding_indices = map_rows_to_embeddings(counts)
         self._trained_rows = np.flatnonzero(counts)
         self._popularity_logits = np.log(counts[self._trained_rows]).astype(np.float32)
@@ -152,6 +162,10 @@ class SequenceRanker:
         if len(top_rows) < k:
             notes.append(note("few_items", f"Only {len(top_rows)} items are not in the history."))
         return [self.ids[row] for row in top_rows], notes
+
+    def find_rows(self, ids: Sequence[str]) -> np.ndarray:
+        """Return the model's row for each id, or -1 for one that it doesn't know."""
+        return np.array([self._rows_by_id.get(item, -1) for item in ids], np.int64)
 
     def _write_logits(self, histories: Sequence[Sequence[int]], out: np.ndarray) -> None:
         """Fill `out`, (histories, rows). A history with no trained item is scored by popularity."""

@@ -83,7 +83,7 @@ def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str 
         )
         with use_device(torch_device, too_large):
             record, weights = _fit(split, item_count, settings, torch_device, fingerprint, checkpoint)
-        catalog = pack_catalog_arrays(dataset.catalog.ids, counts)
+        catalog = pack_catalog_arrays(dataset.catalog.ids, dataset.catalog.titles, counts)
         checkpoints.save_checkpoint(path, record, {"weights": weights, "catalogue": catalog})
         checkpoint.unlink()
     return record

@@ -14,7 +14,7 @@ def test_what_is_printed_is_the_saved_summary(run, tmp_path):
     assert "synthetic" in summary["protocol"]["caveats"][0] and str(tmp_path) in err
 
 
-def test_a_trained_sasrec_serves_the_rank_tool_until_the_data_changes(run, tmp_path):
+def test_a_trained_sasrec_serves_the_rank_tool_also_after_the_data_changes(run, tmp_path):
     rows = "".join(f"u{user},{(user + step) % 30}\n" for user in range(200) for step in range(6))
     (tmp_path / "items.csv").write_text("item_id,title\n" + "".join(f"{n},Thing {n}\n" for n in range(30)))
     (tmp_path / "interactions.csv").write_text(f"user_id,item_id\n{rows}")
@@ -23,8 +23,7 @@ def test_a_trained_sasrec_serves_the_rank_tool_until_the_data_changes(run, tmp_p
     assert run(f"train sasrec --data {tmp_path}")[0] == 0
     assert [json.loads(run(f"{ask} {name}")[1])["items"][0]["id"] for name in ("sasrec", "shield")] == ["8", "8"]
     (tmp_path / "interactions.csv").write_text(f"user_id,item_id\n{rows}new,1\n")
-    assert json.loads(run(f"{ask} shield")[1])["notes"][0]["code"] == "stale_model"
-    assert "The data has changed" in run(f"{ask} sasrec")[2]
+    assert [json.loads(run(f"{ask} {name}")[1])["items"][0]["id"] for name in ("sasrec", "shield")] == ["8", "8"]
 
 
 @pytest.mark.parametrize(

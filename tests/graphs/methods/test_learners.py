@@ -10,7 +10,9 @@ import pytest
 from recgraph.eval.reports.tables import render_markdown
 from recgraph.graphs import Memory, ModelError, RecgraphError, method, register_data
 from recgraph.graphs.api.train import LESSON_BATCH_SIZE, AgentTrainer
+from recgraph.graphs.api.training_status import describe_trained_models
 from recgraph.graphs.registry import TRAINABLE_AGENTS
+from recgraph.graphs.runtime.resources import Resources
 from tests.evaluations import evaluate, register_events, register_walkers, spell_id
 from tests.model_server import answer
 from tests.scripted import KINDS, get_codes, rank_by, script_model, use_small_model
@@ -157,13 +159,23 @@ def test_forgetting_a_user_leaves_none_of_their_text_in_the_file(teas):
     assert b"xylophone" not in store.path.read_bytes() and store.user_versions("bob") == ["x"]
 
 
+def test_lessons_outlast_new_interactions_and_training_goes_on_from_them(teas):
+    _, context = script_model(teas)
+    train("rah", context, "cy")
+    register(teas.data, [*EVENTS[1:], ("cy", "Assam", 5, None)])
+    assert "not_trained" not in get_codes(method("rah").invoke({"user": "cy"}, context=context))
+    (model,), (due,) = describe_trained_models(Resources(context).engine)
+    assert (model["new_interactions"], due["code"]) == (1, "training_due")
+    assert train("rah", context, "cy").store.trained_pairs() == {("cy", "Ceylon"), ("cy", "Assam")}
+
+
 def test_what_was_learned_otherwise_is_refused_by_name(teas):
     _, context = script_model(teas)
     path = train("rah", context, "cy").store.path
     with pytest.raises(RecgraphError, match=r"trained with the seed 0.*--reset"):
         train("rah", replace(context, seed=1), "bob")
-    register(teas.data, EVENTS[1:])
-    with pytest.raises(RecgraphError, match=r"data has changed.*recgraph train rah --reset"):
+    register(teas.data, EVENTS[:-1])
+    with pytest.raises(RecgraphError, match=r"trained on other data.*recgraph train rah --reset"):
         method("rah").invoke({}, context=context)
     sqlite3.connect(path, isolation_level=None).execute("PRAGMA user_version = 2").connection.close()
     with pytest.raises(RecgraphError, match="has format 2"):

@@ -46,7 +46,7 @@ def test_a_split_trains_its_own_and_no_sasrec_and_it_learns_a_cycle():
     assert not engine_of(data).rankers.load_or_train("narm")
 
 
-def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder):
+def test_the_command_trains_what_the_method_serves_also_after_the_data_changes(folder):
     request, context = {"liked": ["i3", "i4"], "k": 1}, Context(data=folder, model="none")
     with pytest.raises(RecgraphError, match=r"No NARM is trained.*train narm"):
         method("narm").invoke(request, context=context)
@@ -58,8 +58,7 @@ def test_the_command_trains_what_the_method_serves_until_the_data_changes(folder
         SasRec.load(path)
     with Path(folder, "interactions.csv").open("a") as file:
         file.write("u0,i9\n")
-    with pytest.raises(RecgraphError, match=r"changed since NARM.*train narm"):
-        method("narm").invoke(request, context=context)
+    assert method("narm").invoke(request, context=context)["items"][0]["id"] == "i5"
     assert not engine_of(folder).rankers.notes
 
 
