@@ -93,13 +93,13 @@ def _describe_igd(name: str, engine: Engine) -> TrainedModel | None:
     if not folder.record_path.exists():
         return None
     record = folder.read_record()
+    new_items = max(len(engine.catalog.rows) - record.trie.titles - record.trie.left_out, 0)
+    learned_count = record.interactions
     if record.data == engine.igd_models.fingerprint:
-        return _summarize(name, engine, True, 0, 0)
-    new_items = max(len(engine.catalog) - record.trie.titles - record.trie.left_out, 0)
-    if record.interactions is None:
+        learned_count = len(engine.dataset.base.interactions)
+    if learned_count is None:
         return TrainedModel(name=name, serves=True, new_items=new_items, new_interactions=None, is_due=True)
-    new_interactions = max(len(engine.dataset.interactions) - record.interactions, 0)
-    return _summarize(name, engine, True, new_items, new_interactions)
+    return _summarize(name, engine, True, new_items, max(len(engine.dataset.interactions) - learned_count, 0))
 
 
 def _describe_agent(name: str, engine: Engine) -> TrainedModel | None:

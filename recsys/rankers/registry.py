@@ -1,20 +1,20 @@
 """The rankers of one data set, each fitted or loaded at first use."""
 
 import pkgutil
+from copy import copy
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from ...core.cache import LazyValues, LRUCache
 from ...core.errors import RecgraphError, TooLittleDataError
 from ...core.notes import Note, note
-from ..data.base_values import get_base_values
 from ..data.dataset import Dataset
 from ..index_store import Arrays, Recipe, load_or_build
 from ..sequential.alignment import AlignedModel
 from ..sequential.ranker import SequenceRanker
 from . import ease
 from .itemknn import NEIGHBOR_COUNT, SHRINKAGE, ItemKnn
-from .popular import PopularityRanker
 
 SEQUENCE_MODELS = {
     "sasrec": "recgraph.recsys.sasrec.ranker:SasRec",
@@ -34,16 +34,19 @@ class RankerRegistry:
 
     def __init__(self, dataset: Dataset, index_dir: Path, models_dir: Path) -> None:
         self._dataset = dataset
+        self._snapshot = dataset
+        """The data set with its live writes. Rankers are fitted on `_dataset`, which has none."""
         self._interactions = dataset.interactions
         self._index_dir = index_dir
         self._models_dir = models_dir
         self._lazy = LazyValues()
         self._training_errors: dict[str, str] = {}
 
-    @property
-    def popular(self) -> PopularityRanker:
-        """The popularity ranker."""
-        return self._lazy("popular", lambda: PopularityRanker(self._interactions.like_counts))
+    def revise(self, dataset: Dataset) -> Self:
+        """Return the registry for a live snapshot of the data set. It shares all that was fitted or loaded."""
+        revised = copy(self)
+        revised._snapshot = dataset
+        return revised
 
     @property
     def item_knn(self) -> ItemKnn:
@@ -61,14 +64,12 @@ class RankerRegistry:
 
     def load_or_fit_ease(self) -> ease.Ease:
         """Return the EASE ranker, after fitting and storing it if the data as imported or last folded has none yet."""
-        interactions = self._dataset.base.interactions
 
         def load_arrays() -> Arrays:
-            settings = f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}"
-            recipe = {"interactions": interactions.fingerprint, "settings": settings}
-            return load_or_build(self._index_dir, "ease", recipe, partial(ease.fit, interactions))
+            recipe = self._make_recipe(f"{ease.MAX_ITEMS} items, penalties {ease.L2_PENALTIES}")
+            return load_or_build(self._index_dir, "ease", recipe, partial(ease.fit, self._interactions))
 
-        return ease.Ease(get_base_values(self._dataset)("ease", load_arrays), len(self._dataset.catalog))
+        return ease.Ease(self._lazy("ease", load_arrays), len(self._snapshot.catalog))
 
     @property
     def sasrec_path(self) -> Path:
@@ -100,12 +101,12 @@ class RankerRegistry:
             return None
 
         def align() -> AlignedModel:
-            return AlignedModel(_import_ranker_class(name).load(path), self._dataset.base)
+            return AlignedModel(_import_ranker_class(name).load(path), self._dataset)
 
-        latest = get_base_values(self._dataset)(path, lambda: LRUCache(1))
-        model = latest.get_or_create(path.stat().st_mtime_ns, align)
-        extended = self._lazy(("extended", name), lambda: LRUCache(1))
-        return extended.get_or_create((model, len(self._dataset.catalog)), lambda: model.extend(self._dataset))
+        model = self._lazy(("file", name), lambda: LRUCache(1)).get_or_create(path.stat().st_mtime_ns, align)
+        # Items are only appended between folds, so their number tells one extension from another.
+        extensions = self._lazy(("extensions", name), lambda: LRUCache(2))
+        return extensions.get_or_create((model, len(self._snapshot.catalog)), partial(model.extend, self._snapshot))
 
     def require_sequence_model(self, name: str) -> AlignedModel:
         """Load or train a sequence model, for a method that has nothing else to rank by.
