@@ -100,10 +100,9 @@ def igd(
     overrides = {name: options[name] for name in Tuning.model_fields if options[name] is not None}
     settings = Tuning.model_validate(overrides)
 
-    from ..graphs.context import Context
-    from ..graphs.runtime.resources import Resources
+    from .training_data import load_training_engine
 
-    engine = Resources(Context(data=data)).engine
+    engine = load_training_engine(data)
     print_notes(engine.dataset.notes)
 
     path = out.expanduser().absolute() if out else engine.igd_models.default_folder.path

@@ -87,10 +87,9 @@ def train_and_print(
     overrides = {name: value for name, value in options.items() if value is not None}
     settings = settings_class.model_validate(overrides)
 
-    from ..graphs.context import Context
-    from ..graphs.runtime.resources import Resources
+    from .training_data import load_training_engine
 
-    engine = Resources(Context(data=data)).engine
+    engine = load_training_engine(data)
     print_notes(engine.dataset.notes)
 
     from ..recsys.sequential.train import train

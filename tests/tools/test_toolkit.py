@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from pydantic import ValidationError
 
-from recgraph.graphs import Context, RecgraphError, catalog_tools, import_data
+from recgraph.graphs import Context, RecgraphError, catalog_tools, import_data, remove_items, upsert_items
 from tests.conftest import HEADPHONES
 from tests.model_server import answer
 
@@ -109,9 +109,13 @@ def test_a_model_is_told_that_nothing_was_found():
     assert catalog_tools()[0].invoke(tool_call).content == "[]"
 
 
-def test_tools_made_before_an_import_serve_the_new_catalogue():
+def test_tools_follow_imports_and_live_writes():
     import_data("tool-teas", pl.DataFrame({"id": ["1"], "title": ["Green tea"], "price": [3]}))
     look_up = catalog_tools(Context(data="tool-teas"))[0]
     import_data("tool-teas", pl.DataFrame({"id": ["2", "1"], "title": ["Cocoa", "Green tea"], "price": [5, 4]}))
     assert look_up.invoke({"title": "Green tea"})[0]["attributes"] == {"price": 4}
     assert look_up.invoke({"title": "Cocoa"})[0]["id"] == "2"
+    upsert_items("tool-teas", [{"id": "1", "price": 2}])
+    remove_items("tool-teas", ["2"])
+    assert look_up.invoke({"title": "Green tea"})[0]["attributes"] == {"price": 2}
+    assert look_up.invoke({"title": "Cocoa"}) == []

@@ -6,14 +6,31 @@ from uuid import uuid4
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
-from recgraph.graphs import Context, RecgraphError, import_data, method
+from recgraph.cli.app import app
+from recgraph.core.cache import LRUCache
+from recgraph.extend import build_ranker_graph
+from recgraph.graphs import (
+    Context,
+    RecgraphError,
+    add_events,
+    catalog_tools,
+    fold_data,
+    import_data,
+    method,
+    remove_items,
+    upsert_items,
+)
 from recgraph.graphs.api.training_status import describe_trained_models
 from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.igd.settings import Tuning
 from recgraph.recsys.narm.settings import NarmSettings
+from recgraph.recsys.rankers import ease
 from recgraph.recsys.sasrec.settings import SasRecSettings
 from recgraph.recsys.sequential import checkpoints
 from recgraph.recsys.sequential.train import train
+from tests import tiny
 from tests.scripted import get_codes, get_ids
 
 GOODS = "kettle, tent, guitar, lipstick, bicycle, novel, sofa, drill, camera, umbrella, piano, candle, wallet, ladder"
@@ -114,3 +131,83 @@ def test_training_is_due_once_a_tenth_is_new(shop):
     assert describe({**ITEMS, "a": "oar"}, 29) == (1, 29, False, 0)
     assert describe(ITEMS, 30) == (0, 30, True, 2)
     assert describe({**ITEMS, "a": "oar", "b": "sail"}, 0) == (2, 0, True, 2)
+
+
+def buy(context, user, *items):
+    events = [{"user": user, "item": item, "event": "purchase", "time": 1e9 + at} for at, item in enumerate(items)]
+    add_events(context.data, events)
+
+
+@pytest.mark.parametrize("name", ["sasrec", "narm", "shield"])
+def test_live_events_and_items_count_at_once_and_after_a_fold(shop, name, monkeypatch):
+    buy(shop, "ann", "i1", "i2")
+    assert recommend(name, shop, user="ann", k=1) == ["i3"]
+    upsert_items(shop.data, [{"id": "near", "title": "electric guitar"}, {"id": "far", "title": "tax software"}])
+    remove_items(shop.data, ["i0"])
+    live = recommend(name, shop, user="ann", k=2)
+    assert set(live) == {"near", "i3"}
+    fold_data(shop.data)
+    monkeypatch.setattr(
+        "recgraph.graphs.runtime.resources._engines", LRUCache(4)
+    )  # as a new process, which loads the folded version
+    assert len(Resources(shop).engine.dataset.base.catalog) == len(ITEMS) + 1
+    assert recommend(name, shop, user="ann", k=2) == live
+
+
+def test_training_again_learns_the_live_writes(shop):
+    upsert_items(shop.data, [{"id": f"new{row}", "title": f"oar {row}"} for row in range(3)])
+    buy(shop, "ann", "i1", "new0")
+    assert describe_trained_models(Resources(shop).engine)[0][0] == {
+        "name": "sasrec",
+        "serves": True,
+        "new_items": 3,
+        "new_interactions": 2,
+        "is_due": True,
+    }
+    arguments = ["train", "sasrec", "--data", shop.data, "--epochs", "1", "--width", "4"]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    model = describe_trained_models(Resources(shop).engine)[0][0]
+    assert (model["new_items"], model["new_interactions"], model["is_due"]) == (0, 0, False)
+
+
+def test_ease_is_not_fitted_again_for_live_writes(shop, monkeypatch):
+    before = recommend("ease", shop, liked=["i3"], k=2)
+    monkeypatch.setattr(ease, "fit", None)
+    upsert_items(shop.data, [{"id": "new", "title": "oar"}])
+    buy(shop, "ann", "new", "i3")
+    assert set(recommend("ease", shop, user="ann", k=2)) == set(before)
+    assert "no_history" in get_codes(method("ease").invoke({"liked": ["new"]}, context=shop))
+
+
+def test_a_ranker_of_ones_own_is_fitted_once_and_sees_only_its_items(shop):
+    fits, histories = [], []
+
+    class InOrder:
+        def fit(self, interactions, items):
+            fits.append(len(items))
+
+        def score(self, history):
+            histories.append(history)
+            return -np.arange(fits[-1])
+
+    graph = build_ranker_graph("in order", InOrder)
+    graph.invoke({}, context=shop)
+    upsert_items(shop.data, [{"id": "new", "title": "oar"}, {"id": "newer", "title": "sail"}])
+    buy(shop, "ann", "new", "i0")
+    ids = get_ids(graph.invoke({"user": "ann", "k": 99}, context=shop))
+    assert (fits, histories[-1], ids[0], ids[-1]) == ([len(ITEMS)], ["i0"], "i1", "newer")
+
+
+def test_igd_keeps_its_trie_and_scores_new_titles_apart(shop, tmp_path):
+    models = Resources(shop).engine.igd_models
+    models.tune(Tuning(model=tiny.save_model(tmp_path, ITEMS.values()), steps=1), models.default_folder.path)
+    generate = catalog_tools(shop)[-1]
+    upsert_items(shop.data, [{"id": "new", "title": "guitar tent"}, {"id": "newer", "title": "sofa drill"}])
+    remove_items(shop.data, ["i5"])
+    buy(shop, "ann", "i1", "new")
+    answer = method("igd").invoke({"user": "ann", "k": 99}, context=shop)
+    assert set(get_ids(answer)) == {*ITEMS, "newer"} - {"i1", "i5"}
+    assert "tuned_on_other_data" not in get_codes(answer)
+    assert len(generate.invoke({"history": ["new", "i1"]})) == 10
+    assert recommend("shield", shop, liked=["new"])
+    assert describe_trained_models(Resources(shop).engine)[0][-1]["new_interactions"] == 2
