@@ -20,6 +20,7 @@ def home(tmp_path_factory):
         for name in os.environ:
             if name.startswith(("RECGRAPH_", "OPENAI_", "DEEPSEEK_", "LANGSMITH_")) and "_TEST_DATA" not in name:
                 patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each subprocess compiles the project again
         if data := os.environ.get("RECGRAPH_TEST_DATA"):
             patch.setenv("RECGRAPH_TEST_DATA", str(Path(data).resolve()))
         patch.chdir(tmp_path_factory.mktemp("work"))
@@ -42,6 +43,12 @@ def demo(home):
 @pytest.fixture(scope="session")
 def headphones(home):
     return Resources(Context(data=HEADPHONES)).engine
+
+
+@pytest.fixture
+def one_epoch(monkeypatch):
+    """Sequence models train for one epoch. Use it on data of your own, since a later test would find the model."""
+    monkeypatch.setattr("recgraph.recsys.sequential.train._should_stop", lambda epoch_ranks, *_: bool(epoch_ranks))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import socket
 import subprocess
 import sys
@@ -52,7 +53,11 @@ def json_values(text):
 @pytest.fixture(scope="module")
 def language_model(demo, tmp_path_factory):
     """A tiny language model's folder. While it lasts, home is a new one that has the stand-ins for MovieLens."""
+    embeddings = demo.text_indexes.embeddings
+    embeddings.load_vectors()
     home = tmp_path_factory.mktemp("manual")
+    (home / "indexes").mkdir()
+    shutil.copy(embeddings.path, home / "indexes")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECGRAPH_HOME", str(home))
         stage.import_movielens(demo)
@@ -60,7 +65,7 @@ def language_model(demo, tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if read_blocks(page)])
-def test_the_page_runs(page, language_model, tmp_path, monkeypatch, capsys):
+def test_the_page_runs(page, language_model, one_epoch, tmp_path, monkeypatch, capsys):
     stage.write_sample_files(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry, "_registered_methods", {})

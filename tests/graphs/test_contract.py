@@ -30,11 +30,11 @@ def graph(request):
 
 
 @pytest.fixture
-def modelled(context, graph, request):
-    """sasrec and narm are trained in a copy of the demo, so that the other tests' demo has none."""
+def modelled(context, graph, request, one_epoch):
+    """sasrec and narm are trained in a copy of the demo, with a seed that gives no other test that copy."""
     if graph.name == "igd":
         return replace(context, igd={"tuned": request.getfixturevalue("tuned_for_demo")})
-    return ensure_baseline_trained(graph.name, replace(script_model(context)[1], data="demo"), 0)
+    return ensure_baseline_trained(graph.name, replace(script_model(context)[1], data="demo"), 1234)
 
 
 def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled, demo):
@@ -174,7 +174,12 @@ def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, mod
 @agents
 def test_it_answers_on_a_real_local_model(graph, context, demo):
     given = {"request": "a duel", "liked": ["Up", "Jaws"], "candidates": demo.catalog.ids[:5]}
-    answer = graph.invoke(given if graph.name in RANKING_PAPERS else ASK, context=use_small_model(context))
+    if graph.name in ("iagent", "i2agent"):  # each candidate costs the model a pass, and they would take twenty
+        unseen = demo.allowed_mask([], demo.ids(demo.dataset.interactions.history(ASK["user"]).rows))
+        given = ASK | {"candidates": demo.ids(unseen.nonzero()[0][:5])}
+    elif graph.name not in RANKING_PAPERS:
+        given = ASK
+    answer = graph.invoke(given, context=use_small_model(context))
     assert len(set(get_ids(answer))) == 5
     assert answer["usage"]["input_tokens" if graph.name in ("llmrank", *TRAINABLE_AGENTS) else "output_tokens"] > 0
     assert not {"unusable_reply", "repaired_list"} & set(get_codes(answer))

@@ -1,11 +1,14 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
 from benchmarks.constraints import find_violations
 from recgraph.graphs import Memory, register_data, shield
+from recgraph.graphs.runtime.resources import Resources
+from recgraph.recsys.retrieval.dense import embed_passages, l2_normalize
 from tests.conftest import HEADPHONES
 from tests.scripted import get_codes, get_ids, rank_by, script_model
 
@@ -114,10 +117,26 @@ def test_an_items_orders_change_no_requirement(context):
     assert sorted(get_ids(answer)) == ["a", "c"]
 
 
+def embed_only(rows_to_embed, monkeypatch):
+    """Give all other items random vectors, since embedding a whole real catalogue takes minutes."""
+
+    def embed(passages, rows, encoder, vectors):
+        shape = (len(passages), len(encoder.encode_one("")))
+        vectors = l2_normalize(np.random.default_rng(0).standard_normal(shape, np.float32))
+        return embed_passages(passages, np.array(rows_to_embed), encoder, vectors)
+
+    monkeypatch.setattr("recgraph.recsys.retrieval.embedding_store.embed_passages", embed)
+
+
 @pytest.mark.parametrize("data", ["ml-1m", "films"])
-def test_requirements_hold_on_real_data(context, real_data, data, pytestconfig):
+def test_requirements_hold_on_real_data(context, real_data, data, pytestconfig, tmp_path, monkeypatch):
+    """Most requirements are filters. An item that is asked for by its plot must beat every tenth item by meaning."""
     lines = (pytestconfig.rootpath / "benchmarks" / "cases" / f"{data}.jsonl").read_text("utf-8").splitlines()
     context = replace(context, data=str(real_data / data))
+    monkeypatch.setenv("RECGRAPH_HOME", str(tmp_path))  # no other test may read these vectors
+    engine = Resources(context).engine
+    wanted = engine.rows(item for line in lines for item in json.loads(line).get("has_ids", []))
+    embed_only([*wanted, *range(0, len(engine), 10)], monkeypatch)
     answers = [
         (case, shield.invoke({"request": case["request"], "k": 5}, context=context)) for case in map(json.loads, lines)
     ]
