@@ -43,7 +43,7 @@ def make_graph_tool(
 
     is_chat = "conversation" in graph.channels
     return AgentTool(
-        name=name or graph.name,
+        name=name or graph.get_name(),
         description=description or (_CHAT_DESCRIPTION if is_chat else _RANKING_DESCRIPTION),
         func=call,
         args_schema=args_schema or _build_arguments(graph.builder.input_schema),
