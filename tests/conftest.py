@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -11,6 +12,12 @@ pytest_plugins = ["tests.databases", "tests.model_server", "tests.ray_cluster", 
 
 HEADPHONES = str(Path(__file__).parent / "samples" / "headphones")
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from scanning, again and again, all that torch and the test modules have loaded."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
