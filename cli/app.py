@@ -14,12 +14,15 @@ from ..graphs.registry import TRAINABLE_AGENTS
 from . import (
     audit,
     chat,
+    clean,
     data,
     evaluate,
+    keys,
     live,
     memory,
     models,
     move,
+    policy,
     recommend,
     report,
     serve,
@@ -51,6 +54,7 @@ app.add_typer(data.app, name="data")
 app.add_typer(live.items_app, name="items")
 app.add_typer(live.events_app, name="events")
 app.add_typer(live.users_app, name="users")
+app.add_typer(policy.app, name="policy")
 train_app = typer.Typer(help="Train a model on your data.", no_args_is_help=True)
 train_app.command()(train_sasrec.sasrec)
 train_app.command()(train_narm.narm)
@@ -65,6 +69,8 @@ app.command()(simulate.simulate)
 app.command()(report.report)
 app.command()(serve.serve)
 app.command()(serve.mcp)
+app.add_typer(keys.app, name="keys")
+app.command()(clean.clean)
 
 
 def main() -> None:

@@ -68,6 +68,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     inputs = schemas["input_schema"]
     assert set(inputs["properties"]) == {
+        *("offset", "sort", "facets", "seen"),
         "request",
         "user",
         "liked",
@@ -82,7 +83,8 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     }
     assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
     extra_keys = ["parts", "answer"] if name == "search" else []
-    assert set(schemas["output_schema"]["properties"]) == {"items", "constraints", "notes", "usage", *extra_keys}
+    output_keys = {"items", "constraints", "notes", "usage", "total", "facets", "request_id", *extra_keys}
+    assert set(schemas["output_schema"]["properties"]) == output_keys
     assert {"data", "model"} <= set(schemas["context_schema"]["properties"])
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 
