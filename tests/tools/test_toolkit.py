@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from pydantic import ValidationError
 
-from recgraph.graphs import Context, RecgraphError, catalog_tools, import_data, remove_items, upsert_items
+from recgraph.graphs import Context, RecgraphError, catalog_tools, import_data, remove_items, set_policy, upsert_items
 from tests.conftest import HEADPHONES
 from tests.model_server import answer
 
@@ -119,3 +119,11 @@ def test_tools_follow_imports_and_live_writes():
     remove_items("tool-teas", ["2"])
     assert look_up.invoke({"title": "Green tea"})[0]["attributes"] == {"price": 2}
     assert look_up.invoke({"title": "Cocoa"}) == []
+
+
+def test_tools_obey_a_policy_that_was_set_after_they_were_made():
+    teas = {"id": ["1", "2"], "title": ["Green tea", "Cocoa"], "stock": [0, 3], "margin": [0.2, 0.4]}
+    import_data("policed-teas", teas)
+    listing = catalog_tools(Context(data="policed-teas"))[1]
+    set_policy("policed-teas", {"filters": [{"field": "stock", "op": "min", "value": 1}], "private": ["margin"]})
+    assert [(hit["id"], hit["attributes"]) for hit in listing.invoke({})] == [("2", {"stock": 3})]
