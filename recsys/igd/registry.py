@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class IgdRegistry:
     """Finds, loads and tunes the IGD models of a data set.
 
-    The trie is built from the current data, so a model goes on serving when items come and go.
+    The trie is built from the data as imported or last folded, so a model goes on serving when items come and go.
     """
 
     def __init__(self, dataset: Dataset, indexes: Path, models: Path) -> None:
