@@ -135,8 +135,9 @@ def info(
     data: DataOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a data set's counts, sparsity, columns and warnings."""
-    from ..recsys.data.info import data_info
+    """Show a data set's counts, sparsity, columns and warnings, and whether training is due."""
+    from ..graphs.api.data_info import data_info
+    from ..graphs.api.training_status import format_trained_model
 
     summary = data_info(name or data)
     if as_json:
@@ -145,6 +146,9 @@ def info(
         _print_summary(summary)
         _print_kept(summary)
         _print_live_writes(summary["live"])
+        for model in summary["models"]:
+            if not model["is_due"]:  # one that is due has a note
+                print_text(format_trained_model(model))
     print_notes(summary["notes"])
 
 

@@ -24,16 +24,17 @@ from .registry import method, register_method
 if TYPE_CHECKING:
     from ..recsys.catalog.policy import Policy
     from ..recsys.data.importer import import_data, restore_data
-    from ..recsys.data.info import data_info
     from ..recsys.data.io.history import read_history
     from .api.candidates import read_candidates
     from .api.chat import Chat
+    from .api.data_info import data_info
     from .api.fold import fold_data
     from .api.live import add_events, erase_user, get_item, remove_items, upsert_items
     from .api.memory import Memory
     from .api.policy import get_policy, set_policy
     from .api.related import bought_together, similar_items
     from .api.request_log import invoke_and_log
+    from .api.tools import catalog_tools
     from .context import Context
     from .methods.afl import graph as afl
     from .methods.agentcf import graph as agentcf
@@ -56,7 +57,7 @@ if TYPE_CHECKING:
     from .methods.shield import graph as shield
     from .methods.shield.chat import graph as chat
     from .methods.toolrec import graph as toolrec
-    from .runtime.resources import catalog_tools, register_data, register_model, register_tool
+    from .runtime.resources import register_data, register_model, register_tool
 
 __all__ = [
     "Chat",
@@ -123,7 +124,8 @@ _MODULES = {
     "Policy": "..recsys.catalog.policy",
     **dict.fromkeys(["get_policy", "set_policy"], ".api.policy"),
     **dict.fromkeys(["bought_together", "similar_items"], ".api.related"),
-    "data_info": "..recsys.data.info",
+    "catalog_tools": ".api.tools",
+    "data_info": ".api.data_info",
     "fold_data": ".api.fold",
     **dict.fromkeys(["add_events", "erase_user", "get_item", "remove_items", "upsert_items"], ".api.live"),
     "import_data": "..recsys.data.importer",

@@ -17,11 +17,11 @@ from typing_extensions import TypedDict
 from ..core.errors import RecgraphError, format_choices
 from ..core.leases import mark_in_use
 from ..graphs import registry
+from ..graphs.api.tools import catalog_tools
 from ..graphs.context import Context
 from ..graphs.runtime.options import check_options
-from ..graphs.runtime.resources import NO_DATA, Resources, catalog_tools
+from ..graphs.runtime.resources import NO_DATA, Resources
 from ..recsys.data.info import summarize_dataset
-from ..tools.toolkit import CATALOG_TOOLS
 from .schemas import Answer, Closed, Wish, format_validation_errors
 
 MAX_COLUMN_VALUES = 50
@@ -146,19 +146,13 @@ def _build_tools(context: Context) -> dict[str, _Tool]:
         return tools
     tools["describe_catalogue"] = _Tool(_DESCRIBE_CATALOG_HELP, Closed, Catalogue, lambda _: _describe_catalog(context))
     for tool in catalog_tools(context):
-        tools[tool.name] = _wrap_catalog_tool(tool, context)
+        tools[tool.name] = _wrap_catalog_tool(tool)
     return tools
 
 
-def _wrap_catalog_tool(tool: BaseTool, context: Context) -> _Tool:
+def _wrap_catalog_tool(tool: BaseTool) -> _Tool:
     def call(arguments: BaseModel) -> dict[str, Any]:
-        # Bind the tool anew at each call, since the data may have been imported again.
-        resources = Resources(context)
-        engine = resources.engine
-        hits = CATALOG_TOOLS[tool.name].bind_unscoped(engine, resources.decoding).invoke(dict(arguments))
-        rows = engine.rows(hit["id"] for hit in hits)
-        items = [hit | {"attributes": engine.item(row).attributes} for hit, row in zip(hits, rows, strict=True)]
-        return {"items": items}
+        return {"items": tool.invoke(dict(arguments))}
 
     bases: Any = (tool.args_schema, Closed)
     input_type = create_model(tool.name, __base__=bases)

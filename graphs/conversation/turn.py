@@ -14,6 +14,7 @@ from ...recsys.dialogue.preferences import empty_preferences
 from ..context import Context
 from ..nodes.intake import initialize_state, validate_request, validate_text
 from ..roles import assign_roles
+from ..runtime.method_graph import MethodGraphBuilder
 from ..runtime.run import Run, Update
 from .memory import load_turn_memory
 from .respond import write_reply
@@ -51,7 +52,7 @@ def turn_graph(
         An uncompiled graph. Add the method's nodes, lead the last of them to "answer", and compile it.
         `TurnState` says what those nodes can read and what they should set.
     """
-    graph = StateGraph(state, input_schema=Utterance, output_schema=Reply, context_schema=Context)
+    graph = MethodGraphBuilder(state, input_schema=Utterance, output_schema=Reply, context_schema=Context)
     listen = understand_message_with_model if parses_with_model else understand_message
     graph.add_sequence([("intake", begin_turn), ("listen", listen), ("memory", load_turn_memory)])
     graph.add_node("answer", write_reply)
@@ -82,6 +83,12 @@ def begin_turn(state: Utterance, runtime: Runtime[Context]) -> Update:
     inputs = validate_request({"user": state.get("user"), "k": state.get("k")})
     user = inputs.get("user", "").strip() or None
     draft = _resume_conversation(state.get("conversation"), user, run.resources.source.name)
+    if not state.get("conversation") and any(earlier.type == "human" for earlier in messages[:-1]):
+        run.note(
+            "new_conversation",
+            "Only the last message was read. Pass the last output's `conversation`, or keep that key in the parent "
+            "graph's state.",
+        )
     draft["k"] = inputs.get("k", draft["k"])
     line = TranscriptLine(role="user", text=truncate(message, MAX_LINE_LENGTH))
     draft["lines"] = [*draft["lines"], line][-MAX_TRANSCRIPT_LINES:]

@@ -24,6 +24,7 @@ from ...llm.cache import SqliteReplyCache, SqlReplyCache
 from ...llm.model import Model
 from ...llm.registry import backend_from_chat_model, check_model_spec, default_model, load_backend
 from ...memory.database import SqliteDatabase
+from ...memory.layered_store import layer_stores
 from ...memory.user import Entry, UserMemory
 from ...recsys.data.dataset import Dataset, build_dataset
 from ...recsys.data.io.formats import table_from_frame
@@ -34,7 +35,6 @@ from ...recsys.engine.candidate_list import CandidateListEngine, CandidateRecord
 from ...recsys.engine.large import LargeEngine
 from ...recsys.igd.settings import Decoding
 from ...recsys.multilingual.engine import get_multilingual_engine
-from ...tools.toolkit import make_catalog_tools
 from ..context import Context
 from ..registry import may_require_llm
 from .databases import REPLY_CACHE_FILE, open_shared_database, open_shared_reply_cache
@@ -183,7 +183,7 @@ class Resources:
 
     Args:
         context: The run's configuration, or None for the defaults.
-        store: The store of users' memory, or None for the one that the settings name.
+        store: A store of users' memory, to use beside the one that the settings name.
         replies: The reply cache, or None for the one that the settings name.
     """
 
@@ -392,20 +392,13 @@ class Resources:
 
     def memory(self, user: str, data: str | None = None) -> UserMemory:
         """Return the user's memory for the data set named `data`, by default the context's."""
-        return UserMemory(self._store or home_store(), self.context.memory, user, data or self.source.name)
+        store = self._store
+        if store is None or self.context.memory not in _isolated_resources:
+            store = layer_stores(store, home_store())
+        return UserMemory(store, self.context.memory, user, data or self.source.name)
 
     def default_memory_entries(self, user: str) -> list[Entry]:
         """Return the entries that the user stored with no data set named, or nothing if this run names one."""
         if self._is_data_named:
             return []
         return self.memory(user, self.settings.data).entries()
-
-
-def catalog_tools(context: Context | None = None) -> list["BaseTool"]:
-    """Return the LangChain tools over a data set, for an agent of your own.
-
-    Args:
-        context: Names the data set and IGD's settings. None means the defaults.
-    """
-    resources = Resources(context)
-    return make_catalog_tools(resources.engine, resources.decoding)

@@ -16,6 +16,7 @@ from ...recsys.engine.base import Engine
 from ...recsys.scoring.baselines import RankingQuery
 from ..context import Context
 from .options import Limits, OptionsT, check_options, resolve_limits, resolve_options
+from .parent_context import find_context, note_unread_fields
 from .resources import get_resources
 
 Update = dict[str, Any]
@@ -40,7 +41,7 @@ class Run:
     """
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
-        self.resources = get_resources(runtime.context, runtime.store)
+        self.resources = get_resources(find_context(runtime.context), runtime.store)
         if listing := state.get("ask", {}).get("listing"):
             self.resources = self.resources.with_listing(listing)
         self.resources.pin(state.get("ask", {}).get("snapshot"))
@@ -49,7 +50,7 @@ class Run:
         has_fallen_back = any(earlier["code"] == FALLBACK_NOTE_CODE for earlier in state.get("notes") or ())
         self.has_model = self.resources.has_model and not has_fallen_back
         self._state = state
-        self._notes: list[Note] = []
+        self._notes = note_unread_fields(runtime.context)
         self._model: Model | None = None
         self._model_error: ModelError | None = None
         self._start_time = time.perf_counter()

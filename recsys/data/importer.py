@@ -16,6 +16,7 @@ from ...core.notes import Note, note
 from ...core.settings import Settings, read_settings
 from ...core.sql import open_live_database
 from ..catalog.catalog import Catalog, hash_frame
+from ..catalog.policy_check import describe_lapses
 from . import sources
 from .dataset import (
     Dataset,
@@ -150,8 +151,8 @@ def import_data(
             "multilingual_index": old_manifest["multilingual_index"] if MULTILINGUAL in kept else None,
         }
         embedded_count = 0
-        policy = journal.find_latest("policy", "policy")
-        visible = catalog.drop_columns(policy.body["private"] if policy else ())
+        policy = journal.read_policy()
+        visible = catalog.drop_columns(policy.private)
         if embed:
             manifest["index"], embedded_count = _embed_items(visible, settings.encoder, settings)
         if embed and (multilingual or MULTILINGUAL in kept):
@@ -169,7 +170,7 @@ def import_data(
 
     option_report = [option.describe("dropped") for option in dropped]
     option_report += [option.describe(status) for option, status in statuses.items()]
-    option_notes = _check_kept_options(statuses, dropped, parsed.parts)
+    option_notes = _check_kept_options(statuses, dropped, parsed.parts) + describe_lapses(policy, catalog)
     return {
         "name": name,
         **summary,

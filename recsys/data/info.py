@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 
 from ...core.notes import Note, note
-from ...core.settings import read_settings
+from ...core.settings import Settings, read_settings
 from ...core.sql import open_live_database
 from ..catalog.catalog import Catalog
+from ..catalog.policy_check import describe_lapses
 from .dataset import Dataset
 from .import_options import read_kept_options
 from .import_store import ImportStore, count_rows
@@ -24,30 +25,16 @@ _MAX_EPOCH_SECONDS = 5e9
 """Between these two, seconds since 1970 look like a date. Other times only give an order."""
 
 
-def data_info(data: str | None = None) -> dict[str, Any]:
-    """Describe a data set.
-
-    Args:
-        data: A data set's name or path. None means the one in the settings.
-
-    Returns:
-        Its `name`; the counts of `items`, `users` and `interactions`; its `sparsity`; its `columns`;
-        the ranges of `ratings` and `times`; its `events` with their weights; and warnings as `notes`.
-        An imported one also has its kept `options`, and the time and counts of its `previous` version.
-        `live` counts the live writes to the `items` and the `interactions` since their import, and those of
-        them that are still `unfolded`.
-
-    Raises:
-        RecgraphError: If there is no such data set, or it can't be read.
-    """
-    settings = read_settings()
-    source = resolve_source(data or settings.data, settings.home)
+def describe_dataset(data: str, settings: Settings) -> dict[str, Any]:
+    """Return what `data_info` does, without the trained models."""
+    source = resolve_source(data, settings.home)
     live = LiveData(source.load_version(), Journal(open_live_database(settings), source.name))
     version = merge_live_writes(live)
     dataset, manifest = version.dataset, version.manifest
     writes = {**manifest["live"]["writes"], "unfolded": sum(live.write_counts.values())}
     notes = manifest.get("notes", dataset.notes)
     warnings = [*notes, *catalog_warnings(dataset.catalog), *_check_interactions(dataset)]
+    warnings += describe_lapses(live.read().policy, dataset.catalog)
     return {
         "name": source.name,
         **summarize_dataset(dataset),

@@ -24,6 +24,7 @@ from ..igd.registry import IgdRegistry
 from ..index_store import Arrays
 from ..rankers.base import Ranker
 from ..rankers.itemknn import RECENCY_HALF_LIFE, ItemKnn
+from ..rankers.new_items import NewItemRanker
 from ..rankers.popular import PopularityRanker
 from ..rankers.registry import RankerRegistry
 from ..retrieval.bm25 import BM25Index
@@ -401,7 +402,9 @@ class Engine(ItemView):
 
         Only a benchmark's split trains SASRec here.
         """
-        return self.rankers.load_or_train("sasrec") or self.item_knn
+        if model := self.rankers.load_or_train("sasrec"):
+            return NewItemRanker(model, self.dataset, lambda: self.dense_index)
+        return self.item_knn
 
     @property
     def popularity_ranker(self) -> PopularityRanker:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 
 from ...blocks.reflection import add_retry_loop
@@ -10,6 +10,7 @@ from ...context import Context
 from ...nodes.answer import answer
 from ...nodes.memory import recall_user
 from ...roles import assign_roles
+from ...runtime.method_graph import MethodGraphBuilder
 from .decompose import decompose_request, rewrite_request, start_search
 from .execute import merge_parts, search_part, send_parts
 from .state import SearchAnswer, SearchRequest, SearchState
@@ -18,7 +19,9 @@ from .synthesize import check_claims, draft_claims
 
 def build() -> CompiledStateGraph[Any, Context, SearchRequest, SearchAnswer]:
     """Build the search agent's graph."""
-    graph = StateGraph(SearchState, input_schema=SearchRequest, output_schema=SearchAnswer, context_schema=Context)
+    graph = MethodGraphBuilder(
+        SearchState, input_schema=SearchRequest, output_schema=SearchAnswer, context_schema=Context
+    )
     graph.add_edge(START, "intake")
     graph.add_sequence(
         [

@@ -11,6 +11,7 @@ from ...nodes.answer import answer
 from ...nodes.intake import intake
 from ...nodes.memory import recall_user
 from ...roles import assign_roles
+from ...runtime.method_graph import MethodGraphBuilder
 from ...state import Answer, RankingGraph, Request
 from .actor import add_actor_edges, rank_candidates, return_evidence
 from .planner import call_tools, plan_retrieval
@@ -20,7 +21,7 @@ from .state import EvidenceOutput, ShieldState
 
 def build() -> RankingGraph:
     """Build shield's graph."""
-    graph = StateGraph(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context)
+    graph = MethodGraphBuilder(ShieldState, input_schema=Request, output_schema=Answer, context_schema=Context)
     _add_retrieval_nodes(graph)
     graph.add_node("actor", rank_candidates)
     graph.add_node("answer", answer)

@@ -81,6 +81,11 @@ class Journal:
         entries = self._select("WHERE subject = ? AND data = ? AND kind = ?", subject, self._data, kind)
         return max(entries, key=lambda entry: entry.position, default=None)
 
+    def read_policy(self) -> Policy:
+        """Return the latest policy."""
+        entry = self.find_latest("policy", "policy")
+        return Policy.model_validate(entry.body if entry else {})
+
     def count(self, kind: Kind) -> int:
         """Return how many entries of a kind are stored."""
         rows = self._execute("SELECT count(*) FROM recgraph_journal WHERE data = ? AND kind = ?", self._data, kind)

@@ -52,8 +52,7 @@ class LiveData:
         self._lock = Lock()
         self._write_lock = Lock()
         self._start_anew()
-        if entry := journal.find_latest("policy", "policy"):
-            self._set_policy(entry.body)
+        self._set_policy(journal.read_policy())
         self._snapshot = self._take_snapshot()
 
     def read(self) -> Dataset:
@@ -143,14 +142,13 @@ class LiveData:
         elif entry.kind == "erasure":
             self._apply_erasure(entry.subject)
         elif entry.kind == "policy":
-            self._set_policy(entry.body)
+            self._set_policy(Policy.model_validate(entry.body))
         elif entry.kind == "reset":
             self._start_anew()
         elif entry.kind != "import":
             raise RecgraphError(f"The journal has an entry of the unknown kind {entry.kind!r}. Upgrade recgraph.")
 
-    def _set_policy(self, body: Mapping[str, Any]) -> None:
-        policy = Policy.model_validate(body)
+    def _set_policy(self, policy: Policy) -> None:
         if set(policy.private) != set(self._policy.private):
             dataset = self.stored.dataset
             visible = dataset.catalog.drop_columns(policy.private)
