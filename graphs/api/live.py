@@ -18,6 +18,8 @@ from ..context import Context
 from ..runtime.resources import Resources
 from .memory import Memory
 
+MIN_ITEMS_TO_EMBED_AHEAD = 10
+"""A batch with this much new text is embedded before it is stored, so that its writer waits and no request does."""
 _MAX_NAMED_IDS = 5
 _MAX_ID_LENGTH = 60
 
@@ -37,9 +39,15 @@ def upsert_items(data: str, items: Any) -> dict[str, Any]:
     Raises:
         RecgraphError: If a row is bad, which it names; or if there is no such data set.
     """
-    live = Resources(Context(data=data)).live_data
+    resources = Resources(Context(data=data))
+    live = resources.live_data
     options = live.get_options("items")
-    rows = read_items(items, live.read().full_catalog, options)
+    snapshot = live.read()
+    rows = read_items(items, snapshot.full_catalog, options)
+    if len(rows) >= MIN_ITEMS_TO_EMBED_AHEAD:
+        reworded = check_items(rows, snapshot.full_catalog, options).reworded
+        if len(reworded) >= MIN_ITEMS_TO_EMBED_AHEAD:
+            resources.engine.embed_ahead(reworded)
     batch = ItemBatch()
 
     def build_entries(dataset: Dataset) -> list[Entry]:

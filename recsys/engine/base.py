@@ -13,7 +13,7 @@ from ...core.cache import LazyValues, LRUCache
 from ...core.neural.encoder import Encoder
 from ...core.neural.nli import Verifier
 from ...core.sql import SqlDatabase
-from ..catalog.catalog import Catalog
+from ..catalog.catalog import Catalog, Item
 from ..catalog.edit_log import STATUS
 from ..catalog.facets import FacetVectors
 from ..catalog.item_view import ItemView
@@ -127,6 +127,10 @@ class Engine(ItemView):
         if not self._database:
             return self.encoder
         return self._lazy("live encoder", partial(CachingEncoder, self.encoder, self._database))
+
+    def embed_ahead(self, items: Sequence[Item]) -> None:
+        """Embed items that are about to be written, for every server that shares the database."""
+        self.base._live_encoder.encode([self.catalog.format_passage(item) for item in items])
 
     def load_indexes(self) -> None:
         """Build or load the indexes that requests use, so that none has to wait for one."""

@@ -13,7 +13,8 @@ from ...core.neural.encoder import Encoder
 from ...core.sql import SqlDatabase
 
 MAX_AGE_SECONDS = 7 * 24 * 3600
-_BATCH_SIZE = 128
+_BATCH_SIZE = 32
+"""Small, since a request that embeds its query waits for the batch that is under way."""
 _TABLE = (
     "CREATE TABLE IF NOT EXISTS recgraph_vectors (key TEXT PRIMARY KEY, vector TEXT NOT NULL, time BIGINT NOT NULL)"
 )

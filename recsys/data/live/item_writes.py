@@ -8,7 +8,7 @@ import polars as pl
 
 from ....core.errors import RecgraphError, format_choices
 from ....core.notes import Note, note
-from ...catalog.catalog import Catalog, parse_yes_or_no
+from ...catalog.catalog import Catalog, Item, parse_yes_or_no
 from ...text.column_names import find_column, normalize_column_name
 from ...text.titles import split_year
 from ..import_options import Option, get_values
@@ -34,6 +34,8 @@ class ItemBatch:
     entries: list[Entry] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=lambda: {"added": 0, "changed": 0, "unchanged": 0})
     notes: list[Note] = field(default_factory=list)
+    reworded: list[Item] = field(default_factory=list)
+    """The items whose text is new, as they will be."""
 
 
 @dataclass
@@ -123,6 +125,9 @@ def check_items(rows: Sequence[Row], catalog: Catalog, options: Sequence[Option]
         if item.variants != old.variants:
             changes["variants"] = item.variants
         batch.entries.append(item_entry(item_id, **changes))
+        if not changes["cells"].keys().isdisjoint(catalog.wording_columns):
+            attributes = {name: cell for name, cell in item.cells.items() if cell is not None}
+            batch.reworded.append(Item(item_id, attributes.pop("title"), attributes))
     if skipped:
         message = f"The data set was imported without {', '.join(sorted(skipped))}, so those cells are left out."
         batch.notes.append(note("left_out", message))

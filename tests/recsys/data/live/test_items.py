@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from recgraph.core.neural.encoder import Encoder
-from recgraph.graphs import RecgraphError, dense, fold_data, get_item, remove_items, upsert_items
+from recgraph.graphs import RecgraphError, bm25, dense, fold_data, get_item, remove_items, upsert_items
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.catalog import catalog as catalog_module
 from recgraph.recsys.catalog.filters import match_value
@@ -57,6 +57,14 @@ def test_only_new_text_is_embedded_and_only_once(shop, monkeypatch):
     shop.find("a cable")
     fold_data(shop.name)
     assert embedded == [f"Kite {shop.name}"]
+
+
+def test_a_large_batch_is_embedded_before_any_request(shop, monkeypatch):
+    shop.find("a kite")
+    upsert_items(shop.name, [{"id": number, "title": f"Kite {number}", "wireless": True} for number in range(10)])
+    monkeypatch.setattr(Encoder, "encode", lambda self, texts: pytest.fail(f"embedded {texts}"))
+    assert shop.find("a kite", method=bm25, k=1)[0].isdigit()
+    assert len(Resources(shop.context).engine.dense_index) == 26
 
 
 def test_hiding_and_removing_keep_an_item_out_until_it_is_back(shop):
