@@ -153,6 +153,10 @@ class Interactions:
         return self.frame["text"].rechunk()
 
     @cached_property
+    def _stored_weights(self) -> np.ndarray:
+        return self.source_frame["weight"].fill_null(1).to_numpy()
+
+    @cached_property
     def _event_weights(self) -> np.ndarray | None:
         """Each event's weight, or None if all likes weigh the same."""
         weights = self.source_frame.get_column("weight", default=pl.Series([1.0])).fill_null(1)
@@ -219,7 +223,7 @@ class Interactions:
     def _read_weights(self, events: np.ndarray) -> np.ndarray:
         if "weight" not in self.source_frame:
             return np.ones(len(events))
-        weights = self._lazy("weights", lambda: self.source_frame["weight"].fill_null(1).to_numpy())
+        weights = self._stored_weights
         return weights[events].astype(float)
 
     def read_reviews(self, events: np.ndarray) -> list[str | None]:
