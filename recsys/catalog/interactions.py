@@ -223,8 +223,7 @@ class Interactions:
     def _read_weights(self, events: np.ndarray) -> np.ndarray:
         if "weight" not in self.source_frame:
             return np.ones(len(events))
-        weights = self._stored_weights
-        return weights[events].astype(float)
+        return self._stored_weights[events].astype(float)
 
     def read_reviews(self, events: np.ndarray) -> list[str | None]:
         """Return the texts of the events at these positions."""
