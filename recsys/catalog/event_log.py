@@ -68,7 +68,7 @@ class EventLog:
 
     def list_deliveries(self, user: str, row: int) -> list[tuple[int, float]]:
         """Return the number and the time of each of a user's events with a row, also of purchases that were undone."""
-        deliveries = []
+        deliveries: list[tuple[int, float]] = []
         for events in (self.read_user(user), *self._undone_by_user.get(user, ())):
             has_row = events.rows == row
             deliveries += zip(events.numbers[has_row].tolist(), events.times[has_row].tolist(), strict=True)

@@ -80,12 +80,12 @@ class LiveCatalog(Catalog):
         return self._base
 
     @property
-    def lowercase_words(self) -> set[str]:  # type: ignore[override]
+    def lowercase_words(self) -> set[str]:
         """As in the stored catalogue."""
         return self._base.lowercase_words
 
     @property
-    def person_name_words(self) -> set[str]:  # type: ignore[override]
+    def person_name_words(self) -> set[str]:
         """As in the stored catalogue."""
         return self._base.person_name_words
 
@@ -141,12 +141,12 @@ class LiveCatalog(Catalog):
         return pl.DataFrame([_build_series(name, self._list_cells(name, rows), schema[name]) for name in schema])
 
     @property
-    def ids(self) -> list[str]:  # type: ignore[override]
+    def ids(self) -> list[str]:
         """The id of each row."""
         return self.derive("ids", [], lambda: self._base.ids, partial(self._revise_list, "id"))
 
     @property
-    def titles(self) -> list[str]:  # type: ignore[override]
+    def titles(self) -> list[str]:
         """The title of each row."""
         return self.derive("titles", ["title"], lambda: self._base.titles, partial(self._revise_list, "title"))
 
@@ -238,13 +238,13 @@ class LiveCatalog(Catalog):
         return Variants(frame, stored.yes_values)
 
     @property
-    def variant_catalog(self) -> Catalog:  # type: ignore[override]
+    def variant_catalog(self) -> Catalog:
         """The variants as a catalogue of their own. Only a catalogue with variants has it."""
         assert self._variant_catalog
         return self._variant_catalog
 
     @property
-    def variant_owners(self) -> np.ndarray:  # type: ignore[override]
+    def variant_owners(self) -> np.ndarray:
         """For each row of `variant_catalog`, the row of its item."""
         variants = self.variant_catalog
 

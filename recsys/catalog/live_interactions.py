@@ -86,7 +86,7 @@ class LiveInteractions(Interactions):
         return build_history(events.rows, reviews.tolist(), events.opinions, events.weights)
 
     @property
-    def like_counts(self) -> np.ndarray:  # type: ignore[override]
+    def like_counts(self) -> np.ndarray:
         """How many users liked each item: integers or, with weighted events, sums of weights."""
         return self.like_cache("counts", self._count_likes)
 
@@ -98,7 +98,7 @@ class LiveInteractions(Interactions):
         return self._add_changes(self.base.like_counts.astype(int if is_whole else float, copy=False), rows, weights)
 
     @property
-    def median_like_count(self) -> float:  # type: ignore[override]
+    def median_like_count(self) -> float:
         """As in the stored interactions."""
         return self.base.median_like_count
 

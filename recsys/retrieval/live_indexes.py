@@ -159,7 +159,7 @@ class _EditedDenseIndex(DenseIndex):
         return copy_with_rows(self._stored.vectors, self._rows, self._edited_vectors, len(self))
 
     @property
-    def sample(self) -> np.ndarray:  # type: ignore[override]
+    def sample(self) -> np.ndarray:
         """That of the stored index."""
         return self._stored.sample
 
