@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -13,15 +13,17 @@ from ...core.sql import open_live_database
 from ...core.text import truncate
 from ...recsys.data.served_requests import ServedRequests
 from ..context import Context
-from ..conversation.state import Reply
+from ..conversation.state import Controls, Reply
 from ..conversation.threads import ThreadStore, ThreadSummary
-from ..nodes.intake import validate_request, validate_text
+from ..nodes.intake import POPULARITY, validate_request, validate_text
 from ..registry import load_chat_graph
 from ..runtime.options import check_options
 from ..runtime.resources import Resources
 
 ChatEvent = dict[str, Any]
 """An event of `Chat.stream`. Its key "event" is "step", "text" or "done"."""
+Observer = Callable[[str, Any], None]
+"""Is called with the mode and the chunk of each part of a graph's stream, in the modes "updates" and "values"."""
 _THREAD_NAME = re.compile(r"[\w.:@-]{1,100}")
 _DONE_EVENT_KEYS = ("items", "constraints", "notes", "usage", "request_id", "question")
 _MAX_OPENING_LENGTH = 60
@@ -72,11 +74,13 @@ class Chat:
         self._resources = Resources(self.context)
         self._threads = ThreadStore(self._resources, self.user)
 
-    def say(self, text: str) -> Reply:
+    def say(self, text: str, controls: Controls | None = None) -> Reply:
         """Take one turn, and save it to the thread.
 
         Args:
-            text: The user's message, of up to 2,000 characters.
+            text: The user's message, of up to 2,000 characters. With `controls` it may be empty.
+            controls: Any of `ignore`, `filters`, `sort`, `like`, `facets`, `offset` and `repeats`. With them, the
+                output's `conversation` has the last list's `counts`.
 
         Returns:
             The graph's output: `items`, `constraints`, `notes`, `usage`, `question`, `conversation` and `messages`,
@@ -86,29 +90,66 @@ class Chat:
             RecgraphError: If the message is invalid, or the thread is another user's or about another data set.
             ModelError: If the model can't be reached, or refuses the call.
         """
-        with self._open_turn(text) as (inputs, output):
+        with self._open_turn(text, controls) as (inputs, output):
             output.update(self._graph.invoke(inputs, context=self.context))
         return cast(Reply, output)
 
-    def stream(self, text: str) -> Generator[ChatEvent]:
+    def stream(
+        self, text: str, controls: Controls | None = None, observe: Observer | None = None
+    ) -> Generator[ChatEvent]:
         """Take one turn as `say` does, and yield its events. A stream that is closed early saves no turn.
 
         Args:
             text: The user's message, of up to 2,000 characters.
+            controls: As `say` takes them.
+            observe: Is shown the graph's updates and states.
 
         Yields:
             `{"event": "step", "name"}` as each node starts, and `{"event": "text", "text"}` for each piece of the
             reply; the pieces add up to it. Last, once the turn is saved, comes `{"event": "done", "reply", "thread",
-            "items", "constraints", "notes", "usage", "request_id", "question"}`.
+            "items", "constraints", "notes", "usage", "request_id", "question"}`. With `controls` that also has the
+            last list's ids as `listed`, its `sort`, and once there is a list its `total` and `facets`.
 
         Raises:
             RecgraphError: If the message is invalid, or the thread is another user's or about another data set.
             ModelError: If the model can't be reached, or refuses the call.
         """
-        with self._open_turn(text) as (inputs, output):
-            output |= yield from self._stream_graph(inputs)
+        with self._open_turn(text, controls) as (inputs, output):
+            output |= yield from self._stream_graph(inputs, observe)
         done = {"event": "done", "reply": str(output["messages"][-1].text), "thread": self.thread}
+        if controls is not None:
+            done |= _describe_list(output)
         yield done | {key: output.get(key) for key in _DONE_EVENT_KEYS}
+
+    def read(self, observe: Observer | None = None) -> dict[str, Any] | None:
+        """Return the thread as it stands, once any turn that is under way has ended. This changes nothing.
+
+        Args:
+            observe: Is shown the graph's updates and states while the last list is read from today's catalogue.
+
+        Returns:
+            `messages`, `method`, and the last list as `items`, `listed`, `sort`, and if it was counted `total` and
+            `facets`; or None if the thread is new. `items` lacks those of `listed` that no longer fit.
+
+        Raises:
+            RecgraphError: If the thread is another user's, or about another data set.
+        """
+        with self._threads.lock(self.thread):
+            saved = self._load_thread()
+        if not saved:
+            return None
+        inputs = self._build_inputs(saved, "", {"again": True})
+        for mode, chunk in self._graph.stream(inputs, context=self.context, stream_mode=["updates", "values"]):
+            if observe:
+                observe(mode, chunk)
+            if mode == "values":
+                state = chunk
+        return _describe_list(state) | {
+            "messages": saved.checkpoint["channel_values"]["messages"],
+            "method": saved.metadata.get("method"),
+            "items": state["items"],
+            "listed": list(state["draft"]["listed"]),
+        }
 
     def prepare(self, models: bool = False) -> None:
         """Check the model's name and the options and load the data, so that a mistake shows before the first message.
@@ -166,35 +207,30 @@ class Chat:
         return existed
 
     @contextmanager
-    def _open_turn(self, text: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    def _open_turn(self, text: str, controls: Controls | None) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         """Lock the thread, and yield the graph's input and a dictionary to fill with its output.
 
         The output is saved if the block raises nothing.
         """
         if not isinstance(text, str):
             raise RecgraphError(f"The message is a {type(text).__name__}. Give text.")
-        user_message = {"role": "user", "content": validate_text(text, "message")}
+        text = validate_text(text, "message")
         with self._threads.lock(self.thread):
             saved = self._load_thread()
-            inputs: dict[str, Any] = {"user": self.user, "k": self._k, "messages": []}
-            opening = ""
-            if saved:
-                metadata: Any = saved.metadata
-                opening = metadata["opening"]
-                inputs.update(saved.checkpoint["channel_values"])
-                if metadata["method"] != self.method:  # one method's private state means nothing to another
-                    inputs["conversation"] = inputs["conversation"] | {"own": {}}
-            inputs["messages"] = [*inputs["messages"], user_message]
-
+            inputs = self._build_inputs(saved, text, controls)
             output: dict[str, Any] = {}
             yield inputs, output
 
+            opening = str(saved.metadata.get("opening", "")) if saved else ""
             if not opening and output["items"]:
                 opening = truncate(text, _MAX_OPENING_LENGTH)
             messages = [
                 {"role": "user" if message.type == "human" else "assistant", "content": str(message.text)}
                 for message in output["messages"]
             ]
+            if controls and not text:  # nobody spoke, and a further page is no reply
+                reply = [] if controls.get("offset") else messages[-1:]
+                messages = messages[:-2] + reply
             self._threads.save(
                 self.thread,
                 {"messages": messages, "conversation": output["conversation"]},
@@ -204,7 +240,18 @@ class Chat:
                 opening=opening,
             )
 
-    def _stream_graph(self, inputs: dict[str, Any]) -> Generator[ChatEvent, None, dict[str, Any]]:
+    def _build_inputs(self, saved: CheckpointTuple | None, text: str, controls: Controls | None) -> dict[str, Any]:
+        inputs: dict[str, Any] = {"user": self.user, "k": self._k, "messages": [], "controls": controls}
+        if saved:
+            inputs.update(saved.checkpoint["channel_values"])
+            if saved.metadata.get("method") != self.method:  # one method's private state means nothing to another
+                inputs["conversation"] = inputs["conversation"] | {"own": {}}
+        inputs["messages"] = [*inputs["messages"], {"role": "user", "content": text}]
+        return inputs
+
+    def _stream_graph(
+        self, inputs: dict[str, Any], observe: Observer | None
+    ) -> Generator[ChatEvent, None, dict[str, Any]]:
         """Run the graph, yield its "step" and "text" events, and return its output.
 
         The text comes from the nodes' results. To stream what they write on the way, LangGraph would run them in
@@ -212,9 +259,14 @@ class Chat:
         """
         state: dict[str, Any] = {}
         sent = ""
-        for mode, chunk in self._graph.stream(inputs, context=self.context, stream_mode=["tasks", "values"]):
+        modes: Any = ["tasks", "updates", "values"]
+        for mode, chunk in self._graph.stream(inputs, context=self.context, stream_mode=modes):
+            if observe and mode != "tasks":
+                observe(mode, chunk)
             if mode == "values":
                 state = chunk
+            elif mode == "updates":
+                continue
             elif "input" in chunk:
                 yield {"event": "step", "name": chunk["name"]}
             else:
@@ -246,6 +298,17 @@ class Chat:
                 f"The thread {self.thread!r} is about {data}. Name that as the data, or start another thread."
             )
         return saved
+
+
+def _describe_list(output: dict[str, Any]) -> dict[str, Any]:
+    """Return the ids, the order and the counts of the last list, after a turn that may have left it as it was."""
+    conversation = output["conversation"]
+    sort = [
+        {"field": preference["field"] or POPULARITY, "order": "desc" if preference["sign"] > 0 else "asc"}
+        for preference in conversation["wishes"]["leanings"]
+        if preference.get("exact")
+    ]
+    return {"listed": list(conversation["listed"]), "sort": sort, **conversation.get("counts", {})}
 
 
 def _split_into_text_events(text: str) -> Iterator[ChatEvent]:

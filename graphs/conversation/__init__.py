@@ -6,7 +6,8 @@
   - update_preferences: changes to the dialogue state
   - feedback: likes, dislikes and other acts on items
   - item_questions: answers to questions about items and about the user
-  - turn_context: the working state that these three share
+  - controls: chips, facets and sorting, which come beside the message
+  - turn_context: the working state that these share
 - memory: the "memory" node, which loads the user's memory and rules out what was shown before
 - respond: the "answer" node, which writes the reply and checks a model's words against the catalogue
 - shortfall: what to say and to offer when too few items are left

@@ -25,6 +25,8 @@ def load_turn_memory(state: TurnState, run: Run) -> Update:
     parsed = to_parsed_request(preferences)
     rule_constraints = update["constraints"][len(preferences["constraints"]) :]
     rule_constraints = drop_blocking_constraints(rule_constraints, preferences["waived"])
+    paused = preferences.get("paused_rules", [])
+    rule_constraints = [constraint for constraint in rule_constraints if constraint["source"] not in paused]
     constraints = preferences["constraints"] + rule_constraints
 
     named = _find_newly_named_items(state, parsed, run)

@@ -16,6 +16,7 @@ from ...recsys.text.titles import to_main_title, to_natural_title
 from ...recsys.text.tokens import split_words
 from ...recsys.text.word_frequency import is_common_word
 from ..nodes.answer import PROMOTION_REASON, build_recommendations, note_shortfalls
+from ..nodes.matches import match_parsed_request
 from ..nodes.page import Pager
 from ..runtime.run import Run, Update, step
 from ..state import Page, Recommendation
@@ -27,6 +28,7 @@ from .state import (
     MAX_SHOWN_ITEMS,
     MAX_TRANSCRIPT_LINES,
     Conversation,
+    Counts,
     TranscriptLine,
     TurnState,
 )
@@ -49,26 +51,31 @@ _FIRST_PERSON_WORDS = ("ill", "ive", "id", "im", "i")
 def write_reply(state: TurnState, run: Run) -> Update:
     """Write the reply from the model's words, the list, any shortfall and the question, and stream its lines."""
     engine = run.engine
-    items = build_recommendations(_select_page(state, run), state, run) if state["slate"] else []
+    listed = build_recommendations(_select_page(state, run), state, run) if state["slate"] else []
+    controls = state["turn_controls"] or {}
+    offset = controls.get("offset", 0) if state["wants_list"] else 0
+    items = listed[offset - len(state["kept"]) :]
     lines = []
     if words := _keep_grounded_words(state, run, items):
         lines.append(words)
     elif items:
         lines.append(_format_introduction(state))
     if items:
-        lines += [*_format_list(items, engine), ""]
+        lines += [*_format_list(items, engine, offset + 1), ""]
     notes = state["notes"] + run.report()["notes"]
     lines += [note["message"] for note in notes if note["code"] in _SPOKEN_NOTES]
 
     offer = state["draft"]["offer"]
     has_too_few = state["wants_list"] and run.allowed.sum() < state["ask"]["k"]
+    if listed and controls.get("repeats"):  # such a window shows the total, and the wishes to drop
+        has_too_few = False
     if has_too_few and (items or not run.allowed.any()):
-        note_shortfalls(state, run, len(items))
-        explanation, offer = explain_shortfall(state, run, len(items))
+        note_shortfalls(state, run, len(listed))
+        explanation, offer = explain_shortfall(state, run, len(listed))
         lines.append(explanation)
 
     question = state["question"]
-    if offer and "remember" not in offer:  # such an offer is a question itself
+    if state["kept"] or (offer and "remember" not in offer):  # such an offer is a question itself
         question = None
     if question:
         lines.append(format_question(question, state["examples"], engine))
@@ -80,18 +87,29 @@ def write_reply(state: TurnState, run: Run) -> Update:
     for line in lines:
         get_stream_writer()({"text": line})
     text = "\n".join([*state["said"], *lines])
-    return {
-        "messages": [AIMessage(text)],
-        "items": items,
-        "question": question,
-        "conversation": _commit_conversation(state, items, question, offer, text),
-    }
+    conversation = _commit_conversation(state, listed, question, offer, text)
+    if state["wants_list"]:
+        conversation.pop("counts", None)
+        if state["turn_controls"] is not None:
+            conversation["counts"] = _count_matches(state, run)
+    return {"messages": [AIMessage(text)], "items": items, "question": question, "conversation": conversation}
+
+
+def _count_matches(state: TurnState, run: Run) -> Counts:
+    """Count the items that fit the dialogue state, with those that were shown before."""
+    parsed = state["reading"]
+    assert parsed
+    excluded = {item for reason, ids in state["excluded"].items() if reason != ALREADY_SHOWN for item in ids}
+    excluded -= set(state["kept"])  # one that was liked since is still on the list
+    allowed = run.candidate_mask & run.engine.allowed_mask(state["constraints"], list(excluded))
+    pager = Pager(state, run, match_parsed_request(parsed, allowed, state, run))
+    return {"total": pager.count_total(), "facets": pager.count_facets()}
 
 
 def _select_page(state: TurnState, run: Run) -> Page:
     """Return the turn's list. One that is shown again keeps its order, and its reasons say what was promoted."""
     if state["wants_list"]:
-        return Pager(state, run).select_page()
+        return Pager(state, run, earlier=state["kept"]).select_page()
     ids = run.engine.ids(row for row in run.engine.rows(state["slate"]) if run.allowed[row])
     promoted = [item for item in ids if state["reasons"].get(item, "").startswith(PROMOTION_REASON)]
     return {"items": ids, "scores": [1 / rank for rank in range(1, len(ids) + 1)], "promoted": promoted}
@@ -161,13 +179,13 @@ def _format_introduction(state: TurnState) -> str:
     return "Here are some to start with:"
 
 
-def _format_list(recommendations: list[Recommendation], engine: Engine) -> Iterator[str]:
+def _format_list(recommendations: list[Recommendation], engine: Engine, start: int) -> Iterator[str]:
     """Yield the lines of the numbered list: each item's headline, blurb and reason.
 
     A reason keeps its first two parts, less the year, and less a second part that the item above has too.
     """
     previous_second_part: list[str] = []
-    for position, recommendation in enumerate(recommendations, 1):
+    for position, recommendation in enumerate(recommendations, start):
         item = engine.item(engine.rows([recommendation["id"]])[0])
         parts = _REASON_BREAK.split(_YEAR_IN_REASON.sub("", recommendation["reason"]))
         reason = parts[0]
@@ -201,10 +219,12 @@ def _commit_conversation(
         "asked": asked[-MAX_ASKED_QUESTIONS:],
         "lines": [*draft["lines"], line][-MAX_TRANSCRIPT_LINES:],
     }
-    if items:
+    replaces_list = state["wants_list"] and (state["turn_controls"] or {}).get("repeats")
+    if items or replaces_list:
         shown = [*draft["shown"], *(item["id"] for item in items)]
         conversation["shown"] = list(dict.fromkeys(shown))[-MAX_SHOWN_ITEMS:]
-        conversation["listed"] = {item["id"]: truncate(item["reason"], MAX_LINE_LENGTH) for item in items}
+        conversation["listed"] = {item: draft["listed"][item] for item in state["kept"]}
+        conversation["listed"] |= {item["id"]: truncate(item["reason"], MAX_LINE_LENGTH) for item in items}
         conversation["focus"] = None
     return conversation
 

@@ -1,20 +1,20 @@
 """The input, working state and output of conversational methods. All but the messages is plain JSON data."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue
 from langgraph.graph.message import add_messages
 from langgraph.graph.state import CompiledStateGraph
-from pydantic import Field
+from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from ...recsys.catalog.filters import Constraint, make_compound
 from ...recsys.dialogue.preferences import Preferences, empty_preferences
 from ...recsys.dialogue.questions import Question
 from ..context import Context
-from ..state import Recommendations, State
+from ..state import Recommendations, Sort, State
 
 CONVERSATION_FORMAT = 2
 ITEMS_PER_TURN = 5
@@ -32,6 +32,35 @@ class TranscriptLine(TypedDict):
 
     role: Literal["user", "assistant"]
     text: str
+
+
+@with_config(ConfigDict(extra="forbid", coerce_numbers_to_str=True))
+class Controls(TypedDict, total=False):
+    """What a user does beside a message, or in place of one. With an empty message they ask for a list."""
+
+    ignore: list[str]
+    """Parts of the dialogue state to drop. A standing rule's source pauses it for this conversation."""
+    filters: list[Constraint]
+    """Constraints to add to the dialogue state."""
+    sort: list[Sort]
+    """The order of this list and of later ones. An empty list goes back to the best first."""
+    like: str
+    """The id of an item that the list should be like."""
+    facets: list[str]
+    """Columns whose values are to be counted among the items that fit."""
+    offset: int
+    """How many items to skip. If nothing else changes, the last list keeps so many and goes on after them."""
+    repeats: bool
+    """Whether a changed wish lists what was shown before too, as suits a window that has only the last list."""
+    again: bool
+    """Whether to give the last list again."""
+
+
+class Counts(TypedDict):
+    """How many items fit the dialogue state, shown or not, and how many of them have each value."""
+
+    total: int
+    facets: dict[str, dict[str, int]]
 
 
 class Conversation(TypedDict):
@@ -72,6 +101,8 @@ class Conversation(TypedDict):
     """The last few messages, truncated, for prompts. During a turn, the last is the user's."""
     own: dict[str, Any]
     """The method's private state, which it must keep bounded. Starting over empties it."""
+    counts: NotRequired[Counts]
+    """The counts of the last list, if its turn had controls."""
 
 
 def new_conversation(user: str | None, data: str) -> Conversation:
@@ -132,6 +163,7 @@ class Utterance(TypedDict, total=False):
     messages: Messages
     user: Annotated[str, Field(description="Whose memory. The first turn fixes it"), EphemeralValue]
     k: Annotated[int, Field(description="How many items a turn; 5 unless given"), EphemeralValue]
+    controls: Annotated[dict[str, Any], Field(description="Filters, sorting and paging"), EphemeralValue]
     conversation: Annotated[dict[str, Any], Field(description="With no checkpointer, the last output's")]
 
 
@@ -162,6 +194,10 @@ class TurnState(State, Reply):
     """The conversation as this turn changes it. Only the last node commits it, so a failed turn changes nothing."""
     message: str
     """The text of the user's message."""
+    turn_controls: Controls | None
+    """The validated input `controls`, or None if there is none."""
+    kept: list[str]
+    """The items of the last list that this turn's list continues."""
     wants_list: bool
     """Whether the method's nodes run. False where the shared steps have the whole answer already: to "why that
     one?", to thanks or to an empty line."""

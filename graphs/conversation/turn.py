@@ -16,6 +16,7 @@ from ..nodes.intake import initialize_state, validate_request, validate_text
 from ..roles import assign_roles
 from ..runtime.method_graph import MethodGraphBuilder
 from ..runtime.run import Run, Update
+from .controls import validate_controls
 from .memory import load_turn_memory
 from .respond import write_reply
 from .state import (
@@ -93,8 +94,19 @@ def begin_turn(state: Utterance, runtime: Runtime[Context]) -> Update:
     line = TranscriptLine(role="user", text=truncate(message, MAX_LINE_LENGTH))
     draft["lines"] = [*draft["lines"], line][-MAX_TRANSCRIPT_LINES:]
     _reconcile_with_catalog(draft, run)
-    update = initialize_state({"user": draft["user"] or "", "k": draft["k"]}, run)
-    return update | {"draft": draft, "message": message, "question": None, "examples": [], "words": ""}
+    request: dict[str, Any] = {"user": draft["user"], "k": draft["k"]}
+    controls = None
+    if state.get("controls") is not None:
+        controls = validate_controls(state["controls"], draft["k"])
+        request |= {name: controls.get(name) for name in ("filters", "sort", "facets")}
+    return initialize_state(validate_request(request), run) | {
+        "draft": draft,
+        "message": message,
+        "turn_controls": controls,
+        "question": None,
+        "examples": [],
+        "words": "",
+    }
 
 
 def _resume_conversation(previous: Mapping[str, Any] | None, user: str | None, data: str) -> Conversation:
@@ -125,6 +137,9 @@ def _reconcile_with_catalog(draft: Conversation, run: Run) -> None:
     draft["listed"] = {item: reason for item, reason in draft["listed"].items() if item in catalog.rows}
     if draft["focus"] not in catalog.rows:
         draft["focus"] = None
+    if "counts" in draft:
+        facets = draft["counts"]["facets"]
+        draft["counts"]["facets"] = {field: facets[field] for field in facets if field in catalog.column_types}
     lost_columns = sorted(_find_used_columns(draft) - catalog.column_types.keys())
     if lost_columns:
         draft.update({"wishes": empty_preferences(), "before": None, "question": None, "offer": None})

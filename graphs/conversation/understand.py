@@ -9,7 +9,7 @@ from ...core.text import join_words
 from ...recsys.catalog.filters import Constraint, constraint_fields
 from ...recsys.dialogue.acts import ParsedMessage, parse_message
 from ...recsys.dialogue.column_references import find_named_columns
-from ...recsys.dialogue.preferences import empty_preferences
+from ...recsys.dialogue.preferences import Preferences, empty_preferences
 from ...recsys.dialogue.questions import Question, answer_to_constraints
 from ...recsys.dialogue.small_talk import is_small_talk
 from ...recsys.grammar.entities.people import names_person
@@ -18,7 +18,8 @@ from ...recsys.grammar.quantities.sort_preferences import STRONG_SORT_WEIGHT
 from ...recsys.multilingual.detect import detect_language
 from ..nodes.llm_parser.parse import has_capable_model
 from ..runtime.run import Run, Update, step
-from ..state import ResolvedRequest
+from ..state import MAX_ITEMS, ResolvedRequest, ResolvedSort
+from .controls import apply_controls
 from .feedback import apply_item_acts, record_opinion
 from .item_questions import answer_item_question, answer_which_question, describe_user_memory
 from .model_parse import parse_turn_with_model
@@ -83,6 +84,8 @@ def _understand(state: TurnState, turn: TurnContext) -> Update:
     if turn.parses_with_model:
         _separate_small_talk(state["message"], message, turn)
     _apply_message(message, turn)
+    controls = state["turn_controls"] or {}
+    kept = _apply_controls(state, message, turn) if controls else []
 
     draft = turn.draft
     old_preferences = state["draft"]["wishes"]
@@ -98,6 +101,15 @@ def _understand(state: TurnState, turn: TurnContext) -> Update:
 
     opinions = draft["opinions"]
     count = len(repeated_list) or message.item_count or draft["k"]
+    excluded = [] if turn.allows_repeats or repeated_list else draft["shown"]
+    sort = _get_exact_order(draft["wishes"]) if controls and not repeated_list else []
+    if turn.wants_list and controls.get("offset"):
+        # Items that are skipped are still worked out, so that the list keeps its numbers.
+        count = min(count + controls["offset"] - len(kept), MAX_ITEMS)
+    if kept and sort and not controls.get("repeats"):  # a sorted list has the items of earlier lists too
+        excluded = kept
+    elif kept:
+        excluded = [item for item in draft["shown"] if item in kept or item not in draft["listed"]]
     request: ResolvedRequest = {
         **state["ask"],
         "request": format_preferences(draft["wishes"], run.engine),
@@ -105,7 +117,8 @@ def _understand(state: TurnState, turn: TurnContext) -> Update:
         "disliked": [item for item, opinion in opinions.items() if opinion == "disliked"],
         "seen": [item for item, opinion in opinions.items() if opinion == "seen"],
         "filters": draft["wishes"]["constraints"],
-        "exclude": [] if turn.allows_repeats or repeated_list else draft["shown"],
+        "exclude": excluded,
+        "sort": sort,
         "k": count,
         "end": count,
     }
@@ -113,12 +126,41 @@ def _understand(state: TurnState, turn: TurnContext) -> Update:
         "ask": request,
         "draft": draft,
         "said": turn.reply_lines,
+        "kept": kept,
         "wants_list": turn.wants_list,
         "is_new_wish": turn.has_new_preference,
         "proposed": [item for result in turn.model_parses.values() for item in result.suggested],
         "slate": list(repeated_list),
         "reasons": repeated_list,
     }
+
+
+def _apply_controls(state: TurnState, message: ParsedMessage, turn: TurnContext) -> list[str]:
+    """Apply the turn's controls after its message. Return the items of the last list that the new one continues."""
+    controls = state["turn_controls"] or {}
+    if controls.get("again"):
+        message.acts.add("again")
+        return []
+    draft = turn.draft
+    after_message = deepcopy(draft["wishes"])
+    apply_controls(controls, state["ask"], turn)
+    is_by_controls = draft["wishes"] != after_message or not state["message"]
+    if is_by_controls:
+        turn.wants_list = True
+        draft["offer"] = None
+    has_changed = draft["wishes"] != state["draft"]["wishes"]
+    if controls.get("offset") and not (has_changed or state["message"]):
+        return list(draft["listed"])[: controls["offset"]]
+    if is_by_controls or (has_changed and controls.get("repeats") and "rejection" not in message.acts):
+        draft["shown"] = []
+    return []
+
+
+def _get_exact_order(preferences: Preferences) -> list[ResolvedSort]:
+    if preferences.get("looked_up"):  # the method puts what was looked up first
+        return []
+    exact = [sort for sort in preferences["leanings"] if sort.get("exact")]
+    return [{"field": sort["field"], "descending": sort["sign"] > 0} for sort in exact]
 
 
 def _separate_small_talk(text: str, message: ParsedMessage, turn: TurnContext) -> None:

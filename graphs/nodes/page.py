@@ -46,9 +46,10 @@ class Pager:
         state: A step's state, with the method's `slate`.
         run: The step's `Run`, which gets the notes.
         matches: The mask of the rows that fit, if the method knows better than `find_matches`.
+        earlier: The ids that stand above the slate on the same list, and so count against the cap.
     """
 
-    def __init__(self, state: State, run: Run, matches: np.ndarray | None = None) -> None:
+    def __init__(self, state: State, run: Run, matches: np.ndarray | None = None, earlier: Iterable[str] = ()) -> None:
         self._state = state
         self._run = run
         self._engine = run.engine
@@ -56,6 +57,9 @@ class Pager:
         self._given_matches = matches
         cap = select_cap(state, run)
         self._cap = CapCounter(cap, run.engine.full_catalog) if cap else None
+        if self._cap:
+            for row in run.engine.rows(earlier):
+                self._cap.admit(row)
         self._has_capped = False
         self._promoted: set[int] = set()
         self._slate = [row for row in dict.fromkeys(run.engine.rows(state["slate"])) if run.allowed[row]]
@@ -96,11 +100,21 @@ class Pager:
     def select_counted_page(self) -> Page:
         """Return the page with the output's `total` and `facets`. A cap lowers the total, but no facet's count."""
         page = self.select_page()
-        total = self._cap.count_admissible(self._matches) if self._cap else int(np.count_nonzero(self._matches))
+        total = self.count_total()
         inputs = self._inputs
         if (inputs["offset"] or inputs["facets"]) and page["items"] and inputs["offset"] + len(page["items"]) > total:
             message = f"Items that fit: {total:,}. The list goes on with those that come nearest."
             self._run.note("past_total", message)
+        return {**page, "total": total, "facets": self.count_facets()}
+
+    def count_total(self) -> int:
+        """Return how many items fit, under the cap if there is one."""
+        if self._cap:
+            return self._cap.count_admissible(self._matches)
+        return int(np.count_nonzero(self._matches))
+
+    def count_facets(self) -> dict[str, dict[str, int]]:
+        """Return, for each column of the input's `facets`, how many of the items that fit have each value."""
         facets = {}
         for field in self._inputs["facets"]:
             counts = count_values(self._engine, self._matches, field, self._state["constraints"])
@@ -108,7 +122,7 @@ class Pager:
             if len(counts) > MAX_FACET_VALUES:
                 message = f"Of the {len(counts):,} values of {field}, the {MAX_FACET_VALUES} commonest are counted."
                 self._run.note("many_values", message)
-        return {**page, "total": total, "facets": facets}
+        return facets
 
     def _iter_list(self) -> Iterator[int]:
         """Yield the rows of the whole list, in order."""

@@ -22,6 +22,7 @@ from ..catalog.filters import (
     make_constraint,
 )
 from ..engine.base import Engine
+from ..grammar.ignore import sort_preference_label
 from ..grammar.parse import ParsedRequest
 from ..grammar.quantities.sort_preferences import SortPreference, keep_sort_preferences
 from ..text.tokens import extract_terms
@@ -30,6 +31,8 @@ from .topics import can_replace_topics, merge_topics
 MAX_CONSTRAINTS = 40
 MAX_SOFT_PREFERENCES = 8
 MAX_SOURCE_LENGTH = 80
+RULE_SOURCE_PREFIX = "standing rule: "
+"""Comes before a standing rule's text in the `source` of its constraints."""
 UpdateMode = Literal["adding", "correcting", "replacing", "unsaid"]
 """Whether a message adds to the earlier ones ("also"), changes a detail ("in blue instead"), asks for another
 thing ("now a western"), or doesn't say."""
@@ -52,6 +55,8 @@ class Preferences(TypedDict):
     waived: list[Constraint]
     """What the user has said is fine, whatever their standing rules say."""
     languages: NotRequired[list[str]]
+    paused_rules: NotRequired[list[str]]
+    """The sources of the standing rules whose constraints don't hold in this conversation."""
 
 
 def empty_preferences() -> Preferences:
@@ -124,7 +129,39 @@ def merge_preferences(old: Preferences, new: ParsedRequest, mode: UpdateMode, en
         "looked_up": looked_up,
         "waived": old["waived"],
         "languages": _keep_latest(old.get("languages", []), new.get("languages", [])),
+        "paused_rules": old.get("paused_rules", []),
     }
+
+
+def drop_ignored_preferences(old: Preferences, key: str) -> Preferences:
+    """Return the dialogue state without one part.
+
+    Args:
+        old: The dialogue state so far.
+        key: A constraint's source, a topic, an avoided phrase, a named item's id or a sort preference's label.
+            The source of a standing rule pauses that rule.
+    """
+    if key.startswith(RULE_SOURCE_PREFIX):
+        paused = list(dict.fromkeys([*old.get("paused_rules", []), key]))
+        return {**old, "paused_rules": paused[-MAX_CONSTRAINTS:]}
+    new: Preferences = {
+        **old,
+        "constraints": [constraint for constraint in old["constraints"] if constraint["source"] != key],
+        "preferences": [constraint for constraint in old["preferences"] if constraint["source"] != key],
+        "moods": [constraint for constraint in old["moods"] if constraint["source"] != key],
+        "leanings": [sort for sort in old["leanings"] if sort_preference_label(sort) != key],
+        "topics": [topic for topic in old["topics"] if topic != key],
+        "avoid": [phrase for phrase in old["avoid"] if phrase != key],
+        "liked": [item for item in old["liked"] if item != key],
+        "disliked": [item for item in old["disliked"] if item != key],
+    }
+    if new["topics"] != old["topics"]:
+        new["looked_up"] = []
+    if new["constraints"] != old["constraints"]:  # a requirement's words may also be searched for or avoided
+        key_terms = set(extract_terms(key))
+        new["topics"] = [topic for topic in new["topics"] if not set(extract_terms(topic)) <= key_terms]
+        new["avoid"] = [phrase for phrase in new["avoid"] if not set(extract_terms(phrase)) <= key_terms]
+    return new
 
 
 def relax_preferences(old: Preferences, subject: ParsedRequest, columns: Sequence[str], dropping: bool) -> Preferences:
