@@ -1,5 +1,6 @@
 """Who is calling, and which routes, data and users they may reach."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,11 +8,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.routing import BaseRoute
 
+from ..core.hashing import hash_text
 from ..graphs.context import Context
 from .deployment import Deployment
 from .keys import Grant, KeyKind, hash_data_name
 
 CALLER_SCOPE_KEY = "recgraph.caller"
+BROWSER_HEADER = "X-Browser-Secret"
+_BROWSER_SECRET = re.compile(r"[0-9a-f]{32,128}")
+_BROWSER_USER = re.compile(r"browser-[0-9a-f]{32}")
 _OPENAPI_KEY = "x-keys"
 FOR_DATA_KEYS: dict[str, Any] = {_OPENAPI_KEY: ["data"]}
 """As a route's `openapi_extra`, it lets data keys call the route. A route that says nothing is for the token alone."""
@@ -24,6 +29,15 @@ def list_allowed_keys(route: BaseRoute | None) -> list[KeyKind]:
     return (getattr(route, "openapi_extra", None) or {}).get(_OPENAPI_KEY, [])
 
 
+def derive_browser_user(secret: str | None) -> str | None:
+    """Return the user that a browser's secret stands for, or None without one. The name doesn't give it away."""
+    if secret is None:
+        return None
+    if not _BROWSER_SECRET.fullmatch(secret):
+        raise HTTPException(400, f"{BROWSER_HEADER} is malformed. Send 32 to 128 random lower-case hexadecimal digits.")
+    return f"browser-{hash_text(secret, 32)}"
+
+
 @dataclass(frozen=True)
 class Caller:
     """One request's view of the deployment."""
@@ -32,6 +46,8 @@ class Caller:
     request_id: str
     grant: Grant | None = None
     """The limits of the caller's key. None is the token's holder, or anyone on a server with no token."""
+    browser_user: str | None = None
+    """The user that the caller's browser is, if it sent its secret."""
 
     @property
     def is_user(self) -> bool:
@@ -74,9 +90,12 @@ class Caller:
         return replace(context, data=self.resolve_data(data))
 
     def resolve_user(self, user: str | None) -> str | None:
-        """Return the user whom the request is for. A user key supplies its own, and gets 403 for another."""
+        """Return the user whom the request is for. A user key supplies its own, and gets 403 for another.
+
+        Otherwise a browser that names nobody is its own user. It may name any user but another browser.
+        """
         if self.grant is None or self.grant.user is None:
-            return user
+            return self._resolve_named_user(user)
         if user is not None and user.strip() != self.grant.user:
             raise HTTPException(403, "This key is for another user. Leave `user` out.")
         return self.grant.user
@@ -87,6 +106,13 @@ class Caller:
         if resolved is None:
             raise HTTPException(422, "user is missing. Add it.")
         return resolved
+
+    def _resolve_named_user(self, user: str | None) -> str | None:
+        if user is None:
+            return self.browser_user
+        if self.browser_user and user.strip() != self.browser_user and _BROWSER_USER.fullmatch(user.strip()):
+            raise HTTPException(403, "That name is another browser's. Choose a different one, or leave it empty.")
+        return user
 
 
 def get_caller(request: Request) -> Caller:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -21,17 +20,9 @@ from .access import FOR_ALL_KEYS, get_caller
 from .guard import REQUEST_ID_HEADER, GuardMiddleware
 from .keys import KeyStore
 from .responses import error_response, json_response, logger, to_http_exception
-from .routes import chat, items, keys, memory, recommend
+from .routes import chat, items, keys, memory, page, recommend
 from .routes.base import Service
 from .schemas import Choices, Health
-
-_PAGE_FILES = {
-    "/": ("page.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/page-memory.js": ("page-memory.js", "text/javascript"),
-    "/page-parts.js": ("page-parts.js", "text/javascript"),
-}
 
 
 def create_app(
@@ -57,7 +48,7 @@ def create_app(
     )
     key_store = KeyStore(open_live_database(read_settings()), token)
     # Routes are tried in order, and events come most often.
-    routers = [module.create_router(service) for module in (items, recommend, chat, memory)]
+    routers = [module.create_router(service) for module in (items, recommend, chat, memory, page)]
     routers.append(keys.create_router(service, key_store))
     for router in routers:
         app.include_router(router)
@@ -93,11 +84,12 @@ def create_app(
 
     for error_class in (HTTPException, RequestValidationError, RecgraphError, Exception):
         app.add_exception_handler(error_class, handle_error)
-    for path, (name, media_type) in _PAGE_FILES.items():
-        app.add_route(path, _make_file_endpoint(name, media_type), include_in_schema=False)
+    page_files = page.load_file_endpoints()
+    for path, endpoint in page_files.items():
+        app.add_route(path, endpoint, include_in_schema=False)
     _patch_openapi_schema(app.openapi(), bool(token))
     routes = [route for router in (*routers, app.router) for route in router.routes if isinstance(route, Route)]
-    guard = GuardMiddleware(app, routes, service, key_store, token, {*_PAGE_FILES, "/health"}, max_body_bytes)
+    guard = GuardMiddleware(app, routes, service, key_store, token, {*page_files, "/health"}, max_body_bytes)
     if not allowed_origins:
         return guard
     return CORSMiddleware(
@@ -123,12 +115,3 @@ def _patch_openapi_schema(schema: dict[str, Any], has_token: bool) -> None:
     if has_token:
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
-
-
-def _make_file_endpoint(name: str, media_type: str) -> Any:
-    content = (files(__package__) / name).read_bytes()
-
-    async def send(request: Request) -> Response:
-        return Response(content, media_type=media_type)
-
-    return send

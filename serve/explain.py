@@ -1,4 +1,4 @@
-"""Explanations of a ranking graph's run: how it understood the request, and the steps that it took."""
+"""Explanations of a graph's run: how it understood the request, and the steps that it took."""
 
 import time
 from collections import defaultdict
@@ -10,16 +10,43 @@ from ..graphs.context import Context
 from ..graphs.conversation.templates import format_constraints, format_item_names, format_sort_preference
 from ..graphs.runtime.resources import Resources
 from ..recsys.catalog.filters import Constraint, describe_constraint
+from ..recsys.dialogue.preferences import RULE_SOURCE_PREFIX
 from ..recsys.engine.base import Engine
 from ..recsys.grammar.ignore import sort_preference_label
 from ..recsys.grammar.parse import ParsedRequest
 from ..recsys.text.tokens import STOP_WORDS, split_words
 from .schemas import Part, Step
 
-_RULE_PREFIX = "standing rule: "
 _MAX_PHRASE_LENGTH = 60
 _MAX_ARGUMENTS_LENGTH = 80
 _MAX_OBSERVATION_LENGTH = 200
+
+
+class StepRecorder:
+    """Follows a graph's stream, and keeps its steps and its latest state.
+
+    A step's details may quote what an agent's tools read of other users. Without `with_details` it has none.
+    """
+
+    def __init__(self, with_details: bool) -> None:
+        self.state: dict[str, Any] = {}
+        self.steps: list[Step] = []
+        self._with_details = with_details
+        self._step_start: float | None = None
+
+    def observe(self, mode: str, chunk: Any) -> None:
+        """Take one part of a stream with the modes "updates" and "values"."""
+        now = time.perf_counter()
+        if self._step_start is None:  # the time before it was spent in a queue
+            self._step_start = now
+        if mode == "values":
+            self.state = chunk
+            return
+        for name, update in chunk.items():
+            has_details = self._with_details and isinstance(update, Mapping)
+            details = list(_describe_update(update, self.state)) if has_details else []
+            self.steps.append({"name": name, "seconds": now - self._step_start, "details": details})
+        self._step_start = now
 
 
 def invoke_with_explanation(
@@ -28,28 +55,33 @@ def invoke_with_explanation(
     context: Context,
     with_details: bool = True,
 ) -> dict[str, Any]:
-    """Run a ranking graph, and return its output with the keys `understood` and `steps` added.
-
-    A step's details may quote what an agent's tools read of other users. Without `with_details` it has none.
-    """
-    state: dict[str, Any] = {}
-    steps: list[Step] = []
-    step_start = time.perf_counter()
+    """Run a ranking graph, and return its output with the keys `understood` and `steps` added."""
+    recorder = StepRecorder(with_details)
     for mode, chunk in graph.stream(inputs, context=context, stream_mode=["updates", "values"]):
-        if mode == "values":
-            state = chunk
-            continue
-        now = time.perf_counter()
-        for name, update in chunk.items():
-            details = list(_describe_update(update, state)) if with_details and isinstance(update, Mapping) else []
-            steps.append({"name": name, "seconds": now - step_start, "details": details})
-        step_start = now
+        recorder.observe(mode, chunk)
+    state = recorder.state
     resources = Resources(context)
     listing = state.get("ask", {}).get("listing")
     if listing:
         resources = resources.with_listing(listing)
     answer = {key: state[key] for key in graph.output_channels if key in state}
-    return answer | {"understood": explain_request(state, resources.engine), "steps": steps}
+    return answer | {"understood": explain_request(state, resources.engine), "steps": recorder.steps}
+
+
+def explain_conversation(state: Mapping[str, Any], engine: Engine) -> list[Part]:
+    """Return the dialogue state after a turn, and the standing rules. Every part can be ignored, a rule too."""
+    parsed = state["reading"]
+    required_words = _collect_required_words(parsed)
+    parts = []
+    for topic in state["draft"]["wishes"]["topics"]:
+        if text := _trim_query(topic, required_words):
+            parts.append(Part(kind="preferred", text=_quote(text), source=topic, ignore=[topic]))
+    as_request = {"reading": parsed | {"query": ""}, "constraints": state["constraints"], "ask": {"filters": []}}
+    for part in explain_request(as_request, engine):
+        if part["kind"] == "rule":
+            part["ignore"] = [RULE_SOURCE_PREFIX + part["source"]]
+        parts.append(part)
+    return parts
 
 
 def explain_request(state: Mapping[str, Any], engine: Engine) -> list[Part]:
@@ -98,20 +130,18 @@ def _explain_requirements(
 def _get_rule_text(constraint: Constraint) -> str:
     """Return the standing rule that a constraint comes from, or "" if it comes from none."""
     source = constraint.get("source", "")
-    if source.startswith(_RULE_PREFIX):
-        return source.removeprefix(_RULE_PREFIX)
+    if source.startswith(RULE_SOURCE_PREFIX):
+        return source.removeprefix(RULE_SOURCE_PREFIX)
     return ""
 
 
 def _explain_preferences(parsed: ParsedRequest, engine: Engine) -> Iterator[tuple[str, str, str]]:
     """Yield each soft preference as its description, the words that it came from, and its key in `ignore`."""
-    required_words: set[str] = set()
-    for constraint in parsed["constraints"]:
-        required_words.update(split_words(constraint["source"]))
+    required_words = _collect_required_words(parsed)
     query = parsed["query"]
     topic = _trim_query(query, required_words)
     if topic:
-        yield f"“{truncate(topic, _MAX_PHRASE_LENGTH)}”", query, query
+        yield _quote(topic), query, query
     for source, group in _group_by_source(parsed["preferences"]):
         yield f"ideally {', '.join(format_constraints(group, engine))}", source, source
     for source, group in _group_by_source(parsed["moods"]):
@@ -122,11 +152,19 @@ def _explain_preferences(parsed: ParsedRequest, engine: Engine) -> Iterator[tupl
         yield format_sort_preference(sort_preference, engine), "", sort_preference_label(sort_preference)
     for phrase in parsed["avoid"]:
         if not set(split_words(phrase)) <= required_words:
-            yield f"not “{truncate(phrase, _MAX_PHRASE_LENGTH)}”", phrase, phrase
+            yield f"not {_quote(phrase)}", phrase, phrase
     for item in parsed["liked"]:
         yield f"like {format_item_names([item], engine)}", "", item
     for item in parsed["disliked"]:
         yield f"unlike {format_item_names([item], engine)}", "", item
+
+
+def _collect_required_words(parsed: ParsedRequest) -> set[str]:
+    return {word for constraint in parsed["constraints"] for word in split_words(constraint["source"])}
+
+
+def _quote(phrase: str) -> str:
+    return f"“{truncate(phrase, _MAX_PHRASE_LENGTH)}”"
 
 
 def _trim_query(query: str, required_words: set[str]) -> str:

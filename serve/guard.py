@@ -16,7 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core.errors import RecgraphError
-from .access import CALLER_SCOPE_KEY, Caller, list_allowed_keys
+from .access import BROWSER_HEADER, CALLER_SCOPE_KEY, Caller, derive_browser_user, list_allowed_keys
 from .keys import Grant, InvalidKeyError, KeyStore, is_key
 from .responses import error_response, to_http_exception
 from .routes.base import Service
@@ -25,11 +25,10 @@ REQUEST_ID_HEADER = "X-Request-ID"
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 _CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src {images}; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _SECURITY_HEADERS = [
-    (b"content-security-policy", _CONTENT_SECURITY_POLICY.encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"referrer-policy", b"same-origin"),
@@ -82,6 +81,8 @@ class GuardMiddleware:
         self._token = token
         self._public_paths = public_paths
         self._max_body_bytes = max_body_bytes
+        policy = _CONTENT_SECURITY_POLICY.format(images=" ".join(["data:", *service.image_origins]))
+        self._security_headers = [(b"content-security-policy", policy.encode()), *_SECURITY_HEADERS]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         start = time.perf_counter()
@@ -104,12 +105,14 @@ class GuardMiddleware:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 id_header = (REQUEST_ID_HEADER.lower().encode(), request_id.encode())
-                message["headers"] = [*message["headers"], *_SECURITY_HEADERS, id_header]
+                message["headers"] = [*message["headers"], *self._security_headers, id_header]
             await send(message)
 
         deployment = self._service.deployment
         try:
-            scope[CALLER_SCOPE_KEY] = Caller(deployment, request_id, await self._admit(scope, route))
+            grant = await self._admit(scope, route)
+            browser_user = derive_browser_user(Headers(scope=scope).get(BROWSER_HEADER))
+            scope[CALLER_SCOPE_KEY] = Caller(deployment, request_id, grant, browser_user)
         except (HTTPException, RecgraphError) as error:
             await error_response(to_http_exception(error, deployment), request_id)(scope, receive, send_with_headers)
         else:

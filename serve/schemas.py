@@ -4,12 +4,13 @@ The classes' names and docstrings are published in the OpenAPI and MCP schemas.
 """
 
 import re
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, cast
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, with_config
 from typing_extensions import TypedDict
 
 from ..core.notes import Note
+from ..graphs.conversation.state import Controls
 from ..graphs.state import MAX_ITEMS, MAX_PAGE_END, MAX_REQUEST_LENGTH, Candidate, Recommendation, Sort, Usage
 from ..memory.user import Entry
 from ..recsys.catalog.filters import Constraint
@@ -97,12 +98,33 @@ class Probe(Closed):
 
 class Turn(Choice):
     message: Text
+    """It may be empty if the turn only filters, sorts or pages."""
     user: Text | None = None
     """Whose memory and whose thread. Give the same in every turn."""
     thread: Text | None = None
     """The conversation to go on with; a new one unless given."""
     k: Count | None = None
     """How many items a turn; 5 unless given."""
+    ignore: Annotated[list[Text], Field(max_length=MAX_FILTERS)] | None = None
+    """Wishes to drop, each named by the `ignore` of its part in `understood`."""
+    filters: Annotated[list[Constraint], Field(max_length=MAX_FILTERS)] | None = None
+    """Exact constraints to add to the wishes."""
+    sort: Annotated[list[Sort], Field(max_length=MAX_FILTERS)] | None = None
+    """The order of this list and of later ones. An empty list goes back to the best first."""
+    like: Text | None = None
+    """The id of an item that the list should be like."""
+    facets: Annotated[list[Text], Field(max_length=MAX_FILTERS)] | None = None
+    """Columns whose values are to be counted among the items that fit."""
+    offset: Annotated[StrictInt, Field(ge=0, le=MAX_ITEMS)] | None = None
+    """How many items to skip. With an empty message, the last list goes on after so many."""
+    repeats: StrictBool | None = None
+    """Whether a changed wish also lists items that earlier turns showed."""
+    explain: StrictBool = False
+    """Whether to add `understood` and `steps` to the event `done`."""
+
+    def to_controls(self) -> Controls:
+        """Return the fields that `Chat` takes as a turn's controls, without those that are None."""
+        return cast(Controls, self.model_dump(include=set(Controls.__annotations__), exclude_none=True))
 
 
 class OfThread(OnData):
@@ -217,7 +239,7 @@ class Part(TypedDict):
     source: str
     """The words that it came from."""
     ignore: list[str]
-    """What to add to the input `ignore` to do without it. Empty for a filter or a standing rule."""
+    """What to add to the input `ignore` to do without it. Outside a chat, empty for a filter or a rule."""
 
 
 class Step(TypedDict):
@@ -281,11 +303,43 @@ class Said(TypedDict):
     text: str
 
 
-class Done(Answer):
+class Done(ExplainedAnswer):
     event: Literal["done"]
     reply: str
     thread: str
     question: Question | None
+    listed: list[str]
+    """The ids of the last list, with its earlier pages, whether or not this turn made it."""
+    sort: list[Sort]
+
+
+class Thread(TypedDict):
+    """A conversation as it stands."""
+
+    messages: list[Message]
+    method: str | None
+    """That of its last turn, if this server offers it."""
+    items: list[Recommendation]
+    listed: list[str]
+    sort: list[Sort]
+    understood: list[Part]
+    total: NotRequired[int]
+    facets: NotRequired[dict[str, dict[str, int]]]
+
+
+class ThreadEntry(TypedDict):
+    thread: str
+    time: str
+    turns: int
+    opening: str
+    """The start of the first message that was answered with a list."""
+
+
+class Identity(TypedDict):
+    user: str | None
+    """Whom a request is for if it names nobody."""
+    fixed: bool
+    """Whether a user key rules out every other name."""
 
 
 class Refusal(TypedDict):

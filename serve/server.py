@@ -47,14 +47,20 @@ def resolve_origins(origins: Sequence[str], token: str | None) -> list[str]:
             "--allow-origin would let that site's visitors read and change everything. Set RECGRAPH_TOKEN, and give "
             "each visitor a user key."
         )
-    resolved = []
-    for origin in origins:
-        normalized = origin.lower().removesuffix("/")
-        if not _ORIGIN.fullmatch(normalized):
-            raise RecgraphError(f"--allow-origin is {origin!r}. Give a scheme and a host, as in https://shop.example.")
-        default_port = ":443" if normalized.startswith("https:") else ":80"
-        resolved.append(normalized.removesuffix(default_port))
-    return resolved
+    return [_normalize_origin(origin, "--allow-origin") for origin in origins]
+
+
+def resolve_image_origins(hosts: Sequence[str]) -> list[str]:
+    """Return the values of `--allow-images` as origins. A bare host means HTTPS. Raise `RecgraphError` for others."""
+    return [_normalize_origin(host if "://" in host else f"https://{host}", "--allow-images") for host in hosts]
+
+
+def _normalize_origin(origin: str, flag: str) -> str:
+    normalized = origin.lower().removesuffix("/")
+    if not _ORIGIN.fullmatch(normalized):
+        raise RecgraphError(f"{flag} is {origin!r}. Give a scheme and a host, as in https://shop.example.")
+    default_port = ":443" if normalized.startswith("https:") else ":80"
+    return normalized.removesuffix(default_port)
 
 
 def bind_socket(host: str, port: int) -> socket.socket:

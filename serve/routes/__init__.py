@@ -1,1 +1,1 @@
-"""The HTTP routes: `recommend`, `chat`, `memory`, `items` and `keys`, with what they share in `base`."""
+"""The HTTP routes: `recommend`, `chat`, `memory`, `items`, `keys` and `page`, with what they share in `base`."""

@@ -1,6 +1,6 @@
 """What all routes share: the deployment with its worker pools, and a router that parses JSON strictly."""
 
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -43,12 +43,19 @@ class Service:
         concurrency: How many graphs run at once. None takes what suits the deployment's models.
         queue: How many more requests may wait for a graph, and how many for memory.
         log_days: For how long requests are logged. With None they are not.
+        image_origins: The web sites from which the page may load items' pictures.
     """
 
     def __init__(
-        self, deployment: Deployment, concurrency: int | None, queue: int, log_days: float | None = None
+        self,
+        deployment: Deployment,
+        concurrency: int | None,
+        queue: int,
+        log_days: float | None = None,
+        image_origins: Sequence[str] = (),
     ) -> None:
         self.deployment = deployment
+        self.image_origins = list(image_origins)
         self._log_days = log_days
         threads = concurrency or max(map(_choose_thread_count, deployment.models.values()))
         short_job_queue = max(queue, _MIN_SHORT_JOB_QUEUE)

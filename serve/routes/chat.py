@@ -3,15 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from ...graphs.api.chat import Chat, ForeignThreadError
+from ...graphs.runtime.resources import Resources
 from ..access import FOR_ALL_KEYS, Caller, get_caller
+from ..explain import StepRecorder, explain_conversation
 from ..responses import logger, redact_notes, to_http_exception, to_json_bytes
-from ..schemas import Event, Message, OfThread, Turn
+from ..schemas import Event, Message, OfThread, OfUser, Refusal, Thread, ThreadEntry, Turn
 from ..workers import wait_or_disconnect
 from .base import Service, create_base_router, respond_from_worker
 
@@ -31,7 +34,7 @@ class _EventStream(StreamingResponse):
 
 
 def create_router(service: Service) -> APIRouter:
-    """Return the routes that take a turn, list a thread's messages and erase a thread."""
+    """Return the routes that take a turn, and list, read and erase threads."""
     router = create_base_router()
     deployment = service.deployment
 
@@ -51,18 +54,23 @@ def create_router(service: Service) -> APIRouter:
         entry = await service.open_log_entry(caller.request_id, inputs, context, conversation.thread)
         loop = asyncio.get_running_loop()
         events = EventQueue()
+        recorder = StepRecorder(with_details=not caller.is_user)
 
         def finish(answer: dict[str, Any]) -> dict[str, Any]:
             if entry:
                 answer = entry.close(answer)
+            if body.explain:
+                understood = explain_conversation(recorder.state, Resources(context).engine)
+                answer = answer | {"understood": understood, "steps": recorder.steps}
             method_name = body.method or next(iter(deployment.chat_methods))
             data = caller.resolve_data_name(body.data)
             service.metrics.count_answer(answer, data, method_name, deployment.resolve_model_name(body.model))
             return answer | {"request_id": caller.request_id}
 
         def work() -> None:
+            observe = recorder.observe if body.explain else None
             with _hide_foreign_threads(caller):
-                for event in conversation.stream(body.message):
+                for event in conversation.stream(body.message, body.to_controls(), observe):
                     if event["event"] == "done":
                         event = finish(event)
                     loop.call_soon_threadsafe(events.put_nowait, event)
@@ -98,6 +106,39 @@ def create_router(service: Service) -> APIRouter:
                 return conversation.messages()
 
         return await respond_from_worker(service.memory_workers, work, request)
+
+    @router.get("/threads", response_model=list[ThreadEntry], openapi_extra=FOR_ALL_KEYS)
+    async def list_threads(query: Annotated[OfUser, Query()], request: Request) -> Response:
+        """A user's threads on one data set, the latest first."""
+        caller = get_caller(request)
+        conversation = Chat(caller.build_context(query.data), user=caller.require_user(query.user))
+
+        def work() -> list[dict[str, Any]]:
+            summaries: list[Any] = conversation.threads()
+            return [{key: summary[key] for key in ThreadEntry.__annotations__} for summary in summaries]
+
+        return await respond_from_worker(service.memory_workers, work, request)
+
+    @router.get(
+        "/threads/{thread:text}", response_model=Thread, responses={404: {"model": Refusal}}, openapi_extra=FOR_ALL_KEYS
+    )
+    async def show_thread(thread: str, query: Annotated[OfUser, Query()], request: Request) -> Response:
+        """A thread's messages, wishes and last list, once any turn that is under way has ended."""
+        caller = get_caller(request)
+        context = replace(caller.build_context(query.data), model="none")
+        conversation = Chat(context, user=caller.resolve_user(query.user), thread=thread)
+        public_names = {method: name for name, method in deployment.chat_methods.items()}
+
+        def work() -> dict[str, Any]:
+            recorder = StepRecorder(with_details=False)
+            with _hide_foreign_threads(caller):
+                stored = conversation.read(recorder.observe)
+            if stored is None:
+                raise HTTPException(404, "There is no such thread. Leave `thread` out of a turn to start a new one.")
+            understood = explain_conversation(recorder.state, Resources(context).engine)
+            return stored | {"method": public_names.get(stored["method"]), "understood": understood}
+
+        return await respond_from_worker(service.graph_workers, work, request)
 
     @router.delete("/chat", response_model=dict[str, bool], openapi_extra=FOR_ALL_KEYS)
     async def erase(query: Annotated[OfThread, Query()], request: Request) -> Response:

@@ -10,10 +10,12 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from ...graphs.api.live import erase_user
 from ...graphs.api.memory import Memory
+from ...graphs.runtime.resources import Resources
 from ...memory.user import Entry
 from ..access import FOR_ALL_KEYS, get_caller
 from ..responses import redact_notes
 from ..schemas import Export, Feedback, Forgetting, Kept, OfUser, OnData, Refusal, Statement
+from ..user_history import History, read_user_history
 from .base import Service, create_base_router, respond_from_worker
 
 
@@ -68,6 +70,12 @@ def create_router(service: Service) -> APIRouter:
         """Replace the learned profile with the user's own words."""
         return await run_on_memory(body, request, lambda memory: memory.correct_profile(body.text))
 
+    @router.get("/memory/history", response_model=History, openapi_extra=FOR_ALL_KEYS)
+    async def show_history(query: Annotated[OfUser, Query()], request: Request) -> Response:
+        """The latest items that the data set has of the user, imported or from events."""
+        context = get_caller(request).build_context(query.data)
+        return await run_on_memory(query, request, lambda memory: read_user_history(Resources(context), memory.user))
+
     @router.get("/memory/export", response_model=Export, openapi_extra=FOR_ALL_KEYS)
     async def export(query: Annotated[OfUser, Query()], request: Request) -> Response:
         """Everything, as `recgraph memory export` prints it."""
@@ -85,7 +93,7 @@ def create_router(service: Service) -> APIRouter:
 
         def work(memory: Memory) -> dict[str, str]:
             if all(stored["id"] != entry for stored in memory.entries()):
-                raise HTTPException(404, f"This memory has no entry {entry!r}. GET /memory lists the ids.")
+                raise HTTPException(404, f"This memory has no entry {entry!r}. It may have been removed already.")
             memory.remove(entry)
             return {"removed": entry}
 

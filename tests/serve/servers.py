@@ -28,12 +28,13 @@ def run_server(
     context=None,
     log_days=None,
     origins=(),
+    image_origins=(),
 ):
     """Yields a client of it, which has the `server`, and the `context` of its memory."""
     context = context or Context(memory=uuid4().hex, cache=False)
     deployment = Deployment(context, data, methods, models)
     with bind_socket("127.0.0.1", 0) as listener:
-        service = Service(deployment, concurrency, queue, log_days)
+        service = Service(deployment, concurrency, queue, log_days, image_origins)
         server = Server(service, listener, token, max_body_bytes, origins)
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

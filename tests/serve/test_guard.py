@@ -21,7 +21,7 @@ def test_all_but_the_page_and_health_needs_the_token(locked):
     for method, path in [*routes, ("get", "/openapi.json"), ("get", "/nothing")]:
         refused = locked.request(method, path, json={})
         assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
-    assert [locked.get(path).status_code for path in ("/", "/page.js", "/health")] == [200] * 3
+    assert [locked.get(path).status_code for path in ("/", "/page/main.js", "/health")] == [200] * 3
 
 
 @pytest.mark.parametrize(

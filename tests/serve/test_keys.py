@@ -24,6 +24,9 @@ FOR_USERS = {
     "GET /memory": {"params": {}},
     "POST /memory": {"json": {"text": "no coffee"}},
     "PUT /memory/profile": {"json": {"text": "Likes tea."}},
+    "GET /threads": {"params": {}},
+    "GET /threads/1": {"params": {}},
+    "GET /memory/history": {"params": {}},
     "GET /memory/export": {"params": {}},
     "DELETE /memory/1": {"params": {}},
     "DELETE /memory": {"params": {}},
@@ -33,6 +36,7 @@ FOR_USERS = {
 """The routes that take `user`, each with a request's other parts."""
 FOR_BOTH_KINDS = FOR_USERS | {
     "DELETE /users/1": {"params": {}},
+    "GET /columns": {"params": {}},
     "GET /items/1": {"params": {}},
     "POST /events": {"json": {"events": []}},
 }
@@ -74,7 +78,7 @@ def test_a_key_reaches_only_the_routes_that_declare_its_kind(shops, user, allowe
     routes |= {"GET /openapi.json", "GET /nothing"}
     key = make_key(shops, user)
     refused = {route for route in routes if "may not call" in shops.request(*route.split(), json=[], headers=key).text}
-    assert routes - refused == {*allowed, "GET /choices", "GET /health"}
+    assert routes - refused == {*allowed, "GET /choices", "GET /identity", "GET /health"}
 
 
 @pytest.mark.parametrize(("user", "routes"), [(None, FOR_DATA_KEYS), ("1", FOR_BOTH_KINDS)])
