@@ -219,8 +219,9 @@ def _commit_conversation(
         "asked": asked[-MAX_ASKED_QUESTIONS:],
         "lines": [*draft["lines"], line][-MAX_TRANSCRIPT_LINES:],
     }
-    replaces_list = state["wants_list"] and (state["turn_controls"] or {}).get("repeats")
-    if items or replaces_list:
+    # With `repeats` the last list stands for the wishes, so it goes when they change, even if nothing fits them.
+    is_outdated = state["wants_list"] and (has_changed_preferences(state) or not state["message"])
+    if items or (is_outdated and (state["turn_controls"] or {}).get("repeats")):
         shown = [*draft["shown"], *(item["id"] for item in items)]
         conversation["shown"] = list(dict.fromkeys(shown))[-MAX_SHOWN_ITEMS:]
         conversation["listed"] = {item: draft["listed"][item] for item in state["kept"]}

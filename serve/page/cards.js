@@ -55,8 +55,9 @@ function makeFacts(attributes) {
     .slice(0, MAX_FACTS)
     .map((column) => {
       const cell = attributes[column.name];
-      const text = formatCell(column, Array.isArray(cell) ? cell.slice(0, MAX_FACT_VALUES) : cell);
-      const rest = Array.isArray(cell) && cell.length > MAX_FACT_VALUES && ` +${cell.length - MAX_FACT_VALUES}`;
+      const isList = Array.isArray(cell);
+      const text = formatCell(column, isList ? cell.slice(0, MAX_FACT_VALUES) : cell);
+      const rest = isList && cell.length > MAX_FACT_VALUES && ` +${cell.length - MAX_FACT_VALUES}`;
       return make("span", {}, make("span", { className: "name" }, `${column.label} `), text, rest);
     });
 }

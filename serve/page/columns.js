@@ -39,7 +39,8 @@ export function describeSort({ field, order }) {
 }
 
 export function listSorts() {
-  const sortable = [...listColumns("price", "rating", "year"), ...listColumns("date", "number").slice(0, MAX_SORTED_NUMBERS)];
+  const others = listColumns("date", "number").slice(0, MAX_SORTED_NUMBERS);
+  const sortable = [...listColumns("price", "rating", "year"), ...others];
   const byColumn = sortable.flatMap(({ name, role }) => {
     const orders = role in SORT_NAMES ? Object.keys(SORT_NAMES[role]) : ["desc", "asc"];
     return orders.map((order) => ({ field: name, order }));
@@ -48,7 +49,7 @@ export function listSorts() {
 }
 
 export function formatCell(column, cell) {
-  if (typeof cell !== "number") return [cell].flat().join(", ");
+  if (typeof cell !== "number") return [cell].flat().join(" · ");
   if (column.role === "flag") return cell ? "yes" : "no";
   if (column.role === "year") return String(cell);
   const decimals = column.role === "price" ? 2 : 0;

@@ -8,12 +8,11 @@ import { showChips } from "./chips.js";
 import { describeSort, listSorts } from "./columns.js";
 import { byId, emit, formatCount, listen, make, refill } from "./dom.js";
 import { showFacets } from "./facets.js";
+import { showNotes } from "./notes.js";
 import { showSteps } from "./steps.js";
 
 export const PAGE_SIZE = 10;
 export const EMPTY_VIEW = { items: [] };
-// These speak of the API's inputs, and the page says the same in its own way.
-const UNSHOWN_NOTES = new Set(["many_values", "new_user", "past_end", "past_total", "too_few"]);
 
 let shown = EMPTY_VIEW;
 
@@ -47,7 +46,7 @@ function describeCount({ items, total, hasEnded }) {
   const count = items.length;
   if (!count) return total ? `${formatCount(total, "item")} could fit. Tell me more to see some.` : "Nothing fits.";
   if (total === 0) return "No close match. These come nearest.";
-  if (total < count) return `${formatCount(total, "result")}, then the nearest others`;
+  if (total < count) return `${formatCount(count, "result")}, ${total} of them close`;
   if (total > count && !hasEnded) return `${count.toLocaleString("en")} of ${formatCount(total, "result")}`;
   return formatCount(count, "result");
 }
@@ -63,11 +62,6 @@ function showSort(sort, isShown) {
   byId("sort").replaceChildren(...options);
   byId("sort").value = current;
   byId("sorting").hidden = !isShown;
-}
-
-function showNotes(notes) {
-  const messages = new Set(notes.filter((note) => !UNSHOWN_NOTES.has(note.code)).map((note) => note.message));
-  byId("notes").replaceChildren(...[...messages].map((message) => make("li", {}, message)));
 }
 
 byId("sort").onchange = () => emit("act", { controls: { sort: JSON.parse(byId("sort").value) } });

@@ -8,7 +8,9 @@ let ownerScope = new AbortController();
 function openStorage(name) {
   try {
     if (window[name]) return window[name];
-  } catch {}
+  } catch {
+    // Even reading the property throws.
+  }
   const values = new Map();
   return {
     getItem: (key) => values.get(key) ?? null,

@@ -17,7 +17,8 @@ function makeStep({ name, seconds, details }) {
 // A cost of zero may only mean that the model's price is unknown, so it isn't shown.
 function describeUsage(usage) {
   if (!usage?.calls) return "No model was called.";
-  const parts = [formatCount(usage.calls, "model call"), formatCount(usage.input_tokens + usage.output_tokens, "token")];
+  const tokens = usage.input_tokens + usage.output_tokens;
+  const parts = [formatCount(usage.calls, "model call"), formatCount(tokens, "token")];
   if (usage.cost_usd) parts.push(`$${usage.cost_usd.toFixed(4)}`);
   return parts.join(", ");
 }

@@ -20,7 +20,8 @@ export async function loadThreads() {
 
 function makeRow({ thread, opening, time }) {
   const name = opening || "Untitled chat";
-  const open = makeButton(make("bdi", {}, name), `Open the chat “${name}”`, "thread", () => emit("open-thread", thread));
+  const reopen = () => emit("open-thread", thread);
+  const open = makeButton(make("bdi", {}, name), `Open the chat “${name}”`, "thread", reopen);
   open.append(make("small", {}, TIME_FORMAT.format(new Date(time))));
   open.ariaCurrent = String(thread === loadPlace("thread"));
   const erasing = makeButton("×", `Delete the chat “${name}”`, "icon", reporting(() => erase(thread, name)));

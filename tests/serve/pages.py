@@ -2,18 +2,31 @@
 
 from playwright.sync_api import expect
 
+PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 REFUSED = "Failed to load resource"
 
 
-def open_page(context, url, faults):
+def open_page(browser, url, faults):
     """It adds to `faults` if the page raises an error, breaks its policy or asks another server for anything."""
-    page = context.new_page()
-    origins = (url.partition("#")[0], "https://pictures.example/")
+    page = browser.new_page(reduced_motion="reduce")
+    origins = (f"{url}/", "https://pictures.example/")
+    page.route(f"{origins[1]}*", lambda route: route.fulfill(content_type="image/svg+xml", body=PICTURE))
+    page.on("dialog", lambda dialog: dialog.accept())
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: message.text.startswith(REFUSED) or faults.append(message.text))
     page.on("request", lambda request: request.url.startswith(origins) or faults.append(request.url))
     expect.set_options(timeout=30_000)
-    page.goto(url)
+    return page
+
+
+def visit_as_stranger(page, url, key):
+    """Load the page with nothing stored. A new browser would do the same, at several times the cost."""
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"{url}/health")
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
+    page.goto(f"{url}/#key={key}" if key else f"{url}/")
+    if key:
+        settle(page)
     return page
 
 

@@ -97,3 +97,9 @@ def test_the_policy_lets_in_no_pictures_unless_the_owner_names_their_host(shops)
     ]
     with pytest.raises(RecgraphError, match="--allow-images"):
         resolve_image_origins(["a.example; script-src *"])
+
+
+def test_with_repeats_the_list_outlasts_asking_for_more_but_not_a_wish_that_nothing_fits(turn):
+    listed = turn("under 10", repeats=True)["listed"]
+    assert turn("more", repeats=True)["listed"] == listed
+    assert turn("under 1", repeats=True)["listed"] == []

@@ -26,11 +26,11 @@ from tests.serve.pages import (
     say,
     send,
     settle,
+    visit_as_stranger,
 )
 from tests.serve.servers import run_server
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b> & {{ 1 }}"
-PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 EXAMPLES = Path(__file__).parents[2] / "examples" / "shop"
 
 
@@ -77,26 +77,23 @@ def site(home):
         yield client
 
 
+@pytest.fixture(scope="module")
+def window(browser, site):  # noqa: F811
+    """A page that the tests share, and the faults that it has shown."""
+    faults = []
+    page = open_page(browser, site.server.url, faults)
+    yield page, faults
+    page.close()
+
+
 @pytest.fixture
-def visit(browser, site):  # noqa: F811
-    """Opens the page in a new browser, with a token or a key unless that is None."""
-    contexts, faults = [], []
-
-    def open_in_new_browser(key="secret"):
-        contexts.append(context := browser.new_context())
-        context.route(
-            "https://pictures.example/*", lambda route: route.fulfill(content_type="image/svg+xml", body=PICTURE)
-        )
-        page = open_page(context, f"{site.server.url}/#key={key}" if key else f"{site.server.url}/", faults)
-        if key:
-            settle(page)
-        return page
-
-    yield open_in_new_browser
+def visit(window, site):
+    """Opens the page for a new visitor, with a token or a key unless that is None."""
+    page, faults = window
+    faults.clear()
+    yield lambda key="secret": visit_as_stranger(page, site.server.url, key)
     site.reader.may_answer.set()
     site.reader.is_down = False
-    for context in contexts:
-        context.close()
     assert faults == []
 
 
@@ -159,7 +156,6 @@ def test_a_reload_keeps_the_data_the_thread_and_the_results_and_earlier_chats_re
     press(page, "Open the chat “headphones”")
     expect(find_titles(page)).to_have_text(titles)
     expect(page.locator(".chip")).to_have_count(2)
-    page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Delete the chat “speakers”")
     expect(page.locator("#thread-list bdi")).to_have_text(["headphones"])
 
@@ -181,8 +177,9 @@ def test_show_more_goes_to_the_end_with_no_complaint_and_later_items_take_questi
     expect(find_last_reply(page)).to_contain_text(f"{titles[14]} — price")
 
 
-def test_each_browser_is_a_user_whom_no_other_can_name(visit):
-    first, second = visit(), visit()
+def test_each_browser_is_a_user_whom_no_other_can_name(visit, browser, site):  # noqa: F811
+    first = visit()
+    second = visit_as_stranger(open_page(browser, site.server.url, []), site.server.url, "secret")
     add_rule(first, "no horror")
     with first.expect_download() as download:
         press(first, "Export")
@@ -193,6 +190,7 @@ def test_each_browser_is_a_user_whom_no_other_can_name(visit):
     name_user(second, exported["user"])
     expect(second.locator("#error")).to_contain_text("another browser's")
     expect(find_entries(second)).to_have_count(0)
+    second.close()
     first.reload()
     expect(find_entries(first)).to_have_text(["no horror"])
 
@@ -262,7 +260,6 @@ def test_a_rules_chip_only_sets_it_aside_and_edits_can_be_undone(page):
     page.keyboard.press("Control+z")
     expect(find_entries(page)).to_have_text(["never show me crime"])
     settle(page)
-    page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Forget everything")
     expect(page.locator("#entries li, #thread-list li, .said")).to_have_count(0)
 
