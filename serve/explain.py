@@ -60,16 +60,13 @@ def invoke_with_explanation(
     for mode, chunk in graph.stream(inputs, context=context, stream_mode=["updates", "values"]):
         recorder.observe(mode, chunk)
     state = recorder.state
-    resources = Resources(context)
-    listing = state.get("ask", {}).get("listing")
-    if listing:
-        resources = resources.with_listing(listing)
     answer = {key: state[key] for key in graph.output_channels if key in state}
-    return answer | {"understood": explain_request(state, resources.engine), "steps": recorder.steps}
+    return answer | {"understood": explain_request(state, _find_engine(state, context)), "steps": recorder.steps}
 
 
-def explain_conversation(state: Mapping[str, Any], engine: Engine) -> list[Part]:
+def explain_conversation(state: Mapping[str, Any], context: Context) -> list[Part]:
     """Return the dialogue state after a turn, and the standing rules. Every part can be ignored, a rule too."""
+    engine = _find_engine(state, context)
     parsed = state["reading"]
     required_words = _collect_required_words(parsed)
     parts = []
@@ -108,6 +105,16 @@ def explain_request(state: Mapping[str, Any], engine: Engine) -> list[Part]:
         else:
             parts.append(Part(kind="filter", text=text, source=source, ignore=[]))
     return parts
+
+
+def _find_engine(state: Mapping[str, Any], context: Context) -> Engine:
+    """Return the data as the run saw it, since a write or an import may have changed it meanwhile."""
+    inputs = state.get("ask", {})
+    resources = Resources(context)
+    if inputs.get("listing"):
+        resources = resources.with_listing(inputs["listing"])
+    resources.pin(inputs.get("snapshot"))
+    return resources.engine
 
 
 def _explain_requirements(

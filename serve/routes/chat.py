@@ -10,7 +10,6 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from ...graphs.api.chat import Chat, ForeignThreadError
-from ...graphs.runtime.resources import Resources
 from ..access import FOR_ALL_KEYS, Caller, get_caller
 from ..explain import StepRecorder, explain_conversation
 from ..responses import logger, redact_notes, to_http_exception, to_json_bytes
@@ -60,7 +59,7 @@ def create_router(service: Service) -> APIRouter:
             if entry:
                 answer = entry.close(answer)
             if body.explain:
-                understood = explain_conversation(recorder.state, Resources(context).engine)
+                understood = explain_conversation(recorder.state, context)
                 answer = answer | {"understood": understood, "steps": recorder.steps}
             method_name = body.method or next(iter(deployment.chat_methods))
             data = caller.resolve_data_name(body.data)
@@ -135,7 +134,7 @@ def create_router(service: Service) -> APIRouter:
                 stored = conversation.read(recorder.observe)
             if stored is None:
                 raise HTTPException(404, "There is no such thread. Leave `thread` out of a turn to start a new one.")
-            understood = explain_conversation(recorder.state, Resources(context).engine)
+            understood = explain_conversation(recorder.state, context)
             return stored | {"method": public_names.get(stored["method"]), "understood": understood}
 
         return await respond_from_worker(service.graph_workers, work, request)
