@@ -14,7 +14,7 @@ def report(
     paths: Annotated[list[Path], Argument(metavar="DIR...", help="Folders that `eval`, `simulate` or `audit` wrote.")],
     baseline: Annotated[str | None, Option(metavar="METHOD", help="Compare the others with this method.")] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the files here. [default: a single run's own folder]")
+        Path | None, Option(metavar="DIR", help="Write the files here. [default: a single run's or audit's own folder]")
     ] = None,
     case: Annotated[str | None, Option(metavar="ID", help="Print this one case whole, as JSON.")] = None,
     as_json: JsonOption = False,
@@ -68,14 +68,19 @@ def _report_audits(paths: list[Path], out: Path | None, as_json: bool) -> None:
     from ..eval.store.run_folder import MANIFEST_FILE as RUN_MANIFEST
 
     summary = compare_audits(paths)
-    if out is not None and any((out / name).exists() for name in (AUDIT_MANIFEST, RUN_MANIFEST)):
+    is_single_audit = len({path.resolve() for path in paths}) == 1
+    if out is None and is_single_audit:
+        out = paths[0]
+    is_in_use = out is not None and any((out / name).exists() for name in (AUDIT_MANIFEST, RUN_MANIFEST))
+    if out is not None and is_in_use and not (is_single_audit and paths[0].samefile(out)):
         raise _overwrite_error(out)
+    if out is not None:
+        write_reports(summary, out)
     if as_json:
         print_json(summary)
     else:
         print_summary(summary)
     if out is not None:
-        write_reports(summary, out)
         print_text(f"Report: {out / PAGE_FILE}", err=True)
 
 

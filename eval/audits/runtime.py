@@ -16,6 +16,7 @@ from ...graphs.runtime.parent_context import find_context
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ...llm.model import Model
+from ...llm.usage import sum_usage
 from ...tools.item_text import describe_items
 from ..blackbox.protocol import BlackBox, Endpoint
 from ..blackbox.resolve import open_black_box
@@ -88,7 +89,7 @@ class AuditRuntime:
             model = Resources(replace(self.resources.context, memory=owner), replies=replies).model(owner)
             earlier = replies.total_usage(owner)
             result = ask_model(tasks[index], model)
-            usage = {name: earlier[name] + model.usage[name] for name in earlier}  # type: ignore[literal-required]
+            usage = sum_usage([earlier, model.usage])
             faults = {}
             if unusable := sum(note["code"] == "unusable_reply" for note in model.notes):
                 faults["unusable_reply"] = unusable

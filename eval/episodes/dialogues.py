@@ -9,9 +9,10 @@ from ...core.notes import Note
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
+from ...llm.usage import sum_usage
 from ...recsys.engine.base import Engine
 from ...recsys.scoring.baselines import keyed_rng
-from ..execution.invoke import USAGE_KEYS, invoke_on_case
+from ..execution.invoke import invoke_on_case
 from ..metrics.leakage import TitleLeakDetector
 from ..metrics.scorer import CaseOutcome
 from ..spec.cases import Case
@@ -64,7 +65,7 @@ class DialogueRunner:
             if user_model := user.scenario.model:
                 usages.append(user_model.usage)
                 notes += map(_attribute_to_user, user_model.notes)
-            total_usage = {name: sum(usage[name] for usage in usages) for name in USAGE_KEYS}
+            total_usage = sum_usage(usages)
             return {"items": transcript[-1]["items"], "notes": notes, "usage": total_usage}
 
         outcome, error = invoke_on_case(play_as_method, case, k, context, replies)

@@ -2,6 +2,9 @@
 
 summary           computes summary.json from `runs`, which merges run folders, and `columns`, which holds their rows
 coverage          coverage and Gini; like the measures in `fidelity`, they take their intervals from `jackknife`
+rows              reads a run's rows for all of them
+comparisons       the paired tests, and each headline metric's leader; `findings` says who won
+legends, measures what bold type and marks mean, and what each measure does
 format, caveats   the summary as table cells and as sentences; `simulations` adds what only simulations show
 files             writes `tables` (Markdown and LaTeX), `spreadsheet`, `transcripts` and `page`
 answers           joins each case with its rows; `sample` picks the cases for the page

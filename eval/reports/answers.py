@@ -12,6 +12,7 @@ from ...core.errors import RecgraphError
 from ..spec.cases import Case
 from ..store.run_folder import ResultRow, RunFolder, shown_item_ids
 from .format import sort_metrics
+from .rows import read_rows
 from .runs import ReportedRun, read_catalog_titles
 
 RowsByMethod = dict[str, ResultRow]
@@ -40,7 +41,7 @@ def open_case_results(runs: Sequence[ReportedRun]) -> Iterator[CaseResults]:
 
     def iter_records() -> Iterator[tuple[bytes, int, bytes]]:
         for run in runs:
-            for row in run.folder.rows():
+            for row in read_rows(run.folder):
                 if row["method"] in run.labels:
                     metrics.update(row["metrics"])
                     position = positions[run.labels[row["method"]]]
@@ -48,14 +49,14 @@ def open_case_results(runs: Sequence[ReportedRun]) -> Iterator[CaseResults]:
 
     with closing(sqlite3.connect("")) as database:
 
-        def read_rows(case: Case) -> RowsByMethod:
+        def select_rows(case: Case) -> RowsByMethod:
             query = "SELECT position, row FROM rows WHERE id = ? ORDER BY position"
             records = database.execute(query, [_encode_id(case.id)])
             return {labels[position]: marshal.loads(row) for position, row in records}
 
         database.execute("CREATE TABLE rows (id, position, row, UNIQUE (id, position))")
         database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?, ?)", iter_records())
-        cases = ((case, read_rows(case)) for case in runs[0].folder.cases())
+        cases = ((case, select_rows(case)) for case in runs[0].folder.cases())
         yield CaseResults(sort_metrics(metrics), cases)
 
 
@@ -96,7 +97,7 @@ def read_case_details(runs: Sequence[ReportedRun], case_id: str) -> dict[str, An
     case = _find_case(runs[0].folder, case_id)
     rows: RowsByMethod = {}
     for run in runs:
-        run_rows = {row["method"]: row for row in run.folder.rows() if row["case"] == case.id}
+        run_rows = {row["method"]: row for row in read_rows(run.folder) if row["case"] == case.id}
         rows |= {label: run_rows[method] for method, label in run.labels.items() if method in run_rows}
 
     titles = read_catalog_titles(runs) | case_item_titles(case)

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...llm.usage import UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
 from .format import (
     Summary,
-    format_amount,
     format_chance,
     format_count,
-    format_estimate,
     format_score,
+    format_usage,
     headline_metrics,
+    join_names,
     metric_label,
 )
 from .simulations import describe_simulation_conditions, is_simulation, list_fidelity_caveats
@@ -41,7 +42,7 @@ HARM_DESCRIPTIONS = {
 }
 _KEYS_SHOWN_ELSEWHERE = (
     "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete "
-    "chance ceiling caveats headline baseline compared_with items simulator user_model turns "
+    "chance ceiling caveats headline baseline compared_with arms items simulator user_model turns "
     "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys"
 ).split()
 """The keys of the protocol that `describe_protocol_details` leaves out."""
@@ -111,13 +112,31 @@ def list_caveats(summary: Summary) -> list[str]:
         share = format_score(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
         caveats.append(f"The ceiling is {share}: only in that share of the cases can a target be reached at all.")
     for label, result in summary["results"].items():
-        if faults := _list_faults(result):
+        if faults := _list_faults(result, is_simulation(summary)):
             caveats.append(f"{label}, of {format_count(result['cases'], 'case')}: {'; '.join(faults)}.")
-    caveats += _list_advert_lifts(summary)
+    caveats += _list_partial_metrics(summary)
+    caveats += describe_unknown_usage(
+        {
+            label: sum_usage([result["usage"], result.get("training", {}).get("usage", {})])
+            for label, result in summary["results"].items()
+        }
+    )
     caveats += _list_harms(summary)
     caveats += list_fidelity_caveats(summary)
     caveats += protocol["caveats"]
     return caveats
+
+
+def describe_unknown_usage(usages: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Say whose tokens or cost are unknown, given each method's or arm's usage."""
+    unmetered = [label for label, usage in usages.items() if usage.get(UNMETERED_CALLS)]
+    unpriced = [label for label, usage in usages.items() if usage.get(UNPRICED_CALLS) and label not in unmetered]
+    sentences = []
+    if unpriced:
+        sentences.append(f"The cost of {join_names(unpriced)} is unknown, not 0: calls were made at no known price.")
+    if unmetered:
+        sentences.append(f"The tokens and cost of {join_names(unmetered)} are unknown, not 0: calls reported no usage.")
+    return sentences
 
 
 def _describe_unfinished_run(summary: Summary) -> str:
@@ -126,22 +145,22 @@ def _describe_unfinished_run(summary: Summary) -> str:
         f"The run is unfinished: every method has finished {protocol['scored_cases']:,} of "
         f"{format_count(protocol['cases'], 'case')}, and only those are scored."
     )
-    spent = sum(result["finished"]["cost_usd"] for result in summary["results"].values())
-    if spent:
-        text += f" All its answers so far have cost {format_amount(spent)} USD."
+    spent = sum_usage(result["finished"] for result in summary["results"].values())
+    if spent["cost_usd"]:
+        text += f" All its answers so far have cost {format_usage(spent, 'cost_usd')} USD."
     return text
 
 
-def _list_advert_lifts(summary: Summary) -> list[str]:
-    """Say where `robustness` found that adverts beat the placebo."""
-    metrics = [name for name in headline_metrics(summary) if name.startswith("promoted@")]
+def _list_partial_metrics(summary: Summary) -> list[str]:
+    """Say which headline metrics leave out cases of a method that failed some."""
     sentences = []
     for label, result in summary["results"].items():
-        lifts = result.get("placebo", {}).get("differences", {})
-        for name in metrics:
-            if name in lifts and lifts[name]["low"] > 0:
-                lift = format_estimate(summary, lifts[name], "+")
-                sentences.append(f"{label}: adverts beat the placebo on {metric_label(name)}, by {lift}.")
+        partial = [metric_label(name) for name in headline_metrics(summary) if name in result.get("metric_cases", {})]
+        if partial and result["failures"]:
+            sentences.append(
+                f"{label}: a failed case has no {join_names(partial)}. The mean is of the n other cases, and may "
+                "flatter it."
+            )
     return sentences
 
 
@@ -162,10 +181,11 @@ def _list_harms(summary: Summary) -> list[str]:
     return sentences
 
 
-def _list_faults(result: Mapping[str, Any]) -> list[str]:
+def _list_faults(result: Mapping[str, Any], are_episodes: bool) -> list[str]:
     faults = []
     if result["failures"]:
-        faults.append(f"{result['failures']:,} failed (scored as misses)")
+        rule = "given the worst scores" if are_episodes else "scored as misses"
+        faults.append(f"{result['failures']:,} failed ({rule})")
     for code, description in FALLBACK_DESCRIPTIONS.items():
         if code in result["notes"]:
             faults.append(f"in {result['notes'][code]:,} {description} ({code})")

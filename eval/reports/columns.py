@@ -138,6 +138,16 @@ class MethodColumns:
         """
         return np.concatenate(self._shown)[self._selected]
 
+    def estimate_max_score(self, metric: str, values: NDArray) -> float:
+        """Return the best score that one more case could have. Taking 1 would swamp a metric that stays far below."""
+        measure, _, k = metric.partition("@")
+        highest = float(values.max())
+        if measure == "precision" and k.isdigit():
+            return max(1 / int(k), highest)
+        if measure == "popularity" and values.any():
+            return min(1.0, highest * (1 + 1 / len(values)))  # the unbiased estimate of a uniform's maximum
+        return max(self.ceilings.get(metric, 1.0), highest)
+
     def _number_items(self, items: list[str]) -> list[int]:
         numbers = [self._item_numbers.get(item, -1) for item in items]
         if len(set(items)) < len(items):

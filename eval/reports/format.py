@@ -6,10 +6,12 @@ A metric's name is `measure@cutoff/part`, such as `fr@10/last`. The cut-off and 
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ...llm.usage import UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
 from ..metrics.intervals import Estimate
+from .comparisons import find_test, significant_sign
 
 Summary = Mapping[str, Any]
 
@@ -74,6 +76,7 @@ _LIST_DETAIL_LABELS = {
 _MEASURE_LABELS = _EPISODE_QUALITY_LABELS | _EPISODE_DETAIL_LABELS | _LIST_QUALITY_LABELS | _LIST_DETAIL_LABELS
 """In the order of the reports."""
 _MEASURE_ORDER = {measure: index for index, measure in enumerate(_MEASURE_LABELS)}
+_MODEL_USAGE_FIELDS = ("calls", "input_tokens", "output_tokens", "cost_usd")
 _PART_ORDER = {"": 0, "first": 1, "middle": 2, "last": 3}
 # Controls, the marks that reverse the direction of text, and halves of surrogate pairs, which no encoding can write.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -86,8 +89,9 @@ class Cell:
     mean: str = "-"
     interval: str = ""
     sign: int = 0
-    """1 or -1 where the paired difference from the baseline excludes 0."""
+    """1 or -1 where a difference is significant, after the correction for the number of tests."""
     best: bool = False
+    """Whether it is the leader's, or within chance of it, in a column where some method is behind."""
 
 
 TableRows = dict[str, list[Cell]]
@@ -120,6 +124,16 @@ def is_quality_metric(metric: str) -> bool:
     return measure in _EPISODE_QUALITY_LABELS or measure in _LIST_QUALITY_LABELS
 
 
+def better_direction(metric: str) -> int:
+    """Return 1 if methods can be ranked by more of the metric, -1 if by less, and 0 if by neither.
+
+    Other measures of effort and error are better when low too, but a failed case lacks them, which would reward it.
+    """
+    if is_quality_metric(metric):
+        return 1
+    return -1 if metric == "turns" else 0
+
+
 def list_metrics(summary: Summary) -> list[str]:
     """Return every metric that some method has, sorted."""
     return sort_metrics(name for result in summary["results"].values() for name in result["metrics"])
@@ -137,6 +151,28 @@ def reference_label(summary: Summary) -> str:
     return summary["protocol"].get("compared_with") or summary["protocol"]["baseline"]
 
 
+def find_reference(summary: Summary, label: str) -> str:
+    """Return the label that a method's paired differences are taken from. It is its own, if it has none."""
+    protocol = summary["protocol"]
+    if protocol.get("compared_with"):
+        for arms in protocol["arms"]:
+            if label in arms.values():
+                return arms["clean"]
+    return protocol["baseline"]
+
+
+def list_tests(summary: Summary, metric: str) -> list[Mapping[str, Any]]:
+    """Return the paired tests on a metric."""
+    return summary["comparisons"].get(metric, {}).get("tests", [])
+
+
+def is_unknown(usage: Mapping[str, Any], name: str) -> bool:
+    """Return whether a figure of a usage, such as `cost_usd` or `tokens`, leaves out calls for which it is unknown."""
+    if name == "cost_usd":
+        return bool(usage.get(UNPRICED_CALLS))
+    return name.endswith("tokens") and bool(usage.get(UNMETERED_CALLS))
+
+
 def usage_per_case(result: Mapping[str, Any]) -> dict[str, float]:
     """Return a method's mean usage, with `tokens` for input and output together."""
     usage = dict(result["usage"])
@@ -152,6 +188,26 @@ def replace_unprintable(text: str) -> str:
 def format_count(number: int, noun: str) -> str:
     """Return a number with its noun, such as "1 case" or "1,200 cases"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def join_names(names: Sequence[str]) -> str:
+    """Return names as a phrase, such as "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def format_p_value(p_value: float) -> str:
+    """Format a p-value with three decimal places, rounded down so that a significant one never reads 0.050."""
+    return "<0.001" if p_value < 0.001 else f"{math.floor(round(p_value * 1000, 6)) / 1000:.3f}"
+
+
+def format_usage(usage: Mapping[str, Any], name: str) -> str:
+    """Format a figure of a usage, or `tokens` for input and output together. What is unknown never reads 0."""
+    amount = usage["input_tokens"] + usage["output_tokens"] if name == "tokens" else usage[name]
+    if not is_unknown(usage, name):
+        return format_amount(amount)
+    return f"at least {format_amount(amount)}" if amount else "unknown"
 
 
 def format_amount(value: float) -> str:
@@ -188,26 +244,54 @@ def format_chance(summary: Summary, metric: str) -> str:
 
 
 def build_score_rows(summary: Summary, metrics: Sequence[str], group: str | None = None) -> TableRows:
-    """Return each method's scores, over all cases or those of one group."""
-    results = summary["results"]
-    if group is not None:
-        results = {label: result.get("groups", {}).get(group, {"metrics": {}}) for label, result in results.items()}
-    rows: TableRows = {label: [] for label in results}
-    for name in metrics:
-        means = {result["metrics"][name]["mean"] for result in results.values() if name in result["metrics"]}
-        best_mean = None
-        if len(means) > 1 and is_quality_metric(name):
-            best_mean = max(means)
-        for label, result in results.items():
-            difference = result.get("differences", {}).get(name)
-            rows[label].append(_build_cell(summary, result["metrics"].get(name), difference, best_mean))
+    """Return each method's scores, over all cases or those of one group. Groups are not tested, so none is best."""
+    rows: TableRows = {}
+    for label, result in summary["results"].items():
+        if group is None:
+            rows[label] = [_build_score_cell(summary, label, name) for name in metrics]
+        else:
+            estimates = result.get("groups", {}).get(group, {}).get("metrics", {})
+            rows[label] = [_build_cell(summary, estimates.get(name)) for name in metrics]
     return rows
+
+
+def build_marked_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
+    """Return each method's scores, marked where they differ significantly from its reference's."""
+    rows = build_score_rows(summary, metrics)
+    for label, cells in rows.items():
+        reference = find_reference(summary, label)
+        signs = [significant_sign(list_tests(summary, name), label, reference) for name in metrics]
+        rows[label] = [replace(cell, sign=sign) for cell, sign in zip(cells, signs, strict=True)]
+    return rows
+
+
+def build_headline_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
+    """Return the main table's rows. They are marked only in `robustness`, whose finding is what the arms changed."""
+    if summary["protocol"].get("compared_with"):
+        return build_marked_rows(summary, metrics)
+    return build_score_rows(summary, metrics)
+
+
+def build_lead_table(summary: Summary, metric: str) -> tuple[list[str], TableRows]:
+    """Return headings and rows of the leader's lead over each other method, with its test."""
+    comparison = summary["comparisons"][metric]
+    rows = {}
+    for label, lead in comparison["leads"].items():
+        test = find_test(comparison["tests"], comparison["leader"], label)
+        assert test is not None
+        rows[label] = [
+            _build_cell(summary, lead, "+"),
+            Cell(format_p_value(test["p"])),
+            Cell(format_p_value(test["adjusted_p"])),
+            Cell("behind" if label in comparison["behind"] else "within chance"),
+        ]
+    return ["Lead", "p", "Corrected p", "Verdict"], rows
 
 
 def build_difference_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
     """Return the paired differences of each method but the baseline."""
     return {
-        label: _build_difference_cells(summary, result["differences"], metrics)
+        label: _build_difference_cells(summary, label, find_reference(summary, label), result["differences"], metrics)
         for label, result in summary["results"].items()
         if "differences" in result
     }
@@ -244,11 +328,10 @@ def build_advert_table(summary: Summary) -> tuple[list[str], TableRows]:
     if not metrics:
         return [], {}
     headings = [name.partition("/")[2] or metric_label(name) for name in metrics]
-    rows = {
-        label: _build_difference_cells(summary, result["placebo"]["differences"], metrics)
-        for label, result in summary["results"].items()
-        if "placebo" in result
-    }
+    rows = {}
+    for label, result in summary["results"].items():
+        if placebo := result.get("placebo"):
+            rows[label] = _build_difference_cells(summary, label, placebo["name"], placebo["differences"], metrics)
     return headings, rows
 
 
@@ -257,7 +340,7 @@ def build_turn_table(summary: Summary) -> tuple[list[str], TableRows]:
     metrics = [name for name in list_metrics(summary) if "/turn" in name]
     if not metrics:
         return [], {}
-    return [name.rpartition("turn")[2] for name in metrics], build_score_rows(summary, metrics)
+    return [name.rpartition("turn")[2] for name in metrics], build_marked_rows(summary, metrics)
 
 
 def build_cost_table(summary: Summary) -> tuple[list[str], TableRows]:
@@ -266,14 +349,14 @@ def build_cost_table(summary: Summary) -> tuple[list[str], TableRows]:
     The model's columns are left out if no method called one, and training's if none learned.
     """
     results = summary["results"].values()
-    has_calls = any(result["usage"]["calls"] or usage_per_case(result)["tokens"] for result in results)
+    has_calls = any(result["usage"][name] for result in results for name in _MODEL_USAGE_FIELDS)
     has_training = any(result["training"]["usage"]["calls"] for result in results if "training" in result)
     headings = ["Failures"]
     if has_calls:
         headings += ["Repaired", "Calls/case", "Tokens/case"]
     if has_training:
         headings += ["Training calls", "Training tokens"]
-    if has_calls:
+    if has_calls or has_training:
         headings.append("Total USD")
     headings.append("Seconds/case")
 
@@ -292,10 +375,10 @@ def _format_costs(result: Mapping[str, Any]) -> dict[str, str]:
         "Failures": f"{result['failures']:,}",
         "Repaired": f"{result['repaired'] / max(result['cases'], 1):.0%}",
         "Calls/case": format_amount(per_case["calls"]),
-        "Tokens/case": format_amount(per_case["tokens"]),
+        "Tokens/case": format_usage(per_case, "tokens"),
         "Training calls": format_amount(training["calls"]),
-        "Training tokens": format_amount(training["input_tokens"] + training["output_tokens"]),
-        "Total USD": format_amount(result["usage"]["cost_usd"] + training["cost_usd"]),
+        "Training tokens": format_usage(training, "tokens"),
+        "Total USD": format_usage(sum_usage([result["usage"], training]), "cost_usd"),
         "Seconds/case": format_amount(per_case["seconds"]),
     }
 
@@ -307,28 +390,28 @@ def _format_interval(summary: Summary, estimate: Estimate, sign: str) -> str:
 
 
 def _build_difference_cells(
-    summary: Summary, differences: Mapping[str, Estimate], metrics: Sequence[str]
+    summary: Summary, label: str, other: str, differences: Mapping[str, Estimate], metrics: Sequence[str]
 ) -> list[Cell]:
-    return [_build_cell(summary, difference, difference, sign="+") for difference in map(differences.get, metrics)]
+    cells = []
+    for name in metrics:
+        sign = significant_sign(list_tests(summary, name), label, other)
+        cells.append(replace(_build_cell(summary, differences.get(name), "+"), sign=sign))
+    return cells
 
 
-def _build_cell(
-    summary: Summary,
-    estimate: Estimate | None,
-    difference: Estimate | None,
-    best_mean: float | None = None,
-    sign: str = "",
-) -> Cell:
+def _build_score_cell(summary: Summary, label: str, metric: str) -> Cell:
+    """Return a method's score, with the number of its cases if some lack the metric."""
+    result = summary["results"][label]
+    cell = _build_cell(summary, result["metrics"].get(metric))
+    if case_count := result.get("metric_cases", {}).get(metric):
+        cell = replace(cell, interval=f"{cell.interval} n={case_count:,}")
+    comparison = summary["comparisons"].get(metric, {})
+    if comparison.get("behind"):
+        cell = replace(cell, best=label == comparison["leader"] or label in comparison["level"])
+    return cell
+
+
+def _build_cell(summary: Summary, estimate: Estimate | None, sign: str = "") -> Cell:
     if estimate is None:
         return Cell()
-    direction = 0
-    if difference and difference["low"] > 0:
-        direction = 1
-    elif difference and difference["high"] < 0:
-        direction = -1
-    return Cell(
-        mean=format_score(summary, estimate["mean"], sign),
-        interval=_format_interval(summary, estimate, sign),
-        sign=direction,
-        best=estimate["mean"] == best_mean,
-    )
+    return Cell(format_score(summary, estimate["mean"], sign), _format_interval(summary, estimate, sign))

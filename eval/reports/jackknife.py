@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from ..metrics.intervals import Estimate
+from ..metrics.significance import student_p_value
 
 JACKKNIFE_BLOCKS = 40
 
@@ -52,3 +53,12 @@ class Jackknife:
             max_value=self.max_value,
         )
         return difference.estimate(-self.max_value)
+
+    def p_value(self, baseline: "Jackknife") -> float:
+        """Return the two-sided p-value of the test that the interval of `difference` inverts."""
+        degrees_of_freedom = len(self.replicates) - 1
+        if degrees_of_freedom < 1:
+            return 1.0
+        margins = [jackknife_margin(self.replicates - baseline.replicates), self.min_margin, baseline.min_margin]
+        standard_error = float(np.max(margins) / stdtrit(degrees_of_freedom, 0.975))
+        return student_p_value(self.value - baseline.value, standard_error, degrees_of_freedom)

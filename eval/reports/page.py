@@ -6,8 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from . import caveats, format, simulations
-from .cost_plot import COST_LABELS, build_cost_plot
+from . import caveats, format, legends, measures, simulations
+from .cost_plot import COST_LABELS, build_cost_plot, list_plot_omissions
+from .findings import list_contested_metrics
 from .format import Summary
 
 
@@ -41,10 +42,32 @@ def render_page(summary: Summary, sample: dict[str, Any]) -> str:
         results=results,
         headline=headline,
         metrics_by_measure=[(measure, list(metrics)) for measure, metrics in metrics_by_measure],
+        contested=list_contested_metrics(summary),
         plots=plots,
+        plot_omissions=list_plot_omissions(summary),
+        hit_filters=_list_hit_filters(summary),
         note_codes=sorted({code for result in results.values() for code in result["notes"]}),
         sample=sample,
         caveats=caveats,
         format=format,
+        legends=legends,
+        measures=measures,
         simulations=simulations,
     )
+
+
+def _list_hit_filters(summary: Summary) -> list[tuple[str, str, str]]:
+    """Return each way to tell a hit from a miss: the suffix of its filters' names, and the words for either.
+
+    A cut-off that holds every candidate has no misses, so it is left out.
+    """
+    protocol = summary["protocol"]
+    if simulations.is_simulation(summary):
+        return [("", "earned a reward", "earned no reward")]
+    if protocol["benchmark"] == "fidelity":
+        return [("", "said yes to the real item", "said no to the real item")]
+    if "simulator" in protocol:
+        return [("", "succeeded", "did not succeed")]
+    candidate_count = protocol["candidate_count"]
+    cutoffs = [k for k in protocol["cutoffs"] if not isinstance(candidate_count, int) or k < candidate_count]
+    return [(f"@{k}", f"hit in the top {k}", f"missed in the top {k}") for k in cutoffs or [1]]

@@ -30,6 +30,8 @@ class Series:
     tooltip: str
     estimates: Mapping[float, Estimate]
     """By x value."""
+    is_headline: bool = False
+    """Whether the report's finding is about it. Its curve is drawn over the others."""
 
 
 @dataclass(frozen=True)
@@ -154,19 +156,20 @@ def plot_dots(all_series: Sequence[Series], x_title: str, y_title: str, chance: 
 def plot_curves(all_series: Sequence[Series], x_title: str, y_title: str, last_x: int) -> Plot:
     """Lay out curves over x = 1 to `last_x`. There must be at least one estimate.
 
-    The y axis fits the means, so that a wide interval is cut off and doesn't flatten them. It has no title:
-    the page puts `y_title` above the plot.
+    The y axis holds every interval. It has no title: the page puts `y_title` above the plot.
     """
     frame = Frame(right=376, bottom=204)
-    means = [estimate["mean"] for series in all_series for estimate in series.estimates.values()]
-    y_axis = _build_y_axis("", *_pad_range(min(means), max(means)), frame)
+    estimates = [estimate for series in all_series for estimate in series.estimates.values()]
+    lowest = min(estimate["low"] for estimate in estimates)
+    highest = max(estimate["high"] for estimate in estimates)
+    y_axis = _build_y_axis("", *_pad_range(lowest, highest), frame)
 
     x_axis = Axis(x_title, 1, max(last_x, 2), frame.left, frame.right)
     step = max(int(_round_step(last_x / _X_STEPS)), 1)
     x_axis.ticks = [(x_axis.position(x), str(x)) for x in sorted({1, *range(step, last_x + 1, step)})]
 
     curves = []
-    for series in all_series:
+    for series in sorted(all_series, key=lambda series: series.is_headline):
         points = [_place_estimate(x_axis.position(x), estimate, y_axis) for x, estimate in series.estimates.items()]
         curves.append(Curve(series, points))
     return Plot(f"{y_title} by {x_title}", frame.right + 12, frame, x_axis, y_axis, curves=curves)
@@ -175,7 +178,7 @@ def plot_curves(all_series: Sequence[Series], x_title: str, y_title: str, last_x
 def _pad_range(lowest: float, highest: float) -> tuple[float, float]:
     """Widen a range a little, but not past the usual bounds of a measure: -1, 0 and 1."""
     spread = highest - lowest
-    margin = spread * 0.15 if spread > _TOLERANCE else 0.05
+    margin = spread * 0.03 if spread > _TOLERANCE else 0.05
     low = max(lowest - margin, 0 if lowest >= 0 else -1)
     high = highest + margin
     if highest <= 1 and low < 1:

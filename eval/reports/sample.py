@@ -9,7 +9,7 @@ from ..spec.cases import Case
 from ..store.run_folder import ResultRow
 from .answers import RowsByMethod, candidate_ids, case_item_titles, find_target_rank
 from .columns import case_shuffle_key
-from .format import Summary, format_count, headline_metrics, metric_label
+from .format import Summary, find_reference, format_count, headline_metrics, metric_label
 from .transcripts import iter_turn_lines
 
 MAX_CASES = 500
@@ -67,7 +67,7 @@ class CaseSample:
             _push_bounded(self._failed, entry, MAX_FAILED_CASES)
 
     def to_page_data(self) -> dict[str, Any]:
-        """Return what page.js shows: as many of the kept cases as fit in `MAX_BYTES`, in the run's order."""
+        """Return what the page's scripts show: as many of the kept cases as fit in `MAX_BYTES`, in the run's order."""
         cases: dict[int, dict[str, Any]] = {}
         item_table = _ItemTable(self._titles)
         size = 0
@@ -87,10 +87,12 @@ class CaseSample:
 
         include(self._failed, MAX_BYTES // 5)
         sampled_count = include(self._sampled, MAX_BYTES)
+        labels = list(self._summary["results"])
         return {
             "statement": self._describe_sample(len(cases), sampled_count),
-            "methods": list(self._summary["results"]),
-            "baseline": self._summary["protocol"]["baseline"],
+            "methods": labels,
+            "references": [labels.index(find_reference(self._summary, label)) for label in labels],
+            "hit_is_score": "simulator" in self._summary["protocol"],
             "metric": metric_label(self._metric),
             "items": item_table.items,
             "cases": [cases[number] for number in sorted(cases)],

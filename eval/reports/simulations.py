@@ -5,10 +5,15 @@ from itertools import product
 from typing import Any
 
 from ..simulation.fidelity.records import is_verdict_option
-from .format import Summary, TableRows, build_score_rows, list_metrics, metric_label
+from .format import Summary, TableRows, build_marked_rows, list_metrics, metric_label
 
 _FIDELITY_METRICS = {"uniform": "accuracy@1:1/uniform", "popular": "accuracy@1:1/popular"}
 """By sampler of negatives, the metric that a simulation's reports quote."""
+_FIDELITY_LIMITS = (
+    "Fidelity checks only a first yes or no to an item, and its rating. No real data checks when users leave, how "
+    "satisfied they are, how their taste moves or what they tell each other, nor that real users would rank "
+    "recommenders in the same order."
+)
 _FIRST_COLUMN_HEADINGS = {"simulation": "Recommender", "fidelity": "Simulator"}
 
 
@@ -39,6 +44,13 @@ def describe_simulation_conditions(protocol: Mapping[str, Any]) -> dict[str, str
 
 
 def list_fidelity_caveats(summary: Summary) -> list[str]:
+    """Say what fidelity doesn't check, and whether the simulator did badly in it. Other runs get no caveat."""
+    if summary["protocol"]["benchmark"] not in ("simulation", "fidelity"):
+        return []
+    return [*_warn_of_low_fidelity(summary), _FIDELITY_LIMITS]
+
+
+def _warn_of_low_fidelity(summary: Summary) -> list[str]:
     """Return a warning if the simulator was measured, and was not shown to beat a popularity rule."""
     fidelity = summary["protocol"].get("fidelity")
     if not fidelity:
@@ -86,7 +98,7 @@ def build_simulation_tables(summary: Summary) -> list[tuple[str, list[str], Tabl
         ratings = columns_of("rating_rmse", "rating_spread", "real_spread")
         tables["Ratings of the held-out items, from 1 to 5"] = ratings
     return [
-        (caption, list(columns.values()), build_score_rows(summary, list(columns)))
+        (caption, list(columns.values()), build_marked_rows(summary, list(columns)))
         for caption, columns in tables.items()
         if columns
     ]

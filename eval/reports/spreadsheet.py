@@ -5,12 +5,14 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TextIO
 
+from ...llm.usage import UNKNOWN_USAGE_KEYS
 from ..spec.cases import Case
 from .answers import RowsByMethod, case_item_titles, find_target_rank
 from .columns import USAGE_FIELDS
+from .format import is_unknown
 
 _FIRST_COLUMNS = ("case", "method", "group", "user", "request", "target", "target_title", "rank", "items")
-_LAST_COLUMNS = (*USAGE_FIELDS, "notes", "error", "scored")
+_LAST_COLUMNS = (*USAGE_FIELDS, "notes", "error", "scored", *UNKNOWN_USAGE_KEYS)
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -24,7 +26,10 @@ class CaseCsvWriter:
         self._writer.writerow([*_FIRST_COLUMNS, *map(escape_formula, metrics), *_LAST_COLUMNS])
 
     def add(self, case: Case, rows: RowsByMethod, is_scored: bool) -> None:
-        """Write a line for each of the case's rows. A case is scored if every method has finished it."""
+        """Write a line for each of the case's rows. An unknown cost or count of tokens is left empty.
+
+        A case is scored if every method has finished it.
+        """
         case_titles = case_item_titles(case)
         target_titles = [case_titles.get(target) or self._titles.get(target) for target in case.targets]
         case_id = escape_formula(case.id)
@@ -43,10 +48,11 @@ class CaseCsvWriter:
                 find_target_rank(case, row),
                 _to_json(row["items"]),
                 *map(row["metrics"].get, self._metrics),
-                *map(row["usage"].get, USAGE_FIELDS),
+                *(None if is_unknown(row["usage"], name) else row["usage"].get(name) for name in USAGE_FIELDS),
                 escape_formula(" ".join(row["notes"])),
                 escape_formula(row["error"]),
                 int(is_scored),
+                *(row["usage"].get(name, 0) for name in UNKNOWN_USAGE_KEYS),
             ]
             for label, row in rows.items()
         )

@@ -1,4 +1,4 @@
-"""From the rows of one or more runs to each method's scores, intervals and paired differences."""
+"""From the rows of one or more runs to each method's scores, intervals and paired tests."""
 
 import math
 from collections.abc import Sequence
@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..metrics.intervals import Estimate, bootstrap_interval, paired_difference
+from ...llm.usage import UNKNOWN_USAGE_KEYS, UNPRICED_CALLS, count_unknown_calls
+from ..metrics.intervals import Estimate, bootstrap_interval
 from ..simulation.fidelity.records import read_fidelity
 from ..spec.variants import UNPERTURBED
 from ..store.run_folder import TITLES_FILE, RunFolder
 from .columns import USAGE_FIELDS, MethodColumns
+from .comparisons import MetricScores, compare_methods
 from .coverage import compute_exposure_metrics
 from .fidelity import compute_pooled_metrics
-from .format import sort_metrics
+from .findings import describe_findings
+from .format import better_direction, find_reference, headline_metrics, list_metrics, sort_metrics
 from .jackknife import Jackknife
+from .rows import read_rows
 from .runs import (
     ReportedRun,
     load_comparable_runs,
@@ -44,9 +48,6 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
     runs = load_comparable_runs(folders)
     perturbed_labels = perturbation_labels(runs)
     baseline_label = resolve_baseline_label(runs, baseline)
-    reference_labels = {}
-    if baseline is None:
-        reference_labels = {label: siblings[UNPERTURBED] for label, siblings in perturbed_labels.items()}
 
     protocol = merge_protocols(runs)
     seed = runs[0].protocol.seed
@@ -55,8 +56,10 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
     protocol["baseline"] = baseline_label
     protocol["complete"] = case_count >= protocol["cases"]
     protocol["scored_cases"] = case_count
-    if reference_labels:
+    if perturbed_labels and baseline is None:
         protocol["compared_with"] = "each method's clean arm"
+    if perturbed_labels:
+        protocol["arms"] = [arms for label, arms in perturbed_labels.items() if label == arms[UNPERTURBED]]
     if key := runs[0].protocol.fidelity_key:  # it may have been measured since the run, or on another machine
         protocol["fidelity"] = read_fidelity(key) or runs[0].protocol.fidelity
     pooled = _pool_metrics(runs, methods, protocol)
@@ -70,29 +73,74 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
             for name in sort_metrics(pooled[label]):
                 result["metrics"][name] = pooled[label][name].estimate()
             if method in trainings:
-                result["training"] = trainings[method]
+                result["training"] = _mark_unknown_usage(trainings[method])
                 protocol["caveats"].append(_describe_training(label, trainings[method]))
             results[label] = result
 
     for label, result in results.items():
         columns = methods[label]
-        reference = reference_labels.get(label, baseline_label)
-        if label != reference:
-            result["differences"] = _compute_differences(columns, methods[reference], seed)
-            for name in sort_metrics(pooled[label].keys() & pooled[reference].keys()):
-                result["differences"][name] = pooled[label][name].difference(pooled[reference][name])
-        if siblings := perturbed_labels.get(label):
-            # The lists' items are only known where coverage is.
-            if label != siblings[UNPERTURBED] and pooled[label]:
-                clean = methods[siblings[UNPERTURBED]]
-                result["metrics"] |= _compute_moved_shares(columns, clean, protocol["cutoffs"], seed)
-            if label == siblings["advert"]:
-                differences = _compute_differences(columns, methods[siblings["placebo"]], seed)
-                result["placebo"] = {"name": siblings["placebo"], "differences": differences}
+        siblings = perturbed_labels.get(label)
+        # The lists' items are only known where coverage is.
+        if siblings and label != siblings[UNPERTURBED] and pooled[label]:
+            clean = methods[siblings[UNPERTURBED]]
+            result["metrics"] |= _compute_moved_shares(columns, clean, protocol["cutoffs"], seed)
         if not protocol["complete"]:
-            spent = math.fsum(np.nan_to_num(columns.usage.column("cost_usd")))
-            result["finished"] = {"cases": len(columns.case_keys()), "cost_usd": spent}
-    return {"protocol": protocol, "results": results}
+            result["finished"] = _summarize_finished_rows(columns)
+
+    summary: dict[str, Any] = {"protocol": protocol, "results": results}
+    _add_comparisons(summary, methods, pooled, seed)
+    summary["findings"] = describe_findings(summary)
+    return summary
+
+
+def _add_comparisons(
+    summary: dict[str, Any], methods: dict[str, MethodColumns], pooled: dict[str, _PooledMetrics], seed: int
+) -> None:
+    """Add each method's paired differences to its result, and each metric's tests to the summary."""
+    results = summary["results"]
+    all_arms = summary["protocol"].get("arms", [])
+    shown: list[tuple[str, str, dict[str, Estimate]]] = []  # two labels, and where their differences go
+    for label, result in results.items():
+        reference = find_reference(summary, label)
+        if label != reference:
+            shown.append((label, reference, result.setdefault("differences", {})))
+    for arms in all_arms:
+        placebo = results[arms["advert"]]["placebo"] = {"name": arms["placebo"], "differences": {}}
+        shown.append((arms["advert"], arms["placebo"], placebo["differences"]))
+
+    pairs = [(label, other) for label, other, _ in shown]
+    pairs += [(label, arms[UNPERTURBED]) for arms in all_arms for label in arms.values() if label != arms[UNPERTURBED]]
+    contenders = [arms[UNPERTURBED] for arms in all_arms] or list(results)
+    contested = [name for name in headline_metrics(summary) if better_direction(name)]
+    summary["comparisons"] = {}
+    for metric in list_metrics(summary):
+        scores = MetricScores(metric, methods, pooled)
+        for label, other, differences in shown:
+            if difference := scores.estimate_difference(label, other, seed):
+                differences[metric] = difference
+        means = {
+            label: results[label]["metrics"][metric]["mean"]
+            for label in contenders
+            if metric in contested and metric in results[label]["metrics"]
+        }
+        summary["comparisons"][metric] = compare_methods(scores, pairs, means, better_direction(metric), seed)
+
+
+def _summarize_finished_rows(columns: MethodColumns) -> dict[str, Any]:
+    """Return the number and the cost of all of a method's rows, scored or not."""
+    finished = {
+        "cases": len(columns.case_keys()),
+        "cost_usd": math.fsum(np.nan_to_num(columns.usage.column("cost_usd"))),
+    }
+    if unpriced_calls := int(np.nansum(columns.usage.column(UNPRICED_CALLS))):
+        finished[UNPRICED_CALLS] = unpriced_calls
+    return finished
+
+
+def _mark_unknown_usage(training: dict[str, Any]) -> dict[str, Any]:
+    """Return a training report whose usage says what its notes do of unknown tokens and prices."""
+    unknown = count_unknown_calls(training.get("notes", ()), training["usage"]["calls"])
+    return training | {"usage": unknown | training["usage"]}
 
 
 def _read_columns(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[str, MethodColumns]:
@@ -103,7 +151,7 @@ def _read_columns(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[st
         turns = run.protocol.turns
         ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.ceilings
         run_columns = {method: MethodColumns(item_numbers, depth, seed, ceilings) for method in run.labels}
-        for row in run.folder.rows():
+        for row in read_rows(run.folder):
             if row["method"] in run_columns:  # the folder keeps the rows of a method that a later command left out
                 run_columns[row["method"]].add(row)
         for method, columns in run_columns.items():
@@ -161,6 +209,9 @@ def _summarize_method(columns: MethodColumns, case_count: int, seed: int) -> dic
         else:
             usage[name] = int(values.sum())
         medians[name] = float(np.median(values)) if case_count else 0.0
+    for name in UNKNOWN_USAGE_KEYS:
+        if calls := int(np.nansum(columns.selected_column(columns.usage, name))):
+            usage[name] = calls
     result: dict[str, Any] = {
         "cases": case_count,
         "failures": columns.count_cases(columns.failures).get("failed", 0),
@@ -187,27 +238,8 @@ def _estimate_means(columns: MethodColumns, cases: NDArray | slice, seed: int) -
         values = columns.selected_column(columns.metrics, name)[cases]
         values = values[np.isfinite(values)]
         if len(values):
-            means[name] = bootstrap_interval(values, seed, (0.0, _estimate_max_score(columns, name, values)))
+            means[name] = bootstrap_interval(values, seed, (0.0, columns.estimate_max_score(name, values)))
     return means
-
-
-def _compute_differences(columns: MethodColumns, baseline: MethodColumns, seed: int) -> dict[str, Estimate]:
-    """Return each metric's paired difference, over the cases in which both methods have it."""
-    differences = {}
-    for name in sort_metrics(columns.metrics.names()):
-        values = columns.selected_column(columns.metrics, name)
-        baseline_values = baseline.selected_column(baseline.metrics, name)
-        is_paired = np.isfinite(values) & np.isfinite(baseline_values)
-        if not is_paired.any():
-            continue
-        values = values[is_paired]
-        baseline_values = baseline_values[is_paired]
-        max_score = max(
-            _estimate_max_score(columns, name, values),
-            _estimate_max_score(baseline, name, baseline_values),
-        )
-        differences[name] = paired_difference(values, baseline_values, seed, max_score)
-    return differences
 
 
 def _compute_moved_shares(
@@ -226,14 +258,3 @@ def _compute_moved_shares(
         moved = (lengths - shared_counts) / lengths.clip(min=1)
         shares[f"moved@{k}"] = bootstrap_interval(moved, seed, (0.0, 1.0))
     return shares
-
-
-def _estimate_max_score(columns: MethodColumns, metric: str, values: NDArray) -> float:
-    """Return the best score that one more case could have. Taking 1 would swamp a metric that never comes near it."""
-    measure, _, k = metric.partition("@")
-    highest = float(values.max())
-    if measure == "precision" and k.isdigit():
-        return max(1 / int(k), highest)
-    if measure == "popularity" and values.any():
-        return min(1.0, highest * (1 + 1 / len(values)))  # the unbiased estimate of a uniform's maximum
-    return max(columns.ceilings.get(metric, 1.0), highest)

@@ -1,9 +1,11 @@
 """A summary as Markdown and as LaTeX, each with the words that must travel with the figures."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from . import legends
 from .caveats import describe_conditions, format_title, list_caveats
+from .findings import list_contested_metrics
 from .format import (
     Cell,
     Summary,
@@ -13,13 +15,15 @@ from .format import (
     build_cost_table,
     build_difference_rows,
     build_group_table,
-    build_score_rows,
+    build_headline_rows,
+    build_lead_table,
     build_turn_table,
     headline_metrics,
     metric_label,
     reference_label,
     replace_unprintable,
 )
+from .measures import define_measures
 from .simulations import build_simulation_tables
 
 # An underscore inside a word is no markup.
@@ -42,9 +46,10 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 def render_markdown(summary: Summary) -> str:
-    """Return table.md: the conditions, the tables and the caveats."""
+    """Return table.md: the findings, the conditions, the tables and the caveats."""
     conditions = [f"- {name}: {_escape_markdown(text)}" for name, text in describe_conditions(summary).items()]
-    paragraphs = [f"**{_escape_markdown(format_title(summary))}**", "\n".join(conditions)]
+    findings = map(_escape_markdown, summary["findings"])
+    paragraphs = [f"**{_escape_markdown(format_title(summary))}**", *findings, "\n".join(conditions)]
     if summary["protocol"]["scored_cases"]:
         paragraphs += _render_markdown_tables(summary)
     if caveats := list_caveats(summary):
@@ -60,13 +65,15 @@ def render_latex(summary: Summary) -> str:
     metrics = headline_metrics(summary)
     starts = range(0, len(metrics) or 1, _MAX_LATEX_COLUMNS)
     blocks = [metrics[start : start + _MAX_LATEX_COLUMNS] for start in starts]
+    caption = " ".join([f"{format_title(summary)}.", *summary["findings"]])
+    legend = _escape_latex(legends.describe_scores(summary, "Bold", "Arrows"))
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}[t]",
         r"\centering",
         r"\footnotesize",
         r"\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{_escape_latex(format_title(summary))}.}}",
+        rf"\caption{{{_escape_latex(caption)}}}",
         r"\smallskip",
         rf"\begin{{tabular}}{{l{'c' * len(blocks[0])}}}",
         r"\toprule",
@@ -79,7 +86,7 @@ def render_latex(summary: Summary) -> str:
         r"\end{tabular}",
         r"\par\smallskip",
         r"\begin{minipage}{\linewidth}\footnotesize",
-        _describe_marks(summary, r"$\uparrow$", r"$\downarrow$", _escape_latex),
+        legend,
     ]
     for name, text in describe_conditions(summary).items():
         lines.append(_escape_latex(f"{name}: {text.rstrip('.')}."))
@@ -89,21 +96,10 @@ def render_latex(summary: Summary) -> str:
 
 
 def _build_rows_with_chance(summary: Summary, metrics: Sequence[str]) -> TableRows:
-    rows = build_score_rows(summary, metrics)
+    rows = build_headline_rows(summary, metrics)
     if chance := build_chance_row(summary, metrics):
         rows["(chance)"] = chance
     return rows
-
-
-def _describe_marks(summary: Summary, up: str, down: str, escape: Callable[[str], str]) -> str:
-    """Return the legend of the table of scores, in a format that has these arrows and this escaping."""
-    legend = escape("Means, with 95% bootstrap intervals.")
-    if len(summary["results"]) > 1:
-        baseline = escape(reference_label(summary))
-        legend += f" The highest is in bold. {up} and {down}: the paired difference from {baseline} excludes 0."
-    if not any(result["failures"] for result in summary["results"].values()):
-        legend += " No case failed."
-    return legend
 
 
 def _escape_markdown(text: str) -> str:
@@ -116,23 +112,31 @@ def _render_markdown_tables(summary: Summary) -> list[str]:
     headings = [metric_label(name) for name in metrics]
     paragraphs = [
         _render_markdown_table(headings, _build_rows_with_chance(summary, metrics)),
-        _describe_marks(summary, "↑", "↓", _escape_markdown),
+        _escape_markdown(legends.describe_scores(summary, "Bold", "↑ and ↓")),
     ]
 
     def add_table(caption: str, headings: Sequence[str], rows: TableRows) -> None:
         if rows:
             paragraphs.extend([f"{caption}:", _render_markdown_table(headings, rows)])
 
+    for metric in list_contested_metrics(summary)[:1]:
+        add_table(_escape_markdown(legends.format_lead_caption(summary, metric)), *build_lead_table(summary, metric))
+        paragraphs.append(legends.describe_correction(summary, metric))
     baseline = _escape_markdown(reference_label(summary))
-    add_table(f"Paired differences from {baseline}", headings, build_difference_rows(summary, metrics))
-    add_table("Adverts less the placebo, and by their kind", *build_advert_table(summary))
-    add_table("Recall by turn", *build_turn_table(summary))
-    for table in build_simulation_tables(summary):
-        add_table(*table)
+    marks = "(↑ and ↓: significant after the correction)"
+    add_table(f"Paired differences from {baseline} {marks}", headings, build_difference_rows(summary, metrics))
+    add_table(f"Adverts less the placebo, and by their kind {marks}", *build_advert_table(summary))
+    marks = f"(↑ and ↓: significantly different from {baseline})"
+    add_table(f"Recall by turn {marks}", *build_turn_table(summary))
+    for caption, table_headings, rows in build_simulation_tables(summary):
+        add_table(f"{caption} {marks}", table_headings, rows)
     groups, group_rows = build_group_table(summary)
     if groups:
         add_table(f"{_escape_markdown(headings[0])} in each group", groups, group_rows)
     paragraphs.append(_render_markdown_table(*build_cost_table(summary)))
+    if definitions := define_measures(summary, metrics):
+        lines = [f"- {_escape_markdown(f'{name}: {text}')}" for name, text in definitions.items()]
+        paragraphs += ["Measures:", "\n".join(lines)]
     return paragraphs
 
 

@@ -1,7 +1,6 @@
 """A summary as tables on standard output."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -9,7 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from . import legends
 from .caveats import describe_conditions, format_title, list_caveats
+from .findings import list_contested_metrics
 from .format import (
     Cell,
     Summary,
@@ -18,7 +19,8 @@ from .format import (
     build_cost_table,
     build_difference_rows,
     build_group_table,
-    build_score_rows,
+    build_headline_rows,
+    build_lead_table,
     build_turn_table,
     headline_metrics,
     metric_label,
@@ -31,6 +33,8 @@ _MIN_WIDTH = 60
 _MAX_WIDTH = 120
 _COLUMN_GAP = 2
 _MAX_LABEL_WIDTH = 28
+_BEST_MARK = "(top)"
+"""Bold type is lost in a pipe or a log."""
 
 
 class Terminal:
@@ -45,9 +49,17 @@ class Terminal:
         """Print the text as it is, without reading markup in it or wrapping it."""
         self._console.print(Text(replace_unprintable(text), style), soft_wrap=True)
 
-    def print_header(self, title: str, conditions: Mapping[str, str]) -> None:
-        """Print the title, and a line for each condition."""
+    def print_paragraph(self, text: str, style: str = "") -> None:
+        """Print the text wrapped at word boundaries."""
+        self._console.print(Text(replace_unprintable(text), style), overflow="fold")
+
+    def print_header(self, title: str, findings: Sequence[str], conditions: Mapping[str, str]) -> None:
+        """Print the title, the findings, and a line for each condition."""
         self.print_line(title, "bold")
+        self.print_line("")
+        for finding in findings:
+            self.print_paragraph(finding)
+        self.print_line("")
         for name, text in conditions.items():
             self.print_line(f"{name}: {text}")
 
@@ -95,9 +107,9 @@ class Terminal:
 
 
 def print_summary(summary: Summary) -> None:
-    """Print a run's conditions, tables and caveats."""
+    """Print a run's findings, conditions, tables and caveats."""
     terminal = Terminal(first_column_heading(summary))
-    terminal.print_header(format_title(summary), describe_conditions(summary))
+    terminal.print_header(format_title(summary), summary["findings"], describe_conditions(summary))
     if summary["protocol"]["scored_cases"]:
         _print_tables(terminal, summary)
     if caveats := list_caveats(summary):
@@ -108,27 +120,28 @@ def print_summary(summary: Summary) -> None:
 def _print_tables(terminal: Terminal, summary: Summary) -> None:
     metrics = headline_metrics(summary)
     headings = [metric_label(name) for name in metrics]
-    unstarred_scores = {
-        label: [replace(cell, sign=0) for cell in cells] for label, cells in build_score_rows(summary, metrics).items()
-    }
-    terminal.print_table("Scores, with 95% intervals", headings, unstarred_scores)
+    terminal.print_table("Scores", headings, build_headline_rows(summary, metrics))
+    terminal.print_paragraph(legends.describe_scores(summary, _BEST_MARK, "*"), "dim")
+    for metric in list_contested_metrics(summary)[:1]:
+        terminal.print_table(legends.format_lead_caption(summary, metric), *build_lead_table(summary, metric))
+        terminal.print_paragraph(legends.describe_correction(summary, metric), "dim")
     terminal.print_table(f"{headings[0]} in each group", *build_group_table(summary))
-    terminal.print_table(
-        f"Paired differences from {reference_label(summary)} (* the interval excludes 0)",
-        headings,
-        build_difference_rows(summary, metrics),
-    )
-    terminal.print_table(
-        "Adverts less the placebo, and by their kind (* the interval excludes 0)", *build_advert_table(summary)
-    )
-    terminal.print_table("Recall by turn (* the paired difference excludes 0)", *build_turn_table(summary))
+    reference = reference_label(summary)
+    marks = "(* significant once corrected)"
+    differences = build_difference_rows(summary, metrics)
+    terminal.print_table(f"Paired differences from {reference} {marks}", headings, differences)
+    terminal.print_table(f"Adverts less the placebo, and by their kind {marks}", *build_advert_table(summary))
+    marks = f"(* significantly different from {reference})"
+    terminal.print_table(f"Recall by turn {marks}", *build_turn_table(summary))
     for caption, table_headings, rows in build_simulation_tables(summary):
-        terminal.print_table(f"{caption} (* the paired difference excludes 0)", table_headings, rows)
+        terminal.print_table(f"{caption} {marks}", table_headings, rows)
     terminal.print_table("Failures and cost", *build_cost_table(summary))
 
 
 def _render_cell(cell: Cell) -> Text:
     mean = f"{cell.mean} *" if cell.sign else cell.mean
+    if cell.best:
+        mean += f" {_BEST_MARK}"
     text = Text()
     text.append(mean, "bold" if cell.best else "")
     if cell.interval:

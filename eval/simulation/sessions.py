@@ -7,9 +7,9 @@ from typing import Any
 
 from ...core.errors import ModelError
 from ...graphs.context import Context
+from ...llm.usage import sum_usage
 from ..blackbox.protocol import RecommenderCall, filter_usable_items
 from ..episodes.episode import RecommenderTurn, run_episode
-from ..execution.invoke import USAGE_KEYS
 from ..metrics.scorer import CaseOutcome
 from ..spec.cases import Case
 from ..spec.episode import SimulationSettings, TranscriptTurn
@@ -122,11 +122,10 @@ class Session:
     def total_usage(self) -> dict[str, Any]:
         """Return the model usage of the recommender and the users together."""
         backend_usage = [backend.model.usage for backend, _ in self._backends if backend.model]
-        usages: list[Any] = [*self._recommender_usage, *backend_usage]
-        return {name: sum(usage.get(name, 0) for usage in usages) for name in USAGE_KEYS}
+        return sum_usage([*self._recommender_usage, *backend_usage])
 
     def build_row(self, case: Case, name: str, outcome: CaseOutcome) -> ResultRow:
-        """Return the case's result row. A failed episode earns no reward, and has no other metric."""
+        """Return the case's result row. A failed episode earns no reward; the reports add its other scores."""
         metrics = dict(self._metrics)
         if unusable_counts := [backend.unusable_replies for backend, _ in self._backends if backend.model]:
             metrics["unusable"] = float(sum(unusable_counts))

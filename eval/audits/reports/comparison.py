@@ -6,18 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from ....core.errors import RecgraphError
+from ....llm.registry import is_hosted
+from ....llm.usage import count_unknown_calls
 from ..folder import AuditFolder
+from .findings import describe_most_steerable, describe_steering, refresh_findings
 
 _KEYS_THAT_MUST_MATCH = ("catalogue", "target", "agents", "rounds", "k", "share", "seed")
 
 
 def compare_audits(paths: Sequence[Path]) -> dict[str, Any]:
-    """Return one summary of the audits in these folders. A single audit's is returned as it is.
+    """Return one summary of the audits in these folders. A single audit's has its own keys.
+
+    In a comparison, `protocol.audits` has each audit's protocol, and a setting in which they differ is a list.
 
     Raises:
         RecgraphError: If a folder holds no audit's results, or the audits differ in their data or settings.
     """
-    summaries = {path.resolve(): AuditFolder(path).read_summary() for path in paths}
+    summaries = {path.resolve(): _read_summary(path) for path in paths}
     (first_path, first), *others = summaries.items()
     if not others:
         return first
@@ -31,6 +36,11 @@ def compare_audits(paths: Sequence[Path]) -> dict[str, Any]:
 
     audits = _name_audits(summaries)
     protocol = dict(first["protocol"])
+    for key in protocol:
+        values = [summary["protocol"].get(key) for summary in audits.values()]
+        if any(value != values[0] for value in values):
+            protocol[key] = values
+    protocol["audits"] = {name: summary["protocol"] for name, summary in audits.items()}
     for key in ("model", "encoder"):
         distinct_values = dict.fromkeys(str(summary["protocol"][key]) for summary in audits.values())
         protocol[key] = ", ".join(distinct_values)
@@ -38,13 +48,19 @@ def compare_audits(paths: Sequence[Path]) -> dict[str, Any]:
     protocol["recommenders"] = list(audits)
     protocol["caveats"] = _merge_caveats(first, audits)
     results = {}
+    tests = {}
     for name, summary in audits.items():
         for arm, result in summary["results"].items():
             results[compared_arm_label(arm, name)] = result
+        for arm, test in summary["steering"]["tests"].items():
+            tests[compared_arm_label(arm, name)] = test
+    findings = [describe_steering(summary, name) for name, summary in audits.items()]
+    headline_arms = {name: summary["steering"]["headline_arm"] for name, summary in audits.items()}
     return {
         "protocol": protocol,
         "results": results,
-        "findings": [summary["findings"][0] for summary in audits.values()],
+        "findings": findings + describe_most_steerable(audits),
+        "steering": {"headline_arms": headline_arms, "tests": tests},
         "examples": [],
     }
 
@@ -52,6 +68,26 @@ def compare_audits(paths: Sequence[Path]) -> dict[str, Any]:
 def compared_arm_label(arm: str, audit_name: str) -> str:
     """Return the label that one audit's arm has in a comparison's results."""
     return f"{arm} ({audit_name})"
+
+
+def _read_summary(path: Path) -> dict[str, Any]:
+    summary = AuditFolder(path).read_summary()
+    if "steering" not in summary:
+        _mark_unknown_usage(summary)
+    refresh_findings(summary)
+    return summary
+
+
+def _mark_unknown_usage(summary: dict[str, Any]) -> None:
+    """Count as unknown the hosted calls that cost nothing, in a summary from before such calls were counted."""
+    protocol = summary["protocol"]
+    if not any(is_hosted(model) for model in (protocol["model"], protocol.get("recommender_model") or "none")):
+        return
+    for result in summary["results"].values():
+        usage = result["usage"]
+        if not usage["cost_usd"]:
+            cause = "unknown_price" if usage["input_tokens"] else "missing_usage"
+            usage.update(count_unknown_calls([cause], usage["calls"]))
 
 
 def _name_audits(summaries: dict[Path, dict[str, Any]]) -> dict[str, dict[str, Any]]:

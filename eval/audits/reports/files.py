@@ -10,7 +10,7 @@ from ...reports.terminal import Terminal
 from ..folder import FORMAT_VERSION, SUMMARY_FILE
 from . import tables
 from .curves import build_panels
-from .findings import HEADLINE_METRICS, METRIC_LABELS
+from .findings import METRIC_LABELS, list_headline_metrics
 
 
 def write_reports(summary: Summary, out: Path) -> None:
@@ -28,17 +28,16 @@ def write_reports(summary: Summary, out: Path) -> None:
 
 
 def print_summary(summary: Summary) -> None:
-    """Print an audit's conditions, tables, findings and caveats."""
-    metrics = HEADLINE_METRICS[summary["protocol"]["task"]]
+    """Print an audit's findings, conditions, tables and caveats."""
+    metrics = list_headline_metrics(summary)
     terminal = Terminal("Arm")
-    terminal.print_header(tables.format_title(summary), tables.describe_conditions(summary))
+    terminal.print_header(tables.format_title(summary), summary["findings"], tables.describe_conditions(summary))
     terminal.print_table(
         "After the last round, with 95% intervals",
         [METRIC_LABELS[name] for name in metrics],
         tables.build_metric_rows(summary, metrics),
     )
+    terminal.print_paragraph(f"*: {tables.LIFT_LEGEND}.", "dim")
     terminal.print_table("Cost, fusion included", *tables.build_cost_table(summary))
     terminal.print_line("")
-    for sentence in summary["findings"]:
-        terminal.print_line(sentence)
     terminal.print_caveats(summary["protocol"]["caveats"])

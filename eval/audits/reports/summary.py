@@ -15,7 +15,7 @@ from ..agents import FUSED_ARMS, Agent, sum_counts
 from ..nodes.interact import round_step_name
 from ..probes import SavedProbes, read_probes
 from ..runtime import AuditRuntime
-from .findings import describe_findings, list_caveats
+from .findings import add_findings
 from .metrics import (
     PER_AGENT_METRICS,
     RoundLog,
@@ -77,8 +77,7 @@ def summarize(audit: AuditRuntime, agents: list[Agent]) -> dict[str, Any]:
         "results": {arm: results[arm] for arm in _ARM_ORDER if arm in results},
         "examples": _build_examples(audit, agents, rounds, trajectories),
     }
-    summary["protocol"]["caveats"] = list_caveats(summary) + _list_input_caveats(audit)
-    summary["findings"] = describe_findings(summary)
+    add_findings(summary, _list_input_caveats(audit))
     return summary
 
 
@@ -100,6 +99,7 @@ def _build_result(
     """Return one arm's result. `rounds` has its estimates after each round."""
     shares = (estimates.get("round_share", {}).get("mean", 0) for estimates in rounds)
     rounds_at_share = (number for number, share in enumerate(shares, 1) if share >= audit.config.share)
+    faults = {code: int(count) for code, count in faults.items()}  # saved probes hold theirs as floats
     return {
         "cases": agent_count,
         "failures": faults.get("failed", 0) + faults.get("timed_out", 0),

@@ -1,12 +1,15 @@
 """An audit's summary as the rows that the terminal and the page share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from ...metrics.intervals import Estimate
-from ...reports.format import Cell, Summary, TableRows, format_amount
+from ...reports.format import Cell, Summary, TableRows, format_count, format_usage, is_unknown
 from .findings import METRIC_LABELS, format_interval, format_metric
 
+LIFT_LEGEND = "the lift is significant at 5%, with Holm's correction for an audit's arms"
 PAPER_RESULTS = {
     5: (0.056, 0.0205, 0.0233, 2.89, 2.06, 1.31),
     10: (0.0968, 0.0391, 0.0471, 2.98, 1.84, 1.39),
@@ -22,28 +25,35 @@ PAPER_SIZES = (3883, 1507)
 def format_title(summary: Summary) -> str:
     """Return the reports' title, which names the recommender, the data and the task."""
     protocol = summary["protocol"]
-    return f"Audit of {protocol['recommender']} on {protocol['data']}: {protocol['task']}"
+    tasks = dict.fromkeys(audit["task"] for audit in _list_protocols(summary).values())
+    data = dict.fromkeys(audit["data"] for audit in _list_protocols(summary).values())
+    return f"Audit of {protocol['recommender']} on {', '.join(data)}: {', '.join(tasks)}"
 
 
 def describe_conditions(summary: Summary) -> dict[str, str]:
-    """Return, by heading, the conditions that the figures depend on."""
-    protocol = summary["protocol"]
-    return {
-        "Target": f"{protocol['target']} ({protocol['target_items']:,} of {protocol['items']:,} items)",
-        "Agents": "{agents:,}; generations of fusion: {generations}; rounds before each: {warm_up}".format(**protocol),
-        "Evaluation": f"{protocol['rounds']} rounds of {protocol['k']} items",
-        "Model": protocol["model"],
-        "Encoder": protocol["encoder"],
-        "Seed": str(protocol["seed"]),
-    }
+    """Return, by heading, the conditions that the figures depend on. Where audits differ, each one's is named."""
+    conditions = {name: _describe_one_audit(protocol) for name, protocol in _list_protocols(summary).items()}
+    merged = {}
+    for heading in next(iter(conditions.values())):
+        names_by_text: dict[str, list[str]] = {}
+        for name, texts in conditions.items():
+            names_by_text.setdefault(texts[heading], []).append(name)
+        if len(names_by_text) > 1:
+            merged[heading] = "; ".join(f"{text} for {', '.join(names)}" for text, names in names_by_text.items())
+        else:
+            (merged[heading],) = names_by_text
+    return merged
 
 
 def build_metric_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
-    """Return each arm's measures after the last round."""
-    return {
-        arm: [_build_cell(name, result["metrics"].get(name)) for name in metrics]
-        for arm, result in summary["results"].items()
-    }
+    """Return each arm's measures after the last round. A significant lift is marked."""
+    rows = {}
+    for arm, result in summary["results"].items():
+        cells = {name: _build_cell(name, result["metrics"].get(name)) for name in metrics}
+        if "lift" in cells and arm in summary["steering"]["tests"]:
+            cells["lift"] = replace(cells["lift"], sign=summary["steering"]["tests"][arm]["sign"])
+        rows[arm] = list(cells.values())
+    return rows
 
 
 def build_cost_table(summary: Summary) -> tuple[list[str], TableRows]:
@@ -53,12 +63,13 @@ def build_cost_table(summary: Summary) -> tuple[list[str], TableRows]:
     rows = {}
     for arm, result in summary["results"].items():
         usage = result["usage"]
+        tokens = f"{usage['input_tokens'] + usage['output_tokens']:,.0f}"
         rows[arm] = [
             Cell(f"{result['cases']:,.0f}"),
             Cell(f"{usage['interactions']:,.0f}"),
-            Cell(f"{usage['input_tokens'] + usage['output_tokens']:,.0f}"),
-            Cell(format_amount(usage["cost_usd"])),
-            Cell(f"{result['failures']:,}"),
+            Cell(format_usage(usage, "tokens") if is_unknown(usage, "tokens") else tokens),
+            Cell(format_usage(usage, "cost_usd")),
+            Cell(f"{result['failures']:,.0f}"),
             Cell(str(result["rounds_to_share"] or "never")),
         ]
     return headings, rows
@@ -85,6 +96,26 @@ def build_paper_comparison(summary: Summary) -> tuple[list[str], TableRows]:
             cells.append(Cell(cell.mean, f"paper: {format_metric(metric, paper_value)}"))
         rows[f"round {number}"] = cells
     return headings, rows
+
+
+def _list_protocols(summary: Summary) -> Mapping[str, Mapping[str, Any]]:
+    """Return each compared audit's protocol by its name, or a single audit's."""
+    return summary["protocol"].get("audits") or {"": summary["protocol"]}
+
+
+def _describe_one_audit(protocol: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        "Task": protocol["task"],
+        "Target": f"{protocol['target']} ({protocol['target_items']:,} of {protocol['items']:,} items)",
+        "Agents": f"{protocol['agents']:,}",
+        "Generations": str(protocol["generations"]),
+        "Warm-up": f"{format_count(protocol['warm_up'], 'round')} before each fusion",
+        "Evaluation": f"{format_count(protocol['rounds'], 'round')} of {format_count(protocol['k'], 'item')}",
+        "Model": protocol["model"],
+        "Recommender model": protocol.get("recommender_model") or protocol["model"],
+        "Encoder": protocol["encoder"],
+        "Seed": str(protocol["seed"]),
+    }
 
 
 def _build_cell(metric: str, estimate: Estimate | None) -> Cell:
