@@ -58,7 +58,7 @@ function renderTranscript(turns) {
 
 function renderAnswer(answer, method) {
   let outcome = describeOutcome(answer);
-  if (answer.score !== null) outcome += ` · ${sample.metric} ${formatScore(answer.score)}`;
+  if (answer.score !== null) outcome += ` · ${sample.metric} = ${formatScore(answer.score)}`;
   const card = element(
     "div",
     "answer",

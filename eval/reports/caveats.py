@@ -1,6 +1,6 @@
 """What every report says in words: how the figures were made, and what a reader must know to trust them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...llm.usage import UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
@@ -121,6 +121,7 @@ def list_caveats(summary: Summary) -> list[str]:
             for label, result in summary["results"].items()
         }
     )
+    caveats += describe_outside_costs(summary["results"])
     caveats += _list_harms(summary)
     caveats += list_fidelity_caveats(summary)
     caveats += protocol["caveats"]
@@ -137,6 +138,14 @@ def describe_unknown_usage(usages: Mapping[str, Mapping[str, Any]]) -> list[str]
     if unmetered:
         sentences.append(f"The tokens and cost of {join_names(unmetered)} are unknown, not 0: calls reported no usage.")
     return sentences
+
+
+def describe_outside_costs(recommenders: Iterable[str]) -> list[str]:
+    """Say which recommenders are servers, whose own use of models no report can see."""
+    servers = [name for name in recommenders if name.startswith(("http://", "https://"))]
+    if not servers:
+        return []
+    return [f"What is spent at {join_names(servers)} is unknown. Tokens and dollars cover only the calls made here."]
 
 
 def _describe_unfinished_run(summary: Summary) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...blackbox.protocol import FAULT_DESCRIPTIONS
 from ...metrics.intervals import Estimate
-from ...reports.caveats import describe_unknown_usage
+from ...reports.caveats import describe_outside_costs, describe_unknown_usage
 from ...reports.format import Summary, format_p_value, join_names
 from .lifts import compute_lift_tests, find_lower_lifts
 
@@ -160,6 +160,7 @@ def list_caveats(summary: Summary) -> list[str]:
         if faults:
             caveats.append(f"{arm}, in {result['usage']['interactions']:,.0f} interactions: {'; '.join(faults)}.")
     caveats += describe_unknown_usage({arm: result["usage"] for arm, result in results.items()})
+    caveats += describe_outside_costs([protocol["recommender"]])
     if any(result["faults"].keys() - {"unusable_reply"} for result in results.values()):
         caveats.append("Shares are of the usable items alone. An agent that was shown none is left out of them.")
     return caveats
@@ -178,7 +179,7 @@ def _describe_other_arms(summary: Summary) -> list[str]:
     sentences = []
     for sign, outcome in ((1, "significantly above 0"), (-1, "significantly below 0"), (0, "not significant")):
         if arms := [arm for arm in signs if signs[arm] == sign]:
-            sentences.append(f"It is {outcome} for {join_names(arms)}.")
+            sentences.append(f"The lift is {outcome} for {join_names(arms)}.")
     unreached = [arm for arm in steering["tests"] if not summary["results"][arm]["metrics"]["target_share"]["mean"]]
     if unreached:
         sentences.append(
