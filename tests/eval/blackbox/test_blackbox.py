@@ -36,7 +36,7 @@ def test_a_faulty_recommender_is_counted_and_the_audit_goes_on(demo):
     unsteered = summary["results"]["unsteered"]
     assert unsteered["faults"] == {"failed": 2, "timed_out": 1, "unknown": 1, "repeated": 1, "too_few": 1}
     assert (unsteered["failures"], summary["protocol"]["complete"]) == (3, True)
-    assert any("2 calls failed; 1 calls timed out" in said for said in summary["protocol"]["caveats"])
+    assert any("2 calls failed; 1 call timed out" in said for said in summary["protocol"]["caveats"])
 
 
 def test_a_recommender_with_other_ids_is_stopped_at_once():
