@@ -59,6 +59,7 @@ class Jackknife:
         degrees_of_freedom = len(self.replicates) - 1
         if degrees_of_freedom < 1:
             return 1.0
-        margins = [jackknife_margin(self.replicates - baseline.replicates), self.min_margin, baseline.min_margin]
-        standard_error = float(np.max(margins) / stdtrit(degrees_of_freedom, 0.975))
+        margin = float(jackknife_margin(self.replicates - baseline.replicates))
+        margin = max(margin, self.min_margin, baseline.min_margin)  # a NaN that comes first is kept
+        standard_error = margin / float(stdtrit(degrees_of_freedom, 0.975))
         return student_p_value(self.value - baseline.value, standard_error, degrees_of_freedom)
