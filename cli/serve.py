@@ -58,6 +58,10 @@ def serve(
         list[str] | None,
         Option(metavar="URL", help="A web site whose pages may call the server, with a user key. Repeatable."),
     ] = None,
+    allow_images: Annotated[
+        list[str] | None,
+        Option(metavar="HOST", help="A web site from which the page may load items' pictures. Repeatable."),
+    ] = None,
     log_requests: Annotated[
         bool,
         Option("--log-requests", help="Log requests, for `recgraph train shield` to learn from with their events."),
@@ -77,10 +81,11 @@ def serve(
     from ..graphs.context import Context
     from ..serve.deployment import Deployment
     from ..serve.routes.base import Service
-    from ..serve.server import Server, bind_socket, resolve_origins, resolve_token
+    from ..serve.server import Server, bind_socket, resolve_image_origins, resolve_origins, resolve_token
 
     token = resolve_token(host)
     origins = resolve_origins(allow_origin or (), token)
+    image_origins = resolve_image_origins(allow_images or ())
     if log_days is not None:
         check_keep_days(log_days)
         if not log_requests:
@@ -97,7 +102,7 @@ def serve(
         )
         deployment = Deployment(context, data or (), method or (), model or ())
         deployment.warm_up(lambda message: print_text(message, err=True))
-        service = Service(deployment, concurrency, queue, log_days)
+        service = Service(deployment, concurrency, queue, log_days, image_origins)
         server = Server(service, listener, token, max_body, origins)
         # All that was loaded stays, so no request need wait for the collector to go through it.
         gc.freeze()
