@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -109,7 +109,7 @@ class Engine(ItemView):
         if dataset is base.dataset:
             return base
 
-        def create() -> Self:
+        def create() -> "Engine":
             revised = copy(base)
             revised._base = base
             revised._lazy = LazyValues()
@@ -120,7 +120,8 @@ class Engine(ItemView):
                 revised.text_indexes = LiveTextIndexes(base.text_indexes, dataset.catalog, base._live_encoder)
             return revised
 
-        return base._lazy("snapshots", lambda: LRUCache(_CACHED_SNAPSHOTS)).get_or_create(dataset, create)
+        snapshots = base._lazy("snapshots", lambda: LRUCache(_CACHED_SNAPSHOTS))
+        return cast(Self, snapshots.get_or_create(dataset, create))
 
     @property
     def _live_encoder(self) -> Encoder:
