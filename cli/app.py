@@ -6,10 +6,14 @@ Commands import what they need when they run, so that `--help` is quick.
 import gc
 import io
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from ..core.errors import RecgraphError
+from ..core.files import find_disk_full_error
+from ..core.terminal import escape_diagnostics, escape_lines
 from ..graphs.registry import TRAINABLE_AGENTS
 from . import (
     audit,
@@ -34,7 +38,22 @@ from . import (
     train_shield,
 )
 
+
+class _RootGroup(TyperGroup):
+    """Escapes the arguments that a usage error quotes, which may be file names from a wildcard."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            usage_error: Any = error
+            if hasattr(error, "format_message"):  # the class differs between releases of Typer
+                usage_error.message = escape_lines(usage_error.message)
+            raise
+
+
 app = typer.Typer(
+    cls=_RootGroup,
     help="Recommender agents that do what their user says.",
     no_args_is_help=True,
     add_completion=False,
@@ -80,10 +99,14 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Importing torch and transformers makes millions of objects that all stay, so collect seldom.
     gc.set_threshold(200_000)
+    escape_diagnostics()
     try:
         app(prog_name="recgraph")
-    except RecgraphError as error:
-        typer.echo(f"Error: {error}", err=True)
+    except Exception as error:
+        known_error = find_disk_full_error(error) or error
+        if not isinstance(known_error, RecgraphError):
+            raise
+        typer.echo(f"Error: {escape_lines(str(known_error))}", err=True)
         sys.exit(2)
     finally:
         gc.freeze()  # so that the collector doesn't go through them all once more at exit

@@ -30,6 +30,7 @@ def clean(
         print_text(f"There is nothing to remove that has gone unused for {older_than:g} days.")
         return
     for removal in report["removed"]:
-        print(f"{removal['kind']:6} {removal['bytes'] / _BYTES_PER_MEGABYTE:9,.1f} MB  {removal['path']}")
+        megabytes = removal["bytes"] / _BYTES_PER_MEGABYTE
+        print_text(f"{removal['kind']:6} {megabytes:9,.1f} MB  {removal['path']}", wrap=False)
     size = f"{report['bytes'] / _BYTES_PER_MEGABYTE:,.1f} MB"
     print_text(f"Without --dry-run, this would free {size}." if dry_run else f"Freed {size}.")

@@ -1,7 +1,6 @@
 """Printing for all commands. Results go to standard output; notes and progress to standard error."""
 
 import json
-import re
 import shutil
 import sys
 import textwrap
@@ -11,6 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
+
+from ..core.terminal import escape_controls, escape_json
 
 MAX_ROW_NOTES = 10
 _ROW_NOTE_SUMMARIES = {
@@ -47,7 +48,7 @@ def show_status(initial_text: str) -> Iterator[Callable[[str], None]]:
             return
         if text:
             text += "..."
-        typer.echo(f"{_CLEAR_LINE}{text}\r", err=True, nl=False)
+        typer.echo(f"{_CLEAR_LINE}{escape_controls(text)}\r", err=True, nl=False)
 
     set_status(initial_text)
     try:
@@ -59,7 +60,7 @@ def show_status(initial_text: str) -> Iterator[Callable[[str], None]]:
 def print_json(value: object) -> None:
     """Print indented JSON, with non-ASCII letters escaped unless standard output is UTF-8."""
     is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
-    typer.echo(json.dumps(value, indent=2, ensure_ascii=not is_utf8))
+    typer.echo(escape_json(json.dumps(value, indent=2, ensure_ascii=not is_utf8)))
 
 
 def print_text(
@@ -70,7 +71,7 @@ def print_text(
     hanging: int = 4,
     wrap: bool = True,
 ) -> None:
-    """Print one paragraph. Control characters in users' or models' text never reach the terminal.
+    """Print one paragraph. Control characters in users' or models' text are shown as text.
 
     Args:
         text: The paragraph.
@@ -80,7 +81,7 @@ def print_text(
         hanging: Spaces before each line after the first, if `indent` is 0.
         wrap: Whether to wrap the text to the terminal's width. It is never wrapped for a file.
     """
-    text = " " * indent + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    text = " " * indent + escape_controls(text)
     stream = sys.stderr if err else sys.stdout
     if wrap and stream.isatty():
         width = min(shutil.get_terminal_size().columns, _MAX_LINE_WIDTH)

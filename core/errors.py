@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from .terminal import escape_lines
+
 
 class RecgraphError(RuntimeError):
     """A problem whose message names its cause and its remedy.
@@ -21,13 +23,24 @@ class ModelError(RecgraphError):
     lasting = False
     """Whether every other call would fail too, as with a wrong key or no credit."""
 
+    def __str__(self) -> str:
+        """Return the message, which may quote a server, with its control characters shown as text."""
+        return escape_lines(super().__str__())
+
 
 class TooLittleDataError(RecgraphError):
     """The data set has too few interactions to train on."""
 
 
 class DatabaseError(RecgraphError):
-    """The shared database could not be used. The request was not at fault, and may succeed later."""
+    """A database could not be used. The request was not at fault, and may succeed later."""
+
+
+class DiskFullError(DatabaseError, OSError):
+    """A write failed for lack of room: the disk is full, or a quota or a limit on a file's size is reached.
+
+    It is an OSError too, so that whatever cleans up after a failed write does so after this one.
+    """
 
 
 def find_closest_name(name: str, known: Iterable[str]) -> str | None:

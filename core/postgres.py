@@ -119,7 +119,9 @@ class ConnectionPool:
             message = str(error).strip() or type(error).__name__
             cause = message.splitlines()[0].split("failed: ")[-1]
             cause = " ".join(cause.split()).rstrip(".")
-            if isinstance(error, psycopg.OperationalError):
+            if isinstance(error, psycopg.errors.DiskFull):
+                remedy = "Free some disk space there, and try again."
+            elif isinstance(error, psycopg.OperationalError):
                 remedy = "Check that the server runs, and the URL."
             else:
                 remedy = "Its user must be able to create tables there, and to write to them."

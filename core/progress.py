@@ -4,7 +4,10 @@ from collections.abc import Iterable, Sized
 from typing import TypeVar
 
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import track
+
+from .terminal import escape_controls
 
 T = TypeVar("T")
 _CONSOLE = Console(stderr=True)
@@ -19,4 +22,4 @@ def track_progress(steps: Iterable[T], description: str, total: int | None = Non
     step_count = len(steps) if isinstance(steps, Sized) else total
     if step_count == 1:
         return steps
-    return track(steps, description, total, console=_CONSOLE)
+    return track(steps, escape(escape_controls(description)), total, console=_CONSOLE)

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from .cache import LRUCache
 from .errors import DatabaseError, RecgraphError
-from .files import file_lock, open_database
+from .files import FileIdentity, file_lock, open_database, report_sqlite_errors
 from .settings import Settings
 
 LIVE_FILE = "live.sqlite"
@@ -80,6 +80,7 @@ class SqliteFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._file: FileIdentity | None = None
         self._idle: deque[sqlite3.Connection] = deque()
         self._insert_lock = Lock()  # SQLite's own wait for the write lock sleeps, where this wakes at once
         weakref.finalize(self, _close_all, self._idle)
@@ -107,7 +108,7 @@ class SqliteFile:
 
     def exists(self) -> bool:
         """Return whether the file has been created."""
-        return self._path.exists()
+        return self._file is not None or self._path.exists()
 
     def purge_deleted(self) -> None:
         """Empty the write-ahead log, which holds earlier copies of the pages."""
@@ -117,14 +118,18 @@ class SqliteFile:
 
     @contextmanager
     def _borrow_connection(self) -> Iterator[sqlite3.Connection]:
-        try:
+        self._require_intact()
+        with report_sqlite_errors(self._path):
             connection = self._take_connection()
             try:
                 yield connection
             finally:
                 self._idle.append(connection)
-        except sqlite3.DatabaseError as error:
-            raise DatabaseError(f"Can't use {self._path}: {error}. Check the disk, or restore the file.") from error
+        self._require_intact()
+
+    def _require_intact(self) -> None:
+        if self._file:
+            self._file.require_intact()
 
     def _take_connection(self) -> sqlite3.Connection:
         try:
@@ -134,6 +139,7 @@ class SqliteFile:
         with file_lock(self._path):  # a change of mode doesn't wait for another's
             connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
+        self._file = self._file or FileIdentity(self._path)
         return connection
 
 

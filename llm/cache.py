@@ -3,18 +3,21 @@
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, Self
 
-from ..core.errors import RecgraphError
-from ..core.files import open_database
+from ..core.errors import DatabaseError
+from ..core.files import FileIdentity, is_damaged_database, open_database, report_sqlite_errors
 from ..core.hashing import hash_json
 from .backend import ModelReply, Usage
 
 _FORMAT_VERSION = 1
+_TABLE = "CREATE TABLE IF NOT EXISTS {} (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))"
 
 
 class SqlReplyCache:
@@ -31,7 +34,8 @@ class SqlReplyCache:
         """
         self._run = run
         self._table = table
-        run(f"CREATE TABLE IF NOT EXISTS {table} (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))")
+        self._admit: Callable[[], AbstractContextManager[bool]] = lambda: nullcontext(True)
+        run(_TABLE.format(table))
 
     def get(self, owner: str, key: object) -> ModelReply | None:
         """Return the owner's reply under `key`, which is any JSON data, or None if there is none."""
@@ -43,7 +47,9 @@ class SqlReplyCache:
 
     def put(self, owner: str, key: object, reply: ModelReply) -> None:
         """Store a reply, replacing any that the owner has under `key`."""
-        self._upsert_rows([(_digest(owner), _digest(key), json.dumps(asdict(reply)))])
+        with self._admit() as is_admitted:
+            if is_admitted:
+                self._upsert_rows([(_digest(owner), _digest(key), json.dumps(asdict(reply)))])
 
     def total_usage(self, owner: str) -> Usage:
         """Return what the owner's replies cost when they were generated."""
@@ -61,6 +67,12 @@ class SqlReplyCache:
         statement = f"DELETE FROM {self._table} WHERE owner = ? RETURNING key"
         return len(self._run(statement, _digest(owner)))
 
+    def guard(self, admit: Callable[[], AbstractContextManager[bool]]) -> Self:
+        """Return a view of the cache that stores a reply only inside `admit()`, and only if that yields True."""
+        view = copy(self)
+        view._admit = admit
+        return view
+
     def _upsert_rows(self, rows: Sequence[tuple[str, ...]]) -> None:
         placeholders = ", ".join(["(?, ?, ?)"] * len(rows))
         self._run(
@@ -71,7 +83,12 @@ class SqlReplyCache:
 
 
 class SqliteReplyCache(SqlReplyCache):
-    """A reply cache in a SQLite file, which threads and processes may share."""
+    """A reply cache in a SQLite file, which threads and processes may share.
+
+    If the file is deleted, replaced or damaged, the cache goes on with the new one or with an empty one.
+    """
+
+    _database: sqlite3.Connection
 
     def __init__(self, path: Path, durable: bool = True) -> None:
         """Open the file, or create it.
@@ -81,10 +98,8 @@ class SqliteReplyCache(SqlReplyCache):
         """
         self._path = path
         self._lock = Lock()
-        self._database = open_database(path, _FORMAT_VERSION)
-        if not durable:
-            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = OFF"):
-                self._execute(f"PRAGMA {setting}")
+        self._is_durable = durable
+        self._file: FileIdentity | None = None
         super().__init__(self._execute, "replies")
 
     def move_to(self, other: SqlReplyCache) -> int:
@@ -106,11 +121,36 @@ class SqliteReplyCache(SqlReplyCache):
     def _execute(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             try:
-                return self._database.execute(statement, values).fetchall()
-            except sqlite3.DatabaseError as error:
-                raise RecgraphError(
-                    f"Can't use the reply cache {self._path}: {error}. Check the disk, or delete the file."
-                ) from error
+                return self._try_statement(statement, values)
+            except DatabaseError as error:
+                was_replaced = self._file is not None and not self._file.is_intact()
+                if not was_replaced:
+                    if not is_damaged_database(error) and not self._has_lost_table(error):
+                        raise
+                    self._path.unlink(missing_ok=True)
+            return self._try_statement(statement, values)
+
+    @staticmethod
+    def _has_lost_table(error: DatabaseError) -> bool:
+        """Return whether the file was emptied in place."""
+        return "no such table" in str(error.__cause__)
+
+    def _try_statement(self, statement: str, values: Sequence[object]) -> list[Any]:
+        with report_sqlite_errors(self._path, "Check the disk, or delete the file."):
+            if not self._file or not self._file.is_intact():
+                self._connect()
+            return self._database.execute(statement, values).fetchall()
+
+    def _connect(self) -> None:
+        if self._file:
+            self._database.close()
+            self._file = None
+        self._database = open_database(self._path, _FORMAT_VERSION)
+        if not self._is_durable:
+            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = OFF"):
+                self._database.execute(f"PRAGMA {setting}")
+        self._database.execute(_TABLE.format("replies"))
+        self._file = FileIdentity(self._path)
 
 
 def _digest(data: object) -> str:

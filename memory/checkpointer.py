@@ -10,7 +10,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from ..core.files import file_lock, open_database, sqlite_transaction
+from ..core.files import FileIdentity, file_lock, open_database, report_sqlite_errors, sqlite_transaction
 
 FORMAT_VERSION = 1
 _PRUNE_STATEMENTS = {
@@ -50,9 +50,10 @@ class SqliteCheckpointer(AsyncSaverMixin, SqliteSaver):
     FILE_NAME = "threads.sqlite"
 
     def __init__(self, home: Path) -> None:
-        self._path = home / self.FILE_NAME
-        super().__init__(open_database(self._path, FORMAT_VERSION))
-        with file_lock(self._path):  # two processes must not both create the tables
+        path = home / self.FILE_NAME
+        super().__init__(open_database(path, FORMAT_VERSION))
+        self._file = FileIdentity(path)
+        with file_lock(path), report_sqlite_errors(path):  # two processes must not both create the tables
             # LangGraph would turn the write-ahead log on, and that keeps a copy of what a user
             # erases.
             self.conn.set_authorizer(_ignore_pragmas)
@@ -67,7 +68,7 @@ class SqliteCheckpointer(AsyncSaverMixin, SqliteSaver):
         """
         with (
             self.lock,
-            sqlite_transaction(self.conn, self._path, writing=transaction),
+            sqlite_transaction(self.conn, self._file, writing=transaction),
             closing(self.conn.cursor()) as cursor,
         ):
             yield cursor

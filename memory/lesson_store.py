@@ -9,8 +9,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ..core.errors import RecgraphError
-from ..core.files import open_database
+from ..core.files import open_database, report_sqlite_errors
 
 FORMAT_VERSION = 1
 RUN_STORE_PREFIX = "run-"
@@ -131,11 +130,9 @@ class LessonStore:
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(open_database(self.path, FORMAT_VERSION)) as database:
-                database.executescript(_TABLES)
-                yield database
-        except sqlite3.DatabaseError as error:
-            raise RecgraphError(
-                f"Can't use {self.path}: {error}. Check the disk, or delete it and train again."
-            ) from error
+        with (
+            report_sqlite_errors(self.path, "Check the disk, or delete it and train again."),
+            closing(open_database(self.path, FORMAT_VERSION)) as database,
+        ):
+            database.executescript(_TABLES)
+            yield database

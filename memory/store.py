@@ -9,7 +9,7 @@ from pathlib import Path
 from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
-from ..core.files import file_lock, open_database, sqlite_transaction
+from ..core.files import FileIdentity, file_lock, open_database, report_sqlite_errors, sqlite_transaction
 
 FORMAT_VERSION = 1
 
@@ -20,10 +20,20 @@ class SqliteMemoryStore(SqliteStore):
     FILE_NAME = "memory.sqlite"
 
     def __init__(self, home: Path) -> None:
-        self._path = home / self.FILE_NAME
-        super().__init__(open_database(self._path, FORMAT_VERSION))
-        with file_lock(self._path):  # two processes must not both create the tables
+        path = home / self.FILE_NAME
+        super().__init__(open_database(path, FORMAT_VERSION))
+        self._file = FileIdentity(path)
+        with file_lock(path), report_sqlite_errors(path):  # two processes must not both create the tables
+            if not self.conn.execute("SELECT 1 FROM sqlite_master").fetchall():
+                self._create_tables()
             self.setup()
+
+    def _create_tables(self) -> None:
+        """Create all tables in one transaction. LangGraph's set-up takes several, and can't resume between some."""
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as template:
+            SqliteStore(template).setup()
+            template.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            template.backup(self.conn)
 
     @contextmanager
     def _cursor(self, *, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
@@ -34,7 +44,7 @@ class SqliteMemoryStore(SqliteStore):
         """
         with (
             self.lock,
-            sqlite_transaction(self.conn, self._path, writing=False),
+            sqlite_transaction(self.conn, self._file, writing=False),
             closing(self.conn.cursor()) as cursor,
         ):
             yield cursor

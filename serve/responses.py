@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from ..core.errors import DatabaseError, ModelError, RecgraphError
+from ..core.files import find_disk_full_error
 from ..graphs.runtime.run import FALLBACK_NOTE_CODE
 from .deployment import Deployment
 from .schemas import TOO_LONG_ERROR_TYPES, format_validation_errors
@@ -67,6 +68,9 @@ def to_http_exception(error: BaseException, deployment: Deployment) -> HTTPExcep
     if isinstance(error, ModelError):
         logger.warning("%s", error)
         return HTTPException(502, deployment.redact(str(error), urls=True))
+    if disk_full := find_disk_full_error(error):
+        logger.warning("%s", disk_full)
+        return HTTPException(503, "The server's disk is full. Try again later; its log has the cause.")
     if isinstance(error, DatabaseError):
         logger.warning("%s", error)
         return HTTPException(503, "The server can't use its database. Try again later; its log has the cause.")

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ...core.errors import RecgraphError
-from ...core.files import open_database
+from ...core.files import open_database, report_sqlite_errors
 from ...core.hashing import hash_file, hash_json
 from ..store.resume import find_changed_settings
 from .requests import RequestRow
@@ -45,15 +45,16 @@ def open_journal(out: Path) -> Iterator["Journal"]:
     leftovers = [Path(f"{path}.lock"), lock_path]
     with lock:
         try:
-            with closing(open_database(path, FORMAT_VERSION)) as database:
+            with (
+                report_sqlite_errors(path, "Check the disk, or delete it to start anew."),
+                closing(open_database(path, FORMAT_VERSION)) as database,
+            ):
                 database.executescript(_SCHEMA)
                 try:
                     yield Journal(database, out)
                 finally:
                     if not database.execute("SELECT 1 FROM answers").fetchone():
                         leftovers.insert(0, path)
-        except sqlite3.DatabaseError as error:
-            raise RecgraphError(f"Can't use {path}: {error}. Check the disk, or delete it to start anew.") from error
         finally:
             for file in leftovers:
                 with suppress(OSError):  # Windows won't remove a file that is held

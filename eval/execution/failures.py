@@ -6,6 +6,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from ...core.errors import ModelError, RecgraphError
+from ...core.files import find_disk_full_error
 from ...core.notes import Note, note
 from ...core.text import truncate
 
@@ -34,6 +35,8 @@ def classify_failure(error: Exception) -> JobFailure:
     """Say whose fault an error is, and whether other jobs are worth trying."""
     if isinstance(error, ModelError):
         return JobFailure(str(error), "model", error.lasting)
+    if disk_full := find_disk_full_error(error):
+        return JobFailure(str(disk_full), "method", lasting=True)
     if isinstance(error, RecgraphError):
         return JobFailure(str(error), "method", lasting=True)
     message = truncate(f"{type(error).__name__}: {error}", MAX_ERROR_LENGTH)

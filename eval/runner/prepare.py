@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ...core.files import report_full_disk
 from ...graphs.runtime.resources import Resources
 from ...recsys.engine.base import Engine
 from ..benchmarks.case_stats import CaseStats
@@ -63,7 +64,7 @@ def open_run(
         for label, settings in igd_settings_by_label(variants).items()
     }
     stats = CaseStats(engine, sorted(set(config.k or benchmark.cutoffs)), benchmark)
-    with TemporaryDirectory() as scratch:
+    with report_full_disk(), TemporaryDirectory() as scratch:
         cases_file = Path(scratch, CASES_FILE)
         with cases_file.open("w", encoding="utf-8") as file:
             cases = benchmark.transform_cases(select_cases(benchmark, config, engine, context.seed))

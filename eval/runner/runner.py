@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import TextIO
 
+from ...core.files import append_line
 from ...core.progress import track_progress
 from ...llm.cache import SqliteReplyCache
 from ..execution.budget import CostBudget
@@ -46,11 +46,11 @@ class EvalRunner:
         (path / TITLES_FILE).unlink(missing_ok=True)  # it won't cover the new rows
         self._folder.write_json_lines(ROWS_FILE, self._keep_earlier_answers())
         replies = SqliteReplyCache(path / PENDING_REPLIES_FILE, durable=False)
-        with (path / ROWS_FILE).open("a", encoding="utf-8") as rows_file, closing(replies):
+        with closing(replies):
             for index in range(len(task.batchers)):
-                self._run_batches(index, rows_file)
+                self._run_batches(index)
             task.train(self._scheduler, replies, self._protocol.concurrency, self._count_pending())
-            self._run_cases(replies, rows_file)
+            self._run_cases(replies)
         if not self._count_pending():
             for name in (PENDING_REPLIES_FILE, f"{PENDING_REPLIES_FILE}.lock"):
                 (path / name).unlink(missing_ok=True)
@@ -71,7 +71,7 @@ class EvalRunner:
     def _is_pending(self, case_id: str, label: str) -> bool:
         return case_id not in self._answered[label]
 
-    def _run_batches(self, batcher_index: int, rows_file: TextIO) -> None:
+    def _run_batches(self, batcher_index: int) -> None:
         batcher = self._worker.task.batchers[batcher_index]
 
         def read_pending_cases() -> Iterator[Case]:
@@ -82,7 +82,7 @@ class EvalRunner:
         def save_rows(_: list[Case], rows: list[ResultRow]) -> None:
             for row in rows:
                 if self._is_pending(row["case"], row["method"]):
-                    self._save(row, rows_file)
+                    self._save(row)
 
         run_batch = partial(self._worker.run_batch, batcher_index)
         concurrency = 1
@@ -91,7 +91,7 @@ class EvalRunner:
             concurrency = self._cluster.concurrency
         self._scheduler.run(batcher.split(read_pending_cases), run_batch, save_rows, concurrency, is_free=True)
 
-    def _run_cases(self, replies: SqliteReplyCache, rows_file: TextIO) -> None:
+    def _run_cases(self, replies: SqliteReplyCache) -> None:
         job_count = sum(self._count_pending().values())
         if not job_count:
             return
@@ -103,7 +103,7 @@ class EvalRunner:
         self._scheduler.run(
             track_progress(self._iter_jobs(), "Answering", job_count),
             lambda job: run_case(*job),
-            lambda _, result: self._handle_result(result, rows_file),
+            lambda _, result: self._handle_result(result),
             concurrency,
         )
 
@@ -114,22 +114,21 @@ class EvalRunner:
                 if self._is_pending(case.id, label):
                     yield case, label
 
-    def _handle_result(self, result: CaseResult, rows_file: TextIO) -> None:
+    def _handle_result(self, result: CaseResult) -> None:
         row, failure = result
         label = row["method"]
         scheduler = self._scheduler
         if failure and failure.lasting:
             scheduler.stop(failure.cause, f"{label} could not answer the case {row['case']}. {failure.message}")
             return
-        self._save(row, rows_file)
+        self._save(row)
         if not failure or failure.cause != "model":
             scheduler.record_outcome(failed=False, method=label)
         elif scheduler.record_outcome(failed=True, method=label):
             scheduler.stop("model", f"{label} failed {scheduler.max_failures} cases in a row. {failure.message}")
 
-    def _save(self, row: ResultRow, rows_file: TextIO) -> None:
-        rows_file.write(to_json_line(row))
-        rows_file.flush()
+    def _save(self, row: ResultRow) -> None:
+        append_line(self._folder.path / ROWS_FILE, to_json_line(row))
         self._record(row)
 
     def _record(self, row: ResultRow) -> None:

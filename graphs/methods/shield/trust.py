@@ -141,6 +141,7 @@ def _hold_exam_and_store(path: Path, run: Run) -> Grade:
         if grade != "unreadable":
             today = datetime.now(UTC).date().isoformat()
             verdict = Verdict(model=run.resources.model_name, server=_name_server(run), grade=grade, date=today)
+            path.parent.mkdir(exist_ok=True)  # the folder is safe to delete, even during an exam
             with atomic_write(path) as draft:
                 draft.write_text(verdict.model_dump_json(indent=2) + "\n", encoding="utf-8")
         return grade
