@@ -1,5 +1,6 @@
 """One user's memory of one catalogue: feedback, standing rules and the learned profile."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NotRequired
 from urllib.parse import quote, unquote
@@ -9,8 +10,11 @@ from typing_extensions import TypedDict
 
 from ..core.errors import RecgraphError
 from ..core.hashing import hash_bytes
+from .erasures import WriteGuard, WriteKind
 
 PROFILE_KEY = "profile"
+MAX_RULES = 100
+"""A user with this many standing rules on a data set can add no other. Those who have more keep them."""
 _NO_LIMIT = 2**31 - 1  # a search returns ten items unless told otherwise
 
 
@@ -23,6 +27,30 @@ class RuleReading(TypedDict):
     columns: str
     """A hash of the catalogue's columns."""
     reply: dict[str, Any]
+
+
+class RuleCheck(TypedDict):
+    """One thing that a standing rule enforces."""
+
+    columns: list[str]
+    op: str
+    """A constraint's operator, or "items" for the items that the rule refuses."""
+    values: list[str]
+    """The constraint's values, if they are text, or the items' ids."""
+    is_text: bool
+    """Whether all the columns hold free text."""
+
+
+class RuleParse(TypedDict):
+    """The stored parse of a standing rule."""
+
+    key: str
+    """A hash of all that `parsed` depends on."""
+    reader: str
+    """A hash of the model that has been offered the rule and of its prompt, or "" if none has."""
+    parsed: Any
+    checks: list[RuleCheck]
+    """What the rule enforced when it last held in full."""
 
 
 class Entry(TypedDict):
@@ -42,12 +70,21 @@ class Entry(TypedDict):
     """How a model parsed the rule, if one has."""
 
 
+class StoredEntry(Entry):
+    parse: NotRequired[RuleParse]
+    """How the rule was last parsed. It is never shown, since it may name columns that have become private."""
+
+
 class UserMemory:
     """The entries of one user for one data set, in a LangGraph store."""
 
-    def __init__(self, store: BaseStore, space: str, user: str, data: str) -> None:
-        """`space` is the memory space that `Context.memory` names, and `data` is the data set's name."""
+    def __init__(self, store: BaseStore, space: str, user: str, data: str, guard: WriteGuard | None = None) -> None:
+        """`space` is the memory space that `Context.memory` names, and `data` is the data set's name.
+
+        A write that `guard` refuses stores nothing.
+        """
         self._store = store
+        self._guard = guard or WriteGuard()
         self._user_prefix = ("recgraph", _encode_label(space), _encode_label(user))
         self._namespace = (*self._user_prefix, _encode_label(data))
 
@@ -59,7 +96,7 @@ class UserMemory:
         """
         return "/".join(self._user_prefix)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[StoredEntry]:
         """Return every entry, oldest first."""
         items = self._store.search(self._namespace, limit=_NO_LIMIT)
         entries: list[Any] = [{"id": item.key, **item.value} for item in items]
@@ -75,24 +112,47 @@ class UserMemory:
 
     def add_feedback(self, item: str, title: str, liked: bool, note: str) -> Entry:
         """Store a like or dislike of the item with this id, replacing any earlier feedback on it."""
-        return self._put(f"f-{short_hash(item)}", "feedback", note, item=item, title=title, liked=liked)
+        return self._put(f"f-{short_hash(item)}", "feedback", note, "stated", item=item, title=title, liked=liked)
 
-    def add_rule(self, text: str, reading: RuleReading | None = None) -> Entry:
-        """Store a standing rule with any model's parse of it, replacing one that differs at most in case."""
-        details = {"reading": reading} if reading else {}
-        return self._put(f"r-{short_hash(text.casefold())}", "rule", text, **details)
+    def add_rule(self, text: str, reading: RuleReading | None = None, parse: RuleParse | None = None) -> Entry:
+        """Store a standing rule with any parses of it, replacing one that differs at most in case.
 
-    def set_rule_reading(self, rule: Entry, reading: RuleReading) -> bool:
-        """Store a model's parse in a rule's entry. Return False if the rule is gone, or rewritten since it was read."""
-        stored = self._store.get(self._namespace, rule["id"])
-        if not stored or stored.value["time"] != rule["time"]:
-            return False
-        self._store.put(self._namespace, rule["id"], {**stored.value, "reading": reading}, index=False)
-        return True
+        Raises:
+            RecgraphError: The rule is new, and the user has `MAX_RULES` or more.
+        """
+        self.require_room_for_rule(text)
+        details = {name: value for name, value in (("reading", reading), ("parse", parse)) if value}
+        return self._put(_make_rule_key(text), "rule", text, "stated", **details)
+
+    def require_room_for_rule(self, text: str) -> None:
+        """Raise `RecgraphError` if this rule is new, and the user has `MAX_RULES` or more."""
+        keys = {entry["id"] for entry in self.entries() if entry["kind"] == "rule"}
+        if len(keys) >= MAX_RULES and _make_rule_key(text) not in keys:
+            raise RecgraphError(
+                f"This user has {len(keys):,} standing rules, and the limit is {MAX_RULES}. Remove some, or join "
+                "several into one, as in “never horror, war or westerns”."
+            )
+
+    def update_rules(self, rules: Sequence[StoredEntry]) -> None:
+        """Store the parses and readings of rules, except of those that are gone or rewritten since they were read."""
+        if not rules:
+            return
+        with self._guard.admit("derived") as is_admitted:
+            if is_admitted:
+                times = {entry["id"]: entry["time"] for entry in self.entries()}
+                self.copy_entries([rule for rule in rules if times.get(rule["id"]) == rule["time"]])
+
+    def copy_entries(self, entries: Sequence[StoredEntry]) -> None:
+        """Store entries as they are, in one batch."""
+        writes = []
+        for entry in entries:
+            value = {name: content for name, content in entry.items() if name != "id"}
+            writes.append(PutOp(self._namespace, entry["id"], value, index=False))
+        self._store.batch(writes)
 
     def set_profile(self, text: str, learned_from: list[str], corrected: bool = False) -> Entry:
         """Replace the profile. `learned_from` and `corrected` are as in `Entry`."""
-        return self._put(PROFILE_KEY, "profile", text, learned_from=learned_from, corrected=corrected)
+        return self._put(PROFILE_KEY, "profile", text, "derived", learned_from=learned_from, corrected=corrected)
 
     def remove(self, entry_id: str) -> None:
         """Remove one entry. Raise `RecgraphError` if there is none with this id.
@@ -115,15 +175,28 @@ class UserMemory:
         self._delete(ids)
         return len(ids)
 
-    def _put(self, key: str, kind: str, text: str, **details: Any) -> Entry:
+    def _put(self, key: str, kind: str, text: str, write_kind: WriteKind, **details: Any) -> Entry:
         now = datetime.now(UTC).isoformat(timespec="microseconds")
         value = {"kind": kind, "time": now, "text": text, **details}
-        self._store.put(self._namespace, key, value, index=False)
+        with self._guard.admit(write_kind) as is_admitted:
+            if is_admitted:
+                self._store.put(self._namespace, key, value, index=False)
         entry: Any = {"id": key, **value}
         return entry
 
     def _delete(self, keys: list[str]) -> None:
         self._store.batch([PutOp(self._namespace, key, None) for key in keys])
+
+
+def omit_parse(entry: StoredEntry) -> StoredEntry:
+    """Return an entry without its `parse`, which holds only for the catalogue that it is stored for."""
+    public = entry.copy()
+    public.pop("parse", None)
+    return public
+
+
+def _make_rule_key(text: str) -> str:
+    return f"r-{short_hash(text.casefold())}"
 
 
 def short_hash(text: str) -> str:

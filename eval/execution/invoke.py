@@ -12,7 +12,7 @@ from ...core.text import truncate
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources, isolate_memory
 from ...llm.cache import SqliteReplyCache
-from ...memory.user import UserMemory
+from ...memory.user import UserMemory, omit_parse
 from ..metrics.scorer import CaseOutcome, build_advert_inputs
 from ..spec.cases import Case
 from .failures import MAX_ERROR_LENGTH
@@ -119,10 +119,4 @@ def _share_memory(user: str, context: Context, data: str | None) -> Iterator[Non
 def _move_entries(source: UserMemory, destination: UserMemory) -> None:
     entries = source.entries()
     source.erase()
-    for entry in entries:
-        if entry["kind"] == "feedback":
-            destination.add_feedback(entry["item"], entry["title"], entry["liked"], entry["text"])
-        elif entry["kind"] == "rule":
-            destination.add_rule(entry["text"])
-        else:
-            destination.set_profile(entry["text"], entry["learned_from"], entry["corrected"])
+    destination.copy_entries([omit_parse(entry) for entry in entries])

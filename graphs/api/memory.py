@@ -9,15 +9,19 @@ from langgraph.store.base import BaseStore
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
 from ...core.sql import open_live_database
+from ...llm.model import Model
+from ...memory.erasures import ALL_DATA, WriteGuard
 from ...memory.lesson_store import RUN_STORE_PREFIX, LessonStore
-from ...memory.user import Entry, RuleReading, UserMemory
+from ...memory.user import Entry, StoredEntry, UserMemory, omit_parse
 from ...recsys.data.served_requests import ServedRequests
+from ...recsys.grammar.parse import ParsedRequest
 from ...recsys.scoring.request_log.store import LogStore, list_copies, list_logs
 from ..context import Context
 from ..conversation.threads import ThreadStore
 from ..nodes.intake import validate_text
-from ..nodes.llm_parser.rules import apply_rule_reading, may_parse_rules, store_rule_reading, update_rule_reading
+from ..nodes.llm_parser.rules import may_parse_rules
 from ..nodes.memory import hash_interactions, load_recorded_opinions
+from ..nodes.standing_rules import RuleParser, get_parsed
 from ..runtime.resources import NO_DATA, Resources
 
 EXPORT_FORMAT = 1
@@ -39,9 +43,10 @@ class Memory:
 
     def __init__(self, user: str, context: Context | None = None, store: BaseStore | None = None) -> None:
         self.user = validate_text(str(user), "user's name", allow_empty=False)
+        self._store = store
         self._resources = Resources(context, store)
         # This one needs no data set, so it works when a data set's folder is gone.
-        self._all_data_memory = self._resources.memory(self.user, data="*")
+        self._all_data_memory = self._resources.memory(self.user, data=ALL_DATA)
         self._threads = ThreadStore(self._resources, self.user)
         self._served_requests = ServedRequests(open_live_database(self._resources.settings))
 
@@ -61,21 +66,31 @@ class Memory:
             The stored entry, which also has `item`, `title` and `liked`.
 
         Raises:
-            RecgraphError: If the catalogue has no such item, or the note is too long.
+            RecgraphError: If the catalogue has no such item, the note is too long, or the user was erased meanwhile.
         """
         note_text = validate_text(note or "", "note")
-        if self._resources.source.name == NO_DATA:  # each list is searched for the name when it comes
+        resources = self._load_latest()
+        guard = resources.guard_writes(self.user)
+        item_id, title = self._resolve_item(item, resources)
+        entry = resources.memory(self.user, guard=guard).add_feedback(item_id, title, bool(liked), note_text)
+        _require_stored(guard)
+        return entry
+
+    @staticmethod
+    def _resolve_item(item: str, resources: Resources) -> tuple[str, str]:
+        """Return the id and the title of the item that feedback is on."""
+        if resources.source.name == NO_DATA:  # each list is searched for the name when it comes
             name = validate_text(str(item), "item", allow_empty=False)
-            return self._memory.add_feedback(name, name, bool(liked), note_text)
-        engine = self._resources.engine
+            return name, name
+        engine = resources.engine
         rows = engine.look_up_item(str(item))
         if not rows:
             message = f"{item!r} is not in the catalogue. Check the title, or give the item's id."
-            if not self._resources.has_catalog:
+            if not resources.has_catalog:
                 message += " For an item of a platform's list, pass --data none."
             raise RecgraphError(message)
         catalog_item = engine.item(rows[0])
-        return self._memory.add_feedback(catalog_item.id, catalog_item.title, bool(liked), note_text)
+        return catalog_item.id, catalog_item.title
 
     def add(self, text: str) -> dict[str, Any]:
         """Add a standing rule, which applies to all of the user's later requests.
@@ -90,14 +105,27 @@ class Memory:
             on what of it can't be enforced.
 
         Raises:
-            RecgraphError: If the text is empty or has more than 2,000 characters.
+            RecgraphError: If the text is empty or has more than 2,000 characters, the user has 100 other rules, or
+                they were erased meanwhile.
             ModelError: If the model can't be reached.
         """
         text = validate_text(text, "rule", allow_empty=False)
-        stored = [entry.get("reading") for entry in self._memory.entries() if entry["text"] == text]
-        reading, notes = self._update_reading(text, next(filter(None, stored), None))
-        effects = self._explain_rule(text, reading, notes)
-        return {**_hide_reading(self._memory.add_rule(text, reading)), **effects}
+        resources = self._load_latest()
+        guard = resources.guard_writes(self.user)
+        memory = resources.memory(self.user, guard=guard)
+        memory.require_room_for_rule(text)
+        rule = StoredEntry(id="", kind="rule", time="", text=text)
+        for entry in memory.entries():
+            if entry["text"] == text and "reading" in entry:
+                rule["reading"] = entry["reading"]
+        model = None
+        if resources.source.name != NO_DATA:
+            model = self._load_model(resources, guard)
+            rule = RuleParser(resources, model).update(rule)
+        stored = memory.add_rule(text, rule.get("reading"), rule.get("parse"))
+        _require_stored(guard)
+        parsed = get_parsed(rule) if "parse" in rule else None
+        return _explain_rule(stored, parsed, resources, model.notes if model else [])
 
     def correct_profile(self, text: str) -> Entry:
         """Replace the learned profile with the user's own words, and erase their cached model replies.
@@ -113,11 +141,12 @@ class Memory:
         Raises:
             RecgraphError: If the text is empty or has more than 2,000 characters.
         """
-        _, recent = load_recorded_opinions(self._resources.engine, self.user, self._memory.entries())
-        learned_from = hash_interactions(recent)
         profile = validate_text(text, "profile", allow_empty=False)
-        entry = self._memory.set_profile(profile, learned_from, corrected=True)
-        self._forget_replies()
+        engine = self._load_latest().engine
+        with self._resources.open_erasure_record(self.user).erasing(whole_user=False):
+            _, recent = load_recorded_opinions(engine, self.user, self._memory.entries())
+            entry = self._memory.set_profile(profile, hash_interactions(recent), corrected=True)
+            self._forget_replies()
         return entry
 
     def entries(self) -> list[dict[str, Any]]:
@@ -126,13 +155,30 @@ class Memory:
         Returns:
             The entries. A rule also has `constraints`, `excludes` and `notes`, as `add` returns them.
         """
-        entries = []
-        for entry in self._memory.entries():
-            if entry["kind"] == "rule":
-                entries.append(self._explain_stored_rule(entry))
-            else:
-                entries.append({**entry})
-        return entries
+        resources = self._load_latest()
+        guard = resources.guard_writes(self.user)
+        memory = resources.memory(self.user, guard=guard)
+        entries = memory.entries()
+        rules = [entry for entry in entries if entry["kind"] == "rule"]
+        parsed_by_id: dict[str, ParsedRequest] = {}
+        notes: list[Note] = []
+        if rules and resources.source.name != NO_DATA:
+            try:
+                model = self._load_model(resources, guard)
+                parses = RuleParser(resources, model).parse_all(rules, memory)
+                notes = model.notes if model else []
+            except RecgraphError as error:  # a user can see their rules even if the model can't be reached
+                parses = RuleParser(resources, None).parse_all(rules, memory)
+                notes = [
+                    note("not_checked", f"The model could not be asked, and may read this rule otherwise. {error}")
+                ]
+            parsed_by_id = {rule["id"]: parsed for rule, parsed in zip(rules, parses, strict=True)}
+        return [
+            _explain_rule(entry, parsed_by_id.get(entry["id"]), resources, notes)
+            if entry["kind"] == "rule"
+            else {**entry}
+            for entry in entries
+        ]
 
     def export(self) -> dict[str, Any]:
         """Return the memory as JSON data.
@@ -144,14 +190,15 @@ class Memory:
             the data set, imported and live, and `served_requests` what a server has logged, if there are any.
         """
         data = self._resources.source.name
-        exported = {"format": EXPORT_FORMAT, "user": self.user, "data": data, "entries": self._memory.entries()}
+        entries = [omit_parse(entry) for entry in self._memory.entries()]
+        exported = {"format": EXPORT_FORMAT, "user": self.user, "data": data, "entries": entries}
         log = self._find_log()
         if log and (cases := log.read_cases_of(self.user)):
             exported["logged_requests"] = [
                 {"conversation": case.conversation, "request": case.request, "named": case.named, "chosen": case.chosen}
                 for case in cases
             ]
-        if self._resources.source.is_writable and (events := self._resources.live_data.export_events(self.user)):
+        if self._resources.source.is_writable and (events := self._load_latest().live_data.export_events(self.user)):
             exported["events"] = events
         if served := self._served_requests.read_of_user(data, self.user):
             exported["served_requests"] = served
@@ -168,8 +215,9 @@ class Memory:
         Raises:
             RecgraphError: If there is no such entry.
         """
-        self._memory.remove(entry_id)
-        self._forget_replies()
+        with self._resources.open_erasure_record(self.user).erasing(whole_user=False):
+            self._memory.remove(entry_id)
+            self._forget_replies()
 
     def data_sets(self) -> list[str]:
         """Return the name of every data set for which a user of this name has memory, a thread or a logged request."""
@@ -185,7 +233,8 @@ class Memory:
     def forget(self, everywhere: bool = False) -> dict[str, int]:
         """Erase the user's entries, threads and logged requests, and what methods have learned of them in training.
 
-        Their cached model replies are erased too, for all data sets.
+        Their cached model replies are erased too, for all data sets. A request, a chat turn or a training that is
+        under way, in any process, stores nothing more of them.
 
         Args:
             everywhere: Whether to erase for all data sets, and not only for this one.
@@ -197,19 +246,22 @@ class Memory:
         Raises:
             RecgraphError: If a log is damaged. All else is erased first.
         """
-        # Threads go first, since a turn that is under way may still write to memory.
-        threads = self._threads.list_threads(None if everywhere else self._resources.source.name)
-        for summary in threads:
-            self._threads.delete(summary["thread"])
-        if everywhere:
-            memories = [self._resources.memory(self.user, data) for data in self.data_sets()]
-        else:
-            memories = [self._memory]
-        entry_count = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
-        reply_count = self._forget_replies()
-        entry_count += self._served_requests.forget(self.user, None if everywhere else self._resources.source.name)
-        entry_count += self._forget_logged_requests(everywhere)
-        return {"entries": entry_count, "replies": reply_count, "threads": len(threads)}
+        data = None if everywhere else self._resources.source.name
+        with self._resources.open_erasure_record(self.user, data or ALL_DATA).erasing(whole_user=True):
+            thread_count = self._threads.erase(data)
+            if everywhere:
+                memories = [self._resources.memory(self.user, name) for name in self.data_sets()]
+            else:
+                memories = [self._memory]
+            entry_count = sum(memory.erase() for memory in memories) + self._forget_lessons(everywhere)
+            reply_count = self._forget_replies()
+            entry_count += self._served_requests.forget(self.user, data)
+            entry_count += self._forget_logged_requests(everywhere)
+        return {"entries": entry_count, "replies": reply_count, "threads": thread_count}
+
+    def _load_latest(self) -> Resources:
+        """Return resources that read the data as it is now, which may have changed since this object was made."""
+        return Resources(self._resources.context, self._store)
 
     def _find_log(self) -> LogStore | None:
         """Return shield's log of this data set, if it has one."""
@@ -251,35 +303,30 @@ class Memory:
     def _forget_replies(self) -> int:
         return self._resources.replies.forget(self._all_data_memory.cache_owner)
 
-    def _update_reading(self, rule: str, stored: RuleReading | None) -> tuple[RuleReading | None, list[Note]]:
-        """Return the model's reading that a request would now use, and the notes on getting it."""
-        if not may_parse_rules(self._resources) or self._resources.source.name == NO_DATA:
-            return stored, []
-        model = self._resources.model(owner=self._memory.cache_owner)
-        return update_rule_reading(rule, stored, self._resources, model), model.notes
+    def _load_model(self, resources: Resources, guard: WriteGuard) -> Model | None:
+        """Return the model that a request would have read the user's rules, if any."""
+        if not may_parse_rules(resources):
+            return None
+        return resources.model(self._all_data_memory.cache_owner, guard)
 
-    def _explain_stored_rule(self, entry: Entry) -> dict[str, Any]:
-        """Return a rule's entry with its effects. A user can see their rules even if the model can't be reached."""
-        reading = entry.get("reading")
-        try:
-            reading, notes = self._update_reading(entry["text"], reading)
-        except RecgraphError as error:
-            notes = [note("not_checked", f"The model could not be asked, and may read this rule otherwise. {error}")]
-        store_rule_reading(entry, reading, self._memory, self._resources)
-        return {**_hide_reading(entry), **self._explain_rule(entry["text"], reading, notes)}
 
-    def _explain_rule(self, rule: str, reading: RuleReading | None, notes: list[Note]) -> dict[str, Any]:
-        """Return the rule's `constraints`, the titles that it `excludes`, and `notes` with those on its limits."""
-        if self._resources.source.name == NO_DATA:
-            message = "What this rule requires depends on the columns of each list that it meets."
-            return {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
-        engine = self._resources.engine
-        parsed = apply_rule_reading(rule, reading, self._resources)
+def _require_stored(guard: WriteGuard) -> None:
+    if "stated" in guard.refused:
+        raise RecgraphError("The user was erased meanwhile, so this was not stored. Send it again, if it is to be.")
+
+
+def _explain_rule(rule: Entry, parsed: ParsedRequest | None, resources: Resources, notes: list[Note]) -> dict[str, Any]:
+    """Return a rule's entry with its `constraints`, the titles that it `excludes`, and `notes` on its limits.
+
+    `parsed` is None where there is no catalogue.
+    """
+    shown = {key: value for key, value in rule.items() if key not in ("reading", "parse")}
+    if not parsed:
+        message = "What this rule requires depends on the columns of each list that it meets."
+        return shown | {"constraints": [], "excludes": [], "notes": [note("not_checked", message)]}
+    engine = resources.engine
+    titles = []
+    if rows := engine.rows(parsed["known"]):
         allowed = engine.allowed_mask(parsed["constraints"])
-        titles = engine.get_titles(row for row in engine.rows(parsed["known"]) if allowed[row])
-        return {"constraints": parsed["constraints"], "excludes": titles, "notes": notes + parsed["notes"]}
-
-
-def _hide_reading(entry: Entry) -> dict[str, Any]:
-    """Return a rule's entry without the model's raw reply, which only an export holds."""
-    return {key: value for key, value in entry.items() if key != "reading"}
+        titles = engine.get_titles(row for row in rows if allowed[row])
+    return shown | {"constraints": parsed["constraints"], "excludes": titles, "notes": notes + parsed["notes"]}

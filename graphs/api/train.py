@@ -4,11 +4,13 @@ import contextvars
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
 from ...core.errors import RecgraphError
 from ...core.progress import track_progress
+from ...memory.erasures import WriteGuard
 from ...memory.lesson_store import Lesson
 from ..blocks.experience_replay import are_lessons_of_this_data, data_fingerprint, open_lesson_store
 from ..context import Context
@@ -52,7 +54,8 @@ class AgentTrainer:
     def train(self, users: Sequence[str], concurrency: int = 1) -> Iterator[list[Lesson]]:
         """Replay the users' latest interactions, and yield each batch of lessons once it is stored.
 
-        Lessons that are stored already are skipped, so a second call resumes the first.
+        Lessons that are stored already are skipped, so a second call resumes the first. So are the remaining lessons
+        of a user who is erased meanwhile.
 
         Args:
             users: The names of the users to learn from.
@@ -61,6 +64,7 @@ class AgentTrainer:
         Raises:
             RecgraphError: If the store was trained with other data, another model or another seed.
         """
+        guards = {user: WriteGuard(self._resources.open_erasure_record(user)) for user in users}
         self._initialize_store()
         trained = self.store.trained_pairs()
         batches = []
@@ -72,9 +76,17 @@ class AgentTrainer:
             if not batches:
                 return
             for batch in track_progress(batches, f"Training {self._name}"):
-                lessons = list(pool.map(self._replay, batch))
-                self.store.add(lessons)
-                yield lessons
+                pairs = [(user, item) for user, item in batch if not guards[user].is_erased("lesson")]
+                yield self._store_lessons(list(pool.map(self._replay, pairs)), guards)
+
+    def _store_lessons(self, lessons: list[Lesson], guards: dict[str, WriteGuard]) -> list[Lesson]:
+        """Store a batch in one transaction, less the lessons of erased users, and return what was stored."""
+        with ExitStack() as locks:
+            users = sorted(lesson["user"] for lesson in lessons)  # so that two trainers can't wait for each other
+            admitted = {user for user in users if locks.enter_context(guards[user].admit("lesson"))}
+            kept = [lesson for lesson in lessons if lesson["user"] in admitted]
+            self.store.add(kept)
+        return kept
 
     def report(self) -> dict[str, Any]:
         """Return the counts, usage and note codes of all stored lessons, including those of earlier runs."""

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from itertools import compress
 from typing import TypeVar
 
-from ...memory.user import Entry, short_hash
+from ...memory.user import StoredEntry, short_hash
 from ...recsys.catalog.interactions import UserHistory
 from ...recsys.engine.base import Engine
 from ...recsys.grammar.parse import ParsedRequest
 from ..runtime.run import Run, Update, step
 from ..state import Interaction, ResolvedRequest, State, UserState
-from .llm_parser.rules import may_parse_rules, parse_stored_rule
+from .llm_parser.rules import may_parse_rules
 from .named_items import SEEN_ITEMS, find_named_items, unhide_items
 from .resolve_items import MAX_TEXT_ONLY_ITEMS, ItemResolver
+from .standing_rules import RuleParser
 
 MAX_RECENT_INTERACTIONS = 15
 MAX_BROWSING_WEIGHT = 0.5
@@ -36,7 +37,6 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
     """Return the state update that holds the `UserState`, with the constraints and exclusions that follow from it."""
     engine = run.engine
     entries = run.memory.entries() if run.memory else []
-    recalled = {entry["id"]: entry["time"] for entry in entries}
     if inputs["listing"] and inputs["user"]:
         resolver = ItemResolver(run.resources.engine, inputs["outsiders"])
         default_entries = run.resources.default_memory_entries(inputs["user"])
@@ -66,7 +66,6 @@ def load_user_state(inputs: ResolvedRequest, run: Run) -> Update:
         "recent": recent,
         "rules": rules,
         "statements": statements,
-        "recalled": recalled,
         "profile": next((entry for entry in entries if entry["kind"] == "profile"), None),
     }
 
@@ -110,18 +109,18 @@ def _find_browsed_rows(history: UserHistory) -> set[int]:
     return set(history.rows) - settled
 
 
-def parse_rules(entries: list[Entry], run: Run) -> list[ParsedRequest]:
+def parse_rules(entries: list[StoredEntry], run: Run) -> list[ParsedRequest]:
     """Return the parse of each standing rule among the user's memory entries."""
     rules = [entry for entry in entries if entry["kind"] == "rule"]
     if not rules or not run.memory:
         return []
     model = run.model if run.has_model and may_parse_rules(run.resources) else None
-    return [parse_stored_rule(rule, run.memory, run.resources, model) for rule in rules]
+    return RuleParser(run.resources, model).parse_all(rules, run.memory)
 
 
 def _resolve_entries_on_list(
-    list_entries: list[Entry], default_entries: list[Entry], resolver: ItemResolver
-) -> list[Entry]:
+    list_entries: list[StoredEntry], default_entries: list[StoredEntry], resolver: ItemResolver
+) -> list[StoredEntry]:
     """Merge both kinds of entry, oldest first, and point their feedback at the items of this candidate list.
 
     Rules and feedback hold from one list to the next, as do those given with no data set named (`default_entries`).
@@ -142,7 +141,7 @@ def _resolve_entries_on_list(
 
 
 def load_recorded_opinions(
-    engine: Engine, user: str | None, entries: list[Entry]
+    engine: Engine, user: str | None, entries: list[StoredEntry]
 ) -> tuple[dict[str, int], list[Interaction]]:
     """Merge the user's interactions in the data set with the feedback among their memory `entries`.
 
@@ -153,7 +152,7 @@ def load_recorded_opinions(
 
 
 def _merge_opinions(
-    engine: Engine, history: UserHistory, entries: list[Entry]
+    engine: Engine, history: UserHistory, entries: list[StoredEntry]
 ) -> tuple[dict[str, int], list[Interaction]]:
     events = list(zip(engine.ids(history.rows), history.opinions, history.reviews, strict=True))
     for entry in entries:

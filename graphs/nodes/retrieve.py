@@ -26,17 +26,20 @@ FIRST_BLOCK_SIZE = 50
 RETRIEVAL_DEPTH = 2 * FIRST_BLOCK_SIZE
 SOFTMAX_TEMPERATURE = 0.1
 """An item that scores this much more than another is taken to be e times as likely to be the one wanted."""
+_MAX_SEARCHED_RULES = 20
+"""Only so many of the latest standing rules fetch candidates of their own. All rules filter and score."""
 RetrievalPlan = list[tuple[str, dict[str, Any]]]
 """Calls of catalogue tools, each as its name and arguments."""
 
 
 def build_fixed_plan(state: State) -> RetrievalPlan:
-    """Return the calls that always run: for the request, each standing rule, the explicit likes and the history."""
+    """Return the calls that always run: for the request, standing rules, the explicit likes and the history."""
     parsed = state["reading"]
     assert parsed
     user_state = state["person"]
     calls: RetrievalPlan = []
-    for request in (parsed, *user_state["rules"]):
+    likings = [rule for rule in user_state["rules"] if rule["query"] or rule["liked"]]
+    for request in (parsed, *likings[-_MAX_SEARCHED_RULES:]):
         if request["query"]:
             calls.append(("search", {"query": request["query"]}))
         if request["liked"]:

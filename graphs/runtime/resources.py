@@ -24,8 +24,9 @@ from ...llm.cache import SqliteReplyCache, SqlReplyCache
 from ...llm.model import Model
 from ...llm.registry import backend_from_chat_model, check_model_spec, default_model, load_backend
 from ...memory.database import SqliteDatabase
+from ...memory.erasures import ErasureRecord, Marks, WriteGuard
 from ...memory.layered_store import layer_stores
-from ...memory.user import Entry, UserMemory
+from ...memory.user import StoredEntry, UserMemory
 from ...recsys.data.dataset import Dataset, build_dataset
 from ...recsys.data.io.formats import table_from_frame
 from ...recsys.data.live.snapshots import LiveData
@@ -351,8 +352,11 @@ class Resources:
         if self.model_name not in _registered_models:
             check_model_spec(self.model_name, self.settings)
 
-    def model(self, owner: str) -> Model:
-        """Return the chat model, with a fresh count of usage. Its cached replies are erased when `owner`'s are."""
+    def model(self, owner: str, guard: WriteGuard | None = None) -> Model:
+        """Return the chat model, with a fresh count of usage.
+
+        Its cached replies are erased when `owner`'s are, and are stored only while `guard` admits them.
+        """
         settings = self.settings
         name = self.required_model_name
         if self._replies:
@@ -364,6 +368,8 @@ class Resources:
             key = (name, *settings.model_dump(exclude=_NON_BACKEND_SETTINGS).values())
             backend = _backends.get_or_create(key, lambda: load_backend(name, settings))
         cache = self.replies if self.context.cache else None
+        if cache and guard:
+            cache = cache.guard(partial(guard.admit, "derived"))
         return Model(backend, seed=self.context.seed, cache=cache, owner=owner)
 
     @property
@@ -390,14 +396,25 @@ class Resources:
         """Return the lock of this name among all who share the database. It is not reentrant."""
         return _get_database(self.settings).lock(name)
 
-    def memory(self, user: str, data: str | None = None) -> UserMemory:
+    def open_erasure_record(self, user: str, data: str | None = None) -> ErasureRecord:
+        """Return the user's erasures on the data set named `data`, by default the context's."""
+        database = open_live_database(self.settings)
+        return ErasureRecord(database, self.hold_lock, self.context.memory, user, data or self.source.name)
+
+    def guard_writes(self, user: str | None, marks: Marks | None = None) -> WriteGuard:
+        """Return the guard of work for a user, which began when `marks` were read, or else begins now."""
+        if not user or self.is_evaluation:
+            return WriteGuard()
+        return WriteGuard(self.open_erasure_record(user), marks)
+
+    def memory(self, user: str, data: str | None = None, guard: WriteGuard | None = None) -> UserMemory:
         """Return the user's memory for the data set named `data`, by default the context's."""
         store = self._store
         if store is None or self.context.memory not in _isolated_resources:
             store = layer_stores(store, home_store())
-        return UserMemory(store, self.context.memory, user, data or self.source.name)
+        return UserMemory(store, self.context.memory, user, data or self.source.name, guard)
 
-    def default_memory_entries(self, user: str) -> list[Entry]:
+    def default_memory_entries(self, user: str) -> list[StoredEntry]:
         """Return the entries that the user stored with no data set named, or nothing if this run names one."""
         if self._is_data_named:
             return []

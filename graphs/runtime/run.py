@@ -11,13 +11,16 @@ from langgraph.runtime import Runtime
 from ...core.errors import ModelError, RecgraphError
 from ...core.notes import Note, note
 from ...llm.model import Model, Usage
-from ...memory.user import PROFILE_KEY, UserMemory
+from ...memory.erasures import Marks, WriteGuard
+from ...memory.user import UserMemory
+from ...recsys.catalog.filters import constraint_fields
 from ...recsys.engine.base import Engine
 from ...recsys.scoring.baselines import RankingQuery
 from ..context import Context
+from .live_source import SnapshotToken
 from .options import Limits, OptionsT, check_options, resolve_limits, resolve_options
 from .parent_context import find_context, note_unread_fields
-from .resources import get_resources
+from .resources import NO_DATA, Resources, get_resources
 
 Update = dict[str, Any]
 FALLBACK_NOTE_CODE = "model_unavailable"
@@ -38,13 +41,17 @@ class Run:
         resources: The objects that the context names. Its engine lacks the request's external items.
         has_model: Whether the user named a model, and the request has not fallen back from it. A step that can do
             without one uses it only then.
+        erasure_marks: In a run's first step, the marks that its state must keep under `erasures`.
     """
 
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Context]) -> None:
         self.resources = get_resources(find_context(runtime.context), runtime.store)
         if listing := state.get("ask", {}).get("listing"):
             self.resources = self.resources.with_listing(listing)
-        self.resources.pin(state.get("ask", {}).get("snapshot"))
+        snapshot = state.get("ask", {}).get("snapshot")
+        if snapshot and not isinstance(snapshot, SnapshotToken):
+            snapshot = _resume_on_latest_data(state, self.resources)
+        self.resources.pin(snapshot)
         self.context = self.resources.context
         check_options(self.context.options)
         has_fallen_back = any(earlier["code"] == FALLBACK_NOTE_CODE for earlier in state.get("notes") or ())
@@ -54,6 +61,23 @@ class Run:
         self._model: Model | None = None
         self._model_error: ModelError | None = None
         self._start_time = time.perf_counter()
+        self.erasure_marks: Marks = {}
+        if "ask" not in state:
+            self.erasure_marks = self._read_erasure_marks()
+
+    def _read_erasure_marks(self) -> Marks:
+        """Read the marks of the user whom a new run's raw input names, before anything of them is loaded."""
+        conversation = self._state.get("conversation")
+        user = self._state.get("user")
+        if user in (None, "") and isinstance(conversation, Mapping):
+            user = conversation.get("user")
+        if user is None:
+            return {}
+        name = str(user).strip()
+        marks = self.resources.guard_writes(name).marks
+        if self._state.get("candidates"):  # they may turn out to be the only catalogue
+            marks |= self.resources.open_erasure_record(name, NO_DATA).read_start_marks()
+        return marks
 
     @cached_property
     def engine(self) -> Engine:
@@ -64,10 +88,15 @@ class Run:
         return engine.with_external_items(inputs["outsiders"], exact=inputs["filters"])
 
     @cached_property
+    def _guard(self) -> WriteGuard:
+        inputs = self._state["ask"]
+        return self.resources.guard_writes(inputs["user"], inputs.get("erasures"))
+
+    @cached_property
     def memory(self) -> UserMemory | None:
-        """The user's memory, or None if the request names no user."""
+        """The user's memory, or None if the request names no user. It stores nothing once they are erased."""
         user = self._state["ask"]["user"]
-        return self.resources.memory(user) if user else None
+        return self.resources.memory(user, guard=self._guard) if user else None
 
     @property
     def model(self) -> Model:
@@ -76,7 +105,7 @@ class Run:
             raise self._model_error
         if self._model is None:
             owner = self.memory.cache_owner if self.memory else ""
-            self._model = self.resources.model(owner=owner)
+            self._model = self.resources.model(owner, self._guard)
         return self._model
 
     def _fall_back(self, error: ModelError) -> None:
@@ -138,19 +167,6 @@ class Run:
         sequence = self.engine.rows(user_state["trail"])
         return RankingQuery(inputs["request"], inputs["user"] or "", likes, sequence, self.allowed)
 
-    def find_changed_entries(self) -> set[str]:
-        """Return the ids of the memory entries erased or rewritten since this run read them, and of a new profile."""
-        recalled_times = {PROFILE_KEY: None, **self._state["person"]["recalled"]}
-        entries = self.memory.entries() if self.memory else []
-        current_times = {entry["id"]: entry["time"] for entry in entries}
-        return {entry_id for entry_id, written in recalled_times.items() if current_times.get(entry_id) != written}
-
-    def purge_erased_replies(self) -> None:
-        """Drop the user's cached replies if they erased memory during the step, since a reply may be made from it."""
-        has_recalled = "person" in self._state
-        if self._model and has_recalled and self.memory and self.find_changed_entries() - {PROFILE_KEY}:
-            self.resources.replies.forget(self.memory.cache_owner)
-
     def note(self, code: str, message: str) -> None:
         """Add a note to the output.
 
@@ -172,10 +188,30 @@ class Run:
         """Return the step's notes and usage as a state update."""
         usage = self._model.usage if self._model else _NO_USAGE
         model_notes = self._model.notes if self._model else []
+        if "_guard" in vars(self) and "stated" in self._guard.refused:
+            self.note("erased", "The user was erased during this request, so nothing of it was stored.")
         return {
             "notes": [*model_notes, *self._notes],
             "usage": {**usage, "seconds": time.perf_counter() - self._start_time},
         }
+
+
+def _resume_on_latest_data(state: Mapping[str, Any], resources: Resources) -> SnapshotToken:
+    """Pin the latest data for the rest of a run that was resumed from a checkpoint, which holds no snapshot.
+
+    Raises:
+        RecgraphError: The data has lost an item or a column that the run's earlier steps chose.
+    """
+    inputs = state["ask"]
+    engine = resources.engine
+    items = {*(inputs["candidates"] or ()), *(state.get("slate") or ())}
+    items -= {item["id"] for item in inputs["outsiders"]}
+    columns = {name for constraint in state.get("constraints") or () for name in constraint_fields(constraint)}
+    if len(engine.rows(items)) < len(items) or not columns <= {"id", *engine.catalog.column_types}:
+        raise RecgraphError("The data has changed since this run was paused. Send the request again.")
+    # The state is changed in place, since steps that run side by side can't each return an update of one key.
+    inputs["snapshot"] = SnapshotToken.hold(engine)
+    return inputs["snapshot"]
 
 
 def step(function: Callable[[Any, Run], Update]) -> Any:
@@ -188,11 +224,8 @@ def step(function: Callable[[Any, Run], Update]) -> Any:
     def node(state, runtime: Runtime[Context]) -> Update:  # type: ignore[no-untyped-def]
         # LangGraph would take an annotation on `state` for the only keys that the node may read.
         run = Run(state, runtime)
-        try:
-            update = _call_with_fallback(function, state, run)
-            report = run.report()
-        finally:
-            run.purge_erased_replies()
+        update = _call_with_fallback(function, state, run)
+        report = run.report()
         new_notes = []
         for step_note in report["notes"]:
             if step_note not in state["notes"] and step_note not in new_notes:

@@ -141,7 +141,7 @@ def _generate_instructions(
     # Unlike rich, tqdm draws into a log file too, and a run can take hours.
     with tqdm(total=wanted, desc="Writing instructions", unit="user") as progress:
         for user, row, review in queue:
-            model = resources.model(resources.memory(user).cache_owner)
+            model = resources.model(resources.memory(user).cache_owner, resources.guard_writes(user))
             target = dataset.catalog.ids[row]
             draft = generator.draft_instruction(model, user, row, review)
             usage = add_usage(usage, dict(model.usage))

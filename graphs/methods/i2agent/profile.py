@@ -126,7 +126,7 @@ def learn_profile(state: ProfileState, run: Run) -> Update:
         if not revised:
             return {"profile": profile}  # nothing is stored, so the next request tries again
         profile = revised
-    if recorded and run.memory and not run.find_changed_entries():
+    if recorded and run.memory:
         run.memory.set_profile(profile, hashes)
     return {"profile": profile}
 

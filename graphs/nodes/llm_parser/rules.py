@@ -1,6 +1,6 @@
 """Parse a standing rule with a capable model once, and keep the reply beside the rule.
 
-What is stored is the reply, and code checks it anew at each use, so that it follows the catalogue's items.
+What is stored is the reply, and code checks it anew whenever the rule is parsed, so that it follows the catalogue.
 """
 
 from datetime import date
@@ -11,7 +11,7 @@ from ....core.hashing import hash_json
 from ....core.notes import note
 from ....llm.model import Model
 from ....llm.registry import default_model
-from ....memory.user import Entry, RuleReading, UserMemory
+from ....memory.user import RuleReading
 from ....recsys.grammar.parse import ParsedRequest
 from ....recsys.grammar.quantities.dates import may_be_relative
 from ...runtime.resources import NO_DATA, Resources
@@ -25,23 +25,6 @@ from .quotes import overlaps
 from .reply import Reading
 
 
-def parse_stored_rule(entry: Entry, memory: UserMemory, resources: Resources, model: Model | None) -> ParsedRequest:
-    """Return what a rule enforces. A capable model reads it first, unless its stored reading is up to date.
-
-    Args:
-        entry: The rule.
-        memory: Where a new reading is stored.
-        resources: The data set.
-        model: The model that the user named, if any. Without a capable one, a stored reading still applies.
-
-    Raises:
-        ModelError: The model had to be asked, and can't be reached.
-    """
-    reading = update_rule_reading(entry["text"], entry.get("reading"), resources, model)
-    store_rule_reading(entry, reading, memory, resources)
-    return apply_rule_reading(entry["text"], reading, resources)
-
-
 def may_parse_rules(resources: Resources) -> bool:
     """Return whether a model is named, other than the small default, which need not be loaded to tell."""
     name = resources.model_name
@@ -49,31 +32,42 @@ def may_parse_rules(resources: Resources) -> bool:
     return resources.has_model and not is_default
 
 
-def store_rule_reading(entry: Entry, reading: RuleReading | None, memory: UserMemory, resources: Resources) -> None:
-    """Store a reading if it is new. If the rule was erased meanwhile, erase the cached reply that quotes it."""
-    if not reading or reading == entry.get("reading"):
-        return
-    is_stored = memory.set_rule_reading(entry, reading)
-    if not is_stored and resources.source.name != NO_DATA:  # a platform's list also borrows rules of other data
-        resources.replies.forget(memory.cache_owner)
+def identify_reader(resources: Resources, model: Model | None) -> str:
+    """Return a hash of the model and the prompt that would read a rule, or "" if the model is not capable."""
+    if not model or not is_capable(model):
+        return ""
+    return hash_json([resources.model_name, _hash_prompt()])
 
 
 def update_rule_reading(
     rule: str, stored: RuleReading | None, resources: Resources, model: Model | None
-) -> RuleReading | None:
-    """Return a new reading if the model, the prompt or the columns differ from the stored one's, and else that."""
+) -> tuple[RuleReading | None, bool]:
+    """Return a new reading if the model, the prompt or the columns differ from the stored one's, and else that.
+
+    Returns:
+        The reading, and whether the model is done with the rule: it has read it, or need not.
+
+    Raises:
+        ModelError: The model had to be asked, and can't be reached.
+    """
     if not model or not is_capable(model):
-        return stored
+        return stored, False
     draft = build_draft(rule, resources.engine, standing=True)
     columns = _hash_columns(draft, resources)
     name = resources.model_name
-    prompt = hash_json([INSTRUCTIONS, Reading.model_json_schema()])
+    prompt = _hash_prompt()
     if draft.is_plain or (stored and (stored["model"], stored["prompt"], stored["columns"]) == (name, prompt, columns)):
-        return stored
+        return stored, True
     reply = ask_for_reading(draft, Background(), model, resources)
     if not reply:
-        return stored
-    return {"model": name, "prompt": prompt, "columns": columns, "reply": reply.model_dump(exclude={"suggestions"})}
+        return stored, False
+    return RuleReading(
+        model=name, prompt=prompt, columns=columns, reply=reply.model_dump(exclude={"suggestions"})
+    ), True
+
+
+def _hash_prompt() -> str:
+    return hash_json([INSTRUCTIONS, Reading.model_json_schema()])
 
 
 def apply_rule_reading(rule: str, reading: RuleReading | None, resources: Resources) -> ParsedRequest:

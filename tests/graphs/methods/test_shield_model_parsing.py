@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from recgraph.graphs import Chat, Memory, chat, register_data, shield
+from recgraph.graphs.nodes import standing_rules
 from recgraph.graphs.nodes.llm_parser import rules
 from recgraph.graphs.nodes.llm_parser.reply import Reading
 from recgraph.graphs.runtime.resources import Resources
@@ -252,7 +253,8 @@ def test_a_time_that_the_model_worked_out_on_another_day_is_not_enforced(context
     rule = "nothing from before this football season"
     reply = {"filters": [make_filter(rule, "require", ("year", "min", 1995))]}
     assert describe(Memory("ann", script_model(context, read=reply)[1]).add(rule)) == ["year: at least 1995"]
-    monkeypatch.setattr(rules, "date", SimpleNamespace(today=lambda: date(2099, 1, 1)))
+    for module in (rules, standing_rules):
+        monkeypatch.setattr(module, "date", SimpleNamespace(today=lambda: date(2099, 1, 1)))
     answer = shield.invoke({"user": "ann"}, context=context)
     assert describe(answer) == []
     assert "not_checked" in get_codes(answer)
