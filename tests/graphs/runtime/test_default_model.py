@@ -37,7 +37,9 @@ def loads(monkeypatch):
     """The names of the chat models that are loaded."""
     names, load = set(), Resources.model
     monkeypatch.setattr(
-        Resources, "model", lambda self, owner: names.add(self.required_model_name) or load(self, owner)
+        Resources,
+        "model",
+        lambda self, *args, **options: names.add(self.required_model_name) or load(self, *args, **options),
     )
     return names
 
