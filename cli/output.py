@@ -12,6 +12,7 @@ from typing import Any
 import typer
 
 from ..core.terminal import escape_controls, escape_json
+from ..llm.usage import describe_usage
 
 MAX_ROW_NOTES = 10
 _ROW_NOTE_SUMMARIES = {
@@ -154,8 +155,7 @@ def _format_item(item: Mapping[str, Any]) -> str:
 def _print_usage(usage: Mapping[str, Any]) -> None:
     if not usage["calls"]:
         return
-    tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
-    line = f"Model calls: {usage['calls']}; {tokens}; ${usage['cost_usd']:.4f}"
+    line = describe_usage(usage)
     if "seconds" in usage:
         line += f"; {usage['seconds']:.1f} s"
     print_text(line, err=True)

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from ..core.errors import RecgraphError
+from ..llm.usage import describe_usage
 from .options import DataOption, JsonOption, ModelOption, SeedOption, SetOption, parse_method_options
 from .output import print_json, print_text
 
 _LESSONS_TEMPLATE = "Lessons: {lessons:,}, of which {new_lessons:,} new and {repaired:,} repaired. Users: {users:,}."
-_USAGE_TEMPLATE = "Model calls: {calls:,}; {input_tokens:,} tokens in, {output_tokens:,} out; ${cost_usd:.4f}."
 
 
 def make_train_command(name: str) -> Callable[..., None]:
@@ -70,7 +70,7 @@ def make_train_command(name: str) -> Callable[..., None]:
             print_json(report)
             return
         print_text(_LESSONS_TEMPLATE.format(**report))
-        print_text(_USAGE_TEMPLATE.format(**report["usage"]))
+        print_text(f"{describe_usage(report['usage'])}.")
         print_text(f"Saved to {report['path']}")
 
     train.__doc__ = f"Let {name} learn in words from users' latest interactions. Run it again to resume."

@@ -81,11 +81,15 @@ class Usage(TypedDict):
     output_tokens: int
     cost_usd: float
     seconds: float
+    unpriced_calls: NotRequired[int]
+    """How many calls `cost_usd` leaves out, since their cost is unknown. It is absent if there are none."""
+    unmetered_calls: NotRequired[int]
+    """How many of those the token counts leave out too."""
 
 
 def add_usage(total: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
     """Add a node's usage to the run's total. This is the reducer of the state's `usage`."""
-    return {name: total.get(name, 0) + amount for name, amount in more.items()}
+    return total | {name: total.get(name, 0) + amount for name, amount in more.items()}
 
 
 class Recommendations(TypedDict):
@@ -133,6 +137,8 @@ class ResolvedRequest(TypedDict):
     """The candidates as rows of text, if they are the only catalogue. Otherwise it is empty."""
     snapshot: NotRequired[str]
     """A `SnapshotToken` of the data that the run sees."""
+    erasures: NotRequired[dict[str, str]]
+    """The marks of the user's erasures when the run began. After another, it stores nothing of them."""
     outsiders: list[ExternalItem]
     """The external items: those that the request brings and the catalogue lacks."""
     filters: list[Constraint]
@@ -177,8 +183,6 @@ class UserState(TypedDict):
     """The standing rules in the user's own words."""
     profile: Entry | None
     """The stored textual profile, if there is one."""
-    recalled: dict[str, str]
-    """When each memory entry was written, by id, to detect that the user changed one during the run."""
 
 
 class Page(TypedDict):

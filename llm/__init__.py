@@ -8,5 +8,6 @@
 - `ordering`: listwise ranking prompts, the repair of their replies, and Borda merging.
 - `parsing`, `schemas`: JSON in replies, and JSON schemas in requests.
 - `cache`: stored replies.
+- `usage`: sums of calls, tokens and cost, and how much of them is unknown.
 - `failures`: retries, the deadline and providers' errors.
 """

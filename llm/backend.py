@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypedDict, runtime_checkable
+from typing import Any, NotRequired, Protocol, TypedDict, runtime_checkable
 
 from langchain_core.messages import BaseMessage, ToolCall
 
 from ..core.notes import Note
+from .usage import count_unknown_calls
 
 TRUNCATION_FAULT = "was cut off at the token limit"
 NO_STREAM_TAG = "nostream"
@@ -20,6 +21,8 @@ class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
     cost_usd: float
+    unpriced_calls: NotRequired[int]
+    unmetered_calls: NotRequired[int]
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,11 @@ class ModelReply:
     output_tokens: int = 0
     cost_usd: float = 0.0
     notes: list[Note] = field(default_factory=list)
+
+    def usage(self) -> dict[str, float]:
+        """Return what this one call used, and whether its cost or its tokens are unknown."""
+        known = {"input_tokens": self.input_tokens, "output_tokens": self.output_tokens, "cost_usd": self.cost_usd}
+        return {"calls": 1, **known, **count_unknown_calls([note["code"] for note in self.notes])}
 
 
 class Backend(Protocol):

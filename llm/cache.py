@@ -9,12 +9,13 @@ from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from threading import Lock
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from ..core.errors import DatabaseError
 from ..core.files import FileIdentity, is_damaged_database, open_database, report_sqlite_errors
 from ..core.hashing import hash_json
 from .backend import ModelReply, Usage
+from .usage import sum_usage
 
 _FORMAT_VERSION = 1
 _TABLE = "CREATE TABLE IF NOT EXISTS {} (owner TEXT, key TEXT, reply TEXT, PRIMARY KEY (owner, key))"
@@ -54,13 +55,7 @@ class SqlReplyCache:
     def total_usage(self, owner: str) -> Usage:
         """Return what the owner's replies cost when they were generated."""
         rows = self._run(f"SELECT reply FROM {self._table} WHERE owner = ?", _digest(owner))
-        replies = [json.loads(text) for (text,) in rows]
-        return Usage(
-            calls=len(replies),
-            input_tokens=sum(reply["input_tokens"] for reply in replies),
-            output_tokens=sum(reply["output_tokens"] for reply in replies),
-            cost_usd=sum(reply["cost_usd"] for reply in replies),
-        )
+        return cast(Usage, sum_usage(ModelReply(**json.loads(text)).usage() for (text,) in rows))
 
     def forget(self, owner: str) -> int:
         """Erase the owner's replies, and return how many there were."""

@@ -2,11 +2,11 @@
 
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from langchain_core.messages import BaseMessage, ToolCall
 from pydantic import BaseModel
@@ -27,6 +27,7 @@ from .ordering import (
     parse_review_reply,
 )
 from .parsing import UnusableReply, extract_json_object, validate_and_truncate
+from .usage import sum_usage
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -323,15 +324,16 @@ class Model:
                 self._add_notes(cached.notes)
                 return parse(cached)
         reply = send()
-        self.usage["calls"] += 1
-        self.usage["input_tokens"] += reply.input_tokens
-        self.usage["output_tokens"] += reply.output_tokens
-        self.usage["cost_usd"] += reply.cost_usd
+        self.add_usage(reply.usage())
         self._add_notes(reply.notes)
         answer = parse(reply)
         if self._cache:
             self._cache.put(self._owner, key, reply)
         return answer
+
+    def add_usage(self, usage: Mapping[str, Any]) -> None:
+        """Count more calls in this model's usage."""
+        self.usage.update(cast(Usage, sum_usage([self.usage, usage])))
 
     def _validate(self, data: dict[str, object], schema: type[T]) -> T:
         """Return `data` as `schema`.

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from ..memory.erasures import keep_arrival_time
+
 T = TypeVar("T")
 _STOPPING_MESSAGE = "The server is stopping. Try again when it is back."
 
@@ -55,7 +57,7 @@ class WorkerPool:
             wait = max(1, math.ceil(seconds_to_drain / 2))
             raise HTTPException(429, f"The queue is full. Try again in {wait} s.", {"Retry-After": str(wait)})
         loop = asyncio.get_running_loop()
-        job = self._pool.submit(self._run_timed, work)
+        job = self._pool.submit(self._run_timed, keep_arrival_time(work))
         result = loop.create_future()
         self._jobs[job] = result
 

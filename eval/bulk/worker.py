@@ -9,6 +9,7 @@ from ...graphs.context import Context
 from ...graphs.nodes.intake import resolve_request, validate_request
 from ...graphs.registry import method
 from ...graphs.runtime.resources import Resources
+from ...llm.usage import sum_usage
 from ..execution.budget import CostBudget
 from ..execution.failures import JobFailure, StopReason, classify_failure
 from ..execution.invoke import USAGE_KEYS, read_usage
@@ -110,6 +111,6 @@ class BulkRunner:
                 scheduler.stop(result.cause, reason)
 
     def _count_usage(self, answer: Mapping[str, Any]) -> None:
-        self.usage = {name: self.usage[name] + answer["usage"][name] for name in USAGE_KEYS}
+        self.usage = sum_usage([self.usage, answer["usage"]])
         note_codes = [note["code"] for note in answer["notes"]]
         self._scheduler.budget.record_job(_METHOD, answer["usage"]["cost_usd"], note_codes)

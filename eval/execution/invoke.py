@@ -12,6 +12,7 @@ from ...core.text import truncate
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources, isolate_memory
 from ...llm.cache import SqliteReplyCache
+from ...llm.usage import UNKNOWN_USAGE_KEYS, UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
 from ...memory.user import UserMemory, omit_parse
 from ..metrics.scorer import CaseOutcome, build_advert_inputs
 from ..spec.cases import Case
@@ -57,7 +58,7 @@ def invoke_on_case(
 
     def invoke(inputs: Mapping[str, Any], context: Context = context) -> CaseOutcome:
         outcome = parse_method_output(invoke_method(method, {**inputs, "k": k}, context))
-        usage.update({name: usage[name] + outcome.usage[name] for name in USAGE_KEYS})
+        usage.update(sum_usage([usage, outcome.usage]))
         return outcome
 
     try:
@@ -101,9 +102,18 @@ def parse_method_output(output: Any) -> CaseOutcome:
 
 
 def read_usage(output: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the calls, tokens and cost that a method's output states, with 0 for those that it doesn't."""
-    usage = output.get("usage") or {}
-    return {name: usage.get(name, 0) for name in USAGE_KEYS}
+    """Return the calls, tokens and cost that a method's output states, with 0 for those that it doesn't.
+
+    If it states calls or tokens but no cost, the cost is unknown, and so are tokens that it leaves out.
+    """
+    stated = {name: amount for name, amount in dict(output.get("usage") or {}).items() if amount is not None}
+    usage = {name: stated.get(name, 0) for name in USAGE_KEYS}
+    has_tokens = "input_tokens" in stated or "output_tokens" in stated
+    if "cost_usd" not in stated and any(usage.values()):
+        stated.setdefault(UNPRICED_CALLS, usage["calls"] or 1)
+        if not has_tokens:
+            stated.setdefault(UNMETERED_CALLS, usage["calls"])
+    return usage | {name: stated[name] for name in UNKNOWN_USAGE_KEYS if stated.get(name)}
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...core.errors import RecgraphError
 from ...core.progress import track_progress
+from ...llm.usage import sum_usage
 from ...memory.erasures import WriteGuard
 from ...memory.lesson_store import Lesson
 from ..blocks.experience_replay import are_lessons_of_this_data, data_fingerprint, open_lesson_store
@@ -23,7 +24,6 @@ from ..runtime.resources import Resources
 LESSON_BATCH_SIZE = 8
 UserItemPair = tuple[str, str]
 """A user's name and an item's id."""
-_USAGE_KEYS = ("calls", "input_tokens", "output_tokens", "cost_usd", "seconds")
 
 
 class AgentTrainer:
@@ -91,12 +91,13 @@ class AgentTrainer:
     def report(self) -> dict[str, Any]:
         """Return the counts, usage and note codes of all stored lessons, including those of earlier runs."""
         costs = self.store.lesson_costs()
+        usages = [usage for _, usage, _ in costs]
         return {
             "users": len({user for user, _, _ in costs}),
             "interactions_each": self._limits.lessons,
             "lessons": len(costs),
             "repaired": sum(not REPAIR_NOTE_CODES.isdisjoint(codes) for _, _, codes in costs),
-            "usage": {key: sum(usage[key] for _, usage, _ in costs) for key in _USAGE_KEYS},
+            "usage": sum_usage(usages) | {"seconds": sum(usage["seconds"] for usage in usages)},
             "notes": dict(Counter(code for _, _, codes in costs for code in codes)),
         }
 

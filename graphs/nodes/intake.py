@@ -63,6 +63,7 @@ def initialize_state(inputs: Request, run: Run) -> Update:
     """Return the working state that a run starts with, given validated inputs."""
     run.resources.check_model()
     resolved, notes = resolve_request(inputs, run.resources)
+    resolved["erasures"] = run.erasure_marks
     run.add_notes(notes)
     # On a thread, the last run's notes and usage are still there, so bypass their reducers.
     report = {name: {"__overwrite__": value} for name, value in run.report().items()}

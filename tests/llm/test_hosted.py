@@ -277,3 +277,5 @@ def test_a_cost_that_is_not_known_is_noted_once(usage, code, model_server):
     asker.text(PROMPT, max_tokens=20)
 
     assert [note["code"] for note in asker.notes] == [code]
+    assert (asker.usage["cost_usd"], asker.usage["unpriced_calls"]) == (0, 2)
+    assert asker.usage.get("unmetered_calls") == (None if usage else 2)

@@ -152,10 +152,7 @@ def _hold_exam(run: Run) -> Grade:
     # With the reply cache, a model that was replaced under its name would be graded on the old one's answers.
     model = Resources(replace(run.context, cache=False, seed=0)).model(owner="")
     grade, faults = sit_exam(model)
-    run.model.usage["calls"] += model.usage["calls"]
-    run.model.usage["input_tokens"] += model.usage["input_tokens"]
-    run.model.usage["output_tokens"] += model.usage["output_tokens"]
-    run.model.usage["cost_usd"] += model.usage["cost_usd"]
+    run.model.add_usage(model.usage)
     run.add_notes(model.notes)
     if faults and grade != "trusted":
         run.note("repaired_list", f"The model's list in its exam was repaired. {faults[0]}")
