@@ -1,6 +1,7 @@
-"""Indexes on disk: arrays in one safetensors file that records the recipe they were built by."""
+"""Indexes on disk: arrays in one safetensors file that records the recipe they were built by, and a checksum."""
 
 import json
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from ..core import checksums
 from ..core.errors import RecgraphError
 from ..core.files import atomic_write, file_lock
 from ..core.hashing import hash_json
@@ -23,16 +25,27 @@ Recipe = dict[str, str]
 _HEADER_LENGTH_BYTES = 8
 _TOUCH_INTERVAL_SECONDS = 86_400
 _REMEDY = "Delete it, and it will be built again."
+_MAX_CHECKED_MAPPED_BYTES = 500_000_000
+"""A larger file that is memory-mapped has only its header and its length checked, or no start would be quick."""
+
+_logger = logging.getLogger("recgraph")
 
 
 def save_index(path: Path, arrays: Arrays, recipe: Recipe) -> None:
     """Write the arrays atomically, with the recipe as the file's metadata."""
     with atomic_write(path) as draft:
-        save_file(arrays, draft, metadata={"format": FORMAT, **recipe})
+        save_file(arrays, draft, metadata={"format": FORMAT, "checksum": checksums.PLACEHOLDER, **recipe})
+        checksums.embed_checksum(draft)
+
+
+def check_index(path: Path) -> None:
+    """Raise `RecgraphError` if a stored index has a checksum and doesn't match it."""
+    if not checksums.matches_embedded_checksum(path):
+        raise checksums.damaged_file_error(path, _REMEDY)
 
 
 def load_index(path: Path, recipe: Recipe, only: str | None = None, mapped: bool = False) -> Arrays:
-    """Read the arrays of a stored index.
+    """Read the arrays of a stored index. Only its header and its length are checked: see `check_index`.
 
     Args:
         path: The index file.
@@ -55,17 +68,17 @@ def load_index(path: Path, recipe: Recipe, only: str | None = None, mapped: bool
         if mapped:
             return _map_arrays(path, names)
         return {name: _read_array(path, name) for name in names}
-    except SafetensorError as error:
-        raise RecgraphError(f"The index {path} is damaged. {_REMEDY}") from error
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise checksums.damaged_file_error(path, _REMEDY) from error
 
 
 def read_recipe(path: Path) -> Recipe:
     """Return what a stored index was built with. Raises `RecgraphError` if it is damaged."""
     try:
         with safe_open(path, framework="np") as file:
-            return file.metadata() or {}
+            return {key: value for key, value in (file.metadata() or {}).items() if key != "checksum"}
     except SafetensorError as error:
-        raise RecgraphError(f"The index {path} is damaged. {_REMEDY}") from error
+        raise checksums.damaged_file_error(path, _REMEDY) from error
 
 
 def _read_array(path: Path, name: str) -> np.ndarray:
@@ -105,7 +118,7 @@ def index_path(folder: Path, name: str, recipe: Recipe) -> Path:
 
 
 def load_or_build(folder: Path, name: str, recipe: Recipe, build: Callable[[], Arrays], mapped: bool = False) -> Arrays:
-    """Load an index, after building and storing it if this recipe has none yet.
+    """Load an index, after building and storing it if this recipe has none yet, or a damaged one.
 
     It is built once, however many processes ask at the same time.
 
@@ -117,12 +130,29 @@ def load_or_build(folder: Path, name: str, recipe: Recipe, build: Callable[[], A
         mapped: Whether to memory-map the arrays, as in `load_index`.
     """
     path = index_path(folder, name, recipe)
-    if not path.exists():
+    arrays = _load_if_intact(path, recipe, mapped)
+    if arrays is None:
         with file_lock(path):
-            if not path.exists():
+            arrays = _load_if_intact(path, recipe, mapped)
+            if arrays is None:
+                if path.exists():
+                    _logger.warning("%s is damaged, so it is built again.", path)
                 save_index(path, build(), recipe)
+                arrays = load_index(path, recipe, mapped=mapped)
     _record_use(path)
-    return load_index(path, recipe, mapped=mapped)
+    return arrays
+
+
+def _load_if_intact(path: Path, recipe: Recipe, mapped: bool) -> Arrays | None:
+    """Return an index's arrays, or None if it is missing or damaged.
+
+    The file's name is a hash of the format and the recipe, so any others in it are damage too.
+    """
+    with suppress(RecgraphError, FileNotFoundError):
+        if not mapped or path.stat().st_size <= _MAX_CHECKED_MAPPED_BYTES:
+            check_index(path)
+        return load_index(path, recipe, mapped=mapped)
+    return None
 
 
 def _record_use(path: Path) -> None:

@@ -1,5 +1,6 @@
 """A run's folder: its manifest, its cases, and a row for each case that a method has finished."""
 
+import filecmp
 import json
 import re
 import shutil
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NotRequired, Self
+from typing import Any, NotRequired, Self, cast
 from uuid import uuid4
 
 import orjson
@@ -15,6 +16,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 from typing_extensions import TypedDict
 
+from ...core.checksums import damaged_file_error, discard_checksum, matches_recorded_checksum, record_checksum
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, read_versioned_json
 from ...core.leases import mark_in_use
@@ -32,6 +34,8 @@ TRAINING_FILE = "training.json"
 PENDING_REPLIES_FILE = "pending.sqlite"
 """The model's replies for cases that are not finished."""
 _MAX_NAME_LENGTH = 60
+_RESUME_REMEDY = "Restore it, or repeat the run's command with this folder as --out, which writes it again."
+_ROWS_REMEDY = "Restore it, or run again into a new folder."
 
 
 class ResultRow(TypedDict):
@@ -70,7 +74,7 @@ class RunFolder(ResumableFolder):
             out: The folder that the user named. With None, it is one under `home`.
             home: recgraph's home.
             manifest: It replaces that of an earlier try, but for the id.
-            cases_file: Copied, unless an earlier try left the cases.
+            cases_file: Copied, unless an earlier try left the same cases.
 
         Raises:
             RecgraphError: The folder holds a run with other settings, or other files.
@@ -83,9 +87,12 @@ class RunFolder(ResumableFolder):
             run_id = folder.manifest.id if folder._has_file(MANIFEST_FILE) else uuid4().hex
             content = {"format": FORMAT_VERSION, **manifest.model_dump(), "id": run_id}
             folder.write_json_lines(MANIFEST_FILE, [content])
-            if not folder._has_file(CASES_FILE):
-                with atomic_write(folder.path / CASES_FILE) as draft:
+            cases_path = folder.path / CASES_FILE
+            if not cases_path.exists() or not filecmp.cmp(cases_file, cases_path, shallow=False):
+                discard_checksum(cases_path)
+                with atomic_write(cases_path) as draft:
                     shutil.copyfile(cases_file, draft)
+            record_checksum(cases_path)
         return cls(folder.path)  # one that has not cached the earlier manifest
 
     @cached_property
@@ -95,11 +102,14 @@ class RunFolder(ResumableFolder):
         if not path.exists():
             raise RecgraphError(f"{self.path} holds no run. Give a folder that `recgraph eval` wrote.")
         try:
-            return RunManifest.model_validate(read_versioned_json(path, FORMAT_VERSION))
+            manifest = RunManifest.model_validate(read_versioned_json(path, FORMAT_VERSION))
         except ValidationError as error:
             fault = error.errors()[0]
             field = ".".join(map(str, fault["loc"])) or "its content"
             raise RecgraphError(f"{path} is damaged ({field}: {fault['msg']}). Restore it, or move it away.") from None
+        if not matches_recorded_checksum(path):
+            raise damaged_file_error(path, "Restore it, or move it away.")
+        return manifest
 
     def read_settings(self) -> dict[str, Any] | None:
         """Return the manifest's settings, or None if the folder holds no run."""
@@ -115,29 +125,62 @@ class RunFolder(ResumableFolder):
 
     def count_answers(self) -> int:
         """Return the number of rows without an error."""
-        return sum(not row["error"] for row in self.rows())
+        return sum(not row["error"] for row in self._read_rows())
 
     def cases(self) -> Iterator[Case]:
-        """Read the cases, one at a time."""
-        return (Case(**fields) for fields in self._read_json_lines(CASES_FILE))
+        """Read the cases, one at a time. Raise `RecgraphError`, by the last at the latest, if any is damaged or lost."""
+        path = self.path / CASES_FILE
+        count = 0
+        for count, fields in self._read_json_lines(CASES_FILE, _RESUME_REMEDY):
+            try:
+                case = Case(**fields)
+            except TypeError as error:
+                raise _damaged_line_error(path, count, _RESUME_REMEDY) from error
+            yield case
+        expected = self.manifest.protocol.cases
+        if count != expected:
+            raise RecgraphError(
+                f"{path} is damaged: it has {count:,} of the run's {expected:,} cases. {_RESUME_REMEDY}"
+            )
 
     def rows(self) -> Iterator[ResultRow]:
-        """Read the rows in the order in which they finished: one at most for each case and method."""
-        if not self._has_file(ROWS_FILE):
-            return iter(())
-        return self._read_json_lines(ROWS_FILE)
+        """Read the rows in the order in which they finished: one at most for each case and method.
+
+        Raises:
+            RecgraphError: The rows or the cases are damaged, or a row answers none of the cases.
+        """
+        case_ids = self._case_ids
+        for row in self._read_rows():
+            if row["case"] not in case_ids:
+                raise RecgraphError(
+                    f"{self.path / ROWS_FILE} answers the case {row['case']!r}, which {CASES_FILE} lacks. "
+                    "Restore both from the same run, or run again into a new folder."
+                )
+            yield row
 
     def titles(self) -> dict[str, str]:
         """Return, by id, the titles of the items that the cases and rows name. Empty until the run is scored."""
         if not self._has_file(TITLES_FILE):
             return {}
-        return json.loads((self.path / TITLES_FILE).read_bytes())
+        path = self.path / TITLES_FILE
+        remedy = "Delete it to report with ids alone, or repeat the run's command with this folder as --out."
+        try:
+            titles = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise damaged_file_error(path, remedy) from error
+        if not isinstance(titles, dict) or not matches_recorded_checksum(path):
+            raise damaged_file_error(path, remedy)
+        return titles
 
     def training_reports(self) -> dict[str, dict[str, Any]]:
         """Return, by label, how much each trained agent has learned from, and at what cost."""
         if not self._has_file(TRAINING_FILE):
             return {}
-        return read_versioned_json(self.path / TRAINING_FILE, FORMAT_VERSION)["methods"]
+        path = self.path / TRAINING_FILE
+        content = read_versioned_json(path, FORMAT_VERSION)
+        if "methods" not in content or not matches_recorded_checksum(path):
+            raise damaged_file_error(path, "Restore it, or move it away.")
+        return content["methods"]
 
     def write_training_reports(self, reports: dict[str, dict[str, Any]]) -> None:
         """Replace what `training_reports` returns."""
@@ -152,30 +195,55 @@ class RunFolder(ResumableFolder):
             raise RecgraphError(f"Another run is at work in {self.path}. Wait for it, or name another --out.") from None
         with lock:
             yield
+            record_checksum(self.path / ROWS_FILE)
 
     def write_json_lines(self, name: str, values: Iterable[object]) -> None:
         """Replace one of the folder's files atomically, with a line for each value."""
-        with atomic_write(self.path / name) as draft, draft.open("w", encoding="utf-8") as file:
-            file.writelines(map(to_json_line, values))
+        path = self.path / name
+        with atomic_write(path) as draft:
+            with draft.open("w", encoding="utf-8") as file:
+                file.writelines(map(to_json_line, values))
+            discard_checksum(path)  # only now, since `values` may come from the old file
+        record_checksum(path)
 
     def _has_file(self, name: str) -> bool:
         return (self.path / name).exists()
 
-    def _read_json_lines(self, name: str) -> Iterator[Any]:
+    @cached_property
+    def _case_ids(self) -> set[str]:
+        return {case.id for case in self.cases()}
+
+    def _read_rows(self) -> Iterator[ResultRow]:
+        if not self._has_file(ROWS_FILE):
+            return
+        for line_number, row in self._read_json_lines(ROWS_FILE, _ROWS_REMEDY):
+            if not isinstance(row, dict) or not row.keys() >= ResultRow.__required_keys__:
+                raise _damaged_line_error(self.path / ROWS_FILE, line_number, _ROWS_REMEDY)
+            yield cast(ResultRow, row)
+
+    def _read_json_lines(self, name: str, remedy: str) -> Iterator[tuple[int, Any]]:
+        """Yield the number and the value of each whole line."""
+        path = self.path / name
+        if not matches_recorded_checksum(path):
+            raise damaged_file_error(path, remedy)
         line_number = 1
         try:
-            with (self.path / name).open("rb") as file:
-                for line_number, line in enumerate(file, 1):  # noqa: B007 (the error names it)
+            with path.open("rb") as file:
+                for line_number, line in enumerate(file, 1):
                     if not line.endswith(b"\n"):  # a kill can cut the last line short
                         continue
                     if b"\\ud" in line:  # orjson refuses half a surrogate pair
-                        yield json.loads(line)
+                        yield line_number, json.loads(line)
                     else:
-                        yield orjson.loads(line)
-        except (OSError, ValueError) as error:
-            raise RecgraphError(
-                f"{self.path / name} is damaged or missing, at line {line_number}. Run again into a new folder."
-            ) from error
+                        yield line_number, orjson.loads(line)
+        except OSError as error:
+            raise damaged_file_error(path, remedy) from error
+        except ValueError as error:
+            raise _damaged_line_error(path, line_number, remedy) from error
+
+
+def _damaged_line_error(path: Path, line_number: int, remedy: str) -> RecgraphError:
+    return RecgraphError(f"{path} is damaged, at line {line_number}. {remedy}")
 
 
 def shown_item_ids(row: ResultRow) -> list[str]:

@@ -4,7 +4,6 @@ Each import writes a new version in a folder of its own, and then the manifest `
 which names that folder. The version before it stays, with its manifest under the key `previous`.
 """
 
-import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,8 +15,9 @@ from uuid import uuid4
 
 import polars as pl
 
+from ...core.checksums import read_checked_json, write_checked_json
 from ...core.errors import RecgraphError, format_choices
-from ...core.files import atomic_write, file_lock, read_versioned_json
+from ...core.files import file_lock
 from . import storage
 from .dataset import Dataset
 
@@ -70,7 +70,17 @@ class ImportStore:
 
     def read_manifest(self) -> dict[str, Any]:
         """Read `import.json`, and check that this release knows its format."""
-        return read_versioned_json(self.manifest_path, FORMAT_VERSION)
+        remedy = f"Restore it from a backup, or delete it and import {self.name} again, with its options."
+        return read_checked_json(self.manifest_path, FORMAT_VERSION, remedy)
+
+    def describe_remedy(self, previous: bool = False) -> str:
+        """Return what to do about a damaged file of the current version, or of the `previous` one."""
+        if previous:
+            return f"It belongs to the kept version. Restore it from a backup, or import a change to {self.name}."
+        return (
+            f"Restore it from a backup, import all the files of {self.name} again, "
+            f"or go back to the version before with `recgraph data restore {self.name}`."
+        )
 
     def read(self, previous: bool = False) -> DatasetVersion:
         """Load the current version, or the `previous` one."""
@@ -80,8 +90,9 @@ class ImportStore:
             if previous:
                 manifest = manifest["previous"]
             folder = self._folder / manifest["version"]
-            dataset = storage.load_dataset(folder)
-            unmatched = storage.read_frame(folder / _UNMATCHED_FILE)
+            remedy = self.describe_remedy(previous)
+            dataset = storage.load_dataset(folder, remedy)
+            unmatched = storage.read_frame(folder / _UNMATCHED_FILE, remedy)
             return DatasetVersion(dataset, unmatched, manifest)
 
     def list_interaction_files(self, manifest: Mapping[str, Any]) -> tuple[Path, Path]:
@@ -118,8 +129,8 @@ class ImportStore:
             manifest["previous"] = {**previous, "previous": None}
         replaced = self.read_manifest() if self.manifest_path.exists() else None
         try:
-            with file_lock(self.manifest_path), atomic_write(self.manifest_path) as draft:
-                draft.write_text(json.dumps(manifest), "utf-8")
+            with file_lock(self.manifest_path):
+                write_checked_json(self.manifest_path, manifest)
         except OSError as error:
             raise self._build_write_error(error) from error
 

@@ -14,6 +14,7 @@ from uuid import uuid4
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
+from ...core import checksums
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, newer_format_error, read_versioned_json
 from ...core.neural.hub import quiet_loading
@@ -54,6 +55,15 @@ class TunedModelFolder:
         except ValidationError as error:
             raise RecgraphError(f"{self.record_path} is damaged. Restore it, or move it away.") from error
 
+    def check_model_files(self, weights_name: str) -> None:
+        """Raise `RecgraphError` if the record, or a file in the weights' folder, doesn't match its checksum."""
+        for path in self._list_model_files(weights_name):
+            if not checksums.matches_recorded_checksum(path):
+                raise checksums.damaged_file_error(path, "Restore it, or tune a new model with `recgraph train igd`.")
+
+    def _list_model_files(self, weights_name: str) -> list[Path]:
+        return [self.record_path, *(self.path / weights_name).glob("[!.]*")]
+
     def check_safe_to_overwrite(self) -> None:
         """Raise `RecgraphError` unless the folder is absent, empty or a tuned model's.
 
@@ -73,9 +83,10 @@ class TunedModelFolder:
         for part, part_tensors in parts.items():
             for name, tensor in part_tensors.items():
                 tensors[f"{part}/{name}"] = tensor
-        metadata = {"format": str(FORMAT), "igd": record.model_dump_json()}
+        metadata = {"format": str(FORMAT), "igd": record.model_dump_json(), "checksum": checksums.PLACEHOLDER}
         with self._explain_write_errors(), atomic_write(self.checkpoint_path) as temporary:
             save_file(tensors, temporary, metadata)
+            checksums.embed_checksum(temporary)
 
     def load_checkpoint(self) -> tuple[TuningRecord, dict[str, "Tensors"]]:
         """Return the record and the parts that `save_checkpoint` wrote.
@@ -90,6 +101,8 @@ class TunedModelFolder:
                 file_version = int(metadata["format"])
                 if file_version > FORMAT:
                     raise newer_format_error(self.checkpoint_path, file_version, FORMAT)
+                if not checksums.matches_embedded_checksum(self.checkpoint_path):
+                    raise ValueError("The checksum doesn't match.")
                 record = TuningRecord.model_validate_json(metadata["igd"])
                 for key in file.keys():  # noqa: SIM118 (it is no dict)
                     part, name = key.split("/")
@@ -109,8 +122,11 @@ class TunedModelFolder:
         with self._explain_write_errors(), quiet_loading():
             model.save_pretrained(self.path / name)
             tokenizer.save_pretrained(self.path / name)
+            checksums.discard_checksum(self.record_path)
             with atomic_write(self.record_path) as temporary:
                 temporary.write_text(record.model_dump_json(indent=2), encoding="utf-8")
+            for path in self._list_model_files(name):
+                checksums.record_checksum(path)
             for entry in self.path.iterdir():
                 if _WEIGHTS_FOLDER.fullmatch(entry.name) and entry.name != name:
                     shutil.rmtree(entry)

@@ -107,6 +107,7 @@ class IgdRegistry:
         weights_folder = path / weights_name
         if not weights_folder.is_dir():
             raise RecgraphError(f"{path} lacks {weights_name}, which holds its weights. Copy the whole folder.")
+        TunedModelFolder(path).check_model_files(weights_name)
         model, tokenizer = load_causal_lm(str(path), weights_folder)
         title_tokenizer = TitleTokenizer(tokenizer)
         if title_tokenizer.fingerprint != record.tokenizer:

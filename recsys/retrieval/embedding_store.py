@@ -74,12 +74,13 @@ class EmbeddingStore:
         for path in self._list_recent_indexes():
             if not len(missing_rows):
                 break
-            # Skip an index that is another encoder's, has no keys, or has just been deleted.
+            # Skip an index that is another encoder's, has no keys, is damaged, or has just been deleted.
             with suppress(RecgraphError, FileNotFoundError):
                 stored_keys = index_store.load_index(path, recipe, only="keys")["keys"]
                 is_stored = np.isin(self._keys[missing_rows], stored_keys)
                 if not is_stored.any():
                     continue
+                index_store.check_index(path)
                 rows = missing_rows[is_stored]
                 order = np.argsort(stored_keys)
                 stored_rows = order[np.searchsorted(stored_keys, self._keys[rows], sorter=order)]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from ...core.checksums import damaged_file_error, discard_checksum, matches_recorded_checksum, record_checksum
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, file_lock, newer_format_error
 from ..engine.base import Engine
@@ -110,8 +111,11 @@ def fitted_weights_path(engine: Engine) -> Path:
 def save_fitted_weights(engine: Engine, fitted: Fitted) -> None:
     """Store fitted weights, which shield uses on this data set from then on."""
     path = fitted_weights_path(engine)
-    with file_lock(path), atomic_write(path) as draft:
-        draft.write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    with file_lock(path):
+        discard_checksum(path)
+        with atomic_write(path) as draft:
+            draft.write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        record_checksum(path)
 
 
 def remove_fitted_weights(engine: Engine) -> bool:
@@ -119,6 +123,7 @@ def remove_fitted_weights(engine: Engine) -> bool:
     path = fitted_weights_path(engine)
     existed = path.exists()
     path.unlink(missing_ok=True)
+    discard_checksum(path)
     return existed
 
 
@@ -164,9 +169,12 @@ def _parse_weights_file(path: Path, content: bytes) -> Fitted:
         if isinstance(version, int) and version > FORMAT:
             raise newer_format_error(path, version, FORMAT)
     try:
-        return Fitted.model_validate(document)
+        fitted = Fitted.model_validate(document)
     except ValidationError as error:
         first_error = error.errors()[0]
         location = ".".join(map(str, first_error["loc"])) or "the whole"
         problem = first_error["msg"].lower()
         raise RecgraphError(f"{path} is damaged ({location}: {problem}). {_REMEDY}") from None
+    if not matches_recorded_checksum(path):
+        raise damaged_file_error(path, _REMEDY)
+    return fitted

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from ...core.checksums import PLACEHOLDER, embed_checksum, matches_embedded_checksum
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write
 from ..index_store import Arrays
@@ -67,10 +68,12 @@ def save_checkpoint(path: Path, record: TrainingRecord, parts: dict[str, Arrays]
         "format": str(FORMAT),
         record.settings.method: record_json,
         "checksum": _compute_checksum(record_json, arrays),
+        "file_checksum": PLACEHOLDER,  # the other one leaves out the arrays' shapes and types
     }
     try:
         with atomic_write(path) as temporary:
             save_file(arrays, temporary, metadata)
+            embed_checksum(temporary)
     except (OSError, SafetensorError) as error:
         raise RecgraphError(f"Can't write {path}: {error}. Make room or allow writing there, and run again.") from error
 
@@ -100,9 +103,9 @@ def load_checkpoint(path: Path, settings_class: type[SequenceSettings]) -> tuple
         raise RecgraphError(f"There is no {title} model at {path}. Run `recgraph train {method}` first.") from error
     except OSError as error:
         raise RecgraphError(f"Can't read {path}: {error}. Check that it is a file that you may read.") from error
-    except SafetensorError as error:
+    except (SafetensorError, TypeError) as error:  # NumPy lacks some of the types that a header can name
         raise UnusableCheckpointError(f"{path} is damaged.", method) from error
-    if metadata.get("checksum") != _compute_checksum(metadata[method], arrays):
+    if metadata.get("checksum") != _compute_checksum(metadata[method], arrays) or not matches_embedded_checksum(path):
         raise UnusableCheckpointError(f"{path} is damaged.", method)
     parts: dict[str, Arrays] = {}
     for key, array in arrays.items():

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -22,8 +21,9 @@ def erase_from_versions(store: ImportStore, subjects: Collection[str]) -> None:
     is_changed = False
     for version in filter(None, (manifest, previous)):
         matched_path, unmatched_path = store.list_interaction_files(version)
-        is_changed |= _drop_users(unmatched_path, subjects) is not None
-        kept = _drop_users(matched_path, subjects)
+        remedy = store.describe_remedy(previous=version is previous)
+        is_changed |= _drop_users(unmatched_path, subjects, remedy) is not None
+        kept = _drop_users(matched_path, subjects, remedy)
         if kept is not None:
             version["counts"] |= {"users": kept["user"].n_unique(), "interactions": len(kept)}
             is_changed = True
@@ -34,26 +34,35 @@ def erase_from_versions(store: ImportStore, subjects: Collection[str]) -> None:
 def erase_from_splits(home: Path, ids: Collection[str], subjects: Collection[str]) -> int:
     """Delete the benchmarks' splits that hold one of the users and mostly these items, and return how many.
 
-    A split doesn't say which data set it came from, and the next run makes it again.
+    A split doesn't say which data set it came from, and the next run makes it again. A damaged one may hold
+    anyone, so it is deleted too.
     """
     count = 0
     for folder in home.glob("splits/*/"):
-        _, items_path, interactions_path = (folder / name for name in storage.DATASET_FILES)
-        with suppress(RecgraphError):  # it is being written, or deleted
-            users = storage.read_frame(interactions_path)["user"]
-            if _find_users(users, subjects) and _has_mostly(storage.read_frame(items_path)["id"], ids):
-                shutil.rmtree(folder)
-                count += 1
+        if _may_hold_users(folder, ids, subjects):
+            shutil.rmtree(folder)
+            count += 1
     return count
+
+
+def _may_hold_users(split: Path, ids: Collection[str], subjects: Collection[str]) -> bool:
+    _, items_path, interactions_path = (split / name for name in storage.DATASET_FILES)
+    if not interactions_path.exists():  # it is being written, or deleted
+        return False
+    try:
+        users = storage.read_frame(interactions_path)["user"]
+        return bool(_find_users(users, subjects)) and _has_mostly(storage.read_frame(items_path)["id"], ids)
+    except RecgraphError:
+        return interactions_path.exists()
 
 
 def _has_mostly(split_ids: pl.Series, ids: Collection[str]) -> bool:
     return sum(item in ids for item in split_ids) >= _MIN_SHARE_OF_ITEMS * len(split_ids)
 
 
-def _drop_users(path: Path, subjects: Collection[str]) -> pl.DataFrame | None:
+def _drop_users(path: Path, subjects: Collection[str], remedy: str) -> pl.DataFrame | None:
     """Rewrite a table without the users' rows and return it, or return None if it has none of them."""
-    frame = storage.read_frame(path)
+    frame = storage.read_frame(path, remedy)
     users = _find_users(frame["user"], subjects)
     if not users:
         return None
