@@ -22,6 +22,7 @@ PLACEHOLDER = _MARKER + "0" * _DIGEST_LENGTH
 """What a writer puts in a file's metadata, for `embed_checksum` to fill in."""
 _JSON_START = b'{"checksum":"'
 """It has no space, so an object that another program has rewritten with the key in it counts as having no checksum."""
+_RECORD_FORMAT = 1
 _METADATA_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 18
 
@@ -81,8 +82,9 @@ def discard_checksum(path: Path) -> None:
 
 def record_checksum(path: Path) -> None:
     """Store a file's size and checksum beside it. If that can't be done, the file goes unchecked."""
-    with suppress(OSError), path.open("rb") as file, atomic_write(_get_sidecar(path)) as draft:
-        draft.write_bytes(b"%d %s" % (os.fstat(file.fileno()).st_size, _compute_digest(file)))
+    with suppress(OSError), path.open("rb") as file:
+        digest = _compute_digest(file).decode()
+        write_checked_json(_get_sidecar(path), {"format": _RECORD_FORMAT, "size": file.tell(), "digest": digest})
 
 
 def matches_recorded_checksum(path: Path) -> bool:
@@ -90,17 +92,18 @@ def matches_recorded_checksum(path: Path) -> bool:
 
     Another size means an edit or a truncation, which the file's reader can judge.
     """
-    sidecar = _get_sidecar(path)
-    try:
-        record = sidecar.read_bytes()
-        size, _, digest = record.partition(b" ")
-        with path.open("rb") as file:
-            if size != b"%d" % os.fstat(file.fileno()).st_size or len(digest) != _DIGEST_LENGTH:
-                return True
+    record = _read_record(path)
+    with suppress(OSError), path.open("rb") as file:
+        if record and record["size"] == os.fstat(file.fileno()).st_size:
             # A writer may have replaced both files since the record was read.
-            return digest == _compute_digest(file) or sidecar.read_bytes() != record
-    except OSError:
-        return True
+            return record["digest"] == _compute_digest(file).decode() or _read_record(path) != record
+    return True
+
+
+def is_truncated(path: Path) -> bool:
+    """Return whether a file is shorter than `record_checksum` saw it."""
+    record = _read_record(path)
+    return record is not None and path.exists() and path.stat().st_size < record["size"]
 
 
 def damaged_file_error(path: Path, remedy: str) -> RecgraphError:
@@ -111,6 +114,15 @@ def damaged_file_error(path: Path, remedy: str) -> RecgraphError:
 
 def _get_sidecar(path: Path) -> Path:
     return path.with_name(f".{path.name}.checksum")
+
+
+def _read_record(path: Path) -> dict[str, Any] | None:
+    """Return what `record_checksum` stored, or None if that is missing or is itself damaged."""
+    with suppress(RecgraphError, OSError):
+        record = read_checked_json(_get_sidecar(path), _RECORD_FORMAT)
+        if record.keys() >= {"size", "digest"}:
+            return record
+    return None
 
 
 def _find_digest(file: BinaryIO, in_footer: bool) -> int | None:

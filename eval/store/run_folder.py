@@ -16,7 +16,13 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 from typing_extensions import TypedDict
 
-from ...core.checksums import damaged_file_error, discard_checksum, matches_recorded_checksum, record_checksum
+from ...core.checksums import (
+    damaged_file_error,
+    discard_checksum,
+    is_truncated,
+    matches_recorded_checksum,
+    record_checksum,
+)
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, read_versioned_json
 from ...core.leases import mark_in_use
@@ -128,7 +134,7 @@ class RunFolder(ResumableFolder):
         return sum(not row["error"] for row in self._read_rows())
 
     def cases(self) -> Iterator[Case]:
-        """Read the cases, one at a time. Raise `RecgraphError`, by the last at the latest, if any is damaged or lost."""
+        """Read the cases, one at a time. Raise `RecgraphError` at a damaged one, or at the end if some are lost."""
         path = self.path / CASES_FILE
         count = 0
         for count, fields in self._read_json_lines(CASES_FILE, _RESUME_REMEDY):
@@ -150,6 +156,8 @@ class RunFolder(ResumableFolder):
             RecgraphError: The rows or the cases are damaged, or a row answers none of the cases.
         """
         case_ids = self._case_ids
+        if is_truncated(self.path / ROWS_FILE):
+            raise RecgraphError(f"{self.path / ROWS_FILE} has been cut short. {_RESUME_REMEDY}")
         for row in self._read_rows():
             if row["case"] not in case_ids:
                 raise RecgraphError(
@@ -193,9 +201,12 @@ class RunFolder(ResumableFolder):
             lock = FileLock(self.path / f".{ROWS_FILE}.lock").acquire(blocking=False)
         except Timeout:
             raise RecgraphError(f"Another run is at work in {self.path}. Wait for it, or name another --out.") from None
+        path = self.path / ROWS_FILE
         with lock:
+            if is_truncated(path) or not path.exists():  # the lost cases are answered again
+                discard_checksum(path)
             yield
-            record_checksum(self.path / ROWS_FILE)
+            record_checksum(path)
 
     def write_json_lines(self, name: str, values: Iterable[object]) -> None:
         """Replace one of the folder's files atomically, with a line for each value."""

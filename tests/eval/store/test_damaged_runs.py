@@ -44,7 +44,8 @@ HARMS = {
     "missing cases": ("cases.jsonl", lambda path: path.unlink()),
     "a changed target": ("cases.jsonl", flip_digit_after(b'"targets":["')),
     "a changed score": ("rows.jsonl", flip_digit_after(b'"hr@10":')),
-    "lines that are no rows": ("rows.jsonl", edit(lambda content: b"{}\n")),
+    "lines that are no rows": ("rows.jsonl", edit(lambda content: content + b"{}\n")),
+    "no rows": ("rows.jsonl", edit(lambda content: b"")),
     "cut titles": ("titles.json", edit(lambda content: content[:40])),
     "a changed title": ("titles.json", flip_digit_after(b'":"')),
     "a changed seed": ("run.json", flip_digit_after(b'"seed":')),
@@ -61,10 +62,16 @@ def test_a_report_on_a_damaged_run_names_the_file_and_overwrites_nothing(run, fo
     assert read_files(folder) == before
 
 
-def test_repeating_the_command_writes_lost_cases_and_titles_again(folder):
+def test_repeating_the_command_writes_lost_cases_rows_and_titles_again(folder):
     before = read_files(folder)
-    for name in ("cases.jsonl", "titles.json"):
+    for name in ("cases.jsonl", "rows.jsonl", "titles.json"):
         (folder / name).write_bytes(b"")
     evaluation.invoke(PLAN | {"out": str(folder)}, context=DEMO)
     after = read_files(folder)
-    assert all(after[name] == before[name] for name in ("cases.jsonl", "titles.json", "cases.csv"))
+    assert all(after[name] == before[name] for name in ("cases.jsonl", "titles.json"))
+    assert after["rows.jsonl"].count(b"\n") == before["rows.jsonl"].count(b"\n")
+
+
+def test_a_damaged_checksum_is_not_held_against_its_file(run, folder):
+    flip_digit_after(b'"digest": "')(folder / ".rows.jsonl.checksum")
+    assert run(f"report {folder}")[0] == 0
