@@ -308,7 +308,7 @@ def match_constraint(catalog: Catalog, constraint: Constraint) -> np.ndarray:
             columns = [catalog.number_columns[field] for field in fields]
         return reduce(np.logical_or, (BOUND_OPERATORS[op](column, bound) for column in columns))
 
-    masks = [match_value(catalog, fields, value) for value in values]
+    masks = (match_value(catalog, fields, value) for value in values)
     if op == "all":
         return reduce(np.logical_and, masks)
     has_any = reduce(np.logical_or, masks)

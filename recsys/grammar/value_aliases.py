@@ -24,6 +24,8 @@ from .phrases import Tokens
 from .scales import Scale, list_size_aliases
 
 _MEDIA = {word.removesuffix("s") for word in WORD_SETS.media}
+_MAX_NAME_LENGTH = 2000
+"""No request can hold a longer value, so it has no aliases. A filter still finds it."""
 
 
 class ValueMatch(NamedTuple):
@@ -125,6 +127,8 @@ class ValueAliases:
             self.unambiguous.setdefault(key, [ValueMatch((field,), yes_values)])
 
     def _add_label(self, field: str, name: str) -> None:
+        if len(name) > _MAX_NAME_LENGTH:
+            return
         for key in self._list_label_keys(field, name):
             if self._is_ambiguous(field, name, key):
                 _add_alias(self.ambiguous, key, field, [name])
@@ -178,8 +182,9 @@ class ValueAliases:
         values_by_word: dict[str, set[str]] = defaultdict(set)
         for key, (match, *_) in self.unambiguous.items():
             words = key if match.fields[0] in self.brand_fields else key[:1]
+            values = str(match.values)
             for word in words:
-                values_by_word[word].add(str(match.values))
+                values_by_word[word].add(values)
         long_names = {key: matches for key, matches in self.unambiguous.items() if len(key) > 1}
         for key, matches in long_names.items():
             field = matches[0].fields[0]
@@ -196,7 +201,7 @@ class ValueAliases:
 
         "jackets" finds "Coats & Jackets", "shoes" every kind of shoe, and "running" the one kind.
         """
-        names = list(self._catalog.rows_by_value[field])
+        names = [name for name in self._catalog.rows_by_value[field] if len(name) <= _MAX_NAME_LENGTH]
         two_word_keys = {}
         for name in names:
             key = to_word_key(name)
@@ -209,8 +214,9 @@ class ValueAliases:
                 two_word_keys[name] = key
 
         head_counts = Counter(head for _, head in two_word_keys.values())
+        value_keys = set(map(to_word_key, names))
         for name, (modifier, head) in two_word_keys.items():
-            head_is_value = any(to_word_key(other) == (head,) for other in names)
+            head_is_value = (head,) in value_keys
             head_is_shared = head_counts[head] > 1
             # A head that most values have is likely what the rest are too, without saying so.
             head_is_implied = len(names) / 2 < head_counts[head] < len(names)
