@@ -72,7 +72,7 @@ def remove_items(data: str, ids: Iterable[str] | str) -> dict[str, Any]:
     Raises:
         RecgraphError: If an id is a variant's, or no item would be left.
     """
-    wanted = [ids] if isinstance(ids, str | int) else list(ids)
+    wanted = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
     entries: list[Entry] = []
     unknown: list[str] = []
 

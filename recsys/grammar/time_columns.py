@@ -12,6 +12,8 @@ from .lexicon import COMPARATORS, CUES, EVENTS, MONTHS, WORD_SETS
 from .phrases import Phrase, Tokens
 from .units import NumericColumns
 
+_MAX_YEAR = 1_000_000
+"""A cell may hold any number, and a day must fit in 64 bits."""
 _ORIGINS = frozenset(("first", "release", "edition", "built"))
 """The events that an item is "from"."""
 _ARRIVALS = _ORIGINS | {"added"}
@@ -64,7 +66,8 @@ class TimeColumns(list[TimeColumn]):
             super().__init__(column for column in same_dates if column.has_days)
         for column in numeric_columns:
             if "year" in column.dimensions:
-                first, last = (np.datetime64(int(year) - 1970, "Y") for year in (column.low, column.high + 1))
+                years = np.clip([column.low, column.high + 1], -_MAX_YEAR, _MAX_YEAR)
+                first, last = (np.datetime64(int(year) - 1970, "Y") for year in years)
                 days = first.astype("datetime64[D]"), last.astype("datetime64[D]") - 1
                 self.append(TimeColumn(column.name, False, _list_column_events(column.name), *days, False))
         self._events = frozenset(event for column in self for event in column.events)

@@ -106,7 +106,7 @@ class CapCounter:
         counts = values.rename("value").value_counts()
         folded = pl.col("value").str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
         totals = counts.group_by(folded).agg(pl.col("count").sum())["count"]
-        return int(mask.sum()) - len(values) + int(totals.clip(upper_bound=self._cap.max).sum())
+        return int(mask.sum()) - len(values) + int(totals.clip(upper_bound=min(self._cap.max, len(mask))).sum())
 
     def _read_values(self, rows: np.ndarray) -> pl.Series:
         cells = self._catalog.column(self._cap.field).gather(rows)

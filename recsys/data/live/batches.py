@@ -67,4 +67,9 @@ def blame_row(row: Row, keys: Collection[str] = ("id",)) -> Iterator[None]:
 def _check_row(label: str, cells: object) -> Row:
     if not isinstance(cells, Mapping):
         raise RecgraphError(f"{label} is no dictionary of columns and values. Nothing was changed.")
+    try:
+        repr(cells)  # which any later message may need
+    except (ValueError, RecursionError):
+        message = f"{label} holds a number that is too long, or a value nested too deeply. Nothing was changed."
+        raise RecgraphError(message) from None
     return Row(label, cells)

@@ -1,6 +1,7 @@
 """Parses one value of a live write as the type that its column has."""
 
 import math
+from contextlib import suppress
 from datetime import date, datetime
 from numbers import Real
 from typing import Any
@@ -15,6 +16,7 @@ from ..io.limits import MAX_CELL_BYTES
 from ..io.table import ROW_NUMBER, Table
 
 _MAX_EXACT_INTEGER = 2**53
+_MAX_NUMBER = 1e300
 _MAX_QUOTE_LENGTH = 60
 
 
@@ -37,11 +39,12 @@ def parse_text(value: Any, name: str) -> str:
 def parse_number(value: Any, name: str) -> float:
     """Return a finite number, which may be given as text such as "$1,250.00"."""
     number: Any = None
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300:  # type: ignore[operator]
-        number = float(value)
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            number = float(value)
     elif isinstance(value, str):
-        number = parse_as_imported(name, value, "number").get(name)
-    if number is None or not math.isfinite(number):
+        number = parse_as_imported(name, parse_text(value, name), "number").get(name)
+    if number is None or not abs(number) < _MAX_NUMBER:  # also NaN
         raise RecgraphError(f"{name} holds numbers, and {quote(value)} is not one. Write it like 24.5.")
     return float(number)
 

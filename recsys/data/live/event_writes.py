@@ -36,6 +36,10 @@ REPEAT_WINDOW_SECONDS = 600
 MAX_NAME_LENGTH = 2000
 _MAX_CLOCK_LEAD_SECONDS = 24 * 3600
 _TIME_RESOLUTION_SECONDS = 0.001
+_DAY_NUMBERS = (32_874, 70_000)
+"""From 1990 to 2091, as a spreadsheet counts days."""
+_MIN_CALENDAR_SECONDS = 100_000_000
+"""Smaller times only give the events' order."""
 _TYPO_SIMILARITY = 0.85
 _RATING_EVENTS = ("rating", "rate", "rated", "review")
 _LIVE_WEIGHTS = dict.fromkeys(CANCELLATION_EVENTS, 0.0)
@@ -158,6 +162,7 @@ def _parse_event(cells: Mapping[str, Any], dataset: Dataset, now: float) -> dict
             raise RecgraphError(f"{key} has {len(text):,} characters. Shorten it to {MAX_NAME_LENGTH:,} or fewer.")
     if "time" in given:
         body["time"] = _parse_time(given["time"], now)
+        _check_not_day_number(body["time"], dataset.interactions.base)
     if "rating" in given:
         body["rating"] = parse_number(given["rating"], "rating")
         # A higher rating would stretch the scale by which all others are likes or dislikes.
@@ -182,6 +187,16 @@ def _parse_time(value: Any, now: float) -> float:
     if seconds > now + _MAX_CLOCK_LEAD_SECONDS:
         raise RecgraphError(f"The time {quote(value)} is in the future. Check the clock, or leave the time out.")
     return seconds
+
+
+def _check_not_day_number(seconds: float, stored: Interactions) -> None:
+    """Refuse a spreadsheet's number for a day, which as seconds lies in 1970, unless the stored times are as small."""
+    first, last = _DAY_NUMBERS
+    if first <= seconds <= last and not 0 < stored.latest_time < _MIN_CALENDAR_SECONDS:
+        raise RecgraphError(
+            f"The time {seconds:g} is in 1970, and may be a spreadsheet's number for a day. "
+            "Write it like 2024-04-03T14:30:00Z, or in a file name its column date."
+        )
 
 
 def _find_item(name: str, dataset: Dataset) -> int:
