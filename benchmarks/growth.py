@@ -2,22 +2,22 @@
 
 python benchmarks/growth.py [INPUT...] [--cap-gb 4] [--scale 1]
 
-Each measurement has a process and a home of its own, and is stopped if it passes the cap. A small run of the same work
-comes first, so that imports aren't counted. Word hashes stand in for the encoder, whose cost for each item would hide
+Each input has a process and a home of its own, and is stopped if it passes the cap. A small import and a request
+come first, so that imports aren't counted. Word hashes stand in for the encoder, whose cost for each item would hide
 all others. The exit status is 1 if an input passes the cap, or grows more than twice as fast as its size.
 """
 
 import argparse
-import json
 import os
 import random
-import subprocess
 import sys
 import threading
 import time
 import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context, set_forkserver_preload
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ import numpy as np
 import psutil
 
 from recgraph.core.neural.encoder import Encoder
-from recgraph.graphs import Context, Memory, add_events, import_data, set_policy, shield, upsert_items
+from recgraph.graphs import Context, Memory, RecgraphError, add_events, import_data, set_policy, shield, upsert_items
 
 FACTOR = 10
 MAX_GROWTH = 2 * FACTOR
@@ -93,7 +93,7 @@ def prepare_rules(data: str, size: int) -> Work:
 def prepare_history(data: str, size: int) -> Work:
     items = make_items()
     open_shop(data, items)
-    titles = [*items["title"][:500], *make_words(size, seed=3)][500 - size // 10 :]
+    titles = [*items["title"][: size // 10], *make_words(size, seed=3)]
     return partial(ask, data, history=[{"title": title, "opinion": "liked"} for title in titles[:size]])
 
 
@@ -258,40 +258,35 @@ class MemoryWatch(threading.Thread):
         os._exit(1)
 
 
-def measure(name: str, size: int, cap_gb: float) -> tuple[float, float]:
+def measure(name: str, size: int, watch: MemoryWatch) -> tuple[float, float]:
     """Return the CPU seconds of an input's work, and the megabytes by which it raised the resident memory."""
+    work = INPUTS[name].prepare(f"shop-{size}", size)
+    start_bytes = watch.peak_bytes = watch.read_bytes()
+    started = time.process_time()
+    work()
+    seconds = time.process_time() - started
+    return seconds, (max(watch.peak_bytes, watch.read_bytes()) - start_bytes) / 1e6
+
+
+def measure_both_sizes(name: str, size: int, cap_gb: float, home: str) -> list[tuple[float, float]]:
+    """Measure an input at `size`, and at ten times that. Call it in a new process."""
+    os.environ.update(RECGRAPH_HOME=home, RECGRAPH_POLARITY_MODEL="none")
     watch = MemoryWatch(cap_gb * 1e9)
     watch.start()
     with patch.object(Encoder, "encode", hash_words), patch.object(Encoder, "prepare_for"):
         open_shop("warm-up", make_items(50), {"user": ["0", "0"], "item": ["1", "2"]})
-        work = INPUTS[name].prepare("shop", size)
-        start_bytes = watch.peak_bytes = watch.read_bytes()
-        started = time.process_time()
-        work()
-        seconds = time.process_time() - started
-    return seconds, (max(watch.peak_bytes, watch.read_bytes()) - start_bytes) / 1e6
-
-
-def measure_apart(name: str, size: int, cap_gb: float) -> tuple[float, float] | str:
-    """Return what `measure` does in a new process, or else the last line of that process's errors."""
-    command = [sys.executable, __file__, name, "--size", str(size), "--cap-gb", str(cap_gb)]
-    with TemporaryDirectory() as home:
-        environment = os.environ | {"RECGRAPH_HOME": home, "RECGRAPH_POLARITY_MODEL": "none"}
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if result.returncode:
-        return result.stderr.strip().rpartition("\n")[2] or f"It ended with status {result.returncode}."
-    seconds, megabytes = json.loads(result.stdout)
-    return seconds, megabytes
+        return [measure(name, size, watch), measure(name, FACTOR * size, watch)]
 
 
 def print_growth(name: str, scale: float, cap_gb: float) -> bool:
     """Print an input's row of the table, and return whether it grows no faster than it may."""
     size = round(INPUTS[name].usual_size * scale)
     label = f"| {name} | {size:,} → {FACTOR * size:,} {INPUTS[name].unit}"
-    usual = measure_apart(name, size, cap_gb)
-    large = measure_apart(name, FACTOR * size, cap_gb)
-    if isinstance(usual, str) or isinstance(large, str):
-        print(f"{label} | {usual if isinstance(usual, str) else large} | | | |", flush=True)
+    try:
+        with TemporaryDirectory() as home, ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+            usual, large = pool.submit(measure_both_sizes, name, size, cap_gb, home).result()
+    except (BrokenProcessPool, RecgraphError) as error:
+        print(f"{label} | {error} | | | |", flush=True)
         return False
     time_growth = max(large[0], MIN_SECONDS) / max(usual[0], MIN_SECONDS)
     memory_growth = max(large[1], MIN_MEGABYTES) / max(usual[1], MIN_MEGABYTES)
@@ -305,13 +300,10 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=f"by default all: {', '.join(INPUTS)}")
     parser.add_argument("--cap-gb", type=float, default=4)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the usual sizes")
-    parser.add_argument("--size", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := set(args.inputs) - set(INPUTS):
         parser.error(f"There is no input {min(unknown)!r}. Choose from: {', '.join(INPUTS)}.")
-    if args.size:
-        print(json.dumps(measure(args.inputs[0], args.size, args.cap_gb)))
-        return
+    set_forkserver_preload(["recgraph.graphs.methods.shield.graph", "recgraph.recsys.data.importer"])
     print("| Input | Size | CPU seconds | Growth | Added MB | Growth |\n|---|---|---|---|---|---|")
     verdicts = [print_growth(name, args.scale, args.cap_gb) for name in args.inputs or INPUTS]
     sys.exit(not all(verdicts))

@@ -280,7 +280,8 @@ def match_value(catalog: Catalog, fields: Sequence[str], value: str | float) -> 
         if field in catalog.number_columns:
             mask |= catalog.number_columns[field] == value
         elif field in catalog.date_columns:
-            mask |= (catalog.column(field) == str(value)).fill_null(False).to_numpy()
+            day = str(value).encode(errors="replace").decode()  # Polars refuses half a surrogate pair
+            mask |= (catalog.column(field) == day).fill_null(False).to_numpy()
         elif field in catalog.rows_by_value:
             for spelling in catalog.value_spellings[field].get(fold_text(str(value)), []):
                 mask[catalog.rows_by_value[field][spelling]] = True

@@ -44,6 +44,8 @@ def read_bytes(path: Path) -> bytes:
     except OSError as error:
         message = f"Can't read {path}: {error.strerror}. Check that the file is there."
         raise RecgraphError(message) from error
+    except ValueError as error:
+        raise RecgraphError(f"{str(path)!r} has a character that no file's name can have. Check the name.") from error
 
 
 def check_unpacked_size(path: Path, size: int) -> None:
