@@ -32,8 +32,8 @@ from recgraph.graphs import Context, Memory, RecgraphError, add_events, import_d
 FACTOR = 10
 MAX_GROWTH = 2 * FACTOR
 MIN_SECONDS = 0.02
-MIN_MEGABYTES = 5
-"""Smaller costs are noise, and count as this much when growth is worked out."""
+MIN_MEGABYTES = 20
+"""Smaller costs count as this much when growth is worked out: memory that was freed earlier hides them."""
 SAMPLE_SECONDS = 0.005
 DIMENSIONS = 64
 ITEMS = 2000

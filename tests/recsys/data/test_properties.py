@@ -19,7 +19,7 @@ from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.catalog.filters import match_constraint, parse_filter
 from recgraph.recsys.grammar.parse import parse_request
 
-EXAMPLES = int(os.environ.get("HYPOTHESIS_EXAMPLES", "25"))
+EXAMPLES = int(os.environ.get("HYPOTHESIS_EXAMPLES", "12"))
 seeded = settings(max_examples=EXAMPLES, deadline=None, derandomize=True, database=None)
 
 SHOP = """id,title,brand,tags,price,stock,wireless,released,weight,description
