@@ -33,6 +33,7 @@ _logger = logging.getLogger("recgraph")
 
 def save_index(path: Path, arrays: Arrays, recipe: Recipe) -> None:
     """Write the arrays atomically, with the recipe as the file's metadata."""
+    path.parent.mkdir(parents=True, exist_ok=True)  # the folder is safe to delete, even while an index is built
     with atomic_write(path) as draft:
         save_file(arrays, draft, metadata={"format": FORMAT, "checksum": checksums.PLACEHOLDER, **recipe})
         checksums.embed_checksum(draft)

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
+from ...core.checksums import damaged_file_error, discard_checksum, matches_recorded_checksum, record_checksum
 from ...core.errors import RecgraphError
 from ...core.files import atomic_write, file_lock, read_versioned_json
 from ...llm.cache import SqliteReplyCache
@@ -36,7 +37,7 @@ class AuditFolder(ResumableFolder):
         path = self.path / MANIFEST_FILE
         if not path.exists():
             return None
-        return read_versioned_json(path, FORMAT_VERSION)["settings"]
+        return self._read_json(MANIFEST_FILE)["settings"]
 
     def is_finished(self) -> bool:
         """Return whether the summary covers every round."""
@@ -46,7 +47,7 @@ class AuditFolder(ResumableFolder):
         """Return summary.json. Raise `RecgraphError` if no audit has ended here."""
         if not (self.path / MANIFEST_FILE).exists() or not (self.path / SUMMARY_FILE).exists():
             raise RecgraphError(f"{self.path} holds no audit's results. Give a folder in which `recgraph audit` ended.")
-        return read_versioned_json(self.path / SUMMARY_FILE, FORMAT_VERSION)
+        return self._read_json(SUMMARY_FILE)
 
     def load_or_run_step(self, name: str, run_step: Callable[[SqliteReplyCache], Any]) -> Any:
         """Return a step's stored result, running the step first if there is none.
@@ -67,14 +68,23 @@ class AuditFolder(ResumableFolder):
 
     def read_step(self, name: str) -> Any:
         """Return a finished step's result."""
-        return read_versioned_json(self.path / "steps" / f"{name}.json", FORMAT_VERSION)["result"]
+        return self._read_json(f"steps/{name}.json")["result"]
+
+    def _read_json(self, name: str) -> dict[str, Any]:
+        path = self.path / name
+        content = read_versioned_json(path, FORMAT_VERSION)
+        if not matches_recorded_checksum(path):
+            raise damaged_file_error(path, "Restore it, or audit again into a new folder.")
+        return content
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         """Write one of the folder's files atomically, with the format's version in it."""
         path = self.path / name
         try:
             path.parent.mkdir(exist_ok=True)
+            discard_checksum(path)
             with atomic_write(path) as draft:
                 draft.write_text(json.dumps({"format": FORMAT_VERSION, **content}), encoding="utf-8")
+            record_checksum(path)
         except OSError as error:
             raise RecgraphError(f"Can't write to {self.path}: {error.strerror}. Make room there.") from error

@@ -1,11 +1,11 @@
 """What `fidelity` has measured, kept under home for the reports of simulations."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ....core.files import atomic_write, file_lock, read_versioned_json
+from ....core.checksums import read_checked_json, write_checked_json
+from ....core.files import file_lock
 from ....core.hashing import hash_json
 from ....core.settings import read_settings
 from ..config import POPULARITY_RULE
@@ -45,8 +45,7 @@ def save_fidelity(keys: Mapping[str, str], summary: Mapping[str, Any]) -> None:
                 "metrics": results[simulator]["metrics"],
                 "popularity_rule": results[POPULARITY_RULE]["metrics"],
             }
-            with atomic_write(path) as draft:
-                draft.write_text(json.dumps(record))
+            write_checked_json(path, record)
 
 
 def read_fidelity(key: str) -> dict[str, Any] | None:
@@ -54,7 +53,7 @@ def read_fidelity(key: str) -> dict[str, Any] | None:
     path = _record_path(key)
     if not path.exists():
         return None
-    return read_versioned_json(path, FORMAT_VERSION)
+    return read_checked_json(path, FORMAT_VERSION, "Delete it, and run `recgraph eval fidelity` again.")
 
 
 def _record_path(key: str) -> Path:

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ....core.errors import RecgraphError, format_choices
@@ -65,7 +66,7 @@ class EventWeights:
         self._stored: dict[str, float] = {}
         if "weight" in stored.source_frame and "event" in stored.source_frame:
             weights = stored.source_frame.group_by("event").agg(pl.max("weight")).drop_nulls()
-            self._stored = {normalize_column_name(event): round(weight, 6) for event, weight in weights.iter_rows()}
+            self._stored = {normalize_column_name(event): weight for event, weight in weights.iter_rows()}
         self._known = {*self._stored, *DEFAULT_EVENT_WEIGHTS, *_LIVE_WEIGHTS, *_RATING_EVENTS}
         self._known.update(map(normalize_column_name, self._given))
         self._resolved: dict[str, float] = dict(self._stored)
@@ -78,7 +79,7 @@ class EventWeights:
         if name not in self._known and (near := get_close_matches(name, self._known, 1, _TYPO_SIMILARITY)):
             raise RecgraphError(f"No event is called {quote(event)}. Did you mean {near[0]!r}?")
         weights, notes = resolve_event_weights(pl.Series([*self._stored, name]), _LIVE_WEIGHTS | self._given)
-        weight = max(min(weights[name], 1.0), -1.0)
+        weight = float(np.float32(max(min(weights[name], 1.0), -1.0)))  # as it will be stored
         if name not in self._known:
             return weight, resolve_event_weights(pl.Series([event]), {})[1] if notes else []
         self._resolved[name] = weight
