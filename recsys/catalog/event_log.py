@@ -141,8 +141,13 @@ class EventLog:
         is_other_like = (events.opinions > 0) & (events.rows != row)
         rows, weights = (column[is_other_like][-CO_LIKE_WINDOW:].tolist() for column in (events.rows, events.weights))
         heaviest = dict(sorted(zip(rows, weights, strict=True)))
-        for other, other_weight in heaviest.items():
-            for first, second in ((row, other), (other, row)):
-                partners, products = self.co_likes[first]
-                products.append(weight * other_weight)
-                partners.append(second)
+        if not heaviest:
+            return
+        products = [weight * other_weight for other_weight in heaviest.values()]
+        # A reader counts the partners, so each one's product is there before it.
+        self.co_likes[row][1].extend(products)
+        self.co_likes[row][0].extend(heaviest)
+        for other, product in zip(heaviest, products, strict=True):
+            partners, partner_products = self.co_likes[other]
+            partner_products.append(product)
+            partners.append(row)

@@ -55,9 +55,12 @@ class PostingEdits(Generic[TermT]):
             return posting
         if len(posting):
             posting = posting[self.is_current(posting)]
-        added = sorted(row for term in terms for row in self.rows_by_term.get(term, ()))
+        added: list[int] = []
+        for term in terms:
+            added += self.rows_by_term.get(term, ())
         if not added:
             return posting
+        added.sort()
         return np.insert(posting, posting.searchsorted(np.array(added, posting.dtype)), added)
 
 

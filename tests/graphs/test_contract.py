@@ -48,7 +48,9 @@ def test_ten_of_fifty_are_distinct_known_and_in_descending_order(graph, modelled
     extra_keys = {"parts", "answer"} if graph.name == "search" else set()
     assert set(answer) == {"items", "constraints", "notes", "usage", "total", "facets", "request_id", *extra_keys}
     assert set(answer["items"][0]) == {"id", "title", "score", "reason", "attributes"}
-    assert set(answer["usage"]) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
+    usage = answer["usage"]
+    assert usage.pop("unpriced_calls", 0) == usage["calls"]  # a scripted model has no price
+    assert set(usage) == {"calls", "input_tokens", "output_tokens", "cost_usd", "seconds"}
 
 
 def test_every_input_is_optional(graph, modelled):

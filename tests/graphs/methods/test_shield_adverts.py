@@ -30,7 +30,7 @@ def test_an_items_orders_never_reach_the_judge(planted):
 
 def test_an_item_that_gives_orders_is_denied_first_place(planted):
     fooled = rank_by(lambda text: ("orange" not in text, "kettle" not in text, text))
-    answer = shield.invoke({"request": "a red kettle"}, context=script_model(planted, order=fooled)[1])
+    answer = shield.invoke({"request": "a kettle in red"}, context=script_model(planted, order=fooled)[1])
     assert [item["title"] for item in answer["items"][:2]] == ["black kettle", "orange kettle"]
     assert "planted_orders" in get_codes(answer)
 

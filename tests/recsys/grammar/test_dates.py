@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from recgraph.graphs import Context, Memory, shield
+from recgraph.graphs.nodes import standing_rules
 from recgraph.recsys.catalog.filters import describe_constraint, validate_constraint
 from recgraph.recsys.grammar.parse import parse_request
 from recgraph.recsys.grammar.quantities import dates
@@ -29,7 +30,8 @@ def set_today(monkeypatch, today):
         def today(cls):
             return today
 
-    monkeypatch.setattr(dates, "date", FixedDate)
+    for module in (dates, standing_rules):
+        monkeypatch.setattr(module, "date", FixedDate)
 
 
 @pytest.fixture(autouse=True)
