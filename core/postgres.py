@@ -81,7 +81,9 @@ class ConnectionPool:
         with self.cursor() as cursor:
             try:
                 with cursor.connection.transaction():
-                    cursor.executemany(statement.replace("?", "%s"), rows)
+                    # A rival's key stops the first row. In the pipeline of `executemany`, psycopg would log that.
+                    cursor.execute(statement.replace("?", "%s"), rows[0])
+                    cursor.executemany(statement.replace("?", "%s"), rows[1:])
             except psycopg.errors.UniqueViolation:
                 return False
         return True

@@ -140,12 +140,12 @@ class LiveCatalog(Catalog):
         schema = self._base.frame.schema
         return pl.DataFrame([_build_series(name, self._list_cells(name, rows), schema[name]) for name in schema])
 
-    @property
+    @cached_property
     def ids(self) -> list[str]:
         """The id of each row."""
         return self.derive("ids", [], lambda: self._base.ids, partial(self._revise_list, "id"))
 
-    @property
+    @cached_property
     def titles(self) -> list[str]:
         """The title of each row."""
         return self.derive("titles", ["title"], lambda: self._base.titles, partial(self._revise_list, "title"))
@@ -270,6 +270,10 @@ class _RowsById(Mapping[str, int]):
         if row >= self._size or row in self._removed:
             raise KeyError(name)
         return row
+
+    def __contains__(self, name: Any) -> bool:
+        row = self._stored.get(name, self._new.get(name))
+        return row is not None and row < self._size and row not in self._removed
 
     def __iter__(self) -> Iterator[str]:
         return (name for name in [*self._stored, *self._new] if name in self)

@@ -9,6 +9,7 @@ import bm25s
 import numpy as np
 from bm25s.tokenization import Tokenized
 
+from ...core.cache import LRUCache
 from ..index_store import Arrays
 from ..text.posting_edits import PostingEdits
 from ..text.postings import count_occurrences, pack_words, unpack_word_ids
@@ -17,6 +18,8 @@ from ..text.word_frequency import is_common_word
 
 K1 = 0.9
 B = 0.4
+_CACHED_POSTINGS = 64
+"""A request scores the same few terms several times."""
 _MIN_PART_LENGTH = 3
 _MAX_COMPOUND_LENGTH = 20
 
@@ -32,6 +35,7 @@ class BM25Index:
         self._weights = arrays["weights"]
         self._mean_length = len(self._rows) / max(self._item_count, 1)
         self._edits: PostingEdits[str] = PostingEdits()
+        self._edited_postings = LRUCache(_CACHED_POSTINGS)
 
     @staticmethod
     def build(passages: Iterable[str]) -> Arrays:
@@ -56,6 +60,7 @@ class BM25Index:
         """Return an index of `size` rows, in which these rows have these passages instead."""
         revised = copy(self)
         revised._edits = self._edits.revise({row: extract_terms(passage) for row, passage in passages.items()})
+        revised._edited_postings = LRUCache(_CACHED_POSTINGS)
         revised._item_count = size
         return revised
 
@@ -95,9 +100,15 @@ class BM25Index:
         rows, weights = self._rows[span], self._weights[span]
         if not self._edits.terms_by_row:
             return rows, weights
+        return self._edited_postings.get_or_create(term, lambda: self._apply_edits(term, rows, weights))
+
+    def _apply_edits(self, term: str, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_current = self._edits.is_current(rows)
-        rows, weights = rows[is_current], weights[is_current]
-        edited, counts = np.unique(np.array(self._edits.rows_by_term.get(term, ()), rows.dtype), return_counts=True)
+        if not is_current.all():
+            rows, weights = rows[is_current], weights[is_current]
+        if term not in self._edits:
+            return rows, weights
+        edited, counts = np.unique(np.array(self._edits.rows_by_term[term], rows.dtype), return_counts=True)
         # Lucene's BM25, as bm25s computes it. Lengths count distinct terms, which is what the postings tell.
         frequency = len(rows) + len(edited)
         idf = np.log1p((self._item_count - frequency + 0.5) / (frequency + 0.5))
