@@ -17,7 +17,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count, repeat
+from itertools import count, product, repeat
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,6 +31,8 @@ from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.data.live.upkeep import remove_data
 
 ROUNDS = 40
+REQUESTS_PER_TURN = 30
+"""The loads take short turns, so that a change in the machine's speed affects them alike."""
 REQUEST_CLIENTS = 4
 WRITE_CLIENTS = 32
 EVENTS_PER_SECOND = 200
@@ -83,16 +85,20 @@ def generate_event_batches(size: int, batch_size: int) -> Iterator[Call]:
         yield "POST", "/events", {"events": events}
 
 
-def generate_change_batches(size: int, batch_size: int, texts: list[str]) -> Iterator[Call]:
-    """Yield endless batches of changes. Of ten, eight are prices, one a colour, and one a new item."""
+def generate_change_batches(size: int, batch_size: int, texts: list[str] | None) -> Iterator[Call]:
+    """Yield endless batches of new prices. With `texts`, one change in ten is a new item instead, and one a colour."""
     rng = random.Random()
     numbers = count()
 
     def make_change() -> dict[str, Any]:
         number = next(numbers) % 10
-        if number == 0:
-            return {"id": f"new-{rng.random()}", "title": f"{rng.choice(texts)[:60]} {rng.random()}", "price": 20}
-        if number == 5:
+        if texts and number == 0:
+            return {
+                "id": f"new-{rng.random()}",
+                "title": f"{rng.choice(texts)[:60]} {rng.randrange(1000)}",
+                "price": 20,
+            }
+        if texts and number == 5:
             return {"id": str(rng.randrange(size)), "colours": [rng.choice(["Black", "Red", "Blue"])]}
         return {"id": str(rng.randrange(size)), "price": round(rng.uniform(5, 200), 2)}
 
@@ -132,16 +138,17 @@ async def drive(url: str, requests: Iterator[Call], writes: list[tuple[Iterator[
 
 def report_throughput(size: int, texts: list[str], rounds: int) -> None:
     """Print a server's rate of requests when idle, and while writes arrive in batches or singly, in turns."""
+
+    def make_load(event_calls: int, change_calls: int, titles: list[str] | None) -> list[tuple[Iterator[Call], float]]:
+        events = generate_event_batches(size, EVENTS_PER_SECOND // event_calls)
+        changes = generate_change_batches(size, CHANGES_PER_SECOND // change_calls, titles)
+        return [(events, event_calls), (changes, change_calls)]
+
     loads = {
         "idle": [],
-        "writes in 20 calls a second": [
-            (generate_event_batches(size, EVENTS_PER_SECOND // 10), 10.0),
-            (generate_change_batches(size, CHANGES_PER_SECOND // 10, texts), 10.0),
-        ],
-        "writes in 220 calls a second": [
-            (generate_event_batches(size, 1), float(EVENTS_PER_SECOND)),
-            (generate_change_batches(size, 1, texts), float(CHANGES_PER_SECOND)),
-        ],
+        "20 calls a second, prices": make_load(10, 10, None),
+        "20 calls a second, new text": make_load(10, 10, texts),
+        "220 calls a second, new text": make_load(EVENTS_PER_SECOND, CHANGES_PER_SECOND, texts),
     }
     data = str(get_data_folder(size))
     command = [sys.executable, "-m", "recgraph.cli", "serve", "--port", "0", "--model", "none", "--data", data]
@@ -152,8 +159,10 @@ def report_throughput(size: int, texts: list[str], rounds: int) -> None:
             # Some requests load a model or an index of their own.
             asyncio.run(drive(url, make_requests(size, texts, 0), []))
             totals = {name: Counter[str]() for name in loads}
-            for number, name in enumerate(rounds * list(loads), 1):
-                totals[name] += asyncio.run(drive(url, make_requests(size, texts, number), loads[name]))
+            turns = product(range(rounds), range(0, len(texts), REQUESTS_PER_TURN), loads)
+            for number, (_, start, name) in enumerate(turns, 1):
+                requests = make_requests(size, texts[start : start + REQUESTS_PER_TURN], number)
+                totals[name] += asyncio.run(drive(url, requests, loads[name]))
         finally:
             server.terminate()
     remove_data(data, read_settings())

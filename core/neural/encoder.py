@@ -45,6 +45,11 @@ class Encoder:
         modified_times = [file.stat().st_mtime_ns for file in folder.rglob("*.safetensors")]
         return f"{folder.resolve()}@{max(modified_times, default=0)}"
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the model is in memory already."""
+        return self._embed is not None
+
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return the texts' embeddings as float32 unit vectors, (texts, dimension)."""
         with self._lock:  # transformers' tokenizers can't be shared between threads

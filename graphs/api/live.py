@@ -10,6 +10,8 @@ from ...core.errors import RecgraphError
 from ...core.notes import note
 from ...core.text import join_words, truncate
 from ...recsys.data.dataset import Dataset
+from ...recsys.data.import_options import Option
+from ...recsys.data.live.batches import Row
 from ...recsys.data.live.erasure import erase_from_splits, erase_from_versions
 from ...recsys.data.live.event_writes import check_events, read_events
 from ...recsys.data.live.item_writes import ItemBatch, check_items, check_removals, read_items
@@ -18,8 +20,8 @@ from ..context import Context
 from ..runtime.resources import Resources
 from .memory import Memory
 
-MIN_ITEMS_TO_EMBED_AHEAD = 10
-"""A batch with this much new text is embedded before it is stored, so that its writer waits and no request does."""
+MIN_ITEMS_TO_LOAD_ENCODER = 10
+"""A process that has not loaded the encoder leaves fewer new texts than this to the next request."""
 _MAX_NAMED_IDS = 5
 _MAX_ID_LENGTH = 60
 
@@ -44,10 +46,7 @@ def upsert_items(data: str, items: Any) -> dict[str, Any]:
     options = live.get_options("items")
     snapshot = live.read()
     rows = read_items(items, snapshot.full_catalog, options)
-    if len(rows) >= MIN_ITEMS_TO_EMBED_AHEAD:
-        reworded = check_items(rows, snapshot.full_catalog, options).reworded
-        if len(reworded) >= MIN_ITEMS_TO_EMBED_AHEAD:
-            resources.engine.embed_ahead(reworded)
+    _embed_ahead(rows, snapshot, options, resources)
     batch = ItemBatch()
 
     def build_entries(dataset: Dataset) -> list[Entry]:
@@ -57,6 +56,16 @@ def upsert_items(data: str, items: Any) -> dict[str, Any]:
 
     live.write(build_entries)
     return {**batch.counts, "notes": batch.notes}
+
+
+def _embed_ahead(rows: Sequence[Row], snapshot: Dataset, options: Sequence[Option], resources: Resources) -> None:
+    """Embed a batch's new text before it is stored, so that its writer waits and no request does."""
+    min_count = 1 if resources.encoder.is_loaded else MIN_ITEMS_TO_LOAD_ENCODER
+    if len(rows) < min_count:
+        return
+    reworded = check_items(rows, snapshot.full_catalog, options).reworded
+    if len(reworded) >= min_count:
+        resources.engine.embed_ahead(reworded)
 
 
 def remove_items(data: str, ids: Iterable[str] | str) -> dict[str, Any]:

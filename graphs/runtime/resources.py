@@ -149,6 +149,10 @@ def _get_database(settings: Settings) -> Any:
     return _databases.get_or_create((settings.home, settings.database_url, os.getpid()), open_database)
 
 
+def _get_encoder(name: str) -> Encoder:
+    return _encoders.get_or_create(name, lambda: Encoder(name))
+
+
 def reserve_cache_capacity(data_sets: int, models: int) -> None:
     """Let at least this many data sets and chat models stay loaded at once."""
     _engines.ensure_capacity(data_sets)
@@ -236,10 +240,14 @@ class Resources:
         return self.load_engine(self.settings.encoder)
 
     @property
+    def encoder(self) -> Encoder:
+        """The encoder of items and requests."""
+        return _get_encoder(self.settings.encoder)
+
+    @property
     def multilingual_encoder(self) -> Encoder:
         """The encoder for requests that are not in English."""
-        name = self.settings.multilingual_encoder
-        return _encoders.get_or_create(name, lambda: Encoder(name))
+        return _get_encoder(self.settings.multilingual_encoder)
 
     def find_multilingual_engine(self, languages: Collection[str]) -> Engine | None:
         """Return the engine for requests in these languages besides English, given by their codes.
@@ -267,7 +275,7 @@ class Resources:
     def build_engine(self, dataset: Dataset, encoder_name: str) -> Engine:
         """Make a new engine for a stored version of the data set."""
         settings = self.settings
-        encoder = _encoders.get_or_create(encoder_name, lambda: Encoder(encoder_name))
+        encoder = _get_encoder(encoder_name)
         verifier = _verifiers.get_or_create(settings.verifier, lambda: Verifier(settings.verifier))
         if self.source.name == NO_DATA:
             return CandidateListEngine(dataset, encoder, verifier)
