@@ -3,8 +3,10 @@ import os
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
 import pytest
 
+from recgraph.core.neural.onnx_encoder import OnnxEncoder
 from recgraph.graphs import Context
 from recgraph.graphs.runtime.resources import Resources
 
@@ -33,6 +35,22 @@ def home(tmp_path_factory):
         patch.chdir(tmp_path_factory.mktemp("work"))
         patch.setenv("RECGRAPH_HOME", str(folder := tmp_path_factory.mktemp("home")))
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def embed_each_text_once():
+    """Many tests have a home of their own, and would embed the same items again."""
+    encode = OnnxEncoder.encode
+    vectors = {}
+
+    def encode_new_texts(self, texts):
+        if new_texts := [text for text in dict.fromkeys(texts) if text not in vectors]:
+            vectors.update(zip(new_texts, encode(self, new_texts), strict=True))
+        return np.array([vectors[text] for text in texts]) if texts else encode(self, texts)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OnnxEncoder, "encode", encode_new_texts)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -90,11 +90,19 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
 
 
 @pytest.mark.parametrize("name", ["shield", "iagent", "i2agent", "llmrank"])
-def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, name):
+def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, demo, name):
     Memory("ann", context).add("only westerns")
+    westerns = demo.catalog.rows_by_value["genres"]["Western"]
+    candidates = demo.ids([*demo.catalog.rows_by_value["genres"]["Horror"][:3], *westerns[:4]])  # each costs a pass
     run = {
         "assistant_id": name,
-        "input": {"request": "a duel at noon", "user": "ann", "liked": ["Unforgiven"], "k": 3},
+        "input": {
+            "request": "a duel at noon",
+            "user": "ann",
+            "liked": ["Unforgiven"],
+            "candidates": candidates,
+            "k": 3,
+        },
         "context": {"model": SMALL_MODEL, "memory": context.memory},
     }
     answer = studio.post("/runs/wait", json=run).json()
