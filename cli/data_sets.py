@@ -173,7 +173,7 @@ def list_(as_json: JsonOption = False) -> None:
 
 def restore(name: Annotated[str, Argument(help="An imported data set.")], as_json: JsonOption = False) -> None:
     """Bring back a data set as it was before its last change. Running it again undoes that."""
-    from ..recsys.data.importer import restore_data
+    from ..recsys.data.restore import restore_data
 
     report = restore_data(name)
     if as_json:

@@ -23,8 +23,9 @@ from .registry import method, register_method
 
 if TYPE_CHECKING:
     from ..recsys.catalog.policy import Policy
-    from ..recsys.data.importer import import_data, restore_data
+    from ..recsys.data.importer import import_data
     from ..recsys.data.io.history import read_history
+    from ..recsys.data.restore import restore_data
     from .api.candidates import read_candidates
     from .api.chat import Chat
     from .api.data_info import data_info
@@ -132,7 +133,7 @@ _MODULES = {
     "invoke_and_log": ".api.request_log",
     "read_candidates": ".api.candidates",
     "read_history": "..recsys.data.io.history",
-    "restore_data": "..recsys.data.importer",
+    "restore_data": "..recsys.data.restore",
 }
 
 install_aliases()

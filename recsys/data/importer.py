@@ -1,4 +1,4 @@
-"""`import_data`, which stores or updates a data set under a name, and `restore_data`, which undoes that."""
+"""`import_data`, which stores or updates a data set under a name."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -7,9 +7,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
-
-import polars as pl
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
@@ -20,10 +17,6 @@ from ..catalog.policy_check import describe_lapses
 from . import sources
 from .dataset import (
     Dataset,
-    check_unmatched_interactions,
-    empty_interactions_frame,
-    has_synthetic_note,
-    match_interactions,
 )
 from .datasets import amazon
 from .import_options import (
@@ -34,21 +27,15 @@ from .import_options import (
     read_kept_options,
     validate_options,
 )
-from .import_store import DatasetVersion, ImportStore, count_rows
+from .import_store import DatasetVersion, ImportStore
 from .info import catalog_warnings, describe_import, summarize_dataset
 from .io.column_types import ColumnType
-from .io.table import ROW_NUMBER, DateOrder, DecimalMark
-from .item_keys import resolve_item_ids, translate_ids
-from .live.fold import fold_journal
-from .live.journal import PART_KINDS, Journal
-from .live.record import LiveRecord
-from .live.snapshots import LiveData
+from .io.table import DateOrder, DecimalMark
+from .live.journal import Journal
 from .live.supersession import Supersession
 from .user_files import ParsedImport, read_user_data
 from .version_changes import compare_versions, have_same_data
-
-PERSISTENT_NOTE_CODES = ("unusable_titles", "synthetic_data")
-"""The notes of an import that every answer repeats. The others are shown by `data info`."""
+from .version_merge import is_derived, merge_with_previous, read_previous_version, replace_rows_with_ids
 
 
 def import_data(
@@ -134,7 +121,7 @@ def import_data(
         parsed, previous = _read_inputs_and_store(store, journal, items, interactions, options, file_options)
         if previous:
             old_manifest = dict(previous.manifest)
-        version = _merge_with_previous(parsed, previous, name)
+        version = merge_with_previous(parsed, previous, name)
         catalog = version.dataset.catalog
         statuses = dict(parsed.option_statuses)
         other_options = [option for option in file_options if option.part not in parsed.parts]
@@ -188,73 +175,6 @@ def import_data(
     }
 
 
-def restore_data(name: str) -> dict[str, Any]:
-    """Bring back an imported data set as it was before its last change, with the options that it had then.
-
-    The two versions change places, so a second call undoes the first. If the last import replaced only one part,
-    the live writes to the other stay.
-
-    Args:
-        name: The name under which it was imported.
-
-    Returns:
-        The keys of `data_info`, and `changes`, `interaction_changes` and `superseded`, as `import_data` does.
-
-    Raises:
-        RecgraphError: If there is no such data set, or it has no earlier version.
-    """
-    settings = read_settings()
-    store = ImportStore(settings.home, name)
-    journal = Journal(open_live_database(settings), name)
-    with store.write_lock():
-        store.check_exists()
-        manifest = store.read_manifest()
-        if not manifest.get("previous"):
-            raise RecgraphError(f"{name} has no earlier version to restore. Import the files that you want.")
-        current = _read_previous_version(store, journal, required=False)
-        restored = store.read(previous=True)
-        manifest = dict(current.manifest) if current else manifest
-        parts = (current and manifest.get("replaced")) or list(PART_KINDS)
-        supersession = Supersession(journal, manifest, dict.fromkeys(parts, lambda: uuid4().hex))
-        record = supersession.record
-        earlier_writes = LiveRecord.from_manifest(restored.manifest).writes
-        has_later_writes = any(count != earlier_writes.get(part, 0) for part, count in record.writes.items())
-        record.writes = earlier_writes | record.writes
-        record.lineage = uuid4().hex
-        additions = {"live": record.model_dump(), "replaced": parts}
-        if current and has_later_writes:
-            restored = _keep_other_part(restored, current, parts[0], name)
-            store.write(replace(restored, manifest={**restored.manifest, **additions}), manifest)
-        else:
-            store.write_manifest({**restored.manifest, **additions}, manifest)
-        changes = compare_versions(current, restored, name)
-        supersession.commit(store)
-        stored = describe_import(store.read_manifest())
-
-    notes = [*restored.manifest["notes"], *catalog_warnings(restored.dataset.catalog)]
-    restored_options = read_kept_options(restored.manifest)
-    lost_options = [str(option) for option in read_kept_options(manifest) if option not in restored_options]
-    if lost_options:
-        message = f"The restored version was imported without {' '.join(lost_options)}, so that is no longer kept."
-        notes.append(note("dropped_options", message))
-    return {
-        "name": name,
-        **summarize_dataset(restored.dataset),
-        **stored,
-        "changes": changes.items,
-        "interaction_changes": changes.interactions,
-        "superseded": sum(supersession.counts.values()),
-        "notes": notes + changes.notes + supersession.describe(name),
-    }
-
-
-def _keep_other_part(restored: DatasetVersion, current: DatasetVersion, part: str, name: str) -> DatasetVersion:
-    """Return a version with this part of the restored one, and the other part of the current one."""
-    of_items, of_interactions = (restored, current) if part == "items" else (current, restored)
-    merged = _merge_with_previous(ParsedImport(of_items.dataset.catalog), of_interactions, name)
-    return replace(merged, manifest={**restored.manifest, "counts": count_rows(merged.dataset)})
-
-
 def _read_inputs_and_store(
     store: ImportStore, journal: Journal, items: Any, interactions: Any, options: ImportOptions, kept: Sequence[Option]
 ) -> tuple[ParsedImport, DatasetVersion | None]:
@@ -264,10 +184,10 @@ def _read_inputs_and_store(
         parsed = _read_inputs(items, interactions, options, kept, None)
     previous = None
     if store.manifest_path.exists():
-        previous = _read_previous_version(store, journal, required=len(parsed.parts) < 2)
+        previous = read_previous_version(store, journal, required=len(parsed.parts) < 2)
     if items is None and interactions is not None:
         # A catalogue that was made from interactions is replaced with them.
-        catalog = previous.dataset.catalog if previous and not _is_derived(previous.manifest) else None
+        catalog = previous.dataset.catalog if previous and not is_derived(previous.manifest) else None
         parsed = _read_inputs(None, interactions, options, kept, catalog)
     return parsed, previous
 
@@ -304,12 +224,6 @@ def _read_inputs(
         ) from error
 
 
-def _is_derived(manifest: Mapping[str, Any]) -> bool:
-    """Return whether a version's catalogue was made from its interactions."""
-    has_note = any(data_note["code"] == "no_catalogue" for data_note in manifest["notes"])
-    return manifest.get("derived", has_note)
-
-
 def _check_kept_options(statuses: Mapping[Option, str], dropped: Sequence[Option], read_parts: list[str]) -> list[Note]:
     """Return notes on the kept options that found nothing to apply to, and the dropped ones that still show."""
     notes = []
@@ -330,28 +244,7 @@ def _check_kept_options(statuses: Mapping[Option, str], dropped: Sequence[Option
 def _convert_to_import(dataset: Dataset, kept: Sequence[Option]) -> ParsedImport:
     """Wrap a public data set, to which no kept option applies."""
     statuses = dict.fromkeys(kept, "unused")
-    return ParsedImport(dataset.catalog, _replace_rows_with_ids(dataset), dataset.notes, option_statuses=statuses)
-
-
-def _replace_rows_with_ids(dataset: Dataset) -> pl.DataFrame:
-    """Return the interactions with each item's `id` in the place of its catalogue `row`."""
-    frame = dataset.interactions.source_frame
-    ids = dataset.catalog.frame["id"].gather(frame["row"])
-    return frame.with_columns(ids).drop("row")
-
-
-def _read_previous_version(store: ImportStore, journal: Journal, required: bool) -> DatasetVersion | None:
-    """Return the stored version, after folding its live writes in, so that a restore brings them back.
-
-    A damaged one counts as none, unless a part of it is `required`.
-    """
-    try:
-        stored = store.read()
-    except RecgraphError:
-        if required:
-            raise
-        return None
-    return fold_journal(store, LiveData(stored, journal))
+    return ParsedImport(dataset.catalog, replace_rows_with_ids(dataset), dataset.notes, option_statuses=statuses)
 
 
 def _list_fingerprints(parsed: ParsedImport) -> dict[str, Callable[[], str]]:
@@ -362,85 +255,6 @@ def _list_fingerprints(parsed: ParsedImport) -> dict[str, Callable[[], str]]:
     if parsed.interactions is not None:
         fingerprints["interactions"] = partial(hash_frame, parsed.interactions)
     return fingerprints
-
-
-def _merge_with_previous(parsed: ParsedImport, previous: DatasetVersion | None, name: str) -> DatasetVersion:
-    """Combine the newly imported parts with those that stay from the previous version.
-
-    The result's manifest has only `notes`, `derived` (whether the catalogue was made from the
-    interactions) and `item_keys` (the catalogue's other columns by which they name their items).
-    """
-    if previous and not parsed.parts:
-        stored = previous.manifest
-        manifest = {"notes": stored["notes"], "derived": _is_derived(stored), "item_keys": stored.get("item_keys", [])}
-        return replace(previous, manifest=manifest)
-
-    item_keys = parsed.item_keys
-    notes = list(parsed.notes)
-    catalog = parsed.catalog
-    if not catalog and previous:
-        catalog = previous.dataset.catalog
-
-    has_no_rows = parsed.interactions is not None and parsed.interactions.is_empty()
-    had_interactions = previous is not None and len(previous.dataset.interactions) > 0
-    if not catalog or (has_no_rows and had_interactions):
-        raise RecgraphError("The interactions have no rows. Leave them out, or give the whole file.")
-    if previous:
-        notes += _carry_over_notes(previous.dataset.notes, parsed)
-
-    if parsed.interactions is not None:
-        frame = parsed.interactions
-    elif previous:
-        frame, item_keys, key_notes = _collect_stored_interactions(previous, catalog)
-        notes += key_notes
-    else:
-        frame = empty_interactions_frame()
-    matched, unmatched = match_interactions(frame, catalog)
-
-    if parsed.interactions is not None:
-        table_names = {part: table.name for part, table in parsed.tables.items()}
-        notes += check_unmatched_interactions(
-            unmatched,
-            len(matched),
-            table_names.get("interactions", name),
-            table_names.get("items", name),
-        )
-    elif len(unmatched):
-        message = (
-            f"Interactions with items that the catalogue lacks are set aside until it has them: {len(unmatched):,}."
-        )
-        notes.append(note("unknown_interactions", message))
-
-    persistent = [data_note for data_note in notes if data_note["code"] in PERSISTENT_NOTE_CODES]
-    dataset = Dataset(catalog, matched, persistent, has_synthetic_note(persistent))
-    manifest = {"notes": notes, "derived": parsed.is_derived, "item_keys": item_keys}
-    return DatasetVersion(dataset, unmatched.drop(ROW_NUMBER, strict=False), manifest)
-
-
-def _collect_stored_interactions(
-    previous: DatasetVersion, catalog: Catalog
-) -> tuple[pl.DataFrame, list[str], list[Note]]:
-    """Return all stored interactions with the ids that `catalog` gives their items, their item keys, and notes."""
-    matched = _replace_rows_with_ids(previous.dataset)
-    unmatched = previous.unmatched_interactions
-    keys = previous.manifest.get("item_keys", [])
-    unmatched = unmatched.with_columns(translate_ids(unmatched["id"], catalog, keys))
-    frame = pl.concat([matched, unmatched], how="diagonal_relaxed")
-    if frame.is_empty():
-        return frame, keys, []
-    items = resolve_item_ids(frame["id"], catalog, "the stored interactions")
-    return frame.with_columns(items.ids), list(dict.fromkeys([*keys, *items.keys])), items.notes
-
-
-def _carry_over_notes(previous_notes: list[Note], parsed: ParsedImport) -> list[Note]:
-    """Return the previous notes about the parts that this import doesn't replace."""
-    kept = []
-    for data_note in previous_notes:
-        is_about_interactions = has_synthetic_note([data_note])
-        replacement = parsed.interactions if is_about_interactions else parsed.catalog
-        if replacement is None:
-            kept.append(data_note)
-    return kept
 
 
 def _embed_items(catalog: Catalog, encoder: str, settings: Settings) -> tuple[str, int]:

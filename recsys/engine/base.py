@@ -1,50 +1,27 @@
 """The engine: search, item similarity and ranking over one data set, in row numbers."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from copy import copy
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
-from ...core.cache import LazyValues, LRUCache
-from ...core.neural.encoder import Encoder
-from ...core.neural.nli import Verifier
-from ...core.sql import SqlDatabase
-from ..catalog.catalog import Catalog, Item
-from ..catalog.edit_log import STATUS
-from ..catalog.facets import FacetVectors
-from ..catalog.item_view import ItemView
+from ..catalog.catalog import Catalog
 from ..catalog.policy import Policy
-from ..data.dataset import Dataset
-from ..grammar.vocabulary import Vocabulary
-from ..igd.registry import IgdRegistry
-from ..index_store import Arrays
 from ..rankers.base import Ranker
-from ..rankers.itemknn import RECENCY_HALF_LIFE, ItemKnn
+from ..rankers.itemknn import RECENCY_HALF_LIFE
 from ..rankers.new_items import NewItemRanker
-from ..rankers.popular import PopularityRanker
-from ..rankers.registry import RankerRegistry
 from ..retrieval.bm25 import BM25Index
-from ..retrieval.dense import DenseIndex, cosine_similarity
-from ..retrieval.indexes import TextIndexes
-from ..retrieval.live_indexes import LiveTextIndexes
+from ..retrieval.dense import cosine_similarity
 from ..retrieval.topk import top_k_rows
-from ..retrieval.user_text import ReviewIndex, TagIndex
-from ..retrieval.uses import UseIndex
-from ..retrieval.vector_cache import CachingEncoder
 from ..text.postings import count_occurrences
-from ..text.titles import TitleIndex
+from .indexed_dataset import IndexedDataset
 
-T = TypeVar("T")
 BM25_WEIGHT = 0.3
 """BM25's weight beside the cosine's 1.
 Both run from 0 to 1, but the cosines of short texts seldom pass 0.6."""
 POPULARITY_WEIGHT = 0.01
 """Popularity's weight beside the history's 1, which is small so that it mainly breaks ties."""
-_CACHED_SNAPSHOTS = 4
 _MIN_RETRIEVAL_DEPTH = 100
 """Each retriever hands at least this many rows on to the final scoring."""
 
@@ -55,83 +32,13 @@ _CO_LIKE_SIMILARITY_WEIGHT = 0.7
 _SCORE_PER_SHARED_PERSON = 0.5
 
 
-class Engine(ItemView):
+class Engine(IndexedDataset):
     """A data set with its indexes and rankers. A method gets it as `run.engine`.
 
     Items are addressed by row number, as `ItemView` describes: `rows` and `ids` convert between
     rows and ids, and `allowed_mask` turns constraints into a mask. A history is a list of rows,
-    oldest first. Each index is built or loaded at first use.
-
-    Args:
-        dataset: The catalogue and the interactions.
-        encoder: Embeds items and queries.
-        index_dir: Where indexes are stored. Data sets may share it.
-        models_dir: Where the models that were trained for this data set are stored.
-        verifier: The NLI model that checks an item's text against a request.
-        database: Where the embeddings of live items are shared, or None to keep them in this process.
-
-    Attributes:
-        text_indexes: The passages, embeddings and keyword indexes.
-        rankers: Popularity, item-kNN, EASE and the trained sequence models.
-        igd_models: The language models that IGD decodes with.
+    oldest first. `IndexedDataset` has the indexes, and the constructor's arguments.
     """
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        encoder: Encoder,
-        index_dir: Path,
-        models_dir: Path,
-        verifier: Verifier,
-        database: SqlDatabase | None = None,
-    ) -> None:
-        super().__init__(dataset.catalog)
-        self.dataset = dataset
-        self.encoder = encoder
-        self.verifier = verifier
-        self.models_dir = models_dir
-        self.text_indexes = TextIndexes(self.catalog, encoder, index_dir)
-        self.rankers = RankerRegistry(dataset, index_dir, models_dir)
-        self.igd_models = IgdRegistry(dataset, index_dir, models_dir)
-        self._index_dir = index_dir
-        self._database = database
-        self._base: Self | None = None
-        self._lazy = LazyValues()
-
-    @property
-    def base(self) -> Self:
-        """The engine of the data set as it is stored, without live writes. Costly values are cached on it."""
-        return self._base or self
-
-    def revise(self, dataset: Dataset) -> Self:
-        """Return the engine of a live snapshot of the data set. It shares every index with this one."""
-        base = self.base
-        if dataset is base.dataset:
-            return base
-
-        def create() -> "Engine":
-            revised = copy(base)
-            revised._base = base
-            revised._lazy = LazyValues()
-            revised.dataset = dataset
-            revised.catalog = dataset.catalog
-            revised.rankers = base.rankers.revise(dataset)
-            if dataset.catalog is not base.catalog:
-                revised.text_indexes = LiveTextIndexes(base.text_indexes, dataset.catalog, base._live_encoder)
-            return revised
-
-        snapshots = base._lazy("snapshots", lambda: LRUCache(_CACHED_SNAPSHOTS))
-        return cast(Self, snapshots.get_or_create(dataset, create))
-
-    @property
-    def _live_encoder(self) -> Encoder:
-        if not self._database:
-            return self.encoder
-        return self._lazy("live encoder", partial(CachingEncoder, self.encoder, self._database))
-
-    def embed_ahead(self, items: Sequence[Item]) -> None:
-        """Embed items that are about to be written, for every server that shares the database."""
-        self.base._live_encoder.encode([self.catalog.format_passage(item) for item in items])
 
     def load_indexes(self) -> None:
         """Build or load the indexes that requests use, so that none has to wait for one."""
@@ -154,11 +61,6 @@ class Engine(ItemView):
     def full_catalog(self) -> Catalog:
         """The catalogue with the policy's private columns, which nothing but the policy may read."""
         return self.dataset.full_catalog
-
-    def passages(self, rows: Iterable[int]) -> list[str]:
-        """Return the text that search reads of each of these rows, as `format_passage` writes it."""
-        indexed = self.text_indexes.passages
-        return [indexed[row] if row < len(indexed) else self.format_passage(row) for row in rows]
 
     def look_up_item(self, text: str) -> list[int]:
         """Find the item that a user means by an id or a title.
@@ -410,106 +312,6 @@ class Engine(ItemView):
         if model := self.rankers.load_or_train("sasrec"):
             return NewItemRanker(model, self.dataset, lambda: self.dense_index)
         return self.item_knn
-
-    @property
-    def popularity_ranker(self) -> PopularityRanker:
-        """The ranker that scores items by their like counts."""
-        return self._cache_by_likes("popular", lambda: PopularityRanker(self._recent_likes))
-
-    @property
-    def _recent_likes(self) -> np.ndarray:
-        """The like counts, decayed if the policy sets a half-life."""
-        if half_life := self.dataset.policy.half_life_days:
-            return self.dataset.interactions.compute_recent_likes(half_life)
-        return self.dataset.interactions.like_counts
-
-    @property
-    def item_knn(self) -> ItemKnn:
-        """The item-based collaborative filtering ranker."""
-        interactions = self.dataset.interactions
-        if interactions is interactions.base:
-            return self.rankers.item_knn
-        return self.rankers.item_knn.with_live_events(interactions)
-
-    @property
-    def dense_index(self) -> DenseIndex:
-        """The embeddings of the catalogue's passages, with nearest-neighbour search."""
-        return self.text_indexes.dense_index
-
-    @property
-    def bm25_index(self) -> BM25Index:
-        """The BM25 index of the catalogue's passages."""
-        return self.text_indexes.bm25_index
-
-    @property
-    def tag_index(self) -> TagIndex:
-        """The tags that users gave the items. It is empty if the interactions have none."""
-        build = partial(TagIndex, self.dataset.interactions.base, self.encoder, self._index_dir)
-        return self.base._lazy(("tags", self.encoder.name), build)
-
-    @property
-    def review_index(self) -> ReviewIndex:
-        """The words of users' reviews of the items. It is empty if the interactions have none."""
-        return self.base._lazy("reviews", lambda: ReviewIndex(self.dataset.interactions.base))
-
-    @property
-    def use_index(self) -> UseIndex:
-        """What everyday goods are for, by which a need finds the kind of item that answers it."""
-        return self.base._lazy(("uses", self.encoder.name), partial(UseIndex, self.encoder, self._index_dir))
-
-    @property
-    def title_index(self) -> TitleIndex:
-        """The index that finds catalogue items by exact, partial or misspelt titles."""
-        catalog = self.catalog
-        years = catalog.number_columns.get("year")
-
-        def build() -> Arrays:
-            return TitleIndex.build(catalog.track_indexing(catalog.titles, "titles"))
-
-        def revise(index: TitleIndex, rows: np.ndarray) -> TitleIndex:
-            titles = {row: "" if row in catalog.removed_rows else catalog.item(row).title for row in rows.tolist()}
-            return index.revise(titles, len(catalog))
-
-        def load() -> TitleIndex:
-            like_counts = self.dataset.interactions.like_counts
-            if not self._base:
-                return TitleIndex(catalog.load_or_build_index("titles", ["title"], build), years, like_counts)
-            index = catalog.derive("title index", ["title", STATUS], lambda: self.base.title_index, revise)
-            return index.with_ranking(years, like_counts)
-
-        return self._lazy("titles", load)
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        """The catalogue's values, names and titles, as the request parser recognises them."""
-        catalog = self.catalog
-
-        def revise(vocabulary: Vocabulary, rows: np.ndarray) -> Vocabulary:
-            return vocabulary.revise(catalog, rows)
-
-        def build() -> Vocabulary:
-            like_counts = self.dataset.interactions.like_counts
-            if not self._base:
-                return Vocabulary(catalog, self.title_index, like_counts)
-            vocabulary = catalog.derive(
-                "vocabulary", [*catalog.column_types, STATUS], lambda: self.base.vocabulary, revise
-            )
-            return vocabulary.with_snapshot(catalog, self.title_index, bool(like_counts.any()))
-
-        return self._lazy("vocabulary", build)
-
-    @property
-    def facet_vectors(self) -> FacetVectors:
-        """The items' facet values, such as genres, as unit vectors."""
-        catalog = self.catalog
-        load = partial(self.base._lazy, "facets", lambda: FacetVectors(catalog.base))
-        return catalog.derive(
-            "facets", catalog.facet_columns, load, lambda vectors, rows: vectors.revise(catalog, rows)
-        )
-
-    def _cache_by_likes(self, name: Hashable, compute: Callable[[], T]) -> T:
-        """Return a value that follows from popularity alone, and so outlasts a live write that adds no like."""
-        return self.dataset.interactions.like_cache((name, self.dataset.policy.half_life_days), compute)
 
     def _embed_history(self, history: Sequence[int]) -> np.ndarray:
         """Return the mean embedding of a history's latest items."""

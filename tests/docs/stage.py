@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -34,6 +35,10 @@ class Obliging(BaseChatModel):
             reply = re.sub(r"words \d+", "Something small and pleasant.", reply)
         usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
         return ChatResult(generations=[ChatGeneration(message=AIMessage(reply, usage_metadata=usage))])
+
+
+def score_as_neutral(verifier, texts, claim):
+    return np.zeros(len(texts)), np.zeros(len(texts))
 
 
 def find_hosted_models(text):

@@ -18,6 +18,7 @@ import pytest
 from typer.main import get_command
 
 from recgraph.cli.app import app, main
+from recgraph.core.neural.nli import Verifier
 from recgraph.eval.benchmarks import registry as benchmark_registry
 from recgraph.graphs import registry
 from recgraph.graphs.runtime import resources
@@ -72,6 +73,7 @@ def test_the_page_runs(page, language_model, one_epoch, tmp_path, monkeypatch, c
     monkeypatch.setattr(benchmark_registry, "_registered", {})
     models = dict.fromkeys([default_model(), *stage.find_hosted_models(read_page(page))], stage.Obliging())
     monkeypatch.setattr(resources, "_registered_models", models)
+    monkeypatch.setattr(Verifier, "score_claim", stage.score_as_neutral)
     monkeypatch.setattr(sys, "path", [*sys.path])
     names = {"__name__": "__main__"}
     for language, block in read_blocks(page):
@@ -100,6 +102,8 @@ def carry_out(words, page, language_model, monkeypatch, capsys):
             assert package.startswith(".") and set(re.findall(r"\w+", package)) <= set(extras)
         case [".ci/postgres", *command]:
             carry_out(command, page, language_model, monkeypatch, capsys)
+        case ["python", "-m", module, *arguments]:
+            parse_script(f"{module.replace('.', '/')}.py", arguments, monkeypatch)
         case ["python", script, *arguments]:
             parse_script(script, arguments[: [*arguments, ">"].index(">")], monkeypatch)
         case ["echo" | "printf", *_] if pipe := words.index("|"):

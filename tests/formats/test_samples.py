@@ -8,7 +8,21 @@ from pathlib import Path
 import pytest
 
 from recgraph.eval import evaluation, recommend_many, simulate
-from recgraph.graphs import Chat, Context, Memory, data_info, import_data, method, register_model, restore_data
+from recgraph.graphs import (
+    Chat,
+    Context,
+    Memory,
+    add_events,
+    data_info,
+    erase_user,
+    fold_data,
+    get_item,
+    import_data,
+    method,
+    register_model,
+    restore_data,
+    upsert_items,
+)
 from recgraph.graphs.runtime.resources import Resources
 from recgraph.recsys.scoring import weights
 from tests.docs.stage import Obliging
@@ -44,6 +58,14 @@ def test_an_import_can_be_replaced_and_restored():
     report = import_data("shop", None, {"user": ["new"], "item": ["0401"]}, embed=False)
     assert report["interaction_changes"]["removed"] >= 21
     assert restore_data("shop")["interactions"] == 21
+
+
+def test_an_import_takes_live_writes_a_fold_and_an_erasure():
+    upsert_items("shop", [{"id": "0401", "price": 5}])
+    add_events("shop", [{"user": "new", "item": "0401", "event": "purchase"}])
+    assert fold_data("shop") == {"items": 1, "interactions": 1}
+    assert erase_user("shop", "0042")["events"] == 3
+    assert (get_item("shop", "0401")["attributes"]["price"], data_info("shop")["interactions"]) == (5, 19)
 
 
 def test_memory_holds_what_was_exported():

@@ -78,10 +78,11 @@ class EventWeights:
             return self._resolved[name], []
         if name not in self._known and (near := get_close_matches(name, self._known, 1, _TYPO_SIMILARITY)):
             raise RecgraphError(f"No event is called {quote(event)}. Did you mean {near[0]!r}?")
-        weights, notes = resolve_event_weights(pl.Series([*self._stored, name]), _LIVE_WEIGHTS | self._given)
+        weights, _ = resolve_event_weights(pl.Series([*self._stored, name]), _LIVE_WEIGHTS | self._given)
         weight = float(np.float32(max(min(weights[name], 1.0), -1.0)))  # as it will be stored
         if name not in self._known:
-            return weight, resolve_event_weights(pl.Series([event]), {})[1] if notes else []
+            _, notes = resolve_event_weights(pl.Series([event]), {})
+            return weight, notes
         self._resolved[name] = weight
         return weight, []
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, repeat
 from threading import Lock
 from typing import Any
 
@@ -16,6 +17,7 @@ from ...catalog.interactions import LiveEvent
 from ...catalog.live_catalog import LiveCatalog
 from ...catalog.live_interactions import LiveInteractions
 from ...catalog.policy import Policy
+from ...catalog.variants import is_stock_column
 from ..dataset import Dataset
 from ..import_options import Option, read_kept_options
 from ..import_store import DatasetVersion
@@ -180,30 +182,27 @@ class LiveData:
             changed.add(STATUS)
         if row is None:
             row = self._edits.size
-        self._apply_variants(row, new.cells, body.get("variants"))
+        self._apply_variants(row, body["id"], body.get("variants", [] if old else [{}]))
         self._edits.append(row, new, changed)
         self.write_counts["items"] += 1
         self.reworded_count += not changed.isdisjoint(catalog.wording_columns)
 
-    def _apply_variants(self, row: int, cells: Mapping[str, Any], variants: list[dict[str, Any]] | None) -> None:
+    def _apply_variants(self, row: int, item_id: str, variants: Sequence[Mapping[str, Any]]) -> None:
         """Give an item's variants these cells, in their order."""
         catalog = self.stored.dataset.catalog
         edits = self._variant_edits
-        if not edits:
+        if not edits or not variants:
             return
-        if row < len(catalog):
-            variant_rows = np.flatnonzero(catalog.variant_owners == row).tolist() if variants else []
-        else:
-            variants = variants or ([] if row in self._new_variant_rows else [{}])
-            variant_rows = self._new_variant_rows.setdefault(row, list(range(edits.size, edits.size + len(variants))))
-        stored = catalog.variant_catalog
-        for index, variant_row in enumerate(variant_rows if variants else ()):
-            assert variants
-            variant = _select_fitting_cells(variants[min(index, len(variants) - 1)], stored)
-            state = RowState({**dict.fromkeys(stored.column_types), **variant, "id": cells["id"], "title": ""})
-            edits.append(
-                variant_row, state, list(state.cells) if variant_row == edits.size else list(stored.column_types)
-            )
+        variant_rows = np.flatnonzero(catalog.variant_owners == row).tolist() if row < len(catalog) else []
+        new_rows = self._new_variant_rows.setdefault(row, [])
+        new_rows += range(edits.size, edits.size + len(variants) - len(variant_rows) - len(new_rows))
+        # An item that comes back with fewer variants can't give rows up, so the others repeat one, with no stock.
+        surplus = {name: cell for name, cell in variants[-1].items() if not is_stock_column(name)}
+        columns = catalog.variant_catalog.column_types
+        for variant_row, variant in zip(variant_rows + new_rows, chain(variants, repeat(surplus)), strict=False):
+            cells = _select_fitting_cells(variant, catalog.variant_catalog)
+            state = RowState({**dict.fromkeys(columns), **cells, "id": item_id, "title": ""})
+            edits.append(variant_row, state, list(state.cells if variant_row == edits.size else columns))
 
     def _apply_event(self, body: Mapping[str, Any]) -> None:
         self.write_counts["interactions"] += 1

@@ -138,6 +138,14 @@ def test_a_variants_stock_and_price_are_set_by_its_sku(tmp_path):
         fold_data(shop.name)
 
 
+def test_an_item_comes_back_with_its_new_variants(tmp_path):
+    shop = Shop(items=write_file(tmp_path, "shopify.csv", SHOPIFY), interactions=None)
+    remove_items(shop.name, ["mug", "tee"])
+    upsert_items(shop.name, [{"id": "mug", "title": "Mug", "size": ["Small", "Medium"], "variant_price": 1}])
+    upsert_items(shop.name, [{"id": "tee", "title": "Tee", "size": "Large", "variant_price": 1}])
+    assert (shop.find("size Medium under 2"), shop.find("size Small under 2")) == (["mug"], ["mug"])
+
+
 def test_a_new_food_is_held_to_diets():
     titles = ["Chicken Soup", "Tomato Soup", "Beef Stew", "Lentil Curry", "Apple Pie", "Bean Salad"]
     shop = Shop(items=pl.DataFrame({"id": titles, "title": titles}), interactions=None)
