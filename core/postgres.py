@@ -46,6 +46,7 @@ class ConnectionPool:
     def __init__(self, url: str) -> None:
         self._parameters: dict[str, Any] = _DEFAULT_PARAMETERS | _parse_url(url)
         self._idle: deque[Connection[DictRow]] = deque()
+        self._created_tables: set[tuple[str, ...]] = set()
         self._slots = BoundedSemaphore(POOL_SIZE)
         weakref.finalize(self, _close_all, self._idle)
 
@@ -89,11 +90,14 @@ class ConnectionPool:
         return True
 
     def create_tables(self, *statements: str) -> None:
-        """Run CREATE ... IF NOT EXISTS statements, one server at a time."""
+        """Run CREATE ... IF NOT EXISTS statements, one server at a time, unless this pool has done so."""
+        if statements in self._created_tables:
+            return
         with self.cursor(pipeline=True) as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SET_UP_LOCK])
             for statement in statements:
                 cursor.execute(statement)
+        self._created_tables.add(statements)
 
     def exists(self) -> bool:
         """Return True: the database is not recgraph's to create."""

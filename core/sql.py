@@ -40,7 +40,7 @@ class SqlDatabase(Protocol):
         """Run an INSERT for each row, all in one transaction. If a key is taken, store nothing and return False."""
 
     def create_tables(self, *statements: str) -> None:
-        """Run CREATE ... IF NOT EXISTS statements, one process at a time."""
+        """Run CREATE ... IF NOT EXISTS statements, one process at a time. Repeating the call costs nothing."""
 
     def exists(self) -> bool:
         """Return whether there may be anything to read, so that a reader need not create the database."""
@@ -82,6 +82,7 @@ class SqliteFile:
         self._path = path
         self._file: FileIdentity | None = None
         self._idle: deque[sqlite3.Connection] = deque()
+        self._created_tables: set[tuple[str, ...]] = set()
         self._insert_lock = Lock()  # SQLite's own wait for the write lock sleeps, where this wakes at once
         weakref.finalize(self, _close_all, self._idle)
 
@@ -102,9 +103,12 @@ class SqliteFile:
         return True
 
     def create_tables(self, *statements: str) -> None:
-        """Run CREATE ... IF NOT EXISTS statements."""
+        """Run CREATE ... IF NOT EXISTS statements, unless this object has done so."""
+        if statements in self._created_tables:
+            return
         for statement in statements:
             self.execute(statement)
+        self._created_tables.add(statements)
 
     def exists(self) -> bool:
         """Return whether the file has been created."""

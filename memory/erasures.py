@@ -11,7 +11,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Literal, TypeVar
 from uuid import uuid4
-from weakref import WeakSet
 
 from ..core.hashing import hash_json
 from ..core.sql import SqlDatabase
@@ -29,7 +28,6 @@ Marks = dict[str, str]
 """The mark of each scope that has ever been erased, by the scope's digest: a time in nanoseconds, and a nonce."""
 
 _TABLE = "CREATE TABLE IF NOT EXISTS recgraph_erasures (scope TEXT PRIMARY KEY, mark TEXT NOT NULL)"
-_prepared_databases: WeakSet[SqlDatabase] = WeakSet()
 _arrival_time: ContextVar[int | None] = ContextVar("arrival_time", default=None)
 
 
@@ -80,7 +78,7 @@ class ErasureRecord:
         """Return the marks as they are now."""
         if not self._database.exists():
             return {}
-        self._create_table()
+        self._database.create_tables(_TABLE)
         scopes = [scope for kind_scopes in self._scopes.values() for scope in kind_scopes]
         statement = f"SELECT scope, mark FROM recgraph_erasures WHERE scope IN ({', '.join('?' * len(scopes))})"
         return dict(self._database.execute(statement, *scopes))
@@ -116,14 +114,9 @@ class ErasureRecord:
             try:
                 yield
             finally:
-                self._create_table()
+                self._database.create_tables(_TABLE)
                 mark = f"{time.time_ns()} {uuid4().hex}"
                 self._database.insert(statement, [(self._scopes[kind][0], mark) for kind in kinds])
-
-    def _create_table(self) -> None:
-        if self._database not in _prepared_databases:
-            self._database.create_tables(_TABLE)
-            _prepared_databases.add(self._database)
 
 
 class WriteGuard:

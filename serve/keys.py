@@ -166,7 +166,6 @@ class KeyStore:
     def __init__(self, database: SqlDatabase, token: str | None) -> None:
         self._database = database
         self._token = token
-        self._has_tables = False
         self._secret: bytes | None = None
 
     def create(
@@ -264,9 +263,7 @@ class KeyStore:
         return self._secret
 
     def _execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
-        if not self._has_tables:
-            self._database.create_tables(*_TABLES)
-            self._has_tables = True
+        self._database.create_tables(*_TABLES)
         return self._database.execute(statement, *values)
 
 

@@ -10,11 +10,9 @@ from ...core.errors import RecgraphError
 from ...core.notes import note
 from ...core.text import join_words, truncate
 from ...recsys.data.dataset import Dataset
-from ...recsys.data.import_options import Option
-from ...recsys.data.live.batches import Row
 from ...recsys.data.live.erasure import erase_from_splits, erase_from_versions
 from ...recsys.data.live.event_writes import check_events, read_events
-from ...recsys.data.live.item_writes import ItemBatch, check_items, check_removals, read_items
+from ...recsys.data.live.item_writes import check_items, check_removals, read_items
 from ...recsys.data.live.journal import Entry, hash_user
 from ..context import Context
 from ..runtime.resources import Resources
@@ -44,28 +42,22 @@ def upsert_items(data: str, items: Any) -> dict[str, Any]:
     resources = Resources(Context(data=data))
     live = resources.live_data
     options = live.get_options("items")
-    snapshot = live.read()
-    rows = read_items(items, snapshot.full_catalog, options)
-    _embed_ahead(rows, snapshot, options, resources)
-    batch = ItemBatch()
+    checked_catalog = live.read().full_catalog
+    rows = read_items(items, checked_catalog, options)
+    batch = check_items(rows, checked_catalog, options)
+    # New text is embedded before it is stored, so that its writer waits and no request does.
+    if len(batch.reworded) >= (1 if resources.encoder.is_loaded else MIN_ITEMS_TO_LOAD_ENCODER):
+        resources.engine.embed_ahead(batch.reworded)
 
     def build_entries(dataset: Dataset) -> list[Entry]:
-        nonlocal batch
-        batch = check_items(rows, dataset.full_catalog, options)
+        nonlocal batch, checked_catalog
+        if dataset.full_catalog is not checked_catalog:  # another write has changed the items
+            checked_catalog = dataset.full_catalog
+            batch = check_items(rows, checked_catalog, options)
         return batch.entries
 
     live.write(build_entries)
     return {**batch.counts, "notes": batch.notes}
-
-
-def _embed_ahead(rows: Sequence[Row], snapshot: Dataset, options: Sequence[Option], resources: Resources) -> None:
-    """Embed a batch's new text before it is stored, so that its writer waits and no request does."""
-    min_count = 1 if resources.encoder.is_loaded else MIN_ITEMS_TO_LOAD_ENCODER
-    if len(rows) < min_count:
-        return
-    reworded = check_items(rows, snapshot.full_catalog, options).reworded
-    if len(reworded) >= min_count:
-        resources.engine.embed_ahead(reworded)
 
 
 def remove_items(data: str, ids: Iterable[str] | str) -> dict[str, Any]:

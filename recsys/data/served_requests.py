@@ -8,7 +8,6 @@ import json
 import time
 from collections.abc import Iterator
 from typing import Any, NotRequired
-from weakref import WeakSet
 
 from typing_extensions import TypedDict
 
@@ -29,7 +28,6 @@ _TABLES = (
     "CREATE INDEX IF NOT EXISTS served_requests_by_user ON served_requests (user_hash)",
     "CREATE INDEX IF NOT EXISTS served_requests_by_expiry ON served_requests (expires)",
 )
-_prepared_databases: WeakSet[SqlDatabase] = WeakSet()
 
 
 class ServedRequest(TypedDict):
@@ -57,7 +55,7 @@ class ServedRequests:
 
     def reserve(self, request_id: str, data: str, user: str | None, thread: str | None, keep_days: float) -> None:
         """Take the row of a request that has just arrived. It expires after `keep_days`."""
-        self._create_tables()
+        self._database.create_tables(*_TABLES)
         expires = time.time() + keep_days * SECONDS_PER_DAY
         row = (request_id, data, _hash_user(user), thread or "", expires)
         self._database.insert("INSERT INTO served_requests VALUES (?, ?, ?, ?, ?, NULL)", [row])
@@ -121,13 +119,8 @@ class ServedRequests:
     def _execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         if not self._database.exists():
             return []
-        self._create_tables()
+        self._database.create_tables(*_TABLES)
         return self._database.execute(statement, *values)
-
-    def _create_tables(self) -> None:
-        if self._database not in _prepared_databases:
-            self._database.create_tables(*_TABLES)
-            _prepared_databases.add(self._database)
 
 
 def _hash_user(user: str | None) -> str:

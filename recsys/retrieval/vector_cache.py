@@ -32,7 +32,6 @@ class CachingEncoder(Encoder):
         super().__init__(encoder.name)
         self._encoder = encoder
         self._database = database
-        self._has_table = False
 
     def prepare_for(self, text_count: int) -> None:
         """Prepare the encoder that does the work."""
@@ -40,19 +39,14 @@ class CachingEncoder(Encoder):
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return the texts' embeddings."""
-        self._create_table()
+        self._database.create_tables(_TABLE)
         starts = range(0, len(texts), _BATCH_SIZE)
         return np.concatenate([self._encode_batch(texts[start : start + _BATCH_SIZE]) for start in starts])
 
     def remove_old_vectors(self) -> None:
         """Delete the vectors that a fold has long since taken over."""
-        self._create_table()
+        self._database.create_tables(_TABLE)
         self._database.execute("DELETE FROM recgraph_vectors WHERE time < ?", int(time.time()) - MAX_AGE_SECONDS)
-
-    def _create_table(self) -> None:
-        if not self._has_table:
-            self._database.create_tables(_TABLE)
-            self._has_table = True
 
     def _encode_batch(self, texts: Sequence[str]) -> np.ndarray:
         identity = self.identity

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
-from weakref import WeakSet
 
 from ....core.hashing import hash_json, hash_text
 from ....core.sql import SqlDatabase
@@ -29,7 +28,6 @@ _APPEND = """INSERT INTO recgraph_journal VALUES (
     ?, coalesce((SELECT min(position) FROM recgraph_journal WHERE data = ? AND position >= ?), ?), ?, ?, ?
 )"""
 _SELECT = "SELECT kind, subject, body, position FROM recgraph_journal"
-_prepared_databases: WeakSet[SqlDatabase] = WeakSet()
 
 
 class Entry(NamedTuple):
@@ -112,7 +110,7 @@ class Journal:
         Returns:
             False if another writer came first. Then read on, and try again.
         """
-        self._create_tables()
+        self.database.create_tables(*_TABLES)
         rows = [
             (self._data, self._data, position, position, entry.kind, entry.subject, json.dumps(entry.body))
             for position, entry in enumerate(entries, after + 1)
@@ -158,15 +156,10 @@ class Journal:
         return [Entry(kind, subject, json.loads(body), position) for kind, subject, body, position in rows]
 
     def _execute(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
-        if self.database not in _prepared_databases and not self.database.exists():
+        if not self.database.exists():
             return []
-        self._create_tables()
+        self.database.create_tables(*_TABLES)
         return self.database.execute(statement, *values)
-
-    def _create_tables(self) -> None:
-        if self.database not in _prepared_databases:
-            self.database.create_tables(*_TABLES)
-            _prepared_databases.add(self.database)
 
 
 def list_journals(database: SqlDatabase) -> list[Journal]:

@@ -45,7 +45,7 @@ class Supersession:
                 self.record.imports[part] = marker.position
                 self.record.set_positions(database, **{part: marker.body["through"]})
                 continue
-            if database.is_shared and not (marker or previous):  # the first server's files date from before markers
+            if database.is_shared and not (marker or previous):  # this home joins a journal that records no import
                 self._markers[part] = {"fingerprint": fingerprint, "through": 0}
                 continue
             self.counts[part] = folded_count if previous else journal.count(PART_KINDS[part][0])
