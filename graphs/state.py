@@ -63,6 +63,9 @@ class Request(TypedDict, total=False):
     sort: Annotated[list[Sort], Field(description="Columns to sort the relevant items by"), EphemeralValue]
     facets: Annotated[list[str], Field(description="Columns whose values are to be counted"), EphemeralValue]
     seen: Annotated[Literal["hide", "allow"], Field(description="Whether seen items are listed"), EphemeralValue]
+    request_time: Annotated[
+        float, Field(description="When the user asks, in seconds since 1970; for SASRec"), EphemeralValue
+    ]
 
 
 class Recommendation(TypedDict):
@@ -152,6 +155,7 @@ class ResolvedRequest(TypedDict):
     sort: list[ResolvedSort]
     facets: list[str]
     allows_seen: bool
+    request_time: NotRequired[float | None]
     named: list[str]
     """The items that the request asks for by their exact title or id."""
     anchor: NotRequired[str]

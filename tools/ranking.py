@@ -6,6 +6,7 @@ import numpy as np
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field
 
+from ..recsys.catalog.timed_history import append_rows
 from ..recsys.retrieval.topk import top_k_rows
 from ..recsys.scoring.attribute_affinity import attribute_names, score_attribute_affinity
 from .base import CatalogTool, Hit, Observation, Title, make_planner_tool, resolve_title, set_candidates, to_hits
@@ -25,7 +26,7 @@ class Rank(BaseModel):
 
 def extend_history(context: ToolContext, titles: Sequence[str]) -> tuple[list[int], np.ndarray]:
     """Return the context's history followed by those titles or ids, and a mask of the rows that may come next."""
-    history = [*context.history, *(resolve_title(context.engine, title) for title in titles)]
+    history = append_rows(context.history, [resolve_title(context.engine, title) for title in titles])
     unseen = context.allowed.copy()
     unseen[history] = False
     return history, unseen

@@ -27,7 +27,7 @@ from .worker import ANSWER_FIELDS, BulkRunner, BulkWorker
 
 _MAX_FAILURE_NOTES = 10
 _UNANSWERED = "Not answered yet. Run the same command again to go on."
-_LISTING_INPUTS = ("offset", "sort", "facets", "seen")
+_LATER_INPUTS = ("offset", "sort", "facets", "seen", "request_time")
 """These are settings only where they are given, so that a batch whose settings lack them can be resumed."""
 
 
@@ -124,7 +124,7 @@ def _build_settings(method: str, resources: Resources, defaults: Mapping[str, An
     settings["model"] = resources.get_model_name_for(method)
     settings["encoder"] = resources.settings.encoder
     for name in Request.__annotations__:
-        if name in defaults or name not in _LISTING_INPUTS:
+        if name in defaults or name not in _LATER_INPUTS:
             settings[name] = hash_json(defaults.get(name), DIGEST_LENGTH)
     if dataset.policy != Policy():
         settings["policy"] = hash_json(dataset.policy.model_dump(mode="json"), DIGEST_LENGTH)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...graphs.nodes.memory import keep_last_per_key
+from ...recsys.catalog.timed_history import attach_times
 from ...recsys.engine.base import Engine
 from ...recsys.igd.settings import Decoding
 from ...recsys.scoring import igd
@@ -50,7 +51,7 @@ def _build_query(inputs: Mapping[str, Any], engine: Engine) -> RankingQuery:
     history = engine.dataset.interactions.history(user)
     new_likes = [(row, 1) for row in engine.rows(inputs.get("liked", ()))]
     opinions = keep_last_per_key([*zip(history.rows, history.opinions, strict=True), *new_likes])
-    sequence = list(opinions)
+    sequence = attach_times(list(opinions), history, inputs.get("request_time"))
     likes = [row for row in sequence if opinions[row] > 0]
     allowed = np.full(len(engine), "candidates" not in inputs)
     allowed[engine.rows(inputs.get("candidates", ()))] = True

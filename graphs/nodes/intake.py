@@ -21,6 +21,7 @@ from ...recsys.catalog.filters import (
     resolve_column,
     validate_constraint,
 )
+from ...recsys.catalog.interactions import MAX_EPOCH_SECONDS
 from ...recsys.catalog.policy_check import build_public_notes
 from ...recsys.data.io.history import MAX_HISTORY_LENGTH
 from ..context import Context
@@ -50,6 +51,7 @@ _EXPECTED_SHAPES = {
     "sort": 'a list like [{"field": "price", "order": "asc"}], or "desc"',
     "facets": 'a list of columns, like ["brand"]',
     "seen": '"hide" or "allow"',
+    "request_time": "seconds since 1970, as time.time() does",
 }
 
 
@@ -131,6 +133,7 @@ def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequ
         "sort": [_resolve_sort(sort, engine.catalog) for sort in inputs.get("sort", [])],
         "facets": list(dict.fromkeys(_resolve_facet(name, engine.catalog) for name in inputs.get("facets", []))),
         "allows_seen": inputs.get("seen") == "allow",
+        "request_time": inputs.get("request_time"),
         "named": [],
     }
     data_notes = build_public_notes(engine.dataset.notes, engine.policy, engine.full_catalog)
@@ -211,6 +214,8 @@ def validate_request(state: Mapping[str, Any]) -> Request:
     validate_text(inputs.get("user", ""), "user's name")
     if not 1 <= inputs.get("k", _DEFAULT_K) <= MAX_ITEMS:
         raise RecgraphError(f"k is {inputs['k']}. Ask for between 1 and {MAX_ITEMS:,} items.")
+    if not 0 <= inputs.get("request_time", 0) <= MAX_EPOCH_SECONDS:
+        raise RecgraphError(f"request_time is {inputs['request_time']:g}. Give {_EXPECTED_SHAPES['request_time']}.")
     _check_listing_inputs(inputs)
     candidates = inputs.get("candidates", [])
     if len(candidates) > MAX_ITEMS:

@@ -99,6 +99,7 @@ def _drop_impressions(history: UserHistory) -> UserHistory:
         reviews=list(compress(history.reviews, is_kept)),
         opinions=list(compress(history.opinions, is_kept)),
         weights=list(compress(history.weights, is_kept)),
+        times=list(compress(history.times, is_kept)),
     )
 
 

@@ -14,6 +14,7 @@ from ...llm.model import Model, Usage
 from ...memory.erasures import Marks, WriteGuard
 from ...memory.user import UserMemory
 from ...recsys.catalog.filters import constraint_fields
+from ...recsys.catalog.timed_history import TimedHistory, attach_times
 from ...recsys.engine.base import Engine
 from ...recsys.scoring.baselines import RankingQuery
 from ..context import Context
@@ -155,7 +156,7 @@ class Run:
         """Return the user's rows as the data set's ranker reads them: the whole sequence for SASRec, else the likes."""
         user_state = self._state["person"]
         if self.engine.rankers.load_or_train("sasrec"):
-            return self.engine.rows(user_state["trail"])
+            return self._build_sequence()
         return self.engine.rows(user_state["history"])
 
     @property
@@ -164,8 +165,13 @@ class Run:
         inputs = self._state["ask"]
         user_state = self._state["person"]
         likes = self.engine.rows(user_state["history"])
-        sequence = self.engine.rows(user_state["trail"])
-        return RankingQuery(inputs["request"], inputs["user"] or "", likes, sequence, self.allowed)
+        return RankingQuery(inputs["request"], inputs["user"] or "", likes, self._build_sequence(), self.allowed)
+
+    def _build_sequence(self) -> TimedHistory:
+        inputs = self._state["ask"]
+        rows = self.engine.rows(self._state["person"]["trail"])
+        recorded = self.engine.dataset.interactions.history(inputs["user"])
+        return attach_times(rows, recorded, inputs.get("request_time"))
 
     def note(self, code: str, message: str) -> None:
         """Add a note to the output.

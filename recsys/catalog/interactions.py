@@ -60,6 +60,8 @@ class UserHistory:
     """1 for a like, -1 for a dislike, 0 for a middling rating or an event of little weight."""
     weights: list[float]
     """Each event's weight, which is 1 where the data names no events."""
+    times: list[float]
+    """In seconds since 1970, or NaN where the data has none."""
 
 
 class Interactions:
@@ -204,6 +206,10 @@ class Interactions:
         """Return seconds in the unit of the times."""
         return seconds * (1000 if self.latest_time > MAX_EPOCH_SECONDS else 1)
 
+    def to_seconds(self, times: np.ndarray) -> np.ndarray:
+        """Return some events' times in seconds. A missing time, which events hold as 0, becomes NaN."""
+        return np.where(times == 0, np.nan, times / self.convert_time(1))
+
     def __len__(self) -> int:
         return self.source_frame.height
 
@@ -211,7 +217,9 @@ class Interactions:
         """Return a user's interactions, oldest first. An unknown user, or None, has none."""
         events = self._find_events(user)
         weights = self._read_weights(events)
-        return build_history(self._event_rows[events], self.read_reviews(events), self._event_opinions[events], weights)
+        reviews = self.read_reviews(events)
+        times = self.to_seconds(self._event_times[events])
+        return build_history(self._event_rows[events], reviews, self._event_opinions[events], weights, times)
 
     def read_events(self, user: str) -> tuple[np.ndarray, ...]:
         """Return the positions, rows, times, weights and opinions of a user's events, oldest first."""
@@ -254,6 +262,12 @@ class Interactions:
             return []
         rows = self._event_rows[self._event_order].astype(np.int64)
         return np.split(rows, self._user_starts[1:-1])
+
+    def sequence_times(self) -> list[np.ndarray]:
+        """Return the time of each entry of `sequences`, in seconds or NaN."""
+        if not self._user_numbers:
+            return []
+        return np.split(self.to_seconds(self._event_times[self._event_order]), self._user_starts[1:-1])
 
     @cached_property
     def like_matrix(self) -> sparse.csr_array:
@@ -313,14 +327,14 @@ class Interactions:
 
 
 def build_history(
-    rows: np.ndarray, reviews: list[str | None], opinions: np.ndarray, weights: np.ndarray
+    rows: np.ndarray, reviews: list[str | None], opinions: np.ndarray, weights: np.ndarray, times: np.ndarray
 ) -> UserHistory:
     """Return one user's events as a history, in which an item is liked only as `MIN_LIKE_WEIGHT_SHARE` says."""
     is_like = opinions > 0
     like_weights = weights * is_like
     strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)]
     opinions = np.where(is_like & ~np.isin(rows, strong_rows), 0, opinions)
-    return UserHistory(rows.tolist(), reviews, opinions.tolist(), weights.tolist())
+    return UserHistory(rows.tolist(), reviews, opinions.tolist(), weights.tolist(), times.tolist())
 
 
 def compute_decay(times: Any, now: float, half_life: float) -> np.ndarray:

@@ -83,7 +83,8 @@ class LiveInteractions(Interactions):
         reviews = np.full(len(is_stored), None)
         reviews[is_stored] = self.base.read_reviews(events.numbers[is_stored])
         reviews[~is_stored] = [self._log.read_cell(number, "text") for number in events.numbers[~is_stored].tolist()]
-        return build_history(events.rows, reviews.tolist(), events.opinions, events.weights)
+        times = self.base.to_seconds(events.times)
+        return build_history(events.rows, reviews.tolist(), events.opinions, events.weights, times)
 
     @property
     def like_counts(self) -> np.ndarray:

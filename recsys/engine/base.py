@@ -8,6 +8,7 @@ import polars as pl
 
 from ..catalog.catalog import Catalog
 from ..catalog.policy import Policy
+from ..catalog.timed_history import drop_rows_from
 from ..rankers.base import Ranker
 from ..rankers.itemknn import RECENCY_HALF_LIFE
 from ..rankers.new_items import NewItemRanker
@@ -193,7 +194,7 @@ class Engine(IndexedDataset):
             A score from 0 to 1 for every row, all 0 if the ranker scores all rows alike. External
             items get the mean.
         """
-        scores = ranker.scores([row for row in history if row < len(self.catalog)])
+        scores = ranker.scores(drop_rows_from(history, len(self.catalog)))
         return self.pad_for_external_items((scores - scores.min()) / (np.ptp(scores) or 1))
 
     def history_scores(self, history: Sequence[int]) -> np.ndarray:

@@ -40,10 +40,13 @@ class NarmNetwork(SequenceNetwork):
             elif name.startswith("gru.bias"):
                 weight.zero_()
 
-    def forward(self, items: Tensor, dropout: Dropout = NO_DROPOUT, first_position: int = 0) -> Tensor:
+    def forward(
+        self, items: Tensor, gaps: Tensor | None = None, dropout: Dropout = NO_DROPOUT, first_position: int = 0
+    ) -> Tensor:
         """Map histories, (users, length), to states, (users, length - first_position, width).
 
         A state is B [global; local]. Its product with an item's vector is the paper's bilinear score.
+        NARM reads no gaps.
         """
         scale = math.sqrt(self.vectors.shape[1])
         hidden, _ = self.gru(dropout(functional.embedding(items, self.vectors) * scale))

@@ -22,7 +22,7 @@ class NarmSettings(SequenceSettings):
     length: int = Field(default=30, ge=1, le=512)
     """How many of a user's latest items are read. Attention's time and memory are quadratic in it."""
 
-    def build_network(self, item_count: int) -> "NarmNetwork":
+    def build_network(self, item_count: int, reads_times: bool = False) -> "NarmNetwork":
         """Build an uninitialised NARM network. This imports torch."""
         from .network import NarmNetwork
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..index_store import Arrays
+from ..sequential.time_gaps import compute_gaps
 from .architecture import BUCKETS_PER_DOUBLING, MAX_DECAY_DISTANCE, RECENCY_DECAY, SHORTCUT_WEIGHT
 
 _LAYER_NORM_EPSILON = 1e-5
@@ -30,20 +31,25 @@ class SasRecInference:
         self._decay = (RECENCY_DECAY ** positions.clip(max=MAX_DECAY_DISTANCE)).astype(np.float32)
         """By distance."""
 
-    def compute_logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
+    def compute_logits(self, histories: Sequence[Sequence[int]]) -> np.ndarray:
         """Return the next-item logits, (histories, items). No history may be empty."""
-        states = np.array([self._encode(history[-self._max_length :]) for history in histories])
+        states = np.array([self._encode(history) for history in histories])
         return states @ self._weights["vectors"].T + self._weights["bias"]
 
-    def _encode(self, history: np.ndarray) -> np.ndarray:
-        embeddings = self._weights["vectors"][history]
+    def _encode(self, history: Sequence[int]) -> np.ndarray:
+        embeddings = self._weights["vectors"][history[-self._max_length :]]
+        length = len(embeddings)
         scale = math.sqrt(embeddings.shape[1])
         states = embeddings * scale
+        if "gap_vectors" in self._weights:
+            gaps = compute_gaps(history)[-length:]
+            for side_gaps, vectors in zip(gaps.T, self._weights["gap_vectors"], strict=True):
+                states += vectors[side_gaps]
         last_block = len(self._attention_biases) - 1
         for block in range(last_block):
             states = self._apply_block(block, states, first_query=0)
-        (state,) = self._apply_block(last_block, states, first_query=len(history) - 1)
-        recency = _normalize(self._decay[: len(history)][::-1])
+        (state,) = self._apply_block(last_block, states, first_query=length - 1)
+        recency = _normalize(self._decay[:length][::-1])
         shortcut = recency @ _normalize(embeddings)
         return self._layer_norm("norm", state) + SHORTCUT_WEIGHT * scale * shortcut
 

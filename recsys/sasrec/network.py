@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..sequential.network import NO_DROPOUT, Dropout, SequenceNetwork, zero_parameter
+from ..sequential.time_gaps import GAP_BUCKET_COUNT
 from .architecture import BUCKETS_PER_DOUBLING, MAX_DECAY_DISTANCE, RECENCY_DECAY, SHORTCUT_WEIGHT
 
 
@@ -77,8 +78,12 @@ class SasRecNetwork(SequenceNetwork):
     recency: Tensor
     """(max_length, max_length): each position's shortcut weights for itself and earlier positions."""
 
-    def __init__(self, item_count: int, width: int, max_length: int, blocks: int, heads: int) -> None:
+    def __init__(
+        self, item_count: int, width: int, max_length: int, blocks: int, heads: int, reads_times: bool
+    ) -> None:
         super().__init__(item_count, width, max_length)
+        self.gap_vectors = zero_parameter(2, GAP_BUCKET_COUNT, width) if reads_times else None
+        """For the gap before an item and for the one after it, each bucket's vector."""
         positions = torch.arange(max_length)
         distances = positions[:, None] - positions
         doublings = torch.log2(1 + distances.abs())
@@ -98,13 +103,19 @@ class SasRecNetwork(SequenceNetwork):
             if isinstance(module, AttentionBlock):
                 module.initialize(generator)
 
-    def forward(self, items: Tensor, dropout: Dropout = NO_DROPOUT, first_position: int = 0) -> Tensor:
+    def forward(
+        self, items: Tensor, gaps: Tensor | None = None, dropout: Dropout = NO_DROPOUT, first_position: int = 0
+    ) -> Tensor:
         """Map histories, (users, length), to states, (users, length - first_position, width)."""
         length = items.shape[1]
         scale = math.sqrt(self.vectors.shape[1])
         embeddings = functional.embedding(items, self.vectors)
         buckets = self.buckets[:length, :length].contiguous()
-        states = dropout(embeddings * scale)
+        states = embeddings * scale
+        if self.gap_vectors is not None and gaps is not None:
+            for side_gaps, vectors in zip(gaps.unbind(-1), self.gap_vectors, strict=True):
+                states = states + functional.embedding(side_gaps, vectors)
+        states = dropout(states)
         *earlier_blocks, last_block = self.blocks
         for block in earlier_blocks:
             states = block(states, buckets, dropout)

@@ -1,6 +1,6 @@
 """SASRec's hyperparameters."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -16,11 +16,19 @@ class SasRecSettings(SequenceSettings):
 
     method = "sasrec"
     title = "SASRec"
+    former_defaults: ClassVar[dict[str, Any]] = {"times": False}
 
     blocks: int = Field(default=2, ge=1, le=64)
     """The number of self-attention blocks."""
     heads: int = Field(default=2, ge=1)
     """Attention heads in a block. They must divide the width."""
+    times: bool = True
+    """Whether to read the time between a user's interactions, where the data has times."""
+
+    @property
+    def wants_times(self) -> bool:
+        """Whether the model reads the time between interactions, where the data has times."""
+        return self.times
 
     @model_validator(mode="after")
     def _check_heads_divide_width(self) -> Self:
@@ -31,8 +39,8 @@ class SasRecSettings(SequenceSettings):
             )
         return self
 
-    def build_network(self, item_count: int) -> "SequenceNetwork":
+    def build_network(self, item_count: int, reads_times: bool = False) -> "SequenceNetwork":
         """Build an uninitialised SASRec network. This imports torch."""
         from .network import SasRecNetwork
 
-        return SasRecNetwork(item_count, self.width, self.length, self.blocks, self.heads)
+        return SasRecNetwork(item_count, self.width, self.length, self.blocks, self.heads, reads_times)

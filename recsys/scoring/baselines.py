@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ...core.notes import Note, note
+from ..catalog.timed_history import drop_rows_from
 from ..engine.base import Engine
 from ..rankers.new_items import NewItemRanker
 from ..rankers.registry import SEQUENCE_MODELS
@@ -114,7 +115,7 @@ def _check_inputs(name: str, engine: Engine, query: RankingQuery) -> Note | None
 def _drop_external(engine: Engine, rows: Sequence[int]) -> Sequence[int]:
     if not len(engine.external_items):
         return rows
-    return [row for row in rows if row < len(engine.catalog)]
+    return drop_rows_from(rows, len(engine.catalog))
 
 
 def _score_random(engine: Engine, queries: Sequence[RankingQuery], seed: int) -> list[np.ndarray]:

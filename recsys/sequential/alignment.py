@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ..catalog.timed_history import renumber_rows
 from ..data.dataset import Dataset
 from .ranker import SequenceRanker, fingerprint_training_data, hash_titles
 
@@ -62,8 +63,7 @@ class AlignedModel:
         """Return `scores` for each history, (histories, rows)."""
         if self._has_same_rows:
             return self.model.batch_scores(histories)
-        model_histories = [self._model_rows[np.asarray(history, np.int64)] for history in histories]
-        scores = self.model.batch_scores([rows[rows >= 0].tolist() for rows in model_histories])
+        scores = self.model.batch_scores([renumber_rows(history, self._model_rows) for history in histories])
         return np.where(self.added_mask, scores.min(axis=1, keepdims=True), scores[:, self._model_rows])
 
     def _is_of(self, dataset: Dataset) -> bool:

@@ -7,6 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..catalog.timed_history import TimedHistory
+from .time_gaps import compute_gaps_before
+
 VALIDATION_SHARE = 0.05
 MAX_VALIDATION_USERS = 2000
 
@@ -17,6 +20,8 @@ class SequenceBatch:
 
     inputs: np.ndarray
     """(windows, length): the items of each window, padded on the right."""
+    gaps: np.ndarray | None
+    """(windows, length, 2): the buckets of the time before and after each item, if the sequences have times."""
     prediction_positions: np.ndarray
     """(targets,): the positions in the flattened `inputs` that are followed by a target."""
     target_indices: np.ndarray
@@ -35,9 +40,13 @@ class PackedSequences:
         is_target: (interactions,) whether each of them is a target.
         starts: (users,) where each user's sequence starts in `items`.
         lengths: (users,) the length of each user's sequence.
+        gaps: (interactions,) the bucket of the time before each, or None if no times were given.
     """
 
-    def __init__(self, sequences: Sequence[np.ndarray]) -> None:
+    def __init__(self, sequences: Sequence[np.ndarray], times: Sequence[np.ndarray] | None = None) -> None:
+        self.gaps = None
+        if times is not None:
+            self.gaps = np.concatenate([compute_gaps_before(user_times) for user_times in times])
         self.lengths = np.array([len(sequence) for sequence in sequences])
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.items = np.concatenate(sequences)
@@ -78,8 +87,12 @@ class PackedSequences:
         is_real = indices < window_stops
         indices = np.minimum(indices, window_stops - 1)  # padding repeats a window's last item
         positions = np.flatnonzero(is_real & self.is_target[indices + 1])
+        gaps = None
+        if self.gaps is not None:
+            gaps = np.stack([self.gaps[indices], self.gaps[indices + 1]], axis=-1)
         return SequenceBatch(
             inputs=self.items[indices],
+            gaps=gaps,
             prediction_positions=positions,
             target_indices=indices.ravel()[positions] + 1,
             sequence_starts=sequence_starts[positions // length, 0],
@@ -91,14 +104,16 @@ class ValidationSplit:
     """The training sequences, and one held-out target for each validation user."""
 
     training: PackedSequences
-    histories: list[np.ndarray]
+    histories: Sequence[Sequence[int]]
     """Each validation user's items before their target."""
     targets: np.ndarray
     """(validation users,): the held-out items."""
 
 
-def hold_out_validation(sequences: Sequence[np.ndarray], rng: np.random.Generator) -> ValidationSplit:
-    """Hold out the last target of a random sample of users.
+def hold_out_validation(
+    sequences: Sequence[np.ndarray], rng: np.random.Generator, times: Sequence[np.ndarray] | None = None
+) -> ValidationSplit:
+    """Hold out the last target of a random sample of users. `times` has the time of each entry of `sequences`.
 
     The other users' latest interactions are worth more as training data.
     """
@@ -111,9 +126,13 @@ def hold_out_validation(sequences: Sequence[np.ndarray], rng: np.random.Generato
     training = list(sequences)
     for user in users:
         training[user] = packed.items[packed.starts[user] : last_targets[user]].copy()
+    histories = [training[user].tolist() for user in users]
+    if times is not None:
+        times = [user_times[: len(sequence)] for user_times, sequence in zip(times, training, strict=True)]
+        histories = [TimedHistory(history, times[user]) for history, user in zip(histories, users, strict=True)]
     return ValidationSplit(
-        training=PackedSequences(training),
-        histories=[training[user] for user in users],
+        training=PackedSequences(training, times),
+        histories=histories,
         targets=packed.items[last_targets[users]],
     )
 
@@ -135,8 +154,8 @@ def group_by_length(lengths: np.ndarray, batch_positions: int) -> list[np.ndarra
 
 
 def pad_sequences(histories: Sequence[np.ndarray]) -> np.ndarray:
-    """Stack the histories as (histories, longest), padded on the right with zeros."""
-    padded = np.zeros((len(histories), max(map(len, histories))), np.int64)
+    """Stack the histories as (histories, longest, ...), padded on the right with zeros."""
+    padded = np.zeros((len(histories), max(map(len, histories)), *histories[0].shape[1:]), np.int64)
     for row, history in zip(padded, histories, strict=True):
         row[: len(history)] = history
     return padded

@@ -21,7 +21,8 @@ from ..index_store import Arrays
 from .settings import SequenceSettings, TrainingPlan
 from .validation import ValidationMetrics
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is read too. Its models read no times."""
 
 
 class UnusableCheckpointError(RecgraphError):
@@ -93,8 +94,8 @@ def load_checkpoint(path: Path, settings_class: type[SequenceSettings]) -> tuple
             if method not in metadata or not metadata.get("format", "").isdecimal():
                 raise UnusableCheckpointError(f"{path} is not a {title} model of recgraph's.", method)
             file_version = int(metadata["format"])
-            if file_version != FORMAT:
-                fault = f"{path} has format {file_version} and this release reads {FORMAT}."
+            if not 1 <= file_version <= FORMAT:
+                fault = f"{path} has format {file_version} and this release reads 1 to {FORMAT}."
                 if file_version > FORMAT:
                     raise RecgraphError(f"{fault} Upgrade recgraph, or delete the file and train again.")
                 raise UnusableCheckpointError(fault, method)
@@ -112,7 +113,7 @@ def load_checkpoint(path: Path, settings_class: type[SequenceSettings]) -> tuple
         part, name = key.split("/")
         parts.setdefault(part, {})[name] = array
     fields = json.loads(metadata[method])
-    fields["settings"] = settings_class.model_validate(fields["settings"])
+    fields["settings"] = settings_class.model_validate(settings_class.former_defaults | fields["settings"])
     return TypeAdapter(TrainingRecord).validate_python(fields), parts
 
 

@@ -1,5 +1,6 @@
 """The base class of the sequence networks, whose item embeddings serve for both input and output."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from ..index_store import Arrays
 from .batches import group_by_length, pad_sequences
+from .time_gaps import compute_gaps
 
 BATCH_POSITIONS = 4096
 """About how many positions one forward pass of `compute_logits` holds, padding included."""
@@ -29,9 +31,11 @@ class Dropout:
         rate = strength * self.rate
         if not rate:
             return states
-        draws = torch.rand(states.shape, generator=self.generator, device=states.device)
-        scaled_mask = draws.ge_(rate).div_(1 - rate)
-        return states * scaled_mask
+        # Each 64-bit draw is split into four, since drawing a float for each entry is slow on a CPU.
+        words = torch.empty(math.ceil(states.numel() / 4), dtype=torch.int64, device=states.device)
+        draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
+        is_kept = draws[: states.numel()].view(states.shape) >= int(rate * 2**16) - 2**15
+        return states * (is_kept / (1 - rate))
 
 
 NO_DROPOUT = Dropout()
@@ -79,11 +83,14 @@ class SequenceNetwork(nn.Module, ABC):
         self.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
 
     @abstractmethod
-    def forward(self, items: Tensor, dropout: Dropout = NO_DROPOUT, first_position: int = 0) -> Tensor:
+    def forward(
+        self, items: Tensor, gaps: Tensor | None = None, dropout: Dropout = NO_DROPOUT, first_position: int = 0
+    ) -> Tensor:
         """Return the user's state after each item.
 
         Args:
             items: (users, length) the padded histories.
+            gaps: (users, length, 2) the buckets of the time before and after each item, for a network that reads them.
             dropout: The dropout to apply, which is none at inference.
             first_position: The first position whose state is needed.
 
@@ -92,16 +99,18 @@ class SequenceNetwork(nn.Module, ABC):
         """
 
     @torch.inference_mode()
-    def compute_logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
+    def compute_logits(self, histories: Sequence[Sequence[int]]) -> np.ndarray:
         """Return the next-item logits, (histories, items). No history may be empty."""
-        truncated = [history[-self.max_length :] for history in histories]
+        truncated = [np.array(history[-self.max_length :]) for history in histories]
+        all_gaps = [compute_gaps(history)[-self.max_length :] for history in histories]
         lengths = np.array([len(history) for history in truncated])
         last_states = self.vectors.new_empty(len(truncated), self.vectors.shape[1])
         for users in group_by_length(lengths, BATCH_POSITIONS):
             items = torch.from_numpy(pad_sequences([truncated[user] for user in users]))
+            gaps = torch.from_numpy(pad_sequences([all_gaps[user] for user in users]))
             last_positions = lengths[users] - 1
             first_position = int(last_positions.min())
-            states = self(items.to(self.vectors.device), first_position=first_position)
+            states = self(items.to(self.vectors.device), gaps.to(self.vectors.device), first_position=first_position)
             offsets = torch.from_numpy(last_positions - first_position)
             last_states[torch.from_numpy(users)] = states[torch.arange(len(users)), offsets]
         return functional.linear(last_states, self.vectors, self.bias).cpu().numpy()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 
 from ...core.errors import RecgraphError
 from ...core.notes import Note, note
+from ..catalog.timed_history import TimedHistory, renumber_rows
 from ..data.dataset import Dataset
 from ..index_store import Arrays
 from . import checkpoints
@@ -22,13 +24,13 @@ from .validation import MAX_CHUNK_SCORES
 class LogitModel(Protocol):
     """The part of a network that serving needs."""
 
-    def compute_logits(self, histories: Sequence[np.ndarray]) -> np.ndarray:
+    def compute_logits(self, histories: Sequence[Sequence[int]]) -> np.ndarray:
         """Return the next-item logits, (histories, items)."""
         ...
 
 
 def fingerprint_training_data(dataset: Dataset) -> str:
-    """Return a digest of all that training reads: the catalogue's ids and the users' sequences."""
+    """Return a digest of the catalogue's ids and the users' sequences."""
     sequences = dataset.interactions.sequences()
     lengths = [len(sequence) for sequence in sequences]
     digest = hashlib.sha256(json.dumps([dataset.catalog.ids, lengths]).encode())
@@ -120,13 +122,18 @@ class SequenceRanker:
             chunk -= np.log(np.exp(chunk).sum(1, keepdims=True))
         return scores
 
-    def recommend(self, ids: Sequence[str], k: int = 10) -> tuple[list[str], list[Note]]:
+    def recommend(
+        self, ids: Sequence[str], k: int = 10, times: Sequence[float] | None = None, request_time: float | None = None
+    ) -> tuple[list[str], list[Note]]:
         """Recommend the items that are most likely to follow a history, leaving out those in it.
 
         Args:
             ids: The history, as item ids, oldest first. With no usable id, the most popular items
                 are returned.
             k: How many items to return.
+            times: When the user took each item, in seconds since 1970. Only a SASRec that was trained with times reads
+                them.
+            request_time: When the user asks, likewise.
 
         Returns:
             Up to `k` item ids, best first, and notes. Their codes are `unknown_item` for an id that
@@ -134,27 +141,33 @@ class SequenceRanker:
             `popular_fallback` for no usable history, and `few_items` for a list shorter than `k`.
 
         Raises:
-            RecgraphError: `k` is below 1, or `ids` is a single string.
+            RecgraphError: `k` is below 1, `ids` is a single string, or `times` has another length.
         """
         if k < 1:
             raise RecgraphError(f"k is {k}. Ask for 1 item or more.")
         if isinstance(ids, str):
             raise RecgraphError(f"The history is the string {ids!r}. Give a list of ids, such as [{ids!r}].")
+        if times is None:
+            times = [math.nan] * len(ids)
+        if len(times) != len(ids):
+            raise RecgraphError(f"The history has {len(ids)} ids and {len(times)} times. Give one time for each id.")
         history = []
+        history_times = []
         notes = []
-        for item in map(str, ids):
+        for item, time in zip(map(str, ids), times, strict=True):
             if item not in self._rows_by_id:
                 notes.append(note("unknown_item", f"The model knows no item {item!r}, so it is left out."))
                 continue
             row = self._rows_by_id[item]
             history.append(row)
+            history_times.append(time)
             if self._embedding_indices[row] < 0:
                 notes.append(note("untrained_item", f"Item {item!r} had no interactions to learn from."))
         if not (self._embedding_indices[history] >= 0).any():
             message = "There is no history to go by, so these are the most popular items."
             notes.append(note("popular_fallback", message))
 
-        scores = self.scores(history)
+        scores = self.scores(TimedHistory(history, history_times, request_time))
         scores[history] = -np.inf
         kth_score = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
         candidates = np.flatnonzero((scores >= kth_score) & np.isfinite(scores))
@@ -169,10 +182,7 @@ class SequenceRanker:
 
     def _write_logits(self, histories: Sequence[Sequence[int]], out: np.ndarray) -> None:
         """Fill `out`, (histories, rows). A history with no trained item is scored by popularity."""
-        inputs = []
-        for history in histories:
-            indices = self._embedding_indices[np.asarray(history, np.int64)]
-            inputs.append(indices[indices >= 0])
+        inputs = [renumber_rows(history, self._embedding_indices) for history in histories]
         logits = np.tile(self._popularity_logits, (len(histories), 1))
         warm_users = [user for user, indices in enumerate(inputs) if len(indices)]
         if warm_users:
@@ -190,6 +200,6 @@ class SequenceRanker:
     @cached_property
     def _network(self) -> LogitModel:
         """The network that was trained, which imports torch. A subclass may serve its weights another way."""
-        network = self.training.settings.build_network(len(self._trained_rows))
+        network = self.training.settings.build_network(len(self._trained_rows), self.training.plan.reads_times)
         network.load_weights(self._weights)
         return network

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -29,6 +29,7 @@ class TrainingPlan:
     dropout: float
     weight_decay: float
     negatives: int
+    reads_times: bool = False
 
 
 class SequenceSettings(ModelSettings):
@@ -38,6 +39,8 @@ class SequenceSettings(ModelSettings):
     """The model's name in commands and files."""
     min_epochs: ClassVar[int] = 6
     """The lowest default for `epochs`."""
+    former_defaults: ClassVar[dict[str, Any]] = {}
+    """For the settings that an earlier release's files lack, the values that describe their models."""
 
     width: int = Field(default=64, ge=1, le=4096)
     """The size of an item's vector."""
@@ -58,11 +61,16 @@ class SequenceSettings(ModelSettings):
     seed: int = 0
     """Seeds the weights, the batches, dropout and the choice of validation users."""
 
+    @property
+    def wants_times(self) -> bool:
+        """Whether the model reads the time between interactions, where the data has times."""
+        return False
+
     @abstractmethod
-    def build_network(self, item_count: int) -> "SequenceNetwork":
+    def build_network(self, item_count: int, reads_times: bool = False) -> "SequenceNetwork":
         """Build an uninitialised network with embeddings for this many items. This imports torch."""
 
-    def build_plan(self, target_count: int, item_count: int) -> TrainingPlan:
+    def build_plan(self, target_count: int, item_count: int, has_times: bool = False) -> TrainingPlan:
         """Resolve the settings that were left at None.
 
         The fewer targets there are for each item, the stronger the regularisation, and the more
@@ -83,4 +91,5 @@ class SequenceSettings(ModelSettings):
             dropout=dropout,
             weight_decay=round(max(0.3 * sparsity, 0.1), 2),
             negatives=negatives,
+            reads_times=has_times,
         )

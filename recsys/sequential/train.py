@@ -62,9 +62,11 @@ def train(dataset: Dataset, path: Path, settings: SequenceSettings, device: str 
         sequences = dataset.interactions.sequences()
         counts = np.bincount(np.concatenate(sequences), minlength=len(dataset.catalog))
         embedding_indices = map_rows_to_embeddings(counts)
+        has_times = settings.wants_times and dataset.interactions.latest_time > 0
         split = hold_out_validation(
             [embedding_indices[sequence] for sequence in sequences],
             stream_rng(settings.seed, SPLIT_STREAM),
+            times=dataset.interactions.sequence_times() if has_times else None,
         )
         del sequences
         target_count = split.training.target_count + len(split.targets)

@@ -13,6 +13,7 @@ from .loss import NextItemLoss
 from .muon import Muon
 from .network import Dropout
 from .settings import SequenceSettings
+from .time_gaps import hide_gaps
 
 WARM_UP_SHARE = 0.03
 """The learning rate rises linearly from zero over this first share of training."""
@@ -47,8 +48,8 @@ class SequenceTrainer:
         self._sequences = sequences
         self._settings = settings
         self._device = device
-        self.plan = settings.build_plan(sequences.target_count, item_count)
-        self.network = settings.build_network(item_count)
+        self.plan = settings.build_plan(sequences.target_count, item_count, has_times=sequences.gaps is not None)
+        self.network = settings.build_network(item_count, self.plan.reads_times)
         counts = np.bincount(sequences.items, minlength=item_count)
         rng = stream_rng(settings.seed, WEIGHTS_STREAM)
         self.network.initialize(counts, _make_torch_generator(rng, torch.device("cpu")))
@@ -103,7 +104,10 @@ class SequenceTrainer:
                 continue
             inputs = torch.from_numpy(batch.inputs).to(self._device)
             positions = torch.from_numpy(batch.prediction_positions).to(self._device)
-            states = self.network(inputs, dropout).flatten(0, 1)
+            gaps = None
+            if batch.gaps is not None:
+                gaps = torch.from_numpy(hide_gaps(batch.gaps, rng)).to(self._device)
+            states = self.network(inputs, gaps, dropout).flatten(0, 1)
             loss = self._loss(states.index_select(0, positions), batch, rng)
             total_loss += loss.item()
             if not np.isfinite(total_loss):

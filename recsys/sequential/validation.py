@@ -33,7 +33,7 @@ class ValidationMetrics:
 
 
 def rank_targets(
-    score: Callable[[Sequence[np.ndarray]], np.ndarray],
+    score: Callable[[Sequence[Sequence[int]]], np.ndarray],
     split: ValidationSplit,
     item_count: int,
 ) -> np.ndarray:
