@@ -139,6 +139,8 @@ def _print_entry(entry: Mapping[str, Any], as_json: bool) -> None:
         _print_feedback(entry)
     elif entry["kind"] == "rule":
         _print_rule(entry)
+    elif entry["kind"] == "fact":
+        print_text(f"{entry['id']}  fact: {entry['text']}")
     else:
         print_text(f"{entry['id']:<12}  {entry['text']}")
 

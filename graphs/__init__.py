@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from .methods.baselines import bm25, dense, ease, itemknn, narm, popular, random, sasrec
     from .methods.core import graph as core
     from .methods.drdt import graph as drdt
+    from .methods.hybrid_macrs import graph as hybrid_macrs
+    from .methods.hybrid_macrs.chat import graph as hybrid_macrs_chat
     from .methods.i2agent import graph as i2agent
     from .methods.iagent import graph as iagent
     from .methods.igd import graph as igd
@@ -52,7 +54,13 @@ if TYPE_CHECKING:
     from .methods.llmrank import graph as llmrank
     from .methods.macrec import graph as macrec
     from .methods.macrs import graph as macrs
+    from .methods.pms import graph as pms
+    from .methods.pms.chat import graph as pms_chat
     from .methods.rah import graph as rah
+    from .methods.rec4agentverse import graph as rec4agentverse
+    from .methods.rec4agentverse.chat import graph as rec4agentverse_chat
+    from .methods.recllm import graph as recllm
+    from .methods.recllm.chat import graph as recllm_chat
     from .methods.recmind import graph as recmind
     from .methods.search import graph as search
     from .methods.shield import graph as shield
@@ -84,6 +92,8 @@ __all__ = [
     "fold_data",
     "get_item",
     "get_policy",
+    "hybrid_macrs",
+    "hybrid_macrs_chat",
     "i2agent",
     "iagent",
     "igd",
@@ -98,11 +108,17 @@ __all__ = [
     "macrs",
     "method",
     "narm",
+    "pms",
+    "pms_chat",
     "popular",
     "rah",
     "random",
     "read_candidates",
     "read_history",
+    "rec4agentverse",
+    "rec4agentverse_chat",
+    "recllm",
+    "recllm_chat",
     "recmind",
     "register_data",
     "register_method",

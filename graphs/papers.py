@@ -15,6 +15,12 @@ _AGENTCF_DIFFERENCES = (
     "Only the chosen item's text is rewritten. An item's title always stays before its learned text.",
     "Lessons run in batches of up to 8 that share no user and no item.",
 )
+_SURVEY_ONLY = "The surveys' description is all that we have: we saw no paper, code or figures."
+_QUERY_SEARCH = (
+    "The search is FAISS with BM25. The request grammar turns a query's conditions into filters.",
+    "A small model's query only extends the request, whose own conditions then hold.",
+)
+_SCORED_APART = "A local model scores the request apart from the history, and writes no reasons."
 RANKING_PAPERS = {
     "llmrank": (
         "LLMRank (code: RUCAIBox/LLMRank)",
@@ -97,6 +103,49 @@ RANKING_PAPERS = {
             *_AGENTCF_DIFFERENCES,
         ),
     ),
+    "recllm": (
+        "RecLLM, as the surveys describe it",
+        (
+            _SURVEY_ONLY,
+            "They name a profile, a memory and actions, and no planner. The steps and their order are our choice.",
+            "A fact must quote the user. 100 are kept in their memory, and the 5 nearest to the request are recalled.",
+            "A small model writes no facts: clauses such as “I love westerns” are stored as they are.",
+            "One call orders and explains all the items. A reason that names anything beyond the data is replaced.",
+            *_QUERY_SEARCH,
+            _SCORED_APART,
+        ),
+    ),
+    "hybrid_macrs": (
+        "Hybrid-MACRS, as the surveys describe it",
+        (
+            _SURVEY_ONLY,
+            "Up to 3 queries, and sorting only the first 5 results by behaviour, are our choice.",
+            "Behaviour is scored by SASRec where one is trained, or else by item-kNN. No model orders the items.",
+            "To word the recommendation is to give reasons for the first 5 items. A small model gives none.",
+            *_QUERY_SEARCH,
+        ),
+    ),
+    "rec4agentverse": (
+        "Rec4Agentverse, as the surveys describe it",
+        (
+            _SURVEY_ONLY,
+            "It is a paradigm there. To shortlist 4 items, hear their agents and select is our choice.",
+            "An item's agent is the model with that item's data. It speaks once, and keeps nothing that it learns.",
+            "Agents consult each other only in that each hears those before it, and may withdraw.",
+            _SCORED_APART,
+        ),
+    ),
+    "pms": (
+        "PMS and MAS (Thakkar and Yadav), as the surveys describe them",
+        (
+            _SURVEY_ONLY,
+            "It is text only: the follow-up agent reads the items' descriptions, not their images.",
+            "The search agent searches the catalogue, not the web, for up to 3 steps.",
+            "The follow-up agent chooses a column, and code words the question. For a single request it is a note.",
+            "Of MAS they say only that it has all four modules. system=mas adds a profile and a plan, our choice.",
+            _SCORED_APART,
+        ),
+    ),
 }
 """The source and the differences of each surveyed ranking method."""
 CHAT_DIFFERENCES = (
@@ -135,6 +184,38 @@ CHAT_PAPERS = {
             "A model adds predicates only for open slots, from words that the grammar left, and must quote them.",
             "The required slots are the catalogue's first category and its price or year, unless you name others.",
             "What meets the query is ordered by any free text or named items, or else by popularity.",
+        ),
+    ),
+    "recllm": (
+        RANKING_PAPERS["recllm"][0],
+        (
+            _SURVEY_ONLY,
+            "The nodes and their differences are those of `recllm`.",
+            "The dialogue manager may reply instead of searching, but not in every fifth turn or as a small model.",
+        ),
+    ),
+    "hybrid_macrs": (
+        RANKING_PAPERS["hybrid_macrs"][0],
+        (
+            _SURVEY_ONLY,
+            "The nodes and their differences are those of `hybrid_macrs`.",
+            "The LLM agent may ask about a column instead, but not in every fifth turn or as a small model.",
+        ),
+    ),
+    "rec4agentverse": (
+        RANKING_PAPERS["rec4agentverse"][0],
+        (
+            _SURVEY_ONLY,
+            "The nodes and their differences are those of `rec4agentverse`.",
+            "Every turn is a list. The user reads the agents' cases, and can't talk to one of them.",
+        ),
+    ),
+    "pms": (
+        RANKING_PAPERS["pms"][0],
+        (
+            _SURVEY_ONLY,
+            "The nodes and their differences are those of `pms`.",
+            "Every turn is a list, and may end in the follow-up question.",
         ),
     ),
 }

@@ -88,12 +88,14 @@ _BASELINES = (
     ),
 )
 BASELINES = tuple(baseline.name for baseline in _BASELINES)
-_MODULES = dict.fromkeys(BASELINES, "methods.baselines") | {
+_AGENTS_THAT_ALSO_CHAT = tuple(name for name in CHAT_PAPERS if name in RANKING_PAPERS)
+_MODULES = {
+    **dict.fromkeys(BASELINES, "methods.baselines"),
     "chat": "methods.shield.chat",
-    "interecagent_chat": "methods.interecagent.chat",
+    **{f"{name}_chat": f"methods.{name}.chat" for name in _AGENTS_THAT_ALSO_CHAT},
 }
 METHODS_REQUIRING_LLM = ("iagent", "i2agent", *RANKING_PAPERS)
-_CHAT_GRAPHS_REQUIRING_LLM = ("macrs", "interecagent_chat")
+_CHAT_GRAPHS_REQUIRING_LLM = ("macrs", *(f"{name}_chat" for name in _AGENTS_THAT_ALSO_CHAT))
 LLM_AGENTS = ("shield", "search", *METHODS_REQUIRING_LLM)
 """The ranking methods that can use a chat model."""
 TRAINABLE_AGENTS = ("rah", "agentcf", "kgla")

@@ -1,4 +1,4 @@
-"""One user's memory of one catalogue: feedback, standing rules and the learned profile."""
+"""One user's memory of one catalogue: feedback, standing rules, lasting facts and the learned profile."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -15,6 +15,8 @@ from .erasures import WriteGuard, WriteKind
 PROFILE_KEY = "profile"
 MAX_RULES = 100
 """A user with this many standing rules on a data set can add no other. Those who have more keep them."""
+MAX_FACTS = 100
+"""A new fact beyond this many takes the place of the oldest."""
 _NO_LIMIT = 2**31 - 1  # a search returns ten items unless told otherwise
 
 
@@ -55,10 +57,10 @@ class RuleParse(TypedDict):
 
 class Entry(TypedDict):
     id: str
-    kind: Literal["feedback", "rule", "profile"]
+    kind: Literal["feedback", "rule", "fact", "profile"]
     time: str
     text: str
-    """The rule, the profile, or the note that came with feedback."""
+    """The rule, the fact, the profile, or the note that came with feedback."""
     item: NotRequired[str]
     title: NotRequired[str]
     liked: NotRequired[bool]
@@ -149,6 +151,16 @@ class UserMemory:
             value = {name: content for name, content in entry.items() if name != "id"}
             writes.append(PutOp(self._namespace, entry["id"], value, index=False))
         self._store.batch(writes)
+
+    def add_fact(self, text: str, outdated: Sequence[str] = ()) -> bool:
+        """Store a lasting fact in the place of those with the `outdated` ids, and return whether it was stored."""
+        entry = self._put(f"k-{short_hash(text.casefold())}", "fact", text, "stated")
+        if "stated" in self._guard.refused:
+            return False
+        others = [other["id"] for other in self.entries() if other["kind"] == "fact" and other["id"] != entry["id"]]
+        kept = [key for key in others if key not in outdated][-(MAX_FACTS - 1) :]
+        self._delete([key for key in others if key not in kept])
+        return True
 
     def set_profile(self, text: str, learned_from: list[str], corrected: bool = False) -> Entry:
         """Replace the profile. `learned_from` and `corrected` are as in `Entry`."""

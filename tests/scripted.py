@@ -58,6 +58,15 @@ KINDS = {
     "asker": "the responder who asks",
     "chatter": "the responder who chats",
     "act": "You plan a recommender's next reply",
+    "facts": "You keep the lasting facts",
+    "manager": "You manage a recommender's dialogue",
+    "queries": "You speak for a user to a search engine",
+    "reasons": "A search engine has found these items",
+    "item_agent": "You are the agent of one item",
+    "shopper": "Sum up a shopper",
+    "tasks": "You coordinate two agents",
+    "search_agent": "You are the search agent",
+    "follow_up": "You are the follow-up agent",
     "order": "Order the",
 }
 
@@ -119,6 +128,7 @@ SENSIBLE = dict.fromkeys(KINDS, fill_schema) | {
     "plan": "done",
     "introduce": lambda prompt: {"message": f"Try {re.search('Found: ([^;]*)', prompt)[1].splitlines()[0]}."},
     "predicates": {"predicates": []},
+    "facts": {"new_facts": [], "outdated": []},
     "chatter": {"message": "What did you last enjoy?"},
     "order": rank_by(str),
     "exam": pass_exam,

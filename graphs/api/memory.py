@@ -28,9 +28,9 @@ EXPORT_FORMAT = 1
 
 
 class Memory:
-    """One user's long-term memory of one data set: feedback, standing rules and the learned profile.
+    """One user's long-term memory of one data set: feedback, standing rules, lasting facts and the learned profile.
 
-    Every entry has an `id`, a `kind` ("feedback", "rule" or "profile"), a `time` and a `text`.
+    Every entry has an `id`, a `kind` ("feedback", "rule", "fact" or "profile"), a `time` and a `text`.
 
     Args:
         user: The user's name.

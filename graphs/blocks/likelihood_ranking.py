@@ -1,14 +1,19 @@
 """Ordering items by a local model's likelihoods: that of the request after each, and that of each after the history."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...llm.model import Prompt
 from ...llm.ordering import Ordering
+from ...recsys.catalog.filters import Constraint, is_refusal
+from ...recsys.grammar.ignore import strip_ignored_text
+from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ...tools.item_text import describe_items
 from ..nodes.prompts import format_sections
 from ..runtime.run import Run
+from ..state import State
 from .baseline_users import sample_baseline_histories
 from .candidates import PromptSections
 
@@ -19,6 +24,43 @@ The history thus decides between items that fit the request about equally well, 
 """
 MAX_CONTENDERS = 10
 """With a request, the history reorders only so many of its best items. It costs twice what the request does."""
+
+
+def order_locally(state: State, run: Run, ids: Sequence[str], facts: PromptSections, *, item_length: int) -> Ordering:
+    """Order items by likelihood, for the request and the user's latest likes. Those that the request refuses go last.
+
+    A likelihood is blind to negation: "no horror" is likeliest after a horror film. So the grammar finds the refusals,
+    and the model reads the request without them. `facts` and `item_length` are as for `order_by_likelihood`.
+    """
+    engine = run.engine
+    request = state["ask"]["request"]
+    refusals: list[Constraint] = []
+    if request:
+        parsed = parse_request(request, engine.vocabulary)
+        request, refusals = split_off_refusals(request, parsed)
+        for text in parsed["avoid"]:
+            run.note(
+                "not_checked", f"A local model may favour “{text}”, which the request avoids. Use shield for that."
+            )
+    options = describe_items(engine, ids, item_length)
+    likes = state["person"]["history"][-run.limits.history :]
+    ordering = order_by_likelihood(run, options, likes, facts, item_length=item_length, request=request)
+    if not refusals:
+        return ordering
+    is_acceptable = engine.allowed_mask(refusals)[engine.rows(ids)]
+    positions = sorted(ordering.positions, key=lambda position: not is_acceptable[position])
+    return replace(ordering, positions=positions)
+
+
+def split_off_refusals(text: str, parsed: ParsedRequest) -> tuple[str, list[Constraint]]:
+    """Return a text without what it rules out in so many words, and those refusals.
+
+    A mood such as "fun" also rules some items out, but is a wish.
+    """
+    conditions = [*parsed["constraints"], *parsed["preferences"], *parsed["moods"]]
+    wishes = {condition["source"] for condition in conditions if not is_refusal(condition)}
+    refusals = [condition for condition in conditions if condition["source"] not in wishes]
+    return strip_ignored_text(text, [refusal["source"] for refusal in refusals]).strip(" ,.;"), refusals
 
 
 def order_by_likelihood(

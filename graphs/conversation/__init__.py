@@ -13,5 +13,6 @@
 - shortfall: what to say and to offer when too few items are left
 - templates: preferences, items and questions in plain words
 - shared: building blocks for a method's own nodes
+- dual_mode: building blocks for an agent whose nodes also answer a single request
 - threads: stores conversations between turns
 """

@@ -129,7 +129,7 @@ def answer_which_question(subject: str, turn: TurnContext) -> bool:
 
 
 def describe_user_memory(turn: TurnContext) -> None:
-    """Answer "what do you know about me?" with the user's likes, dislikes and rules, the latest first."""
+    """Answer "what do you know about me?" with the user's likes, dislikes, rules and facts, the latest first."""
     memory = turn.run.memory
     if not memory:
         turn.say("No user is named, so I keep nothing beyond this chat.")
@@ -144,6 +144,8 @@ def describe_user_memory(turn: TurnContext) -> None:
             lines.append(f"{lead} {names}.")
     if rules:
         lines.append(f"You told me {join_words(rules[:_MAX_QUOTED_RULES])}.")
+    if facts := [f"“{entry['text']}”" for entry in entries if entry["kind"] == "fact"]:
+        lines.append(f"I have noted {join_words(facts[:_MAX_QUOTED_RULES])}.")
     if not lines:
         lines.append("Nothing yet. Tell me what you liked or didn't, and I'll remember.")
     turn.say(*lines)

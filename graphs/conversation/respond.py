@@ -42,7 +42,7 @@ _REASON_BREAK = re.compile(
 _YEAR_IN_REASON = re.compile(r"; year \d{4}(?=[.;])")
 _TITLE_SIGNS = re.compile(r"[\"“*]|\(\d{4}\)|\bit:? \d\b")
 """Quotation marks, emphasis, a year in brackets, or a sequel's number after a title that became "it"."""
-_SPOKEN_NOTES = ("diet", "language", "no_match")
+_SPOKEN_NOTES = ("diet", "language", "no_match", "remembered")
 """A chat window shows no notes, so the reply says these."""
 _FIRST_PERSON_WORDS = ("ill", "ive", "id", "im", "i")
 

@@ -79,6 +79,12 @@ def price_and_year_columns(engine: Engine) -> list[str]:
     return [column.name for column in columns if column]
 
 
+def list_question_columns(engine: Engine) -> list[str]:
+    """Return the columns that a user can be asked about: the labels, the price, the year and the people."""
+    catalog = engine.catalog
+    return [*catalog.label_columns, *price_and_year_columns(engine), *catalog.people_columns]
+
+
 def update_method_state(state: TurnState, **values: Any) -> Update:
     """Return the state update that hands values to the method's later nodes and turns.
 

@@ -1,6 +1,6 @@
 """iAgent's steps (Xu et al., 2025), which i2Agent builds on: parse, gather knowledge, re-rank, reflect."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from pydantic import BaseModel, Field, create_model
@@ -9,15 +9,12 @@ from ...core.markup import strip_markup
 from ...core.text import truncate
 from ...llm.model import Prompt
 from ...llm.ordering import Ordering
-from ...recsys.catalog.filters import Constraint, is_refusal
-from ...recsys.grammar.ignore import strip_ignored_text
-from ...recsys.grammar.parse import ParsedRequest, parse_request
 from ...tools.base import get_ids
 from ...tools.context import ToolContext
 from ...tools.item_text import describe_items
 from ...tools.retrieval import SEARCH
 from ..blocks.candidates import PromptSections, get_initial_candidates
-from ..blocks.likelihood_ranking import order_by_likelihood
+from ..blocks.likelihood_ranking import order_locally
 from ..blocks.reflection import RetryState
 from ..nodes.prompts import format_sections, make_literal_type
 from ..runtime.resources import knowledge_tools
@@ -187,7 +184,7 @@ def _order_candidates(state: RerankState, run: Run) -> Ordering:
         **state["focus"],
     }
     if run.model.is_local:
-        return _order_locally(options, facts, state, run)
+        return order_locally(state, run, state["platform"], facts, item_length=ITEM_TEXT_LENGTH)
     text = format_sections(
         the_user_liked=describe_static_memory(state, run),
         **facts,
@@ -195,39 +192,6 @@ def _order_candidates(state: RerankState, run: Run) -> Ordering:
         wrong_with_your_last_answer=state["faults"],
     )
     return run.model.order(Prompt(RERANKER_PROMPT, text), options, explain=True, attempt=state["attempts"])
-
-
-def _order_locally(options: list[str], facts: PromptSections, state: RerankState, run: Run) -> Ordering:
-    """Order the candidates by likelihood, and put last those that the request refuses.
-
-    A likelihood is blind to negation: "no horror" is likeliest after a horror film. So the grammar finds the refusals,
-    and the model reads the request without them.
-    """
-    engine = run.engine
-    request = state["ask"]["request"]
-    refusals = []
-    if request:
-        parsed = parse_request(request, engine.vocabulary)
-        refusals = _collect_refusals(parsed)
-        request = strip_ignored_text(request, [refusal["source"] for refusal in refusals]).strip(" ,.;")
-        for text in parsed["avoid"]:
-            run.note(
-                "not_checked", f"A local model may favour “{text}”, which the request avoids. Use shield for that."
-            )
-    likes = _get_remembered_likes(state, run)
-    ordering = order_by_likelihood(run, options, likes, facts, item_length=ITEM_TEXT_LENGTH, request=request)
-    if not refusals:
-        return ordering
-    is_acceptable = engine.allowed_mask(refusals)[engine.rows(state["platform"])]
-    positions = sorted(ordering.positions, key=lambda position: not is_acceptable[position])
-    return replace(ordering, positions=positions)
-
-
-def _collect_refusals(parsed: ParsedRequest) -> list[Constraint]:
-    """Return what the request rules out in so many words. A mood such as "fun" also rules some out, but is a wish."""
-    conditions = [*parsed["constraints"], *parsed["preferences"], *parsed["moods"]]
-    wishes = {condition["source"] for condition in conditions if not is_refusal(condition)}
-    return [condition for condition in conditions if condition["source"] not in wishes]
 
 
 @step

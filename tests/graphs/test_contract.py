@@ -21,6 +21,7 @@ from tests.model_server import failure
 from tests.scripted import KINDS, SENSIBLE, fill_schema, get_codes, get_ids, script_model, use_small_model
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
+ORDERED_BY_TOOLS = ("interecagent", "hybrid_macrs")
 agents = pytest.mark.parametrize("graph", LLM_AGENTS, indirect=True)
 
 
@@ -96,7 +97,7 @@ def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
     model, context = script_model(context, **dict.fromkeys(KINDS, reply))
     (answer,) = graph.batch([ASK], context=context)
     assert len(set(get_ids(answer))) == 5
-    assert ("unusable_reply" if graph.name == "interecagent" else "repaired_list") in get_codes(answer)
+    assert ("unusable_reply" if graph.name in ORDERED_BY_TOOLS else "repaired_list") in get_codes(answer)
     assert answer["usage"]["calls"] == len(model.prompts())
 
 
@@ -109,6 +110,7 @@ def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
         # A step is a thought, an action, look-ups and a report. The user analyst runs out of new look-ups.
         ("macrec", 1 + 2 * ((2 + 5 + 1) + 9 * (2 + 10 + 1) + 2), "attempt_limit"),
         ("afl", 5 * 3, "attempt_limit"),
+        ("pms", 3 + 1 + 1, "step_limit"),
     ],
     indirect=["graph"],
 )

@@ -16,7 +16,7 @@ from ...conversation.shared import (
     generate_message,
     introduce_list,
     is_list_due,
-    price_and_year_columns,
+    list_question_columns,
     update_method_state,
 )
 from ...conversation.state import ConversationGraph, TurnState
@@ -72,9 +72,7 @@ def reflect_on_strategy(state: MacrsState, run: Run) -> Update:
 @step
 def draft_question(state: MacrsState, run: Run) -> Update:
     """Have the asking responder choose a column to ask about."""
-    catalog = run.engine.catalog
-    columns = [*catalog.label_columns, *price_and_year_columns(run.engine), *catalog.people_columns]
-    open_columns = filter_open_columns(columns, state["draft"])
+    open_columns = filter_open_columns(list_question_columns(run.engine), state["draft"])
     if not open_columns or _must_recommend(state, run):
         return {"to_ask": None}
     reply = generate_structured(run, prompts.ASKER, _build_briefing(state), attribute=tuple(open_columns))
