@@ -132,6 +132,7 @@ RANKING_PAPERS = {
             "It is a paradigm there. To shortlist 4 items, hear their agents and select is our choice.",
             "An item's agent is the model with that item's data. It speaks once, and keeps nothing that it learns.",
             "Agents consult each other only in that each hears those before it, and may withdraw.",
+            "Given a request, a small model shortlists from a search for it alone.",
             _SCORED_APART,
         ),
     ),

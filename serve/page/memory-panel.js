@@ -37,7 +37,8 @@ function describeEmptiness(memory) {
 function showEntries() {
   const rules = listEntries("rule").map((entry) => ruleEditors.get(entry.id) ?? makeRule(entry));
   const opinions = listEntries("feedback").reverse().map(makeOpinion);
-  refill(byId("entries"), [...rules, ...opinions], () => byId("memory-title"));
+  const facts = listEntries("fact").map((entry) => makeRow("rule", "fact", entry.text, [], [makeRemoving(entry)]));
+  refill(byId("entries"), [...rules, ...facts, ...opinions], () => byId("memory-title"));
 }
 
 function makeRow(mark, markText, name, remarks = [], buttons = []) {

@@ -52,9 +52,17 @@ export async function saveProfile(text) {
 }
 
 export async function removeEntry(entry) {
+  if (entry.kind === "fact") return removeFact(entry);
   const hasLearnedProfile = listEntries("profile").some((profile) => !profile.corrected);
   const relearning = entry.kind === "feedback" && hasLearnedProfile ? " Your profile will be learned anew." : "";
   await replace(entry, null, `Removed “${entry.title ?? entry.text}”.${relearning}`);
+}
+
+// Only a method can store a fact, so this can't be undone.
+async function removeFact(fact) {
+  await swap(fact, null);
+  confirmDone(`Removed “${fact.text}”.`);
+  await loadMemory();
 }
 
 // Put one entry in the place of another. Either may be missing.

@@ -9,7 +9,8 @@ from typing_extensions import TypedDict
 from ....core.options import ModelSettings
 from ....tools.item_text import describe_items
 from ...blocks.builder import AgentState, compile_method, start_agent_graph
-from ...blocks.candidates import get_titles, merge_unique
+from ...blocks.candidates import backfill_candidates, get_titles, merge_unique
+from ...blocks.query_search import search_by_queries
 from ...blocks.structured_output import generate_structured
 from ...conversation.dual_mode import describe_situation, keep_grounded_reasons, rank_for_user
 from ...roles import assign_roles
@@ -43,7 +44,12 @@ class AgentverseState(AgentState):
 @step
 def route(state: AgentverseState, run: Run) -> Update:
     """Have the recommender agent order the candidates. The first few are shortlisted."""
-    update = rank_for_user(state, run, prompts.ROUTER, {}, state["slate"])
+    candidates = state["slate"]
+    request = state["ask"]["request"]
+    if run.model.is_small and request and state["ask"]["candidates"] is None:
+        # It would shortlist the ranker's picks for the history, which fit the request only by chance.
+        candidates = backfill_candidates(search_by_queries(state, run, [request]), state, run)
+    update = rank_for_user(state, run, prompts.ROUTER, {}, candidates)
     count = min(run.options(Options).agents, run.limits.shown)
     return update | {"shortlist": update["slate"][:count]}
 

@@ -25,6 +25,7 @@ _STATED_TASTE = re.compile(
     re.IGNORECASE,
 )
 """The start of a clause that states a taste, unless it points at something that was shown."""
+_FOR_NOW = re.compile(r"\b(?:tonight|today|now|this time|for a change|instead)\b", re.IGNORECASE)
 
 
 class NewFact(BaseModel):
@@ -68,6 +69,14 @@ def find_stated_tastes(message: str) -> list[str]:
     """Return the clauses of an English message that state a taste outright, such as "I love westerns"."""
     clauses = [clause.strip(" ,") for clause in _CLAUSE_BREAK.split(message)]
     return [truncate(clause, MAX_FACT_LENGTH) for clause in clauses if _STATED_TASTE.match(clause)]
+
+
+def drop_contrasted_taste(request: str) -> str:
+    """Return what follows "but" in a request such as "I love westerns, but tonight a comedy"; others stay whole."""
+    taste, _, wish = request.partition(" but ")
+    if wish and find_stated_tastes(taste) == [taste.strip(" ,")] and _FOR_NOW.search(wish):
+        return wish
+    return request
 
 
 def _extract_facts(run: Run, message: str, known: Sequence[Entry]) -> tuple[list[str], list[Entry]]:

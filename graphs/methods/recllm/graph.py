@@ -12,7 +12,7 @@ from ...roles import assign_roles
 from ...runtime.run import Run, Update, step
 from ...state import RankingGraph
 from . import prompts
-from .facts import recall_facts, store_new_facts
+from .facts import drop_contrasted_taste, recall_facts, store_new_facts
 
 
 class RecLLMState(AgentState):
@@ -27,7 +27,10 @@ def update_profile(state: RecLLMState, run: Run) -> Update:
     request = state["ask"]["request"]
     message = state["message"] if is_turn(state) else request
     store_new_facts(run, message, known=recall_facts(run, message))
-    return {"user_facts": [entry["text"] for entry in recall_facts(run, request)]}
+    update: Update = {"user_facts": [entry["text"] for entry in recall_facts(run, request)]}
+    if run.model.is_small:  # it would take the lasting taste for the wish
+        update["ask"] = state["ask"] | {"request": drop_contrasted_taste(request)}
+    return update
 
 
 @step

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from recgraph.graphs import Chat, Memory, method
-from recgraph.graphs.methods.recllm.facts import find_stated_tastes
+from recgraph.graphs.methods.recllm.facts import drop_contrasted_taste, find_stated_tastes
 from recgraph.graphs.runtime.resources import Resources
 from tests.scripted import get_codes, get_ids, parse_options, rank_by, script_model
 
@@ -86,6 +86,11 @@ def test_recllm_recalls_the_nearest_facts_and_not_the_latest(context):
 )
 def test_for_a_small_model_only_stated_tastes_are_facts(message, facts):
     assert find_stated_tastes(message) == facts
+
+
+def test_for_a_small_model_a_taste_that_is_set_aside_is_no_part_of_the_request():
+    assert drop_contrasted_taste("I love westerns, but tonight a comedy") == "tonight a comedy"
+    assert drop_contrasted_taste("I love westerns, but not old ones") == "I love westerns, but not old ones"
 
 
 def test_recllm_shows_the_models_reasons_unless_they_name_another_item(context):
