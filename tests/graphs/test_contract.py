@@ -179,7 +179,8 @@ def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, mod
 @agents
 def test_it_answers_on_a_real_local_model(graph, context, demo):
     given = {"request": "a duel", "liked": ["Up", "Jaws"], "candidates": demo.catalog.ids[:5]}
-    if graph.name in ("iagent", "i2agent"):  # each candidate costs the model a pass, and they would take twenty
+    # These score the request apart from the history. With the same candidates they share the made-up users' scores.
+    if graph.name in ("iagent", "i2agent", "recllm", "rec4agentverse", "pms"):
         unseen = demo.allowed_mask([], demo.ids(demo.dataset.interactions.history(ASK["user"]).rows))
         given = ASK | {"candidates": demo.ids(unseen.nonzero()[0][:5])}
     elif graph.name not in RANKING_PAPERS:
