@@ -21,6 +21,7 @@ from tests.model_server import failure
 from tests.scripted import KINDS, SENSIBLE, fill_schema, get_codes, get_ids, script_model, use_small_model
 
 ASK = {"request": "a tense courtroom story", "user": "7", "k": 5}
+ORDERED_BY_TOOLS = ("interecagent", "hybrid_macrs")
 agents = pytest.mark.parametrize("graph", LLM_AGENTS, indirect=True)
 
 
@@ -96,7 +97,7 @@ def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
     model, context = script_model(context, **dict.fromkeys(KINDS, reply))
     (answer,) = graph.batch([ASK], context=context)
     assert len(set(get_ids(answer))) == 5
-    assert ("unusable_reply" if graph.name == "interecagent" else "repaired_list") in get_codes(answer)
+    assert ("unusable_reply" if graph.name in ORDERED_BY_TOOLS else "repaired_list") in get_codes(answer)
     assert answer["usage"]["calls"] == len(model.prompts())
 
 
@@ -109,6 +110,7 @@ def test_nonsense_still_gives_a_whole_list_and_is_noted(graph, context, reply):
         # A step is a thought, an action, look-ups and a report. The user analyst runs out of new look-ups.
         ("macrec", 1 + 2 * ((2 + 5 + 1) + 9 * (2 + 10 + 1) + 2), "attempt_limit"),
         ("afl", 5 * 3, "attempt_limit"),
+        ("pms", 3 + 1 + 1, "step_limit"),
     ],
     indirect=["graph"],
 )
@@ -177,7 +179,8 @@ def test_a_refusal_by_the_server_gives_its_status_and_reason(graph, context, mod
 @agents
 def test_it_answers_on_a_real_local_model(graph, context, demo):
     given = {"request": "a duel", "liked": ["Up", "Jaws"], "candidates": demo.catalog.ids[:5]}
-    if graph.name in ("iagent", "i2agent"):  # each candidate costs the model a pass, and they would take twenty
+    # These score the request apart from the history. With the same candidates they share the made-up users' scores.
+    if graph.name in ("iagent", "i2agent", "recllm", "rec4agentverse", "pms"):
         unseen = demo.allowed_mask([], demo.ids(demo.dataset.interactions.history(ASK["user"]).rows))
         given = ASK | {"candidates": demo.ids(unseen.nonzero()[0][:5])}
     elif graph.name not in RANKING_PAPERS:
