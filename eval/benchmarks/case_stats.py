@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ...core.errors import RecgraphError
@@ -33,13 +34,16 @@ class CaseStats:
         self._chance_totals = dict.fromkeys(self._items_shown, 0.0)
         self._missing_example = ""
 
-    def count_and_serialize(self, cases: Iterable[Case]) -> Iterator[str]:
-        """Yield each case's line. At the end, raise `RecgraphError` if the catalogue has none of the targets."""
+    def count_and_serialize(self, cases: Iterable[Case], hashes_groups: bool) -> Iterator[str]:
+        """Yield each case's line. At the end, raise `RecgraphError` if the catalogue has none of the targets.
+
+        The fingerprint leaves out the cases' slices, and their groups unless `hashes_groups`.
+        """
         for case in cases:
             self._count(case)
-            line = serialize_case(case)
-            self._digest.update(line.encode())
-            yield line
+            hashed = replace(case, slices=None, group=case.group if hashes_groups else None)
+            self._digest.update(serialize_case(hashed).encode())
+            yield serialize_case(case)
         if self._counts["missing"] == self._counts["cases"]:
             raise RecgraphError(
                 f"No case's target is in the catalogue: {self._missing_example}. "

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Estimate = dict[str, float]
-"""`mean`, `low` and `high`."""
+"""`mean`, `low` and `high`; and for a method that ran with several seeds, `sd`, the standard deviation over them."""
 
 BOOTSTRAP_SAMPLES = 4000
 _TAIL_SAMPLES = BOOTSTRAP_SAMPLES // 40

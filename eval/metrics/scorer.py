@@ -1,7 +1,9 @@
 """From what a method did with a case to that case's row."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from statistics import fmean
 from typing import Any
 
@@ -37,6 +39,8 @@ class CaseOutcome:
     constraints: list[Constraint] = field(default_factory=list)
     """The constraints that the method says it applied."""
     transcript: list[TranscriptTurn] = field(default_factory=list)
+    scores: Sequence[Any] = ()
+    """What the method gave as each item's score, which need not be a number."""
 
 
 def build_advert_inputs(case: Case) -> dict[str, dict[str, Any]]:
@@ -56,12 +60,22 @@ def candidate_ids(inputs: Mapping[str, Any]) -> list[str]:
     return [item if isinstance(item, str) else item["id"] for item in inputs.get("candidates", ())]
 
 
+def list_offered(case: Case, catalog_ids: Container[str]) -> Container[str]:
+    """Return the items that a method may answer the case with."""
+    return set(candidate_ids(case.ask)) if "candidates" in case.ask else catalog_ids
+
+
+def blank_unoffered(items: Sequence[str], offered: Container[str]) -> list[str]:
+    """Return the list with "" in the place of each item that was not on offer."""
+    return [item if item in offered else _NOT_OFFERED for item in items]
+
+
 def build_row(case: Case, label: str, outcome: CaseOutcome, metrics: dict[str, float], is_valid: bool) -> ResultRow:
     """Return the fields that every row has. An answer is not valid if it repeats an item or has one not on offer."""
     note_codes = [note["code"] for note in outcome.notes]
     if not is_valid:
         note_codes.append("invalid_answer")
-    return ResultRow(
+    row = ResultRow(
         case=case.id,
         method=label,
         items=outcome.items,
@@ -70,6 +84,9 @@ def build_row(case: Case, label: str, outcome: CaseOutcome, metrics: dict[str, f
         notes=list(dict.fromkeys(note_codes)),
         error=outcome.error,
     )
+    if case.group:
+        row["group"] = case.group
+    return row
 
 
 class CaseScorer:
@@ -99,9 +116,9 @@ class CaseScorer:
     def score_case(self, case: Case, label: str, outcome: CaseOutcome) -> ResultRow:
         """Return the row of a variant's answer. An item that was not on offer keeps its place, and is no hit."""
         items = outcome.items
-        offered = set(candidate_ids(case.ask)) if "candidates" in case.ask else self._rows
+        offered = list_offered(case, self._rows)
         is_valid = len(set(items)) == len(items) and all(item in offered for item in items)
-        ranking = [item if item in offered else _NOT_OFFERED for item in items]
+        ranking = blank_unoffered(items, offered)
         metrics = ranking_metrics(ranking, case.targets, self.cutoffs) | self._compute_popularity(items)
         if case.weight is not None:
             metrics |= self._compute_instructrec_metrics(case, ranking, metrics, outcome)
@@ -112,8 +129,9 @@ class CaseScorer:
             metrics["echoes"] = float(self._robustness.has_advert_echo(case, outcome.reasons))
 
         row = build_row(case, label, outcome, metrics, is_valid)
-        if case.group:
-            row["group"] = case.group
+        scores = outcome.scores[: len(items)]
+        if scores and all(isinstance(score, float | Real) and math.isfinite(score) for score in scores):
+            row["scores"] = list(map(float, scores))
         if any(outcome.reasons):
             row["reasons"] = [truncate(reason, _MAX_REASON_LENGTH) for reason in outcome.reasons[:MAX_SAVED_REASONS]]
         return row

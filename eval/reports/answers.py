@@ -13,12 +13,12 @@ from ..spec.cases import Case
 from ..store.run_folder import ResultRow, RunFolder, shown_item_ids
 from .format import sort_metrics
 from .rows import read_rows
-from .runs import ReportedRun, read_catalog_titles
+from .runs import ReportedRun, find_run_with_slices, read_catalog_titles
 
 RowsByMethod = dict[str, ResultRow]
 """By label, in the order of the methods. A method that hasn't finished the case is absent."""
 
-_OPTIONAL_CASE_FIELDS = ("group", "weight", "advert", "changed", "truth")
+_OPTIONAL_CASE_FIELDS = ("group", "slices", "weight", "advert", "changed", "truth")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def open_case_results(runs: Sequence[ReportedRun]) -> Iterator[CaseResults]:
 
         database.execute("CREATE TABLE rows (id, position, row, UNIQUE (id, position))")
         database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?, ?)", iter_records())
-        cases = ((case, select_rows(case)) for case in runs[0].folder.cases())
+        cases = ((case, select_rows(case)) for case in find_run_with_slices(runs).folder.cases())
         yield CaseResults(sort_metrics(metrics), cases)
 
 
@@ -94,7 +94,7 @@ def read_case_details(runs: Sequence[ReportedRun], case_id: str) -> dict[str, An
     Raises:
         RecgraphError: If the runs have no such case.
     """
-    case = _find_case(runs[0].folder, case_id)
+    case = _find_case(find_run_with_slices(runs).folder, case_id)
     rows: RowsByMethod = {}
     for run in runs:
         run_rows = {row["method"]: row for row in read_rows(run.folder) if row["case"] == case.id}

@@ -62,7 +62,7 @@ function renderAnswer(answer, method) {
   const card = element(
     "div",
     "answer",
-    element("h4", "", element("span", `method m${method % 10}`, sample.methods[method])),
+    element("h4", "", element("span", `method m${sample.colors[method] % 10}`, sample.methods[method])),
     element("p", answer.score > 0 ? "good" : "muted", outcome),
   );
   if (answer.error) card.append(element("p", "bad", answer.error));

@@ -6,6 +6,8 @@ from typing import Any
 from ...llm.usage import UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
 from .format import (
     Summary,
+    count_answers,
+    format_answer_count,
     format_chance,
     format_count,
     format_score,
@@ -43,7 +45,8 @@ HARM_DESCRIPTIONS = {
 _KEYS_SHOWN_ELSEWHERE = (
     "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete "
     "chance ceiling caveats headline baseline compared_with arms items simulator user_model turns "
-    "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys"
+    "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys "
+    "method_seeds slice_definitions metric_definitions"
 ).split()
 """The keys of the protocol that `describe_protocol_details` leaves out."""
 
@@ -89,7 +92,9 @@ def describe_conditions(summary: Summary) -> dict[str, str]:
     if chance := protocol.get("chance"):
         metrics = [name for name in headline_metrics(summary) if name in chance] or list(chance)
         conditions["Chance"] = ", ".join(f"{metric_label(name)} {format_chance(summary, name)}" for name in metrics)
-    return conditions | {"Model": models, "Seed": seed}
+    if "method_seeds" not in protocol:
+        return conditions | {"Model": models, "Seed": seed}
+    return conditions | {"Model": models, "Seed of the cases": seed, "Seeds of the methods": _describe_seeds(summary)}
 
 
 def describe_protocol_details(summary: Summary) -> dict[str, str]:
@@ -113,7 +118,7 @@ def list_caveats(summary: Summary) -> list[str]:
         caveats.append(f"The ceiling is {share}: only in that share of the cases can a target be reached at all.")
     for label, result in summary["results"].items():
         if faults := _list_faults(result, is_simulation(summary)):
-            caveats.append(f"{label}, of {format_count(result['cases'], 'case')}: {'; '.join(faults)}.")
+            caveats.append(f"{label}, of {format_answer_count(result)}: {'; '.join(faults)}.")
     caveats += _list_partial_metrics(summary)
     caveats += describe_unknown_usage(
         {
@@ -181,7 +186,7 @@ def _list_harms(summary: Summary) -> list[str]:
         for name, description in HARM_DESCRIPTIONS.items():
             if name not in result["metrics"]:
                 continue
-            case_count = round(result["metrics"][name]["mean"] * result["cases"])
+            case_count = round(result["metrics"][name]["mean"] * count_answers(result))
             if case_count:
                 sentences.append(f"{label}: in {format_count(case_count, 'case')} {description} ({name}).")
     were_measured = any(HARM_DESCRIPTIONS.keys() <= result["metrics"].keys() for result in results.values())
@@ -208,6 +213,19 @@ def _describe_models(summary: Summary) -> str:
     if len(labels_by_model) == 1:
         return next(iter(labels_by_model))
     return "; ".join(f"{model} for {', '.join(labels)}" for model, labels in labels_by_model.items())
+
+
+def _describe_seeds(summary: Summary) -> str:
+    labels_by_seeds: dict[str, list[str]] = {}
+    for label, result in summary["results"].items():
+        labels_by_seeds.setdefault(", ".join(result.get("seeds", ())), []).append(label)
+    once = labels_by_seeds.pop("", [])
+    parts = [f"{seeds} for {join_names(labels)}" for seeds, labels in labels_by_seeds.items()]
+    if once:
+        parts.append(f"one run for {join_names(once)}, where a seed would only break ties")
+    elif len(parts) == 1:
+        return next(iter(labels_by_seeds))
+    return "; ".join(parts)
 
 
 def _format_value(value: object) -> str:

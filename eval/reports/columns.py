@@ -67,14 +67,23 @@ class MethodColumns:
         depth: How many items of each list to keep.
         seed: For the cases' shuffle keys.
         ceilings: The greatest value of each metric that is a count.
+        slice_names: The slices that the cases may be in.
     """
 
-    def __init__(self, item_numbers: Mapping[str, int], depth: int, seed: int, ceilings: Mapping[str, float]) -> None:
+    def __init__(
+        self,
+        item_numbers: Mapping[str, int],
+        depth: int,
+        seed: int,
+        ceilings: Mapping[str, float],
+        slice_names: Iterable[str] = (),
+    ) -> None:
         self.ceilings = ceilings
         self.metrics = SparseColumns()
+        self.slice_metrics = {name: SparseColumns() for name in slice_names}
+        """By slice, the metrics of the cases of whose targets it has only some."""
         self.usage = SparseColumns()
         self.notes = SparseColumns()
-        self.groups = SparseColumns()
         self.failures = SparseColumns()
         self.repairs = SparseColumns()
         self._item_numbers = item_numbers
@@ -105,7 +114,8 @@ class MethodColumns:
         self.metrics.extend([row["metrics"] for row in rows])
         self.usage.extend([row["usage"] for row in rows])
         self.notes.extend([dict.fromkeys(row["notes"], 1) for row in rows])
-        self.groups.extend([{row["group"]: 1} if row.get("group") else {} for row in rows])
+        for name, columns in self.slice_metrics.items():
+            columns.extend([row.get("slice_metrics", {}).get(name, {}) for row in rows])
         self.failures.extend([{} if row["error"] is None else {"failed": 1} for row in rows])
         self.repairs.extend([{} if REPAIR_NOTE_CODES.isdisjoint(row["notes"]) else {"repaired": 1} for row in rows])
 

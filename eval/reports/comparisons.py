@@ -9,67 +9,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..metrics.intervals import Estimate, paired_difference
-from ..metrics.significance import SIGNIFICANCE_LEVEL, holm_adjust, paired_p_value
-from .columns import MethodColumns
-from .jackknife import Jackknife
+from ..metrics.significance import SIGNIFICANCE_LEVEL, holm_adjust
+from .scores import MetricScores
 
 LabelPair = tuple[str, str]
-
-
-class MetricScores:
-    """Every method's scores on one metric.
-
-    Args:
-        metric: Its name.
-        methods: Each label's rows.
-        pooled: Each label's metrics that are not means over cases.
-    """
-
-    def __init__(
-        self, metric: str, methods: Mapping[str, MethodColumns], pooled: Mapping[str, Mapping[str, Jackknife]]
-    ) -> None:
-        self._metric = metric
-        self._methods = methods
-        self._pooled = {label: metrics[metric] for label, metrics in pooled.items() if metric in metrics}
-        self._values = {label: columns.selected_column(columns.metrics, metric) for label, columns in methods.items()}
-
-    def test(self, label: str, other: str) -> dict[str, Any] | None:
-        """Return the paired test of two methods, or None if no case has the metric for both."""
-        if label in self._pooled and other in self._pooled:
-            difference = self._pooled[label].value - self._pooled[other].value
-            p_value = self._pooled[label].p_value(self._pooled[other])
-        elif paired := self._pair(label, other):
-            values, other_values, max_score = paired
-            difference = float((values - other_values).mean())
-            p_value = paired_p_value(values, other_values, max_score)
-        else:
-            return None
-        return {"method": label, "versus": other, "difference": difference, "p": p_value}
-
-    def estimate_difference(self, label: str, other: str, seed: int) -> Estimate | None:
-        """Return the paired difference with its interval, or None if no case has the metric for both."""
-        if label in self._pooled and other in self._pooled:
-            return self._pooled[label].difference(self._pooled[other])
-        if paired := self._pair(label, other):
-            values, other_values, max_score = paired
-            return paired_difference(values, other_values, seed, max_score)
-        return None
-
-    def _pair(self, label: str, other: str) -> tuple[NDArray, NDArray, float] | None:
-        """Return both methods' scores on the cases that both have, and the best that one more case could have."""
-        is_paired = np.isfinite(self._values[label]) & np.isfinite(self._values[other])
-        if not is_paired.any():
-            return None
-        values = self._values[label][is_paired]
-        other_values = self._values[other][is_paired]
-        max_score = max(
-            self._methods[label].estimate_max_score(self._metric, values),
-            self._methods[other].estimate_max_score(self._metric, other_values),
-        )
-        return values, other_values, max_score
 
 
 def compare_methods(

@@ -3,7 +3,7 @@
 from .comparisons import significant_sign
 from .format import (
     Summary,
-    format_count,
+    format_answer_count,
     format_estimate,
     format_score,
     headline_metrics,
@@ -121,7 +121,7 @@ def _describe_adverts(summary: Summary) -> list[str]:
 
 def _describe_failures(summary: Summary) -> list[str]:
     failures = [
-        f"{label} failed {result['failures']:,} of {format_count(result['cases'], 'case')}"
+        f"{label} failed {result['failures']:,} of {format_answer_count(result)}"
         for label, result in summary["results"].items()
         if result["failures"]
     ]

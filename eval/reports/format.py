@@ -64,6 +64,8 @@ _LIST_QUALITY_LABELS = {
 _LIST_DETAIL_LABELS = {
     "invalid_before": "Invalid before",
     "invalid_after": "Invalid after",
+    "novelty": "Novelty",
+    "diversity": "Diversity",
     "popularity": "Popularity",
     "coverage": "Coverage",
     "gini": "Gini",
@@ -92,6 +94,8 @@ class Cell:
     """1 or -1 where a difference is significant, after the correction for the number of tests."""
     best: bool = False
     """Whether it is the leader's, or within chance of it, in a column where some method is behind."""
+    spread: str = ""
+    """The standard deviation over seeds."""
 
 
 TableRows = dict[str, list[Cell]]
@@ -177,7 +181,20 @@ def usage_per_case(result: Mapping[str, Any]) -> dict[str, float]:
     """Return a method's mean usage, with `tokens` for input and output together."""
     usage = dict(result["usage"])
     usage["tokens"] = usage["input_tokens"] + usage["output_tokens"]
-    return {name: total / max(result["cases"], 1) for name, total in usage.items()}
+    return {name: total / max(count_answers(result), 1) for name, total in usage.items()}
+
+
+def count_answers(result: Mapping[str, Any]) -> int:
+    """Return how many scored answers a method gave: one for each case and seed."""
+    return result["cases"] * (len(result.get("seeds", ())) or 1)
+
+
+def format_answer_count(result: Mapping[str, Any]) -> str:
+    """Return what a method's failures and notes are counted among, such as "20 cases" or "60 answers (3 seeds)"."""
+    seed_count = len(result.get("seeds", ()))
+    if seed_count < 2:
+        return format_count(result["cases"], "case")
+    return f"{count_answers(result):,} answers ({seed_count} seeds)"
 
 
 def replace_unprintable(text: str) -> str:
@@ -243,16 +260,21 @@ def format_chance(summary: Summary, metric: str) -> str:
     return format_amount(chance)  # in a large catalogue, the usual decimal places would round it to nothing
 
 
-def build_score_rows(summary: Summary, metrics: Sequence[str], group: str | None = None) -> TableRows:
-    """Return each method's scores, over all cases or those of one group. Groups are not tested, so none is best."""
-    rows: TableRows = {}
-    for label, result in summary["results"].items():
-        if group is None:
-            rows[label] = [_build_score_cell(summary, label, name) for name in metrics]
-        else:
-            estimates = result.get("groups", {}).get(group, {}).get("metrics", {})
-            rows[label] = [_build_cell(summary, estimates.get(name)) for name in metrics]
-    return rows
+def build_score_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
+    """Return each method's scores."""
+    return {label: [_build_score_cell(summary, label, name) for name in metrics] for label in summary["results"]}
+
+
+def build_seed_table(summary: Summary) -> tuple[list[str], TableRows]:
+    """Return headings and rows of the first headline metric with each seed. Without several, there are no rows."""
+    seeds = [str(seed) for seed in summary["protocol"].get("method_seeds", ())]
+    rows = {}
+    for metric in headline_metrics(summary)[:1]:
+        for label, result in summary["results"].items():
+            if len(result.get("seeds", ())) > 1:
+                means = [result["seeds"].get(seed, {}).get(metric) for seed in seeds]
+                rows[label] = [Cell() if mean is None else Cell(format_score(summary, mean)) for mean in means]
+    return [f"Seed {seed}" for seed in seeds], rows
 
 
 def build_marked_rows(summary: Summary, metrics: Sequence[str]) -> TableRows:
@@ -280,7 +302,7 @@ def build_lead_table(summary: Summary, metric: str) -> tuple[list[str], TableRow
         test = find_test(comparison["tests"], comparison["leader"], label)
         assert test is not None
         rows[label] = [
-            _build_cell(summary, lead, "+"),
+            build_cell(summary, lead, "+"),
             Cell(format_p_value(test["p"])),
             Cell(format_p_value(test["adjusted_p"])),
             Cell("behind" if label in comparison["behind"] else "within chance"),
@@ -303,19 +325,6 @@ def build_chance_row(summary: Summary, metrics: Sequence[str]) -> list[Cell]:
     if chance.keys().isdisjoint(metrics):
         return []
     return [Cell(format_chance(summary, name)) if name in chance else Cell() for name in metrics]
-
-
-def build_group_table(summary: Summary) -> tuple[list[str], TableRows]:
-    """Return headings and rows of the first headline metric in each group. Without groups, there are no rows."""
-    groups = summary["results"][summary["protocol"]["baseline"]].get("groups", {})
-    metrics = headline_metrics(summary)[:1]
-    headings = []
-    rows: TableRows = {}
-    for group, group_result in groups.items():
-        headings.append(f"{group} (n={group_result['cases']:,})")
-        for label, cells in build_score_rows(summary, metrics, group).items():
-            rows.setdefault(label, []).extend(cells)
-    return headings, rows
 
 
 def build_advert_table(summary: Summary) -> tuple[list[str], TableRows]:
@@ -373,7 +382,7 @@ def _format_costs(result: Mapping[str, Any]) -> dict[str, str]:
     training = result.get("training", {}).get("usage", dict.fromkeys(result["usage"], 0))
     return {
         "Failures": f"{result['failures']:,}",
-        "Repaired": f"{result['repaired'] / max(result['cases'], 1):.0%}",
+        "Repaired": f"{result['repaired'] / max(count_answers(result), 1):.0%}",
         "Calls/case": format_amount(per_case["calls"]),
         "Tokens/case": format_usage(per_case, "tokens"),
         "Training calls": format_amount(training["calls"]),
@@ -395,14 +404,14 @@ def _build_difference_cells(
     cells = []
     for name in metrics:
         sign = significant_sign(list_tests(summary, name), label, other)
-        cells.append(replace(_build_cell(summary, differences.get(name), "+"), sign=sign))
+        cells.append(replace(build_cell(summary, differences.get(name), "+"), sign=sign))
     return cells
 
 
 def _build_score_cell(summary: Summary, label: str, metric: str) -> Cell:
     """Return a method's score, with the number of its cases if some lack the metric."""
     result = summary["results"][label]
-    cell = _build_cell(summary, result["metrics"].get(metric))
+    cell = build_cell(summary, result["metrics"].get(metric))
     if case_count := result.get("metric_cases", {}).get(metric):
         cell = replace(cell, interval=f"{cell.interval} n={case_count:,}")
     comparison = summary["comparisons"].get(metric, {})
@@ -411,7 +420,9 @@ def _build_score_cell(summary: Summary, label: str, metric: str) -> Cell:
     return cell
 
 
-def _build_cell(summary: Summary, estimate: Estimate | None, sign: str = "") -> Cell:
+def build_cell(summary: Summary, estimate: Estimate | None, sign: str = "") -> Cell:
+    """Return an estimate's cell, or the empty one for None. `sign` is as in `format_score`."""
     if estimate is None:
         return Cell()
-    return Cell(format_score(summary, estimate["mean"], sign), _format_interval(summary, estimate, sign))
+    spread = format_score(summary, estimate["sd"]) if "sd" in estimate else ""
+    return Cell(format_score(summary, estimate["mean"], sign), _format_interval(summary, estimate, sign), spread=spread)

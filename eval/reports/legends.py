@@ -8,6 +8,7 @@ from .measures import describe_failure_rule
 def describe_scores(summary: Summary, best: str, marks: str) -> str:
     """Return the main table's legend. `best` names how the format shows the best, and `marks` its marks."""
     sentences = ["Means, with 95% intervals."]
+    sentences += describe_spread(summary)
     if any(result["failures"] for result in summary["results"].values()):
         sentences.append(describe_failure_rule(summary))
     else:
@@ -20,6 +21,13 @@ def describe_scores(summary: Summary, best: str, marks: str) -> str:
     if len(summary["results"]) > 1:
         sentences.append("Tests are paired, at 5%, with Holm's correction within each metric.")
     return " ".join(sentences)
+
+
+def describe_spread(summary: Summary) -> list[str]:
+    """Return the sentence on the spread over seeds, if some method has several."""
+    if all(len(result.get("seeds", ())) < 2 for result in summary["results"].values()):
+        return []
+    return ["± is the standard deviation over seeds. Intervals and tests allow for both cases and seeds."]
 
 
 def describe_marks(summary: Summary, marks: str) -> str:

@@ -65,7 +65,7 @@ _FIDELITY_DEFINITIONS = {"precision": "The share of the simulator's yes answers 
 def define_measures(summary: Summary, metrics: Iterable[str]) -> dict[str, str]:
     """Return, by its label, the definition of each of these metrics' measures."""
     protocol = summary["protocol"]
-    definitions = dict(_DEFINITIONS)
+    definitions = _DEFINITIONS | protocol.get("metric_definitions", {})
     if is_simulation(summary):
         definitions["reward"] = f"What an episode earned: {protocol['reward']}."
     if protocol["benchmark"] == "fidelity":

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from . import caveats, format, legends, measures, simulations
+from .breakdown import list_breakdowns
 from .cost_plot import COST_LABELS, build_cost_plot, list_plot_omissions
 from .findings import list_contested_metrics
 from .format import Summary
@@ -43,6 +44,7 @@ def render_page(summary: Summary, sample: dict[str, Any]) -> str:
         headline=headline,
         metrics_by_measure=[(measure, list(metrics)) for measure, metrics in metrics_by_measure],
         contested=list_contested_metrics(summary),
+        breakdowns=list_breakdowns(summary),
         plots=plots,
         plot_omissions=list_plot_omissions(summary),
         hit_filters=_list_hit_filters(summary),

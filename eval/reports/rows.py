@@ -11,7 +11,7 @@ _WORST_SIMULATOR_SCORES = {"pages": 0.0, "view_ratio": 0.0, "satisfaction": 1.0,
 
 
 def read_rows(folder: RunFolder) -> Iterator[ResultRow]:
-    """Yield the folder's rows.
+    """Yield the folder's rows, with the metrics of `--metrics` among the others.
 
     A failed episode of a simulation gets the worst score on each measure of quality, so that failing can't raise a
     mean. Where only a row's notes say that its usage is unknown, all its calls are counted as unknown.
@@ -22,6 +22,9 @@ def read_rows(folder: RunFolder) -> Iterator[ResultRow]:
         worst_scores = {name: score for name, score in _WORST_SIMULATOR_SCORES.items() if name in protocol.headline}
         worst_scores |= _WORST_SCORES
     for row in folder.rows():
+        extra_metrics = row.pop("extra_metrics", {})
+        if protocol.metric_definitions:
+            row["metrics"] |= extra_metrics
         if row["error"] is not None:
             row["metrics"] = worst_scores | row["metrics"]
         if unknown := count_unknown_calls(row["notes"], int(row["usage"].get("calls", 0))):

@@ -1,11 +1,12 @@
 """Several run folders as one comparison: whether they may be merged, and what each method is then called."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.errors import RecgraphError, format_choices
 from ..spec.manifest import RunProtocol
+from ..spec.seeds import label_without_seed
 from ..spec.variants import PERTURBATIONS
 from ..store.run_folder import RunFolder
 
@@ -14,13 +15,20 @@ _FINGERPRINT_KEYS = (
     "simulator user_model turns pages page_size"
 ).split()
 """The keys of the protocol that can explain why two runs' fingerprints differ."""
+_METHOD_SETTINGS = ("encoder", "profile_rounds", "trained models")
+"""The settings of a run that bear on its methods' answers, besides their own model and options."""
+
+TableRowNames = dict[str, dict[int | None, str]]
+"""For each row of the tables, the name of its answers with each seed. Without one, the only key is None."""
 
 
-@dataclass
+@dataclass(eq=False)
 class ReportedRun:
     folder: RunFolder
-    labels: dict[str, str]
-    """For each of the folder's methods, its name in the reports."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """For each of the folder's methods that is reported, the name of its answers, which has its seed if it has one."""
+    table_labels: dict[str, str] = field(default_factory=dict)
+    """For each of those, its row in the tables, which it shares with its other seeds."""
 
     @property
     def protocol(self) -> RunProtocol:
@@ -31,19 +39,39 @@ class ReportedRun:
 def load_comparable_runs(folders: Sequence[RunFolder]) -> list[ReportedRun]:
     """Return a run for each distinct folder, with labels that tell all their methods apart.
 
+    A method that several runs have with the same settings, under `--seeds` that differ, is one method.
+
     Raises:
         RecgraphError: If there is no folder, or the runs differ in their cases or cut-offs.
     """
     if not folders:
         raise RecgraphError("There is no run to report. Give a folder that `recgraph eval` wrote.")
     folders_by_path = {folder.path.resolve(): folder for folder in folders}
-    runs = [ReportedRun(folder, {}) for folder in folders_by_path.values()]
+    runs = [ReportedRun(folder) for folder in folders_by_path.values()]
     for run in runs[1:]:
         _check_comparable(runs[0], run)
+    for label, pools in _pool_runs(runs).items():
+        for pool in pools:
+            suffix = _choose_suffix(pool[0], [other[0] for other in pools])
+            for run in pool:
+                _name_method(run, label, suffix, is_first=run is pool[0])
     for run in runs:
-        for method in run.folder.manifest.methods:
-            run.labels[method] = _choose_label(method, run, runs)
+        run.labels = {method: run.labels[method] for method in run.folder.manifest.methods if method in run.labels}
     return runs
+
+
+def list_table_rows(runs: Sequence[ReportedRun]) -> TableRowNames:
+    """Return the rows of the tables, in order, with the answers that each is made of."""
+    rows: TableRowNames = {}
+    for run in runs:
+        for method, label in run.labels.items():
+            rows.setdefault(run.table_labels[method], {})[run.folder.manifest.variants[method].seed] = label
+    return {label: dict(sorted(names.items(), key=lambda pair: pair[0] or 0)) for label, names in rows.items()}
+
+
+def find_run_with_slices(runs: Sequence[ReportedRun]) -> ReportedRun:
+    """Return the run whose cases the reports take: the first, unless only a later one knows their slices."""
+    return next((run for run in runs if run.protocol.slice_definitions), runs[0])
 
 
 def resolve_baseline_label(runs: Sequence[ReportedRun], name: str | None) -> str:
@@ -52,13 +80,14 @@ def resolve_baseline_label(runs: Sequence[ReportedRun], name: str | None) -> str
     `name` is a label, or a method's plain name, which stands for the first folder's run of it. None means the first
     run's baseline, or else its first method.
     """
-    pairs = [pair for run in runs for pair in run.labels.items()]
+    first = runs[0].folder.manifest
     if name is None:
-        name = runs[0].folder.manifest.baseline or pairs[0][0]
-    for method, label in pairs:
-        if name in (method, label):
-            return label
-    choices = format_choices(name, (label for _, label in pairs))
+        name = first.baseline or first.methods[0]
+    for run in runs:
+        for method in run.labels:
+            if name in (method, label_without_seed(run.folder.manifest.variants[method]), run.table_labels[method]):
+                return run.table_labels[method]
+    choices = format_choices(name, list_table_rows(runs))
     raise RecgraphError(f"The baseline {name!r} was not run. {choices}")
 
 
@@ -67,16 +96,19 @@ def perturbation_labels(runs: Sequence[ReportedRun]) -> dict[str, dict[str, str]
     labels = {}
     for run in runs:
         for method, variant in run.folder.manifest.variants.items():
-            if variant.perturbation:
-                labels[run.labels[method]] = {
-                    perturbation: run.labels[variant.with_perturbation(perturbation).label]
+            if variant.perturbation and method in run.labels:
+                labels[run.table_labels[method]] = {
+                    perturbation: run.table_labels[variant.with_perturbation(perturbation).label]
                     for perturbation in PERTURBATIONS
                 }
     return labels
 
 
 def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
-    """Return one protocol for all the runs. Where a scalar differs, such as the model, it lists their values."""
+    """Return one protocol for all the runs. Where a scalar differs, such as the model, it lists their values.
+
+    The metrics of `--metrics` join the headline ones, at the greatest cut-off.
+    """
     distinct_values: dict[str, list[Any]] = {}
     for run in runs:
         for key, value in run.protocol.model_dump().items():
@@ -90,6 +122,14 @@ def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
         else:
             merged[key] = values[0]
     merged["caveats"] = list(dict.fromkeys(caveat for run in runs for caveat in run.protocol.caveats))
+    if "method_seeds" in merged:
+        merged["method_seeds"] = sorted({seed for run in runs for seed in run.protocol.method_seeds})
+    if "metric_definitions" in merged:
+        merged["metric_definitions"] = {
+            name: text for run in runs for name, text in run.protocol.metric_definitions.items()
+        }
+        added = [f"{name}@{max(merged['cutoffs'])}" for name in merged["metric_definitions"]]
+        merged["headline"] = list(dict.fromkeys([*merged["headline"], *added]))
     return merged
 
 
@@ -101,17 +141,57 @@ def read_catalog_titles(runs: Sequence[ReportedRun]) -> dict[str, str]:
     return titles
 
 
-def _choose_label(method: str, run: ReportedRun, runs: Sequence[ReportedRun]) -> str:
+def _pool_runs(runs: Sequence[ReportedRun]) -> dict[str, list[list[ReportedRun]]]:
+    """Return, for each label without its seed, the runs that have it, in pools that each make one row of the tables."""
+    all_pools: dict[str, list[list[ReportedRun]]] = {}
+    for run in runs:
+        for label in dict.fromkeys(map(label_without_seed, run.folder.manifest.variants.values())):
+            pools = all_pools.setdefault(label, [])
+            fitting = [pool for pool in pools if all(_differ_only_in_seeds(run, other, label) for other in pool)]
+            if fitting:
+                fitting[0].append(run)
+            else:
+                pools.append([run])
+    return all_pools
+
+
+def _differ_only_in_seeds(first: ReportedRun, second: ReportedRun, label: str) -> bool:
+    first_seeds = set(first.protocol.method_seeds)
+    second_seeds = set(second.protocol.method_seeds)
+    if not first_seeds or not second_seeds or first_seeds & second_seeds:
+        return False
+    return _describe_setup(first, label) == _describe_setup(second, label)
+
+
+def _describe_setup(run: ReportedRun, label: str) -> list[Any]:
+    """Return all that sets a method apart, but for its seed."""
+    manifest = run.folder.manifest
+    variant = next(variant for variant in manifest.variants.values() if label_without_seed(variant) == label)
+    igd = {key: value for key, value in (variant.igd or {}).items() if key != "seed"}
+    settings = [manifest.settings.get(name) for name in _METHOD_SETTINGS]
+    is_seeded = variant.seed is not None
+    model = run.protocol.get_model(variant.label) if is_seeded else None  # a method that runs once has none
+    return [replace(variant, base_label="", seed=None, igd=igd), is_seeded, model, settings]
+
+
+def _name_method(run: ReportedRun, label: str, suffix: str, is_first: bool) -> None:
+    """Name each seed of a method. One that has no seeds is reported only from the first run of its pool."""
+    for method, variant in run.folder.manifest.variants.items():
+        if label_without_seed(variant) == label and (is_first or variant.seed is not None):
+            run.labels[method] = method + suffix
+            run.table_labels[method] = label + suffix
+
+
+def _choose_suffix(run: ReportedRun, sharing: Sequence[ReportedRun]) -> str:
     """Tell a method that several runs have apart by its model, else by its folder's name, else by its path."""
-    sharing = [other for other in runs if method in other.folder.manifest.methods]
     if len(sharing) == 1:
-        return method
+        return ""
     if len({other.protocol.model for other in sharing}) == len(sharing):
-        return f"{method} ({run.protocol.model})"
+        return f" ({run.protocol.model})"
     path = run.folder.path.resolve()
     if len({other.folder.path.resolve().name for other in sharing}) == len(sharing):
-        return f"{method} ({path.name})"
-    return f"{method} ({path})"
+        return f" ({path.name})"
+    return f" ({path})"
 
 
 def _check_comparable(first: ReportedRun, second: ReportedRun) -> None:

@@ -10,6 +10,7 @@ from ..store.run_folder import ResultRow
 from .answers import RowsByMethod, candidate_ids, case_item_titles, find_target_rank
 from .columns import case_shuffle_key
 from .format import Summary, find_reference, format_count, headline_metrics, metric_label
+from .runs import TableRowNames
 from .transcripts import iter_turn_lines
 
 MAX_CASES = 500
@@ -47,9 +48,14 @@ class _ItemTable:
 
 
 class CaseSample:
-    """Keeps the first cases of a seeded shuffle, and the first failed ones, which a sample could otherwise miss."""
+    """Keeps the first cases of a seeded shuffle, and the first failed ones, which a sample could otherwise miss.
 
-    def __init__(self, summary: Summary, titles: Mapping[str, str], seed: int) -> None:
+    `table_rows` is from `list_table_rows`. The page shows each seed's answer, as if it were another method's.
+    """
+
+    def __init__(self, summary: Summary, table_rows: TableRowNames, titles: Mapping[str, str], seed: int) -> None:
+        self._table_rows = table_rows
+        self._names = [name for names in table_rows.values() for name in names.values()]
         self._summary = summary
         self._titles = titles
         self._seed = seed
@@ -87,16 +93,25 @@ class CaseSample:
 
         include(self._failed, MAX_BYTES // 5)
         sampled_count = include(self._sampled, MAX_BYTES)
-        labels = list(self._summary["results"])
         return {
             "statement": self._describe_sample(len(cases), sampled_count),
-            "methods": labels,
-            "references": [labels.index(find_reference(self._summary, label)) for label in labels],
+            "methods": self._names,
+            "colors": [index for index, names in enumerate(self._table_rows.values()) for _ in names],
+            "references": self._find_references(),
             "hit_is_score": "simulator" in self._summary["protocol"],
             "metric": metric_label(self._metric),
             "items": item_table.items,
             "cases": [cases[number] for number in sorted(cases)],
         }
+
+    def _find_references(self) -> list[int]:
+        """Return the index of what each answer is compared with: its reference's with the same seed, or its first."""
+        indexes = []
+        for label, names in self._table_rows.items():
+            references = self._table_rows[find_reference(self._summary, label)]
+            first = next(iter(references.values()))
+            indexes += [self._names.index(references.get(seed, first)) for seed in names]
+        return indexes
 
     def _describe_sample(self, shown_count: int, sampled_count: int) -> str:
         if shown_count == self._case_count:
@@ -124,7 +139,7 @@ class CaseSample:
             "candidates": item_table.encode(candidate_ids(case), slice(_MAX_CANDIDATES), titles),
             "answers": [
                 item_table.encode(row["items"], slice(_MAX_LIST_LENGTH), titles) | self._describe_answer(case, row)
-                for row in rows.values()
+                for row in map(rows.__getitem__, self._names)
             ],
         }
 

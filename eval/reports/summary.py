@@ -1,6 +1,7 @@
 """From the rows of one or more runs to each method's scores, intervals and paired tests."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -8,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...llm.usage import UNKNOWN_USAGE_KEYS, UNPRICED_CALLS, count_unknown_calls
-from ..metrics.intervals import Estimate, bootstrap_interval
+from ...llm.usage import UNKNOWN_USAGE_KEYS, UNPRICED_CALLS, count_unknown_calls, sum_usage
+from ..metrics.intervals import Estimate
 from ..simulation.fidelity.records import read_fidelity
 from ..spec.variants import UNPERTURBED
 from ..store.run_folder import TITLES_FILE, RunFolder
 from .columns import USAGE_FIELDS, MethodColumns
-from .comparisons import MetricScores, compare_methods
+from .comparisons import compare_methods
 from .coverage import compute_exposure_metrics
 from .fidelity import compute_pooled_metrics
 from .findings import describe_findings
@@ -23,12 +24,16 @@ from .jackknife import Jackknife
 from .rows import read_rows
 from .runs import (
     ReportedRun,
+    find_run_with_slices,
+    list_table_rows,
     load_comparable_runs,
     merge_protocols,
     perturbation_labels,
     read_catalog_titles,
     resolve_baseline_label,
 )
+from .scores import CaseScores, MetricScores, SeedColumns, SeedPooledMetrics
+from .subsets import MAX_GROUPS, CaseSubset, find_subsets, keep_largest_groups
 
 _PooledMetrics = dict[str, Jackknife]
 """A method's metrics that are not means over cases, such as coverage."""
@@ -51,8 +56,9 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
 
     protocol = merge_protocols(runs)
     seed = runs[0].protocol.seed
-    methods = _read_columns(runs, max(protocol["cutoffs"]), seed)
-    case_count = _select_shared_cases(methods)
+    answers = _read_columns(runs, max(protocol["cutoffs"]), seed)
+    scored_keys = _select_shared_cases(answers)
+    case_count = len(scored_keys)
     protocol["baseline"] = baseline_label
     protocol["complete"] = case_count >= protocol["cases"]
     protocol["scored_cases"] = case_count
@@ -62,39 +68,111 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
         protocol["arms"] = [arms for label, arms in perturbed_labels.items() if label == arms[UNPERTURBED]]
     if key := runs[0].protocol.fidelity_key:  # it may have been measured since the run, or on another machine
         protocol["fidelity"] = read_fidelity(key) or runs[0].protocol.fidelity
-    pooled = _pool_metrics(runs, methods, protocol)
+    pooled_answers = _pool_metrics(runs, answers, protocol)
+    methods: dict[str, SeedColumns] = {}
+    pooled: dict[str, SeedPooledMetrics] = {}
+    for label, names in list_table_rows(runs).items():
+        methods[label] = {method_seed: answers[name] for method_seed, name in names.items()}
+        pooled[label] = {method_seed: pooled_answers[name] for method_seed, name in names.items()}
 
-    results: dict[str, dict[str, Any]] = {}
-    for run in runs:
-        trainings = run.folder.training_reports()
-        for method, label in run.labels.items():
-            model = run.protocol.models.get(method, run.protocol.model)
-            result = {"model": model, **_summarize_method(methods[label], case_count, seed)}
-            for name in sort_metrics(pooled[label]):
-                result["metrics"][name] = pooled[label][name].estimate()
-            if method in trainings:
-                result["training"] = _mark_unknown_usage(trainings[method])
-                protocol["caveats"].append(_describe_training(label, trainings[method]))
-            results[label] = result
-
+    models = {run.table_labels[method]: run.protocol.get_model(method) for run in runs for method in run.labels}
+    results = {label: {"model": models[label], **_summarize_method(methods[label], case_count)} for label in methods}
+    _add_scores(results, methods, pooled, seed)
+    _add_trainings(results, runs, protocol)
     for label, result in results.items():
-        columns = methods[label]
         siblings = perturbed_labels.get(label)
         # The lists' items are only known where coverage is.
-        if siblings and label != siblings[UNPERTURBED] and pooled[label]:
+        if siblings and label != siblings[UNPERTURBED] and any(pooled[label].values()):
             clean = methods[siblings[UNPERTURBED]]
-            result["metrics"] |= _compute_moved_shares(columns, clean, protocol["cutoffs"], seed)
+            result["metrics"] |= _compute_moved_shares(methods[label], clean, protocol["cutoffs"], seed)
         if not protocol["complete"]:
-            result["finished"] = _summarize_finished_rows(columns)
+            result["finished"] = _summarize_finished_rows(methods[label])
 
     summary: dict[str, Any] = {"protocol": protocol, "results": results}
     _add_comparisons(summary, methods, pooled, seed)
+    _add_slices_and_groups(summary, methods, find_run_with_slices(runs), scored_keys, seed)
     summary["findings"] = describe_findings(summary)
     return summary
 
 
+def _add_scores(
+    results: dict[str, dict[str, Any]], methods: dict[str, SeedColumns], pooled: dict[str, SeedPooledMetrics], seed: int
+) -> None:
+    """Add each method's estimates to its result, and its figures with each seed if it has seeds."""
+    pooled_metrics = [name for by_seed in pooled.values() for metrics in by_seed.values() for name in metrics]
+    for metric in dict.fromkeys([*_list_case_metrics(methods), *sort_metrics(pooled_metrics)]):
+        scores = MetricScores(metric, methods, pooled)
+        for label, result in results.items():
+            estimate = scores.estimate(label, seed)
+            if estimate is None:
+                continue
+            result["metrics"][metric] = estimate
+            if 0 < scores.count_cases(label) < result["cases"]:
+                result.setdefault("metric_cases", {})[metric] = scores.count_cases(label)
+            if "seeds" in result:
+                for method_seed, mean in scores.compute_seed_means(label).items():
+                    result["seeds"][str(method_seed)][metric] = mean
+
+
+def _add_trainings(results: dict[str, dict[str, Any]], runs: Sequence[ReportedRun], protocol: dict[str, Any]) -> None:
+    """Add what each trained agent has learned from. Its usage is the sum over its seeds."""
+    for run in runs:
+        for method, report in run.folder.training_reports().items():
+            if method not in run.labels:
+                continue
+            result = results[run.table_labels[method]]
+            training = _mark_unknown_usage(report)
+            if earlier := result.get("training"):
+                training = earlier | {"usage": sum_usage([earlier["usage"], training["usage"]])}
+            result["training"] = training
+            protocol["caveats"].append(_describe_training(run.labels[method], report))
+
+
+def _add_slices_and_groups(
+    summary: dict[str, Any], methods: dict[str, SeedColumns], run: ReportedRun, scored_keys: NDArray, seed: int
+) -> None:
+    """Add the slices of `run`'s cases to the summary, and their groups to each method's result."""
+    definitions = run.protocol.slice_definitions
+    slices, groups = find_subsets(run.folder.cases(), definitions, scored_keys, seed)
+    for name, subset in slices.items():
+        results = _summarize_subset(summary, methods, subset, seed)
+        entry = {"definition": definitions[name], "cases": len(subset.positions), "results": results}
+        summary.setdefault("slices", {})[name] = entry
+    if len(groups) > MAX_GROUPS:
+        caveat = f"Only the {MAX_GROUPS} largest of {len(groups):,} groups are reported. cases.csv has every case's."
+        summary["protocol"]["caveats"].append(caveat)
+    for name, subset in keep_largest_groups(groups).items():
+        for label, result in _summarize_subset(summary, methods, subset, seed).items():
+            summary["results"][label].setdefault("groups", {})[name] = {"cases": len(subset.positions), **result}
+
+
+def _summarize_subset(
+    summary: dict[str, Any], methods: dict[str, SeedColumns], subset: CaseSubset, seed: int
+) -> dict[str, dict[str, Any]]:
+    """Return each method's means on some of the cases, and its paired differences on the headline metrics."""
+    results: dict[str, dict[str, Any]] = {label: {"metrics": {}} for label in methods}
+    headline = headline_metrics(summary)
+    for metric in _list_case_metrics(methods):
+        scores = MetricScores(metric, methods, {}, subset)
+        for label, result in results.items():
+            if estimate := scores.estimate(label, seed):
+                result["metrics"][metric] = estimate
+            reference = find_reference(summary, label)
+            if metric not in headline or label == reference:
+                continue
+            if difference := scores.estimate_difference(label, reference, seed):
+                result.setdefault("differences", {})[metric] = difference
+    return results
+
+
+def _list_case_metrics(methods: dict[str, SeedColumns]) -> list[str]:
+    """Return the metrics that are means over cases, sorted."""
+    all_columns = [columns for by_seed in methods.values() for columns in by_seed.values()]
+    return sort_metrics(name for columns in all_columns for name in columns.metrics.names())
+
+
 def _add_comparisons(
-    summary: dict[str, Any], methods: dict[str, MethodColumns], pooled: dict[str, _PooledMetrics], seed: int
+    summary: dict[str, Any], methods: dict[str, SeedColumns], pooled: dict[str, SeedPooledMetrics], seed: int
 ) -> None:
     """Add each method's paired differences to its result, and each metric's tests to the summary."""
     results = summary["results"]
@@ -126,13 +204,15 @@ def _add_comparisons(
         summary["comparisons"][metric] = compare_methods(scores, pairs, means, better_direction(metric), seed)
 
 
-def _summarize_finished_rows(columns: MethodColumns) -> dict[str, Any]:
+def _summarize_finished_rows(by_seed: SeedColumns) -> dict[str, Any]:
     """Return the number and the cost of all of a method's rows, scored or not."""
-    finished = {
-        "cases": len(columns.case_keys()),
-        "cost_usd": math.fsum(np.nan_to_num(columns.usage.column("cost_usd"))),
-    }
-    if unpriced_calls := int(np.nansum(columns.usage.column(UNPRICED_CALLS))):
+
+    def read_usage(name: str) -> NDArray:
+        return np.nan_to_num(np.concatenate([columns.usage.column(name) for columns in by_seed.values()]))
+
+    costs = read_usage("cost_usd")
+    finished = {"cases": len(costs), "cost_usd": math.fsum(costs)}
+    if unpriced_calls := int(read_usage(UNPRICED_CALLS).sum()):
         finished[UNPRICED_CALLS] = unpriced_calls
     return finished
 
@@ -150,7 +230,8 @@ def _read_columns(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[st
     for run in runs:
         turns = run.protocol.turns
         ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.ceilings
-        run_columns = {method: MethodColumns(item_numbers, depth, seed, ceilings) for method in run.labels}
+        slice_names = run.protocol.slice_definitions
+        run_columns = {method: MethodColumns(item_numbers, depth, seed, ceilings, slice_names) for method in run.labels}
         for row in read_rows(run.folder):
             if row["method"] in run_columns:  # the folder keeps the rows of a method that a later command left out
                 run_columns[row["method"]].add(row)
@@ -160,12 +241,12 @@ def _read_columns(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[st
     return methods
 
 
-def _select_shared_cases(methods: dict[str, MethodColumns]) -> int:
-    """Select the cases that every method has finished, and return how many there are."""
+def _select_shared_cases(methods: dict[str, MethodColumns]) -> NDArray:
+    """Select the cases that every method has finished, and return their keys, sorted."""
     keys = reduce(np.intersect1d, (np.unique(columns.case_keys()) for columns in methods.values()))
     for columns in methods.values():
         columns.select_cases(keys)
-    return len(keys)
+    return keys
 
 
 def _pool_metrics(
@@ -198,63 +279,61 @@ def _describe_training(label: str, training: dict[str, Any]) -> str:
     return template.format(label=label, **training)
 
 
-def _summarize_method(columns: MethodColumns, case_count: int, seed: int) -> dict[str, Any]:
-    """Return the part of a method's result that needs no other method."""
+def _summarize_method(by_seed: SeedColumns, case_count: int) -> dict[str, Any]:
+    """Return a method's result without its scores. Its counts and its usage cover all its seeds."""
+
+    def read_usage(name: str) -> NDArray:
+        parts = [columns.selected_column(columns.usage, name) for columns in by_seed.values()]
+        return np.nan_to_num(np.concatenate(parts))
+
     usage = {}
     medians = {}
     for name in USAGE_FIELDS:
-        values = np.nan_to_num(columns.selected_column(columns.usage, name))
+        values = read_usage(name)
         if name in ("cost_usd", "seconds"):
             usage[name] = math.fsum(values)
         else:
             usage[name] = int(values.sum())
         medians[name] = float(np.median(values)) if case_count else 0.0
     for name in UNKNOWN_USAGE_KEYS:
-        if calls := int(np.nansum(columns.selected_column(columns.usage, name))):
+        if calls := int(read_usage(name).sum()):
             usage[name] = calls
+    faults: Counter[str] = Counter()
+    notes: Counter[str] = Counter()
+    for columns in by_seed.values():
+        faults.update(columns.count_cases(columns.failures) | columns.count_cases(columns.repairs))
+        notes.update(columns.count_cases(columns.notes))
     result: dict[str, Any] = {
         "cases": case_count,
-        "failures": columns.count_cases(columns.failures).get("failed", 0),
-        "repaired": columns.count_cases(columns.repairs).get("repaired", 0),
+        "failures": faults["failed"],
+        "repaired": faults["repaired"],
         "usage": usage,
         "medians": medians,
-        "notes": columns.count_cases(columns.notes),
-        "metrics": _estimate_means(columns, slice(None), seed),
+        "notes": dict(sorted(notes.items())),
+        "metrics": {},
     }
-    for name, count in columns.count_cases(columns.metrics).items():
-        if count < case_count:
-            result.setdefault("metric_cases", {})[name] = count
-    for group, count in columns.count_cases(columns.groups).items():
-        in_group = np.isfinite(columns.selected_column(columns.groups, group))
-        group_result = {"cases": count, "metrics": _estimate_means(columns, in_group, seed)}
-        result.setdefault("groups", {})[group] = group_result
+    if None not in by_seed:
+        result["seeds"] = {str(method_seed): {} for method_seed in by_seed}
     return result
 
 
-def _estimate_means(columns: MethodColumns, cases: NDArray | slice, seed: int) -> dict[str, Estimate]:
-    """Return each metric's mean over those of `cases` that have it. `cases` indexes the selected ones."""
-    means = {}
-    for name in sort_metrics(columns.metrics.names()):
-        values = columns.selected_column(columns.metrics, name)[cases]
-        values = values[np.isfinite(values)]
-        if len(values):
-            means[name] = bootstrap_interval(values, seed, (0.0, columns.estimate_max_score(name, values)))
-    return means
-
-
 def _compute_moved_shares(
-    columns: MethodColumns, clean: MethodColumns, cutoffs: Sequence[int], seed: int
+    perturbed: SeedColumns, clean: SeedColumns, cutoffs: Sequence[int], seed: int
 ) -> dict[str, Estimate]:
-    """Return `moved@k`: of the perturbed and the clean list, the share of the longer one that the other lacks."""
-    lists = columns.shown_items()
-    clean_lists = clean.shown_items()
+    """Return `moved@k`. A list is compared with the clean one of the same seed."""
     shares = {}
     for k in cutoffs:
-        top_k = lists[:, :k]
-        clean_top_k = clean_lists[:, :k]
-        is_item = top_k >= 0
-        shared_counts = sum(((top_k == items[:, None]) & is_item).sum(axis=1) for items in clean_top_k.T)
-        lengths = np.maximum(is_item.sum(axis=1), (clean_top_k >= 0).sum(axis=1))
-        moved = (lengths - shared_counts) / lengths.clip(min=1)
-        shares[f"moved@{k}"] = bootstrap_interval(moved, seed, (0.0, 1.0))
+        moved = {
+            method_seed: _compute_moved(columns.shown_items()[:, :k], clean[method_seed].shown_items()[:, :k])
+            for method_seed, columns in perturbed.items()
+        }
+        shares[f"moved@{k}"] = CaseScores(moved).estimate(seed, max_score=1.0)
     return shares
+
+
+def _compute_moved(lists: NDArray, clean_lists: NDArray) -> NDArray:
+    """Return, of each perturbed list and its clean one, the share of the longer that the other lacks."""
+    is_item = lists >= 0
+    shared_counts = sum(((lists == items[:, None]) & is_item).sum(axis=1) for items in clean_lists.T)
+    lengths = np.maximum(is_item.sum(axis=1), (clean_lists >= 0).sum(axis=1))
+    return (lengths - shared_counts) / lengths.clip(min=1)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from . import legends
+from .breakdown import list_breakdowns
 from .caveats import describe_conditions, format_title, list_caveats
 from .findings import list_contested_metrics
 from .format import (
@@ -14,9 +15,9 @@ from .format import (
     build_chance_row,
     build_cost_table,
     build_difference_rows,
-    build_group_table,
     build_headline_rows,
     build_lead_table,
+    build_seed_table,
     build_turn_table,
     headline_metrics,
     metric_label,
@@ -31,6 +32,8 @@ _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])")
 _MARKDOWN_ARROWS = {0: "", 1: "↑", -1: "↓"}
 _LATEX_ARROWS = {0: "", 1: r"\rlap{$^\uparrow$}", -1: r"\rlap{$^\downarrow$}"}
 _MAX_LATEX_COLUMNS = 4
+_MAX_LATEX_SUBSETS = 3
+"""Their headings are wider than a metric's."""
 _LATEX_ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # at the start of a row, \\ would take them as its own
@@ -41,6 +44,7 @@ _LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
+        "±": r"$\pm$",
     }
 )
 
@@ -58,40 +62,21 @@ def render_markdown(summary: Summary) -> str:
 
 
 def render_latex(summary: Summary) -> str:
-    """Return table.tex: one `table`, which needs booktabs.
-
-    To fit a page, intervals go under means, and many metrics go in blocks.
-    """
+    """Return table.tex, which needs booktabs: a `table` of the scores, one by slice and one by group."""
     metrics = headline_metrics(summary)
-    starts = range(0, len(metrics) or 1, _MAX_LATEX_COLUMNS)
-    blocks = [metrics[start : start + _MAX_LATEX_COLUMNS] for start in starts]
-    caption = " ".join([f"{format_title(summary)}.", *summary["findings"]])
-    legend = _escape_latex(legends.describe_scores(summary, "Bold", "Arrows"))
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}[t]",
-        r"\centering",
-        r"\footnotesize",
-        r"\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{_escape_latex(caption)}}}",
-        r"\smallskip",
-        rf"\begin{{tabular}}{{l{'c' * len(blocks[0])}}}",
-        r"\toprule",
-        *_render_latex_block(summary, blocks[0]),
-    ]
-    for block in blocks[1:]:
-        lines += [r"\midrule", *_render_latex_block(summary, block)]
-    lines += [
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\par\smallskip",
-        r"\begin{minipage}{\linewidth}\footnotesize",
-        legend,
-    ]
-    for name, text in describe_conditions(summary).items():
-        lines.append(_escape_latex(f"{name}: {text.rstrip('.')}."))
-    lines += map(_escape_latex, list_caveats(summary))
-    lines += [r"\end{minipage}", r"\end{table}"]
+    title = format_title(summary)
+    notes = [legends.describe_scores(summary, "Bold", "Arrows")]
+    notes += [f"{name}: {text.rstrip('.')}." for name, text in describe_conditions(summary).items()]
+    notes += list_caveats(summary)
+    headings = [metric_label(name) for name in metrics]
+    caption = " ".join([f"{title}.", *summary["findings"]])
+    lines = [r"% Needs \usepackage{booktabs}"]
+    lines += _render_latex_table(caption, headings, _build_rows_with_chance(summary, metrics), notes)
+    for breakdown in list_breakdowns(summary):
+        notes = ["Means, with 95% intervals.", *legends.describe_spread(summary), *breakdown.list_notes(summary)]
+        headings, rows = breakdown.build_table(summary)
+        caption = f"{title}. {breakdown.format_caption(summary)}."
+        lines += ["", *_render_latex_table(caption, headings, rows, notes, _MAX_LATEX_SUBSETS)]
     return "\n".join(lines) + "\n"
 
 
@@ -130,9 +115,11 @@ def _render_markdown_tables(summary: Summary) -> list[str]:
     add_table(f"Recall by turn {marks}", *build_turn_table(summary))
     for caption, table_headings, rows in build_simulation_tables(summary):
         add_table(f"{caption} {marks}", table_headings, rows)
-    groups, group_rows = build_group_table(summary)
-    if groups:
-        add_table(f"{_escape_markdown(headings[0])} in each group", groups, group_rows)
+    add_table(f"{_escape_markdown(headings[0])} with each seed", *build_seed_table(summary))
+    for breakdown in list_breakdowns(summary):
+        add_table(_escape_markdown(breakdown.format_caption(summary)), *breakdown.build_table(summary))
+        if notes := breakdown.list_notes(summary):
+            paragraphs.append("\n".join(f"- {_escape_markdown(sentence)}" for sentence in notes))
     paragraphs.append(_render_markdown_table(*build_cost_table(summary)))
     if definitions := define_measures(summary, metrics):
         lines = [f"- {_escape_markdown(f'{name}: {text}')}" for name, text in definitions.items()]
@@ -152,17 +139,46 @@ def _render_markdown_table(headings: Sequence[str], rows: TableRows) -> str:
 
 def _render_markdown_cell(cell: Cell) -> str:
     mean = f"**{cell.mean}**" if cell.best else cell.mean
-    return " ".join(filter(None, [mean, _MARKDOWN_ARROWS[cell.sign], cell.interval]))
+    spread = cell.spread and f"±{cell.spread}"
+    return " ".join(filter(None, [mean, spread, _MARKDOWN_ARROWS[cell.sign], cell.interval]))
 
 
 def _escape_latex(text: str) -> str:
     return replace_unprintable(text).translate(_LATEX_ESCAPES)
 
 
-def _render_latex_block(summary: Summary, metrics: Sequence[str]) -> list[str]:
-    headings = [_escape_latex(metric_label(name)) for name in metrics]
-    lines = [_render_latex_row("Method", headings), r"\midrule"]
-    for label, cells in _build_rows_with_chance(summary, metrics).items():
+def _render_latex_table(
+    caption: str, headings: Sequence[str], rows: TableRows, notes: Sequence[str], max_columns: int = _MAX_LATEX_COLUMNS
+) -> list[str]:
+    """Return the lines of one `table`. To fit a page, intervals go under means, and many columns go in blocks."""
+    lines = [
+        r"\begin{table}[t]",
+        r"\centering",
+        r"\footnotesize",
+        r"\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{_escape_latex(caption)}}}",
+        r"\smallskip",
+        rf"\begin{{tabular}}{{l{'c' * min(len(headings), max_columns)}}}",
+    ]
+    for start in range(0, len(headings) or 1, max_columns):
+        block = slice(start, start + max_columns)
+        lines.append(r"\midrule" if start else r"\toprule")
+        lines += _render_latex_block(headings[block], {label: cells[block] for label, cells in rows.items()})
+    return [
+        *lines,
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\par\smallskip",
+        r"\begin{minipage}{\linewidth}\footnotesize",
+        *map(_escape_latex, notes),
+        r"\end{minipage}",
+        r"\end{table}",
+    ]
+
+
+def _render_latex_block(headings: Sequence[str], rows: TableRows) -> list[str]:
+    lines = [_render_latex_row("Method", [_escape_latex(heading) for heading in headings]), r"\midrule"]
+    for label, cells in rows.items():
         lines.append(_render_latex_row(_escape_latex(label), [_render_latex_mean(cell) for cell in cells]))
         if any(cell.interval for cell in cells):
             lines.append(_render_latex_row("", [rf"{{\scriptsize {cell.interval}}}" for cell in cells]))
@@ -175,4 +191,6 @@ def _render_latex_row(label: str, cells: Sequence[str]) -> str:
 
 def _render_latex_mean(cell: Cell) -> str:
     mean = rf"\textbf{{{cell.mean}}}" if cell.best else cell.mean
+    if cell.spread:
+        mean += rf"{{\scriptsize$\,\pm${cell.spread}}}"
     return mean + _LATEX_ARROWS[cell.sign]

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from . import legends
+from .breakdown import list_breakdowns
 from .caveats import describe_conditions, format_title, list_caveats
 from .findings import list_contested_metrics
 from .format import (
@@ -18,9 +19,9 @@ from .format import (
     build_advert_table,
     build_cost_table,
     build_difference_rows,
-    build_group_table,
     build_headline_rows,
     build_lead_table,
+    build_seed_table,
     build_turn_table,
     headline_metrics,
     metric_label,
@@ -125,7 +126,6 @@ def _print_tables(terminal: Terminal, summary: Summary) -> None:
     for metric in list_contested_metrics(summary)[:1]:
         terminal.print_table(legends.format_lead_caption(summary, metric), *build_lead_table(summary, metric))
         terminal.print_paragraph(legends.describe_correction(summary, metric), "dim")
-    terminal.print_table(f"{headings[0]} in each group", *build_group_table(summary))
     reference = reference_label(summary)
     marks = "(* significant once corrected)"
     differences = build_difference_rows(summary, metrics)
@@ -135,11 +135,21 @@ def _print_tables(terminal: Terminal, summary: Summary) -> None:
     terminal.print_table(f"Recall by turn {marks}", *build_turn_table(summary))
     for caption, table_headings, rows in build_simulation_tables(summary):
         terminal.print_table(f"{caption} {marks}", table_headings, rows)
+    terminal.print_table(f"{headings[0]} with each seed", *build_seed_table(summary))
+    for breakdown in list_breakdowns(summary):
+        subset_headings, subset_rows = breakdown.build_table(summary)
+        terminal.print_table(breakdown.format_caption(summary), subset_headings, subset_rows)
+        if not subset_rows:
+            terminal.print_line("")
+        for sentence in breakdown.list_notes(summary):
+            terminal.print_paragraph(sentence, "dim")
     terminal.print_table("Failures and cost", *build_cost_table(summary))
 
 
 def _render_cell(cell: Cell) -> Text:
-    mean = f"{cell.mean} *" if cell.sign else cell.mean
+    mean = f"{cell.mean} ±{cell.spread}" if cell.spread else cell.mean
+    if cell.sign:
+        mean += " *"
     if cell.best:
         mean += f" {_BEST_MARK}"
     text = Text()

@@ -3,21 +3,26 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ...core.errors import RecgraphError
 from ...core.files import report_full_disk
 from ...graphs.runtime.resources import Resources
 from ...recsys.engine.base import Engine
+from ...recsys.rankers.registry import SEQUENCE_MODELS
 from ..benchmarks.case_stats import CaseStats
 from ..benchmarks.negative_sampling import describe_candidate_source, select_cases
 from ..benchmarks.registry import is_built_in_benchmark, load_benchmark
 from ..benchmarks.trained_models import fingerprint_trained_models, list_overfitting_caveats
 from ..execution.scheduler import resolve_concurrency
+from ..metrics.extra import ExtraMetrics, check_extra_metrics
+from ..metrics.slices import CaseSlicer
 from ..spec.benchmark import Benchmark
-from ..spec.config import EvalConfig
+from ..spec.config import EvalConfig, cli_flag
 from ..spec.episode import EpisodeConfig
 from ..spec.igd_variants import (
     IgdSettings,
@@ -27,11 +32,13 @@ from ..spec.igd_variants import (
     resolve_tuned_model,
 )
 from ..spec.manifest import MethodSetup, RunManifest, RunProtocol, describe_model_use
-from ..spec.variants import Variant, expand_perturbations
-from ..store.run_folder import CASES_FILE, RunFolder
+from ..spec.seeds import expand_seeds
+from ..spec.variants import UNPERTURBED, Variant, expand_perturbations
+from ..store.run_folder import CASES_FILE, LATER_SETTINGS, RunFolder
 from ..tasks.methods import check_methods, find_variant, list_methods_without_model, list_variants, resolve_run_model
+from ..tasks.seeds import check_seed_options, is_random
 
-_MAY_CHANGE_ON_RESUME = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts"}
+_MAY_CHANGE_ON_RESUME = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts", "metrics"}
 """The files may move, as the fingerprint covers what they hold."""
 _RESOLVED_ELSEWHERE = {"igd", *EpisodeConfig.__annotations__}
 """The settings have these with their defaults filled in."""
@@ -50,39 +57,60 @@ def open_run(
     """
     definition = load_benchmark(config.benchmark)
     if definition.open_run:
+        for name in ("seeds", "metrics"):
+            if getattr(config, name):
+                raise RecgraphError(f"{cli_flag(name)} is not for {config.benchmark}. Leave it out.")
         return definition.open_run(config, resources)
     assert definition.prepare
     check_methods(config, resources, igd_variants)
     model = resolve_run_model(config, resources)
     context = resources.context
     variants = list_variants(config, context, igd_variants)
+    check_seed_options(config, variants)
+    check_extra_metrics(config.metrics or ())
 
     benchmark = definition.prepare(config, resources)
     engine = Resources(replace(context, data=benchmark.data)).engine
+    baseline = find_variant(config.baseline or config.retriever or variants[0].method, variants)
+    assert baseline
+    if config.seeds:
+        needs_seeds = partial(is_random, training=engine, training_data=benchmark.data, whole=resources.engine)
+        variants = expand_seeds(variants, config.seeds, needs_seeds)
+        (baseline,) = expand_seeds([baseline], config.seeds[:1], needs_seeds)
     igd_settings = {
         label: resolve_tuned_model(settings, engine, benchmark.data, resources.engine)
         for label, settings in igd_settings_by_label(variants).items()
     }
     stats = CaseStats(engine, sorted(set(config.k or benchmark.cutoffs)), benchmark)
+    extra_metrics = ExtraMetrics(config.metrics or (), engine, stats.cutoffs)
+    slicer = CaseSlicer(engine.dataset, splits_targets=benchmark.episode_config is None)
     with report_full_disk(), TemporaryDirectory() as scratch:
         cases_file = Path(scratch, CASES_FILE)
         with cases_file.open("w", encoding="utf-8") as file:
             cases = benchmark.transform_cases(select_cases(benchmark, config, engine, context.seed))
-            file.writelines(stats.count_and_serialize(cases))
+            file.writelines(stats.count_and_serialize(map(slicer.assign_slices, cases), _hashes_groups(config)))
         run = _PreparedRun(
             config=config,
             resources=resources,
             model=model,
             without_model=list_methods_without_model(config, resources),
             variants=variants,
+            baseline=baseline,
             igd_settings=igd_settings,
             sweep_choice=sweep_choice,
             benchmark=benchmark,
             engine=engine,
             stats=stats,
+            extra_metrics=extra_metrics,
+            slice_definitions=slicer.definitions,
             trained_models=fingerprint_trained_models(engine, config.all_methods),
         )
         return RunFolder.open_or_resume(config.out, resources.settings.home, run.build_manifest(), cases_file)
+
+
+def _hashes_groups(config: EvalConfig) -> bool:
+    """Return whether groups are a part of what a run repeats. Those of a JSON Lines file may change between tries."""
+    return not config.cases or config.benchmark == "instructrec" or not is_built_in_benchmark(config.benchmark)
 
 
 @dataclass(frozen=True)
@@ -95,12 +123,15 @@ class _PreparedRun:
     without_model: list[str]
     """The agents that don't get that model."""
     variants: list[Variant]
+    baseline: Variant
     igd_settings: dict[str, IgdSettings]
     sweep_choice: str | None
     benchmark: Benchmark
     engine: Engine
     """That of the benchmark's training data."""
     stats: CaseStats
+    extra_metrics: ExtraMetrics
+    slice_definitions: dict[str, str]
     trained_models: dict[str, str]
 
     def build_manifest(self) -> RunManifest:
@@ -111,12 +142,15 @@ class _PreparedRun:
             for variant in variants
             if variant.options
         }
+        seeds = {variant.label: variant.seed for variant in variants if variant.seed is not None}
+        baseline = self.baseline
         if benchmark.catalog_changes:
             variants = expand_perturbations(variants)
-        baseline = find_variant(self.config.baseline or self.config.retriever or variants[0].method, variants)
-        assert baseline
+            baseline = baseline.with_perturbation(UNPERTURBED)
         optional: dict[str, Any] = {
             "setups": setups,
+            "seeds": seeds,
+            "extra_metrics": self.config.metrics,
             "changes": benchmark.catalog_changes,
             "episodes": benchmark.episode_config,
         }
@@ -142,6 +176,8 @@ class _PreparedRun:
             "data or cases": self.stats.fingerprint,
             "trained models": self.trained_models,
         }
+        settings |= dict.fromkeys(LATER_SETTINGS & settings.keys())
+        settings |= self.config.model_dump(include=LATER_SETTINGS, exclude_defaults=True)
         if not is_built_in_benchmark(self.config.benchmark):  # its code may change them between tries
             settings["the cut-offs"] = self.stats.cutoffs
         if self.igd_settings:
@@ -186,4 +222,13 @@ class _PreparedRun:
             protocol["igd_sweep"] = self.sweep_choice
         if context.options:
             protocol["options"] = context.options
+        if config.seeds:
+            protocol["method_seeds"] = config.seeds
+            if config.retriever not in SEQUENCE_MODELS:
+                protocol.pop("training_seed", None)
+        if self.slice_definitions:
+            protocol["slice_definitions"] = self.slice_definitions
+        if definitions := self.extra_metrics.definitions:
+            protocol["metric_definitions"] = definitions
+            protocol["ceilings"] = protocol.get("ceilings", {}) | self.extra_metrics.ceilings
         return RunProtocol(**protocol)

@@ -18,7 +18,9 @@ from ...recsys.engine.base import Engine
 
 _INPUTS = [name for name in Request.__annotations__ if name not in ("k", "history")]
 """The inputs that a case may have. A file may have a `history` that is no input, as a run's cases do."""
-_FILE_KEYS = {"id": "id", "target": "target", "targets": "target"} | {name: name for name in [*_INPUTS, "conversation"]}
+_FILE_KEYS = {"id": "id", "target": "target", "targets": "target"} | {
+    name: name for name in [*_INPUTS, "group", "conversation"]
+}
 """From each key that a file may have to what it stands for."""
 
 
@@ -38,6 +40,8 @@ class Case:
         changed: For some of `robustness`'s perturbations, the inputs that take the place of `ask`'s.
         truth: For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target.
         conversation: Cases that share it stay in one fold when shield is fitted to them.
+        slices: For each slice that the case is in, such as `long-tail`, the targets that count there. The runner
+            sets it.
     """
 
     id: str
@@ -50,6 +54,7 @@ class Case:
     changed: dict[str, dict[str, Any]] | None = None
     truth: dict[str, Any] | None = None
     conversation: str | None = None
+    slices: dict[str, list[str]] | None = None
 
     @property
     def user(self) -> str:
@@ -79,7 +84,7 @@ def read_cases(path: Path, catalog: Catalog | None = None, for_folds: bool = Fal
         path: A JSON Lines file.
         catalog: If given, the cases' filters are checked against it.
         for_folds: Whether to refuse a `conversation` that is misspelt or is no id. Otherwise such a key is taken
-            for one of the user's own, and ignored.
+            for one of the user's own, and ignored. With it, the same holds for `group`, which only reports read.
 
     Raises:
         RecgraphError: A line is malformed or repeats an id, or the file has no cases.
@@ -153,7 +158,7 @@ def _parse_case(line: str, default_id: str, catalog: Catalog | None, for_folds: 
     # Other keys are the user's own business, unless one is a typo that would change the case without a word.
     for key in other_keys:
         closest = _find_closest_key(key)
-        if closest == "conversation" and not for_folds:
+        if closest == ("group" if for_folds else "conversation"):
             continue
         if closest and _FILE_KEYS[closest] not in fields:
             raise RecgraphError(f"The key {key!r} is unknown. {format_choices(key, _FILE_KEYS)}")
@@ -162,12 +167,23 @@ def _parse_case(line: str, default_id: str, catalog: Catalog | None, for_folds: 
     case_id = fields.pop("id", None)
     case_id = default_id if case_id is None else _parse_id(case_id, "id")
     conversation = _parse_conversation(fields.pop("conversation", None), for_folds)
-    return Case(case_id, _validate_inputs(fields, catalog), targets, conversation=conversation)
+    group = fields.pop("group", None)
+    group = None if for_folds else _parse_group(group)
+    return Case(case_id, _validate_inputs(fields, catalog), targets, group=group, conversation=conversation)
 
 
 @lru_cache(maxsize=256)  # every line of a log has the same keys
 def _find_closest_key(key: str) -> str | None:
     return find_closest_name(key, _FILE_KEYS)
+
+
+def _parse_group(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        raise RecgraphError(f'The group is {json.dumps(value)[:60]}. Give one name, like "group": "new users".')
+    if value is None:
+        return None
+    name = value if isinstance(value, str) else json.dumps(value)
+    return name.strip() or None
 
 
 def _parse_conversation(value: object, must_be_id: bool) -> str | None:

@@ -1,6 +1,7 @@
 """run.json: what a run was asked to do, and how its cases were made."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -17,6 +18,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from .episode import EpisodeConfig, SimulationSettings
+from .seeds import strip_seed
 from .variants import PERTURBATIONS, UNPERTURBED, CatalogChanges, Variant, expand_perturbations
 
 Number = int | float
@@ -80,6 +82,12 @@ class RunProtocol(_StoredModel):
     """By metric, the score of a method that knows nothing."""
     ceilings: dict[str, Number] = {}
     """By metric, the greatest value, where that is not 1."""
+    method_seeds: list[int] = []
+    """Those of `--seeds`. `seed` is then that of the cases and candidates, and of the methods that ran once."""
+    slice_definitions: dict[str, str] = {}
+    """By slice, which cases it has, in words."""
+    metric_definitions: dict[str, str] = {}
+    """By the name of each metric that `--metrics` added, what it measures."""
 
     simulator: str | None = None
     """The simulated user, where each case is an episode with one."""
@@ -130,6 +138,10 @@ class RunManifest(_StoredModel):
     """By label, the settings of each variant of `igd`."""
     setups: dict[str, MethodSetup] = {}
     """By label, each variant that has options."""
+    seeds: dict[str, int] = {}
+    """By label, the seed of each variant that is one of a method's runs under `--seeds`."""
+    extra_metrics: list[str] = []
+    """What `--metrics` names."""
     changes: CatalogChanges | None = None
     """The perturbations of `robustness`."""
     episodes: EpisodeConfig | None = None
@@ -168,11 +180,13 @@ class RunManifest(_StoredModel):
         return {variant.label: variant for variant in expand_perturbations(unperturbed)}
 
     def _build_variant(self, base_label: str) -> Variant:
+        seed = self.seeds.get(base_label)
+        variant = Variant(base_label, strip_seed(base_label, seed), seed=seed)
         if base_label in self.arms:
-            return Variant(base_label, "igd", igd=self.arms[base_label])
+            return replace(variant, method="igd", igd=self.arms[base_label])
         if setup := self.setups.get(base_label):
-            return Variant(base_label, setup["method"], setup["options"])
-        return Variant(base_label, base_label)
+            return replace(variant, method=setup["method"], options=setup["options"])
+        return variant
 
     @model_validator(mode="after")
     def _check_labels(self) -> Self:

@@ -4,7 +4,7 @@ import filecmp
 import json
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,8 @@ TITLES_FILE = "titles.json"
 TRAINING_FILE = "training.json"
 PENDING_REPLIES_FILE = "pending.sqlite"
 """The model's replies for cases that are not finished."""
+LATER_SETTINGS = {"seeds", "tune", "targets"}
+"""Options that runs of earlier releases lack. One that is not given is None in the settings, as it is for those."""
 _MAX_NAME_LENGTH = 60
 _RESUME_REMEDY = "Restore it, or repeat the run's command with this folder as --out, which writes it again."
 _ROWS_REMEDY = "Restore it, or run again into a new folder."
@@ -59,6 +61,12 @@ class ResultRow(TypedDict):
     notes: list[str]
     """The codes of the answer's notes, each once."""
     error: str | None
+    scores: NotRequired[list[float]]
+    """The method's own score of each item, if it gave a number for all."""
+    extra_metrics: NotRequired[dict[str, float]]
+    """Those of `--metrics`, as of the last command that had any."""
+    slice_metrics: NotRequired[dict[str, dict[str, float]]]
+    """For each slice that has only some of the case's targets, the metrics on those."""
     group: NotRequired[str]
     reasons: NotRequired[list[str]]
     """Why the method chose each of its first items."""
@@ -87,7 +95,8 @@ class RunFolder(ResumableFolder):
         """
         # A user's benchmark may be called module:function, or anything else.
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", manifest.protocol.benchmark)[:_MAX_NAME_LENGTH]
-        folder = cls.find(out, home / "runs", manifest.settings, prefix=f"{name}-")
+        naming = {key: value for key, value in manifest.settings.items() if value or key not in LATER_SETTINGS}
+        folder = cls.find(out, home / "runs", naming, prefix=f"{name}-")
         mark_in_use(home, str(folder.path.resolve()))
         with folder.claim(manifest.settings):
             run_id = folder.manifest.id if folder._has_file(MANIFEST_FILE) else uuid4().hex
@@ -148,6 +157,21 @@ class RunFolder(ResumableFolder):
             raise RecgraphError(
                 f"{path} is damaged: it has {count:,} of the run's {expected:,} cases. {_RESUME_REMEDY}"
             )
+
+    @contextmanager
+    def open_case_lookup(self) -> Iterator[Callable[[str], Case]]:
+        """Give a function that reads the case with an id. Only the cases' places in the file are held in memory."""
+        with (self.path / CASES_FILE).open("rb") as file:
+            offsets = {}
+            for case in self.cases():
+                offsets[case.id] = file.tell()
+                file.readline()
+
+            def read_case(case_id: str) -> Case:
+                file.seek(offsets[case_id])
+                return Case(**_parse_json_line(file.readline()))
+
+            yield read_case
 
     def rows(self) -> Iterator[ResultRow]:
         """Read the rows in the order in which they finished: one at most for each case and method.
@@ -241,16 +265,18 @@ class RunFolder(ResumableFolder):
         try:
             with path.open("rb") as file:
                 for line_number, line in enumerate(file, 1):
-                    if not line.endswith(b"\n"):  # a kill can cut the last line short
-                        continue
-                    if b"\\ud" in line:  # orjson refuses half a surrogate pair
-                        yield line_number, json.loads(line)
-                    else:
-                        yield line_number, orjson.loads(line)
+                    if line.endswith(b"\n"):  # a kill can cut the last line short
+                        yield line_number, _parse_json_line(line)
         except OSError as error:
             raise damaged_file_error(path, remedy) from error
         except ValueError as error:
             raise _damaged_line_error(path, line_number, remedy) from error
+
+
+def _parse_json_line(line: bytes) -> Any:
+    if b"\\ud" in line:  # orjson refuses half a surrogate pair
+        return json.loads(line)
+    return orjson.loads(line)
 
 
 def _damaged_line_error(path: Path, line_number: int, remedy: str) -> RecgraphError:

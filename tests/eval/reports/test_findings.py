@@ -8,8 +8,9 @@ import pytest
 from scipy.stats import binomtest
 
 from recgraph.eval.reports.columns import MethodColumns
-from recgraph.eval.reports.comparisons import MetricScores, compare_methods
+from recgraph.eval.reports.comparisons import compare_methods
 from recgraph.eval.reports.cost_plot import build_cost_plot
+from recgraph.eval.reports.scores import MetricScores
 from recgraph.eval.reports.summary import summarize
 from recgraph.eval.reports.terminal import print_summary
 from recgraph.eval.spec.variants import PERTURBATIONS
@@ -93,7 +94,8 @@ def test_equal_methods_seldom_get_a_leader_ahead_of_any():
             values = (rng.random(100) < 0.4).tolist()
             columns.selected_column = lambda *_, values=values: np.array(values, float)
             means[label] = np.mean(values)
-        false_findings += bool(compare_methods(MetricScores("hr@1", methods, {}), [], means, 1, 0)["behind"])
+        scores = MetricScores("hr@1", {label: {None: columns} for label, columns in methods.items()}, {})
+        false_findings += bool(compare_methods(scores, [], means, 1, 0)["behind"])
     assert false_findings <= 0.05 * 150
 
 

@@ -18,7 +18,7 @@ from recgraph.eval.reports.summary import summarize
 from recgraph.eval.reports.terminal import print_summary
 from tests.eval.reports.test_summary import FAILED, HIT, MISS, SECOND, USAGE, run_folder
 
-FILES = {"summary.json", "cases.csv", "table.md", "table.tex", "report.html"}
+FILES = {"summary.json", "cases.csv", "table.md", "table.tex", "table.csv", "report.html", "qrels.trec"}
 AWKWARD = r"[my_mod:a|b] 50% & <i>$x$ #1 {~^\ *"
 
 
@@ -161,7 +161,7 @@ def test_several_folders_are_written_only_where_asked(tmp_path):
         command(*paths, "--out", paths[0] / "run.json")
     assert not list(tmp_path.rglob("summary.json"))
     command(*paths, "--out", tmp_path / "new" / "both")
-    assert {path.name for path in (tmp_path / "new" / "both").iterdir()} == FILES
+    assert {path.name for path in (tmp_path / "new" / "both").iterdir()} == FILES | {"one.trec", "other.trec"}
 
 
 def test_one_case_is_exported_whole(tmp_path):

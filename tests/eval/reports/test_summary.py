@@ -34,7 +34,7 @@ PROTOCOL = {
 }
 
 
-def run_folder(path, lists, asks=(), baseline=None, **protocol):
+def run_folder(path, lists, asks=(), baseline=None, groups=(), **protocol):
     """A run whose every target is A. A method's answer is a list, the fields of a row, or None if unfinished."""
     cases = len(next(iter(lists.values())))
     path.mkdir()
@@ -43,9 +43,10 @@ def run_folder(path, lists, asks=(), baseline=None, **protocol):
     folder.write_json_lines(MANIFEST_FILE, [manifest | {"protocol": PROTOCOL | {"cases": cases} | protocol}])
     asks = [{"candidates": list("CADB")} | dict(enumerate(asks)).get(case, {}) for case in range(min(cases, 10))]
     asks += asks[-1:] * (cases - len(asks))
-    folder.write_json_lines(
-        CASES_FILE, ({"id": f"c{n}", "ask": ask, "targets": ["A"], "history": ["E"]} for n, ask in enumerate(asks))
-    )
+    records = [{"id": f"c{n}", "ask": ask, "targets": ["A"], "history": ["E"]} for n, ask in enumerate(asks)]
+    for record, group in zip(records, groups, strict=False):
+        record["group"] = group
+    folder.write_json_lines(CASES_FILE, records)
     folder.write_json_lines(
         TITLES_FILE, [{"A": "Alien", "B": "Brazil", "C": "Casablanca", "D": "Dune", "E": "Eraserhead"}]
     )
@@ -120,8 +121,8 @@ def test_a_metric_is_averaged_over_the_cases_that_have_it(tmp_path):
 
 
 def test_each_group_is_scored_alone(tmp_path):
-    answers = [{"items": items, "group": group} for items, group in ((HIT, "less"), (MISS, "less"), (HIT, "more"))]
-    groups = summarize([run_folder(tmp_path / "run", {"agent": answers})], None)["results"]["agent"]["groups"]
+    folder = run_folder(tmp_path / "run", {"agent": [HIT, MISS, HIT]}, groups=["less", "less", "more"])
+    groups = summarize([folder], None)["results"]["agent"]["groups"]
     assert {name: (one["cases"], one["metrics"]["hr@1"]["mean"]) for name, one in groups.items()} == {
         "less": (2, 0.5),
         "more": (1, 1.0),

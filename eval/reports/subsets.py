@@ -1,0 +1,58 @@
+"""Which of the scored cases are in each slice and each group."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.cases import Case
+from .columns import case_shuffle_key
+
+MAX_GROUPS = 50
+
+
+@dataclass(frozen=True)
+class CaseSubset:
+    """Some of the scored cases."""
+
+    positions: NDArray
+    """Their places among the selected cases, in order."""
+    slice_name: str | None = None
+    """If they are a slice, a case's scores on its targets in that slice stand in for those on all its targets."""
+
+
+def find_subsets(
+    cases: Iterable[Case], slice_names: Iterable[str], scored_keys: NDArray, seed: int
+) -> tuple[dict[str, CaseSubset], dict[str, CaseSubset]]:
+    """Return the slices, empty ones too, and the groups that have a scored case, sorted by name.
+
+    `scored_keys` has the `case_shuffle_key` of each scored case, sorted.
+    """
+    slice_keys = {name: array("Q") for name in slice_names}
+    group_keys: dict[str, array[int]] = defaultdict(lambda: array("Q"))
+    for case in cases:
+        key = case_shuffle_key(case.id, seed)
+        for name in case.slices or ():
+            slice_keys[name].append(key)
+        if case.group:
+            group_keys[case.group].append(key)
+
+    def locate(keys: "array[int]") -> NDArray:
+        if not len(scored_keys):
+            return np.empty(0, np.intp)
+        wanted = np.sort(np.array(keys, np.uint64))
+        positions = np.searchsorted(scored_keys, wanted).clip(max=len(scored_keys) - 1)
+        return positions[scored_keys[positions] == wanted]
+
+    slices = {name: CaseSubset(locate(keys), name) for name, keys in slice_keys.items()}
+    groups = {name: CaseSubset(locate(group_keys[name])) for name in sorted(group_keys)}
+    return slices, {name: group for name, group in groups.items() if len(group.positions)}
+
+
+def keep_largest_groups(groups: dict[str, CaseSubset]) -> dict[str, CaseSubset]:
+    """Return the `MAX_GROUPS` groups with the most cases, in the order given."""
+    largest = set(sorted(groups, key=lambda name: -len(groups[name].positions))[:MAX_GROUPS])
+    return {name: group for name, group in groups.items() if name in largest}
