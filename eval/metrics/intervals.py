@@ -1,5 +1,7 @@
 """95% intervals for a mean over cases, and for a paired difference."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -30,12 +32,10 @@ def bootstrap_interval(values: ArrayLike, seed: int, bounds: tuple[float, float]
 
     # Equal values share one gamma weight, so the work doesn't grow with the cases or depend on their order.
     distinct, counts, lost_squares = _pool_values(distinct, counts)
-    rng = np.random.default_rng(abs(seed))
-    extra_weights = rng.standard_exponential(BOOTSTRAP_SAMPLES)
-    weights = rng.standard_gamma(counts[:, None], (len(counts), BOOTSTRAP_SAMPLES))
+    extra_weights, weights, noise = _draw_weights(tuple(counts.tolist()), abs(seed))
     sums = (weights * distinct[:, None]).sum(axis=0)
     if lost_squares:
-        sums += rng.normal(0, np.sqrt(lost_squares), BOOTSTRAP_SAMPLES)
+        sums += np.sqrt(lost_squares) * noise
     total_weights = weights.sum(axis=0) + extra_weights
     low = np.sort((sums + extra_weights * min_value) / total_weights)[_TAIL_SAMPLES]
     high = np.sort((sums + extra_weights * max_value) / total_weights)[-_TAIL_SAMPLES - 1]
@@ -48,6 +48,15 @@ def paired_difference(values: ArrayLike, baseline: ArrayLike, seed: int, max_val
     For hit rates it excludes 0 when the exact sign test does.
     """
     return bootstrap_interval(np.subtract(values, baseline, dtype=np.float64), seed, (-max_value, max_value))
+
+
+@lru_cache(maxsize=8)  # metrics such as hit rate, recall and precision have the same counts
+def _draw_weights(counts: tuple[float, ...], seed: int) -> tuple[NDArray, NDArray, NDArray]:
+    """Return, for each sample, the weight of one more case, that of each distinct value, and normal noise."""
+    rng = np.random.default_rng(seed)
+    extra_weights = rng.standard_exponential(BOOTSTRAP_SAMPLES)
+    weights = rng.standard_gamma(np.array(counts)[:, None], (len(counts), BOOTSTRAP_SAMPLES))
+    return extra_weights, weights, rng.standard_normal(BOOTSTRAP_SAMPLES)
 
 
 def _pool_values(distinct: NDArray, counts: NDArray) -> tuple[NDArray, NDArray, float]:

@@ -7,9 +7,9 @@ wide whichever source is the larger, even with two seeds.
 
 import math
 from collections.abc import Mapping, Sequence
-from statistics import stdev
 from typing import NamedTuple
 
+import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from .intervals import Estimate
@@ -42,8 +42,8 @@ def list_seed_errors(means: SeedMeans, other: SeedMeans | None = None) -> list[S
         samples = [list(means.values()), list(other.values())]
     errors = []
     for sample in samples:
-        if len(set(sample)) > 1:
-            errors.append(SeedError(stdev(sample) / math.sqrt(len(sample)), len(sample) - 1))
+        if spread := _compute_spread(sample):
+            errors.append(SeedError(spread / math.sqrt(len(sample)), len(sample) - 1))
     return errors
 
 
@@ -66,7 +66,7 @@ def add_seed_spread(estimate: Estimate, means: SeedMeans, bounds: tuple[float, f
     """Return one method's estimate with its interval widened, and with `sd`, if it ran with several seeds."""
     if len(means) < 2:
         return estimate
-    return widen_interval(estimate, list_seed_errors(means), bounds) | {"sd": stdev(means.values())}
+    return widen_interval(estimate, list_seed_errors(means), bounds) | {"sd": _compute_spread(list(means.values()))}
 
 
 def widen_p_value(p_value: float, difference: float, errors: Sequence[SeedError]) -> float:
@@ -91,6 +91,11 @@ def widen_p_value(p_value: float, difference: float, errors: Sequence[SeedError]
         else:
             low = middle
     return math.exp(high)
+
+
+def _compute_spread(sample: list[float]) -> float:
+    """Return the sample standard deviation, which is exactly 0 if the values are equal or there is only one."""
+    return float(np.std(sample, ddof=1)) if len(set(sample)) > 1 else 0.0
 
 
 def _compute_seed_margin(errors: Sequence[SeedError], level: float) -> float:

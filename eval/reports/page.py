@@ -1,5 +1,6 @@
 """report.html: one page that needs nothing but itself."""
 
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,13 @@ from .format import Summary
 
 def render_template(path: Path, **variables: Any) -> str:
     """Render a Jinja template, which may use this package's macros and styles. Users' text is escaped."""
+    return _get_environment(path.parent).get_template(path.name).render(variables)
+
+
+@cache  # compiling a page takes longer than the rest of a small run's reports
+def _get_environment(folder: Path) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader([path.parent, Path(__file__).parent]),
+        loader=FileSystemLoader([folder, Path(__file__).parent]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -24,7 +30,7 @@ def render_template(path: Path, **variables: Any) -> str:
     )
     environment.filters["metric_label"] = format.metric_label
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template(path.name).render(variables)
+    return environment
 
 
 def render_page(summary: Summary, sample: dict[str, Any]) -> str:

@@ -165,7 +165,7 @@ def _read_scores(columns: MethodColumns, metric: str, subset: CaseSubset | None)
     values = columns.selected_column(columns.metrics, metric)
     if subset is None:
         return values
-    if subset.slice_name in columns.slice_metrics:
+    if subset.slice_name and len(subset.partial_positions):
         on_part = columns.selected_column(columns.slice_metrics[subset.slice_name], metric)
-        values = np.where(np.isfinite(on_part), on_part, values)
+        values[subset.partial_positions] = on_part[subset.partial_positions]
     return values[subset.positions]

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,8 @@ class CaseSubset:
     positions: NDArray
     """Their places among the selected cases, in order."""
     slice_name: str | None = None
-    """If they are a slice, a case's scores on its targets in that slice stand in for those on all its targets."""
+    partial_positions: NDArray = field(default_factory=lambda: np.empty(0, np.intp))
+    """The places of the cases that have only some of their targets in that slice, and are scored on those."""
 
 
 def find_subsets(
@@ -32,11 +33,14 @@ def find_subsets(
     `scored_keys` has the `case_shuffle_key` of each scored case, sorted.
     """
     slice_keys = {name: array("Q") for name in slice_names}
+    partial_keys = {name: array("Q") for name in slice_keys}
     group_keys: dict[str, array[int]] = defaultdict(lambda: array("Q"))
     for case in cases:
         key = case_shuffle_key(case.id, seed)
-        for name in case.slices or ():
+        for name, targets in (case.slices or {}).items():
             slice_keys[name].append(key)
+            if targets != case.targets:
+                partial_keys[name].append(key)
         if case.group:
             group_keys[case.group].append(key)
 
@@ -47,7 +51,7 @@ def find_subsets(
         positions = np.searchsorted(scored_keys, wanted).clip(max=len(scored_keys) - 1)
         return positions[scored_keys[positions] == wanted]
 
-    slices = {name: CaseSubset(locate(keys), name) for name, keys in slice_keys.items()}
+    slices = {name: CaseSubset(locate(keys), name, locate(partial_keys[name])) for name, keys in slice_keys.items()}
     groups = {name: CaseSubset(locate(group_keys[name])) for name in sorted(group_keys)}
     return slices, {name: group for name, group in groups.items() if len(group.positions)}
 

@@ -90,7 +90,7 @@ def summarize(folders: Sequence[RunFolder], baseline: str | None = None) -> dict
 
     summary: dict[str, Any] = {"protocol": protocol, "results": results}
     _add_comparisons(summary, methods, pooled, seed)
-    _add_slices_and_groups(summary, methods, find_run_with_slices(runs), scored_keys, seed)
+    _add_slices_and_groups(summary, methods, runs, scored_keys, seed)
     summary["findings"] = describe_findings(summary)
     return summary
 
@@ -129,11 +129,24 @@ def _add_trainings(results: dict[str, dict[str, Any]], runs: Sequence[ReportedRu
 
 
 def _add_slices_and_groups(
-    summary: dict[str, Any], methods: dict[str, SeedColumns], run: ReportedRun, scored_keys: NDArray, seed: int
+    summary: dict[str, Any],
+    methods: dict[str, SeedColumns],
+    runs: Sequence[ReportedRun],
+    scored_keys: NDArray,
+    seed: int,
 ) -> None:
-    """Add the slices of `run`'s cases to the summary, and their groups to each method's result."""
-    definitions = run.protocol.slice_definitions
-    slices, groups = find_subsets(run.folder.cases(), definitions, scored_keys, seed)
+    """Add the slices to the summary, and the groups to each method's result."""
+    source = find_run_with_slices(runs)
+    definitions = source.protocol.slice_definitions
+    slices, groups = find_subsets(source.folder.cases(), definitions, scored_keys, seed)
+    has_partial_cases = any(len(subset.partial_positions) for subset in slices.values())
+    for run in runs:
+        is_rescored = run.protocol.slice_definitions and (run.folder.path / TITLES_FILE).exists()
+        if has_partial_cases and not is_rescored:
+            summary["protocol"]["caveats"].append(
+                f"For the run in {run.folder.path.resolve().name}, a slice leaves out the cases that have other "
+                "targets too. Repeat the run's command with its folder as --out to score them."
+            )
     for name, subset in slices.items():
         results = _summarize_subset(summary, methods, subset, seed)
         entry = {"definition": definitions[name], "cases": len(subset.positions), "results": results}
@@ -226,11 +239,11 @@ def _mark_unknown_usage(training: dict[str, Any]) -> dict[str, Any]:
 def _read_columns(runs: Sequence[ReportedRun], depth: int, seed: int) -> dict[str, MethodColumns]:
     """Return each label's rows, with the first `depth` items of each list."""
     item_numbers = {item: number for number, item in enumerate(read_catalog_titles(runs))}
+    slice_names = find_run_with_slices(runs).protocol.slice_definitions
     methods = {}
     for run in runs:
         turns = run.protocol.turns
         ceilings = {"turns": turns + 1, "queries": turns} | run.protocol.ceilings
-        slice_names = run.protocol.slice_definitions
         run_columns = {method: MethodColumns(item_numbers, depth, seed, ceilings, slice_names) for method in run.labels}
         for row in read_rows(run.folder):
             if row["method"] in run_columns:  # the folder keeps the rows of a method that a later command left out

@@ -36,7 +36,7 @@ from ..spec.seeds import expand_seeds
 from ..spec.variants import UNPERTURBED, Variant, expand_perturbations
 from ..store.run_folder import CASES_FILE, LATER_SETTINGS, RunFolder
 from ..tasks.methods import check_methods, find_variant, list_methods_without_model, list_variants, resolve_run_model
-from ..tasks.seeds import check_seed_options, is_random
+from ..tasks.seeds import check_seed_options, is_random, list_seed_caveats
 
 _MAY_CHANGE_ON_RESUME = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts", "metrics"}
 """The files may move, as the fingerprint covers what they hold."""
@@ -224,6 +224,7 @@ class _PreparedRun:
             protocol["options"] = context.options
         if config.seeds:
             protocol["method_seeds"] = config.seeds
+            protocol["caveats"] += list_seed_caveats(self.variants, self.trained_models)
             if config.retriever not in SEQUENCE_MODELS:
                 protocol.pop("training_seed", None)
         if self.slice_definitions:

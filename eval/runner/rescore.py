@@ -51,7 +51,9 @@ def _iter_rescored_rows(folder: RunFolder, find_case: Callable[[str], Case]) -> 
         if parts := split_by_slice(case):
             ranking = blank_unoffered(row["items"], list_offered(case, engine.catalog.rows))
             row["slice_metrics"] = {
-                name: ranking_metrics(ranking, part.targets, cutoffs) | compute_extra_metrics(row, part)
+                name: row["metrics"]
+                | ranking_metrics(ranking, part.targets, cutoffs)
+                | compute_extra_metrics(row, part)
                 for name, part in parts.items()
             }
         yield row

@@ -174,7 +174,10 @@ def _parse_case(line: str, default_id: str, catalog: Catalog | None, for_folds: 
 
 @lru_cache(maxsize=256)  # every line of a log has the same keys
 def _find_closest_key(key: str) -> str | None:
-    return find_closest_name(key, _FILE_KEYS)
+    closest = find_closest_name(key, _FILE_KEYS)
+    if closest == "group" and len(key) > len("groups"):  # such as age_group, which is no typo
+        return None
+    return closest
 
 
 def _parse_group(value: object) -> str | None:

@@ -1,6 +1,6 @@
 """`--seeds`: which methods a seed can change, and how it reaches them. It never reaches the cases or candidates."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ...core.errors import RecgraphError
@@ -49,6 +49,17 @@ def is_random(variant: Variant, training: Engine, training_data: str, whole: Eng
         is_trained_by_user = training.dataset.training_seed is None and training.rankers.load(variant.method)
         return bool(variant.options) or not is_trained_by_user
     return variant.method not in _DETERMINISTIC_BASELINES
+
+
+def list_seed_caveats(variants: Iterable[Variant], trained_models: Collection[str]) -> list[str]:
+    """Say where `--seeds` doesn't reach the training. `trained_models` names the user's own that may serve."""
+    caveats = []
+    for variant in variants:
+        if variant.seed is None and (variant.igd is not None or variant.method in SEQUENCE_MODELS):
+            caveats.append(f"{variant.label} was trained before this run, so it has no spread over seeds.")
+        elif variant.seed is not None and trained_models and not is_baseline(variant.method):
+            caveats.append("What you trained for this data is the same with every seed.")
+    return list(dict.fromkeys(caveats))
 
 
 def apply_seed(variant: Variant, context: Context) -> Context:

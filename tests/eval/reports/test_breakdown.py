@@ -43,7 +43,9 @@ def test_slices_follow_the_training_rows_and_score_only_their_own_targets(data, 
 
 
 def test_every_report_defines_the_slices_and_says_which_are_empty_or_tiny(data, tmp_path, capsys):
-    path = write_cases(tmp_path / "c.jsonl", [{"user": "u9", "target": "2"}, {"user": "u7", "target": "3"}])
+    path = write_cases(
+        tmp_path / "c.jsonl", [{"user": "u9", "target": "2"}, {"user": "u7", "target": "3", "age_group": 1}]
+    )
     summary, folder = evaluate(data, ["popular"], "requests", cases=path)
     print_summary(summary)
     files = [(folder.path / name).read_text() for name in ("table.md", "table.tex", "report.html")]

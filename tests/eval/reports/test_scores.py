@@ -26,4 +26,4 @@ def test_intervals_and_tests_hold_where_seeds_matter_more_than_cases():
         difference = scores.estimate_difference("a", "b", 0)
         is_level = scores.test("a", "b")["p"] >= 0.05
         trials.append([mean["low"] <= 0.4 <= mean["high"], difference["low"] <= 0 <= difference["high"], is_level])
-    assert np.mean(trials, axis=0).min() >= 0.92  # over the cases alone, it is about 0.4
+    assert np.mean(trials, axis=0).min() >= 0.92  # over the cases alone, it is about a third
