@@ -127,6 +127,8 @@ def list_caveats(summary: Summary) -> list[str]:
         }
     )
     caveats += describe_outside_costs(summary["results"])
+    if any(len(result.get("seeds", ())) == 2 for result in summary["results"].values()):
+        caveats.append("Two seeds say little about their spread, so the intervals are wide. Take three or more.")
     caveats += _list_harms(summary)
     caveats += list_fidelity_caveats(summary)
     caveats += protocol["caveats"]

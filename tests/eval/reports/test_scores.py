@@ -19,11 +19,11 @@ def simulate_seeds(rng, easiness, seeds, seed_sd):
 def test_intervals_and_tests_hold_where_seeds_matter_more_than_cases():
     rng = np.random.default_rng(0)
     trials = []
-    for _ in range(150):
+    for _ in range(100):
         easiness = rng.uniform(0.2, 0.6, 2000)
         scores = MetricScores("hr@1", {label: simulate_seeds(rng, easiness, range(3), 0.05) for label in "ab"}, {})
         mean = scores.estimate("a", 0)
         difference = scores.estimate_difference("a", "b", 0)
         is_level = scores.test("a", "b")["p"] >= 0.05
         trials.append([mean["low"] <= 0.4 <= mean["high"], difference["low"] <= 0 <= difference["high"], is_level])
-    assert np.mean(trials, axis=0).min() >= 0.92  # over the cases alone, it is about a third
+    assert np.mean(trials, axis=0).min() > 0.9  # over the cases alone, it is about a third

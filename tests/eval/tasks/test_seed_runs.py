@@ -23,7 +23,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def seeded(data):
-    return evaluate(data, ["random", "popular"], seeds=[2, 0, 1], negatives=15)
+    return evaluate(data, ["random", "popular"], seeds=[2, 0, 1], negatives=15, k=[10])
 
 
 def read_csv(path):
@@ -44,7 +44,7 @@ def test_a_method_has_one_row_with_the_mean_and_spread_of_its_seeds(seeded):
 
 
 def test_a_method_with_nothing_random_runs_once_on_the_same_cases_as_without_seeds(data, seeded):
-    _, plain = evaluate(data, ["popular"], negatives=15)
+    _, plain = evaluate(data, ["popular"], negatives=15, k=[10])
     assert list(seeded[1].cases()) == list(plain.cases())
     assert read_lists(seeded[1], "popular") == read_lists(plain)
     assert seeded[1].count_answers() == 4 * 40
@@ -64,7 +64,7 @@ def test_every_report_shows_the_spread(seeded, capsys):
 
 
 def test_runs_with_other_seeds_merge_into_the_rows_of_one_run(data, seeded, tmp_path):
-    folders = [evaluate(data, ["random", "popular"], seeds=seeds, negatives=15)[1] for seeds in ([1], [0, 2])]
+    folders = [evaluate(data, ["random", "popular"], seeds=seeds, negatives=15, k=[10])[1] for seeds in ([1], [0, 2])]
     merged = summarize(folders)
     write_reports(folders, merged, tmp_path)
     for label, result in seeded[0]["results"].items():
@@ -74,19 +74,19 @@ def test_runs_with_other_seeds_merge_into_the_rows_of_one_run(data, seeded, tmp_
 
 
 def test_a_run_resumes_with_its_own_seeds_only(data, tmp_path):
-    summary, folder = evaluate(data, ["random"], seeds=[0, 1], out=tmp_path)
+    summary, folder = evaluate(data, ["random"], seeds=[0, 1], out=tmp_path, k=[10])
     folder.write_json_lines(ROWS_FILE, list(folder.rows())[:50])
     assert summarize([folder])["protocol"]["scored_cases"] == 10
-    resumed, _ = evaluate(data, ["random"], seeds=[1, 0], out=tmp_path)
+    resumed, _ = evaluate(data, ["random"], seeds=[1, 0], out=tmp_path, k=[10])
     assert resumed["results"]["random"]["metrics"] == summary["results"]["random"]["metrics"]
     with pytest.raises(RecgraphError, match=r"--seeds was \[0, 1\], and is now None"):
-        evaluate(data, ["random"], out=tmp_path)
+        evaluate(data, ["random"], out=tmp_path, k=[10])
 
 
 def test_the_seed_reaches_training(one_epoch):
     data = register_walkers(60, items=25, steps=6)
-    _, seeded = evaluate(data, ["sasrec"], seeds=[0, 3])
-    _, single = evaluate(data, ["sasrec"], training_seed=3)
+    _, seeded = evaluate(data, ["sasrec"], k=[10], seeds=[0, 3])
+    _, single = evaluate(data, ["sasrec"], k=[10], training_seed=3)
     first, second = (list(read_lists(seeded, f"sasrec seed={seed}").values()) for seed in (0, 3))
     assert first != second == list(read_lists(single).values())
 
