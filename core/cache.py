@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable
 from threading import Lock, RLock
 from typing import Any, TypeVar
 
+from .stopwatch import exclude_from_timing
+
 T = TypeVar("T")
 
 
@@ -52,7 +54,10 @@ class LRUCache:
 
 
 class LazyValues:
-    """Named values, each created at first use and only once, however many threads ask for it."""
+    """Named values, each created at first use and only once, however many threads ask for it.
+
+    Creating one, or waiting for it, counts as loading and not as the time of the request that came first.
+    """
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
@@ -61,7 +66,7 @@ class LazyValues:
     def __call__(self, name: Hashable, create: Callable[[], T]) -> T:
         """Return the value called `name`, calling `create` the first time."""
         if name not in self._values:
-            with self._lock:
+            with exclude_from_timing(), self._lock:
                 if name not in self._values:
                     self._values[name] = create()
         return self._values[name]

@@ -10,6 +10,7 @@ from ..core.errors import RecgraphError, format_choices
 from ..core.neural.devices import resolve_device
 from ..core.neural.hub import find_model_folder
 from ..core.settings import Settings, read_settings
+from ..core.stopwatch import exclude_from_timing
 from .backend import Backend
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ def check_model_spec(spec: str, settings: Settings | None = None) -> None:
         _resolve_endpoint(provider, settings or read_settings())
 
 
+@exclude_from_timing()
 def load_backend(spec: str, settings: Settings) -> Backend:
     """Return a new backend for PROVIDER:NAME, loading a local model.
 

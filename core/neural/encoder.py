@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import RecgraphError
 from ..settings import DEFAULT_ENCODER, DEFAULT_MULTILINGUAL_ENCODER
+from ..stopwatch import exclude_from_timing
 from .devices import resolve_device, use_device
 from .hub import fetch_encoder, fetch_files, fetch_model, find_cached_snapshot, find_model_folder, quiet_loading
 
@@ -70,6 +71,7 @@ class Encoder:
     def _encode_one(self, text: str) -> np.ndarray:
         return self.encode([text])[0]
 
+    @exclude_from_timing()
     def _load(self) -> _Embed:
         if not self._runs_without_torch:
             return self._load_with_torch()

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import RecgraphError
 from ..settings import DEFAULT_VERIFIER
+from ..stopwatch import exclude_from_timing
 from .devices import resolve_device, use_device
 from .hub import fetch_model, find_model_folder, quiet_loading
 
@@ -66,6 +67,7 @@ class Verifier:
                 raise
         return self._model
 
+    @exclude_from_timing()
     def _load(self) -> _Classifier:
         if self.name != DEFAULT_VERIFIER or find_model_folder(self.name):
             return self._load_with_torch()

@@ -25,6 +25,11 @@ class CostBudget:
         self._max_job_cost = 0.0
         self._is_cost_unknown = False
 
+    @property
+    def spent(self) -> float:
+        """The US dollars that are known to have been spent so far."""
+        return self._spent
+
     def record_row(self, row: ResultRow) -> None:
         """Count a case that a method has answered or failed."""
         self.record_job(row["method"], row["usage"]["cost_usd"], row["notes"], failed=bool(row["error"]))

@@ -1,6 +1,5 @@
 """Putting one case to one method."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -8,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...core.errors import ModelError, RecgraphError
+from ...core.stopwatch import Stopwatch
 from ...core.text import truncate
 from ...graphs.context import Context
 from ...graphs.runtime.resources import Resources, isolate_memory
@@ -37,7 +37,7 @@ def invoke_on_case(
     replies: SqliteReplyCache,
     prior_requests: Sequence[PriorRequest] = (),
 ) -> tuple[CaseOutcome, Exception | None]:
-    """Put a case to a method, and time it.
+    """Put a case to a method, and time it without any index or model that recgraph loads or trains meanwhile.
 
     The case gets a memory and a reply cache of its own. So nothing that it learns or pays for helps another case, and
     what an interrupted try paid for is used again, and counted.
@@ -54,7 +54,7 @@ def invoke_on_case(
         The outcome, whose usage covers every request, and the error if the method raised one.
     """
     usage: dict[str, Any] = dict(replies.total_usage(context.memory))
-    started = time.perf_counter()
+    stopwatch = Stopwatch()
 
     def invoke(inputs: Mapping[str, Any], context: Context = context) -> CaseOutcome:
         outcome = parse_method_output(invoke_method(method, {**inputs, "k": k}, context))
@@ -62,7 +62,7 @@ def invoke_on_case(
         return outcome
 
     try:
-        with isolate_memory(context, replies):
+        with stopwatch, isolate_memory(context, replies):
             for inputs, data in prior_requests:
                 with _share_memory(inputs.get("user", "").strip(), context, data):
                     invoke(inputs, replace(context, data=data))
@@ -71,9 +71,9 @@ def invoke_on_case(
                 outcome.items_by_advert_position[position] = invoke(inputs).items
     except Exception as error:  # noqa: BLE001 (a method is anybody's code, and its failure is a result)
         message = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
-        spent: dict[str, Any] = {**replies.total_usage(context.memory), "seconds": time.perf_counter() - started}
+        spent: dict[str, Any] = {**replies.total_usage(context.memory), "seconds": stopwatch.seconds}
         return CaseOutcome(spent, error=truncate(message, MAX_ERROR_LENGTH)), error
-    return replace(outcome, usage={**usage, "seconds": time.perf_counter() - started}), None
+    return replace(outcome, usage={**usage, "seconds": stopwatch.seconds}), None
 
 
 def invoke_method(method: Any, inputs: dict[str, Any], context: Context) -> Any:

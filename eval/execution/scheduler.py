@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextvars import Context as EmptyContextVars
+from contextvars import Context as ContextVars
 from typing import TypeVar
 
+from ...core.progress import progress_listener
+from ...core.stopwatch import running_stopwatch
 from .budget import CostBudget
 from .failures import ClusterError, StopCause, StopReason
 
@@ -101,8 +103,7 @@ class Scheduler:
                         self.stop("budget", self.budget.stop_message)
                     if self.stop_reason or errors:
                         break
-                    # With the caller's context variables, a graph would run as a part of the caller's graph.
-                    running[pool.submit(EmptyContextVars().run, work, job)] = position, job
+                    running[pool.submit(detach_context().run, work, job)] = position, job
             finally:
                 # What is under way has been paid for, even if the user pressed Ctrl-C.
                 while running:
@@ -110,6 +111,17 @@ class Scheduler:
                     collect_finished()
         if errors:
             raise errors[min(errors)]
+
+
+def detach_context() -> ContextVars:
+    """Return context variables that hold only the caller's progress listener and stopwatch.
+
+    With all of the caller's, a graph would run as a part of the caller's graph.
+    """
+    context = ContextVars()
+    context.run(progress_listener.set, progress_listener.get())
+    context.run(running_stopwatch.set, running_stopwatch.get())
+    return context
 
 
 def map_in_threads(work: Callable[[JobT], ResultT], jobs: Sequence[JobT], concurrency: int) -> list[ResultT]:
