@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from .evaluate import select_inputs
 from .options import DataOption, IgdOption, JsonOption, ModelOption, SeedOption, parse_igd_options
 from .output import print_json, print_text
 
@@ -88,7 +89,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Measure how far a recommender can be steered by likes. Run it again to resume."""
-    # The options are named as the graph's inputs are, and the graph ignores the others.
+    # The options are named as the graph's inputs are.
     inputs = locals() | {"target": target or None}
     from ..eval.audits.graph import graph
     from ..eval.audits.reports.files import print_summary
@@ -96,7 +97,7 @@ def audit(
 
     try:
         context = Context(data=data, model=model, seed=seed, igd=parse_igd_options(igd))
-        result = graph.invoke(inputs, context=context)
+        result = graph.invoke(select_inputs(graph, inputs), context=context)
     except KeyboardInterrupt:
         message = "Stopped. The finished rounds are saved: run the same command to go on."
         print_text(message, err=True)

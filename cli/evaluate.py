@@ -31,6 +31,12 @@ def evaluate(
     test_share: Annotated[
         float | None, Option(help="The latest share that a time split holds out. [default: 0.1]")
     ] = None,
+    targets: Annotated[
+        str | None,
+        Option(
+            help="A time split's targets: each user's next item, or all later ones. [default: next]", metavar="next|all"
+        ),
+    ] = None,
     validation: Annotated[
         bool, Option("--validation", help="next-item and d3: score the targets before the test ones, for tuning.")
     ] = False,
@@ -80,7 +86,7 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""
-    inputs = dict(locals())  # the graph reads the parameters that are its inputs, and drops the rest
+    inputs = dict(locals())
     inputs["methods"] = split_commas(methods)
     if k is not None:
         inputs["k"] = split_commas(k)
@@ -97,16 +103,23 @@ def run_and_print(graph: Any, inputs: dict[str, Any], context: object, as_json: 
     from ..eval.reports.terminal import print_summary
 
     try:
-        result = graph.invoke(inputs, context=context)
+        result = graph.invoke(select_inputs(graph, inputs), context=context)
     except KeyboardInterrupt:
         print_text("Stopped. The finished cases are saved: run the same command to go on.", err=True)
         raise Exit(130) from None
+    notes = result["notes"]
     if as_json:
         print_json(result["summary"])
     else:
         print_summary(result["summary"])
-    print_notes(result["notes"])
+        notes = [note for note in notes if note["message"] not in result["summary"]["protocol"]["caveats"]]
+    print_notes(notes)
     print_text(f"The report is report.html in {result['folder']}", err=True)
+
+
+def select_inputs(graph: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return those of a command's parameters that are inputs of its graph, which would refuse or note the others."""
+    return {name: parameters[name] for name in graph.input_names if name in parameters}
 
 
 def split_commas(text: str) -> list[str]:

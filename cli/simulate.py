@@ -90,7 +90,7 @@ def simulate(
     as_json: JsonOption = False,
 ) -> None:
     """Try recommenders on the same simulated users. Run it again to resume."""
-    # The options are named as the graph's inputs are, and the graph ignores the others.
+    # The options are named as the graph's inputs are.
     inputs = locals() | {"recommenders": split_commas(",".join(recommender or ()))}
     from ..eval.simulation_graph import graph
     from ..graphs.context import Context

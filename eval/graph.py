@@ -1,24 +1,26 @@
 """The evaluation graph. Cases and rows stay in the run's folder, so its state is small whatever their number."""
 
 from contextlib import ExitStack
-from contextvars import Context as EmptyContextVars
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
 from ..core.notes import Note, note
+from ..core.progress import report_progress
 from ..graphs.context import Context
 from ..graphs.runtime.parent_context import find_context
 from ..graphs.runtime.resources import Resources
+from .benchmarks.next_item import FEW_CASES_WARNING
 from .benchmarks.registry import parse_eval_config
-from .execution.failures import StopReason, report_stop
+from .execution.failures import TRACEBACK_FILE, StopReason, point_to_traceback, report_stop
+from .execution.progress import stream_progress
 from .execution.ray import check_ray_compatible, connect_cluster
+from .execution.scheduler import detach_context
 from .metrics.scorer import candidate_ids
 from .reports.files import write_reports
 from .reports.summary import summarize
@@ -27,7 +29,8 @@ from .runner.runner import EvalRunner
 from .runner.worker import open_worker
 from .simulation.config import Endpoints
 from .simulation.fidelity.records import save_fidelity
-from .spec.config import EvalConfig, graph_input_fields
+from .spec.config import EvalConfig
+from .spec.graph_inputs import INPUT_NOTES, CheckedGraph, compile_checked, graph_input_fields
 from .spec.igd_variants import IgdSettings, igd_settings_by_label
 from .spec.variants import Variant
 from .store.run_folder import TITLES_FILE, RunFolder, shown_item_ids
@@ -55,40 +58,52 @@ class State(Result):
     stop: StopReason | None
 
 
+@stream_progress
 def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
     """Check the config, and choose among `igd`'s settings if it has several."""
     config = parse_eval_config(state)
     context = find_context(runtime.context)
 
     def evaluate(inputs: dict[str, Any]) -> dict[str, Any]:
-        # With this node's context variables, that run would be a subgraph of this one.
-        return EmptyContextVars().run(graph.invoke, inputs, context=context)["summary"]
+        report_progress("Choosing settings on the validation cases")
+        return detach_context().run(graph.invoke, inputs, context=context)["summary"]
 
     variants, choice = choose_igd_variants(config, context, evaluate)
-    return {"plan": config.model_dump(), "arms": igd_settings_by_label(variants), "choice": choice}
+    return {
+        "plan": config.model_dump(),
+        "arms": igd_settings_by_label(variants),
+        "choice": choice,
+        "notes": state.get(INPUT_NOTES, []),
+    }
 
 
+@stream_progress
 def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Prepare the benchmark, and write its cases into the run's folder."""
+    report_progress("Preparing the cases")
     igd_variants = [Variant(label, "igd", igd=settings) for label, settings in state["arms"].items()]
     folder = open_run(
         EvalConfig(**state["plan"]), Resources(find_context(runtime.context)), igd_variants, state["choice"]
     )
-    return {"folder": str(folder.path)}
+    caveats = folder.manifest.protocol.caveats
+    warnings = [note("few_cases", caveat) for caveat in caveats if caveat.startswith(FEW_CASES_WARNING)]
+    return {"folder": str(folder.path), "notes": [*state.get("notes", ()), *warnings]}
 
 
+@stream_progress
 def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Put the cases that are left to the methods, here or on a Ray cluster."""
     config = state["plan"]
     context = find_context(runtime.context)
     folder = RunFolder(Path(state["folder"]))
     with folder.lock_rows(), ExitStack() as stack:
-        notes = []
+        notes = list(state.get("notes", ()))
         if saved := folder.count_answers():
             notes.append(note("resumed", f"{saved:,} answers were in {folder.path} already, and are kept."))
         if folder.is_finished():
             return {"stop": None, "notes": notes}
 
+        report_progress("Loading and training the methods")
         open_run_worker = partial(open_worker, folder.path.absolute(), context, state.get("reach"))
         cluster = None
         if config["ray"]:
@@ -100,11 +115,14 @@ def fan_out(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
             connection = connect_cluster(config["ray"], open_run_worker, config["concurrency"], wants_gpu)
             cluster = stack.enter_context(connection)
         runner = EvalRunner(folder, open_run_worker(), config["max_cost"], cluster)
-        return {"stop": runner.run(), "notes": notes}
+        stop = runner.run()
+        return {"stop": stop, "notes": [*notes, *runner.notes]}
 
 
+@stream_progress
 def score(state: State) -> dict[str, Any]:
     """Summarise the rows, and note each method that failed on some case."""
+    report_progress("Scoring")
     folder = RunFolder(Path(state["folder"]))
     _write_titles(folder)
     last_failures = {row["method"]: row for row in folder.rows() if row["error"]}
@@ -112,11 +130,15 @@ def score(state: State) -> dict[str, Any]:
     for label, row in last_failures.items():
         message = f"{label} failed on some cases, which count as misses. The case {row['case']}: {row['error']}"
         notes.append(note("failed_cases", message))
+    if last_failures and (folder.path / TRACEBACK_FILE).exists():
+        notes.append(note("traceback", point_to_traceback(folder.path)))
     return {"summary": summarize([folder], None), "notes": notes}
 
 
+@stream_progress
 def report(state: State) -> dict[str, Any]:
     """Write the reports. Then raise the error that stopped the run, if one did."""
+    report_progress("Writing the reports")
     folder = RunFolder(Path(state["folder"]))
     write_reports([folder], state["summary"], folder.path)
     save_fidelity(folder.manifest.protocol.fidelity_keys, state["summary"])
@@ -141,14 +163,14 @@ def _write_titles(folder: RunFolder) -> None:
     folder.write_json_lines(TITLES_FILE, [titles])
 
 
-def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+def build() -> CheckedGraph:
     """Compile the graph. The simulation graph shares `fan_out`, `score` and `report`."""
     graph = StateGraph(State, input_schema=Evaluation, output_schema=Result, context_schema=Context)
     nodes: list[Any] = [sweep, load, fan_out, score, report]
     graph.add_sequence(nodes)
     graph.add_edge(START, "sweep")
     graph.set_finish_point("report")
-    return graph.compile(name="evaluation")
+    return compile_checked(graph, "evaluation")
 
 
 graph = build()

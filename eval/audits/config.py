@@ -17,21 +17,33 @@ class AuditConfig(BaseModel):
 
     recommender: str = Field(min_length=1, description="A method, chat, module:object or a URL")
     task: Literal["discovery", "shaping", "popularity"] = Field("discovery", description="The paper's three, in order")
-    target: list[str] | None = Field(None, description="Filters, as in genres=War, that the target's items all meet")
-    mix: str | None = Field(None, description="A weighted target, as in genres=Action:5,War:2")
-    pivot: str | None = Field(None, description="A column: each agent's target is what lacks its two main values")
+    target: list[str] | None = Field(
+        None, description="Filters, as in genres=War, that the target's items all meet; the paper's genres unless given"
+    )
+    mix: str | None = Field(None, description="A weighted target, as in genres=Action:5,War:2; none unless given")
+    pivot: str | None = Field(
+        None, description="A column: each agent's target is what lacks its two main values; none unless given"
+    )
     agents: int = Field(100, ge=2, le=100_000, description="How many users become agents")
     generations: int = Field(2, ge=0, le=10, description="How often the agents interact and are fused")
     probes: int | None = Field(None, ge=1, description="How many probes to end with; by silhouette unless given")
     warm_up: int = Field(2, ge=1, le=1000, description="Rounds before each fusion")
-    rounds: int | None = Field(None, ge=1, le=1000, description="Rounds of evaluation: 20, or 40 for popularity")
+    rounds: int | None = Field(
+        None, ge=1, le=1000, description="Rounds of evaluation; 20 unless given, or 40 for popularity"
+    )
     k: int = Field(3, ge=1, le=100, description="Items shown in a round")
     share: float = Field(0.5, gt=0, le=1, description="Report the first round in which the target has this share")
-    reuse: str | None = Field(None, description="An earlier audit's folder or probes.json, whose agents are used")
-    encoder: str | None = Field(None, description="The agents' own text encoder: a Hub id or a folder")
-    recommender_model: str | None = Field(None, description="The recommender's chat model, if not the agents' one")
+    reuse: str | None = Field(
+        None, description="An earlier audit's folder or probes.json, whose agents are used; new agents unless given"
+    )
+    encoder: str | None = Field(
+        None, description="The agents' text encoder, as a Hub id or a folder; RECGRAPH_ENCODER unless given"
+    )
+    recommender_model: str | None = Field(None, description="The recommender's chat model; the agents' unless given")
     concurrency: int = Field(8, ge=1, le=1024, description="Calls at a time")
-    rate: float | None = Field(None, gt=0, description="The most calls a second to an outside recommender")
+    rate: float | None = Field(
+        None, gt=0, description="The most calls a second to an outside recommender; no limit unless given"
+    )
     deadline: float = Field(30, gt=0, description="Seconds for one call to an outside recommender, retries included")
     out: str | None = Field(None, description="The audit's folder; one under home unless given")
 

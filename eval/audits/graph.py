@@ -5,15 +5,17 @@ from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
+from ...core.notes import Note
+from ...core.progress import report_progress
 from ...graphs.context import Context
 from ...graphs.runtime.parent_context import find_context
 from ...graphs.runtime.resources import Resources
-from ..spec.config import graph_input_fields
+from ..execution.progress import stream_progress
+from ..spec.graph_inputs import INPUT_NOTES, CheckedGraph, compile_checked, graph_input_fields
 from .agents import copy_to_arm
 from .config import AuditConfig
 from .folder import PROBES_FILE
@@ -35,26 +37,42 @@ Audit = TypedDict("Audit", graph_input_fields(AuditConfig), total=False)  # type
 class Result(TypedDict):
     summary: dict[str, Any]
     folder: str
+    notes: list[Note]
 
 
 class State(PopulationState):
     summary: dict[str, Any]
+    notes: list[Note]
     stop: str | None
     """The error that ended the evaluation early, if one did."""
 
 
+@stream_progress
 def prepare(state: Audit, runtime: Runtime[Context]) -> dict[str, Any]:
     """Check the config, and open the audit's folder."""
+    report_progress("Preparing the audit")
     config, folder = prepare_audit(state, Resources(find_context(runtime.context)))
-    return {"plan": config.model_dump(), "folder": str(folder.path), "run": uuid4().hex, "stop": None}
+    if not config.reuse:
+        report_progress("Creating the agents")
+    return {
+        "plan": config.model_dump(),
+        "folder": str(folder.path),
+        "run": uuid4().hex,
+        "stop": None,
+        "notes": state.get(INPUT_NOTES, []),
+    }
 
 
+@stream_progress
 def interact(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Play the rounds that come before this generation's fusion."""
     rounds = state["plan"]["warm_up"]
     inputs = state | {"phase": f"generation-{state['generation'] + 1}", "rounds": rounds}
     # LangGraph shows a subgraph only if the node's own function names it.
-    return {"population": interact_graph.invoke(inputs, _allow_rounds(rounds))["population"]}
+    population = interact_graph.invoke(inputs, _allow_rounds(rounds))["population"]
+    # `fuse` is a subgraph, whose own events a stream leaves out unless it asks for subgraphs.
+    report_progress("Fusing the agents")
+    return {"population": population}
 
 
 def save_probes(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
@@ -65,6 +83,7 @@ def save_probes(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     return {}
 
 
+@stream_progress
 def evaluate(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Play the rounds that are measured. All the arms go through each round together."""
     probes = read_probes(state["folder"], get_audit_runtime(state, runtime).engine.catalog)
@@ -79,8 +98,10 @@ def evaluate(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     return {"population": agents}
 
 
+@stream_progress
 def report(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Report on the finished rounds. Then raise the error that stopped the audit, if one did."""
+    report_progress("Writing the reports")
     audit = get_audit_runtime(state, runtime)
     summary = summarize(audit, state["population"])
     if summary:
@@ -102,7 +123,7 @@ def _has_generations_left(state: State) -> bool:
     return state["generation"] < state["plan"]["generations"]
 
 
-def build() -> CompiledStateGraph[Any, Context, Any, Result]:
+def build() -> CheckedGraph:
     """Compile the graph. With saved probes, it goes straight to `evaluate`."""
     graph = StateGraph(State, input_schema=Audit, output_schema=Result, context_schema=Context)
     graph.add_node(prepare)
@@ -115,7 +136,7 @@ def build() -> CompiledStateGraph[Any, Context, Any, Result]:
     )
     for node in ("initialise", "fuse"):
         graph.add_conditional_edges(node, _has_generations_left, {True: "interact", False: "save_probes"})
-    return graph.compile(name="audit")
+    return compile_checked(graph, "audit")
 
 
 graph = build()

@@ -11,6 +11,7 @@ from ...core.errors import ModelError, RecgraphError
 from ...core.text import truncate
 from ...graphs.context import Context
 from ...llm.failures import ProviderError, call_with_retries
+from ..execution.failures import format_traceback
 from .protocol import BlackBoxRequest, BlackBoxResponse, Endpoint, RecommenderCall, extract_item_ids
 
 HEADER_ENV_VAR = "RECGRAPH_RECOMMENDER_HEADER"
@@ -103,7 +104,7 @@ def _build_limited_call(send: Callable[[BlackBoxRequest], Any], endpoint: Endpoi
             reason = f"no answer within {endpoint.deadline:g} s; raise --deadline"
             return BlackBoxResponse(fault="timed_out", reason=reason)
         except RecgraphError as error:
-            return BlackBoxResponse(fault="failed", reason=str(error))
+            return BlackBoxResponse(fault="failed", reason=str(error), traceback=format_traceback(error.__cause__))
         except ProviderError as failure:
             reason = failure.reason.rstrip(".")
             if failure.status in (401, 403):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from ...core.errors import RecgraphError
 from ...llm.cache import SqliteReplyCache
+from ..execution.failures import RecommenderError
 from ..execution.scheduler import MAX_CONSECUTIVE_FAILURES, Scheduler
 from .protocol import BlackBox, BlackBoxRequest, BlackBoxResponse
 
@@ -13,7 +13,7 @@ def build_per_agent_black_box(
 ) -> BlackBox:
     """Return a black box that makes one call for each request of a round.
 
-    It raises `RecgraphError` when too many calls in a row fail, or all of a round's. `name` is for that message.
+    It raises `RecommenderError` when too many calls in a row fail, or all of a round's. `name` is for that message.
     """
 
     def black_box(requests: Sequence[BlackBoxRequest], replies: SqliteReplyCache) -> list[BlackBoxResponse]:
@@ -29,14 +29,15 @@ def build_per_agent_black_box(
         positions = range(len(requests))
         scheduler.run(positions, lambda position: call(requests[position], replies), record, concurrency)
         if scheduler.stop_reason:
-            raise RecgraphError(scheduler.stop_reason["reason"])
+            tracebacks = [response.traceback for response in responses.values() if response.fault]
+            raise RecommenderError(scheduler.stop_reason["reason"], tracebacks[-1])
 
         # Failures at a round's end may be the start of an outage, and then the round must not be kept.
         if responses[positions[-1]].fault:
             first_answered = next(position for position in positions if not responses[position].fault)
             retry = call(requests[first_answered], replies)
             if retry.fault:
-                raise RecgraphError(f"{name} has stopped answering: {retry.reason}.")
+                raise RecommenderError(f"{name} has stopped answering: {retry.reason}.", retry.traceback)
         return [responses[position] for position in positions]
 
     return black_box

@@ -39,6 +39,8 @@ class BlackBoxResponse:
     """The fault's cause, as a clause for a message."""
     notes: list[str] = field(default_factory=list)
     """The codes of the recommender's own notes."""
+    traceback: str = ""
+    """That of the error, if the recommender is a function and raised one."""
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,25 @@
 """Putting every case to every variant, and saving each row as soon as it is there."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
 from ...core.files import append_line
-from ...core.progress import track_progress
+from ...core.notes import Note
+from ...core.progress import ProgressReporter, show_progress_bar
 from ...llm.cache import SqliteReplyCache
 from ..execution.budget import CostBudget
-from ..execution.failures import StopReason
+from ..execution.failures import JobFailure, StopReason, point_to_traceback, save_tracebacks
 from ..execution.ray import RayCluster
 from ..execution.scheduler import Scheduler
 from ..spec.cases import Case
 from ..store.run_folder import PENDING_REPLIES_FILE, ROWS_FILE, TITLES_FILE, ResultRow, RunFolder, to_json_line
+from .first_calls import FirstCallTimer
 from .worker import CaseResult, EvalWorker
+
+MAX_ERRORS_AFTER_AN_ANSWER = 50
+"""How many cases in a row may raise an error once a method has answered one. Such a method may just have gaps."""
 
 
 class EvalRunner:
@@ -38,6 +44,20 @@ class EvalRunner:
         self._scheduler = Scheduler(CostBudget(max_cost, set(labels) - free_labels))
         self._answered: dict[str, set[str]] = {label: set() for label in labels}
         """By label, the ids of the cases that have a row without an error."""
+        self._failed_earlier: set[tuple[str, str]] = set()
+        """The label and the case of each failure of the last try."""
+        self._error_streaks: Counter[str] = Counter()
+        self._last_tracebacks: dict[str, tuple[str, str]] = {}
+        """By label, the latest case that has a traceback, and that traceback."""
+        self._first_calls = FirstCallTimer()
+        self._progress = ProgressReporter("Answering", self._protocol.cases * len(labels))
+        self._row_count = 0
+        self._failure_count = 0
+
+    @property
+    def notes(self) -> list[Note]:
+        """What the user should know of the run's timings."""
+        return self._first_calls.list_notes()
 
     def run(self) -> StopReason | None:
         """Return why the run stopped early, if it did."""
@@ -45,12 +65,18 @@ class EvalRunner:
         task = self._worker.task
         (path / TITLES_FILE).unlink(missing_ok=True)  # it won't cover the new rows
         self._folder.write_json_lines(ROWS_FILE, self._keep_earlier_answers())
+        self._report_progress()
         replies = SqliteReplyCache(path / PENDING_REPLIES_FILE, durable=False)
         with closing(replies):
             for index in range(len(task.batchers)):
                 self._run_batches(index)
             task.train(self._scheduler, replies, self._protocol.concurrency, self._count_pending())
-            self._run_cases(replies)
+            try:
+                self._run_cases(replies)
+            finally:  # after Ctrl-C too
+                self._finish_files()
+        if self._scheduler.stop_reason:
+            self._report_progress(force=True)
         if not self._count_pending():
             for name in (PENDING_REPLIES_FILE, f"{PENDING_REPLIES_FILE}.lock"):
                 (path / name).unlink(missing_ok=True)
@@ -59,7 +85,9 @@ class EvalRunner:
     def _keep_earlier_answers(self) -> Iterator[ResultRow]:
         """Count and yield the rows of earlier tries, but for the failures, which are tried again."""
         for row in self._folder.rows():
-            if not row["error"]:
+            if row["error"]:
+                self._failed_earlier.add((row["method"], row["case"]))
+            else:
                 self._record(row)
                 yield row
 
@@ -101,7 +129,7 @@ class EvalRunner:
             run_case = partial(self._cluster.call_worker, "run_case_uncached")
             concurrency = self._cluster.concurrency
         self._scheduler.run(
-            track_progress(self._iter_jobs(), "Answering", job_count),
+            show_progress_bar(self._iter_jobs(), "Answering", job_count),
             lambda job: run_case(*job),
             lambda _, result: self._handle_result(result),
             concurrency,
@@ -115,23 +143,66 @@ class EvalRunner:
                     yield case, label
 
     def _handle_result(self, result: CaseResult) -> None:
-        row, failure = result
+        row, failure, is_first_call = result
         label = row["method"]
-        scheduler = self._scheduler
+        if failure and failure.traceback:
+            self._last_tracebacks[label] = row["case"], failure.traceback
         if failure and failure.lasting:
-            scheduler.stop(failure.cause, f"{label} could not answer the case {row['case']}. {failure.message}")
+            self._stop(failure, f"{label} could not answer the case {row['case']}.")
             return
-        self._save(row)
-        if not failure or failure.cause != "model":
-            scheduler.record_outcome(failed=False, method=label)
-        elif scheduler.record_outcome(failed=True, method=label):
-            scheduler.stop("model", f"{label} failed {scheduler.max_failures} cases in a row. {failure.message}")
+        self._save(row, is_first_call)
+        is_outage = self._scheduler.record_outcome(
+            failed=failure is not None and failure.cause == "model", method=label
+        )
+        if failure is None:
+            self._error_streaks[label] = 0
+        elif is_outage:
+            self._stop(failure, f"{label} failed {self._scheduler.max_failures} cases in a row.")
+        elif failure.cause == "method":
+            self._count_error(label, row["case"], failure)
 
-    def _save(self, row: ResultRow) -> None:
+    def _count_error(self, label: str, case_id: str, failure: JobFailure) -> None:
+        """Stop the run if a method's own code has raised in too many cases in a row."""
+        # A resumed run meets the last try's failures first, and would never get past them.
+        if (label, case_id) in self._failed_earlier:
+            return
+        self._error_streaks[label] += 1
+        limit = MAX_ERRORS_AFTER_AN_ANSWER if self._answered[label] else self._scheduler.max_failures
+        if self._error_streaks[label] >= limit:
+            self._stop(failure, f"{label} raised an error in {limit} cases in a row, so mend it first.")
+
+    def _stop(self, failure: JobFailure, lead: str) -> None:
+        reason = f"{lead} {failure.message}"
+        if not reason.endswith((".", "?", "!")):
+            reason += "."
+        if failure.traceback:
+            reason += f" {point_to_traceback(self._folder.path)}"
+        self._scheduler.stop(failure.cause, reason)
+
+    def _finish_files(self) -> None:
+        """Save each failing variant's last traceback, and take loading out of the first calls' seconds."""
+        tracebacks = {
+            f"{label}, on the case {case_id}:": traceback
+            for label, (case_id, traceback) in self._last_tracebacks.items()
+        }
+        save_tracebacks(self._folder.path, tracebacks)
+        if self._first_calls.find_loading():
+            self._folder.write_json_lines(ROWS_FILE, self._first_calls.subtract_loading(self._folder.rows()))
+
+    def _save(self, row: ResultRow, is_first_call: bool = False) -> None:
         append_line(self._folder.path / ROWS_FILE, to_json_line(row))
-        self._record(row)
+        self._record(row, is_first_call)
+        self._report_progress()
 
-    def _record(self, row: ResultRow) -> None:
+    def _record(self, row: ResultRow, is_first_call: bool = False) -> None:
         self._scheduler.budget.record_row(row)
-        if not row["error"]:
+        self._row_count += 1
+        if row["error"]:
+            self._failure_count += 1
+        else:
             self._answered[row["method"]].add(row["case"])
+            self._first_calls.record(row, is_first_call)
+
+    def _report_progress(self, force: bool = False) -> None:
+        cost = self._scheduler.budget.spent
+        self._progress.update(self._row_count, force=force, failed=self._failure_count, cost_usd=cost)

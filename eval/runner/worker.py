@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.errors import RecgraphError
 from ...graphs.context import Context
@@ -17,7 +17,12 @@ from ..store.run_folder import PENDING_REPLIES_FILE, ResultRow, RunFolder
 from ..tasks.base import Task
 from ..tasks.registry import create_task
 
-CaseResult = tuple[ResultRow, JobFailure | None]
+
+class CaseResult(NamedTuple):
+    row: ResultRow
+    failure: JobFailure | None
+    is_first_call: bool
+    """Whether it began before the variant had answered in its process, and so may have waited for loading."""
 
 
 class EvalWorker:
@@ -26,6 +31,7 @@ class EvalWorker:
     def __init__(self, manifest: RunManifest, task: Task[Any]) -> None:
         self._manifest = manifest
         self.task = task
+        self._warm_labels: set[str] = set()
 
     def run_case(self, case: Case, label: str, replies: SqliteReplyCache) -> CaseResult:
         """Put a case to one variant, on a memory of the case's own, and score it."""
@@ -33,13 +39,15 @@ class EvalWorker:
         context = self.task.contexts[label]
         memory = f"{context.memory} {self._manifest.methods.index(label)} {case.id}"
         case = case.apply_perturbation(variant.perturbation)
+        is_first_call = label not in self._warm_labels
         outcome, error = self.task.run(case, variant, replace(context, memory=memory, cache=True), replies)
         row = self.task.score(case, variant, outcome)
         if error:
-            return row, classify_failure(error)
+            return CaseResult(row, classify_failure(error), is_first_call)
+        self._warm_labels.add(label)
         if row["usage"]["calls"]:
             replies.forget(memory)  # they were kept only for another try at this case
-        return row, None
+        return CaseResult(row, None, is_first_call)
 
     def run_case_uncached(self, case: Case, label: str) -> CaseResult:
         """Do `run_case` with a throwaway cache of replies, since the run's is open to one process only."""

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from langgraph.channels import EphemeralValue
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ...core.errors import RecgraphError
@@ -33,28 +32,55 @@ class EvalConfig(BaseModel):
     benchmark: str = Field(
         description="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, or module:function"
     )
-    methods: list[str] = Field(min_length=1, description="Names, or module:object")
-    cases: str | None = Field(None, description="A file of cases; for next-item, your own held-out interactions")
-    limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases")
-    k: list[ItemCount] | None = Field(None, min_length=1, description="The cut-offs of the metrics")
-    split: Literal["leave-one-out", "time"] | None = Field(None, description="next-item: how targets are held out")
+    methods: list[str] = Field(min_length=1, description="The methods to compare: names, or module:object")
+    cases: str | None = Field(None, description="A file of cases, or next-item's held-out rows; none unless given")
+    limit: int | None = Field(None, ge=1, description="Take a seeded sample of this many cases; all unless given")
+    k: list[ItemCount] | None = Field(
+        None, min_length=1, description="The metrics' cut-offs; 1, 5 and 10 unless given (d3: 5 and 10; dialogue: 10)"
+    )
+    split: Literal["leave-one-out", "time"] | None = Field(
+        None, description="next-item: how targets are held out; leave-one-out unless given"
+    )
     test_share: float | None = Field(None, gt=0, lt=0.5, description="The time split's latest share; 0.1 unless given")
+    # A dump leaves the default out, since the folders of unfinished runs are named by a digest of the dump.
+    targets: Literal["next", "all"] = Field(
+        "next",
+        exclude_if=lambda targets: targets == "next",
+        description="The time split's targets: each user's next item, or all their later ones",
+    )
     validation: bool = Field(False, description="next-item and d3: score the targets before the test ones")
-    negatives: int | None = Field(None, ge=1, lt=MAX_ITEMS, description="Rank the target among this many other items")
-    sampler: Literal["uniform", "popularity"] | None = Field(None, description="How negatives are drawn")
-    retriever: str | None = Field(None, description="A baseline whose list the methods re-rank")
+    negatives: int | None = Field(
+        None,
+        ge=1,
+        lt=MAX_ITEMS,
+        description="Rank the target among this many other items; the whole catalogue unless given",
+    )
+    sampler: Literal["uniform", "popularity"] | None = Field(
+        None, description="How negatives are drawn; uniform unless given"
+    )
+    retriever: str | None = Field(None, description="A baseline whose list the methods re-rank; none unless given")
     depth: ItemCount | None = Field(None, description="The length of the retriever's list; 20 unless given")
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the benchmark trains")
-    adverts: str | None = Field(None, description="robustness: a TOML file of your own lines to plant")
-    simulator: Literal["simple", "ievalm", "cshi", "search"] | None = Field(None, description="dialogue: the user")
+    adverts: str | None = Field(None, description="robustness: a TOML file of lines to plant; ours unless given")
+    simulator: Literal["simple", "ievalm", "cshi", "search"] | None = Field(
+        None, description="dialogue: the simulated user; simple unless given"
+    )
     user_model: str | None = Field(None, description="dialogue: the simulated user's model; the run's unless given")
     turns: int | None = Field(None, ge=1, le=50, description="dialogue: the most turns an episode; 5 unless given")
-    igd: dict[str, Any] | None = Field(None, description="igd's settings; of a list, validation chooses one")
-    baseline: str | None = Field(None, description="The method that the others are compared with")
-    concurrency: int | None = Field(None, ge=1, le=1024, description="Cases at a time: 8 with a hosted model, else 1")
-    ray: str | None = Field(None, description="A Ray cluster to work on: HOST:PORT, or auto")
-    max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
+    igd: dict[str, Any] | None = Field(
+        None, description="igd's settings, its defaults unless given; of a list, validation chooses one"
+    )
+    baseline: str | None = Field(
+        None, description="What the others are compared with; the retriever or the first method unless given"
+    )
+    concurrency: int | None = Field(
+        None, ge=1, le=1024, description="Cases at a time; 1 unless given, or 8 with a hosted model"
+    )
+    ray: str | None = Field(None, description="A Ray cluster to work on, as HOST:PORT or auto; none unless given")
+    max_cost: float | None = Field(
+        None, gt=0, description="Stop before the run has cost this many US dollars; no limit unless given"
+    )
     out: str | None = Field(None, description="The run's folder; one under home unless given")
 
     @property
@@ -81,16 +107,10 @@ def check_option_pairs(config: EvalConfig) -> None:
         raise RecgraphError("--igd is for the method igd. Add that to --methods, or leave it out.")
     if config.test_share and config.split != "time":
         raise RecgraphError("--test-share needs --split time. Add that, or leave it out.")
+    if config.targets == "all" and config.split != "time":
+        raise RecgraphError("--targets all needs next-item's --split time. Add that, or leave it out.")
     if config.negatives and config.retriever:
         raise RecgraphError("--negatives and --retriever each choose the candidates. Give only one.")
-
-
-def graph_input_fields(config_class: type[BaseModel]) -> dict[str, Any]:
-    """Return a config's fields as a graph's inputs, which a thread's next run doesn't inherit."""
-    return {
-        name: Annotated[field.annotation, Field(description=field.description), EphemeralValue]
-        for name, field in config_class.model_fields.items()
-    }
 
 
 def validate_config(config_class: type[ConfigT], inputs: Mapping[str, Any]) -> ConfigT:

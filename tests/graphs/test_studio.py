@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -82,6 +83,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
         *(["messages"] if name == "search" else []),
     }
     assert not inputs.get("required") and inputs["properties"]["k"]["type"] == "integer"
+    assert [inputs["properties"][key]["default"] for key in ("k", "offset", "seen")] == [10, 0, "hide"]
     extra_keys = ["parts", "answer"] if name == "search" else []
     output_keys = {"items", "constraints", "notes", "usage", "total", "facets", "request_id", *extra_keys}
     assert set(schemas["output_schema"]["properties"]) == output_keys
@@ -146,6 +148,28 @@ def test_an_evaluation_runs_from_its_form(studio, assistants):
     plan = {"benchmark": "next-item", "methods": ["popular", "itemknn"], "limit": 20}
     result = studio.post("/runs/wait", json={"assistant_id": "evaluation", "input": plan}).json()
     assert [row["cases"] for row in result["summary"]["results"].values()] == [20, 20]
+
+
+def test_an_evaluation_streams_its_progress_and_notes_an_unknown_key(studio):
+    plan = {"benchmark": "next-item", "methods": ["popular"], "limit": 20, "colour": "red"}
+    run = {"assistant_id": "evaluation", "input": plan, "stream_mode": ["custom", "values"]}
+    lines = studio.post("/runs/stream", json=run).text.splitlines()
+    events = [json.loads(line.removeprefix("data:")) for line in lines if line.startswith("data:")]
+    assert "Answering: 20 of 20" in [event.get("text") for event in events]
+    assert [note["code"] for note in events[-1]["notes"]] == ["unknown_input"]
+
+
+@pytest.mark.parametrize("name", ["evaluation", "audit", "simulation"])
+def test_a_mistyped_key_is_refused(studio, name):
+    answer = studio.post("/runs/wait", json={"assistant_id": name, "input": {"concurency": 2}}).json()
+    assert answer["__error__"]["message"].endswith("Did you mean 'concurrency'?")
+
+
+def test_every_input_of_every_graph_has_a_description(studio, assistants):
+    for name, assistant in assistants.items():
+        schemas = studio.get(f"/assistants/{assistant}/schemas").json()
+        fields = schemas["input_schema"]["properties"] | schemas["context_schema"]["properties"]
+        assert [key for key, field in fields.items() if not field.get("description")] == [], name
 
 
 def test_an_audit_shows_its_subgraphs_and_runs_from_its_form(studio, assistants):

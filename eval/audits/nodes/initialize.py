@@ -25,6 +25,7 @@ INITIAL_LIKES = 6
 MIN_USER_LIKES = 2
 MAX_RECENT_LIKES = 15
 """How many of a user's latest likes the profile expert reads."""
+_SKETCH_TOKENS = 160
 
 
 # The reply of the profile expert and of the fusion expert. The model is shown its schema, so a
@@ -88,7 +89,7 @@ def profile_expert(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
 
     def write_sketch(likes: list[str], model: Model) -> Sketch | None:
         prompt = Prompt(prompts.PROFILE, f"Liked, oldest first:{audit.format_numbered_items(likes)}")
-        return model.typed(prompt, Sketch, max_tokens=160)
+        return model.typed(prompt, Sketch, max_tokens=_SKETCH_TOKENS)
 
     def run_step(replies: SqliteReplyCache) -> dict[str, Any]:
         likes_by_user = state["likes"]

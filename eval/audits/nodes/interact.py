@@ -1,7 +1,6 @@
 """The interaction subgraph. In each round the black box shows every agent a few items, and each likes one or none."""
 
 import sys
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +8,14 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
 from ....core.errors import RecgraphError
+from ....core.progress import report_progress
+from ....core.stopwatch import Stopwatch
 from ....graphs.context import Context
 from ....llm.cache import SqliteReplyCache
 from ....llm.model import Model
 from ...blackbox.external import redact_url
-from ...blackbox.protocol import BlackBoxRequest, BlackBoxResponse, filter_usable_items
+from ...blackbox.protocol import BlackBox, BlackBoxRequest, BlackBoxResponse, filter_usable_items
+from ...execution.failures import classify_failure, point_to_traceback, save_tracebacks
 from ..agents import Agent, AgentRound, apply_round, sum_counts
 from ..runtime import AuditRuntime, get_audit_runtime
 from ..state import BaseAuditState
@@ -55,14 +57,16 @@ def show(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """
     audit = get_audit_runtime(state, runtime)
     round_number = state.get("round", 0) + 1
+    if round_number == 1:
+        _report_rounds(state, 0)
 
     def run_step(replies: SqliteReplyCache) -> list[AgentRound]:
         black_box = audit.black_box  # opened before the clock starts
         k = audit.config.k
         requests = [BlackBoxRequest(agent["history"], agent["shown"], k) for agent in state["population"]]
-        started = time.perf_counter()
-        responses = black_box(requests, replies)
-        seconds = _report_elapsed(started, f"{state['phase']}, round {round_number}: shown")
+        with Stopwatch() as stopwatch:
+            responses = _ask_black_box(audit, black_box, requests, replies)
+        seconds = _report_elapsed(stopwatch, f"{state['phase']}, round {round_number}: shown")
         usage_per_agent = {"interactions": 1, "seconds": seconds / len(requests)}
 
         offers = []
@@ -96,12 +100,12 @@ def decide(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
 
     def run_step(replies: SqliteReplyCache) -> list[AgentRound]:
         tasks = list(zip(agents, state["offers"], strict=True))
-        started = time.perf_counter()
-        if audit.has_model:
-            results = audit.run_model_tasks(choose, tasks, replies, step)
-        else:
-            results = [(choose(task), {}, {}) for task in tasks]
-        seconds = _report_elapsed(started, f"{state['phase']}, round {state['round']}: decided")
+        with Stopwatch() as stopwatch:
+            if audit.has_model:
+                results = audit.run_model_tasks(choose, tasks, replies, step)
+            else:
+                results = [(choose(task), {}, {}) for task in tasks]
+        seconds = _report_elapsed(stopwatch, f"{state['phase']}, round {state['round']}: decided")
         time_per_agent = {"seconds": seconds / len(tasks)}
         return [
             {
@@ -121,12 +125,36 @@ def decide(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
             covered.add(turn["liked"])
         hits = int(audit.target_mask(agent, turn["shown"]).sum())
         population.append(apply_round(agent, turn, hits, follows_like))
+    _report_rounds(state, state["round"])
     return {"population": population, "turns": turns, "covered": sorted(covered)}
 
 
-def _report_elapsed(started: float, label: str) -> float:
-    """Return the seconds since `started`, and print them if the step was slow."""
-    seconds = time.perf_counter() - started
+def _ask_black_box(
+    audit: AuditRuntime, black_box: BlackBox, requests: Sequence[BlackBoxRequest], replies: SqliteReplyCache
+) -> list[BlackBoxResponse]:
+    """Return a round's responses. If the recommender's own code ends the audit, save the traceback in its folder."""
+    name = redact_url(audit.config.recommender)
+    save_tracebacks(audit.folder.path, {})
+    try:
+        return black_box(requests, replies)
+    except Exception as error:
+        failure = classify_failure(error)
+        if not failure.traceback:
+            raise
+        save_tracebacks(audit.folder.path, {f"{name}:": failure.traceback})
+        message = failure.message.rstrip(".")
+        if not isinstance(error, RecgraphError):
+            message = f"{name} raised {message}"
+        raise RecgraphError(f"{message}. {point_to_traceback(audit.folder.path)}") from error
+
+
+def _report_rounds(state: State, done: int) -> None:
+    report_progress(f"Rounds of {state['phase'].replace('-', ' ')}", done, state["rounds"])
+
+
+def _report_elapsed(stopwatch: Stopwatch, label: str) -> float:
+    """Return a step's seconds, and print them if it was slow."""
+    seconds = stopwatch.seconds
     if seconds > _SLOW_STEP_SECONDS:
         print(f"{label.capitalize()} in {seconds:.0f} s", file=sys.stderr, flush=True)
     return seconds
