@@ -32,6 +32,8 @@ class CaseStats:
             self._items_shown = {"success": cutoffs[0] * benchmark.episode_config["turns"]}
         self._chance_totals = dict.fromkeys(self._items_shown, 0.0)
         self._missing_example = ""
+        self._has_recall = not benchmark.episode_config
+        self._best_recall_total = 0.0
 
     def count_and_serialize(self, cases: Iterable[Case]) -> Iterator[str]:
         """Yield each case's line. At the end, raise `RecgraphError` if the catalogue has none of the targets."""
@@ -95,6 +97,13 @@ class CaseStats:
             for kind, sentence in sentences.items()
             if counts[kind]
         ]
+        if counts["overfull"] and self._has_recall:
+            k = self.cutoffs[-1]
+            caveats.append(
+                f"A list of {k} can't hold all the targets in {counts['overfull']:,} of {counts['cases']:,} cases. "
+                f"A case has {counts['targets'] / counts['cases']:,.1f} on average. Recall and MAP divide by them all, "
+                f"so a perfect method's Recall@{k} is {self._best_recall_total / counts['cases']:.3f}."
+            )
         sizes = self._candidate_counts
         if len(sizes) > 1:
             caveats.append(f"Cases have from {min(sizes)} to {max(sizes)} candidates.")
@@ -120,6 +129,9 @@ class CaseStats:
             self._candidate_counts.add(len(candidates))
 
         counts["cases"] += 1
+        counts["targets"] += len(case.targets)
+        counts["overfull"] += len(case.targets) > self.cutoffs[-1]
+        self._best_recall_total += min(reachable_count, self.cutoffs[-1]) / max(len(case.targets), 1)
         counts["open"] += candidates is None
         counts["advert"] += bool(case.advert)
         if not known_targets:

@@ -53,7 +53,8 @@ def describe_candidate_source(benchmark: Benchmark, config: EvalConfig, has_cand
         text = f"the top {depth} of {config.retriever}, in its order; the target is not added"
     elif config.negatives:
         sampling = "by popularity" if config.sampler == "popularity" else "uniformly"
-        text = f"the target and {config.negatives} unseen items drawn {sampling}, shuffled"
+        targets = "all the targets" if config.targets == "all" else "the target"
+        text = f"{targets} and {config.negatives} unseen items drawn {sampling}, shuffled"
     elif has_candidates:
         order = "in that order" if config.keep_order else "shuffled"
         text = f"{benchmark.protocol.get('candidates', 'as the cases give them')}, {order}"

@@ -1,14 +1,12 @@
 """Splits, candidates, and what must not leak."""
 
-import json
-import os
-import subprocess
-import sys
 from collections import Counter
+from math import log2
 from pathlib import Path
 
 import pytest
 
+from recgraph.eval import evaluation
 from recgraph.eval.execution import batched
 from recgraph.graphs import Context, Memory, RecgraphError
 from recgraph.graphs.runtime.resources import Resources
@@ -69,6 +67,75 @@ def test_a_time_split_holds_out_everything_after_one_moment():
         evaluate(register_walkers(3), ["popular"], split="time")
 
 
+def register_timeline():
+    """Six early interactions and six late ones: four of a, one of b, and one of a new user."""
+    early = [("a", 1, 1), ("a", 2, 2), ("b", 1, 3), ("b", 3, 4), ("c", 4, 5), ("a", 5, 6)]
+    late = [("a", 7, 8), ("a", 6, 7), ("new", 8, 9), ("b", 9, 10), ("a", 10, 11), ("a", 11, 12)]
+    return register_events([*early, *late])
+
+
+ALL_LATER = {"split": "time", "test_share": 0.49, "targets": "all"}
+
+
+def test_all_of_a_users_later_items_can_be_the_targets():
+    name = register_function(lambda ask: ["7", "99", "11"])
+    summary, folder = evaluate(register_timeline(), [name], **ALL_LATER, k=[3])
+    assert {user: case.targets for user, case in cases_of(folder).items()} == {"a": ["6", "7", "10", "11"], "b": ["9"]}
+    assert training_of(folder).frame["time"].max() == 6
+    of_a = {"recall": 2 / 4, "precision": 2 / 3, "map": (1 + 2 / 3) / 4, "ndcg": 1.5 / (1.5 + 1 / log2(3)), "hr": 1}
+    assert {measure: 2 * get_mean(summary, name, f"{measure}@3") for measure in of_a} == pytest.approx(of_a)
+    protocol = summary["protocol"]
+    assert protocol["headline"] == ["ndcg@3", "recall@3", "precision@3", "hr@3"]
+    assert protocol["users_without_a_case"] == 2
+    assert "a perfect method's Recall@3 is 0.875" in " ".join(protocol["caveats"])
+
+
+def test_with_all_targets_validation_sees_nothing_of_the_test_part():
+    _, folder = evaluate(register_timeline(), ["popular"], **ALL_LATER, validation=True)
+    assert {user: case.targets for user, case in cases_of(folder).items()} == {"a": ["5"], "b": ["3"]}
+
+
+def test_with_all_targets_each_is_a_candidate_and_none_a_negative():
+    case = cases_of(evaluate(register_timeline(), ["popular"], **ALL_LATER, negatives=5)[1])["a"]
+    assert len(set(case.ask["candidates"]) - set(case.targets)) == 5 == len(case.ask["candidates"]) - 4
+    with pytest.raises(RecgraphError, match=r"4 targets.*at most 1,000 candidates.*--retriever"):
+        evaluate(register_timeline(), ["popular"], **ALL_LATER, negatives=997)
+
+
+def test_all_targets_need_a_time_split():
+    with pytest.raises(RecgraphError, match="--targets all needs next-item's --split time"):
+        evaluate("demo", ["popular"], targets="all")
+
+
+def test_the_default_targets_are_no_setting_so_that_earlier_runs_keep_their_folders():
+    assert "targets" not in evaluate(register_walkers(1), ["popular"], targets="next")[1].manifest.settings
+
+
+def test_a_time_split_that_leaves_few_cases_says_why_and_what_gives_more():
+    spans = {"a": (1, 10), "b": (2, 8), "c": (3, 4), "d": (5, 6), "e": (7, 9)}
+    data = register_events([(user, time, time) for user, times in spans.items() for time in times])
+    result = evaluation.invoke(
+        {"benchmark": "next-item", "methods": ["popular"], "split": "time"}, context=Context(data=data)
+    )
+    warning = (
+        "The time split leaves few cases, so the intervals are wide: only 1 of 5 users have interactions both before "
+        "the cut and after it. For more cases, --split leave-one-out gives 5, and --test-share 0.3 gives 3."
+    )
+    assert result["notes"] == [{"code": "few_cases", "message": warning}]
+    assert warning in result["summary"]["protocol"]["caveats"]
+
+
+def test_a_time_split_that_leaves_no_case_names_the_split_that_has_some():
+    data = register_events([("a", 1, 1), ("a", 2, 2), ("a", 3, 3), ("new", 4, 4), ("newer", 5, 5)])
+    with pytest.raises(RecgraphError, match=r"No user has both.*--split leave-one-out gives 1\."):
+        evaluate(data, ["popular"], split="time")
+
+
+def test_a_time_split_that_loses_no_user_has_no_warning():
+    data = register_events([("a", 1, 1), ("a", 2, 2)])
+    assert not evaluate(data, ["popular"], split="time")[0]["protocol"]["caveats"]
+
+
 def test_a_users_own_split_can_have_several_targets_and_none_stays_in_training(tmp_path):
     (held := tmp_path / "test.csv").write_text("User ID;Item ID\na;2\na;3\n")
     data = register_events([("a", 1), ("a", 2), ("b", 3), ("c", 3)])
@@ -118,18 +185,17 @@ def test_negatives_by_popularity_follow_the_training_counts():
     assert set(drawn) == {"1", "2"} and drawn["1"] == pytest.approx(750, abs=45)
 
 
-def test_a_user_has_the_same_candidates_whatever_the_methods_workers_limit_or_process(tmp_path):
+def test_a_user_has_the_same_candidates_whatever_the_methods_workers_or_limit():
+    """That another process draws them too is tested by killing and resuming a run."""
+    data = register_walkers(120)
+
     def candidates(folder):
         return {case.id: case.ask["candidates"] for case in folder.cases()}
 
-    few = candidates(evaluate("demo", ["popular"], negatives=9, limit=10)[1])
-    many = candidates(evaluate("demo", [register_function(lambda ask: [])], negatives=9, limit=100, concurrency=8)[1])
+    few = candidates(evaluate(data, ["popular"], negatives=9, limit=10)[1])
+    many = candidates(evaluate(data, [register_function(lambda ask: [])], negatives=9, limit=100, concurrency=8)[1])
     assert (len(few), len(many)) == (10, 100) and few.items() <= many.items()
-    assert candidates(evaluate("demo", ["popular"], negatives=9, limit=10, seed=1)[1]) != few
-    command = f"-m recgraph.cli eval next-item --methods random --negatives 9 --limit 10 --out {tmp_path}"
-    subprocess.run([sys.executable, *command.split()], env=os.environ | {"PYTHONHASHSEED": "7"}, check=True)
-    lines = map(json.loads, (tmp_path / "cases.jsonl").read_text().splitlines())
-    assert {case["id"]: case["ask"]["candidates"] for case in lines} == few
+    assert candidates(evaluate(data, ["popular"], negatives=9, limit=10, seed=1)[1]) != few
 
 
 def test_a_perfect_reranker_stops_at_the_retrievers_ceiling():

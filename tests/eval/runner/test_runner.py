@@ -164,8 +164,11 @@ def test_a_killed_run_resumes_and_asks_nothing_twice(tmp_path):
     (tmp_path / "asked").touch()
     command = [sys.executable, "-m", "recgraph.cli", "eval", "next-item", "--methods", "mine:rank", "--model", "none"]
     command += ["--negatives", "4", "--limit", "12", "--json"]
-    assert subprocess.run(["env", "DIE=1", *command], cwd=tmp_path).returncode == -signal.SIGKILL
-    resumed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert subprocess.run(["env", "DIE=1", "PYTHONHASHSEED=1", *command], cwd=tmp_path).returncode == -signal.SIGKILL
+    # It resumes only if this process draws the very same candidates, though its sets have another order.
+    resumed = subprocess.run(
+        ["env", "PYTHONHASHSEED=2", *command], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
     asked = (tmp_path / "asked").read_text().split()
     assert len(asked) == len(set(asked)) == json.loads(resumed.stdout)["results"]["mine:rank"]["cases"] == 12
     assert "5 answers" in resumed.stderr
