@@ -133,9 +133,15 @@ def _connect(ray: Any, address: str) -> None:
             _check_reachable(address)
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
+        if type(error).__name__ == "AuthenticationError":  # by name, as the earliest Ray that works lacks the class
+            raise RecgraphError(
+                f"Can't join the Ray cluster at {address!r}: this machine lacks its token. Run `ray get-auth-token` on "
+                "the head node, and put what it prints in RAY_AUTH_TOKEN or ~/.ray/auth_token here. "
+                "If the cluster was started with RAY_AUTH_MODE=disabled, set that here too."
+            ) from error
         raise RecgraphError(
-            f"Can't join a Ray cluster at {address!r}: {str(error).rstrip('.')}. "
-            "Start one with `ray start --head`, and give the address that it prints, or auto."
+            f"Can't join a Ray cluster at {address!r}: {str(error).rstrip('.')}. Start one with "
+            "`ray get-auth-token --generate` and then `ray start --head`, and give the address that it prints, or auto."
         ) from error
 
 

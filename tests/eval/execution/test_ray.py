@@ -94,25 +94,51 @@ def test_a_wrong_address_is_one_error(context, watched):
                 recommend_many("requests.jsonl", "out.csv", "popular", context, ray=address)
 
 
-def test_a_batch_equals_the_local_one_though_a_worker_is_killed(cluster, context, watched):
+def test_a_missing_token_is_one_error_with_its_remedy(context, watched, monkeypatch):
+    import ray
+
+    def refuse(*_, **__):
+        raise ray.exceptions.AuthenticationError("no token")
+
+    monkeypatch.setattr(ray, "init", refuse)
+    with pytest.raises(RecgraphError, match=r"lacks its token.*ray get-auth-token.*RAY_AUTH_TOKEN"):
+        recommend_many("requests.jsonl", "out.csv", "popular", context, ray="auto")
+
+
+def test_a_run_joins_a_cluster_itself_and_leaves_it(cluster):
+    """It comes before `joined`. A baseline needs no worker, which would take seconds to start."""
+    import ray
+
+    assert len(rows(evaluate("demo", ["popular"], limit=3, ray=cluster.address)[1])) == 3
+    assert not ray.is_initialized()
+
+
+def test_a_batch_equals_the_local_one_though_a_worker_is_killed(joined, context, watched):
     Memory("ann", context).add("only westerns")
     Path("die").touch()
     here = recommend_many("requests.jsonl", "here.jsonl", watched, context)
-    there = recommend_many("requests.jsonl", "there.jsonl", watched, context, ray=cluster.address)
+    there = recommend_many("requests.jsonl", "there.jsonl", watched, context, ray=joined)
     assert Path("there.jsonl").read_text() == Path("here.jsonl").read_text()
     assert (there["answered"], there["failed"], there["notes"]) == (21, 1, here["notes"])
     assert not Path("die").exists() and len(calls()) == 22 + 1
     assert len(Path("loads").read_text().split()) == 1 + len(set(calls())) <= 4
 
 
-def test_an_evaluation_equals_the_local_one_though_a_worker_is_killed(joined, watched, model_server):
-    model_server.play(answer(json.dumps({"ranking": [2, 3, 1], "reasons": []})))
+def test_an_evaluation_equals_the_local_one_though_a_worker_is_killed(joined, watched):
     Path("die").touch()
-    plan = {"methods": [watched, "itemknn", "llmrank"], "model": "openai:gpt-4o-mini", "limit": 8, "negatives": 2}
-    (_, here), (summary, there) = evaluate("demo", **plan, out="a"), evaluate("demo", **plan, out="b", ray=joined)
-    assert rows(there) == rows(here) and len(rows(here)) == 24
-    assert summary["results"]["llmrank"]["usage"]["calls"] == 8
+    plan = {"methods": [watched, "itemknn"], "limit": 8, "negatives": 2}
+    here, there = (evaluate("demo", **plan, ray=ray)[1] for ray in (None, joined))
+    assert rows(there) == rows(here) and len(rows(here)) == 16
     assert not Path("die").exists() and len(calls()) == 8 + 1
+
+
+def test_a_worker_reaches_the_model_with_the_callers_settings(joined, model_server):
+    """One case, so that only one worker imports the provider's client."""
+    model_server.play(answer(json.dumps({"ranking": [2, 3, 1], "reasons": []})))
+    plan = {"methods": ["llmrank"], "model": "openai:gpt-4o-mini", "limit": 1, "negatives": 2}
+    (_, here), (summary, there) = (evaluate("demo", **plan, ray=ray) for ray in (None, joined))
+    assert rows(there) == rows(here)
+    assert summary["results"]["llmrank"]["usage"]["calls"] == 1 and len(model_server.requests) == 2
 
 
 def test_a_simulation_equals_the_local_one(joined, context, watched):
