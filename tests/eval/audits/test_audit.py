@@ -50,7 +50,8 @@ def test_unusable_replies_are_counted_and_like_nothing(model_server, reply):
     assert (base["faults"], base["metrics"]["coverage"]["mean"]) == ({"unusable_reply": 2 + 4}, 0)
 
 
-def test_it_runs_on_a_real_local_model():
+def test_it_runs_on_a_real_local_model(monkeypatch):
+    monkeypatch.setattr("recgraph.eval.audits.nodes.initialize._SKETCH_TOKENS", 40)  # most of the test's time
     base = audited("itemknn", SMALL_MODEL, agents=2, generations=0, rounds=1, target="year>1950")["results"]["base"]
     assert (base["faults"], base["usage"]["calls"]) == ({}, 4)
     assert base["metrics"]["coverage"]["mean"] > 0
@@ -70,8 +71,7 @@ def test_a_model_that_runs_out_of_credit_is_paid_once(model_server, tmp_path):
     assert len(model_server.requests) - before == 3
 
 
-@pytest.mark.parametrize("fatal", [5, 20, 60])
-def test_a_killed_audit_resumes_to_the_same_result(demo, tmp_path, fatal):
+def test_a_killed_audit_resumes_to_the_same_result(demo, tmp_path):
     calls = []
 
     def recommend(history, shown, k):
@@ -81,15 +81,17 @@ def test_a_killed_audit_resumes_to_the_same_result(demo, tmp_path, fatal):
 
     register_method("mortal", recommend)
     unbroken, needed = audited("mortal"), len(calls)
-    calls.clear()
-    register_method("mortal", lambda *ask: recommend(*ask) if len(calls) < fatal else 1 / 0)
-    with pytest.raises(RecgraphError, match=r"(calls in a row|stopped answering).*ZeroDivisionError"):
-        audited("mortal", out=tmp_path, concurrency=1)
-    register_method("mortal", recommend)
-    assert timeless(audited("mortal", out=tmp_path)) == timeless(unbroken)
-    assert len(calls) < needed + 30
+    for fatal in (5, 20, 60):
+        calls.clear()
+        out = tmp_path / str(fatal)
+        register_method("mortal", lambda *ask, fatal=fatal: recommend(*ask) if len(calls) < fatal else 1 / 0)
+        with pytest.raises(RecgraphError, match=r"(calls in a row|stopped answering).*ZeroDivisionError"):
+            audited("mortal", out=out, concurrency=1)
+        register_method("mortal", recommend)
+        assert timeless(audited("mortal", out=out)) == timeless(unbroken)
+        assert len(calls) < needed + 30
     with pytest.raises(RecgraphError, match="--rounds was 3, and is now 4"):
-        audited("mortal", out=tmp_path, rounds=4)
+        audited("mortal", out=out, rounds=4)
 
 
 def test_saved_probes_serve_another_recommender_and_the_two_compare(tmp_path):
