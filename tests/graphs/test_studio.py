@@ -156,7 +156,8 @@ def test_an_evaluation_streams_its_progress_and_notes_an_unknown_key(studio):
     lines = studio.post("/runs/stream", json=run).text.splitlines()
     events = [json.loads(line.removeprefix("data:")) for line in lines if line.startswith("data:")]
     assert "Answering: 20 of 20" in [event.get("text") for event in events]
-    assert [note["code"] for note in events[-1]["notes"]] == ["unknown_input"]
+    result = next(event for event in events if "summary" in event)
+    assert [note["code"] for note in result["notes"]] == ["unknown_input"]
 
 
 @pytest.mark.parametrize("name", ["evaluation", "audit", "simulation"])
