@@ -41,10 +41,10 @@ def write_cases(path, cases):
     return str(path)
 
 
-def evaluate(data, methods, benchmark="next-item", model="none", seed=0, **config):
+def evaluate(data, methods, benchmark="next-item", model="none", seed=0, options=None, **config):
     """The summary and the run's folder."""
     inputs = {"benchmark": benchmark, "methods": methods, **config}
-    result = evaluation.invoke(inputs, context=Context(data=data, model=model, seed=seed))
+    result = evaluation.invoke(inputs, context=Context(data=data, model=model, seed=seed, options=options))
     return result["summary"], RunFolder(Path(result["folder"]))
 
 

@@ -5,7 +5,7 @@ Every draw is seeded by the case's id, so it is the same for every method, limit
 
 import hashlib
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from ...core.errors import RecgraphError, format_choices
 from ...graphs.context import Context
 from ...graphs.registry import BASELINES, is_baseline, method
+from ...graphs.runtime.own_methods import find_own_ranker
 from ...recsys.engine.base import Engine
 from ...recsys.scoring.baselines import keyed_rng
 from ..execution.batched import batch_rank, is_batchable, iter_batches
@@ -27,11 +28,16 @@ _MIN_SAMPLING_WEIGHT = 1e-9
 """So that an item that nobody liked can still be drawn, last."""
 
 
-def select_cases(benchmark: Benchmark, config: EvalConfig, engine: Engine, seed: int) -> Iterator[Case]:
-    """Yield the cases that the run takes, each with the candidates that the config asks for."""
+def select_cases(
+    benchmark: Benchmark, config: EvalConfig, engine: Engine, seed: int, options: Mapping[str, Any] | None = None
+) -> Iterator[Case]:
+    """Yield the cases that the run takes, each with the candidates that the config asks for.
+
+    `options` are the retriever's, as `Context.options`.
+    """
     cases = sample_cases(benchmark, config.limit, seed) if config.limit else benchmark.cases()
     if config.retriever:
-        context = Context(data=benchmark.data, model="none", seed=seed)
+        context = Context(data=benchmark.data, model="none", seed=seed, options=dict(options or {}))
         depth = config.depth or DEFAULT_RETRIEVER_DEPTH
         yield from _retrieve_candidates(cases, config.retriever, depth, engine, context)
         return
@@ -110,14 +116,17 @@ def _shuffle_candidates(case: Case, candidates: list[Any] | None, seed: int) -> 
 def _retrieve_candidates(
     cases: Iterable[Case], retriever: str, depth: int, engine: Engine, context: Context
 ) -> Iterator[Case]:
-    if not is_baseline(retriever):
-        raise RecgraphError(f"The retriever {retriever!r} is no baseline. {format_choices(retriever, BASELINES)}")
+    if not is_baseline(retriever) and not find_own_ranker(retriever):
+        choices = format_choices(retriever, BASELINES)
+        raise RecgraphError(f"The retriever {retriever!r} is no baseline. {choices} Or give a ranker's module:Class.")
     for batch in iter_batches(cases, engine):
         for case in batch:
             _check_no_candidates(case)
         retrieved = {}
         if batchable := [case for case in batch if is_batchable(case.ask, engine)]:
-            rankings = batch_rank(retriever, engine, [case.ask for case in batchable], depth, context.seed)
+            rankings = batch_rank(
+                retriever, engine, [case.ask for case in batchable], depth, context.seed, context.options
+            )
             retrieved = {case.id: engine.ids(ranking.rows) for case, ranking in zip(batchable, rankings, strict=True)}
         for case in batch:
             if case.id not in retrieved:

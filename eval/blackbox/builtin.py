@@ -116,7 +116,7 @@ def _build_batch_ranker(name: str, context: Context) -> Callable[[Sequence[Black
         k = batch[0].k
         if name == "igd":
             return [ranking for (ranking,) in batch_decode(engine, inputs, k, [resources.decoding], context.seed)]
-        return batch_rank(name, engine, inputs, k, context.seed)
+        return batch_rank(name, engine, inputs, k, context.seed, context.options)
 
     def rank(requests: Sequence[BlackBoxRequest]) -> list[BlackBoxResponse]:
         responses = []

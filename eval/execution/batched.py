@@ -1,4 +1,4 @@
-"""Baselines and IGD on many requests at once. The lists are their graphs' own, without the steps that these skip."""
+"""Baselines, users' rankers and IGD on many requests at once. The lists are those that their graphs give."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...graphs.nodes.memory import keep_last_per_key
+from ...graphs.runtime.rankers import rank_queries
 from ...recsys.engine.base import Engine
 from ...recsys.igd.settings import Decoding
 from ...recsys.scoring import igd
-from ...recsys.scoring.baselines import Ranking, RankingQuery, rank_with_baseline
+from ...recsys.scoring.baselines import Ranking, RankingQuery
 
 T = TypeVar("T")
 _MAX_BATCH_SCORES = 2**21
@@ -33,9 +34,16 @@ def is_batchable(inputs: Mapping[str, Any], engine: Engine) -> bool:
     return all(isinstance(item, str) and item in engine.catalog.rows for item in items)
 
 
-def batch_rank(name: str, engine: Engine, requests: Sequence[Mapping[str, Any]], k: int, seed: int) -> list[Ranking]:
-    """Return a baseline's ranking for each batchable request."""
-    return rank_with_baseline(name, engine, [_build_query(inputs, engine) for inputs in requests], k, seed)
+def batch_rank(
+    name: str,
+    engine: Engine,
+    requests: Sequence[Mapping[str, Any]],
+    k: int,
+    seed: int,
+    options: Mapping[str, Any] | None = None,
+) -> list[Ranking]:
+    """Return the ranking of a baseline or a user's ranker for each batchable request, given `Context.options`."""
+    return rank_queries(name, engine, [_build_query(inputs, engine) for inputs in requests], k, seed, options)
 
 
 def batch_decode(
@@ -48,10 +56,13 @@ def batch_decode(
 def _build_query(inputs: Mapping[str, Any], engine: Engine) -> RankingQuery:
     user = inputs.get("user", "").strip()
     history = engine.dataset.interactions.history(user)
-    new_likes = [(row, 1) for row in engine.rows(inputs.get("liked", ()))]
-    opinions = keep_last_per_key([*zip(history.rows, history.opinions, strict=True), *new_likes])
-    sequence = list(opinions)
-    likes = [row for row in sequence if opinions[row] > 0]
+    new_likes = engine.rows(inputs.get("liked", ()))
+    sequence = history.rows + new_likes
+    opinions = history.opinions + [1] * len(new_likes)
+    if len(set(sequence)) < len(sequence):
+        latest = keep_last_per_key(zip(sequence, opinions, strict=True))
+        sequence, opinions = list(latest), list(latest.values())
+    likes = [row for row, opinion in zip(sequence, opinions, strict=True) if opinion > 0]
     allowed = np.full(len(engine), "candidates" not in inputs)
     allowed[engine.rows(inputs.get("candidates", ()))] = True
     allowed[sequence + engine.rows(inputs.get("exclude", ()))] = False

@@ -8,9 +8,18 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from ...core.errors import RecgraphError
-from ...graphs.papers import RANKING_PAPERS
-from ...graphs.registry import is_built_in_ranking_method
-from ...graphs.runtime.options import Limits, check_options
+from ...graphs.registry import LLM_AGENTS, find_built_in, is_built_in_ranking_method, is_registered
+from ...graphs.registry import method as load_method
+from ...graphs.runtime.options import (
+    RANKER_KEY,
+    Limits,
+    RankOptions,
+    check_options,
+    find_chosen_ranker,
+    get_owner,
+    is_name_of_ranker,
+)
+from ...graphs.runtime.own_methods import find_own_ranker, is_own_method, list_settings_titled, resolve_title
 
 UNPERTURBED = "clean"
 PERTURBATIONS = (UNPERTURBED, "history", "text", "advert", "placebo", "after")
@@ -75,27 +84,44 @@ def expand_grid(settings: Mapping[str, Any], noun: str = "The option") -> list[d
 def expand_options(methods: Sequence[str], options: Mapping[str, Any] | None) -> list[Variant]:
     """Return a variant of each method for each combination of the options that it reads.
 
+    An agent also reads the options of the ranker that `rank.ranker` puts behind it.
+
     Raises:
         RecgraphError: An option has no value or a wrong one, or none of the methods reads it.
     """
     options = options or {}
-    varied_keys = set()
-    for key, value in options.items():
-        choices = expand_grid({key: value})
-        for choice in choices:
-            check_options(choice)
-        if not any(_reads_option(method, key) for method in methods):
-            raise RecgraphError(f"None of the methods reads the option {key}. Add one that does, or leave it out.")
-        if len(choices) > 1:
-            varied_keys.add(key)
+    choices_by_key = {key: expand_grid({key: value}) for key, value in options.items()}
+    # Checking a ranker imports it, after which the other keys may use its bare name.
+    rankers = [find_chosen_ranker(choice) for choice in choices_by_key.get(RANKER_KEY, ())]
 
-    variants = {}
+    variants: list[Variant] = []
     for method in methods:
-        for choice in expand_grid({key: options[key] for key in options if _reads_option(method, key)}):
-            differences = [f"{key.removeprefix(f'{method}.')}={choice[key]}" for key in choice if key in varied_keys]
-            label = " ".join([method, *differences])
-            variants[label] = Variant(label, method, choice)
-    return list(variants.values())
+        choices = []
+        for ranker in rankers if rankers and _is_agent(method) else [None]:
+            readers = [method, ranker] if ranker else [method]
+            grid = {key: options[key] for key in options if _is_read(key, readers, methods)}
+            if RANKER_KEY in grid:
+                grid[RANKER_KEY] = ranker
+            choices += expand_grid(grid)
+        variants += _label_variants(method, choices)
+
+    for key, choices in choices_by_key.items():
+        if not any(key in variant.options for variant in variants):
+            check_options(choices[0])
+            raise RecgraphError(f"None of the methods reads the option {key}. Add one that does, or leave it out.")
+    for variant in variants:
+        check_options(variant.options)
+    return variants
+
+
+def list_varied_settings(variants: Sequence[Variant]) -> dict[str, dict[str, Any]]:
+    """Return, by label, the settings in which each of one method's variants differs from another.
+
+    A setting of the method's own goes by its bare name, and any other as OWNER.KEY.
+    """
+    all_settings = [variant.options if variant.igd is None else variant.igd for variant in variants]
+    varied = _select_varied(variants[0].method, all_settings)
+    return {variant.label: settings for variant, settings in zip(variants, varied, strict=True)}
 
 
 def expand_perturbations(variants: Iterable[Variant]) -> list[Variant]:
@@ -103,11 +129,56 @@ def expand_perturbations(variants: Iterable[Variant]) -> list[Variant]:
     return [variant.with_perturbation(perturbation) for variant in variants for perturbation in PERTURBATIONS]
 
 
-def _reads_option(method: str, key: str) -> bool:
-    owner = key.partition(".")[0]
+def _label_variants(method: str, choices: Sequence[dict[str, Any]]) -> list[Variant]:
+    """Return a variant for each choice, labelled by what sets it apart. Equal ones become one variant."""
+    variants = {}
+    for choice, varied in zip(choices, _select_varied(method, choices), strict=True):
+        label = " ".join([method, *(f"{key}={value}" for key, value in varied.items())])
+        variants[label] = Variant(label, method, choice)
+    return list(variants.values())
+
+
+def _select_varied(method: str, choices: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    def is_varied(key: str, value: Any) -> bool:
+        return any(key in other and other[key] != value for other in choices)
+
+    return [
+        {key.removeprefix(f"{method}."): value for key, value in choice.items() if is_varied(key, value)}
+        for choice in choices
+    ]
+
+
+def _is_agent(method: str) -> bool:
+    """Tell whether a method may have a ranker behind it: any but a baseline, IGD or a user's ranker."""
     if is_built_in_ranking_method(method):
-        return owner == method or (owner == Limits.title and method in (*RANKING_PAPERS, "search"))
-    if owner in (method, Limits.title):
+        return method in LLM_AGENTS
+    return not find_own_ranker(method)
+
+
+def _is_read(key: str, readers: Sequence[str], methods: Sequence[str]) -> bool:
+    """Tell whether an option is for one of `readers`, which are one of a run's `methods` and the ranker behind it."""
+    owner = get_owner(key)
+    method = readers[0]
+    if any(_is_name_of(owner, reader) for reader in readers):
         return True
-    # A method that is named as module:object may read any options but a built-in method's.
-    return ":" in method and not is_built_in_ranking_method(owner)
+    if owner == RankOptions.title:
+        return _is_agent(method)
+    if owner == Limits.title:
+        return _is_agent(method) and not (method == "shield" and is_built_in_ranking_method(method))
+    # A user's agent may read a class of options that is titled otherwise, unless that belongs to another method.
+    if not is_own_method(method) or not _is_agent(method) or any(_is_name_of(owner, other) for other in methods):
+        return False
+    return bool(list_settings_titled(owner)) or (is_registered(owner) and ":" in method and not find_own_ranker(owner))
+
+
+def _is_name_of(owner: str, method: str) -> bool:
+    """Tell whether an option's METHOD stands for this method. A user's may have several names."""
+    if owner == method:
+        return True
+    if factory := find_own_ranker(method):
+        return is_name_of_ranker(owner, factory)
+    if not is_own_method(method) or find_built_in(owner):
+        return False
+    if is_own_method(owner):
+        return load_method(owner) is load_method(method)
+    return owner == resolve_title(method)

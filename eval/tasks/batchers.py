@@ -1,4 +1,4 @@
-"""The methods that rank many cases at once: the baselines, and IGD."""
+"""The methods that rank many cases at once: the baselines, users' rankers, and IGD."""
 
 import math
 import time
@@ -6,9 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...core.errors import RecgraphError
 from ...core.progress import track_progress
 from ...graphs.context import Context
 from ...graphs.registry import is_baseline
+from ...graphs.runtime.own_methods import find_own_ranker
+from ...graphs.runtime.rankers import load_ranker
 from ...graphs.runtime.resources import Resources
 from ...recsys.engine.base import Engine
 from ...recsys.scoring.baselines import Ranking
@@ -20,14 +23,19 @@ from ..spec.variants import Variant
 from ..store.run_folder import ResultRow
 from .base import Batcher
 
+_OWN_RANKER_BATCH_SIZE = 64
+"""Small, since its speed is unknown, and an interrupted run loses the batch that was under way."""
+
 
 def build_batchers(variants: Iterable[Variant], contexts: Mapping[str, Context], scorer: CaseScorer) -> list[Batcher]:
-    """Return a batcher for each baseline, and one for each group of IGD's variants that are decoded together."""
+    """Return a batcher for each baseline and ranker, and for each group of IGD's variants that decode together."""
     batchers: list[Batcher] = []
     igd_groups: dict[Hashable, list[Variant]] = {}
     for variant in variants:
         if is_baseline(variant.method):
             batchers.append(_BaselineBatcher([variant], contexts, scorer))
+        elif find_own_ranker(variant.method):
+            batchers.append(_OwnRankerBatcher([variant], contexts, scorer))
         elif variant.igd is not None and variant.perturbation:
             igd_groups[variant.label] = [variant]  # its cases and its data are its own
         elif variant.igd is not None:
@@ -82,7 +90,23 @@ class _BaselineBatcher(_RankingBatcher):
         return iter_batches(self._select_batchable(cases()), self._engine)
 
     def _rank(self, engine: Engine, inputs: list[dict[str, Any]], k: int) -> list[list[Ranking]]:
-        return [[ranking] for ranking in batch_rank(self._variant.method, engine, inputs, k, self._context.seed)]
+        context = self._context
+        rankings = batch_rank(self._variant.method, engine, inputs, k, context.seed, context.options)
+        return [[ranking] for ranking in rankings]
+
+
+class _OwnRankerBatcher(_BaselineBatcher):
+    is_slow = True
+
+    def split(self, cases: CaseFactory) -> Iterable[list[Case]]:
+        return iter_batches(self._select_batchable(cases()), self._engine, _OWN_RANKER_BATCH_SIZE)
+
+    def run(self, batch: list[Case]) -> list[ResultRow]:
+        load_ranker(self._variant.method, self._engine, self._context)  # fitted before the clock starts
+        try:
+            return super().run(batch)
+        except RecgraphError:
+            return []  # the cases then go one by one, and the run reports the one that fails
 
 
 class _IgdBatcher(_RankingBatcher):

@@ -318,8 +318,9 @@ def build_history(
     """Return one user's events as a history, in which an item is liked only as `MIN_LIKE_WEIGHT_SHARE` says."""
     is_like = opinions > 0
     like_weights = weights * is_like
-    strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)]
-    opinions = np.where(is_like & ~np.isin(rows, strong_rows), 0, opinions)
+    is_strong = like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)
+    if (is_like & ~is_strong).any():
+        opinions = np.where(is_like & ~np.isin(rows, rows[is_strong]), 0, opinions)
     return UserHistory(rows.tolist(), reviews, opinions.tolist(), weights.tolist())
 
 

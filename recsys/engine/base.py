@@ -1,7 +1,9 @@
 """The engine: search, item similarity and ranking over one data set, in row numbers."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -39,6 +41,28 @@ class Engine(IndexedDataset):
     rows and ids, and `allowed_mask` turns constraints into a mask. A history is a list of rows,
     oldest first. `IndexedDataset` has the indexes, and the constructor's arguments.
     """
+
+    _chosen_ranker: Ranker | None = None
+    _chosen_ranker_reads_sequences = False
+
+    def with_ranker(self, ranker: Ranker, reads_sequences: bool) -> Self:
+        """Return a view in which this ranker takes the place of the data set's own, and that shares all else.
+
+        Args:
+            ranker: What `rank` and the other scores of a history go by.
+            reads_sequences: Whether it is given all of a user's interactions, and not only their likes.
+        """
+        view = copy(self)
+        view._chosen_ranker = ranker
+        view._chosen_ranker_reads_sequences = reads_sequences
+        return view
+
+    @property
+    def ranks_sequences(self) -> bool:
+        """Whether the ranker reads all of a user's interactions, as SASRec does, and not only their likes."""
+        if self._chosen_ranker:
+            return self._chosen_ranker_reads_sequences
+        return bool(self.rankers.load_or_train("sasrec"))
 
     def load_indexes(self) -> None:
         """Build or load the indexes that requests use, so that none has to wait for one."""
@@ -200,7 +224,8 @@ class Engine(IndexedDataset):
         """Score how well each item follows a history, by the data set's best ranker.
 
         If the ranker can't tell items apart, as when no other user shares the history, the cosine
-        with the mean embedding of its latest items stands in.
+        with the mean embedding of its latest items stands in. Nothing stands in for the ranker of
+        `with_ranker`.
 
         Args:
             history: Rows, oldest first.
@@ -208,6 +233,8 @@ class Engine(IndexedDataset):
         Returns:
             A score from 0 to 1 for every row.
         """
+        if self._chosen_ranker:
+            return self._score_by_rank(self._chosen_ranker, history)
         scores = self.normalized_scores(self.load_or_train_ranker(), history)
         if not len(history) or scores.any():
             return scores
@@ -230,7 +257,7 @@ class Engine(IndexedDataset):
         """
         if not len(history):
             return POPULARITY_WEIGHT * self.popularity
-        if self.rankers.load_or_train("sasrec"):
+        if self._chosen_ranker or self.ranks_sequences:
             return self.history_scores(history)
         return self.history_scores(history) + POPULARITY_WEIGHT * self.popularity
 
@@ -312,6 +339,17 @@ class Engine(IndexedDataset):
         if model := self.rankers.load_or_train("sasrec"):
             return NewItemRanker(model, self.dataset, lambda: self.dense_index)
         return self.item_knn
+
+    def _score_by_rank(self, ranker: Ranker, history: Sequence[int]) -> np.ndarray:
+        """Return a score from 0 to 1 that falls with the logarithm of a row's rank. Popularity breaks ties.
+
+        Only the order is kept, since a ranker of unknown scale may give a seen item -1e30.
+        """
+        size = len(self.catalog)
+        scores = ranker.scores([row for row in history if row < size])
+        ranks = np.empty(size)
+        ranks[np.lexsort((-self.popularity[:size], -scores))] = np.arange(1, size + 1)
+        return self.pad_for_external_items(1 - np.log(ranks) / np.log(size + 1))
 
     def _embed_history(self, history: Sequence[int]) -> np.ndarray:
         """Return the mean embedding of a history's latest items."""

@@ -20,10 +20,11 @@ from ..data.dataset import Dataset
 from ..grammar.vocabulary import Vocabulary
 from ..igd.registry import IgdRegistry
 from ..index_store import Arrays
-from ..rankers.itemknn import ItemKnn
+from ..rankers import itemknn
+from ..rankers.itemknn import ItemKnn, ItemKnnSettings
 from ..rankers.popular import PopularityRanker
 from ..rankers.registry import RankerRegistry
-from ..retrieval.bm25 import BM25Index
+from ..retrieval.bm25 import K1, B, BM25Index
 from ..retrieval.dense import DenseIndex
 from ..retrieval.indexes import TextIndexes
 from ..retrieval.live_indexes import LiveTextIndexes
@@ -129,11 +130,16 @@ class IndexedDataset(ItemView):
 
     @property
     def item_knn(self) -> ItemKnn:
-        """The item-based collaborative filtering ranker."""
+        """The item-based collaborative filtering ranker, with the default settings."""
+        return self.load_item_knn(itemknn.DEFAULT_SETTINGS)
+
+    def load_item_knn(self, settings: ItemKnnSettings) -> ItemKnn:
+        """Return the item-kNN ranker of these settings, with the live events."""
+        ranker = self.rankers.load_or_fit_item_knn(settings)
         interactions = self.dataset.interactions
         if interactions is interactions.base:
-            return self.rankers.item_knn
-        return self.rankers.item_knn.with_live_events(interactions)
+            return ranker
+        return ranker.with_live_events(interactions)
 
     @property
     def dense_index(self) -> DenseIndex:
@@ -144,6 +150,16 @@ class IndexedDataset(ItemView):
     def bm25_index(self) -> BM25Index:
         """The BM25 index of the catalogue's passages."""
         return self.text_indexes.bm25_index
+
+    def load_bm25_index(self, k1: float, b: float) -> BM25Index:
+        """Return the BM25 index with these parameters. Any but the default one is built anew in each process."""
+        if (k1, b) == (K1, B):
+            return self.bm25_index
+        # Kept for each version of the catalogue, which outlasts the snapshots of live events.
+        versions = self.base._lazy(("bm25", k1, b), lambda: LRUCache(1))
+        return versions.get_or_create(
+            self.catalog, lambda: BM25Index(BM25Index.build(self.text_indexes.passages, k1, b))
+        )
 
     @property
     def tag_index(self) -> TagIndex:

@@ -20,8 +20,8 @@ RANK_SAMPLE_SIZE = 2000
 class LargeEngine(Engine):
     """An engine that scores only the items that can matter.
 
-    Item-kNN's scores are the same as in `Engine`. With SASRec, or with external items, every item
-    is still scored.
+    Item-kNN's scores are the same as in `Engine`. With any other ranker, or with external items,
+    every item is still scored.
     """
 
     def constraint_mask(self, constraint: Constraint) -> np.ndarray:
@@ -70,7 +70,7 @@ class LargeEngine(Engine):
     def _must_score_all(self, history: Sequence[int]) -> bool:
         if len(self.external_items):
             return True
-        return bool(len(history) and self.rankers.load_or_train("sasrec"))
+        return bool(len(history) and (self._chosen_ranker or self.ranks_sequences))
 
     def _falls_back_to_text(self, history: Sequence[int]) -> bool:
         """Return whether there is a history, and item-kNN knows no neighbour of it."""

@@ -3,17 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import Field
 from scipy import linalg, sparse
 
+from ...core.options import ModelSettings
 from ...core.progress import track_progress
 from ..catalog.interactions import Interactions
 from ..index_store import Arrays
 
-MAX_ITEMS = 10_000
-"""The weights are a dense square, so only this many of the most liked items take part: 400 MB."""
 L2_PENALTIES = (10.0, 50.0, 250.0, 1250.0, 6250.0)
 _MAX_VALIDATION_USERS = 1000
 """How many users' latest likes are held out to choose among the penalties."""
+
+
+class EaseSettings(ModelSettings):
+    """How EASE is fitted."""
+
+    title = "ease"
+
+    penalty: float | None = Field(default=None, gt=0)
+    """The L2 penalty. With None, the fit chooses one of `L2_PENALTIES` on some users' latest likes."""
+    items: int = Field(default=10_000, ge=1)
+    """How many of the most liked items take part. The weights are a dense square, of 400 MB by default."""
+
+    @property
+    def penalties(self) -> tuple[float, ...]:
+        """The penalties that the fit chooses from."""
+        return L2_PENALTIES if self.penalty is None else (self.penalty,)
+
+
+DEFAULT_SETTINGS = EaseSettings()
 
 
 class Ease:
@@ -43,18 +62,18 @@ class Ease:
         return scores
 
 
-def fit(interactions: Interactions) -> Arrays:
-    """Fit EASE on the most liked items, with the L2 penalty that validates best.
+def fit(interactions: Interactions, settings: EaseSettings = DEFAULT_SETTINGS) -> Arrays:
+    """Fit EASE on the most liked items, with the settings' L2 penalty, or else the one that validates best.
 
     Returns:
         `rows`, the sorted catalogue rows that take part; `weights`, the square matrix over those
         rows; and `penalty`, an array that holds the chosen penalty.
     """
     like_counts = interactions.like_counts
-    fitted_count = min(MAX_ITEMS, (like_counts > 0).sum())
+    fitted_count = min(settings.items, (like_counts > 0).sum())
     rows = np.sort(np.argsort(-like_counts, kind="stable")[:fitted_count])
     likes = interactions.like_matrix[:, rows]
-    penalty = _choose_penalty(interactions, rows, likes)
+    penalty = settings.penalty or _choose_penalty(interactions, rows, likes)
     weights = _solve_weights((likes.T @ likes).toarray(), penalty)
     return {"rows": rows, "weights": weights, "penalty": np.array([penalty])}
 

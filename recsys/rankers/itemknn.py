@@ -5,46 +5,62 @@ from copy import copy
 from typing import Self
 
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 
+from ...core.options import ModelSettings
 from ...core.progress import track_progress
 from ..catalog.interactions import Interactions
 from ..index_store import Arrays
 
-NEIGHBOR_COUNT = 100
 SHRINKAGE = 10.0
-"""Added to the cosine's denominator, so that one user in common doesn't make two rare items twins."""
 RECENCY_HALF_LIFE = 30
-"""An item of a history counts half as much after this many later ones."""
 _LIVE_HISTORY_LENGTH = 2 * RECENCY_HALF_LIFE
 """Only so many of a history's latest items vote with their live co-likes."""
 _BLOCK_SIZE = 256
+
+
+class ItemKnnSettings(ModelSettings):
+    """How item-kNN is fitted, and how it weighs a history."""
+
+    title = "itemknn"
+
+    neighbors: int = Field(default=100, ge=1, le=10_000)
+    """How many neighbours each item votes for."""
+    shrinkage: float = Field(default=SHRINKAGE, ge=0)
+    """Added to the cosine's denominator, so that one user in common doesn't make two rare items twins."""
+    half_life: float = Field(default=RECENCY_HALF_LIFE, ge=0)
+    """An item of a history counts half as much after this many later ones. With 0, all count alike."""
+
+
+DEFAULT_SETTINGS = ItemKnnSettings()
 
 
 class ItemKnn:
     """Scores the items that are liked by the same users as the history's (Deshpande and Karypis, 2004).
 
     Each item of the history votes for its nearest neighbours with their shrunk cosine, and recent
-    items count for more. `arrays` is what `fit` returns.
+    items count for more. `arrays` is what `fit` returns for the same `settings`.
     """
 
-    def __init__(self, arrays: Arrays) -> None:
+    def __init__(self, arrays: Arrays, settings: ItemKnnSettings = DEFAULT_SETTINGS) -> None:
+        self._settings = settings
         self._neighbors = arrays["rows"]
         self._weights = arrays["weights"]
         self._item_count = len(self._neighbors)
         self._live: Interactions | None = None
 
     @staticmethod
-    def fit(interactions: Interactions) -> Arrays:
+    def fit(interactions: Interactions, settings: ItemKnnSettings = DEFAULT_SETTINGS) -> Arrays:
         """Find each item's nearest neighbours by the shrunk cosine of their likes.
 
         Returns:
             The neighbours' `rows` and `weights`, nearest first, both with the shape
-            (items, NEIGHBOR_COUNT). Unused places have the weight 0.
+            (items, neighbours). Unused places have the weight 0.
         """
         item_count = interactions.item_count
-        neighbors = np.zeros((item_count, NEIGHBOR_COUNT), np.int32)
-        weights = np.zeros((item_count, NEIGHBOR_COUNT), np.float32)
+        neighbors = np.zeros((item_count, settings.neighbors), np.int32)
+        weights = np.zeros((item_count, settings.neighbors), np.float32)
         if not len(interactions):
             return {"rows": neighbors, "weights": weights}
 
@@ -57,9 +73,9 @@ class ItemKnn:
                 row = start + offset
                 span = slice(co_likes.indptr[offset], co_likes.indptr[offset + 1])
                 others = co_likes.indices[span]
-                cosines = co_likes.data[span] / (norms[row] * norms[others] + SHRINKAGE)
+                cosines = co_likes.data[span] / (norms[row] * norms[others] + settings.shrinkage)
                 cosines *= others != row  # an item is not its own neighbour
-                nearest = np.lexsort((others, -cosines))[:NEIGHBOR_COUNT]
+                nearest = np.lexsort((others, -cosines))[: settings.neighbors]
                 neighbors[row, : len(nearest)] = others[nearest]
                 weights[row, : len(nearest)] = cosines[nearest]
         return {"rows": neighbors, "weights": weights}
@@ -89,7 +105,7 @@ class ItemKnn:
         """Return the neighbours of all the history's items, with repeats, and the vote for each."""
         history_rows = np.asarray(history, dtype=int)
         ages = np.arange(len(history_rows))[::-1]
-        recency = 0.5 ** (ages / RECENCY_HALF_LIFE)
+        recency = 0.5 ** (ages / (self._settings.half_life or np.inf))
         neighbors, weights = self._read_neighbors(history_rows)
         rows, votes = neighbors.ravel(), (weights * recency[:, None]).ravel()
         if self._live is None or not len(history_rows):
@@ -100,7 +116,7 @@ class ItemKnn:
         live_rows = np.concatenate(partners)
         like_counts = self._live.like_counts
         norms = np.sqrt(like_counts[history_rows[latest]].repeat(counts) * like_counts[live_rows])
-        live_votes = np.concatenate(products) / (norms + SHRINKAGE) * recency[latest].repeat(counts)
+        live_votes = np.concatenate(products) / (norms + self._settings.shrinkage) * recency[latest].repeat(counts)
         return np.concatenate([rows, live_rows]), np.concatenate([votes, live_votes])
 
     def _read_neighbors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +136,7 @@ class ItemKnn:
             positions = np.flatnonzero((neighbors == row) & (weights > 0))
             if len(positions):
                 strongest = positions[weights[positions].argmax()]
-                closest.append(history[strongest // NEIGHBOR_COUNT])
+                closest.append(history[strongest // self._settings.neighbors])
             else:
                 closest.append(None)
         return closest

@@ -38,7 +38,7 @@ class BM25Index:
         self._edited_postings = LRUCache(_CACHED_POSTINGS)
 
     @staticmethod
-    def build(passages: Iterable[str]) -> Arrays:
+    def build(passages: Iterable[str], k1: float = K1, b: float = B) -> Arrays:
         """Index the passages, one for each row, as arrays that can be stored."""
         term_ids: dict[str, int] = {}
         documents = []
@@ -46,7 +46,7 @@ class BM25Index:
             terms = extract_terms(passage) or [""]
             documents.append([term_ids.setdefault(term, len(term_ids)) for term in terms])
         words = pack_words(term_ids)  # before bm25s adds an empty term to the vocabulary
-        bm25 = bm25s.BM25(k1=K1, b=B)
+        bm25 = bm25s.BM25(k1=k1, b=b)
         bm25.index(Tokenized(documents, term_ids), show_progress=False)
         return {
             "words": words,

@@ -109,7 +109,7 @@ def compute_features(
     keeps_ranker_order = False
     if not request_signals and taste.sequence:
         # Item-kNN knows little from a few likes, so they are then compared with each candidate too.
-        keeps_ranker_order = bool(engine.rankers.load_or_train("sasrec") or not taste.likes)
+        keeps_ranker_order = engine.ranks_sequences or not taste.likes
     weighted_signals = [(1.0, request_signals)]
     for rule in taste.standing_rules:
         rule_match = _match_query(engine, rows, rule, rows_are_given)
