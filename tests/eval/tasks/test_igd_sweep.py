@@ -43,6 +43,12 @@ def test_validation_chooses_and_the_test_has_the_two_by_two_table(cycle_data, ti
     assert not {case.id for case in validation.cases()} & {case.id for case in folder.cases()}
 
 
+def test_with_tune_only_the_best_is_tested_and_set_gives_the_settings_too(cycle_data, quick):
+    summary, folder = evaluate(cycle_data, ["igd"], igd=quick, options={"igd.alpha": [0, 1]}, tune=True, limit=2)
+    assert list(summary["results"]) == ["igd"]
+    assert folder.manifest.arms["igd"]["alpha"] == summary["protocol"]["tuning"]["igd"]["chosen"]["alpha"]
+
+
 def test_batches_give_the_graphs_own_lists_and_a_cut_run_resumes(cycle_data, quick, tmp_path, monkeypatch):
     plan = {"igd": quick | {"alpha": [0, 1], "decoder": "beam"}, "validation": True, "out": tmp_path, "limit": 20}
     _, folder = evaluate(cycle_data, ["igd"], **plan)
