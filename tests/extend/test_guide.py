@@ -49,7 +49,7 @@ def test_the_tool_drops_what_is_sold_out(context, monkeypatch, checks_stock):
 
 
 def test_the_markov_chain_learns_what_follows_what():
-    registry.register_method("markov", run_example(RANKER)["markov"])
+    registry.register_method("markov", run_example(RANKER)["MarkovChain"])
     summary, _ = evaluate(register_walkers(100, items=20, steps=5), ["markov"])
     assert get_mean(summary, "markov", "hr@1") == 1
 
