@@ -21,7 +21,7 @@ from ..store.run_folder import RunFolder
 from .methods import check_methods, list_variants, resolve_run_model
 
 Evaluate = Callable[[dict[str, Any], Context], dict[str, Any]]
-"""Runs an evaluation, from its inputs and its context to its summary."""
+"""Runs an evaluation, from its inputs and its context to its output."""
 _FOR_THE_TEST_ONLY = {"baseline", "seeds", "tune"}
 _MIN_VALUES_OF_A_RANGE = 3
 """Of two values, the best is always at an end."""
@@ -83,7 +83,9 @@ def tune_methods(config: EvalConfig, context: Context, evaluate: Evaluate) -> Tu
     inputs |= {"methods": list(contenders), "validation": True, "out": validation_out}
     if "igd" not in contenders:
         inputs["igd"] = None
-    summary = evaluate(inputs, replace(context, options=_select_read_options(config, context, contenders)))
+    output = evaluate(inputs, replace(context, options=_select_read_options(config, context, contenders)))
+    _check_finished(output)
+    summary = output["summary"]
     tuning = {method: _build_record(variants, summary) for method, variants in contenders.items()}
 
     chosen = [] if "igd" in contenders else igd_variants
@@ -112,7 +114,9 @@ def describe_tuning(tuning: Mapping[str, TuningRecord], methods: Sequence[str]) 
         scores = record["scores"].values()
         grid = "; ".join(f"{key} = {', '.join(map(str, values))}" for key, values in record["grid"].items())
         text = f"Tuned: {describe_choice(record)} ({max(scores):.4f}; the worst had {min(scores):.4f}). Tried: {grid}."
-        if edges := _list_edges(record):
+        if max(scores) == min(scores):
+            text += " All scored alike, so the first was taken."
+        elif edges := _list_edges(record):
             text += f" The best {join_words(edges)} {'is' if len(edges) == 1 else 'are'} at an end of the range tried."
         if record["failures"]:
             text += f" {record['failures']:,} of these answers failed, and counted as misses."
@@ -206,13 +210,19 @@ def _select_read_options(
     } or None
 
 
+def _check_finished(output: Mapping[str, Any]) -> None:
+    """Refuse to choose by a validation run that its limit on cost has stopped. Any other stop has raised already."""
+    protocol = output["summary"]["protocol"]
+    if not protocol["complete"]:
+        reasons = " ".join(note["message"] for note in output["notes"] if note["code"] == "max_cost")
+        raise RecgraphError(
+            f"Tuning has finished {protocol['scored_cases']:,} of the {protocol['cases']:,} validation cases, so "
+            f"nothing was chosen. {reasons}"
+        )
+
+
 def _build_record(variants: Sequence[Variant], summary: Mapping[str, Any]) -> TuningRecord:
     protocol = summary["protocol"]
-    if not protocol["complete"]:
-        raise RecgraphError(
-            f"--max-cost was reached after {protocol['scored_cases']:,} of the {protocol['cases']:,} validation cases, "
-            "so nothing was chosen. Raise it, and run the same command to go on."
-        )
     metric = protocol["headline"][0]
     results = {variant.label: summary["results"][variant.label] for variant in variants}
     scores = {label: result["metrics"][metric]["mean"] for label, result in results.items()}

@@ -45,7 +45,10 @@ def test_three_commands_give_a_table_with_seeds_tuned_baselines_and_a_cold_start
     commands = split_commands(COMMANDS)
     assert len(commands) == 3
     for _, *arguments in commands:
-        CliRunner().invoke(app, arguments, catch_exceptions=False)
+        if arguments[0] == "eval":
+            arguments += ["--limit", "5"]
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
 
     scores, slices = Path("paper/table.tex").read_text().split(r"\end{table}")[:2]
     assert re.findall(r"^(\w\S*) & ", scores, re.MULTILINE) == ["Method", "mine:agent", "mine:Als", "ease", "itemknn"]

@@ -147,6 +147,12 @@ class ByPrice:
 BY_PRICE = f"{__name__}:ByPrice"
 
 
+def test_an_instance_is_told_to_be_its_class():
+    register_method(name := uuid4().hex, ByPrice())
+    with pytest.raises(RecgraphError, match=r"an instance of ByPrice\. Name the class"):
+        method(name)
+
+
 @pytest.mark.parametrize("owner", [BY_PRICE, "ByPrice"])
 def test_a_class_is_a_method_whose_arguments_are_its_options(shop, owner):
     assert get_ids(method(BY_PRICE).invoke({}, context=shop)) == ["b", "d", "a", "c"]
