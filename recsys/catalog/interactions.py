@@ -153,7 +153,9 @@ class Interactions:
         return self.frame["text"].rechunk()
 
     @cached_property
-    def _stored_weights(self) -> np.ndarray:
+    def _stored_weights(self) -> np.ndarray | None:
+        if "weight" not in self.source_frame:
+            return None
         return self.source_frame["weight"].fill_null(1).to_numpy()
 
     @cached_property
@@ -221,7 +223,7 @@ class Interactions:
         return events, rows, self._event_times[events], weights, self._event_opinions[events]
 
     def _read_weights(self, events: np.ndarray) -> np.ndarray:
-        if "weight" not in self.source_frame:
+        if self._stored_weights is None:
             return np.ones(len(events))
         return self._stored_weights[events].astype(float)
 
