@@ -155,7 +155,9 @@ class Interactions:
         return self.frame["text"].rechunk()
 
     @cached_property
-    def _stored_weights(self) -> np.ndarray:
+    def _stored_weights(self) -> np.ndarray | None:
+        if "weight" not in self.source_frame:
+            return None
         return self.source_frame["weight"].fill_null(1).to_numpy()
 
     @cached_property
@@ -229,7 +231,7 @@ class Interactions:
         return events, rows, self._event_times[events], weights, self._event_opinions[events]
 
     def _read_weights(self, events: np.ndarray) -> np.ndarray:
-        if "weight" not in self.source_frame:
+        if self._stored_weights is None:
             return np.ones(len(events))
         return self._stored_weights[events].astype(float)
 
@@ -332,8 +334,9 @@ def build_history(
     """Return one user's events as a history, in which an item is liked only as `MIN_LIKE_WEIGHT_SHARE` says."""
     is_like = opinions > 0
     like_weights = weights * is_like
-    strong_rows = rows[like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)]
-    opinions = np.where(is_like & ~np.isin(rows, strong_rows), 0, opinions)
+    is_strong = like_weights >= MIN_LIKE_WEIGHT_SHARE * like_weights.max(initial=0)
+    if (is_like & ~is_strong).any():
+        opinions = np.where(is_like & ~np.isin(rows, rows[is_strong]), 0, opinions)
     return UserHistory(rows.tolist(), reviews, opinions.tolist(), weights.tolist(), times.tolist())
 
 
