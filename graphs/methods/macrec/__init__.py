@@ -1,4 +1,4 @@
-"""MACRec. `graph.py` has the wiring."""
+"""MACRec. `team.py` has the manager's loop; `graph.py` ranks with it, and `item_task.py` rates and explains."""
 
 from .graph import graph
 

@@ -1,5 +1,6 @@
-"""RecMind. `graph.py` has the wiring."""
+"""RecMind. `planner.py` has Self-Inspiring; `graph.py` ranks with it, and `item_task.py` rates and explains."""
 
-from .graph import Options, graph
+from .graph import graph
+from .planner import Options
 
 __all__ = ["Options", "graph"]
