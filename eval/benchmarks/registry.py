@@ -25,9 +25,13 @@ _BUILT_IN = {
     "robustness": "recgraph.eval.benchmarks.robustness.benchmark:DEFINITION",
     "dialogue": "recgraph.eval.benchmarks.dialogue:DEFINITION",
     "fidelity": "recgraph.eval.simulation.fidelity.benchmark:DEFINITION",
+    "rating": "recgraph.eval.feedback.rating.benchmark:DEFINITION",
+    "explanation": "recgraph.eval.feedback.explanation.benchmark:DEFINITION",
+    "user-tasks": "recgraph.eval.feedback.user_tasks.benchmark:DEFINITION",
 }
-_RESERVED = (*_BUILT_IN, "simulation")
-"""Reports know a simulation by that name."""
+_RESERVED = ("next-item", "d3", "instructrec", "requests", "robustness", "dialogue", "fidelity", "simulation")
+"""Reports know a simulation by that name. Other built-in names may be registered, so that adding a built-in benchmark
+breaks no program that uses its name."""
 _registered: dict[str, PrepareFunction] = {}
 _SPECIAL_OPTIONS = {
     "split": "for next-item when it makes the split itself",
@@ -35,7 +39,7 @@ _SPECIAL_OPTIONS = {
     "simulator": "only for dialogue",
     "user_model": "only for dialogue",
     "turns": "only for dialogue",
-    "validation": "for next-item when it makes the split itself, and for d3",
+    "validation": "for next-item when it makes the split itself, and for d3, rating and explanation",
     "adverts": "for the robustness benchmark",
 }
 """The fields of `EvalConfig` that are refused unless the benchmark takes them, each with what it is for."""
@@ -70,7 +74,7 @@ def register_benchmark(name: str, prepare: PrepareFunction) -> None:
             user's data, and `resources.context.seed` should seed any random choice, so that a run can resume.
 
     Raises:
-        RecgraphError: The name is a built-in benchmark's, or `prepare` is no function.
+        RecgraphError: The name is that of a built-in benchmark that can't be hidden, or `prepare` is no function.
     """
     if name in _RESERVED:
         raise RecgraphError(f"{name!r} is a built-in benchmark. Register yours under another name.")
@@ -79,13 +83,13 @@ def register_benchmark(name: str, prepare: PrepareFunction) -> None:
 
 
 def is_built_in_benchmark(name: str) -> bool:
-    """Return whether the name is one of recgraph's own benchmarks."""
-    return name in _BUILT_IN
+    """Return whether the name is one of recgraph's own benchmarks, and no registered one hides it."""
+    return name in _BUILT_IN and name not in _registered
 
 
 def load_benchmark(name: str) -> BenchmarkDefinition:
     """Return the definition of a built-in or registered benchmark, or of the one that `module:function` names."""
-    if name in _BUILT_IN:
+    if is_built_in_benchmark(name):
         return pkgutil.resolve_name(_BUILT_IN[name])
     if name in _registered:
         prepare = _registered[name]
@@ -93,7 +97,7 @@ def load_benchmark(name: str) -> BenchmarkDefinition:
         prepare = import_object(name, "benchmark")
         _check_callable(name, prepare)
     else:
-        choices = format_choices(name, [*_BUILT_IN, *_registered])
+        choices = format_choices(name, dict.fromkeys([*_BUILT_IN, *_registered]))
         raise RecgraphError(f"The benchmark is {name!r}, which is unknown. {choices} Or give module:function.")
     return BenchmarkDefinition(partial(prepare_and_check, prepare))
 

@@ -37,8 +37,11 @@ class SimulationWorld:
         self.seed = context.seed
         self.option_values = options
         rated_dataset = Resources(replace(context, data=users_data)).engine.dataset
-        self.population = UserPopulation(rated_dataset)
-        self.preference_model = PreferenceModel(self.population, resources.settings.home / "indexes")
+        self.has_users = bool(len(rated_dataset.interactions))
+        """Without users there is no `population` and no `preference_model`."""
+        if self.has_users:
+            self.population = UserPopulation(rated_dataset)
+            self.preference_model = PreferenceModel(self.population, resources.settings.home / "indexes")
         self.get_or_compute = LazyValues()
         self.item_title = lru_cache(maxsize=2**16)(self._format_title)
         self.describe_item = lru_cache(maxsize=2**16)(self._format_description)

@@ -7,6 +7,7 @@ from ..simulation.config import Endpoints
 from ..store.run_folder import RunFolder
 from .base import Task
 from .dialogue import DialogueTask
+from .feedback import FeedbackTask
 from .ranking import RankingTask
 from .simulation import SimulationTask
 
@@ -18,5 +19,7 @@ def create_task(folder: RunFolder, context: Context, endpoints: Endpoints | None
             return RankingTask(folder, context)
         case "dialogue":
             return DialogueTask(folder, context)
+        case "feedback":
+            return FeedbackTask(folder, context)
         case "simulation":
             return SimulationTask(folder, context, endpoints)

@@ -76,6 +76,10 @@ class Agent4RecUser(SimulatedUser):
         traits = [TRAIT_DESCRIPTIONS[trait][tier] for trait, tier in self.persona.traits.items()]
         return {"this_user": traits, "taste": taste}
 
+    def profile_sections(self) -> PromptSections:
+        """Return the traits, the summary of their taste and the history."""
+        return self.profile | self.history_sections()
+
     def judge_items(self, rows: Sequence[int]) -> list[Verdict | None]:
         """Judge the items from the profile, the most relevant memories and the history."""
         traits = self.persona.traits

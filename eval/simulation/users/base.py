@@ -119,6 +119,10 @@ class SimulatedUser(ABC):
         liked = [row for row, stars in ratings if stars > LIKE_THRESHOLD]
         return self.world.population.favorite_categories(liked, _MAX_INTERESTS)
 
+    def profile_sections(self) -> PromptSections:
+        """Return the prompt sections that tell a model who the user is, whatever they are then asked."""
+        return self.history_sections()
+
     def history_sections(self) -> PromptSections:
         """Return the prompt sections that list their latest dislikes and likes."""
         max_likes = self.backend.limits.history

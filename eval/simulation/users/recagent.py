@@ -65,6 +65,10 @@ class RecAgentUser(SimulatedUser):
         sections = self._build_sections()
         return self.backend.choose_option(prompts.CHOOSE_ACTIVITY, sections, options, rule_choice) or REST
 
+    def profile_sections(self) -> PromptSections:
+        """Return the interests, the recalled memories and the history."""
+        return self._build_sections() | self.history_sections()
+
     def judge_items(self, rows: Sequence[int]) -> list[Verdict | None]:
         """Judge the items from the interests, the recalled memories and the history.
 

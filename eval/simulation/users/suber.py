@@ -8,6 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
+from ....graphs.blocks.candidates import PromptSections
 from ....recsys.retrieval.dense import l2_normalize
 from .. import prompts
 from ..config import SuberOptions
@@ -42,6 +43,12 @@ class SuberUser(SimulatedUser):
         interests = ", ".join(self.interests) or "many things"
         mean_rating = fmean(self.persona.stars) * MAX_RATING / MAX_STARS
         return f"Likes {interests}, and gives {mean_rating:.1f} of {MAX_RATING} on average."
+
+    def profile_sections(self) -> PromptSections:
+        """Return the description, and the latest ratings."""
+        latest = list(zip(self.history_rows, self.history_stars, strict=True))[-RETRIEVED_ITEMS:]
+        earlier_ratings = [self.describe_rating(row, stars, MAX_RATING) for row, stars in latest]
+        return {"this_user": self.description, "earlier_ratings": earlier_ratings}
 
     def judge_items(self, rows: Sequence[int]) -> list[Verdict | None]:
         """Rate the items. Those for which the same past items are retrieved share a model call."""
