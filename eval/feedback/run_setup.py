@@ -118,7 +118,11 @@ def open_feedback_folder(
     context = resources.context
     home = resources.settings.home
     data = store_training_data(training, home, config.training_seed)
-    model = next((model for model in lineup.models.values() if model != "none"), "none")
+    # A method of one's own is offered the default model, which it may never call. So that doesn't name the run.
+    built_in_models = [lineup.models[variant.label] for variant in lineup.variants if not is_own_method(variant.method)]
+    model = next((model for model in built_in_models if model != "none"), "none")
+    if any(is_own_method(variant.method) for variant in lineup.variants) and resources.has_model:
+        model = resources.model_name
     digest = hashlib.sha256(f"{config.benchmark} {Path(data).name}".encode())
 
     with report_full_disk(), TemporaryDirectory() as scratch:
