@@ -47,16 +47,18 @@ def open_run(config: EvalConfig, resources: Resources) -> RunFolder:
     has_feedback = HAS_RATING | HAS_REVIEW
     split = hold_out_latest(dataset, has_feedback | ~has_feedback.any().over("user"))
 
-    sampled_requests = sorted(requests, key=lambda request: sample_sort_key(seed, request.id))[: config.limit]
+    shuffled = sorted(requests, key=lambda request: sample_sort_key(seed, request.id))
+    # Of a person who named no item and has no history nothing is known, so each would get the same question.
+    informative = [request for request in shuffled if request.ask["liked"] or request.user] or shuffled
     tasks = [
         ("ItemsTalk", "users with two items", list(_build_naming_cases(split, config.limit, seed))),
         ("BinPref", "ratings, both high and low", _build_liking_cases(split, config.limit, seed)),
         ("OpenPref", f"reviews of {MIN_REVIEW_WORDS} words", list(_build_review_cases(split, config.limit, seed))),
-        ("RecRequest", "a file of requests, as --cases", list(map(_build_request_case, sampled_requests))),
+        ("RecRequest", "a file of requests, as --cases", list(map(_build_request_case, informative[: config.limit]))),
         (
             "Feedback",
             "a file of requests with two targets or more, as --cases",
-            list(_build_feedback_cases(sampled_requests, requests, seed)),
+            list(_build_feedback_cases(shuffled[: config.limit], requests, seed)),
         ),
     ]
     cases = [case for _, _, task_cases in tasks for case in task_cases]
