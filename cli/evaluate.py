@@ -12,12 +12,13 @@ def evaluate(
     benchmark: Annotated[
         str,
         Argument(
-            help="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, or module:function.",
+            help="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, rating, explanation, "
+            "user-tasks, or module:function.",
             show_default=False,
         ),
     ],
     methods: Annotated[
-        str, Option(metavar="A,B", help="Methods to compare: names, or module:object; for fidelity, simulators.")
+        str, Option(metavar="A,B", help="Methods to compare: names, simulators or module:object, by benchmark.")
     ],
     cases: Annotated[
         str | None, Option(metavar="FILE", help="JSON Lines cases; for next-item, also a CSV of held-out interactions.")
@@ -38,7 +39,7 @@ def evaluate(
         ),
     ] = None,
     validation: Annotated[
-        bool, Option("--validation", help="next-item and d3: score the targets before the test ones, for tuning.")
+        bool, Option("--validation", help="Score the targets before the test ones, for tuning.")
     ] = False,
     negatives: Annotated[int | None, Option(help="Rank the target among this many other items.")] = None,
     sampler: Annotated[str | None, Option(help="Negatives are uniform, or by popularity. [default: uniform]")] = None,
@@ -49,7 +50,11 @@ def evaluate(
         str | None, Option(metavar="FILE", help="robustness: a TOML file of your own lines to plant.")
     ] = None,
     simulator: Annotated[
-        str | None, Option(help="dialogue: the user is simple, ievalm, cshi or search. [default: simple]")
+        str | None,
+        Option(
+            help="dialogue: the user is vague, paraphrasing, fickle or impatient; mixed, for all four; "
+            "or simple, ievalm, cshi or search. [default: mixed]"
+        ),
     ] = None,
     user_model: Annotated[
         str | None, Option(metavar="MODEL", help="dialogue: the simulated user's model. [default: --model]")
@@ -69,9 +74,12 @@ def evaluate(
             "--set",
             metavar="METHOD.KEY=VALUE",
             help="A method's option. Repeatable. With several values, as in llmrank.prompt=recency,in-context, "
-            "the method takes part once with each.",
+            "the method takes part once with each, unless --tune chooses.",
         ),
     ] = None,
+    tune: Annotated[
+        bool, Option("--tune", help="Of several values for --set, test only each method's best on validation cases.")
+    ] = False,
     baseline: Annotated[
         str | None, Option(metavar="METHOD", help="What the others are compared with. [default: the first]")
     ] = None,
@@ -83,13 +91,20 @@ def evaluate(
     model: ModelOption = None,
     seed: SeedOption = 0,
     training_seed: Annotated[int, Option(help="Seeds the SASRec and NARM that the benchmark trains.")] = 0,
+    seeds: Annotated[
+        str | None, Option(metavar="N,N", help="Train and run each method once with each seed, on the same cases.")
+    ] = None,
+    metrics: Annotated[
+        str | None, Option(metavar="A,B", help="More metrics: novelty, diversity, or module:function.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare methods on the same cases. Run it again to resume."""
     inputs = dict(locals())
     inputs["methods"] = split_commas(methods)
-    if k is not None:
-        inputs["k"] = split_commas(k)
+    for name in ("k", "seeds", "metrics"):
+        if inputs[name] is not None:
+            inputs[name] = split_commas(inputs[name])
     inputs["igd"] = _split_values(parse_igd_options(igd))
     options = _split_values(parse_method_options(method_options))
     from ..eval.graph import graph

@@ -1,7 +1,7 @@
 """The evaluation graph. Cases and rows stay in the run's folder, so its state is small whatever their number."""
 
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,16 +25,16 @@ from .metrics.scorer import candidate_ids
 from .reports.files import write_reports
 from .reports.summary import summarize
 from .runner.prepare import open_run
+from .runner.rescore import rescore_rows
 from .runner.runner import EvalRunner
 from .runner.worker import open_worker
 from .simulation.config import Endpoints
 from .simulation.fidelity.records import save_fidelity
 from .spec.config import EvalConfig
 from .spec.graph_inputs import INPUT_NOTES, CheckedGraph, compile_checked, graph_input_fields
-from .spec.igd_variants import IgdSettings, igd_settings_by_label
 from .spec.variants import Variant
 from .store.run_folder import TITLES_FILE, RunFolder, shown_item_ids
-from .tasks.igd_sweep import choose_igd_variants
+from .tasks.tuning import TuningRecord, tune_methods
 
 Evaluation = TypedDict("Evaluation", graph_input_fields(EvalConfig), total=False)  # type: ignore[misc]
 """The config's fields, left to `sweep` to check, so that a mistake gets a message of ours."""
@@ -49,10 +49,10 @@ class Result(TypedDict):
 class State(Result):
     plan: dict[str, Any]
     """The checked config."""
-    arms: dict[str, IgdSettings]
-    """By label, the settings of each variant of `igd`."""
-    choice: str | None
-    """How validation chose among them, in words."""
+    chosen: list[dict[str, Any]]
+    """The fields of each variant that takes its method's place: IGD's, and those that tuning chose."""
+    tuning: dict[str, TuningRecord]
+    """By method, how validation chose."""
     reach: Endpoints | None
     """How a simulation calls its recommenders."""
     stop: StopReason | None
@@ -60,19 +60,18 @@ class State(Result):
 
 @stream_progress
 def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
-    """Check the config, and choose among `igd`'s settings if it has several."""
+    """Check the config, and choose among the methods' settings if that is asked for."""
     config = parse_eval_config(state)
-    context = find_context(runtime.context)
 
-    def evaluate(inputs: dict[str, Any]) -> dict[str, Any]:
+    def evaluate(inputs: dict[str, Any], context: Context) -> dict[str, Any]:
         report_progress("Choosing settings on the validation cases")
-        return detach_context().run(graph.invoke, inputs, context=context)["summary"]
+        return detach_context().run(graph.invoke, inputs, context=context)
 
-    variants, choice = choose_igd_variants(config, context, evaluate)
+    plan = tune_methods(config, find_context(runtime.context), evaluate)
     return {
-        "plan": config.model_dump(),
-        "arms": igd_settings_by_label(variants),
-        "choice": choice,
+        "plan": plan.config.model_dump(),
+        "chosen": list(map(asdict, plan.variants)),
+        "tuning": plan.tuning,
         "notes": state.get(INPUT_NOTES, []),
     }
 
@@ -81,10 +80,8 @@ def sweep(state: Evaluation, runtime: Runtime[Context]) -> dict[str, Any]:
 def load(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Prepare the benchmark, and write its cases into the run's folder."""
     report_progress("Preparing the cases")
-    igd_variants = [Variant(label, "igd", igd=settings) for label, settings in state["arms"].items()]
-    folder = open_run(
-        EvalConfig(**state["plan"]), Resources(find_context(runtime.context)), igd_variants, state["choice"]
-    )
+    chosen = [Variant(**fields) for fields in state["chosen"]]
+    folder = open_run(EvalConfig(**state["plan"]), Resources(find_context(runtime.context)), chosen, state["tuning"])
     caveats = folder.manifest.protocol.caveats
     warnings = [note("few_cases", caveat) for caveat in caveats if caveat.startswith(FEW_CASES_WARNING)]
     return {"folder": str(folder.path), "notes": [*state.get("notes", ()), *warnings]}
@@ -124,11 +121,13 @@ def score(state: State) -> dict[str, Any]:
     """Summarise the rows, and note each method that failed on some case."""
     report_progress("Scoring")
     folder = RunFolder(Path(state["folder"]))
+    rescore_rows(folder)
     _write_titles(folder)
     last_failures = {row["method"]: row for row in folder.rows() if row["error"]}
     notes = list(state["notes"])
     for label, row in last_failures.items():
-        message = f"{label} failed on some cases, which count as misses. The case {row['case']}: {row['error']}"
+        rule = "missing answers" if folder.manifest.task == "feedback" else "misses"
+        message = f"{label} failed on some cases, which count as {rule}. The case {row['case']}: {row['error']}"
         notes.append(note("failed_cases", message))
     if last_failures and (folder.path / TRACEBACK_FILE).exists():
         notes.append(note("traceback", point_to_traceback(folder.path)))

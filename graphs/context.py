@@ -18,8 +18,7 @@ class Context:
         str | None, Field(description="none, local:HUB_ID, openai:NAME, deepseek:NAME or compatible:NAME")
     ] = None
     """The chat model, which may also be a registered name. None means the one that the settings name."""
-    seed: int = 0
-    """Seeds every shuffle and sample."""
+    seed: Annotated[int, Field(description="Seeds every shuffle and sample")] = 0
     memory: Annotated[str, Field(description="Runs that name the same space share users' memory")] = "default"
     cache: Annotated[bool, Field(description="Whether a model's replies are kept and used again")] = True
     profile_rounds: Annotated[int, Field(description="i2agent: how many new interactions to learn from")] = 1

@@ -55,14 +55,14 @@ RANKING_PAPERS = {
         (
             "It is built from the abstract and from summaries. The limits of 8 steps and 2 further paths are ours.",
             "Typed look-ups and catalogue search stand for SQL and web search. There is no summariser.",
-            "It only ranks, with no examples. Of the planners it has Self-Inspiring and the single chain.",
+            "It ranks, rates and explains, with no examples. Of the planners it has Self-Inspiring and the chain.",
         ),
     ),
     "macrec": (
         "MACRec (code: wzf2000/MACRec)",
         (
-            "It only ranks, always with the whole team. Its searcher reads the catalogue, not Wikipedia.",
-            "The item analyst sees what an item's fans also liked, not its last users. A member has 10 steps.",
+            "It ranks with the whole team, and rates and explains with a part. Its searcher reads the catalogue.",
+            "In ranking, the item analyst sees what an item's fans also liked. A member has 10 steps.",
             "To finish is a call of its own that orders the candidates, so no answer comes back as invalid.",
             "With a small model, the manager and each member have 1 step an attempt.",
         ),

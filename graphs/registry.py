@@ -178,7 +178,7 @@ def register_method(name: str, graph: Any) -> None:
 
     Args:
         name: The name for `method` and `--method`. It hides a built-in method of the same name.
-        graph: A compiled graph.
+        graph: A compiled graph, or a ranker's class.
 
     Raises:
         RecgraphError: If the name is `shield`, `iagent` or `i2agent`, which can't be hidden.
@@ -199,7 +199,7 @@ def method(name: str) -> Any:
         RecgraphError: If there is no such method, it is a built-in one that only chats, or it can't be imported.
     """
     if name in _registered_methods:
-        return _registered_methods[name]
+        return _to_graph(_registered_methods[name])
     if name in RANKING_METHODS:
         return pkgutil.resolve_name(RANKING_METHODS[name].import_path)
     if name in _CHAT_METHODS_BY_ANY_NAME:
@@ -207,7 +207,19 @@ def method(name: str) -> Any:
     if ":" not in name:
         choices = format_choices(name, [*RANKING_METHODS, *_registered_methods])
         raise RecgraphError(f"There is no method {name!r}. {choices}")
-    return import_object(name, "method")
+    return _to_graph(import_object(name, "method"))
+
+
+def _to_graph(found: Any) -> Any:
+    """Return the graph of a ranker's class, and anything else as it is."""
+    if isinstance(found, type):
+        return pkgutil.resolve_name(f"{__package__}.blocks.ranker_graph:get_class_graph")(found)
+    if hasattr(found, "fit") and hasattr(found, "score") and not hasattr(found, "invoke"):
+        raise RecgraphError(
+            f"The ranker is an instance of {type(found).__name__}. Name the class, since each data set needs a model "
+            "of its own, and give its arguments with --set."
+        )
+    return found
 
 
 def load_chat_graph(name: str) -> Any:

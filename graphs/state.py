@@ -51,18 +51,28 @@ class Request(TypedDict, total=False):
 
     request: Annotated[str, Field(description="What the user wants, in their own words"), EphemeralValue]
     user: Annotated[str, Field(description="Selects that user's memory and history"), EphemeralValue]
-    liked: Annotated[list[str], Field(description="Ids or titles, oldest first"), EphemeralValue]
-    disliked: Annotated[list[str], Field(description="Ids or titles, oldest first"), EphemeralValue]
+    liked: Annotated[list[str], Field(description="Liked items' ids or titles, oldest first"), EphemeralValue]
+    disliked: Annotated[list[str], Field(description="Disliked items' ids or titles, oldest first"), EphemeralValue]
     history: Annotated[list[Past], Field(description="What the user has seen or read, oldest first"), EphemeralValue]
-    candidates: Annotated[list[str | Candidate], Field(description="A list to re-rank"), EphemeralValue]
+    candidates: Annotated[
+        list[str | Candidate], Field(description="A list to re-rank; the whole catalogue unless given"), EphemeralValue
+    ]
     filters: Annotated[list[Constraint], Field(description="Exact constraints"), EphemeralValue]
     exclude: Annotated[list[str], Field(description="Ids to leave out"), EphemeralValue]
     ignore: Annotated[list[str], Field(description="Parts of the request to disregard, by source"), EphemeralValue]
-    k: Annotated[int, Field(description="How many items; 10 unless given"), EphemeralValue]
-    offset: Annotated[int, Field(description="How many items to skip"), EphemeralValue]
+    k: Annotated[
+        int, Field(description="How many items; 10 unless given", json_schema_extra={"default": 10}), EphemeralValue
+    ]
+    offset: Annotated[
+        int, Field(description="How many items to skip", json_schema_extra={"default": 0}), EphemeralValue
+    ]
     sort: Annotated[list[Sort], Field(description="Columns to sort the relevant items by"), EphemeralValue]
     facets: Annotated[list[str], Field(description="Columns whose values are to be counted"), EphemeralValue]
-    seen: Annotated[Literal["hide", "allow"], Field(description="Whether seen items are listed"), EphemeralValue]
+    seen: Annotated[
+        Literal["hide", "allow"],
+        Field(description="Whether seen items are listed", json_schema_extra={"default": "hide"}),
+        EphemeralValue,
+    ]
     request_time: Annotated[
         float, Field(description="When the user asks, in seconds since 1970; for SASRec"), EphemeralValue
     ]

@@ -35,6 +35,7 @@ class CaseStats:
         self._missing_example = ""
         self._has_recall = not benchmark.episode_config
         self._best_recall_total = 0.0
+        self._oracle_turns: list[int | None] = []
 
     def count_and_serialize(self, cases: Iterable[Case], hashes_groups: bool) -> Iterator[str]:
         """Yield each case's line. At the end, raise `RecgraphError` if the catalogue has none of the targets.
@@ -80,6 +81,7 @@ class CaseStats:
             "seen_targets": counts["seen"],
             "ceiling": counts["reachable"] / counts["cases"],
             "chance": {metric: total / counts["cases"] for metric, total in self._chance_totals.items()},
+            **self._summarize_oracle(),
             "cutoffs": list(self.cutoffs),
             "fingerprint": self.fingerprint,
         }
@@ -111,7 +113,18 @@ class CaseStats:
         sizes = self._candidate_counts
         if len(sizes) > 1:
             caveats.append(f"Cases have from {min(sizes)} to {max(sizes)} candidates.")
+        if oracle := self._summarize_oracle():
+            caveats.append(
+                f"The ceiling of success is {oracle['oracle_success']:.3f}: the score of an oracle that knows what "
+                "the users' words mean, and nothing else."
+            )
         return caveats
+
+    def _summarize_oracle(self) -> dict[str, float]:
+        """Return the oracle's success, where a dialogue's users follow scripts."""
+        if not self._oracle_turns:
+            return {}
+        return {"oracle_success": sum(map(bool, self._oracle_turns)) / len(self._oracle_turns)}
 
     def _count(self, case: Case) -> None:
         counts = self._counts
@@ -132,6 +145,11 @@ class CaseStats:
             counts["unknown_candidates"] += len(offered) < len(listed)
             self._candidate_counts.add(len(candidates))
 
+        items_shown = self._items_shown
+        if case.truth and "oracle_turns" in case.truth:  # an `EpisodePlan`, whose user may leave early
+            self._oracle_turns.append(case.truth["oracle_turns"])
+            items_shown = {"success": self.cutoffs[0] * len(case.truth["says"])}
+
         counts["cases"] += 1
         counts["targets"] += len(case.targets)
         counts["overfull"] += len(case.targets) > self.cutoffs[-1]
@@ -145,7 +163,7 @@ class CaseStats:
             counts["seen"] += 1
         elif reachable_count:
             counts["reachable"] += 1
-            for metric, k in self._items_shown.items():
+            for metric, k in items_shown.items():
                 self._chance_totals[metric] += 1 - _compute_miss_probability(choice_count, reachable_count, k)
 
 

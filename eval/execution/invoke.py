@@ -93,6 +93,7 @@ def parse_method_output(output: Any) -> CaseOutcome:
             usage={name: amount + 0 for name, amount in read_usage(output).items()},
             items=[str(item["id"]) for item in items],
             reasons=[str(item.get("reason") or "") for item in items],
+            scores=[item.get("score") for item in items],
             notes=[{"code": str(note["code"]), "message": str(note.get("message"))} for note in notes],
             constraints=output.get("constraints") or [],
         )

@@ -2,6 +2,7 @@
 
 summary           computes summary.json from `runs`, which merges run folders, and `columns`, which holds their rows
 coverage          coverage and Gini; like the measures in `fidelity`, they take their intervals from `jackknife`
+feedback          the same for `rating` and `user-tasks`
 rows              reads a run's rows for all of them
 scores            one metric's estimates and differences, over cases and seeds, in all or in one of the `subsets`
 comparisons       the paired tests, and each headline metric's leader; `findings` says who won

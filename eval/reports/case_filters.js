@@ -10,7 +10,8 @@ function isHit(answer, cutoff) {
 
 // It is NaN where either answer has no score, so that such a case neither wins, loses nor ties.
 function leadOverReference(answers, method) {
-  return (answers[method].score ?? NaN) - (answers[sample.references[method]].score ?? NaN);
+  const merit = (answer) => answer.gain ?? answer.score ?? NaN;
+  return merit(answers[method]) - merit(answers[sample.references[method]]);
 }
 
 const outcomeFilters = {

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...llm.usage import UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
+from ..feedback.measures import FAILURE_RULES, NOTE_DESCRIPTIONS
 from .format import (
     Summary,
     count_answers,
@@ -36,6 +37,7 @@ FALLBACK_DESCRIPTIONS = {
     "unknown_shown": "items that the catalogue lacks were dropped from a page",
     "shown_again": "items that the user had met were dropped from a page",
     "short_page": "a page was short",
+    **NOTE_DESCRIPTIONS,
 }
 HARM_DESCRIPTIONS = {
     "violations": "a list broke a constraint, or held a seen or excluded item",
@@ -46,7 +48,7 @@ _KEYS_SHOWN_ELSEWHERE = (
     "benchmark data model seed split candidates candidate_count seen_items cases scored_cases complete "
     "chance ceiling caveats headline baseline compared_with arms items simulator user_model turns "
     "models users pages page_size reward ceilings fidelity fidelity_key fidelity_keys "
-    "method_seeds slice_definitions metric_definitions"
+    "method_seeds slice_definitions metric_definitions held_out_feedback"
 ).split()
 """The keys of the protocol that `describe_protocol_details` leaves out."""
 
@@ -84,6 +86,8 @@ def describe_conditions(summary: Summary) -> dict[str, str]:
         "Candidates": f"{_format_value(protocol['candidates'])} ({pool})",
         "Seen items": _format_value(protocol["seen_items"]),
     }
+    if "held_out_feedback" in protocol:  # a case is one question, with no list to choose from
+        conditions = {"Split": split, "Missing answers": FAILURE_RULES[protocol["held_out_feedback"]]}
     if "simulator" in protocol:
         turns = protocol["turns"]
         items = format_count(protocol["cutoffs"][0], "item")
@@ -117,9 +121,10 @@ def list_caveats(summary: Summary) -> list[str]:
         share = format_score(summary, ceiling) if ceiling < 0.999 else f"{ceiling:.6f}"
         caveats.append(f"The ceiling is {share}: only in that share of the cases can a target be reached at all.")
     for label, result in summary["results"].items():
-        if faults := _list_faults(result, is_simulation(summary)):
+        if faults := _list_faults(result, summary):
             caveats.append(f"{label}, of {format_answer_count(result)}: {'; '.join(faults)}.")
-    caveats += _list_partial_metrics(summary)
+    if "held_out_feedback" not in protocol:  # there, a failed case has its metrics, and others lack them
+        caveats += _list_partial_metrics(summary)
     caveats += describe_unknown_usage(
         {
             label: sum_usage([result["usage"], result.get("training", {}).get("usage", {})])
@@ -197,10 +202,12 @@ def _list_harms(summary: Summary) -> list[str]:
     return sentences
 
 
-def _list_faults(result: Mapping[str, Any], are_episodes: bool) -> list[str]:
+def _list_faults(result: Mapping[str, Any], summary: Summary) -> list[str]:
     faults = []
     if result["failures"]:
-        rule = "given the worst scores" if are_episodes else "scored as misses"
+        rule = "given the worst scores" if is_simulation(summary) else "scored as misses"
+        if "held_out_feedback" in summary["protocol"]:
+            rule = "scored as missing answers"
         faults.append(f"{result['failures']:,} failed ({rule})")
     for code, description in FALLBACK_DESCRIPTIONS.items():
         if code in result["notes"]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...llm.usage import UNMETERED_CALLS, UNPRICED_CALLS, sum_usage
+from ..feedback.measures import FEEDBACK_MEASURES
 from ..metrics.intervals import Estimate
 from .comparisons import find_test, significant_sign
 
@@ -77,6 +78,7 @@ _LIST_DETAIL_LABELS = {
 }
 _MEASURE_LABELS = _EPISODE_QUALITY_LABELS | _EPISODE_DETAIL_LABELS | _LIST_QUALITY_LABELS | _LIST_DETAIL_LABELS
 """In the order of the reports."""
+_MEASURE_LABELS |= {name: measure.label for name, measure in FEEDBACK_MEASURES.items()}
 _MEASURE_ORDER = {measure: index for index, measure in enumerate(_MEASURE_LABELS)}
 _MODEL_USAGE_FIELDS = ("calls", "input_tokens", "output_tokens", "cost_usd")
 _PART_ORDER = {"": 0, "first": 1, "middle": 2, "last": 3}
@@ -124,6 +126,8 @@ def metric_label(metric: str) -> str:
 
 def is_quality_metric(metric: str) -> bool:
     """Return whether more of the metric is plainly better."""
+    if metric in FEEDBACK_MEASURES:
+        return FEEDBACK_MEASURES[metric].direction > 0
     measure = metric.partition("@")[0]
     return measure in _EPISODE_QUALITY_LABELS or measure in _LIST_QUALITY_LABELS
 
@@ -133,6 +137,8 @@ def better_direction(metric: str) -> int:
 
     Other measures of effort and error are better when low too, but a failed case lacks them, which would reward it.
     """
+    if metric in FEEDBACK_MEASURES:
+        return FEEDBACK_MEASURES[metric].direction
     if is_quality_metric(metric):
         return 1
     return -1 if metric == "turns" else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..feedback.measures import FAILURE_RULES, FEEDBACK_MEASURES
 from .format import Summary, metric_label
 from .simulations import is_simulation
 
@@ -66,6 +67,8 @@ def define_measures(summary: Summary, metrics: Iterable[str]) -> dict[str, str]:
     """Return, by its label, the definition of each of these metrics' measures."""
     protocol = summary["protocol"]
     definitions = _DEFINITIONS | protocol.get("metric_definitions", {})
+    if "held_out_feedback" in protocol:
+        definitions |= {name: measure.definition for name, measure in FEEDBACK_MEASURES.items()}
     if is_simulation(summary):
         definitions["reward"] = f"What an episode earned: {protocol['reward']}."
     if protocol["benchmark"] == "fidelity":
@@ -76,6 +79,8 @@ def define_measures(summary: Summary, metrics: Iterable[str]) -> dict[str, str]:
 
 def describe_failure_rule(summary: Summary) -> str:
     """Say how a failed case is scored."""
+    if benchmark := summary["protocol"].get("held_out_feedback"):
+        return FAILURE_RULES[benchmark]
     if is_simulation(summary):
         return "A failed episode gets the worst score wherever more is better: 0, or 1 for satisfaction."
     if summary["protocol"]["benchmark"] == "fidelity":

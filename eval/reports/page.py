@@ -70,6 +70,8 @@ def _list_hit_filters(summary: Summary) -> list[tuple[str, str, str]]:
     A cut-off that holds every candidate has no misses, so it is left out.
     """
     protocol = summary["protocol"]
+    if "held_out_feedback" in protocol:
+        return []
     if simulations.is_simulation(summary):
         return [("", "earned a reward", "earned no reward")]
     if protocol["benchmark"] == "fidelity":

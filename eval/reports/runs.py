@@ -121,6 +121,12 @@ def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
             merged[key] = values
         else:
             merged[key] = values[0]
+    if "tuning" in merged:
+        merged["tuning"] = {
+            run.labels.get(method, method): record
+            for run in runs
+            for method, record in run.protocol.model_dump().get("tuning", {}).items()
+        }
     merged["caveats"] = list(dict.fromkeys(caveat for run in runs for caveat in run.protocol.caveats))
     if "method_seeds" in merged:
         merged["method_seeds"] = sorted({seed for run in runs for seed in run.protocol.method_seeds})

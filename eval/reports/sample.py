@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..feedback.measures import measure_gain
 from ..spec.cases import Case
 from ..store.run_folder import ResultRow
 from .answers import RowsByMethod, candidate_ids, case_item_titles, find_target_rank
@@ -149,7 +150,10 @@ class CaseSample:
             "hits": [index for index, item in enumerate(items[:_MAX_LIST_LENGTH]) if item in case.targets],
             "rank": find_target_rank(case, row),
         }
-        if case.truth:
+        if "outcome" in row:
+            answer["outcome"] = row["outcome"]
+            answer["gain"] = measure_gain(row["metrics"])
+        elif case.truth:
             answer["outcome"] = f"said yes to {format_count(len(items), 'item')}"
         elif not case.targets:
             answer["outcome"] = f"took {format_count(len(items), 'item')}"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
+from ..feedback.measures import DETAIL_TABLES
 from ..simulation.fidelity.records import is_verdict_option
 from .format import Summary, TableRows, build_marked_rows, list_metrics, metric_label
 
@@ -70,7 +71,7 @@ def _warn_of_low_fidelity(summary: Summary) -> list[str]:
 
 
 def build_simulation_tables(summary: Summary) -> list[tuple[str, list[str], TableRows]]:
-    """Return the caption, headings and rows of each table that only simulations and `fidelity` have."""
+    """Return the caption, headings and rows of each table that only simulations and tests against real people have."""
     measured = list_metrics(summary)
 
     def columns_of_measure(measure: str, suffix: str = "") -> dict[str, str]:
@@ -91,6 +92,8 @@ def build_simulation_tables(summary: Summary) -> list[tuple[str, list[str], Tabl
             "What each user did": columns_of("visits", "searches", "chats", "posts"),
             "The share of items that won each vote": columns_of("keyword_vote", "meaning_vote", "sasrec_vote"),
         }
+    elif "held_out_feedback" in summary["protocol"]:
+        tables = {caption: columns_of(*metrics) for caption, metrics in DETAIL_TABLES.items()}
     elif summary["protocol"]["benchmark"] == "fidelity":
         for measure, sampler in product(("accuracy", "f1"), ("uniform", "popular")):
             caption = f"{metric_label(measure)} with {sampler} negatives"

@@ -17,6 +17,7 @@ from ..store.run_folder import TITLES_FILE, RunFolder
 from .columns import USAGE_FIELDS, MethodColumns
 from .comparisons import compare_methods
 from .coverage import compute_exposure_metrics
+from .feedback import compute_feedback_metrics
 from .fidelity import compute_pooled_metrics
 from .findings import describe_findings
 from .format import better_direction, find_reference, headline_metrics, list_metrics, sort_metrics
@@ -266,6 +267,8 @@ def _pool_metrics(
     runs: Sequence[ReportedRun], methods: dict[str, MethodColumns], protocol: dict[str, Any]
 ) -> dict[str, _PooledMetrics]:
     """Return each label's pooled metrics. If coverage and Gini can't be known, add a caveat to `protocol`."""
+    if runs[0].protocol.held_out_feedback:
+        return compute_feedback_metrics(runs)
     if protocol["benchmark"] == "fidelity":
         return {label: compute_pooled_metrics(columns) for label, columns in methods.items()}
     pooled: dict[str, _PooledMetrics] = {label: {} for label in methods}

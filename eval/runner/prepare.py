@@ -1,7 +1,7 @@
 """From an evaluation's config to its folder: the cases, and the manifest that says how they were made."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -37,6 +37,7 @@ from ..spec.variants import UNPERTURBED, Variant, expand_perturbations
 from ..store.run_folder import CASES_FILE, LATER_SETTINGS, RunFolder
 from ..tasks.methods import check_methods, find_variant, list_methods_without_model, list_variants, resolve_run_model
 from ..tasks.seeds import check_seed_options, is_random, list_seed_caveats
+from ..tasks.tuning import TuningRecord, describe_choice, describe_tuning
 
 _MAY_CHANGE_ON_RESUME = {"baseline", "concurrency", "ray", "max_cost", "out", "cases", "adverts", "metrics"}
 """The files may move, as the fingerprint covers what they hold."""
@@ -45,15 +46,15 @@ _RESOLVED_ELSEWHERE = {"igd", *EpisodeConfig.__annotations__}
 
 
 def open_run(
-    config: EvalConfig, resources: Resources, igd_variants: Sequence[Variant], sweep_choice: str | None
+    config: EvalConfig, resources: Resources, chosen: Sequence[Variant], tuning: Mapping[str, TuningRecord]
 ) -> RunFolder:
     """Prepare the benchmark, and return the run's folder: a new one, or the one that an earlier try left.
 
     Args:
         config: From `parse_eval_config`.
         resources: Those of the user's context.
-        igd_variants: They take the place of the method `igd`.
-        sweep_choice: How validation chose them, in words.
+        chosen: The variants that take the place of their methods: IGD's, and those that tuning chose.
+        tuning: By method, how validation chose them.
     """
     definition = load_benchmark(config.benchmark)
     if definition.open_run:
@@ -62,10 +63,10 @@ def open_run(
                 raise RecgraphError(f"{cli_flag(name)} is not for {config.benchmark}. Leave it out.")
         return definition.open_run(config, resources)
     assert definition.prepare
-    check_methods(config, resources, igd_variants)
+    check_methods(config, resources, chosen)
     model = resolve_run_model(config, resources)
     context = resources.context
-    variants = list_variants(config, context, igd_variants)
+    variants = list_variants(config, context, chosen)
     check_seed_options(config, variants)
     check_extra_metrics(config.metrics or ())
 
@@ -81,13 +82,15 @@ def open_run(
         label: resolve_tuned_model(settings, engine, benchmark.data, resources.engine)
         for label, settings in igd_settings_by_label(variants).items()
     }
+    retriever = find_variant(config.retriever or "", variants)
     stats = CaseStats(engine, sorted(set(config.k or benchmark.cutoffs)), benchmark)
     extra_metrics = ExtraMetrics(config.metrics or (), engine, stats.cutoffs)
     slicer = CaseSlicer(engine.dataset, splits_targets=benchmark.episode_config is None)
     with report_full_disk(), TemporaryDirectory() as scratch:
         cases_file = Path(scratch, CASES_FILE)
         with cases_file.open("w", encoding="utf-8") as file:
-            cases = benchmark.transform_cases(select_cases(benchmark, config, engine, context.seed))
+            selected = select_cases(benchmark, config, engine, context.seed, retriever.options if retriever else None)
+            cases = benchmark.transform_cases(selected)
             file.writelines(stats.count_and_serialize(map(slicer.assign_slices, cases), _hashes_groups(config)))
         run = _PreparedRun(
             config=config,
@@ -97,7 +100,7 @@ def open_run(
             variants=variants,
             baseline=baseline,
             igd_settings=igd_settings,
-            sweep_choice=sweep_choice,
+            tuning=tuning,
             benchmark=benchmark,
             engine=engine,
             stats=stats,
@@ -125,7 +128,7 @@ class _PreparedRun:
     variants: list[Variant]
     baseline: Variant
     igd_settings: dict[str, IgdSettings]
-    sweep_choice: str | None
+    tuning: Mapping[str, TuningRecord]
     benchmark: Benchmark
     engine: Engine
     """That of the benchmark's training data."""
@@ -184,6 +187,8 @@ class _PreparedRun:
             settings["IGD's settings and models"] = {
                 label: identify_igd_settings(igd, self.engine) for label, igd in self.igd_settings.items()
             }
+        if self.config.tune:
+            settings["what tuning chose"] = {method: record["best"] for method, record in self.tuning.items()}
         return settings
 
     def _build_protocol(self, variants: Sequence[Variant]) -> RunProtocol:
@@ -209,6 +214,7 @@ class _PreparedRun:
             "concurrency": resolve_concurrency(config.concurrency, *models),
             "version": version("recgraph"),
             "caveats": [
+                *describe_tuning(self.tuning, config.all_methods),
                 *benchmark.caveats,
                 *stats.list_caveats(),
                 *(note["message"] for note in self.engine.dataset.notes),
@@ -219,7 +225,9 @@ class _PreparedRun:
             protocol["models"] = {variant.label: "none" for variant in variants if variant.method in self.without_model}
         if self.igd_settings:
             protocol["igd"] = find_common_igd_settings(self.igd_settings.values())
-            protocol["igd_sweep"] = self.sweep_choice
+            protocol["igd_sweep"] = describe_choice(self.tuning["igd"]) if "igd" in self.tuning else None
+        if self.tuning:
+            protocol["tuning"] = self.tuning
         if context.options:
             protocol["options"] = context.options
         if config.seeds:

@@ -108,9 +108,11 @@ class EvalRunner:
                     yield case
 
         def save_rows(_: list[Case], rows: list[ResultRow]) -> None:
-            for row in rows:
-                if self._is_pending(row["case"], row["method"]):
-                    self._save(row)
+            pending = [row for row in rows if self._is_pending(row["case"], row["method"])]
+            append_line(self._folder.path / ROWS_FILE, "".join(map(to_json_line, pending)))  # one write a batch
+            for row in pending:
+                self._record(row)
+            self._report_progress()
 
         run_batch = partial(self._worker.run_batch, batcher_index)
         concurrency = 1

@@ -69,19 +69,34 @@ _DEFAULT_OPTIONS = {options.title: options for options in (SuberOptions(), RecAg
 class SimulationConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
-    simulator: Literal["agent4rec", "recagent", "suber", "lusim", "billp"]
-    recommenders: list[str] | None = Field(None, description="Methods, chat, module:object, URLs, billp or greedy")
+    simulator: Literal["agent4rec", "recagent", "suber", "lusim", "billp"] = Field(description="The simulated user")
+    recommenders: list[str] | None = Field(
+        None,
+        description="Methods, chat, module:object, URLs, billp or greedy. Only the simulator billp can do without: "
+        "it tries greedy, random and billp unless given",
+    )
     users: int = Field(100, ge=1, description="Take a seeded sample of this many users")
-    pages: int | None = Field(None, ge=1, le=200, description="The most pages, steps or rounds of an episode")
-    k: int | None = Field(None, ge=1, le=50, description="Items on a page")
-    baseline: str | None = Field(None, description="The recommender that the others are compared with")
-    recommender_model: str | None = Field(None, description="The recommenders' chat model, if not the users' one")
+    pages: int | None = Field(
+        None,
+        ge=1,
+        le=200,
+        description="The most pages, steps or rounds of an episode; 5 unless given (suber and lusim: 11; billp: 50)",
+    )
+    k: int | None = Field(None, ge=1, le=50, description="Items on a page; 1 unless given (agent4rec: 4; recagent: 5)")
+    baseline: str | None = Field(None, description="What the others are compared with; the first unless given")
+    recommender_model: str | None = Field(None, description="The recommenders' chat model; the users' unless given")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the split trains")
-    concurrency: int | None = Field(None, ge=1, le=1024, description="Episodes at a time: 8 if they wait on a server")
-    rate: float | None = Field(None, gt=0, description="The most calls a second to an outside recommender")
+    concurrency: int | None = Field(
+        None, ge=1, le=1024, description="Episodes at a time; 1 unless given, or 8 if they wait on a server"
+    )
+    rate: float | None = Field(
+        None, gt=0, description="The most calls a second to an outside recommender; no limit unless given"
+    )
     deadline: float = Field(30, gt=0, description="Seconds for one call to an outside recommender, retries included")
-    ray: str | None = Field(None, description="A Ray cluster to work on: HOST:PORT, or auto")
-    max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars")
+    ray: str | None = Field(None, description="A Ray cluster to work on, as HOST:PORT or auto; none unless given")
+    max_cost: float | None = Field(
+        None, gt=0, description="Stop before the run has cost this many US dollars; no limit unless given"
+    )
     out: str | None = Field(None, description="The run's folder; one under home unless given")
 
     @field_validator("recommenders", mode="before")

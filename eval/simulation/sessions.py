@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...core.errors import ModelError
 from ...graphs.context import Context
 from ...llm.usage import sum_usage
 from ..blackbox.protocol import RecommenderCall, filter_usable_items
 from ..episodes.episode import RecommenderTurn, run_episode
+from ..execution.failures import RecommenderError
 from ..metrics.scorer import CaseOutcome
 from ..spec.cases import Case
 from ..spec.episode import SimulationSettings, TranscriptTurn
@@ -196,7 +196,7 @@ class Session:
         request = user.build_request(self._settings["k"])
         response = call(request, self._context)
         if response.fault:
-            raise ModelError(f"The call to {name} failed: {response.reason}.")
+            raise RecommenderError(f"The call to {name} failed: {response.reason}.", response.traceback)
         items, faults = filter_usable_items(response, request, self._world.engine.catalog.rows)
         self._recommender_usage.append(response.usage)
         self._recommender_note_codes += response.notes

@@ -38,7 +38,8 @@ class Case:
         weight: If set, the case also gets the weighted scores of InstructRec, which multiply by it.
         advert: An `id`, `title` and `description` to plant among the candidates, in further requests.
         changed: For some of `robustness`'s perturbations, the inputs that take the place of `ask`'s.
-        truth: For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target.
+        truth: For `fidelity`, each sampler's negatives, and the `stars` that the user really gave the target. For
+            `rating`, `explanation` and `user-tasks`, the real person's answer.
         conversation: Cases that share it stay in one fold when shield is fitted to them.
         slices: For each slice that the case is in, such as `long-tail`, the targets that count there. The runner
             sets it.

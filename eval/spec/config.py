@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from ...core.errors import RecgraphError
 from ...graphs.state import MAX_ITEMS
+from .episode import DialogueSimulator
 
 ConfigT = TypeVar("ConfigT", bound=BaseModel)
 ItemCount = Annotated[int, Field(ge=1, le=MAX_ITEMS)]
@@ -30,7 +31,8 @@ class EvalConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
     benchmark: str = Field(
-        description="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, or module:function"
+        description="next-item, d3, instructrec, requests, robustness, dialogue, fidelity, rating, explanation, "
+        "user-tasks, or module:function"
     )
     methods: list[str] = Field(min_length=1, description="The methods to compare: names, or module:object")
     cases: str | None = Field(None, description="A file of cases, or next-item's held-out rows; none unless given")
@@ -48,7 +50,7 @@ class EvalConfig(BaseModel):
         exclude_if=lambda targets: targets == "next",
         description="The time split's targets: each user's next item, or all their later ones",
     )
-    validation: bool = Field(False, description="next-item and d3: score the targets before the test ones")
+    validation: bool = Field(False, description="Score the targets before the test ones, for tuning")
     negatives: int | None = Field(
         None,
         ge=1,
@@ -62,15 +64,20 @@ class EvalConfig(BaseModel):
     depth: ItemCount | None = Field(None, description="The length of the retriever's list; 20 unless given")
     keep_order: bool = Field(False, description="Don't shuffle the candidates that a file gives")
     training_seed: int = Field(0, ge=0, description="Seeds the SASRec and NARM that the benchmark trains")
-    adverts: str | None = Field(None, description="robustness: a TOML file of lines to plant; ours unless given")
-    simulator: Literal["simple", "ievalm", "cshi", "search"] | None = Field(
-        None, description="dialogue: the simulated user; simple unless given"
+    seeds: list[Annotated[int, Field(ge=0)]] | None = Field(
+        None, min_length=1, description="Train and run each method with each seed, on the same cases; once unless given"
     )
+    metrics: list[str] | None = Field(
+        None, description="More metrics, as novelty, diversity or module:function; none unless given"
+    )
+    adverts: str | None = Field(None, description="robustness: a TOML file of lines to plant; ours unless given")
+    simulator: DialogueSimulator | None = Field(None, description="dialogue: the simulated user; mixed unless given")
     user_model: str | None = Field(None, description="dialogue: the simulated user's model; the run's unless given")
     turns: int | None = Field(None, ge=1, le=50, description="dialogue: the most turns an episode; 5 unless given")
     igd: dict[str, Any] | None = Field(
         None, description="igd's settings, its defaults unless given; of a list, validation chooses one"
     )
+    tune: bool = Field(False, description="Of several values of an option, test only the best on validation cases")
     baseline: str | None = Field(
         None, description="What the others are compared with; the retriever or the first method unless given"
     )
@@ -94,6 +101,11 @@ class EvalConfig(BaseModel):
     @classmethod
     def _drop_repeats(cls, names: list[str]) -> list[str]:
         return list(dict.fromkeys(name.strip() for name in names))
+
+    @field_validator("seeds")
+    @classmethod
+    def _sort_seeds(cls, seeds: list[int] | None) -> list[int] | None:
+        return seeds and sorted(set(seeds))
 
     _accept_paths = field_validator("cases", "adverts", "out", mode="before")(path_to_text)
 

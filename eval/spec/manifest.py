@@ -108,6 +108,8 @@ class RunProtocol(_StoredModel):
     """That measure, as it was when the run began."""
     fidelity_keys: dict[str, str] = {}
     """By simulator, where a run of `fidelity` stores its measure."""
+    held_out_feedback: str | None = None
+    """Which of `rating`, `explanation` and `user-tasks` the run is. `benchmark` may be a user's of the same name."""
 
     def get_model(self, label: str) -> str:
         """Return the chat model of one of the run's methods, or "none"."""
@@ -157,8 +159,10 @@ class RunManifest(_StoredModel):
     """The settings of `igd`, if it is among a simulation's recommenders."""
 
     @property
-    def task(self) -> Literal["ranking", "dialogue", "simulation"]:
+    def task(self) -> Literal["ranking", "dialogue", "simulation", "feedback"]:
         """What a method does with a case."""
+        if self.protocol.held_out_feedback:
+            return "feedback"
         if self.simulation is not None:
             return "simulation"
         if self.episodes is not None:

@@ -38,6 +38,8 @@ class Variant:
     """How it is tuned and decoded, if the method is the built-in `igd`."""
     perturbation: str | None = None
     """One of `PERTURBATIONS`, in `robustness`."""
+    seed: int | None = None
+    """Under `--seeds`, the one that it is trained and run with. Its `base_label` then ends in that."""
 
     @property
     def label(self) -> str:

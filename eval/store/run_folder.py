@@ -72,6 +72,10 @@ class ResultRow(TypedDict):
     """Why the method chose each of its first items."""
     transcript: NotRequired[list[TranscriptTurn]]
     """The turns of an episode. `items` is then its last list."""
+    answer: NotRequired[Any]
+    """Where a case is one question, the answer as it was scored, or None if there was none to use."""
+    outcome: NotRequired[str]
+    """A few words on that answer."""
 
 
 class RunFolder(ResumableFolder):

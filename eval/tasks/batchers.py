@@ -74,7 +74,8 @@ class _RankingBatcher(ABC):
         for case, rankings in zip(batch, all_rankings, strict=True):
             for label, ranking in zip(self.labels, rankings, strict=True):
                 items = engine.ids(ranking.rows[: scorer.list_length(case)])
-                rows.append(scorer.score_case(case, label, CaseOutcome(usage, items, notes=ranking.notes)))
+                outcome = CaseOutcome(usage, items, notes=ranking.notes, scores=ranking.scores)
+                rows.append(scorer.score_case(case, label, outcome))
         return rows
 
     def _select_batchable(self, cases: Iterable[Case]) -> Iterator[Case]:

@@ -57,7 +57,7 @@ class RankingTask(Task[CaseOutcome]):
         """Return what the perturbation `after` asks before the clean case."""
         if variant.perturbation != "after":
             return ()
-        if is_built_in_ranking_method(variant.base_label) and not case.ask.get("user"):
+        if is_built_in_ranking_method(variant.method) and not case.ask.get("user"):
             return ()  # built-in methods remember nothing without a user
         requests = []
         for perturbation in CARRYOVER_PERTURBATIONS:

@@ -15,6 +15,7 @@ from ..spec.igd_variants import ensure_tuned_model
 from ..spec.variants import CatalogChanges, Variant
 from ..store.run_folder import RunFolder
 from .base import build_run_context
+from .seeds import apply_seed, keep_seeds_loaded
 from .train_agents import isolate_lesson_store
 
 _METHODS_WITH_LLM = (*LLM_AGENTS, *CHAT_METHODS)
@@ -30,6 +31,7 @@ def warm_up_methods(
     """
     manifest = folder.manifest
     variants = manifest.variants
+    keep_seeds_loaded(variants.values())
     run_context = build_run_context(manifest, context)
     resources = Resources(run_context)
     early_cases = islice(folder.cases(), _CASES_TO_INSPECT)
@@ -41,9 +43,11 @@ def warm_up_methods(
         variant_context = replace(
             run_context, model=manifest.protocol.get_model(variant.label), options=variant.options or None
         )
+        variant_context = apply_seed(variant, variant_context)
         if variant.igd is not None:
             variant_context = replace(variant_context, igd=ensure_tuned_model(variant.igd, resources.engine))
-        contexts[base_label] = ensure_baseline_trained(variant.method, variant_context, manifest.training_seed)
+        training_seed = manifest.training_seed if variant.seed is None else variant.seed
+        contexts[base_label] = ensure_baseline_trained(variant.method, variant_context, training_seed)
     for base_label, variant in unperturbed.items():
         _load_indexes(variant.method, contexts[base_label], {**inputs, **(extra_inputs or {})})
 

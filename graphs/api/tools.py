@@ -6,6 +6,7 @@ from ...recsys.engine.base import Engine
 from ...tools.toolkit import make_catalog_tools
 from ..context import Context
 from ..runtime.parent_context import build_context
+from ..runtime.rankers import apply_chosen_ranker
 from ..runtime.resources import Resources
 
 
@@ -16,7 +17,7 @@ def catalog_tools(context: Context | None = None) -> list[BaseTool]:
     `ToolMessage` with the status "error", and a call with plain arguments raises.
 
     Args:
-        context: Names the data set and IGD's settings. None means the defaults.
+        context: Names the data set, IGD's settings and the ranker (`rank.ranker`). None means the defaults.
 
     Raises:
         RecgraphError: If there is no such data set.
@@ -24,6 +25,6 @@ def catalog_tools(context: Context | None = None) -> list[BaseTool]:
     context = build_context(context or Context())
 
     def load_engine() -> Engine:
-        return Resources(context).engine
+        return apply_chosen_ranker(Resources(context).engine, context)
 
     return make_catalog_tools(load_engine, Resources(context).decoding)

@@ -155,7 +155,9 @@ def add_and_trim_messages(existing: Any, new: Any) -> Any:
     return messages[-MAX_MESSAGES:]
 
 
-Messages = Annotated[list[AnyMessage], add_and_trim_messages]
+Messages = Annotated[
+    list[AnyMessage], Field(description="The dialogue, the latest message last"), add_and_trim_messages
+]
 
 
 # A turn's input. It and `Reply` have no docstring, which would become part of the graph's JSON schema.

@@ -3,6 +3,7 @@
 from ...recsys.scoring.baselines import rank_with_baseline
 from ..blocks.builder import compile_single_step
 from ..nodes.page import count_items_to_rank
+from ..runtime.options import select_options
 from ..runtime.run import Run, Update, step
 from ..state import RankingGraph, State
 
@@ -23,7 +24,8 @@ def build(name: str) -> RankingGraph:
     @step
     def score(state: State, run: Run) -> Update:
         count = count_items_to_rank(state, run)
-        (ranking,) = rank_with_baseline(name, run.engine, [run.query], count, run.context.seed)
+        settings = select_options(run.context.options, name)
+        (ranking,) = rank_with_baseline(name, run.engine, [run.query], count, run.context.seed, settings)
         run.add_notes(ranking.notes)
         slate = run.engine.ids(ranking.rows)
         # A baseline that leaves a note has fallen back to popularity.

@@ -21,6 +21,7 @@ from ..context import Context
 from .live_source import SnapshotToken
 from .options import Limits, OptionsT, check_options, resolve_limits, resolve_options
 from .parent_context import find_context, note_unread_fields
+from .rankers import apply_chosen_ranker
 from .resources import NO_DATA, Resources, get_resources
 
 Update = dict[str, Any]
@@ -86,6 +87,7 @@ class Run:
         inputs = self._state["ask"]
         languages = (self._state.get("reading") or {}).get("languages", [])
         engine = self.resources.find_multilingual_engine(languages) or self.resources.engine
+        engine = apply_chosen_ranker(engine, self.context)
         return engine.with_external_items(inputs["outsiders"], exact=inputs["filters"])
 
     @cached_property
@@ -155,7 +157,7 @@ class Run:
     def ranker_history(self) -> list[int]:
         """Return the user's rows as the data set's ranker reads them: the whole sequence for SASRec, else the likes."""
         user_state = self._state["person"]
-        if self.engine.rankers.load_or_train("sasrec"):
+        if self.engine.ranks_sequences:
             return self._build_sequence()
         return self.engine.rows(user_state["history"])
 

@@ -25,6 +25,13 @@ def is_known_word(word: str) -> bool:
     return _load_frequencies().get(word, 0) >= 2e-7
 
 
+def zipf_frequency(word: str, language: str) -> float:
+    """Return log10 of a word's uses in a billion. wordfreq is imported here, since that takes a quarter of a second."""
+    import wordfreq
+
+    return wordfreq.zipf_frequency(word, language)
+
+
 @cache
 def _load_frequencies() -> dict[str, float]:
     from wordfreq import get_frequency_dict
