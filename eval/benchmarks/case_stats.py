@@ -26,6 +26,7 @@ class CaseStats:
                 self._digest.update(to_json_line(settings).encode())
         self._counts: Counter[str] = Counter()
         self._candidate_counts: set[int] = set()
+        self._oracle_turns: list[int | None] = []
         self._items_shown = {f"hr@{k}": k for k in cutoffs}
         """For each metric with a chance level, how many items a method gets to show."""
         if benchmark.episode_config:
@@ -74,6 +75,7 @@ class CaseStats:
             "seen_targets": counts["seen"],
             "ceiling": counts["reachable"] / counts["cases"],
             "chance": {metric: total / counts["cases"] for metric, total in self._chance_totals.items()},
+            **self._summarize_oracle(),
             "cutoffs": list(self.cutoffs),
             "fingerprint": self.fingerprint,
         }
@@ -98,9 +100,25 @@ class CaseStats:
         sizes = self._candidate_counts
         if len(sizes) > 1:
             caveats.append(f"Cases have from {min(sizes)} to {max(sizes)} candidates.")
+        if oracle := self._summarize_oracle():
+            caveats.append(
+                f"The ceiling of success is {oracle['oracle_success']:.3f}: the score of an oracle that knows what "
+                "the users' words mean, and nothing else."
+            )
         return caveats
 
+    def _summarize_oracle(self) -> dict[str, float]:
+        """Return the oracle's success, where a dialogue's users follow scripts."""
+        if not self._oracle_turns:
+            return {}
+        return {"oracle_success": sum(map(bool, self._oracle_turns)) / len(self._oracle_turns)}
+
     def _count(self, case: Case) -> None:
+        items_shown = self._items_shown
+        if case.truth and "oracle_turns" in case.truth:  # an `EpisodePlan`, whose user may leave early
+            self._oracle_turns.append(case.truth["oracle_turns"])
+            items_shown = {"success": self.cutoffs[0] * len(case.truth["says"])}
+
         counts = self._counts
         rows = self._engine.catalog.rows
         candidates = case.ask.get("candidates")
@@ -129,7 +147,7 @@ class CaseStats:
             counts["seen"] += 1
         elif reachable_count:
             counts["reachable"] += 1
-            for metric, k in self._items_shown.items():
+            for metric, k in items_shown.items():
                 self._chance_totals[metric] += 1 - _compute_miss_probability(choice_count, reachable_count, k)
 
 

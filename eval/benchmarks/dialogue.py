@@ -2,27 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from ...core.errors import RecgraphError
 from ...graphs.registry import load_chat_or_ranking_graph
 from ...graphs.runtime.resources import Resources
 from ...recsys.data.dataset import Dataset
+from ..episodes.scripts.oracle import attach_plans
 from ..spec.benchmark import Benchmark, store_training_data
 from ..spec.cases import Case
 from ..spec.config import EvalConfig, cli_flag
-from ..spec.episode import EpisodeConfig
+from ..spec.episode import MIXED_SIMULATOR, SCRIPTED_SIMULATORS, EpisodeConfig
 from ..spec.splits import attach_histories, hold_out_targets
+from ..store.run_folder import RunFolder
 from . import requests
 from .registry import BenchmarkDefinition
 
 DEFAULT_MAX_TURNS = 5
 DEFAULT_ITEMS_PER_TURN = 10
 _CHAT_INPUTS = ("request", "user")
+_EFFORT_METRICS = {
+    "search": ["mrr", "queries", "clicks", "give_ups"],
+    "impatient": ["turns", "give_ups"],
+    MIXED_SIMULATOR: ["turns", "give_ups"],
+}
 
 
 def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
     """Take the openings and targets from `--cases`, or else make each user's latest like a target."""
-    simulator = config.simulator or "simple"
+    simulator = config.simulator or _find_default_simulator(config)
     episode_config = EpisodeConfig(
         simulator=simulator,
         turns=config.turns or DEFAULT_MAX_TURNS,
@@ -35,13 +44,17 @@ def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
     caveats = list(benchmark.caveats)
     if episode_config["user_model"] != "none":
         caveats.append("Calls, tokens, cost and seconds include the simulated user's.")
-    effort_metrics = ("mrr", "queries", "clicks", "give_ups") if simulator == "search" else ("turns",)
+    cutoffs = tuple(config.k or [DEFAULT_ITEMS_PER_TURN])
+    if simulator in SCRIPTED_SIMULATORS:
+        engine = Resources(replace(resources.context, data=benchmark.data)).engine
+        plan = partial(attach_plans, engine=engine, config=episode_config, k=cutoffs[0], seed=resources.context.seed)
+        benchmark = replace(benchmark, transform_cases=plan)
     return replace(
         benchmark,
         protocol=benchmark.protocol | dict(episode_config),
         caveats=caveats,
-        cutoffs=tuple(config.k or [DEFAULT_ITEMS_PER_TURN]),
-        headline_metrics=("success", *effort_metrics, "leaks"),
+        cutoffs=cutoffs,
+        headline_metrics=("success", *_EFFORT_METRICS.get(simulator, ["turns"]), "leaks"),
         episode_config=episode_config,
     )
 
@@ -54,10 +67,21 @@ def _check_config(config: EvalConfig) -> None:
         raise RecgraphError("In dialogue, -k is the number of items a turn. Give one number.")
 
 
+def _find_default_simulator(config: EvalConfig) -> str:
+    """Return `mixed`, unless `--out` holds a run with the `simple` user, which its command may have left unnamed."""
+    if config.out:
+        settings = RunFolder(Path(config.out).expanduser()).read_settings() or {}
+        if settings.get("simulator") == "simple":
+            return "simple"
+    return MIXED_SIMULATOR
+
+
 def _resolve_user_model(simulator: str, config: EvalConfig, resources: Resources) -> str:
-    if simulator == "simple":
+    if simulator in ("simple", *SCRIPTED_SIMULATORS):
         if config.user_model not in (None, "none"):
-            raise RecgraphError("The simple user has no model. Leave out --user-model, or name another --simulator.")
+            raise RecgraphError(
+                f"The {simulator} user has no model. Leave out --user-model, or name another --simulator."
+            )
         return "none"
     if config.user_model:
         resources = Resources(replace(resources.context, model=config.user_model))
@@ -67,7 +91,7 @@ def _resolve_user_model(simulator: str, config: EvalConfig, resources: Resources
     if not resources.allows_model:
         raise RecgraphError(
             f"The user {simulator} needs a model, and its model is 'none'. Name one with --user-model, or use "
-            "--simulator simple."
+            "--simulator mixed."
         )
     return resources.required_model_name
 

@@ -16,13 +16,16 @@ from ..execution.invoke import invoke_on_case
 from ..metrics.leakage import TitleLeakDetector
 from ..metrics.scorer import CaseOutcome
 from ..spec.cases import Case
-from ..spec.episode import EpisodeConfig, TranscriptTurn
+from ..spec.episode import SCRIPTED_SIMULATORS, EpisodeConfig, TranscriptTurn
 from .episode import run_episode
 from .facts import FactExtractor, is_performer_field
 from .recommenders import MethodSession
+from .scripts.phrasebook import Phrasebook
+from .scripts.script import ScriptWriter
 from .templates import UtteranceTemplates
 from .users.cshi import CshiUser
 from .users.ievalm import IEvaLMUser
+from .users.scripted import ScriptedUser
 from .users.search import SearchUser
 from .users.simple import SimpleUser, UserScenario
 
@@ -33,12 +36,14 @@ _USER_CLASSES: dict[str, type[SimpleUser]] = {"cshi": CshiUser, "search": Search
 class DialogueRunner:
     """Plays episodes between methods and simulated users, and keeps the users from naming their targets."""
 
-    def __init__(self, config: EpisodeConfig, engine: Engine) -> None:
+    def __init__(self, config: EpisodeConfig, engine: Engine, k: int, seed: int) -> None:
         self._config = config
+        self._seed = seed  # the run's, so that each of a method's own seeds meets the same users
         self._engine = engine
         self._catalog = engine.catalog
         self._fact_extractor = FactExtractor(engine.catalog)
         self._leak_detector = TitleLeakDetector(engine.catalog.titles)
+        self._script_writer = ScriptWriter(engine, config, k, self._leak_detector)
 
     def run_dialogue(
         self, method: Any, case: Case, k: int, context: Context, replies: SqliteReplyCache
@@ -51,7 +56,7 @@ class DialogueRunner:
 
         def play_as_method(inputs: dict[str, Any], context: Context) -> dict[str, Any]:
             target_rows = self._engine.rows(case.targets)
-            user = self._build_user(case, target_rows, context)
+            user = self._build_user(case, target_rows, replace(context, seed=self._seed))
             constant_inputs = {name: value for name, value in inputs.items() if name != "request"}
             session = MethodSession(method, constant_inputs, context, latest_only=user.uses_search_box)
 
@@ -86,16 +91,20 @@ class DialogueRunner:
             model = Resources(replace(context, model=self._config["user_model"])).model(owner="")
             liked_rows = self._list_mentionable_likes(case.user, target_rows)
 
+        titles = " ".join(self._engine.get_titles(target_rows))
         scenario = UserScenario(
             facts=facts,
             is_true_of_target=lambda fact: bool(target_rows) and self._fact_extractor.is_true_of(fact, target_rows[0]),
             fact_extractor=self._fact_extractor,
-            templates=UtteranceTemplates(rng, " ".join(self._engine.get_titles(target_rows))),
+            templates=UtteranceTemplates(rng, titles),
             rng=rng,
             opening=case.ask.get("request", "").strip(),
             liked_rows=liked_rows,
             model=model,
         )
+        if simulator in SCRIPTED_SIMULATORS:
+            script = self._script_writer.write_script(case, context.seed)
+            return ScriptedUser(scenario, script, Phrasebook(script.kind, titles, rng))
         if simulator == "ievalm" and target_rows:
             return IEvaLMUser(scenario, self._catalog.item(target_rows[0]))
         return _USER_CLASSES.get(simulator, SimpleUser)(scenario)

@@ -79,7 +79,7 @@ class FactExtractor:
             return [facts[index] for index in rng.permutation(len(facts))]
 
         labels = drop_title_words(self._extract_labels(item))
-        numbers = drop_title_words(self._extract_numbers(item))
+        numbers = drop_title_words(self.extract_numbers(item))
         words = drop_title_words(self._sample_word_pairs(item, title_terms, rng))
         people = drop_title_words(self._extract_people(item))
         labels = shuffle(labels)
@@ -135,7 +135,8 @@ class FactExtractor:
             if item.attributes.get(field) in yes_values:
                 yield ItemFact(field, "flag", ())
 
-    def _extract_numbers(self, item: Item) -> Iterator[ItemFact]:
+    def extract_numbers(self, item: Item) -> Iterator[ItemFact]:
+        """Yield the decade of each of the item's years, and the quartile's range of each other number."""
         for field, edges in self._band_edges.items():
             number = item.attributes.get(field)
             if number is None:

@@ -43,5 +43,10 @@ def search_metrics(
         "mrr": 1 / min(ranks) if ranks else 0.0,
         "queries": float(len(transcript)),
         "clicks": float(sum(len(turn["clicks"]) for turn in transcript)),
-        "give_ups": float(len(transcript) < turns and not is_success(transcript[-1], targets)),
+        **give_up_metrics(transcript, targets, turns),
     }
+
+
+def give_up_metrics(transcript: Sequence[TranscriptTurn], targets: Collection[str], turns: int) -> dict[str, float]:
+    """Return whether the user left before the last turn, without a target."""
+    return {"give_ups": float(len(transcript) < turns and not is_success(transcript[-1], targets))}

@@ -14,6 +14,8 @@ def format_transcripts(case: Case, rows: RowsByMethod, titles: Mapping[str, str]
     title = f"=== Case {case.id}"
     if targets := "; ".join(f"{titles.get(item, '')} [{item}]".strip() for item in case.targets):
         title += f". Target: {targets}"
+    if case.truth and "says" in case.truth:
+        title += f". User: {case.truth['user']}"
     lines = [title, ""]
     for label, row in rows.items():
         lines.append(f"--- {label}: {_describe_outcome(row)}")
@@ -61,4 +63,6 @@ def _describe_outcome(row: ResultRow) -> str:
         return f"reward {row['metrics']['reward']:.4g}"
     if row["metrics"]["success"]:
         return f"found in {format_count(len(row['transcript']), 'turn')}"
+    if row["metrics"].get("give_ups"):
+        return f"not found; the user left after {format_count(len(row['transcript']), 'turn')}"
     return "not found"

@@ -1,9 +1,17 @@
 """The settings and the transcript of a multi-turn episode with a simulated user."""
 
 from collections.abc import Collection
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
+
+DialogueSimulator = Literal[
+    "mixed", "vague", "paraphrasing", "fickle", "impatient", "simple", "ievalm", "cshi", "search"
+]
+USER_KINDS = ("vague", "paraphrasing", "fickle", "impatient")
+MIXED_SIMULATOR = "mixed"
+"""Gives each case one of `USER_KINDS`."""
+SCRIPTED_SIMULATORS = (MIXED_SIMULATOR, *USER_KINDS)
 
 
 class EpisodeConfig(TypedDict):
@@ -12,6 +20,17 @@ class EpisodeConfig(TypedDict):
     simulator: str
     turns: int
     user_model: str
+
+
+class EpisodePlan(TypedDict):
+    """A case's `truth`, where its user follows a script."""
+
+    user: str
+    """One of `USER_KINDS`."""
+    says: list[str]
+    """What the user volunteers in each turn that it stays."""
+    oracle_turns: int | None
+    """The turn in which the oracle shows a target, or None if it never does."""
 
 
 class SimulationSettings(TypedDict):

@@ -9,9 +9,10 @@ from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ..episodes.dialogues import DialogueRunner
 from ..execution.scheduler import Scheduler
-from ..metrics.episodes import episode_metrics, search_metrics
+from ..metrics.episodes import episode_metrics, give_up_metrics, search_metrics
 from ..metrics.scorer import CaseOutcome, build_row
 from ..spec.cases import Case
+from ..spec.episode import SCRIPTED_SIMULATORS
 from ..spec.variants import Variant
 from ..store.run_folder import ResultRow, RunFolder
 from .base import Task, build_run_context
@@ -38,7 +39,7 @@ class DialogueTask(Task[CaseOutcome]):
             Resources(replace(build_run_context(manifest, self._user_context), model=user_model)).model(owner="")
         engine = Resources(self.contexts[manifest.methods[0]]).engine
         self._catalog = engine.catalog
-        self._dialogues = DialogueRunner(self._config, engine)
+        self._dialogues = DialogueRunner(self._config, engine, self._items_per_turn, manifest.protocol.seed)
         self._graphs = {
             label: load_chat_or_ranking_graph(variant.method) for label, variant in manifest.variants.items()
         }
@@ -64,9 +65,13 @@ class DialogueTask(Task[CaseOutcome]):
         metrics = episode_metrics(transcript, case.targets, self._items_per_turn, max_turns, failed)
         if self._config["simulator"] == "search":
             metrics |= search_metrics(transcript, case.targets, max_turns, failed)
+        elif self._config["simulator"] in SCRIPTED_SIMULATORS and not failed:
+            metrics |= give_up_metrics(transcript, case.targets, max_turns)
         is_valid = all(self._is_valid_list(turn["items"]) for turn in transcript)
         row = build_row(case, variant.label, outcome, metrics, is_valid)
         row["transcript"] = transcript
+        if case.group:
+            row["group"] = case.group
         return row
 
     def _is_valid_list(self, items: list[str]) -> bool:

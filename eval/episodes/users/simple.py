@@ -100,6 +100,10 @@ class SimpleUser:
         return self.reveal_fact(min(unrevealed, key=lambda fact: fact not in offered))
 
     def _answer_yes_or_no(self, fact: ItemFact, value: Any) -> str:
+        return self.scenario.templates.sample_phrase("yes" if self.check_fact(fact, value) else "no")
+
+    def check_fact(self, fact: ItemFact, value: Any) -> bool:
+        """Return the answer to a yes/no question about `value`, which was parsed as `fact`."""
         is_true = self.scenario.is_true_of_target(fact)
         if is_true:
             self.revealed_facts.append(fact)
@@ -107,4 +111,4 @@ class SimpleUser:
             _, no_values = self.scenario.fact_extractor.catalog.flag_columns[fact.field]
             if value in no_values:  # the question is whether the flag is off
                 is_true = not is_true
-        return self.scenario.templates.sample_phrase("yes" if is_true else "no")
+        return is_true

@@ -106,9 +106,8 @@ def transcripts(folder):
 
 
 def test_paging_through_the_catalogue_finds_ten_more_items_each_turn(data):
-    summary, folder = evaluate(
-        data, [name := register_function(paging), nothing := register_function(lambda ask: [])], "dialogue"
-    )
+    methods = [name := register_function(paging), nothing := register_function(lambda ask: [])]
+    summary, folder = evaluate(data, methods, "dialogue", simulator="simple")
     assert get_mean(summary, name, "success") == pytest.approx(50 / 60) == summary["protocol"]["chance"]["success"]
     assert get_mean(summary, name, "turns") == 3.5 and get_mean(summary, nothing, "turns") == 6
     assert [get_mean(summary, name, f"recall@10/turn{n}") for n in range(1, 6)] == pytest.approx(np.arange(1, 6) / 6)
@@ -121,7 +120,9 @@ def test_paging_through_the_catalogue_finds_ten_more_items_each_turn(data):
 
 def test_a_ranking_method_gets_all_the_words_so_far_and_nothing_of_the_target(data, first):
     asks = []
-    _, folder = evaluate(data, [register_function(lambda ask: asks.append(ask) or [2 + len(asks)])], **first, turns=3)
+    _, folder = evaluate(
+        data, [register_function(lambda ask: asks.append(ask) or [2 + len(asks)])], **first, simulator="vague", turns=3
+    )
     words = said(folder)
     assert asks == [
         {"k": 10, "request": " ".join(words[:turn]), "exclude": ["3", "4"][: turn - 1]} for turn in (1, 2, 3)
@@ -137,7 +138,7 @@ def test_a_list_that_is_too_long_is_cut_and_a_namesake_is_no_hit(tmp_path):
 
 
 def test_the_simple_user_tells_one_vague_fact_a_turn_and_no_word_of_the_title(data, first):
-    words = said(evaluate(data, [register_function(lambda ask: [])], **first, turns=6)[1])
+    words = said(evaluate(data, [register_function(lambda ask: [])], **first, simulator="simple", turns=6)[1])
     facts = [re.findall("comedy|western|1990s|hides|trumpet|smugglers", text) for text in words]
     assert facts[0] in (["comedy"], ["western"]) and sorted(map(len, facts)) == [0, 0, 1, 1, 1, 2]
     assert not re.search("(?i)winter|war|olga|money|1994|ada", " ".join(words))
@@ -146,7 +147,7 @@ def test_the_simple_user_tells_one_vague_fact_a_turn_and_no_word_of_the_title(da
 def test_the_simple_user_answers_questions_truthfully(data, first):
     questions = [("kinds", "War"), ("kinds", "Drama"), ("made", "1990s"), ("made", "1980s"), ("actors", "Bo Berg")]
     questions += [("actors",), ("made",), ("title",), ("actors",), ("director",)]
-    _, *answers = said(evaluate(data, [asking(*questions)], **first, turns=11)[1])
+    _, *answers = said(evaluate(data, [asking(*questions)], **first, simulator="simple", turns=11)[1])
     assert [text[:2] for text in answers[:5]] == ["Ye", "No", "Ye", "No", "Ye"] and "Ada Lund" in answers[5]
     assert all(re.match("I don't know|I'm not sure|I can't say", text) for text in answers[6:])
 
@@ -175,7 +176,9 @@ def test_the_target_is_the_latest_like_and_is_held_out():
 def test_an_opening_that_names_the_target_is_a_leak_and_is_not_delivered(data, tmp_path):
     openings = ["Hello. I loved Winter War. Any comedy?", "winter war", "A Winter comedy"]
     cases = write_cases(tmp_path / "cases.jsonl", [{"request": text, "liked": [3], "target": 1} for text in openings])
-    summary, folder = evaluate(data, [name := register_function(lambda ask: [])], "dialogue", cases=cases, turns=1)
+    summary, folder = evaluate(
+        data, [name := register_function(lambda ask: [])], "dialogue", cases=cases, simulator="simple", turns=1
+    )
     assert [row["metrics"]["leaks"] for row in folder.rows()] == [1, 1, 0]
     kept, replaced, whole = said(folder)
     assert (kept, whole) == ("Hello. Any comedy?", openings[2]) and re.search("comedy|western", replaced)
@@ -304,7 +307,8 @@ def test_runs_with_other_users_are_not_compared(data, first):
     [
         ({"simulator": "ievalm"}, "needs a model.*--user-model"),
         ({"simulator": "nobody"}, "--simulator is 'nobody'"),
-        ({"user_model": HOSTED}, "simple user has no model"),
+        ({"user_model": HOSTED}, "mixed user has no model"),
+        ({"simulator": "simple", "user_model": HOSTED}, "simple user has no model"),
         ({"k": [1, 10]}, "items a turn"),
         ({"negatives": 5}, "--negatives is not for dialogue"),
         ({"benchmark": "next-item", "turns": 2}, "--turns is only for dialogue"),
