@@ -27,6 +27,7 @@ class CaseStats:
                 self._digest.update(to_json_line(settings).encode())
         self._counts: Counter[str] = Counter()
         self._candidate_counts: set[int] = set()
+        self._oracle_turns: list[int | None] = []
         self._items_shown = {f"hr@{k}": k for k in cutoffs}
         """For each metric with a chance level, how many items a method gets to show."""
         if benchmark.episode_config:
@@ -127,6 +128,11 @@ class CaseStats:
         return {"oracle_success": sum(map(bool, self._oracle_turns)) / len(self._oracle_turns)}
 
     def _count(self, case: Case) -> None:
+        items_shown = self._items_shown
+        if case.truth and "oracle_turns" in case.truth:  # an `EpisodePlan`, whose user may leave early
+            self._oracle_turns.append(case.truth["oracle_turns"])
+            items_shown = {"success": self.cutoffs[0] * len(case.truth["says"])}
+
         counts = self._counts
         rows = self._engine.catalog.rows
         candidates = case.ask.get("candidates")
