@@ -38,6 +38,9 @@ def evaluate(
             help="A time split's targets: each user's next item, or all later ones. [default: next]", metavar="next|all"
         ),
     ] = None,
+    request_time: Annotated[
+        bool, Option("--request-time", help="next-item: tell the methods when the target was taken.")
+    ] = False,
     validation: Annotated[
         bool, Option("--validation", help="Score the targets before the test ones, for tuning.")
     ] = False,

@@ -74,7 +74,7 @@ class Request(TypedDict, total=False):
         EphemeralValue,
     ]
     request_time: Annotated[
-        float, Field(description="When the user asks, in seconds since 1970; for SASRec"), EphemeralValue
+        float | str, Field(description="When the user asks, which SASRec reads; unknown unless given"), EphemeralValue
     ]
 
 

@@ -14,7 +14,6 @@ from ..graphs.conversation.state import Controls
 from ..graphs.state import MAX_ITEMS, MAX_PAGE_END, MAX_REQUEST_LENGTH, Candidate, Recommendation, Sort, Usage
 from ..memory.user import Entry
 from ..recsys.catalog.filters import Constraint
-from ..recsys.catalog.interactions import MAX_EPOCH_SECONDS
 from ..recsys.data.io.history import MAX_HISTORY_LENGTH, Past
 from ..recsys.dialogue.questions import Question
 
@@ -65,8 +64,8 @@ class Wish(Closed):
     """Columns whose values are to be counted among the items that fit."""
     seen: Seen | None = None
     """Whether items that the user has seen are listed; hidden unless given."""
-    request_time: Annotated[float, Field(ge=0, le=MAX_EPOCH_SECONDS)] | None = None
-    """When the user asks, in seconds since 1970. SASRec reads how long ago their last interaction was."""
+    request_time: float | Text | None = None
+    """When the user asks, as an event's `time` is written. SASRec reads how long ago their last interaction was."""
 
     def to_graph_input(self) -> dict[str, Any]:
         """Return the fields of `Wish` that are not None, without those that a subclass adds."""

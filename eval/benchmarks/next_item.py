@@ -30,6 +30,10 @@ FEW_CASES_WARNING = "The time split leaves few cases"
 _MIN_CASES = 100
 """With fewer, the 95% interval of a hit rate can be wider than 0.1 either way."""
 _LARGER_TEST_SHARES = (0.2, 0.3, 0.4)
+_REQUEST_TIME_CAVEAT = (
+    "The methods were told when each target was taken. That says more than a live request's time does, if the data "
+    "logs several items at once. Report the figures without --request-time too."
+)
 TrainTestSplit = tuple[pl.DataFrame, pl.DataFrame]
 """The training rows and the targets."""
 
@@ -61,11 +65,13 @@ def prepare(config: EvalConfig, resources: Resources) -> Benchmark:
                 + (remedy or "Use data with more interactions, or the requests benchmark.")
             )
         training = replace_interactions(dataset, blank_held_out_reviews(training_rows, targets))
-        cases = _cases_from_targets(targets, dataset)
+        cases = _cases_from_targets(targets, dataset, config.request_time)
         protocol["split"] = _describe_split(config)
         protocol["users_without_a_case"] = events["user"].n_unique() - targets["user"].n_unique()
         if config.split == "time":
             caveats = _warn_of_few_cases(events, targets, config)
+        if config.request_time:
+            caveats.append(_REQUEST_TIME_CAVEAT)
         if config.targets == "all":
             _check_candidate_count(targets, config.negatives)
     protocol["training_seed"] = config.training_seed
@@ -80,7 +86,7 @@ def list_split_options(config: EvalConfig) -> list[str]:
     """Return the options that shape the split, unless the user brings their own."""
     if config.cases:
         return []
-    return ["split", "test_share", "validation"]
+    return ["split", "test_share", "request_time", "validation"]
 
 
 def hold_out_last_items(dataset: Dataset, home: Path, training_seed: int) -> tuple[str, pl.DataFrame]:
@@ -198,13 +204,18 @@ def _split_by_time(events: pl.DataFrame, test_share: float, takes_all: bool) -> 
     return earlier, later_of_known_users.unique("user", keep="first", maintain_order=True)
 
 
-def _cases_from_targets(targets: pl.DataFrame, dataset: Dataset) -> CaseFactory:
+def _cases_from_targets(targets: pl.DataFrame, dataset: Dataset, with_times: bool) -> CaseFactory:
+    if with_times and targets["time"].has_nulls():
+        raise RecgraphError("--request-time needs a timestamp on every target. Add them, or leave it out.")
     # Shorter ids first, which puts numbers in their order.
-    rows_by_user = targets.group_by("user").agg("row").sort(pl.col("user").str.len_chars(), "user")
+    rows_by_user = (
+        targets.group_by("user").agg("row", pl.col("time").min()).sort(pl.col("user").str.len_chars(), "user")
+    )
 
     def cases() -> Iterator[Case]:
-        for user, rows in rows_by_user.iter_rows():
-            yield Case(user, {"user": user}, [dataset.catalog.ids[row] for row in rows])
+        for user, rows, time in rows_by_user.iter_rows():
+            ask = {"user": user, "request_time": time} if with_times else {"user": user}
+            yield Case(user, ask, [dataset.catalog.ids[row] for row in rows])
 
     return cases
 

@@ -36,6 +36,7 @@ _registered: dict[str, PrepareFunction] = {}
 _SPECIAL_OPTIONS = {
     "split": "for next-item when it makes the split itself",
     "test_share": "for next-item when it makes the split itself",
+    "request_time": "for next-item when it makes the split itself",
     "simulator": "only for dialogue",
     "user_model": "only for dialogue",
     "turns": "only for dialogue",

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from wordfreq import zipf_frequency
 
 from ...recsys.catalog.catalog import Catalog, Item
 from ...recsys.catalog.filters import match_value
@@ -20,6 +19,7 @@ from ...recsys.text.tokens import (
     split_words,
     stem,
 )
+from ...recsys.text.word_frequency import zipf_frequency
 
 FactKind = Literal["label", "flag", "decade", "range", "words", "person"]
 _MIN_YEAR = 1500

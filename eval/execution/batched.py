@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ...graphs.nodes.intake import read_request_time
 from ...graphs.nodes.memory import keep_last_per_key
-from ...recsys.catalog.timed_history import attach_times
 from ...graphs.runtime.rankers import rank_queries
+from ...recsys.catalog.timed_history import attach_times
 from ...recsys.engine.base import Engine
 from ...recsys.igd.settings import Decoding
 from ...recsys.scoring import igd
@@ -64,7 +65,7 @@ def _build_query(inputs: Mapping[str, Any], engine: Engine) -> RankingQuery:
         latest = keep_last_per_key(zip(sequence, opinions, strict=True))
         sequence, opinions = list(latest), list(latest.values())
     likes = [row for row, opinion in zip(sequence, opinions, strict=True) if opinion > 0]
-    sequence = attach_times(sequence, history, inputs.get("request_time"))
+    sequence = attach_times(sequence, history, read_request_time(inputs))
     allowed = np.full(len(engine), "candidates" not in inputs)
     allowed[engine.rows(inputs.get("candidates", ()))] = True
     allowed[sequence + engine.rows(inputs.get("exclude", ()))] = False

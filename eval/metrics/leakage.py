@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from wordfreq import zipf_frequency
-
 from ...recsys.text.titles import to_natural_title
 from ...recsys.text.tokens import extract_terms, fold_text, split_words
+from ...recsys.text.word_frequency import zipf_frequency
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
 _SUBTITLE = re.compile(r"\s*(?:[(\[]|:\s|\s-\s).*")

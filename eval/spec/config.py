@@ -1,5 +1,6 @@
 """What an evaluation is asked to do."""
 
+import operator
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
@@ -49,6 +50,9 @@ class EvalConfig(BaseModel):
         "next",
         exclude_if=lambda targets: targets == "next",
         description="The time split's targets: each user's next item, or all their later ones",
+    )
+    request_time: bool = Field(
+        False, exclude_if=operator.not_, description="next-item: tell the methods when the target was taken"
     )
     validation: bool = Field(False, description="Score the targets before the test ones, for tuning")
     negatives: int | None = Field(

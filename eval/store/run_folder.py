@@ -39,7 +39,7 @@ TITLES_FILE = "titles.json"
 TRAINING_FILE = "training.json"
 PENDING_REPLIES_FILE = "pending.sqlite"
 """The model's replies for cases that are not finished."""
-LATER_SETTINGS = {"seeds", "tune", "targets"}
+LATER_SETTINGS = {"seeds", "tune", "targets", "request_time"}
 """Options that runs of earlier releases lack. One that is not given is None in the settings, as it is for those."""
 _MAX_NAME_LENGTH = 60
 _RESUME_REMEDY = "Restore it, or repeat the run's command with this folder as --out, which writes it again."

@@ -21,9 +21,9 @@ from ...recsys.catalog.filters import (
     resolve_column,
     validate_constraint,
 )
-from ...recsys.catalog.interactions import MAX_EPOCH_SECONDS
 from ...recsys.catalog.policy_check import build_public_notes
 from ...recsys.data.io.history import MAX_HISTORY_LENGTH
+from ...recsys.data.live.event_writes import parse_time
 from ..context import Context
 from ..runtime.live_source import SnapshotToken
 from ..runtime.resources import NO_DATA, Resources
@@ -51,7 +51,7 @@ _EXPECTED_SHAPES = {
     "sort": 'a list like [{"field": "price", "order": "asc"}], or "desc"',
     "facets": 'a list of columns, like ["brand"]',
     "seen": '"hide" or "allow"',
-    "request_time": "seconds since 1970, as time.time() does",
+    "request_time": "seconds since 1970, or a time like 2024-04-03T14:30:00Z",
 }
 
 
@@ -133,7 +133,7 @@ def resolve_request(inputs: Request, resources: Resources) -> tuple[ResolvedRequ
         "sort": [_resolve_sort(sort, engine.catalog) for sort in inputs.get("sort", [])],
         "facets": list(dict.fromkeys(_resolve_facet(name, engine.catalog) for name in inputs.get("facets", []))),
         "allows_seen": inputs.get("seen") == "allow",
-        "request_time": inputs.get("request_time"),
+        "request_time": read_request_time(inputs),
         "named": [],
     }
     data_notes = build_public_notes(engine.dataset.notes, engine.policy, engine.full_catalog)
@@ -214,8 +214,7 @@ def validate_request(state: Mapping[str, Any]) -> Request:
     validate_text(inputs.get("user", ""), "user's name")
     if not 1 <= inputs.get("k", _DEFAULT_K) <= MAX_ITEMS:
         raise RecgraphError(f"k is {inputs['k']}. Ask for between 1 and {MAX_ITEMS:,} items.")
-    if not 0 <= inputs.get("request_time", 0) <= MAX_EPOCH_SECONDS:
-        raise RecgraphError(f"request_time is {inputs['request_time']:g}. Give {_EXPECTED_SHAPES['request_time']}.")
+    read_request_time(inputs)
     _check_listing_inputs(inputs)
     candidates = inputs.get("candidates", [])
     if len(candidates) > MAX_ITEMS:
@@ -229,6 +228,16 @@ def validate_request(state: Mapping[str, Any]) -> Request:
         if not (isinstance(candidate, str) or candidate.get("id") or candidate.get("title")):
             raise RecgraphError(f"A candidate has neither id nor title. Give {_EXPECTED_SHAPES['candidates']}.")
     return inputs
+
+
+def read_request_time(inputs: Mapping[str, Any]) -> float | None:
+    """Return the input `request_time` in seconds since 1970, or None if it is not given."""
+    if inputs.get("request_time") is None:
+        return None
+    try:
+        return parse_time(inputs["request_time"])
+    except RecgraphError as error:
+        raise RecgraphError(f"The input request_time is malformed. {error}") from None
 
 
 def _check_listing_inputs(inputs: Request) -> None:

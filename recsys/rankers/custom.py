@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from ...core.cache import LRUCache
 from ...core.errors import RecgraphError
+from ...core.stopwatch import exclude_from_timing
 from ...core.text import truncate
 from ..catalog.interactions import Interactions
 from ..data.dataset import Dataset
@@ -97,6 +98,7 @@ class RankerFactory:
             return _PaddedRanker(ranker, added_count)
         return ranker
 
+    @exclude_from_timing()
     def _fit(self, dataset: Dataset, arguments: Mapping[str, Any]) -> "CustomRanker":
         with _explain_errors(f"{self.name}.__init__"):
             model = self._constructor(**arguments)

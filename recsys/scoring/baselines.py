@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from ...core.notes import Note, note
-from ..catalog.timed_history import drop_rows_from
 from ...core.options import ModelSettings
+from ..catalog.timed_history import drop_rows_from
 from ..engine.base import Engine
 from ..rankers.base import Ranker
 from ..rankers.ease import EaseSettings

@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from wordfreq import zipf_frequency
-
 from ....recsys.text.tokens import STOP_WORDS
+from ....recsys.text.word_frequency import zipf_frequency
 
 _ARTICLES = {"a", "an"}
 _DETERMINERS = {*_ARTICLES, "the", "his", "her", "their", "its", "your"}

@@ -163,7 +163,7 @@ def _parse_event(cells: Mapping[str, Any], dataset: Dataset, now: float) -> dict
         if key != "text" and len(text) > MAX_NAME_LENGTH:
             raise RecgraphError(f"{key} has {len(text):,} characters. Shorten it to {MAX_NAME_LENGTH:,} or fewer.")
     if "time" in given:
-        body["time"] = _parse_time(given["time"], now)
+        body["time"] = _parse_past_time(given["time"], now)
         _check_not_day_number(body["time"], dataset.interactions.base)
     if "rating" in given:
         body["rating"] = parse_number(given["rating"], "rating")
@@ -174,18 +174,20 @@ def _parse_event(cells: Mapping[str, Any], dataset: Dataset, now: float) -> dict
     return body
 
 
-def _parse_time(value: Any, now: float) -> float:
+def parse_time(value: Any) -> float:
     """Return seconds since 1970, given those, milliseconds, or a date and time, which without a zone is in UTC."""
     if isinstance(value, date) or (isinstance(value, str) and not value.strip().replace(".", "", 1).isdecimal()):
         try:
             moment = datetime.fromisoformat(str(value).strip())
         except ValueError:
             raise RecgraphError(f"{quote(value)} is no time. Write it like 2024-04-03T14:30:00Z.") from None
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    else:
-        seconds = parse_number(value, "time")
-        if seconds > MAX_EPOCH_SECONDS:
-            seconds /= 1000
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    number = parse_number(value, "time")
+    return number / 1000 if number > MAX_EPOCH_SECONDS else number
+
+
+def _parse_past_time(value: Any, now: float) -> float:
+    seconds = parse_time(value)
     if seconds > now + _MAX_CLOCK_LEAD_SECONDS:
         raise RecgraphError(f"The time {quote(value)} is in the future. Check the clock, or leave the time out.")
     return seconds
