@@ -16,7 +16,9 @@ from .small_talk import classify_small_talk
 
 _CLAUSE_BREAK = re.compile(
     r"((?:[;!?\n]|[.,](?!\d)|:\)|\s[-\u2013\u2014]\s)+\s*(?:but\s)?|"
-    r"\s(?:but|because|(?:since|so)(?= I\b|\s(?:give|show))"
+    # In "anything but horror", "but" means "except" and starts no clause.
+    r"(?<!anything)(?<!everything)(?<!nothing)(?<!anyone)\sbut\s|"
+    r"\s(?:because|(?:since|so)(?= I\b|\s(?:give|show))"
     r"|and(?=\s(?:I|then|now|give|show|find|want|never|loved?|liked|enjoyed|hated|didn.?t|it was|have a|thank\w*)\b)"
     r")\s|(?<=thanks)\s(?=(?:any|can|what|now|more)\b))",
     re.IGNORECASE,

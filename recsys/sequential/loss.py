@@ -21,7 +21,7 @@ MASKED_LOGIT = -1e9
 
 
 class ChunkedCrossEntropy(torch.autograd.Function):
-    """The summed cross-entropy of the logits `states @ table.T`, with seen items masked.
+    """The summed cross-entropy of the logits `states @ vectors.T + bias`, with seen items masked.
 
     The logits are by far the largest tensor of a step. Their gradient is the softmax minus one at
     the target, so each chunk is turned into its gradient in place and used at once. Nothing of their
@@ -32,7 +32,8 @@ class ChunkedCrossEntropy(torch.autograd.Function):
     def forward(
         context: Any,
         states: Tensor,
-        table: Tensor,
+        vectors: Tensor,
+        bias: Tensor,
         targets: Tensor,
         get_seen_columns: Callable[[slice], Tensor],
         chunk_size: int,
@@ -42,37 +43,42 @@ class ChunkedCrossEntropy(torch.autograd.Function):
         Args:
             context: Autograd's context.
             states: (targets, width) the user's state before each target.
-            table: (columns, width) the output embeddings.
+            vectors: (columns, width) the output embeddings.
+            bias: (columns,) each column's bias.
             targets: (targets,) each target's column.
             get_seen_columns: Gives the columns to mask for a slice of the targets, as (slice, any).
             chunk_size: How many targets' logits are computed at a time.
         """
         states_gradient = torch.empty_like(states)
-        table_gradient = torch.zeros_like(table)
+        vectors_gradient = vectors.new_zeros(vectors.T.shape)  # its product is faster this way round
+        bias_gradient = torch.zeros_like(bias)
+        # An appended 1 multiplies the bias, which saves a pass over the logits.
+        padded_states = functional.pad(states, (0, 1), value=1.0)
+        table = torch.column_stack([vectors, bias])
         buffer = states.new_empty(min(chunk_size, len(states)), len(table))
         loss = states.new_zeros(())
         for start in range(0, len(states), chunk_size):
             chunk = slice(start, start + chunk_size)
             chunk_states = states[chunk]
             chunk_targets = targets[chunk, None]
-            logits = torch.mm(chunk_states, table.T, out=buffer[: len(chunk_states)])
+            logits = torch.mm(padded_states[chunk], table.T, out=buffer[: len(chunk_states)])
             logits.scatter_(1, get_seen_columns(chunk), MASKED_LOGIT)
             # In place on a CPU only: accelerators reuse memory anyway.
             probs = torch.softmax(logits, 1, out=logits if logits.is_cpu else None)
             target_probs = probs.gather(1, chunk_targets)
             loss -= target_probs.clamp(min=torch.finfo(target_probs.dtype).tiny).log().sum()
             logits_gradient = probs.scatter_(1, chunk_targets, target_probs - 1)
-            torch.mm(logits_gradient, table, out=states_gradient[chunk])
-            table_gradient.addmm_(logits_gradient.T, chunk_states)
-        context.save_for_backward(states_gradient, table_gradient)
+            torch.mm(logits_gradient, vectors, out=states_gradient[chunk])
+            vectors_gradient.addmm_(chunk_states.T, logits_gradient)
+            bias_gradient += logits_gradient.sum(0)
+        context.save_for_backward(states_gradient, vectors_gradient.T, bias_gradient)
         return loss
 
     @staticmethod
     def backward(context: Any, *output_gradients: Tensor) -> tuple[Tensor | None, ...]:
-        """Return the saved gradients of `states` and `table`, scaled by the loss's gradient."""
-        states_gradient, table_gradient = context.saved_tensors
-        scale = output_gradients[0]
-        return states_gradient * scale, table_gradient * scale, None, None, None
+        """Return the saved gradients of `states`, `vectors` and `bias`, scaled by the loss's gradient."""
+        gradients = [gradient * output_gradients[0] for gradient in context.saved_tensors]
+        return *gradients, None, None, None
 
 
 class NextItemLoss:
@@ -93,9 +99,10 @@ class NextItemLoss:
         device = states.device
         targets = self._items[batch.target_indices]
         if self._negatives:
-            table, item_columns = self._build_sampled_table(targets, rng)
+            vectors, bias, item_columns = self._sample_items(targets, rng)
         else:
-            table, item_columns = self._build_full_table()
+            vectors, bias = self._network.vectors, self._network.bias
+            item_columns = np.arange(len(bias))
 
         def get_seen_columns(chunk: slice) -> Tensor:
             target_indices = batch.target_indices[chunk, None]
@@ -103,29 +110,24 @@ class NextItemLoss:
             lookback = min((target_indices - sequence_starts).max(), MAX_SEEN_ITEMS)
             earlier_indices = target_indices - np.arange(1, lookback + 1)
             # A shorter history is padded with repeats of its first item.
-            seen_items = self._items.take(np.maximum(earlier_indices, sequence_starts))
-            return torch.from_numpy(item_columns.take(seen_items)).to(device)
+            seen_items = self._items.take(np.maximum(earlier_indices, sequence_starts, out=earlier_indices))
+            if self._negatives:
+                seen_items = item_columns.take(seen_items)
+            return torch.from_numpy(seen_items).to(device)
 
         max_logits = MAX_CHUNK_LOGITS.get(device.type, MAX_CHUNK_LOGITS["accelerator"])
-        chunk_size = max(max_logits // len(table), MIN_CHUNK_TARGETS)
-        # The appended 1 multiplies the item's bias, which is the table's last column.
-        states = functional.pad(states, (0, 1), value=1.0)
+        chunk_size = max(max_logits // len(bias), MIN_CHUNK_TARGETS)
         target_columns = torch.from_numpy(item_columns[targets]).to(device)
-        return ChunkedCrossEntropy.apply(states, table, target_columns, get_seen_columns, chunk_size)
+        return ChunkedCrossEntropy.apply(states, vectors, bias, target_columns, get_seen_columns, chunk_size)
 
-    def _build_full_table(self) -> tuple[Tensor, np.ndarray]:
-        """Return all vectors and biases, (items, width + 1), and each item's logit column."""
-        table = torch.column_stack([self._network.vectors, self._network.bias])
-        return table, np.arange(len(self._target_shares))
-
-    def _build_sampled_table(self, targets: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, np.ndarray]:
+    def _sample_items(self, targets: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, Tensor, np.ndarray]:
         """Sample the batch's targets plus uniform draws (mixed negative sampling, Yang et al., 2020).
 
         Each logit is lowered by the log of the item's probability of being in the sample: the logQ
         correction.
 
         Returns:
-            The vectors and biases, (1 + sampled items, width + 1), and each item's logit column,
+            The vectors, (1 + sampled items, width), their biases, and each item's logit column,
             (items,). Column 0 is masked, and stands for all the items outside the sample.
         """
         item_count = len(self._target_shares)
@@ -139,8 +141,7 @@ class NextItemLoss:
 
         sampled_items = torch.from_numpy(sample).to(vectors.device)
         bias = self._network.bias.index_select(0, sampled_items) - correction
-        table = torch.column_stack([functional.embedding(sampled_items, vectors), bias])
-        masked_row = functional.pad(table.new_zeros(1, vectors.shape[1]), (0, 1), value=MASKED_LOGIT)
+        sampled_vectors = functional.pad(functional.embedding(sampled_items, vectors), (0, 0, 1, 0))
         item_columns = np.zeros(item_count, np.int64)
         item_columns[sample] = np.arange(1, len(sample) + 1)
-        return torch.cat([masked_row, table]), item_columns
+        return sampled_vectors, functional.pad(bias, (1, 0), value=MASKED_LOGIT), item_columns

@@ -129,3 +129,9 @@ def test_the_best_yes_or_no_question_halves_the_score_that_is_left(demo):
     choice = choose_question(demo, scores, settled=["genres", "cast", "director"], open_ended=False)
     assert choice.question["values"][0] in ("1970s", "1990s") and choice.certainty_gain == pytest.approx(0.5)
     assert choose_question(demo, scores * (np.arange(len(demo)) == rows[0])) is None
+
+
+@pytest.mark.parametrize("message", ["anything but drama", "show me everything but horror", "nothing but westerns"])
+def test_a_but_that_means_except_stays_in_the_request(parse, message):
+    parsed, _ = parse(message)
+    assert (parsed.request_text, parsed.acts & {"more"}) == (message, set())

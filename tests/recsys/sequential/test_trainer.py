@@ -21,12 +21,13 @@ def normal(*shape, seed=0):
 @pytest.mark.parametrize("rows", [1, 4, 100])
 def test_the_chunked_loss_and_its_gradient_are_those_of_cross_entropy(rows):
     states, table = normal(10, 5).requires_grad_(), normal(7, 5, seed=1).requires_grad_()
+    bias = normal(7, seed=2).requires_grad_()
     targets = torch.arange(10) % 7
     seen = torch.stack([(targets + 1) % 7, (targets + 3) % 7], 1)
-    plain = functional.cross_entropy((states @ table.T).scatter(1, seen, -torch.inf), targets, reduction="sum")
-    ours = ChunkedCrossEntropy.apply(states, table, targets, lambda chunk: seen[chunk], rows)
+    plain = functional.cross_entropy((states @ table.T + bias).scatter(1, seen, -torch.inf), targets, reduction="sum")
+    ours = ChunkedCrossEntropy.apply(states, table, bias, targets, lambda chunk: seen[chunk], rows)
     torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, [states, table]) for loss in (ours, plain)))
+    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, [states, table, bias]) for loss in (ours, plain)))
 
 
 def summed_loss(sequences, items, negatives, bias=None):
