@@ -70,8 +70,6 @@ class DialogueTask(Task[CaseOutcome]):
         is_valid = all(self._is_valid_list(turn["items"]) for turn in transcript)
         row = build_row(case, variant.label, outcome, metrics, is_valid)
         row["transcript"] = transcript
-        if case.group:
-            row["group"] = case.group
         return row
 
     def _is_valid_list(self, items: list[str]) -> bool:

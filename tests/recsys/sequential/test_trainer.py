@@ -84,7 +84,7 @@ def test_validation_targets_are_last_new_items_and_are_not_trained_on():
     split = hold_out_validation(sequences, np.random.default_rng(0))
     assert len(split.targets) == 10  # 5% of 200 targets
     assert not np.isin(split.targets, split.training.items).any()
-    assert [history.tolist() for history in split.histories] == [[item - 2, item - 1] for item in split.targets]
+    assert split.histories == [[item - 2, item - 1] for item in split.targets]
     assert split.training.target_count == 190
 
 
