@@ -48,7 +48,7 @@ _PREFERENCE_KEYS = (
 )
 _IDLE_ACTS = {"chat", "remark", "greeting", "wellbeing", "help", "replacing", "passing"}
 """A message with only these acts changes nothing."""
-_REQUEST_MARKERS = {"adding", "anew", "refining", "standing", "taste"}
+_REQUEST_MARKERS = {"adding", "anew", "correcting", "refining", "standing", "taste"}
 _QUESTION_MARKS = frozenset("?\uff1f\u061f")
 _MAX_AMOUNT_DIGITS = 8
 _SMALL_TALK_REPLIES = {
@@ -59,7 +59,7 @@ _SMALL_TALK_REPLIES = {
     "chat": "Recommendations are all I'm good for, I'm afraid. {invitation}",
     "thanks": "Glad to help. {invitation}",
     "greeting": "Hello! {invitation}",
-    "remark": "OK. {invitation}",
+    "remark": "I found no request in that, so nothing has changed. {invitation}",
 }
 
 
@@ -169,7 +169,7 @@ def _separate_small_talk(text: str, message: ParsedMessage, turn: TurnContext) -
     "Do you ship to Canada?" then changes nothing, and a wish that sounds like a remark is not lost.
     """
     is_other_act = message.item_acts or message.subject_clauses or message.rule_text or "restart" in message.acts
-    if is_other_act or is_bare_answer(message.request_text, turn):
+    if is_other_act or message.unread or is_bare_answer(message.request_text, turn):
         return
     if message.request_text:
         if parse_turn_with_model(normalize_request(message.request_text, turn), turn).is_small_talk:
@@ -188,6 +188,8 @@ def _apply_message(message: ParsedMessage, turn: TurnContext) -> None:
     """Apply each part of the message in order. A step may add to `message` for the steps after it."""
     if "restart" in message.acts:
         _start_over(message, turn)
+    for clause in message.unread:
+        turn.say(f"I didn't understand “{clause}”. Say that wish again, or “undo” to take back the last change.")
     if not (message.acts - _IDLE_ACTS or message.item_acts or message.subject_clauses or message.request_text):
         return  # the question and the offer stay open
     draft = turn.draft

@@ -219,6 +219,8 @@ def _choose_update_mode(message: ParsedMessage, parsed: ParsedRequest, question:
         return "correcting" if "refining" in markers else "replacing"
     if "adding" in markers:
         return "adding"
+    if "correcting" in markers:
+        return "correcting"
     fields = [field for constraint in parsed["constraints"] for field in constraint_fields(constraint)]
     is_answer = question and question["field"] in fields
     if "anew" in markers and "refining" not in markers and not is_answer:

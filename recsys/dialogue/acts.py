@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..grammar.vocabulary import Vocabulary
-from ..text.tokens import singularize, split_words
+from ..text.tokens import extract_terms, singularize, split_words
 from .item_references import ItemReferences, Mention, parse_count
 from .patterns import MAX_CLAUSE_LENGTH, OPPOSITES, match_clause, normalize_clause, search_patterns
-from .small_talk import classify_small_talk
+from .small_talk import classify_small_talk, recalls_earlier_wish
 
 _CLAUSE_BREAK = re.compile(
     r"((?:[;!?\n]|[.,](?!\d)|:\)|\s[-\u2013\u2014]\s)+\s*(?:but\s)?|"
@@ -63,6 +63,8 @@ class ParsedMessage:
     """The part of the request that might be meant as a standing rule: "I hate horror"."""
     item_count: int | None = None
     """How many items it asks for, or None if it doesn't say."""
+    unread: list[str] = field(default_factory=list)
+    """The clauses that ask for a change which can't be worked out: "I liked my first idea better"."""
 
 
 def parse_message(message: str, listed: Sequence[str], vocabulary: Vocabulary) -> ParsedMessage:
@@ -79,6 +81,9 @@ def parse_message(message: str, listed: Sequence[str], vocabulary: Vocabulary) -
     request_parts: list[str] = []
     is_courteous = bool(search_patterns("courtesies", message[-MAX_CLAUSE_LENGTH:]))
     for clause, separator in _split_clauses(references.masked_message):
+        if recalls_earlier_wish(references.restore_mentions(clause)):
+            parsed.unread.append(references.restore_mentions(clause).strip())
+            continue
         request = "".join(request_parts)
         if _ends_allowed_list(references.restore_mentions(clause), request):
             clause = request + clause
@@ -88,7 +93,8 @@ def parse_message(message: str, listed: Sequence[str], vocabulary: Vocabulary) -
         has_small_talk = bool(parsed.acts & _SMALL_TALK_ACTS or parsed.item_acts or is_courteous)
         is_chatty = has_small_talk and not continues_request
         is_act = _parse_act(clause, references, parsed, follows_request)
-        if is_act or _parse_remark(clause, references, parsed, is_chatty, continues_request):
+        stays_in_request = continues_request or _answers_own_question(clause, request)
+        if is_act or _parse_remark(clause, references, parsed, is_chatty, stays_in_request):
             if request_parts:
                 request_parts[-1] = request_parts[-1].rstrip(" ,") + ". "
         elif opposite := _parse_complaint(clause, references, parsed):
@@ -99,6 +105,7 @@ def parse_message(message: str, listed: Sequence[str], vocabulary: Vocabulary) -
                     parsed.item_acts.append(ItemAct(_classify_similarity(clause), mention, "@"))
             request_parts.append(references.restore_titles(clause) + separator)
 
+    request_parts = [part for part in request_parts if not _quotes_lifted_wish(part, parsed)]
     parsed.request_text = _extract_item_count("".join(request_parts).strip(" ,."), parsed, vocabulary)
     parsed.acts.update(search_patterns("marks", parsed.request_text))
     parsed.acts.update({"replacing", "passing"}.intersection(search_patterns("marks", message)))
@@ -115,6 +122,18 @@ def _split_clauses(text: str) -> list[tuple[str, str]]:
     separators = [*parts[1::2], ""]
     pairs = zip(clauses, separators, strict=True)
     return [(clause, separator) for clause, separator in pairs if split_words(clause)]
+
+
+def _quotes_lifted_wish(clause: str, parsed: ParsedMessage) -> bool:
+    """Return whether a clause only repeats what the message lifts: "I said no horror, but horror is fine"."""
+    lifted = {term for _, subject, _ in parsed.subject_clauses for term in extract_terms(subject)}
+    return bool(lifted.intersection(extract_terms(clause))) and "quoting" in search_patterns("signs", clause)
+
+
+def _answers_own_question(clause: str, request: str) -> bool:
+    """Return whether a clause is the no of "horror? I don't think so", which the request grammar reads."""
+    act = match_clause("acts", clause) if request.rstrip().endswith("?") else None
+    return act is not None and act.name == "no"
 
 
 def _ends_allowed_list(clause: str, request: str) -> bool:

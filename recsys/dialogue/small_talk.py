@@ -74,6 +74,13 @@ def is_small_talk(text: str) -> bool:
     return _SMALL_TALK_WORDS.issuperset(normalize_clause(text).split())
 
 
+def recalls_earlier_wish(clause: str) -> bool:
+    """Return whether a clause refers to an earlier wish and names nothing: "I liked my first idea better"."""
+    if len(clause) > MAX_CLAUSE_LENGTH or "recalling" not in search_patterns("signs", clause):
+        return False
+    return set(normalize_clause(clause).split()) <= _SMALL_TALK_WORDS | DIALOGUE_WORDS["reverting"]
+
+
 def _states_preference(clause: str, vocabulary: Vocabulary) -> bool:
     parsed = parse_request(clause, vocabulary)
     return bool(parsed["constraints"] or parsed["preferences"] or parsed["leanings"] or parsed["moods"])

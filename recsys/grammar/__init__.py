@@ -9,9 +9,11 @@
         quantities      bounds ("under $25"), dates ("since June"), sort preferences ("cheap") and orders ("a-z")
     lists               joins a cue to its list, in brackets or on the next lines: "avoid:"
     clauses             splits the phrases into clauses
+    hesitations         makes filler of what only says how sure the user is: "I suppose"
     negation_scope      gives each phrase a stance, by the cues before it: "no horror"
     trailing_sentiment  revises it by a judgement that follows: "horror is out"
     word_senses         revises it where a word is used but not asked for: "a war against machines"
+    revisions           drops a wish that is quoted and then changed: "I said comedy, but now action"
     remarks             has a model revise it where the words around a mention were not parsed
     refusals            groups what is rejected into `noun_phrases`: "no comedies from the 90s" is one
     resolve             reconciles the stances over the whole request

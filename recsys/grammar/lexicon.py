@@ -76,6 +76,7 @@ def _build_units() -> dict[WordKey, list[Unit]]:
 CUES = _build_table("cues")
 COMPARATORS = _build_table("comparators")
 TRAILING_COMPARATORS = _build_table("trailing_comparators")
+MARGINS = _build_table("margins")
 SORT_WORDS = _build_table("leanings")
 MEASURED_SORT_WORDS = _build_table("measured_leanings")
 DEGREE_WORDS = _build_table("degrees")

@@ -17,6 +17,7 @@ from .entities.history import NO_HISTORY, History
 from .entities.identifiers import collect_looked_up_ids
 from .entities.similar_people import build_person_exclusions
 from .free_text import FreeText, Wording
+from .hesitations import mark_hesitations_as_filler
 from .lists import join_lists
 from .negation_scope import ScopeTracker
 from .phrases import Phrase, Stance, Tokens
@@ -26,6 +27,7 @@ from .refusal_constraints import RefusalBuilder
 from .refusals import find_refusals
 from .remarks import PolarityJudge, find_remarks, judge_remarks
 from .resolve import resolve_stances
+from .revisions import resolve_quoted_wishes
 from .trailing_sentiment import apply_trailing_sentiment
 from .unread import find_unread
 from .vocabulary import Vocabulary
@@ -99,12 +101,15 @@ def parse_request(
     phrases = chunk_tokens(tokens, vocabulary, history)
     join_lists(phrases, tokens)
     clauses = split_clauses(phrases, tokens)
+    mark_hesitations_as_filler(clauses, tokens)
     remarks = find_remarks(clauses, tokens, vocabulary)
     unread = find_unread(clauses, tokens, vocabulary)
     for previous_clause, clause in pairwise([[], *clauses]):
         ScopeTracker(tokens).assign_stances(clause)
         apply_trailing_sentiment(clause, previous_clause, tokens)
         resolve_word_senses(clause, tokens, vocabulary.has_prices)
+    settled = resolve_quoted_wishes(clauses, tokens)
+    remarks = [remark for remark in remarks if remark.terms[0] not in settled]
     notes = judge_remarks(remarks, tokens, judge) if judge else []
     filterable = [phrase for phrase in phrases if phrase.kind in _FILTERABLE_KINDS]
     terms = [phrase for phrase in filterable if not phrase.is_unreliable]

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     | \d+[.,]\d{1,2}(?!\d)                                      # 24,99
     | \d+(?:['\u2019]?s|st|nd|rd|th)\b | \d+                    # 90s, 20th, 1995
     | [^\W\d_](?:[^\W_]|[\u0300-\u036f])*(?:['\u2019`][^\W\d_]+)*  # a word; hyphens part words
+    | \u00b1 | \+/?-                                              # plus or minus
     | [<>]=? | [$€£¥₹%~&+/,;:()"\u201c\u201d\n\u2014] | [.!?\u2026]+
     | (?<=[\ds€%])\s?[-\u2013]\s?(?=['\u2019$€£¥₹]?\d)           # the dash of a range
     | \s[-\u2013]+\s
@@ -32,7 +33,7 @@ _NORMAL_PUNCTUATION = {
     **dict.fromkeys("-\u2013\u2014", "-"),
     **dict.fromkeys("\u201c\u201d", '"'),
 }
-_SHORTHANDS = {"w/": "with", "w/o": "without"}
+_SHORTHANDS = {"w/": "with", "w/o": "without", **dict.fromkeys(["+/-", "+-"], "\u00b1")}
 _ABBREVIATIONS = {"mr", "mrs", "dr", "jr", "sr", "st", "vs", "vol"}
 _OPERATORS = ("AND", "OR", "NOT", "NO")
 _ALWAYS_CAPITALIZED = ("i", "im", "ive", "id")

@@ -78,7 +78,7 @@ def _group_noun_phrases(clause: list[Phrase], tokens: Tokens) -> list[list[Phras
 
 def _are_joined(left: Phrase, right: Phrase, tokens: Tokens) -> bool:
     between = tokens.words[left.end : right.first]
-    is_listed = term_group_key(left) == term_group_key(right) and set(between) <= {",", "or", "and", "/"}
+    is_listed = term_group_key(left) == term_group_key(right) and set(between) <= {",", "or", "else", "and", "/"}
     starts_relative_clause = right.kind == "person" and set(between) <= {"that", "films", "movies"}
     return is_listed or (are_linking_words(between) and not starts_relative_clause)
 
@@ -134,6 +134,8 @@ def _is_in_doubt(remark: Remark, tokens: Tokens) -> bool:
         # An order may be ironic: "give him a rest", "suggest horror and I'm leaving".
         goes_on = _has_kind([*remark.comments[:1], *predicate[:1]], "and") or _has_word(predicate, _DETERMINERS, tokens)
         return goes_on and _has_kind(predicate + remark.comments, "word") and not _has_kind(before, "subject")
+    if _has_kind(before, "either") and not predicate and not _has_kind(remark.comments[:1], "and"):
+        return False  # a choice is offered
     lead = _drop_adjectives(before, tokens)
     if _has_word(lead[-1:], _INDEFINITE_ARTICLES, tokens):  # who says "a western" means to have one
         return False
@@ -252,10 +254,17 @@ def judge_remarks(remarks: list[Remark], tokens: Tokens, judge: PolarityJudge) -
             _accept(remark, tokens)
         else:
             _refuse(remark)
-        if max(probability, 1 - probability) < MIN_CONFIDENCE:
+        is_reversed_from_afar = not (is_wanted or seemed_refused) and _stands_alone(remark)
+        if is_reversed_from_afar or max(probability, 1 - probability) < MIN_CONFIDENCE:
             taken, opposite = ("wanted", f"no {mention}") if is_wanted else ("refused", f"I want {mention}")
             notes.append(note("unsure", f"“{mention}” was taken to be {taken}. If that is wrong, say “{opposite}”."))
     return notes
+
+
+def _stands_alone(remark: Remark) -> bool:
+    """Return whether a mention's own clause says nothing of it, so that the next may be about something else."""
+    is_threat = _has_kind(remark.comments[:1], "and")  # "suggest horror and I'm leaving"
+    return not is_threat and not _has_kind(remark.clause, "word", "unchecked", "bad", *NEGATOR_KINDS)
 
 
 def _tells_plot(remark: Remark, tokens: Tokens) -> bool:

@@ -46,6 +46,8 @@ def apply_trailing_sentiment(clause: list[Phrase], previous_clause: list[Phrase]
         subjects = _find_last_subjects(previous_clause)
         is_conditional = _is_conditional(previous_clause, tokens)
         stance = _parse_afterthought(tail, tail_words, previous_clause, is_conditional)
+        if tail_words == {"dont", "think"} and tokens.word(clause[-1].end) == "so":  # "horror? I don't think so"
+            stance = Stance.REJECTED
         if subjects and stance is Stance.REJECTED:
             subjects = _widen_to_noun_phrase(subjects, previous_clause, tokens)
     if stance is None:

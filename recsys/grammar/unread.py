@@ -18,6 +18,7 @@ _DESCRIBED_TIME = re.compile(
     | (?:older|newer|younger)\ than\ (?:me|i|my|we|us) | as\ old\ as | same\ age | birth\ year
     )\b(?!\ \#)  # but not "from the year 1999"
     | \b\w+\ (?:years?|decades?|century)\ (?:before|after|earlier|later)\b  # ten years before 2010
+    | \b(?:years?|decades?|third|quarter|turn|dawn|close)\ of\ (?:the\ )?(?:\#|century|millennium)  # a part of a period
     """,
     re.VERBOSE,
 )

@@ -43,6 +43,16 @@ PERIOD_PARTS = {
 }
 """Where each part of a period starts and ends, as fractions of its length."""
 _PERIOD_PART_LINKS = ("to", "or", "/", "half", "part", "of", "the")
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+_PART_INDEXES = {
+    **{word: index for index, word in enumerate(_ORDINALS)},
+    **{word: index for index, word in enumerate("1st 2nd 3rd 4th 5th 6th 7th 8th 9th 10th".split())},
+    **dict.fromkeys(["opening", "early"], 0),
+    **dict.fromkeys(["last", "final", "closing"], -1),
+}
+_PARTS_IN_WHOLE = {"half": 2, "third": 3, "quarter": 4}
+_TURN_YEARS = 5
+"""The margin of "the turn of the 20th century"."""
 VAGUE_COUNTS = {"few": 5, "couple": 2}
 
 
@@ -78,7 +88,7 @@ def parse_amount(tokens: Tokens, start: int, columns: NumericColumns, is_expecte
     ordinal = re.fullmatch(r"([0-9]{1,3})(st|nd|rd|th)", tokens.word(start))
     if ordinal and columns.is_column_word(tokens.word(start + 1)):
         return Amount(int(ordinal[1]), int(ordinal[1]), start + 1)
-    return _parse_period(tokens, start, columns) or _parse_measurement(tokens, start)
+    return _parse_period(tokens, start, columns) or parse_measurement(tokens, start)
 
 
 def merge_into_range(first: Amount, last: Amount) -> Amount:
@@ -153,8 +163,18 @@ def parse_number(tokens: Tokens, start: int) -> tuple[float, int] | None:
     return number, end
 
 
+def parse_count(tokens: Tokens, start: int) -> tuple[float, int] | None:
+    """Return the count before a unit, and its end, or None: "ten", "a", "a few", "a couple of"."""
+    position = start + (tokens.word(start) == "a")
+    if tokens.word(position) in VAGUE_COUNTS:
+        return VAGUE_COUNTS[tokens.word(position)], position + 1 + (tokens.word(position + 1) == "of")
+    return parse_number(tokens, start) or ((1, position) if position > start else None)
+
+
 def _parse_period(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
     """Parse a period or a part of one: "80s", "mid to late 80s", "first half of the 20th century"."""
+    if part := _parse_counted_part(tokens, start, columns) or _parse_turn(tokens, start, columns):
+        return part
     fractions: list[float] = []
     while tokens.word(start) in PERIOD_PARTS or (fractions and tokens.word(start) in _PERIOD_PART_LINKS):
         fractions += PERIOD_PARTS.get(tokens.word(start), ())
@@ -168,6 +188,44 @@ def _parse_period(tokens: Tokens, start: int, columns: NumericColumns) -> Amount
     low = period.low + round(min(fractions) * length)
     high = period.low + round(max(fractions) * length) - 1
     return replace(period, low=low, high=high)
+
+
+def _parse_counted_part(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
+    """Parse "first decade of this century", "last three years of the 80s" or "final third of the 1900s"."""
+    index = _PART_INDEXES.get(tokens.word(start))
+    if index is None:
+        return None
+    count, position = parse_count(tokens, start + 1) or (1, start + 1)
+    unit = tokens.word(position)
+    whole = _parse_period_after_of(tokens, position + 1, columns)
+    if not whole:
+        return None
+    length = whole.high - whole.low + 1
+    if unit in _PARTS_IN_WHOLE:
+        size = count * length / _PARTS_IN_WHOLE[unit]
+    elif unit in ("year", "decade") or (unit in ("years", "decades") and position > start + 1):
+        size = count * (10 if unit.startswith("decade") else 1)
+    elif unit in ("years", "decades"):
+        size = length * PERIOD_PARTS["early"][1]
+    else:
+        return None
+    offset = index * size if index >= 0 else length - size
+    if size < 1 or offset < 0 or round(offset + size) > length:
+        return None
+    return replace(whole, low=whole.low + round(offset), high=whole.low + round(offset + size) - 1)
+
+
+def _parse_turn(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
+    """Parse "turn of the 20th century" as the years around its first."""
+    whole = _parse_period_after_of(tokens, start + 1, columns) if tokens.word(start) == "turn" else None
+    return whole and replace(whole, low=whole.low - _TURN_YEARS, high=whole.low + _TURN_YEARS)
+
+
+def _parse_period_after_of(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
+    if tokens.word(start) != "of":
+        return None
+    period = _parse_whole_period(tokens, start + 1 + (tokens.word(start + 1) == "the"), columns)
+    return period if period and period.high > period.low else None
 
 
 def _parse_whole_period(tokens: Tokens, start: int, columns: NumericColumns) -> Amount | None:
@@ -186,7 +244,10 @@ def _parse_whole_period(tokens: Tokens, start: int, columns: NumericColumns) -> 
     if word in _CENTURY_STARTS and next_word in ("century", "millennium"):  # "20th century"
         first_year = _CENTURY_STARTS[word]
         return Amount(first_year, first_year + 99, start + 2, is_period=True)
-    return _parse_recent_period(tokens, start) or _parse_single_year(tokens, start, columns)
+    recent = _parse_recent_period(tokens, start)
+    if recent and tokens.words[recent.end : recent.end + 3] == ["of", "the", "century"]:
+        return None  # it doesn't end now, and which century is not said
+    return recent or _parse_single_year(tokens, start, columns)
 
 
 def _parse_recent_period(tokens: Tokens, start: int) -> Amount | None:
@@ -241,7 +302,7 @@ def _add_century(year: int, columns: NumericColumns) -> int:
     return 2000 + year
 
 
-def _parse_measurement(tokens: Tokens, start: int) -> Amount | None:
+def parse_measurement(tokens: Tokens, start: int) -> Amount | None:
     """Parse a number with any unit: "$20", "2 kg", "an hour and a half", "30 years old", "8/10"."""
     if tokens.words[start : start + 3] == ["half", "an", "hour"]:
         return Amount(30, 30, start + 3, tuple(UNITS[("minute",)]))

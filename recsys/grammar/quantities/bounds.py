@@ -19,6 +19,7 @@ from .column_match import (
 )
 from .comparators import QuantityExpression, parse_quantity_expression
 from .dates import to_day_span
+from .margins import parse_margin
 from .sort_preferences import sort_word_dimensions
 
 _OP_DESCRIPTIONS = {"min": "at least", "max": "at most", "near": "about"}
@@ -45,6 +46,8 @@ def parse_quantity(tokens: Tokens, start: int, vocabulary: Vocabulary, claimed_e
     columns = vocabulary.numeric_columns
     quantity = parse_quantity_expression(tokens, start, columns, claimed_end)
     if not quantity:
+        if margin := parse_margin(tokens, start):
+            return [Phrase("unchecked", start, margin.end, remark="give the two ends of the range instead")]
         return []
     amount = quantity.amount
     age_column = columns.find_primary("age")

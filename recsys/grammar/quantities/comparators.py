@@ -1,18 +1,19 @@
 """The syntax of a quantity: "between 1970 and 1985", "4 stars and up", "at least 16GB of RAM".
 
-    quantity = [name] core [trailing] [name] [trailing]
-    core     = comparator amount | ["between"] amount link amount | amount
+    quantity = [name] core [margin] [trailing] [name] [trailing]
+    core     = comparator amount | ["between"] amount link amount | margin "of" amount | amount
 
 A name is some words of a column's name, and `trailing` is a comparator such as "or less".
 """
 
 from dataclasses import dataclass, replace
 
-from ..lexicon import COMPARATORS, CUES, TRAILING_COMPARATORS, is_content_word, match_longest
+from ..lexicon import COMPARATORS, CUES, MARGINS, TRAILING_COMPARATORS, is_content_word, match_longest
 from ..phrases import Tokens
 from ..units import NumericColumns, expand_column_word
 from .amounts import Amount, merge_into_range, parse_amount, parse_unit
 from .column_match import can_hold_amount
+from .margins import parse_leading_margin, parse_margin, widen_amount
 
 _RANGE_LINKS = ("to", "-", "through", "thru", "until", "till")
 _MAX_NAME_WORDS = 3
@@ -40,7 +41,7 @@ def parse_quantity_expression(
 
     The words before `claimed_end` belong to other phrases, and so can't name its column.
     """
-    core = _parse_core(tokens, start, columns)
+    core = _parse_core_with_margin(tokens, start, columns)
     if not core:
         return None
     amount, op = core
@@ -65,6 +66,28 @@ def parse_quantity_expression(
     if op is None and is_price and tokens.word(start - 1) == "from":  # "from 20 euros"
         op = "min"
     return QuantityExpression(start, end, amount, op, words_before, words_after)
+
+
+def _parse_core_with_margin(tokens: Tokens, start: int, columns: NumericColumns) -> tuple[Amount, str | None] | None:
+    """Do as `_parse_core` does, and make a range of an amount that has a margin before or after it."""
+    if margin := parse_leading_margin(tokens, start):
+        center = parse_amount(tokens, margin.end, columns, is_expected=True)
+        if widened := center and widen_amount(center, margin):
+            return widened, "range"
+    core = _parse_core(tokens, start, columns)
+    if not core or core[1] not in (None, "near", "range"):
+        return core
+    amount, op = core
+    position = amount.end + (tokens.word(amount.end) in (",", "(", "-"))
+    if margin := parse_margin(tokens, position):
+        widened = widen_amount(amount, margin)
+        return (widened, "range") if widened else core
+    vague = match_longest(MARGINS, tokens.words, position)
+    if vague and tokens.word(vague[1]) in ("", ".", ",", ")") and vague[0] == "before":  # "2000, give or take"
+        return replace(amount, end=vague[1]), "near"
+    if vague and vague[0] == "vague" and amount.is_period and not amount.is_age:  # "1990 or so"
+        return replace(amount, end=vague[1]), "near"
+    return amount, op
 
 
 def _parse_core(tokens: Tokens, start: int, columns: NumericColumns) -> tuple[Amount, str | None] | None:

@@ -178,6 +178,8 @@ def _parse_age(
     word = tokens.word(start)
     if word in ("before", "after", "since", "until"):  # "since 3 months ago" bounds the date itself
         return None
+    if word == "within" and tokens.word(end) == "of" and parse_year(tokens, end + 1):  # a margin
+        return None
     if word == "within":
         edge = shift_day(today, count if looks_ahead else -count, unit)
         return _DateExpression(start, DayRange(min(edge, today), max(edge, today), end), "within")

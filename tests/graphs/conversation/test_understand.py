@@ -241,3 +241,21 @@ def test_the_alternatives_of_a_format_1_conversation_still_hold(talk, context):
     films = [item["attributes"] for item in reply["items"]]
     assert len(films) == 20
     assert all("Western" in film["genres"] or ("Drama" in film["genres"] and film["year"] < 1960) for film in films)
+
+
+def test_a_wish_that_is_quoted_and_revised_gives_way(talk):
+    talk("a comedy", "It has Will Smith in it. I know I said comedy, but now I feel like action.")
+    assert COMEDY not in talk.required and ("genres", "all", "['Action']") in talk.required
+    talk("no horror", "I know I said no horror, but horror is fine")
+    assert NO_HORROR not in talk.required
+
+
+@pytest.mark.parametrize("message", ["Sorry, I liked my first idea better.", "Thanks, but back to what I said before"])
+def test_a_return_to_a_wish_that_is_not_named_is_said_not_to_be_understood(talk, message):
+    wishes = talk("a comedy", "a western").wishes
+    assert "didn't understand" in talk(message).text and talk.wishes == wishes
+
+
+@pytest.mark.parametrize("message", ["horror? I don't think so", "I said no horror, and any year is fine"])
+def test_a_refusal_is_not_lost_among_other_clauses(talk, message):
+    assert talk("a comedy", message).required == {COMEDY, NO_HORROR}
