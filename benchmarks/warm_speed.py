@@ -32,12 +32,12 @@ for line in sys.stdin:
 WARM_UP = ("something full of jokes, with no clowns", "a spy who wants out")
 
 
-def start_worker(checkout: Path | None) -> subprocess.Popen[str]:
+def start_worker(checkout: Path | None, program: str = WORKER) -> subprocess.Popen[str]:
     """Start a process that imports recgraph from `checkout`, or with None as this one does."""
     environment = dict(os.environ)
     if checkout:
         environment["PYTHONPATH"] = str(checkout.resolve().parent)
-    command = [sys.executable, "-P", "-c", WORKER]
+    command = [sys.executable, "-P", "-c", program]
     return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 

@@ -5,6 +5,7 @@ children. A search never calls the model: it yields the nodes that it needs expa
 """
 
 from collections.abc import Generator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
@@ -132,9 +133,9 @@ def _expand_nodes(forest: TokenForest, requested: dict[DecodingState, list[int]]
             "so its weights are damaged or overflow. Tune it again, with a lower learning rate."
         )
 
-    log_probs_by_node = np.split(log_probs, np.cumsum(child_counts)[:-1])
-    for (state, node), child_log_probs in zip(expansions, log_probs_by_node, strict=True):
-        state.log_probs[node] = child_log_probs
+    spans = pairwise(accumulate(child_counts, initial=0))
+    for (state, node), (start, stop) in zip(expansions, spans, strict=True):
+        state.log_probs[node] = log_probs[start:stop]
 
 
 def _add_to_forest(forest: TokenForest, state: DecodingState, nodes: list[int]) -> list[SlotPath]:

@@ -2,7 +2,8 @@
 
 Scores only fall along a path, so an item whose prefix is worse than the k-th finished item is pruned.
 Among the others, the search expands those whose prefix's score, plus a heuristic estimate for the
-rest of the title, is highest.
+rest of the title, is highest. The k-th best of those estimates is a first threshold: a prefix below
+it will probably be pruned, so it waits until the true threshold is known.
 """
 
 import math
@@ -17,8 +18,8 @@ from .trie import ROOT
 TOKENS_PER_ROUND = 32
 """How many nodes one round expands, for ten items."""
 MAX_TOKENS_PER_ROUND = 512
-MAX_FORCED_PATH_LENGTH = 4
-"""The limit in one round. More is wasted if the model doubts the title by then."""
+MAX_FORCED_PATH_LENGTH = 16
+"""The limit in one round."""
 
 
 def best_first_search(state: DecodingState, k: int, settings: Decoding, heuristic: np.ndarray) -> TrieSearch:
@@ -39,8 +40,7 @@ def best_first_search(state: DecodingState, k: int, settings: Decoding, heuristi
     nodes = [ROOT] if len(state.allowed_rows) else []
     while nodes:
         yield nodes
-        for node in nodes:
-            frontier.advance(node)
+        frontier.advance(nodes)
         expanded_count += len(nodes)
         if expanded_count >= budget or k >= len(state.allowed_rows):
             frontier.commit_to_best(k)
@@ -73,14 +73,19 @@ class _Frontier:
         self._is_candidate = np.ones(len(rows), bool)
         self._is_committed = False
 
-    def advance(self, node: int) -> None:
-        """Move the items under a newly expanded node down to its children, and add their scores."""
+    def advance(self, nodes: list[int]) -> None:
+        """Move the items under newly expanded nodes down to their children, and add the scores. Parents come first."""
         state = self._state
-        children = state.trie.children(node)
-        subtree = state.subtree_slice(node)
-        sizes = state.subtree_sizes(children)
-        self._scores[subtree] += np.repeat(state.child_scores(node, self._alpha), sizes)
-        self._nodes[subtree] = np.repeat(np.arange(children.start, children.stop), sizes)
+        for node in nodes:
+            children = state.trie.children(node)
+            subtree = state.subtree_slice(node)
+            if children.stop - children.start == 1:  # most nodes, and alpha plays no part in them
+                self._scores[subtree] += state.log_probs[node][0]
+                self._nodes[subtree] = children.start
+                continue
+            sizes = state.subtree_sizes(children)
+            self._scores[subtree] += state.child_scores(node, self._alpha).repeat(sizes)
+            self._nodes[subtree] = np.arange(children.start, children.stop).repeat(sizes)
 
     def commit_to_best(self, k: int) -> None:
         """Drop all but the `k` items that look best, which are then expanded to their ends."""
@@ -104,7 +109,7 @@ class _Frontier:
             return []
         if self._is_committed:
             return self._collect_remaining_nodes(unfinished)[:MAX_TOKENS_PER_ROUND]
-        return self._select_promising_nodes(unfinished, round_size)
+        return self._select_promising_nodes(unfinished, k, round_size)
 
     def get_best_finished(self, k: int) -> ScoredRows:
         """Return the `k` best of the items whose whole title has been scored."""
@@ -120,20 +125,34 @@ class _Frontier:
             nodes += path[path >= current_node].tolist()  # node numbers grow with depth
         return list(dict.fromkeys(nodes))
 
-    def _select_promising_nodes(self, items: np.ndarray, round_size: int) -> list[int]:
-        """Return these items' current nodes, best estimate first, each with its forced path."""
-        item_nodes = self._nodes[items]
+    def _select_promising_nodes(self, items: np.ndarray, k: int, round_size: int) -> list[int]:
+        """Return the nodes of those items that can beat the k-th best estimate, best first, with their forced paths."""
+        estimates = self._estimate_final_scores()
+        threshold = np.partition(estimates[self._is_candidate], -k)[-k]
+        # The least that an item's prefix may score, before its length is divided out.
+        floors = threshold * self._length_divisors[items]
+        is_open = self._scores[items] / self._length_divisors[items] >= threshold
+        items, floors = items[is_open], floors[is_open]
+
         # The items at one node are adjacent, and the best of their estimates is the node's.
+        item_nodes = self._nodes[items]
         group_starts = np.flatnonzero(np.diff(item_nodes, prepend=-1))
-        estimates = np.maximum.reduceat(self._estimate_final_scores()[items], group_starts)
-        best_groups = top_k_rows(estimates, np.ones(len(estimates), bool), round_size)
+        node_estimates = np.maximum.reduceat(estimates[items], group_starts)
+        margins = np.maximum.reduceat(self._scores[items] - floors, group_starts)
         nodes: list[int] = []
-        for node in item_nodes[group_starts[best_groups]].tolist():
-            nodes += self._state.forced_path(node, MAX_FORCED_PATH_LENGTH)
+        for group in top_k_rows(node_estimates, np.ones(len(group_starts), bool), round_size):
+            nodes += self._follow_forced_path(int(item_nodes[group_starts[group]]), margins[group])
             if len(nodes) >= round_size:
                 break
-        return nodes[:round_size]
+        return nodes
+
+    def _follow_forced_path(self, node: int, margin: float) -> list[int]:
+        """Return the node, and as much of the chain below it as is expected to cost less than `margin`."""
+        path = self._state.forced_path(node, MAX_FORCED_PATH_LENGTH)
+        expected_costs = self._heuristic[node] - self._heuristic[path[1:]]
+        return path[: 1 + np.count_nonzero(expected_costs <= margin)]
 
     def _estimate_final_scores(self) -> np.ndarray:
         """Return each item's score so far plus the heuristic for the rest, normalised for length."""
-        return (self._scores + self._leaf_heuristics - self._heuristic[self._nodes]) / self._length_divisors
+        rest = np.minimum(self._leaf_heuristics - self._heuristic[self._nodes], 0)
+        return (self._scores + rest) / self._length_divisors

@@ -14,7 +14,7 @@ from ..index_store import Arrays
 from .batched_search import DecodingState, ScoredRows, TrieSearch, run_searches
 from .beam import beam_search
 from .best_first import best_first_search, exhaustive_search
-from .heuristic import NO_NODE_PRIORS, build_heuristic, compute_node_priors
+from .heuristic import DEFAULT_TOKEN_COST, NO_NODE_PRIORS, build_heuristic, compute_node_priors
 from .settings import Decoding
 from .tokenizer import TitleTokenizer
 from .tree_attention import CachedTokenForest, select_forest_class
@@ -24,13 +24,19 @@ DecodeRequest = tuple[Sequence[int], np.ndarray]
 """A history, as catalogue rows, oldest first; and a boolean mask of the allowed rows."""
 _MAX_BATCH_CELLS = 2**22
 """The limit on users times items in a batch: each search keeps a few numbers for every item."""
+_WELL_TUNED_TOKEN_COST = 0.2
 
 
 class IgdDecoder:
     """Generates recommendations with a tuned model. Threads may share one, and take turns."""
 
-    def __init__(self, model: Any, tokenizer: TitleTokenizer, trie: Trie, history: int) -> None:
-        """`history` is how many of a user's latest titles a prompt holds, as in tuning."""
+    def __init__(
+        self, model: Any, tokenizer: TitleTokenizer, trie: Trie, history: int, token_cost: float = DEFAULT_TOKEN_COST
+    ) -> None:
+        """`history` is how many of a user's latest titles a prompt holds, as in tuning.
+
+        `token_cost` is the model's mean loss on zero-gain tokens, which the heuristic expects of those it hasn't seen.
+        """
         if trie.tokenizer != tokenizer.fingerprint:
             raise RecgraphError(
                 "The trie was built with another tokenizer than the model's. Build it with the model's own."
@@ -39,6 +45,7 @@ class IgdDecoder:
         self.trie = trie
         self._tokenizer = tokenizer
         self._max_history_titles = history
+        self._token_cost = token_cost
         self._lock = Lock()
         context_length = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
         self._max_history_tokens = context_length - len(tokenizer.header_tokens) - trie.title_lengths.max()
@@ -105,8 +112,9 @@ class IgdDecoder:
         """Return how many users to decode together: enough to keep the device busy."""
         users_for_ten_items = 64 if self.model.device.type == "cuda" else 8
         users = users_for_ten_items * 10 // max(k, 10)
-        if any(settings.decoder == "exact" for settings in variants):
-            users //= 4  # its passes are wide already, and it holds the most in memory
+        spells_well = self._token_cost < _WELL_TUNED_TOKEN_COST
+        if any(settings.decoder == "exact" and (settings.penalty or not spells_well) for settings in variants):
+            users //= 4  # little can be pruned, so its passes are wide already, and it holds the most in memory
         return max(min(users, _MAX_BATCH_CELLS // len(self.trie.rows)), 1)
 
     def estimate_node_priors(self, histories: Sequence[Any], penalty: float) -> Arrays:
@@ -117,7 +125,7 @@ class IgdDecoder:
         return compute_node_priors(self.trie, prompts, penalty, self._run_searches)
 
     def _build_heuristic(self, alpha: float, penalty: float) -> np.ndarray:
-        return build_heuristic(self.trie, self.load_node_priors(penalty), alpha)
+        return build_heuristic(self.trie, self.load_node_priors(penalty), alpha, self._token_cost)
 
     def _start_search(self, state: DecodingState, k: int, settings: Decoding, batch_size: int) -> TrieSearch:
         if k >= len(state.allowed_rows):

@@ -24,7 +24,8 @@ TITLES_PER_HISTORY = 80
 _SURVEY_BUDGET = 190
 """Tokens for ten titles. The survey reads some 12,000 in all, whatever the catalogue."""
 DEFAULT_TOKEN_COST = 1.0
-"""The nats that a token with no prior is assumed to cost, beyond -log of its popularity share."""
+"""The nats that a token with no prior is assumed to cost, beyond -log of its popularity share. A tuned model's own loss
+on zero-gain tokens takes its place."""
 _SURVEY_TOKEN_COST = 0.3
 """The assumed cost during the survey, which is lower so that it explores further."""
 NO_NODE_PRIORS: Arrays = {"nodes": np.zeros(0, np.int64), "log_probs": np.zeros(0, np.float32)}

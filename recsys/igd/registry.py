@@ -97,7 +97,7 @@ class IgdRegistry:
         from ...core.neural.devices import resolve_device
         from ...core.neural.load_lm import load_causal_lm, prepare_for_inference
         from .decoder import IgdDecoder
-        from .heuristic import sample_histories
+        from .heuristic import DEFAULT_TOKEN_COST, sample_histories
         from .tokenizer import TitleTokenizer
         from .trie import Trie, count_targets
 
@@ -121,7 +121,8 @@ class IgdRegistry:
         trie = Trie.load_or_build(self._indexes, title_tokenizer, catalog.titles, counts)
         histories = sample_histories(sequences)
         model = prepare_for_inference(str(path), model, device, untie=True)
-        decoder = IgdDecoder(model, title_tokenizer, trie, record.settings.history)
+        token_cost = record.best_check.validation.zero_gain or DEFAULT_TOKEN_COST
+        decoder = IgdDecoder(model, title_tokenizer, trie, record.settings.history, token_cost)
 
         def load_node_priors(penalty: float) -> Arrays:
             # Stored by the trie's shape alone, so that new interactions don't invalidate them.

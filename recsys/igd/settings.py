@@ -98,7 +98,7 @@ class Decoding(ModelSettings):
     """A title's score is divided by its length to this power: 0 is D3, and 1 is BIGRec."""
     beams: int = Field(default=10, ge=1, le=1000)
     """For `beam`: the number of beams, which is raised to the number of items asked for."""
-    budget: int = Field(default=96, ge=1)
+    budget: int = Field(default=112, ge=1)
     """For `best-first`: tokens to read per ten items, before it finishes those that look best."""
 
     @field_validator("tuned", mode="before")
