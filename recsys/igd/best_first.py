@@ -141,7 +141,7 @@ class _Frontier:
         margins = np.maximum.reduceat(self._scores[items] - floors, group_starts)
         nodes: list[int] = []
         for group in top_k_rows(node_estimates, np.ones(len(group_starts), bool), round_size):
-            nodes += self._follow_forced_path(int(item_nodes[group_starts[group]]), margins[group])
+            nodes += self._follow_forced_path(int(item_nodes[group_starts[group]]), float(margins[group]))
             if len(nodes) >= round_size:
                 break
         return nodes
