@@ -27,7 +27,7 @@ def look_up(section: Section, word: str) -> ThesaurusEntry | None:
 @cache
 def _load_section(section: Section) -> dict[str, ThesaurusEntry]:
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))[section]
-    entries = {}
+    entries: dict[str, ThesaurusEntry] = {}
     for key, phrases in table.items():
         words = key.split()
         entry = ThesaurusEntry(tuple(dict.fromkeys([*words, *_list_synonyms(phrases)])), tuple(phrases))
