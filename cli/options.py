@@ -27,7 +27,7 @@ IgdOption = Annotated[
     Option(
         "--igd",
         metavar="KEY=VALUE",
-        help="How IGD decodes, as in decoder=beam, alpha=0 or tuned=DIR. Repeatable.",
+        help="How IGD decodes, as in decoder=beam, alpha=0.2 or tuned=DIR. Repeatable.",
     ),
 ]
 SetOption = Annotated[

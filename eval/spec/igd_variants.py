@@ -8,7 +8,7 @@ from ...core.errors import RecgraphError, format_choices
 from ...core.hashing import hash_text
 from ...recsys.engine.base import Engine
 from ...recsys.igd.checkpoints import TunedModelFolder
-from ...recsys.igd.settings import Decoding, Tuning
+from ...recsys.igd.settings import PAPER_ALPHA, Decoding, Tuning
 from .variants import Variant, expand_grid
 
 IgdSettings = dict[str, Any]
@@ -24,7 +24,7 @@ def expand_igd_settings(settings: Mapping[str, Any]) -> list[Variant]:
 def build_igd_ablations(settings: IgdSettings) -> list[Variant]:
     """Return the variant with these settings, and those without IGD's decoding, without its tuning, and without both.
 
-    A model that is tuned already can only be decoded both ways.
+    A model that is tuned already can only be decoded both ways. With no alpha given, the paper's is tried.
     """
     tuning, decoding = split_igd_settings(settings)
     tunings: list[IgdSettings]
@@ -34,7 +34,7 @@ def build_igd_ablations(settings: IgdSettings) -> list[Variant]:
         tunings = [{"beta": tuning.loss_weights[0]}, {"beta": 1, "cft_alpha": 0}]
     else:
         tunings = [{"beta": tuning.loss_weights[0]}, {"beta": 1}]
-    alphas = (decoding.alpha, 0)
+    alphas = (decoding.alpha if "alpha" in settings else PAPER_ALPHA, 0)
     return _build_variants([settings | loss | {"alpha": alpha} for loss in tunings for alpha in alphas])
 
 

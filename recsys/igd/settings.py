@@ -10,6 +10,8 @@ from ...core.options import ModelSettings
 
 DEFAULT_BETAS = {"plain": 1.0, "igd": 0.1, "pos": 0.5, "cft": 0.5}
 DEFAULT_CFT_ALPHA = 0.1
+PAPER_ALPHA = 0.2
+"""The default is 0, since no alpha above it was more accurate: see docs/evaluation/results.md."""
 DEFAULT_EPOCHS = 3
 MAX_STEPS_WITHOUT_CUDA = 500
 """Three epochs of a real data set would take a CPU days."""
@@ -92,7 +94,7 @@ class Decoding(ModelSettings):
     device: str | None = None
     """A torch device's name. None selects RECGRAPH_DEVICE, or the fastest."""
     decoder: Literal["best-first", "beam", "exact"] = "best-first"
-    alpha: float = Field(default=0.2, ge=0, le=1)
+    alpha: float = Field(default=0.0, ge=0, le=1)
     """The share of a token's cost, -log p, that is waived if it has its siblings' highest gain."""
     penalty: float = Field(default=0.0, ge=0, le=10)
     """A title's score is divided by its length to this power: 0 is D3, and 1 is BIGRec."""

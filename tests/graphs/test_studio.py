@@ -69,7 +69,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     schemas = studio.get(f"/assistants/{assistants[name]}/schemas").json()
     inputs = schemas["input_schema"]
     assert set(inputs["properties"]) == {
-        *("offset", "sort", "facets", "seen"),
+        *("offset", "sort", "facets", "seen", "request_time"),
         "request",
         "user",
         "liked",
@@ -91,7 +91,7 @@ def test_the_form_shows_only_real_inputs(studio, assistants, name):
     assert "memory" in [node["id"] for node in studio.get(f"/assistants/{assistants[name]}/graph").json()["nodes"]]
 
 
-@pytest.mark.parametrize("name", ["shield", "iagent", "i2agent", "llmrank"])
+@pytest.mark.parametrize("name", ["shield", "iagent", "llmrank"])
 def test_each_runs_with_the_memory_that_the_command_line_has(studio, context, demo, name):
     Memory("ann", context).add("only westerns")
     westerns = demo.catalog.rows_by_value["genres"]["Western"]

@@ -132,7 +132,10 @@ def test_a_name_with_slashes_gets_a_folder_among_the_other_runs():
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("secnd-item", r"Did you mean 'second-item'\? Choose from: next-item, .*fidelity, second-item. Or give module"),
+        (
+            "secnd-item",
+            r"Did you mean 'second-item'\? Choose from: next-item, .*user-tasks, second-item. Or give module",
+        ),
         ("nowhere:prepare", "Can't load the benchmark 'nowhere:prepare': No module named 'nowhere'"),
         ("os:sep", "os:sep is a str. Give a function"),
     ],

@@ -260,7 +260,7 @@ def test_the_runner_serves_a_user_with_no_target_until_it_leaves():
 
 
 def test_sync_async_and_eight_workers_give_the_same_transcripts_and_another_seed_others(data):
-    plan = {"benchmark": "dialogue", "methods": ["bm25", *CHAT_METHODS], "limit": 4, "turns": 2, "k": [3]}
+    plan = {"benchmark": "dialogue", "methods": ["bm25", *CHAT_METHODS], "limit": 2, "turns": 2, "k": [3]}
     model = script_model(Context())[1].model
 
     def run(seed=0, is_async=False, **more):

@@ -35,7 +35,7 @@ def test_an_evaluation_streams_its_steps_and_each_count_of_answers(every_count):
         "Scoring",
         "Writing the reports",
     ]
-    assert counts(events) == [0, 1, 2, 3, 4, 5, 6]
+    assert counts(events) == [0, 3, 4, 5, 6]  # popular's three come in one batch
     last = {"text": "Answering: 6 of 6", "step": "Answering", "done": 6, "total": 6, "failed": 1, "cost_usd": 0}
     assert events[-3] == last
 

@@ -69,7 +69,8 @@ def test_a_files_groups_are_reported_and_may_change_without_a_case_being_answere
             {"request": "any", "target": target, "group": group} for target, group in zip("112", groups, strict=True)
         ]
         path = write_cases(tmp_path / "c.jsonl", cases)
-        return evaluate(data, [method], benchmark, cases=path, out=tmp_path / "run")[0]
+        simulator = "simple" if benchmark == "dialogue" else None  # the mixed users are groups themselves
+        return evaluate(data, [method], benchmark, cases=path, simulator=simulator, out=tmp_path / "run")[0]
 
     assert "groups" not in run([None] * 3)["results"][method]
     asked.clear()

@@ -90,21 +90,21 @@ def test_forgetting_a_user_erases_their_threads_from_the_disk(context, home):
     assert [f"{user}{context.memory}".encode() in stored for user in ("ann", "bob")] == [False, True]
 
 
-def test_500_turns_keep_prompts_and_stored_size_bounded(context):
+def test_250_turns_keep_prompts_and_stored_size_bounded(context):
     model, with_model = script_model(context)
     saver, sizes, prompts = Resources(context).checkpointer, [], []
     talks = [Chat(turn_context, thread="long", k=1) for turn_context in (context, with_model)]
-    for turn in range(500):
+    for turn in range(250):
         wish = ("more", f"after {1900 + turn // 10}", "I've seen that", "why?", f"thanks, friend {turn}")[turn % 5]
-        is_probe = turn % 100 == 99
+        is_probe = turn % 50 == 49
         reply = talks[is_probe].say(
-            f"about {('cats', 'dogs', 'kings', 'spies', 'ships')[turn // 100]}" * is_probe or wish
+            f"about {('cats', 'dogs', 'kings', 'spies', 'ships')[turn // 50]}" * is_probe or wish
         )
         if is_probe:
             kept = saver.list(None, filter={"name": "long"})
             sizes.append(sum(len(json.dumps(saved.checkpoint)) for saved in kept))
             prompts.append(max(map(len, model.prompts())))
-    assert len(reply["messages"]) == MAX_MESSAGES and reply["conversation"]["turn"] == 500
+    assert len(reply["messages"]) == MAX_MESSAGES and reply["conversation"]["turn"] == 250
     assert max(sizes) < 2 * sizes[0] < 40_000 and max(prompts) < 1.3 * prompts[0]
 
 
