@@ -8,6 +8,7 @@ from transformers import GenerationConfig
 from benchmarks.generate_baseline import generate
 from recgraph.core.errors import RecgraphError
 from recgraph.recsys.igd.batched_search import DecodingState
+from recgraph.recsys.igd.best_first import best_first_search
 from recgraph.recsys.igd.decoder import IgdDecoder
 from recgraph.recsys.igd.settings import Decoding
 from recgraph.recsys.igd.tokenizer import TitleTokenizer
@@ -94,10 +95,10 @@ def tokens_read(monkeypatch):
 
 @pytest.mark.parametrize("penalty", [0, 1])
 def test_a_spent_budget_still_gives_k_items_with_their_true_scores(decoder, alone, tokens_read, penalty):
-    decoder.decode(REQUESTS[:1], 30, Decoding(decoder="exact", penalty=penalty))
+    decoder.decode(REQUESTS[:1], 30, Decoding(alpha=0.2, decoder="exact", penalty=penalty))
     whole = sum(tokens_read)
     tokens_read.clear()
-    (ranking,) = decoder.decode(REQUESTS[:1], 30, Decoding(budget=1, penalty=penalty))
+    (ranking,) = decoder.decode(REQUESTS[:1], 30, Decoding(alpha=0.2, budget=1, penalty=penalty))
     truth = dict(scored(alone[0], ALL, 0.2, penalty))
     assert len(set(rows(ranking))) == 30
     assert [score for _, score in ranking] == pytest.approx(sorted(truth[row] for row in rows(ranking))[::-1], abs=1e-4)
@@ -107,10 +108,10 @@ def test_a_spent_budget_still_gives_k_items_with_their_true_scores(decoder, alon
 @decoders
 def test_given_candidates_only_they_are_read(decoder, alone, tokens_read, name):
     allowed = np.isin(np.arange(len(TITLES)), [4, 40, 80])
-    rankings = decoder.decode([(REQUESTS[0][0], allowed)], 6, Decoding(decoder=name, beams=6))
+    rankings = decoder.decode([(REQUESTS[0][0], allowed)], 6, Decoding(alpha=0.2, decoder=name, beams=6))
     assert_same(rankings, [scored(alone[0], allowed, 0.2, 0)])
     assert sum(tokens_read) == 1 + len({node for row in (4, 40, 80) for node in TRIE.title_path(row)[:-1]})
-    assert decoder.decode([([1], ~ALL)], 6, Decoding(decoder=name)) == [[]]
+    assert decoder.decode([([1], ~ALL)], 6, Decoding(alpha=0.2, decoder=name)) == [[]]
 
 
 @decoders
@@ -143,11 +144,25 @@ def test_cached_equals_uncached_or_is_not_used(config, cached):
     assert len(ranking) == 4
 
 
+def test_with_true_estimates_exact_reads_only_the_prefixes_that_could_win(decoder, alone):
+    prefix_scores = np.zeros(len(TRIE.token))
+    for row, log_probs in enumerate(alone[0]):
+        prefix_scores[TRIE.title_path(row)] = np.cumsum(log_probs)
+    _, tenth_score = scored(alone[0], ALL, 0, 0)[9]
+    could_win = np.setdiff1d(np.flatnonzero(prefix_scores > tenth_score), TRIE.leaves)
+    state = DecodingState(TRIE, decoder.build_prompt(REQUESTS[0][0]), ALL)
+    decoder._run_searches([(state, best_first_search(state, 10, Decoding(decoder="exact"), prefix_scores))])
+    assert sorted(state.log_probs) == could_win.tolist()
+
+
 def test_a_survey_lets_a_small_budget_find_more(alone):
     blind, informed = decoder_of(), decoder_of()
     informed.load_node_priors = lambda penalty: informed.estimate_node_priors([REQUESTS[0][0]], penalty)
     best = rows(scored(alone[0], ALL, 0.2, 1)[:10])
-    lists = [rows(decoder.decode(REQUESTS[:1], 10, Decoding(budget=1, penalty=1))[0]) for decoder in (blind, informed)]
+    lists = [
+        rows(decoder.decode(REQUESTS[:1], 10, Decoding(alpha=0.2, budget=1, penalty=1))[0])
+        for decoder in (blind, informed)
+    ]
     assert len(set(lists[0]) & set(best)) < 8
     assert lists[1] == best
 
