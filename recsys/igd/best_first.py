@@ -22,19 +22,19 @@ MAX_FORCED_PATH_LENGTH = 16
 """The limit in one round."""
 
 
-def best_first_search(state: DecodingState, k: int, settings: Decoding, heuristic: np.ndarray) -> TrieSearch:
+def best_first_search(
+    state: DecodingState, k: int, settings: Decoding, heuristic: np.ndarray, is_well_tuned: bool = False
+) -> TrieSearch:
     """Search for the user's `k` best items.
 
     `heuristic`, (nodes,), estimates the score of each node's prefix. It orders the work, and is no
-    part of any returned score.
+    part of any returned score. If the model `is_well_tuned`, the estimates are good enough for fewer, wider rounds.
     """
     frontier = _Frontier(state, settings, heuristic)
     round_size = max(TOKENS_PER_ROUND, min(3 * k, MAX_TOKENS_PER_ROUND // 2))
-    if settings.decoder == "exact":
-        budget = math.inf
+    if settings.decoder == "exact" or is_well_tuned:
         round_size *= 2
-    else:
-        budget = settings.budget * max(k, 10) / 10
+    budget = math.inf if settings.decoder == "exact" else settings.budget * max(k, 10) / 10
 
     expanded_count = 0
     nodes = [ROOT] if len(state.allowed_rows) else []

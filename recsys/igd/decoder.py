@@ -25,6 +25,7 @@ DecodeRequest = tuple[Sequence[int], np.ndarray]
 _MAX_BATCH_CELLS = 2**22
 """The limit on users times items in a batch: each search keeps a few numbers for every item."""
 _WELL_TUNED_TOKEN_COST = 0.2
+"""A model that loses fewer nats on a zero-gain token seldom doubts a title that it has begun."""
 
 
 class IgdDecoder:
@@ -46,6 +47,7 @@ class IgdDecoder:
         self._tokenizer = tokenizer
         self._max_history_titles = history
         self._token_cost = token_cost
+        self._is_well_tuned = token_cost < _WELL_TUNED_TOKEN_COST
         self._lock = Lock()
         context_length = getattr(model.config.get_text_config(), "max_position_embeddings", np.inf)
         self._max_history_tokens = context_length - len(tokenizer.header_tokens) - trie.title_lengths.max()
@@ -112,8 +114,7 @@ class IgdDecoder:
         """Return how many users to decode together: enough to keep the device busy."""
         users_for_ten_items = 64 if self.model.device.type == "cuda" else 8
         users = users_for_ten_items * 10 // max(k, 10)
-        spells_well = self._token_cost < _WELL_TUNED_TOKEN_COST
-        if any(settings.decoder == "exact" and (settings.penalty or not spells_well) for settings in variants):
+        if any(settings.decoder == "exact" and (settings.penalty or not self._is_well_tuned) for settings in variants):
             users //= 4  # little can be pruned, so its passes are wide already, and it holds the most in memory
         return max(min(users, _MAX_BATCH_CELLS // len(self.trie.rows)), 1)
 
@@ -135,7 +136,7 @@ class IgdDecoder:
             is_busy = self.model.device.type == "cpu" and batch_size >= 4
             return beam_search(state, k, settings, lookahead=2 if is_busy else 6)
         heuristic = self.get_heuristic(settings.alpha, settings.penalty)
-        return best_first_search(state, k, settings, heuristic)
+        return best_first_search(state, k, settings, heuristic, self._is_well_tuned)
 
     def _run_searches(self, searches: list[tuple[DecodingState, TrieSearch]]) -> list[ScoredRows]:
         device = self.model.device
