@@ -36,7 +36,6 @@ class CaseStats:
         self._missing_example = ""
         self._has_recall = not benchmark.episode_config
         self._best_recall_total = 0.0
-        self._oracle_turns: list[int | None] = []
 
     def count_and_serialize(self, cases: Iterable[Case], hashes_groups: bool) -> Iterator[str]:
         """Yield each case's line. At the end, raise `RecgraphError` if the catalogue has none of the targets.
@@ -128,11 +127,6 @@ class CaseStats:
         return {"oracle_success": sum(map(bool, self._oracle_turns)) / len(self._oracle_turns)}
 
     def _count(self, case: Case) -> None:
-        items_shown = self._items_shown
-        if case.truth and "oracle_turns" in case.truth:  # an `EpisodePlan`, whose user may leave early
-            self._oracle_turns.append(case.truth["oracle_turns"])
-            items_shown = {"success": self.cutoffs[0] * len(case.truth["says"])}
-
         counts = self._counts
         rows = self._engine.catalog.rows
         candidates = case.ask.get("candidates")

@@ -128,7 +128,7 @@ def _list_parameters(address: str, function: Callable[..., Any]) -> list[str]:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:
         raise RecgraphError(f"The metric {address} has no signature to read. {_SIGNATURE_REMEDY}") from None
-    names = []
+    names: list[str] = []
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD:
             names += _ARGUMENTS

@@ -115,7 +115,7 @@ def merge_protocols(runs: Sequence[ReportedRun]) -> dict[str, Any]:
             values = distinct_values.setdefault(key, [])
             if value not in values:
                 values.append(value)
-    merged = {}
+    merged: dict[str, Any] = {}
     for key, values in distinct_values.items():
         if len(values) > 1 and not isinstance(values[0], list | dict):
             merged[key] = values

@@ -101,5 +101,5 @@ def _build_rating_type(low: float, high: float) -> Any:
 
 def _open_task(state: ItemQuestion) -> Update:
     """Set what a `Run` reads of a request. It names no user, whom the agent knows only through its tools."""
-    ask = {"user": None, "outsiders": [], "filters": [], "candidates": None}
+    ask: dict[str, Any] = {"user": None, "outsiders": [], "filters": [], "candidates": None}
     return {"ask": ask, "constraints": [], "excluded": {}, "slate": [], **reset_agent_state()}

@@ -50,18 +50,15 @@ class ChunkedCrossEntropy(torch.autograd.Function):
             chunk_size: How many targets' logits are computed at a time.
         """
         states_gradient = torch.empty_like(states)
-        vectors_gradient = vectors.new_zeros(vectors.T.shape)  # its product is faster this way round
+        vectors_gradient = torch.zeros_like(vectors)
         bias_gradient = torch.zeros_like(bias)
-        # An appended 1 multiplies the bias, which saves a pass over the logits.
-        padded_states = functional.pad(states, (0, 1), value=1.0)
-        table = torch.column_stack([vectors, bias])
-        buffer = states.new_empty(min(chunk_size, len(states)), len(table))
+        buffer = states.new_empty(min(chunk_size, len(states)), len(bias))
         loss = states.new_zeros(())
         for start in range(0, len(states), chunk_size):
             chunk = slice(start, start + chunk_size)
             chunk_states = states[chunk]
             chunk_targets = targets[chunk, None]
-            logits = torch.mm(padded_states[chunk], table.T, out=buffer[: len(chunk_states)])
+            logits = torch.addmm(bias, chunk_states, vectors.T, out=buffer[: len(chunk_states)])
             logits.scatter_(1, get_seen_columns(chunk), MASKED_LOGIT)
             # In place on a CPU only: accelerators reuse memory anyway.
             probs = torch.softmax(logits, 1, out=logits if logits.is_cpu else None)
@@ -69,9 +66,9 @@ class ChunkedCrossEntropy(torch.autograd.Function):
             loss -= target_probs.clamp(min=torch.finfo(target_probs.dtype).tiny).log().sum()
             logits_gradient = probs.scatter_(1, chunk_targets, target_probs - 1)
             torch.mm(logits_gradient, vectors, out=states_gradient[chunk])
-            vectors_gradient.addmm_(chunk_states.T, logits_gradient)
+            vectors_gradient.addmm_(logits_gradient.T, chunk_states)
             bias_gradient += logits_gradient.sum(0)
-        context.save_for_backward(states_gradient, vectors_gradient.T, bias_gradient)
+        context.save_for_backward(states_gradient, vectors_gradient, bias_gradient)
         return loss
 
     @staticmethod

@@ -139,7 +139,7 @@ def _build_review_cases(split: FeedbackSplit, limit: int | None, seed: int) -> I
     lengths = reviews.select("user", words=pl.col("text").str.count_matches(r"\S+"))
     usual_lengths = dict(lengths.group_by("user").median().iter_rows())
     for event in split.sample(limit, seed, HAS_REVIEW):
-        length = usual_lengths.get(event["user"]) or lengths["words"].median() or 0
+        length = usual_lengths.get(event["user"]) or lengths.select(pl.median("words")).item() or 0
         inputs = {"item": event["item"], "words": max(round(length), MIN_REVIEW_WORDS)}
         yield _build_case("review", event, inputs, event["text"])
 
