@@ -114,7 +114,7 @@ class ClaimChecker:
         catalog = self._catalog
         item = catalog.item(row)
         parts = [item.title]
-        values: set[str] = set()
+        values: set[tuple[str, ...]] = set()
         for column in item.attributes:
             if column in catalog.flag_columns:
                 yes_values, _ = catalog.flag_columns[column]
