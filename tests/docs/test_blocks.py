@@ -20,6 +20,7 @@ from typer.main import get_command
 from recgraph.cli.app import app, main
 from recgraph.core.neural.nli import Verifier
 from recgraph.eval.benchmarks import registry as benchmark_registry
+from recgraph.eval.feedback.rating.baselines import BASELINES as RATING_BASELINES
 from recgraph.graphs import registry
 from recgraph.graphs.runtime import resources
 from recgraph.llm.registry import default_model
@@ -151,7 +152,7 @@ def parse_command(arguments):
         command, arguments = command.commands[arguments[0]], arguments[1:]
     params = command.make_context("recgraph", arguments).params
     methods = set(filter(None, (params.get("methods") or "").split(",")))
-    assert methods <= {method.name for method in registry.LISTED_METHODS}
+    assert methods <= {method.name for method in registry.LISTED_METHODS} | RATING_BASELINES.keys()
 
 
 class ParsedError(Exception):
