@@ -108,11 +108,7 @@ class EvalRunner:
                     yield case
 
         def save_rows(_: list[Case], rows: list[ResultRow]) -> None:
-            pending = [row for row in rows if self._is_pending(row["case"], row["method"])]
-            append_line(self._folder.path / ROWS_FILE, "".join(map(to_json_line, pending)))  # one write a batch
-            for row in pending:
-                self._record(row)
-            self._report_progress()
+            self._save([row for row in rows if self._is_pending(row["case"], row["method"])])
 
         run_batch = partial(self._worker.run_batch, batcher_index)
         concurrency = 1
@@ -152,7 +148,7 @@ class EvalRunner:
         if failure and failure.lasting:
             self._stop(failure, f"{label} could not answer the case {row['case']}.")
             return
-        self._save(row, is_first_call)
+        self._save([row], is_first_call)
         is_outage = self._scheduler.record_outcome(
             failed=failure is not None and failure.cause == "model", method=label
         )
@@ -191,9 +187,10 @@ class EvalRunner:
         if self._first_calls.find_loading():
             self._folder.write_json_lines(ROWS_FILE, self._first_calls.subtract_loading(self._folder.rows()))
 
-    def _save(self, row: ResultRow, is_first_call: bool = False) -> None:
-        append_line(self._folder.path / ROWS_FILE, to_json_line(row))
-        self._record(row, is_first_call)
+    def _save(self, rows: list[ResultRow], is_first_call: bool = False) -> None:
+        append_line(self._folder.path / ROWS_FILE, "".join(map(to_json_line, rows)))
+        for row in rows:
+            self._record(row, is_first_call)
         self._report_progress()
 
     def _record(self, row: ResultRow, is_first_call: bool = False) -> None:

@@ -1,6 +1,5 @@
 """The task of `dialogue`: a method talks with a simulated user until it shows the target, or the turns run out."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from ...graphs.context import Context
@@ -8,25 +7,23 @@ from ...graphs.registry import load_chat_or_ranking_graph
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ..episodes.dialogues import DialogueRunner
-from ..execution.scheduler import Scheduler
 from ..metrics.episodes import episode_metrics, give_up_metrics, search_metrics
 from ..metrics.scorer import CaseOutcome, build_row
 from ..spec.cases import Case
 from ..spec.episode import SCRIPTED_SIMULATORS
 from ..spec.variants import Variant
 from ..store.run_folder import ResultRow, RunFolder
-from .base import Task, build_run_context
-from .train_agents import train_agents
+from .agent_task import AgentTask
+from .base import build_run_context
 from .warm_up import warm_up_methods
 
 
-class DialogueTask(Task[CaseOutcome]):
+class DialogueTask(AgentTask[CaseOutcome]):
     batchers = ()  # no turn can be asked before the last is answered
 
     def __init__(self, folder: RunFolder, context: Context) -> None:
         assert folder.manifest.episodes is not None
-        self._folder = folder
-        self._user_context = context
+        super().__init__(folder, context)
         self._config = folder.manifest.episodes
         self._items_per_turn = max(folder.manifest.protocol.cutoffs)
 
@@ -43,12 +40,6 @@ class DialogueTask(Task[CaseOutcome]):
         self._graphs = {
             label: load_chat_or_ranking_graph(variant.method) for label, variant in manifest.variants.items()
         }
-
-    def train(
-        self, scheduler: Scheduler, replies: SqliteReplyCache, concurrency: int, unfinished: Collection[str]
-    ) -> None:
-        """Train the agents with textual memory."""
-        train_agents(self._folder, self.contexts, scheduler, concurrency, unfinished)
 
     def run(
         self, case: Case, variant: Variant, context: Context, replies: SqliteReplyCache

@@ -1,7 +1,6 @@
 """The task of `rating`, `explanation` and `user-tasks`: a method answers one question that a real person has too."""
 
 import pkgutil
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,15 +9,15 @@ from ...graphs.registry import is_trainable_agent
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ..execution.invoke import invoke_on_case
-from ..execution.scheduler import Scheduler
 from ..feedback.examiner import Examiner
 from ..feedback.run_setup import is_own_method
 from ..metrics.scorer import CaseOutcome, build_row
 from ..spec.cases import Case
 from ..spec.variants import Variant
-from ..store.run_folder import ResultRow, RunFolder
-from .base import Task, build_run_context
-from .train_agents import isolate_lesson_store, train_agents
+from ..store.run_folder import ResultRow
+from .agent_task import AgentTask
+from .base import build_run_context
+from .train_agents import isolate_lesson_store
 
 _EXAMINERS = {
     "rating": "recgraph.eval.feedback.rating.benchmark:RatingExaminer",
@@ -33,12 +32,8 @@ class Answered(NamedTuple):
     outcome: CaseOutcome
 
 
-class FeedbackTask(Task[Answered]):
+class FeedbackTask(AgentTask[Answered]):
     batchers = ()
-
-    def __init__(self, folder: RunFolder, context: Context) -> None:
-        self._folder = folder
-        self._user_context = context
 
     def prepare(self) -> None:
         """Build the benchmark's examiner, and have it fit or load the methods. Load the built-in ones' chat model."""
@@ -56,12 +51,6 @@ class FeedbackTask(Task[Answered]):
             if is_trainable_agent(variant.method):
                 context = isolate_lesson_store(variant.method, context)
             self.contexts[label] = context
-
-    def train(
-        self, scheduler: Scheduler, replies: SqliteReplyCache, concurrency: int, unfinished: Collection[str]
-    ) -> None:
-        """Train the agents with textual memory."""
-        train_agents(self._folder, self.contexts, scheduler, concurrency, unfinished)
 
     def run(
         self, case: Case, variant: Variant, context: Context, replies: SqliteReplyCache

@@ -1,28 +1,22 @@
 """The task of most benchmarks: a method answers a case with one ranked list."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ...graphs.context import Context
 from ...graphs.registry import is_built_in_ranking_method, method
 from ...graphs.runtime.resources import Resources
 from ...llm.cache import SqliteReplyCache
 from ..execution.invoke import PriorRequest, invoke_on_case
-from ..execution.scheduler import Scheduler
 from ..metrics.scorer import CaseOutcome, CaseScorer
 from ..spec.cases import Case
 from ..spec.variants import CARRYOVER_PERTURBATIONS, Variant
-from ..store.run_folder import ResultRow, RunFolder
-from .base import Task
+from ..store.run_folder import ResultRow
+from .agent_task import AgentTask
 from .batchers import build_batchers
-from .train_agents import train_agents
 from .warm_up import warm_up_methods
 
 
-class RankingTask(Task[CaseOutcome]):
-    def __init__(self, folder: RunFolder, context: Context) -> None:
-        self._folder = folder
-        self._user_context = context
-
+class RankingTask(AgentTask[CaseOutcome]):
     def prepare(self) -> None:
         """Warm the methods up, and find those that can answer in batches."""
         manifest = self._folder.manifest
@@ -31,12 +25,6 @@ class RankingTask(Task[CaseOutcome]):
         engine = Resources(self.contexts[manifest.methods[0]]).engine  # the first variant is unperturbed
         self._scorer = CaseScorer(engine, manifest.protocol.cutoffs, manifest.changes)
         self.batchers = build_batchers(manifest.variants.values(), self.contexts, self._scorer)
-
-    def train(
-        self, scheduler: Scheduler, replies: SqliteReplyCache, concurrency: int, unfinished: Collection[str]
-    ) -> None:
-        """Train the agents with textual memory."""
-        train_agents(self._folder, self.contexts, scheduler, concurrency, unfinished)
 
     def run(
         self, case: Case, variant: Variant, context: Context, replies: SqliteReplyCache

@@ -1,6 +1,6 @@
 """Building blocks for an agent whose nodes serve both a single request and a turn of a conversation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeGuard
 
 from langgraph.graph import StateGraph
@@ -28,16 +28,18 @@ class AgentTurnState(TurnState, AgentState):
     """The working state of such an agent's turn. Subclass it together with the agent's own state."""
 
 
-def start_agent_turn(state: type[AgentTurnState], first: str) -> TurnBuilder:
-    """Start a turn that runs intake → listen → memory → candidates → `first`. With no candidates it only answers."""
+def build_agent_turn(
+    name: str, state: type[AgentTurnState], add_agents: Callable[[TurnBuilder], None], first: str, last: str
+) -> ConversationGraph:
+    """Build the turn intake → listen → memory → candidates → `first` … `last` → phrase → answer.
+
+    `add_agents` adds the nodes from `first` to `last`, and "phrase" has the model introduce the list. With no
+    candidates the turn only answers.
+    """
     graph = turn_graph(state, first="candidates")
     graph.add_node("candidates", load_candidates)
     graph.add_conditional_edges("candidates", has_slate, {True: first, False: "answer"})
-    return graph
-
-
-def compile_agent_turn(graph: TurnBuilder, name: str, last: str) -> ConversationGraph:
-    """End a turn with `last` → phrase → answer, where "phrase" has the model introduce the list, and compile it."""
+    add_agents(graph)
     graph.add_node("phrase", introduce_list, metadata={"role": "actor"})
     graph.add_edge(last, "phrase")
     graph.add_edge("phrase", "answer")

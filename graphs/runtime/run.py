@@ -158,7 +158,7 @@ class Run:
         """Return the user's rows as the data set's ranker reads them: the whole sequence for SASRec, else the likes."""
         user_state = self._state["person"]
         if self.engine.ranks_sequences:
-            return self._build_sequence()
+            return self._sequence
         return self.engine.rows(user_state["history"])
 
     @property
@@ -167,9 +167,10 @@ class Run:
         inputs = self._state["ask"]
         user_state = self._state["person"]
         likes = self.engine.rows(user_state["history"])
-        return RankingQuery(inputs["request"], inputs["user"] or "", likes, self._build_sequence(), self.allowed)
+        return RankingQuery(inputs["request"], inputs["user"] or "", likes, self._sequence, self.allowed)
 
-    def _build_sequence(self) -> TimedHistory:
+    @cached_property
+    def _sequence(self) -> TimedHistory:
         inputs = self._state["ask"]
         rows = self.engine.rows(self._state["person"]["trail"])
         recorded = self.engine.dataset.interactions.history(inputs["user"])

@@ -1,7 +1,6 @@
 """Hybrid-MACRS in conversation."""
 
-from ...conversation.dual_mode import AgentTurnState, compile_agent_turn, start_agent_turn
-from ...conversation.state import ConversationGraph
+from ...conversation.dual_mode import AgentTurnState, build_agent_turn
 from .graph import HybridState, add_agents
 
 
@@ -9,11 +8,4 @@ class HybridTurnState(AgentTurnState, HybridState):
     """The working state of one turn."""
 
 
-def build() -> ConversationGraph:
-    """Build the graph of one turn."""
-    graph = start_agent_turn(HybridTurnState, "llm_agent")
-    add_agents(graph)
-    return compile_agent_turn(graph, "hybrid_macrs_chat", last="responder")
-
-
-graph = build()
+graph = build_agent_turn("hybrid_macrs_chat", HybridTurnState, add_agents, first="llm_agent", last="responder")

@@ -1,7 +1,6 @@
 """Rec4Agentverse in conversation."""
 
-from ...conversation.dual_mode import AgentTurnState, compile_agent_turn, start_agent_turn
-from ...conversation.state import ConversationGraph
+from ...conversation.dual_mode import AgentTurnState, build_agent_turn
 from .graph import AgentverseState, add_agents
 
 
@@ -9,11 +8,4 @@ class AgentverseTurnState(AgentTurnState, AgentverseState):
     """The working state of one turn."""
 
 
-def build() -> ConversationGraph:
-    """Build the graph of one turn."""
-    graph = start_agent_turn(AgentverseTurnState, "router")
-    add_agents(graph)
-    return compile_agent_turn(graph, "rec4agentverse_chat", last="selector")
-
-
-graph = build()
+graph = build_agent_turn("rec4agentverse_chat", AgentverseTurnState, add_agents, first="router", last="selector")
